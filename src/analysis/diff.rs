@@ -1,0 +1,90 @@
+//! Turns a comparison of two versions into a verdict.
+
+use foldhash::HashSet;
+
+use crate::input::{Category, Diagnostic};
+use crate::model::{Change, Direction, Loaded};
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum FailOn {
+    Any,
+    Widened,
+    Narrowed,
+    Never,
+}
+
+pub(crate) struct Diff {
+    pub(crate) errors: Vec<Diagnostic>,
+    pub(crate) warnings: Vec<Diagnostic>,
+    /// Gains first, then by action and by the policies responsible.
+    pub(crate) changes: Vec<Change>,
+    /// Why changes may have been missed, and of which kinds.
+    doubts: Vec<(Direction, String)>,
+    /// What the request's first part is called in this language.
+    pub(crate) principal_key: &'static str,
+    pub(crate) shows_values: bool,
+    fail_on: FailOn,
+}
+
+impl Diff {
+    pub(crate) fn new(old: Loaded, new: Loaded, principal_key: &'static str, fail_on: FailOn) -> Self {
+        let mut diff = Self { errors: Vec::new(), warnings: new.about.warnings, changes: Vec::new(), doubts: Vec::new(), principal_key, shows_values: false, fail_on };
+        diff.warnings.extend(old.about.warnings.into_iter().filter(|warning| warning.code == "OLD_FIXTURE_MISSING"));
+        let in_old = |mut error: Diagnostic| {
+            error.message = format!("in the old version: {}", error.message);
+            error
+        };
+        match (new.suite, old.suite) {
+            (Err(errors), _) => diff.errors = errors,
+            (_, Err(errors)) => diff.errors = errors.into_iter().map(in_old).collect(),
+            (Ok(new), Ok(old)) => match new.compare(&*old) {
+                Some(comparison) => (diff.changes, diff.doubts) = (comparison.changes, comparison.doubts),
+                None => diff.errors.push(Diagnostic::new(Category::Analysis, "LANGUAGES_DIFFER", "the two fixtures are not in the same policy language")),
+            },
+        }
+        diff.changes.sort_by(|a, b| (a.direction(), &a.witness.request.action, &a.policies).cmp(&(b.direction(), &b.witness.request.action, &b.policies)));
+        diff
+    }
+
+    fn found(&self, direction: Direction) -> bool {
+        self.changes.iter().any(|change| change.direction() == direction)
+    }
+
+    pub(crate) fn verdict(&self) -> &'static str {
+        match (self.found(Direction::Gain), self.found(Direction::Loss)) {
+            (true, false) => "widened",
+            (false, true) => "narrowed",
+            _ if !self.changes.is_empty() => "mixed",
+            _ if self.is_proved() => "equivalent",
+            _ => "undecided",
+        }
+    }
+
+    /// Whether every kind of change that is not listed has been ruled out.
+    pub(crate) fn is_proved(&self) -> bool {
+        self.doubts.is_empty() && self.errors.is_empty()
+    }
+
+    pub(crate) fn doubts(&self) -> Vec<&str> {
+        let mut seen = HashSet::default();
+        self.doubts.iter().map(|(_, why)| why.as_str()).filter(|why| seen.insert(*why)).collect()
+    }
+
+    /// A kind of change that is gated passes only if it has been ruled out.
+    pub(crate) fn is_success(&self) -> bool {
+        let ruled_out = |direction| !self.found(direction) && self.doubts.iter().all(|(doubted, _)| *doubted != direction);
+        self.errors.is_empty()
+            && match self.fail_on {
+                FailOn::Never => true,
+                _ if self.verdict() == "undecided" => false,
+                FailOn::Any => self.changes.is_empty(),
+                FailOn::Widened => ruled_out(Direction::Gain),
+                FailOn::Narrowed => ruled_out(Direction::Loss),
+            }
+    }
+
+    /// Changes with the same direction, action and responsible policies.
+    pub(crate) fn groups(&self) -> impl Iterator<Item = &[Change]> {
+        self.changes.chunk_by(|a, b| a.direction() == b.direction() && a.witness.request.action == b.witness.request.action && a.policies == b.policies)
+    }
+}

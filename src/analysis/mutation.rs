@@ -1,0 +1,279 @@
+//! Makes each small mistake in turn, and sees whether a test notices.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use rayon::prelude::*;
+
+use super::coverage::Coverage;
+use super::exemptions::{self, Exemption};
+use super::run::{self, Inputs, Run};
+use super::suggest::{self, Suggestions};
+use super::{Percent, Shard};
+use crate::input::{Category, Diagnostic};
+use crate::model::{Edited, Loaded, Mutant, Policy, PolicyTrace, Reach, Search, Suite, Truth};
+use crate::system::progress::Progress;
+
+#[derive(Default)]
+pub(crate) struct Options {
+    pub(crate) list: bool,
+    pub(crate) prove: bool,
+    pub(crate) suggest: Option<PathBuf>,
+    pub(crate) shard: Option<Shard>,
+    pub(crate) min_score: Option<Percent>,
+    pub(crate) coverage: bool,
+    pub(crate) show_values: bool,
+}
+
+pub(crate) struct Mutation {
+    /// The tests on the policies as they are.
+    pub(crate) baseline: Run,
+    pub(crate) errors: Vec<Diagnostic>,
+    pub(crate) warnings: Vec<Diagnostic>,
+    /// Those that can widen access first, then by place.
+    pub(crate) trials: Vec<Trial>,
+    pub(crate) exemptions: Vec<Exemption>,
+    pub(crate) suggestions: Option<Suggestions>,
+    pub(crate) minimum: Option<Percent>,
+}
+
+pub(crate) struct Trial {
+    pub(crate) mutant: Mutant,
+    pub(crate) status: Status,
+    /// The file and offset of the policy or template.
+    pub(crate) policy: (Arc<Path>, usize),
+    /// The suites that have the policy, each with its index there.
+    users: Vec<(usize, usize)>,
+}
+
+#[derive(PartialEq, Eq)]
+pub(crate) enum Status {
+    Listed,
+    /// By the first test that fails.
+    Killed(String),
+    Invalid,
+    Equivalent,
+    Survived,
+}
+
+pub(crate) fn mutate(inputs: &dyn Inputs, options: &Options, progress: Progress) -> Mutation {
+    let loaded: Vec<Loaded> = (0..inputs.count()).into_par_iter().filter_map(|index| inputs.load(index)).collect();
+    let mut mutation = Mutation {
+        baseline: baseline(inputs, &loaded, options),
+        errors: Vec::new(),
+        warnings: Vec::new(),
+        trials: Vec::new(),
+        exemptions: Vec::new(),
+        suggestions: None,
+        minimum: options.min_score,
+    };
+    let suites: Vec<&dyn Suite> = loaded.iter().filter_map(|loaded| loaded.suite.as_deref().ok()).collect();
+    if mutation.baseline.all_errors().is_empty()
+        && let Err(error) = mutation.run(&suites, options, progress)
+    {
+        mutation.trials.clear();
+        mutation.errors.push(error);
+    }
+    mutation
+}
+
+fn baseline(inputs: &dyn Inputs, loaded: &[Loaded], options: &Options) -> Run {
+    let run_options = run::Options { show_values: options.show_values, ..run::Options::default() };
+    let all = |suite: &dyn Suite| run::filtered(suite, None);
+    let run_one = |it: &Loaded| run::run_suite(it.about.clone(), it.suite.as_deref(), &it.suite.as_deref().map_or(Vec::new(), all), &run_options);
+    let mut coverage = options.coverage.then(Coverage::default);
+    if let Some(coverage) = &mut coverage {
+        loaded.iter().filter_map(|it| it.suite.as_deref().ok()).for_each(|suite| coverage.add(Coverage::measure(suite, &all(suite))));
+    }
+    Run::new(inputs, loaded.par_iter().map(run_one).collect(), &run_options, 0, coverage)
+}
+
+impl Mutation {
+    fn run(&mut self, suites: &[&dyn Suite], options: &Options, progress: Progress) -> Result<(), Diagnostic> {
+        let error = |code, message| Diagnostic::new(Category::Analysis, code, message);
+        if !options.list && self.baseline.failed() > 0 {
+            return Err(error("TESTS_FAIL", "mutation needs a green suite, and some tests fail").help("fix them first"));
+        }
+        if options.prove {
+            suites.iter().try_for_each(|suite| suite.can_prove())?;
+        }
+        self.collect(suites)?;
+        let total = self.trials.len();
+        if total == 0 {
+            return Err(error("NO_MUTANTS", "there is no policy to mutate"));
+        }
+        if let Some(shard) = options.shard {
+            let mut positions = 0..;
+            self.trials.retain(|_| positions.next().is_some_and(|position| shard.holds(position)));
+            (!self.trials.is_empty()).then_some(()).ok_or_else(|| shard.is_empty_error("mutants", total))?;
+        }
+        if options.list {
+            return Ok(());
+        }
+        let reached: Vec<Reached> = suites.par_iter().map(|suite| Reached::new(*suite)).collect();
+        let bar = progress.bar(self.trials.len(), "mutants");
+        let statuses = self.trials.par_iter().with_max_len(4).map(|trial| (trial.judge(suites, &reached), bar.inc(1)).0);
+        let statuses: Vec<_> = statuses.collect();
+        drop(bar);
+        for (trial, status) in self.trials.iter_mut().zip(statuses) {
+            trial.status = status?;
+        }
+        if options.prove || options.suggest.is_some() {
+            self.examine_survivors(suites, options, progress);
+        }
+        Ok(())
+    }
+
+    /// Lists each edit once, however many suites share its file and however many operators make it.
+    fn collect(&mut self, suites: &[&dyn Suite]) -> Result<(), Diagnostic> {
+        let key = |policy: &Policy| (Arc::clone(&policy.source.path), policy.span.start);
+        let mut users: HashMap<(Arc<Path>, usize), Vec<(usize, usize)>> = HashMap::default();
+        let mut exempt = Vec::new();
+        for (suite, (index, policy)) in suites.iter().zip(0..).flat_map(|(it, suite)| it.policies().iter().enumerate().map(move |it| (suite, it))) {
+            let sharers = users.entry(key(policy)).or_default();
+            sharers.push((suite, index));
+            if let (1, Some(exemption)) = (sharers.len(), exemptions::of(policy)?) {
+                self.exemptions.push(exemption);
+                exempt.push(key(policy));
+            }
+        }
+        exempt.iter().for_each(|key| drop(users.remove(key)));
+        let mut positions = HashMap::default();
+        for (index, suite) in suites.iter().enumerate() {
+            for mutant in suite.mutants() {
+                let policy = &suite.policies()[mutant.policy];
+                let (Some(sharers), Some(outcome)) = (users.get(&key(policy)), fingerprint(policy, &mutant)) else { continue };
+                // Another suite may have the same template, and other links.
+                let (is_link, own) = (mutant.policy_id != policy.id, (index, mutant.policy));
+                let position = *positions.entry((key(policy), outcome)).or_insert(self.trials.len());
+                match self.trials.get_mut(position) {
+                    Some(known) => known.users.extend(is_link.then_some(own)),
+                    None => self.trials.push(Trial { mutant, status: Status::Listed, policy: key(policy), users: if is_link { vec![own] } else { sharers.clone() } }),
+                }
+            }
+        }
+        self.trials.sort_by(|a, b| (a.mutant.shift, &a.mutant.source.path, a.mutant.span.start).cmp(&(b.mutant.shift, &b.mutant.source.path, b.mutant.span.start)));
+        Ok(())
+    }
+
+    fn examine_survivors(&mut self, suites: &[&dyn Suite], options: &Options, progress: Progress) {
+        let mut survivors: Vec<&mut Trial> = self.trials.iter_mut().filter(|trial| trial.status == Status::Survived).collect();
+        let home = survivors.iter().map(|trial| trial.users[0].0).min().unwrap_or_default();
+        let (at_home, elsewhere): (Vec<_>, Vec<_>) = survivors.iter().partition(|trial| trial.users[0].0 == home);
+        let edits: Vec<_> = at_home.par_iter().filter_map(|trial| Some((&trial.mutant, trial.edited(suites, trial.users[0])?))).collect();
+        let (examples, searches) = suggest::examples(&edits, progress);
+        let mut undecided = searches.iter().filter_map(|search| if let Search::Unknown(why) = search { Some(why) } else { None });
+        if let Some(why) = undecided.next() {
+            let message = format!("for {} survivors, no request that kills them was found and none was ruled out: {why}", undecided.count() + 1);
+            self.warnings.push(Diagnostic::new(Category::Analysis, "NOT_PROVED", message));
+        }
+        if let Some(path) = &options.suggest {
+            self.suggestions = Some(suggest::choose(suites[home], path, &edits, &examples));
+            if !elsewhere.is_empty() {
+                let message = format!("{} survivors are in other projects, and one fixture tests one project", elsewhere.len());
+                self.warnings.push(Diagnostic::new(Category::Analysis, "SUGGESTIONS_PARTIAL", message).help("run `--suggest` on each by itself"));
+            }
+        }
+        drop(edits);
+        let mut at_home = searches.iter().map(|search| matches!(search, Search::Impossible));
+        let proved: Vec<Option<bool>> = survivors.iter().map(|trial| (trial.users[0].0 == home).then(|| at_home.next() == Some(true))).collect();
+        survivors.par_iter_mut().zip(proved).filter(|(_, proved)| options.prove && *proved != Some(false)).for_each(|(trial, proved)| {
+            let mut others = trial.users.iter().skip(usize::from(proved.is_some()));
+            if others.all(|user| trial.edited(suites, *user).is_some_and(|edited| matches!(edited.witness(), Search::Impossible))) {
+                trial.status = Status::Equivalent;
+            }
+        });
+    }
+
+    pub(crate) fn count(&self, status: &Status) -> usize {
+        self.trials.iter().filter(|trial| std::mem::discriminant(&trial.status) == std::mem::discriminant(status)).count()
+    }
+
+    /// Nothing unless mutants were tried.
+    pub(crate) fn score(&self) -> Option<Percent> {
+        let (killed, survived) = (self.count(&Status::Killed(String::new())), self.count(&Status::Survived));
+        let tried = self.trials.first().is_some_and(|trial| trial.status != Status::Listed);
+        tried.then(|| if survived == 0 { Percent(100.0) } else { Percent::of(killed, killed + survived) })
+    }
+
+    pub(crate) fn all_errors(&self) -> Vec<&Diagnostic> {
+        self.baseline.all_errors().into_iter().chain(&self.errors).collect()
+    }
+
+    pub(crate) fn all_warnings(&self) -> Vec<&Diagnostic> {
+        self.baseline.all_warnings().into_iter().chain(&self.warnings).collect()
+    }
+
+    pub(crate) fn meets_minimum(&self) -> bool {
+        self.minimum.is_none_or(|minimum| self.score() >= Some(minimum))
+    }
+
+    pub(crate) fn is_success(&self) -> bool {
+        self.all_errors().is_empty() && self.meets_minimum()
+    }
+}
+
+/// The same for edits that leave the same text. Nothing for one that changes none.
+fn fingerprint(policy: &Policy, mutant: &Mutant) -> Option<u64> {
+    let mut hasher = DefaultHasher::new();
+    if mutant.policy_id == policy.id && policy.span.contains(mutant.span) {
+        let edited = policy.source.edited(policy.span, mutant.span, &mutant.replacement);
+        (edited != policy.source.slice(policy.span)).then_some(())?;
+        edited.lines().map(str::trim).filter(|line| !line.is_empty()).for_each(|line| line.hash(&mut hasher));
+    } else {
+        (&mutant.source.path, mutant.span, &mutant.policy_id).hash(&mut hasher);
+    }
+    Some(hasher.finish())
+}
+
+impl Trial {
+    fn edited<'s>(&self, suites: &[&'s dyn Suite], (suite, policy): (usize, usize)) -> Option<Box<dyn Edited + 's>> {
+        suites[suite].edited(&Mutant { policy, ..self.mutant.clone() })
+    }
+
+    fn judge(&self, suites: &[&dyn Suite], reached: &[Reached]) -> Result<Status, Diagnostic> {
+        let Some(edits) = self.users.iter().map(|user| self.edited(suites, *user)).collect::<Option<Vec<_>>>() else { return Ok(Status::Invalid) };
+        for (&(suite, policy), edited) in self.users.iter().zip(edits) {
+            for case in reached[suite].cases(&suites[suite].policies()[policy], policy, self.mutant.reach) {
+                if edited.fails(case)? {
+                    return Ok(Status::Killed(suites[suite].cases()[case].id.clone()));
+                }
+            }
+        }
+        Ok(Status::Survived)
+    }
+}
+
+/// How far each test of a suite gets into each policy.
+struct Reached {
+    by_policy: Vec<Vec<(usize, PolicyTrace)>>,
+    traced: Vec<usize>,
+    /// Tests that are not one request, which any edit may affect.
+    untraced: Vec<usize>,
+}
+
+impl Reached {
+    fn new(suite: &dyn Suite) -> Self {
+        let mut reached = Self { by_policy: suite.policies().iter().map(|_| Vec::new()).collect(), traced: Vec::new(), untraced: Vec::new() };
+        let traces: Vec<_> = (0..suite.cases().len()).into_par_iter().map(|case| suite.trace(case)).collect();
+        for (case, traces) in traces.into_iter().enumerate() {
+            if traces.is_some() { &mut reached.traced } else { &mut reached.untraced }.push(case);
+            traces.into_iter().flatten().for_each(|trace| reached.by_policy[trace.policy].push((case, trace)));
+        }
+        reached
+    }
+
+    fn cases(&self, policy: &Policy, index: usize, reach: Reach) -> impl Iterator<Item = usize> {
+        let reaches = move |trace: &PolicyTrace| match reach {
+            Reach::Applied => trace.result != Truth::False,
+            Reach::Condition(condition) => trace.conditions.get(condition) != Some(&Truth::Skipped),
+        };
+        // Traces leave out the tests that fail the very first condition.
+        let takes_all = matches!(reach, Reach::Condition(0)) && policy.tries > 0;
+        let (all, listed) = if takes_all { (&self.traced[..], &[][..]) } else { (&[][..], &self.by_policy[index][..]) };
+        let listed = listed.iter().filter(move |(_, trace)| reaches(trace)).map(|(case, _)| *case);
+        all.iter().copied().chain(listed).chain(self.untraced.iter().copied())
+    }
+}

@@ -1,0 +1,150 @@
+//! Finds a request that one set of policies allows and another does not.
+//!
+//! Every question about all requests is put in that form. The user's tests are tried first, then
+//! their entities, then small changes to those, and only then the solver.
+
+mod compare;
+mod facts;
+mod location;
+pub(super) mod ordinary;
+mod perturb;
+mod samples;
+mod solver;
+mod tidy;
+
+pub(super) use compare::compare;
+pub(super) use samples::Samples;
+
+use super::index;
+use super::official::EntityUID;
+use super::policies::{Instance, Version};
+use super::query::Query;
+use super::schema::{RequestType, Schema};
+use super::suite::{CedarSuite, Project};
+use crate::input::{Category, Diagnostic};
+use crate::model::{Effect, Origin, Search};
+
+/// Combinations of the user's entities tried for one request type.
+const MOST_COMBINATIONS: usize = 2_000;
+
+pub(super) struct Question<'a> {
+    allows: &'a Version<'a>,
+    denies: &'a Version<'a>,
+    /// Policies of which one must apply to any answer. None says nothing.
+    focus: Vec<&'a Instance>,
+    action: Option<&'a EntityUID>,
+    /// Replaces the plain comparison, where the two sets see a request differently.
+    replay: Option<&'a (dyn Fn(&Query) -> bool + Sync)>,
+}
+
+pub(super) struct Found {
+    pub(super) query: Query,
+    origin: Origin,
+    /// The test that it is, is a change to, or takes its context from.
+    test: Option<usize>,
+    /// What it is a change to.
+    base: Option<Query>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Finder<'s> {
+    suite: &'s CedarSuite,
+    schema: Option<&'s Schema>,
+    samples: &'s Samples,
+}
+
+pub(super) fn can_prove(project: &Project) -> Result<(), Diagnostic> {
+    if project.schema.is_none() || !project.objections.is_empty() {
+        let error = Diagnostic::new(Category::Analysis, "SCHEMA_NEEDED", "a proof needs a schema under which the policies validate");
+        return Err(error.help("add `schema:` to the fixture"));
+    }
+    solver::check_installed()
+}
+
+impl<'a> Question<'a> {
+    pub(super) fn new(allows: &'a Version<'a>, denies: &'a Version<'a>) -> Self {
+        Self { allows, denies, focus: Vec::new(), action: None, replay: None }
+    }
+
+    pub(super) fn about(self, focus: Vec<&'a Instance>) -> Self {
+        Self { focus, ..self }
+    }
+
+    pub(super) fn for_action(self, action: &'a EntityUID) -> Self {
+        Self { action: Some(action), ..self }
+    }
+
+    fn holds(&self, query: &Query) -> bool {
+        match self.replay {
+            Some(replay) => replay(query),
+            None => self.allows.allows(query) && !self.denies.allows(query),
+        }
+    }
+
+    fn policies(&self) -> impl Iterator<Item = &Instance> {
+        self.focus.iter().copied().chain(self.allows.instances()).chain(self.denies.instances())
+    }
+}
+
+impl<'s> Finder<'s> {
+    pub(super) fn new(suite: &'s CedarSuite) -> Self {
+        Self { suite, schema: suite.project.schema.as_ref(), samples: suite.samples.get_or_init(|| Samples::new(suite)) }
+    }
+
+    /// An answer to any of the questions, from the earliest source that has one.
+    pub(super) fn find(self, questions: &[Question<'_>]) -> Search<Found> {
+        self.search(questions, true)
+    }
+
+    pub(super) fn exists(self, question: &Question<'_>) -> Search<()> {
+        self.search(std::slice::from_ref(question), false).map(drop)
+    }
+
+    fn search(self, questions: &[Question<'_>], tidy: bool) -> Search<Found> {
+        let asked: Vec<_> = questions.iter().flat_map(|it| self.request_types(it).into_iter().map(move |kind| (it, kind))).collect();
+        let first = |source: &dyn Fn(&Question<'_>, &RequestType) -> Option<Found>| asked.iter().find_map(|(it, kind)| source(it, kind));
+        let concrete = first(&|question, kind| self.tests(kind).find(|found| question.holds(&found.query)))
+            .or_else(|| first(&|question, kind| self.combinations(question, kind, MOST_COMBINATIONS).find(|it| question.holds(&it.query))))
+            .or_else(|| first(&|question, kind| self.perturb(question, kind)));
+        match (concrete, can_prove(&self.suite.project)) {
+            (Some(found), _) => Search::Found(found),
+            (None, Err(why)) => Search::Unknown(why.summary()),
+            (None, Ok(())) => Search::first(asked.iter().map(|(question, kind)| self.solve(question, kind, tidy))),
+        }
+    }
+
+    /// The solver's answer alone, replayed on the evaluator. `tidy` makes it fit to show.
+    pub(super) fn solve(self, question: &Question<'_>, kind: &RequestType, tidy: bool) -> Search<Found> {
+        let Some(schema) = self.schema else { return Search::Unknown("there is no schema".into()) };
+        let applying = |version: &'_ Version<'_>| version.instances().filter(|it| self.may_apply(it, kind)).cloned().collect::<Vec<_>>();
+        let allowing = applying(question.allows);
+        if !schema.applies(&kind.principal, &kind.action, &kind.resource) || allowing.iter().all(|it| it.effect == Effect::Forbid) {
+            return Search::Impossible;
+        }
+        let query = match solver::allowed_only_by_first(schema, kind, [&allowing, &applying(question.denies)], &self.suite.store) {
+            Ok(Some(query)) if question.holds(&query) => query,
+            Ok(Some(_)) => return Search::Unknown("the solver's answer does not hold when it is replayed".into()),
+            Ok(None) => return Search::Impossible,
+            Err(why) => return Search::Unknown(why),
+        };
+        let query = if tidy { self.tidy(question, query) } else { query };
+        Search::Found(Found { query, origin: Origin::Solver, test: None, base: None })
+    }
+
+    /// Whether a policy could apply to some request of this type.
+    pub(super) fn may_apply(self, policy: &Instance, kind: &RequestType) -> bool {
+        // Where the schema does not bind the entities, either may put the action in a group.
+        let declared = self.schema.and_then(|schema| schema.action(&kind.action));
+        let groups: Vec<&EntityUID> = declared.into_iter().chain(self.suite.store.get(&kind.action)).flat_map(|it| it.ancestors()).collect();
+        index::may_apply(&policy.scope, kind, &groups, self.suite.project.data_schema())
+    }
+
+    fn request_types(self, question: &Question<'_>) -> Vec<RequestType> {
+        let mut kinds = self.samples.request_types(self.schema, question);
+        kinds.retain(|kind| {
+            question.action.is_none_or(|action| *action == kind.action)
+                && (question.focus.is_empty() || question.focus.iter().any(|policy| self.may_apply(policy, kind)))
+        });
+        kinds
+    }
+}

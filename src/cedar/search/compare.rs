@@ -1,0 +1,161 @@
+//! Lists requests whose decision differs between two versions of a project.
+
+use foldhash::HashSet;
+use rayon::prelude::*;
+
+use super::{Finder, Found, Question, can_prove, ordinary};
+use crate::cedar::official::{Expr, Value};
+use crate::cedar::policies::{Instance, Version};
+use crate::cedar::query::{ACTION, Query};
+use crate::cedar::schema::RequestType;
+use crate::cedar::store::Parts;
+use crate::cedar::suite::{CedarSuite, Project};
+use crate::model::{Change, Comparison, Decision, Direction, Effect, Outcome, Search};
+
+/// For each request type: pairs of entities tried, changes listed from them, and policies
+/// that get a witness of their own.
+const MOST_COMBINATIONS: usize = 20_000;
+const MOST_LISTED: usize = 100;
+const MOST_POLICIES: usize = 12;
+
+const OLD: usize = 0;
+const NEW: usize = 1;
+
+struct Comparer<'a> {
+    finder: Finder<'a>,
+    projects: [&'a Project; 2],
+    versions: [Version<'a>; 2],
+    /// The policies of each version that the other lacks.
+    own: [Vec<&'a Instance>; 2],
+    same_schema: bool,
+    old_constants: Vec<Value>,
+}
+
+pub(in crate::cedar) fn compare(old: &Project, new: &CedarSuite) -> Comparison {
+    let projects = [old, &*new.project];
+    let [old_schema, new_schema] = projects.map(|project| project.schema.as_ref().map(|schema| schema.declared()));
+    let same_schema = old_schema == new_schema && (old_schema.is_none() || old.checks_data == new.project.checks_data);
+    let meanings = projects.map(|it| it.policies.instances.iter().map(|it| (it.effect.name(), &it.condition)).collect::<HashSet<(_, &Expr)>>());
+    let own = [OLD, NEW].map(|side| {
+        let all = projects[side].policies.instances.iter();
+        all.filter(|it| !same_schema || !meanings[1 - side].contains(&(it.effect.name(), &it.condition))).collect()
+    });
+    let comparer = Comparer {
+        finder: Finder::new(new),
+        versions: projects.map(|project| project.policies.as_they_are()),
+        old_constants: ordinary::constants(old.policies.instances.iter()),
+        projects,
+        own,
+        same_schema,
+    };
+    comparer.run()
+}
+
+impl Comparer<'_> {
+    fn run(&self) -> Comparison {
+        let mut comparison = Comparison::default();
+        let mut doubt = |why: String| comparison.doubts.extend([Direction::Gain, Direction::Loss].map(|it| (it, why.clone())));
+        if !self.same_schema {
+            doubt("the schemas differ, so only requests that both accept were compared".into());
+        } else if self.own.iter().all(Vec::is_empty) {
+            // The same policies need no solver to be equivalent.
+            return comparison;
+        }
+        can_prove(self.projects[NEW]).err().into_iter().for_each(|why| doubt(why.summary()));
+        let any_change = Question::new(&self.versions[NEW], &self.versions[OLD]).about(self.own.concat());
+        let kinds = self.finder.request_types(&any_change);
+        let tasks: Vec<_> = kinds.iter().flat_map(|kind| [(kind, NEW), (kind, OLD)]).collect();
+        for part in tasks.into_par_iter().map(|(kind, allowing)| self.one_way(kind, allowing)).collect::<Vec<_>>() {
+            comparison.changes.extend(part.changes);
+            comparison.doubts.extend(part.doubts);
+        }
+        comparison
+    }
+
+    /// The request as one version sees it, with its own action groups, if its schema accepts it.
+    fn seen_by(&self, side: usize, query: &Query) -> Option<Query> {
+        let mut query = query.clone();
+        if side == OLD && !self.same_schema {
+            let action = std::sync::Arc::clone(&query.scope[ACTION]);
+            match self.projects[OLD].data_schema() {
+                Some(schema) => {
+                    schema.accepts_request(&query).then_some(())?;
+                    schema.actions.iter().for_each(|action| query.world.set(action.uid(), Parts::of(action)));
+                }
+                // The groups came from the new schema, so the old version had none.
+                None if self.projects[NEW].data_schema().is_some() => query.world.set(&action, Parts::default()),
+                None => {}
+            }
+        }
+        Some(query)
+    }
+
+    fn decisions(&self, query: &Query) -> Option<[Decision; 2]> {
+        Some([self.versions[OLD].decide(&self.seen_by(OLD, query)?), self.versions[NEW].decide(query)])
+    }
+
+    /// Changes among requests of one type that the version `allowing` allows and the other denies.
+    fn one_way(&self, kind: &RequestType, allowing: usize) -> Comparison {
+        let denying = 1 - allowing;
+        let mut comparison = Comparison::default();
+        // Only a permit on the allowing side, or a forbid on the other, can be the cause.
+        let with_effect = |side: usize, effect| self.own[side].iter().copied().filter(move |it| it.effect == effect && self.finder.may_apply(it, kind));
+        let suspects: Vec<&Instance> = with_effect(allowing, Effect::Permit).chain(with_effect(denying, Effect::Forbid)).collect();
+        if suspects.is_empty() && self.same_schema {
+            return comparison;
+        }
+        let differs = |query: &Query| self.decisions(query).is_some_and(|it| it[allowing].outcome == Outcome::Allow && it[denying].outcome == Outcome::Deny);
+        let general = Question { replay: Some(&differs), ..Question::new(&self.versions[allowing], &self.versions[denying]).about(suspects.clone()) };
+        let mut listed = HashSet::default();
+        let tested: Vec<Found> = self.finder.tests(kind).filter(|found| differs(&found.query)).collect();
+        listed.extend(tested.iter().filter(|found| found.query.world.changes.is_empty()).map(|found| found.query.names()));
+        let stored = self.finder.combinations(&general, kind, MOST_COMBINATIONS).filter(|it| differs(&it.query) && listed.insert(it.query.names()));
+        comparison.changes.extend(tested.into_iter().chain(stored.take(MOST_LISTED)).filter_map(|found| self.change(&found)));
+        if comparison.changes.is_empty() {
+            match self.search(&general, kind) {
+                Search::Found(found) => comparison.changes.extend(self.change(&found)),
+                Search::Impossible => return comparison,
+                Search::Unknown(why) if self.same_schema && can_prove(self.projects[NEW]).is_ok() => {
+                    let direction = if allowing == NEW { Direction::Gain } else { Direction::Loss };
+                    comparison.doubts.push((direction, format!("for `{}`, {why}", kind.action)));
+                }
+                Search::Unknown(_) => {}
+            }
+        }
+        for suspect in suspects.into_iter().filter(|_| self.same_schema).take(MOST_POLICIES) {
+            if !comparison.changes.is_empty() && !comparison.changes.iter().any(|change| change.policies.contains(&suspect.id)) {
+                comparison.changes.extend(self.caused_by(suspect, kind, allowing));
+            }
+        }
+        comparison
+    }
+
+    fn caused_by(&self, suspect: &Instance, kind: &RequestType, allowing: usize) -> Option<Change> {
+        let (mut allows, mut denies) = (self.versions[allowing].clone(), self.versions[1 - allowing].clone());
+        if suspect.effect == Effect::Permit {
+            allows = Version::only(allows.instances().filter(|it| it.effect == Effect::Forbid).chain([suspect]).cloned().collect());
+        } else {
+            denies = Version::only(vec![Instance::invented(Effect::Permit, Expr::val(true)), suspect.clone()]);
+        }
+        let Search::Found(found) = self.search(&Question::new(&allows, &denies).about(vec![suspect]), kind) else { return None };
+        self.change(&found).filter(|change| change.policies.contains(&suspect.id))
+    }
+
+    fn search(&self, question: &Question<'_>, kind: &RequestType) -> Search<Found> {
+        match (self.finder.perturb(question, kind), can_prove(self.projects[NEW])) {
+            (Some(found), _) => Search::Found(found),
+            (None, Ok(())) => self.finder.solve(question, kind, true),
+            (None, Err(why)) => Search::Unknown(why.summary()),
+        }
+    }
+
+    fn change(&self, found: &Found) -> Option<Change> {
+        let decisions = self.decisions(&found.query)?;
+        let (before, after) = (decisions[OLD].outcome, decisions[NEW].outcome);
+        let allowing = if after == Outcome::Allow { NEW } else { OLD };
+        // A forbid on the denying side is the cause; failing that, the permits on the other.
+        let [forbids, permits] = [1 - allowing, allowing].map(|side| &decisions[side].reasons);
+        let policies = if forbids.is_empty() { permits } else { forbids }.clone();
+        (before != after).then(|| Change { witness: self.finder.witness_with(found, &self.old_constants), before, after, policies })
+    }
+}

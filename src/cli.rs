@@ -1,0 +1,146 @@
+//! Arguments to calls, and results to an exit status.
+
+mod arguments;
+mod check;
+mod corpus;
+mod diff;
+mod explain;
+mod mutate;
+mod output;
+mod test;
+mod watch;
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::panic::{self, AssertUnwindSafe};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::system::{interrupt, threads};
+use crate::workspace;
+use arguments::Common;
+use output::Output;
+
+/// Test Cedar and RuleGate authorization policies, with no application running
+#[derive(Parser)]
+#[command(name = "precedent", version, after_help = EXIT_STATUSES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const EXIT_STATUSES: &str = "Exit status: 0 all held; 1 bad input, a failed test, a finding or a missed threshold; \
+2 bad arguments; 3 internal error; 130 cancelled.";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Check that the policies decide as the tests expect
+    Test(test::Arguments),
+    /// Show why one test's request is decided as it is
+    Explain(explain::Arguments),
+    /// Check a RuleGate manifest, or a Cedar fixture and all that it names, without deciding anything
+    Validate(check::Arguments),
+    /// Find policies that do nothing, or not what they seem to
+    Lint(check::Arguments),
+    /// Make small mistakes in the policies, and list those that no test notices
+    Mutate(mutate::Arguments),
+    /// Show who gains and who loses access by a change to the policies
+    Diff(diff::Arguments),
+    /// Write a first fixture for the project in a folder
+    Init {
+        #[arg(default_value = ".")]
+        dir: PathBuf,
+        #[command(flatten)]
+        common: Common,
+    },
+    /// Generate and measure tests for Cedar implementations
+    #[command(subcommand)]
+    Corpus(corpus::Command),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Status {
+    Held,
+    NotHeld,
+    BadArguments,
+    InternalError,
+    Cancelled,
+}
+
+/// Arguments that clap cannot rule out by itself.
+struct Usage(String);
+
+pub(crate) fn main(arguments: impl Iterator<Item = OsString>) -> ExitCode {
+    // A panic's message may quote the user's data, so only its place is shown.
+    panic::set_hook(Box::new(|info| {
+        let place = info.location().map_or(String::new(), |it| format!(" at {}:{}", it.file().rsplit(['/', '\\']).next().unwrap_or_default(), it.line()));
+        complain(&format!("internal error{place}; please report it"));
+    }));
+    let status = match Cli::try_parse_from(arguments::normalise(arguments)) {
+        Ok(cli) => panic::catch_unwind(AssertUnwindSafe(|| start(cli.command))).unwrap_or(Status::InternalError),
+        Err(error) => {
+            // A closed pipe changes nothing about the arguments.
+            let _ = error.print();
+            if error.use_stderr() { Status::BadArguments } else { Status::Held }
+        }
+    };
+    ExitCode::from(match status {
+        Status::Held => 0,
+        Status::NotHeld => 1,
+        Status::BadArguments => 2,
+        Status::InternalError => 3,
+        Status::Cancelled => interrupt::EXIT_STATUS,
+    })
+}
+
+fn start(command: Command) -> Status {
+    let common = match &command {
+        Command::Test(arguments) => &arguments.common,
+        Command::Explain(arguments) => &arguments.common,
+        Command::Validate(arguments) | Command::Lint(arguments) => &arguments.common,
+        Command::Mutate(arguments) => &arguments.common,
+        Command::Diff(arguments) => &arguments.common,
+        Command::Init { common, .. } => common,
+        Command::Corpus(command) => command.common(),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(*shell, &mut Cli::command(), "precedent", &mut script);
+            return output::print(std::io::stdout(), &script).map_or(Status::NotHeld, |()| Status::Held);
+        }
+    };
+    let ready = interrupt::install().map_err(|it| it.to_string()).and_then(|()| threads::pool(common.jobs).map_err(|it| it.to_string()));
+    match ready.map(|pool| pool.install(|| dispatch(&command))) {
+        Ok(Ok(status)) => status,
+        Ok(Err(Usage(message))) => {
+            complain(&format!("{message}\n\nFor more information, try '--help'."));
+            Status::BadArguments
+        }
+        Err(cause) => {
+            complain(&format!("cannot start: {cause}; try a smaller `--jobs`"));
+            Status::InternalError
+        }
+    }
+}
+
+fn dispatch(command: &Command) -> Result<Status, Usage> {
+    match command {
+        Command::Test(arguments) => test::run(arguments),
+        Command::Explain(arguments) => explain::run(arguments),
+        Command::Validate(arguments) => check::run(arguments, false),
+        Command::Lint(arguments) => check::run(arguments, true),
+        Command::Mutate(arguments) => mutate::run(arguments),
+        Command::Diff(arguments) => diff::run(arguments),
+        Command::Init { dir, common } => Ok(Output::new(common, &[], &[])?.show(&workspace::init::init(dir))),
+        Command::Corpus(command) => corpus::run(command),
+        Command::Completions { .. } => Ok(Status::Held),
+    }
+}
+
+fn complain(message: &str) {
+    // There is nowhere left to report a failure to.
+    let _ = writeln!(std::io::stderr(), "error: {message}");
+}

@@ -1,0 +1,168 @@
+//! The options that several commands share, and RuleGate's ways of writing them.
+
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, ValueEnum};
+
+use super::Usage;
+use crate::cedar::Notation;
+use crate::cedar::run_tests::Flags;
+use crate::conformance::Engine;
+use crate::input::paths;
+use crate::workspace::Settings;
+
+#[derive(Args)]
+#[command(next_help_heading = "Output")]
+pub(super) struct Common {
+    /// What to print
+    #[arg(short, long, value_enum, default_value = "text")]
+    pub(super) format: Format,
+    /// Also write a report: json, junit, lcov or html. Repeatable
+    #[arg(long, value_name = "KIND=FILE", value_parser = report)]
+    pub(super) report: Vec<(ReportKind, PathBuf)>,
+    /// Show attribute, tag and context values, which are otherwise kept out of all output
+    #[arg(long)]
+    pub(super) show_values: bool,
+    /// Print only failures and the summary
+    #[arg(short, long, conflicts_with = "verbose")]
+    pub(super) quiet: bool,
+    /// Print every test, mutant and change
+    #[arg(short, long)]
+    pub(super) verbose: bool,
+    /// When to use colour
+    #[arg(long, value_name = "WHEN", default_value = "auto")]
+    pub(super) color: clap::ColorChoice,
+    /// Threads to use [default: one for each core, up to 12]
+    #[arg(short, long, value_name = "N")]
+    pub(super) jobs: Option<NonZeroUsize>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub(super) enum Format {
+    Text,
+    Json,
+    Github,
+    Markdown,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub(super) enum ReportKind {
+    Json,
+    Junit,
+    Lcov,
+    Html,
+}
+
+fn report(text: &str) -> Result<(ReportKind, PathBuf), &'static str> {
+    let parts = text.split_once('=').filter(|(_, file)| !file.is_empty());
+    let parsed = parts.and_then(|(kind, file)| Some((ReportKind::from_str(kind, false).ok()?, file.into())));
+    parsed.ok_or("expected json, junit, lcov or html, then `=` and a file")
+}
+
+/// Where tests are read from.
+#[derive(Args)]
+#[command(next_help_heading = "Cedar's own test formats")]
+pub(super) struct Sources {
+    /// The folder from which the paths in integration tests start
+    #[arg(long, value_name = "DIR")]
+    root: Option<PathBuf>,
+    /// The policy file or folder for a `cedar run-tests` file
+    #[arg(short, long, value_name = "PATH")]
+    policies: Option<PathBuf>,
+    /// Its schema
+    #[arg(short, long, value_name = "FILE", requires = "policies")]
+    schema: Option<PathBuf>,
+    /// Its template links
+    #[arg(short = 'k', long, value_name = "FILE", requires = "policies")]
+    template_linked: Option<PathBuf>,
+    /// [default: json for *.json, else cedar]
+    #[arg(long, value_name = "FORMAT", requires = "policies")]
+    policy_format: Option<Syntax>,
+    /// [default: json for *.json, else cedar]
+    #[arg(long, value_name = "FORMAT", requires = "schema")]
+    schema_format: Option<Syntax>,
+    /// The same as PATH, as the Cedar CLI spells it
+    #[arg(long, value_name = "FILE", requires = "policies")]
+    tests: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Syntax {
+    Cedar,
+    Json,
+}
+
+impl Sources {
+    pub(super) fn resolve(&self, given: &[OsString]) -> Result<(Vec<PathBuf>, Settings), Usage> {
+        let given: Vec<PathBuf> = named_paths(given).into_iter().chain(self.tests.clone()).collect();
+        let may_be_list = |path: &PathBuf| !path.is_dir() && !paths::is_yaml(path) && !paths::is_archive(path);
+        if self.policies.is_some() && !given.iter().any(may_be_list) {
+            return Err(Usage("`--policies` is for a `cedar run-tests` file, and none is named; other tests name their own policies".into()));
+        }
+        let notation = |syntax: Syntax| if matches!(syntax, Syntax::Json) { Notation::Json } else { Notation::Cedar };
+        let run_tests = self.policies.as_deref().map(|policies| Flags {
+            policies: paths::absolute(policies),
+            policy_notation: self.policy_format.map(notation),
+            schema: self.schema.as_deref().map(paths::absolute),
+            schema_notation: self.schema_format.map(notation),
+            links: self.template_linked.as_deref().map(paths::absolute),
+        });
+        Ok((given, Settings { root: self.root.clone(), run_tests, watched: false }))
+    }
+}
+
+/// As in RuleGate, a blank path stands for the default.
+pub(super) fn named_paths(given: &[OsString]) -> Vec<PathBuf> {
+    given.iter().filter(|path| !path.to_string_lossy().trim().is_empty()).map(PathBuf::from).collect()
+}
+
+pub(super) fn not_blank(text: &str) -> Result<String, &'static str> {
+    if text.trim().is_empty() { Err("it is blank") } else { Ok(text.to_owned()) }
+}
+
+pub(super) fn seconds(text: &str) -> Result<Duration, &'static str> {
+    const A_YEAR: f64 = 3.2e7;
+    let number = text.parse().ok().filter(|seconds| *seconds > 0.0 && *seconds < A_YEAR);
+    number.map(Duration::from_secs_f64).ok_or("expected a number of seconds above 0")
+}
+
+#[derive(Args)]
+pub(super) struct EngineOptions {
+    /// Have this shell command decide in place of the built-in Cedar
+    #[arg(long, value_name = "COMMAND", value_parser = not_blank)]
+    engine: Option<String>,
+    /// How long the engine may take over one message [default: 30]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, requires = "engine")]
+    engine_timeout: Option<Duration>,
+}
+
+impl EngineOptions {
+    pub(super) fn engine(&self, common: &Common) -> Option<Engine> {
+        let timeout = self.engine_timeout.unwrap_or(Duration::from_secs(30));
+        self.engine.as_deref().map(|command| Engine::new(command, timeout, common.show_values))
+    }
+}
+
+/// Rewrites the spellings that RuleGate takes and clap does not.
+pub(super) fn normalise(arguments: impl Iterator<Item = OsString>) -> Vec<OsString> {
+    const WITH_VALUE: [&str; 4] = ["--format", "-f", "--filter", "--test"];
+    let mut arguments: Vec<OsString> = arguments.collect();
+    if arguments.len() < 2 {
+        return ["precedent", "--help"].map(OsString::from).into();
+    }
+    let mut is_value = false;
+    for argument in arguments.iter_mut().skip(1) {
+        let Some(text) = argument.to_str().filter(|_| !std::mem::take(&mut is_value)) else { continue };
+        is_value = WITH_VALUE.contains(&text);
+        *argument = match text.split_once(':') {
+            _ if text == "--" => break,
+            _ if ["-?", "/h", "/?"].contains(&text) => "--help".into(),
+            Some((option, value)) if WITH_VALUE.contains(&option) => format!("{option}={value}").into(),
+            _ => continue,
+        };
+    }
+    arguments
+}

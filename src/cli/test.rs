@@ -1,0 +1,92 @@
+//! `precedent test`.
+
+use std::ffi::OsString;
+
+use super::arguments::{Common, EngineOptions, Format, ReportKind, Sources};
+use super::{Output, Status, Usage, watch};
+use crate::analysis::run::{self, Inputs, Options};
+use crate::analysis::{Percent, Shard};
+use crate::input::{Diagnostic, paths};
+use crate::system::write;
+use crate::workspace::Tests;
+use crate::workspace::init::check_fixture;
+
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    /// Files of tests, folders or .tar.gz archives [default: authorization.tests.yaml]
+    #[arg(value_name = "PATH")]
+    paths: Vec<OsString>,
+    /// Run only the tests whose id contains this, in any letter case
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    filter: Option<String>,
+    /// Run only the I-th of N parts of the tests
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+    /// Keep going, and rerun what a saved file affects
+    #[arg(long, conflicts_with = "update")]
+    watch: bool,
+    /// Rewrite the `allow` blocks of matrices to today's decisions
+    #[arg(long, conflicts_with_all = ["shard", "engine"])]
+    update: bool,
+    /// Show the policies and conditions that the tests leave out
+    #[arg(long)]
+    coverage: bool,
+    /// Fail if coverage is lower
+    #[arg(long, value_name = "PERCENT", conflicts_with = "shard")]
+    min_coverage: Option<Percent>,
+    #[command(flatten)]
+    engine: EngineOptions,
+    #[command(flatten)]
+    sources: Sources,
+    #[command(flatten)]
+    pub(super) common: Common,
+}
+
+pub(super) fn run(arguments: &Arguments) -> Result<Status, Usage> {
+    let output = Output::new(&arguments.common, &[Format::Github], &[ReportKind::Junit, ReportKind::Lcov, ReportKind::Html])?;
+    let (paths, settings) = arguments.sources.resolve(&arguments.paths)?;
+    let engine = arguments.engine.engine(&arguments.common);
+    let wants_coverage = arguments.coverage || arguments.min_coverage.is_some();
+    let options = Options {
+        filter: arguments.filter.as_deref().filter(|text| !text.trim().is_empty()),
+        shard: arguments.shard,
+        engine: engine.as_ref(),
+        coverage: wants_coverage || output.wants(ReportKind::Lcov) || output.wants(ReportKind::Html),
+        min_coverage: arguments.min_coverage,
+        show_values: arguments.common.show_values,
+    };
+    let run_tests = |tests: &Tests| {
+        let mut run = run::run(tests, &options, output.progress());
+        run.coverage.iter_mut().for_each(|coverage| coverage.is_wanted = wants_coverage);
+        run
+    };
+    if arguments.watch {
+        let is_all_or_nothing = options.coverage || options.shard.is_some() || !arguments.common.report.is_empty();
+        let reports = arguments.common.report.iter().map(|(_, path)| paths::absolute(path)).collect();
+        return Ok(watch::Watch { paths, settings, reports, is_all_or_nothing }.run(&output, run_tests));
+    }
+    let refusals = if arguments.update { update(&Tests::find(&paths, &settings), options.filter, &output) } else { Vec::new() };
+    let mut run = run_tests(&Tests::find(&paths, &settings));
+    if !refusals.is_empty() {
+        run.errors.extend(refusals);
+        run.suites.iter_mut().filter(|_| run.is_single).for_each(|suite| suite.results.clear());
+    }
+    let status = output.show(&run);
+    // The process is about to end, which frees a large run much faster.
+    std::mem::forget(run);
+    Ok(status)
+}
+
+/// Rewrites each fixture that can be, and returns why others cannot.
+fn update(tests: &Tests, filter: Option<&str>, output: &Output<'_>) -> Vec<Diagnostic> {
+    let update_one = |index: usize| -> Result<(), Vec<Diagnostic>> {
+        let Some(Ok(suite)) = tests.load(index).map(|loaded| loaded.suite) else { return Ok(()) };
+        let Some(text) = suite.updated(&run::filtered(&*suite, filter))? else { return Ok(()) };
+        let source = suite.source();
+        check_fixture(&source.path, &text)?;
+        write::replace(&source.path, &source.encode(&text)).map_err(|error| Diagnostic::write_failed(&source.path, &error))?;
+        output.say(&format!("Updated {}", paths::short(&source.path)));
+        Ok(())
+    };
+    (0..tests.count()).filter_map(|index| update_one(index).err()).flatten().collect()
+}

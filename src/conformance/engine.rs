@@ -1,0 +1,133 @@
+//! Another Cedar implementation, run as a child process that answers a line with a line.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::process::{Command, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use super::protocol::{self, Answers};
+use crate::input::limits;
+use crate::model::{Batch, Case};
+use crate::system::children::Supervised;
+
+/// How much of the end of an engine's stderr is shown.
+const STDERR_BYTES: usize = 2_000;
+/// More is kept, so that a value is taken out before the cut can split it.
+const STDERR_KEPT: usize = 64 * STDERR_BYTES;
+
+pub(crate) struct Engine {
+    command: String,
+    timeout: Duration,
+    show_values: bool,
+    /// Each worker takes one, or starts one.
+    idle: Mutex<Vec<Process>>,
+}
+
+impl Engine {
+    pub(crate) fn new(command: &str, timeout: Duration, show_values: bool) -> Self {
+        Self { command: command.to_owned(), timeout, show_values, idle: Mutex::default() }
+    }
+
+    /// A process that misbehaves fails the batch and is killed. The next batch gets a new one.
+    pub(crate) fn answer(&self, batch: &Batch<'_>, cases: &[Case]) -> Answers {
+        let message: Arc<str> = ((batch.message)() + "\n").into();
+        let private = |text: &str| if self.show_values { text.to_owned() } else { protocol::redact(text, &message) };
+        let reused = self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop().filter(Process::is_waiting);
+        let process = match reused.map_or_else(|| Process::start(&self.command), Ok) {
+            Ok(process) => process,
+            Err(error) => return Answers::failed(batch, &format!("the engine cannot be started: {error}")),
+        };
+        let answers = process.ask(&message, self.timeout).and_then(|line| protocol::read(&line, batch, cases, &private));
+        match answers {
+            Ok(answers) => {
+                process.stderr.lock().unwrap_or_else(PoisonError::into_inner).clear();
+                self.idle.lock().unwrap_or_else(PoisonError::into_inner).push(process);
+                answers
+            }
+            Err(what) => {
+                let stderr = private(process.stop().trim());
+                let tail = &stderr[stderr.ceil_char_boundary(stderr.len().saturating_sub(STDERR_BYTES))..];
+                let stderr = if tail.is_empty() { String::new() } else { format!("; its stderr:\n{tail}") };
+                Answers::failed(batch, &format!("the engine {what}{stderr}"))
+            }
+        }
+    }
+}
+
+struct Process {
+    child: Supervised,
+    messages: Sender<Arc<str>>,
+    lines: Receiver<Vec<u8>>,
+    stderr: Arc<Mutex<Vec<u8>>>,
+    stderr_reader: JoinHandle<()>,
+}
+
+impl Process {
+    fn start(command_line: &str) -> io::Result<Self> {
+        let (shell, flag) = if cfg!(windows) { ("cmd", "/C") } else { ("sh", "-c") };
+        let mut command = Command::new(shell);
+        command.args([flag, command_line]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = Supervised::spawn(&mut command)?;
+        let pipes = (child.0.stdin.take(), child.0.stdout.take(), child.0.stderr.take());
+        let (Some(mut stdin), Some(stdout), Some(mut errors)) = pipes else { return Err(io::ErrorKind::BrokenPipe.into()) };
+        // Each pipe has a thread, since any of them can block for ever.
+        let (messages, to_write) = mpsc::channel::<Arc<str>>();
+        std::thread::spawn(move || to_write.iter().try_for_each(|message| stdin.write_all(message.as_bytes())));
+        let (line_sender, lines) = mpsc::sync_channel(0);
+        std::thread::spawn(move || {
+            let mut stdout = BufReader::new(stdout);
+            let mut next = || {
+                let mut line = Vec::new();
+                let length = stdout.by_ref().take(limits::ENGINE_REPLY_BYTES + 1).read_until(b'\n', &mut line);
+                length.is_ok_and(|length| length > 0).then_some(line)
+            };
+            while next().is_some_and(|line| line_sender.send(line).is_ok()) {}
+        });
+        let stderr = Arc::new(Mutex::new(Vec::new()));
+        let tail = Arc::clone(&stderr);
+        let stderr_reader = std::thread::spawn(move || {
+            let mut chunk = [0; 8192];
+            while let Ok(length @ 1..) = errors.read(&mut chunk) {
+                let mut tail = tail.lock().unwrap_or_else(PoisonError::into_inner);
+                tail.extend(&chunk[..length]);
+                let excess = tail.len().saturating_sub(STDERR_KEPT);
+                tail.drain(..excess);
+            }
+        });
+        Ok(Self { child, messages, lines, stderr, stderr_reader })
+    }
+
+    /// False if it has ended, or has printed a line that would be taken for the next answer.
+    fn is_waiting(&self) -> bool {
+        self.lines.try_recv() == Err(mpsc::TryRecvError::Empty)
+    }
+
+    fn ask(&self, message: &Arc<str>, timeout: Duration) -> Result<Vec<u8>, String> {
+        // If it has stopped reading, that shows in the reply.
+        let _ = self.messages.send(Arc::clone(message));
+        match self.lines.recv_timeout(timeout) {
+            Ok(line) if line.len() as u64 > limits::ENGINE_REPLY_BYTES => {
+                Err(format!("printed more than the limit of {} MiB on one line", limits::ENGINE_REPLY_BYTES >> 20))
+            }
+            Ok(line) => Ok(line),
+            Err(RecvTimeoutError::Timeout) => Err(format!("timed out: it gave no answer in {} s", timeout.as_secs_f64())),
+            Err(RecvTimeoutError::Disconnected) => Err("exited without an answer".into()),
+        }
+    }
+
+    /// Kills it, and returns its last words.
+    fn stop(self) -> String {
+        let wait_for_stderr = |most: u32| {
+            (0..most).take_while(|_| !self.stderr_reader.is_finished()).for_each(|_| std::thread::sleep(Duration::from_millis(2)));
+        };
+        // An engine that is dying may close stdout before it has said why.
+        if self.lines.try_recv() == Err(mpsc::TryRecvError::Disconnected) {
+            wait_for_stderr(100);
+        }
+        drop(self.child);
+        wait_for_stderr(250);
+        String::from_utf8_lossy(&self.stderr.lock().unwrap_or_else(PoisonError::into_inner)).into_owned()
+    }
+}

@@ -1,0 +1,22 @@
+//! Files to text, text to YAML or JSON with positions, and the diagnostics for what goes wrong.
+
+mod archive;
+mod diagnostic;
+mod files;
+mod git;
+mod json;
+mod letter_case;
+pub(crate) mod limits;
+pub(crate) mod paths;
+mod problems;
+mod source;
+mod tree;
+mod yaml;
+pub(crate) mod yaml_text;
+
+pub(crate) use diagnostic::{Category, Diagnostic, nearest};
+pub(crate) use files::{Files, ReadError};
+pub(crate) use letter_case::fold_case;
+pub(crate) use problems::{Fields, Problems};
+pub(crate) use source::{Place, Source, Span};
+pub(crate) use tree::{Document, Kind, Node, SyntaxError};

@@ -1,0 +1,196 @@
+//! Where files come from: the disk, an archive or a git revision.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use walkdir::WalkDir;
+
+use super::{Category, Diagnostic, Place, Source, archive, git, limits};
+
+/// All paths given to and returned by this are absolute and clean.
+pub(crate) struct Files {
+    origin: Origin,
+    /// Every path that was asked for, if `--watch` wants to know.
+    consulted: Option<Mutex<BTreeSet<PathBuf>>>,
+}
+
+enum Origin {
+    Disk,
+    /// Members lie below the archive's own path, and nothing else can be reached.
+    Archive { top: PathBuf, members: BTreeMap<PathBuf, Vec<u8>> },
+    Git(git::Revision),
+}
+
+pub(crate) enum ReadError {
+    NotFound,
+    Unreadable(String),
+    TooLarge,
+    /// Where the first bad byte is, and the text as far as it can be made out.
+    Encoding(Place, Arc<Source>),
+}
+
+impl Files {
+    pub(crate) fn disk() -> Self {
+        Self { origin: Origin::Disk, consulted: None }
+    }
+
+    pub(crate) fn watched_disk() -> Self {
+        Self { origin: Origin::Disk, consulted: Some(Mutex::default()) }
+    }
+
+    pub(crate) fn archive(path: &Path) -> Result<Self, Diagnostic> {
+        Ok(Self::in_memory(path, archive::read(path)?))
+    }
+
+    pub(crate) fn in_memory(top: &Path, members: BTreeMap<PathBuf, Vec<u8>>) -> Self {
+        Self { origin: Origin::Archive { top: top.to_owned(), members }, consulted: None }
+    }
+
+    /// The files of the repository around `folder`, as they were at `revision`.
+    pub(crate) fn git(folder: &Path, revision: &str) -> Result<Self, Diagnostic> {
+        Ok(Self { origin: Origin::Git(git::Revision::open(folder, revision)?), consulted: None })
+    }
+
+    pub(crate) fn read(&self, path: &Path) -> Result<Arc<Source>, ReadError> {
+        self.note(path);
+        let decode = |bytes: &[u8]| {
+            if bytes.len() as u64 > limits::FILE_BYTES {
+                return Err(ReadError::TooLarge);
+            }
+            match Source::decode(path, bytes) {
+                (source, None) => Ok(Arc::new(source)),
+                (source, Some(bad)) => Err(ReadError::Encoding(source.place(bad), Arc::new(source))),
+            }
+        };
+        match &self.origin {
+            Origin::Disk => decode(&read_from_disk(path)?),
+            Origin::Archive { members, .. } => decode(members.get(path).ok_or(ReadError::NotFound)?),
+            Origin::Git(revision) => decode(&revision.read(path)?),
+        }
+    }
+
+    /// An archive's own path.
+    pub(crate) fn top(&self) -> Option<&Path> {
+        if let Origin::Archive { top, .. } = &self.origin { Some(top) } else { None }
+    }
+
+    pub(crate) fn is_file(&self, path: &Path) -> bool {
+        self.note(path);
+        match &self.origin {
+            Origin::Disk => path.is_file(),
+            Origin::Archive { members, .. } => members.contains_key(path),
+            Origin::Git(revision) => revision.read(path).is_ok(),
+        }
+    }
+
+    pub(crate) fn is_folder(&self, path: &Path) -> bool {
+        match &self.origin {
+            Origin::Disk => path.is_dir(),
+            _ => self.below(path, |_| true).is_ok_and(|files| !files.is_empty()),
+        }
+    }
+
+    /// The files below a folder, sorted. `enter` says which subfolders to look in, by name.
+    pub(crate) fn below(
+        &self,
+        folder: &Path,
+        enter: impl Fn(&str) -> bool,
+    ) -> Result<Vec<PathBuf>, Diagnostic> {
+        self.note(folder);
+        let wanted = |path: &&PathBuf| {
+            let between = path.strip_prefix(folder).ok().and_then(Path::parent);
+            between.is_some_and(|names| names.iter().all(|name| enter(&name.to_string_lossy())))
+        };
+        match &self.origin {
+            Origin::Disk => walk(folder, &enter),
+            Origin::Archive { members, .. } => Ok(members.keys().filter(wanted).cloned().collect()),
+            Origin::Git(revision) => Ok(revision.below(folder).iter().filter(wanted).cloned().collect()),
+        }
+    }
+
+    pub(crate) fn consulted(&self) -> BTreeSet<PathBuf> {
+        let paths = self.consulted.iter();
+        paths.flat_map(|paths| paths.lock().unwrap_or_else(PoisonError::into_inner).clone()).collect()
+    }
+
+    fn note(&self, path: &Path) {
+        if let Some(paths) = &self.consulted {
+            paths.lock().unwrap_or_else(PoisonError::into_inner).insert(path.to_owned());
+        }
+    }
+}
+
+fn read_from_disk(path: &Path) -> Result<Vec<u8>, ReadError> {
+    let metadata = std::fs::metadata(path)?;
+    if !metadata.is_file() {
+        let kind = if metadata.is_dir() { "a folder" } else { "a device or a pipe" };
+        return Err(ReadError::Unreadable(format!("it is {kind}")));
+    }
+    if metadata.len() > limits::FILE_BYTES {
+        return Err(ReadError::TooLarge);
+    }
+    let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
+    std::fs::File::open(path)?.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+fn walk(folder: &Path, enter: &impl Fn(&str) -> bool) -> Result<Vec<PathBuf>, Diagnostic> {
+    let entries = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
+    let entries = entries.filter_entry(|entry| {
+        entry.depth() == 0
+            || !entry.file_type().is_dir()
+            || enter(&entry.file_name().to_string_lossy())
+    });
+    let mut files = Vec::new();
+    for entry in entries {
+        match entry {
+            Ok(entry) if entry.file_type().is_dir() => {}
+            Ok(entry) => files.push(entry.into_path()),
+            // All that a link to an outer folder leads to is listed anyway.
+            Err(error) if error.loop_ancestor().is_some() => {}
+            Err(error) => match error.path() {
+                // A broken link matters only to a caller who wants a file of that name.
+                Some(path) if path.is_symlink() && !path.exists() => files.push(path.to_owned()),
+                path => {
+                    let path = path.unwrap_or(folder).to_owned();
+                    return Err(ReadError::from(io::Error::from(error)).about(Category::Load, &path));
+                }
+            },
+        }
+    }
+    Ok(files)
+}
+
+impl ReadError {
+    pub(crate) fn about(self, category: Category, path: &Path) -> Diagnostic {
+        let error = |code, message: String| Diagnostic::new(category, code, message).in_file(path);
+        match self {
+            Self::NotFound => {
+                error("FILE_NOT_FOUND", format!("`{}` does not exist", super::paths::short(path)))
+            }
+            Self::Unreadable(why) => {
+                error("FILE_READ_FAILED", format!("cannot read `{}`: {why}", super::paths::short(path)))
+            }
+            Self::TooLarge => error(
+                "LIMIT_EXCEEDED",
+                format!("the file is larger than the limit of {} MiB", limits::FILE_BYTES >> 20),
+            ),
+            Self::Encoding(place, _) => {
+                error("ENCODING_INVALID", "the file's encoding is not UTF-8".to_owned())
+                    .help("save it as UTF-8")
+                    .at(place)
+            }
+        }
+    }
+}
+
+impl From<io::Error> for ReadError {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => Self::NotFound,
+            _ => Self::Unreadable(error.to_string()),
+        }
+    }
+}

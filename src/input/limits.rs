@@ -1,0 +1,30 @@
+//! The most that we accept of each kind of input. `docs/limits.md` lists these for users.
+
+pub(crate) const FILE_BYTES: u64 = 128 << 20;
+pub(crate) const ARCHIVE_BYTES: u64 = 1 << 30;
+pub(crate) const ARCHIVE_MEMBERS: usize = 500_000;
+
+/// Levels of YAML, counting the root and scalars. RuleGate has the same limit.
+pub(crate) const YAML_DEPTH: usize = 64;
+/// Cedar's own JSON readers stop one level later.
+pub(crate) const JSON_DEPTH: usize = 127;
+pub(crate) const DOCUMENT_NODES: usize = 10_000_000;
+/// Nodes that aliases add to a document; every 32 bytes of text count as one more.
+pub(crate) const ALIAS_NODES: usize = 5_000_000;
+
+pub(crate) const CEDAR_TOKENS: usize = 1_500_000;
+pub(crate) const BRACKET_DEPTH: usize = 200;
+pub(crate) const EXPRESSION_DEPTH: usize = 4_000;
+pub(crate) const ATTRIBUTE_PATH: usize = 100;
+/// Cedar evaluates the operand of `is … in` twice, so each nested one doubles the work.
+pub(crate) const NESTED_IS: usize = 12;
+
+pub(crate) const SCHEMA_DEPTH: usize = 200;
+/// Types in a schema once its common types are written out.
+pub(crate) const SCHEMA_TYPES: usize = 1_000_000;
+pub(crate) const REQUEST_TYPES: usize = 50_000;
+
+/// Pairs of an entity (or an entity type, or an action) and one of its ancestors.
+pub(crate) const ANCESTOR_PAIRS: usize = 2_500_000;
+pub(crate) const MATRIX_CELLS: usize = 500_000;
+pub(crate) const ENGINE_REPLY_BYTES: u64 = 64 << 20;

@@ -1,0 +1,63 @@
+//! Paths worked out as text, without asking the file system.
+
+use std::path::{Component, Path, PathBuf};
+
+/// The absolute form of a path, without `.` and `..`. Symbolic links stay as they are.
+pub(crate) fn absolute(path: &Path) -> PathBuf {
+    let mut clean = PathBuf::new();
+    for part in std::path::absolute(path).as_deref().unwrap_or(path).components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir => drop(clean.pop()),
+            other => clean.push(other),
+        }
+    }
+    clean
+}
+
+pub(crate) fn folder_of(file: &Path) -> &Path {
+    file.parent().unwrap_or(file)
+}
+
+/// What a path written in `file` refers to.
+pub(crate) fn beside(file: &Path, written: &str) -> PathBuf {
+    absolute(&folder_of(file).join(written))
+}
+
+/// The way from `folder` to `path`, both absolute, with `/` on every system.
+pub(crate) fn relative(path: &Path, folder: &Path) -> String {
+    let shared = path.iter().zip(folder).take_while(|(a, b)| a == b).count();
+    let up = folder.iter().skip(shared).map(|_| "..".into());
+    let down = path.iter().skip(shared).map(|part| part.to_string_lossy());
+    let parts: Vec<_> = up.chain(down).collect();
+    if parts.is_empty() { ".".to_owned() } else { parts.join("/") }
+}
+
+/// A path as people like to read it: from the working folder, if it lies below that.
+pub(crate) fn short(path: &Path) -> String {
+    match std::env::current_dir() {
+        Ok(here) if path.starts_with(&here) => relative(path, &here),
+        _ => path.display().to_string(),
+    }
+}
+
+pub(crate) fn ends_with(path: &Path, endings: &[&str]) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+    endings.iter().any(|ending| name.ends_with(ending))
+}
+
+pub(crate) fn is_json(path: &Path) -> bool {
+    ends_with(path, &[".json"])
+}
+
+pub(crate) fn is_yaml(path: &Path) -> bool {
+    ends_with(path, &[".yaml", ".yml"])
+}
+
+pub(crate) fn is_fixture(path: &Path) -> bool {
+    ends_with(path, &[".tests.yaml", ".tests.yml"])
+}
+
+pub(crate) fn is_archive(path: &Path) -> bool {
+    ends_with(path, &[".tar.gz", ".tgz"])
+}

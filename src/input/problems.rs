@@ -1,0 +1,192 @@
+//! Reads a document's structure, and collects all that is wrong with it instead of stopping.
+
+use foldhash::HashSet;
+
+use super::{Category, Diagnostic, Kind, Node, nearest};
+
+/// Looking for the nearest name is slow, and nobody reads further than this.
+const MOST_SUGGESTIONS: usize = 100;
+
+pub(crate) struct Problems {
+    category: Category,
+    pub(crate) errors: Vec<Diagnostic>,
+    pub(crate) warnings: Vec<Diagnostic>,
+}
+
+/// The entries of a mapping with a fixed set of keys.
+pub(crate) struct Fields<'d> {
+    pub(crate) node: Node<'d>,
+    pub(crate) pairs: Vec<(Node<'d>, Node<'d>)>,
+    /// The known keys that an unknown one was taken for, so that it is reported once.
+    misspelt: Vec<&'static str>,
+}
+
+impl Problems {
+    pub(crate) fn new(category: Category) -> Self {
+        Self { category, errors: Vec::new(), warnings: Vec::new() }
+    }
+
+    pub(crate) fn error(&mut self, at: Node<'_>, code: &'static str, message: impl Into<String>) {
+        self.errors.push(Diagnostic::new(self.category, code, message).at(at.place()));
+    }
+
+    /// Reports an error, for use as the failed result of a reader.
+    pub(crate) fn fail<T>(&mut self, at: Node<'_>, code: &'static str, message: impl Into<String>) -> Option<T> {
+        self.error(at, code, message);
+        None
+    }
+
+    pub(crate) fn warn(&mut self, at: Node<'_>, code: &'static str, message: impl Into<String>) {
+        self.warnings.push(Diagnostic::new(self.category, code, message).at(at.place()));
+    }
+
+    /// Adds advice to the last error.
+    pub(crate) fn help(&mut self, help: impl Into<String>) {
+        if let Some(last) = self.errors.last_mut() {
+            last.help = Some(help.into());
+        }
+    }
+
+    /// Adds the nearest candidate, if one is near, to the last error.
+    pub(crate) fn suggest<T: AsRef<str>>(&mut self, written: &str, candidates: impl IntoIterator<Item = T>) {
+        if self.errors.len() <= MOST_SUGGESTIONS
+            && let Some(name) = nearest(written, candidates)
+        {
+            self.help(format!("did you mean `{}`?", name.as_ref()));
+        }
+    }
+
+    pub(crate) fn absorb(&mut self, other: Self) {
+        self.errors.extend(other.errors);
+        self.warnings.extend(other.warnings);
+    }
+
+    /// Keeps the errors of a failed step.
+    pub(crate) fn keep<T>(&mut self, result: Result<T, impl Into<Vec<Diagnostic>>>) -> Option<T> {
+        result.map_err(|errors| self.errors.extend(errors.into())).ok()
+    }
+
+    /// The value, if nothing was wrong. Errors come in the order of the files, each once.
+    pub(crate) fn finish<T>(mut self, value: Option<T>) -> Result<T, Vec<Diagnostic>> {
+        let mut seen = HashSet::default();
+        self.errors.retain(|error| seen.insert(error.clone()));
+        self.errors.sort_by(|a, b| (&a.file, &a.place).cmp(&(&b.file, &b.place)));
+        value.filter(|_| self.errors.is_empty()).ok_or(self.errors)
+    }
+
+    pub(crate) fn wrong_type<T>(&mut self, node: Node<'_>, what: &str, wanted: &str) -> Option<T> {
+        self.fail(node, "WRONG_TYPE", format!("{what} must be {wanted}, but is {}", node.describe()))
+    }
+
+    pub(crate) fn text<'d>(&mut self, node: Node<'d>, what: &str) -> Option<&'d str> {
+        let text = node.text().filter(|_| !(node.document.is_json && node.is_plain()));
+        text.or_else(|| self.wrong_type(node, what, "a string"))
+    }
+
+    pub(crate) fn boolean(&mut self, node: Node<'_>, what: &str) -> Option<bool> {
+        let value = node.raw_text().parse().ok().filter(|_| node.is_plain());
+        value.or_else(|| self.wrong_type(node, what, "`true` or `false`"))
+    }
+
+    pub(crate) fn list<'d>(&mut self, node: Node<'d>, what: &str) -> Option<Vec<Node<'d>>> {
+        let items = (node.kind() == Kind::List).then(|| node.items().collect());
+        items.or_else(|| self.wrong_type(node, what, "a list"))
+    }
+
+    /// Reads every item of a list, and fails if any fails.
+    pub(crate) fn each<'d, T>(
+        &mut self,
+        node: Node<'d>,
+        what: &str,
+        mut read: impl FnMut(&mut Self, Node<'d>) -> Option<T>,
+    ) -> Option<Vec<T>> {
+        let items: Vec<_> = self.list(node, what)?.into_iter().map(|item| read(self, item)).collect();
+        items.into_iter().collect()
+    }
+
+    /// A mapping's keys and values, with YAML's merge keys applied.
+    pub(crate) fn pairs<'d>(&mut self, node: Node<'d>, what: &str) -> Option<Vec<(Node<'d>, Node<'d>)>> {
+        if node.kind() != Kind::Map {
+            return self.wrong_type(node, what, if node.document.is_json { "an object" } else { "a mapping" });
+        }
+        let (mut pairs, mut merged) = (Vec::new(), Vec::new());
+        let mut seen = Keys::default();
+        for (key, value) in node.pairs() {
+            if matches!(key.kind(), Kind::List | Kind::Map) {
+                self.wrong_type::<()>(key, "a key", "a string");
+            } else if value.is_unwritten() && key.is_stray_key() {
+                self.error(key, "STRAY_KEY", "this entry has no `:`; a comma may have split a value");
+                self.help("put quotes around a value that holds a comma");
+            } else if !seen.insert(key.raw_text()) {
+                self.error(key, "DUPLICATE_KEY", format!("the key `{}` is given twice", key.raw_text()));
+            } else if key.is_plain() && key.raw_text() == "<<" {
+                merged = if value.kind() == Kind::List { value.items().collect() } else { vec![value] };
+            } else {
+                pairs.push((key, value));
+            }
+        }
+        for base in merged {
+            let inherited = self.pairs(base, "what `<<` merges").unwrap_or_default();
+            pairs.extend(inherited.into_iter().filter(|(key, _)| seen.insert(key.raw_text())));
+        }
+        Some(pairs)
+    }
+
+    pub(crate) fn fields<'d>(&mut self, node: Node<'d>, what: &str, known: &[&'static str]) -> Option<Fields<'d>> {
+        self.fields_but(node, what, known, |_| false)
+    }
+
+    /// Like `fields`, but keys for which `tolerated` holds are no error.
+    pub(crate) fn fields_but<'d>(
+        &mut self,
+        node: Node<'d>,
+        what: &str,
+        known: &[&'static str],
+        tolerated: impl Fn(&str) -> bool,
+    ) -> Option<Fields<'d>> {
+        let pairs = self.pairs(node, what)?;
+        let mut misspelt = Vec::new();
+        for (key, _) in &pairs {
+            let name = key.raw_text();
+            if !known.contains(&name) && !tolerated(name) {
+                self.error(*key, "UNKNOWN_KEY", format!("unknown key `{name}` in {what}"));
+                let meant = nearest(name, known.iter().copied());
+                self.help(match meant {
+                    Some(meant) => format!("did you mean `{meant}`?"),
+                    None => format!("the keys are `{}`", known.join("`, `")),
+                });
+                misspelt.extend(meant);
+            }
+        }
+        Some(Fields { node, pairs, misspelt })
+    }
+
+    pub(crate) fn required<'d>(&mut self, fields: &Fields<'d>, key: &str) -> Option<Node<'d>> {
+        let value = fields.get(key);
+        if value.is_none() && !fields.misspelt.contains(&key) {
+            self.error(fields.node, "MISSING_KEY", format!("`{key}` is missing"));
+        }
+        value
+    }
+
+    pub(crate) fn required_text<'d>(&mut self, fields: &Fields<'d>, key: &str) -> Option<&'d str> {
+        let node = self.required(fields, key)?;
+        if node.kind() == Kind::Scalar && !(node.document.is_json && node.is_plain()) {
+            return node.text();
+        }
+        self.wrong_type(node, &format!("`{key}`"), "a string")
+    }
+}
+
+impl<'d> Fields<'d> {
+    /// The value under a key, even a null: a key left empty must not pass for one left out.
+    pub(crate) fn get(&self, key: &str) -> Option<Node<'d>> {
+        self.pair(key).map(|(_, value)| value)
+    }
+
+    pub(crate) fn pair(&self, key: &str) -> Option<(Node<'d>, Node<'d>)> {
+        self.pairs.iter().copied().find(|(name, _)| name.raw_text() == key)
+    }
+}
+
+type Keys<'d> = HashSet<&'d str>;

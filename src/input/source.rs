@@ -1,0 +1,165 @@
+//! The text of one file, and positions in it.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use encoding_rs::{Encoding, UTF_8, UTF_16BE};
+
+use super::paths;
+
+/// Bounds the work of finding a column in a file that is one long line.
+const MARK_EVERY: usize = 512;
+
+pub(crate) struct Source {
+    pub(crate) path: Arc<Path>,
+    pub(crate) text: String,
+    /// The encoding that the file's byte order mark names, if it has one.
+    bom: Option<&'static Encoding>,
+    marks: OnceLock<Vec<Mark>>,
+}
+
+/// Byte offsets into a `Source`'s text.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Span {
+    pub(crate) start: usize,
+    pub(crate) end: usize,
+}
+
+/// A file, and a line and column in it, both from 1.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Place {
+    pub(crate) file: Arc<Path>,
+    pub(crate) line: usize,
+    pub(crate) column: usize,
+}
+
+struct Mark {
+    offset: u32,
+    line: u32,
+    column: u32,
+}
+
+impl Source {
+    pub(crate) fn new(path: impl Into<PathBuf>, text: String) -> Self {
+        Self { path: path.into().into(), text, bom: None, marks: OnceLock::new() }
+    }
+
+    /// Reads UTF-8, or UTF-16 with a byte order mark. Also gives the offset of the first bad byte.
+    pub(crate) fn decode(path: &Path, bytes: &[u8]) -> (Self, Option<usize>) {
+        let (text, _, malformed) = UTF_8.decode(bytes);
+        let bom = Encoding::for_bom(bytes).map(|(encoding, _)| encoding);
+        let first_bad = malformed.then(|| text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0));
+        (Self { bom, ..Self::new(path, text.into_owned()) }, first_bad)
+    }
+
+    pub(crate) fn is_utf8(&self) -> bool {
+        self.bom.is_none_or(|encoding| encoding == UTF_8)
+    }
+
+    /// The bytes of `text` when saved the way this file was.
+    pub(crate) fn encode(&self, text: &str) -> Vec<u8> {
+        let marked = || format!("\u{feff}{text}");
+        match self.bom {
+            None => text.into(),
+            Some(encoding) if encoding == UTF_8 => marked().into(),
+            Some(encoding) if encoding == UTF_16BE => {
+                marked().encode_utf16().flat_map(u16::to_be_bytes).collect()
+            }
+            Some(_) => marked().encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        }
+    }
+
+    /// Where an offset into the text lies among the file's own bytes.
+    pub(crate) fn file_offset(&self, offset: usize) -> usize {
+        if self.is_utf8() {
+            offset + self.encode("").len()
+        } else {
+            self.encode(self.slice(Span::new(0, offset))).len()
+        }
+    }
+
+    pub(crate) fn slice(&self, span: Span) -> &str {
+        self.text.get(span.start..span.end).unwrap_or_default()
+    }
+
+    pub(crate) fn place(&self, offset: usize) -> Place {
+        let offset = self.text.floor_char_boundary(offset);
+        let marks = self.marks.get_or_init(|| marks(&self.text));
+        let mark = &marks[marks.partition_point(|mark| mark.offset as usize <= offset) - 1];
+        let past_mark = self.slice(Span::new(mark.offset as usize, offset)).chars().count();
+        Place {
+            file: Arc::clone(&self.path),
+            line: mark.line as usize,
+            column: mark.column as usize + past_mark,
+        }
+    }
+
+    /// The whole lines that a span touches, without the last line break.
+    pub(crate) fn lines_of(&self, span: Span) -> Span {
+        let start = self.text.floor_char_boundary(span.start);
+        let end = self.text.floor_char_boundary(span.end.max(start));
+        let breaks = ['\n', '\r'];
+        Span::new(
+            self.text[..start].rfind(breaks).map_or(0, |found| found + 1),
+            self.text[end..].find(breaks).map_or(self.text.len(), |found| end + found),
+        )
+    }
+
+    /// The text of `within`, with `span` replaced.
+    pub(crate) fn edited(&self, within: Span, span: Span, replacement: &str) -> String {
+        let before = self.slice(Span::new(within.start, span.start));
+        let after = self.slice(Span::new(span.end, within.end));
+        [before, replacement, after].concat()
+    }
+
+    pub(crate) fn whole(&self) -> Span {
+        Span::new(0, self.text.len())
+    }
+}
+
+fn marks(text: &str) -> Vec<Mark> {
+    let mut marks = vec![Mark { offset: 0, line: 1, column: 1 }];
+    let (mut line, mut column) = (1, 1);
+    for (offset, letter) in text.char_indices() {
+        let next = offset + letter.len_utf8();
+        column += 1;
+        if letter == '\n' || letter == '\r' && !text[next..].starts_with('\n') {
+            (line, column) = (line + 1, 1);
+        }
+        if column as usize % MARK_EVERY == 1 {
+            marks.push(Mark { offset: next as u32, line, column });
+        }
+    }
+    marks
+}
+
+impl Span {
+    pub(crate) fn new(start: usize, end: usize) -> Self {
+        Self { start, end }
+    }
+
+    pub(crate) fn to(self, last: Self) -> Self {
+        Self::new(self.start, last.end)
+    }
+
+    pub(crate) fn contains(self, inner: Self) -> bool {
+        self.start <= inner.start && inner.end <= self.end
+    }
+
+    /// What to cut to take one item out of a list, with the separator that goes with it.
+    pub(crate) fn of_item(items: &[Self], index: usize) -> Self {
+        let item = items[index];
+        match (items.get(index + 1), index.checked_sub(1)) {
+            (Some(next), _) => Self::new(item.start, next.start),
+            (None, Some(previous)) => Self::new(items[previous].end, item.end),
+            (None, None) => item,
+        }
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", paths::short(&self.file), self.line)
+    }
+}

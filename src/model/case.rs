@@ -1,0 +1,191 @@
+//! A test, the answer that it got, and whether the two agree.
+
+use std::sync::Arc;
+
+use super::{Name, Witness};
+use crate::input::Diagnostic;
+
+pub(crate) struct Case {
+    pub(crate) id: String,
+    pub(crate) description: Option<String>,
+    /// Where the test starts in its file.
+    pub(crate) offset: usize,
+    pub(crate) request: Option<RequestNames>,
+    pub(crate) cell: Option<Cell>,
+    pub(crate) expect: Expectation,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct RequestNames {
+    pub(crate) principal: String,
+    pub(crate) action: String,
+    pub(crate) resource: String,
+}
+
+/// Marks a test as one cell of a matrix.
+#[derive(Clone)]
+pub(crate) struct Cell {
+    pub(crate) matrix: Arc<str>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) enum Outcome {
+    Allow,
+    Deny,
+    Indeterminate,
+    /// The policies validate.
+    Valid,
+    /// The schema rejects the policies or the request.
+    Invalid,
+}
+
+#[derive(Clone)]
+pub(crate) struct Expectation {
+    pub(crate) outcome: Outcome,
+    pub(crate) reasons: Reasons,
+    pub(crate) errors: Errors,
+    /// The part of the request that the schema must reject, such as `context.mfa`.
+    pub(crate) rejected_at: Option<String>,
+}
+
+/// Determining policies in Cedar, failure codes in RuleGate. Sorted and without repeats.
+#[derive(Clone)]
+pub(crate) enum Reasons {
+    Unchecked,
+    Exactly(Vec<Name>),
+    Including(Vec<Name>),
+}
+
+/// The policies that fail to evaluate. Names are sorted and without repeats.
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) enum Errors {
+    Named(Vec<Name>),
+    Counted(usize),
+}
+
+/// A decision, or why there could be none.
+pub(crate) type Answer = Result<Decision, Diagnostic>;
+
+pub(crate) struct Decision {
+    pub(crate) outcome: Outcome,
+    pub(crate) reasons: Vec<Name>,
+    pub(crate) errors: Errors,
+    /// The one policy that a RuleGate request is routed to.
+    pub(crate) policy: Option<Name>,
+    /// What the schema objects to. For a request, each `path` names the part.
+    pub(crate) objections: Vec<Diagnostic>,
+    pub(crate) counterexample: Option<Box<Witness>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Mismatch {
+    NoAnswer,
+    Outcome,
+    Reasons,
+    Errors,
+    RejectedPart,
+}
+
+impl Expectation {
+    pub(crate) fn of(outcome: Outcome) -> Self {
+        Self { outcome, reasons: Reasons::Unchecked, errors: Errors::NONE, rejected_at: None }
+    }
+
+    /// The first way in which an answer falls short. This alone decides whether a test passes.
+    pub(crate) fn mismatch(&self, answer: &Answer) -> Option<Mismatch> {
+        let Ok(decision) = answer else { return Some(Mismatch::NoAnswer) };
+        let reasons_hold = match &self.reasons {
+            Reasons::Unchecked => true,
+            Reasons::Exactly(names) => *names == decision.reasons,
+            Reasons::Including(names) => names.iter().all(|name| decision.reasons.contains(name)),
+        };
+        let errors_hold = match (&self.errors, &decision.errors) {
+            (Errors::Named(expected), Errors::Named(actual)) => expected == actual,
+            (expected, actual) => expected.count() == actual.count(),
+        };
+        let part_holds = self.rejected_at.as_ref().is_none_or(|part| {
+            let mut paths = decision.objections.iter().filter_map(|objection| objection.path.as_ref());
+            paths.any(|path| path.strip_prefix(part).is_some_and(|rest| rest.is_empty() || rest.starts_with('.')))
+        });
+        [
+            (self.outcome == decision.outcome, Mismatch::Outcome),
+            (reasons_hold, Mismatch::Reasons),
+            (errors_hold, Mismatch::Errors),
+            (part_holds, Mismatch::RejectedPart),
+        ]
+        .into_iter()
+        .find_map(|(holds, mismatch)| (!holds).then_some(mismatch))
+    }
+}
+
+impl Decision {
+    pub(crate) fn of(outcome: Outcome) -> Self {
+        Self {
+            outcome,
+            reasons: Vec::new(),
+            errors: Errors::NONE,
+            policy: None,
+            objections: Vec::new(),
+            counterexample: None,
+        }
+    }
+
+    pub(crate) fn invalid(objections: Vec<Diagnostic>) -> Self {
+        Self { objections, ..Self::of(Outcome::Invalid) }
+    }
+}
+
+impl Reasons {
+    /// Names in the form in which reasons and errors are compared.
+    pub(crate) fn set<T: Into<Name>>(names: impl IntoIterator<Item = T>) -> Vec<Name> {
+        let mut names: Vec<Name> = names.into_iter().map(Into::into).collect();
+        names.sort_by(|a, b| a.encode_utf16().cmp(b.encode_utf16()));
+        names.dedup();
+        names
+    }
+
+    pub(crate) fn names(&self) -> Option<&[Name]> {
+        match self {
+            Self::Unchecked => None,
+            Self::Exactly(names) | Self::Including(names) => Some(names),
+        }
+    }
+}
+
+impl Errors {
+    pub(crate) const NONE: Self = Self::Named(Vec::new());
+
+    pub(crate) fn count(&self) -> usize {
+        match self {
+            Self::Named(names) => names.len(),
+            Self::Counted(count) => *count,
+        }
+    }
+
+    pub(crate) fn names(&self) -> Option<&[Name]> {
+        match self {
+            Self::Named(names) => Some(names),
+            Self::Counted(_) => None,
+        }
+    }
+}
+
+impl Outcome {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Allow => "allow",
+            Self::Deny => "deny",
+            Self::Indeterminate => "indeterminate",
+            Self::Valid => "valid",
+            Self::Invalid => "invalid",
+        }
+    }
+
+    pub(crate) fn among(choices: &[Self], name: &str) -> Option<Self> {
+        choices.iter().copied().find(|outcome| outcome.name() == name)
+    }
+
+    pub(crate) fn allow_if(holds: bool) -> Self {
+        if holds { Self::Allow } else { Self::Deny }
+    }
+}

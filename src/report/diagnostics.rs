@@ -1,0 +1,69 @@
+//! Errors and warnings as text: in our layout, and in RuleGate's.
+
+use anstyle::Style;
+
+use super::screen::{BAD, CAUTION, Lines, Screen, Verbosity};
+use crate::input::{Diagnostic, paths};
+
+/// Warnings shown without `--verbose`.
+const MOST_WARNINGS: usize = 50;
+
+pub(super) fn errors<'d>(lines: &mut Lines, errors: impl IntoIterator<Item = &'d Diagnostic>) {
+    errors.into_iter().for_each(|error| write(lines, BAD, "error", error));
+}
+
+pub(super) fn warnings<'d>(screen: &mut Screen, warnings: impl IntoIterator<Item = &'d Diagnostic>) {
+    let mut warnings = warnings.into_iter();
+    let most = if screen.verbosity == Verbosity::Verbose { usize::MAX } else { MOST_WARNINGS };
+    warnings.by_ref().take(most).for_each(|warning| write(&mut screen.err, CAUTION, "warning", warning));
+    if let more @ 1.. = warnings.count() {
+        screen.err.line(format!("… and {more} more warnings; `--verbose` shows them"));
+    }
+}
+
+pub(super) fn location(diagnostic: &Diagnostic) -> Option<String> {
+    let place = diagnostic.place.as_ref().map(|place| format!("{place}:{}", place.column));
+    place.or_else(|| diagnostic.file.as_deref().map(paths::short))
+}
+
+fn write(lines: &mut Lines, style: Style, severity: &str, diagnostic: &Diagnostic) {
+    lines.gap();
+    let mut message = diagnostic.message.lines();
+    lines.styled(style, severity, format!(": {}", message.next().unwrap_or_default()));
+    message.for_each(|more| lines.line(format!("  | {more}")));
+    location(diagnostic).into_iter().for_each(|location| lines.line(format!("  at {location}")));
+    if let (Some(quote), Some(place)) = (&diagnostic.quote, &diagnostic.place) {
+        let before: String = quote.chars().take(place.column - 1).map(|it| if it == '\t' { it } else { ' ' }).collect();
+        lines.line(format!("  | {quote}"));
+        lines.line(format!("  | {before}^"));
+    }
+    diagnostic.help.iter().for_each(|help| lines.line(format!("  help: {help}")));
+}
+
+/// RuleGate's block of errors. `files` are the labelled paths under the heading; only commands
+/// that have them show lines and a count.
+pub(super) fn rulegate_errors(lines: &mut Lines, heading: &str, files: &[(&str, &std::path::Path)], errors: &[&Diagnostic]) {
+    lines.gap();
+    lines.styled(BAD, heading, "");
+    if !files.is_empty() {
+        lines.gap();
+    }
+    files.iter().for_each(|(label, path)| lines.line(format!("{label}: {}", path.display())));
+    for error in errors {
+        lines.gap();
+        lines.styled(BAD, error.category.name().to_uppercase(), format!(" {}", error.code));
+        error.path.iter().for_each(|path| lines.line(format!("  Path: {path}")));
+        match &error.place {
+            Some(place) if !files.is_empty() => {
+                lines.line(format!("  Line: {}", place.line));
+                lines.line(format!("  Column: {}", place.column));
+                lines.line(format!("  {}", error.summary()));
+            }
+            _ => lines.line(format!("  {}{}", error.summary(), location(error).map_or(String::new(), |it| format!(" ({it})")))),
+        }
+    }
+    if !files.is_empty() {
+        lines.gap();
+        lines.line(format!("{} error(s) found.", errors.len()));
+    }
+}

@@ -1,0 +1,70 @@
+//! Text for a terminal. Every piece passes through `visible`, so no control sequence of a user's gets out.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+
+use anstyle::{AnsiColor, Style};
+
+pub(super) const GOOD: Style = AnsiColor::Green.on_default();
+pub(super) const BAD: Style = AnsiColor::Red.on_default().bold();
+pub(super) const CAUTION: Style = AnsiColor::Yellow.on_default();
+pub(super) const STRONG: Style = Style::new().bold();
+pub(super) const PLAIN: Style = Style::new();
+
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+pub(crate) enum Verbosity {
+    Quiet,
+    #[default]
+    Normal,
+    Verbose,
+}
+
+#[derive(Default)]
+pub(crate) struct Screen {
+    pub(crate) out: Lines,
+    pub(crate) err: Lines,
+    pub(crate) verbosity: Verbosity,
+}
+
+/// Text with our own colour codes, which whoever prints it may strip.
+#[derive(Default)]
+pub(crate) struct Lines(String);
+
+impl Lines {
+    pub(crate) fn line(&mut self, text: impl AsRef<str>) {
+        self.styled(PLAIN, "", text);
+    }
+
+    /// A line that starts with some styled text.
+    pub(super) fn styled(&mut self, style: Style, head: impl AsRef<str>, rest: impl AsRef<str>) {
+        let _ = writeln!(self.0, "{style}{}{style:#}{}", visible(head.as_ref()), visible(rest.as_ref()));
+    }
+
+    /// Separates what follows from what came before, if anything did.
+    pub(super) fn gap(&mut self) {
+        if !self.0.is_empty() && !self.0.ends_with("\n\n") {
+            self.0.push('\n');
+        }
+    }
+
+    pub(crate) fn coloured(&self) -> &str {
+        &self.0
+    }
+
+    pub(crate) fn plain(&self) -> String {
+        anstream::adapter::strip_str(&self.0).to_string()
+    }
+}
+
+/// Spells out control characters, those that reorder text, and those that XML forbids.
+pub(super) fn visible(text: &str) -> Cow<'_, str> {
+    let is_hidden = |letter: char| {
+        letter.is_control() && letter != '\t'
+            || matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+    };
+    if !text.contains(is_hidden) {
+        return Cow::Borrowed(text);
+    }
+    let spell = |letter: char| if is_hidden(letter) { letter.escape_default().to_string() } else { letter.to_string() };
+    Cow::Owned(text.chars().map(spell).collect())
+}
