@@ -2,8 +2,8 @@
 
 pub(crate) mod coverage;
 pub(crate) mod diff;
-pub(crate) mod explain;
 mod exemptions;
+pub(crate) mod explain;
 pub(crate) mod mutation;
 pub(crate) mod run;
 mod suggest;
@@ -25,7 +25,10 @@ impl FromStr for Percent {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let number = text.strip_suffix('%').unwrap_or(text).parse().ok();
-        number.filter(|number| (0.0..=100.0).contains(number)).map(Self).ok_or("expected a number from 0 to 100")
+        number
+            .filter(|number| (0.0..=100.0).contains(number))
+            .map(Self)
+            .ok_or("expected a number from 0 to 100")
     }
 }
 
@@ -49,8 +52,12 @@ impl Shard {
     }
 
     fn is_empty_error(self, things: &str, total: usize) -> crate::input::Diagnostic {
-        let message = format!("shard {}/{} is empty, as there are only {total} {things}", self.index, self.count);
-        crate::input::Diagnostic::new(crate::input::Category::Selection, "SHARD_EMPTY", message).help("use fewer shards")
+        let message = format!(
+            "shard {}/{} is empty, as there are only {total} {things}",
+            self.index, self.count
+        );
+        crate::input::Diagnostic::new(crate::input::Category::Selection, "SHARD_EMPTY", message)
+            .help("use fewer shards")
     }
 }
 
@@ -58,7 +65,11 @@ impl FromStr for Shard {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let shard = text.split_once('/').and_then(|(index, count)| Some(Self { index: index.parse().ok()?, count: count.parse().ok()? }));
-        shard.filter(|shard| (1..=shard.count).contains(&shard.index)).ok_or("expected I/N with I from 1 to N, as in 2/4")
+        let shard = text.split_once('/').and_then(|(index, count)| {
+            Some(Self { index: index.parse().ok()?, count: count.parse().ok()? })
+        });
+        shard
+            .filter(|shard| (1..=shard.count).contains(&shard.index))
+            .ok_or("expected I/N with I from 1 to N, as in 2/4")
     }
 }

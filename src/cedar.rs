@@ -33,9 +33,10 @@ mod write;
 /// The official crates' types. Everything else reaches them through here.
 pub(crate) mod official {
     pub(crate) use cedar_policy_core::ast::{
-        ActionConstraint, BinaryOp, Context, Effect, Eid, Entity, EntityReference, EntityType, EntityUID,
-        EntityUIDEntry, Expr, ExprKind, Literal, PartialValue, PatternElem, Policy, PolicyID, PolicySet,
-        PrincipalOrResourceConstraint, Request, SlotEnv, Template, UnaryOp, Value, ValueKind, Var,
+        ActionConstraint, BinaryOp, Context, Effect, Eid, Entity, EntityReference, EntityType,
+        EntityUID, EntityUIDEntry, Expr, ExprKind, Literal, PartialValue, PatternElem, Policy,
+        PolicyID, PolicySet, PrincipalOrResourceConstraint, Request, SlotEnv, Template, UnaryOp,
+        Value, ValueKind, Var,
     };
     pub(crate) use cedar_policy_core::entities::Entities;
     pub(crate) use cedar_policy_core::evaluator::{EvaluationError, Evaluator};
@@ -71,7 +72,9 @@ fn diagnostic(
 ) -> Diagnostic {
     let label = error.labels().and_then(|mut labels| labels.next());
     let mut message = error.to_string();
-    if let Some(cause) = error.source().map(ToString::to_string).filter(|cause| !message.contains(cause)) {
+    if let Some(cause) =
+        error.source().map(ToString::to_string).filter(|cause| !message.contains(cause))
+    {
         message = format!("{message}: {cause}");
     }
     if let Some(text) = label.as_ref().and_then(miette::LabeledSpan::label) {

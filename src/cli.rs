@@ -77,11 +77,18 @@ struct Usage(String);
 pub(crate) fn main(arguments: impl Iterator<Item = OsString>) -> ExitCode {
     // A panic's message may quote the user's data, so only its place is shown.
     panic::set_hook(Box::new(|info| {
-        let place = info.location().map_or(String::new(), |it| format!(" at {}:{}", it.file().rsplit(['/', '\\']).next().unwrap_or_default(), it.line()));
+        let place = info.location().map_or(String::new(), |it| {
+            format!(
+                " at {}:{}",
+                it.file().rsplit(['/', '\\']).next().unwrap_or_default(),
+                it.line()
+            )
+        });
         complain(&format!("internal error{place}; please report it"));
     }));
     let status = match Cli::try_parse_from(arguments::normalise(arguments)) {
-        Ok(cli) => panic::catch_unwind(AssertUnwindSafe(|| start(cli.command))).unwrap_or(Status::InternalError),
+        Ok(cli) => panic::catch_unwind(AssertUnwindSafe(|| start(cli.command)))
+            .unwrap_or(Status::InternalError),
         Err(error) => {
             // A closed pipe changes nothing about the arguments.
             let _ = error.print();
@@ -109,10 +116,13 @@ fn start(command: Command) -> Status {
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(*shell, &mut Cli::command(), "precedent", &mut script);
-            return output::print(std::io::stdout(), &script).map_or(Status::NotHeld, |()| Status::Held);
+            return output::print(std::io::stdout(), &script)
+                .map_or(Status::NotHeld, |()| Status::Held);
         }
     };
-    let ready = interrupt::install().map_err(|it| it.to_string()).and_then(|()| threads::pool(common.jobs).map_err(|it| it.to_string()));
+    let ready = interrupt::install()
+        .map_err(|it| it.to_string())
+        .and_then(|()| threads::pool(common.jobs).map_err(|it| it.to_string()));
     match ready.map(|pool| pool.install(|| dispatch(&command))) {
         Ok(Ok(status)) => status,
         Ok(Err(Usage(message))) => {
@@ -134,7 +144,9 @@ fn dispatch(command: &Command) -> Result<Status, Usage> {
         Command::Lint(arguments) => check::run(arguments, true),
         Command::Mutate(arguments) => mutate::run(arguments),
         Command::Diff(arguments) => diff::run(arguments),
-        Command::Init { dir, common } => Ok(Output::new(common, &[], &[])?.show(&workspace::init::init(dir))),
+        Command::Init { dir, common } => {
+            Ok(Output::new(common, &[], &[])?.show(&workspace::init::init(dir)))
+        }
         Command::Corpus(command) => corpus::run(command),
         Command::Completions { .. } => Ok(Status::Held),
     }

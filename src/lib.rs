@@ -35,15 +35,29 @@ use workspace::{Settings, Tests};
 pub fn test(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Report {
     let paths: Vec<_> = paths.into_iter().map(|path| path.as_ref().to_owned()).collect();
     let report = || {
-        let run = run::run(&Tests::find(&paths, &Settings::default()), &Options::default(), Progress { shown: false });
+        let run = run::run(
+            &Tests::find(&paths, &Settings::default()),
+            &Options::default(),
+            Progress { shown: false },
+        );
         let mut screen = Screen::default();
         run.text(&mut screen);
         let text = screen.err.plain() + &screen.out.plain();
-        Report { is_success: run.is_success(), passed: run.selected() - run.failed(), failed: run.failed(), text }
+        Report {
+            is_success: run.is_success(),
+            passed: run.selected() - run.failed(),
+            failed: run.failed(),
+            text,
+        }
     };
     match system::threads::pool(None) {
         Ok(pool) => pool.install(report),
-        Err(error) => Report { is_success: false, passed: 0, failed: 0, text: format!("cannot start: {error}") },
+        Err(error) => Report {
+            is_success: false,
+            passed: 0,
+            failed: 0,
+            text: format!("cannot start: {error}"),
+        },
     }
 }
 

@@ -86,5 +86,9 @@ fn one_line(text: &str) -> String {
     const LONGEST: usize = 160;
     let lines: Vec<&str> = text.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
     let line = lines.join(" ");
-    if line.len() > LONGEST { format!("{}…", &line[..line.floor_char_boundary(LONGEST)]) } else { line }
+    if line.len() > LONGEST {
+        format!("{}…", &line[..line.floor_char_boundary(LONGEST)])
+    } else {
+        line
+    }
 }

@@ -41,7 +41,11 @@ pub(crate) struct Seen {
 impl Coverage {
     pub(super) fn measure(suite: &dyn Suite, cases: &[usize]) -> Vec<PolicyCoverage> {
         let policies = suite.policies();
-        let blank = |policy: &Policy| Counts { determined: 0, conditions: vec![Seen::default(); policy.conditions.len()], traced: 0 };
+        let blank = |policy: &Policy| Counts {
+            determined: 0,
+            conditions: vec![Seen::default(); policy.conditions.len()],
+            traced: 0,
+        };
         let nothing = || (0, policies.iter().map(blank).collect::<Vec<_>>());
         let traces = cases.par_iter().with_min_len(128).filter_map(|case| suite.trace(*case));
         let parts = traces.fold(nothing, |(requests, mut all), traces| {
@@ -64,7 +68,10 @@ impl Coverage {
     pub(super) fn add(&mut self, measured: Vec<PolicyCoverage>) {
         for new in measured {
             let key = (Arc::clone(&new.policy.source.path), new.policy.span.start);
-            self.policies.entry(key).and_modify(|known| known.counts.add(&new.counts)).or_insert(new);
+            self.policies
+                .entry(key)
+                .and_modify(|known| known.counts.add(&new.counts))
+                .or_insert(new);
         }
     }
 
@@ -75,7 +82,9 @@ impl Coverage {
 
     /// The goals that are met, and all goals.
     pub(crate) fn goals(&self) -> (usize, usize) {
-        self.policies().map(|it| it.counts.goals()).fold((0, 0), |sum, one| (sum.0 + one.0, sum.1 + one.1))
+        self.policies()
+            .map(|it| it.counts.goals())
+            .fold((0, 0), |sum, one| (sum.0 + one.0, sum.1 + one.1))
     }
 
     pub(crate) fn percent(&self) -> Percent {
@@ -111,7 +120,10 @@ impl Counts {
 
     pub(crate) fn goals(&self) -> (usize, usize) {
         let seen = self.conditions.iter().flat_map(|seen| [seen.when_true, seen.when_false]);
-        (seen.chain([self.determined]).filter(|count| *count > 0).count(), 1 + 2 * self.conditions.len())
+        (
+            seen.chain([self.determined]).filter(|count| *count > 0).count(),
+            1 + 2 * self.conditions.len(),
+        )
     }
 }
 

@@ -27,9 +27,24 @@ pub(crate) struct Diff {
 }
 
 impl Diff {
-    pub(crate) fn new(old: Loaded, new: Loaded, principal_key: &'static str, fail_on: FailOn) -> Self {
-        let mut diff = Self { errors: Vec::new(), warnings: new.about.warnings, changes: Vec::new(), doubts: Vec::new(), principal_key, shows_values: false, fail_on };
-        diff.warnings.extend(old.about.warnings.into_iter().filter(|warning| warning.code == "OLD_FIXTURE_MISSING"));
+    pub(crate) fn new(
+        old: Loaded,
+        new: Loaded,
+        principal_key: &'static str,
+        fail_on: FailOn,
+    ) -> Self {
+        let mut diff = Self {
+            errors: Vec::new(),
+            warnings: new.about.warnings,
+            changes: Vec::new(),
+            doubts: Vec::new(),
+            principal_key,
+            shows_values: false,
+            fail_on,
+        };
+        diff.warnings.extend(
+            old.about.warnings.into_iter().filter(|warning| warning.code == "OLD_FIXTURE_MISSING"),
+        );
         let in_old = |mut error: Diagnostic| {
             error.message = format!("in the old version: {}", error.message);
             error
@@ -38,11 +53,23 @@ impl Diff {
             (Err(errors), _) => diff.errors = errors,
             (_, Err(errors)) => diff.errors = errors.into_iter().map(in_old).collect(),
             (Ok(new), Ok(old)) => match new.compare(&*old) {
-                Some(comparison) => (diff.changes, diff.doubts) = (comparison.changes, comparison.doubts),
-                None => diff.errors.push(Diagnostic::new(Category::Analysis, "LANGUAGES_DIFFER", "the two fixtures are not in the same policy language")),
+                Some(comparison) => {
+                    (diff.changes, diff.doubts) = (comparison.changes, comparison.doubts)
+                }
+                None => diff.errors.push(Diagnostic::new(
+                    Category::Analysis,
+                    "LANGUAGES_DIFFER",
+                    "the two fixtures are not in the same policy language",
+                )),
             },
         }
-        diff.changes.sort_by(|a, b| (a.direction(), &a.witness.request.action, &a.policies).cmp(&(b.direction(), &b.witness.request.action, &b.policies)));
+        diff.changes.sort_by(|a, b| {
+            (a.direction(), &a.witness.request.action, &a.policies).cmp(&(
+                b.direction(),
+                &b.witness.request.action,
+                &b.policies,
+            ))
+        });
         diff
     }
 
@@ -72,7 +99,9 @@ impl Diff {
 
     /// A kind of change that is gated passes only if it has been ruled out.
     pub(crate) fn is_success(&self) -> bool {
-        let ruled_out = |direction| !self.found(direction) && self.doubts.iter().all(|(doubted, _)| *doubted != direction);
+        let ruled_out = |direction| {
+            !self.found(direction) && self.doubts.iter().all(|(doubted, _)| *doubted != direction)
+        };
         self.errors.is_empty()
             && match self.fail_on {
                 FailOn::Never => true,
@@ -85,6 +114,10 @@ impl Diff {
 
     /// Changes with the same direction, action and responsible policies.
     pub(crate) fn groups(&self) -> impl Iterator<Item = &[Change]> {
-        self.changes.chunk_by(|a, b| a.direction() == b.direction() && a.witness.request.action == b.witness.request.action && a.policies == b.policies)
+        self.changes.chunk_by(|a, b| {
+            a.direction() == b.direction()
+                && a.witness.request.action == b.witness.request.action
+                && a.policies == b.policies
+        })
     }
 }

@@ -59,7 +59,8 @@ pub(crate) enum Status {
 }
 
 pub(crate) fn mutate(inputs: &dyn Inputs, options: &Options, progress: Progress) -> Mutation {
-    let loaded: Vec<Loaded> = (0..inputs.count()).into_par_iter().filter_map(|index| inputs.load(index)).collect();
+    let loaded: Vec<Loaded> =
+        (0..inputs.count()).into_par_iter().filter_map(|index| inputs.load(index)).collect();
     let mut mutation = Mutation {
         baseline: baseline(inputs, &loaded, options),
         errors: Vec::new(),
@@ -69,7 +70,8 @@ pub(crate) fn mutate(inputs: &dyn Inputs, options: &Options, progress: Progress)
         suggestions: None,
         minimum: options.min_score,
     };
-    let suites: Vec<&dyn Suite> = loaded.iter().filter_map(|loaded| loaded.suite.as_deref().ok()).collect();
+    let suites: Vec<&dyn Suite> =
+        loaded.iter().filter_map(|loaded| loaded.suite.as_deref().ok()).collect();
     if mutation.baseline.all_errors().is_empty()
         && let Err(error) = mutation.run(&suites, options, progress)
     {
@@ -82,19 +84,35 @@ pub(crate) fn mutate(inputs: &dyn Inputs, options: &Options, progress: Progress)
 fn baseline(inputs: &dyn Inputs, loaded: &[Loaded], options: &Options) -> Run {
     let run_options = run::Options { show_values: options.show_values, ..run::Options::default() };
     let all = |suite: &dyn Suite| run::filtered(suite, None);
-    let run_one = |it: &Loaded| run::run_suite(it.about.clone(), it.suite.as_deref(), &it.suite.as_deref().map_or(Vec::new(), all), &run_options);
+    let run_one = |it: &Loaded| {
+        run::run_suite(
+            it.about.clone(),
+            it.suite.as_deref(),
+            &it.suite.as_deref().map_or(Vec::new(), all),
+            &run_options,
+        )
+    };
     let mut coverage = options.coverage.then(Coverage::default);
     if let Some(coverage) = &mut coverage {
-        loaded.iter().filter_map(|it| it.suite.as_deref().ok()).for_each(|suite| coverage.add(Coverage::measure(suite, &all(suite))));
+        loaded
+            .iter()
+            .filter_map(|it| it.suite.as_deref().ok())
+            .for_each(|suite| coverage.add(Coverage::measure(suite, &all(suite))));
     }
     Run::new(inputs, loaded.par_iter().map(run_one).collect(), &run_options, 0, coverage)
 }
 
 impl Mutation {
-    fn run(&mut self, suites: &[&dyn Suite], options: &Options, progress: Progress) -> Result<(), Diagnostic> {
+    fn run(
+        &mut self,
+        suites: &[&dyn Suite],
+        options: &Options,
+        progress: Progress,
+    ) -> Result<(), Diagnostic> {
         let error = |code, message| Diagnostic::new(Category::Analysis, code, message);
         if !options.list && self.baseline.failed() > 0 {
-            return Err(error("TESTS_FAIL", "mutation needs a green suite, and some tests fail").help("fix them first"));
+            return Err(error("TESTS_FAIL", "mutation needs a green suite, and some tests fail")
+                .help("fix them first"));
         }
         if options.prove {
             suites.iter().try_for_each(|suite| suite.can_prove())?;
@@ -107,14 +125,20 @@ impl Mutation {
         if let Some(shard) = options.shard {
             let mut positions = 0..;
             self.trials.retain(|_| positions.next().is_some_and(|position| shard.holds(position)));
-            (!self.trials.is_empty()).then_some(()).ok_or_else(|| shard.is_empty_error("mutants", total))?;
+            (!self.trials.is_empty())
+                .then_some(())
+                .ok_or_else(|| shard.is_empty_error("mutants", total))?;
         }
         if options.list {
             return Ok(());
         }
         let reached: Vec<Reached> = suites.par_iter().map(|suite| Reached::new(*suite)).collect();
         let bar = progress.bar(self.trials.len(), "mutants");
-        let statuses = self.trials.par_iter().with_max_len(4).map(|trial| (trial.judge(suites, &reached), bar.inc(1)).0);
+        let statuses = self
+            .trials
+            .par_iter()
+            .with_max_len(4)
+            .map(|trial| (trial.judge(suites, &reached), bar.inc(1)).0);
         let statuses: Vec<_> = statuses.collect();
         drop(bar);
         for (trial, status) in self.trials.iter_mut().zip(statuses) {
@@ -131,7 +155,11 @@ impl Mutation {
         let key = |policy: &Policy| (Arc::clone(&policy.source.path), policy.span.start);
         let mut users: HashMap<(Arc<Path>, usize), Vec<(usize, usize)>> = HashMap::default();
         let mut exempt = Vec::new();
-        for (suite, (index, policy)) in suites.iter().zip(0..).flat_map(|(it, suite)| it.policies().iter().enumerate().map(move |it| (suite, it))) {
+        for (suite, (index, policy)) in suites
+            .iter()
+            .zip(0..)
+            .flat_map(|(it, suite)| it.policies().iter().enumerate().map(move |it| (suite, it)))
+        {
             let sharers = users.entry(key(policy)).or_default();
             sharers.push((suite, index));
             if let (1, Some(exemption)) = (sharers.len(), exemptions::of(policy)?) {
@@ -144,58 +172,107 @@ impl Mutation {
         for (index, suite) in suites.iter().enumerate() {
             for mutant in suite.mutants() {
                 let policy = &suite.policies()[mutant.policy];
-                let (Some(sharers), Some(outcome)) = (users.get(&key(policy)), fingerprint(policy, &mutant)) else { continue };
+                let (Some(sharers), Some(outcome)) =
+                    (users.get(&key(policy)), fingerprint(policy, &mutant))
+                else {
+                    continue;
+                };
                 // Another suite may have the same template, and other links.
                 let (is_link, own) = (mutant.policy_id != policy.id, (index, mutant.policy));
-                let position = *positions.entry((key(policy), outcome)).or_insert(self.trials.len());
+                let position =
+                    *positions.entry((key(policy), outcome)).or_insert(self.trials.len());
                 match self.trials.get_mut(position) {
                     Some(known) => known.users.extend(is_link.then_some(own)),
-                    None => self.trials.push(Trial { mutant, status: Status::Listed, policy: key(policy), users: if is_link { vec![own] } else { sharers.clone() } }),
+                    None => self.trials.push(Trial {
+                        mutant,
+                        status: Status::Listed,
+                        policy: key(policy),
+                        users: if is_link { vec![own] } else { sharers.clone() },
+                    }),
                 }
             }
         }
-        self.trials.sort_by(|a, b| (a.mutant.shift, &a.mutant.source.path, a.mutant.span.start).cmp(&(b.mutant.shift, &b.mutant.source.path, b.mutant.span.start)));
+        self.trials.sort_by(|a, b| {
+            (a.mutant.shift, &a.mutant.source.path, a.mutant.span.start).cmp(&(
+                b.mutant.shift,
+                &b.mutant.source.path,
+                b.mutant.span.start,
+            ))
+        });
         Ok(())
     }
 
     fn examine_survivors(&mut self, suites: &[&dyn Suite], options: &Options, progress: Progress) {
-        let mut survivors: Vec<&mut Trial> = self.trials.iter_mut().filter(|trial| trial.status == Status::Survived).collect();
+        let mut survivors: Vec<&mut Trial> =
+            self.trials.iter_mut().filter(|trial| trial.status == Status::Survived).collect();
         let home = survivors.iter().map(|trial| trial.users[0].0).min().unwrap_or_default();
-        let (at_home, elsewhere): (Vec<_>, Vec<_>) = survivors.iter().partition(|trial| trial.users[0].0 == home);
-        let edits: Vec<_> = at_home.par_iter().filter_map(|trial| Some((&trial.mutant, trial.edited(suites, trial.users[0])?))).collect();
+        let (at_home, elsewhere): (Vec<_>, Vec<_>) =
+            survivors.iter().partition(|trial| trial.users[0].0 == home);
+        let edits: Vec<_> = at_home
+            .par_iter()
+            .filter_map(|trial| Some((&trial.mutant, trial.edited(suites, trial.users[0])?)))
+            .collect();
         let (examples, searches) = suggest::examples(&edits, progress);
-        let mut undecided = searches.iter().filter_map(|search| if let Search::Unknown(why) = search { Some(why) } else { None });
+        let mut undecided = searches
+            .iter()
+            .filter_map(|search| if let Search::Unknown(why) = search { Some(why) } else { None });
         if let Some(why) = undecided.next() {
-            let message = format!("for {} survivors, no request that kills them was found and none was ruled out: {why}", undecided.count() + 1);
+            let message = format!(
+                "for {} survivors, no request that kills them was found and none was ruled out: {why}",
+                undecided.count() + 1
+            );
             self.warnings.push(Diagnostic::new(Category::Analysis, "NOT_PROVED", message));
         }
         if let Some(path) = &options.suggest {
             self.suggestions = Some(suggest::choose(suites[home], path, &edits, &examples));
             if !elsewhere.is_empty() {
-                let message = format!("{} survivors are in other projects, and one fixture tests one project", elsewhere.len());
-                self.warnings.push(Diagnostic::new(Category::Analysis, "SUGGESTIONS_PARTIAL", message).help("run `--suggest` on each by itself"));
+                let message = format!(
+                    "{} survivors are in other projects, and one fixture tests one project",
+                    elsewhere.len()
+                );
+                self.warnings.push(
+                    Diagnostic::new(Category::Analysis, "SUGGESTIONS_PARTIAL", message)
+                        .help("run `--suggest` on each by itself"),
+                );
             }
         }
         drop(edits);
         let mut at_home = searches.iter().map(|search| matches!(search, Search::Impossible));
-        let proved: Vec<Option<bool>> = survivors.iter().map(|trial| (trial.users[0].0 == home).then(|| at_home.next() == Some(true))).collect();
-        survivors.par_iter_mut().zip(proved).filter(|(_, proved)| options.prove && *proved != Some(false)).for_each(|(trial, proved)| {
-            let mut others = trial.users.iter().skip(usize::from(proved.is_some()));
-            if others.all(|user| trial.edited(suites, *user).is_some_and(|edited| matches!(edited.witness(), Search::Impossible))) {
-                trial.status = Status::Equivalent;
-            }
-        });
+        let proved: Vec<Option<bool>> = survivors
+            .iter()
+            .map(|trial| (trial.users[0].0 == home).then(|| at_home.next() == Some(true)))
+            .collect();
+        survivors
+            .par_iter_mut()
+            .zip(proved)
+            .filter(|(_, proved)| options.prove && *proved != Some(false))
+            .for_each(|(trial, proved)| {
+                let mut others = trial.users.iter().skip(usize::from(proved.is_some()));
+                if others.all(|user| {
+                    trial
+                        .edited(suites, *user)
+                        .is_some_and(|edited| matches!(edited.witness(), Search::Impossible))
+                }) {
+                    trial.status = Status::Equivalent;
+                }
+            });
     }
 
     pub(crate) fn count(&self, status: &Status) -> usize {
-        self.trials.iter().filter(|trial| std::mem::discriminant(&trial.status) == std::mem::discriminant(status)).count()
+        self.trials
+            .iter()
+            .filter(|trial| std::mem::discriminant(&trial.status) == std::mem::discriminant(status))
+            .count()
     }
 
     /// Nothing unless mutants were tried.
     pub(crate) fn score(&self) -> Option<Percent> {
-        let (killed, survived) = (self.count(&Status::Killed(String::new())), self.count(&Status::Survived));
+        let (killed, survived) =
+            (self.count(&Status::Killed(String::new())), self.count(&Status::Survived));
         let tried = self.trials.first().is_some_and(|trial| trial.status != Status::Listed);
-        tried.then(|| if survived == 0 { Percent(100.0) } else { Percent::of(killed, killed + survived) })
+        tried.then(|| {
+            if survived == 0 { Percent(100.0) } else { Percent::of(killed, killed + survived) }
+        })
     }
 
     pub(crate) fn all_errors(&self) -> Vec<&Diagnostic> {
@@ -221,7 +298,11 @@ fn fingerprint(policy: &Policy, mutant: &Mutant) -> Option<u64> {
     if mutant.policy_id == policy.id && policy.span.contains(mutant.span) {
         let edited = policy.source.edited(policy.span, mutant.span, &mutant.replacement);
         (edited != policy.source.slice(policy.span)).then_some(())?;
-        edited.lines().map(str::trim).filter(|line| !line.is_empty()).for_each(|line| line.hash(&mut hasher));
+        edited
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty())
+            .for_each(|line| line.hash(&mut hasher));
     } else {
         (&mutant.source.path, mutant.span, &mutant.policy_id).hash(&mut hasher);
     }
@@ -229,14 +310,24 @@ fn fingerprint(policy: &Policy, mutant: &Mutant) -> Option<u64> {
 }
 
 impl Trial {
-    fn edited<'s>(&self, suites: &[&'s dyn Suite], (suite, policy): (usize, usize)) -> Option<Box<dyn Edited + 's>> {
+    fn edited<'s>(
+        &self,
+        suites: &[&'s dyn Suite],
+        (suite, policy): (usize, usize),
+    ) -> Option<Box<dyn Edited + 's>> {
         suites[suite].edited(&Mutant { policy, ..self.mutant.clone() })
     }
 
     fn judge(&self, suites: &[&dyn Suite], reached: &[Reached]) -> Result<Status, Diagnostic> {
-        let Some(edits) = self.users.iter().map(|user| self.edited(suites, *user)).collect::<Option<Vec<_>>>() else { return Ok(Status::Invalid) };
+        let Some(edits) =
+            self.users.iter().map(|user| self.edited(suites, *user)).collect::<Option<Vec<_>>>()
+        else {
+            return Ok(Status::Invalid);
+        };
         for (&(suite, policy), edited) in self.users.iter().zip(edits) {
-            for case in reached[suite].cases(&suites[suite].policies()[policy], policy, self.mutant.reach) {
+            for case in
+                reached[suite].cases(&suites[suite].policies()[policy], policy, self.mutant.reach)
+            {
                 if edited.fails(case)? {
                     return Ok(Status::Killed(suites[suite].cases()[case].id.clone()));
                 }
@@ -256,11 +347,19 @@ struct Reached {
 
 impl Reached {
     fn new(suite: &dyn Suite) -> Self {
-        let mut reached = Self { by_policy: suite.policies().iter().map(|_| Vec::new()).collect(), traced: Vec::new(), untraced: Vec::new() };
-        let traces: Vec<_> = (0..suite.cases().len()).into_par_iter().map(|case| suite.trace(case)).collect();
+        let mut reached = Self {
+            by_policy: suite.policies().iter().map(|_| Vec::new()).collect(),
+            traced: Vec::new(),
+            untraced: Vec::new(),
+        };
+        let traces: Vec<_> =
+            (0..suite.cases().len()).into_par_iter().map(|case| suite.trace(case)).collect();
         for (case, traces) in traces.into_iter().enumerate() {
             if traces.is_some() { &mut reached.traced } else { &mut reached.untraced }.push(case);
-            traces.into_iter().flatten().for_each(|trace| reached.by_policy[trace.policy].push((case, trace)));
+            traces
+                .into_iter()
+                .flatten()
+                .for_each(|trace| reached.by_policy[trace.policy].push((case, trace)));
         }
         reached
     }
@@ -272,7 +371,11 @@ impl Reached {
         };
         // Traces leave out the tests that fail the very first condition.
         let takes_all = matches!(reach, Reach::Condition(0)) && policy.tries > 0;
-        let (all, listed) = if takes_all { (&self.traced[..], &[][..]) } else { (&[][..], &self.by_policy[index][..]) };
+        let (all, listed) = if takes_all {
+            (&self.traced[..], &[][..])
+        } else {
+            (&[][..], &self.by_policy[index][..])
+        };
         let listed = listed.iter().filter(move |(_, trace)| reaches(trace)).map(|(case, _)| *case);
         all.iter().copied().chain(listed).chain(self.untraced.iter().copied())
     }

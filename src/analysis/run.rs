@@ -80,14 +80,20 @@ pub(crate) fn run(inputs: &dyn Inputs, options: &Options<'_>, progress: Progress
     let (mut suites, mut coverage, mut matching) = (Vec::new(), Coverage::default(), 0);
     let indexes: Vec<usize> = (0..inputs.count()).collect();
     let finish = |(loaded, selected): (Loaded, Vec<usize>)| {
-        let coverage = loaded.suite.as_ref().ok().filter(|_| options.coverage).map(|suite| Coverage::measure(&**suite, &selected));
+        let coverage = loaded
+            .suite
+            .as_ref()
+            .ok()
+            .filter(|_| options.coverage)
+            .map(|suite| Coverage::measure(&**suite, &selected));
         (run_suite(loaded.about, loaded.suite.as_deref(), &selected, options), coverage)
     };
     for chunk in indexes.chunks(FILES_AT_ONCE) {
         let loaded = chunk.par_iter().with_max_len(8).filter_map(|index| {
             bar.inc(1);
             let loaded = inputs.load(*index)?;
-            let selected = loaded.suite.as_deref().map_or(Vec::new(), |suite| filtered(suite, options.filter));
+            let selected =
+                loaded.suite.as_deref().map_or(Vec::new(), |suite| filtered(suite, options.filter));
             Some((loaded, selected))
         });
         let finished: Vec<_> = if let Some(shard) = options.shard {
@@ -111,12 +117,31 @@ pub(crate) fn run(inputs: &dyn Inputs, options: &Options<'_>, progress: Progress
 
 pub(crate) fn filtered(suite: &dyn Suite, filter: Option<&str>) -> Vec<usize> {
     let filter = filter.map(fold_case);
-    let matches = |case: &Case| filter.as_ref().is_none_or(|text| fold_case(&case.id).contains(text));
-    suite.cases().iter().zip(0..).filter(|(case, _)| matches(case)).map(|(_, index)| index).collect()
+    let matches =
+        |case: &Case| filter.as_ref().is_none_or(|text| fold_case(&case.id).contains(text));
+    suite
+        .cases()
+        .iter()
+        .zip(0..)
+        .filter(|(case, _)| matches(case))
+        .map(|(_, index)| index)
+        .collect()
 }
 
-pub(super) fn run_suite(about: About, suite: Result<&dyn Suite, &Vec<Diagnostic>>, selected: &[usize], options: &Options<'_>) -> SuiteRun {
-    let mut run = SuiteRun { about, errors: Vec::new(), cases: Arc::default(), results: Vec::new(), unchecked: Unchecked::default(), source: None };
+pub(super) fn run_suite(
+    about: About,
+    suite: Result<&dyn Suite, &Vec<Diagnostic>>,
+    selected: &[usize],
+    options: &Options<'_>,
+) -> SuiteRun {
+    let mut run = SuiteRun {
+        about,
+        errors: Vec::new(),
+        cases: Arc::default(),
+        results: Vec::new(),
+        unchecked: Unchecked::default(),
+        source: None,
+    };
     let suite = match suite {
         Ok(suite) => suite,
         Err(errors) => return SuiteRun { errors: errors.clone(), ..run },
@@ -126,21 +151,35 @@ pub(super) fn run_suite(about: About, suite: Result<&dyn Suite, &Vec<Diagnostic>
         let mismatch = suite.cases()[case].expect.mismatch(&answer);
         // The explanation is of our own engine's decision, so it would mislead beside another's.
         let explains = mismatch.is_some() && options.engine.is_none();
-        let explanation = explains.then(|| suite.explain(case, Detail { every_policy: false, values: options.show_values }));
+        let explanation = explains.then(|| {
+            suite.explain(case, Detail { every_policy: false, values: options.show_values })
+        });
         TestResult { case, answer, mismatch, explanation: explanation.flatten().map(Box::new) }
     };
     match options.engine.map(|engine| ask_engine(engine, suite, selected, &mut run.unchecked)) {
-        None => run.results = selected.par_iter().map(|case| judge((*case, suite.decide(*case)))).collect(),
+        None => {
+            run.results =
+                selected.par_iter().map(|case| judge((*case, suite.decide(*case)))).collect()
+        }
         Some(Ok(answers)) => run.results = answers.into_iter().map(judge).collect(),
         Some(Err(error)) => run.errors.push(error),
     }
     run
 }
 
-fn ask_engine(engine: &Engine, suite: &dyn Suite, selected: &[usize], unchecked: &mut Unchecked) -> Result<Vec<(usize, Answer)>, Diagnostic> {
-    let unsupported = || Diagnostic::new(Category::Fixture, "ENGINE_UNSUPPORTED", "`--engine` runs Cedar tests only").in_file(&suite.source().path);
+fn ask_engine(
+    engine: &Engine,
+    suite: &dyn Suite,
+    selected: &[usize],
+    unchecked: &mut Unchecked,
+) -> Result<Vec<(usize, Answer)>, Diagnostic> {
+    let unsupported = || {
+        Diagnostic::new(Category::Fixture, "ENGINE_UNSUPPORTED", "`--engine` runs Cedar tests only")
+            .in_file(&suite.source().path)
+    };
     let batches = suite.batches(selected).ok_or_else(unsupported)?;
-    let replies: Vec<_> = batches.par_iter().flat_map_iter(|batch| engine.answer(batch, suite.cases()).0).collect();
+    let replies: Vec<_> =
+        batches.par_iter().flat_map_iter(|batch| engine.answer(batch, suite.cases()).0).collect();
     let sent: HashSet<usize> = replies.iter().map(|(case, _)| *case).collect();
     let mut answers = Vec::new();
     for (case, answer) in replies {
@@ -148,7 +187,14 @@ fn ask_engine(engine: &Engine, suite: &dyn Suite, selected: &[usize], unchecked:
         match &answer {
             None => unchecked.validation += 1,
             Some(Ok(_)) if expect.rejected_at.is_some() => unchecked.rejected_parts += 1,
-            Some(Ok(decision)) if matches!((&decision.errors, &expect.errors), (Errors::Counted(1..), Errors::Named(_))) => unchecked.error_ids += 1,
+            Some(Ok(decision))
+                if matches!(
+                    (&decision.errors, &expect.errors),
+                    (Errors::Counted(1..), Errors::Named(_))
+                ) =>
+            {
+                unchecked.error_ids += 1
+            }
             Some(_) => {}
         }
         answers.extend(answer.map(|answer| (case, answer)));
@@ -164,17 +210,33 @@ fn ask_engine(engine: &Engine, suite: &dyn Suite, selected: &[usize], unchecked:
 
 impl Run {
     /// `matching` is the number of tests that were dealt out to shards.
-    pub(super) fn new(inputs: &dyn Inputs, suites: Vec<SuiteRun>, options: &Options<'_>, matching: usize, coverage: Option<Coverage>) -> Self {
+    pub(super) fn new(
+        inputs: &dyn Inputs,
+        suites: Vec<SuiteRun>,
+        options: &Options<'_>,
+        matching: usize,
+        coverage: Option<Coverage>,
+    ) -> Self {
         let [errors, warnings] = inputs.remarks();
         let filter = options.filter.map(str::to_owned);
-        let mut run = Self { is_single: inputs.is_single() && suites.len() == 1, filter, suites, errors, warnings, coverage };
+        let mut run = Self {
+            is_single: inputs.is_single() && suites.len() == 1,
+            filter,
+            suites,
+            errors,
+            warnings,
+            coverage,
+        };
         if run.selected() == 0 && run.all_errors().is_empty() {
             run.errors.push(match (options.shard, options.filter) {
                 _ if run.suites.is_empty() => no_tests(),
-                _ if run.unchecked().validation > 0 => Diagnostic::new(Category::Selection, "NO_TESTS", "the engine answered no test"),
+                _ if run.unchecked().validation > 0 => {
+                    Diagnostic::new(Category::Selection, "NO_TESTS", "the engine answered no test")
+                }
                 (Some(shard), _) if matching > 0 => shard.is_empty_error("tests", matching),
                 (_, filter) => {
-                    let message = format!("no test has an id that contains `{}`", filter.unwrap_or_default());
+                    let message =
+                        format!("no test has an id that contains `{}`", filter.unwrap_or_default());
                     Diagnostic::new(Category::Filter, "RGTEST_FILTER_NO_MATCH", message)
                 }
             });
@@ -199,11 +261,13 @@ impl Run {
     }
 
     pub(crate) fn unchecked(&self) -> Unchecked {
-        self.suites.iter().map(|suite| suite.unchecked).fold(Unchecked::default(), |sum, one| Unchecked {
-            validation: sum.validation + one.validation,
-            error_ids: sum.error_ids + one.error_ids,
-            rejected_parts: sum.rejected_parts + one.rejected_parts,
-            not_sent: sum.not_sent + one.not_sent,
+        self.suites.iter().map(|suite| suite.unchecked).fold(Unchecked::default(), |sum, one| {
+            Unchecked {
+                validation: sum.validation + one.validation,
+                error_ids: sum.error_ids + one.error_ids,
+                rejected_parts: sum.rejected_parts + one.rejected_parts,
+                not_sent: sum.not_sent + one.not_sent,
+            }
         })
     }
 
@@ -212,16 +276,22 @@ impl Run {
     }
 
     pub(crate) fn all_warnings(&self) -> Vec<&Diagnostic> {
-        distinct(self.warnings.iter().chain(self.suites.iter().flat_map(|suite| &suite.about.warnings)))
+        distinct(
+            self.warnings.iter().chain(self.suites.iter().flat_map(|suite| &suite.about.warnings)),
+        )
     }
 
     pub(crate) fn is_success(&self) -> bool {
-        self.all_errors().is_empty() && self.failed() == 0 && self.coverage.as_ref().is_none_or(Coverage::meets_minimum)
+        self.all_errors().is_empty()
+            && self.failed() == 0
+            && self.coverage.as_ref().is_none_or(Coverage::meets_minimum)
     }
 }
 
 /// Suites that share a file would each report its problems.
-pub(crate) fn distinct<'d>(diagnostics: impl Iterator<Item = &'d Diagnostic>) -> Vec<&'d Diagnostic> {
+pub(crate) fn distinct<'d>(
+    diagnostics: impl Iterator<Item = &'d Diagnostic>,
+) -> Vec<&'d Diagnostic> {
     let mut seen = HashSet::default();
     diagnostics.filter(|diagnostic| seen.insert(*diagnostic)).collect()
 }
@@ -238,6 +308,8 @@ impl SuiteRun {
 
     pub(crate) fn place(&self, result: &TestResult) -> Place {
         let start = || Place { file: self.about.path.as_path().into(), line: 1, column: 1 };
-        self.source.as_ref().map_or_else(start, |source| source.place(self.cases[result.case].offset))
+        self.source
+            .as_ref()
+            .map_or_else(start, |source| source.place(self.cases[result.case].offset))
     }
 }

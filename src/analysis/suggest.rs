@@ -27,7 +27,10 @@ pub(crate) struct Suggestions {
 type Survivor<'s> = (&'s Mutant, Box<dyn Edited + 's>);
 
 /// Requests that kill survivors, each with the one that it was found for, and each survivor's fate.
-pub(super) fn examples(survivors: &[Survivor<'_>], progress: Progress) -> (Vec<(usize, Example)>, Vec<Search<()>>) {
+pub(super) fn examples(
+    survivors: &[Survivor<'_>],
+    progress: Progress,
+) -> (Vec<(usize, Example)>, Vec<Search<()>>) {
     let bar = progress.bar(survivors.len(), "survivors");
     let (mut examples, mut searches): (Vec<(usize, Example)>, Vec<_>) = (Vec::new(), Vec::new());
     for chunk in survivors.chunks(AT_ONCE) {
@@ -37,18 +40,29 @@ pub(super) fn examples(survivors: &[Survivor<'_>], progress: Progress) -> (Vec<(
         };
         for found in chunk.par_iter().with_max_len(1).map(search).collect::<Vec<_>>() {
             let survivor = searches.len();
-            searches.push(found.map(|example| examples.extend(example.map(|example| (survivor, example)))));
+            searches.push(
+                found.map(|example| examples.extend(example.map(|example| (survivor, example)))),
+            );
             bar.inc(1);
         }
     }
     (examples, searches)
 }
 
-pub(super) fn choose(suite: &dyn Suite, path: &Path, survivors: &[Survivor<'_>], examples: &[(usize, Example)]) -> Suggestions {
-    let killed_by = |(_, example): &(usize, Example)| (0..survivors.len()).filter(|it| survivors[*it].1.changes(example)).collect();
+pub(super) fn choose(
+    suite: &dyn Suite,
+    path: &Path,
+    survivors: &[Survivor<'_>],
+    examples: &[(usize, Example)],
+) -> Suggestions {
+    let killed_by = |(_, example): &(usize, Example)| {
+        (0..survivors.len()).filter(|it| survivors[*it].1.changes(example)).collect()
+    };
     let mut kills: Vec<Vec<usize>> = examples.par_iter().map(killed_by).collect();
     let mut chosen = Vec::new();
-    while let Some(best) = (0..kills.len()).rev().filter(|it| !kills[*it].is_empty()).max_by_key(|it| kills[*it].len()) {
+    while let Some(best) =
+        (0..kills.len()).rev().filter(|it| !kills[*it].is_empty()).max_by_key(|it| kills[*it].len())
+    {
         let killed = std::mem::take(&mut kills[best]);
         kills.iter_mut().for_each(|others| others.retain(|survivor| !killed.contains(survivor)));
         chosen.push((best, killed));
@@ -63,21 +77,44 @@ pub(super) fn choose(suite: &dyn Suite, path: &Path, survivors: &[Survivor<'_>],
         let mutant = survivors[*survivor].0;
         let stem = id(mutant);
         let numbered = (2..).map(|count| format!("{stem}-{count}"));
-        let id = [stem.clone()].into_iter().chain(numbered).find(|id| ids.insert(id.clone())).unwrap_or_default();
+        let id = [stem.clone()]
+            .into_iter()
+            .chain(numbered)
+            .find(|id| ids.insert(id.clone()))
+            .unwrap_or_default();
         NewTest { id, description: description(mutant, killed.len() - 1), example }
     };
     let tests: Vec<NewTest<'_>> = chosen.iter().map(name).collect();
     let text = format!("{HEADER}{}", suite.fixture_for(path, &tests));
-    Suggestions { path: path.to_owned(), text, tests: tests.len(), kills: chosen.iter().map(|(_, killed)| killed.len()).sum() }
+    Suggestions {
+        path: path.to_owned(),
+        text,
+        tests: tests.len(),
+        kills: chosen.iter().map(|(_, killed)| killed.len()).sum(),
+    }
 }
 
 /// The policy, the kind of mistake and the first words that it touches.
 fn id(mutant: &Mutant) -> String {
-    let is_noise = |word: &&str| word.is_empty() || word.len() > 24 || ["principal", "resource", "context", "source", "name", "when", "unless", "id"].contains(word);
-    let line = mutant.source.slice(if mutant.span.end - mutant.span.start < 6 { mutant.source.lines_of(mutant.span) } else { mutant.span });
-    let words = line.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !is_noise(word)).take(2);
+    let is_noise = |word: &&str| {
+        word.is_empty()
+            || word.len() > 24
+            || ["principal", "resource", "context", "source", "name", "when", "unless", "id"]
+                .contains(word)
+    };
+    let line = mutant.source.slice(if mutant.span.end - mutant.span.start < 6 {
+        mutant.source.lines_of(mutant.span)
+    } else {
+        mutant.span
+    });
+    let words =
+        line.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !is_noise(word)).take(2);
     let words = words.filter(|_| !mutant.operator.starts_with("delete")).map(str::to_lowercase);
-    [mutant.policy_id.to_string(), "guards".into(), mutant.operator.into()].into_iter().chain(words).collect::<Vec<_>>().join("-")
+    [mutant.policy_id.to_string(), "guards".into(), mutant.operator.into()]
+        .into_iter()
+        .chain(words)
+        .collect::<Vec<_>>()
+        .join("-")
 }
 
 fn description(mutant: &Mutant, others: usize) -> String {

@@ -18,7 +18,9 @@ pub(super) fn ancestors(parents: &[Vec<u32>], cycles_allowed: bool) -> Result<Ve
         let (mut found, mut next, mut from) = (Vec::new(), 0, node);
         loop {
             steps += parents[from].len();
-            let unseen = |parent: &&u32| std::mem::replace(&mut reached_from[**parent as usize], node) != node;
+            let unseen = |parent: &&u32| {
+                std::mem::replace(&mut reached_from[**parent as usize], node) != node
+            };
             found.extend(parents[from].iter().filter(unseen));
             let Some(ancestor) = found.get(next) else { break };
             (from, next) = (*ancestor as usize, next + 1);

@@ -31,33 +31,59 @@ impl<'s> EditedSuite<'s> {
             removed = link..link + 1;
         } else if mutant.operator != mutants::DELETE_POLICY {
             let text = written.source.edited(written.span, mutant.span, &mutant.replacement);
-            let parsed = policy_files::parse(&Arc::new(Source::new("", text)), Notation::Cedar).ok()?.pop()?;
-            let template = Arc::new(parsed.template.new_id(PolicyID::from_smolstr(written.id.clone())));
+            let parsed = policy_files::parse(&Arc::new(Source::new("", text)), Notation::Cedar)
+                .ok()?
+                .pop()?;
+            let template =
+                Arc::new(parsed.template.new_id(PolicyID::from_smolstr(written.id.clone())));
             for old in &policies.instances[removed.clone()] {
                 let policy = if template.is_static() {
                     Template::try_as_policy(Arc::clone(&template))
                 } else {
-                    Template::link(Arc::clone(&template), old.policy.id().clone(), old.policy.env().clone())
+                    Template::link(
+                        Arc::clone(&template),
+                        old.policy.id().clone(),
+                        old.policy.env().clone(),
+                    )
                 };
                 added.push(Instance::new(mutant.policy, policy.ok()?));
             }
-            validates = project.schema.as_ref().is_none_or(|schema| written.validate(&template, &added, schema)[0].is_empty());
+            validates = project
+                .schema
+                .as_ref()
+                .is_none_or(|schema| written.validate(&template, &added, schema)[0].is_empty());
         }
         let before = &policies.instances[removed.clone()];
         let after = Version { base: Some(policies), removed, added };
-        (validates || !project.objections.is_empty()).then_some(Self { suite, written: mutant.policy, before, after, validates })
+        (validates || !project.objections.is_empty()).then_some(Self {
+            suite,
+            written: mutant.policy,
+            before,
+            after,
+            validates,
+        })
     }
 
     /// Whether the edited policy has another result or effect. If not, the response is the same.
     fn matters(&self, query: &Query) -> bool {
         let lineages = query.lineages();
         let results = |policies: &[Instance]| -> Vec<_> {
-            let admitted: Vec<&Instance> = policies.iter().filter(|policy| policy.admits(&lineages)).collect();
+            let admitted: Vec<&Instance> =
+                policies.iter().filter(|policy| policy.admits(&lineages)).collect();
             if admitted.is_empty() {
                 return Vec::new();
             }
-            let result = |evaluator: &Evaluator<'_>| admitted.iter().map(|it| (it.id.clone(), it.effect, it.evaluate(evaluator))).collect::<Vec<_>>();
-            query.evaluate(&admitted, result).into_iter().filter(|(.., result)| *result != Truth::False).collect()
+            let result = |evaluator: &Evaluator<'_>| {
+                admitted
+                    .iter()
+                    .map(|it| (it.id.clone(), it.effect, it.evaluate(evaluator)))
+                    .collect::<Vec<_>>()
+            };
+            query
+                .evaluate(&admitted, result)
+                .into_iter()
+                .filter(|(.., result)| *result != Truth::False)
+                .collect()
         };
         results(self.before) != results(&self.after.added)
     }
@@ -71,10 +97,14 @@ impl Edited for EditedSuite<'_> {
     fn fails(&self, case: usize) -> Result<bool, Diagnostic> {
         let test = &self.suite.cases[case];
         Ok(match &self.suite.checks[case] {
-            Check::Request { query, .. } => self.matters(query) && test.expect.mismatch(&Ok(self.after.decide(query))).is_some(),
+            Check::Request { query, .. } => {
+                self.matters(query) && test.expect.mismatch(&Ok(self.after.decide(query))).is_some()
+            }
             Check::Validation => {
                 let objections = &self.suite.project.objections;
-                !objections.is_empty() && self.validates && objections.iter().all(|(policy, _)| *policy == self.written)
+                !objections.is_empty()
+                    && self.validates
+                    && objections.iter().all(|(policy, _)| *policy == self.written)
             }
             Check::ForAll(claim) => {
                 let (finder, focus) = (Finder::new(self.suite), self.focus());
@@ -87,13 +117,19 @@ impl Edited for EditedSuite<'_> {
     }
 
     fn witness(&self) -> Search<Example> {
-        let (finder, original) = (Finder::new(self.suite), self.suite.project.policies.as_they_are());
-        let questions = [Question::new(&self.after, &original), Question::new(&original, &self.after)];
-        finder.find(&questions.map(|question| question.about(self.focus()))).map(|found| Box::new(found.query) as Example)
+        let (finder, original) =
+            (Finder::new(self.suite), self.suite.project.policies.as_they_are());
+        let questions =
+            [Question::new(&self.after, &original), Question::new(&original, &self.after)];
+        finder
+            .find(&questions.map(|question| question.about(self.focus())))
+            .map(|found| Box::new(found.query) as Example)
     }
 
     fn changes(&self, example: &Example) -> bool {
         let original = self.suite.project.policies.as_they_are();
-        example.downcast_ref::<Query>().is_some_and(|query| self.matters(query) && original.allows(query) != self.after.allows(query))
+        example.downcast_ref::<Query>().is_some_and(|query| {
+            self.matters(query) && original.allows(query) != self.after.allows(query)
+        })
     }
 }

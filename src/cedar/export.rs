@@ -24,7 +24,10 @@ pub(super) fn batches<'s>(suite: &'s CedarSuite, cases: &[usize]) -> Vec<Batch<'
             Check::Validation => World::new(&suite.store),
             Check::Broken(_) | Check::ForAll(_) => continue,
         };
-        let identity = (Arc::as_ptr(&world.base), (!world.changes.is_empty()).then(|| Arc::as_ptr(&world.changes)));
+        let identity = (
+            Arc::as_ptr(&world.base),
+            (!world.changes.is_empty()).then(|| Arc::as_ptr(&world.changes)),
+        );
         let position = *positions.entry(identity).or_insert_with(|| {
             groups.push((world, None, Vec::new()));
             groups.len() - 1

@@ -11,7 +11,8 @@ const UNIX_EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
 
 /// Calls one of Cedar's extension functions or methods.
 pub(crate) fn call(function: &str, arguments: &[Value]) -> Option<Value> {
-    let function = Extensions::all_available().func(&Name::from_normalized_str(function).ok()?).ok()?;
+    let function =
+        Extensions::all_available().func(&Name::from_normalized_str(function).ok()?).ok()?;
     match function.call(arguments).ok()? {
         PartialValue::Value(value) => Some(value),
         PartialValue::Residual(_) => None,
@@ -41,7 +42,13 @@ pub(crate) fn spelling(value: &Value) -> Option<(String, String)> {
     let constructor = constructor_of(&extension.typename().to_string()).to_owned();
     let written = match RestrictedExpr::from(value.clone()).expr_kind() {
         ExprKind::ExtensionFunctionApp { args, .. } => match &args[..] {
-            [only] => if let ExprKind::Lit(Literal::String(text)) = only.expr_kind() { Some(text.to_string()) } else { None },
+            [only] => {
+                if let ExprKind::Lit(Literal::String(text)) = only.expr_kind() {
+                    Some(text.to_string())
+                } else {
+                    None
+                }
+            }
             _ => None,
         },
         _ => None,
@@ -52,7 +59,8 @@ pub(crate) fn spelling(value: &Value) -> Option<(String, String)> {
 
 /// A duration's length, or a date-time's distance from 1970.
 pub(crate) fn milliseconds(value: &Value) -> Option<i64> {
-    let since_epoch = || call("durationSince", &[value.clone(), construct("datetime", "1970-01-01")?]);
+    let since_epoch =
+        || call("durationSince", &[value.clone(), construct("datetime", "1970-01-01")?]);
     let length = |duration: Value| call("toMilliseconds", &[duration]);
     match length(value.clone()).or_else(|| length(since_epoch()?))?.value {
         ValueKind::Lit(Literal::Long(milliseconds)) => Some(milliseconds),
@@ -61,14 +69,18 @@ pub(crate) fn milliseconds(value: &Value) -> Option<i64> {
 }
 
 pub(crate) fn datetime_text(milliseconds: i64) -> Option<String> {
-    let moment = UNIX_EPOCH.checked_add(SignedDuration::from_millis(milliseconds)).ok().filter(|it| it.year() >= 0)?;
+    let moment = UNIX_EPOCH
+        .checked_add(SignedDuration::from_millis(milliseconds))
+        .ok()
+        .filter(|it| it.year() >= 0)?;
     Some(if moment.millisecond() == 0 { format!("{moment:.0}Z") } else { format!("{moment:.3}Z") })
 }
 
 pub(crate) fn duration_text(milliseconds: i64) -> String {
     let mut rest = milliseconds.unsigned_abs();
     let mut text = String::from(if milliseconds < 0 { "-" } else { "" });
-    for (unit, size) in [("d", 86_400_000), ("h", 3_600_000), ("m", 60_000), ("s", 1000), ("ms", 1)] {
+    for (unit, size) in [("d", 86_400_000), ("h", 3_600_000), ("m", 60_000), ("s", 1000), ("ms", 1)]
+    {
         if rest >= size {
             text += &format!("{}{unit}", rest / size);
             rest %= size;
@@ -97,7 +109,9 @@ pub(crate) fn neighbours(constructor: &str, text: &str) -> Vec<(String, bool)> {
         "datetime" => datetime_text(milliseconds(&value)?.checked_add(step)?),
         "duration" => Some(duration_text(milliseconds(&value)?.checked_add(step)?)),
         _ => {
-            let (address, prefix) = text.split_once('/').unwrap_or((text, if text.contains(':') { "128" } else { "32" }));
+            let (address, prefix) = text
+                .split_once('/')
+                .unwrap_or((text, if text.contains(':') { "128" } else { "32" }));
             Some(format!("{address}/{}", prefix.parse::<i64>().ok()? - step))
         }
     };

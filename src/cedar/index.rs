@@ -4,7 +4,9 @@
 use cedar_policy_core::ast::Policy;
 use foldhash::HashMap;
 
-use super::official::{ActionConstraint, EntityReference, EntityType, EntityUID, PrincipalOrResourceConstraint};
+use super::official::{
+    ActionConstraint, EntityReference, EntityType, EntityUID, PrincipalOrResourceConstraint,
+};
 use super::query::{ACTION, Lineages, PRINCIPAL, RESOURCE};
 use super::schema::{RequestType, Schema};
 
@@ -21,7 +23,8 @@ pub(super) struct Constraint {
 impl Constraint {
     pub(super) fn of(policy: &Policy) -> [Self; 3] {
         let action = policy.action_constraint();
-        let targets = (*action != ActionConstraint::Any).then(|| action.iter_euids().cloned().collect());
+        let targets =
+            (*action != ActionConstraint::Any).then(|| action.iter_euids().cloned().collect());
         [
             Self::of_entity(policy.principal_constraint().as_inner()),
             Self { entity_type: None, targets, exact: matches!(action, ActionConstraint::Eq(_)) },
@@ -41,7 +44,11 @@ impl Constraint {
             EntityReference::EUID(uid) => Some(vec![EntityUID::clone(uid)]),
             EntityReference::Slot(_) => None,
         });
-        Self { entity_type: entity_type.map(|it| EntityType::clone(it)), targets, exact: matches!(constraint, Eq(_)) }
+        Self {
+            entity_type: entity_type.map(|it| EntityType::clone(it)),
+            targets,
+            exact: matches!(constraint, Eq(_)),
+        }
     }
 
     pub(super) fn is_open(&self) -> bool {
@@ -52,7 +59,9 @@ impl Constraint {
     pub(super) fn admits(&self, lineage: &[&EntityUID]) -> bool {
         let lineage = if self.exact { &lineage[..1] } else { lineage };
         // Ids differ far more often than types, and are quicker to compare.
-        let listed = |target: &EntityUID| lineage.iter().any(|uid| uid.eid() == target.eid() && *uid == target);
+        let listed = |target: &EntityUID| {
+            lineage.iter().any(|uid| uid.eid() == target.eid() && *uid == target)
+        };
         self.targets.as_ref().is_none_or(|targets| targets.iter().any(listed))
             && self.entity_type.as_ref().is_none_or(|wanted| lineage[0].entity_type() == wanted)
     }
@@ -60,7 +69,9 @@ impl Constraint {
     /// Whether some entity of this type could be admitted.
     pub(super) fn admits_type(&self, entity_type: &EntityType, schema: Option<&Schema>) -> bool {
         let reaches = |target: &EntityUID| {
-            target.entity_type() == entity_type || !self.exact && schema.is_none_or(|it| it.may_be_in(entity_type, target.entity_type()))
+            target.entity_type() == entity_type
+                || !self.exact
+                    && schema.is_none_or(|it| it.may_be_in(entity_type, target.entity_type()))
         };
         self.entity_type.as_ref().is_none_or(|wanted| wanted == entity_type)
             && self.targets.as_ref().is_none_or(|targets| targets.iter().any(reaches))
@@ -68,7 +79,12 @@ impl Constraint {
 }
 
 /// Whether a request of this type could meet a scope. `groups` are the action's ancestors.
-pub(super) fn may_apply(scope: &[Constraint; 3], kind: &RequestType, groups: &[&EntityUID], schema: Option<&Schema>) -> bool {
+pub(super) fn may_apply(
+    scope: &[Constraint; 3],
+    kind: &RequestType,
+    groups: &[&EntityUID],
+    schema: Option<&Schema>,
+) -> bool {
     scope[ACTION].admits(&[&[&kind.action], groups].concat())
         && scope[PRINCIPAL].admits_type(&kind.principal, schema)
         && scope[RESOURCE].admits_type(&kind.resource, schema)
@@ -83,7 +99,9 @@ pub(super) struct Index {
 impl Index {
     /// Files each policy under the part of its scope that is likely to rule out the most.
     pub(super) fn for_deciding<'p>(scopes: impl Iterator<Item = &'p [Constraint; 3]>) -> Self {
-        Self::new(scopes, |scope| [PRINCIPAL, RESOURCE, ACTION].into_iter().find(|part| scope[*part].targets.is_some()))
+        Self::new(scopes, |scope| {
+            [PRINCIPAL, RESOURCE, ACTION].into_iter().find(|part| scope[*part].targets.is_some())
+        })
     }
 
     /// Files each policy under its first constraint, so that this is what a skipped one fails.
@@ -91,12 +109,17 @@ impl Index {
         Self::new(scopes, |scope| scope.iter().position(|constraint| !constraint.is_open()))
     }
 
-    fn new<'p>(scopes: impl Iterator<Item = &'p [Constraint; 3]>, choose: impl Fn(&[Constraint; 3]) -> Option<usize>) -> Self {
+    fn new<'p>(
+        scopes: impl Iterator<Item = &'p [Constraint; 3]>,
+        choose: impl Fn(&[Constraint; 3]) -> Option<usize>,
+    ) -> Self {
         let mut index = Self::default();
         for (policy, scope) in scopes.enumerate() {
             match choose(scope).and_then(|part| Some((part, scope[part].targets.as_ref()?))) {
                 Some((part, targets)) => {
-                    targets.iter().for_each(|uid| index.by_target[part].entry(uid.clone()).or_default().push(policy));
+                    targets.iter().for_each(|uid| {
+                        index.by_target[part].entry(uid.clone()).or_default().push(policy)
+                    });
                 }
                 None => index.everywhere.push(policy),
             }

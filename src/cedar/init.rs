@@ -27,34 +27,52 @@ pub(crate) struct Draft {
 }
 
 /// Nothing if none of the files holds Cedar policies.
-pub(crate) fn draft(files: &Files, listed: &[PathBuf], target: &Path) -> Result<Option<Draft>, Vec<Diagnostic>> {
+pub(crate) fn draft(
+    files: &Files,
+    listed: &[PathBuf],
+    target: &Path,
+) -> Result<Option<Draft>, Vec<Diagnostic>> {
     let survey = survey::survey(files, listed);
     if survey.policies.is_empty() {
         return Ok(None);
     }
-    let mut drafter = Drafter { files, survey: &survey, folder: paths::folder_of(target), notes: Vec::new() };
+    let mut drafter =
+        Drafter { files, survey: &survey, folder: paths::folder_of(target), notes: Vec::new() };
     let policies = drafter.policies()?;
     let schema = drafter.schema(&policies)?;
     let (data, checks_data) = match (drafter.data(schema.as_ref()), &schema) {
         (Ok(data), _) if data.skipped.is_empty() => (data, true),
         (strict, Some(_)) => match (drafter.data(None), strict) {
-            (Ok(loose), Ok(strict)) if loose.skipped.len() >= strict.skipped.len() => (strict, true),
+            (Ok(loose), Ok(strict)) if loose.skipped.len() >= strict.skipped.len() => {
+                (strict, true)
+            }
             (loose, strict) => {
                 let errors = strict.map_or_else(|errors| errors, |data| data.skipped);
                 let why = errors.first().map_or(String::new(), describe);
-                drafter.notes.push(format!("schemaChecks: policies, because the data does not fit the schema ({why})"));
+                drafter.notes.push(format!(
+                    "schemaChecks: policies, because the data does not fit the schema ({why})"
+                ));
                 (loose?, false)
             }
         },
         (data, None) => (data?, true),
     };
     if schema.is_some() && checks_data {
-        drafter.notes.push("schemaChecks: all (the default), because the entities and requests fit the schema".into());
+        drafter.notes.push(
+            "schemaChecks: all (the default), because the entities and requests fit the schema"
+                .into(),
+        );
     }
     drafter.note_files("entities", &data.store.files);
-    drafter.notes.extend(data.skipped.iter().map(|why| format!("left out a test that cannot be read ({})", describe(why))));
+    drafter.notes.extend(
+        data.skipped
+            .iter()
+            .map(|why| format!("left out a test that cannot be read ({})", describe(why))),
+    );
     let text = if data.tests.is_empty() {
-        drafter.notes.push("tests: none were found, so the fixture records today's decisions; review them".into());
+        drafter.notes.push(
+            "tests: none were found, so the fixture records today's decisions; review them".into(),
+        );
         starter::fixture(&policies, schema.as_ref(), checks_data, &data.store, target)?
     } else {
         let writer = Writer::new(&policies, schema.as_ref(), checks_data, &data.store);
@@ -64,7 +82,10 @@ pub(crate) fn draft(files: &Files, listed: &[PathBuf], target: &Path) -> Result<
 }
 
 fn describe(diagnostic: &Diagnostic) -> String {
-    diagnostic.place.as_ref().map_or_else(|| diagnostic.message.clone(), |place| format!("{place}: {}", diagnostic.message))
+    diagnostic.place.as_ref().map_or_else(
+        || diagnostic.message.clone(),
+        |place| format!("{place}: {}", diagnostic.message),
+    )
 }
 
 struct Drafter<'a> {
@@ -82,18 +103,29 @@ struct Data {
 
 impl Drafter<'_> {
     fn note_files(&mut self, role: &str, files: &[PathBuf]) {
-        let names: Vec<String> = files.iter().map(|file| paths::relative(file, self.folder)).collect();
+        let names: Vec<String> =
+            files.iter().map(|file| paths::relative(file, self.folder)).collect();
         self.notes.extend((!names.is_empty()).then(|| format!("{role}: {}", names.join(", "))));
     }
 
     fn policies(&mut self) -> Result<Policies, Vec<Diagnostic>> {
-        let listed: Vec<_> = self.survey.policies.iter().map(|file| (file.clone(), Notation::of(file))).collect();
+        let listed: Vec<_> =
+            self.survey.policies.iter().map(|file| (file.clone(), Notation::of(file))).collect();
         let mut problems = Problems::new(Category::Policies);
         let links = self.survey.links.first();
-        let policies = policy_files::load(self.files, &listed, links.map(PathBuf::as_path), Naming::Fixture(self.folder), &mut problems);
+        let policies = policy_files::load(
+            self.files,
+            &listed,
+            links.map(PathBuf::as_path),
+            Naming::Fixture(self.folder),
+            &mut problems,
+        );
         self.note_files("policies", &self.survey.policies);
         self.note_files("links", &self.survey.links[..usize::from(links.is_some())]);
-        self.note_files("links not used, as a fixture takes one file", &self.survey.links[usize::from(links.is_some())..]);
+        self.note_files(
+            "links not used, as a fixture takes one file",
+            &self.survey.links[usize::from(links.is_some())..],
+        );
         problems.finish(policies)
     }
 
@@ -103,7 +135,10 @@ impl Drafter<'_> {
             let schema = Schema::load(self.files, path, Notation::of(path))?;
             let name = paths::relative(path, self.folder);
             match policies.validation_errors(&schema).first() {
-                Some(error) => self.notes.push(format!("schema not used: {name}, because the policies do not validate ({})", describe(error))),
+                Some(error) => self.notes.push(format!(
+                    "schema not used: {name}, because the policies do not validate ({})",
+                    describe(error)
+                )),
                 None => {
                     self.notes.push(format!("schema: {name}"));
                     return Ok(Some(schema));
@@ -118,8 +153,14 @@ impl Drafter<'_> {
         let mut data = Data { store, tests: Vec::new(), skipped: Vec::new() };
         for (document, outcome) in &self.survey.requests {
             let mut problems = Problems::new(Category::Fixture);
-            let query = requests::from_cli_json(document.root(), World::new(&data.store), schema, &mut problems);
-            let id = document.source.path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+            let query = requests::from_cli_json(
+                document.root(),
+                World::new(&data.store),
+                schema,
+                &mut problems,
+            );
+            let id =
+                document.source.path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
             data.tests.extend(query.map(|query| (id, query, Expectation::of(*outcome))));
             data.skipped.extend(problems.errors.into_iter().take(1));
         }
@@ -133,7 +174,10 @@ impl Drafter<'_> {
             }
         }
         // Shared entities would leak into a test that brings a store of its own.
-        if data.tests.iter().any(|(_, query, _)| !Arc::ptr_eq(&query.world.base, &data.store) && (query.world.base.files != data.store.files || data.store.files.is_empty())) {
+        if data.tests.iter().any(|(_, query, _)| {
+            !Arc::ptr_eq(&query.world.base, &data.store)
+                && (query.world.base.files != data.store.files || data.store.files.is_empty())
+        }) {
             data.store = Arc::default();
         }
         Ok(data)
@@ -142,42 +186,71 @@ impl Drafter<'_> {
     /// All entity files together or, if they contradict each other, the first.
     fn store(&self, schema: Option<&Schema>) -> Result<Store, Vec<Diagnostic>> {
         let merged = |documents: &[Document]| {
-            let read: Result<Vec<_>, _> = documents.iter().map(|document| entities::read_json(document.root(), schema)).collect();
+            let read: Result<Vec<_>, _> = documents
+                .iter()
+                .map(|document| entities::read_json(document.root(), schema))
+                .collect();
             let (nodes, all): (Vec<_>, Vec<_>) = read?.into_iter().flatten().unzip();
             let mut store = Store::new(all, schema, |index| nodes[index].place())?;
-            store.files = documents.iter().map(|document| document.source.path.to_path_buf()).collect();
+            store.files =
+                documents.iter().map(|document| document.source.path.to_path_buf()).collect();
             Ok::<_, Vec<Diagnostic>>(store)
         };
         let documents = &self.survey.entities;
-        merged(documents).or_else(|errors| if errors.iter().all(|it| it.code == "DUPLICATE_ENTITY") { merged(&documents[..1]) } else { Err(errors) })
+        merged(documents).or_else(|errors| {
+            if errors.iter().all(|it| it.code == "DUPLICATE_ENTITY") {
+                merged(&documents[..1])
+            } else {
+                Err(errors)
+            }
+        })
     }
 
-    fn tests(&mut self, writer: &Writer<'_>, tests: Vec<(String, Query, Expectation)>) -> Vec<String> {
+    fn tests(
+        &mut self,
+        writer: &Writer<'_>,
+        tests: Vec<(String, Query, Expectation)>,
+    ) -> Vec<String> {
         let (mut ids, mut failing) = (HashSet::default(), Vec::new());
         let write = |(name, query, expect): (String, Query, Expectation)| {
             let name = if name.trim().is_empty() { "test".to_owned() } else { name };
-            let alternatives = [name.clone(), format!("{name}-{}", expect.outcome.name())].into_iter().chain((2..).map(|count| format!("{name}-{count}")));
-            let id = alternatives.into_iter().find(|id| ids.insert(id.clone())).unwrap_or(name.clone());
+            let alternatives = [name.clone(), format!("{name}-{}", expect.outcome.name())]
+                .into_iter()
+                .chain((2..).map(|count| format!("{name}-{count}")));
+            let id =
+                alternatives.into_iter().find(|id| ids.insert(id.clone())).unwrap_or(name.clone());
             let decision = writer.policies.as_they_are().decide(&query);
             let exact = write::expectation(&decision);
             let is_from_folder = matches!(expect.reasons, Reasons::Unchecked);
-            if is_from_folder && decision.outcome == expect.outcome || expect.mismatch(&Ok(decision)).is_none() {
+            if is_from_folder && decision.outcome == expect.outcome
+                || expect.mismatch(&Ok(decision)).is_none()
+            {
                 return writer.test(&id, None, &query, &exact);
             }
             failing.push(id.clone());
             writer.test(&id, None, &query, &as_written(&expect, writer.policies))
         };
         let written: Vec<String> = tests.into_iter().map(write).collect();
-        self.notes.push(format!("tests: {} converted; their `reasons` and `errors` are today's, so review them", written.len()));
-        self.notes.extend((!failing.is_empty()).then(|| format!("these did not hold before either, and are kept as they were: {}", failing.join(", "))));
+        self.notes.push(format!(
+            "tests: {} converted; their `reasons` and `errors` are today's, so review them",
+            written.len()
+        ));
+        self.notes.extend((!failing.is_empty()).then(|| {
+            format!(
+                "these did not hold before either, and are kept as they were: {}",
+                failing.join(", ")
+            )
+        }));
         written
     }
 }
 
 /// An expectation that does not hold today, with as much of it as a fixture can say.
 fn as_written(expect: &Expectation, policies: &Policies) -> String {
-    let exists = |id: &&crate::model::Name| policies.instances.iter().any(|policy| policy.id == **id);
-    let reasons: Vec<_> = expect.reasons.names().unwrap_or_default().iter().filter(exists).cloned().collect();
+    let exists =
+        |id: &&crate::model::Name| policies.instances.iter().any(|policy| policy.id == **id);
+    let reasons: Vec<_> =
+        expect.reasons.names().unwrap_or_default().iter().filter(exists).cloned().collect();
     let reasons = (!reasons.is_empty()).then(|| ("reasonsInclude", write::id_list(&reasons)));
     let outcome = if expect.outcome == Outcome::Allow { "allow" } else { "deny" };
     yaml_text::mapping([("outcome", outcome.to_owned())].into_iter().chain(reasons))

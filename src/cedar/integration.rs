@@ -18,14 +18,32 @@ use super::{Notation, entities};
 use crate::input::{Category, Diagnostic, Document, Fields, Files, Node, Problems, paths};
 use crate::model::{About, Case, Errors, Expectation, Name, Outcome, Reasons, RequestNames};
 
-const KEYS: [&str; 7] = ["policies", "entities", "schema", "policyFormat", "schemaFormat", "shouldValidate", "requests"];
-const REQUEST_KEYS: [&str; 9] =
-    ["description", "principal", "action", "resource", "context", "validateRequest", "decision", "reason", "errors"];
+const KEYS: [&str; 7] = [
+    "policies",
+    "entities",
+    "schema",
+    "policyFormat",
+    "schemaFormat",
+    "shouldValidate",
+    "requests",
+];
+const REQUEST_KEYS: [&str; 9] = [
+    "description",
+    "principal",
+    "action",
+    "resource",
+    "context",
+    "validateRequest",
+    "decision",
+    "reason",
+    "errors",
+];
 
 /// Whether a JSON file, which may be damaged, could be an integration test. Cheap, to skip most that are not.
 pub(crate) fn may_be_test(text: &str) -> bool {
     let has = |key: &str| text.contains(&format!("\"{key}\""));
-    !text.trim_start().starts_with('[') && (has("shouldValidate") || has("policies") && (has("requests") || has("entities")))
+    !text.trim_start().starts_with('[')
+        && (has("shouldValidate") || has("policies") && (has("requests") || has("entities")))
 }
 
 /// `shouldValidate` alone counts too, so that a misspelt `requests` is not passed over.
@@ -42,40 +60,79 @@ pub(crate) struct Layout {
     pub(crate) entities: PathBuf,
 }
 
-pub(crate) fn layout(files: &Files, document: &Document, root: Option<&Path>) -> Result<Layout, Vec<Diagnostic>> {
+pub(crate) fn layout(
+    files: &Files,
+    document: &Document,
+    root: Option<&Path>,
+) -> Result<Layout, Vec<Diagnostic>> {
     let mut problems = Problems::new(Category::Fixture);
-    let layout = problems.fields(document.root(), "the test", &KEYS).and_then(|it| read_layout(files, &it, root, &mut problems));
+    let layout = problems
+        .fields(document.root(), "the test", &KEYS)
+        .and_then(|it| read_layout(files, &it, root, &mut problems));
     problems.finish(layout)
 }
 
-fn read_layout(files: &Files, fields: &Fields<'_>, root: Option<&Path>, problems: &mut Problems) -> Option<Layout> {
-    let [policies, schema, entities] = ["policies", "schema", "entities"].map(|key| problems.required_text(fields, key));
-    let [policy_notation, schema_notation] = ["policyFormat", "schemaFormat"].map(|key| match fields.get(key) {
-        None => Some(Notation::Cedar),
-        Some(node) => match problems.text(node, &format!("`{key}`"))? {
-            "cedar" => Some(Notation::Cedar),
-            "json" => Some(Notation::Json),
-            _ => problems.fail(node, "VALUE_INVALID", format!("`{key}` must be `cedar` or `json`")),
-        },
-    });
+fn read_layout(
+    files: &Files,
+    fields: &Fields<'_>,
+    root: Option<&Path>,
+    problems: &mut Problems,
+) -> Option<Layout> {
+    let [policies, schema, entities] =
+        ["policies", "schema", "entities"].map(|key| problems.required_text(fields, key));
+    let [policy_notation, schema_notation] =
+        ["policyFormat", "schemaFormat"].map(|key| match fields.get(key) {
+            None => Some(Notation::Cedar),
+            Some(node) => match problems.text(node, &format!("`{key}`"))? {
+                "cedar" => Some(Notation::Cedar),
+                "json" => Some(Notation::Json),
+                _ => problems.fail(
+                    node,
+                    "VALUE_INVALID",
+                    format!("`{key}` must be `cedar` or `json`"),
+                ),
+            },
+        });
     let named = [policies?, schema?, entities?];
-    let found = |root: &Path| named.iter().filter(|name| files.is_file(&paths::absolute(&root.join(name)))).count();
+    let found = |root: &Path| {
+        named.iter().filter(|name| files.is_file(&paths::absolute(&root.join(name)))).count()
+    };
     let own_folder = paths::folder_of(&fields.node.document.source.path);
     // Where no folder has all three, the best one gives the most helpful error.
-    let nearest = || own_folder.ancestors().find(|it| found(it) == 3).or_else(|| files.top().into_iter().chain(own_folder.ancestors()).min_by_key(|it| 3 - found(it)));
+    let nearest = || {
+        own_folder.ancestors().find(|it| found(it) == 3).or_else(|| {
+            files.top().into_iter().chain(own_folder.ancestors()).min_by_key(|it| 3 - found(it))
+        })
+    };
     let root = root.or(files.top().filter(|top| found(top) == 3)).or_else(nearest)?;
     let located = named.map(|name| paths::absolute(&root.join(name)));
-    for ((key, name), path) in ["policies", "schema", "entities"].into_iter().zip(named).zip(&located) {
+    for ((key, name), path) in
+        ["policies", "schema", "entities"].into_iter().zip(named).zip(&located)
+    {
         if !files.is_file(path) {
-            problems.error(fields.get(key)?, "FILE_NOT_FOUND", format!("there is no file `{name}` in `{}`", paths::short(root)));
+            problems.error(
+                fields.get(key)?,
+                "FILE_NOT_FOUND",
+                format!("there is no file `{name}` in `{}`", paths::short(root)),
+            );
             problems.help("paths start from the suite's root, which `--root` sets");
         }
     }
     let [policies, schema, entities] = located;
-    Some(Layout { root: root.to_owned(), policies: (policies, policy_notation?), schema: (schema, schema_notation?), entities })
+    Some(Layout {
+        root: root.to_owned(),
+        policies: (policies, policy_notation?),
+        schema: (schema, schema_notation?),
+        entities,
+    })
 }
 
-pub(crate) fn load(files: &Files, document: &Document, root: Option<&Path>, about: &mut About) -> Result<CedarSuite, Vec<Diagnostic>> {
+pub(crate) fn load(
+    files: &Files,
+    document: &Document,
+    root: Option<&Path>,
+    about: &mut About,
+) -> Result<CedarSuite, Vec<Diagnostic>> {
     let layout = layout(files, document, root)?;
     about.policies = Some(layout.policies.0.clone());
     let mut problems = Problems::new(Category::Fixture);
@@ -85,23 +142,43 @@ pub(crate) fn load(files: &Files, document: &Document, root: Option<&Path>, abou
     Ok(suite)
 }
 
-fn read(files: &Files, document: &Document, layout: &Layout, problems: &mut Problems) -> Option<CedarSuite> {
+fn read(
+    files: &Files,
+    document: &Document,
+    layout: &Layout,
+    problems: &mut Problems,
+) -> Option<CedarSuite> {
     let fields = problems.fields(document.root(), "the test", &KEYS)?;
-    let expects_valid = problems.required(&fields, "shouldValidate").and_then(|it| Some((it, problems.boolean(it, "`shouldValidate`")?)));
-    let items = problems.required(&fields, "requests").and_then(|it| problems.list(it, "`requests`"));
+    let expects_valid = problems
+        .required(&fields, "shouldValidate")
+        .and_then(|it| Some((it, problems.boolean(it, "`shouldValidate`")?)));
+    let items =
+        problems.required(&fields, "requests").and_then(|it| problems.list(it, "`requests`"));
     let schema = problems.keep(Schema::load(files, &layout.schema.0, layout.schema.1))?;
     let mut about_policies = Problems::new(Category::Policies);
     let load_policies = || {
-        let policies = policy_files::load(files, std::slice::from_ref(&layout.policies), None, Naming::Position, &mut about_policies)?;
+        let policies = policy_files::load(
+            files,
+            std::slice::from_ref(&layout.policies),
+            None,
+            Naming::Position,
+            &mut about_policies,
+        )?;
         let [objections, _] = policies.validate(&schema);
         Some((policies, objections))
     };
-    let (policies, store) = rayon::join(load_policies, || entities::load_store(files, &layout.entities, Some(&schema)));
+    let (policies, store) =
+        rayon::join(load_policies, || entities::load_store(files, &layout.entities, Some(&schema)));
     problems.absorb(about_policies);
     let (store, (policies, objections)) = problems.keep(store).zip(policies)?;
     let name = paths::relative(&document.source.path, &layout.root);
     let world = World::new(&store);
-    let requests: Vec<_> = items?.into_par_iter().with_min_len(64).enumerate().map(|(index, item)| request(item, format!("{name}#{index}"), &world, &schema)).collect();
+    let requests: Vec<_> = items?
+        .into_par_iter()
+        .with_min_len(64)
+        .enumerate()
+        .map(|(index, item)| request(item, format!("{name}#{index}"), &world, &schema))
+        .collect();
     let (node, expects_valid) = expects_valid?;
     let validation = Case {
         id: format!("{name}#validation"),
@@ -111,19 +188,33 @@ fn read(files: &Files, document: &Document, layout: &Layout, problems: &mut Prob
         cell: None,
         expect: Expectation::of(if expects_valid { Outcome::Valid } else { Outcome::Invalid }),
     };
-    let tests = [(validation, Check::Validation)].into_iter().chain(requests.into_iter().filter_map(|it| problems.keep(it))).collect();
+    let tests = [(validation, Check::Validation)]
+        .into_iter()
+        .chain(requests.into_iter().filter_map(|it| problems.keep(it)))
+        .collect();
     let project = Project { policies, schema: Some(schema), checks_data: true, objections };
     Some(CedarSuite::new(&document.source, Arc::new(project), store, tests))
 }
 
-fn request(item: Node<'_>, id: String, world: &World, schema: &Schema) -> Result<(Case, Check), Vec<Diagnostic>> {
+fn request(
+    item: Node<'_>,
+    id: String,
+    world: &World,
+    schema: &Schema,
+) -> Result<(Case, Check), Vec<Diagnostic>> {
     let names = Names::default();
     let mut reader = Reader::new(&names, None, Category::Fixture);
     let test = read_request(&mut reader, item, id, world, schema);
     reader.problems.finish(test)
 }
 
-fn read_request<'d>(reader: &mut Reader<'_, 'd>, item: Node<'d>, id: String, world: &World, schema: &Schema) -> Option<(Case, Check)> {
+fn read_request<'d>(
+    reader: &mut Reader<'_, 'd>,
+    item: Node<'d>,
+    id: String,
+    world: &World,
+    schema: &Schema,
+) -> Option<(Case, Check)> {
     let fields = reader.problems.fields(item, "a request", &REQUEST_KEYS)?;
     let scope = SCOPE_NAMES.map(|key| match item.get(key) {
         Some(node) => Some((node, reader.new_uid(node, &format!("`{key}`"))?)),
@@ -131,11 +222,20 @@ fn read_request<'d>(reader: &mut Reader<'_, 'd>, item: Node<'d>, id: String, wor
     });
     let problems = &mut reader.problems;
     let description = fields.get("description").and_then(|it| problems.text(it, "`description`"));
-    let validate = fields.get("validateRequest").map_or(Some(true), |it| problems.boolean(it, "`validateRequest`"));
-    let context = problems.required(&fields, "context").filter(|it| problems.pairs(*it, "`context`").is_some());
+    let validate = fields
+        .get("validateRequest")
+        .map_or(Some(true), |it| problems.boolean(it, "`validateRequest`"));
+    let context = problems
+        .required(&fields, "context")
+        .filter(|it| problems.pairs(*it, "`context`").is_some());
     let outcome = decision(&fields, &[["allow", "Allow"], ["deny", "Deny"]], problems);
-    let (reasons, errors) = (policy_ids(&fields, "reason", problems), policy_ids(&fields, "errors", problems));
-    let expect = Expectation { reasons: Reasons::Exactly(reasons?), errors: Errors::Named(errors?), ..Expectation::of(outcome?) };
+    let (reasons, errors) =
+        (policy_ids(&fields, "reason", problems), policy_ids(&fields, "errors", problems));
+    let expect = Expectation {
+        reasons: Reasons::Exactly(reasons?),
+        errors: Errors::Named(errors?),
+        ..Expectation::of(outcome?)
+    };
     let [principal, action, resource] = scope;
     let scope: Scope<'d> = [principal?, action?, resource?];
     let [principal, action, resource] = scope.each_ref().map(|(_, uid)| uid.to_string());
@@ -145,24 +245,52 @@ fn read_request<'d>(reader: &mut Reader<'_, 'd>, item: Node<'d>, id: String, wor
         Err(errors) => Check::Broken(errors.into_iter().next()?),
     };
     let request = Some(RequestNames { principal, action, resource });
-    Some((Case { id, description: description.map(str::to_owned), offset: item.span().start, request, cell: None, expect }, check))
+    Some((
+        Case {
+            id,
+            description: description.map(str::to_owned),
+            offset: item.span().start,
+            request,
+            cell: None,
+            expect,
+        },
+        check,
+    ))
 }
 
 /// Stands in for Cedar 3's unspecified entity: equal to nothing, in nothing, with no attributes.
 fn unspecified(part: &str) -> Option<EntityUID> {
-    Some(EntityUID::from_components(EntityType::from_normalized_str("__precedent::Unspecified").ok()?, Eid::new(part), None))
+    Some(EntityUID::from_components(
+        EntityType::from_normalized_str("__precedent::Unspecified").ok()?,
+        Eid::new(part),
+        None,
+    ))
 }
 
 /// `spellings` are those of allow, then those of deny.
-pub(super) fn decision<const N: usize>(fields: &Fields<'_>, spellings: &[[&str; N]; 2], problems: &mut Problems) -> Option<Outcome> {
+pub(super) fn decision<const N: usize>(
+    fields: &Fields<'_>,
+    spellings: &[[&str; N]; 2],
+    problems: &mut Problems,
+) -> Option<Outcome> {
     let written = problems.required_text(fields, "decision")?;
     match spellings.iter().position(|words| words.contains(&written)) {
         Some(position) => Some(Outcome::allow_if(position == 0)),
-        None => problems.fail(fields.get("decision")?, "VALUE_INVALID", "`decision` must be `allow` or `deny`"),
+        None => problems.fail(
+            fields.get("decision")?,
+            "VALUE_INVALID",
+            "`decision` must be `allow` or `deny`",
+        ),
     }
 }
 
-pub(super) fn policy_ids(fields: &Fields<'_>, key: &str, problems: &mut Problems) -> Option<Vec<Name>> {
+pub(super) fn policy_ids(
+    fields: &Fields<'_>,
+    key: &str,
+    problems: &mut Problems,
+) -> Option<Vec<Name>> {
     let list = problems.required(fields, key)?;
-    problems.each(list, &format!("`{key}`"), |problems, item| problems.text(item, "a policy id")).map(Reasons::set)
+    problems
+        .each(list, &format!("`{key}`"), |problems, item| problems.text(item, "a policy id"))
+        .map(Reasons::set)
 }

@@ -40,8 +40,9 @@ pub(super) fn list(project: &Project) -> Vec<Mutant> {
             mutants: Vec::new(),
         };
         let later = &written[index + 1..last_by_position.map_or(0, |last| last + 1).max(index + 1)];
-        let renames_others = later.iter().any(|it| it.goes_by_position && it.source.path == policy.source.path)
-            || policy.goes_by_position && annotated_id(&policy.template).is_some();
+        let renames_others =
+            later.iter().any(|it| it.goes_by_position && it.source.path == policy.source.path)
+                || policy.goes_by_position && annotated_id(&policy.template).is_some();
         edits.whole_policy(project, renames_others);
         edits.scope();
         edits.clauses();
@@ -67,7 +68,13 @@ impl<'p> Edits<'p> {
         self.policy.source.slice(span)
     }
 
-    fn push(&mut self, span: Span, replacement: impl Into<String>, operator: &'static str, shift: Shift) {
+    fn push(
+        &mut self,
+        span: Span,
+        replacement: impl Into<String>,
+        operator: &'static str,
+        shift: Shift,
+    ) {
         self.mutants.push(Mutant {
             policy: self.index,
             policy_id: self.policy.id.clone(),
@@ -93,7 +100,8 @@ impl<'p> Edits<'p> {
             (false, _) => {
                 for link in &project.policies.instances[self.policy.instances.clone()] {
                     // A link in a JSON policy set has no text of its own to cut.
-                    let (source, span) = link.link.clone().unwrap_or((Arc::clone(&self.policy.source), span));
+                    let (source, span) =
+                        link.link.clone().unwrap_or((Arc::clone(&self.policy.source), span));
                     self.push(span, "", DELETE_LINK, Narrows);
                     if let Some(mutant) = self.mutants.last_mut() {
                         (mutant.source, mutant.policy_id) = (source, link.id.clone());
@@ -110,7 +118,12 @@ impl<'p> Edits<'p> {
             self.reaching(clause.span);
             self.reversed = is_forbid;
             self.push(clause.span, "", "drop-clause", Widens);
-            self.push(clause.keyword, if clause.unless { "when" } else { "unless" }, "swap-when-unless", Either);
+            self.push(
+                clause.keyword,
+                if clause.unless { "when" } else { "unless" },
+                "swap-when-unless",
+                Either,
+            );
             self.reversed = is_forbid != clause.unless;
             self.logic(&clause.body, clause.span, false);
         }

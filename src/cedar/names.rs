@@ -38,15 +38,18 @@ impl Names {
         match (self.full.get(written), self.short.get(written)) {
             (Some(exact), _) => Ok(exact.clone()),
             (None, Some(candidates)) => only(written, candidates),
-            (None, None) => EntityType::from_normalized_str(written).map_err(|_| "this is not the name of an entity type".into()),
+            (None, None) => EntityType::from_normalized_str(written)
+                .map_err(|_| "this is not the name of an entity type".into()),
         }
     }
 
     pub(super) fn uid(&self, entity_type: &str, id: &str) -> Result<EntityUID, String> {
-        let exact = || Ok(EntityUID::from_components(self.entity_type(entity_type)?, Eid::new(id), None));
+        let exact =
+            || Ok(EntityUID::from_components(self.entity_type(entity_type)?, Eid::new(id), None));
         match self.actions.get(id).filter(|_| entity_type == "Action") {
             Some(candidates) => {
-                let unqualified = candidates.iter().find(|uid| uid.entity_type().name().is_unqualified());
+                let unqualified =
+                    candidates.iter().find(|uid| uid.entity_type().name().is_unqualified());
                 unqualified.map_or_else(|| only(id, candidates), |uid| Ok(uid.clone()))
             }
             None if entity_type == "Action" && !self.full.contains_key("Action") => {
@@ -73,7 +76,10 @@ impl Names {
     }
 }
 
-fn only<T: Clone + Ord + std::fmt::Display>(written: &str, candidates: &BTreeSet<T>) -> Result<T, String> {
+fn only<T: Clone + Ord + std::fmt::Display>(
+    written: &str,
+    candidates: &BTreeSet<T>,
+) -> Result<T, String> {
     match candidates.first() {
         Some(candidate) if candidates.len() == 1 => Ok(candidate.clone()),
         _ => {
@@ -91,20 +97,28 @@ pub(super) fn id_of(uid: &EntityUID) -> &str {
 pub(super) fn split_uid(text: &str) -> Option<(&str, SmolStr)> {
     let (entity_type, rest) = text.split_once("::\"")?;
     let id = rest.strip_suffix('"')?;
-    let is_name = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    let is_name = |part: &str| {
+        !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+    };
     if !entity_type.split("::").all(is_name) {
         return None;
     }
     if id.contains(['\\', '"']) {
         let mut tokens = super::tokens::tokens(text, entity_type.len() + 2);
         tokens.next().filter(|(span, _)| span.end == text.len())?;
-        return cedar_policy_core::parser::unescape::to_unescaped_string(id).ok().map(|id| (entity_type, id));
+        return cedar_policy_core::parser::unescape::to_unescaped_string(id)
+            .ok()
+            .map(|id| (entity_type, id));
     }
     Some((entity_type, id.into()))
 }
 
 /// The entities that exist, or that something other than a fixture names.
-pub(super) fn known_entities(store: &Store, policies: &Policies, schema: Option<&Schema>) -> HashSet<EntityUID> {
+pub(super) fn known_entities(
+    store: &Store,
+    policies: &Policies,
+    schema: Option<&Schema>,
+) -> HashSet<EntityUID> {
     let mut known = Vec::new();
     for entity in &store.all {
         known.push(entity.uid());

@@ -10,7 +10,8 @@ use rayon::prelude::*;
 
 use super::index::{Constraint, Index};
 use super::official::{
-    self, BinaryOp, EntityUID, Evaluator, Expr, ExprKind, Literal, Policy, PolicyID, PolicySet, SlotEnv, Template, ValueKind,
+    self, BinaryOp, EntityUID, Evaluator, Expr, ExprKind, Literal, Policy, PolicyID, PolicySet,
+    SlotEnv, Template, ValueKind,
 };
 use super::query::{Lineages, Query};
 use super::schema::Schema;
@@ -71,10 +72,18 @@ impl Policies {
     pub(super) fn new(mut written: Vec<Written>, mut instances: Vec<Instance>) -> Self {
         instances.sort_by_key(|instance| instance.written);
         for (index, policy) in written.iter_mut().enumerate() {
-            policy.instances = instances.partition_point(|it| it.written < index)..instances.partition_point(|it| it.written <= index);
+            policy.instances = instances.partition_point(|it| it.written < index)
+                ..instances.partition_point(|it| it.written <= index);
         }
         let deciding = Index::for_deciding(instances.iter().map(|instance| &instance.scope));
-        Self { written, instances, files: Vec::new(), links_file: None, deciding, tracing: OnceLock::new() }
+        Self {
+            written,
+            instances,
+            files: Vec::new(),
+            links_file: None,
+            deciding,
+            tracing: OnceLock::new(),
+        }
     }
 
     pub(super) fn as_they_are(&self) -> Version<'_> {
@@ -82,15 +91,23 @@ impl Policies {
     }
 
     pub(super) fn tracing_index(&self) -> &Index {
-        self.tracing.get_or_init(|| Index::for_tracing(self.instances.iter().map(|instance| &instance.scope)))
+        self.tracing.get_or_init(|| {
+            Index::for_tracing(self.instances.iter().map(|instance| &instance.scope))
+        })
     }
 
     /// What strict validation says: errors, then warnings, each with its policy.
     pub(super) fn validate(&self, schema: &Schema) -> [Vec<(usize, Diagnostic)>; 2] {
-        let each = self.written.par_iter().with_min_len(8).map(|it| it.validate(&it.template, &self.instances[it.instances.clone()], schema));
+        let each = self
+            .written
+            .par_iter()
+            .with_min_len(8)
+            .map(|it| it.validate(&it.template, &self.instances[it.instances.clone()], schema));
         let mut all = [Vec::new(), Vec::new()];
         for (index, found) in each.collect::<Vec<_>>().into_iter().enumerate() {
-            all.iter_mut().zip(found).for_each(|(all, found)| all.extend(found.into_iter().map(|it| (index, it))));
+            all.iter_mut()
+                .zip(found)
+                .for_each(|(all, found)| all.extend(found.into_iter().map(|it| (index, it))));
         }
         all
     }
@@ -103,8 +120,11 @@ impl Policies {
     /// Every entity that a policy, a template or a link names.
     pub(super) fn named_entities(&self) -> Vec<EntityUID> {
         let conditions = self.written.iter().map(|written| written.template.condition());
-        let mut named: Vec<EntityUID> = conditions.flat_map(|condition| literals(&condition)).collect();
-        named.extend(self.instances.iter().flat_map(|instance| instance.policy.env().values().cloned()));
+        let mut named: Vec<EntityUID> =
+            conditions.flat_map(|condition| literals(&condition)).collect();
+        named.extend(
+            self.instances.iter().flat_map(|instance| instance.policy.env().values().cloned()),
+        );
         named
     }
 }
@@ -116,19 +136,30 @@ impl Written {
     }
 
     /// Validates this policy, or an edited form of it, with its links. Errors, then warnings.
-    pub(super) fn validate(&self, template: &Template, instances: &[Instance], schema: &Schema) -> [Vec<Diagnostic>; 2] {
+    pub(super) fn validate(
+        &self,
+        template: &Template,
+        instances: &[Instance],
+        schema: &Schema,
+    ) -> [Vec<Diagnostic>; 2] {
         let mut set = PolicySet::new();
         // Ids are distinct, so adding cannot fail.
         if instances.is_empty() {
             let _ = set.add_template(template.clone());
         }
         instances.iter().for_each(|instance| drop(set.add(instance.policy.clone())));
-        let (errors, warnings) = schema.validator.validate(&set, ValidationMode::Strict).into_errors_and_warnings();
-        let describe = |code, problem: &dyn miette::Diagnostic| diagnostic(Category::Policies, code, problem, &self.source, Some(self.span.start));
+        let (errors, warnings) =
+            schema.validator.validate(&set, ValidationMode::Strict).into_errors_and_warnings();
+        let describe = |code, problem: &dyn miette::Diagnostic| {
+            diagnostic(Category::Policies, code, problem, &self.source, Some(self.span.start))
+        };
         let errors = errors.map(|error| describe("POLICY_INVALID", &error)).collect();
-        let warnings = warnings.map(|warning| describe("CEDAR_VALIDATOR_WARNING", &warning)).collect();
+        let warnings =
+            warnings.map(|warning| describe("CEDAR_VALIDATOR_WARNING", &warning)).collect();
         [errors, warnings].map(|mut found: Vec<Diagnostic>| {
-            found.sort_by(|a, b| (&a.place, &a.message, &a.help).cmp(&(&b.place, &b.message, &b.help)));
+            found.sort_by(|a, b| {
+                (&a.place, &a.message, &a.help).cmp(&(&b.place, &b.message, &b.help))
+            });
             found.dedup();
             found
         })
@@ -137,7 +168,11 @@ impl Written {
 
 impl Instance {
     pub(super) fn new(written: usize, policy: Policy) -> Self {
-        let effect = if policy.effect() == official::Effect::Permit { Effect::Permit } else { Effect::Forbid };
+        let effect = if policy.effect() == official::Effect::Permit {
+            Effect::Permit
+        } else {
+            Effect::Forbid
+        };
         Self {
             id: policy.id().clone().into_smolstr(),
             written,
@@ -152,10 +187,24 @@ impl Instance {
 
     /// A policy for a question of our own, with no scope.
     pub(super) fn invented(effect: Effect, condition: Expr) -> Self {
-        let effect = if effect == Effect::Permit { official::Effect::Permit } else { official::Effect::Forbid };
-        let scope = (PrincipalConstraint::any(), ActionConstraint::any(), ResourceConstraint::any());
+        let effect = if effect == Effect::Permit {
+            official::Effect::Permit
+        } else {
+            official::Effect::Forbid
+        };
+        let scope =
+            (PrincipalConstraint::any(), ActionConstraint::any(), ResourceConstraint::any());
         let annotations = cedar_policy_core::ast::Annotations::new();
-        let template = Template::new(PolicyID::from_string(""), None, annotations, effect, scope.0, scope.1, scope.2, Some(condition));
+        let template = Template::new(
+            PolicyID::from_string(""),
+            None,
+            annotations,
+            effect,
+            scope.0,
+            scope.1,
+            scope.2,
+            Some(condition),
+        );
         Self::new(usize::MAX, static_policy(template))
     }
 
@@ -175,7 +224,10 @@ impl Instance {
     pub(super) fn reads(&self) -> &Reads {
         self.reads.get_or_init(|| {
             let clauses = self.policy.non_scope_constraints();
-            clauses.map_or_else(Reads::default, |clauses| Reads { literals: literals(clauses), depth: read_depth(clauses) })
+            clauses.map_or_else(Reads::default, |clauses| Reads {
+                literals: literals(clauses),
+                depth: read_depth(clauses),
+            })
         })
     }
 }
@@ -225,9 +277,13 @@ pub(crate) fn operands(expr: &Expr) -> Vec<&Expr> {
         | ExprKind::ExtHasAttr { expr, .. }
         | ExprKind::Like { expr, .. }
         | ExprKind::Is { expr, .. } => vec![expr],
-        ExprKind::ExtensionFunctionApp { args: items, .. } | ExprKind::Set(items) => items.iter().collect(),
+        ExprKind::ExtensionFunctionApp { args: items, .. } | ExprKind::Set(items) => {
+            items.iter().collect()
+        }
         ExprKind::Record(fields) => fields.values().collect(),
-        ExprKind::Lit(_) | ExprKind::Var(_) | ExprKind::Slot(_) | ExprKind::Unknown(_) => Vec::new(),
+        ExprKind::Lit(_) | ExprKind::Var(_) | ExprKind::Slot(_) | ExprKind::Unknown(_) => {
+            Vec::new()
+        }
     }
 }
 
@@ -262,15 +318,26 @@ impl Version<'_> {
         let lineages = query.lineages();
         let kept = self.base.into_iter().flat_map(|base| {
             let indexes = base.deciding.candidates(&lineages).into_iter();
-            indexes.filter(|index| !self.removed.contains(index)).map(|index| &base.instances[index])
+            indexes
+                .filter(|index| !self.removed.contains(index))
+                .map(|index| &base.instances[index])
         });
-        let candidates: Vec<&Instance> = kept.chain(&self.added).filter(|policy| policy.admits(&lineages)).collect();
-        let results: Vec<Truth> = query.evaluate(&candidates, |evaluator| candidates.iter().map(|it| it.evaluate(evaluator)).collect());
+        let candidates: Vec<&Instance> =
+            kept.chain(&self.added).filter(|policy| policy.admits(&lineages)).collect();
+        let results: Vec<Truth> = query.evaluate(&candidates, |evaluator| {
+            candidates.iter().map(|it| it.evaluate(evaluator)).collect()
+        });
         let results = || candidates.iter().copied().zip(results.iter().copied());
         let prevailing = prevailing(results());
-        let ids = |keep: &dyn Fn(&Instance, Truth) -> bool| Reasons::set(results().filter(|(it, result)| keep(it, *result)).map(|(it, _)| it.id.clone()));
+        let ids = |keep: &dyn Fn(&Instance, Truth) -> bool| {
+            Reasons::set(
+                results().filter(|(it, result)| keep(it, *result)).map(|(it, _)| it.id.clone()),
+            )
+        };
         Decision {
-            reasons: ids(&|policy, result| result == Truth::True && Some(policy.effect) == prevailing),
+            reasons: ids(&|policy, result| {
+                result == Truth::True && Some(policy.effect) == prevailing
+            }),
             errors: Errors::Named(ids(&|_, result| result == Truth::Error)),
             ..Decision::of(Outcome::allow_if(prevailing == Some(Effect::Permit)))
         }
@@ -282,7 +349,10 @@ impl Version<'_> {
 }
 
 /// The effect of the determining policies: a forbid that applies overrides every permit.
-pub(super) fn prevailing<'p>(results: impl Iterator<Item = (&'p Instance, Truth)>) -> Option<Effect> {
-    let applying = results.filter(|(_, result)| *result == Truth::True).map(|(policy, _)| policy.effect);
+pub(super) fn prevailing<'p>(
+    results: impl Iterator<Item = (&'p Instance, Truth)>,
+) -> Option<Effect> {
+    let applying =
+        results.filter(|(_, result)| *result == Truth::True).map(|(policy, _)| policy.effect);
     applying.max_by_key(|effect| *effect == Effect::Forbid)
 }

@@ -48,7 +48,9 @@ pub(super) fn expand(files: &Files, path: &Path) -> Result<Vec<PathBuf>, Diagnos
     }
     let mut found = files.below(path, |_| true)?;
     // Editors leave lock files such as `.#app.cedar`, which lead nowhere.
-    found.retain(|file| paths::ends_with(file, &[".cedar"]) && (files.is_file(file) || !is_hidden(file)));
+    found.retain(|file| {
+        paths::ends_with(file, &[".cedar"]) && (files.is_file(file) || !is_hidden(file))
+    });
     if found.is_empty() {
         let message = format!("the folder `{}` holds no `*.cedar` file", paths::short(path));
         return Err(Diagnostic::new(Category::Policies, "NO_POLICIES", message).in_file(path));
@@ -72,17 +74,24 @@ pub(super) fn load(
         parse(&files.read(path).map_err(|error| error.about(Category::Policies, path))?, *notation)
     };
     let parsed: Vec<_> = listed.par_iter().map(read).collect();
-    let parsed: Vec<Parsed> = parsed.into_iter().filter_map(|file| problems.keep(file)).flatten().collect();
+    let parsed: Vec<Parsed> =
+        parsed.into_iter().filter_map(|file| problems.keep(file)).flatten().collect();
     if problems.errors.len() > errors_before {
         return None;
     }
     let ids = ids(&parsed, listed.len(), naming, problems);
-    let mut linker = Linker { written: Vec::new(), instances: Vec::new(), positions: HashMap::default(), link_ids: HashSet::default() };
+    let mut linker = Linker {
+        written: Vec::new(),
+        instances: Vec::new(),
+        positions: HashMap::default(),
+        link_ids: HashSet::default(),
+    };
     for (policy, (id, goes_by_position)) in parsed.into_iter().zip(ids) {
         linker.add(policy, id, goes_by_position, problems);
     }
     if let Some(path) = links {
-        let source = problems.keep(files.read(path).map_err(|error| error.about(Category::Policies, path)))?;
+        let source = problems
+            .keep(files.read(path).map_err(|error| error.about(Category::Policies, path)))?;
         // The Cedar CLI takes an empty file for no links.
         if !source.text.is_empty() {
             let document = problems.keep(Document::json(&source, Category::Policies))?;
@@ -95,23 +104,46 @@ pub(super) fn load(
     (problems.errors.len() == errors_before).then_some(policies)
 }
 
-pub(super) fn parse(source: &Arc<Source>, notation: Notation) -> Result<Vec<Parsed>, Vec<Diagnostic>> {
+pub(super) fn parse(
+    source: &Arc<Source>,
+    notation: Notation,
+) -> Result<Vec<Parsed>, Vec<Diagnostic>> {
     if notation == Notation::Json {
         return Ok(parse_json(source)?);
     }
     tokens::check_policies(source)?;
     let describe = |errors: cedar_policy_core::parser::err::ParseErrors| -> Vec<Diagnostic> {
-        errors.iter().map(|error| diagnostic(Category::Policies, "POLICY_SYNTAX", error, source, Some(0))).collect()
+        errors
+            .iter()
+            .map(|error| diagnostic(Category::Policies, "POLICY_SYNTAX", error, source, Some(0)))
+            .collect()
     };
     let tree = text_to_cst::parse_policies(&source.text).map_err(describe)?;
     let nodes = tree.as_inner().map_or(&[][..], |policies| &policies.0);
-    let convert = |(position, node): (usize, &cedar_policy_core::parser::Node<Option<cedar_policy_core::parser::cst::Policy>>)| {
-        let template = node.to_template(PolicyID::from_string(format!("policy{position}"))).map_err(describe)?;
+    let convert = |(position, node): (
+        usize,
+        &cedar_policy_core::parser::Node<Option<cedar_policy_core::parser::cst::Policy>>,
+    )| {
+        let template = node
+            .to_template(PolicyID::from_string(format!("policy{position}")))
+            .map_err(describe)?;
         let span = node.loc().map_or(source.whole(), |loc| Span::new(loc.start(), loc.end()));
-        Ok(Parsed { key: None, source: Arc::clone(source), span, template, position, links: Vec::new() })
+        Ok(Parsed {
+            key: None,
+            source: Arc::clone(source),
+            span,
+            template,
+            position,
+            links: Vec::new(),
+        })
     };
-    let (parsed, errors): (Vec<_>, Vec<_>) = nodes.iter().enumerate().map(convert).partition(Result::is_ok);
-    if errors.is_empty() { parsed.into_iter().collect() } else { Err(errors.into_iter().filter_map(Result::err).flatten().collect()) }
+    let (parsed, errors): (Vec<_>, Vec<_>) =
+        nodes.iter().enumerate().map(convert).partition(Result::is_ok);
+    if errors.is_empty() {
+        parsed.into_iter().collect()
+    } else {
+        Err(errors.into_iter().filter_map(Result::err).flatten().collect())
+    }
 }
 
 fn parse_json(source: &Arc<Source>) -> Result<Vec<Parsed>, Diagnostic> {
@@ -122,23 +154,37 @@ fn parse_json(source: &Arc<Source>) -> Result<Vec<Parsed>, Diagnostic> {
     if document.root().written("effect").is_some() {
         let policy: est::Policy = serde_json::from_str(&source.text).map_err(malformed)?;
         // These are the ids that Cedar gives to a policy or template that stands alone.
-        let (list, id) = if policy.is_template() { (&mut json.templates, "JSON template") } else { (&mut json.static_policies, "JSON policy") };
+        let (list, id) = if policy.is_template() {
+            (&mut json.templates, "JSON template")
+        } else {
+            (&mut json.static_policies, "JSON policy")
+        };
         list.insert(PolicyID::from_string(id), policy);
     } else {
         json = serde_json::from_str(&source.text).map_err(malformed)?;
     }
-    let invalid = |error| diagnostic(Category::Policies, CODE, &error, source, None).at(document.root().place());
+    let invalid = |error| {
+        diagnostic(Category::Policies, CODE, &error, source, None).at(document.root().place())
+    };
     let set = PolicySet::try_from(json.clone()).map_err(invalid)?;
     let (mut text, mut pieces) = (String::new(), Vec::new());
     for (id, policy) in json.static_policies.iter().chain(&json.templates) {
         let start = text.len();
         text += &policy.to_string();
-        pieces.extend(set.get_template(id).map(|template| (id, template, Span::new(start, text.len()))));
+        pieces.extend(
+            set.get_template(id).map(|template| (id, template, Span::new(start, text.len()))),
+        );
         text += "\n\n";
     }
     let rendered = Arc::new(Source::new(&*source.path, text));
     tokens::check_policies(&rendered)?;
-    let links = |id: &PolicyID| json.template_links.iter().filter(|link| link.template_id == *id).map(|it| (it.new_id.clone(), it.values.clone())).collect();
+    let links = |id: &PolicyID| {
+        json.template_links
+            .iter()
+            .filter(|link| link.template_id == *id)
+            .map(|it| (it.new_id.clone(), it.values.clone()))
+            .collect()
+    };
     let parsed = pieces.into_iter().enumerate().map(|(position, (id, template, span))| Parsed {
         key: Some(id.clone().into_smolstr()),
         source: Arc::clone(&rendered),
@@ -151,25 +197,43 @@ fn parse_json(source: &Arc<Source>) -> Result<Vec<Parsed>, Diagnostic> {
 }
 
 pub(super) fn annotated_id(template: &Template) -> Option<Name> {
-    template.annotations().find(|(key, _)| key.as_ref() == "id").map(|(_, annotation)| annotation.val.clone())
+    template
+        .annotations()
+        .find(|(key, _)| key.as_ref() == "id")
+        .map(|(_, annotation)| annotation.val.clone())
 }
 
 /// Each policy's id, and whether it comes from the policy's position.
-fn ids(parsed: &[Parsed], file_count: usize, naming: Naming<'_>, problems: &mut Problems) -> Vec<(Name, bool)> {
-    let annotated = |policy: &Parsed| annotated_id(&policy.template).filter(|_| !matches!(naming, Naming::Position));
+fn ids(
+    parsed: &[Parsed],
+    file_count: usize,
+    naming: Naming<'_>,
+    problems: &mut Problems,
+) -> Vec<(Name, bool)> {
+    let annotated = |policy: &Parsed| {
+        annotated_id(&policy.template).filter(|_| !matches!(naming, Naming::Position))
+    };
     let mut uses: HashMap<Name, usize> = HashMap::default();
-    parsed.iter().filter(|it| it.key.is_none()).filter_map(annotated).for_each(|id| *uses.entry(id).or_default() += 1);
+    parsed
+        .iter()
+        .filter(|it| it.key.is_none())
+        .filter_map(annotated)
+        .for_each(|id| *uses.entry(id).or_default() += 1);
     let id = |policy: &Parsed| {
-        let by_position = || match naming {
-            Naming::Cli(folder) | Naming::Fixture(folder) if file_count > 1 => {
-                Name::from(format!("{}#{}", paths::relative(&policy.source.path, folder), policy.position))
-            }
-            _ => policy.template.id().clone().into_smolstr(),
-        };
+        let by_position =
+            || match naming {
+                Naming::Cli(folder) | Naming::Fixture(folder) if file_count > 1 => Name::from(
+                    format!("{}#{}", paths::relative(&policy.source.path, folder), policy.position),
+                ),
+                _ => policy.template.id().clone().into_smolstr(),
+            };
         match (&policy.key, annotated(policy)) {
             (Some(key), _) => (key.clone(), false),
             (_, Some(id)) if uses[&id] > 1 && matches!(naming, Naming::Fixture(_)) => {
-                let message = format!("several policies have `@id(\"{id}\")`, so this one goes by `{}`", by_position());
+                let message = format!(
+                    "several policies have `@id(\"{id}\")`, so this one goes by `{}`",
+                    by_position()
+                );
                 let warning = Diagnostic::new(Category::Policies, "SHARED_POLICY_ID", message);
                 problems.warnings.push(warning.at(policy.source.place(policy.span.start)));
                 (by_position(), true)
@@ -199,7 +263,10 @@ impl Linker {
             fail(format!("another policy has the id `{id}`"));
         }
         let template = Arc::new(parsed.template.new_id(PolicyID::from_smolstr(id.clone())));
-        self.instances.extend(Template::try_as_policy(Arc::clone(&template)).map(|policy| Instance::new(index, policy)));
+        self.instances.extend(
+            Template::try_as_policy(Arc::clone(&template))
+                .map(|policy| Instance::new(index, policy)),
+        );
         self.written.push(Written {
             id,
             goes_by_position,
@@ -215,12 +282,18 @@ impl Linker {
         }
     }
 
-    fn link(&mut self, template: usize, id: PolicyID, values: StdMap<SlotId, EntityUID>) -> Result<(), String> {
+    fn link(
+        &mut self,
+        template: usize,
+        id: PolicyID,
+        values: StdMap<SlotId, EntityUID>,
+    ) -> Result<(), String> {
         let name = id.clone().into_smolstr();
         if self.positions.contains_key(&name) || !self.link_ids.insert(name.clone()) {
             return Err(format!("another policy or link has the id `{name}`"));
         }
-        let policy = Template::link(Arc::clone(&self.written[template].template), id, values).map_err(|it| it.to_string())?;
+        let policy = Template::link(Arc::clone(&self.written[template].template), id, values)
+            .map_err(|it| it.to_string())?;
         self.instances.push(Instance::new(template, policy));
         Ok(())
     }
@@ -229,8 +302,11 @@ impl Linker {
         let items = problems.list(root, "a file of links").unwrap_or_default();
         let spans: Vec<Span> = items.iter().map(|item| item.span()).collect();
         for (index, item) in items.into_iter().enumerate() {
-            if let (Some(()), Some(instance)) = (self.read_link(item, problems), self.instances.last_mut()) {
-                instance.link = Some((Arc::clone(&root.document.source), Span::of_item(&spans, index)));
+            if let (Some(()), Some(instance)) =
+                (self.read_link(item, problems), self.instances.last_mut())
+            {
+                instance.link =
+                    Some((Arc::clone(&root.document.source), Span::of_item(&spans, index)));
             }
         }
     }
@@ -238,20 +314,46 @@ impl Linker {
     fn read_link(&mut self, item: Node<'_>, problems: &mut Problems) -> Option<()> {
         // The Cedar CLI ignores other keys, and a misspelt one shows as a missing one.
         let fields = problems.fields_but(item, "a link", &[], |_| true)?;
-        let (template, id) = (problems.required_text(&fields, "template_id"), problems.required_text(&fields, "link_id"));
+        let (template, id) = (
+            problems.required_text(&fields, "template_id"),
+            problems.required_text(&fields, "link_id"),
+        );
         let args = problems.required(&fields, "args")?;
         let mut values = StdMap::new();
         for (key, value) in problems.fields(args, "`args`", &["?principal", "?resource"])?.pairs {
-            let slot = if key.raw_text() == "?principal" { SlotId::principal() } else { SlotId::resource() };
+            let slot = if key.raw_text() == "?principal" {
+                SlotId::principal()
+            } else {
+                SlotId::resource()
+            };
             let uid = EntityUID::from_normalized_str(problems.text(value, "a slot's value")?).ok();
-            values.insert(slot, uid.or_else(|| problems.fail(value, "UID_INVALID", "a slot's value is an entity, such as `User::\"alice\"`"))?);
+            values.insert(
+                slot,
+                uid.or_else(|| {
+                    problems.fail(
+                        value,
+                        "UID_INVALID",
+                        "a slot's value is an entity, such as `User::\"alice\"`",
+                    )
+                })?,
+            );
         }
         let (template, id) = (template?, id?);
-        let Some(&position) = self.positions.get(template).filter(|it| !self.written[**it].template.is_static()) else {
-            problems.error(fields.get("template_id")?, "UNKNOWN_POLICY", format!("there is no template `{template}`"));
-            problems.suggest(template, self.written.iter().filter(|it| !it.template.is_static()).map(|it| &it.id));
+        let Some(&position) =
+            self.positions.get(template).filter(|it| !self.written[**it].template.is_static())
+        else {
+            problems.error(
+                fields.get("template_id")?,
+                "UNKNOWN_POLICY",
+                format!("there is no template `{template}`"),
+            );
+            problems.suggest(
+                template,
+                self.written.iter().filter(|it| !it.template.is_static()).map(|it| &it.id),
+            );
             return None;
         };
-        self.link(position, PolicyID::from_string(id), values).map_or_else(|why| problems.fail(item, "LINK_INVALID", why), Some)
+        self.link(position, PolicyID::from_string(id), values)
+            .map_or_else(|why| problems.fail(item, "LINK_INVALID", why), Some)
     }
 }

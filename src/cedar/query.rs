@@ -25,8 +25,14 @@ pub(super) type Lineages<'q> = [Vec<&'q EntityUID>; 3];
 
 impl Query {
     pub(super) fn request(&self) -> Request {
-        let [principal, action, resource] = self.scope.clone().map(|euid| EntityUIDEntry::Known { euid, loc: None });
-        Request::new_unchecked(principal, action, resource, Some(Context::Value(Arc::clone(&self.context))))
+        let [principal, action, resource] =
+            self.scope.clone().map(|euid| EntityUIDEntry::Known { euid, loc: None });
+        Request::new_unchecked(
+            principal,
+            action,
+            resource,
+            Some(Context::Value(Arc::clone(&self.context))),
+        )
     }
 
     pub(super) fn names(&self) -> RequestNames {
@@ -46,15 +52,22 @@ impl Query {
     ///
     /// The engine wants a whole store, and copying one for each test with a patch would cost far
     /// more than deciding. Such a test gets only the entities that the policies can reach.
-    pub(super) fn evaluate<T>(&self, policies: &[&Instance], with: impl FnOnce(&Evaluator<'_>) -> T) -> T {
-        let lend = |entities| with(&Evaluator::new(self.request(), entities, Extensions::all_available()));
+    pub(super) fn evaluate<T>(
+        &self,
+        policies: &[&Instance],
+        with: impl FnOnce(&Evaluator<'_>) -> T,
+    ) -> T {
+        let lend =
+            |entities| with(&Evaluator::new(self.request(), entities, Extensions::all_available()));
         if self.world.changes.is_empty() {
             return lend(&self.world.base.entities);
         }
         let mut roots: Vec<&EntityUID> = self.scope.iter().map(|uid| &**uid).collect();
         self.context.values().for_each(|value| store::readable_uids(value, &mut roots));
         roots.extend(policies.iter().flat_map(|policy| &policy.reads().literals));
-        let slice = self.world.slice(roots, policies.iter().map(|policy| policy.reads().depth).max().unwrap_or(0));
+        let slice = self
+            .world
+            .slice(roots, policies.iter().map(|policy| policy.reads().depth).max().unwrap_or(0));
         lend(&slice)
     }
 }

@@ -12,9 +12,13 @@ use crate::input::yaml_text;
 pub(crate) fn cedar(value: &Value) -> String {
     match (&value.value, extension::spelling(value)) {
         (_, Some((constructor, text))) => format!("{constructor}(\"{text}\")"),
-        (ValueKind::Set(members), _) => format!("[{}]", members.iter().map(cedar).collect::<Vec<_>>().join(", ")),
+        (ValueKind::Set(members), _) => {
+            format!("[{}]", members.iter().map(cedar).collect::<Vec<_>>().join(", "))
+        }
         (ValueKind::Record(fields), _) => {
-            let fields = fields.iter().map(|(key, value)| format!("\"{}\": {}", key.escape_debug(), cedar(value)));
+            let fields = fields
+                .iter()
+                .map(|(key, value)| format!("\"{}\": {}", key.escape_debug(), cedar(value)));
             format!("{{{}}}", fields.collect::<Vec<_>>().join(", "))
         }
         (ValueKind::Lit(literal), _) => literal.to_string(),
@@ -72,9 +76,17 @@ pub(super) fn uid_yaml(uid: &EntityUID) -> String {
 pub(super) fn yaml(value: &Value, typed: bool) -> String {
     match &value.value {
         ValueKind::Lit(Literal::String(text)) => yaml_text::scalar(text),
-        ValueKind::Lit(Literal::EntityUID(uid)) if typed || !uid_yaml(uid).starts_with(['\'', '"']) => uid_yaml(uid),
-        ValueKind::Set(members) => yaml_text::list(members.iter().map(|member| yaml(member, typed))),
-        ValueKind::Record(fields) => yaml_text::mapping(fields.iter().map(|(key, value)| (key, yaml(value, typed)))),
+        ValueKind::Lit(Literal::EntityUID(uid))
+            if typed || !uid_yaml(uid).starts_with(['\'', '"']) =>
+        {
+            uid_yaml(uid)
+        }
+        ValueKind::Set(members) => {
+            yaml_text::list(members.iter().map(|member| yaml(member, typed)))
+        }
+        ValueKind::Record(fields) => {
+            yaml_text::mapping(fields.iter().map(|(key, value)| (key, yaml(value, typed))))
+        }
         _ => match extension::spelling(value) {
             Some((_, text)) if typed => yaml_text::quoted(&text),
             _ => json_as_yaml(&json(value)),
@@ -86,7 +98,9 @@ fn json_as_yaml(json: &Json) -> String {
     match json {
         Json::String(text) => yaml_text::scalar(text),
         Json::Array(items) => yaml_text::list(items.iter().map(json_as_yaml)),
-        Json::Object(fields) => yaml_text::mapping(fields.iter().map(|(key, value)| (key, json_as_yaml(value)))),
+        Json::Object(fields) => {
+            yaml_text::mapping(fields.iter().map(|(key, value)| (key, json_as_yaml(value))))
+        }
         other => other.to_string(),
     }
 }

@@ -23,18 +23,38 @@ impl Reader<'_, '_> {
         let Some(schema) = self.schema else { return };
         let (action_node, action) = &scope[ACTION];
         let Some(declared) = schema.declared().get_action_id(action) else {
-            self.mismatch(*action_node, "action", format!("the schema does not declare `{action}`"));
-            return self.problems.suggest(id_of(action), schema.actions.iter().map(|it| id_of(it.uid())));
+            self.mismatch(
+                *action_node,
+                "action",
+                format!("the schema does not declare `{action}`"),
+            );
+            return self
+                .problems
+                .suggest(id_of(action), schema.actions.iter().map(|it| id_of(it.uid())));
         };
         if declared.principals().next().is_none() {
-            return self.mismatch(*action_node, "action", format!("`{action}` is only a group: it applies to no request"));
+            return self.mismatch(
+                *action_node,
+                "action",
+                format!("`{action}` is only a group: it applies to no request"),
+            );
         }
-        for (part, types) in [(PRINCIPAL, declared.principals().collect::<Vec<_>>()), (RESOURCE, declared.resources().collect())] {
+        for (part, types) in [
+            (PRINCIPAL, declared.principals().collect::<Vec<_>>()),
+            (RESOURCE, declared.resources().collect()),
+        ] {
             let ((node, uid), name) = (&scope[part], SCOPE_NAMES[part]);
             if !types.contains(&uid.entity_type()) {
                 let mut types: Vec<String> = types.iter().map(|it| format!("`{it}`")).collect();
                 types.sort();
-                self.mismatch(*node, name, format!("`{action}` does not apply to a {name} of type `{}`", uid.entity_type()));
+                self.mismatch(
+                    *node,
+                    name,
+                    format!(
+                        "`{action}` does not apply to a {name} of type `{}`",
+                        uid.entity_type()
+                    ),
+                );
                 self.problems.help(format!("it takes {}", types.join(" or ")));
             }
             self.fits_enum(*node, uid, name);
@@ -51,10 +71,13 @@ pub(super) fn from_json(
     validate: bool,
 ) -> Result<Query, Vec<Diagnostic>> {
     let action = &scope[ACTION].1;
-    let context_type = schema.and_then(|schema| context_schema_for_action(schema.declared(), action));
-    let parsed = ContextJsonParser::new(context_type.as_ref(), Extensions::all_available()).from_json_str(context.source_text());
+    let context_type =
+        schema.and_then(|schema| context_schema_for_action(schema.declared(), action));
+    let parsed = ContextJsonParser::new(context_type.as_ref(), Extensions::all_available())
+        .from_json_str(context.source_text());
     if let Ok(Context::Value(record)) = parsed {
-        let query = Query { scope: scope.clone().map(|(_, uid)| Arc::new(uid)), context: record, world };
+        let query =
+            Query { scope: scope.clone().map(|(_, uid)| Arc::new(uid)), context: record, world };
         if schema.is_none_or(|schema| !validate || schema.accepts_request(&query)) {
             return Ok(query);
         }
@@ -74,12 +97,31 @@ pub(super) fn from_json(
 }
 
 /// A request as the Cedar CLI reads it, with entities as Cedar text.
-pub(super) fn from_cli_json(node: Node<'_>, world: World, schema: Option<&Schema>, problems: &mut Problems) -> Option<Query> {
-    let fields = fields_warning_of_others(node, "a request", &["principal", "action", "resource", "context"], problems)?;
+pub(super) fn from_cli_json(
+    node: Node<'_>,
+    world: World,
+    schema: Option<&Schema>,
+    problems: &mut Problems,
+) -> Option<Query> {
+    let fields = fields_warning_of_others(
+        node,
+        "a request",
+        &["principal", "action", "resource", "context"],
+        problems,
+    )?;
     let scope = SCOPE_NAMES.map(|key| {
         let uid = EntityUID::from_normalized_str(problems.required_text(&fields, key)?).ok();
         let node = fields.get(key)?;
-        Some((node, uid.or_else(|| problems.fail(node, "UID_INVALID", format!("`{key}` must be an entity, such as `User::\"alice\"`")))?))
+        Some((
+            node,
+            uid.or_else(|| {
+                problems.fail(
+                    node,
+                    "UID_INVALID",
+                    format!("`{key}` must be an entity, such as `User::\"alice\"`"),
+                )
+            })?,
+        ))
     });
     let context = problems.required(&fields, "context")?;
     let [principal, action, resource] = scope;
@@ -95,8 +137,13 @@ pub(super) fn fields_warning_of_others<'d>(
 ) -> Option<crate::input::Fields<'d>> {
     let fields = problems.fields_but(node, what, known, |_| true)?;
     for (key, _) in fields.pairs.iter().filter(|(key, _)| !known.contains(&key.raw_text())) {
-        let meant = crate::input::nearest(key.raw_text(), known).map_or(String::new(), |it| format!("; did you mean `{it}`?"));
-        problems.warn(*key, "UNKNOWN_KEY", format!("the key `{}` in {what} is ignored{meant}", key.raw_text()));
+        let meant = crate::input::nearest(key.raw_text(), known)
+            .map_or(String::new(), |it| format!("; did you mean `{it}`?"));
+        problems.warn(
+            *key,
+            "UNKNOWN_KEY",
+            format!("the key `{}` in {what} is ignored{meant}", key.raw_text()),
+        );
     }
     Some(fields)
 }

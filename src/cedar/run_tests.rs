@@ -39,27 +39,51 @@ impl Subject {
         let mut problems = Problems::new(Category::Policies);
         let listed = policy_files::expand(files, &flags.policies)?;
         let is_folder = files.is_folder(&flags.policies);
-        let notation = |path: &PathBuf| flags.policy_notation.filter(|_| !is_folder).unwrap_or(Notation::of(path));
+        let notation = |path: &PathBuf| {
+            flags.policy_notation.filter(|_| !is_folder).unwrap_or(Notation::of(path))
+        };
         let listed: Vec<_> = listed.iter().map(|path| (path.clone(), notation(path))).collect();
-        let policies = policy_files::load(files, &listed, flags.links.as_deref(), Naming::Cli(&flags.policies), &mut problems);
-        let load_schema = |path: &PathBuf| Schema::load(files, path, flags.schema_notation.unwrap_or(Notation::of(path)));
+        let policies = policy_files::load(
+            files,
+            &listed,
+            flags.links.as_deref(),
+            Naming::Cli(&flags.policies),
+            &mut problems,
+        );
+        let load_schema = |path: &PathBuf| {
+            Schema::load(files, path, flags.schema_notation.unwrap_or(Notation::of(path)))
+        };
         let schema = problems.keep(flags.schema.as_ref().map(load_schema).transpose());
         if let (Some(policies), Some(Some(schema))) = (&policies, &schema) {
             problems.errors.extend(policies.validation_errors(schema));
         }
-        problems.finish(policies.zip(schema).map(|(policies, schema)| Self(Arc::new(Project::new(policies, schema, true)))))
+        problems.finish(
+            policies
+                .zip(schema)
+                .map(|(policies, schema)| Self(Arc::new(Project::new(policies, schema, true)))),
+        )
     }
 }
 
 /// Whether a JSON document is a list of such tests.
 pub(crate) fn is_test_list(document: &Document) -> bool {
-    document.root().items().any(|item| item.written("request").is_some() && item.written("decision").is_some())
+    document
+        .root()
+        .items()
+        .any(|item| item.written("request").is_some() && item.written("decision").is_some())
 }
 
-pub(crate) fn load(files: &Files, document: &Document, subject: &Subject, about: &mut About) -> Result<CedarSuite, Vec<Diagnostic>> {
+pub(crate) fn load(
+    files: &Files,
+    document: &Document,
+    subject: &Subject,
+    about: &mut About,
+) -> Result<CedarSuite, Vec<Diagnostic>> {
     let (shared, tests) = read(files, document, subject.0.data_schema(), &mut about.warnings);
     if tests.is_empty() {
-        return Err(Diagnostic::new(Category::Fixture, "NO_TESTS", "the file lists no tests").at(document.root().place()).into());
+        return Err(Diagnostic::new(Category::Fixture, "NO_TESTS", "the file lists no tests")
+            .at(document.root().place())
+            .into());
     }
     Ok(CedarSuite::new(&document.source, Arc::clone(&subject.0), shared, tests))
 }
@@ -72,8 +96,12 @@ pub(super) fn read(
     warnings: &mut Vec<Diagnostic>,
 ) -> (Arc<Store>, Vec<(Case, Check)>) {
     let items: Vec<Node<'_>> = document.root().items().collect();
-    let named: HashSet<PathBuf> = items.iter().filter_map(|item| entity_file(item.get("entities")?)).collect();
-    let stores: Stores = named.into_iter().map(|path| (path.clone(), entities::load_store(files, &path, schema))).collect();
+    let named: HashSet<PathBuf> =
+        items.iter().filter_map(|item| entity_file(item.get("entities")?)).collect();
+    let stores: Stores = named
+        .into_iter()
+        .map(|path| (path.clone(), entities::load_store(files, &path, schema)))
+        .collect();
     let read: Vec<_> = items.par_iter().map(|item| read_item(*item, &stores, schema)).collect();
     let file_name = document.source.path.file_name().unwrap_or_default().to_string_lossy();
     let (mut ids, mut tests) = (HashSet::default(), Vec::new());
@@ -82,11 +110,18 @@ pub(super) fn read(
             Some(name) if ids.insert(name) => name.to_owned(),
             name => format!("{}#{index}", name.unwrap_or(&file_name)),
         };
-        let request = if let Check::Request { query, .. } = &check { Some(query.names()) } else { None };
+        let request =
+            if let Check::Request { query, .. } = &check { Some(query.names()) } else { None };
         warnings.extend(own_warnings);
-        tests.push((Case { id, description: None, offset: item.span().start, request, cell: None, expect }, check));
+        tests.push((
+            Case { id, description: None, offset: item.span().start, request, cell: None, expect },
+            check,
+        ));
     }
-    let only_file = stores.values().next().filter(|_| stores.len() == 1 && items.iter().all(|it| it.get("entities").and_then(Node::text).is_some()));
+    let only_file = stores.values().next().filter(|_| {
+        stores.len() == 1
+            && items.iter().all(|it| it.get("entities").and_then(Node::text).is_some())
+    });
     (only_file.and_then(|store| store.clone().ok()).unwrap_or_default(), tests)
 }
 
@@ -94,7 +129,11 @@ fn entity_file(node: Node<'_>) -> Option<PathBuf> {
     Some(paths::beside(&node.document.source.path, node.text().filter(|_| !node.is_plain())?))
 }
 
-fn read_item(item: Node<'_>, stores: &Stores, schema: Option<&Schema>) -> (Expectation, Check, Vec<Diagnostic>) {
+fn read_item(
+    item: Node<'_>,
+    stores: &Stores,
+    schema: Option<&Schema>,
+) -> (Expectation, Check, Vec<Diagnostic>) {
     let mut problems = Problems::new(Category::Fixture);
     let mut expect = Expectation::of(Outcome::Deny);
     let query = fields_warning_of_others(item, "a test", &KEYS, &mut problems).and_then(|fields| {
@@ -102,18 +141,32 @@ fn read_item(item: Node<'_>, stores: &Stores, schema: Option<&Schema>) -> (Expec
         expect.reasons = Reasons::Including(policy_ids(&fields, "reason", &mut problems)?);
         let count = problems.required(&fields, "num_errors")?;
         let parsed = count.raw_text().parse().ok().filter(|_| count.is_plain());
-        expect.errors = Errors::Counted(parsed.or_else(|| problems.wrong_type(count, "`num_errors`", "a count"))?);
+        expect.errors = Errors::Counted(
+            parsed.or_else(|| problems.wrong_type(count, "`num_errors`", "a count"))?,
+        );
         let listed = problems.required(&fields, "entities")?;
         let store = match entity_file(listed) {
             Some(path) => problems.keep(stores.get(&path)?.clone())?,
-            None if listed.kind() == Kind::List => Arc::new(problems.keep(entities::read_store(listed, schema))?),
-            None => return problems.wrong_type(listed, "`entities`", "a list or the path of a file"),
+            None if listed.kind() == Kind::List => {
+                Arc::new(problems.keep(entities::read_store(listed, schema))?)
+            }
+            None => {
+                return problems.wrong_type(listed, "`entities`", "a list or the path of a file");
+            }
         };
-        requests::from_cli_json(problems.required(&fields, "request")?, World::new(&store), schema, &mut problems)
+        requests::from_cli_json(
+            problems.required(&fields, "request")?,
+            World::new(&store),
+            schema,
+            &mut problems,
+        )
     });
     let check = match (problems.errors.into_iter().next(), query) {
         (None, Some(query)) => Check::Request { query, validated: true },
-        (error, _) => Check::Broken(error.unwrap_or_else(|| Diagnostic::new(Category::Fixture, "VALUE_INVALID", "this test cannot be read").at(item.place()))),
+        (error, _) => Check::Broken(error.unwrap_or_else(|| {
+            Diagnostic::new(Category::Fixture, "VALUE_INVALID", "this test cannot be read")
+                .at(item.place())
+        })),
     };
     (expect, check, problems.warnings)
 }

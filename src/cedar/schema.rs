@@ -10,7 +10,9 @@ use cedar_policy_core::entities::conformance::err::EntitySchemaConformanceError;
 use cedar_policy_core::entities::{EntityTypeDescription, Schema as _};
 use cedar_policy_core::validator::json_schema::Fragment;
 use cedar_policy_core::validator::types::Attributes;
-use cedar_policy_core::validator::{CoreSchema, RawName, Validator, ValidatorEntityType, ValidatorSchema};
+use cedar_policy_core::validator::{
+    CoreSchema, RawName, Validator, ValidatorEntityType, ValidatorSchema,
+};
 
 use super::official::{Entity, EntityType, EntityUID, Extensions, Type};
 use super::query::Query;
@@ -37,28 +39,45 @@ pub(super) struct RequestType {
 impl Schema {
     pub(super) fn load(files: &Files, path: &Path, notation: Notation) -> Result<Self, Diagnostic> {
         let source = files.read(path).map_err(|error| error.about(Category::Schema, path))?;
-        let invalid = |error: &dyn miette::Diagnostic| diagnostic(Category::Schema, "SCHEMA_INVALID", error, &source, None);
+        let invalid = |error: &dyn miette::Diagnostic| {
+            diagnostic(Category::Schema, "SCHEMA_INVALID", error, &source, None)
+        };
         let fragment: Fragment<RawName> = match notation {
             Notation::Cedar => {
                 tokens::check_schema(&source)?;
-                Fragment::from_cedarschema_str(&source.text, Extensions::all_available()).map_err(|it| invalid(&it))?.0
+                Fragment::from_cedarschema_str(&source.text, Extensions::all_available())
+                    .map_err(|it| invalid(&it))?
+                    .0
             }
             Notation::Json => {
                 Document::json(&source, Category::Schema)?;
-                serde_json::from_str(&source.text).map_err(|error| json_error(Category::Schema, "SCHEMA_INVALID", &error, &source))?
+                serde_json::from_str(&source.text).map_err(|error| {
+                    json_error(Category::Schema, "SCHEMA_INVALID", &error, &source)
+                })?
             }
         };
         schema_limits::check(&fragment).map_err(|error| error.in_file(path))?;
         let schema = ValidatorSchema::try_from(fragment).map_err(|error| invalid(&error))?;
         schema.check_complete().map_err(|error| invalid(&error))?;
-        let request_types = schema.action_ids().map(|it| it.principals().count().saturating_mul(it.resources().count()));
+        let request_types = schema
+            .action_ids()
+            .map(|it| it.principals().count().saturating_mul(it.resources().count()));
         if request_types.fold(0, usize::saturating_add) > limits::REQUEST_TYPES {
-            let what = "the schema has more combinations of principal type, action and resource type";
-            return Err(tokens::past_limit(Category::Schema, what, limits::REQUEST_TYPES).in_file(path));
+            let what =
+                "the schema has more combinations of principal type, action and resource type";
+            return Err(
+                tokens::past_limit(Category::Schema, what, limits::REQUEST_TYPES).in_file(path)
+            );
         }
         let mut actions: Vec<_> = CoreSchema::new(&schema).action_entities().collect();
         actions.sort_by(|a, b| a.uid().cmp(b.uid()));
-        Ok(Self { source, notation, validator: Validator::new(schema), actions, enums: OnceLock::new() })
+        Ok(Self {
+            source,
+            notation,
+            validator: Validator::new(schema),
+            actions,
+            enums: OnceLock::new(),
+        })
     }
 
     pub(super) fn declared(&self) -> &ValidatorSchema {
@@ -70,7 +89,10 @@ impl Schema {
     }
 
     pub(super) fn action(&self, uid: &EntityUID) -> Option<&Arc<Entity>> {
-        self.actions.binary_search_by(|action| action.uid().cmp(uid)).ok().map(|index| &self.actions[index])
+        self.actions
+            .binary_search_by(|action| action.uid().cmp(uid))
+            .ok()
+            .map(|index| &self.actions[index])
     }
 
     pub(super) fn context(&self, action: &EntityUID) -> Option<&Attributes> {
@@ -86,7 +108,11 @@ impl Schema {
             let values = |name: &EntityType| {
                 let description = CoreSchema::new(self.declared()).entity_type(name)?;
                 let ids = description.enum_entity_eids()?.iter();
-                Some((name.clone(), ids.map(|id| EntityUID::from_components(name.clone(), id.clone(), None)).collect()))
+                Some((
+                    name.clone(),
+                    ids.map(|id| EntityUID::from_components(name.clone(), id.clone(), None))
+                        .collect(),
+                ))
             };
             self.declared().entity_type_names().filter_map(values).collect()
         })
@@ -114,25 +140,46 @@ impl Schema {
         all
     }
 
-    pub(super) fn applies(&self, principal: &EntityType, action: &EntityUID, resource: &EntityType) -> bool {
+    pub(super) fn applies(
+        &self,
+        principal: &EntityType,
+        action: &EntityUID,
+        resource: &EntityType,
+    ) -> bool {
         let action = self.declared().get_action_id(action);
-        action.is_some_and(|it| it.is_applicable_principal_type(principal) && it.is_applicable_resource_type(resource))
+        action.is_some_and(|it| {
+            it.is_applicable_principal_type(principal) && it.is_applicable_resource_type(resource)
+        })
     }
 
     pub(super) fn accepts_request(&self, query: &Query) -> bool {
         self.declared().validate_request(&query.request(), Extensions::all_available()).is_ok()
     }
 
-    pub(super) fn check_entity(&self, entity: &Entity) -> Result<(), Box<EntitySchemaConformanceError>> {
+    pub(super) fn check_entity(
+        &self,
+        entity: &Entity,
+    ) -> Result<(), Box<EntitySchemaConformanceError>> {
         let schema = CoreSchema::new(self.declared());
-        EntitySchemaConformanceChecker::new(&schema, Extensions::all_available()).validate_entity(entity).map_err(Box::new)
+        EntitySchemaConformanceChecker::new(&schema, Extensions::all_available())
+            .validate_entity(entity)
+            .map_err(Box::new)
     }
 }
 
 /// What `serde` says of JSON policies or a JSON schema, at its line.
-pub(super) fn json_error(category: Category, code: &'static str, error: &serde_json::Error, source: &Source) -> Diagnostic {
+pub(super) fn json_error(
+    category: Category,
+    code: &'static str,
+    error: &serde_json::Error,
+    source: &Source,
+) -> Diagnostic {
     let message = error.to_string();
     let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
-    let place = crate::input::Place { file: Arc::clone(&source.path), line: error.line().max(1), column: error.column().max(1) };
+    let place = crate::input::Place {
+        file: Arc::clone(&source.path),
+        line: error.line().max(1),
+        column: error.column().max(1),
+    };
     Diagnostic::new(category, code, cause).at(place)
 }

@@ -20,14 +20,27 @@ pub(super) fn check(fragment: &Fragment<RawName>) -> Result<(), Diagnostic> {
         }
         for (name, entity) in &declarations.entity_types {
             if let EntityTypeKind::Standard(entity) = &entity.kind {
-                used.extend([&entity.shape.0].into_iter().chain(&entity.tags).map(|it| (prefix.clone(), it)));
-                hierarchy.declare(&prefix, &name.to_string(), entity.member_of_types.iter().map(ToString::to_string));
+                used.extend(
+                    [&entity.shape.0]
+                        .into_iter()
+                        .chain(&entity.tags)
+                        .map(|it| (prefix.clone(), it)),
+                );
+                hierarchy.declare(
+                    &prefix,
+                    &name.to_string(),
+                    entity.member_of_types.iter().map(ToString::to_string),
+                );
             }
         }
         for (name, action) in &declarations.actions {
             used.extend(action.applies_to.iter().map(|it| (prefix.clone(), &it.context.0)));
             let groups = action.member_of.iter().flatten().map(|group| {
-                format!("{}::{:?}", group.ty.as_ref().map_or("Action".into(), ToString::to_string), group.id)
+                format!(
+                    "{}::{:?}",
+                    group.ty.as_ref().map_or("Action".into(), ToString::to_string),
+                    group.id
+                )
             });
             hierarchy.declare(&prefix, &format!("Action::{name:?}"), groups);
         }
@@ -35,15 +48,27 @@ pub(super) fn check(fragment: &Fragment<RawName>) -> Result<(), Diagnostic> {
     let mut total = 0usize;
     for (prefix, declared) in used {
         let Some(size) = sizes.of(&prefix, declared, 0) else {
-            return Err(past_limit(Category::Schema, "types are nested deeper", limits::SCHEMA_DEPTH));
+            return Err(past_limit(
+                Category::Schema,
+                "types are nested deeper",
+                limits::SCHEMA_DEPTH,
+            ));
         };
         total = total.saturating_add(size.types);
     }
     if total > limits::SCHEMA_TYPES {
-        return Err(past_limit(Category::Schema, "with its common types written out, the schema has more types", limits::SCHEMA_TYPES));
+        return Err(past_limit(
+            Category::Schema,
+            "with its common types written out, the schema has more types",
+            limits::SCHEMA_TYPES,
+        ));
     }
     closure::ancestors(&hierarchy.parents(), true).map(drop).map_err(|_| {
-        past_limit(Category::Schema, "entity types and actions have more ancestors in all", limits::ANCESTOR_PAIRS)
+        past_limit(
+            Category::Schema,
+            "entity types and actions have more ancestors in all",
+            limits::ANCESTOR_PAIRS,
+        )
     })
 }
 
@@ -67,29 +92,42 @@ impl Sizes<'_> {
             return None;
         }
         let parts = match declared {
-            Type::CommonTypeRef { type_name, .. } | Type::Type { ty: TypeVariant::EntityOrCommon { type_name }, .. } => {
+            Type::CommonTypeRef { type_name, .. }
+            | Type::Type { ty: TypeVariant::EntityOrCommon { type_name }, .. } => {
                 return self.named(prefix, &type_name.to_string(), above);
             }
             Type::Type { ty: TypeVariant::Set { element }, .. } => vec![&**element],
-            Type::Type { ty: TypeVariant::Record(record), .. } => record.attributes.values().map(|it| &it.ty).collect(),
+            Type::Type { ty: TypeVariant::Record(record), .. } => {
+                record.attributes.values().map(|it| &it.ty).collect()
+            }
             Type::Type { .. } => Vec::new(),
         };
         parts.into_iter().try_fold(Size { types: 1, levels: 1 }, |sum, part| {
             let part = self.of(prefix, part, above + 1)?;
-            Some(Size { types: sum.types.saturating_add(part.types), levels: sum.levels.max(part.levels + 1) })
+            Some(Size {
+                types: sum.types.saturating_add(part.types),
+                levels: sum.levels.max(part.levels + 1),
+            })
         })
     }
 
     fn named(&mut self, prefix: &str, name: &str, above: usize) -> Option<Size> {
-        let found = [format!("{prefix}{name}"), name.to_owned()].into_iter().find_map(|it| Some((self.common.get(&it)?.clone(), it)));
-        let Some(((prefix, declared), name)) = found else { return Some(Size { types: 1, levels: 1 }) };
+        let found = [format!("{prefix}{name}"), name.to_owned()]
+            .into_iter()
+            .find_map(|it| Some((self.common.get(&it)?.clone(), it)));
+        let Some(((prefix, declared), name)) = found else {
+            return Some(Size { types: 1, levels: 1 });
+        };
         if !self.known.contains_key(&name) {
             // A cycle ends here, and is left for Cedar to report.
             self.known.insert(name.clone(), Size::default());
             let size = self.of(&prefix, declared, above + 1)?;
             self.known.insert(name.clone(), size);
         }
-        self.known.get(&name).copied().filter(|size| above + size.levels <= limits::SCHEMA_DEPTH + 1)
+        self.known
+            .get(&name)
+            .copied()
+            .filter(|size| above + size.levels <= limits::SCHEMA_DEPTH + 1)
     }
 }
 
@@ -107,7 +145,12 @@ impl Hierarchy {
     }
 
     fn parents(&self) -> Vec<Vec<u32>> {
-        let number = |prefix: &str, name: &String| self.numbers.get(&format!("{prefix}{name}")).or(self.numbers.get(name)).copied();
-        self.declared.iter().map(|(prefix, names)| names.iter().filter_map(|name| number(prefix, name)).collect()).collect()
+        let number = |prefix: &str, name: &String| {
+            self.numbers.get(&format!("{prefix}{name}")).or(self.numbers.get(name)).copied()
+        };
+        self.declared
+            .iter()
+            .map(|(prefix, names)| names.iter().filter_map(|name| number(prefix, name)).collect())
+            .collect()
     }
 }

@@ -55,7 +55,11 @@ pub(super) struct Finder<'s> {
 
 pub(super) fn can_prove(project: &Project) -> Result<(), Diagnostic> {
     if project.schema.is_none() || !project.objections.is_empty() {
-        let error = Diagnostic::new(Category::Analysis, "SCHEMA_NEEDED", "a proof needs a schema under which the policies validate");
+        let error = Diagnostic::new(
+            Category::Analysis,
+            "SCHEMA_NEEDED",
+            "a proof needs a schema under which the policies validate",
+        );
         return Err(error.help("add `schema:` to the fixture"));
     }
     solver::check_installed()
@@ -88,7 +92,11 @@ impl<'a> Question<'a> {
 
 impl<'s> Finder<'s> {
     pub(super) fn new(suite: &'s CedarSuite) -> Self {
-        Self { suite, schema: suite.project.schema.as_ref(), samples: suite.samples.get_or_init(|| Samples::new(suite)) }
+        Self {
+            suite,
+            schema: suite.project.schema.as_ref(),
+            samples: suite.samples.get_or_init(|| Samples::new(suite)),
+        }
     }
 
     /// An answer to any of the questions, from the earliest source that has one.
@@ -101,29 +109,60 @@ impl<'s> Finder<'s> {
     }
 
     fn search(self, questions: &[Question<'_>], tidy: bool) -> Search<Found> {
-        let asked: Vec<_> = questions.iter().flat_map(|it| self.request_types(it).into_iter().map(move |kind| (it, kind))).collect();
-        let first = |source: &dyn Fn(&Question<'_>, &RequestType) -> Option<Found>| asked.iter().find_map(|(it, kind)| source(it, kind));
-        let concrete = first(&|question, kind| self.tests(kind).find(|found| question.holds(&found.query)))
-            .or_else(|| first(&|question, kind| self.combinations(question, kind, MOST_COMBINATIONS).find(|it| question.holds(&it.query))))
-            .or_else(|| first(&|question, kind| self.perturb(question, kind)));
+        let asked: Vec<_> = questions
+            .iter()
+            .flat_map(|it| self.request_types(it).into_iter().map(move |kind| (it, kind)))
+            .collect();
+        let first = |source: &dyn Fn(&Question<'_>, &RequestType) -> Option<Found>| {
+            asked.iter().find_map(|(it, kind)| source(it, kind))
+        };
+        let concrete =
+            first(&|question, kind| self.tests(kind).find(|found| question.holds(&found.query)))
+                .or_else(|| {
+                    first(&|question, kind| {
+                        self.combinations(question, kind, MOST_COMBINATIONS)
+                            .find(|it| question.holds(&it.query))
+                    })
+                })
+                .or_else(|| first(&|question, kind| self.perturb(question, kind)));
         match (concrete, can_prove(&self.suite.project)) {
             (Some(found), _) => Search::Found(found),
             (None, Err(why)) => Search::Unknown(why.summary()),
-            (None, Ok(())) => Search::first(asked.iter().map(|(question, kind)| self.solve(question, kind, tidy))),
+            (None, Ok(())) => {
+                Search::first(asked.iter().map(|(question, kind)| self.solve(question, kind, tidy)))
+            }
         }
     }
 
     /// The solver's answer alone, replayed on the evaluator. `tidy` makes it fit to show.
-    pub(super) fn solve(self, question: &Question<'_>, kind: &RequestType, tidy: bool) -> Search<Found> {
+    pub(super) fn solve(
+        self,
+        question: &Question<'_>,
+        kind: &RequestType,
+        tidy: bool,
+    ) -> Search<Found> {
         let Some(schema) = self.schema else { return Search::Unknown("there is no schema".into()) };
-        let applying = |version: &'_ Version<'_>| version.instances().filter(|it| self.may_apply(it, kind)).cloned().collect::<Vec<_>>();
+        let applying = |version: &'_ Version<'_>| {
+            version.instances().filter(|it| self.may_apply(it, kind)).cloned().collect::<Vec<_>>()
+        };
         let allowing = applying(question.allows);
-        if !schema.applies(&kind.principal, &kind.action, &kind.resource) || allowing.iter().all(|it| it.effect == Effect::Forbid) {
+        if !schema.applies(&kind.principal, &kind.action, &kind.resource)
+            || allowing.iter().all(|it| it.effect == Effect::Forbid)
+        {
             return Search::Impossible;
         }
-        let query = match solver::allowed_only_by_first(schema, kind, [&allowing, &applying(question.denies)], &self.suite.store) {
+        let query = match solver::allowed_only_by_first(
+            schema,
+            kind,
+            [&allowing, &applying(question.denies)],
+            &self.suite.store,
+        ) {
             Ok(Some(query)) if question.holds(&query) => query,
-            Ok(Some(_)) => return Search::Unknown("the solver's answer does not hold when it is replayed".into()),
+            Ok(Some(_)) => {
+                return Search::Unknown(
+                    "the solver's answer does not hold when it is replayed".into(),
+                );
+            }
             Ok(None) => return Search::Impossible,
             Err(why) => return Search::Unknown(why),
         };
@@ -135,7 +174,11 @@ impl<'s> Finder<'s> {
     pub(super) fn may_apply(self, policy: &Instance, kind: &RequestType) -> bool {
         // Where the schema does not bind the entities, either may put the action in a group.
         let declared = self.schema.and_then(|schema| schema.action(&kind.action));
-        let groups: Vec<&EntityUID> = declared.into_iter().chain(self.suite.store.get(&kind.action)).flat_map(|it| it.ancestors()).collect();
+        let groups: Vec<&EntityUID> = declared
+            .into_iter()
+            .chain(self.suite.store.get(&kind.action))
+            .flat_map(|it| it.ancestors())
+            .collect();
         index::may_apply(&policy.scope, kind, &groups, self.suite.project.data_schema())
     }
 
@@ -143,7 +186,8 @@ impl<'s> Finder<'s> {
         let mut kinds = self.samples.request_types(self.schema, question);
         kinds.retain(|kind| {
             question.action.is_none_or(|action| *action == kind.action)
-                && (question.focus.is_empty() || question.focus.iter().any(|policy| self.may_apply(policy, kind)))
+                && (question.focus.is_empty()
+                    || question.focus.iter().any(|policy| self.may_apply(policy, kind)))
         });
         kinds
     }

@@ -10,7 +10,9 @@ use rayon::prelude::*;
 use smol_str::SmolStr;
 
 use super::closure::{self, Flaw};
-use super::official::{Entities, Entity, EntityUID, Extensions, Literal, PartialValue, Value, ValueKind};
+use super::official::{
+    Entities, Entity, EntityUID, Extensions, Literal, PartialValue, Value, ValueKind,
+};
 use super::schema::Schema;
 use super::tokens::past_limit;
 use crate::input::{Category, Diagnostic, Place, limits};
@@ -40,8 +42,14 @@ pub(super) struct Parts {
 
 impl Store {
     /// `place` finds where an entity of the list is written.
-    pub(super) fn new(listed: Vec<Entity>, schema: Option<&Schema>, place: impl Fn(usize) -> Place) -> Result<Self, Diagnostic> {
-        let error = |code, index, message| Diagnostic::new(Category::Entities, code, message).at(place(index));
+    pub(super) fn new(
+        listed: Vec<Entity>,
+        schema: Option<&Schema>,
+        place: impl Fn(usize) -> Place,
+    ) -> Result<Self, Diagnostic> {
+        let error = |code, index, message| {
+            Diagnostic::new(Category::Entities, code, message).at(place(index))
+        };
         let mut positions: HashMap<EntityUID, usize> = HashMap::default();
         let (mut entities, mut listed_at): (Vec<Entity>, Vec<usize>) = (Vec::new(), Vec::new());
         for (index, entity) in listed.into_iter().enumerate() {
@@ -53,20 +61,38 @@ impl Store {
                 }
                 Some(earlier) if earlier.deep_eq(&entity) => {}
                 Some(_) => {
-                    let message = format!("`{}` is already defined at {}", entity.uid(), place(listed_at[position]));
+                    let message = format!(
+                        "`{}` is already defined at {}",
+                        entity.uid(),
+                        place(listed_at[position])
+                    );
                     return Err(error("DUPLICATE_ENTITY", index, message));
                 }
             }
         }
         add_ancestors(&mut entities, &positions).map_err(|flaw| match flaw {
-            Flaw::Cycle(at) => error("ENTITY_CYCLE", listed_at[at], format!("`{}` is its own ancestor", entities[at].uid())),
-            Flaw::TooLarge => past_limit(Category::Entities, "the entities have more ancestors in all", limits::ANCESTOR_PAIRS).at(place(0)),
+            Flaw::Cycle(at) => error(
+                "ENTITY_CYCLE",
+                listed_at[at],
+                format!("`{}` is its own ancestor", entities[at].uid()),
+            ),
+            Flaw::TooLarge => past_limit(
+                Category::Entities,
+                "the entities have more ancestors in all",
+                limits::ANCESTOR_PAIRS,
+            )
+            .at(place(0)),
         })?;
         let mut all: Vec<Arc<Entity>> = entities.into_iter().map(Arc::new).collect();
         if let Some(schema) = schema {
-            let is_stray = |entity: &Arc<Entity>| entity.uid().is_action() && schema.check_entity(entity).is_err();
+            let is_stray = |entity: &Arc<Entity>| {
+                entity.uid().is_action() && schema.check_entity(entity).is_err()
+            };
             if let Some(position) = all.iter().position(is_stray) {
-                let message = format!("the schema does not declare `{}`, or not with these parents and attributes", all[position].uid());
+                let message = format!(
+                    "the schema does not declare `{}`, or not with these parents and attributes",
+                    all[position].uid()
+                );
                 return Err(error("SCHEMA_MISMATCH", listed_at[position], message));
             }
             for action in &schema.actions {
@@ -83,7 +109,10 @@ impl Store {
     }
 }
 
-fn add_ancestors(entities: &mut [Entity], positions: &HashMap<EntityUID, usize>) -> Result<(), Flaw> {
+fn add_ancestors(
+    entities: &mut [Entity],
+    positions: &HashMap<EntityUID, usize>,
+) -> Result<(), Flaw> {
     // Parents that are not in the store are numbered after those that are.
     let mut missing: HashMap<&EntityUID, usize> = HashMap::default();
     let mut uids: Vec<EntityUID> = entities.iter().map(|entity| entity.uid().clone()).collect();
@@ -95,11 +124,14 @@ fn add_ancestors(entities: &mut [Entity], positions: &HashMap<EntityUID, usize>)
             })
         }) as u32
     };
-    let mut parents: Vec<Vec<u32>> = entities.iter().map(|entity| entity.parents().map(&mut number).collect()).collect();
+    let mut parents: Vec<Vec<u32>> =
+        entities.iter().map(|entity| entity.parents().map(&mut number).collect()).collect();
     parents.resize(uids.len(), Vec::new());
     let ancestors = closure::ancestors(&parents, false)?;
     entities.par_iter_mut().zip(ancestors).with_min_len(256).for_each(|(entity, ancestors)| {
-        ancestors.into_iter().for_each(|ancestor| entity.add_indirect_ancestor(uids[ancestor as usize].clone()));
+        ancestors
+            .into_iter()
+            .for_each(|ancestor| entity.add_indirect_ancestor(uids[ancestor as usize].clone()));
     });
     Ok(())
 }
@@ -107,8 +139,16 @@ fn add_ancestors(entities: &mut [Entity], positions: &HashMap<EntityUID, usize>)
 /// The engine's own store, from distinct entities that already list all their ancestors.
 fn official(entities: impl Iterator<Item = Arc<Entity>>) -> Entities {
     let no_schema = None::<&NoEntitiesSchema>;
-    let added = Entities::new().add_entities(entities, no_schema, TCComputation::AssumeAlreadyComputed, Extensions::all_available());
-    #[expect(clippy::expect_used, reason = "only a repeated uid can fail, and deciding on no entities would be worse")]
+    let added = Entities::new().add_entities(
+        entities,
+        no_schema,
+        TCComputation::AssumeAlreadyComputed,
+        Extensions::all_available(),
+    );
+    #[expect(
+        clippy::expect_used,
+        reason = "only a repeated uid can fail, and deciding on no entities would be worse"
+    )]
     added.expect("distinct entities")
 }
 
@@ -131,14 +171,23 @@ impl World {
     }
 
     pub(super) fn all(&self) -> impl Iterator<Item = &Arc<Entity>> {
-        self.base.all.iter().filter(|entity| !self.changes.contains_key(entity.uid())).chain(self.changes.values())
+        self.base
+            .all
+            .iter()
+            .filter(|entity| !self.changes.contains_key(entity.uid()))
+            .chain(self.changes.values())
     }
 
     pub(super) fn set(&mut self, uid: &EntityUID, parts: Parts) {
         let mut entity = parts.into_entity(uid);
-        let same_parents = |old: &&Arc<Entity>| old.parents().count() == entity.parents().count() && old.parents().all(|it| entity.is_child_of(it));
+        let same_parents = |old: &&Arc<Entity>| {
+            old.parents().count() == entity.parents().count()
+                && old.parents().all(|it| entity.is_child_of(it))
+        };
         match self.base.get(uid).filter(same_parents) {
-            Some(old) => old.indirect_ancestors().for_each(|ancestor| entity.add_indirect_ancestor(ancestor.clone())),
+            Some(old) => old
+                .indirect_ancestors()
+                .for_each(|ancestor| entity.add_indirect_ancestor(ancestor.clone())),
             None => self.reparented = true,
         }
         Arc::make_mut(&mut self.changes).insert(uid.clone(), Arc::new(entity));
@@ -167,7 +216,10 @@ impl World {
 
     /// A changed entity that is its own ancestor.
     pub(super) fn cycle(&self) -> Option<&EntityUID> {
-        self.changes.keys().filter(|_| self.reparented).find(|uid| self.ancestors(uid).contains(uid))
+        self.changes
+            .keys()
+            .filter(|_| self.reparented)
+            .find(|uid| self.ancestors(uid).contains(uid))
     }
 
     /// All that expressions can see if they start from `roots` and read `depth` attributes or tags in a row.
@@ -176,7 +228,9 @@ impl World {
         let mut reached = Vec::new();
         for level in 0..=depth {
             let start = reached.len();
-            reached.extend(roots.drain(..).filter(|uid| seen.insert(*uid)).filter_map(|uid| self.get(uid)));
+            reached.extend(
+                roots.drain(..).filter(|uid| seen.insert(*uid)).filter_map(|uid| self.get(uid)),
+            );
             for entity in reached[start..].iter().copied().filter(|_| level < depth) {
                 values(entity).for_each(|value| readable_uids(value, &mut roots));
             }
@@ -187,7 +241,9 @@ impl World {
             }
             let mut entity = Entity::clone(entity);
             entity.remove_all_indirect_ancestors();
-            self.ancestors(&entity.uid().clone()).into_iter().for_each(|it| entity.add_indirect_ancestor(it.clone()));
+            self.ancestors(&entity.uid().clone())
+                .into_iter()
+                .for_each(|it| entity.add_indirect_ancestor(it.clone()));
             Arc::new(entity)
         }))
     }
@@ -204,9 +260,17 @@ impl Parts {
     }
 
     pub(super) fn into_entity(self, uid: &EntityUID) -> Entity {
-        let partial = |record: Record| record.into_iter().map(|(key, value)| (key, PartialValue::Value(value)));
+        let partial = |record: Record| {
+            record.into_iter().map(|(key, value)| (key, PartialValue::Value(value)))
+        };
         let parents = self.parents.into_iter().collect();
-        Entity::new_with_attr_partial_value(uid.clone(), partial(self.attrs), StdSet::new(), parents, partial(self.tags))
+        Entity::new_with_attr_partial_value(
+            uid.clone(),
+            partial(self.attrs),
+            StdSet::new(),
+            parents,
+            partial(self.tags),
+        )
     }
 }
 

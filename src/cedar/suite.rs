@@ -16,8 +16,8 @@ use super::store::Store;
 use super::{explain, export, mutants, trace, write};
 use crate::input::{Diagnostic, Source};
 use crate::model::{
-    self, Answer, Batch, Case, Comparison, Decision, Detail, Edited, Explanation, Mutant, NewTest, Outcome,
-    PolicyTrace, Suite,
+    self, Answer, Batch, Case, Comparison, Decision, Detail, Edited, Explanation, Mutant, NewTest,
+    Outcome, PolicyTrace, Suite,
 };
 
 pub(crate) struct CedarSuite {
@@ -44,9 +44,15 @@ pub(super) struct Project {
 }
 
 pub(super) enum Check {
-    Request { query: Query, validated: bool },
+    Request {
+        query: Query,
+        validated: bool,
+    },
     /// A request that the schema rejects, as the test hopes.
-    Rejected { query: Query, objections: Vec<Diagnostic> },
+    Rejected {
+        query: Query,
+        objections: Vec<Diagnostic>,
+    },
     /// A test that cannot be run, in a format where it fails alone.
     Broken(Diagnostic),
     Validation,
@@ -65,7 +71,12 @@ impl Project {
 }
 
 impl CedarSuite {
-    pub(super) fn new(source: &Arc<Source>, project: Arc<Project>, store: Arc<Store>, tests: Vec<(Case, Check)>) -> Self {
+    pub(super) fn new(
+        source: &Arc<Source>,
+        project: Arc<Project>,
+        store: Arc<Store>,
+        tests: Vec<(Case, Check)>,
+    ) -> Self {
         let (cases, checks): (Vec<_>, _) = tests.into_iter().unzip();
         Self {
             source: Arc::clone(source),
@@ -107,15 +118,24 @@ impl Suite for CedarSuite {
             Check::Request { query, .. } => Ok(policies.decide(query)),
             Check::Rejected { objections, .. } => Ok(Decision::invalid(objections.clone())),
             Check::Broken(why) => Err(why.clone()),
-            Check::Validation if self.project.objections.is_empty() => Ok(Decision::of(Outcome::Valid)),
-            Check::Validation => Ok(Decision::invalid(self.project.objections.iter().map(|(_, it)| it.clone()).collect())),
+            Check::Validation if self.project.objections.is_empty() => {
+                Ok(Decision::of(Outcome::Valid))
+            }
+            Check::Validation => Ok(Decision::invalid(
+                self.project.objections.iter().map(|(_, it)| it.clone()).collect(),
+            )),
             Check::ForAll(claim) => claim.decide(self, &self.cases[case]),
         }
     }
 
     fn explain(&self, case: usize, detail: Detail) -> Option<Explanation> {
         let query = self.query(case)?;
-        Some(Explanation::Policies(explain::explain(&self.project.policies, query, &self.cases[case].expect, detail)))
+        Some(Explanation::Policies(explain::explain(
+            &self.project.policies,
+            query,
+            &self.cases[case].expect,
+            detail,
+        )))
     }
 
     fn policies(&self) -> &[model::Policy] {
@@ -123,7 +143,9 @@ impl Suite for CedarSuite {
             id: written.id.clone(),
             source: Arc::clone(&written.source),
             span: written.span,
-            conditions: written.outline().map_or_else(Vec::new, |outline| outline.conditions.clone()),
+            conditions: written
+                .outline()
+                .map_or_else(Vec::new, |outline| outline.conditions.clone()),
             tries: written.instances.len(),
             comment_mark: "//",
         };

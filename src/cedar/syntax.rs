@@ -77,12 +77,22 @@ pub(crate) fn outline(text: &str, span: Span) -> Option<Outline> {
     let tree = text_to_cst::parse_policy(text.get(span.start..span.end)?).ok()?;
     let cst::Policy::Policy(policy) = tree.as_inner()?;
     let reader = Reader { text, base: span.start };
-    let scope: Vec<ScopePart> = policy.variables.iter().map(|part| reader.scope_part(part)).collect::<Option<_>>()?;
-    let clauses: Vec<Clause> = policy.conds.iter().map(|clause| reader.clause(clause)).collect::<Option<_>>()?;
-    let leaves: Vec<Span> = clauses.iter().flat_map(|clause| clause.body.conditions()).map(|leaf| leaf.span).collect();
-    let operands = leaves.iter().map(|leaf| text[leaf.start..leaf.end].parse().ok()).collect::<Option<_>>()?;
+    let scope: Vec<ScopePart> =
+        policy.variables.iter().map(|part| reader.scope_part(part)).collect::<Option<_>>()?;
+    let clauses: Vec<Clause> =
+        policy.conds.iter().map(|clause| reader.clause(clause)).collect::<Option<_>>()?;
+    let leaves: Vec<Span> =
+        clauses.iter().flat_map(|clause| clause.body.conditions()).map(|leaf| leaf.span).collect();
+    let operands =
+        leaves.iter().map(|leaf| text[leaf.start..leaf.end].parse().ok()).collect::<Option<_>>()?;
     let constraints = scope.iter().filter(|part| part.is_constrained()).map(|part| part.span);
-    Some(Outline { effect: reader.span(&policy.effect)?, conditions: constraints.chain(leaves).collect(), operands, scope, clauses })
+    Some(Outline {
+        effect: reader.span(&policy.effect)?,
+        conditions: constraints.chain(leaves).collect(),
+        operands,
+        scope,
+        clauses,
+    })
 }
 
 /// The outlines of all policies in a text, each with its span.
@@ -115,7 +125,11 @@ impl Syntax {
     }
 
     pub(crate) fn conditions(&self) -> Vec<&Self> {
-        if self.is_logic() { self.parts.iter().flat_map(Self::conditions).collect() } else { vec![self] }
+        if self.is_logic() {
+            self.parts.iter().flat_map(Self::conditions).collect()
+        } else {
+            vec![self]
+        }
     }
 
     /// This and all inside it, outermost first.
@@ -135,7 +149,8 @@ impl Syntax {
 
     /// Whether the value is the same for every request.
     pub(crate) fn is_constant(&self) -> bool {
-        !matches!(self.form, Form::Variable | Form::Attribute(_) | Form::Slot) && self.parts.iter().all(Self::is_constant)
+        !matches!(self.form, Form::Variable | Form::Attribute(_) | Form::Slot)
+            && self.parts.iter().all(Self::is_constant)
     }
 }
 
@@ -157,8 +172,17 @@ impl Reader<'_> {
         node.loc().map(|loc| Span::new(self.base + loc.start(), self.base + loc.end()))
     }
 
-    fn node<T>(&self, node: &Cst<T>, form: Form, parts: impl IntoIterator<Item = Option<Syntax>>) -> Option<Syntax> {
-        Some(Syntax { span: self.span(node)?, form, parts: parts.into_iter().collect::<Option<_>>()? })
+    fn node<T>(
+        &self,
+        node: &Cst<T>,
+        form: Form,
+        parts: impl IntoIterator<Item = Option<Syntax>>,
+    ) -> Option<Syntax> {
+        Some(Syntax {
+            span: self.span(node)?,
+            form,
+            parts: parts.into_iter().collect::<Option<_>>()?,
+        })
     }
 
     /// Operands joined by one kind of operator, or the only operand by itself.
@@ -169,7 +193,11 @@ impl Reader<'_> {
         (first, rest): (&'c Cst<U>, impl Iterator<Item = &'c Cst<U>>),
         read: impl Fn(&Self, &Cst<U>) -> Option<Syntax>,
     ) -> Option<Syntax> {
-        let mut chain = self.node(node, form, [first].into_iter().chain(rest).map(|operand| read(self, operand)))?;
+        let mut chain = self.node(
+            node,
+            form,
+            [first].into_iter().chain(rest).map(|operand| read(self, operand)),
+        )?;
         if chain.parts.len() == 1 { chain.parts.pop() } else { Some(chain) }
     }
 
@@ -182,50 +210,87 @@ impl Reader<'_> {
             Some((_, target)) => Some((operator, self.expr(target)?)),
             None => None,
         };
-        let last = relation.as_ref().map(|(_, target)| target.span).or(entity_type).unwrap_or(variable);
+        let last =
+            relation.as_ref().map(|(_, target)| target.span).or(entity_type).unwrap_or(variable);
         Some(ScopePart { span: variable.to(last), variable, entity_type, relation })
     }
 
     fn clause(&self, node: &Cst<cst::Cond>) -> Option<Clause> {
         let clause = node.as_inner()?;
         let unless = clause.cond.as_inner() == Some(&cst::Ident::Unless);
-        Some(Clause { span: self.span(node)?, keyword: self.span(&clause.cond)?, unless, body: self.expr(clause.expr.as_ref()?)? })
+        Some(Clause {
+            span: self.span(node)?,
+            keyword: self.span(&clause.cond)?,
+            unless,
+            body: self.expr(clause.expr.as_ref()?)?,
+        })
     }
 
     fn expr(&self, node: &Cst<cst::Expr>) -> Option<Syntax> {
         let cst::Expr::Expr(expr) = node.as_inner()?;
         match &*expr.expr {
-            ExprData::If(test, then, otherwise) => self.node(node, Form::If, [test, then, otherwise].map(|it| self.expr(it))),
-            ExprData::Or(or) => self.chain(or, Form::Or, or.as_inner().map(|it| (&it.initial, it.extended.iter()))?, Self::and),
+            ExprData::If(test, then, otherwise) => {
+                self.node(node, Form::If, [test, then, otherwise].map(|it| self.expr(it)))
+            }
+            ExprData::Or(or) => self.chain(
+                or,
+                Form::Or,
+                or.as_inner().map(|it| (&it.initial, it.extended.iter()))?,
+                Self::and,
+            ),
         }
     }
 
     fn and(&self, node: &Cst<cst::And>) -> Option<Syntax> {
-        self.chain(node, Form::And, node.as_inner().map(|it| (&it.initial, it.extended.iter()))?, Self::relation)
+        self.chain(
+            node,
+            Form::And,
+            node.as_inner().map(|it| (&it.initial, it.extended.iter()))?,
+            Self::relation,
+        )
     }
 
     fn relation(&self, node: &Cst<Relation>) -> Option<Syntax> {
         match node.as_inner()? {
             Relation::Common { initial, extended } => {
                 let form = Form::Compare(token_from(self.text, self.span(initial)?.end));
-                self.chain(node, form, (initial, extended.iter().map(|(_, operand)| operand)), Self::sum)
+                self.chain(
+                    node,
+                    form,
+                    (initial, extended.iter().map(|(_, operand)| operand)),
+                    Self::sum,
+                )
             }
             Relation::Has { target, .. } => self.node(node, Form::Has, [self.sum(target)]),
-            Relation::Like { target, pattern } => self.node(node, Form::Like(self.span(pattern)?), [self.sum(target)]),
-            Relation::IsIn { target, in_entity, .. } => {
-                self.node(node, Form::Is, [target].into_iter().chain(in_entity).map(|it| self.sum(it)))
+            Relation::Like { target, pattern } => {
+                self.node(node, Form::Like(self.span(pattern)?), [self.sum(target)])
             }
+            Relation::IsIn { target, in_entity, .. } => self.node(
+                node,
+                Form::Is,
+                [target].into_iter().chain(in_entity).map(|it| self.sum(it)),
+            ),
         }
     }
 
     fn sum(&self, node: &Cst<cst::Add>) -> Option<Syntax> {
         let sum = node.as_inner()?;
-        self.chain(node, Form::Sum, (&sum.initial, sum.extended.iter().map(|(_, operand)| operand)), Self::product)
+        self.chain(
+            node,
+            Form::Sum,
+            (&sum.initial, sum.extended.iter().map(|(_, operand)| operand)),
+            Self::product,
+        )
     }
 
     fn product(&self, node: &Cst<cst::Mult>) -> Option<Syntax> {
         let product = node.as_inner()?;
-        self.chain(node, Form::Product, (&product.initial, product.extended.iter().map(|(_, operand)| operand)), Self::unary)
+        self.chain(
+            node,
+            Form::Product,
+            (&product.initial, product.extended.iter().map(|(_, operand)| operand)),
+            Self::unary,
+        )
     }
 
     fn unary(&self, node: &Cst<cst::Unary>) -> Option<Syntax> {
@@ -236,8 +301,15 @@ impl Reader<'_> {
             Some(NegOp::Dash(count)) => (Form::Negative, count),
             _ => return Some(operand),
         };
-        let signs: Vec<Span> = tokens(self.text, self.span(node)?.start).take(count.into()).map(|(sign, _)| sign).collect();
-        Some(signs.into_iter().rev().fold(operand, |inner, sign| Syntax { span: sign.to(inner.span), form, parts: vec![inner] }))
+        let signs: Vec<Span> = tokens(self.text, self.span(node)?.start)
+            .take(count.into())
+            .map(|(sign, _)| sign)
+            .collect();
+        Some(signs.into_iter().rev().fold(operand, |inner, sign| Syntax {
+            span: sign.to(inner.span),
+            form,
+            parts: vec![inner],
+        }))
     }
 
     fn member(&self, node: &Cst<cst::Member>) -> Option<Syntax> {
@@ -248,9 +320,21 @@ impl Reader<'_> {
                 (MemAccess::Field(name), _) => (Form::Attribute(self.span(name)?), vec![target]),
                 (MemAccess::Index(name), _) => (Form::Attribute(self.span(name)?), vec![target]),
                 (MemAccess::Call(arguments), callee) => {
-                    let form = if let Form::Attribute(name) = callee { Form::Method(name) } else { Form::Function(target.span) };
+                    let form = if let Form::Attribute(name) = callee {
+                        Form::Method(name)
+                    } else {
+                        Form::Function(target.span)
+                    };
                     let arguments = arguments.iter().map(|argument| self.expr(argument));
-                    (form, target.parts.into_iter().map(Some).chain(arguments).collect::<Option<_>>()?)
+                    (
+                        form,
+                        target
+                            .parts
+                            .into_iter()
+                            .map(Some)
+                            .chain(arguments)
+                            .collect::<Option<_>>()?,
+                    )
                 }
             };
             Some(Syntax { span, form, parts })
@@ -269,7 +353,9 @@ impl Reader<'_> {
             Primary::Slot(_) => (Form::Slot, Vec::new()),
             Primary::Expr(inner) => (Form::Brackets, vec![inner]),
             Primary::EList(members) => (Form::Set, members.iter().collect()),
-            Primary::RInits(fields) => (Form::Record, fields.iter().filter_map(|it| Some(&it.as_inner()?.1)).collect()),
+            Primary::RInits(fields) => {
+                (Form::Record, fields.iter().filter_map(|it| Some(&it.as_inner()?.1)).collect())
+            }
         };
         self.node(node, form, parts.into_iter().map(|part| self.expr(part)))
     }

@@ -5,7 +5,9 @@ use crate::input::{Category, Diagnostic, Source, Span, limits};
 /// The tokens from an offset on, without white space and comments.
 pub(super) fn tokens(text: &str, from: usize) -> impl Iterator<Item = (Span, &str)> {
     let bytes = text.as_bytes();
-    let run = move |start: usize, within: fn(&u8) -> bool| start + bytes[start..].iter().take_while(|it| within(it)).count();
+    let run = move |start: usize, within: fn(&u8) -> bool| {
+        start + bytes[start..].iter().take_while(|it| within(it)).count()
+    };
     let mut at = from;
     std::iter::from_fn(move || {
         loop {
@@ -20,8 +22,12 @@ pub(super) fn tokens(text: &str, from: usize) -> impl Iterator<Item = (Span, &st
                     }
                     text.len().min(end + 1)
                 }
-                [b'|', b'|', ..] | [b'&', b'&', ..] | [b':', b':', ..] | [b'=' | b'!' | b'<' | b'>', b'=', ..] => start + 2,
-                _ => run(start, |byte| byte.is_ascii_alphanumeric() || *byte == b'_').max(start + first.len_utf8()),
+                [b'|', b'|', ..]
+                | [b'&', b'&', ..]
+                | [b':', b':', ..]
+                | [b'=' | b'!' | b'<' | b'>', b'=', ..] => start + 2,
+                _ => run(start, |byte| byte.is_ascii_alphanumeric() || *byte == b'_')
+                    .max(start + first.len_utf8()),
             };
             if !first.is_whitespace() && !text[start..].starts_with("//") {
                 return Some((Span::new(start, at), &text[start..at]));
@@ -47,14 +53,17 @@ impl Level {
     /// Ends the parts that bind tighter than `tier`.
     fn fold(&mut self, tier: usize) {
         for inner in (tier..3).rev() {
-            let depth = std::mem::take(&mut self.operators[inner]) + std::mem::take(&mut self.deepest[inner + 1]);
+            let depth = std::mem::take(&mut self.operators[inner])
+                + std::mem::take(&mut self.deepest[inner + 1]);
             self.deepest[inner] = self.deepest[inner].max(depth);
         }
         (self.path, self.in_has, self.is_tests) = (0, false, 0);
     }
 
     fn depth_so_far(&self) -> usize {
-        (0..3).rev().fold(self.deepest[3], |inner, tier| (inner + self.operators[tier]).max(self.deepest[tier]))
+        (0..3).rev().fold(self.deepest[3], |inner, tier| {
+            (inner + self.operators[tier]).max(self.deepest[tier])
+        })
     }
 }
 
@@ -88,7 +97,8 @@ pub(super) fn check_policies(source: &Source) -> Result<(), Diagnostic> {
                 level.path += usize::from(level.in_has);
                 level.operators[2] += 1;
             }
-            "is" | "has" | "in" | "like" | "!" | "-" | "+" | "*" | "==" | "!=" | "<" | "<=" | ">" | ">=" => {
+            "is" | "has" | "in" | "like" | "!" | "-" | "+" | "*" | "==" | "!=" | "<" | "<="
+            | ">" | ">=" => {
                 level.is_tests += usize::from(token == "is");
                 level.in_has = token == "has";
                 level.operators[2] += 1;
@@ -99,11 +109,17 @@ pub(super) fn check_policies(source: &Source) -> Result<(), Diagnostic> {
         let measures = [
             (count + 1, limits::CEDAR_TOKENS, "the file has more tokens"),
             (outer.len(), limits::BRACKET_DEPTH, "brackets are nested deeper"),
-            (level.depth_so_far(), limits::EXPRESSION_DEPTH, "an expression has more levels of operators"),
+            (
+                level.depth_so_far(),
+                limits::EXPRESSION_DEPTH,
+                "an expression has more levels of operators",
+            ),
             (level.path + 1, limits::ATTRIBUTE_PATH, "the path after `has` has more parts"),
             (level.nested_is, limits::NESTED_IS, "`is` tests are nested deeper"),
         ];
-        if let Some((_, limit, what)) = measures.iter().find(|(measured, limit, _)| measured > limit) {
+        if let Some((_, limit, what)) =
+            measures.iter().find(|(measured, limit, _)| measured > limit)
+        {
             return Err(past_limit(Category::Policies, what, *limit).at(source.place(span.start)));
         }
     }
@@ -119,7 +135,9 @@ pub(super) fn check_schema(source: &Source) -> Result<(), Diagnostic> {
             ")" | "]" | "}" | ">" | ">=" => depth = depth.saturating_sub(1),
             _ => {}
         }
-        let refuse = |what, limit| Err(past_limit(Category::Schema, what, limit).at(source.place(span.start)));
+        let refuse = |what, limit| {
+            Err(past_limit(Category::Schema, what, limit).at(source.place(span.start)))
+        };
         if depth > limits::SCHEMA_DEPTH {
             return refuse("types are nested deeper", limits::SCHEMA_DEPTH);
         }
@@ -133,7 +151,8 @@ pub(super) fn check_schema(source: &Source) -> Result<(), Diagnostic> {
 /// Cedar allows NUL inside strings, but no file starts with one.
 fn refuse_wide_encoding(source: &Source, category: Category) -> Result<(), Diagnostic> {
     if source.text.chars().take(2).any(|letter| letter == '\0') && !source.text.starts_with('"') {
-        let error = Diagnostic::new(category, "ENCODING_INVALID", "the file's encoding is not UTF-8");
+        let error =
+            Diagnostic::new(category, "ENCODING_INVALID", "the file's encoding is not UTF-8");
         return Err(error.help("save it as UTF-8").at(source.place(0)));
     }
     Ok(())

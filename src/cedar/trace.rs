@@ -17,11 +17,13 @@ pub(super) struct Steps {
 pub(super) fn trace(policies: &Policies, query: &Query) -> Vec<PolicyTrace> {
     let lineages = query.lineages();
     let candidates = policies.tracing_index().candidates(&lineages);
-    let candidates: Vec<&Instance> = candidates.into_iter().map(|index| &policies.instances[index]).collect();
+    let candidates: Vec<&Instance> =
+        candidates.into_iter().map(|index| &policies.instances[index]).collect();
     let all: Vec<Steps> = query.evaluate(&candidates, |evaluator| {
         candidates.iter().map(|policy| steps(policies, policy, &lineages, evaluator)).collect()
     });
-    let prevailing = policies::prevailing(candidates.iter().copied().zip(all.iter().map(|steps| steps.result)));
+    let prevailing =
+        policies::prevailing(candidates.iter().copied().zip(all.iter().map(|steps| steps.result)));
     let traces = candidates.iter().zip(all).map(|(policy, steps)| PolicyTrace {
         policy: policy.written,
         determined: steps.result == Truth::True && Some(policy.effect) == prevailing,
@@ -31,13 +33,27 @@ pub(super) fn trace(policies: &Policies, query: &Query) -> Vec<PolicyTrace> {
     traces.collect()
 }
 
-pub(super) fn steps(policies: &Policies, policy: &Instance, lineages: &Lineages<'_>, evaluator: &Evaluator<'_>) -> Steps {
+pub(super) fn steps(
+    policies: &Policies,
+    policy: &Instance,
+    lineages: &Lineages<'_>,
+    evaluator: &Evaluator<'_>,
+) -> Steps {
     let Some(outline) = policies.written[policy.written].outline() else {
-        return Steps { result: policy.evaluate(evaluator), conditions: Vec::new(), decisive: Vec::new() };
+        return Steps {
+            result: policy.evaluate(evaluator),
+            conditions: Vec::new(),
+            decisive: Vec::new(),
+        };
     };
-    let steps = Steps { result: Truth::True, conditions: vec![Truth::Skipped; outline.conditions.len()], decisive: Vec::new() };
+    let steps = Steps {
+        result: Truth::True,
+        conditions: vec![Truth::Skipped; outline.conditions.len()],
+        decisive: Vec::new(),
+    };
     let mut walk = Walk { outline, evaluator, steps };
-    let constraints = policy.scope.iter().zip(lineages).filter(|(constraint, _)| !constraint.is_open());
+    let constraints =
+        policy.scope.iter().zip(lineages).filter(|(constraint, _)| !constraint.is_open());
     let mut result = Truth::True;
     for (index, (constraint, lineage)) in constraints.enumerate() {
         if result == Truth::True {
@@ -97,7 +113,8 @@ impl Walk<'_> {
             }
             _ => {
                 let condition = self.outline.condition_from(syntax.span.start);
-                let result = operand(self.outline, condition).map_or(Truth::Error, |it| policies::truth(self.evaluator, it));
+                let result = operand(self.outline, condition)
+                    .map_or(Truth::Error, |it| policies::truth(self.evaluator, it));
                 self.record(condition, result)
             }
         }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use smol_str::SmolStr;
 
+use super::Notation;
 use super::names::{self, Names};
 use super::official::EntityUID;
 use super::policies::Policies;
@@ -16,7 +17,6 @@ use super::render::{self, uid_yaml};
 use super::schema::Schema;
 use super::store::{self, Parts, Record, Store};
 use super::suite::CedarSuite;
-use super::Notation;
 use crate::input::yaml_text::{list, mapping, scalar};
 use crate::input::{Category, Files, Problems, paths};
 use crate::model::{Decision, Name, NewTest};
@@ -37,14 +37,32 @@ pub(super) struct Writer<'a> {
 pub(super) fn suggestions(suite: &CedarSuite, path: &Path, tests: &[NewTest<'_>]) -> String {
     let project = &suite.project;
     // Ids depend on the test format, and on the folder that they are seen from.
-    let listed: Vec<_> = project.policies.files.iter().map(|file| (file.clone(), Notation::of(file))).collect();
-    let (links, naming) = (project.policies.links_file.as_deref(), Naming::Fixture(paths::folder_of(path)));
-    let renamed = policy_files::load(&Files::disk(), &listed, links, naming, &mut Problems::new(Category::Policies));
+    let listed: Vec<_> =
+        project.policies.files.iter().map(|file| (file.clone(), Notation::of(file))).collect();
+    let (links, naming) =
+        (project.policies.links_file.as_deref(), Naming::Fixture(paths::folder_of(path)));
+    let renamed = policy_files::load(
+        &Files::disk(),
+        &listed,
+        links,
+        naming,
+        &mut Problems::new(Category::Policies),
+    );
     let policies = renamed.as_ref().unwrap_or(&project.policies);
-    let writer = Writer::new(policies, project.schema.as_ref().filter(|_| project.objections.is_empty()), project.checks_data, &suite.store);
+    let writer = Writer::new(
+        policies,
+        project.schema.as_ref().filter(|_| project.objections.is_empty()),
+        project.checks_data,
+        &suite.store,
+    );
     let tests = tests.iter().filter_map(|test| {
         let query: &Query = test.example.downcast_ref()?;
-        Some(writer.test(&test.id, Some(&test.description), query, &expectation(&policies.as_they_are().decide(query))))
+        Some(writer.test(
+            &test.id,
+            Some(&test.description),
+            query,
+            &expectation(&policies.as_they_are().decide(query)),
+        ))
     });
     writer.fixture(path, tests)
 }
@@ -55,21 +73,47 @@ pub(super) fn id_list(ids: &[Name]) -> String {
 
 /// An `expect` that holds for exactly this decision.
 pub(super) fn expectation(decision: &Decision) -> String {
-    let errors = decision.errors.names().filter(|ids| !ids.is_empty()).map(|ids| ("errors", id_list(ids)));
-    mapping([("outcome", decision.outcome.name().to_owned()), ("reasons", id_list(&decision.reasons))].into_iter().chain(errors))
+    let errors =
+        decision.errors.names().filter(|ids| !ids.is_empty()).map(|ids| ("errors", id_list(ids)));
+    mapping(
+        [("outcome", decision.outcome.name().to_owned()), ("reasons", id_list(&decision.reasons))]
+            .into_iter()
+            .chain(errors),
+    )
 }
 
 impl<'a> Writer<'a> {
-    pub(super) fn new(policies: &'a Policies, schema: Option<&'a Schema>, checks_data: bool, store: &Arc<Store>) -> Self {
+    pub(super) fn new(
+        policies: &'a Policies,
+        schema: Option<&'a Schema>,
+        checks_data: bool,
+        store: &Arc<Store>,
+    ) -> Self {
         let known = names::known_entities(store, policies, schema);
         let mut names = Names::default();
         known.iter().for_each(|uid| names.learn(uid));
-        Self { policies, schema, typed: schema.is_some() && checks_data, store: Arc::clone(store), defaults: &[], known, names }
+        Self {
+            policies,
+            schema,
+            typed: schema.is_some() && checks_data,
+            store: Arc::clone(store),
+            defaults: &[],
+            known,
+            names,
+        }
     }
 
     pub(super) fn for_pasting(suite: &'a CedarSuite) -> Self {
         let project = &suite.project;
-        Self { defaults: &suite.default_context, ..Self::new(&project.policies, project.schema.as_ref(), project.checks_data, &suite.store) }
+        Self {
+            defaults: &suite.default_context,
+            ..Self::new(
+                &project.policies,
+                project.schema.as_ref(),
+                project.checks_data,
+                &suite.store,
+            )
+        }
     }
 
     /// A whole fixture, to be saved at `path`.
@@ -77,46 +121,95 @@ impl<'a> Writer<'a> {
         let relative = |file: &Path| scalar(&paths::relative(file, paths::folder_of(path)));
         let files: Vec<String> = self.policies.files.iter().map(|file| relative(file)).collect();
         let mut lines = vec!["schemaVersion: 1".to_owned()];
-        lines.push(if let [only] = &files[..] { format!("policies: {only}") } else { block("policies", &files) });
-        lines.extend(self.schema.map(|schema| format!("schema: {}", relative(&schema.source.path))));
-        lines.extend(self.schema.filter(|_| !self.typed).map(|_| "schemaChecks: policies".to_owned()));
-        lines.extend(self.policies.links_file.iter().map(|file| format!("links: {}", relative(file))));
+        lines.push(if let [only] = &files[..] {
+            format!("policies: {only}")
+        } else {
+            block("policies", &files)
+        });
+        lines
+            .extend(self.schema.map(|schema| format!("schema: {}", relative(&schema.source.path))));
+        lines.extend(
+            self.schema.filter(|_| !self.typed).map(|_| "schemaChecks: policies".to_owned()),
+        );
+        lines.extend(
+            self.policies.links_file.iter().map(|file| format!("links: {}", relative(file))),
+        );
         let mut written = Written::default();
-        let inline = self.store.all.iter().filter(|entity| self.store.inline.contains(entity.uid()));
-        let inline: Vec<String> = inline.map(|entity| self.entity(entity.uid(), None, &Parts::of(entity), &mut written)).collect();
+        let inline =
+            self.store.all.iter().filter(|entity| self.store.inline.contains(entity.uid()));
+        let inline: Vec<String> = inline
+            .map(|entity| self.entity(entity.uid(), None, &Parts::of(entity), &mut written))
+            .collect();
         match (&self.store.files[..], &inline[..]) {
             ([], []) => {}
             ([only], []) => lines.push(format!("entities: {}", relative(only))),
-            (files, _) => lines.push(block("entities", &files.iter().map(|file| relative(file)).chain(inline).collect::<Vec<_>>())),
+            (files, _) => lines.push(block(
+                "entities",
+                &files.iter().map(|file| relative(file)).chain(inline).collect::<Vec<_>>(),
+            )),
         }
         lines.extend(self.absent(&written, |_| false));
-        let tests: Vec<String> = tests.map(|test| test.lines().map(|line| format!("  {line}\n")).collect()).collect();
+        let tests: Vec<String> =
+            tests.map(|test| test.lines().map(|line| format!("  {line}\n")).collect()).collect();
         format!("{}\n\ntests:\n{}", lines.join("\n"), tests.join("\n"))
     }
 
     /// One entry of `tests`, not indented.
-    pub(super) fn test(&self, id: &str, description: Option<&str>, query: &Query, expect: &str) -> String {
+    pub(super) fn test(
+        &self,
+        id: &str,
+        description: Option<&str>,
+        query: &Query,
+        expect: &str,
+    ) -> String {
         let mut written = Written::default();
         let (mut added, mut patches) = (Vec::new(), Vec::new());
         let starts_alike = Arc::ptr_eq(&query.world.base, &self.store);
-        let own: Vec<_> = if starts_alike { query.world.changes.values().collect() } else { query.world.all().collect() };
+        let own: Vec<_> = if starts_alike {
+            query.world.changes.values().collect()
+        } else {
+            query.world.all().collect()
+        };
         for entity in own.into_iter().filter(|entity| !(self.typed && entity.uid().is_action())) {
-            let (parts, before) = (Parts::of(entity), self.store.get(entity.uid()).map(|it| Parts::of(it)));
+            let (parts, before) =
+                (Parts::of(entity), self.store.get(entity.uid()).map(|it| Parts::of(it)));
             if before.as_ref() != Some(&parts) {
-                if before.is_some() { &mut patches } else { &mut added }.push(self.entity(entity.uid(), before, &parts, &mut written));
+                if before.is_some() { &mut patches } else { &mut added }.push(self.entity(
+                    entity.uid(),
+                    before,
+                    &parts,
+                    &mut written,
+                ));
             }
         }
         let [principal, action, resource] = &query.scope;
         written.0.extend(query.scope.iter().map(|uid| EntityUID::clone(uid)));
-        let mut request = vec![format!("principal: {}", uid_yaml(principal)), format!("action: {}", self.action(action)), format!("resource: {}", uid_yaml(resource))];
-        let declared = self.schema.filter(|_| self.typed).and_then(|schema| schema.context(&query.scope[ACTION]));
-        let reaching = self.defaults.iter().filter(|key| declared.is_none_or(|it| it.get_attr(key).is_some()));
-        request.extend(self.record(&query.context, &Record::new(), reaching, &mut written).map(|it| format!("context: {it}")));
+        let mut request = vec![
+            format!("principal: {}", uid_yaml(principal)),
+            format!("action: {}", self.action(action)),
+            format!("resource: {}", uid_yaml(resource)),
+        ];
+        let declared = self
+            .schema
+            .filter(|_| self.typed)
+            .and_then(|schema| schema.context(&query.scope[ACTION]));
+        let reaching =
+            self.defaults.iter().filter(|key| declared.is_none_or(|it| it.get_attr(key).is_some()));
+        request.extend(
+            self.record(&query.context, &Record::new(), reaching, &mut written)
+                .map(|it| format!("context: {it}")),
+        );
         let mut lines = vec![format!("id: {}", scalar(id))];
         lines.extend(description.map(|text| format!("description: {}", scalar(text))));
-        lines.extend([("entities", added), ("patch", patches)].iter().filter(|(_, it)| !it.is_empty()).map(|(key, it)| block(key, it)));
+        lines.extend(
+            [("entities", added), ("patch", patches)]
+                .iter()
+                .filter(|(_, it)| !it.is_empty())
+                .map(|(key, it)| block(key, it)),
+        );
         lines.extend(self.absent(&written, |uid| query.world.get(uid).is_some()));
-        lines.extend([format!("request:\n  {}", request.join("\n  ")), format!("expect: {expect}")]);
+        lines
+            .extend([format!("request:\n  {}", request.join("\n  ")), format!("expect: {expect}")]);
         format!("- {}", lines.join("\n").replace('\n', "\n  "))
     }
 
@@ -125,38 +218,73 @@ impl<'a> Writer<'a> {
     }
 
     /// A new entity, or a patch that turns `before` into it.
-    fn entity(&self, uid: &EntityUID, before: Option<Parts>, parts: &Parts, written: &mut Written) -> String {
+    fn entity(
+        &self,
+        uid: &EntityUID,
+        before: Option<Parts>,
+        parts: &Parts,
+        written: &mut Written,
+    ) -> String {
         let before = before.unwrap_or_default();
         let mut fields = vec![("uid", uid_yaml(uid))];
         if parts.parents != before.parents {
             written.0.extend(parts.parents.iter().cloned());
             fields.push(("parents", list(parts.parents.iter().map(uid_yaml))));
         }
-        for (key, after, before) in [("attrs", &parts.attrs, &before.attrs), ("tags", &parts.tags, &before.tags)] {
-            fields.extend(self.record(after, before, before.keys(), written).map(|record| (key, record)));
+        for (key, after, before) in
+            [("attrs", &parts.attrs, &before.attrs), ("tags", &parts.tags, &before.tags)]
+        {
+            fields.extend(
+                self.record(after, before, before.keys(), written).map(|record| (key, record)),
+            );
         }
         mapping(fields)
     }
 
     /// The keys whose values are not `already` right, and a null for each `inherited` one that must go.
-    fn record<'k>(&self, record: &Record, already: &Record, inherited: impl Iterator<Item = &'k SmolStr>, written: &mut Written) -> Option<String> {
-        let changed: Vec<_> = record.iter().filter(|(key, value)| already.get(*key) != Some(value)).collect();
+    fn record<'k>(
+        &self,
+        record: &Record,
+        already: &Record,
+        inherited: impl Iterator<Item = &'k SmolStr>,
+        written: &mut Written,
+    ) -> Option<String> {
+        let changed: Vec<_> =
+            record.iter().filter(|(key, value)| already.get(*key) != Some(value)).collect();
         let mut uids = Vec::new();
         changed.iter().for_each(|(_, value)| store::all_uids(value, &mut uids));
         written.0.extend(uids.into_iter().cloned());
-        let removed = inherited.filter(|key| !record.contains_key(*key)).map(|key| (key.clone(), "null".to_owned()));
-        let fields: Vec<_> = changed.into_iter().map(|(key, value)| (key.clone(), render::yaml(value, self.typed))).chain(removed).collect();
+        let removed = inherited
+            .filter(|key| !record.contains_key(*key))
+            .map(|key| (key.clone(), "null".to_owned()));
+        let fields: Vec<_> = changed
+            .into_iter()
+            .map(|(key, value)| (key.clone(), render::yaml(value, self.typed)))
+            .chain(removed)
+            .collect();
         (!fields.is_empty()).then(|| mapping(fields))
     }
 
     /// A matrix's context, and the `absent` line that it and the axes need.
-    pub(super) fn context<'u>(&self, context: &Record, axes: impl Iterator<Item = &'u EntityUID>) -> (Option<String>, Option<String>) {
+    pub(super) fn context<'u>(
+        &self,
+        context: &Record,
+        axes: impl Iterator<Item = &'u EntityUID>,
+    ) -> (Option<String>, Option<String>) {
         let mut written = Written(axes.cloned().collect());
-        (self.record(context, &Record::new(), [].iter(), &mut written), self.absent(&written, |_| false))
+        (
+            self.record(context, &Record::new(), [].iter(), &mut written),
+            self.absent(&written, |_| false),
+        )
     }
 
     fn absent(&self, written: &Written, exists: impl Fn(&EntityUID) -> bool) -> Option<String> {
-        let unknown: Vec<_> = written.0.iter().filter(|uid| !self.known.contains(*uid) && !exists(uid)).map(uid_yaml).collect();
+        let unknown: Vec<_> = written
+            .0
+            .iter()
+            .filter(|uid| !self.known.contains(*uid) && !exists(uid))
+            .map(uid_yaml)
+            .collect();
         (!unknown.is_empty()).then(|| format!("absent: {}", list(unknown)))
     }
 }

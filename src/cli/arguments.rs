@@ -58,7 +58,8 @@ pub(super) enum ReportKind {
 
 fn report(text: &str) -> Result<(ReportKind, PathBuf), &'static str> {
     let parts = text.split_once('=').filter(|(_, file)| !file.is_empty());
-    let parsed = parts.and_then(|(kind, file)| Some((ReportKind::from_str(kind, false).ok()?, file.into())));
+    let parsed =
+        parts.and_then(|(kind, file)| Some((ReportKind::from_str(kind, false).ok()?, file.into())));
     parsed.ok_or("expected json, junit, lcov or html, then `=` and a file")
 }
 
@@ -97,12 +98,16 @@ enum Syntax {
 
 impl Sources {
     pub(super) fn resolve(&self, given: &[OsString]) -> Result<(Vec<PathBuf>, Settings), Usage> {
-        let given: Vec<PathBuf> = named_paths(given).into_iter().chain(self.tests.clone()).collect();
-        let may_be_list = |path: &PathBuf| !path.is_dir() && !paths::is_yaml(path) && !paths::is_archive(path);
+        let given: Vec<PathBuf> =
+            named_paths(given).into_iter().chain(self.tests.clone()).collect();
+        let may_be_list =
+            |path: &PathBuf| !path.is_dir() && !paths::is_yaml(path) && !paths::is_archive(path);
         if self.policies.is_some() && !given.iter().any(may_be_list) {
             return Err(Usage("`--policies` is for a `cedar run-tests` file, and none is named; other tests name their own policies".into()));
         }
-        let notation = |syntax: Syntax| if matches!(syntax, Syntax::Json) { Notation::Json } else { Notation::Cedar };
+        let notation = |syntax: Syntax| {
+            if matches!(syntax, Syntax::Json) { Notation::Json } else { Notation::Cedar }
+        };
         let run_tests = self.policies.as_deref().map(|policies| Flags {
             policies: paths::absolute(policies),
             policy_notation: self.policy_format.map(notation),
@@ -116,7 +121,11 @@ impl Sources {
 
 /// As in RuleGate, a blank path stands for the default.
 pub(super) fn named_paths(given: &[OsString]) -> Vec<PathBuf> {
-    given.iter().filter(|path| !path.to_string_lossy().trim().is_empty()).map(PathBuf::from).collect()
+    given
+        .iter()
+        .filter(|path| !path.to_string_lossy().trim().is_empty())
+        .map(PathBuf::from)
+        .collect()
 }
 
 pub(super) fn not_blank(text: &str) -> Result<String, &'static str> {
@@ -155,12 +164,16 @@ pub(super) fn normalise(arguments: impl Iterator<Item = OsString>) -> Vec<OsStri
     }
     let mut is_value = false;
     for argument in arguments.iter_mut().skip(1) {
-        let Some(text) = argument.to_str().filter(|_| !std::mem::take(&mut is_value)) else { continue };
+        let Some(text) = argument.to_str().filter(|_| !std::mem::take(&mut is_value)) else {
+            continue;
+        };
         is_value = WITH_VALUE.contains(&text);
         *argument = match text.split_once(':') {
             _ if text == "--" => break,
             _ if ["-?", "/h", "/?"].contains(&text) => "--help".into(),
-            Some((option, value)) if WITH_VALUE.contains(&option) => format!("{option}={value}").into(),
+            Some((option, value)) if WITH_VALUE.contains(&option) => {
+                format!("{option}={value}").into()
+            }
             _ => continue,
         };
     }

@@ -33,10 +33,16 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status, Usage> {
     let path = paths::absolute(&arguments.fixture);
     let load_old = || match (&arguments.base, &arguments.old) {
         (Some(revision), _) => load_at_revision(&path, revision),
-        (None, old) => load_fixture(&Files::disk(), &paths::absolute(old.as_ref().unwrap_or(&path)), Purpose::Policies),
+        (None, old) => load_fixture(
+            &Files::disk(),
+            &paths::absolute(old.as_ref().unwrap_or(&path)),
+            Purpose::Policies,
+        ),
     };
-    let (old, new) = rayon::join(load_old, || load_fixture(&Files::disk(), &path, Purpose::Requests));
-    let principal_key = if new.about.language == Language::RuleGate { "subject" } else { "principal" };
+    let (old, new) =
+        rayon::join(load_old, || load_fixture(&Files::disk(), &path, Purpose::Requests));
+    let principal_key =
+        if new.about.language == Language::RuleGate { "subject" } else { "principal" };
     let mut diff = Diff::new(old, new, principal_key, arguments.fail_on);
     diff.shows_values = arguments.common.show_values;
     Ok(output.show(&diff))

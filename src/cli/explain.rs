@@ -23,5 +23,9 @@ pub(super) struct Arguments {
 pub(super) fn run(arguments: &Arguments) -> Result<Status, Usage> {
     let output = Output::new(&arguments.common, &[], &[])?;
     let (paths, settings) = arguments.sources.resolve(arguments.path.as_slice())?;
-    Ok(output.show(&explain(&Tests::find(&paths, &settings), &arguments.test, arguments.common.show_values)))
+    Ok(output.show(&explain(
+        &Tests::find(&paths, &settings),
+        &arguments.test,
+        arguments.common.show_values,
+    )))
 }

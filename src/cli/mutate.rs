@@ -52,8 +52,14 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status, Usage> {
     if let Some(Err(error)) = options.suggest.as_deref().map(refuse_existing) {
         return Ok(output.show(&vec![error]));
     }
-    let mut mutation = mutation::mutate(&Tests::find(&paths, &settings), &options, output.progress());
-    if let Some(Err(errors)) = mutation.suggestions.as_ref().filter(|it| it.tests > 0).map(|it| save_fixture(&it.path, &it.text)) {
+    let mut mutation =
+        mutation::mutate(&Tests::find(&paths, &settings), &options, output.progress());
+    if let Some(Err(errors)) = mutation
+        .suggestions
+        .as_ref()
+        .filter(|it| it.tests > 0)
+        .map(|it| save_fixture(&it.path, &it.text))
+    {
         mutation.errors.extend(errors);
         mutation.suggestions = None;
     }

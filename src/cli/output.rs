@@ -18,13 +18,31 @@ pub(super) struct Output<'a> {
 
 impl<'a> Output<'a> {
     /// Takes the formats and reports that the command offers besides text and JSON.
-    pub(super) fn new(common: &'a Common, formats: &[Format], reports: &[ReportKind]) -> Result<Self, Usage> {
-        let name = |value: Option<clap::builder::PossibleValue>| value.map_or(String::new(), |it| it.get_name().to_owned());
-        if !matches!(common.format, Format::Text | Format::Json) && !formats.contains(&common.format) {
-            return Err(Usage(format!("this command has no `--format {}`", name(common.format.to_possible_value()))));
+    pub(super) fn new(
+        common: &'a Common,
+        formats: &[Format],
+        reports: &[ReportKind],
+    ) -> Result<Self, Usage> {
+        let name = |value: Option<clap::builder::PossibleValue>| {
+            value.map_or(String::new(), |it| it.get_name().to_owned())
+        };
+        if !matches!(common.format, Format::Text | Format::Json)
+            && !formats.contains(&common.format)
+        {
+            return Err(Usage(format!(
+                "this command has no `--format {}`",
+                name(common.format.to_possible_value())
+            )));
         }
-        match common.report.iter().find(|(kind, _)| *kind != ReportKind::Json && !reports.contains(kind)) {
-            Some((kind, _)) => Err(Usage(format!("this command has no `--report {}`", name(kind.to_possible_value())))),
+        match common
+            .report
+            .iter()
+            .find(|(kind, _)| *kind != ReportKind::Json && !reports.contains(kind))
+        {
+            Some((kind, _)) => Err(Usage(format!(
+                "this command has no `--report {}`",
+                name(kind.to_possible_value())
+            ))),
             None => Ok(Self { common }),
         }
     }
@@ -60,12 +78,18 @@ impl<'a> Output<'a> {
         }
         let document = match self.common.format {
             Format::Text => None,
-            Format::Json => Some(report::json_text(&report::with_errors(result.json(), &unwritten))),
+            Format::Json => {
+                Some(report::json_text(&report::with_errors(result.json(), &unwritten)))
+            }
             Format::Github => Some(report::annotated(result, &screen)),
             Format::Markdown => result.markdown(),
         };
         let printed = self.print_screen(&screen, document.as_deref());
-        if printed && result.is_success() && unwritten.is_empty() { Status::Held } else { Status::NotHeld }
+        if printed && result.is_success() && unwritten.is_empty() {
+            Status::Held
+        } else {
+            Status::NotHeld
+        }
     }
 
     fn print_screen(&self, screen: &Screen, document: Option<&str>) -> bool {
@@ -75,11 +99,27 @@ impl<'a> Output<'a> {
             clap::ColorChoice::Never => anstream::ColorChoice::Never,
         };
         // Stripping first lets each stream be written at once, not piece by piece.
-        let styled = |lines: &report::Lines, choice| if choice == anstream::ColorChoice::Never { lines.plain() } else { lines.coloured().to_owned() };
-        let [out, err] = [AutoStream::new(io::stdout(), choice).current_choice(), AutoStream::new(io::stderr(), choice).current_choice()];
-        let separator = if screen.err.coloured().is_empty() || screen.out.coloured().is_empty() { "" } else { "\n" };
+        let styled = |lines: &report::Lines, choice| {
+            if choice == anstream::ColorChoice::Never {
+                lines.plain()
+            } else {
+                lines.coloured().to_owned()
+            }
+        };
+        let [out, err] = [
+            AutoStream::new(io::stdout(), choice).current_choice(),
+            AutoStream::new(io::stderr(), choice).current_choice(),
+        ];
+        let separator = if screen.err.coloured().is_empty() || screen.out.coloured().is_empty() {
+            ""
+        } else {
+            "\n"
+        };
         let _ = print(io::stderr(), (styled(&screen.err, err) + separator).as_bytes());
-        let printed = print(io::stdout(), document.map_or_else(|| styled(&screen.out, out), str::to_owned).as_bytes());
+        let printed = print(
+            io::stdout(),
+            document.map_or_else(|| styled(&screen.out, out), str::to_owned).as_bytes(),
+        );
         printed.inspect_err(|error| complain(&format!("cannot print the result: {error}"))).is_ok()
     }
 
@@ -91,8 +131,12 @@ impl<'a> Output<'a> {
                 ReportKind::Lcov => result.lcov(),
                 ReportKind::Html => result.html(),
             };
-            let written = text.ok_or(io::Error::other("the run did not get far enough for this report"));
-            written.and_then(|text| write::replace(path, text.as_bytes())).err().map(|error| Diagnostic::write_failed(path, &error))
+            let written =
+                text.ok_or(io::Error::other("the run did not get far enough for this report"));
+            written
+                .and_then(|text| write::replace(path, text.as_bytes()))
+                .err()
+                .map(|error| Diagnostic::write_failed(path, &error))
         };
         self.common.report.iter().filter_map(write_one).collect()
     }

@@ -43,7 +43,11 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<Status, Usage> {
-    let output = Output::new(&arguments.common, &[Format::Github], &[ReportKind::Junit, ReportKind::Lcov, ReportKind::Html])?;
+    let output = Output::new(
+        &arguments.common,
+        &[Format::Github],
+        &[ReportKind::Junit, ReportKind::Lcov, ReportKind::Html],
+    )?;
     let (paths, settings) = arguments.sources.resolve(&arguments.paths)?;
     let engine = arguments.engine.engine(&arguments.common);
     let wants_coverage = arguments.coverage || arguments.min_coverage.is_some();
@@ -51,7 +55,9 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status, Usage> {
         filter: arguments.filter.as_deref().filter(|text| !text.trim().is_empty()),
         shard: arguments.shard,
         engine: engine.as_ref(),
-        coverage: wants_coverage || output.wants(ReportKind::Lcov) || output.wants(ReportKind::Html),
+        coverage: wants_coverage
+            || output.wants(ReportKind::Lcov)
+            || output.wants(ReportKind::Html),
         min_coverage: arguments.min_coverage,
         show_values: arguments.common.show_values,
     };
@@ -61,11 +67,19 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status, Usage> {
         run
     };
     if arguments.watch {
-        let is_all_or_nothing = options.coverage || options.shard.is_some() || !arguments.common.report.is_empty();
-        let reports = arguments.common.report.iter().map(|(_, path)| paths::absolute(path)).collect();
-        return Ok(watch::Watch { paths, settings, reports, is_all_or_nothing }.run(&output, run_tests));
+        let is_all_or_nothing =
+            options.coverage || options.shard.is_some() || !arguments.common.report.is_empty();
+        let reports =
+            arguments.common.report.iter().map(|(_, path)| paths::absolute(path)).collect();
+        return Ok(
+            watch::Watch { paths, settings, reports, is_all_or_nothing }.run(&output, run_tests)
+        );
     }
-    let refusals = if arguments.update { update(&Tests::find(&paths, &settings), options.filter, &output) } else { Vec::new() };
+    let refusals = if arguments.update {
+        update(&Tests::find(&paths, &settings), options.filter, &output)
+    } else {
+        Vec::new()
+    };
     let mut run = run_tests(&Tests::find(&paths, &settings));
     if !refusals.is_empty() {
         run.errors.extend(refusals);
@@ -84,7 +98,8 @@ fn update(tests: &Tests, filter: Option<&str>, output: &Output<'_>) -> Vec<Diagn
         let Some(text) = suite.updated(&run::filtered(&*suite, filter))? else { return Ok(()) };
         let source = suite.source();
         check_fixture(&source.path, &text)?;
-        write::replace(&source.path, &source.encode(&text)).map_err(|error| Diagnostic::write_failed(&source.path, &error))?;
+        write::replace(&source.path, &source.encode(&text))
+            .map_err(|error| Diagnostic::write_failed(&source.path, &error))?;
         output.say(&format!("Updated {}", paths::short(&source.path)));
         Ok(())
     };

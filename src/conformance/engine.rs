@@ -33,13 +33,24 @@ impl Engine {
     /// A process that misbehaves fails the batch and is killed. The next batch gets a new one.
     pub(crate) fn answer(&self, batch: &Batch<'_>, cases: &[Case]) -> Answers {
         let message: Arc<str> = ((batch.message)() + "\n").into();
-        let private = |text: &str| if self.show_values { text.to_owned() } else { protocol::redact(text, &message) };
-        let reused = self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop().filter(Process::is_waiting);
+        let private = |text: &str| {
+            if self.show_values { text.to_owned() } else { protocol::redact(text, &message) }
+        };
+        let reused = self
+            .idle
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .pop()
+            .filter(Process::is_waiting);
         let process = match reused.map_or_else(|| Process::start(&self.command), Ok) {
             Ok(process) => process,
-            Err(error) => return Answers::failed(batch, &format!("the engine cannot be started: {error}")),
+            Err(error) => {
+                return Answers::failed(batch, &format!("the engine cannot be started: {error}"));
+            }
         };
-        let answers = process.ask(&message, self.timeout).and_then(|line| protocol::read(&line, batch, cases, &private));
+        let answers = process
+            .ask(&message, self.timeout)
+            .and_then(|line| protocol::read(&line, batch, cases, &private));
         match answers {
             Ok(answers) => {
                 process.stderr.lock().unwrap_or_else(PoisonError::into_inner).clear();
@@ -48,8 +59,10 @@ impl Engine {
             }
             Err(what) => {
                 let stderr = private(process.stop().trim());
-                let tail = &stderr[stderr.ceil_char_boundary(stderr.len().saturating_sub(STDERR_BYTES))..];
-                let stderr = if tail.is_empty() { String::new() } else { format!("; its stderr:\n{tail}") };
+                let tail =
+                    &stderr[stderr.ceil_char_boundary(stderr.len().saturating_sub(STDERR_BYTES))..];
+                let stderr =
+                    if tail.is_empty() { String::new() } else { format!("; its stderr:\n{tail}") };
                 Answers::failed(batch, &format!("the engine {what}{stderr}"))
             }
         }
@@ -68,19 +81,30 @@ impl Process {
     fn start(command_line: &str) -> io::Result<Self> {
         let (shell, flag) = if cfg!(windows) { ("cmd", "/C") } else { ("sh", "-c") };
         let mut command = Command::new(shell);
-        command.args([flag, command_line]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .args([flag, command_line])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         let mut child = Supervised::spawn(&mut command)?;
         let pipes = (child.0.stdin.take(), child.0.stdout.take(), child.0.stderr.take());
-        let (Some(mut stdin), Some(stdout), Some(mut errors)) = pipes else { return Err(io::ErrorKind::BrokenPipe.into()) };
+        let (Some(mut stdin), Some(stdout), Some(mut errors)) = pipes else {
+            return Err(io::ErrorKind::BrokenPipe.into());
+        };
         // Each pipe has a thread, since any of them can block for ever.
         let (messages, to_write) = mpsc::channel::<Arc<str>>();
-        std::thread::spawn(move || to_write.iter().try_for_each(|message| stdin.write_all(message.as_bytes())));
+        std::thread::spawn(move || {
+            to_write.iter().try_for_each(|message| stdin.write_all(message.as_bytes()))
+        });
         let (line_sender, lines) = mpsc::sync_channel(0);
         std::thread::spawn(move || {
             let mut stdout = BufReader::new(stdout);
             let mut next = || {
                 let mut line = Vec::new();
-                let length = stdout.by_ref().take(limits::ENGINE_REPLY_BYTES + 1).read_until(b'\n', &mut line);
+                let length = stdout
+                    .by_ref()
+                    .take(limits::ENGINE_REPLY_BYTES + 1)
+                    .read_until(b'\n', &mut line);
                 length.is_ok_and(|length| length > 0).then_some(line)
             };
             while next().is_some_and(|line| line_sender.send(line).is_ok()) {}
@@ -108,11 +132,14 @@ impl Process {
         // If it has stopped reading, that shows in the reply.
         let _ = self.messages.send(Arc::clone(message));
         match self.lines.recv_timeout(timeout) {
-            Ok(line) if line.len() as u64 > limits::ENGINE_REPLY_BYTES => {
-                Err(format!("printed more than the limit of {} MiB on one line", limits::ENGINE_REPLY_BYTES >> 20))
-            }
+            Ok(line) if line.len() as u64 > limits::ENGINE_REPLY_BYTES => Err(format!(
+                "printed more than the limit of {} MiB on one line",
+                limits::ENGINE_REPLY_BYTES >> 20
+            )),
             Ok(line) => Ok(line),
-            Err(RecvTimeoutError::Timeout) => Err(format!("timed out: it gave no answer in {} s", timeout.as_secs_f64())),
+            Err(RecvTimeoutError::Timeout) => {
+                Err(format!("timed out: it gave no answer in {} s", timeout.as_secs_f64()))
+            }
             Err(RecvTimeoutError::Disconnected) => Err("exited without an answer".into()),
         }
     }
@@ -120,7 +147,9 @@ impl Process {
     /// Kills it, and returns its last words.
     fn stop(self) -> String {
         let wait_for_stderr = |most: u32| {
-            (0..most).take_while(|_| !self.stderr_reader.is_finished()).for_each(|_| std::thread::sleep(Duration::from_millis(2)));
+            (0..most)
+                .take_while(|_| !self.stderr_reader.is_finished())
+                .for_each(|_| std::thread::sleep(Duration::from_millis(2)));
         };
         // An engine that is dying may close stdout before it has said why.
         if self.lines.try_recv() == Err(mpsc::TryRecvError::Disconnected) {
@@ -128,6 +157,7 @@ impl Process {
         }
         drop(self.child);
         wait_for_stderr(250);
-        String::from_utf8_lossy(&self.stderr.lock().unwrap_or_else(PoisonError::into_inner)).into_owned()
+        String::from_utf8_lossy(&self.stderr.lock().unwrap_or_else(PoisonError::into_inner))
+            .into_owned()
     }
 }

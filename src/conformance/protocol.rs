@@ -33,37 +33,81 @@ enum ErrorList {
 
 impl Answers {
     pub(super) fn failed(batch: &Batch<'_>, message: &str) -> Self {
-        let failure = |case: &usize| (*case, Some(Err(Diagnostic::new(Category::Analysis, "ENGINE_FAILED", message))));
+        let failure = |case: &usize| {
+            (*case, Some(Err(Diagnostic::new(Category::Analysis, "ENGINE_FAILED", message))))
+        };
         Self(batch.validation.iter().chain(&batch.requests).map(failure).collect())
     }
 }
 
 /// The error says what the engine did wrong, as a predicate.
-pub(super) fn read(line: &[u8], batch: &Batch<'_>, cases: &[Case], private: &dyn Fn(&str) -> String) -> Result<Answers, String> {
+pub(super) fn read(
+    line: &[u8],
+    batch: &Batch<'_>,
+    cases: &[Case],
+    private: &dyn Fn(&str) -> String,
+) -> Result<Answers, String> {
     let nonsense = |why: &str| format!("answered with something that is not a reply ({why})");
     let reply: Reply = serde_json::from_slice(line).map_err(|error| {
-        let start: String = private(String::from_utf8_lossy(&line[..line.len().min(4096)]).trim()).chars().take(80).collect();
-        nonsense(&format!("{}: `{start}`", if error.is_data() { "a key has the wrong type" } else { "not JSON" }))
+        let start: String = private(String::from_utf8_lossy(&line[..line.len().min(4096)]).trim())
+            .chars()
+            .take(80)
+            .collect();
+        nonsense(&format!(
+            "{}: `{start}`",
+            if error.is_data() { "a key has the wrong type" } else { "not JSON" }
+        ))
     })?;
     let refusal = |case: usize, text: &str| {
-        let mut error = Diagnostic::new(Category::Analysis, "ENGINE_ERROR", format!("the engine reports an error: {}", private(text)));
+        let mut error = Diagnostic::new(
+            Category::Analysis,
+            "ENGINE_ERROR",
+            format!("the engine reports an error: {}", private(text)),
+        );
         // An engine does not say which part it rejects, so the expected one is granted.
         error.path.clone_from(&cases[case].expect.rejected_at);
-        (case, Some(if error.path.is_some() { Ok(Decision::invalid(vec![error])) } else { Err(error) }))
+        (
+            case,
+            Some(if error.path.is_some() {
+                Ok(Decision::invalid(vec![error]))
+            } else {
+                Err(error)
+            }),
+        )
     };
     if let Some(text) = &reply.error {
-        return Ok(Answers(batch.validation.iter().chain(&batch.requests).map(|case| refusal(*case, text)).collect()));
+        return Ok(Answers(
+            batch
+                .validation
+                .iter()
+                .chain(&batch.requests)
+                .map(|case| refusal(*case, text))
+                .collect(),
+        ));
     }
     let responses = reply.responses.ok_or_else(|| nonsense("it has no `responses`"))?;
     if responses.len() != batch.requests.len() {
-        return Err(nonsense(&format!("{} responses to {} requests", responses.len(), batch.requests.len())));
+        return Err(nonsense(&format!(
+            "{} responses to {} requests",
+            responses.len(),
+            batch.requests.len()
+        )));
     }
-    let validity = reply.valid.map(|valid| Ok(Decision::of(if valid { Outcome::Valid } else { Outcome::Invalid })));
+    let validity = reply
+        .valid
+        .map(|valid| Ok(Decision::of(if valid { Outcome::Valid } else { Outcome::Invalid })));
     let mut answers: Vec<_> = batch.validation.map(|case| (case, validity)).into_iter().collect();
     for (&case, response) in batch.requests.iter().zip(responses) {
         answers.push(match &response.error {
             Some(text) => refusal(case, text),
-            None => (case, Some(Ok(decision(response).ok_or_else(|| nonsense("a response needs `decision` (`allow` or `deny`), `reason` and `errors`"))?))),
+            None => (
+                case,
+                Some(Ok(decision(response).ok_or_else(|| {
+                    nonsense(
+                        "a response needs `decision` (`allow` or `deny`), `reason` and `errors`",
+                    )
+                })?)),
+            ),
         });
     }
     Ok(Answers(answers))
@@ -84,13 +128,25 @@ pub(super) fn redact(text: &str, message: &str) -> String {
     const SHORTEST: usize = 4;
     let message: Json = serde_json::from_str(message).unwrap_or_default();
     let items = |key: &str| message[key].as_array().into_iter().flatten();
-    let mut pending: Vec<&Json> = items("entities").flat_map(|it| [&it["attrs"], &it["tags"]]).chain(items("requests").map(|it| &it["context"])).collect();
+    let mut pending: Vec<&Json> = items("entities")
+        .flat_map(|it| [&it["attrs"], &it["tags"]])
+        .chain(items("requests").map(|it| &it["context"]))
+        .collect();
     let mut values = Vec::new();
     while let Some(value) = pending.pop() {
         match value {
             Json::Array(members) => pending.extend(members),
-            Json::Object(fields) => pending.extend(fields.iter().filter(|(key, _)| !matches!(key.as_str(), "__entity" | "fn")).map(|(_, it)| it)),
-            Json::String(string) => values.extend([string.clone(), string.escape_debug().to_string(), value.to_string().trim_matches('"').to_owned()]),
+            Json::Object(fields) => pending.extend(
+                fields
+                    .iter()
+                    .filter(|(key, _)| !matches!(key.as_str(), "__entity" | "fn"))
+                    .map(|(_, it)| it),
+            ),
+            Json::String(string) => values.extend([
+                string.clone(),
+                string.escape_debug().to_string(),
+                value.to_string().trim_matches('"').to_owned(),
+            ]),
             Json::Number(number) => values.push(number.to_string()),
             Json::Null | Json::Bool(_) => {}
         }

@@ -21,14 +21,20 @@ pub(super) fn read(path: &Path) -> Result<Members, Diagnostic> {
     let error = |code, message| Err(Diagnostic::new(Category::Load, code, message).in_file(path));
     if unpacked.limit() == 0 {
         let limit = limits::ARCHIVE_BYTES >> 20;
-        return error("LIMIT_EXCEEDED", format!("the archive unpacks to more than the limit of {limit} MiB"));
+        return error(
+            "LIMIT_EXCEEDED",
+            format!("the archive unpacks to more than the limit of {limit} MiB"),
+        );
     }
     members.or_else(|cause| match cause.kind() {
         io::ErrorKind::QuotaExceeded => error("LIMIT_EXCEEDED", cause.to_string()),
         io::ErrorKind::Unsupported => error("ARCHIVE_INVALID", cause.to_string()),
         io::ErrorKind::UnexpectedEof => error("ARCHIVE_INVALID", "the archive is truncated".into()),
         // The reader's own words may quote the content.
-        _ => error("ARCHIVE_INVALID", "the archive is truncated, damaged or not a gzipped tar file".into()),
+        _ => error(
+            "ARCHIVE_INVALID",
+            "the archive is truncated, damaged or not a gzipped tar file".into(),
+        ),
     })
 }
 
@@ -39,7 +45,9 @@ fn members(archive: &Path, unpacked: impl Read) -> io::Result<Members> {
     for (count, entry) in tar::Archive::new(unpacked).entries()?.enumerate() {
         if count >= limits::ARCHIVE_MEMBERS {
             let limit = limits::ARCHIVE_MEMBERS;
-            return Err(past_limit(format!("the archive has more members than the limit of {limit}")));
+            return Err(past_limit(format!(
+                "the archive has more members than the limit of {limit}"
+            )));
         }
         let mut entry = entry?;
         let kind = entry.header().entry_type();
@@ -51,11 +59,15 @@ fn members(archive: &Path, unpacked: impl Read) -> io::Result<Members> {
         let path = inside(archive, &name)
             .ok_or_else(|| refuse(format!("the member `{shown}` lies outside the archive")))?;
         if !kind.is_file() && !kind.is_contiguous() {
-            return Err(refuse(format!("the member `{shown}` is a link or a special file, not a plain file")));
+            return Err(refuse(format!(
+                "the member `{shown}` is a link or a special file, not a plain file"
+            )));
         }
         if entry.size() > limits::FILE_BYTES {
             let limit = limits::FILE_BYTES >> 20;
-            return Err(past_limit(format!("the member `{shown}` is larger than the limit of {limit} MiB")));
+            return Err(past_limit(format!(
+                "the member `{shown}` is larger than the limit of {limit} MiB"
+            )));
         }
         let mut bytes = vec![0; entry.size() as usize];
         entry.read_exact(&mut bytes)?;

@@ -144,7 +144,9 @@ pub(crate) fn nearest<T: AsRef<str>>(
     candidates
         .into_iter()
         .filter(|candidate| candidate.as_ref().len().max(written.len()) <= LONGEST_NAME)
-        .map(|candidate| (strsim::osa_distance(&written, &candidate.as_ref().to_lowercase()), candidate))
+        .map(|candidate| {
+            (strsim::osa_distance(&written, &candidate.as_ref().to_lowercase()), candidate)
+        })
         .filter(|(distance, _)| *distance <= allowed)
         .min_by(|a, b| (a.0, a.1.as_ref()).cmp(&(b.0, b.1.as_ref())))
         .map(|(_, candidate)| candidate)

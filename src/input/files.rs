@@ -19,7 +19,10 @@ pub(crate) struct Files {
 enum Origin {
     Disk,
     /// Members lie below the archive's own path, and nothing else can be reached.
-    Archive { top: PathBuf, members: BTreeMap<PathBuf, Vec<u8>> },
+    Archive {
+        top: PathBuf,
+        members: BTreeMap<PathBuf, Vec<u8>>,
+    },
     Git(git::Revision),
 }
 
@@ -61,12 +64,16 @@ impl Files {
             }
             match Source::decode(path, bytes) {
                 (source, None) => Ok(Arc::new(source)),
-                (source, Some(bad)) => Err(ReadError::Encoding(source.place(bad), Arc::new(source))),
+                (source, Some(bad)) => {
+                    Err(ReadError::Encoding(source.place(bad), Arc::new(source)))
+                }
             }
         };
         match &self.origin {
             Origin::Disk => decode(&read_from_disk(path)?),
-            Origin::Archive { members, .. } => decode(members.get(path).ok_or(ReadError::NotFound)?),
+            Origin::Archive { members, .. } => {
+                decode(members.get(path).ok_or(ReadError::NotFound)?)
+            }
             Origin::Git(revision) => decode(&revision.read(path)?),
         }
     }
@@ -106,13 +113,17 @@ impl Files {
         match &self.origin {
             Origin::Disk => walk(folder, &enter),
             Origin::Archive { members, .. } => Ok(members.keys().filter(wanted).cloned().collect()),
-            Origin::Git(revision) => Ok(revision.below(folder).iter().filter(wanted).cloned().collect()),
+            Origin::Git(revision) => {
+                Ok(revision.below(folder).iter().filter(wanted).cloned().collect())
+            }
         }
     }
 
     pub(crate) fn consulted(&self) -> BTreeSet<PathBuf> {
         let paths = self.consulted.iter();
-        paths.flat_map(|paths| paths.lock().unwrap_or_else(PoisonError::into_inner).clone()).collect()
+        paths
+            .flat_map(|paths| paths.lock().unwrap_or_else(PoisonError::into_inner).clone())
+            .collect()
     }
 
     fn note(&self, path: &Path) {
@@ -155,7 +166,9 @@ fn walk(folder: &Path, enter: &impl Fn(&str) -> bool) -> Result<Vec<PathBuf>, Di
                 Some(path) if path.is_symlink() && !path.exists() => files.push(path.to_owned()),
                 path => {
                     let path = path.unwrap_or(folder).to_owned();
-                    return Err(ReadError::from(io::Error::from(error)).about(Category::Load, &path));
+                    return Err(
+                        ReadError::from(io::Error::from(error)).about(Category::Load, &path)
+                    );
                 }
             },
         }
@@ -170,9 +183,10 @@ impl ReadError {
             Self::NotFound => {
                 error("FILE_NOT_FOUND", format!("`{}` does not exist", super::paths::short(path)))
             }
-            Self::Unreadable(why) => {
-                error("FILE_READ_FAILED", format!("cannot read `{}`: {why}", super::paths::short(path)))
-            }
+            Self::Unreadable(why) => error(
+                "FILE_READ_FAILED",
+                format!("cannot read `{}`: {why}", super::paths::short(path)),
+            ),
             Self::TooLarge => error(
                 "LIMIT_EXCEEDED",
                 format!("the file is larger than the limit of {} MiB", limits::FILE_BYTES >> 20),

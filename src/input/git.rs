@@ -19,10 +19,11 @@ impl Revision {
         let up = git(folder, &["rev-parse", "--show-cdup"], "")
             .map_err(|why| error(format!("`--base` needs a git repository: {why}")))?;
         let wanted = format!("{revision}^{{tree}}");
-        let tree = git(folder, &["rev-parse", "--verify", "--end-of-options", &wanted], "").map_err(|_| {
-            error(format!("git knows no revision `{revision}`"))
-                .help("in CI, fetch it first, and name it as in `origin/main`")
-        })?;
+        let tree = git(folder, &["rev-parse", "--verify", "--end-of-options", &wanted], "")
+            .map_err(|_| {
+                error(format!("git knows no revision `{revision}`"))
+                    .help("in CI, fetch it first, and name it as in `origin/main`")
+            })?;
         Ok(Self { top: paths::absolute(&folder.join(line(up))), tree: line(tree) })
     }
 
@@ -41,9 +42,11 @@ impl Revision {
         let Some((tree, _)) = found.as_ref().and_then(|(header, _)| header.split_once(' ')) else {
             return Vec::new();
         };
-        let names = git(&self.top, &["ls-tree", "-r", "-z", "--name-only", tree], "").unwrap_or_default();
+        let names =
+            git(&self.top, &["ls-tree", "-r", "-z", "--name-only", tree], "").unwrap_or_default();
         let names = String::from_utf8_lossy(&names);
-        let mut files: Vec<_> = names.split_terminator('\0').map(|name| folder.join(name)).collect();
+        let mut files: Vec<_> =
+            names.split_terminator('\0').map(|name| folder.join(name)).collect();
         files.sort();
         files
     }
@@ -63,7 +66,8 @@ fn git(folder: &Path, arguments: &[&str], input: &str) -> Result<Vec<u8>, String
     let run = || {
         let mut command = Command::new("git");
         command.current_dir(folder).args(arguments);
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        let mut child =
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         if let Some(mut stdin) = child.stdin.take() {
             stdin.write_all(input.as_bytes())?;
         }

@@ -29,10 +29,17 @@ impl Document {
                 b'[' | b'{' => {
                     if open.len() >= limits::JSON_DEPTH {
                         let limit = limits::JSON_DEPTH;
-                        return Err(self.past_limit(start, format!("JSON is nested deeper than the limit of {limit} levels")));
+                        return Err(self.past_limit(
+                            start,
+                            format!("JSON is nested deeper than the limit of {limit} levels"),
+                        ));
                     }
                     let (flow, next) = (true, 0);
-                    let form = if byte == b'[' { Form::List { flow, next } } else { Form::Map { flow, next } };
+                    let form = if byte == b'[' {
+                        Form::List { flow, next }
+                    } else {
+                        Form::Map { flow, next }
+                    };
                     open.push(self.push(form, Span::new(start, at))?);
                 }
                 b']' | b'}' => self.close(open.pop().unwrap_or_default(), at),
@@ -44,8 +51,13 @@ impl Document {
                     }
                     at += 1;
                     let form = if escaped {
-                        let decoded: String = serde_json::from_str(&text[start..at])
-                            .map_err(|_| self.error(start, "invalid JSON: a string holds half of a surrogate pair"))?;
+                        let decoded: String =
+                            serde_json::from_str(&text[start..at]).map_err(|_| {
+                                self.error(
+                                    start,
+                                    "invalid JSON: a string holds half of a surrogate pair",
+                                )
+                            })?;
                         self.scalar(Style::Quoted, &decoded)
                     } else {
                         self.scalar(Style::Quoted, &text[start + 1..at - 1])
@@ -54,7 +66,8 @@ impl Document {
                 }
                 b',' | b':' | b' ' | b'\t' | b'\n' | b'\r' => {}
                 _ => {
-                    let in_word = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+-.".contains(byte);
+                    let in_word =
+                        |byte: &&u8| byte.is_ascii_alphanumeric() || b"+-.".contains(byte);
                     at += bytes[at..].iter().take_while(in_word).count();
                     let form = self.scalar(Style::Plain, &text[start..at]);
                     self.push(form, Span::new(start, at))?;

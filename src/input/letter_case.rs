@@ -13,4 +13,3 @@ pub(crate) fn fold_case(text: &str) -> String {
     };
     text.chars().map(fold).collect()
 }
-

@@ -31,7 +31,12 @@ impl Problems {
     }
 
     /// Reports an error, for use as the failed result of a reader.
-    pub(crate) fn fail<T>(&mut self, at: Node<'_>, code: &'static str, message: impl Into<String>) -> Option<T> {
+    pub(crate) fn fail<T>(
+        &mut self,
+        at: Node<'_>,
+        code: &'static str,
+        message: impl Into<String>,
+    ) -> Option<T> {
         self.error(at, code, message);
         None
     }
@@ -48,7 +53,11 @@ impl Problems {
     }
 
     /// Adds the nearest candidate, if one is near, to the last error.
-    pub(crate) fn suggest<T: AsRef<str>>(&mut self, written: &str, candidates: impl IntoIterator<Item = T>) {
+    pub(crate) fn suggest<T: AsRef<str>>(
+        &mut self,
+        written: &str,
+        candidates: impl IntoIterator<Item = T>,
+    ) {
         if self.errors.len() <= MOST_SUGGESTIONS
             && let Some(name) = nearest(written, candidates)
         {
@@ -75,7 +84,11 @@ impl Problems {
     }
 
     pub(crate) fn wrong_type<T>(&mut self, node: Node<'_>, what: &str, wanted: &str) -> Option<T> {
-        self.fail(node, "WRONG_TYPE", format!("{what} must be {wanted}, but is {}", node.describe()))
+        self.fail(
+            node,
+            "WRONG_TYPE",
+            format!("{what} must be {wanted}, but is {}", node.describe()),
+        )
     }
 
     pub(crate) fn text<'d>(&mut self, node: Node<'d>, what: &str) -> Option<&'d str> {
@@ -100,14 +113,23 @@ impl Problems {
         what: &str,
         mut read: impl FnMut(&mut Self, Node<'d>) -> Option<T>,
     ) -> Option<Vec<T>> {
-        let items: Vec<_> = self.list(node, what)?.into_iter().map(|item| read(self, item)).collect();
+        let items: Vec<_> =
+            self.list(node, what)?.into_iter().map(|item| read(self, item)).collect();
         items.into_iter().collect()
     }
 
     /// A mapping's keys and values, with YAML's merge keys applied.
-    pub(crate) fn pairs<'d>(&mut self, node: Node<'d>, what: &str) -> Option<Vec<(Node<'d>, Node<'d>)>> {
+    pub(crate) fn pairs<'d>(
+        &mut self,
+        node: Node<'d>,
+        what: &str,
+    ) -> Option<Vec<(Node<'d>, Node<'d>)>> {
         if node.kind() != Kind::Map {
-            return self.wrong_type(node, what, if node.document.is_json { "an object" } else { "a mapping" });
+            return self.wrong_type(
+                node,
+                what,
+                if node.document.is_json { "an object" } else { "a mapping" },
+            );
         }
         let (mut pairs, mut merged) = (Vec::new(), Vec::new());
         let mut seen = Keys::default();
@@ -115,12 +137,21 @@ impl Problems {
             if matches!(key.kind(), Kind::List | Kind::Map) {
                 self.wrong_type::<()>(key, "a key", "a string");
             } else if value.is_unwritten() && key.is_stray_key() {
-                self.error(key, "STRAY_KEY", "this entry has no `:`; a comma may have split a value");
+                self.error(
+                    key,
+                    "STRAY_KEY",
+                    "this entry has no `:`; a comma may have split a value",
+                );
                 self.help("put quotes around a value that holds a comma");
             } else if !seen.insert(key.raw_text()) {
-                self.error(key, "DUPLICATE_KEY", format!("the key `{}` is given twice", key.raw_text()));
+                self.error(
+                    key,
+                    "DUPLICATE_KEY",
+                    format!("the key `{}` is given twice", key.raw_text()),
+                );
             } else if key.is_plain() && key.raw_text() == "<<" {
-                merged = if value.kind() == Kind::List { value.items().collect() } else { vec![value] };
+                merged =
+                    if value.kind() == Kind::List { value.items().collect() } else { vec![value] };
             } else {
                 pairs.push((key, value));
             }
@@ -132,7 +163,12 @@ impl Problems {
         Some(pairs)
     }
 
-    pub(crate) fn fields<'d>(&mut self, node: Node<'d>, what: &str, known: &[&'static str]) -> Option<Fields<'d>> {
+    pub(crate) fn fields<'d>(
+        &mut self,
+        node: Node<'d>,
+        what: &str,
+        known: &[&'static str],
+    ) -> Option<Fields<'d>> {
         self.fields_but(node, what, known, |_| false)
     }
 

@@ -26,11 +26,24 @@ pub(super) struct Entry {
 
 #[derive(Clone, Copy)]
 pub(super) enum Form {
-    Scalar { style: Style, decoded: bool, start: u32, end: u32 },
+    Scalar {
+        style: Style,
+        decoded: bool,
+        start: u32,
+        end: u32,
+    },
     /// `next` is the index of the first entry after this one's contents.
-    List { flow: bool, next: u32 },
-    Map { flow: bool, next: u32 },
-    Alias { target: u32 },
+    List {
+        flow: bool,
+        next: u32,
+    },
+    Map {
+        flow: bool,
+        next: u32,
+    },
+    Alias {
+        target: u32,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -98,9 +111,17 @@ impl Document {
     pub(super) fn push(&mut self, form: Form, span: Span) -> Result<usize, SyntaxError> {
         if self.entries.len() >= limits::DOCUMENT_NODES {
             let limit = limits::DOCUMENT_NODES;
-            return Err(self.past_limit(span.start, format!("the file holds more than the limit of {limit} values")));
+            return Err(self.past_limit(
+                span.start,
+                format!("the file holds more than the limit of {limit} values"),
+            ));
         }
-        self.entries.push(Entry { form, anchored: false, start: span.start as u32, end: span.end as u32 });
+        self.entries.push(Entry {
+            form,
+            anchored: false,
+            start: span.start as u32,
+            end: span.end as u32,
+        });
         Ok(self.entries.len() - 1)
     }
 
@@ -112,7 +133,12 @@ impl Document {
             self.decoded.push_str(text);
             self.decoded.len() - text.len()
         });
-        Form::Scalar { style, decoded: within.is_none(), start: start as u32, end: (start + text.len()) as u32 }
+        Form::Scalar {
+            style,
+            decoded: within.is_none(),
+            start: start as u32,
+            end: (start + text.len()) as u32,
+        }
     }
 
     pub(super) fn close(&mut self, index: usize, end: usize) {
@@ -148,7 +174,11 @@ impl<'d> Node<'d> {
         match self.entry().form {
             Form::List { .. } => Kind::List,
             Form::Map { .. } => Kind::Map,
-            _ if self.is_plain() && matches!(self.raw_text(), "" | "~" | "null" | "Null" | "NULL") => Kind::Null,
+            _ if self.is_plain()
+                && matches!(self.raw_text(), "" | "~" | "null" | "Null" | "NULL") =>
+            {
+                Kind::Null
+            }
             _ => Kind::Scalar,
         }
     }

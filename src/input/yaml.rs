@@ -59,14 +59,20 @@ impl Builder {
         let anchor = event.anchor_id().unwrap_or(0);
         match event {
             Event::DocumentStart { .. } if std::mem::replace(&mut self.started, true) => {
-                return Err(self.document.error(span.start, "invalid YAML: the file holds a second document"));
+                return Err(self
+                    .document
+                    .error(span.start, "invalid YAML: the file holds a second document"));
             }
             Event::Scalar { value, style, .. } => {
                 let (style, text) = match style {
-                    ScalarStyle::Plain { implicit: true, .. } if event.tag().is_none() => (Style::Plain, ""),
+                    ScalarStyle::Plain { implicit: true, .. } if event.tag().is_none() => {
+                        (Style::Plain, "")
+                    }
                     ScalarStyle::Plain { implicit: true, .. } => (Style::Quoted, ""),
                     ScalarStyle::Plain { .. } if event.tag().is_none() => (Style::Plain, &**value),
-                    ScalarStyle::Literal { .. } | ScalarStyle::Folded { .. } => (Style::Block, &**value),
+                    ScalarStyle::Literal { .. } | ScalarStyle::Folded { .. } => {
+                        (Style::Block, &**value)
+                    }
                     _ => (Style::Quoted, &**value),
                 };
                 let span = self.content_span(style, text, span);
@@ -78,7 +84,8 @@ impl Builder {
             Event::SequenceStart { style, .. } | Event::MappingStart { style, .. } => {
                 let (flow, next) = (*style == StructureStyle::Flow, 0);
                 let is_list = matches!(event, Event::SequenceStart { .. });
-                let form = if is_list { Form::List { flow, next } } else { Form::Map { flow, next } };
+                let form =
+                    if is_list { Form::List { flow, next } } else { Form::Map { flow, next } };
                 let index = self.push(form, span, 1)?;
                 self.open.push((anchor, Extent { index, nodes: 1, levels: 1 }));
             }
@@ -125,12 +132,17 @@ impl Builder {
 
     fn alias(&mut self, anchor: usize, span: Span) -> Result<(), SyntaxError> {
         let Some(&target) = self.anchors.get(&anchor) else {
-            return Err(self.document.error(span.start, "invalid YAML: an alias stands inside the node that it names"));
+            return Err(self
+                .document
+                .error(span.start, "invalid YAML: an alias stands inside the node that it names"));
         };
         self.aliased += target.nodes;
         if self.aliased > limits::ALIAS_NODES {
             let limit = limits::ALIAS_NODES;
-            return Err(self.document.past_limit(span.start, format!("aliases expand to more than the limit of {limit} values")));
+            return Err(self.document.past_limit(
+                span.start,
+                format!("aliases expand to more than the limit of {limit} values"),
+            ));
         }
         self.push(Form::Alias { target: target.index as u32 }, span, target.levels)?;
         self.finish(0, target);
@@ -158,7 +170,8 @@ impl Builder {
 
     fn too_deep(&self, offset: usize) -> SyntaxError {
         let limit = limits::YAML_DEPTH;
-        self.document.past_limit(offset, format!("YAML is nested deeper than the limit of {limit} levels"))
+        self.document
+            .past_limit(offset, format!("YAML is nested deeper than the limit of {limit} levels"))
     }
 
     fn syntax_error(&self, error: &ScanError) -> SyntaxError {

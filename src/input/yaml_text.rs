@@ -22,7 +22,8 @@ pub(crate) fn is_keyword(text: &str) -> bool {
 
 pub(crate) fn quoted(text: &str) -> String {
     let special = |letter: char| {
-        letter.is_control() || matches!(letter, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+        letter.is_control()
+            || matches!(letter, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
     };
     if !text.chars().any(special) {
         return format!("'{}'", text.replace('\'', "''"));

@@ -104,8 +104,11 @@ impl Expectation {
             (expected, actual) => expected.count() == actual.count(),
         };
         let part_holds = self.rejected_at.as_ref().is_none_or(|part| {
-            let mut paths = decision.objections.iter().filter_map(|objection| objection.path.as_ref());
-            paths.any(|path| path.strip_prefix(part).is_some_and(|rest| rest.is_empty() || rest.starts_with('.')))
+            let mut paths =
+                decision.objections.iter().filter_map(|objection| objection.path.as_ref());
+            paths.any(|path| {
+                path.strip_prefix(part).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+            })
         });
         [
             (self.outcome == decision.outcome, Mismatch::Outcome),

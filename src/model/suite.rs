@@ -4,7 +4,10 @@ use std::any::Any;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Answer, Case, Comparison, Detail, Example, Explanation, Finding, Mutant, Policy, PolicyTrace, Search};
+use super::{
+    Answer, Case, Comparison, Detail, Example, Explanation, Finding, Mutant, Policy, PolicyTrace,
+    Search,
+};
 use crate::input::{Diagnostic, Source};
 
 pub(crate) trait Suite: Any + Send + Sync {
@@ -114,6 +117,12 @@ pub(crate) struct Lint {
 
 impl About {
     pub(crate) fn new(path: &Path, language: Language) -> Self {
-        Self { path: path.to_owned(), language, policies: None, test_count: 0, warnings: Vec::new() }
+        Self {
+            path: path.to_owned(),
+            language,
+            policies: None,
+            test_count: 0,
+            warnings: Vec::new(),
+        }
     }
 }

@@ -31,9 +31,14 @@ impl Checked {
         let (is_valid, path) = (file.errors.is_empty(), json::path(&file.about.path));
         let mut document = match self.is_lint {
             false => json!({ "isValid": is_valid, "file": path }),
-            true => json!({ "isValid": is_valid, "isClean": is_valid && file.findings.is_empty(), "manifest": path }),
+            true => {
+                json!({ "isValid": is_valid, "isClean": is_valid && file.findings.is_empty(), "manifest": path })
+            }
         };
-        json::extend(&mut document, json!({ "policyCount": file.policy_count, "errors": json::diagnostics(&file.errors) }));
+        json::extend(
+            &mut document,
+            json!({ "policyCount": file.policy_count, "errors": json::diagnostics(&file.errors) }),
+        );
         if self.is_lint {
             document["findings"] = file.findings.iter().map(finding_json).collect();
         }
@@ -56,19 +61,37 @@ impl Report for Checked {
         match rulegate.filter(|file| !file.errors.is_empty()) {
             Some(file) => {
                 let files = if self.is_lint { &[][..] } else { &[("File", &*file.about.path)] };
-                diagnostics::rulegate_errors(&mut screen.err, "RuleGate manifest is invalid.", files, &self.errors());
+                diagnostics::rulegate_errors(
+                    &mut screen.err,
+                    "RuleGate manifest is invalid.",
+                    files,
+                    &self.errors(),
+                );
             }
             None => diagnostics::errors(&mut screen.err, self.errors()),
         }
-        self.findings().for_each(|finding| write_finding(&mut screen.out, finding, rulegate.is_some()));
+        self.findings()
+            .for_each(|finding| write_finding(&mut screen.out, finding, rulegate.is_some()));
         if let count @ 1.. = self.findings().count() {
             return screen.out.line(format!("{count} lint finding(s)."));
         }
-        for file in self.files.iter().filter(|file| file.errors.is_empty() && screen.verbosity > Verbosity::Quiet) {
-            let kind = if file.about.language == Language::RuleGate { "RuleGate manifest" } else { "Cedar fixture" };
+        for file in self
+            .files
+            .iter()
+            .filter(|file| file.errors.is_empty() && screen.verbosity > Verbosity::Quiet)
+        {
+            let kind = if file.about.language == Language::RuleGate {
+                "RuleGate manifest"
+            } else {
+                "Cedar fixture"
+            };
             let verdict = if self.is_lint { "has no lint findings" } else { "is valid" };
             if !self.is_single {
-                screen.out.styled(GOOD, "OK", format!(" {kind} {} {verdict}.", paths::short(&file.about.path)));
+                screen.out.styled(
+                    GOOD,
+                    "OK",
+                    format!(" {kind} {} {verdict}.", paths::short(&file.about.path)),
+                );
                 continue;
             }
             screen.out.styled(GOOD, format!("{kind} {verdict}."), "");
@@ -94,14 +117,19 @@ impl Report for Checked {
             "warnings": json::diagnostics(self.warnings()),
         });
         if self.is_lint {
-            json::extend(&mut document, json!({ "isClean": Self::is_success(self), "findings": self.findings().map(finding_json).collect::<Json>() }));
+            json::extend(
+                &mut document,
+                json!({ "isClean": Self::is_success(self), "findings": self.findings().map(finding_json).collect::<Json>() }),
+            );
         }
         document["suites"] = self.files.iter().map(|file| self.file_json(file)).collect();
         document
     }
 
     fn annotations(&self) -> Vec<Annotation> {
-        let findings = self.findings().map(|it| Annotation::new(it.severity.name(), Some(&it.place), it.code, &*it.message));
+        let findings = self
+            .findings()
+            .map(|it| Annotation::new(it.severity.name(), Some(&it.place), it.code, &*it.message));
         github::diagnostics(self.errors(), self.warnings()).chain(findings).collect()
     }
 }

@@ -12,10 +12,16 @@ pub(super) fn errors<'d>(lines: &mut Lines, errors: impl IntoIterator<Item = &'d
     errors.into_iter().for_each(|error| write(lines, BAD, "error", error));
 }
 
-pub(super) fn warnings<'d>(screen: &mut Screen, warnings: impl IntoIterator<Item = &'d Diagnostic>) {
+pub(super) fn warnings<'d>(
+    screen: &mut Screen,
+    warnings: impl IntoIterator<Item = &'d Diagnostic>,
+) {
     let mut warnings = warnings.into_iter();
     let most = if screen.verbosity == Verbosity::Verbose { usize::MAX } else { MOST_WARNINGS };
-    warnings.by_ref().take(most).for_each(|warning| write(&mut screen.err, CAUTION, "warning", warning));
+    warnings
+        .by_ref()
+        .take(most)
+        .for_each(|warning| write(&mut screen.err, CAUTION, "warning", warning));
     if let more @ 1.. = warnings.count() {
         screen.err.line(format!("… and {more} more warnings; `--verbose` shows them"));
     }
@@ -33,7 +39,11 @@ fn write(lines: &mut Lines, style: Style, severity: &str, diagnostic: &Diagnosti
     message.for_each(|more| lines.line(format!("  | {more}")));
     location(diagnostic).into_iter().for_each(|location| lines.line(format!("  at {location}")));
     if let (Some(quote), Some(place)) = (&diagnostic.quote, &diagnostic.place) {
-        let before: String = quote.chars().take(place.column - 1).map(|it| if it == '\t' { it } else { ' ' }).collect();
+        let before: String = quote
+            .chars()
+            .take(place.column - 1)
+            .map(|it| if it == '\t' { it } else { ' ' })
+            .collect();
         lines.line(format!("  | {quote}"));
         lines.line(format!("  | {before}^"));
     }
@@ -42,7 +52,12 @@ fn write(lines: &mut Lines, style: Style, severity: &str, diagnostic: &Diagnosti
 
 /// RuleGate's block of errors. `files` are the labelled paths under the heading; only commands
 /// that have them show lines and a count.
-pub(super) fn rulegate_errors(lines: &mut Lines, heading: &str, files: &[(&str, &std::path::Path)], errors: &[&Diagnostic]) {
+pub(super) fn rulegate_errors(
+    lines: &mut Lines,
+    heading: &str,
+    files: &[(&str, &std::path::Path)],
+    errors: &[&Diagnostic],
+) {
     lines.gap();
     lines.styled(BAD, heading, "");
     if !files.is_empty() {
@@ -59,7 +74,11 @@ pub(super) fn rulegate_errors(lines: &mut Lines, heading: &str, files: &[(&str, 
                 lines.line(format!("  Column: {}", place.column));
                 lines.line(format!("  {}", error.summary()));
             }
-            _ => lines.line(format!("  {}{}", error.summary(), location(error).map_or(String::new(), |it| format!(" ({it})")))),
+            _ => lines.line(format!(
+                "  {}{}",
+                error.summary(),
+                location(error).map_or(String::new(), |it| format!(" ({it})"))
+            )),
         }
     }
     if !files.is_empty() {

@@ -29,21 +29,44 @@ impl Report for Diff {
             let first = &group[0];
             if section.replace(first.direction()) != section {
                 lines.gap();
-                lines.styled(if first.direction() == Direction::Gain { BAD } else { CAUTION }, heading(first.direction()), "");
+                lines.styled(
+                    if first.direction() == Direction::Gain { BAD } else { CAUTION },
+                    heading(first.direction()),
+                    "",
+                );
             }
-            lines.styled(STRONG, format!("  {}", first.witness.request.action), format!(", through {}", first.policies.join(", ")));
+            lines.styled(
+                STRONG,
+                format!("  {}", first.witness.request.action),
+                format!(", through {}", first.policies.join(", ")),
+            );
             for change in group.iter().take(most) {
                 let request = &change.witness.request;
-                lines.line(format!("    {} on {}: {} ({})", request.principal, request.resource, movement(change), origin(&change.witness)));
-                facts(&change.witness, self.shows_values).into_iter().for_each(|fact| lines.line(format!("      with {fact}")));
+                lines.line(format!(
+                    "    {} on {}: {} ({})",
+                    request.principal,
+                    request.resource,
+                    movement(change),
+                    origin(&change.witness)
+                ));
+                facts(&change.witness, self.shows_values)
+                    .into_iter()
+                    .for_each(|fact| lines.line(format!("      with {fact}")));
             }
             if group.len() > most {
-                lines.line(format!("    … and {} more; `--verbose` lists them", group.len() - most));
+                lines
+                    .line(format!("    … and {} more; `--verbose` lists them", group.len() - most));
             }
         }
         lines.gap();
-        lines.styled(if Self::is_success(self) { GOOD } else { BAD }, "Verdict:", format!(" {}. {}", self.verdict(), conclusion(self)));
-        self.doubts().iter().for_each(|why| lines.styled(CAUTION, "Not proved:", format!(" {why}")));
+        lines.styled(
+            if Self::is_success(self) { GOOD } else { BAD },
+            "Verdict:",
+            format!(" {}. {}", self.verdict(), conclusion(self)),
+        );
+        self.doubts()
+            .iter()
+            .for_each(|why| lines.styled(CAUTION, "Not proved:", format!(" {why}")));
     }
 
     fn json(&self) -> Json {
@@ -78,10 +101,22 @@ impl Report for Diff {
         let level = if Self::is_success(self) { "notice" } else { "error" };
         let groups = self.groups().map(|group| {
             let (first, request) = (&group[0], &group[0].witness.request);
-            let message = format!("{} through {}, such as {} on {}", counted(group.len(), "request"), first.policies.join(", "), request.principal, request.resource);
-            Annotation::new(level, None, format!("{}: {}", heading(first.direction()), request.action), message)
+            let message = format!(
+                "{} through {}, such as {} on {}",
+                counted(group.len(), "request"),
+                first.policies.join(", "),
+                request.principal,
+                request.resource
+            );
+            Annotation::new(
+                level,
+                None,
+                format!("{}: {}", heading(first.direction()), request.action),
+                message,
+            )
         });
-        let doubts = self.doubts().into_iter().map(|why| Annotation::new(level, None, "Not proved", why));
+        let doubts =
+            self.doubts().into_iter().map(|why| Annotation::new(level, None, "Not proved", why));
         github::diagnostics(&self.errors, &self.warnings).chain(groups).chain(doubts).collect()
     }
 
@@ -90,10 +125,15 @@ impl Report for Diff {
         const LONGEST: usize = 55_000;
         if !self.errors.is_empty() {
             let errors = self.errors.iter().map(|error| format!("- {}\n", code(&error.summary())));
-            return Some(format!("## Access could not be compared\n\n{}", errors.collect::<String>()));
+            return Some(format!(
+                "## Access could not be compared\n\n{}",
+                errors.collect::<String>()
+            ));
         }
         let mut text = format!("## Access: {}\n\n{}\n", self.verdict(), conclusion(self));
-        self.doubts().iter().for_each(|why| text += &format!("\n> **Not proved:** {}\n", code(why)));
+        self.doubts()
+            .iter()
+            .for_each(|why| text += &format!("\n> **Not proved:** {}\n", code(why)));
         let mut section = None;
         for group in self.groups() {
             let first = &group[0];
@@ -104,13 +144,25 @@ impl Report for Diff {
                 text += &format!("\n### {}\n", heading(first.direction()));
             }
             let policies: Vec<String> = first.policies.iter().map(|id| code(id)).collect();
-            text += &format!("\n{}, through {}\n\n", code(&first.witness.request.action), policies.join(", "));
+            text += &format!(
+                "\n{}, through {}\n\n",
+                code(&first.witness.request.action),
+                policies.join(", ")
+            );
             text += "| Who | On what | Change | Found in | With |\n|---|---|---|---|---|\n";
             for change in group.iter().take(MOST_SHOWN) {
                 let (witness, request) = (&change.witness, &change.witness.request);
-                let facts: Vec<String> = facts(witness, self.shows_values).iter().map(|fact| code(fact)).collect();
-                let cells = [code(&request.principal), code(&request.resource), movement(change), code(&origin(witness)), facts.join("<br>")];
-                text += &format!("| {} |\n", cells.map(|cell| cell.replace('|', "\\|")).join(" | "));
+                let facts: Vec<String> =
+                    facts(witness, self.shows_values).iter().map(|fact| code(fact)).collect();
+                let cells = [
+                    code(&request.principal),
+                    code(&request.resource),
+                    movement(change),
+                    code(&origin(witness)),
+                    facts.join("<br>"),
+                ];
+                text +=
+                    &format!("| {} |\n", cells.map(|cell| cell.replace('|', "\\|")).join(" | "));
             }
             if group.len() > MOST_SHOWN {
                 text += &format!("\n… and {} more.\n", group.len() - MOST_SHOWN);
@@ -153,7 +205,13 @@ fn origin(witness: &Witness) -> String {
 }
 
 pub(super) fn facts(witness: &Witness, show_private: bool) -> Vec<String> {
-    let value = |fact: &'_ crate::model::Fact| if fact.private && !show_private { "a value from your data".to_owned() } else { fact.value.clone() };
+    let value = |fact: &'_ crate::model::Fact| {
+        if fact.private && !show_private {
+            "a value from your data".to_owned()
+        } else {
+            fact.value.clone()
+        }
+    };
     witness.facts.iter().map(|fact| format!("{} = {}", fact.name, value(fact))).collect()
 }
 
@@ -167,5 +225,9 @@ fn conclusion(diff: &Diff) -> String {
         "narrowed" => "Some requests lose access.",
         _ => return "Decisions change in more than one way, or without a change of access.".into(),
     };
-    if diff.is_proved() && diff.principal_key == "principal" { format!("{found} {CEDAR_SCOPE}") } else { found.into() }
+    if diff.is_proved() && diff.principal_key == "principal" {
+        format!("{found} {CEDAR_SCOPE}")
+    } else {
+        found.into()
+    }
 }

@@ -6,7 +6,8 @@ use super::screen::{BAD, CAUTION, GOOD, Lines, PLAIN, STRONG, Screen, Verbosity}
 use super::{Report, diagnostics, failure, json, one_line};
 use crate::analysis::explain::{Explained, Subject};
 use crate::model::{
-    ConditionNote, Decision, Effect, Expectation, Explanation, Language, Outcome, PolicyNote, RequirementNote, Truth,
+    ConditionNote, Decision, Effect, Expectation, Explanation, Language, Outcome, PolicyNote,
+    RequirementNote, Truth,
 };
 
 impl Explained {
@@ -24,19 +25,31 @@ impl Report for Explained {
         diagnostics::warnings(screen, self.about.iter().flat_map(|about| &about.warnings));
         match &self.result {
             Err(errors) if self.is_rulegate() => {
-                diagnostics::rulegate_errors(&mut screen.err, "The decision cannot be explained.", &[], &errors.iter().collect::<Vec<_>>());
+                diagnostics::rulegate_errors(
+                    &mut screen.err,
+                    "The decision cannot be explained.",
+                    &[],
+                    &errors.iter().collect::<Vec<_>>(),
+                );
             }
             Err(errors) => diagnostics::errors(&mut screen.err, errors),
-            Ok(subject) if self.is_rulegate() => requirements(&mut screen.out, subject, self.shows_values),
+            Ok(subject) if self.is_rulegate() => {
+                requirements(&mut screen.out, subject, self.shows_values)
+            }
             Ok(subject) => policies(screen, subject),
         }
     }
 
     fn json(&self) -> Json {
         let subject = self.result.as_ref().ok();
-        let (decision, explanation) = (subject.map(|it| &it.decision), subject.and_then(|it| it.explanation.as_ref()));
+        let (decision, explanation) =
+            (subject.map(|it| &it.decision), subject.and_then(|it| it.explanation.as_ref()));
         let reasons = decision.map_or(&[][..], |decision| &decision.reasons);
-        let root = if let Some(Explanation::Requirements(root)) = explanation { root.as_ref() } else { None };
+        let root = if let Some(Explanation::Requirements(root)) = explanation {
+            root.as_ref()
+        } else {
+            None
+        };
         let mut document = json!({
             "isValid": self.result.is_ok(),
             "fixture": self.about.as_ref().map(|about| json::path(&about.path)),
@@ -51,7 +64,8 @@ impl Report for Explained {
             "warnings": json::diagnostics(self.about.iter().flat_map(|about| &about.warnings)),
         });
         if !self.is_rulegate() {
-            let notes = if let Some(Explanation::Policies(notes)) = explanation { &notes[..] } else { &[] };
+            let notes =
+                if let Some(Explanation::Policies(notes)) = explanation { &notes[..] } else { &[] };
             let request = subject.and_then(|subject| subject.case().request.as_ref());
             let more = json!({
                 "principal": request.map(|it| &it.principal),
@@ -72,9 +86,7 @@ fn values_json(values: &[(String, String)]) -> Json {
 }
 
 pub(super) fn policy_json(note: &PolicyNote) -> Json {
-    let condition = |it: &ConditionNote| {
-        json!({ "text": it.text, "line": it.line, "result": it.result.name(), "decisive": it.stopped_it, "error": it.error, "values": values_json(&it.values) })
-    };
+    let condition = |it: &ConditionNote| json!({ "text": it.text, "line": it.line, "result": it.result.name(), "decisive": it.stopped_it, "error": it.error, "values": values_json(&it.values) });
     json!({
         "id": note.id,
         "effect": note.effect.name(),
@@ -114,7 +126,10 @@ fn requirements(lines: &mut Lines, subject: &Subject, shows_values: bool) {
     if !decision.reasons.is_empty() {
         lines.line(format!("Failure codes: {}", decision.reasons.join(", ")));
     }
-    lines.line(format!("Sensitive request values: {}", if shows_values { "shown" } else { "redacted" }));
+    lines.line(format!(
+        "Sensitive request values: {}",
+        if shows_values { "shown" } else { "redacted" }
+    ));
     if let Some(Explanation::Requirements(Some(root))) = &subject.explanation {
         lines.gap();
         lines.line("Requirements:");
@@ -125,7 +140,9 @@ fn requirements(lines: &mut Lines, subject: &Subject, shows_values: bool) {
 pub(super) fn requirement(lines: &mut Lines, note: &RequirementNote, indent: usize) {
     let id = note.id.as_ref().map_or(String::new(), |id| format!(" [{id}]"));
     let attributes = match &note.attributes {
-        [Some((source, name)), Some((other_source, other))] => format!(" ({source}.{name} ↔ {other_source}.{other})"),
+        [Some((source, name)), Some((other_source, other))] => {
+            format!(" ({source}.{name} ↔ {other_source}.{other})")
+        }
         [Some((source, name)), None] => format!(" ({source}.{name})"),
         [None, _] => String::new(),
     };
@@ -133,30 +150,44 @@ pub(super) fn requirement(lines: &mut Lines, note: &RequirementNote, indent: usi
     if !note.codes.is_empty() {
         lines.line(format!("{:indent$}  Failure codes: {}", "", note.codes.join(", ")));
     }
-    note.values.iter().for_each(|(name, value)| lines.line(format!("{:indent$}  where {name} = {value}", "")));
+    note.values
+        .iter()
+        .for_each(|(name, value)| lines.line(format!("{:indent$}  where {name} = {value}", "")));
     note.children.iter().for_each(|child| requirement(lines, child, indent + 2));
 }
 
 fn policies(screen: &mut Screen, subject: &Subject) {
     let (lines, decision) = (&mut screen.out, &subject.decision);
     if let Some(request) = &subject.case().request {
-        lines.line(format!("Request:  {} {} {}", request.principal, request.action, request.resource));
+        lines.line(format!(
+            "Request:  {} {} {}",
+            request.principal, request.action, request.resource
+        ));
     }
     lines.styled(STRONG, "Decision: ", failure::actual(decision));
     failure::grounds(lines, decision);
     let Some(Explanation::Policies(notes)) = &subject.explanation else { return };
     let is_overridden = |note: &PolicyNote| note.result == Truth::True && !note.determined;
     let is_closest = |note: &PolicyNote| {
-        decision.outcome == Outcome::Deny && note.effect == Effect::Permit && note.closeness.is_some() && !notes.iter().any(is_overridden)
+        decision.outcome == Outcome::Deny
+            && note.effect == Effect::Permit
+            && note.closeness.is_some()
+            && !notes.iter().any(is_overridden)
     };
     let is_other = |note: &PolicyNote| note.result == Truth::False && !is_closest(note);
     let sections: [(_, _, &dyn Fn(&PolicyNote) -> bool); 6] = [
-        (BAD, "Forbids that failed to evaluate, and were SKIPPED:", &|note| note.result == Truth::Error && note.effect == Effect::Forbid),
+        (BAD, "Forbids that failed to evaluate, and were SKIPPED:", &|note| {
+            note.result == Truth::Error && note.effect == Effect::Forbid
+        }),
         (STRONG, "Determined by:", &|note| note.determined),
         (STRONG, "Permits that applied, but a forbid overrides them:", &is_overridden),
-        (CAUTION, "Permits that failed to evaluate, and were skipped:", &|note| note.result == Truth::Error && note.effect == Effect::Permit),
+        (CAUTION, "Permits that failed to evaluate, and were skipped:", &|note| {
+            note.result == Truth::Error && note.effect == Effect::Permit
+        }),
         (STRONG, "No permit applied. These came closest:", &is_closest),
-        (STRONG, "Other policies:", &|note| screen.verbosity == Verbosity::Verbose && is_other(note)),
+        (STRONG, "Other policies:", &|note| {
+            screen.verbosity == Verbosity::Verbose && is_other(note)
+        }),
     ];
     for (style, title, belongs) in sections {
         let mut members: Vec<&PolicyNote> = notes.iter().filter(|note| belongs(note)).collect();
@@ -170,7 +201,9 @@ fn policies(screen: &mut Screen, subject: &Subject) {
             note.conditions.iter().for_each(|it| condition(lines, it));
         }
     }
-    if decision.outcome == Outcome::Deny && !notes.iter().any(|note| note.effect == Effect::Permit && !is_other(note)) {
+    if decision.outcome == Outcome::Deny
+        && !notes.iter().any(|note| note.effect == Effect::Permit && !is_other(note))
+    {
         lines.gap();
         lines.line("No permit's scope covers this action on these types of entity.");
     }
@@ -183,38 +216,82 @@ fn condition(lines: &mut Lines, note: &ConditionNote) {
         _ => GOOD,
     };
     let mark = if note.stopped_it { "→" } else { " " };
-    lines.styled(style, format!("    {mark} {:<7}", note.result.name()), format!(" line {}: {}", note.line, one_line(&note.text)));
+    lines.styled(
+        style,
+        format!("    {mark} {:<7}", note.result.name()),
+        format!(" line {}: {}", note.line, one_line(&note.text)),
+    );
     note.error.iter().for_each(|error| lines.line(format!("{:14}because {error}", "")));
-    note.values.iter().for_each(|(operand, value)| lines.line(format!("{:14}where {} = {value}", "", one_line(operand))));
+    note.values.iter().for_each(|(operand, value)| {
+        lines.line(format!("{:14}where {} = {value}", "", one_line(operand)))
+    });
 }
 
 /// Only the policies that bear on the gap between the expectation and the decision.
-pub(super) fn short(lines: &mut Lines, notes: &[PolicyNote], expect: &Expectation, decision: &Decision) {
+pub(super) fn short(
+    lines: &mut Lines,
+    notes: &[PolicyNote],
+    expect: &Expectation,
+    decision: &Decision,
+) {
     const MOST_DETERMINING: usize = 5;
-    let is_named = |note: &PolicyNote| [expect.reasons.names(), expect.errors.names()].into_iter().flatten().any(|ids| ids.contains(&note.id));
+    let is_named = |note: &PolicyNote| {
+        [expect.reasons.names(), expect.errors.names()]
+            .into_iter()
+            .flatten()
+            .any(|ids| ids.contains(&note.id))
+    };
     let wanted_effect = match (expect.outcome, decision.outcome) {
         _ if notes.iter().any(is_named) => None,
-        (Outcome::Allow, Outcome::Deny) if !notes.iter().any(|it| it.effect == Effect::Permit && it.result == Truth::True) => Some(Effect::Permit),
+        (Outcome::Allow, Outcome::Deny)
+            if !notes.iter().any(|it| it.effect == Effect::Permit && it.result == Truth::True) =>
+        {
+            Some(Effect::Permit)
+        }
         (Outcome::Deny, Outcome::Allow) => Some(Effect::Forbid),
         _ => None,
     };
     let mut describe = |note: &PolicyNote, style, what: &str| {
-        lines.styled(style, format!("  {} {}", note.effect.name(), note.id), format!(" ({}) {what}", note.place));
-        note.conditions.iter().filter(|it| it.stopped_it || note.determined && !it.values.is_empty()).for_each(|it| condition(lines, it));
+        lines.styled(
+            style,
+            format!("  {} {}", note.effect.name(), note.id),
+            format!(" ({}) {what}", note.place),
+        );
+        note.conditions
+            .iter()
+            .filter(|it| it.stopped_it || note.determined && !it.values.is_empty())
+            .for_each(|it| condition(lines, it));
     };
     for effect in [Effect::Forbid, Effect::Permit] {
-        let failing = notes.iter().filter(|note| note.result == Truth::Error && note.effect == effect);
+        let failing =
+            notes.iter().filter(|note| note.result == Truth::Error && note.effect == effect);
         failing.for_each(|note| describe(note, BAD, "failed to evaluate, so it was skipped:"));
     }
-    notes.iter().filter(|note| note.determined).take(MOST_DETERMINING).for_each(|note| describe(note, STRONG, "decided it"));
-    let overridden = notes.iter().filter(|note| note.result == Truth::True && !note.determined && expect.outcome == Outcome::Allow);
-    overridden.take(MOST_DETERMINING).for_each(|note| describe(note, STRONG, "applied, but a forbid overrides it"));
-    notes.iter().filter(|note| note.result == Truth::False && is_named(note)).for_each(|note| describe(note, STRONG, "did not apply:"));
+    notes
+        .iter()
+        .filter(|note| note.determined)
+        .take(MOST_DETERMINING)
+        .for_each(|note| describe(note, STRONG, "decided it"));
+    let overridden = notes.iter().filter(|note| {
+        note.result == Truth::True && !note.determined && expect.outcome == Outcome::Allow
+    });
+    overridden
+        .take(MOST_DETERMINING)
+        .for_each(|note| describe(note, STRONG, "applied, but a forbid overrides it"));
+    notes
+        .iter()
+        .filter(|note| note.result == Truth::False && is_named(note))
+        .for_each(|note| describe(note, STRONG, "did not apply:"));
     let most = if wanted_effect == Some(Effect::Permit) { usize::MAX } else { 1 };
-    let mut closest: Vec<_> = notes.iter().filter(|note| Some(note.effect) == wanted_effect && note.closeness.is_some()).collect();
+    let mut closest: Vec<_> = notes
+        .iter()
+        .filter(|note| Some(note.effect) == wanted_effect && note.closeness.is_some())
+        .collect();
     closest.sort_by_key(|note| note.closeness);
     closest.iter().take(most).for_each(|note| describe(note, STRONG, "came close:"));
-    if wanted_effect == Some(Effect::Permit) && !notes.iter().any(|note| note.effect == Effect::Permit) {
+    if wanted_effect == Some(Effect::Permit)
+        && !notes.iter().any(|note| note.effect == Effect::Permit)
+    {
         lines.line("  no permit's scope covers this action on these types of entity");
     }
 }

@@ -4,7 +4,9 @@ use super::diagnostics::location;
 use super::screen::Lines;
 use super::{counted, diff, explanation};
 use crate::analysis::run::{SuiteRun, TestResult};
-use crate::model::{Case, Decision, Errors, Expectation, Explanation, Language, Mismatch, Name, Outcome, Reasons};
+use crate::model::{
+    Case, Decision, Errors, Expectation, Explanation, Language, Mismatch, Name, Outcome, Reasons,
+};
 
 fn listed(names: &[Name]) -> String {
     format!("[{}]", names.join(", "))
@@ -20,7 +22,9 @@ fn errors(errors: &Errors) -> String {
 
 pub(super) fn expected(expect: &Expectation) -> String {
     let reasons = match &expect.reasons {
-        Reasons::Exactly(names) if names.is_empty() && expect.outcome == Outcome::Deny => " by default".into(),
+        Reasons::Exactly(names) if names.is_empty() && expect.outcome == Outcome::Deny => {
+            " by default".into()
+        }
         Reasons::Exactly(names) => format!(" by {}", listed(names)),
         Reasons::Including(names) if !names.is_empty() => format!(" by at least {}", listed(names)),
         _ => expect.rejected_at.as_ref().map_or(String::new(), |part| format!(" at {part}")),
@@ -29,7 +33,8 @@ pub(super) fn expected(expect: &Expectation) -> String {
 }
 
 pub(super) fn actual(decision: &Decision) -> String {
-    let parts: Vec<&str> = decision.objections.iter().filter_map(|objection| objection.path.as_deref()).collect();
+    let parts: Vec<&str> =
+        decision.objections.iter().filter_map(|objection| objection.path.as_deref()).collect();
     let reasons = match decision.outcome {
         _ if !decision.reasons.is_empty() => format!(" by {}", listed(&decision.reasons)),
         Outcome::Deny => " by default".into(),
@@ -51,8 +56,14 @@ pub(super) fn headline(case: &Case, result: &TestResult) -> String {
 
 /// RuleGate's two lines.
 pub(super) fn outcomes(lines: &mut Lines, case: &Case, decision: &Decision) {
-    let codes = |names: &[Name]| if names.is_empty() { String::new() } else { format!(" {}", listed(names)) };
-    lines.line(format!("  Expected: {}{}", case.expect.outcome.name(), codes(case.expect.reasons.names().unwrap_or_default())));
+    let codes = |names: &[Name]| {
+        if names.is_empty() { String::new() } else { format!(" {}", listed(names)) }
+    };
+    lines.line(format!(
+        "  Expected: {}{}",
+        case.expect.outcome.name(),
+        codes(case.expect.reasons.names().unwrap_or_default())
+    ));
     lines.line(format!("  Actual:   {}{}", decision.outcome.name(), codes(&decision.reasons)));
 }
 
@@ -64,9 +75,15 @@ pub(super) fn details(suite: &SuiteRun, result: &TestResult) -> Lines {
 
 pub(super) fn write_details(lines: &mut Lines, suite: &SuiteRun, result: &TestResult) {
     let case = &suite.cases[result.case];
-    case.description.iter().filter(|it| !it.is_empty()).for_each(|text| lines.line(format!("  About:    {}", super::one_line(text))));
+    case.description
+        .iter()
+        .filter(|it| !it.is_empty())
+        .for_each(|text| lines.line(format!("  About:    {}", super::one_line(text))));
     if let Some(request) = case.request.as_ref().filter(|_| case.cell.is_none()) {
-        lines.line(format!("  Request:  {} {} {}", request.principal, request.action, request.resource));
+        lines.line(format!(
+            "  Request:  {} {} {}",
+            request.principal, request.action, request.resource
+        ));
     }
     let decision = match &result.answer {
         Ok(decision) => decision,
@@ -86,11 +103,17 @@ pub(super) fn write_details(lines: &mut Lines, suite: &SuiteRun, result: &TestRe
     }
     grounds(lines, decision);
     match result.explanation.as_deref() {
-        Some(Explanation::Policies(notes)) => explanation::short(lines, notes, &case.expect, decision),
-        Some(Explanation::Requirements(root)) => root.iter().for_each(|root| explanation::requirement(lines, root, 2)),
+        Some(Explanation::Policies(notes)) => {
+            explanation::short(lines, notes, &case.expect, decision)
+        }
+        Some(Explanation::Requirements(root)) => {
+            root.iter().for_each(|root| explanation::requirement(lines, root, 2))
+        }
         None => {}
     }
-    advice(case, decision, result).into_iter().for_each(|advice| lines.line(format!("  Fix:      {advice}")));
+    advice(case, decision, result)
+        .into_iter()
+        .for_each(|advice| lines.line(format!("  Fix:      {advice}")));
 }
 
 /// The schema's objections, or the request that breaks a claim.
@@ -102,17 +125,27 @@ pub(super) fn grounds(lines: &mut Lines, decision: &Decision) {
     }
     if let Some(witness) = &decision.counterexample {
         let request = &witness.request;
-        lines.line(format!("  Request:  {} {} {}", request.principal, request.action, request.resource));
-        diff::facts(witness, true).into_iter().for_each(|fact| lines.line(format!("    with {fact}")));
+        lines.line(format!(
+            "  Request:  {} {} {}",
+            request.principal, request.action, request.resource
+        ));
+        diff::facts(witness, true)
+            .into_iter()
+            .for_each(|fact| lines.line(format!("    with {fact}")));
         lines.line("  This counterexample can be pasted under `tests`:");
-        witness.as_test.iter().flat_map(|test| test.lines()).for_each(|line| lines.line(format!("  {line}")));
+        witness
+            .as_test
+            .iter()
+            .flat_map(|test| test.lines())
+            .for_each(|line| lines.line(format!("  {line}")));
     }
 }
 
 fn advice(case: &Case, decision: &Decision, result: &TestResult) -> Option<String> {
     let Some(Explanation::Policies(_)) = result.explanation.as_deref() else { return None };
     let wanted = case.expect.reasons.names().unwrap_or_default();
-    let extra: Vec<Name> = decision.reasons.iter().filter(|id| !wanted.contains(id)).cloned().collect();
+    let extra: Vec<Name> =
+        decision.reasons.iter().filter(|id| !wanted.contains(id)).cloned().collect();
     Some(match result.mismatch? {
         _ if decision.errors.count() > case.expect.errors.count() => {
             "give the request what the failing policy reads, or guard it with `has`; if the error is meant, expect it".into()

@@ -16,7 +16,12 @@ pub(crate) struct Annotation {
 }
 
 impl Annotation {
-    pub(super) fn new(level: &'static str, place: Option<&Place>, title: impl Into<String>, message: impl Into<String>) -> Self {
+    pub(super) fn new(
+        level: &'static str,
+        place: Option<&Place>,
+        title: impl Into<String>,
+        message: impl Into<String>,
+    ) -> Self {
         let (file, line) = place.map(|place| (Arc::clone(&place.file), place.line)).unzip();
         Self { level, file, line, title: title.into(), message: message.into() }
     }
@@ -26,21 +31,42 @@ pub(super) fn diagnostics<'d>(
     errors: impl IntoIterator<Item = &'d Diagnostic>,
     warnings: impl IntoIterator<Item = &'d Diagnostic>,
 ) -> impl Iterator<Item = Annotation> {
-    let all = errors.into_iter().map(|it| ("error", it)).chain(warnings.into_iter().map(|it| ("warning", it)));
-    all.map(|(level, it)| Annotation { file: it.file.clone(), ..Annotation::new(level, it.place.as_ref(), &*it.code, it.summary()) })
+    let all = errors
+        .into_iter()
+        .map(|it| ("error", it))
+        .chain(warnings.into_iter().map(|it| ("warning", it)));
+    all.map(|(level, it)| Annotation {
+        file: it.file.clone(),
+        ..Annotation::new(level, it.place.as_ref(), &*it.code, it.summary())
+    })
 }
 
 /// The annotations, then the usual text for the log.
 pub(crate) fn annotated(report: &dyn Report, screen: &Screen) -> String {
     // GitHub wants paths from the repository's top, wherever the step runs.
     let top = std::env::var_os("GITHUB_WORKSPACE").map(PathBuf::from);
-    let file = |file: &Path| top.as_ref().filter(|top| file.starts_with(top)).map_or_else(|| paths::short(file), |top| paths::relative(file, top));
+    let file = |file: &Path| {
+        top.as_ref()
+            .filter(|top| file.starts_with(top))
+            .map_or_else(|| paths::short(file), |top| paths::relative(file, top))
+    };
     let mut text = String::new();
     for annotation in report.annotations() {
-        let properties = [("file", annotation.file.as_deref().map(file)), ("line", annotation.line.map(|it| it.to_string())), ("title", Some(annotation.title))];
-        let property = |(key, value): (&str, Option<String>)| Some(format!("{key}={}", escape(&value?).replace(':', "%3A").replace(',', "%2C")));
+        let properties = [
+            ("file", annotation.file.as_deref().map(file)),
+            ("line", annotation.line.map(|it| it.to_string())),
+            ("title", Some(annotation.title)),
+        ];
+        let property = |(key, value): (&str, Option<String>)| {
+            Some(format!("{key}={}", escape(&value?).replace(':', "%3A").replace(',', "%2C")))
+        };
         let properties: Vec<String> = properties.into_iter().filter_map(property).collect();
-        text += &format!("::{} {}::{}\n", annotation.level, properties.join(","), escape(annotation.message.trim_end()));
+        text += &format!(
+            "::{} {}::{}\n",
+            annotation.level,
+            properties.join(","),
+            escape(annotation.message.trim_end())
+        );
     }
     // The runner would obey a line of users' text that looks like a command.
     for line in screen.out.plain().lines() {

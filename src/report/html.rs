@@ -42,7 +42,10 @@ struct Failure {
 }
 
 pub(super) fn page(run: &Run, mutation: Option<&Mutation>) -> Option<String> {
-    let (errors, warnings) = mutation.map_or_else(|| (run.all_errors(), run.all_warnings()), |it| (it.all_errors(), it.all_warnings()));
+    let (errors, warnings) = mutation.map_or_else(
+        || (run.all_errors(), run.all_warnings()),
+        |it| (it.all_errors(), it.all_warnings()),
+    );
     let mut screen = super::Screen::default();
     diagnostics::errors(&mut screen.err, errors.iter().copied());
     diagnostics::warnings(&mut screen, warnings);
@@ -51,10 +54,20 @@ pub(super) fn page(run: &Run, mutation: Option<&Mutation>) -> Option<String> {
         id: text(&suite.cases[result.case].id),
         place: text(&suite.place(result).to_string()),
         headline: text(&failure::headline(&suite.cases[result.case], result)),
-        details: (count < MOST_EXPLAINED).then(|| failure::details(suite, result)).as_ref().map(Lines::plain),
+        details: (count < MOST_EXPLAINED)
+            .then(|| failure::details(suite, result))
+            .as_ref()
+            .map(Lines::plain),
     });
-    let shortfall = run.coverage.as_ref().and_then(coverage::shortfall).or_else(|| mutation::shortfall(mutation?));
-    let exemptions = mutation.iter().flat_map(|it| &it.exemptions).map(|it| text(&format!("{} ({}): {}", it.policy, it.place, it.reason)));
+    let shortfall = run
+        .coverage
+        .as_ref()
+        .and_then(coverage::shortfall)
+        .or_else(|| mutation::shortfall(mutation?));
+    let exemptions = mutation
+        .iter()
+        .flat_map(|it| &it.exemptions)
+        .map(|it| text(&format!("{} ({}): {}", it.policy, it.place, it.reason)));
     let page = Page {
         is_success: run.is_success() && mutation.is_none_or(Mutation::is_success),
         verdict: match (run.failed(), errors.len(), shortfall) {
@@ -68,7 +81,11 @@ pub(super) fn page(run: &Run, mutation: Option<&Mutation>) -> Option<String> {
         failures: failures.collect(),
         failures_left_out: run.failed().saturating_sub(MOST_FAILURES),
         matrices: grids::matrices(run),
-        files: run.coverage.as_ref().map(|coverage| listings::files(coverage, mutation)).unwrap_or_default(),
+        files: run
+            .coverage
+            .as_ref()
+            .map(|coverage| listings::files(coverage, mutation))
+            .unwrap_or_default(),
         exemptions: exemptions.collect(),
     };
     page.render().ok()
@@ -80,11 +97,25 @@ fn text(text: &str) -> String {
 
 fn figures(run: &Run, mutation: Option<&Mutation>) -> Vec<Figure> {
     let passed = format!("{} / {}", run.selected() - run.failed(), run.selected());
-    let mut figures = vec![Figure { name: "Tests passed", value: passed, detail: format!("in {}", counted(run.suites.len(), "file")) }];
+    let mut figures = vec![Figure {
+        name: "Tests passed",
+        value: passed,
+        detail: format!("in {}", counted(run.suites.len(), "file")),
+    }];
     figures.extend(run.coverage.as_ref().map(|coverage| {
         let (met, all) = coverage.goals();
-        Figure { name: "Coverage", value: coverage.percent().to_string(), detail: format!("{met} of {all} goals") }
+        Figure {
+            name: "Coverage",
+            value: coverage.percent().to_string(),
+            detail: format!("{met} of {all} goals"),
+        }
     }));
-    figures.extend(mutation.and_then(|it| Some(Figure { name: "Mutation score", value: it.score()?.to_string(), detail: mutation::tally(it) })));
+    figures.extend(mutation.and_then(|it| {
+        Some(Figure {
+            name: "Mutation score",
+            value: it.score()?.to_string(),
+            detail: mutation::tally(it),
+        })
+    }));
     figures
 }

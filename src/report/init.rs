@@ -15,8 +15,15 @@ impl Report for Initialised {
 
     fn text(&self, screen: &mut Screen) {
         diagnostics::errors(&mut screen.err, &self.errors);
-        self.written.iter().for_each(|path| screen.out.styled(GOOD, "Wrote", format!(" {}", paths::short(path))));
-        if let Some(fixture) = self.written.last().map(|path| paths::short(path)).filter(|_| screen.verbosity > Verbosity::Quiet) {
+        self.written
+            .iter()
+            .for_each(|path| screen.out.styled(GOOD, "Wrote", format!(" {}", paths::short(path))));
+        if let Some(fixture) = self
+            .written
+            .last()
+            .map(|path| paths::short(path))
+            .filter(|_| screen.verbosity > Verbosity::Quiet)
+        {
             self.notes.iter().for_each(|note| screen.out.line(format!("  - {note}")));
             let argument = match shell_words::quote(&fixture) {
                 _ if fixture == DEFAULT_FIXTURE => String::new(),

@@ -12,7 +12,8 @@ pub(crate) fn to_text(document: &Json) -> String {
     let pretty = format!("{document:#}\n");
     let mut text = String::with_capacity(pretty.len());
     // Outside strings, JSON has none of these characters.
-    let is_special = |letter: char| letter >= '\x7f' || matches!(letter, '<' | '>' | '&' | '\'' | '`');
+    let is_special =
+        |letter: char| letter >= '\x7f' || matches!(letter, '<' | '>' | '&' | '\'' | '`');
     for piece in pretty.split_inclusive(is_special) {
         let kept = piece.strip_suffix(is_special).unwrap_or(piece).len();
         text += &piece[..kept];
@@ -34,7 +35,8 @@ pub(super) fn diagnostics<'d>(all: impl IntoIterator<Item = &'d Diagnostic>) -> 
 pub(super) fn diagnostic(diagnostic: &Diagnostic) -> Json {
     let place = diagnostic.place.as_ref();
     // RuleGate leaves `line` and `column` null where it gives a path.
-    let is_by_path = diagnostic.path.is_some() && ["MANIFEST_", "RGTEST_"].iter().any(|start| diagnostic.code.starts_with(start));
+    let is_by_path = diagnostic.path.is_some()
+        && ["MANIFEST_", "RGTEST_"].iter().any(|start| diagnostic.code.starts_with(start));
     json!({
         "category": diagnostic.category.name(),
         "code": diagnostic.code,

@@ -17,7 +17,11 @@ pub(super) fn run(run: &Run) -> Option<String> {
             let case = &suite.cases[result.case];
             let status = match result.mismatch {
                 None => TestCaseStatus::success(),
-                Some(_) => failed(NonSuccessKind::Failure, &failure::headline(case, result), &failure::details(suite, result)),
+                Some(_) => failed(
+                    NonSuccessKind::Failure,
+                    &failure::headline(case, result),
+                    &failure::details(suite, result),
+                ),
             };
             let mut test = TestCase::new(&*visible(&case.id), status);
             test.set_classname(&name);
@@ -29,7 +33,10 @@ pub(super) fn run(run: &Run) -> Option<String> {
     }
     let mut others: Vec<TestCase> = run.errors.iter().map(error).collect();
     if let Some(message) = run.coverage.as_ref().and_then(super::coverage::shortfall) {
-        others.push(TestCase::new("coverage", failed(NonSuccessKind::Failure, &message, &Lines::default())));
+        others.push(TestCase::new(
+            "coverage",
+            failed(NonSuccessKind::Failure, &message, &Lines::default()),
+        ));
     }
     if !others.is_empty() {
         let mut xml = TestSuite::new("precedent");

@@ -34,14 +34,22 @@ impl Report for Mutation {
         }
         screen.out.gap();
         for exemption in &self.exemptions {
-            screen.out.styled(CAUTION, "Exempt:", format!(" {} ({}): {}", exemption.policy, exemption.place, exemption.reason));
+            screen.out.styled(
+                CAUTION,
+                "Exempt:",
+                format!(" {} ({}): {}", exemption.policy, exemption.place, exemption.reason),
+            );
         }
         summary(&mut screen.out, self);
     }
 
     fn json(&self) -> Json {
         let exemptions = self.exemptions.iter().map(|it| json!({ "policyId": it.policy, "file": json::path(&it.place.file), "line": it.place.line, "reason": it.reason }));
-        let failing = self.baseline.results().filter(|(_, result)| result.mismatch.is_some()).map(|(suite, result)| &*suite.cases[result.case].id);
+        let failing = self
+            .baseline
+            .results()
+            .filter(|(_, result)| result.mismatch.is_some())
+            .map(|(suite, result)| &*suite.cases[result.case].id);
         let mut document = json!({
             "isValid": self.all_errors().is_empty(),
             "isSuccess": Self::is_success(self),
@@ -58,14 +66,32 @@ impl Report for Mutation {
     }
 
     fn annotations(&self) -> Vec<Annotation> {
-        let survivors = self.trials.iter().filter(|trial| trial.status == Status::Survived).map(|Trial { mutant, .. }| {
-            let [before, after] = diff(mutant);
-            let lines: Vec<String> = before.iter().map(|line| format!("- {line}")).chain(after.iter().map(|line| format!("+ {line}"))).collect();
-            let title = format!("No test notices {} in {}", mutant.operator, mutant.policy_id);
-            Annotation::new("warning", Some(&mutant.source.place(mutant.span.start)), title, lines.join("\n"))
-        });
-        let missed = shortfall(self).map(|message| Annotation::new("error", None, "Mutation score", message));
-        self.baseline.annotations().into_iter().chain(github::diagnostics(&self.errors, &self.warnings)).chain(missed).chain(survivors).collect()
+        let survivors = self.trials.iter().filter(|trial| trial.status == Status::Survived).map(
+            |Trial { mutant, .. }| {
+                let [before, after] = diff(mutant);
+                let lines: Vec<String> = before
+                    .iter()
+                    .map(|line| format!("- {line}"))
+                    .chain(after.iter().map(|line| format!("+ {line}")))
+                    .collect();
+                let title = format!("No test notices {} in {}", mutant.operator, mutant.policy_id);
+                Annotation::new(
+                    "warning",
+                    Some(&mutant.source.place(mutant.span.start)),
+                    title,
+                    lines.join("\n"),
+                )
+            },
+        );
+        let missed = shortfall(self)
+            .map(|message| Annotation::new("error", None, "Mutation score", message));
+        self.baseline
+            .annotations()
+            .into_iter()
+            .chain(github::diagnostics(&self.errors, &self.warnings))
+            .chain(missed)
+            .chain(survivors)
+            .collect()
     }
 
     fn html(&self) -> Option<String> {
@@ -95,18 +121,35 @@ pub(super) fn effect_on_access(mutant: &Mutant) -> &'static str {
 pub(super) fn diff(mutant: &Mutant) -> [Vec<String>; 2] {
     let source = &mutant.source;
     let lines = source.lines_of(mutant.span);
-    let start = source.text.ceil_char_boundary(lines.start.max(mutant.span.start.saturating_sub(SURROUNDINGS)));
-    let around = Span::new(start, source.text.floor_char_boundary(lines.end.min(mutant.span.end + SURROUNDINGS)));
-    let texts = [source.slice(around).to_owned(), source.edited(around, mutant.span, &mutant.replacement)];
-    let [mut before, mut after] = texts.each_ref().map(|text| text.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect::<Vec<_>>());
+    let start = source
+        .text
+        .ceil_char_boundary(lines.start.max(mutant.span.start.saturating_sub(SURROUNDINGS)));
+    let around = Span::new(
+        start,
+        source.text.floor_char_boundary(lines.end.min(mutant.span.end + SURROUNDINGS)),
+    );
+    let texts =
+        [source.slice(around).to_owned(), source.edited(around, mutant.span, &mutant.replacement)];
+    let [mut before, mut after] = texts.each_ref().map(|text| {
+        text.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect::<Vec<_>>()
+    });
     while !before.is_empty() && before.last() == after.last() {
         (before.pop(), after.pop());
     }
     let same = before.iter().zip(&after).take_while(|(a, b)| a == b).count();
     let sides = [&before[same..], &after[same..]];
-    let indent = sides.iter().copied().flatten().map(|line| line.len() - line.trim_start_matches([' ', '\t']).len()).min().unwrap_or(0);
+    let indent = sides
+        .iter()
+        .copied()
+        .flatten()
+        .map(|line| line.len() - line.trim_start_matches([' ', '\t']).len())
+        .min()
+        .unwrap_or(0);
     sides.map(|lines| {
-        let shown = lines.iter().take(MOST_LINES).map(|line| line[indent..line.floor_char_boundary(indent + 400)].to_owned());
+        let shown = lines
+            .iter()
+            .take(MOST_LINES)
+            .map(|line| line[indent..line.floor_char_boundary(indent + 400)].to_owned());
         shown.chain((lines.len() > MOST_LINES).then(|| "…".to_owned())).collect()
     })
 }
@@ -114,33 +157,65 @@ pub(super) fn diff(mutant: &Mutant) -> [Vec<String>; 2] {
 fn write_trial(lines: &mut Lines, Trial { mutant, status, .. }: &Trial) {
     lines.gap();
     let style = if *status == Status::Survived { BAD } else { STRONG };
-    let killer = if let Status::Killed(test) = status { format!(", by {test}") } else { String::new() };
+    let killer =
+        if let Status::Killed(test) = status { format!(", by {test}") } else { String::new() };
     let place = mutant.source.place(mutant.span.start);
-    let title = format!(" {} ({place}): {}, {}{killer}", mutant.policy_id, mutant.operator, effect_on_access(mutant));
+    let title = format!(
+        " {} ({place}): {}, {}{killer}",
+        mutant.policy_id,
+        mutant.operator,
+        effect_on_access(mutant)
+    );
     lines.styled(style, status_name(status).to_uppercase(), title);
     let [before, after] = diff(mutant);
-    before.iter().for_each(|line| lines.styled(anstyle::AnsiColor::Red.on_default(), format!("  - {line}"), ""));
+    before.iter().for_each(|line| {
+        lines.styled(anstyle::AnsiColor::Red.on_default(), format!("  - {line}"), "")
+    });
     after.iter().for_each(|line| lines.styled(GOOD, format!("  + {line}"), ""));
 }
 
 pub(super) fn shortfall(mutation: &Mutation) -> Option<String> {
     let minimum = mutation.minimum.filter(|_| !mutation.meets_minimum())?;
-    Some(format!("the mutation score of {} is below the minimum of {}%", mutation.score()?, minimum.0))
+    Some(format!(
+        "the mutation score of {} is below the minimum of {}%",
+        mutation.score()?,
+        minimum.0
+    ))
 }
 
 pub(super) fn tally(mutation: &Mutation) -> String {
-    let statuses = [Status::Killed(String::new()), Status::Survived, Status::Equivalent, Status::Invalid];
-    let shown = statuses.iter().enumerate().filter(|(index, status)| *index < 2 || mutation.count(status) > 0);
-    shown.map(|(_, status)| format!("{} {}", mutation.count(status), status_name(status))).collect::<Vec<_>>().join(", ")
+    let statuses =
+        [Status::Killed(String::new()), Status::Survived, Status::Equivalent, Status::Invalid];
+    let shown = statuses
+        .iter()
+        .enumerate()
+        .filter(|(index, status)| *index < 2 || mutation.count(status) > 0);
+    shown
+        .map(|(_, status)| format!("{} {}", mutation.count(status), status_name(status)))
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 fn summary(lines: &mut Lines, mutation: &Mutation) {
-    let Some(score) = mutation.score() else { return lines.line(format!("{}, none of them tried.", counted(mutation.trials.len(), "mutant"))) };
-    lines.styled(if mutation.meets_minimum() { GOOD } else { BAD }, "Mutation score:", format!(" {score} ({}).", tally(mutation)));
-    shortfall(mutation).into_iter().for_each(|message| lines.styled(BAD, "FAIL", format!(" {message}")));
+    let Some(score) = mutation.score() else {
+        return lines
+            .line(format!("{}, none of them tried.", counted(mutation.trials.len(), "mutant")));
+    };
+    lines.styled(
+        if mutation.meets_minimum() { GOOD } else { BAD },
+        "Mutation score:",
+        format!(" {score} ({}).", tally(mutation)),
+    );
+    shortfall(mutation)
+        .into_iter()
+        .for_each(|message| lines.styled(BAD, "FAIL", format!(" {message}")));
     match &mutation.suggestions {
         Some(written) if written.tests > 0 => {
-            let (tests, survivors, path) = (counted(written.tests, "test"), counted(written.kills, "survivor"), paths::short(&written.path));
+            let (tests, survivors, path) = (
+                counted(written.tests, "test"),
+                counted(written.kills, "survivor"),
+                paths::short(&written.path),
+            );
             lines.line(format!("Wrote {tests} to {path}, to kill {survivors}. They expect today's decisions: review them."));
         }
         Some(_) => lines.line("There is no test to suggest, so no file was written."),

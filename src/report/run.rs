@@ -29,17 +29,30 @@ impl Report for Run {
         match self.single() {
             Some(suite) if suite.about.language == Language::RuleGate && !errors.is_empty() => {
                 let about = &suite.about;
-                let files: Vec<_> = [("Fixture", &*about.path)].into_iter().chain(about.policies.as_deref().map(|it| ("Manifest", it))).collect();
-                return diagnostics::rulegate_errors(&mut screen.err, "The tests cannot be run.", &files, &errors);
+                let files: Vec<_> = [("Fixture", &*about.path)]
+                    .into_iter()
+                    .chain(about.policies.as_deref().map(|it| ("Manifest", it)))
+                    .collect();
+                return diagnostics::rulegate_errors(
+                    &mut screen.err,
+                    "The tests cannot be run.",
+                    &files,
+                    &errors,
+                );
             }
-            Some(suite) if suite.about.language == Language::RuleGate => rulegate_results(screen, suite),
+            Some(suite) if suite.about.language == Language::RuleGate => {
+                rulegate_results(screen, suite)
+            }
             _ => {
                 diagnostics::errors(&mut screen.err, errors.iter().copied());
                 results(screen, self);
             }
         }
         if self.selected() > 0 || errors.is_empty() {
-            self.coverage.iter().filter(|it| it.is_wanted).for_each(|it| coverage::gaps(screen, it));
+            self.coverage
+                .iter()
+                .filter(|it| it.is_wanted)
+                .for_each(|it| coverage::gaps(screen, it));
             summary(&mut screen.out, self);
         }
     }
@@ -70,11 +83,21 @@ impl Report for Run {
     }
 
     fn annotations(&self) -> Vec<Annotation> {
-        let failures = self.results().filter(|(_, result)| result.mismatch.is_some()).map(|(suite, result)| {
-            Annotation::new("error", Some(&suite.place(result)), &*suite.cases[result.case].id, failure::details(suite, result).plain())
-        });
+        let failures = self.results().filter(|(_, result)| result.mismatch.is_some()).map(
+            |(suite, result)| {
+                Annotation::new(
+                    "error",
+                    Some(&suite.place(result)),
+                    &*suite.cases[result.case].id,
+                    failure::details(suite, result).plain(),
+                )
+            },
+        );
         let gaps = self.coverage.iter().filter(|it| it.is_wanted).flat_map(coverage::annotations);
-        failures.chain(github::diagnostics(self.all_errors(), self.all_warnings())).chain(gaps).collect()
+        failures
+            .chain(github::diagnostics(self.all_errors(), self.all_warnings()))
+            .chain(gaps)
+            .collect()
     }
 
     fn junit(&self) -> Option<String> {
@@ -116,11 +139,15 @@ fn results(screen: &mut Screen, run: &Run) {
 
 /// A matrix gets one line, unless every cell is asked for.
 fn passes(lines: &mut Lines, suite: &SuiteRun, every_cell: bool) {
-    let matrix = |result: &TestResult| suite.cases[result.case].cell.as_ref().filter(|_| !every_cell).map(|cell| &cell.matrix);
+    let matrix = |result: &TestResult| {
+        suite.cases[result.case].cell.as_ref().filter(|_| !every_cell).map(|cell| &cell.matrix)
+    };
     for group in suite.results.chunk_by(|a, b| matrix(a).is_some() && matrix(a) == matrix(b)) {
         match matrix(&group[0]) {
             _ if group.iter().any(|result| result.mismatch.is_some()) => {}
-            Some(id) => lines.styled(GOOD, "PASS", format!(" {id} ({})", counted(group.len(), "cell"))),
+            Some(id) => {
+                lines.styled(GOOD, "PASS", format!(" {id} ({})", counted(group.len(), "cell")))
+            }
             None => lines.styled(GOOD, "PASS", format!(" {}", suite.cases[group[0].case].id)),
         }
     }
@@ -133,7 +160,8 @@ pub(super) fn failures(screen: &mut Screen, run: &Run) {
         let title = format!(" {} ({})", case.id, suite.place(result));
         // One crash of an engine fails a whole file of tests alike.
         let is_news = error.is_none() || std::mem::replace(&mut previous_error, error) != error;
-        let has_room = screen.verbosity == Verbosity::Verbose || screen.verbosity == Verbosity::Normal && explained < MOST_EXPLAINED;
+        let has_room = screen.verbosity == Verbosity::Verbose
+            || screen.verbosity == Verbosity::Normal && explained < MOST_EXPLAINED;
         if is_news && has_room {
             explained += 1;
             screen.out.gap();
@@ -149,15 +177,29 @@ fn summary(lines: &mut Lines, run: &Run) {
     lines.gap();
     let (selected, failed) = (run.selected(), run.failed());
     let broken = run.suites.iter().filter(|suite| !suite.errors.is_empty()).count();
-    let files = if run.is_single { String::new() } else { format!(" in {}", counted(run.suites.len() - broken, "file")) };
+    let files = if run.is_single {
+        String::new()
+    } else {
+        format!(" in {}", counted(run.suites.len() - broken, "file"))
+    };
     let trouble = match (broken, run.errors.len()) {
         (0, 0) => String::new(),
-        (0, errors) => format!(" There {} {}.", if errors == 1 { "was" } else { "were" }, counted(errors, "error")),
+        (0, errors) => format!(
+            " There {} {}.",
+            if errors == 1 { "was" } else { "were" },
+            counted(errors, "error")
+        ),
         (broken, _) => format!(" {} could not be run.", counted(broken, "file")),
     };
-    let counts = format!(" {} passed, {failed} failed, {selected} selected of {} total{files}.{trouble}", selected - failed, run.total());
+    let counts = format!(
+        " {} passed, {failed} failed, {selected} selected of {} total{files}.{trouble}",
+        selected - failed,
+        run.total()
+    );
     lines.styled(if failed == 0 && trouble.is_empty() { GOOD } else { BAD }, "Summary:", counts);
-    unchecked(run.unchecked()).into_iter().for_each(|what| lines.line(format!("Unchecked: {what}.")));
+    unchecked(run.unchecked())
+        .into_iter()
+        .for_each(|what| lines.line(format!("Unchecked: {what}.")));
     run.coverage.iter().filter(|it| it.is_wanted).for_each(|it| coverage::summary(lines, it));
 }
 
@@ -168,7 +210,11 @@ fn unchecked(counts: Unchecked) -> Vec<String> {
         (counts.rejected_parts, "the engine does not say which part of a request it rejects, in"),
         (counts.not_sent, "`forAll` is decided by the solver and not by the engine, in"),
     ];
-    kinds.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{what} {}", counted(*count, "test"))).collect()
+    kinds
+        .iter()
+        .filter(|(count, _)| *count > 0)
+        .map(|(count, what)| format!("{what} {}", counted(*count, "test")))
+        .collect()
 }
 
 fn suite_json(run: &Run, suite: &SuiteRun, errors: &[&Diagnostic]) -> Json {
@@ -192,7 +238,8 @@ fn suite_json(run: &Run, suite: &SuiteRun, errors: &[&Diagnostic]) -> Json {
 
 fn result_json(suite: &SuiteRun, result: &TestResult) -> Json {
     let (case, decision) = (&suite.cases[result.case], result.answer.as_ref().ok());
-    let (expected, actual) = (case.expect.reasons.names(), decision.map_or(&[][..], |decision| &decision.reasons));
+    let (expected, actual) =
+        (case.expect.reasons.names(), decision.map_or(&[][..], |decision| &decision.reasons));
     let is_cedar = suite.about.language == Language::Cedar;
     let mut test = json!({
         "id": case.id,
@@ -224,7 +271,14 @@ fn result_json(suite: &SuiteRun, result: &TestResult) -> Json {
     json::extend(&mut test, more);
     if result.mismatch.is_some() {
         test["message"] = failure::details(suite, result).plain().trim_end().into();
-        test["errors"] = json::diagnostics(result.answer.as_ref().err().into_iter().chain(decision.into_iter().flat_map(|it| &it.objections)));
+        test["errors"] = json::diagnostics(
+            result
+                .answer
+                .as_ref()
+                .err()
+                .into_iter()
+                .chain(decision.into_iter().flat_map(|it| &it.objections)),
+        );
         test["counterexample"] = counterexample.and_then(|witness| witness.as_test.clone()).into();
     }
     if let Some(Explanation::Policies(notes)) = result.explanation.as_deref() {

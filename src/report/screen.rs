@@ -37,7 +37,12 @@ impl Lines {
 
     /// A line that starts with some styled text.
     pub(super) fn styled(&mut self, style: Style, head: impl AsRef<str>, rest: impl AsRef<str>) {
-        let _ = writeln!(self.0, "{style}{}{style:#}{}", visible(head.as_ref()), visible(rest.as_ref()));
+        let _ = writeln!(
+            self.0,
+            "{style}{}{style:#}{}",
+            visible(head.as_ref()),
+            visible(rest.as_ref())
+        );
     }
 
     /// Separates what follows from what came before, if anything did.
@@ -65,6 +70,8 @@ pub(super) fn visible(text: &str) -> Cow<'_, str> {
     if !text.contains(is_hidden) {
         return Cow::Borrowed(text);
     }
-    let spell = |letter: char| if is_hidden(letter) { letter.escape_default().to_string() } else { letter.to_string() };
+    let spell = |letter: char| {
+        if is_hidden(letter) { letter.escape_default().to_string() } else { letter.to_string() }
+    };
     Cow::Owned(text.chars().map(spell).collect())
 }

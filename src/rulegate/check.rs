@@ -74,7 +74,12 @@ impl<'d> At<'_, 'd> {
         }
     }
 
-    pub(super) fn diagnostic(&self, category: Category, code: String, message: impl Into<String>) -> Diagnostic {
+    pub(super) fn diagnostic(
+        &self,
+        category: Category,
+        code: String,
+        message: impl Into<String>,
+    ) -> Diagnostic {
         let mut diagnostic = Diagnostic::new(category, code, message).at(self.near.place());
         diagnostic.path = Some(self.path());
         diagnostic
@@ -105,7 +110,12 @@ impl Check {
         self.errors.push(at.diagnostic(self.category, code, message));
     }
 
-    pub(super) fn fail<T>(&mut self, at: &At<'_, '_>, code: &str, message: impl Into<String>) -> Option<T> {
+    pub(super) fn fail<T>(
+        &mut self,
+        at: &At<'_, '_>,
+        code: &str,
+        message: impl Into<String>,
+    ) -> Option<T> {
         self.error(at, code, message);
         None
     }
@@ -144,13 +154,23 @@ impl Check {
         parse(self.filled(at, stem)?).or_else(|| self.invalid(at, stem, syntax))
     }
 
-    pub(super) fn token<T: Copy>(&mut self, at: &At<'_, '_>, stem: &str, tokens: &[(&str, T)]) -> Option<T> {
+    pub(super) fn token<T: Copy>(
+        &mut self,
+        at: &At<'_, '_>,
+        stem: &str,
+        tokens: &[(&str, T)],
+    ) -> Option<T> {
         self.filled(at, stem)?;
         self.given_token(at, stem, tokens)
     }
 
     /// Reports `STEM_INVALID` unless one of the tokens is here.
-    pub(super) fn given_token<T: Copy>(&mut self, at: &At<'_, '_>, stem: &str, tokens: &[(&str, T)]) -> Option<T> {
+    pub(super) fn given_token<T: Copy>(
+        &mut self,
+        at: &At<'_, '_>,
+        stem: &str,
+        tokens: &[(&str, T)],
+    ) -> Option<T> {
         let text = at.text().unwrap_or_default();
         token(tokens, text).or_else(|| {
             let names = || tokens.iter().map(|(name, _)| *name);
@@ -170,7 +190,11 @@ impl Check {
     pub(super) fn scalar(&mut self, at: &At<'_, '_>, kind: Scalar) -> Result<Value, &'static str> {
         let text = at.text().ok_or("expected a single value that is not null")?;
         if kind.rounds(text) {
-            self.warn(at, "NUMBER_ROUNDED", "this number has more digits than RuleGate keeps, so it is rounded");
+            self.warn(
+                at,
+                "NUMBER_ROUNDED",
+                "this number has more digits than RuleGate keeps, so it is rounded",
+            );
         }
         if self.category == Category::Fixture { kind.read_loosely(text) } else { kind.read(text) }
     }

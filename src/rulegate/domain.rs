@@ -38,11 +38,15 @@ pub(super) fn groups(leaves: &[&Leaf]) -> Vec<usize> {
     // `None` is the clock.
     let mut first_reader: HashMap<Option<&Attribute>, usize> = HashMap::default();
     for (index, leaf) in leaves.iter().enumerate() {
-        let clock = matches!(leaf, Leaf::TimeWindow { .. } | Leaf::DateTimeWindow { .. }).then_some(None);
+        let clock =
+            matches!(leaf, Leaf::TimeWindow { .. } | Leaf::DateTimeWindow { .. }).then_some(None);
         for read in leaf.attributes().into_iter().filter(Option::is_some).chain(clock) {
             let (joined, own) = (groups[*first_reader.entry(read).or_insert(index)], groups[index]);
             if joined != own {
-                groups[..=index].iter_mut().filter(|group| **group == own).for_each(|group| *group = joined);
+                groups[..=index]
+                    .iter_mut()
+                    .filter(|group| **group == own)
+                    .for_each(|group| *group = joined);
             }
         }
     }
@@ -52,35 +56,48 @@ pub(super) fn groups(leaves: &[&Leaf]) -> Vec<usize> {
 pub(super) fn choices(all: &[&Leaf], members: Vec<usize>, base: &Request) -> Choices {
     let leaves: Vec<&Leaf> = members.iter().map(|index| all[*index]).collect();
     let (axes, mut complete) = match leaves[0] {
-        Leaf::Role(name) => (vec![vec![Setting::Role(name.clone(), !base.roles.contains(name))]], true),
-        Leaf::Permission(name) => (vec![vec![Setting::Permission(name.clone(), !base.permissions.contains(name))]], true),
+        Leaf::Role(name) => {
+            (vec![vec![Setting::Role(name.clone(), !base.roles.contains(name))]], true)
+        }
+        Leaf::Permission(name) => {
+            (vec![vec![Setting::Permission(name.clone(), !base.permissions.contains(name))]], true)
+        }
         Leaf::TimeWindow { .. } | Leaf::DateTimeWindow { .. } => moments(&leaves),
         Leaf::Compare { .. } | Leaf::ContextAge { .. } => attribute_values(&leaves, base),
     };
-    let longest = (1..=MOST_TRIES).take_while(|length| length.saturating_pow(axes.len() as u32) <= MOST_TRIES).count();
+    let longest = (1..=MOST_TRIES)
+        .take_while(|length| length.saturating_pow(axes.len() as u32) <= MOST_TRIES)
+        .count();
     let mut tries: Vec<Vec<&Setting>> = vec![Vec::new()];
     for axis in &axes {
         complete &= axis.len() < longest;
         let axis = &axis[..axis.len().min(longest.max(3) - 1)];
-        let extended = tries.iter().flat_map(|earlier| axis.iter().map(move |next| [earlier.as_slice(), &[next]].concat()));
+        let extended = tries.iter().flat_map(|earlier| {
+            axis.iter().map(move |next| [earlier.as_slice(), &[next]].concat())
+        });
         tries.extend(extended.take(MOST_TRIES.saturating_sub(tries.len())).collect::<Vec<_>>());
     }
     // Fewest changes first, except that well-formed requests go before odd ones.
-    tries.sort_by_key(|settings| (settings.iter().filter(|setting| setting.is_odd(&axes)).count(), settings.len()));
+    tries.sort_by_key(|settings| {
+        (settings.iter().filter(|setting| setting.is_odd(&axes)).count(), settings.len())
+    });
     let mut seen = HashSet::default();
     let options = tries.into_iter().filter_map(|settings| {
         let request = apply(base, settings.iter().copied());
-        let outcomes: Vec<Outcome> = leaves.iter().map(|leaf| leaf.decide(&request).outcome).collect();
+        let outcomes: Vec<Outcome> =
+            leaves.iter().map(|leaf| leaf.decide(&request).outcome).collect();
         seen.insert(outcomes.clone()).then(|| (outcomes, settings.into_iter().cloned().collect()))
     });
     Choices { options: options.collect(), leaves: members, complete }
 }
 
 fn attribute_values(leaves: &[&Leaf], base: &Request) -> (Vec<Vec<Setting>>, bool) {
-    let mut attributes: Vec<&Attribute> = leaves.iter().flat_map(|leaf| leaf.attributes()).flatten().collect();
+    let mut attributes: Vec<&Attribute> =
+        leaves.iter().flat_map(|leaf| leaf.attributes()).flatten().collect();
     attributes.sort();
     attributes.dedup();
-    let present: Vec<&Value> = attributes.iter().filter_map(|attribute| base.attribute(attribute)).collect();
+    let present: Vec<&Value> =
+        attributes.iter().filter_map(|attribute| base.attribute(attribute)).collect();
     let (values, mut complete) = samples::values(leaves, attributes.len(), &present);
     let mut axis = |attribute: &&Attribute| {
         let mut ages = Vec::new();
@@ -88,14 +105,23 @@ fn attribute_values(leaves: &[&Leaf], base: &Request) -> (Vec<Vec<Setting>>, boo
             if let Leaf::ContextAge { stamp, maximum } = leaf
                 && stamp == *attribute
             {
-                ages.extend([*maximum, maximum.saturating_add(SECOND), maximum.saturating_add(1), -MINUTE]);
+                ages.extend([
+                    *maximum,
+                    maximum.saturating_add(SECOND),
+                    maximum.saturating_add(1),
+                    -MINUTE,
+                ]);
             }
         }
         // A stamp that is also compared ties this group to the clock.
-        complete &= ages.is_empty() || leaves.iter().all(|leaf| matches!(leaf, Leaf::ContextAge { .. }));
+        complete &=
+            ages.is_empty() || leaves.iter().all(|leaf| matches!(leaf, Leaf::ContextAge { .. }));
         complete &= ages.iter().all(|age| base.now.plus(-age).is_some());
         let ages = ages.into_iter().map(|age| Setting::Age((*attribute).clone(), age));
-        ages.chain(values.iter().map(|value| Setting::Attribute((*attribute).clone(), value.clone()))).collect()
+        ages.chain(
+            values.iter().map(|value| Setting::Attribute((*attribute).clone(), value.clone())),
+        )
+        .collect()
     };
     (attributes.iter().map(&mut axis).collect(), complete)
 }
@@ -105,26 +131,43 @@ fn moments(leaves: &[&Leaf]) -> (Vec<Vec<Setting>>, bool) {
     let (mut dates, mut clock_edges) = (Vec::new(), Vec::new());
     for leaf in leaves {
         match leaf {
-            Leaf::DateTimeWindow { starts, ends } => dates.extend(starts.iter().chain(ends).copied()),
-            Leaf::TimeWindow { start, end, zone, .. } => clock_edges.extend([(zone, *start), (zone, *end)]),
+            Leaf::DateTimeWindow { starts, ends } => {
+                dates.extend(starts.iter().chain(ends).copied())
+            }
+            Leaf::TimeWindow { start, end, zone, .. } => {
+                clock_edges.extend([(zone, *start), (zone, *end)])
+            }
             _ => {}
         }
     }
     let mut edges = Vec::new();
     // Half a year on, zones may be a different distance apart.
-    for anchor in [Instant::ORDINARY].into_iter().chain(Instant::ORDINARY.plus(182 * DAY)).chain(dates.iter().copied()) {
+    for anchor in [Instant::ORDINARY]
+        .into_iter()
+        .chain(Instant::ORDINARY.plus(182 * DAY))
+        .chain(dates.iter().copied())
+    {
         for day in (0..8).chain(-8..0).filter_map(|days| anchor.plus(days * DAY)) {
-            edges.extend(clock_edges.iter().filter_map(|(zone, edge)| day.plus(edge - day.on_the_wall(zone).1)));
+            edges.extend(
+                clock_edges
+                    .iter()
+                    .filter_map(|(zone, edge)| day.plus(edge - day.on_the_wall(zone).1)),
+            );
         }
     }
     let one_zone = clock_edges.windows(2).all(|pair| pair[0].0 == pair[1].0);
     let complete = clock_edges.is_empty() || dates.is_empty() && one_zone;
     edges.extend(dates);
-    let moments = [0, -SECOND, -1].into_iter().flat_map(|step| edges.iter().filter_map(move |edge| edge.plus(step)));
+    let moments = [0, -SECOND, -1]
+        .into_iter()
+        .flat_map(|step| edges.iter().filter_map(move |edge| edge.plus(step)));
     (vec![moments.map(Setting::Now).collect()], complete)
 }
 
-pub(super) fn apply<'s>(base: &Request, settings: impl IntoIterator<Item = &'s Setting> + Clone) -> Request {
+pub(super) fn apply<'s>(
+    base: &Request,
+    settings: impl IntoIterator<Item = &'s Setting> + Clone,
+) -> Request {
     let mut request = base.clone();
     for setting in settings.clone() {
         if let Setting::Now(now) = setting {
@@ -134,14 +177,20 @@ pub(super) fn apply<'s>(base: &Request, settings: impl IntoIterator<Item = &'s S
     for setting in settings {
         let (attribute, value) = match setting {
             Setting::Role(name, held) | Setting::Permission(name, held) => {
-                let names = if matches!(setting, Setting::Role(..)) { &mut request.roles } else { &mut request.permissions };
+                let names = if matches!(setting, Setting::Role(..)) {
+                    &mut request.roles
+                } else {
+                    &mut request.permissions
+                };
                 names.retain(|other| other != name);
                 names.extend(held.then(|| name.clone()));
                 continue;
             }
             Setting::Now(_) => continue,
             Setting::Attribute(attribute, value) => (attribute, value.clone()),
-            Setting::Age(attribute, age) => (attribute, request.now.plus(-age).map(Value::DateTime)),
+            Setting::Age(attribute, age) => {
+                (attribute, request.now.plus(-age).map(Value::DateTime))
+            }
         };
         request.attributes.retain(|(other, _)| other != attribute);
         request.attributes.extend(value.map(|value| (attribute.clone(), value)));
@@ -152,8 +201,10 @@ pub(super) fn apply<'s>(base: &Request, settings: impl IntoIterator<Item = &'s S
 /// Sets the evaluation time, and keeps the time stamps as old as they were.
 fn move_clock(request: &mut Request, now: Instant) {
     for (attribute, value) in &mut request.attributes {
-        let is_stamp = matches!(&*attribute.name, "authenticationTime" | "multiFactorAuthenticationTime");
-        if let (Holder::Context, true, Value::DateTime(stamp)) = (attribute.holder, is_stamp, value) {
+        let is_stamp =
+            matches!(&*attribute.name, "authenticationTime" | "multiFactorAuthenticationTime");
+        if let (Holder::Context, true, Value::DateTime(stamp)) = (attribute.holder, is_stamp, value)
+        {
             *stamp = stamp.plus(now.since(request.now)).unwrap_or(*stamp);
         }
     }
@@ -165,7 +216,9 @@ impl Setting {
     fn is_odd(&self, axes: &[Vec<Self>]) -> bool {
         match (self, axes.first().and_then(|axis| axis.first())) {
             (Self::Attribute(_, Some(value)), Some(Self::Attribute(_, Some(usual)))) => {
-                value.scalar().is_some() && usual.scalar().is_some() && value.scalar() != usual.scalar()
+                value.scalar().is_some()
+                    && usual.scalar().is_some()
+                    && value.scalar() != usual.scalar()
             }
             _ => matches!(self, Self::Attribute(..)),
         }
@@ -179,8 +232,12 @@ impl Setting {
             Self::Attribute(attribute, value) => {
                 (attribute.to_string(), value.as_ref().map_or("missing".into(), Value::to_string))
             }
-            Self::Age(attribute, age) if *age < 0 => (attribute.to_string(), "in the future".into()),
-            Self::Age(attribute, age) => (attribute.to_string(), format!("{} ago", time::age_text(*age))),
+            Self::Age(attribute, age) if *age < 0 => {
+                (attribute.to_string(), "in the future".into())
+            }
+            Self::Age(attribute, age) => {
+                (attribute.to_string(), format!("{} ago", time::age_text(*age)))
+            }
             Self::Now(now) => ("evaluationTime".into(), now.to_string()),
         };
         Fact { name, value, private: false }

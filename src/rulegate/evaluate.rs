@@ -47,7 +47,11 @@ impl Requirement {
     }
 
     /// Decides, and shows each requirement that is evaluated to `observer`, children first.
-    pub(super) fn observe(&self, request: &Request, observer: &mut impl FnMut(&Self, Verdict)) -> Verdict {
+    pub(super) fn observe(
+        &self,
+        request: &Request,
+        observer: &mut impl FnMut(&Self, Verdict),
+    ) -> Verdict {
         let verdict = match &self.kind {
             Kind::Leaf(leaf) => leaf.decide(request),
             Kind::Not(child) => match child.observe(request, observer) {
@@ -88,7 +92,8 @@ impl Requirement {
                 outcome: verdict.outcome,
                 codes: verdict.codes(),
                 values: values.collect(),
-                attributes: attributes.map(|read| read.map(|it| (spelling(HOLDERS, it.holder), it.name.clone()))),
+                attributes: attributes
+                    .map(|read| read.map(|it| (spelling(HOLDERS, it.holder), it.name.clone()))),
                 children: finished.drain(outside..).map(|(_, child)| child).collect(),
             };
             finished.push((requirement.span.start, note));
@@ -108,9 +113,11 @@ impl Leaf {
                     (None, _) if *operator == Operator::NotExists => ALLOW,
                     (None, _) | (_, Some(None)) => NOT_FOUND,
                     (Some(value), None) => unary(*operator, value),
-                    (Some(left), Some(Some(right))) => {
-                        binary(&left.folded_if(*ignore_case), *operator, &right.folded_if(*ignore_case))
-                    }
+                    (Some(left), Some(Some(right))) => binary(
+                        &left.folded_if(*ignore_case),
+                        *operator,
+                        &right.folded_if(*ignore_case),
+                    ),
                 }
             }
             Self::TimeWindow { days, start, end, zone } => {
@@ -121,8 +128,9 @@ impl Leaf {
                     days[day] && time >= *start || days[(day + 6) % 7] && time < *end
                 })
             }
-            Self::DateTimeWindow { starts, ends } => OUTSIDE_DATES
-                .unless(starts.is_none_or(|start| start <= now) && ends.is_none_or(|end| now < end)),
+            Self::DateTimeWindow { starts, ends } => OUTSIDE_DATES.unless(
+                starts.is_none_or(|start| start <= now) && ends.is_none_or(|end| now < end),
+            ),
             Self::ContextAge { stamp, maximum } => match request.attribute(stamp) {
                 None => NOT_FOUND,
                 Some(Value::DateTime(stamp)) if *stamp > now => IN_FUTURE,
@@ -162,21 +170,31 @@ fn binary(left: &Value, operator: Operator, right: &Value) -> Verdict {
     NOT_SATISFIED.unless(match (operator, left, right) {
         (Op::Contains, String(text), String(part)) => text.contains(part.as_str()),
         (Op::Contains, String(_), _) => return TYPE_MISMATCH,
-        (Op::Contains, _, Collection(_)) | (Op::In | Op::NotIn, Collection(_), _) => return NOT_SUPPORTED,
-        (Op::Contains, Collection(elements), wanted) | (Op::In | Op::NotIn, wanted, Collection(elements)) => {
+        (Op::Contains, _, Collection(_)) | (Op::In | Op::NotIn, Collection(_), _) => {
+            return NOT_SUPPORTED;
+        }
+        (Op::Contains, Collection(elements), wanted)
+        | (Op::In | Op::NotIn, wanted, Collection(elements)) => {
             if holds_other_kind(elements, wanted) {
                 return TYPE_MISMATCH;
             }
             elements.contains(wanted) != (operator == Op::NotIn)
         }
-        (Op::ContainsAny | Op::Intersects | Op::ContainsAll, Collection(held), Collection(wanted)) => {
+        (
+            Op::ContainsAny | Op::Intersects | Op::ContainsAll,
+            Collection(held),
+            Collection(wanted),
+        ) => {
             if wanted.first().is_some_and(|first| holds_other_kind(held, first)) {
                 return TYPE_MISMATCH;
             }
             let mut found = wanted.iter().map(|element| held.contains(element));
             if operator == Op::ContainsAll { found.all(|is| is) } else { found.any(|is| is) }
         }
-        (Op::Contains | Op::In | Op::NotIn | Op::ContainsAny | Op::Intersects | Op::ContainsAll, ..) => {
+        (
+            Op::Contains | Op::In | Op::NotIn | Op::ContainsAny | Op::Intersects | Op::ContainsAll,
+            ..,
+        ) => {
             return NOT_SUPPORTED;
         }
         _ if left.scalar() != right.scalar() => return TYPE_MISMATCH,
@@ -205,7 +223,10 @@ impl Verdict {
     /// The failures of both, where one with the outcome `stronger` prevails.
     fn joined(self, other: Self, stronger: Outcome) -> Self {
         let keep = self.outcome == stronger || other.outcome == Outcome::Allow;
-        Self { outcome: if keep { self.outcome } else { other.outcome }, codes: self.codes | other.codes }
+        Self {
+            outcome: if keep { self.outcome } else { other.outcome },
+            codes: self.codes | other.codes,
+        }
     }
 
     pub(super) fn codes(self) -> Vec<Name> {

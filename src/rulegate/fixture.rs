@@ -16,8 +16,11 @@ use crate::model::{Case, Expectation, Outcome, Reasons};
 
 pub(super) const MOST_TESTS: usize = 10_000;
 
-const OUTCOMES: &[(&str, Outcome)] =
-    &[("allow", Outcome::Allow), ("deny", Outcome::Deny), ("indeterminate", Outcome::Indeterminate)];
+const OUTCOMES: &[(&str, Outcome)] = &[
+    ("allow", Outcome::Allow),
+    ("deny", Outcome::Deny),
+    ("indeterminate", Outcome::Indeterminate),
+];
 
 /// A fixture's errors all share one code, so they have no stem.
 const NO_STEM: &str = "";
@@ -33,8 +36,12 @@ pub(super) struct Fixture {
 pub(crate) fn unreadable(path: &Path, cause: Result<SyntaxError, ReadError>) -> Diagnostic {
     let (code, mut diagnostic) = match cause {
         Ok(syntax) => ("RGTEST_INVALID_YAML", syntax.about(Category::Fixture, "")),
-        Err(error @ ReadError::NotFound) => ("RGTEST_FILE_NOT_FOUND", error.about(Category::Fixture, path)),
-        Err(error @ ReadError::Encoding(..)) => ("RGTEST_INVALID_YAML", error.about(Category::Fixture, path)),
+        Err(error @ ReadError::NotFound) => {
+            ("RGTEST_FILE_NOT_FOUND", error.about(Category::Fixture, path))
+        }
+        Err(error @ ReadError::Encoding(..)) => {
+            ("RGTEST_INVALID_YAML", error.about(Category::Fixture, path))
+        }
         Err(error) => ("RGTEST_FILE_READ_FAILED", error.about(Category::Fixture, path)),
     };
     diagnostic.code = code.into();
@@ -55,29 +62,39 @@ pub(super) fn read(document: &Document) -> Result<Fixture, Vec<Diagnostic>> {
 
 fn check_yaml(document: &Document) -> Result<(), Diagnostic> {
     let source = &document.source;
-    let error = |code, message| Err(Diagnostic::new(Category::Fixture, code, message).in_file(&source.path));
+    let error = |code, message| {
+        Err(Diagnostic::new(Category::Fixture, code, message).in_file(&source.path))
+    };
     if source.text.trim().is_empty() {
         return error("RGTEST_EMPTY_CONTENT", "the fixture is empty");
     }
     if let Some(offset) = document.first_tag_but_str {
-        let message = "a fixture cannot use YAML tags; put quotes around a value that starts with `!`".to_owned();
-        return Err(unreadable(&source.path, Ok(SyntaxError { place: source.place(offset), message, past_limit: false })));
+        let message =
+            "a fixture cannot use YAML tags; put quotes around a value that starts with `!`"
+                .to_owned();
+        return Err(unreadable(
+            &source.path,
+            Ok(SyntaxError { place: source.place(offset), message, past_limit: false }),
+        ));
     }
     if document.root().kind() == Kind::Null {
         return error("RGTEST_INVALID_FIXTURE", "the fixture holds no settings and no tests");
     }
-    shape::check(document.root(), &shape::FIXTURE).map_err(|cause| unreadable(&source.path, Ok(cause)))
+    shape::check(document.root(), &shape::FIXTURE)
+        .map_err(|cause| unreadable(&source.path, Ok(cause)))
 }
 
 fn read_tests(document: &Document) -> Result<Fixture, Vec<Diagnostic>> {
     let root = At::root(document.root());
     let mut check = Check::fixture();
     manifest::check_version(&mut check, &root);
-    let manifest = manifest_path(document)
-        .or_else(|| check.fail(&root.key("manifest"), NO_STEM, "`manifest` must be the path of a manifest"));
+    let manifest = manifest_path(document).or_else(|| {
+        check.fail(&root.key("manifest"), NO_STEM, "`manifest` must be the path of a manifest")
+    });
     let tests = root.key("tests");
     let mut ids = HashSet::default();
-    let is_repeat = |at: &At<'_, '_>| at.key("id").filled().is_some_and(|id| !ids.insert(SmolStr::new(id)));
+    let is_repeat =
+        |at: &At<'_, '_>| at.key("id").filled().is_some_and(|id| !ids.insert(SmolStr::new(id)));
     let mut items: Vec<_> = tests.items().collect();
     if !(1..=MOST_TESTS).contains(&items.len()) {
         check.error(&tests, NO_STEM, format!("`tests` must list from 1 to {MOST_TESTS} tests"));
@@ -88,7 +105,8 @@ fn read_tests(document: &Document) -> Result<Fixture, Vec<Diagnostic>> {
         let mut check = Check::fixture();
         (test(&mut check, at, is_repeat), check)
     });
-    let (mut cases, mut requests) = (Vec::with_capacity(items.len()), Vec::with_capacity(items.len()));
+    let (mut cases, mut requests) =
+        (Vec::with_capacity(items.len()), Vec::with_capacity(items.len()));
     for (test, own) in read.collect::<Vec<_>>() {
         check.errors.extend(own.errors);
         check.warnings.extend(own.warnings);
@@ -98,7 +116,9 @@ fn read_tests(document: &Document) -> Result<Fixture, Vec<Diagnostic>> {
         }
     }
     match manifest {
-        Some(manifest) if check.errors.is_empty() => Ok(Fixture { manifest, cases, requests, warnings: check.warnings }),
+        Some(manifest) if check.errors.is_empty() => {
+            Ok(Fixture { manifest, cases, requests, warnings: check.warnings })
+        }
         _ => Err(check.errors),
     }
 }
@@ -144,7 +164,8 @@ fn request(check: &mut Check, at: &At<'_, '_>) -> Option<Request> {
     let action = check.filled(&at.key("action"), NO_STEM);
     let context = at.key("context");
     check.present(&context, NO_STEM)?;
-    let now = check.parsed(&context.key("evaluationTime"), NO_STEM, Instant::parse, Instant::SYNTAX);
+    let now =
+        check.parsed(&context.key("evaluationTime"), NO_STEM, Instant::parse, Instant::SYNTAX);
     read_attributes(check, &context, Holder::Context, &mut attributes);
     let ((subject, roles, permissions), (kind, resource)) = (subject?, resource?);
     Some(Request {
@@ -166,7 +187,8 @@ fn expectation(check: &mut Check, at: &At<'_, '_>) -> Option<Expectation> {
     if outcome == Some(Outcome::Allow) && !codes.is_empty() && check.errors.len() == errors_before {
         check.error(&listed, NO_STEM, "an allowed request has no failure codes");
     }
-    let reasons = if listed.is_absent() { Reasons::Unchecked } else { Reasons::Exactly(Reasons::set(codes)) };
+    let reasons =
+        if listed.is_absent() { Reasons::Unchecked } else { Reasons::Exactly(Reasons::set(codes)) };
     Some(Expectation { reasons, ..Expectation::of(outcome?) })
 }
 
@@ -175,7 +197,11 @@ fn names(check: &mut Check, list: &At<'_, '_>) -> Vec<SmolStr> {
     list.items().filter_map(|at| new_name(check, &at, &mut seen)).collect()
 }
 
-fn new_name<'d>(check: &mut Check, at: &At<'_, 'd>, seen: &mut HashSet<&'d str>) -> Option<SmolStr> {
+fn new_name<'d>(
+    check: &mut Check,
+    at: &At<'_, 'd>,
+    seen: &mut HashSet<&'d str>,
+) -> Option<SmolStr> {
     let name = check.filled(at, NO_STEM)?;
     if !seen.insert(name) {
         check.error(at, NO_STEM, "this repeats an earlier entry of the list");
@@ -183,7 +209,12 @@ fn new_name<'d>(check: &mut Check, at: &At<'_, 'd>, seen: &mut HashSet<&'d str>)
     Some(name.into())
 }
 
-fn read_attributes(check: &mut Check, owner: &At<'_, '_>, holder: Holder, all: &mut Vec<(Attribute, Value)>) {
+fn read_attributes(
+    check: &mut Check,
+    owner: &At<'_, '_>,
+    holder: Holder,
+    all: &mut Vec<(Attribute, Value)>,
+) {
     let mut seen = HashSet::default();
     for at in owner.key("attributes").items() {
         if check.present(&at, NO_STEM).is_some() {
@@ -205,10 +236,16 @@ fn value(check: &mut Check, at: &At<'_, '_>) -> Option<Value> {
         },
         (ValueType::One(_), ..) => "this `valueType` needs `value`, and no `values`",
         (ValueType::Many(_), true, false) if many.items().count() > MOST_ELEMENTS => {
-            return check.fail(&many, NO_STEM, format!("a collection may have {MOST_ELEMENTS} elements"));
+            return check.fail(
+                &many,
+                NO_STEM,
+                format!("a collection may have {MOST_ELEMENTS} elements"),
+            );
         }
         (ValueType::Many(kind), true, false) => {
-            let element = |item: At<'_, '_>| check.scalar(&item, kind).map_or_else(|why| check.fail(&item, NO_STEM, why), Some);
+            let element = |item: At<'_, '_>| {
+                check.scalar(&item, kind).map_or_else(|why| check.fail(&item, NO_STEM, why), Some)
+            };
             return many.items().map(element).collect::<Option<_>>().map(Value::Collection);
         }
         (ValueType::Many(_), ..) => "this `valueType` needs `values`, and no `value`",

@@ -42,7 +42,11 @@ fn attribute(check: &mut Check, at: &At<'_, '_>) -> Option<Leaf> {
     if operator.is_some_and(Operator::is_unary) {
         let (declared, value) = (at.key("valueType"), at.key("value"));
         if !declared.is_absent() {
-            check.error(&declared, "ATTRIBUTE_VALUE_TYPE_NOT_ALLOWED", "this operator takes no `valueType`");
+            check.error(
+                &declared,
+                "ATTRIBUTE_VALUE_TYPE_NOT_ALLOWED",
+                "this operator takes no `valueType`",
+            );
         }
         if value.written.is_some() {
             check.error(&value, "ATTRIBUTE_VALUE_NOT_ALLOWED", "this operator takes no `value`");
@@ -50,12 +54,14 @@ fn attribute(check: &mut Check, at: &At<'_, '_>) -> Option<Leaf> {
     } else {
         let (declared, value) = literal(check, at, "ATTRIBUTE");
         (value_type, right) = (declared, value.map(Some));
-        if declared.is_some() && operator.is_some_and(|operator| !operator.accepts(None, declared)) {
+        if declared.is_some() && operator.is_some_and(|operator| !operator.accepts(None, declared))
+        {
             let message = "this operator does not take a value of this `valueType`";
             check.error(&at.key("operator"), "ATTRIBUTE_OPERATOR_VALUE_TYPE_INVALID", message);
         }
     }
-    let allowed = operator.is_none_or(|operator| operator.is_textual() && value_type.is_some_and(is_textual));
+    let allowed =
+        operator.is_none_or(|operator| operator.is_textual() && value_type.is_some_and(is_textual));
     let ignore_case = string_comparison(check, at, "ATTRIBUTE", allowed)?;
     Some(Leaf::Compare { left: left?, operator: operator?, right: right?, ignore_case })
 }
@@ -66,19 +72,31 @@ fn comparison(check: &mut Check, at: &At<'_, '_>) -> Option<Leaf> {
     let right = operand(check, &at.key("right"), "ATTRIBUTE_COMPARISON_RIGHT");
     let operator_at = at.key("operator");
     let operator = match check.token(&operator_at, "ATTRIBUTE_COMPARISON_OPERATOR", OPERATORS) {
-        Some(operator) if operator.is_unary() => {
-            check.fail(&operator_at, &format!("{STEM}_OPERATOR_NOT_BINARY"), "this operator does not compare two operands")
-        }
+        Some(operator) if operator.is_unary() => check.fail(
+            &operator_at,
+            &format!("{STEM}_OPERATOR_NOT_BINARY"),
+            "this operator does not compare two operands",
+        ),
         binary => binary,
     };
     let types = [&left, &right].map(|side| side.as_ref().and_then(|usable| usable.literal_type));
-    if left.is_some() && right.is_some() && operator.is_some_and(|it| !it.accepts(types[0], types[1])) {
+    if left.is_some()
+        && right.is_some()
+        && operator.is_some_and(|it| !it.accepts(types[0], types[1]))
+    {
         let message = "this operator does not take operands of these types";
         check.error(&operator_at, &format!("{STEM}_OPERAND_TYPE_INCOMPATIBLE"), message);
     }
-    let allowed = operator.is_none_or(|operator| operator.is_textual() && types.into_iter().flatten().all(is_textual));
+    let allowed = operator.is_none_or(|operator| {
+        operator.is_textual() && types.into_iter().flatten().all(is_textual)
+    });
     let ignore_case = string_comparison(check, at, STEM, allowed)?;
-    Some(Leaf::Compare { left: left?.operand?, operator: operator?, right: Some(right?.operand?), ignore_case })
+    Some(Leaf::Compare {
+        left: left?.operand?,
+        operator: operator?,
+        right: Some(right?.operand?),
+        ignore_case,
+    })
 }
 
 /// An operand whose type can be checked against the operator, even if it has other errors.
@@ -112,7 +130,9 @@ fn context(check: &mut Check, at: &At<'_, '_>) -> Option<Leaf> {
     if let (Some(property), Some(operator), Some(value_type)) = (property, operator, value_type) {
         let fits = match operator {
             Equal | NotEqual => value_type == ValueType::One(property),
-            Contains | StartsWith | EndsWith => property == Scalar::String && value_type == ValueType::One(property),
+            Contains | StartsWith | EndsWith => {
+                property == Scalar::String && value_type == ValueType::One(property)
+            }
             In | NotIn => property == Scalar::String && value_type == ValueType::Many(property),
             _ => false,
         };
@@ -125,7 +145,8 @@ fn context(check: &mut Check, at: &At<'_, '_>) -> Option<Leaf> {
         && operator.is_some_and(Operator::is_textual)
         && value_type.is_some_and(is_textual);
     let ignore_case = string_comparison(check, at, "CONTEXT", allowed)?;
-    let left = Operand::Attribute(Attribute { holder: Holder::Context, name: property_at.text()?.into() });
+    let left =
+        Operand::Attribute(Attribute { holder: Holder::Context, name: property_at.text()?.into() });
     Some(Leaf::Compare { left, operator: operator?, right: Some(value?), ignore_case })
 }
 
@@ -139,16 +160,27 @@ fn literal(check: &mut Check, at: &At<'_, '_>, stem: &str) -> (Option<ValueType>
     let value_type = check.token(&at.key("valueType"), &format!("{stem}_VALUE_TYPE"), VALUE_TYPES);
     let at = at.key("value");
     let value = match (at.written.map(Node::kind), value_type) {
-        (None, _) => return (value_type, check.fail(&at, &format!("{stem}_VALUE_REQUIRED"), "`value` is missing")),
+        (None, _) => {
+            return (
+                value_type,
+                check.fail(&at, &format!("{stem}_VALUE_REQUIRED"), "`value` is missing"),
+            );
+        }
         (_, None) => return (None, None),
         (Some(Kind::Null), Some(ValueType::One(Scalar::Null))) => Ok(Value::Null),
         (_, Some(ValueType::One(kind))) => check.scalar(&at, kind),
         (Some(Kind::List), Some(ValueType::Many(kind))) if at.items().count() <= MOST_ELEMENTS => {
-            at.items().map(|item| check.scalar(&item, kind)).collect::<Result<_, _>>().map(Value::Collection)
+            at.items()
+                .map(|item| check.scalar(&item, kind))
+                .collect::<Result<_, _>>()
+                .map(Value::Collection)
         }
         _ => Err("a collection is a list of at most 256 values"),
     };
-    let operand = value.map_or_else(|why| check.invalid(&at, &format!("{stem}_VALUE"), why), |it| Some(Operand::Literal(it)));
+    let operand = value.map_or_else(
+        |why| check.invalid(&at, &format!("{stem}_VALUE"), why),
+        |it| Some(Operand::Literal(it)),
+    );
     (value_type, operand)
 }
 
@@ -157,7 +189,12 @@ fn is_textual(value_type: ValueType) -> bool {
 }
 
 /// Whether letter case is ignored.
-fn string_comparison(check: &mut Check, at: &At<'_, '_>, stem: &str, allowed: bool) -> Option<bool> {
+fn string_comparison(
+    check: &mut Check,
+    at: &At<'_, '_>,
+    stem: &str,
+    allowed: bool,
+) -> Option<bool> {
     let at = at.key("stringComparison");
     if at.is_absent() {
         return Some(false);
@@ -172,7 +209,8 @@ fn string_comparison(check: &mut Check, at: &At<'_, '_>, stem: &str, allowed: bo
 
 fn time_window(check: &mut Check, at: &At<'_, '_>) -> Option<Leaf> {
     const CLOCK: &str = "a time of day is written as in `08:30`";
-    const ZONE: &str = "a zone is an IANA name such as `Europe/Paris` or a Windows id, in its exact letter case";
+    const ZONE: &str =
+        "a zone is an IANA name such as `Europe/Paris` or a Windows id, in its exact letter case";
     let listed = at.key("days");
     if listed.items().next().is_none() {
         check.error(&listed, "TIME_WINDOW_DAYS_REQUIRED", "`days` needs at least one day");
@@ -196,7 +234,11 @@ fn time_window(check: &mut Check, at: &At<'_, '_>) -> Option<Leaf> {
 
 fn date_time_window(check: &mut Check, at: &At<'_, '_>) -> Option<Leaf> {
     if at.key("startsAt").is_absent() && at.key("endsAt").is_absent() {
-        return check.fail(at, "DATE_TIME_WINDOW_BOUNDARY_REQUIRED", "a window needs `startsAt`, `endsAt` or both");
+        return check.fail(
+            at,
+            "DATE_TIME_WINDOW_BOUNDARY_REQUIRED",
+            "a window needs `startsAt`, `endsAt` or both",
+        );
     }
     let mut bound = |key, stem| {
         let at = at.key(key);
@@ -211,7 +253,8 @@ fn date_time_window(check: &mut Check, at: &At<'_, '_>) -> Option<Leaf> {
 }
 
 fn context_age(check: &mut Check, at: &At<'_, '_>) -> Option<Leaf> {
-    const AGE: &str = "an age is above zero and written as `[days.]hours:minutes:seconds`, as in `00:15:00`";
+    const AGE: &str =
+        "an age is above zero and written as `[days.]hours:minutes:seconds`, as in `00:15:00`";
     let name = check.token(&at.key("timestamp"), "CONTEXT_AGE_TIMESTAMP", STAMPS);
     let age_at = at.key("maximumAge");
     let maximum = check.parsed(&age_at, "CONTEXT_AGE_MAXIMUM_AGE", time::age, AGE)?;
@@ -227,11 +270,15 @@ fn context_age(check: &mut Check, at: &At<'_, '_>) -> Option<Leaf> {
         );
         check.warn(&age_at, "AMBIGUOUS_AGE", message);
     }
-    Some(Leaf::ContextAge { stamp: Attribute { holder: Holder::Context, name: name?.into() }, maximum })
+    Some(Leaf::ContextAge {
+        stamp: Attribute { holder: Holder::Context, name: name?.into() },
+        maximum,
+    })
 }
 
 /// The literal of a valid `attribute`, `context` or operand.
 pub(super) fn literal_of(node: Node<'_>) -> Option<(Scalar, Node<'_>)> {
-    let (ValueType::One(kind) | ValueType::Many(kind)) = token(VALUE_TYPES, node.get("valueType")?.text()?)?;
+    let (ValueType::One(kind) | ValueType::Many(kind)) =
+        token(VALUE_TYPES, node.get("valueType")?.text()?)?;
     Some((kind, node.get("value")?))
 }

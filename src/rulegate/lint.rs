@@ -26,9 +26,17 @@ impl Manifest {
         for (policy, at) in self.policies.iter().zip(policies.items()) {
             let at = at.key("requirement");
             linter.nodes = 0;
-            linter.visit(&policy.requirement, &at, Above { policy, parent: "", depth: 1, any: false, negated: false });
+            linter.visit(
+                &policy.requirement,
+                &at,
+                Above { policy, parent: "", depth: 1, any: false, negated: false },
+            );
             if linter.nodes > MOST_NODES {
-                linter.report("RGLINT009", &at, format!("the policy has more than {MOST_NODES} requirements; simplify it"));
+                linter.report(
+                    "RGLINT009",
+                    &at,
+                    format!("the policy has more than {MOST_NODES} requirements; simplify it"),
+                );
             }
         }
         linter.lint.findings.sort_by(|a, b| (&a.path, a.code).cmp(&(&b.path, b.code)));
@@ -63,24 +71,53 @@ struct Likeness {
 
 impl<'m> Linter<'m> {
     fn report(&mut self, code: &'static str, at: &At<'_, '_>, message: impl Into<String>) {
-        let severity = if matches!(code, "RGLINT002" | "RGLINT006") { Severity::Error } else { Severity::Warning };
+        let severity = if matches!(code, "RGLINT002" | "RGLINT006") {
+            Severity::Error
+        } else {
+            Severity::Warning
+        };
         let (path, place) = (at.path(), at.node().place());
-        self.lint.findings.push(Finding { code, severity, path, message: message.into(), policy: None, place });
+        self.lint.findings.push(Finding {
+            code,
+            severity,
+            path,
+            message: message.into(),
+            policy: None,
+            place,
+        });
     }
 
-    fn visit(&mut self, requirement: &'m Requirement, at: &At<'_, '_>, above: Above<'m>) -> Likeness {
+    fn visit(
+        &mut self,
+        requirement: &'m Requirement,
+        at: &At<'_, '_>,
+        above: Above<'m>,
+    ) -> Likeness {
         self.nodes += 1;
         self.check_id(requirement, &at.key("id"));
         if above.depth > DEEPEST {
-            self.report("RGLINT004", at, format!("the requirement is nested deeper than {DEEPEST} levels; flatten it"));
+            self.report(
+                "RGLINT004",
+                at,
+                format!("the requirement is nested deeper than {DEEPEST} levels; flatten it"),
+            );
         }
         let (kind, body) = (requirement.key, at.key(requirement.key));
         let is_group = matches!(kind, "all" | "any");
         if is_group && requirement.children().len() == 1 {
-            self.report("RGLINT005", at, format!("this `{kind}` has one child; write the child alone"));
+            self.report(
+                "RGLINT005",
+                at,
+                format!("this `{kind}` has one child; write the child alone"),
+            );
         }
-        if is_group && above.parent == kind || above.parent == "not" && (is_group || kind == "not") {
-            self.report("RGLINT005", at, format!("this `{kind}` stands directly in `{}`; flatten it", above.parent));
+        if is_group && above.parent == kind || above.parent == "not" && (is_group || kind == "not")
+        {
+            self.report(
+                "RGLINT005",
+                at,
+                format!("this `{kind}` stands directly in `{}`; flatten it", above.parent),
+            );
         }
         let below = Above {
             parent: kind,
@@ -97,7 +134,11 @@ impl<'m> Linter<'m> {
             }
             Kind::Not(child) => children.push(self.visit(child, &body, below)),
             Kind::All(members) | Kind::Any(members) => {
-                children = members.iter().zip(body.items()).map(|(it, at)| self.visit(it, &at, below)).collect();
+                children = members
+                    .iter()
+                    .zip(body.items())
+                    .map(|(it, at)| self.visit(it, &at, below))
+                    .collect();
                 self.check_group(requirement, &body, &children);
                 children.sort();
             }
@@ -117,17 +158,34 @@ impl<'m> Linter<'m> {
 
     fn check_leaf(&mut self, leaf: &Leaf, at: &At<'_, '_>, above: Above<'_>) {
         use Operator::{Exists, IsNotEmpty, IsNotNull, NotEqual, NotExists, NotIn};
-        if above.any && matches!(leaf, Leaf::Compare { operator: NotEqual | NotIn | NotExists | IsNotNull | IsNotEmpty, .. }) {
+        if above.any
+            && matches!(
+                leaf,
+                Leaf::Compare {
+                    operator: NotEqual | NotIn | NotExists | IsNotNull | IsNotEmpty,
+                    ..
+                }
+            )
+        {
             self.report("RGLINT008", at, "a negative operator under `any` holds for nearly everyone; check that it should be enough");
         }
         if !above.negated || matches!(leaf, Leaf::Compare { operator: Exists | NotExists, .. }) {
             return;
         }
         let requirement = &above.policy.requirement;
-        for attribute in leaf.attributes().into_iter().flatten().filter(|it| can_allow_without(requirement, leaf, it)) {
+        for attribute in leaf
+            .attributes()
+            .into_iter()
+            .flatten()
+            .filter(|it| can_allow_without(requirement, leaf, it))
+        {
             let message = format!("`not` allows when `{attribute}` is missing or misspelt");
             let warning = at.diagnostic(Category::Validation, "NOT_ALLOWS_MISSING".into(), message);
-            self.lint.warnings.push(warning.help("use the opposite operator, or also require that the attribute `exists`"));
+            self.lint
+                .warnings
+                .push(warning.help(
+                    "use the opposite operator, or also require that the attribute `exists`",
+                ));
         }
     }
 
@@ -137,21 +195,39 @@ impl<'m> Linter<'m> {
         let mut required: HashMap<_, Vec<Value>> = HashMap::default();
         for ((child, requirement), at) in children.iter().zip(group.children()).zip(body.items()) {
             if !earlier.insert(child) {
-                self.report("RGLINT001", &at, "this repeats an earlier requirement of the group; remove it");
+                self.report(
+                    "RGLINT001",
+                    &at,
+                    "this repeats an earlier requirement of the group; remove it",
+                );
             }
             let holds_sibling = child.children.iter().any(|inner| siblings.contains(inner));
             match (group.key, child.kind) {
                 ("all", "not") if holds_sibling => {
-                    self.report("RGLINT002", &at, "this negates another requirement of the `all`, which can never allow");
+                    self.report(
+                        "RGLINT002",
+                        &at,
+                        "this negates another requirement of the `all`, which can never allow",
+                    );
                 }
                 ("all", "any") | ("any", "all") if holds_sibling => {
                     self.report("RGLINT003", &at, "one of this group's children is also its sibling, so the group adds nothing");
                 }
                 ("all", "attribute" | "context") => {
-                    let Some((attribute, ignore_case, value)) = equality(requirement) else { continue };
-                    let values = required.entry((child.kind, attribute, value.scalar(), ignore_case)).or_default();
+                    let Some((attribute, ignore_case, value)) = equality(requirement) else {
+                        continue;
+                    };
+                    let values = required
+                        .entry((child.kind, attribute, value.scalar(), ignore_case))
+                        .or_default();
                     if values.iter().any(|other| *other != value) {
-                        self.report("RGLINT002", &at, format!("an earlier requirement needs `{attribute}` to equal another value"));
+                        self.report(
+                            "RGLINT002",
+                            &at,
+                            format!(
+                                "an earlier requirement needs `{attribute}` to equal another value"
+                            ),
+                        );
                     }
                     values.push(value);
                 }

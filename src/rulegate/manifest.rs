@@ -8,7 +8,9 @@ use foldhash::{HashMap, HashSet};
 use super::check::{At, Check};
 use super::requirement::{Kind, Policy, Requirement, Route};
 use super::{leaves, shape};
-use crate::input::{self, Category, Diagnostic, Document, Files, Node, ReadError, Source, SyntaxError};
+use crate::input::{
+    self, Category, Diagnostic, Document, Files, Node, ReadError, Source, SyntaxError,
+};
 
 const MOST_BYTES: usize = 1 << 20;
 const MOST_POLICIES: usize = 4096;
@@ -44,7 +46,9 @@ impl Manifest {
                 ReadError::NotFound => "MANIFEST_FILE_NOT_FOUND",
                 ReadError::Unreadable(_) => "MANIFEST_FILE_READ_FAILED",
                 ReadError::TooLarge => return too_large(path),
-                ReadError::Encoding(_, ref source) if source.text.len() > MOST_BYTES => return too_large(path),
+                ReadError::Encoding(_, ref source) if source.text.len() > MOST_BYTES => {
+                    return too_large(path);
+                }
                 ReadError::Encoding(..) => "MANIFEST_YAML_INVALID",
             };
             let mut diagnostic = error.about(Category::Load, path);
@@ -58,9 +62,16 @@ impl Manifest {
         let document = document(source)?;
         let root = At::root(document.root());
         let mut check = Check::manifest();
-        let policies = within_limits(&mut check, &root.key("policies")).map(|()| read(&mut check, &root));
-        let Some(policies) = policies.filter(|_| check.errors.is_empty()) else { return Err(check.errors) };
-        let routes = policies.iter().enumerate().map(|(index, policy)| (policy.route.clone(), index)).collect();
+        let policies =
+            within_limits(&mut check, &root.key("policies")).map(|()| read(&mut check, &root));
+        let Some(policies) = policies.filter(|_| check.errors.is_empty()) else {
+            return Err(check.errors);
+        };
+        let routes = policies
+            .iter()
+            .enumerate()
+            .map(|(index, policy)| (policy.route.clone(), index))
+            .collect();
         Ok(Self { document, policies, routes, warnings: check.warnings })
     }
 
@@ -87,22 +98,32 @@ fn too_large(path: &Path) -> Diagnostic {
 }
 
 fn document(source: &Arc<Source>) -> Result<Document, Diagnostic> {
-    let error = |code, message| Diagnostic::new(Category::Load, code, message).in_file(&source.path);
-    let invalid = |cause: SyntaxError| Diagnostic::new(Category::Load, "MANIFEST_YAML_INVALID", cause.message).at(cause.place);
+    let error =
+        |code, message| Diagnostic::new(Category::Load, code, message).in_file(&source.path);
+    let invalid = |cause: SyntaxError| {
+        Diagnostic::new(Category::Load, "MANIFEST_YAML_INVALID", cause.message).at(cause.place)
+    };
     if source.file_offset(source.text.len()) > MOST_BYTES {
         return Err(too_large(&source.path));
     }
     if !source.is_utf8() {
-        return Err(error("MANIFEST_YAML_INVALID", "the file's encoding is not UTF-8").help("RuleGate reads a manifest only as UTF-8"));
+        return Err(error("MANIFEST_YAML_INVALID", "the file's encoding is not UTF-8")
+            .help("RuleGate reads a manifest only as UTF-8"));
     }
     if source.text.trim().is_empty() {
         return Err(error("MANIFEST_YAML_EMPTY_CONTENT", "the manifest is empty"));
     }
     let document = Document::yaml(source).map_err(invalid)?;
-    for (first, feature) in [(document.first_anchor, "anchors or aliases"), (document.first_tag, "tags")] {
+    for (first, feature) in
+        [(document.first_anchor, "anchors or aliases"), (document.first_tag, "tags")]
+    {
         if let Some(offset) = first {
             let message = format!("a manifest cannot use YAML {feature}");
-            return Err(invalid(SyntaxError { place: source.place(offset), message, past_limit: false }));
+            return Err(invalid(SyntaxError {
+                place: source.place(offset),
+                message,
+                past_limit: false,
+            }));
         }
     }
     if document.root().kind() == input::Kind::Null {
@@ -114,7 +135,11 @@ fn document(source: &Arc<Source>) -> Result<Document, Diagnostic> {
 
 fn within_limits(check: &mut Check, policies: &At<'_, '_>) -> Option<()> {
     if policies.items().count() > MOST_POLICIES {
-        return check.fail(policies, "POLICY_COUNT_EXCEEDED", format!("a manifest may have {MOST_POLICIES} policies"));
+        return check.fail(
+            policies,
+            "POLICY_COUNT_EXCEEDED",
+            format!("a manifest may have {MOST_POLICIES} policies"),
+        );
     }
     let mut total = 0;
     policies.items().try_for_each(|policy| {
@@ -130,15 +155,25 @@ fn within_limits(check: &mut Check, policies: &At<'_, '_>) -> Option<()> {
                 return check.fail(policies, "TOTAL_REQUIREMENT_NODE_COUNT_EXCEEDED", message);
             }
             let groups = [node.key("all"), node.key("any")];
-            groups.iter().find(|group| group.items().count() > MOST_CHILDREN).map_or(Some(()), |group| {
-                check.fail(group, "REQUIREMENT_CHILD_COUNT_EXCEEDED", format!("a group may have {MOST_CHILDREN} entries"))
-            })
+            groups.iter().find(|group| group.items().count() > MOST_CHILDREN).map_or(
+                Some(()),
+                |group| {
+                    check.fail(
+                        group,
+                        "REQUIREMENT_CHILD_COUNT_EXCEEDED",
+                        format!("a group may have {MOST_CHILDREN} entries"),
+                    )
+                },
+            )
         })
     })
 }
 
 /// Visits a requirement and all below it in pre-order, until `visit` gives nothing.
-fn each_requirement(at: &At<'_, '_>, visit: &mut dyn FnMut(&At<'_, '_>) -> Option<()>) -> Option<()> {
+fn each_requirement(
+    at: &At<'_, '_>,
+    visit: &mut dyn FnMut(&At<'_, '_>) -> Option<()>,
+) -> Option<()> {
     if at.is_absent() {
         return Some(());
     }
@@ -170,13 +205,24 @@ fn read(check: &mut Check, root: &At<'_, '_>) -> Vec<Policy> {
         check.present(&at, "POLICY")?;
         let id = check.filled(&at.key("id"), "POLICY_ID");
         if let Some(id) = id.filter(|id| !ids.insert(id.to_string())) {
-            check.error(&at.key("id"), "DUPLICATE_POLICY_ID", format!("an earlier policy has the id `{id}`"));
+            check.error(
+                &at.key("id"),
+                "DUPLICATE_POLICY_ID",
+                format!("an earlier policy has the id `{id}`"),
+            );
         }
         let resource_type = check.filled(&at.key("resourceType"), "POLICY_RESOURCE_TYPE");
         let action = check.filled(&at.key("action"), "POLICY_ACTION");
-        let route: Option<Route> = resource_type.zip(action).map(|(kind, action)| (kind.into(), action.into()));
-        if let Some((kind, action)) = route.as_ref().filter(|route| !routes.insert((*route).clone())) {
-            check.error(&at, "DUPLICATE_POLICY_ROUTE", format!("an earlier policy is for `{action}` on `{kind}`"));
+        let route: Option<Route> =
+            resource_type.zip(action).map(|(kind, action)| (kind.into(), action.into()));
+        if let Some((kind, action)) =
+            route.as_ref().filter(|route| !routes.insert((*route).clone()))
+        {
+            check.error(
+                &at,
+                "DUPLICATE_POLICY_ROUTE",
+                format!("an earlier policy is for `{action}` on `{kind}`"),
+            );
         }
         let root = at.key("requirement");
         check.present(&root, "POLICY_REQUIREMENT")?;
@@ -198,7 +244,11 @@ fn requirement(check: &mut Check, at: &At<'_, '_>) -> Option<Requirement> {
         check.error(at, "REQUIREMENT_KIND_INVALID", message);
     }
     for kind in &empty {
-        check.warn(kind, "EMPTY_REQUIREMENT", format!("`{}` has no value, so RuleGate ignores it", kind.name()));
+        check.warn(
+            kind,
+            "EMPTY_REQUIREMENT",
+            format!("`{}` has no value, so RuleGate ignores it", kind.name()),
+        );
     }
     let mut kinds: Vec<_> = given.iter().map(|at| Some((at.name(), kind(check, at)?))).collect();
     let (key, kind) = kinds.pop()??;
@@ -216,8 +266,14 @@ fn kind(check: &mut Check, at: &At<'_, '_>) -> Option<Kind> {
 
 fn children(check: &mut Check, at: &At<'_, '_>) -> Option<Vec<Requirement>> {
     if at.items().next().is_none() {
-        return check.fail(at, "REQUIREMENT_CHILDREN_REQUIRED", format!("`{}` needs at least one requirement", at.name()));
+        return check.fail(
+            at,
+            "REQUIREMENT_CHILDREN_REQUIRED",
+            format!("`{}` needs at least one requirement", at.name()),
+        );
     }
-    let read = |child: At<'_, '_>| check.present(&child, "REQUIREMENT").and_then(|()| requirement(check, &child));
+    let read = |child: At<'_, '_>| {
+        check.present(&child, "REQUIREMENT").and_then(|()| requirement(check, &child))
+    };
     at.items().map(read).collect::<Vec<_>>().into_iter().collect()
 }

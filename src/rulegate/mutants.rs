@@ -16,9 +16,17 @@ use crate::model::{Mutant, Reach, Shift};
 pub(super) fn list(manifest: &Manifest) -> Vec<Mutant> {
     let mut mutants = Vec::new();
     let spans: Vec<Span> = manifest.policies.iter().map(|policy| policy.span).collect();
-    for (index, (policy, node)) in manifest.policies.iter().zip(manifest.policy_nodes()).enumerate() {
-        let mut edits = Edits { policy, index, manifest, negated: false, condition: 0, mutants: &mut mutants };
-        edits.drop_item(manifest.document.root(), "policies", (&spans, index), "delete-policy", Narrows);
+    for (index, (policy, node)) in manifest.policies.iter().zip(manifest.policy_nodes()).enumerate()
+    {
+        let mut edits =
+            Edits { policy, index, manifest, negated: false, condition: 0, mutants: &mut mutants };
+        edits.drop_item(
+            manifest.document.root(),
+            "policies",
+            (&spans, index),
+            "delete-policy",
+            Narrows,
+        );
         if let Some(root) = node.get("requirement") {
             edits.requirement(&policy.requirement, root, false);
         }
@@ -33,7 +41,9 @@ pub(super) fn apply(policy: &Policy, mutant: &Mutant) -> Result<Option<Policy>, 
     }
     let indent = " ".repeat(mutant.source.place(policy.span.start).column.max(2) - 1);
     let edited = mutant.source.edited(policy.span, mutant.span, &mutant.replacement);
-    let text = format!("schemaVersion: 1\napplication: {{ id: a, name: a }}\npolicies:\n-\n{indent}{edited}\n");
+    let text = format!(
+        "schemaVersion: 1\napplication: {{ id: a, name: a }}\npolicies:\n-\n{indent}{edited}\n"
+    );
     Ok(Manifest::parse(&Arc::new(Source::new("", text)))?.policies.pop())
 }
 
@@ -63,9 +73,18 @@ impl Edits<'_> {
     }
 
     /// Sets or removes a key. Only a value on one line can be replaced where it stands.
-    fn set(&mut self, map: Node<'_>, key: &str, value: Option<String>, operator: &'static str, shift: Shift) {
+    fn set(
+        &mut self,
+        map: Node<'_>,
+        key: &str,
+        value: Option<String>,
+        operator: &'static str,
+        shift: Shift,
+    ) {
         match (map.get(key), value) {
-            (Some(old), Some(new)) if old.is_flow() || old.text().is_some() && !old.is_block_scalar() => {
+            (Some(old), Some(new))
+                if old.is_flow() || old.text().is_some() && !old.is_block_scalar() =>
+            {
                 self.push(old.span(), new, operator, shift);
             }
             (_, value) => {
@@ -77,11 +96,27 @@ impl Edits<'_> {
         }
     }
 
-    fn drop_item(&mut self, map: Node<'_>, key: &str, item: (&[Span], usize), operator: &'static str, shift: Shift) {
-        let Some((name, list)) = map.pairs().find(|(name, _)| name.raw_text() == key) else { return };
+    fn drop_item(
+        &mut self,
+        map: Node<'_>,
+        key: &str,
+        item: (&[Span], usize),
+        operator: &'static str,
+        shift: Shift,
+    ) {
+        let Some((name, list)) = map.pairs().find(|(name, _)| name.raw_text() == key) else {
+            return;
+        };
         match item {
-            ([_], _) => self.push(Span::new(name.span().end, list.span().end), ": []".into(), operator, shift),
-            (items, index) => self.push(Span::of_item(items, index), String::new(), operator, shift),
+            ([_], _) => self.push(
+                Span::new(name.span().end, list.span().end),
+                ": []".into(),
+                operator,
+                shift,
+            ),
+            (items, index) => {
+                self.push(Span::of_item(items, index), String::new(), operator, shift)
+            }
         }
     }
 
@@ -91,7 +126,13 @@ impl Edits<'_> {
         for index in 0..items.len() {
             if list.items().any(Node::is_block_scalar) {
                 let kept = list.items().enumerate().filter(|(other, _)| *other != index);
-                self.set(map, key, Some(yaml_text::list(kept.map(|(_, it)| yaml_text::flow(it)))), operator, shift);
+                self.set(
+                    map,
+                    key,
+                    Some(yaml_text::list(kept.map(|(_, it)| yaml_text::flow(it)))),
+                    operator,
+                    shift,
+                );
             } else {
                 self.drop_item(map, key, (&items, index), operator, shift);
             }
@@ -99,11 +140,19 @@ impl Edits<'_> {
     }
 
     fn requirement(&mut self, requirement: &Requirement, node: Node<'_>, under_not: bool) {
-        let Some((key, body)) = node.pairs().find(|(key, _)| key.raw_text() == requirement.key) else { return };
+        let Some((key, body)) = node.pairs().find(|(key, _)| key.raw_text() == requirement.key)
+        else {
+            return;
+        };
         match &requirement.kind {
             Kind::Leaf(leaf) => {
                 if !under_not {
-                    self.push(node.span(), format!("{{ not: {} }}", yaml_text::flow(node)), "negate", Either);
+                    self.push(
+                        node.span(),
+                        format!("{{ not: {} }}", yaml_text::flow(node)),
+                        "negate",
+                        Either,
+                    );
                 }
                 self.leaf(leaf, node, requirement.key, body);
                 self.condition += 1;
@@ -115,7 +164,8 @@ impl Edits<'_> {
                 self.negated ^= true;
             }
             Kind::All(children) | Kind::Any(children) => {
-                let (other, shift) = if requirement.key == "all" { ("any", Widens) } else { ("all", Narrows) };
+                let (other, shift) =
+                    if requirement.key == "all" { ("any", Widens) } else { ("all", Narrows) };
                 if children.len() > 1 {
                     let swapped = key.source_text().replace(requirement.key, other);
                     self.push(key.span(), swapped, "swap-all-any", shift);
@@ -131,20 +181,37 @@ impl Edits<'_> {
     fn leaf(&mut self, leaf: &Leaf, node: Node<'_>, key: &str, body: Node<'_>) {
         match leaf {
             Leaf::Permission(name) | Leaf::Role(name) => {
-                self.set(node, key, Some(yaml_text::scalar(&format!("{name}-x"))), "change-name", Either);
+                self.set(
+                    node,
+                    key,
+                    Some(yaml_text::scalar(&format!("{name}-x"))),
+                    "change-name",
+                    Either,
+                );
             }
-            Leaf::Compare { operator, ignore_case, .. } => self.comparison(body, *operator, *ignore_case),
+            Leaf::Compare { operator, ignore_case, .. } => {
+                self.comparison(body, *operator, *ignore_case)
+            }
             Leaf::TimeWindow { days, start, end, zone } => {
                 if days.iter().filter(|listed| **listed).count() > 1 {
                     self.drop_each(body, "days", "drop-day", Narrows);
                 }
                 for added in (0..7).filter(|day| !days[*day]) {
-                    let listed = (0..7).filter(|day| days[*day] || *day == added).map(|day| DAYS[day].to_owned());
+                    let listed = (0..7)
+                        .filter(|day| days[*day] || *day == added)
+                        .map(|day| DAYS[day].to_owned());
                     self.set(body, "days", Some(yaml_text::list(listed)), "add-day", Widens);
                 }
                 for (key, edge, later) in [("start", start, Narrows), ("end", end, Widens)] {
-                    for (step, shift) in [(MINUTE, later), (DAY - MINUTE, later.reversed_if(true))] {
-                        self.set(body, key, Some(format!("'{}'", time::clock_text(edge + step))), "move-edge", shift);
+                    for (step, shift) in [(MINUTE, later), (DAY - MINUTE, later.reversed_if(true))]
+                    {
+                        self.set(
+                            body,
+                            key,
+                            Some(format!("'{}'", time::clock_text(edge + step))),
+                            "move-edge",
+                            shift,
+                        );
                     }
                 }
                 if *zone != jiff::tz::TimeZone::UTC && zone.iana_name() != Some("Etc/UTC") {
@@ -152,9 +219,18 @@ impl Edits<'_> {
                 }
             }
             Leaf::DateTimeWindow { starts, ends } => {
-                for (key, edge, later) in [("startsAt", starts, Narrows), ("endsAt", ends, Widens)] {
-                    for (moved, is_later) in edge.iter().flat_map(|edge| nudged(&Value::DateTime(*edge))) {
-                        self.set(body, key, Some(moved.to_string()), "move-edge", later.reversed_if(!is_later));
+                for (key, edge, later) in [("startsAt", starts, Narrows), ("endsAt", ends, Widens)]
+                {
+                    for (moved, is_later) in
+                        edge.iter().flat_map(|edge| nudged(&Value::DateTime(*edge)))
+                    {
+                        self.set(
+                            body,
+                            key,
+                            Some(moved.to_string()),
+                            "move-edge",
+                            later.reversed_if(!is_later),
+                        );
                     }
                     if starts.is_some() && ends.is_some() {
                         self.set(body, key, None, "drop-edge", Widens);
@@ -164,10 +240,17 @@ impl Edits<'_> {
             Leaf::ContextAge { stamp, maximum } => {
                 for (step, shift) in [(SECOND, Widens), (-SECOND, Narrows)] {
                     if let Some(age) = maximum.checked_add(step).filter(|age| *age > 0) {
-                        self.set(body, "maximumAge", Some(format!("'{}'", time::age_text(age))), "nudge-age", shift);
+                        self.set(
+                            body,
+                            "maximumAge",
+                            Some(format!("'{}'", time::age_text(age))),
+                            "nudge-age",
+                            shift,
+                        );
                     }
                 }
-                let other = if stamp.name == "authenticationTime" { "mfa" } else { "authentication" };
+                let other =
+                    if stamp.name == "authenticationTime" { "mfa" } else { "authentication" };
                 self.set(body, "timestamp", Some(other.into()), "swap-timestamp", Either);
             }
         }
@@ -180,21 +263,35 @@ impl Edits<'_> {
         let holders = [(Some(body), true), (body.get("left"), false), (body.get("right"), true)];
         let mut compares_letters = false;
         for (holder, on_right) in holders {
-            let Some((holder, (kind, literal))) = holder.and_then(|it| Some((it, literal_of(it)?))) else { continue };
+            let Some((holder, (kind, literal))) = holder.and_then(|it| Some((it, literal_of(it)?)))
+            else {
+                continue;
+            };
             let mut texts = literal.items().chain([literal]).filter_map(Node::text);
-            compares_letters |= kind == Scalar::String && texts.any(|text| text.to_lowercase() != text.to_uppercase());
+            compares_letters |= kind == Scalar::String
+                && texts.any(|text| text.to_lowercase() != text.to_uppercase());
             self.literal(holder, kind, literal, operator, on_right);
         }
-        let shift = Widens.reversed_if(matches!(operator, Operator::NotEqual | Operator::NotIn) != ignore_case);
+        let shift = Widens
+            .reversed_if(matches!(operator, Operator::NotEqual | Operator::NotIn) != ignore_case);
         if ignore_case || compares_letters {
             let other = if ignore_case { "ordinal" } else { "ordinalIgnoreCase" };
             self.set(body, "stringComparison", Some(other.into()), "swap-string-comparison", shift);
         }
     }
 
-    fn literal(&mut self, holder: Node<'_>, kind: Scalar, literal: Node<'_>, operator: Operator, on_right: bool) {
+    fn literal(
+        &mut self,
+        holder: Node<'_>,
+        kind: Scalar,
+        literal: Node<'_>,
+        operator: Operator,
+        on_right: bool,
+    ) {
         if literal.kind() == input::Kind::List {
-            let shift = Narrows.reversed_if(operator == Operator::NotIn || operator == Operator::ContainsAll && on_right);
+            let shift = Narrows.reversed_if(
+                operator == Operator::NotIn || operator == Operator::ContainsAll && on_right,
+            );
             return self.drop_each(holder, "value", "drop-member", shift);
         }
         let Ok(value) = kind.read(literal.raw_text()) else { return };
@@ -204,7 +301,13 @@ impl Edits<'_> {
             _ => Either,
         };
         for (moved, is_larger) in nudged(&value) {
-            self.set(holder, "value", Some(moved.to_string()), "nudge-literal", larger.reversed_if(!is_larger));
+            self.set(
+                holder,
+                "value",
+                Some(moved.to_string()),
+                "nudge-literal",
+                larger.reversed_if(!is_larger),
+            );
         }
         let changed = match value {
             Value::String(text) => Value::String(format!("{text}-x").into()),
@@ -218,7 +321,9 @@ impl Edits<'_> {
 /// A value's neighbours in its last written digit, each with whether it is the larger.
 fn nudged(value: &Value) -> Vec<(Value, bool)> {
     let moved = |sign: i64| match value {
-        Value::Number(number) => number.checked_add(Decimal::new(sign, number.scale())).map(Value::Number),
+        Value::Number(number) => {
+            number.checked_add(Decimal::new(sign, number.scale())).map(Value::Number)
+        }
         Value::DateTime(instant) => {
             let step = if instant.since(Instant::ORDINARY) % SECOND == 0 { SECOND } else { 1 };
             instant.plus(sign * step).map(Value::DateTime)
@@ -235,12 +340,16 @@ fn confusable(operator: Operator) -> &'static [(Operator, &'static str, Shift)] 
     const SWAP: &str = "swap-operator";
     match operator {
         Op::Greater => &[(Op::GreaterOrEqual, BOUNDARY, Widens), (Op::Less, REVERSE, Either)],
-        Op::GreaterOrEqual => &[(Op::Greater, BOUNDARY, Narrows), (Op::LessOrEqual, REVERSE, Either)],
+        Op::GreaterOrEqual => {
+            &[(Op::Greater, BOUNDARY, Narrows), (Op::LessOrEqual, REVERSE, Either)]
+        }
         Op::Less => &[(Op::LessOrEqual, BOUNDARY, Widens), (Op::Greater, REVERSE, Either)],
         Op::LessOrEqual => &[(Op::Less, BOUNDARY, Narrows), (Op::GreaterOrEqual, REVERSE, Either)],
         Op::Equal => &[(Op::NotEqual, SWAP, Either)],
         Op::NotEqual => &[(Op::Equal, SWAP, Either)],
-        Op::StartsWith | Op::EndsWith => &[(Op::Contains, SWAP, Widens), (Op::Equal, SWAP, Narrows)],
+        Op::StartsWith | Op::EndsWith => {
+            &[(Op::Contains, SWAP, Widens), (Op::Equal, SWAP, Narrows)]
+        }
         Op::Contains => &[(Op::Equal, SWAP, Narrows)],
         Op::ContainsAny | Op::Intersects => &[(Op::ContainsAll, SWAP, Narrows)],
         Op::ContainsAll => &[(Op::ContainsAny, SWAP, Widens)],

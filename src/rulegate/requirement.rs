@@ -37,10 +37,26 @@ pub(super) enum Leaf {
     Permission(SmolStr),
     Role(SmolStr),
     /// `attribute`, `attributeComparison` and `context` all come to this.
-    Compare { left: Operand, operator: Operator, right: Option<Operand>, ignore_case: bool },
-    TimeWindow { days: [bool; 7], start: i64, end: i64, zone: TimeZone },
-    DateTimeWindow { starts: Option<Instant>, ends: Option<Instant> },
-    ContextAge { stamp: Attribute, maximum: i64 },
+    Compare {
+        left: Operand,
+        operator: Operator,
+        right: Option<Operand>,
+        ignore_case: bool,
+    },
+    TimeWindow {
+        days: [bool; 7],
+        start: i64,
+        end: i64,
+        zone: TimeZone,
+    },
+    DateTimeWindow {
+        starts: Option<Instant>,
+        ends: Option<Instant>,
+    },
+    ContextAge {
+        stamp: Attribute,
+        maximum: i64,
+    },
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -128,7 +144,10 @@ pub(super) fn token<T: Copy>(tokens: &[(&str, T)], text: &str) -> Option<T> {
     tokens.iter().find(|(name, _)| *name == text).map(|(_, meaning)| *meaning)
 }
 
-pub(super) fn spelling<T: PartialEq + Copy>(tokens: &[(&'static str, T)], meaning: T) -> &'static str {
+pub(super) fn spelling<T: PartialEq + Copy>(
+    tokens: &[(&'static str, T)],
+    meaning: T,
+) -> &'static str {
     tokens.iter().find(|(_, other)| *other == meaning).map_or("", |(name, _)| name)
 }
 
@@ -154,7 +173,9 @@ impl Leaf {
     /// The attribute read, and the one that it is compared with.
     pub(super) fn attributes(&self) -> [Option<&Attribute>; 2] {
         match self {
-            Self::Compare { left, right, .. } => [left.attribute(), right.as_ref().and_then(Operand::attribute)],
+            Self::Compare { left, right, .. } => {
+                [left.attribute(), right.as_ref().and_then(Operand::attribute)]
+            }
             Self::ContextAge { stamp, .. } => [Some(stamp), None],
             _ => [None, None],
         }
@@ -197,10 +218,14 @@ impl Operator {
         let fits = |left: ValueType, right: ValueType| match (self, left, right) {
             (Self::Equal | Self::NotEqual, One(a), One(b))
             | (Self::ContainsAny | Self::ContainsAll | Self::Intersects, Many(a), Many(b))
-            | (Self::Contains, Many(a), One(b)) => a == b && (a != Scalar::Null || self != Self::Contains),
+            | (Self::Contains, Many(a), One(b)) => {
+                a == b && (a != Scalar::Null || self != Self::Contains)
+            }
             (Self::In | Self::NotIn, One(a), Many(b)) => a == b,
             (Self::StartsWith | Self::EndsWith | Self::Contains, STRING, STRING) => true,
-            (_, One(a @ (Scalar::Number | Scalar::DateTime)), One(b)) => self.is_ordering() && a == b,
+            (_, One(a @ (Scalar::Number | Scalar::DateTime)), One(b)) => {
+                self.is_ordering() && a == b
+            }
             _ => false,
         };
         let all_types = || super::value::VALUE_TYPES.iter().map(|(_, value_type)| *value_type);

@@ -21,7 +21,8 @@ pub(super) fn find(
     wanted: impl Fn(Outcome, Outcome) -> bool,
 ) -> Search<Vec<Setting>> {
     let mut leaves = Vec::new();
-    let formulas = sides.map(|side| side.map_or(Formula::Is(Outcome::Deny), |it| Formula::of(it, &mut leaves)));
+    let formulas = sides
+        .map(|side| side.map_or(Formula::Is(Outcome::Deny), |it| Formula::of(it, &mut leaves)));
     let groups = domain::groups(&leaves);
     let mut search = Searcher {
         leaves: &leaves,
@@ -34,7 +35,9 @@ pub(super) fn find(
         tried: HashSet::default(),
         work: 0,
     };
-    let outcome = |side: usize, request: &Request| sides[side].map_or(Outcome::Deny, |it| it.decide(request).outcome);
+    let outcome = |side: usize, request: &Request| {
+        sides[side].map_or(Outcome::Deny, |it| it.decide(request).outcome)
+    };
     if let Some(settings) = search.run(&formulas) {
         let request = domain::apply(base, &settings);
         if wanted(outcome(0, &request), outcome(1, &request)) {
@@ -48,19 +51,29 @@ pub(super) fn find(
             return Search::Impossible;
         }
     }
-    Search::Unknown("its conditions depend on each other in more ways than the search can list".into())
+    Search::Unknown(
+        "its conditions depend on each other in more ways than the search can list".into(),
+    )
 }
 
 /// Whether a requirement can allow when `attribute` is missing, in a way that `leaf` could have stopped.
-pub(super) fn can_allow_without(requirement: &Requirement, leaf: &Leaf, attribute: &Attribute) -> bool {
+pub(super) fn can_allow_without(
+    requirement: &Requirement,
+    leaf: &Leaf,
+    attribute: &Attribute,
+) -> bool {
     let mut leaves = Vec::new();
     let formula = Formula::of(requirement, &mut leaves);
     let when_missing = |other: &Leaf| {
         let reads_it = other.attributes().contains(&Some(attribute));
-        reads_it.then(|| Outcome::allow_if(matches!(other, Leaf::Compare { operator: Operator::NotExists, .. })))
+        reads_it.then(|| {
+            Outcome::allow_if(matches!(other, Leaf::Compare { operator: Operator::NotExists, .. }))
+        })
     };
     let missing = formula.given(&|index| when_missing(leaves[index]));
-    let stopped = formula.given(&|index| if leaves[index] == leaf { Some(Outcome::Allow) } else { when_missing(leaves[index]) });
+    let stopped = formula.given(&|index| {
+        if leaves[index] == leaf { Some(Outcome::Allow) } else { when_missing(leaves[index]) }
+    });
     missing != Formula::Is(Outcome::Deny) && missing != stopped
 }
 
@@ -71,19 +84,28 @@ enum Formula {
     Leaf(usize),
     Not(Box<Formula>),
     /// `all` is decided by one deny, `any` by one allow.
-    Group { decided_by: Outcome, members: Vec<Formula> },
+    Group {
+        decided_by: Outcome,
+        members: Vec<Formula>,
+    },
 }
 
 impl Formula {
     fn of<'r>(requirement: &'r Requirement, leaves: &mut Vec<&'r Leaf>) -> Self {
         match &requirement.kind {
-            Kind::Leaf(leaf) => Self::Leaf(leaves.iter().position(|known| *known == leaf).unwrap_or_else(|| {
-                leaves.push(leaf);
-                leaves.len() - 1
-            })),
+            Kind::Leaf(leaf) => {
+                Self::Leaf(leaves.iter().position(|known| *known == leaf).unwrap_or_else(|| {
+                    leaves.push(leaf);
+                    leaves.len() - 1
+                }))
+            }
             Kind::Not(child) => Self::of(child, leaves).negated(),
-            Kind::All(members) => Self::group(Outcome::Deny, members.iter().map(|it| Self::of(it, leaves))),
-            Kind::Any(members) => Self::group(Outcome::Allow, members.iter().map(|it| Self::of(it, leaves))),
+            Kind::All(members) => {
+                Self::group(Outcome::Deny, members.iter().map(|it| Self::of(it, leaves)))
+            }
+            Kind::Any(members) => {
+                Self::group(Outcome::Allow, members.iter().map(|it| Self::of(it, leaves)))
+            }
         }
     }
 
@@ -101,7 +123,9 @@ impl Formula {
         let mut members = Vec::new();
         for member in all {
             match member {
-                Self::Group { decided_by: same, members: inner } if same == decided_by => members.extend(inner),
+                Self::Group { decided_by: same, members: inner } if same == decided_by => {
+                    members.extend(inner)
+                }
                 _ if member == neutral => {}
                 _ => members.push(member),
             }
@@ -120,7 +144,9 @@ impl Formula {
             Self::Is(_) => self.clone(),
             Self::Leaf(index) => known(*index).map_or(Self::Leaf(*index), Self::Is),
             Self::Not(inner) => inner.given(known).negated(),
-            Self::Group { decided_by, members } => Self::group(*decided_by, members.iter().map(|it| it.given(known))),
+            Self::Group { decided_by, members } => {
+                Self::group(*decided_by, members.iter().map(|it| it.given(known)))
+            }
         }
     }
 
@@ -163,25 +189,37 @@ impl Searcher<'_> {
             let [Formula::Is(before), Formula::Is(after)] = formulas else { return None };
             return (self.wanted)(*before, *after).then(Vec::new);
         };
-        let hopeless = formulas[0] == formulas[1] && !OUTCOMES.iter().any(|same| (self.wanted)(*same, *same));
+        let hopeless =
+            formulas[0] == formulas[1] && !OUTCOMES.iter().any(|same| (self.wanted)(*same, *same));
         if hopeless || self.work > MOST_WORK || !self.tried.insert(formulas.clone()) {
             return None;
         }
         let choices = self.choices_for(self.groups[leaf]);
         if self.assume_anything && !choices.complete {
             return OUTCOMES.iter().find_map(|outcome| {
-                self.run(&formulas.each_ref().map(|it| it.given(&|index| (index == leaf).then_some(*outcome))))
+                self.run(
+                    &formulas
+                        .each_ref()
+                        .map(|it| it.given(&|index| (index == leaf).then_some(*outcome))),
+                )
             });
         }
         choices.options.iter().find_map(|(outcomes, settings)| {
-            let known = |index| choices.leaves.binary_search(&index).ok().map(|position| outcomes[position]);
+            let known = |index| {
+                choices.leaves.binary_search(&index).ok().map(|position| outcomes[position])
+            };
             let rest = self.run(&formulas.each_ref().map(|formula| formula.given(&known)))?;
             Some(settings.iter().cloned().chain(rest).collect())
         })
     }
 
     fn choices_for(&mut self, group: usize) -> Rc<Choices> {
-        let members = || (0..self.leaves.len()).filter(|leaf| self.groups[*leaf] == group).collect();
-        Rc::clone(self.choices.entry(group).or_insert_with(|| Rc::new(domain::choices(self.leaves, members(), self.base))))
+        let members =
+            || (0..self.leaves.len()).filter(|leaf| self.groups[*leaf] == group).collect();
+        Rc::clone(
+            self.choices
+                .entry(group)
+                .or_insert_with(|| Rc::new(domain::choices(self.leaves, members(), self.base))),
+        )
     }
 }

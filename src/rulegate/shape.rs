@@ -21,8 +21,12 @@ pub(super) static MANIFEST: Shape = Shape::Map(&[
     ("policies", &Shape::List(&POLICY)),
 ]);
 
-static POLICY: Shape =
-    Shape::Map(&[("id", &TEXT), ("resourceType", &TEXT), ("action", &TEXT), ("requirement", &REQUIREMENT)]);
+static POLICY: Shape = Shape::Map(&[
+    ("id", &TEXT),
+    ("resourceType", &TEXT),
+    ("action", &TEXT),
+    ("requirement", &REQUIREMENT),
+]);
 
 static REQUIREMENT: Shape = Shape::Map(&[
     ("id", &TEXT),
@@ -30,7 +34,10 @@ static REQUIREMENT: Shape = Shape::Map(&[
     ("role", &TEXT),
     ("attribute", &ATTRIBUTE),
     ("attributeComparison", &COMPARISON),
-    ("timeWindow", &Shape::Map(&[("days", &TEXTS), ("start", &TEXT), ("end", &TEXT), ("timeZone", &TEXT)])),
+    (
+        "timeWindow",
+        &Shape::Map(&[("days", &TEXTS), ("start", &TEXT), ("end", &TEXT), ("timeZone", &TEXT)]),
+    ),
     ("dateTimeWindow", &Shape::Map(&[("startsAt", &TEXT), ("endsAt", &TEXT)])),
     ("contextAge", &Shape::Map(&[("timestamp", &TEXT), ("maximumAge", &TEXT)])),
     ("context", &CONTEXT),
@@ -50,8 +57,12 @@ static ATTRIBUTE: Shape = Shape::Map(&[
     ("stringComparison", &TEXT),
 ]);
 
-static COMPARISON: Shape =
-    Shape::Map(&[("left", &OPERAND), ("operator", &TEXT), ("right", &OPERAND), ("stringComparison", &TEXT)]);
+static COMPARISON: Shape = Shape::Map(&[
+    ("left", &OPERAND),
+    ("operator", &TEXT),
+    ("right", &OPERAND),
+    ("stringComparison", &TEXT),
+]);
 
 static OPERAND: Shape =
     Shape::Map(&[("source", &TEXT), ("name", &TEXT), ("valueType", &TEXT), ("value", &Shape::Any)]);
@@ -64,8 +75,11 @@ static CONTEXT: Shape = Shape::Map(&[
     ("stringComparison", &TEXT),
 ]);
 
-pub(super) static FIXTURE: Shape =
-    Shape::Map(&[("schemaVersion", &Shape::Integer), ("manifest", &TEXT), ("tests", &Shape::List(&TEST))]);
+pub(super) static FIXTURE: Shape = Shape::Map(&[
+    ("schemaVersion", &Shape::Integer),
+    ("manifest", &TEXT),
+    ("tests", &Shape::List(&TEST)),
+]);
 
 static TEST: Shape = Shape::Map(&[
     ("id", &TEXT),
@@ -75,14 +89,26 @@ static TEST: Shape = Shape::Map(&[
 ]);
 
 static REQUEST: Shape = Shape::Map(&[
-    ("subject", &Shape::Map(&[("id", &TEXT), ("roles", &TEXTS), ("permissions", &TEXTS), ("attributes", &VALUES)])),
+    (
+        "subject",
+        &Shape::Map(&[
+            ("id", &TEXT),
+            ("roles", &TEXTS),
+            ("permissions", &TEXTS),
+            ("attributes", &VALUES),
+        ]),
+    ),
     ("resource", &Shape::Map(&[("type", &TEXT), ("id", &TEXT), ("attributes", &VALUES)])),
     ("action", &TEXT),
     ("context", &Shape::Map(&[("evaluationTime", &TEXT), ("attributes", &VALUES)])),
 ]);
 
-static VALUES: Shape =
-    Shape::List(&Shape::Map(&[("name", &TEXT), ("valueType", &TEXT), ("value", &TEXT), ("values", &TEXTS)]));
+static VALUES: Shape = Shape::List(&Shape::Map(&[
+    ("name", &TEXT),
+    ("valueType", &TEXT),
+    ("value", &TEXT),
+    ("values", &TEXTS),
+]));
 
 /// The first place where a document departs from a shape.
 pub(super) fn check(root: Node<'_>, shape: &'static Shape) -> Result<(), SyntaxError> {
@@ -99,7 +125,8 @@ pub(super) fn integer(text: &str) -> Option<i32> {
         _ if unsigned.starts_with('0') => (unsigned, 8),
         _ => (unsigned, 10),
     };
-    let size = i64::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with(['+', '-']))?;
+    let size =
+        i64::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with(['+', '-']))?;
     i32::try_from(if text.starts_with('-') { -size } else { size }).ok()
 }
 
@@ -110,35 +137,60 @@ struct Checker {
 }
 
 impl Checker {
-    fn check(&mut self, node: Node<'_>, shape: &'static Shape, name: &str) -> Result<(), SyntaxError> {
+    fn check(
+        &mut self,
+        node: Node<'_>,
+        shape: &'static Shape,
+        name: &str,
+    ) -> Result<(), SyntaxError> {
         let kind = node.kind();
         if let (Some(anchor), Kind::List | Kind::Map) = (node.anchor(), kind) {
             let first = *self.anchors.entry(anchor).or_insert(shape);
             if node.is_alias() {
-                let message = || format!("the alias under `{name}` names another kind of thing than belongs there");
-                return if std::ptr::eq(first, shape) { Ok(()) } else { Err(error(node, message())) };
+                let message = || {
+                    format!(
+                        "the alias under `{name}` names another kind of thing than belongs there"
+                    )
+                };
+                return if std::ptr::eq(first, shape) {
+                    Ok(())
+                } else {
+                    Err(error(node, message()))
+                };
             }
         }
         let wanted = match (shape, kind) {
             (_, Kind::Null) | (Shape::Text | Shape::Any, Kind::Scalar) => return Ok(()),
             (Shape::Integer, Kind::Scalar) if integer(node.raw_text()).is_some() => return Ok(()),
-            (Shape::Integer, _) => return Err(error(node, format!("`{name}` must be a whole number"))),
-            (Shape::List(item), Kind::List) => return node.items().try_for_each(|it| self.check(it, item, name)),
-            (Shape::Any, Kind::List) => return node.items().try_for_each(|it| self.check(it, shape, name)),
+            (Shape::Integer, _) => {
+                return Err(error(node, format!("`{name}` must be a whole number")));
+            }
+            (Shape::List(item), Kind::List) => {
+                return node.items().try_for_each(|it| self.check(it, item, name));
+            }
+            (Shape::Any, Kind::List) => {
+                return node.items().try_for_each(|it| self.check(it, shape, name));
+            }
             (Shape::Any, Kind::Map) => return self.check_any_keys(node, shape, name),
             (Shape::Map(keys), Kind::Map) => return self.check_keys(node, keys),
             (Shape::Text, _) => "a single value",
             (Shape::List(_), _) => "a list",
             (Shape::Map(_), _) => "a mapping",
         };
-        let place = if name.contains(' ') { format!("in {name}") } else { format!("under `{name}`") };
+        let place =
+            if name.contains(' ') { format!("in {name}") } else { format!("under `{name}`") };
         Err(error(node, format!("expected {wanted} {place}, but found {}", node.describe())))
     }
 
-    fn check_keys(&mut self, node: Node<'_>, keys: &[(&'static str, &'static Shape)]) -> Result<(), SyntaxError> {
+    fn check_keys(
+        &mut self,
+        node: Node<'_>,
+        keys: &[(&'static str, &'static Shape)],
+    ) -> Result<(), SyntaxError> {
         let mut seen = 0u32;
         for (key, value) in node.pairs() {
-            let position = keys.iter().position(|(name, _)| *name == key.raw_text() && !key.is_alias());
+            let position =
+                keys.iter().position(|(name, _)| *name == key.raw_text() && !key.is_alias());
             let Some(position) = position else { return Err(unknown_key(key, keys)) };
             let (name, shape) = keys[position];
             if seen >> position & 1 == 1 {
@@ -150,7 +202,12 @@ impl Checker {
         Ok(())
     }
 
-    fn check_any_keys(&mut self, node: Node<'_>, any: &'static Shape, name: &str) -> Result<(), SyntaxError> {
+    fn check_any_keys(
+        &mut self,
+        node: Node<'_>,
+        any: &'static Shape,
+        name: &str,
+    ) -> Result<(), SyntaxError> {
         let mut seen = HashSet::default();
         node.pairs().try_for_each(|(key, value)| {
             if !seen.insert(key.raw_text()) {
@@ -171,7 +228,9 @@ fn unknown_key(key: Node<'_>, keys: &[(&'static str, &Shape)]) -> SyntaxError {
     } else if key.is_stray_key() {
         "this entry has no `:`; put quotes around a value that holds a comma".to_owned()
     } else if is_fixture_root && ["policies", "schema", "entities"].contains(&written) {
-        format!("unknown key `{written}` in a RuleGate fixture; a Cedar fixture has both `policies` and `tests`, and no `manifest`")
+        format!(
+            "unknown key `{written}` in a RuleGate fixture; a Cedar fixture has both `policies` and `tests`, and no `manifest`"
+        )
     } else if written == "manifest" && names().any(|name| name == "application") {
         "this is a RuleGate fixture, not a manifest; `precedent test` checks it".to_owned()
     } else if let Some(meant) = nearest(written, names()) {

@@ -10,8 +10,8 @@ use super::requirement::{Kind, Policy, Request, Requirement};
 use super::{compare, fixture, mutants, write};
 use crate::input::{Category, Diagnostic, Document, Files, Source, nearest};
 use crate::model::{
-    self, About, Answer, Case, Comparison, Detail, Edited, Example, Explanation, Mutant, NewTest, Outcome,
-    PolicyTrace, Purpose, Reasons, Search, Suite, Truth,
+    self, About, Answer, Case, Comparison, Detail, Edited, Example, Explanation, Mutant, NewTest,
+    Outcome, PolicyTrace, Purpose, Reasons, Search, Suite, Truth,
 };
 
 pub(super) struct RuleGateSuite {
@@ -34,9 +34,12 @@ pub(crate) fn load(
         || manifest_path.as_ref().map(|path| Manifest::load(files, path)),
     );
     let fixture = match (fixture, manifest_path) {
-        (Err(_), Some(manifest)) if purpose == Purpose::Policies => {
-            fixture::Fixture { manifest, cases: Vec::new(), requests: Vec::new(), warnings: Vec::new() }
-        }
+        (Err(_), Some(manifest)) if purpose == Purpose::Policies => fixture::Fixture {
+            manifest,
+            cases: Vec::new(),
+            requests: Vec::new(),
+            warnings: Vec::new(),
+        },
         (fixture, _) => fixture?,
     };
     about.policies = Some(fixture.manifest);
@@ -85,7 +88,9 @@ impl RuleGateSuite {
 }
 
 pub(super) fn decide(policy: Option<&Policy>, request: &Request) -> model::Decision {
-    policy.map_or(NO_POLICY, |policy| policy.requirement.decide(request)).decision(policy.map(|it| &it.id))
+    policy
+        .map_or(NO_POLICY, |policy| policy.requirement.decide(request))
+        .decision(policy.map(|it| &it.id))
 }
 
 impl Suite for RuleGateSuite {
@@ -105,7 +110,9 @@ impl Suite for RuleGateSuite {
     fn explain(&self, case: usize, detail: Detail) -> Option<Explanation> {
         let request = &self.requests[case];
         let policy = self.manifest.policy(&request.route);
-        Some(Explanation::Requirements(policy.and_then(|it| it.requirement.explain(request, detail.values))))
+        Some(Explanation::Requirements(
+            policy.and_then(|it| it.requirement.explain(request, detail.values)),
+        ))
     }
 
     fn policies(&self) -> &[model::Policy] {
@@ -130,12 +137,20 @@ impl Suite for RuleGateSuite {
         };
         let spans = &self.policies()[policy].conditions;
         let mut conditions = vec![Truth::Skipped; spans.len()];
-        let verdict = self.manifest.policies[policy].requirement.observe(request, &mut |seen: &Requirement, verdict| {
-            if let (Kind::Leaf(_), Ok(index)) = (&seen.kind, spans.binary_search(&seen.span)) {
-                conditions[index] = truth(verdict.outcome);
-            }
-        });
-        Some(vec![PolicyTrace { policy, result: truth(verdict.outcome), determined: true, conditions }])
+        let verdict = self.manifest.policies[policy].requirement.observe(
+            request,
+            &mut |seen: &Requirement, verdict| {
+                if let (Kind::Leaf(_), Ok(index)) = (&seen.kind, spans.binary_search(&seen.span)) {
+                    conditions[index] = truth(verdict.outcome);
+                }
+            },
+        );
+        Some(vec![PolicyTrace {
+            policy,
+            result: truth(verdict.outcome),
+            determined: true,
+            conditions,
+        }])
     }
 
     fn mutants(&self) -> Vec<Mutant> {
@@ -144,7 +159,11 @@ impl Suite for RuleGateSuite {
 
     fn edited(&self, mutant: &Mutant) -> Option<Box<dyn Edited + '_>> {
         let original = &self.manifest.policies[mutant.policy];
-        Some(Box::new(EditedSuite { suite: self, original, edited: mutants::apply(original, mutant).ok()? }))
+        Some(Box::new(EditedSuite {
+            suite: self,
+            original,
+            edited: mutants::apply(original, mutant).ok()?,
+        }))
     }
 
     fn can_prove(&self) -> Result<(), Diagnostic> {
@@ -152,7 +171,9 @@ impl Suite for RuleGateSuite {
     }
 
     fn fixture_for(&self, path: &Path, tests: &[NewTest<'_>]) -> String {
-        let tests = tests.iter().filter_map(|test| Some((&*test.id, &*test.description, test.example.downcast_ref()?)));
+        let tests = tests
+            .iter()
+            .filter_map(|test| Some((&*test.id, &*test.description, test.example.downcast_ref()?)));
         write::fixture(&self.manifest, path, tests)
     }
 
@@ -172,7 +193,8 @@ impl Edited for EditedSuite<'_> {
     fn fails(&self, case: usize) -> Result<bool, Diagnostic> {
         let request = &self.suite.requests[case];
         let answer = || Ok(decide(self.edited.as_ref(), request));
-        Ok(request.route == self.original.route && self.suite.cases[case].expect.mismatch(&answer()).is_some())
+        Ok(request.route == self.original.route
+            && self.suite.cases[case].expect.mismatch(&answer()).is_some())
     }
 
     fn witness(&self) -> Search<Example> {
@@ -183,7 +205,8 @@ impl Edited for EditedSuite<'_> {
     fn changes(&self, example: &Example) -> bool {
         example.downcast_ref::<Request>().is_some_and(|request| {
             request.route == self.original.route
-                && decide(Some(self.original), request).outcome != decide(self.edited.as_ref(), request).outcome
+                && decide(Some(self.original), request).outcome
+                    != decide(self.edited.as_ref(), request).outcome
         })
     }
 }

@@ -40,9 +40,12 @@ impl Instant {
         }
         let field = |start: usize| i8::try_from(digits(civil.get(start..start + 2)?)?).ok();
         let year = i16::try_from(digits(civil.get(..4)?)?).ok().filter(|year| *year > 0)?;
-        let civil = DateTime::new(year, field(5)?, field(8)?, field(11)?, field(14)?, field(17)?, 0).ok()?;
+        let civil =
+            DateTime::new(year, field(5)?, field(8)?, field(11)?, field(14)?, field(17)?, 0)
+                .ok()?;
         let (fraction, zone) = rest.split_at(rest.find(['Z', '+', '-'])?);
-        let fraction = if fraction.is_empty() { 0 } else { ticks_of_fraction(fraction.strip_prefix('.')?)? };
+        let fraction =
+            if fraction.is_empty() { 0 } else { ticks_of_fraction(fraction.strip_prefix('.')?)? };
         Self(0).plus(civil.duration_since(FIRST_DAY).as_secs() * SECOND + fraction - offset(zone)?)
     }
 
@@ -126,7 +129,8 @@ pub(super) fn age(text: &str) -> Option<i64> {
 
 pub(super) fn age_text(ticks: i64) -> String {
     let days = if ticks >= DAY { format!("{}.", ticks / DAY) } else { String::new() };
-    let fraction = if ticks % SECOND > 0 { format!(".{:07}", ticks % SECOND) } else { String::new() };
+    let fraction =
+        if ticks % SECOND > 0 { format!(".{:07}", ticks % SECOND) } else { String::new() };
     format!("{days}{}:{:02}{fraction}", clock_text(ticks), ticks % MINUTE / SECOND)
 }
 
@@ -135,7 +139,8 @@ pub(super) fn zone(name: &str) -> Option<TimeZone> {
     if name.eq_ignore_ascii_case("UTC") {
         return Some(TimeZone::UTC);
     }
-    let mut windows_ids = include_str!("windows_zones.tsv").lines().filter_map(|line| line.split_once('\t'));
+    let mut windows_ids =
+        include_str!("windows_zones.tsv").lines().filter_map(|line| line.split_once('\t'));
     let name = windows_ids.find(|(id, _)| *id == name).map_or(name, |(_, iana)| iana);
     // The database ignores letter case, and RuleGate does not.
     TimeZoneDatabase::bundled().get(name).ok().filter(|zone| zone.iana_name() == Some(name))

@@ -55,7 +55,9 @@ impl Scalar {
         match self {
             Self::Null => Err("a `nullValue` must be written as `null`"),
             Self::String => Ok(Value::String(text.into())),
-            Self::Boolean => text.parse().map(Value::Boolean).map_err(|_| "a boolean is `true` or `false`"),
+            Self::Boolean => {
+                text.parse().map(Value::Boolean).map_err(|_| "a boolean is `true` or `false`")
+            }
             Self::Number => number(text).map(|(number, _)| Value::Number(number)),
             Self::DateTime => Instant::parse(text).map(Value::DateTime).ok_or(Instant::SYNTAX),
         }
@@ -71,7 +73,9 @@ impl Scalar {
     }
 
     pub(super) fn rounds(self, text: &str) -> bool {
-        self == Self::Number && text.len() > MOST_PLACES && matches!(number(trim_number(text)), Ok((_, true)))
+        self == Self::Number
+            && text.len() > MOST_PLACES
+            && matches!(number(trim_number(text)), Ok((_, true)))
     }
 }
 
@@ -87,22 +91,31 @@ fn number(text: &str) -> Result<(Decimal, bool), &'static str> {
     let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
     let digits = || whole.bytes().chain(fraction.bytes());
     if text.contains(',') {
-        return Err("a number cannot hold a comma, which could be a decimal point or a separator; write it as in `1234.5`");
+        return Err(
+            "a number cannot hold a comma, which could be a decimal point or a separator; write it as in `1234.5`",
+        );
     }
     if digits().next().is_none() || !digits().all(|digit| digit.is_ascii_digit()) {
-        return Err("a number is digits with an optional sign in front and an optional point, as in `-12.5`");
+        return Err(
+            "a number is digits with an optional sign in front and an optional point, as in `-12.5`",
+        );
     }
     let rounded_to = |places: usize| {
         let (kept, dropped) = fraction.split_at(places);
         let mut kept = whole.bytes().chain(kept.bytes());
-        let truncated = kept.try_fold(0i128, |sum, digit| sum.checked_mul(10)?.checked_add((digit - b'0').into()))?;
+        let truncated = kept.try_fold(0i128, |sum, digit| {
+            sum.checked_mul(10)?.checked_add((digit - b'0').into())
+        })?;
         let dropped = dropped.trim_end_matches('0');
         let up = dropped > "5" || dropped == "5" && truncated % 2 == 1;
         let size = truncated.checked_add(up.into())?;
         let signed = if text.starts_with('-') { -size } else { size };
         Some((Decimal::try_from_i128_with_scale(signed, places as u32).ok()?, !dropped.is_empty()))
     };
-    (0..=fraction.len().min(MOST_PLACES)).rev().find_map(rounded_to).ok_or("a number must be below 2^96")
+    (0..=fraction.len().min(MOST_PLACES))
+        .rev()
+        .find_map(rounded_to)
+        .ok_or("a number must be below 2^96")
 }
 
 impl Value {

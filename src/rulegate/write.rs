@@ -18,17 +18,35 @@ pub(crate) fn starter_fixture(manifest: &Manifest, path: &Path) -> String {
     let mut tests = Vec::new();
     for policy in &manifest.policies {
         let bare = bare_request(&policy.route);
-        let allowing = search::find([None, Some(&policy.requirement)], &bare, |_, after| after == Outcome::Allow);
+        let allowing = search::find([None, Some(&policy.requirement)], &bare, |_, after| {
+            after == Outcome::Allow
+        });
         if let Search::Found(settings) = allowing {
             let request = domain::apply(&bare, &settings);
-            tests.push((format!("{}-allowed", policy.id), "A request that meets the requirements.", request));
+            tests.push((
+                format!("{}-allowed", policy.id),
+                "A request that meets the requirements.",
+                request,
+            ));
         }
-        tests.push((format!("{}-stranger", policy.id), "Someone with no roles, permissions or attributes.", bare));
+        tests.push((
+            format!("{}-stranger", policy.id),
+            "Someone with no roles, permissions or attributes.",
+            bare,
+        ));
     }
     if tests.is_empty() {
-        tests.push(("unknown-route".into(), "No policy matches.", bare_request(&("document".into(), "read".into()))));
+        tests.push((
+            "unknown-route".into(),
+            "No policy matches.",
+            bare_request(&("document".into(), "read".into())),
+        ));
     }
-    fixture(manifest, path, tests.iter().map(|(id, description, request)| (&**id, *description, request)))
+    fixture(
+        manifest,
+        path,
+        tests.iter().map(|(id, description, request)| (&**id, *description, request)),
+    )
 }
 
 pub(super) fn fixture<'a>(
@@ -37,14 +55,25 @@ pub(super) fn fixture<'a>(
     tests: impl Iterator<Item = (&'a str, &'a str, &'a Request)>,
 ) -> String {
     let manifest_path = paths::relative(&manifest.document.source.path, paths::folder_of(path));
-    let mut lines = vec!["schemaVersion: 1".to_owned(), format!("manifest: {}", scalar(&manifest_path)), "\ntests:".into()];
+    let mut lines = vec![
+        "schemaVersion: 1".to_owned(),
+        format!("manifest: {}", scalar(&manifest_path)),
+        "\ntests:".into(),
+    ];
     for (id, description, request) in tests.take(MOST_TESTS) {
-        lines.push(format!("  - id: {}\n    description: {}\n    request:", scalar(id), scalar(description)));
+        lines.push(format!(
+            "  - id: {}\n    description: {}\n    request:",
+            scalar(id),
+            scalar(description)
+        ));
         lines.extend(request_lines(request).into_iter().map(|line| format!("      {line}")));
         let decision = decide(manifest.policy(&request.route), request);
         lines.push(format!("    expect:\n      outcome: {}", decision.outcome.name()));
         if !decision.reasons.is_empty() {
-            lines.push(format!("      failureCodes: {}", list(decision.reasons.iter().map(ToString::to_string))));
+            lines.push(format!(
+                "      failureCodes: {}",
+                list(decision.reasons.iter().map(ToString::to_string))
+            ));
         }
         lines.push(String::new());
     }
@@ -54,12 +83,16 @@ pub(super) fn fixture<'a>(
 fn request_lines(request: &Request) -> Vec<String> {
     let attributes = |holder: Holder| {
         let held = request.attributes.iter().filter(|(attribute, _)| attribute.holder == holder);
-        let items: Vec<_> = held.map(|(it, value)| format!("    - {}", attribute(&it.name, value))).collect();
+        let items: Vec<_> =
+            held.map(|(it, value)| format!("    - {}", attribute(&it.name, value))).collect();
         (!items.is_empty()).then(|| "  attributes:".to_owned()).into_iter().chain(items)
     };
     let mut lines = vec!["subject:".to_owned(), format!("  id: {}", scalar(&request.subject))];
     for (key, names) in [("roles", &request.roles), ("permissions", &request.permissions)] {
-        lines.extend((!names.is_empty()).then(|| format!("  {key}: {}", list(names.iter().map(|it| scalar(it))))));
+        lines.extend(
+            (!names.is_empty())
+                .then(|| format!("  {key}: {}", list(names.iter().map(|it| scalar(it))))),
+        );
     }
     lines.extend(attributes(Holder::Subject));
     lines.extend(["resource:".to_owned(), format!("  type: {}", scalar(&request.route.0))]);
@@ -78,5 +111,7 @@ fn attribute(name: &str, value: &Value) -> String {
         _ => Some(("value", value.to_string())),
     };
     let value_type = spelling(VALUE_TYPES, value.value_type());
-    mapping([("name", scalar(name)), ("valueType", value_type.to_owned())].into_iter().chain(content))
+    mapping(
+        [("name", scalar(name)), ("valueType", value_type.to_owned())].into_iter().chain(content),
+    )
 }

@@ -48,7 +48,8 @@ pub(crate) fn is_searched(name: &str) -> bool {
 
 impl Tests {
     pub(crate) fn find(given: &[PathBuf], settings: &Settings) -> Self {
-        let disk = || Arc::new(if settings.watched { Files::watched_disk() } else { Files::disk() });
+        let disk =
+            || Arc::new(if settings.watched { Files::watched_disk() } else { Files::disk() });
         let mut tests = Self {
             targets: Vec::new(),
             settings: settings.clone(),
@@ -59,25 +60,37 @@ impl Tests {
             not_run: Mutex::default(),
         };
         let default = [PathBuf::from(DEFAULT_FIXTURE)];
-        let given: Vec<PathBuf> = if given.is_empty() { &default } else { given }.iter().map(|path| paths::absolute(path)).collect();
+        let given: Vec<PathBuf> = if given.is_empty() { &default } else { given }
+            .iter()
+            .map(|path| paths::absolute(path))
+            .collect();
         let mut seen = HashSet::default();
         for path in &given {
             if tests.is_default || !path.is_dir() && !paths::is_archive(path) {
-                tests.targets.extend(seen.insert(path.clone()).then(|| Target::new(disk(), path.clone(), None)));
+                tests.targets.extend(
+                    seen.insert(path.clone()).then(|| Target::new(disk(), path.clone(), None)),
+                );
                 continue;
             }
             tests.is_single = false;
-            let files = if path.is_dir() { Ok(Files::disk()) } else { Files::archive(path) }.map(Arc::new);
+            let files =
+                if path.is_dir() { Ok(Files::disk()) } else { Files::archive(path) }.map(Arc::new);
             match files.and_then(|files| Ok((files.below(path, is_searched)?, files))) {
                 Err(error) => tests.errors.push(error),
                 Ok((found, files)) => {
                     let folder: Arc<Path> = path.as_path().into();
-                    let wanted = |file: &PathBuf| paths::is_fixture(file) || paths::is_json(file) || paths::is_archive(file);
-                    let found: Vec<_> = found.into_iter().filter(wanted).filter(|file| !is_litter(file)).collect();
+                    let wanted = |file: &PathBuf| {
+                        paths::is_fixture(file) || paths::is_json(file) || paths::is_archive(file)
+                    };
+                    let found: Vec<_> =
+                        found.into_iter().filter(wanted).filter(|file| !is_litter(file)).collect();
                     if found.is_empty() {
                         tests.errors.push(nothing_in(path));
                     }
-                    for file in found.into_iter().filter(|file| !given.contains(file) && seen.insert(file.clone())) {
+                    for file in found
+                        .into_iter()
+                        .filter(|file| !given.contains(file) && seen.insert(file.clone()))
+                    {
                         let files = if files.top().is_some() { Arc::clone(&files) } else { disk() };
                         tests.targets.push(Target::new(files, file, Some(Arc::clone(&folder))));
                     }
@@ -91,8 +104,11 @@ impl Tests {
     pub(crate) fn consulted(&self) -> impl Iterator<Item = (&Path, BTreeSet<PathBuf>)> {
         self.targets.iter().map(|target| {
             let flags = self.settings.run_tests.iter().filter(|_| target.is_named);
-            let flags = flags.flat_map(|flags| [&flags.policies].into_iter().chain(&flags.schema).chain(&flags.links));
-            let others = flags.cloned().chain([target.files.top().unwrap_or(&target.path).to_owned()]);
+            let flags = flags.flat_map(|flags| {
+                [&flags.policies].into_iter().chain(&flags.schema).chain(&flags.links)
+            });
+            let others =
+                flags.cloned().chain([target.files.top().unwrap_or(&target.path).to_owned()]);
             (&*target.path, target.files.consulted().into_iter().chain(others).collect())
         })
     }
@@ -106,7 +122,9 @@ impl Tests {
 
 /// What macOS and editors leave beside the file that has the rest of the name.
 fn is_litter(file: &Path) -> bool {
-    file.file_name().is_some_and(|name| ["._", ".#"].iter().any(|start| name.to_string_lossy().starts_with(start)))
+    file.file_name().is_some_and(|name| {
+        ["._", ".#"].iter().any(|start| name.to_string_lossy().starts_with(start))
+    })
 }
 
 fn nothing_in(path: &Path) -> Diagnostic {
@@ -117,7 +135,13 @@ fn nothing_in(path: &Path) -> Diagnostic {
 
 impl Target {
     fn new(files: Arc<Files>, path: PathBuf, found_in: Option<Arc<Path>>) -> Self {
-        Self { files, path, is_named: found_in.is_none(), found_in, is_suite: AtomicBool::new(false) }
+        Self {
+            files,
+            path,
+            is_named: found_in.is_none(),
+            found_in,
+            is_suite: AtomicBool::new(false),
+        }
     }
 }
 
@@ -128,17 +152,21 @@ impl Inputs for Tests {
 
     fn load(&self, index: usize) -> Option<Loaded> {
         let target = &self.targets[index];
-        let root = self.settings.root.as_ref().map(|root| paths::absolute(&target.files.top().map_or(root.clone(), |top| top.join(root))));
+        let root = self.settings.root.as_ref().map(|root| {
+            paths::absolute(&target.files.top().map_or(root.clone(), |top| top.join(root)))
+        });
         let mut loaded = match load::tests(target, root.as_deref(), self.subject.as_ref()) {
             Ok(loaded) => loaded?,
             Err(why) => {
                 let message = format!("`{}` was not run: {why}", paths::short(&target.path));
-                let warning = Diagnostic::new(Category::Load, "NOT_RUN", message).in_file(&target.path);
+                let warning =
+                    Diagnostic::new(Category::Load, "NOT_RUN", message).in_file(&target.path);
                 self.not_run.lock().unwrap_or_else(PoisonError::into_inner).push(warning);
                 return None;
             }
         };
-        if let (true, Err([error])) = (self.is_default, loaded.suite.as_mut().map_err(Vec::as_mut_slice))
+        if let (true, Err([error])) =
+            (self.is_default, loaded.suite.as_mut().map_err(Vec::as_mut_slice))
             && error.code == "RGTEST_FILE_NOT_FOUND"
         {
             error.help = Some("`precedent test .` searches this folder for tests, and `precedent init` writes a first fixture".into());
@@ -156,8 +184,16 @@ impl Inputs for Tests {
         // Each folder and archive that is given must hold a test, even where another does.
         for found in self.targets.chunk_by(|a, b| a.found_in == b.found_in) {
             let is_empty = found.iter().all(|target| !target.is_suite.load(Ordering::Relaxed));
-            let has_named = |folder: &Path| self.targets.iter().any(|it| it.is_named && it.path.starts_with(folder));
-            errors.extend(found[0].found_in.as_deref().filter(|folder| is_empty && !has_named(folder)).map(nothing_in));
+            let has_named = |folder: &Path| {
+                self.targets.iter().any(|it| it.is_named && it.path.starts_with(folder))
+            };
+            errors.extend(
+                found[0]
+                    .found_in
+                    .as_deref()
+                    .filter(|folder| is_empty && !has_named(folder))
+                    .map(nothing_in),
+            );
         }
         let mut warnings = self.not_run.lock().unwrap_or_else(PoisonError::into_inner).clone();
         warnings.sort_by(|a, b| a.file.cmp(&b.file));

@@ -41,23 +41,35 @@ impl Initialised {
         let target = folder.join(DEFAULT_FIXTURE);
         refuse_existing(&target)?;
         let files = Files::disk();
-        let mut listed = if folder.exists() { files.below(folder, is_searched)? } else { Vec::new() };
+        let mut listed =
+            if folder.exists() { files.below(folder, is_searched)? } else { Vec::new() };
         listed.retain(|path| path.metadata().is_ok_and(|it| it.len() <= LARGEST_SURVEYED));
-        let mut manifests: Vec<&PathBuf> = listed.iter().filter(|path| is_manifest(&files, path)).collect();
+        let mut manifests: Vec<&PathBuf> =
+            listed.iter().filter(|path| is_manifest(&files, path)).collect();
         manifests.sort_by_key(|path| path.components().count());
         let text = if let Some(draft) = cedar::init::draft(&files, &listed, &target)? {
             self.notes = draft.notes;
-            self.notes.extend(manifests.iter().map(|path| format!("not used: the RuleGate manifest {}", paths::relative(path, folder))));
+            self.notes.extend(manifests.iter().map(|path| {
+                format!("not used: the RuleGate manifest {}", paths::relative(path, folder))
+            }));
             draft.text
         } else if let Some((path, others)) = manifests.split_first() {
             self.notes.push(format!("manifest: {}", paths::relative(path, folder)));
-            self.notes.extend(others.iter().map(|path| format!("not used: the manifest {}", paths::relative(path, folder))));
+            self.notes.extend(
+                others.iter().map(|path| {
+                    format!("not used: the manifest {}", paths::relative(path, folder))
+                }),
+            );
             self.notes.push("tests: made up from the requirements, and they expect today's decisions; review them".into());
             rulegate::starter_fixture(&Manifest::load(&files, path)?, &target)
         } else {
-            self.notes.push("no policies were found, so this is a small Cedar project to start from".into());
+            self.notes.push(
+                "no policies were found, so this is a small Cedar project to start from".into(),
+            );
             STARTER.iter().try_for_each(|(name, _)| refuse_existing(&folder.join(name)))?;
-            return Ok(STARTER.iter().try_for_each(|(name, text)| self.create(&folder.join(name), text))?);
+            return Ok(STARTER
+                .iter()
+                .try_for_each(|(name, text)| self.create(&folder.join(name), text))?);
         };
         save_fixture(&target, &format!("{HEADER}{text}"))?;
         self.written.push(target);
@@ -65,7 +77,8 @@ impl Initialised {
     }
 
     fn create(&mut self, path: &Path, text: &str) -> Result<(), Diagnostic> {
-        write::create(path, text.as_bytes()).map_err(|error| Diagnostic::write_failed(path, &error))?;
+        write::create(path, text.as_bytes())
+            .map_err(|error| Diagnostic::write_failed(path, &error))?;
         self.written.push(path.to_owned());
         Ok(())
     }
@@ -82,14 +95,27 @@ pub(crate) fn refuse_existing(path: &Path) -> Result<(), Diagnostic> {
 /// Creates a fixture that we wrote, after making sure that it loads.
 pub(crate) fn save_fixture(path: &Path, text: &str) -> Result<(), Vec<Diagnostic>> {
     check_fixture(path, text)?;
-    Ok(write::create(path, text.as_bytes()).map_err(|error| Diagnostic::write_failed(path, &error))?)
+    Ok(write::create(path, text.as_bytes())
+        .map_err(|error| Diagnostic::write_failed(path, &error))?)
 }
 
 pub(crate) fn check_fixture(path: &Path, text: &str) -> Result<(), Vec<Diagnostic>> {
-    let loaded = load::fixture(&Files::disk(), &Arc::new(Source::new(path, text.to_owned())), Purpose::Everything);
+    let loaded = load::fixture(
+        &Files::disk(),
+        &Arc::new(Source::new(path, text.to_owned())),
+        Purpose::Everything,
+    );
     loaded.suite.map(drop).map_err(|mut errors| {
         errors.truncate(5);
-        errors.insert(0, Diagnostic::new(Category::Output, "NOT_WRITTEN", "the fixture was not written, because it would have these errors").in_file(path));
+        errors.insert(
+            0,
+            Diagnostic::new(
+                Category::Output,
+                "NOT_WRITTEN",
+                "the fixture was not written, because it would have these errors",
+            )
+            .in_file(path),
+        );
         errors
     })
 }

@@ -30,39 +30,75 @@ pub(super) fn fixture(
     let store = &with_samples(store, schema, checks_data, target)?;
     let writer = Writer::new(policies, schema, checks_data, store);
     let mut existing = by_type(store, schema);
-    for uid in policies.named_entities().into_iter().filter(|uid| store.get(uid).is_none() && schema.is_none()).collect::<BTreeSet<_>>() {
+    for uid in policies
+        .named_entities()
+        .into_iter()
+        .filter(|uid| store.get(uid).is_none() && schema.is_none())
+        .collect::<BTreeSet<_>>()
+    {
         existing.entry(uid.entity_type().clone()).or_default().push(uid);
     }
-    let kinds = schema.map_or_else(|| guessed_request_types(policies, &existing), Schema::request_types);
+    let kinds =
+        schema.map_or_else(|| guessed_request_types(policies, &existing), Schema::request_types);
     let pairs: BTreeSet<_> = kinds.iter().map(|kind| (&kind.principal, &kind.resource)).collect();
     let grids = pairs.into_iter().take(200).map(|pair| {
-        let actions = kinds.iter().filter(|kind| (&kind.principal, &kind.resource) == pair).map(|kind| &kind.action);
+        let actions = kinds
+            .iter()
+            .filter(|kind| (&kind.principal, &kind.resource) == pair)
+            .map(|kind| &kind.action);
         Grid::new(&writer, &existing, pair, actions.collect())
     });
     let grids: Vec<Grid> = grids.collect();
-    let telling = grids.iter().rev().filter(|grid| !grid.cells.is_empty()).max_by_key(|grid| (grid.allowed().count().min(8), grid.cells.len()));
+    let telling = grids
+        .iter()
+        .rev()
+        .filter(|grid| !grid.cells.is_empty())
+        .max_by_key(|grid| (grid.allowed().count().min(8), grid.cells.len()));
     let test = telling.map(|grid| grid.matrix(&writer)).or_else(|| {
         let (query, decision) = grids.iter().find_map(|grid| grid.erroring.as_ref())?;
         Some(writer.test("todays-decision", None, query, &expectation(decision)))
     });
-    let nothing = || Diagnostic::new(Category::Schema, "NO_TESTS", "the schema permits no request, so there is nothing to test").in_file(target);
+    let nothing = || {
+        Diagnostic::new(
+            Category::Schema,
+            "NO_TESTS",
+            "the schema permits no request, so there is nothing to test",
+        )
+        .in_file(target)
+    };
     Ok(writer.fixture(target, [test.ok_or_else(nothing)?].into_iter()))
 }
 
 fn by_type(store: &Store, schema: Option<&Schema>) -> Existing {
     let mut existing = Existing::new();
-    store.all.iter().for_each(|it| existing.entry(it.uid().entity_type().clone()).or_default().push(it.uid().clone()));
+    store.all.iter().for_each(|it| {
+        existing.entry(it.uid().entity_type().clone()).or_default().push(it.uid().clone())
+    });
     existing.extend(schema.into_iter().flat_map(|schema| schema.enums().clone()));
     existing
 }
 
 /// Where there are no entities, makes up one of each type that the schema declares.
-fn with_samples(store: &Arc<Store>, schema: Option<&Schema>, checks_data: bool, target: &Path) -> Result<Arc<Store>, Diagnostic> {
-    let Some(schema) = schema.filter(|_| store.files.is_empty()) else { return Ok(Arc::clone(store)) };
-    let mut declared: Vec<_> = schema.declared().entity_types().filter(|it| !schema.enums().contains_key(it.name())).collect();
+fn with_samples(
+    store: &Arc<Store>,
+    schema: Option<&Schema>,
+    checks_data: bool,
+    target: &Path,
+) -> Result<Arc<Store>, Diagnostic> {
+    let Some(schema) = schema.filter(|_| store.files.is_empty()) else {
+        return Ok(Arc::clone(store));
+    };
+    let mut declared: Vec<_> = schema
+        .declared()
+        .entity_types()
+        .filter(|it| !schema.enums().contains_key(it.name()))
+        .collect();
     declared.sort_by_key(|it| it.name());
     let samples = declared.iter().map(|declared| {
-        let parts = Parts { attrs: ordinary::record(declared.attributes(), schema.enums()), ..Parts::default() };
+        let parts = Parts {
+            attrs: ordinary::record(declared.attributes(), schema.enums()),
+            ..Parts::default()
+        };
         parts.into_entity(&ordinary::entity(declared.name(), schema.enums()))
     });
     let samples: Vec<_> = samples.collect();
@@ -76,19 +112,37 @@ fn with_samples(store: &Arc<Store>, schema: Option<&Schema>, checks_data: bool, 
 /// Without a schema: types that scopes point to, or else any.
 fn guessed_request_types(policies: &Policies, existing: &Existing) -> Vec<RequestType> {
     let named = |name: &str| name.parse::<EntityUID>().ok();
-    let in_scopes = policies.instances.iter().filter_map(|policy| policy.scope[ACTION].targets.clone()).flatten();
-    let mut actions: BTreeSet<EntityUID> = in_scopes.chain(existing.values().flatten().filter(|uid| uid.is_action()).cloned()).collect();
+    let in_scopes = policies
+        .instances
+        .iter()
+        .filter_map(|policy| policy.scope[ACTION].targets.clone())
+        .flatten();
+    let mut actions: BTreeSet<EntityUID> = in_scopes
+        .chain(existing.values().flatten().filter(|uid| uid.is_action()).cloned())
+        .collect();
     actions.extend(named("Action::\"view\"").filter(|_| actions.is_empty()));
     let types = |part: usize, fallback: &str| {
-        let required = policies.instances.iter().filter_map(|policy| policy.scope[part].entity_type.clone());
-        let mut types: BTreeSet<EntityType> = existing.keys().filter(|name| !name.is_action()).cloned().chain(required).collect();
-        types.extend(named(fallback).filter(|_| types.len() < 2).map(|uid| uid.entity_type().clone()));
+        let required =
+            policies.instances.iter().filter_map(|policy| policy.scope[part].entity_type.clone());
+        let mut types: BTreeSet<EntityType> =
+            existing.keys().filter(|name| !name.is_action()).cloned().chain(required).collect();
+        types.extend(
+            named(fallback).filter(|_| types.len() < 2).map(|uid| uid.entity_type().clone()),
+        );
         types
     };
-    let (principals, resources) = (types(PRINCIPAL, "User::\"\""), types(RESOURCE, "Resource::\"\""));
-    let pairs = principals.iter().flat_map(|principal| resources.iter().map(move |resource| (principal, resource))).filter(|(a, b)| a != b);
+    let (principals, resources) =
+        (types(PRINCIPAL, "User::\"\""), types(RESOURCE, "Resource::\"\""));
+    let pairs = principals
+        .iter()
+        .flat_map(|principal| resources.iter().map(move |resource| (principal, resource)))
+        .filter(|(a, b)| a != b);
     let with_actions = pairs.take(200).flat_map(|(principal, resource)| {
-        actions.iter().map(|action| RequestType { action: action.clone(), principal: principal.clone(), resource: resource.clone() })
+        actions.iter().map(|action| RequestType {
+            action: action.clone(),
+            principal: principal.clone(),
+            resource: resource.clone(),
+        })
     });
     with_actions.collect()
 }
@@ -104,7 +158,12 @@ struct Grid {
 }
 
 impl Grid {
-    fn new(writer: &Writer<'_>, existing: &Existing, types: (&EntityType, &EntityType), actions: Vec<&EntityUID>) -> Self {
+    fn new(
+        writer: &Writer<'_>,
+        existing: &Existing,
+        types: (&EntityType, &EntityType),
+        actions: Vec<&EntityUID>,
+    ) -> Self {
         let some = |name: &EntityType| match existing.get(name) {
             Some(uids) => uids.iter().take(MOST_ENTITIES).cloned().collect(),
             None => vec![ordinary::entity(name, existing)],
@@ -112,20 +171,30 @@ impl Grid {
         let mut grid = Self { axes: [some(types.0), Vec::new(), some(types.1)], ..Self::default() };
         for action in actions {
             let declared = writer.schema.and_then(|schema| schema.context(action));
-            let context = declared.map(|attributes| ordinary::record(attributes, existing)).unwrap_or_default();
+            let context = declared
+                .map(|attributes| ordinary::record(attributes, existing))
+                .unwrap_or_default();
             let is_first = grid.axes[ACTION].is_empty();
             if grid.axes[ACTION].len() == MOST_ACTIONS || !is_first && context != grid.context {
                 continue;
             }
             let decide = |principal: &EntityUID, resource: &EntityUID| {
                 let scope = [principal, action, resource].map(|uid| Arc::new(uid.clone()));
-                let query = Query { scope, context: Arc::new(context.clone()), world: World::new(&writer.store) };
+                let query = Query {
+                    scope,
+                    context: Arc::new(context.clone()),
+                    world: World::new(&writer.store),
+                };
                 let decision = writer.policies.as_they_are().decide(&query);
                 (query, decision)
             };
-            let cells = grid.axes[RESOURCE].iter().flat_map(|resource| grid.axes[PRINCIPAL].iter().map(|principal| decide(principal, resource)));
-            let (clean, erroring): (Vec<_>, Vec<_>) = cells.partition(|(_, decision)| decision.errors.count() == 0);
-            let is_group = writer.schema.is_none() && writer.store.all.iter().any(|entity| entity.is_child_of(action));
+            let cells = grid.axes[RESOURCE].iter().flat_map(|resource| {
+                grid.axes[PRINCIPAL].iter().map(|principal| decide(principal, resource))
+            });
+            let (clean, erroring): (Vec<_>, Vec<_>) =
+                cells.partition(|(_, decision)| decision.errors.count() == 0);
+            let is_group = writer.schema.is_none()
+                && writer.store.all.iter().any(|entity| entity.is_child_of(action));
             if erroring.is_empty() && !is_group {
                 grid.axes[ACTION].push(action.clone());
                 grid.cells.extend(clean);
@@ -137,19 +206,36 @@ impl Grid {
     }
 
     fn allowed(&self) -> impl Iterator<Item = &Query> {
-        self.cells.iter().filter(|(_, decision)| decision.outcome == Outcome::Allow).map(|(query, _)| query)
+        self.cells
+            .iter()
+            .filter(|(_, decision)| decision.outcome == Outcome::Allow)
+            .map(|(query, _)| query)
     }
 
     fn matrix(&self, writer: &Writer<'_>) -> String {
-        let mut allowed: Vec<_> = self.allowed().map(|it| (&*it.scope[RESOURCE], &*it.scope[PRINCIPAL], writer.action(&it.scope[ACTION]))).collect();
+        let mut allowed: Vec<_> = self
+            .allowed()
+            .map(|it| {
+                (&*it.scope[RESOURCE], &*it.scope[PRINCIPAL], writer.action(&it.scope[ACTION]))
+            })
+            .collect();
         allowed.sort_by_key(|(resource, principal, _)| (*resource, *principal));
         let (context, absent) = writer.context(&self.context, self.axes.iter().flatten());
         let mut lines = vec!["- id: todays-decisions".to_owned()];
         lines.extend(absent);
         lines.push("matrix:".into());
-        lines.push(format!("  principals: {}", yaml_text::list(self.axes[PRINCIPAL].iter().map(uid_yaml))));
-        lines.push(format!("  actions: {}", yaml_text::list(self.axes[ACTION].iter().map(|action| writer.action(action)))));
-        lines.push(format!("  resources: {}", yaml_text::list(self.axes[RESOURCE].iter().map(uid_yaml))));
+        lines.push(format!(
+            "  principals: {}",
+            yaml_text::list(self.axes[PRINCIPAL].iter().map(uid_yaml))
+        ));
+        lines.push(format!(
+            "  actions: {}",
+            yaml_text::list(self.axes[ACTION].iter().map(|action| writer.action(action)))
+        ));
+        lines.push(format!(
+            "  resources: {}",
+            yaml_text::list(self.axes[RESOURCE].iter().map(uid_yaml))
+        ));
         lines.extend(context.map(|context| format!("  context: {context}")));
         lines.push(format!("allow:{}", allow_block(&allowed, 2)));
         lines.join("\n  ")

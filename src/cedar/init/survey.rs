@@ -27,11 +27,17 @@ pub(super) fn survey(files: &Files, listed: &[PathBuf]) -> Survey {
         let source = files.read(path).ok();
         // A file that is named as Cedar is kept even if it is broken, so that its errors are shown.
         let named = |ending| paths::ends_with(path, &[ending]);
-        if let Some(document) = source.as_ref().and_then(|source| Document::json(source, Category::Load).ok()) {
+        if let Some(document) =
+            source.as_ref().and_then(|source| Document::json(source, Category::Load).ok())
+        {
             survey.add_json(document, &mut json_policies);
         } else if source.as_ref().is_some_and(holds_policies) {
             survey.policies.push(path.clone());
-        } else if named(".cedarschema") || source.is_some_and(|it| starts_like_schema(&it) && Schema::load(files, path, Notation::Cedar).is_ok()) {
+        } else if named(".cedarschema")
+            || source.is_some_and(|it| {
+                starts_like_schema(&it) && Schema::load(files, path, Notation::Cedar).is_ok()
+            })
+        {
             survey.schemas.push(path.clone());
         } else if named(".cedar") {
             survey.policies.push(path.clone());
@@ -39,7 +45,8 @@ pub(super) fn survey(files: &Files, listed: &[PathBuf]) -> Survey {
     }
     // A JSON policy set beside one of the same name in Cedar text is its translation.
     let stem = |path: &Path| path.with_extension("").with_extension("");
-    json_policies.retain(|json: &PathBuf| survey.policies.iter().all(|text| stem(text) != stem(json)));
+    json_policies
+        .retain(|json: &PathBuf| survey.policies.iter().all(|text| stem(text) != stem(json)));
     survey.policies.extend(json_policies);
     survey.schemas.sort_by_key(|path| paths::is_json(path));
     survey
@@ -50,7 +57,8 @@ fn first_token(source: &Source) -> &str {
 }
 
 fn holds_policies(source: &Arc<Source>) -> bool {
-    matches!(first_token(source), "@" | "permit" | "forbid") && policy_files::parse(source, Notation::Cedar).is_ok()
+    matches!(first_token(source), "@" | "permit" | "forbid")
+        && policy_files::parse(source, Notation::Cedar).is_ok()
 }
 
 fn starts_like_schema(source: &Source) -> bool {
@@ -60,9 +68,12 @@ fn starts_like_schema(source: &Source) -> bool {
 impl Survey {
     fn add_json(&mut self, document: Document, policies: &mut Vec<PathBuf>) {
         let (root, path) = (document.root(), document.source.path.to_path_buf());
-        let has = |node: Node<'_>, keys: &[&str]| keys.iter().all(|key| node.written(key).is_some());
+        let has =
+            |node: Node<'_>, keys: &[&str]| keys.iter().all(|key| node.written(key).is_some());
         let lists = |keys: &[&str]| root.items().next().is_some_and(|first| has(first, keys));
-        let folder_says = |name: &std::ffi::OsStr| Outcome::among(&[Outcome::Allow, Outcome::Deny], &name.to_string_lossy().to_lowercase());
+        let folder_says = |name: &std::ffi::OsStr| {
+            Outcome::among(&[Outcome::Allow, Outcome::Deny], &name.to_string_lossy().to_lowercase())
+        };
         let outcome = paths::folder_of(&path).iter().rev().take(3).find_map(folder_says);
         if lists(&["uid"]) {
             self.entities.push(document);
@@ -72,9 +83,13 @@ impl Survey {
             self.test_lists.push(document);
         } else if let Some(outcome) = outcome.filter(|_| has(root, &["principal", "action"])) {
             self.requests.push((document, outcome));
-        } else if paths::is_json(&path) && (has(root, &["staticPolicies"]) || has(root, &["effect", "conditions"])) {
+        } else if paths::is_json(&path)
+            && (has(root, &["staticPolicies"]) || has(root, &["effect", "conditions"]))
+        {
             policies.push(path);
-        } else if paths::is_json(&path) && root.pairs().any(|(_, namespace)| has(namespace, &["entityTypes", "actions"])) {
+        } else if paths::is_json(&path)
+            && root.pairs().any(|(_, namespace)| has(namespace, &["entityTypes", "actions"]))
+        {
             self.schemas.push(path);
         }
     }

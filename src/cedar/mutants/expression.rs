@@ -35,7 +35,11 @@ impl Edits<'_> {
         }
         for (index, part) in syntax.parts.iter().enumerate() {
             let first_new = self.mutants.len();
-            self.logic(part, clause, syntax.form == Form::Not || syntax.form == Form::Brackets && under_not);
+            self.logic(
+                part,
+                clause,
+                syntax.form == Form::Not || syntax.form == Form::Brackets && under_not,
+            );
             if syntax.form == Form::If && index == 0 {
                 self.mutants[first_new..].iter_mut().for_each(|mutant| mutant.shift = Either);
             }
@@ -44,16 +48,23 @@ impl Edits<'_> {
     }
 
     fn connective(&mut self, syntax: &Syntax) {
-        let (other, shift) = if syntax.form == Form::And { ("||", Widens) } else { ("&&", Narrows) };
+        let (other, shift) =
+            if syntax.form == Form::And { ("||", Widens) } else { ("&&", Narrows) };
         self.drop_each(syntax, "drop-operand", shift);
         for operand in &syntax.parts[..syntax.parts.len() - 1] {
-            self.push(token_from(&self.policy.source.text, operand.span.end), other, "swap-and-or", shift);
+            self.push(
+                token_from(&self.policy.source.text, operand.span.end),
+                other,
+                "swap-and-or",
+                shift,
+            );
         }
     }
 
     pub(super) fn drop_each(&mut self, list: &Syntax, operator: &'static str, shift: Shift) {
         let items = list.part_spans();
-        (0..items.len()).for_each(|index| self.push(Span::of_item(&items, index), "", operator, shift));
+        (0..items.len())
+            .for_each(|index| self.push(Span::of_item(&items, index), "", operator, shift));
     }
 
     fn condition(&mut self, syntax: &Syntax, under_not: bool) {
@@ -62,7 +73,9 @@ impl Edits<'_> {
         if !under_not && syntax.form != Form::Boolean {
             self.push(syntax.span, format!("!({text})"), "negate", Either);
         }
-        for (constant, operator, shift) in [("true", "force-true", Widens), ("false", "force-false", Narrows)] {
+        for (constant, operator, shift) in
+            [("true", "force-true", Widens), ("false", "force-false", Narrows)]
+        {
             if text != constant {
                 self.push(syntax.span, constant, operator, shift);
             }
@@ -75,7 +88,9 @@ impl Edits<'_> {
     /// `growth` is what it does to the condition if this value gets larger, or holds more often.
     fn operand(&mut self, syntax: &Syntax, growth: Shift) {
         let text = self.text(syntax.span);
-        let by = |shift: Shift| if growth == Either { Either } else { shift.reversed_if(growth == Narrows) };
+        let by = |shift: Shift| {
+            if growth == Either { Either } else { shift.reversed_if(growth == Narrows) }
+        };
         // What a larger first or second part does to this expression.
         let mut parts_growth = [Either, Either];
         match (syntax.form, &syntax.parts[..]) {
@@ -91,22 +106,42 @@ impl Edits<'_> {
             }
             (Form::Sum, [first, ..]) => {
                 let sign = token_from(&self.policy.source.text, first.span.end);
-                self.push(sign, if self.text(sign) == "+" { "-" } else { "+" }, "swap-plus-minus", Either);
+                self.push(
+                    sign,
+                    if self.text(sign) == "+" { "-" } else { "+" },
+                    "swap-plus-minus",
+                    Either,
+                );
             }
             (Form::Like(pattern), _) => self.pattern(pattern, &by),
             (Form::Function(name), [argument]) if argument.form == Form::Text => {
-                for (moved, is_larger) in extension::neighbours(self.text(name), self.text(argument.span).trim_matches('"')) {
-                    self.push(argument.span, format!("\"{moved}\""), "nudge-literal", growth.reversed_if(!is_larger));
+                for (moved, is_larger) in extension::neighbours(
+                    self.text(name),
+                    self.text(argument.span).trim_matches('"'),
+                ) {
+                    self.push(
+                        argument.span,
+                        format!("\"{moved}\""),
+                        "nudge-literal",
+                        growth.reversed_if(!is_larger),
+                    );
                 }
                 return;
             }
             (Form::Set, [_, _, ..]) => self.drop_each(syntax, "drop-member", by(Narrows)),
             (Form::Number, _) => {
                 for (step, shift) in [(1, Widens), (-1, Narrows)] {
-                    self.push(syntax.span, text.parse::<i128>().map_or(0, |it| it + step).to_string(), "nudge-literal", by(shift));
+                    self.push(
+                        syntax.span,
+                        text.parse::<i128>().map_or(0, |it| it + step).to_string(),
+                        "nudge-literal",
+                        by(shift),
+                    );
                 }
             }
-            (Form::Boolean, _) => self.push(syntax.span, (text != "true").to_string(), "change-literal", Either),
+            (Form::Boolean, _) => {
+                self.push(syntax.span, (text != "true").to_string(), "change-literal", Either)
+            }
             (Form::Text, _) => self.push(syntax.span, misspelt(text), "change-literal", Either),
             (Form::Entity, _) => self.entity(syntax),
             _ => {}
@@ -117,16 +152,35 @@ impl Edits<'_> {
     }
 
     /// Returns what a larger left and a larger right operand do to the result.
-    fn operator(&mut self, span: Span, left: &Syntax, right: &Syntax, by: &dyn Fn(Shift) -> Shift) -> [Shift; 2] {
+    fn operator(
+        &mut self,
+        span: Span,
+        left: &Syntax,
+        right: &Syntax,
+        by: &dyn Fn(Shift) -> Shift,
+    ) -> [Shift; 2] {
         let operator = self.text(span);
         if let Some([_, boundary, opposite]) = ORDERINGS.iter().find(|row| row[0] == operator) {
-            self.push(span, *boundary, "move-boundary", by(Widens.reversed_if(boundary.len() < operator.len())));
+            self.push(
+                span,
+                *boundary,
+                "move-boundary",
+                by(Widens.reversed_if(boundary.len() < operator.len())),
+            );
             self.push(span, *opposite, "reverse-comparison", Either);
-            return if operator.starts_with(['<', 'l']) { [Narrows, Widens] } else { [Widens, Narrows] };
+            return if operator.starts_with(['<', 'l']) {
+                [Narrows, Widens]
+            } else {
+                [Widens, Narrows]
+            };
         }
         match operator {
-            "==" if self.types.may_be_member(left, right) => self.push(span, "in", "swap-equals-in", by(Widens)),
-            "in" if self.types.may_be_member(left, right) => self.push(span, "==", "swap-equals-in", by(Narrows)),
+            "==" if self.types.may_be_member(left, right) => {
+                self.push(span, "in", "swap-equals-in", by(Widens))
+            }
+            "in" if self.types.may_be_member(left, right) => {
+                self.push(span, "==", "swap-equals-in", by(Narrows))
+            }
             "containsAll" => self.push(span, "containsAny", "swap-contains", by(Widens)),
             "containsAny" => self.push(span, "containsAll", "swap-contains", by(Narrows)),
             _ => {}
@@ -141,11 +195,22 @@ impl Edits<'_> {
     }
 
     fn pattern(&mut self, span: Span, by: &dyn Fn(Shift) -> Shift) {
-        let Some(inner) = self.text(span).strip_prefix('"').and_then(|it| it.strip_suffix('"')) else { return };
-        let is_wildcard = |at: usize| inner[..at].bytes().rev().take_while(|byte| *byte == b'\\').count() % 2 == 0;
-        let wildcards: Vec<usize> = inner.match_indices('*').map(|(at, _)| at).filter(|at| is_wildcard(*at)).collect();
+        let Some(inner) = self.text(span).strip_prefix('"').and_then(|it| it.strip_suffix('"'))
+        else {
+            return;
+        };
+        let is_wildcard = |at: usize| {
+            inner[..at].bytes().rev().take_while(|byte| *byte == b'\\').count() % 2 == 0
+        };
+        let wildcards: Vec<usize> =
+            inner.match_indices('*').map(|(at, _)| at).filter(|at| is_wildcard(*at)).collect();
         for at in &wildcards {
-            self.push(span, format!("\"{}{}\"", &inner[..*at], &inner[at + 1..]), "change-pattern", by(Narrows));
+            self.push(
+                span,
+                format!("\"{}{}\"", &inner[..*at], &inner[at + 1..]),
+                "change-pattern",
+                by(Narrows),
+            );
         }
         if !wildcards.contains(&0) {
             self.push(span, format!("\"*{inner}\""), "change-pattern", by(Widens));
@@ -160,19 +225,27 @@ impl Edits<'_> {
         let text = self.text(syntax.span);
         let Ok(uid) = text.parse::<EntityUID>() else { return };
         let listed: Option<Vec<&EntityUID>> = match self.schema {
-            Some(schema) if uid.is_action() => Some(schema.actions.iter().map(|action| action.uid()).collect()),
-            Some(schema) => schema.enums().get(uid.entity_type()).map(|values| values.iter().collect()),
+            Some(schema) if uid.is_action() => {
+                Some(schema.actions.iter().map(|action| action.uid()).collect())
+            }
+            Some(schema) => {
+                schema.enums().get(uid.entity_type()).map(|values| values.iter().collect())
+            }
             None => None,
         };
         let replacement = match listed {
             None => Some(misspelt(text)),
             Some(all) => {
-                let after = all.iter().position(|other| **other == uid).map_or(0, |position| position + 1);
-                let mut others = all[after..].iter().chain(&all[..after]).filter(|other| ***other != uid);
+                let after =
+                    all.iter().position(|other| **other == uid).map_or(0, |position| position + 1);
+                let mut others =
+                    all[after..].iter().chain(&all[..after]).filter(|other| ***other != uid);
                 others.find(|other| self.types.can_stand_for(other, &uid)).map(ToString::to_string)
             }
         };
-        replacement.into_iter().for_each(|other| self.push(syntax.span, other, "change-entity", Either));
+        replacement
+            .into_iter()
+            .for_each(|other| self.push(syntax.span, other, "change-entity", Either));
     }
 }
 

@@ -8,7 +8,9 @@ use crate::model::Shift::{Narrows, Widens};
 
 impl Edits<'_> {
     pub(super) fn scope(&mut self) {
-        for (part, written) in self.outline.scope.iter().enumerate().filter(|(_, it)| it.is_constrained()) {
+        for (part, written) in
+            self.outline.scope.iter().enumerate().filter(|(_, it)| it.is_constrained())
+        {
             self.reaching(written.span);
             self.constraint(part, written);
         }
@@ -16,14 +18,20 @@ impl Edits<'_> {
 
     fn constraint(&mut self, part: usize, written: &ScopePart) {
         // Without its slot a template no longer fits its links.
-        let has_slot = written.relation.as_ref().is_some_and(|(_, target)| target.form == Form::Slot);
+        let has_slot =
+            written.relation.as_ref().is_some_and(|(_, target)| target.form == Form::Slot);
         if !has_slot && (written.relation.is_some() && part != ACTION || self.types.narrows(part)) {
             self.push(written.span, self.text(written.variable), "drop-scope", Widens);
         }
         let Some((operator, target)) = &written.relation else { return };
         if let Some(entity_type) = written.entity_type {
             if self.types.type_test_narrows(part) {
-                self.push(Span::new(written.variable.end, entity_type.end), "", "widen-scope", Widens);
+                self.push(
+                    Span::new(written.variable.end, entity_type.end),
+                    "",
+                    "widen-scope",
+                    Widens,
+                );
             }
             if !has_slot {
                 self.push(Span::new(entity_type.end, written.span.end), "", "widen-scope", Widens);

@@ -21,15 +21,26 @@ impl<'p> Types<'p> {
     pub(super) fn new(project: &'p Project, policy: &'p Written) -> Self {
         let instances = &project.policies.instances[policy.instances.clone()];
         let schema = project.schema.as_ref().filter(|_| !instances.is_empty());
-        Self { schema, policy, instances, all: schema.map(Schema::request_types).unwrap_or_default() }
+        Self {
+            schema,
+            policy,
+            instances,
+            all: schema.map(Schema::request_types).unwrap_or_default(),
+        }
     }
 
     /// The request types that the policy may apply to, after a change to its scope.
     fn applying(&self, change: impl Fn(&mut [Constraint; 3])) -> Vec<&RequestType> {
-        let scopes: Vec<_> = self.instances.iter().map(|it| it.scope.clone()).map(|mut scope| (change(&mut scope), scope).1).collect();
+        let scopes: Vec<_> = self
+            .instances
+            .iter()
+            .map(|it| it.scope.clone())
+            .map(|mut scope| (change(&mut scope), scope).1)
+            .collect();
         let applies = |kind: &&RequestType| {
             let action = self.schema.and_then(|schema| schema.action(&kind.action));
-            let groups: Vec<&EntityUID> = action.into_iter().flat_map(|action| action.ancestors()).collect();
+            let groups: Vec<&EntityUID> =
+                action.into_iter().flat_map(|action| action.ancestors()).collect();
             scopes.iter().any(|scope| may_apply(scope, kind, &groups, self.schema))
         };
         self.all.iter().filter(applies).collect()
@@ -51,11 +62,17 @@ impl<'p> Types<'p> {
     /// Whether anything in a request could be in the scope's target without being it.
     pub(super) fn scope_target_has_members(&self, part: usize) -> bool {
         let Some(schema) = self.schema else { return true };
-        let mut targets = self.instances.iter().filter_map(|policy| policy.scope[part].targets.as_ref()).flatten();
+        let mut targets = self
+            .instances
+            .iter()
+            .filter_map(|policy| policy.scope[part].targets.as_ref())
+            .flatten();
         let kinds = self.applying(|scope| scope[part] = Constraint::default());
         targets.any(|target| {
             kinds.iter().any(|kind| match part {
-                ACTION => schema.action(&kind.action).is_some_and(|action| action.is_descendant_of(target)),
+                ACTION => schema
+                    .action(&kind.action)
+                    .is_some_and(|action| action.is_descendant_of(target)),
                 PRINCIPAL => schema.may_be_in(&kind.principal, target.entity_type()),
                 _ => schema.may_be_in(&kind.resource, target.entity_type()),
             })
@@ -64,15 +81,28 @@ impl<'p> Types<'p> {
 
     /// Whether `==` and `in` could differ on these operands.
     pub(super) fn may_be_member(&self, member: &Syntax, group: &Syntax) -> bool {
-        let could_be_entity = |it: &Syntax| matches!(it.form, Form::Variable | Form::Entity | Form::Attribute(_) | Form::Method(_) | Form::Brackets);
+        let could_be_entity = |it: &Syntax| {
+            matches!(
+                it.form,
+                Form::Variable
+                    | Form::Entity
+                    | Form::Attribute(_)
+                    | Form::Method(_)
+                    | Form::Brackets
+            )
+        };
         let is_entity = |it: &Syntax| matches!(it.form, Form::Variable | Form::Entity);
         if !could_be_entity(member) || !could_be_entity(group) {
             return false;
         }
         let Some(schema) = self.schema else { return is_entity(member) || is_entity(group) };
-        self.applying(|_| {}).into_iter().any(|kind| match [member, group].map(|operand| self.type_of(operand, kind)) {
-            [Some(Found::Entity(member)), Some(Found::Entity(group))] => member.is_action() || schema.may_be_in(&member, &group),
-            _ => false,
+        self.applying(|_| {}).into_iter().any(|kind| {
+            match [member, group].map(|operand| self.type_of(operand, kind)) {
+                [Some(Found::Entity(member)), Some(Found::Entity(group))] => {
+                    member.is_action() || schema.may_be_in(&member, &group)
+                }
+                _ => false,
+            }
         })
     }
 
@@ -87,12 +117,16 @@ impl<'p> Types<'p> {
             (Form::Variable, "resource") => Some(Found::Entity(kind.resource.clone())),
             (Form::Variable, "action") => Some(Found::Entity(kind.action.entity_type().clone())),
             (Form::Variable, _) => declared(schema.declared().context_type(&kind.action)?),
-            (Form::Entity, text) => Some(Found::Entity(text.parse::<EntityUID>().ok()?.entity_type().clone())),
+            (Form::Entity, text) => {
+                Some(Found::Entity(text.parse::<EntityUID>().ok()?.entity_type().clone()))
+            }
             (Form::Brackets, _) => self.type_of(syntax.parts.first()?, kind),
             (Form::Attribute(name) | Form::Method(name), _) => {
                 let name = source.slice(name).trim_matches('"');
                 declared(match self.type_of(syntax.parts.first()?, kind)? {
-                    Found::Entity(owner) if syntax.parts.len() > 1 => schema.entity_type(&owner)?.tag_type().filter(|_| name == "getTag")?,
+                    Found::Entity(owner) if syntax.parts.len() > 1 => {
+                        schema.entity_type(&owner)?.tag_type().filter(|_| name == "getTag")?
+                    }
                     Found::Entity(owner) => &schema.entity_type(&owner)?.attr(name)?.attr_type,
                     Found::Other(Type::Record { attrs, .. }) => &attrs.get_attr(name)?.attr_type,
                     Found::Other(_) => return None,
@@ -104,7 +138,13 @@ impl<'p> Types<'p> {
 
     /// Whether one action or enumerated value could be written by mistake for another.
     pub(super) fn can_stand_for(&self, other: &EntityUID, written: &EntityUID) -> bool {
-        let resources = |action: &EntityUID| self.all.iter().filter(|kind| kind.action == *action).map(|kind| &kind.resource).collect::<Vec<_>>();
+        let resources = |action: &EntityUID| {
+            self.all
+                .iter()
+                .filter(|kind| kind.action == *action)
+                .map(|kind| &kind.resource)
+                .collect::<Vec<_>>()
+        };
         let own = resources(written);
         own.is_empty() || resources(other).iter().any(|resource| own.contains(resource))
     }

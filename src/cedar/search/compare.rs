@@ -33,12 +33,23 @@ struct Comparer<'a> {
 
 pub(in crate::cedar) fn compare(old: &Project, new: &CedarSuite) -> Comparison {
     let projects = [old, &*new.project];
-    let [old_schema, new_schema] = projects.map(|project| project.schema.as_ref().map(|schema| schema.declared()));
-    let same_schema = old_schema == new_schema && (old_schema.is_none() || old.checks_data == new.project.checks_data);
-    let meanings = projects.map(|it| it.policies.instances.iter().map(|it| (it.effect.name(), &it.condition)).collect::<HashSet<(_, &Expr)>>());
+    let [old_schema, new_schema] =
+        projects.map(|project| project.schema.as_ref().map(|schema| schema.declared()));
+    let same_schema = old_schema == new_schema
+        && (old_schema.is_none() || old.checks_data == new.project.checks_data);
+    let meanings = projects.map(|it| {
+        it.policies
+            .instances
+            .iter()
+            .map(|it| (it.effect.name(), &it.condition))
+            .collect::<HashSet<(_, &Expr)>>()
+    });
     let own = [OLD, NEW].map(|side| {
         let all = projects[side].policies.instances.iter();
-        all.filter(|it| !same_schema || !meanings[1 - side].contains(&(it.effect.name(), &it.condition))).collect()
+        all.filter(|it| {
+            !same_schema || !meanings[1 - side].contains(&(it.effect.name(), &it.condition))
+        })
+        .collect()
     });
     let comparer = Comparer {
         finder: Finder::new(new),
@@ -54,7 +65,9 @@ pub(in crate::cedar) fn compare(old: &Project, new: &CedarSuite) -> Comparison {
 impl Comparer<'_> {
     fn run(&self) -> Comparison {
         let mut comparison = Comparison::default();
-        let mut doubt = |why: String| comparison.doubts.extend([Direction::Gain, Direction::Loss].map(|it| (it, why.clone())));
+        let mut doubt = |why: String| {
+            comparison.doubts.extend([Direction::Gain, Direction::Loss].map(|it| (it, why.clone())))
+        };
         if !self.same_schema {
             doubt("the schemas differ, so only requests that both accept were compared".into());
         } else if self.own.iter().all(Vec::is_empty) {
@@ -62,10 +75,15 @@ impl Comparer<'_> {
             return comparison;
         }
         can_prove(self.projects[NEW]).err().into_iter().for_each(|why| doubt(why.summary()));
-        let any_change = Question::new(&self.versions[NEW], &self.versions[OLD]).about(self.own.concat());
+        let any_change =
+            Question::new(&self.versions[NEW], &self.versions[OLD]).about(self.own.concat());
         let kinds = self.finder.request_types(&any_change);
         let tasks: Vec<_> = kinds.iter().flat_map(|kind| [(kind, NEW), (kind, OLD)]).collect();
-        for part in tasks.into_par_iter().map(|(kind, allowing)| self.one_way(kind, allowing)).collect::<Vec<_>>() {
+        for part in tasks
+            .into_par_iter()
+            .map(|(kind, allowing)| self.one_way(kind, allowing))
+            .collect::<Vec<_>>()
+        {
             comparison.changes.extend(part.changes);
             comparison.doubts.extend(part.doubts);
         }
@@ -80,10 +98,15 @@ impl Comparer<'_> {
             match self.projects[OLD].data_schema() {
                 Some(schema) => {
                     schema.accepts_request(&query).then_some(())?;
-                    schema.actions.iter().for_each(|action| query.world.set(action.uid(), Parts::of(action)));
+                    schema
+                        .actions
+                        .iter()
+                        .for_each(|action| query.world.set(action.uid(), Parts::of(action)));
                 }
                 // The groups came from the new schema, so the old version had none.
-                None if self.projects[NEW].data_schema().is_some() => query.world.set(&action, Parts::default()),
+                None if self.projects[NEW].data_schema().is_some() => {
+                    query.world.set(&action, Parts::default())
+                }
                 None => {}
             }
         }
@@ -91,7 +114,10 @@ impl Comparer<'_> {
     }
 
     fn decisions(&self, query: &Query) -> Option<[Decision; 2]> {
-        Some([self.versions[OLD].decide(&self.seen_by(OLD, query)?), self.versions[NEW].decide(query)])
+        Some([
+            self.versions[OLD].decide(&self.seen_by(OLD, query)?),
+            self.versions[NEW].decide(query),
+        ])
     }
 
     /// Changes among requests of one type that the version `allowing` allows and the other denies.
@@ -99,23 +125,54 @@ impl Comparer<'_> {
         let denying = 1 - allowing;
         let mut comparison = Comparison::default();
         // Only a permit on the allowing side, or a forbid on the other, can be the cause.
-        let with_effect = |side: usize, effect| self.own[side].iter().copied().filter(move |it| it.effect == effect && self.finder.may_apply(it, kind));
-        let suspects: Vec<&Instance> = with_effect(allowing, Effect::Permit).chain(with_effect(denying, Effect::Forbid)).collect();
+        let with_effect = |side: usize, effect| {
+            self.own[side]
+                .iter()
+                .copied()
+                .filter(move |it| it.effect == effect && self.finder.may_apply(it, kind))
+        };
+        let suspects: Vec<&Instance> = with_effect(allowing, Effect::Permit)
+            .chain(with_effect(denying, Effect::Forbid))
+            .collect();
         if suspects.is_empty() && self.same_schema {
             return comparison;
         }
-        let differs = |query: &Query| self.decisions(query).is_some_and(|it| it[allowing].outcome == Outcome::Allow && it[denying].outcome == Outcome::Deny);
-        let general = Question { replay: Some(&differs), ..Question::new(&self.versions[allowing], &self.versions[denying]).about(suspects.clone()) };
+        let differs = |query: &Query| {
+            self.decisions(query).is_some_and(|it| {
+                it[allowing].outcome == Outcome::Allow && it[denying].outcome == Outcome::Deny
+            })
+        };
+        let general = Question {
+            replay: Some(&differs),
+            ..Question::new(&self.versions[allowing], &self.versions[denying])
+                .about(suspects.clone())
+        };
         let mut listed = HashSet::default();
-        let tested: Vec<Found> = self.finder.tests(kind).filter(|found| differs(&found.query)).collect();
-        listed.extend(tested.iter().filter(|found| found.query.world.changes.is_empty()).map(|found| found.query.names()));
-        let stored = self.finder.combinations(&general, kind, MOST_COMBINATIONS).filter(|it| differs(&it.query) && listed.insert(it.query.names()));
-        comparison.changes.extend(tested.into_iter().chain(stored.take(MOST_LISTED)).filter_map(|found| self.change(&found)));
+        let tested: Vec<Found> =
+            self.finder.tests(kind).filter(|found| differs(&found.query)).collect();
+        listed.extend(
+            tested
+                .iter()
+                .filter(|found| found.query.world.changes.is_empty())
+                .map(|found| found.query.names()),
+        );
+        let stored = self
+            .finder
+            .combinations(&general, kind, MOST_COMBINATIONS)
+            .filter(|it| differs(&it.query) && listed.insert(it.query.names()));
+        comparison.changes.extend(
+            tested
+                .into_iter()
+                .chain(stored.take(MOST_LISTED))
+                .filter_map(|found| self.change(&found)),
+        );
         if comparison.changes.is_empty() {
             match self.search(&general, kind) {
                 Search::Found(found) => comparison.changes.extend(self.change(&found)),
                 Search::Impossible => return comparison,
-                Search::Unknown(why) if self.same_schema && can_prove(self.projects[NEW]).is_ok() => {
+                Search::Unknown(why)
+                    if self.same_schema && can_prove(self.projects[NEW]).is_ok() =>
+                {
                     let direction = if allowing == NEW { Direction::Gain } else { Direction::Loss };
                     comparison.doubts.push((direction, format!("for `{}`, {why}", kind.action)));
                 }
@@ -123,7 +180,9 @@ impl Comparer<'_> {
             }
         }
         for suspect in suspects.into_iter().filter(|_| self.same_schema).take(MOST_POLICIES) {
-            if !comparison.changes.is_empty() && !comparison.changes.iter().any(|change| change.policies.contains(&suspect.id)) {
+            if !comparison.changes.is_empty()
+                && !comparison.changes.iter().any(|change| change.policies.contains(&suspect.id))
+            {
                 comparison.changes.extend(self.caused_by(suspect, kind, allowing));
             }
         }
@@ -131,13 +190,28 @@ impl Comparer<'_> {
     }
 
     fn caused_by(&self, suspect: &Instance, kind: &RequestType, allowing: usize) -> Option<Change> {
-        let (mut allows, mut denies) = (self.versions[allowing].clone(), self.versions[1 - allowing].clone());
+        let (mut allows, mut denies) =
+            (self.versions[allowing].clone(), self.versions[1 - allowing].clone());
         if suspect.effect == Effect::Permit {
-            allows = Version::only(allows.instances().filter(|it| it.effect == Effect::Forbid).chain([suspect]).cloned().collect());
+            allows = Version::only(
+                allows
+                    .instances()
+                    .filter(|it| it.effect == Effect::Forbid)
+                    .chain([suspect])
+                    .cloned()
+                    .collect(),
+            );
         } else {
-            denies = Version::only(vec![Instance::invented(Effect::Permit, Expr::val(true)), suspect.clone()]);
+            denies = Version::only(vec![
+                Instance::invented(Effect::Permit, Expr::val(true)),
+                suspect.clone(),
+            ]);
         }
-        let Search::Found(found) = self.search(&Question::new(&allows, &denies).about(vec![suspect]), kind) else { return None };
+        let Search::Found(found) =
+            self.search(&Question::new(&allows, &denies).about(vec![suspect]), kind)
+        else {
+            return None;
+        };
         self.change(&found).filter(|change| change.policies.contains(&suspect.id))
     }
 
@@ -156,6 +230,11 @@ impl Comparer<'_> {
         // A forbid on the denying side is the cause; failing that, the permits on the other.
         let [forbids, permits] = [1 - allowing, allowing].map(|side| &decisions[side].reasons);
         let policies = if forbids.is_empty() { permits } else { forbids }.clone();
-        (before != after).then(|| Change { witness: self.finder.witness_with(found, &self.old_constants), before, after, policies })
+        (before != after).then(|| Change {
+            witness: self.finder.witness_with(found, &self.old_constants),
+            before,
+            after,
+            policies,
+        })
     }
 }

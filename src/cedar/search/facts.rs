@@ -26,42 +26,80 @@ impl Finder<'_> {
         if found.test.is_none() {
             base.context = Arc::default();
         }
-        let is_private = |value: &Value| found.origin != Origin::Solver && !self.is_made_up(value, constants);
+        let is_private =
+            |value: &Value| found.origin != Origin::Solver && !self.is_made_up(value, constants);
         let mut facts = Vec::new();
         for root in Root::changed(query) {
-            let [before, after] = [&base, query].map(|query| root.record(query).unwrap_or_default());
-            for key in before.keys().chain(after.keys()).collect::<BTreeSet<_>>().into_iter().filter(|key| before.get(*key) != after.get(*key)) {
+            let [before, after] =
+                [&base, query].map(|query| root.record(query).unwrap_or_default());
+            for key in before
+                .keys()
+                .chain(after.keys())
+                .collect::<BTreeSet<_>>()
+                .into_iter()
+                .filter(|key| before.get(*key) != after.get(*key))
+            {
                 let location = Location { root: root.clone(), path: vec![key.clone()] };
                 // A tag's key may have been computed from a value of the user's.
-                let hides_key = matches!(root, Root::Tags(_)) && !before.contains_key(key) && is_private(&key.clone().into());
+                let hides_key = matches!(root, Root::Tags(_))
+                    && !before.contains_key(key)
+                    && is_private(&key.clone().into());
                 facts.push(Fact {
-                    name: if hides_key { Location { path: vec!["…".into()], ..location } } else { location }.to_string(),
+                    name: if hides_key {
+                        Location { path: vec!["…".into()], ..location }
+                    } else {
+                        location
+                    }
+                    .to_string(),
                     value: after.get(key).map_or("absent".into(), render::cedar),
                     private: after.get(key).is_some_and(is_private),
                 });
             }
         }
         facts.extend(parent_facts(&base, query));
-        let test = found.test.filter(|_| found.origin != Origin::Entities || !query.context.is_empty());
-        Witness { request: query.names(), origin: found.origin, test: test.map(|case| self.suite.cases[case].id.clone()), facts, as_test: None }
+        let test =
+            found.test.filter(|_| found.origin != Origin::Entities || !query.context.is_empty());
+        Witness {
+            request: query.names(),
+            origin: found.origin,
+            test: test.map(|case| self.suite.cases[case].id.clone()),
+            facts,
+            as_test: None,
+        }
     }
 
     /// Whether a value could have come from the policies or from us, and so gives nothing away.
     fn is_made_up(self, value: &Value, constants: &[Value]) -> bool {
         match value.value_kind() {
-            ValueKind::Set(members) => members.iter().all(|member| self.is_made_up(member, constants)),
-            ValueKind::Record(fields) => fields.values().all(|field| self.is_made_up(field, constants)),
-            _ => uid_of(value).is_some() || [&ordinary::like(value), &self.samples.constants, constants].iter().any(|known| known.contains(value)),
+            ValueKind::Set(members) => {
+                members.iter().all(|member| self.is_made_up(member, constants))
+            }
+            ValueKind::Record(fields) => {
+                fields.values().all(|field| self.is_made_up(field, constants))
+            }
+            _ => {
+                uid_of(value).is_some()
+                    || [&ordinary::like(value), &self.samples.constants, constants]
+                        .iter()
+                        .any(|known| known.contains(value))
+            }
         }
     }
 }
 
 fn parent_facts(base: &Query, query: &Query) -> Vec<Fact> {
-    let parents = |query: &Query, uid| query.world.get(uid).map(|entity| Parts::of(entity).parents).unwrap_or_default();
-    let changed = query.world.changes.keys().filter(|uid| parents(base, uid) != parents(query, uid));
+    let parents = |query: &Query, uid| {
+        query.world.get(uid).map(|entity| Parts::of(entity).parents).unwrap_or_default()
+    };
+    let changed =
+        query.world.changes.keys().filter(|uid| parents(base, uid) != parents(query, uid));
     let fact = |uid| {
         let listed: Vec<String> = parents(query, uid).iter().map(ToString::to_string).collect();
-        Fact { name: format!("parents of {uid}"), value: format!("[{}]", listed.join(", ")), private: false }
+        Fact {
+            name: format!("parents of {uid}"),
+            value: format!("[{}]", listed.join(", ")),
+            private: false,
+        }
     };
     changed.map(fact).collect()
 }

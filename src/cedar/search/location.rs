@@ -33,13 +33,20 @@ impl Root {
 
     /// The context, and the attributes and tags of each changed entity.
     pub(super) fn changed(query: &Query) -> Vec<Self> {
-        let entities = query.world.changes.keys().flat_map(|uid| [Self::Attrs(uid.clone()), Self::Tags(uid.clone())]);
+        let entities = query
+            .world
+            .changes
+            .keys()
+            .flat_map(|uid| [Self::Attrs(uid.clone()), Self::Tags(uid.clone())]);
         [Self::Context].into_iter().chain(entities).collect()
     }
 
     /// Every location below this root, each record before its fields.
     pub(super) fn locations(&self, query: &Query) -> Vec<Location> {
-        let mut pending = vec![(Location { root: self.clone(), path: Vec::new() }, Arc::new(self.record(query).unwrap_or_default()))];
+        let mut pending = vec![(
+            Location { root: self.clone(), path: Vec::new() },
+            Arc::new(self.record(query).unwrap_or_default()),
+        )];
         let mut all = Vec::new();
         while let Some((at, record)) = pending.pop() {
             for (key, value) in record.iter() {
@@ -60,7 +67,13 @@ impl Location {
 
     pub(super) fn get(&self, query: &Query) -> Option<Value> {
         let whole = Value::record(self.root.record(query)?, None);
-        self.path.iter().try_fold(whole, |value, key| if let ValueKind::Record(fields) = &value.value { fields.get(key).cloned() } else { None })
+        self.path.iter().try_fold(whole, |value, key| {
+            if let ValueKind::Record(fields) = &value.value {
+                fields.get(key).cloned()
+            } else {
+                None
+            }
+        })
     }
 
     /// The request with this value set, or taken out. A missing entity is added.
@@ -75,15 +88,25 @@ impl Location {
     }
 
     /// The value's type, and whether it is required.
-    pub(super) fn declared<'s>(&self, schema: &'s Schema, query: &Query) -> Option<(&'s Type, bool)> {
+    pub(super) fn declared<'s>(
+        &self,
+        schema: &'s Schema,
+        query: &Query,
+    ) -> Option<(&'s Type, bool)> {
         let (first, rest) = self.path.split_first()?;
-        let field = |attributes: &'s cedar_policy_core::validator::types::Attributes, key| attributes.get_attr(key).map(|it| (&*it.attr_type, it.is_required));
+        let field = |attributes: &'s cedar_policy_core::validator::types::Attributes, key| {
+            attributes.get_attr(key).map(|it| (&*it.attr_type, it.is_required))
+        };
         let top = match &self.root {
             Root::Context => field(schema.context(&query.scope[ACTION])?, first),
             Root::Attrs(uid) => field(schema.entity_type(uid.entity_type())?.attributes(), first),
-            Root::Tags(uid) => schema.entity_type(uid.entity_type())?.tag_type().map(|declared| (declared, false)),
+            Root::Tags(uid) => {
+                schema.entity_type(uid.entity_type())?.tag_type().map(|declared| (declared, false))
+            }
         };
-        rest.iter().try_fold(top?, |(outer, _), key| if let Type::Record { attrs, .. } = outer { field(attrs, key) } else { None })
+        rest.iter().try_fold(top?, |(outer, _), key| {
+            if let Type::Record { attrs, .. } = outer { field(attrs, key) } else { None }
+        })
     }
 }
 
@@ -103,7 +126,11 @@ fn set_in(record: &mut Record, path: &[SmolStr], value: Option<Value>) {
     }
 }
 
-pub(super) fn with_entity(query: &Query, uid: &EntityUID, change: impl FnOnce(&mut Parts)) -> Query {
+pub(super) fn with_entity(
+    query: &Query,
+    uid: &EntityUID,
+    change: impl FnOnce(&mut Parts),
+) -> Query {
     let mut parts = query.world.get(uid).map(|entity| Parts::of(entity)).unwrap_or_default();
     change(&mut parts);
     let mut query = query.clone();

@@ -7,7 +7,10 @@ use cedar_policy_core::validator::types::Attributes;
 use foldhash::HashSet;
 
 use crate::cedar::extension;
-use crate::cedar::official::{Eid, EntityType, EntityUID, Expr, ExprKind, Extensions, Literal, PatternElem, Type, Value, ValueKind};
+use crate::cedar::official::{
+    Eid, EntityType, EntityUID, Expr, ExprKind, Extensions, Literal, PatternElem, Type, Value,
+    ValueKind,
+};
 use crate::cedar::policies::Instance;
 use crate::cedar::store::Record;
 use crate::cedar::values::entity_type;
@@ -30,10 +33,14 @@ pub(in crate::cedar) type Existing = BTreeMap<EntityType, Vec<EntityUID>>;
 
 /// Ordinary values of the same type as a scalar, the plainest first.
 pub(super) fn like(value: &Value) -> Vec<Value> {
-    let built = |constructor: &str, texts: &[&str]| texts.iter().filter_map(|text| extension::construct(constructor, text)).collect();
+    let built = |constructor: &str, texts: &[&str]| {
+        texts.iter().filter_map(|text| extension::construct(constructor, text)).collect()
+    };
     match &value.value {
         ValueKind::Lit(Literal::Bool(_)) => vec![false.into(), true.into()],
-        ValueKind::Lit(Literal::Long(_)) => [1, 0, 2, 10, 100, 1000, -1].map(|number: i64| number.into()).into(),
+        ValueKind::Lit(Literal::Long(_)) => {
+            [1, 0, 2, 10, 100, 1000, -1].map(|number: i64| number.into()).into()
+        }
         ValueKind::Lit(Literal::String(_)) => vec!["example".into(), "other".into()],
         ValueKind::ExtensionValue(extension) => match &*extension.typename().to_string() {
             "datetime" => built("datetime", &DATETIMES),
@@ -75,18 +82,24 @@ pub(in crate::cedar) fn entity(name: &EntityType, existing: &Existing) -> Entity
 /// The required attributes.
 pub(in crate::cedar) fn record(attributes: &Attributes, existing: &Existing) -> Record {
     let required = attributes.iter().filter(|(_, attribute)| attribute.is_required);
-    required.map(|(name, attribute)| (name.clone(), value(&attribute.attr_type, existing))).collect()
+    required
+        .map(|(name, attribute)| (name.clone(), value(&attribute.attr_type, existing)))
+        .collect()
 }
 
 /// A value and those just beside it.
 pub(super) fn with_neighbours(value: Value) -> Vec<Value> {
     let mut all = vec![value.clone()];
     if let ValueKind::Lit(Literal::Long(number)) = value.value {
-        all.extend([1, -1].into_iter().filter_map(|step| number.checked_add(step)).map(Value::from));
+        all.extend(
+            [1, -1].into_iter().filter_map(|step| number.checked_add(step)).map(Value::from),
+        );
     }
     if let Some((constructor, text)) = extension::spelling(&value) {
         let address = text.split_once('/').map(|(address, _)| address.to_owned());
-        let texts = address.into_iter().chain(extension::neighbours(&constructor, &text).into_iter().map(|(text, _)| text));
+        let texts = address
+            .into_iter()
+            .chain(extension::neighbours(&constructor, &text).into_iter().map(|(text, _)| text));
         all.extend(texts.filter_map(|text| extension::construct(&constructor, &text)));
         // For a range, an address inside it is the likelier value.
         all.rotate_left(usize::from(text.contains('/')));
@@ -97,22 +110,41 @@ pub(super) fn with_neighbours(value: Value) -> Vec<Value> {
 pub(super) fn constants<'p>(policies: impl Iterator<Item = &'p Instance>) -> Vec<Value> {
     let mut seen = HashSet::default();
     let clauses = policies.filter_map(|policy| policy.policy.non_scope_constraints());
-    let found = clauses.flat_map(Expr::subexpressions).filter(|expr| expr.subexpressions().nth(2).is_none() || matches!(expr.expr_kind(), ExprKind::Like { .. }));
-    found.flat_map(spelt_out).flat_map(with_neighbours).filter(|value| seen.insert(value.to_string())).collect()
+    let found = clauses.flat_map(Expr::subexpressions).filter(|expr| {
+        expr.subexpressions().nth(2).is_none() || matches!(expr.expr_kind(), ExprKind::Like { .. })
+    });
+    found
+        .flat_map(spelt_out)
+        .flat_map(with_neighbours)
+        .filter(|value| seen.insert(value.to_string()))
+        .collect()
 }
 
 pub(super) fn spelt_out(expr: &Expr) -> Vec<Value> {
     match expr.expr_kind() {
         ExprKind::Like { pattern, .. } => {
             let filled = |wildcard: &str| -> String {
-                let piece = |element: &PatternElem| if let PatternElem::Char(letter) = element { letter.to_string() } else { wildcard.into() };
+                let piece = |element: &PatternElem| {
+                    if let PatternElem::Char(letter) = element {
+                        letter.to_string()
+                    } else {
+                        wildcard.into()
+                    }
+                };
                 pattern.iter().map(piece).collect()
             };
-            [filled("x"), filled(""), filled("x") + "x", format!("x{}", filled("x"))].map(|text| text.as_str().into()).into()
+            [filled("x"), filled(""), filled("x") + "x", format!("x{}", filled("x"))]
+                .map(|text| text.as_str().into())
+                .into()
         }
         ExprKind::Lit(_) | ExprKind::ExtensionFunctionApp { .. } => {
             let constant = cedar_policy_core::ast::BorrowedRestrictedExpr::new(expr).ok();
-            constant.and_then(|it| RestrictedEvaluator::new(Extensions::all_available()).interpret(it).ok()).into_iter().collect()
+            constant
+                .and_then(|it| {
+                    RestrictedEvaluator::new(Extensions::all_available()).interpret(it).ok()
+                })
+                .into_iter()
+                .collect()
         }
         _ => Vec::new(),
     }

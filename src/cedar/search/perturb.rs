@@ -6,7 +6,9 @@ use foldhash::HashSet;
 
 use super::location::{Location, Root, with_entity};
 use super::{Finder, Found, Question, can_prove, ordinary};
-use crate::cedar::official::{BinaryOp, EntityUID, Evaluator, Expr, ExprKind, Literal, SlotEnv, Type, Value, ValueKind, Var};
+use crate::cedar::official::{
+    BinaryOp, EntityUID, Evaluator, Expr, ExprKind, Literal, SlotEnv, Type, Value, ValueKind, Var,
+};
 use crate::cedar::policies::Instance;
 use crate::cedar::query::{PRINCIPAL, Query, RESOURCE};
 use crate::cedar::schema::RequestType;
@@ -29,20 +31,38 @@ enum Edit {
 impl Finder<'_> {
     pub(super) fn perturb(self, question: &Question<'_>, kind: &RequestType) -> Option<Found> {
         let mut seen = HashSet::default();
-        let applying = question.policies().filter(|policy| self.may_apply(policy, kind) && seen.insert(&policy.condition));
+        let applying = question
+            .policies()
+            .filter(|policy| self.may_apply(policy, kind) && seen.insert(&policy.condition));
         let policies: Vec<&Instance> = applying.take(MOST_POLICIES).collect();
         let bases = self.bases(question, kind);
         let mut tries = TRIES[usize::from(can_prove(&self.suite.project).is_err())];
-        let mut queue: VecDeque<(usize, Query, Vec<Edit>)> = bases.iter().map(|it| it.query.clone()).zip(0..).map(|(query, base)| (base, query, Vec::new())).collect();
+        let mut queue: VecDeque<(usize, Query, Vec<Edit>)> = bases
+            .iter()
+            .map(|it| it.query.clone())
+            .zip(0..)
+            .map(|(query, base)| (base, query, Vec::new()))
+            .collect();
         let mut tried = BTreeSet::new();
         while let Some((base, query, edits)) = queue.pop_front() {
             let standing = self.standing(&policies, &query);
             for edit in self.edits(&policies, &query) {
                 let mut edits = [&edits[..], std::slice::from_ref(&edit)].concat();
                 edits.sort();
-                let Some(changed) = tried.insert((base, edits.clone())).then(|| self.apply(&query, &edit)).flatten() else { continue };
+                let Some(changed) = tried
+                    .insert((base, edits.clone()))
+                    .then(|| self.apply(&query, &edit))
+                    .flatten()
+                else {
+                    continue;
+                };
                 if question.holds(&changed) {
-                    return Some(Found { query: changed, origin: Origin::Search, test: bases[base].test, base: Some(bases[base].query.clone()) });
+                    return Some(Found {
+                        query: changed,
+                        origin: Origin::Search,
+                        test: bases[base].test,
+                        base: Some(bases[base].query.clone()),
+                    });
                 }
                 tries = tries.checked_sub(1)?;
                 // Building on a change that no condition notices would only repeat the search.
@@ -57,14 +77,19 @@ impl Finder<'_> {
     /// Requests to start from: those that meet a scope in focus first, and one of each outcome.
     fn bases(self, question: &Question<'_>, kind: &RequestType) -> Vec<Found> {
         let unfocused = Question::new(question.allows, question.denies);
-        let others = self.combinations(question, kind, 50).chain(self.combinations(&unfocused, kind, 4));
+        let others =
+            self.combinations(question, kind, 50).chain(self.combinations(&unfocused, kind, 4));
         let mut all: Vec<Found> = self.tests(kind).take(500).chain(others).collect();
         all.sort_by_cached_key(|found| {
-            let in_scope = question.focus.iter().any(|policy| policy.admits(&found.query.lineages()));
+            let in_scope =
+                question.focus.iter().any(|policy| policy.admits(&found.query.lineages()));
             (!in_scope, !question.allows.allows(&found.query), found.origin)
         });
         let mut seen = HashSet::default();
-        all.retain(|found| seen.insert(self.standing(&question.focus, &found.query)) || found.origin == Origin::Test && seen.len() < 2);
+        all.retain(|found| {
+            seen.insert(self.standing(&question.focus, &found.query))
+                || found.origin == Origin::Test && seen.len() < 2
+        });
         all.truncate(MOST_BASES);
         all
     }
@@ -73,10 +98,12 @@ impl Finder<'_> {
     fn standing(self, policies: &[&Instance], query: &Query) -> Vec<Option<bool>> {
         query.evaluate(policies, |evaluator| {
             let parts = policies.iter().flat_map(|policy| conditions(&policy.condition));
-            parts.map(|part| match value(evaluator, part)?.value {
-                ValueKind::Lit(Literal::Bool(truth)) => Some(truth),
-                _ => None,
-            }).collect()
+            parts
+                .map(|part| match value(evaluator, part)?.value {
+                    ValueKind::Lit(Literal::Bool(truth)) => Some(truth),
+                    _ => None,
+                })
+                .collect()
         })
     }
 
@@ -88,10 +115,19 @@ impl Finder<'_> {
                 let nearby = nearby_values(evaluator, condition, &parts);
                 for part in parts {
                     if let ExprKind::BinaryApp { op: BinaryOp::In, arg1, arg2 } = part.expr_kind() {
-                        edits.extend(membership_edits(query, value(evaluator, arg1), value(evaluator, arg2)));
+                        edits.extend(membership_edits(
+                            query,
+                            value(evaluator, arg1),
+                            value(evaluator, arg2),
+                        ));
                     }
-                    if let Some(location) = locate(evaluator, part).filter(|it| !it.path.is_empty()) {
-                        edits.extend(self.values_for(&location, query, &nearby).into_iter().map(|it| Edit::Set(location.clone(), it)));
+                    if let Some(location) = locate(evaluator, part).filter(|it| !it.path.is_empty())
+                    {
+                        edits.extend(
+                            self.values_for(&location, query, &nearby)
+                                .into_iter()
+                                .map(|it| Edit::Set(location.clone(), it)),
+                        );
                     }
                 }
             }
@@ -100,32 +136,63 @@ impl Finder<'_> {
     }
 
     /// Other values for a location. `None` takes it out.
-    fn values_for(self, location: &Location, query: &Query, nearby: &[Value]) -> Vec<Option<Value>> {
+    fn values_for(
+        self,
+        location: &Location,
+        query: &Query,
+        nearby: &[Value],
+    ) -> Vec<Option<Value>> {
         let declared = self.schema.and_then(|schema| location.declared(schema, query));
         let current = location.get(query);
-        let model = current.clone().or_else(|| Some(ordinary::value(declared?.0, &self.samples.entities)));
+        let model =
+            current.clone().or_else(|| Some(ordinary::value(declared?.0, &self.samples.entities)));
         let mut values: Vec<Value> = match model.as_ref().map(|model| (model, model.value_kind())) {
-            None if self.schema.is_none() => nearby.iter().cloned().chain([true.into(), false.into(), Value::set(nearby.to_vec(), None)]).collect(),
+            None if self.schema.is_none() => nearby
+                .iter()
+                .cloned()
+                .chain([true.into(), false.into(), Value::set(nearby.to_vec(), None)])
+                .collect(),
             None => Vec::new(),
             Some((_, ValueKind::Set(members))) => {
-                let member_type = declared.and_then(|(it, _)| if let Type::Set { element_type } = it { element_type.as_deref() } else { None });
-                let like = member_type.map(|it| ordinary::value(it, &self.samples.entities)).or_else(|| members.iter().next().cloned());
-                let addable = nearby.iter().filter(|it| like.as_ref().is_none_or(|like| ordinary::same_type(it, like)));
+                let member_type = declared.and_then(|(it, _)| {
+                    if let Type::Set { element_type } = it { element_type.as_deref() } else { None }
+                });
+                let like = member_type
+                    .map(|it| ordinary::value(it, &self.samples.entities))
+                    .or_else(|| members.iter().next().cloned());
+                let addable = nearby
+                    .iter()
+                    .filter(|it| like.as_ref().is_none_or(|like| ordinary::same_type(it, like)));
                 let addable: Vec<Value> = addable.cloned().chain(like.clone()).collect();
-                let added = addable.iter().map(|new| Value::set(members.iter().chain([new]).cloned(), None));
-                let removed = members.iter().map(|old| Value::set(members.iter().filter(|it| *it != old).cloned(), None));
-                added.chain(removed).chain([Value::empty_set(None), Value::set(addable.clone(), None)]).collect()
+                let added = addable
+                    .iter()
+                    .map(|new| Value::set(members.iter().chain([new]).cloned(), None));
+                let removed = members
+                    .iter()
+                    .map(|old| Value::set(members.iter().filter(|it| *it != old).cloned(), None));
+                added
+                    .chain(removed)
+                    .chain([Value::empty_set(None), Value::set(addable.clone(), None)])
+                    .collect()
             }
             Some((model, ValueKind::Record(_))) => vec![model.clone()],
             Some((model, _)) => {
-                let others = uid_of(model).and_then(|uid| self.samples.entities.get(uid.entity_type())).into_iter().flatten().take(3);
+                let others = uid_of(model)
+                    .and_then(|uid| self.samples.entities.get(uid.entity_type()))
+                    .into_iter()
+                    .flatten()
+                    .take(3);
                 let typed = nearby.iter().filter(|it| ordinary::same_type(it, model)).cloned();
-                typed.chain(others.cloned().map(Value::from)).chain(ordinary::like(model).into_iter().take(3)).collect()
+                typed
+                    .chain(others.cloned().map(Value::from))
+                    .chain(ordinary::like(model).into_iter().take(3))
+                    .collect()
             }
         };
         let mut seen = BTreeSet::from_iter(current.clone());
         values.retain(|value| seen.insert(value.clone()));
-        let is_optional = current.is_some() && declared.map_or(self.schema.is_none(), |(_, is_required)| !is_required);
+        let is_optional = current.is_some()
+            && declared.map_or(self.schema.is_none(), |(_, is_required)| !is_required);
         values.into_iter().take(MOST_VALUES).map(Some).chain(is_optional.then_some(None)).collect()
     }
 
@@ -133,14 +200,25 @@ impl Finder<'_> {
     fn apply(self, query: &Query, edit: &Edit) -> Option<Query> {
         let (changed, uid) = match edit {
             Edit::Set(location, value) => {
-                let uid = if let Root::Attrs(uid) | Root::Tags(uid) = &location.root { Some(uid) } else { None };
+                let uid = if let Root::Attrs(uid) | Root::Tags(uid) = &location.root {
+                    Some(uid)
+                } else {
+                    None
+                };
                 (location.set(query, value.clone()), uid)
             }
             Edit::Parent(child, parent, true) => {
-                self.schema.is_none_or(|schema| schema.may_be_in(child.entity_type(), parent.entity_type())).then_some(())?;
+                self.schema
+                    .is_none_or(|schema| {
+                        schema.may_be_in(child.entity_type(), parent.entity_type())
+                    })
+                    .then_some(())?;
                 (with_entity(query, child, |parts| parts.parents.push(parent.clone())), Some(child))
             }
-            Edit::Parent(child, parent, false) => (with_entity(query, child, |parts| parts.parents.retain(|it| it != parent)), Some(child)),
+            Edit::Parent(child, parent, false) => (
+                with_entity(query, child, |parts| parts.parents.retain(|it| it != parent)),
+                Some(child),
+            ),
         };
         let fits = match (self.suite.project.data_schema(), uid) {
             (_, Some(uid)) if uid.is_action() => false,
@@ -161,7 +239,10 @@ fn conditions(expr: &Expr) -> Vec<&Expr> {
     let (mut found, mut pending) = (Vec::new(), vec![expr]);
     while let Some(expr) = pending.pop() {
         match expr.expr_kind() {
-            ExprKind::And { .. } | ExprKind::Or { .. } | ExprKind::If { .. } | ExprKind::UnaryApp { op: crate::cedar::official::UnaryOp::Not, .. } => {
+            ExprKind::And { .. }
+            | ExprKind::Or { .. }
+            | ExprKind::If { .. }
+            | ExprKind::UnaryApp { op: crate::cedar::official::UnaryOp::Not, .. } => {
                 pending.extend(crate::cedar::policies::operands(expr).into_iter().rev());
             }
             ExprKind::Lit(_) => {}
@@ -182,39 +263,67 @@ fn nearby_values(evaluator: &Evaluator<'_>, condition: &Expr, parts: &[&Expr]) -
         }
     }
     // Arithmetic may overflow, and a forbid that fails is skipped.
-    if parts.iter().any(|it| matches!(it.expr_kind(), ExprKind::BinaryApp { op: BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul, .. })) {
+    if parts.iter().any(|it| {
+        matches!(
+            it.expr_kind(),
+            ExprKind::BinaryApp { op: BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul, .. }
+        )
+    }) {
         values.extend([i64::MAX, i64::MIN].map(Value::from));
     }
     values
 }
 
 fn membership_edits(query: &Query, member: Option<Value>, groups: Option<Value>) -> Vec<Edit> {
-    let Some((member, groups)) = member.as_ref().and_then(uid_of).zip(groups) else { return Vec::new() };
+    let Some((member, groups)) = member.as_ref().and_then(uid_of).zip(groups) else {
+        return Vec::new();
+    };
     let groups: Vec<&EntityUID> = match groups.value_kind() {
         ValueKind::Set(members) => members.iter().filter_map(uid_of).take(MOST_VALUES).collect(),
         _ => uid_of(&groups).into_iter().collect(),
     };
     let ancestors = query.world.ancestors(member);
-    let joins = groups.iter().filter(|group| **group != member && !ancestors.contains(group)).map(|group| (*group, true));
-    let parents: BTreeSet<&EntityUID> = query.world.get(member).into_iter().flat_map(|entity| entity.parents()).collect();
-    let leads_in = |parent: &&EntityUID| groups.iter().any(|group| group == parent || query.world.ancestors(parent).contains(group));
+    let joins = groups
+        .iter()
+        .filter(|group| **group != member && !ancestors.contains(group))
+        .map(|group| (*group, true));
+    let parents: BTreeSet<&EntityUID> =
+        query.world.get(member).into_iter().flat_map(|entity| entity.parents()).collect();
+    let leads_in = |parent: &&EntityUID| {
+        groups.iter().any(|group| group == parent || query.world.ancestors(parent).contains(group))
+    };
     let leaves = parents.into_iter().filter(leads_in).map(|parent| (parent, false));
-    let is_in_request = [PRINCIPAL, RESOURCE].iter().any(|part| *query.scope[*part] == *member) || query.world.get(member).is_some();
-    joins.chain(leaves).filter(|_| is_in_request).map(|(parent, add)| Edit::Parent(member.clone(), parent.clone(), add)).collect()
+    let is_in_request = [PRINCIPAL, RESOURCE].iter().any(|part| *query.scope[*part] == *member)
+        || query.world.get(member).is_some();
+    joins
+        .chain(leaves)
+        .filter(|_| is_in_request)
+        .map(|(parent, add)| Edit::Parent(member.clone(), parent.clone(), add))
+        .collect()
 }
 
 /// Where the value lies that an expression reads or tests for.
 fn locate(evaluator: &Evaluator<'_>, expr: &Expr) -> Option<Location> {
     let entity = |expr: &Expr| uid_of(&value(evaluator, expr)?).cloned();
-    let inside = |owner: &Expr| entity(owner).map(|uid| Location { root: Root::Attrs(uid), path: Vec::new() }).or_else(|| locate(evaluator, owner));
+    let inside = |owner: &Expr| {
+        entity(owner)
+            .map(|uid| Location { root: Root::Attrs(uid), path: Vec::new() })
+            .or_else(|| locate(evaluator, owner))
+    };
     match expr.expr_kind() {
         ExprKind::Var(Var::Context) => Some(Location { root: Root::Context, path: Vec::new() }),
-        ExprKind::GetAttr { expr, attr } | ExprKind::HasAttr { expr, attr } => Some(inside(expr)?.child(attr)),
+        ExprKind::GetAttr { expr, attr } | ExprKind::HasAttr { expr, attr } => {
+            Some(inside(expr)?.child(attr))
+        }
         ExprKind::ExtHasAttr { expr, attrs } => Some(inside(expr)?.child(attrs.first())),
-        ExprKind::BinaryApp { op: BinaryOp::GetTag | BinaryOp::HasTag, arg1, arg2 } => match value(evaluator, arg2)?.value {
-            ValueKind::Lit(Literal::String(key)) => Some(Location { root: Root::Tags(entity(arg1)?), path: vec![key] }),
-            _ => None,
-        },
+        ExprKind::BinaryApp { op: BinaryOp::GetTag | BinaryOp::HasTag, arg1, arg2 } => {
+            match value(evaluator, arg2)?.value {
+                ValueKind::Lit(Literal::String(key)) => {
+                    Some(Location { root: Root::Tags(entity(arg1)?), path: vec![key] })
+                }
+                _ => None,
+            }
+        }
         _ => None,
     }
 }

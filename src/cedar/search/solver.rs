@@ -30,14 +30,20 @@ pub(super) fn check_installed() -> Result<(), Diagnostic> {
     static RESULT: OnceLock<Result<(), Diagnostic>> = OnceLock::new();
     let check = || {
         let error = |code, message| Diagnostic::new(Category::Analysis, code, message);
-        let answers = |claim: &str| run(format!("(set-logic ALL)\n(assert {claim})\n(check-sat)\n").into());
+        let answers =
+            |claim: &str| run(format!("(set-logic ALL)\n(assert {claim})\n(check-sat)\n").into());
         match answers("true").and_then(|first| Ok([first, answers("false")?])) {
-            Ok([first, second]) if first.starts_with("sat") && second.starts_with("unsat") => Ok(()),
+            Ok([first, second]) if first.starts_with("sat") && second.starts_with("unsat") => {
+                Ok(())
+            }
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
                 Err(error("SOLVER_MISSING", "a proof needs the solver `cvc5`, which was not found")
                     .help("install it (`apt-get install cvc5`), or set `CVC5` to its path"))
             }
-            _ => Err(error("SOLVER_FAILED", "the solver `cvc5` does not answer a trivial question").help("check the program that `CVC5` or the PATH names")),
+            _ => {
+                Err(error("SOLVER_FAILED", "the solver `cvc5` does not answer a trivial question")
+                    .help("check the program that `CVC5` or the PATH names"))
+            }
         }
     };
     RESULT.get_or_init(check).clone()
@@ -51,33 +57,49 @@ pub(super) fn allowed_only_by_first(
     sides: [&[Instance]; 2],
     store: &Arc<Store>,
 ) -> Result<Option<Query>, String> {
-    let request_type = RequestEnv::new(kind.principal.clone().into(), kind.action.clone().into(), kind.resource.clone().into());
+    let request_type = RequestEnv::new(
+        kind.principal.clone().into(),
+        kind.action.clone().into(),
+        kind.resource.clone().into(),
+    );
     let failed = |error: cedar_policy_symcc::err::Error| match error {
         cedar_policy_symcc::err::Error::SolverUnknown => "the solver gave up".to_owned(),
         other => format!("the solver failed: {other}"),
     };
     let compiled_schema = CompiledSchema::new(&schema.declared().clone().into()).map_err(failed)?;
     let [first, second] = sides.map(|policies| {
-        let numbered = policies.iter().enumerate().map(|(index, it)| standalone(&it.policy, PolicyID::from_string(index.to_string())));
+        let numbered = policies
+            .iter()
+            .enumerate()
+            .map(|(index, it)| standalone(&it.policy, PolicyID::from_string(index.to_string())));
         let set = PolicySet::try_from_iter(numbered).map_err(|error| error.to_string())?;
         CompiledPolicySet::compile(&set.into(), &request_type, &compiled_schema).map_err(failed)
     });
     let (first, second) = (first?, second?);
     let mut compiler = CedarSymCompiler::new(Cvc5::default()).map_err(failed)?;
     // `Cvc5` blocks instead of waiting, so the future is done when first polled.
-    match pin!(compiler.check_implies_with_counterexample_opt(&first, &second)).poll(&mut task::Context::from_waker(Waker::noop())) {
-        Poll::Ready(answer) => answer.map_err(failed)?.map(|model| query(&model, store).ok_or("the solver's answer is incomplete".into())).transpose(),
+    match pin!(compiler.check_implies_with_counterexample_opt(&first, &second))
+        .poll(&mut task::Context::from_waker(Waker::noop()))
+    {
+        Poll::Ready(answer) => answer
+            .map_err(failed)?
+            .map(|model| query(&model, store).ok_or("the solver's answer is incomplete".into()))
+            .transpose(),
         Poll::Pending => Err("the solver did not finish".into()),
     }
 }
 
 fn query(model: &Env, store: &Arc<Store>) -> Option<Query> {
-    let (request, entities): (&Request, &Entities) = (model.request.as_ref(), model.entities.as_ref());
+    let (request, entities): (&Request, &Entities) =
+        (model.request.as_ref(), model.entities.as_ref());
     let Context::Value(context) = request.context()? else { return None };
-    let [principal, action, resource] = [request.principal(), request.action(), request.resource()].map(|it| it.uid().cloned().map(Arc::new));
+    let [principal, action, resource] = [request.principal(), request.action(), request.resource()]
+        .map(|it| it.uid().cloned().map(Arc::new));
     let mut world = World::new(store);
     // Actions are as the store has them, unless it lacks one that is in a group.
-    for entity in entities.iter().filter(|it| !it.uid().is_action() || store.get(it.uid()).is_none() && it.ancestors().next().is_some()) {
+    for entity in entities.iter().filter(|it| {
+        !it.uid().is_action() || store.get(it.uid()).is_none() && it.ancestors().next().is_some()
+    }) {
         let mut parents: Vec<_> = entity.ancestors().cloned().collect();
         parents.sort();
         world.set(entity.uid(), Parts { parents, ..Parts::of(entity) });
@@ -110,7 +132,8 @@ impl Solver for Cvc5 {
 
     async fn check_sat_with_model(&mut self) -> Result<DecisionWithModel, SolverError> {
         self.script.extend(b"(check-sat)\n(get-model)\n");
-        let output = run(std::mem::take(&mut self.script)).map_err(|error| SolverError::Solver(error.to_string()))?;
+        let output = run(std::mem::take(&mut self.script))
+            .map_err(|error| SolverError::Solver(error.to_string()))?;
         let (verdict, model) = output.split_once('\n').unwrap_or((&output, ""));
         match verdict.trim() {
             "sat" => Ok(DecisionWithModel::Sat { model: model.to_owned() }),
@@ -123,13 +146,21 @@ impl Solver for Cvc5 {
 }
 
 fn run(script: Vec<u8>) -> io::Result<String> {
-    let mut command = Command::new(std::env::var_os("CVC5").filter(|it| !it.is_empty()).unwrap_or("cvc5".into()));
-    command.args(["--lang", "smt", EFFORT]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+    let mut command =
+        Command::new(std::env::var_os("CVC5").filter(|it| !it.is_empty()).unwrap_or("cvc5".into()));
+    command
+        .args(["--lang", "smt", EFFORT])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null());
     let mut solver = Supervised::spawn(&mut command)?;
-    let (mut stdin, stdout) = solver.0.stdin.take().zip(solver.0.stdout.take()).ok_or(io::ErrorKind::BrokenPipe)?;
+    let (mut stdin, stdout) =
+        solver.0.stdin.take().zip(solver.0.stdout.take()).ok_or(io::ErrorKind::BrokenPipe)?;
     let (sender, receiver) = mpsc::channel();
     // A solver that stops reading shows in what it prints.
     std::thread::spawn(move || stdin.write_all(&script));
     std::thread::spawn(move || sender.send(io::read_to_string(stdout.take(MOST_OUTPUT))));
-    receiver.recv_timeout(TIME_LIMIT).map_err(|_| io::Error::other(format!("no answer in {} s", TIME_LIMIT.as_secs())))?
+    receiver
+        .recv_timeout(TIME_LIMIT)
+        .map_err(|_| io::Error::other(format!("no answer in {} s", TIME_LIMIT.as_secs())))?
 }

@@ -33,10 +33,13 @@ pub(super) struct Cell {
 pub(super) fn matrices(run: &Run) -> Vec<Matrix> {
     let (mut matrices, mut drawn) = (Vec::new(), 0);
     for suite in &run.suites {
-        let matrix = |result: &TestResult| suite.cases[result.case].cell.as_ref().map(|cell| &cell.matrix);
+        let matrix =
+            |result: &TestResult| suite.cases[result.case].cell.as_ref().map(|cell| &cell.matrix);
         for results in suite.results.chunk_by(|a, b| matrix(a) == matrix(b)) {
             let Some(id) = matrix(&results[0]) else { continue };
-            let cells = results.iter().filter_map(|result| Some((suite.cases[result.case].request.as_ref()?, cell(suite, result))));
+            let cells = results.iter().filter_map(|result| {
+                Some((suite.cases[result.case].request.as_ref()?, cell(suite, result)))
+            });
             let cells: Vec<_> = cells.take(MOST_CELLS.saturating_sub(drawn)).collect();
             drawn += cells.len();
             matrices.push(Matrix {
@@ -66,7 +69,11 @@ fn cell(suite: &SuiteRun, result: &TestResult) -> Cell {
     let (class, label) = match (result.mismatch, actual) {
         (None, Some(Outcome::Allow)) => ("allow", "✓ allow"),
         (None, _) => ("deny", "deny"),
-        (_, actual) if actual.is_none_or(|actual| actual == suite.cases[result.case].expect.outcome) => ("wrong", "✗ error"),
+        (_, actual)
+            if actual.is_none_or(|actual| actual == suite.cases[result.case].expect.outcome) =>
+        {
+            ("wrong", "✗ error")
+        }
         (_, Some(Outcome::Allow)) => ("wrong", "✗ allow, not listed"),
         _ => ("wrong", "✗ deny, but listed"),
     };
@@ -79,10 +86,19 @@ fn grid(cells: &[(&RequestNames, Cell)]) -> Grid {
         actions.extend((!actions.contains(&&*request.action)).then_some(&*request.action));
     }
     let row = |cells: &[(&RequestNames, Cell)]| {
-        let under = |action: &&str| cells.iter().find(|(request, _)| request.action == **action).map_or(NO_CELL, |(_, cell)| *cell);
+        let under = |action: &&str| {
+            cells
+                .iter()
+                .find(|(request, _)| request.action == **action)
+                .map_or(NO_CELL, |(_, cell)| *cell)
+        };
         (text(&cells[0].0.principal), actions.iter().map(under).collect())
     };
-    let short = |action: &&str| text(action.strip_prefix("Action::\"").and_then(|id| id.strip_suffix('"')).unwrap_or(action));
+    let short = |action: &&str| {
+        text(
+            action.strip_prefix("Action::\"").and_then(|id| id.strip_suffix('"')).unwrap_or(action),
+        )
+    };
     Grid {
         resource: text(&cells[0].0.resource),
         rows: cells.chunk_by(|a, b| a.0.principal == b.0.principal).map(row).collect(),

@@ -51,7 +51,9 @@ pub(super) struct Survivor {
 
 pub(super) fn files(coverage: &Coverage, mutation: Option<&Mutation>) -> Vec<File> {
     let mut survivors: HashMap<(&Path, usize), Vec<&Mutant>> = HashMap::default();
-    for trial in mutation.iter().flat_map(|it| &it.trials).filter(|trial| trial.status == Status::Survived) {
+    for trial in
+        mutation.iter().flat_map(|it| &it.trials).filter(|trial| trial.status == Status::Survived)
+    {
         survivors.entry((&trial.policy.0, trial.policy.1)).or_default().push(&trial.mutant);
     }
     let mut open = 0;
@@ -64,7 +66,12 @@ pub(super) fn files(coverage: &Coverage, mutation: Option<&Mutation>) -> Vec<Fil
     };
     let all: Vec<&PolicyCoverage> = coverage.policies().collect();
     let by_file = all.chunk_by(|a, b| a.policy.source.path == b.policy.source.path);
-    by_file.map(|it| File { path: text(&paths::short(&it[0].policy.source.path)), policies: it.iter().map(&mut listing).collect() }).collect()
+    by_file
+        .map(|it| File {
+            path: text(&paths::short(&it[0].policy.source.path)),
+            policies: it.iter().map(&mut listing).collect(),
+        })
+        .collect()
 }
 
 fn listing(covered: &PolicyCoverage, survivors: &[&Mutant]) -> Listing {
@@ -75,7 +82,8 @@ fn listing(covered: &PolicyCoverage, survivors: &[&Mutant]) -> Listing {
         count => format!("determined {}", counted(count, "decision")),
     };
     let remarks = [format!("{met} of {all} goals"), determined].into_iter();
-    let remarks = remarks.chain((!survivors.is_empty()).then(|| counted(survivors.len(), "surviving mutant")));
+    let remarks = remarks
+        .chain((!survivors.is_empty()).then(|| counted(survivors.len(), "surviving mutant")));
     let first = policy.place();
     let mut lines = vec![Line { number: first.line, pieces: Vec::new(), survivors: Vec::new() }];
     add(&mut lines, &" ".repeat((first.column - 1).min(16)), None);
@@ -87,29 +95,59 @@ fn listing(covered: &PolicyCoverage, survivors: &[&Mutant]) -> Listing {
     }
     add(&mut lines, source.slice(Span::new(done, policy.span.end)), None);
     for mutant in survivors {
-        let is_here = mutant.source.path == source.path && policy.span.contains(mutant.span) && mutant.span != policy.span;
-        let index = if is_here { source.place(mutant.span.start).line - first.line } else { 0 }.min(lines.len() - 1);
-        let [before, after] = mutation::diff(mutant).map(|lines| lines.iter().map(|line| text(line)).collect::<Vec<_>>().join("\n"));
-        let link = if mutant.policy_id == policy.id { String::new() } else { format!(" {}", text(&mutant.policy_id)) };
-        lines[index].survivors.push(Survivor { title: format!("{}{link}, {}", mutant.operator, mutation::effect_on_access(mutant)), before, after });
+        let is_here = mutant.source.path == source.path
+            && policy.span.contains(mutant.span)
+            && mutant.span != policy.span;
+        let index = if is_here { source.place(mutant.span.start).line - first.line } else { 0 }
+            .min(lines.len() - 1);
+        let [before, after] = mutation::diff(mutant)
+            .map(|lines| lines.iter().map(|line| text(line)).collect::<Vec<_>>().join("\n"));
+        let link = if mutant.policy_id == policy.id {
+            String::new()
+        } else {
+            format!(" {}", text(&mutant.policy_id))
+        };
+        lines[index].survivors.push(Survivor {
+            title: format!("{}{link}, {}", mutant.operator, mutation::effect_on_access(mutant)),
+            before,
+            after,
+        });
     }
     let has_gaps = met < all || !survivors.is_empty();
-    Listing { id: text(&policy.id), remarks: remarks.collect::<Vec<_>>().join(" · "), has_gaps, is_open: false, lines }
+    Listing {
+        id: text(&policy.id),
+        remarks: remarks.collect::<Vec<_>>().join(" · "),
+        has_gaps,
+        is_open: false,
+        lines,
+    }
 }
 
 /// Appends source text, which is a condition if it comes with counts.
 fn add(lines: &mut Vec<Line>, source: &str, seen: Option<Seen>) {
-    let counts = seen.map(|it| format!("true {}, false {}, error {}", it.when_true, it.when_false, it.when_error));
+    let counts = seen.map(|it| {
+        format!("true {}, false {}, error {}", it.when_true, it.when_false, it.when_error)
+    });
     let gap = seen.and_then(Seen::gap);
     let mut parts = source.split('\n').map(|part| part.trim_end_matches('\r')).peekable();
     while let (Some(part), Some(line)) = (parts.next(), lines.last_mut()) {
         let content = if seen.is_some() { part.trim_start() } else { "" };
-        line.pieces.push(Piece { text: text(&part[..part.len() - content.len()]), ..Piece::default() });
+        line.pieces
+            .push(Piece { text: text(&part[..part.len() - content.len()]), ..Piece::default() });
         let is_last = parts.peek().is_none();
         if !content.is_empty() {
-            line.pieces.push(Piece { text: text(content), counts: counts.clone(), has_gap: gap.is_some(), label: gap.filter(|_| is_last) });
+            line.pieces.push(Piece {
+                text: text(content),
+                counts: counts.clone(),
+                has_gap: gap.is_some(),
+                label: gap.filter(|_| is_last),
+            });
         }
         let number = line.number + 1;
-        lines.extend((!is_last).then(|| Line { number, pieces: Vec::new(), survivors: Vec::new() }));
+        lines.extend((!is_last).then(|| Line {
+            number,
+            pieces: Vec::new(),
+            survivors: Vec::new(),
+        }));
     }
 }
