@@ -38,13 +38,16 @@ pub(crate) mod official {
         PolicyID, PolicySet, PrincipalOrResourceConstraint, Request, SlotEnv, Template, UnaryOp,
         Value, ValueKind, Var,
     };
-    pub(crate) use cedar_policy_core::entities::Entities;
+    pub(crate) use cedar_policy_core::entities::{Dereference, Entities};
     pub(crate) use cedar_policy_core::evaluator::{EvaluationError, Evaluator};
     pub(crate) use cedar_policy_core::extensions::Extensions;
     pub(crate) use cedar_policy_core::validator::types::Type;
 }
 
 use std::sync::Arc;
+
+pub(crate) use policies::operands;
+pub(crate) use suite::CedarSuite;
 
 use crate::input::{Category, Diagnostic, Source};
 

@@ -1,6 +1,14 @@
 //! Cedar implementations under test: the engine protocol, and corpora to run through it.
 
+pub(crate) mod corpus;
 mod engine;
+mod features;
+pub(crate) mod generate;
+pub(crate) mod minimize;
+mod operators;
 mod protocol;
+mod reference;
+pub(crate) mod shrink;
+pub(crate) mod stats;
 
 pub(crate) use engine::Engine;

@@ -15,6 +15,7 @@ mod junit;
 mod mutation;
 mod run;
 mod screen;
+mod stats;
 
 pub(crate) use github::annotated;
 pub(crate) use json::{to_text as json_text, with_errors};

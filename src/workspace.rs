@@ -5,7 +5,7 @@ mod find;
 pub(crate) mod init;
 mod load;
 
-pub(crate) use find::{Settings, Tests, is_searched};
+pub(crate) use find::{Settings, Tests};
 pub(crate) use load::{load_at_revision, load_fixture};
 
 pub(crate) const DEFAULT_FIXTURE: &str = "authorization.tests.yaml";

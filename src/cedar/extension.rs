@@ -27,7 +27,7 @@ pub(crate) fn constructor_of(type_name: &str) -> &str {
     if type_name == "ipaddr" { "ip" } else { type_name }
 }
 
-pub(super) fn example(constructor: &str) -> &'static str {
+pub(crate) fn example(constructor: &str) -> &'static str {
     match constructor {
         "ip" => "10.0.0.7",
         "decimal" => "12.50",
@@ -95,7 +95,7 @@ pub(crate) fn decimal_units(text: &str) -> Option<i64> {
     format!("{whole}{fraction:0<4}").parse().ok()
 }
 
-fn decimal_text(units: i64) -> String {
+pub(crate) fn decimal_text(units: i64) -> String {
     let (sign, size) = (if units < 0 { "-" } else { "" }, units.unsigned_abs());
     format!("{sign}{}.{:04}", size / 10_000, size % 10_000)
 }

@@ -15,7 +15,7 @@ use super::store::World;
 use super::suite::{CedarSuite, Check, Project};
 use super::values::Reader;
 use super::{Notation, entities};
-use crate::input::{Category, Diagnostic, Document, Fields, Files, Node, Problems, paths};
+use crate::input::{Category, Diagnostic, Document, Fields, Files, Node, Problems, Source, paths};
 use crate::model::{About, Case, Errors, Expectation, Name, Outcome, Reasons, RequestNames};
 
 const KEYS: [&str; 7] = [
@@ -40,10 +40,13 @@ const REQUEST_KEYS: [&str; 9] = [
 ];
 
 /// Whether a JSON file, which may be damaged, could be an integration test. Cheap, to skip most that are not.
-pub(crate) fn may_be_test(text: &str) -> bool {
+pub(crate) fn may_be_test(files: &Files, source: &Source) -> bool {
+    // UTF-16 without a mark has a NUL beside each letter.
+    let text = source.text.replace('\0', "");
     let has = |key: &str| text.contains(&format!("\"{key}\""));
-    !text.trim_start().starts_with('[')
-        && (has("shouldValidate") || has("policies") && (has("requests") || has("entities")))
+    let has_sibling = |ending: &&str| files.is_file(&source.path.with_extension(ending));
+    !text.trim_start().starts_with('[') && (has("shouldValidate") || has("policies") && (has("requests") || has("entities")))
+        || ["cedar", "entities.json"].iter().all(has_sibling)
 }
 
 /// `shouldValidate` alone counts too, so that a misspelt `requests` is not passed over.

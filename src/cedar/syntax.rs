@@ -95,12 +95,12 @@ pub(crate) fn outline(text: &str, span: Span) -> Option<Outline> {
     })
 }
 
-/// The outlines of all policies in a text, each with its span.
-pub(crate) fn outlines(text: &str) -> Vec<(Span, Outline)> {
+/// Where each policy in a text lies.
+pub(crate) fn policy_spans(text: &str) -> Vec<Span> {
     let mut start = None;
     let policy = |(token, word): (Span, &str)| {
         let span = start.get_or_insert(token).to(token);
-        (word == ";").then(|| start.take()).and_then(|_| Some((span, outline(text, span)?)))
+        (word == ";").then(|| start.take()).map(|_| span)
     };
     tokens(text, 0).filter_map(policy).collect()
 }

@@ -1,17 +1,125 @@
-use super::*;
+//! `precedent corpus`.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::arguments::{Common, EngineOptions, Format, not_blank, seconds};
+use super::{Output, Status, Usage};
+use crate::conformance::generate::{self, Budget};
+use crate::conformance::{minimize, shrink, stats};
+use crate::input::Diagnostic;
+use crate::input::paths::absolute;
+use crate::report::Report;
+
+#[derive(clap::Args)]
+pub(super) struct Target {
+    /// The folder or .tar.gz to write. A corpus that is there is replaced, and nothing else is
+    #[arg(long, value_name = "CORPUS")]
+    out: PathBuf,
+    #[command(flatten)]
+    common: Common,
+}
+
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
-    X {
+    /// Generate tests, keeping each that shows new behaviour
+    Generate {
+        /// The same seed and runs give the same corpus
+        #[arg(long, value_name = "N", default_value = "0")]
+        seed: u64,
+        /// How many tests to try
+        #[arg(long, value_name = "N", default_value = "20000")]
+        runs: NonZeroUsize,
+        /// Try tests for this long instead
+        #[arg(long, value_name = "SECONDS", value_parser = seconds, conflicts_with = "runs")]
+        time: Option<Duration>,
+        /// Keep this corpus's tests, and go on from them
+        #[arg(long, value_name = "CORPUS")]
+        from: Option<PathBuf>,
+        #[command(flatten)]
+        target: Target,
+    },
+    /// Merge corpora into few tests that show all their behaviours
+    Minimize {
+        #[arg(value_name = "CORPUS", required = true)]
+        corpora: Vec<PathBuf>,
+        #[command(flatten)]
+        target: Target,
+    },
+    /// Cut a test that an engine fails to a few lines that it still fails
+    #[command(mut_arg("engine", |engine| engine.required(true)))]
+    Shrink {
+        corpus: PathBuf,
+        /// The test's id, as `precedent test` prints it
+        #[arg(long, value_name = "ID", value_parser = not_blank)]
+        test: String,
+        #[command(flatten)]
+        engine: EngineOptions,
+        #[command(flatten)]
+        target: Target,
+    },
+    /// Count what a corpus holds
+    Stats {
+        corpus: PathBuf,
+        /// Compare with this corpus
+        #[arg(long, value_name = "CORPUS")]
+        original: Option<PathBuf>,
         #[command(flatten)]
         common: Common,
     },
+    /// Turn the inputs that `cargo fuzz run generator` saved into a corpus
+    Import {
+        #[arg(value_name = "DIR")]
+        inputs: PathBuf,
+        #[command(flatten)]
+        target: Target,
+    },
 }
+
 impl Command {
-    pub fn common(&self) -> &Common {
-        let Command::X { common } = self;
-        common
+    pub(super) fn common(&self) -> &Common {
+        match self {
+            Self::Generate { target, .. } | Self::Minimize { target, .. } | Self::Shrink { target, .. } | Self::Import { target, .. } => &target.common,
+            Self::Stats { common, .. } => common,
+        }
     }
 }
-pub(super) fn run(_: &Command) -> Result<Status, Usage> {
-    Ok(Status::Cancelled)
+
+pub(super) fn run(command: &Command) -> Result<Status, Usage> {
+    let formats: &[Format] = if matches!(command, Command::Stats { .. }) { &[Format::Markdown] } else { &[] };
+    let output = Output::new(command.common(), formats, &[])?;
+    let progress = output.progress();
+    Ok(match command {
+        Command::Generate { seed, runs, time, from, target } => {
+            let budget = time.map_or(Budget::Runs(runs.get()), Budget::Time);
+            let options = generate::Options { seed: *seed, budget, from: from.as_deref().map(absolute) };
+            let saved = generate::generate(&absolute(&target.out), &options, progress);
+            let was_cancelled = saved.as_ref().is_ok_and(|saved| saved.was_cancelled);
+            let status = show(&output, saved);
+            if was_cancelled { Status::Cancelled } else { status }
+        }
+        Command::Minimize { corpora, target } => {
+            let corpora: Vec<_> = corpora.iter().map(|path| absolute(path)).collect();
+            show(&output, minimize::minimize(&corpora, &absolute(&target.out), progress))
+        }
+        Command::Shrink { corpus, test, engine, target } => {
+            let engine = engine.engine(&target.common).ok_or(Usage("`--engine` is missing".into()))?;
+            let shrunk = shrink::shrink(&absolute(corpus), test, &engine, &absolute(&target.out), progress);
+            show(&output, shrunk.map(|it| shrink::Shrunk { shows_values: target.common.show_values, ..it }))
+        }
+        Command::Stats { corpus, original, .. } => {
+            let measure = |path: &PathBuf| stats::measure(&absolute(path), progress);
+            let original = original.as_ref().map(measure).transpose();
+            show(&output, original.and_then(|original| Ok(stats::Comparison { original, new: measure(corpus)? })))
+        }
+        Command::Import { inputs, target } => show(&output, generate::import(&absolute(inputs), &absolute(&target.out))),
+    })
+}
+
+fn show(output: &Output<'_>, result: Result<impl Report, Vec<Diagnostic>>) -> Status {
+    match &result {
+        Ok(report) => output.show(report),
+        Err(errors) => output.show(errors),
+    }
 }

@@ -135,7 +135,7 @@ fn watch_all<'p>(
             let entered = |entry: &walkdir::DirEntry| {
                 entry.file_type().is_dir()
                     && (entry.depth() == 0
-                        || crate::workspace::is_searched(&entry.file_name().to_string_lossy()))
+                        || paths::is_searched(&entry.file_name().to_string_lossy()))
             };
             folders.extend(
                 walkdir::WalkDir::new(path)

@@ -78,6 +78,11 @@ impl Files {
         }
     }
 
+    /// A file that is not text.
+    pub(crate) fn bytes_on_disk(path: &Path) -> Result<Vec<u8>, ReadError> {
+        read_from_disk(path)
+    }
+
     /// An archive's own path.
     pub(crate) fn top(&self) -> Option<&Path> {
         if let Origin::Archive { top, .. } = &self.origin { Some(top) } else { None }

@@ -61,3 +61,15 @@ pub(crate) fn is_fixture(path: &Path) -> bool {
 pub(crate) fn is_archive(path: &Path) -> bool {
     ends_with(path, &[".tar.gz", ".tgz"])
 }
+
+/// Whether a search looks into a folder of this name.
+pub(crate) fn is_searched(name: &str) -> bool {
+    !name.starts_with('.') && name != "node_modules" && name != "target"
+}
+
+/// What macOS and editors leave beside the file that has the rest of the name.
+pub(crate) fn is_litter(file: &Path) -> bool {
+    file.file_name().is_some_and(|name| {
+        ["._", ".#"].iter().any(|start| name.to_string_lossy().starts_with(start))
+    })
+}

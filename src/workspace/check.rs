@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use foldhash::HashSet;
 use rayon::prelude::*;
 
-use super::find::is_searched;
 use super::{DEFAULT_FIXTURE, DEFAULT_MANIFEST};
 use crate::cedar;
 use crate::input::{Category, Diagnostic, Document, Files, paths};
@@ -112,7 +111,7 @@ fn search(files: &Files, folder: &Path) -> Vec<Result<PathBuf, Diagnostic>> {
             }),
         })
     };
-    let found: Vec<_> = files.below(folder, is_searched).map_or_else(
+    let found: Vec<_> = files.below(folder, paths::is_searched).map_or_else(
         |error| vec![Err(error)],
         |all| all.into_iter().filter_map(consider).collect(),
     );

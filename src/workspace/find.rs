@@ -41,11 +41,6 @@ pub(super) struct Target {
     is_suite: AtomicBool,
 }
 
-/// Whether a search looks into a folder of this name.
-pub(crate) fn is_searched(name: &str) -> bool {
-    !name.starts_with('.') && name != "node_modules" && name != "target"
-}
-
 impl Tests {
     pub(crate) fn find(given: &[PathBuf], settings: &Settings) -> Self {
         let disk =
@@ -75,7 +70,7 @@ impl Tests {
             tests.is_single = false;
             let files =
                 if path.is_dir() { Ok(Files::disk()) } else { Files::archive(path) }.map(Arc::new);
-            match files.and_then(|files| Ok((files.below(path, is_searched)?, files))) {
+            match files.and_then(|files| Ok((files.below(path, paths::is_searched)?, files))) {
                 Err(error) => tests.errors.push(error),
                 Ok((found, files)) => {
                     let folder: Arc<Path> = path.as_path().into();
@@ -83,7 +78,7 @@ impl Tests {
                         paths::is_fixture(file) || paths::is_json(file) || paths::is_archive(file)
                     };
                     let found: Vec<_> =
-                        found.into_iter().filter(wanted).filter(|file| !is_litter(file)).collect();
+                        found.into_iter().filter(wanted).filter(|file| !paths::is_litter(file)).collect();
                     if found.is_empty() {
                         tests.errors.push(nothing_in(path));
                     }
@@ -118,13 +113,6 @@ impl Tests {
         self.targets.retain(|target| keep(&target.path));
         self.targets.iter_mut().for_each(|target| target.found_in = None);
     }
-}
-
-/// What macOS and editors leave beside the file that has the rest of the name.
-fn is_litter(file: &Path) -> bool {
-    file.file_name().is_some_and(|name| {
-        ["._", ".#"].iter().any(|start| name.to_string_lossy().starts_with(start))
-    })
 }
 
 fn nothing_in(path: &Path) -> Diagnostic {

@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::check::is_manifest;
-use super::find::is_searched;
 use super::{DEFAULT_FIXTURE, load};
 use crate::cedar;
 use crate::input::{Category, Diagnostic, Files, Source, paths};
@@ -42,7 +41,7 @@ impl Initialised {
         refuse_existing(&target)?;
         let files = Files::disk();
         let mut listed =
-            if folder.exists() { files.below(folder, is_searched)? } else { Vec::new() };
+            if folder.exists() { files.below(folder, paths::is_searched)? } else { Vec::new() };
         listed.retain(|path| path.metadata().is_ok_and(|it| it.len() <= LARGEST_SURVEYED));
         let mut manifests: Vec<&PathBuf> =
             listed.iter().filter(|path| is_manifest(&files, path)).collect();

@@ -56,12 +56,7 @@ fn found_json(
     path: &Path,
     root: Option<&Path>,
 ) -> Result<Option<Loaded>, &'static str> {
-    let has_corpus_siblings = || {
-        ["cedar", "entities.json"].iter().all(|ending| files.is_file(&path.with_extension(ending)))
-    };
-    let resembles_test = |source: &Source| {
-        integration::may_be_test(&source.text.replace('\0', "")) || has_corpus_siblings()
-    };
+    let resembles_test = |source: &Source| integration::may_be_test(files, source);
     let source = match files.read(path) {
         Ok(source) => source,
         Err(ReadError::Encoding(_, source)) if !resembles_test(&source) => return Ok(None),

@@ -1,0 +1,99 @@
+//! What the benchmark compares with: the obvious way to do the same work, on one thread.
+//!
+//! `baseline cedar PATH` runs an integration test, or a folder of them, in a loop over
+//! `cedar-policy`. `baseline yaml FILE` only reads the file's YAML events.
+
+use std::collections::BTreeSet;
+use std::error::Error;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use cedar_policy::{
+    AuthorizationError, Authorizer, Context, Decision, Entities, EntityUid, PolicySet, Request,
+    Schema, ValidationMode, Validator,
+};
+use serde::Deserialize;
+use serde_json::Value as Json;
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Test {
+    policies: PathBuf,
+    entities: PathBuf,
+    schema: PathBuf,
+    should_validate: bool,
+    requests: Vec<Case>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Case {
+    principal: Json,
+    action: Json,
+    resource: Json,
+    context: Json,
+    validate_request: Option<bool>,
+    decision: Decision,
+    reason: BTreeSet<String>,
+    errors: BTreeSet<String>,
+}
+
+fn main() -> Result<()> {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let count = match &arguments[..] {
+        [mode, path] if mode == "yaml" => read_events(&fs::read_to_string(path)?)?,
+        [mode, path] if mode == "cedar" => run_all(Path::new(path))?,
+        _ => return Err("usage: baseline cedar PATH | baseline yaml FILE".into()),
+    };
+    println!("{count}");
+    Ok(())
+}
+
+fn read_events(text: &str) -> Result<usize> {
+    let options = granit_parser::options! { emit_comments: false };
+    let mut events = granit_parser::Parser::new_from_str_with_options(text, options);
+    Ok(events.try_fold(0, |count, event| event.map(|_| count + 1))?)
+}
+
+fn run_all(path: &Path) -> Result<usize> {
+    let mut requests = 0;
+    for entry in walkdir::WalkDir::new(path).sort_by_file_name() {
+        let file = entry?.into_path();
+        let name = file.to_string_lossy();
+        if name.ends_with(".json") && !name.ends_with("entities.json") {
+            requests += run(&file).map_err(|error| format!("{name}: {error}"))?;
+        }
+    }
+    Ok(requests)
+}
+
+fn run(file: &Path) -> Result<usize> {
+    let test: Test = serde_json::from_str(&fs::read_to_string(file)?)?;
+    let root = file.ancestors().find(|it| it.join(&test.policies).is_file()).ok_or("no root")?;
+    let read = |path: &Path| fs::read_to_string(root.join(path));
+    let policies: PolicySet = read(&test.policies)?.parse()?;
+    let (schema, _) = Schema::from_cedarschema_str(&read(&test.schema)?)?;
+    let entities = Entities::from_json_str(&read(&test.entities)?, Some(&schema))?;
+    let validation = Validator::new(schema.clone()).validate(&policies, ValidationMode::Strict);
+    if validation.validation_passed() != test.should_validate {
+        return Err("validation differs".into());
+    }
+    let count = test.requests.len();
+    for case in test.requests {
+        let action = EntityUid::from_json(case.action)?;
+        let context = Context::from_json_value(case.context, Some((&schema, &action)))?;
+        let (principal, resource) = (EntityUid::from_json(case.principal)?, EntityUid::from_json(case.resource)?);
+        let checked_by = case.validate_request.unwrap_or(true).then_some(&schema);
+        let request = Request::new(principal, action, resource, context, checked_by)?;
+        let response = Authorizer::new().is_authorized(&request, &policies, &entities);
+        let reason = response.diagnostics().reason().map(ToString::to_string).collect();
+        let failing = |AuthorizationError::PolicyEvaluationError(error): &AuthorizationError| error.policy_id().to_string();
+        let errors = response.diagnostics().errors().map(failing).collect();
+        if (response.decision(), reason, errors) != (case.decision, case.reason, case.errors) {
+            return Err("a response differs".into());
+        }
+    }
+    Ok(count)
+}

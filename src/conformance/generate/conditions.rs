@@ -1,0 +1,235 @@
+//! Conditions that are built so that a wrong value inside them turns them round.
+
+use super::author::Author;
+use super::expressions::{DATETIME, DURATION, has_optional};
+use super::variants::is_identifier;
+use super::world::{CONSTRUCTORS, Type};
+use crate::cedar::official::{Literal, Value, ValueKind};
+
+const ADDRESS: Type = Type::Extension("ip");
+
+impl Author<'_, '_> {
+    /// A condition with the tests that its optional attributes and tags need.
+    pub(super) fn guarded_condition(&mut self, depth: usize) -> String {
+        let outer = std::mem::take(&mut self.guards);
+        let condition = self.condition(depth);
+        let mut guards = std::mem::replace(&mut self.guards, outer);
+        guards.dedup();
+        match (guards.join(" && "), self.dice.chance(75)) {
+            (guards, _) if guards.is_empty() => condition,
+            (guards, true) => format!("{guards} && ({condition})"),
+            (guards, false) => format!("if {guards} then {condition} else {}", self.dice.chance(50)),
+        }
+    }
+
+    pub(super) fn condition(&mut self, depth: usize) -> String {
+        let inner = depth.saturating_sub(1);
+        match self.dice.below(if depth == 0 { 34 } else { 39 }) {
+            0..=6 => self.pinned(inner),
+            7..=11 => self.equality(inner),
+            12..=15 => self.ordering(inner),
+            16..=18 => self.pattern(),
+            19..=22 => self.set_test(inner),
+            23..=25 => self.address_test(),
+            26..=29 if !self.world.kinds.is_empty() => self.membership(inner),
+            30..=33 => self.presence(),
+            26..=29 => self.pinned(inner),
+            _ => self.logic(inner),
+        }
+    }
+
+    /// A computed value, compared with what it should be in terms that share no code with it.
+    fn pinned(&mut self, depth: usize) -> String {
+        let of = self.dice.pick_from(&[Type::Long, Type::Long, DATETIME, DURATION]).clone();
+        let computed = if of != Type::Long && self.dice.chance(45) { self.constant(&of) } else { self.computed(&of, depth) };
+        let number = match of {
+            DATETIME => format!("{computed}.durationSince(datetime(\"1970-01-01\")).toMilliseconds()"),
+            DURATION => format!("{computed}.toMilliseconds()"),
+            _ => computed,
+        };
+        format!("{number} == {}", self.value_of(&number).unwrap_or(0i64.into()))
+    }
+
+    /// A second operand: mostly one that is equal to the first, or nearly.
+    fn counterpart(&mut self, first: Option<Value>, of: &Type, depth: usize) -> String {
+        let Some(first) = first.filter(|_| !has_optional(of) && self.dice.chance(70)) else { return self.expression(of, depth) };
+        let value = if self.dice.chance(50) { self.dice.remade(&first) } else { self.dice.near(&first) };
+        if self.would_validate(&value) || self.slip(50) { self.dice.spelt(&value) } else { self.constant(of) }
+    }
+
+    /// Strict validation refuses `[]`, and an id that an enumeration does not list.
+    fn would_validate(&self, value: &Value) -> bool {
+        match &value.value {
+            ValueKind::Set(members) => !members.is_empty() && members.iter().all(|it| self.would_validate(it)),
+            ValueKind::Record(fields) => fields.values().all(|it| self.would_validate(it)),
+            ValueKind::Lit(Literal::EntityUID(uid)) => {
+                self.world.kinds.iter().all(|it| !it.is_enum || it.name != *uid.entity_type() || it.uids.contains(uid))
+            }
+            _ => true,
+        }
+    }
+
+    fn pair(&mut self, of: &Type, depth: usize) -> [String; 2] {
+        let first = self.receiver(of, depth);
+        let second = self.counterpart(self.value_of(&first), of, depth);
+        [first, second]
+    }
+
+    fn equality(&mut self, depth: usize) -> String {
+        let of = self.any_type();
+        let [first, mut second] = self.pair(&of, depth);
+        if let Type::Entity(_) = of
+            && let (Some((_, id)), true) = (second.split_once("::\""), second.ends_with('"') && self.dice.chance(30))
+        {
+            let namesake = self.dice.any(self.world.kinds.iter().filter(|kind| !kind.is_enum));
+            second = namesake.map_or(second.clone(), |kind| format!("{}::\"{id}", kind.name));
+        }
+        if matches!(of, Type::Record(_)) && second.starts_with('{') && second.len() > 2 && self.slip(60) {
+            second.insert_str(1, "extra: 0, ");
+        }
+        let sides = self.dice.shuffled([first, second]);
+        sides.join(self.dice.pick(&[" == ", " == ", " != "]))
+    }
+
+    fn ordering(&mut self, depth: usize) -> String {
+        let choices = [Type::Long, Type::Long, DATETIME, DURATION, Type::Extension("decimal"), Type::Extension("decimal")];
+        let of = if self.slip(20) { self.any_type() } else { self.dice.pick_from(&choices).clone() };
+        let [first, second] = self.pair(&of, depth);
+        if (of == Type::Extension("decimal")) != self.slip(10) {
+            let method = self.dice.word("lessThan lessThanOrEqual greaterThan greaterThanOrEqual");
+            return format!("{first}.{method}({second})");
+        }
+        format!("{first} {} {second}", self.dice.word("< <= > >="))
+    }
+
+    fn pattern(&mut self) -> String {
+        let subject = self.expression(&Type::String, 0);
+        let text = match self.value_of(&subject).map(|it| it.value) {
+            Some(ValueKind::Lit(Literal::String(text))) if self.dice.chance(50) => text.to_string(),
+            Some(ValueKind::Lit(Literal::String(text))) if self.dice.chance(75) => self.dice.near_text(&text),
+            _ => self.dice.text(),
+        };
+        let (mut pattern, wildness) = (String::new(), self.dice.pick(&[0, 20, 20, 50]));
+        for letter in text.chars().map(Some).chain([None]) {
+            let is_wild = self.dice.chance(wildness);
+            pattern.extend(is_wild.then(|| self.dice.pick(&["*", "*", "*", "**"])));
+            match letter.filter(|_| !is_wild || self.dice.chance(40)) {
+                Some('*') => pattern += "\\*",
+                Some(letter) => pattern += &self.dice.escaped(&letter.to_string()),
+                None => {}
+            }
+        }
+        format!("{subject} like \"{pattern}\"")
+    }
+
+    fn set_test(&mut self, depth: usize) -> String {
+        let stored = self.dice.chance(40).then(|| self.path(|of| matches!(of, Type::Set(_)))).flatten();
+        let member = match stored.as_ref().map(|path| &path.of) {
+            Some(Type::Set(member)) => Type::clone(member),
+            _ => self.world.any_type(&mut self.dice, 1),
+        };
+        let of = Type::Set(member.clone().into());
+        let set = match stored {
+            Some(path) => self.follow(path),
+            None if has_optional(&member) => return self.equality(depth),
+            None => self.receiver(&of, depth),
+        };
+        let value = self.value_of(&set);
+        match self.dice.word("contains contains containsAll containsAll containsAny containsAny isEmpty") {
+            "isEmpty" => format!("{set}.isEmpty()"),
+            "contains" => {
+                let members = value.and_then(|it| if let ValueKind::Set(members) = it.value { Some(members) } else { None });
+                let one = members.and_then(|members| self.dice.any(members.iter().cloned()));
+                format!("{set}.contains({})", self.counterpart(one, &member, depth))
+            }
+            method => {
+                let other = self.counterpart(value, &of, depth);
+                let is_swapped = other.starts_with('[') && self.dice.chance(50);
+                let [receiver, argument] = if is_swapped { [other, set] } else { [set, other] };
+                format!("{receiver}.{method}({argument})")
+            }
+        }
+    }
+
+    fn address_test(&mut self) -> String {
+        if self.dice.chance(50) {
+            let method = self.dice.word("isIpv4 isIpv6 isLoopback isLoopback isMulticast isMulticast");
+            return self.method(&ADDRESS, method, &[], 0);
+        }
+        let [first, second] = self.pair(&ADDRESS, 0);
+        format!("{first}.isInRange({second})")
+    }
+
+    fn membership(&mut self, depth: usize) -> String {
+        let [own, group] = [self.dice.below(self.world.kinds.len()), self.dice.pick(&[0, 1, 2, 2, 2, 2])].map(Type::Entity);
+        let variable = self.dice.chance(50).then(|| self.dice.word("principal resource action"));
+        self.reads_request |= variable.is_some();
+        let member = variable.map_or_else(|| self.expression(&own, depth), str::to_owned);
+        let groups = match (variable, self.dice.below(8)) {
+            (Some("action"), 0..=4) => self.action(),
+            (Some("action"), _) => format!("[{}, {}]", self.action(), self.action()),
+            (_, 0) => member.clone(),
+            (_, 1..=3) => self.expression(&Type::Set(group.into()), depth),
+            _ => self.expression(&group, depth),
+        };
+        match self.dice.below(6) {
+            0 => format!("{member} is {}", self.type_name()),
+            1 => format!("{member} is {} in {groups}", self.type_name()),
+            _ => format!("{member} in {groups}"),
+        }
+    }
+
+    /// `has`, with a name or a path, and `hasTag`.
+    fn presence(&mut self) -> String {
+        let (owner, mut of) = match self.path(|of| matches!(of, Type::Entity(_) | Type::Record(_))).filter(|_| !self.slip(10)) {
+            Some(path) => (self.follow(path.clone()), path.of),
+            None => {
+                let fields = ["a", "b"].map(|name| super::world::Field { name, of: self.world.any_type(&mut self.dice, 1), is_required: true });
+                let of = Type::Record(fields.into());
+                (self.receiver(&of, 1), of)
+            }
+        };
+        let tags = if let Type::Entity(kind) = of { self.world.tag_names(kind) } else { ["a", "team"] };
+        if if matches!(of, Type::Entity(_)) { self.dice.chance(35) } else { self.slip(20) } {
+            let tag = self.dice.pick(&tags);
+            let key = if self.dice.chance(80) { self.dice.string(tag) } else { self.expression(&Type::String, 0) };
+            return if self.slip(50) { format!("{owner}.getTag({key}) == {owner}.getTag({key})") } else { format!("{owner}.hasTag({key})") };
+        }
+        let mut names = Vec::new();
+        while names.len() < 3 && (names.is_empty() || self.dice.chance(70)) {
+            let field = self.dice.any(self.fields(&of)).filter(|_| self.dice.chance(85));
+            let name = field.as_ref().map_or(self.dice.pick(&["team", "constructor", "length"]), |field| field.name);
+            names.push(name);
+            of = field.map_or(Type::Bool, |field| field.of);
+            if !matches!(of, Type::Entity(_) | Type::Record(_)) && !self.slip(20) {
+                break;
+            }
+        }
+        let path = if names.iter().all(|name| is_identifier(name)) { names.join(".") } else { self.dice.key(names[0]) };
+        format!("{owner} has {path}")
+    }
+
+    fn logic(&mut self, depth: usize) -> String {
+        let [first, second, third] = [(); 3].map(|()| self.logical_operand(depth));
+        match self.dice.below(9) {
+            0 => format!("{}{first}", self.dice.word("! ! !! !!!")),
+            1 | 2 => format!("if {first} then {second} else {third}"),
+            3 => format!("{first} {} {second} {} {third}", self.dice.word("&& ||"), self.dice.word("&& ||")),
+            4 if self.slip(100) => first,
+            _ => format!("{first} {} {second}", self.dice.word("&& ||")),
+        }
+    }
+
+    /// Now and then one that fails, which shows whether it was evaluated.
+    fn logical_operand(&mut self, depth: usize) -> String {
+        match self.dice.below(10) {
+            _ if self.slip(20) => {
+                let of = self.dice.pick_from(&[Type::Long, Type::String, Type::Extension(CONSTRUCTORS[0])]).clone();
+                format!("({})", self.constant(&of))
+            }
+            0 | 1 => format!("({} * {} > 0)", i64::MAX, self.dice.between(2, 9)),
+            2 => self.dice.chance(50).to_string(),
+            _ => format!("({})", self.guarded_condition(depth)),
+        }
+    }
+}

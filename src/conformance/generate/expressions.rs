@@ -1,0 +1,190 @@
+//! Expressions of a given type. Each is fit to be an operand as it stands.
+
+use super::author::Author;
+use super::variants::is_identifier;
+use super::world::{Field, Type};
+
+pub(super) const DATETIME: Type = Type::Extension("datetime");
+pub(super) const DURATION: Type = Type::Extension("duration");
+
+/// A way to reach a value from a variable or an entity.
+#[derive(Clone)]
+pub(super) struct Path {
+    pub(super) text: String,
+    pub(super) of: Type,
+    guards: Vec<String>,
+    from_request: bool,
+}
+
+impl Author<'_, '_> {
+    pub(super) fn any_type(&mut self) -> Type {
+        let reachable = self.dice.chance(35).then(|| self.path(|_| true)).flatten();
+        reachable.map_or_else(|| self.world.any_type(&mut self.dice, 2), |path| path.of)
+    }
+
+    pub(super) fn expression(&mut self, of: &Type, depth: usize) -> String {
+        if self.slip(12) {
+            let other = self.world.any_type(&mut self.dice, 1);
+            return self.expression(&other, 0);
+        }
+        // Strict validation tells a written record from one that may lack an attribute.
+        let must_be_read = has_optional(of);
+        if let Some(path) = (must_be_read || self.dice.chance(40)).then(|| self.path(|it| it == of)).flatten() {
+            return self.follow(path);
+        }
+        if depth == 0 || self.dice.chance(35) {
+            return self.constant(of);
+        }
+        match self.dice.below(12) {
+            0 => {
+                let test = self.guarded_condition(depth - 1);
+                let [then, otherwise] = [(); 2].map(|()| self.expression(of, depth - 1));
+                format!("(if {test} then {then} else {otherwise})")
+            }
+            1 => {
+                let (name, other) = (self.dice.pick(&["a", "two words"]), self.expression(&Type::Long, depth - 1));
+                let record = format!("{{other: {other}, {}: {}}}", self.dice.key(name), self.expression(of, depth - 1));
+                self.access(&record, name)
+            }
+            _ => self.computed(of, depth - 1),
+        }
+    }
+
+    /// The result of an operator, where the type has one.
+    pub(super) fn computed(&mut self, of: &Type, depth: usize) -> String {
+        match (of, self.dice.below(10)) {
+            (Type::Bool, _) => format!("({})", self.condition(depth)),
+            (Type::Long, 0) => format!("(-({}))", self.expression(of, depth)),
+            (Type::Long, 1..=3) => {
+                let unit = self.dice.word("toMilliseconds toSeconds toMinutes toHours toDays");
+                self.method(&DURATION, unit, &[], depth)
+            }
+            (Type::Long, _) => {
+                // Without brackets, three operands show precedence and associativity.
+                let mut chain = self.expression(of, depth);
+                for _ in 0..self.dice.pick(&[1, 1, 1, 2]) {
+                    chain += &format!(" {} {}", self.dice.word("+ - *"), self.expression(of, 0));
+                }
+                format!("({chain})")
+            }
+            (&DATETIME, 0..=4) => self.method(of, "offset", &[DURATION], depth),
+            (&DATETIME, _) => self.method(of, "toDate", &[], depth),
+            (&DURATION, 0..=4) => self.method(&DATETIME, "durationSince", &[DATETIME], depth),
+            (&DURATION, _) => self.method(&DATETIME, "toTime", &[], depth),
+            (Type::Set(member), _) if !has_optional(member) => {
+                let members = (0..self.dice.between(1, 3)).map(|_| self.expression(member, depth));
+                format!("[{}]", members.collect::<Vec<_>>().join(", "))
+            }
+            (Type::Record(fields), _) => {
+                let fields = self.dice.shuffled(fields).into_iter();
+                let fields = fields.map(|it| format!("{}: {}", self.dice.key(it.name), self.expression(&it.of, depth)));
+                format!("{{{}}}", fields.collect::<Vec<_>>().join(", "))
+            }
+            _ => self.constant(of),
+        }
+    }
+
+    /// A call of an extension method.
+    pub(super) fn method(&mut self, receiver: &Type, name: &str, parameters: &[Type], depth: usize) -> String {
+        let receiver = self.receiver(receiver, depth);
+        let mut arguments: Vec<String> = parameters.iter().map(|it| self.expression(it, depth)).collect();
+        if self.slip(10) && arguments.pop().is_none() {
+            arguments.push(receiver.clone());
+        }
+        format!("{receiver}.{name}({})", arguments.join(", "))
+    }
+
+    /// An expression that a `.` can follow.
+    pub(super) fn receiver(&mut self, of: &Type, depth: usize) -> String {
+        let text = self.expression(of, depth);
+        if text.starts_with('-') { format!("({text})") } else { text }
+    }
+
+    pub(super) fn constant(&mut self, of: &Type) -> String {
+        if let Type::Extension(constructor) = of {
+            if self.slip(35) {
+                let text = self.dice.bad_argument(constructor);
+                return format!("{constructor}({})", self.dice.string(&text));
+            }
+            if self.slip(8) {
+                let good = self.dice.argument(constructor);
+                let arguments = [String::new(), format!("\"{good}\", \"{good}\""), format!("{{a: \"{good}\"}}.a"), self.expression(&Type::Long, 0)];
+                return format!("{constructor}({})", self.dice.pick_from(&arguments));
+            }
+        }
+        if matches!(of, Type::Set(_)) && self.slip(25) {
+            return "[]".into();
+        }
+        let value = self.world.value(&mut self.dice, of, 1);
+        self.dice.spelt(&value)
+    }
+
+    pub(super) fn access(&mut self, owner: &str, name: &str) -> String {
+        if is_identifier(name) && self.dice.chance(85) { format!("{owner}.{name}") } else { format!("{owner}[{}]", self.dice.string(name)) }
+    }
+
+    pub(super) fn fields(&self, of: &Type) -> Vec<Field> {
+        match of {
+            Type::Entity(kind) => self.world.kinds[*kind].fields.clone(),
+            Type::Record(fields) => fields.clone(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// A random walk through attributes and tags that ends at a wanted type.
+    pub(super) fn path(&mut self, is_wanted: impl Fn(&Type) -> bool) -> Option<Path> {
+        for _ in 0..8 {
+            let mut path = self.start()?;
+            for _ in 0..4 {
+                if is_wanted(&path.of) && self.dice.chance(70) {
+                    return Some(path);
+                }
+                let Some(longer) = self.step(path) else { break };
+                path = longer;
+            }
+        }
+        None
+    }
+
+    fn start(&mut self) -> Option<Path> {
+        let from_request = self.dice.chance(88);
+        let (text, of) = if from_request {
+            self.dice.any(&self.variables)?.clone()
+        } else {
+            let kind = self.dice.any(0..self.world.kinds.len())?;
+            (self.world.entity(&mut self.dice, kind).to_string(), Type::Entity(kind))
+        };
+        Some(Path { text, of, guards: Vec::new(), from_request })
+    }
+
+    fn step(&mut self, mut path: Path) -> Option<Path> {
+        if let Type::Entity(kind) = path.of
+            && let Some(tags) = self.world.kinds[kind].tags.clone().filter(|_| self.dice.chance(35))
+        {
+            let name = self.dice.pick(&self.world.tag_names(kind));
+            path.guards.push(format!("{}.hasTag(\"{name}\")", path.text));
+            return Some(Path { text: format!("{}.getTag(\"{name}\")", path.text), of: tags, ..path });
+        }
+        let field = self.dice.any(self.fields(&path.of))?;
+        if !field.is_required {
+            path.guards.push(format!("{} has {}", path.text, self.dice.key(field.name)));
+        }
+        Some(Path { text: self.access(&path.text, field.name), of: field.of, ..path })
+    }
+
+    pub(super) fn follow(&mut self, path: Path) -> String {
+        self.reads_request |= path.from_request;
+        if !path.guards.is_empty() && !self.slip(50) {
+            self.guards.extend(path.guards);
+        }
+        if self.slip(4) { format!("{}.undeclared", path.text) } else { path.text }
+    }
+}
+
+pub(super) fn has_optional(of: &Type) -> bool {
+    match of {
+        Type::Set(member) => has_optional(member),
+        Type::Record(fields) => fields.iter().any(|it| !it.is_required || has_optional(&it.of)),
+        _ => false,
+    }
+}

@@ -1,0 +1,79 @@
+//! Merges corpora into few tests that show every behaviour that any of theirs does.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::path::{Path, PathBuf};
+
+use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
+
+use super::corpus::{self, Answers, Saved, Test};
+use super::features::{Feature, Observed};
+use super::reference::Parsed;
+use crate::input::{Category, Diagnostic};
+use crate::system::progress::Progress;
+
+/// A test and the behaviours that it shows.
+pub(super) type Measured = (Test, HashSet<Feature>);
+
+pub(crate) fn minimize(inputs: &[PathBuf], out: &Path, progress: Progress) -> Result<Saved, Vec<Diagnostic>> {
+    corpus::check_replaceable(out)?;
+    let mut all = Vec::new();
+    for path in inputs {
+        all.extend(read_measured(path, progress)?);
+    }
+    let settings = [("command", "minimize".to_owned()), ("testsRead", all.len().to_string())];
+    save_fewest(all, out, &settings)
+}
+
+pub(super) fn read_measured(path: &Path, progress: Progress) -> Result<Vec<Measured>, Vec<Diagnostic>> {
+    let stored = corpus::read(path, Answers::MustHold)?;
+    let bar = progress.bar(stored.len(), "tests");
+    let measure = |stored: corpus::Stored| {
+        bar.inc(1);
+        let features = Observed::of(&parse(&stored, path)?).features;
+        Ok((stored.test, features))
+    };
+    let measured: Vec<Result<_, Diagnostic>> = stored.into_par_iter().map(measure).collect();
+    Ok(measured.into_iter().collect::<Result<_, _>>()?)
+}
+
+pub(super) fn parse(stored: &corpus::Stored, corpus: &Path) -> Result<Parsed, Diagnostic> {
+    let message = || format!("Cedar cannot read the files of `{}`", stored.name);
+    Parsed::new(&stored.test).ok_or_else(|| Diagnostic::new(Category::Fixture, "VALUE_INVALID", message()).in_file(corpus))
+}
+
+fn save_fewest(mut all: Vec<Measured>, out: &Path, settings: &[(&str, String)]) -> Result<Saved, Vec<Diagnostic>> {
+    // Ties go to the smaller test, and never depend on the order of the inputs.
+    all.par_sort_by_cached_key(|(test, _)| (test.size(), test.files()[0].0.clone()));
+    let sets: Vec<&HashSet<Feature>> = all.iter().map(|(_, features)| features).collect();
+    let tests: Vec<Test> = cover(&sets).into_iter().map(|index| all[index].0.clone()).collect();
+    corpus::write(out, &tests, settings)?;
+    let behaviours = sets.into_iter().flatten().collect::<HashSet<_>>().len();
+    Ok(Saved::new(out, &tests, behaviours, all.len()))
+}
+
+/// A greedy cover, from which no set can be dropped. The very smallest is too costly to find.
+fn cover(sets: &[&HashSet<Feature>]) -> Vec<usize> {
+    let mut holders: HashMap<Feature, usize> = HashMap::default();
+    let mut queue: BinaryHeap<_> = sets.iter().zip(0..).map(|(set, index)| (set.len(), Reverse(index))).collect();
+    let mut chosen: Vec<usize> = Vec::new();
+    while let Some((promised, Reverse(index))) = queue.pop() {
+        let set: &HashSet<Feature> = sets[index];
+        let gain = set.iter().filter(|feature| !holders.contains_key(feature)).count();
+        if gain == promised {
+            set.iter().for_each(|feature| *holders.entry(*feature).or_default() += 1);
+            chosen.push(index);
+        } else if gain > 0 {
+            queue.push((gain, Reverse(index)));
+        }
+    }
+    chosen.retain(|index| {
+        let is_needed = sets[*index].is_empty() || sets[*index].iter().any(|feature| holders[feature] == 1);
+        for feature in sets[*index].iter().filter(|_| !is_needed) {
+            holders.entry(*feature).and_modify(|count| *count -= 1);
+        }
+        is_needed
+    });
+    chosen
+}

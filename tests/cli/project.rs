@@ -1,0 +1,141 @@
+//! A temporary folder in which to run the binary.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use serde_json::Value as Json;
+use tempfile::TempDir;
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_precedent");
+
+/// A path from the top of the repository.
+pub fn repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+pub struct Project {
+    pub root: PathBuf,
+    has_solver: bool,
+    _folder: TempDir,
+}
+
+#[derive(Debug)]
+pub struct Ran {
+    pub exit: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Project {
+    /// Runs as if no solver were installed, so that results are the same on every machine.
+    pub fn new() -> Self {
+        let folder = tempfile::Builder::new().prefix("precedent-").tempdir().unwrap();
+        Self { root: folder.path().canonicalize().unwrap(), has_solver: false, _folder: folder }
+    }
+
+    pub fn with_solver() -> Self {
+        Self { has_solver: true, ..Self::new() }
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> &Self {
+        let path = self.root.join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
+        self
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.root.join(name)).unwrap_or_else(|error| format!("<{error}>\n"))
+    }
+
+    /// Copies what a folder holds to a folder of the project.
+    pub fn copy(&self, from: &Path, to: &str) -> &Self {
+        for (name, bytes) in files_below(from) {
+            self.write(&format!("{to}/{name}"), bytes);
+        }
+        self
+    }
+
+    pub fn commit(&self) {
+        let steps = ["init -q -b main", "add -A", "commit -q --allow-empty -m state"];
+        for step in steps {
+            let identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"];
+            let mut git = Command::new("git");
+            git.current_dir(&self.root).env("GIT_CONFIG_GLOBAL", "/dev/null");
+            let output = git.args(identity).args(step.split(' ')).output().unwrap();
+            assert!(output.status.success(), "git {step}: {output:?}");
+        }
+    }
+
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(BINARY);
+        command.args(shell_words::split(arguments).unwrap());
+        command.current_dir(&self.root).stdin(Stdio::null());
+        for variable in ["GITHUB_WORKSPACE", "NO_COLOR", "CLICOLOR_FORCE"] {
+            command.env_remove(variable);
+        }
+        if !self.has_solver {
+            command.env("CVC5", "no-such-solver");
+        }
+        command
+    }
+
+    /// In the output, the project's folder reads `$DIR`.
+    pub fn finish(&self, command: &mut Command) -> Ran {
+        let output = command.output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Ran {
+            exit: output.status.code().expect("a signal ended it"),
+            stdout: self.masked(&text(output.stdout)),
+            stderr: self.masked(&text(output.stderr)),
+        }
+    }
+
+    pub fn run(&self, arguments: &str) -> Ran {
+        self.finish(&mut self.command(arguments))
+    }
+
+    #[track_caller]
+    pub fn succeed(&self, arguments: &str) -> Ran {
+        let ran = self.run(arguments);
+        assert_eq!(ran.exit, 0, "precedent {arguments}\n{}", ran.text());
+        ran
+    }
+
+    /// The document that a command prints, whatever its exit status.
+    #[track_caller]
+    pub fn json(&self, arguments: &str) -> Json {
+        self.run(&format!("{arguments} --format json")).json()
+    }
+
+    pub fn masked(&self, text: &str) -> String {
+        text.replace(self.root.to_str().unwrap(), "$DIR")
+    }
+}
+
+impl Ran {
+    pub fn text(&self) -> String {
+        format!("{}{}", self.stderr, self.stdout)
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Json {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {self:?}"))
+    }
+}
+
+/// Each file's path from the folder, and its bytes, sorted.
+pub fn files_below(folder: &Path) -> Vec<(String, Vec<u8>)> {
+    let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().map(Result::unwrap);
+    let files = entries.filter(|entry| entry.file_type().is_file()).map(|entry| {
+        let name = entry.path().strip_prefix(folder).unwrap().to_str().unwrap().to_owned();
+        (name, fs::read(entry.path()).unwrap())
+    });
+    files.collect()
+}
+
+#[track_caller]
+pub fn items(list: &Json) -> &[Json] {
+    list.as_array().unwrap_or_else(|| panic!("not a list: {list}"))
+}
