@@ -84,12 +84,15 @@ fn run(file: &Path) -> Result<usize> {
     for case in test.requests {
         let action = EntityUid::from_json(case.action)?;
         let context = Context::from_json_value(case.context, Some((&schema, &action)))?;
-        let (principal, resource) = (EntityUid::from_json(case.principal)?, EntityUid::from_json(case.resource)?);
+        let (principal, resource) =
+            (EntityUid::from_json(case.principal)?, EntityUid::from_json(case.resource)?);
         let checked_by = case.validate_request.unwrap_or(true).then_some(&schema);
         let request = Request::new(principal, action, resource, context, checked_by)?;
         let response = Authorizer::new().is_authorized(&request, &policies, &entities);
         let reason = response.diagnostics().reason().map(ToString::to_string).collect();
-        let failing = |AuthorizationError::PolicyEvaluationError(error): &AuthorizationError| error.policy_id().to_string();
+        let failing = |AuthorizationError::PolicyEvaluationError(error): &AuthorizationError| {
+            error.policy_id().to_string()
+        };
         let errors = response.diagnostics().errors().map(failing).collect();
         if (response.decision(), reason, errors) != (case.decision, case.reason, case.errors) {
             return Err("a response differs".into());

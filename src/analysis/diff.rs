@@ -20,6 +20,7 @@ pub(crate) struct Diff {
     pub(crate) changes: Vec<Change>,
     /// Why changes may have been missed, and of which kinds.
     doubts: Vec<(Direction, String)>,
+    pub(crate) is_unchanged: bool,
     /// What the request's first part is called in this language.
     pub(crate) principal_key: &'static str,
     pub(crate) shows_values: bool,
@@ -38,6 +39,7 @@ impl Diff {
             warnings: new.about.warnings,
             changes: Vec::new(),
             doubts: Vec::new(),
+            is_unchanged: false,
             principal_key,
             shows_values: false,
             fail_on,
@@ -54,7 +56,8 @@ impl Diff {
             (_, Err(errors)) => diff.errors = errors.into_iter().map(in_old).collect(),
             (Ok(new), Ok(old)) => match new.compare(&*old) {
                 Some(comparison) => {
-                    (diff.changes, diff.doubts) = (comparison.changes, comparison.doubts)
+                    (diff.changes, diff.doubts) = (comparison.changes, comparison.doubts);
+                    diff.is_unchanged = comparison.is_unchanged;
                 }
                 None => diff.errors.push(Diagnostic::new(
                     Category::Analysis,
@@ -73,7 +76,7 @@ impl Diff {
         diff
     }
 
-    fn found(&self, direction: Direction) -> bool {
+    pub(crate) fn found(&self, direction: Direction) -> bool {
         self.changes.iter().any(|change| change.direction() == direction)
     }
 
@@ -110,6 +113,16 @@ impl Diff {
                 FailOn::Widened => ruled_out(Direction::Gain),
                 FailOn::Narrowed => ruled_out(Direction::Loss),
             }
+    }
+
+    /// The kind of change that fails the run although none was found.
+    pub(crate) fn gate_in_doubt(&self) -> Option<Direction> {
+        let gated = match self.fail_on {
+            FailOn::Widened => Direction::Gain,
+            FailOn::Narrowed => Direction::Loss,
+            FailOn::Any | FailOn::Never => return None,
+        };
+        (!self.is_success() && !self.found(gated)).then_some(gated)
     }
 
     /// Changes with the same direction, action and responsible policies.

@@ -120,7 +120,12 @@ impl Mutation {
         self.collect(suites)?;
         let total = self.trials.len();
         if total == 0 {
-            return Err(error("NO_MUTANTS", "there is no policy to mutate"));
+            let why = if self.exemptions.is_empty() {
+                "there is no policy to mutate"
+            } else {
+                "every policy is exempt from mutation"
+            };
+            return Err(error("NO_MUTANTS", why));
         }
         if let Some(shard) = options.shard {
             let mut positions = 0..;

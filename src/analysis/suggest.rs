@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use foldhash::HashSet;
 use rayon::prelude::*;
 
+use crate::input::Span;
 use crate::model::{Edited, Example, Mutant, NewTest, Search, Suite};
 use crate::system::progress::Progress;
 
@@ -94,7 +95,7 @@ pub(super) fn choose(
     }
 }
 
-/// The policy, the kind of mistake and the first words that it touches.
+/// The policy, the kind of mistake and the first word that it touches.
 fn id(mutant: &Mutant) -> String {
     let is_noise = |word: &&str| {
         word.is_empty()
@@ -102,17 +103,16 @@ fn id(mutant: &Mutant) -> String {
             || ["principal", "resource", "context", "source", "name", "when", "unless", "id"]
                 .contains(word)
     };
-    let line = mutant.source.slice(if mutant.span.end - mutant.span.start < 6 {
-        mutant.source.lines_of(mutant.span)
-    } else {
-        mutant.span
-    });
-    let words =
-        line.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !is_noise(word)).take(2);
-    let words = words.filter(|_| !mutant.operator.starts_with("delete")).map(str::to_lowercase);
-    [mutant.policy_id.to_string(), "guards".into(), mutant.operator.into()]
+    let words = |span| {
+        mutant.source.slice(span).split(|it: char| !it.is_alphanumeric()).filter(|it| !is_noise(it))
+    };
+    // An operator or a number says little, so the name before it is taken.
+    let before = Span::new(mutant.source.lines_of(mutant.span).start, mutant.span.start);
+    let word = words(mutant.span).find(|word| word.len() > 2).or_else(|| words(before).next_back());
+    let word = word.filter(|_| !mutant.operator.starts_with("delete")).map(str::to_lowercase);
+    [mutant.policy_id.to_string(), mutant.operator.into()]
         .into_iter()
-        .chain(words)
+        .chain(word)
         .collect::<Vec<_>>()
         .join("-")
 }
@@ -125,10 +125,13 @@ fn description(mutant: &Mutant, others: usize) -> String {
         format!("`{}{}`", &text[..cut], if cut < text.len() { "…" } else { "" })
     };
     let (id, original) = (&mutant.policy_id, quote(mutant.source.slice(mutant.span)));
-    let line = mutant.source.place(mutant.span.start).line;
+    let line = mutant.place().line;
     let mistake = match &*mutant.replacement {
         _ if mutant.operator.starts_with("delete") => format!("{id} is deleted"),
         "" => format!("{id} loses {original} on line {line}"),
+        added if mutant.span.start == mutant.span.end => {
+            format!("{id} gains {} on line {line}", quote(added))
+        }
         replacement => format!("{original} becomes {} in {id}, line {line}", quote(replacement)),
     };
     let more = if others > 0 { format!(", and on {others} more like it") } else { String::new() };

@@ -45,7 +45,8 @@ pub(crate) fn may_be_test(files: &Files, source: &Source) -> bool {
     let text = source.text.replace('\0', "");
     let has = |key: &str| text.contains(&format!("\"{key}\""));
     let has_sibling = |ending: &&str| files.is_file(&source.path.with_extension(ending));
-    !text.trim_start().starts_with('[') && (has("shouldValidate") || has("policies") && (has("requests") || has("entities")))
+    !text.trim_start().starts_with('[')
+        && (has("shouldValidate") || has("policies") && (has("requests") || has("entities")))
         || ["cedar", "entities.json"].iter().all(has_sibling)
 }
 

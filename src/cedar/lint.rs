@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::names::id_of;
-use super::official::{EntityUID, Expr};
+use super::official::{BinaryOp, EntityUID, Expr, ExprKind, UnaryOp};
 use super::policies::{Instance, Policies, Version, operands};
 use super::query::ACTION;
 use super::search::{self, Finder, Question};
@@ -78,6 +78,19 @@ fn finding(code: &'static str, policy: Option<&Name>, place: Place, message: Str
     Finding { code, severity, path: place.to_string(), message, policy: policy.cloned(), place }
 }
 
+fn is_computation(expr: &Expr) -> bool {
+    match expr.expr_kind() {
+        ExprKind::BinaryApp { op, .. } => {
+            matches!(op, BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul)
+        }
+        ExprKind::UnaryApp { op, .. } => *op == UnaryOp::Neg,
+        ExprKind::ExtensionFunctionApp { fn_name, .. } => {
+            ["offset", "durationSince", "toDate"].contains(&fn_name.basename_as_ref().as_ref())
+        }
+        _ => false,
+    }
+}
+
 fn height(expr: &Expr) -> usize {
     1 + operands(expr).into_iter().map(height).max().unwrap_or(0)
 }
@@ -110,12 +123,15 @@ impl<'s> Linter<'s> {
         match search {
             Search::Found(()) => None,
             Search::Impossible => Some(finding(code, at.0, at.1, claim)),
-            Search::Unknown(why) => Some(finding(
-                NOT_PROVED,
-                at.0,
-                at.1,
-                format!("no request was found to rule out that {claim} ({why})"),
-            )),
+            Search::Unknown(why) => {
+                let cause = if self.can_prove { format!(": {why}") } else { String::new() };
+                Some(finding(
+                    NOT_PROVED,
+                    at.0,
+                    at.1,
+                    format!("it seems that {claim}, but that is not proved{cause}"),
+                ))
+            }
         }
     }
 
@@ -269,7 +285,15 @@ impl<'s> Linter<'s> {
             permit(Expr::not(policy.condition.clone())),
         ]);
         let anything = Version::only(vec![permit(Expr::val(true))]);
-        match self.finder.find(&[Question::new(&anything, &has_result).about(vec![policy])]) {
+        let question = Question::new(&anything, &has_result).about(vec![policy]);
+        // Once a policy validates, only a missing entity or a computation can make it fail.
+        let is_about_values = self.suite.project.schema.is_none()
+            || policy.condition.subexpressions().any(is_computation);
+        match self.finder.find(&[if is_about_values {
+            question
+        } else {
+            question.on_data_as_it_is()
+        }]) {
             Search::Found(found) => {
                 let request = found.query.names();
                 let cause = super::explain::first_error(self.policies, policy, &found.query)

@@ -30,7 +30,10 @@ pub(crate) struct Flags {
 
 /// The policies and the schema, loaded and validated once for any number of test files.
 #[derive(Clone)]
-pub(crate) struct Subject(pub(super) Arc<Project>);
+pub(crate) struct Subject {
+    project: Arc<Project>,
+    warnings: Vec<Diagnostic>,
+}
 
 type Stores = HashMap<PathBuf, Result<Arc<Store>, Vec<Diagnostic>>>;
 
@@ -55,13 +58,15 @@ impl Subject {
         };
         let schema = problems.keep(flags.schema.as_ref().map(load_schema).transpose());
         if let (Some(policies), Some(Some(schema))) = (&policies, &schema) {
-            problems.errors.extend(policies.validation_errors(schema));
+            let [errors, warnings] =
+                policies.validate(schema).map(|found| found.into_iter().map(|(_, it)| it));
+            problems.errors.extend(errors);
+            problems.warnings.extend(warnings);
         }
-        problems.finish(
-            policies
-                .zip(schema)
-                .map(|(policies, schema)| Self(Arc::new(Project::new(policies, schema, true)))),
-        )
+        let warnings = std::mem::take(&mut problems.warnings);
+        let project =
+            policies.zip(schema).map(|(policies, schema)| Project::new(policies, schema, true));
+        problems.finish(project.map(|project| Self { project: Arc::new(project), warnings }))
     }
 }
 
@@ -79,13 +84,14 @@ pub(crate) fn load(
     subject: &Subject,
     about: &mut About,
 ) -> Result<CedarSuite, Vec<Diagnostic>> {
-    let (shared, tests) = read(files, document, subject.0.data_schema(), &mut about.warnings);
+    about.warnings.extend(subject.warnings.iter().cloned());
+    let (shared, tests) = read(files, document, subject.project.data_schema(), &mut about.warnings);
     if tests.is_empty() {
         return Err(Diagnostic::new(Category::Fixture, "NO_TESTS", "the file lists no tests")
             .at(document.root().place())
             .into());
     }
-    Ok(CedarSuite::new(&document.source, Arc::clone(&subject.0), shared, tests))
+    Ok(CedarSuite::new(&document.source, Arc::clone(&subject.project), shared, tests))
 }
 
 /// The store, if all tests share one, and the tests.

@@ -33,6 +33,8 @@ pub(super) struct Question<'a> {
     /// Policies of which one must apply to any answer. None says nothing.
     focus: Vec<&'a Instance>,
     action: Option<&'a EntityUID>,
+    /// Whether it is worth trying small changes to the user's data.
+    perturbs: bool,
     /// Replaces the plain comparison, where the two sets see a request differently.
     replay: Option<&'a (dyn Fn(&Query) -> bool + Sync)>,
 }
@@ -67,7 +69,7 @@ pub(super) fn can_prove(project: &Project) -> Result<(), Diagnostic> {
 
 impl<'a> Question<'a> {
     pub(super) fn new(allows: &'a Version<'a>, denies: &'a Version<'a>) -> Self {
-        Self { allows, denies, focus: Vec::new(), action: None, replay: None }
+        Self { allows, denies, focus: Vec::new(), action: None, perturbs: true, replay: None }
     }
 
     pub(super) fn about(self, focus: Vec<&'a Instance>) -> Self {
@@ -76,6 +78,10 @@ impl<'a> Question<'a> {
 
     pub(super) fn for_action(self, action: &'a EntityUID) -> Self {
         Self { action: Some(action), ..self }
+    }
+
+    pub(super) fn on_data_as_it_is(self) -> Self {
+        Self { perturbs: false, ..self }
     }
 
     fn holds(&self, query: &Query) -> bool {
@@ -124,7 +130,7 @@ impl<'s> Finder<'s> {
                             .find(|it| question.holds(&it.query))
                     })
                 })
-                .or_else(|| first(&|question, kind| self.perturb(question, kind)));
+                .or_else(|| first(&|question, kind| self.perturb(question, kind, asked.len())));
         match (concrete, can_prove(&self.suite.project)) {
             (Some(found), _) => Search::Found(found),
             (None, Err(why)) => Search::Unknown(why.summary()),

@@ -149,7 +149,7 @@ impl<'a, 'd> Reader<'a, 'd> {
         if yaml_text::is_keyword(text) || looks_like_a_number(text) {
             self.problems.error(node, "VALUE_AMBIGUOUS", format!("`{path}` is not `true`, `false` or a plain 64-bit integer, yet YAML does not read it as a string"));
             self.problems.help(
-                "put quotes around it if it is a string, or name a schema that declares its type",
+                "put quotes around it if it is a string, or have a schema check the data and declare its type",
             );
             return None;
         }
@@ -276,7 +276,10 @@ impl<'a, 'd> Reader<'a, 'd> {
                 split_uid(text).map(|(entity_type, id)| self.names.uid(entity_type, &id))?
             }
             None => {
-                let node = node.get("__entity").unwrap_or(node);
+                let node = node
+                    .get("__entity")
+                    .filter(|_| is_json || node.pairs().count() == 1)
+                    .unwrap_or(node);
                 let part = |key| node.get(key).filter(|it| !(is_json && it.is_plain()))?.text();
                 let (entity_type, id) = part("type")
                     .zip(part("id"))

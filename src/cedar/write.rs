@@ -1,7 +1,7 @@
 //! Writes requests as tests of a Cedar fixture.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use foldhash::HashSet;
@@ -119,7 +119,8 @@ impl<'a> Writer<'a> {
     /// A whole fixture, to be saved at `path`.
     pub(super) fn fixture(&self, path: &Path, tests: impl Iterator<Item = String>) -> String {
         let relative = |file: &Path| scalar(&paths::relative(file, paths::folder_of(path)));
-        let files: Vec<String> = self.policies.files.iter().map(|file| relative(file)).collect();
+        let files: Vec<String> =
+            policy_paths(&self.policies.files, path).iter().map(|file| relative(file)).collect();
         let mut lines = vec!["schemaVersion: 1".to_owned()];
         lines.push(if let [only] = &files[..] {
             format!("policies: {only}")
@@ -287,6 +288,25 @@ impl<'a> Writer<'a> {
             .collect();
         (!unknown.is_empty()).then(|| format!("absent: {}", list(unknown)))
     }
+}
+
+/// The folder that holds exactly these files, if there is one, so that a policy added later is tested.
+fn policy_paths(files: &[PathBuf], fixture: &Path) -> Vec<PathBuf> {
+    let around = files.first().and_then(|first| {
+        first.ancestors().skip(1).find(|it| files.iter().all(|file| file.starts_with(it)))
+    });
+    let holds_exactly = |folder: &&Path| {
+        let found = policy_files::expand(&Files::disk(), folder).unwrap_or_default();
+        BTreeSet::from_iter(&found) == BTreeSet::from_iter(files)
+    };
+    // A folder around the fixture or a lone file is not theirs, and may hold anything.
+    let is_theirs = |folder: &&Path| {
+        !fixture.starts_with(folder) && (files.len() > 1 || paths::ends_with(folder, &["policies"]))
+    };
+    around
+        .filter(is_theirs)
+        .filter(holds_exactly)
+        .map_or(files.to_vec(), |folder| vec![folder.to_owned()])
 }
 
 /// The entities that some text refers to.

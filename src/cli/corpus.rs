@@ -80,20 +80,25 @@ pub(super) enum Command {
 impl Command {
     pub(super) fn common(&self) -> &Common {
         match self {
-            Self::Generate { target, .. } | Self::Minimize { target, .. } | Self::Shrink { target, .. } | Self::Import { target, .. } => &target.common,
+            Self::Generate { target, .. }
+            | Self::Minimize { target, .. }
+            | Self::Shrink { target, .. }
+            | Self::Import { target, .. } => &target.common,
             Self::Stats { common, .. } => common,
         }
     }
 }
 
 pub(super) fn run(command: &Command) -> Result<Status, Usage> {
-    let formats: &[Format] = if matches!(command, Command::Stats { .. }) { &[Format::Markdown] } else { &[] };
+    let formats: &[Format] =
+        if matches!(command, Command::Stats { .. }) { &[Format::Markdown] } else { &[] };
     let output = Output::new(command.common(), formats, &[])?;
     let progress = output.progress();
     Ok(match command {
         Command::Generate { seed, runs, time, from, target } => {
             let budget = time.map_or(Budget::Runs(runs.get()), Budget::Time);
-            let options = generate::Options { seed: *seed, budget, from: from.as_deref().map(absolute) };
+            let options =
+                generate::Options { seed: *seed, budget, from: from.as_deref().map(absolute) };
             let saved = generate::generate(&absolute(&target.out), &options, progress);
             let was_cancelled = saved.as_ref().is_ok_and(|saved| saved.was_cancelled);
             let status = show(&output, saved);
@@ -104,16 +109,27 @@ pub(super) fn run(command: &Command) -> Result<Status, Usage> {
             show(&output, minimize::minimize(&corpora, &absolute(&target.out), progress))
         }
         Command::Shrink { corpus, test, engine, target } => {
-            let engine = engine.engine(&target.common).ok_or(Usage("`--engine` is missing".into()))?;
-            let shrunk = shrink::shrink(&absolute(corpus), test, &engine, &absolute(&target.out), progress);
-            show(&output, shrunk.map(|it| shrink::Shrunk { shows_values: target.common.show_values, ..it }))
+            let engine =
+                engine.engine(&target.common).ok_or(Usage("`--engine` is missing".into()))?;
+            let shrunk =
+                shrink::shrink(&absolute(corpus), test, &engine, &absolute(&target.out), progress);
+            show(
+                &output,
+                shrunk.map(|it| shrink::Shrunk { shows_values: target.common.show_values, ..it }),
+            )
         }
         Command::Stats { corpus, original, .. } => {
             let measure = |path: &PathBuf| stats::measure(&absolute(path), progress);
             let original = original.as_ref().map(measure).transpose();
-            show(&output, original.and_then(|original| Ok(stats::Comparison { original, new: measure(corpus)? })))
+            show(
+                &output,
+                original
+                    .and_then(|original| Ok(stats::Comparison { original, new: measure(corpus)? })),
+            )
         }
-        Command::Import { inputs, target } => show(&output, generate::import(&absolute(inputs), &absolute(&target.out))),
+        Command::Import { inputs, target } => {
+            show(&output, generate::import(&absolute(inputs), &absolute(&target.out)))
+        }
     })
 }
 

@@ -87,7 +87,8 @@ impl Test {
     /// The test's own file first. They are named by a hash of what they hold.
     pub(super) fn files(&self) -> [(String, Vec<u8>); 4] {
         let requests = json!(self.requests);
-        let parts = [&*self.policies.text, &self.schema.text, &self.entities, &requests.to_string()];
+        let parts =
+            [&*self.policies.text, &self.schema.text, &self.entities, &requests.to_string()];
         let stem = format!("{FOLDER}/{}", sha1_smol::Sha1::from(parts.join("\0")).digest());
         let name = |text: &Text, cedar: &str, json: &str| {
             format!("{stem}.{}", if text.notation == Notation::Json { json } else { cedar })
@@ -144,7 +145,11 @@ pub(super) fn read(path: &Path, answers: Answers) -> Result<Vec<Stored>, Vec<Dia
     Ok(tests)
 }
 
-fn read_test(files: &Files, path: &Path, answers: Answers) -> Result<Option<Stored>, Vec<Diagnostic>> {
+fn read_test(
+    files: &Files,
+    path: &Path,
+    answers: Answers,
+) -> Result<Option<Stored>, Vec<Diagnostic>> {
     let text = |path: &Path| files.read(path).map_err(|error| error.about(Category::Fixture, path));
     let source: Arc<Source> = text(path)?;
     if !integration::may_be_test(files, &source) {
@@ -156,19 +161,33 @@ fn read_test(files: &Files, path: &Path, answers: Answers) -> Result<Option<Stor
     }
     let suite = integration::load(files, &document, None, &mut About::new(path, Language::Cedar))?;
     let mut cases = suite.cases().iter().zip(0..).filter(|_| answers == Answers::MustHold);
-    if let Some((case, _)) = cases.find(|(case, index)| case.expect.mismatch(&suite.decide(*index)).is_some()) {
-        let error = Diagnostic::new(Category::Fixture, "TESTS_FAIL", format!("`{}` fails on the built-in Cedar", case.id));
+    if let Some((case, _)) =
+        cases.find(|(case, index)| case.expect.mismatch(&suite.decide(*index)).is_some())
+    {
+        let error = Diagnostic::new(
+            Category::Fixture,
+            "TESTS_FAIL",
+            format!("`{}` fails on the built-in Cedar", case.id),
+        );
         return Err(error.help("`precedent test` shows why").at(source.place(case.offset)).into());
     }
     let layout = integration::layout(files, &document, None)?;
-    let named = |(path, notation): &(PathBuf, Notation)| text(path).map(|it| Text { text: it.text.as_str().into(), notation: *notation });
-    let unreadable = |_| Diagnostic::new(Category::Fixture, "VALUE_INVALID", "Cedar cannot read these requests").in_file(path);
+    let named = |(path, notation): &(PathBuf, Notation)| {
+        text(path).map(|it| Text { text: it.text.as_str().into(), notation: *notation })
+    };
+    let unreadable = |_| {
+        Diagnostic::new(Category::Fixture, "VALUE_INVALID", "Cedar cannot read these requests")
+            .in_file(path)
+    };
     let requests = document.root().get("requests").map_or("", |list| list.source_text());
     let test = Test {
         policies: named(&layout.policies)?,
         schema: named(&layout.schema)?,
         entities: text(&layout.entities)?.text.as_str().into(),
-        should_validate: document.root().get("shouldValidate").is_some_and(|it| it.raw_text() == "true"),
+        should_validate: document
+            .root()
+            .get("shouldValidate")
+            .is_some_and(|it| it.raw_text() == "true"),
         requests: serde_json::from_str(requests).map_err(unreadable)?,
     };
     Ok(Some(Stored { name: paths::relative(path, &layout.root), test }))
@@ -183,33 +202,44 @@ pub(super) fn check_replaceable(path: &Path) -> Result<(), Diagnostic> {
     };
     let files = match (path.exists(), paths::is_archive(path)) {
         (false, _) => return Ok(()),
-        (true, true) if path.is_file() => Files::archive(path).map_err(|error| refuse(error.message.clone()))?,
+        (true, true) if path.is_file() => {
+            Files::archive(path).map_err(|error| refuse(error.message.clone()))?
+        }
         (true, false) if path.is_dir() => Files::disk(),
         _ => return Err(refuse("it is neither a corpus folder nor a corpus archive".into())),
     };
     let is_ours = |file: &PathBuf| {
         let name = paths::relative(file, &path.join(FOLDER));
         let is_test_file = |(stem, ending): (&str, &str)| {
-            let endings = ["json", "cedar", "cedarschema", "entities.json", "policies.json", "schema.json"];
+            let endings =
+                ["json", "cedar", "cedarschema", "entities.json", "policies.json", "schema.json"];
             stem.bytes().all(|byte| byte.is_ascii_hexdigit()) && endings.contains(&ending)
         };
         name == PROVENANCE || name.split_once('.').is_some_and(is_test_file)
     };
     match files.below(path, |_| true)?.iter().find(|file| !is_ours(file)) {
-        Some(other) => Err(refuse(format!("it holds `{}`, which is no part of a corpus", paths::relative(other, path)))),
+        Some(other) => Err(refuse(format!(
+            "it holds `{}`, which is no part of a corpus",
+            paths::relative(other, path)
+        ))),
         None => Ok(()),
     }
 }
 
 /// Writes all of the corpus or nothing. `settings` are YAML values that say how it was made.
-pub(super) fn write(path: &Path, tests: &[Test], settings: &[(&str, String)]) -> Result<(), Diagnostic> {
+pub(super) fn write(
+    path: &Path,
+    tests: &[Test],
+    settings: &[(&str, String)],
+) -> Result<(), Diagnostic> {
     check_replaceable(path)?;
     let versions = [
         ("formatVersion", FORMAT_VERSION.to_string()),
         ("precedent", env!("CARGO_PKG_VERSION").to_owned()),
         ("cedar", cedar_policy::get_sdk_version().to_string()),
     ];
-    let provenance: String = versions.iter().chain(settings).map(|(key, value)| format!("{key}: {value}\n")).collect();
+    let provenance: String =
+        versions.iter().chain(settings).map(|(key, value)| format!("{key}: {value}\n")).collect();
     let mut files: Vec<_> = tests.par_iter().flat_map_iter(Test::files).collect();
     files.push((format!("{FOLDER}/{PROVENANCE}"), provenance.into()));
     files.sort();
@@ -239,6 +269,13 @@ fn pack(files: &[(String, Vec<u8>)]) -> io::Result<Vec<u8>> {
 impl Saved {
     pub(super) fn new(path: &Path, tests: &[Test], behaviours: usize, considered: usize) -> Self {
         let requests = tests.iter().map(|test| test.requests.len()).sum();
-        Self { path: path.to_owned(), tests: tests.len(), requests, behaviours, considered, was_cancelled: false }
+        Self {
+            path: path.to_owned(),
+            tests: tests.len(),
+            requests,
+            behaviours,
+            considered,
+            was_cancelled: false,
+        }
     }
 }

@@ -14,7 +14,9 @@ use foldhash::quality::FixedState;
 
 use super::operators::{self, CLAUSES, LEAF};
 use super::reference::Parsed;
-use crate::cedar::official::{Effect, Entities, EvaluationError, Evaluator, Expr, ExprKind, Policy, SlotEnv, Value};
+use crate::cedar::official::{
+    Effect, Entities, EvaluationError, Evaluator, Expr, ExprKind, Policy, SlotEnv, Value,
+};
 use classes::{class, kind};
 
 /// The hash of a behaviour's description. It only ever tells behaviours apart.
@@ -38,7 +40,12 @@ impl Observed {
         let parts: Vec<Vec<Expr>> = policies.iter().map(|policy| parts(policy)).collect();
         for request in test.scene.requests.iter().flatten() {
             let evaluator = test.scene.evaluator(request);
-            let mut walk = Walk { evaluator: &evaluator, entities: test.scene.entities.as_ref(), observed: &mut observed, in_scope: false };
+            let mut walk = Walk {
+                evaluator: &evaluator,
+                entities: test.scene.entities.as_ref(),
+                observed: &mut observed,
+                in_scope: false,
+            };
             walk.policies(&policies, &parts);
         }
         observed
@@ -53,13 +60,23 @@ impl Observed {
         let errors: Vec<_> = test.validation.validation_errors().collect();
         let places: BTreeSet<_> = errors.iter().map(|error| spelling::place_of(*error)).collect();
         if places.len() == 1 {
-            errors.iter().for_each(|error| self.note((discriminant(*error), spelling::gist(&error.to_string()))));
+            errors.iter().for_each(|error| {
+                self.note((discriminant(*error), spelling::gist(&error.to_string())))
+            });
         }
         if errors.is_empty() {
-            test.validation.validation_warnings().for_each(|warning| self.note(("warning", discriminant(warning))));
+            test.validation
+                .validation_warnings()
+                .for_each(|warning| self.note(("warning", discriminant(warning))));
             let clauses = policies.iter().filter_map(|policy| policy.non_scope_constraints());
-            for (operator, operands) in clauses.flat_map(Expr::subexpressions).map(operators::written) {
-                self.note(("validates", operator, operands.first().map(|first| operators::written(first).0)));
+            for (operator, operands) in
+                clauses.flat_map(Expr::subexpressions).map(operators::written)
+            {
+                self.note((
+                    "validates",
+                    operator,
+                    operands.first().map(|first| operators::written(first).0),
+                ));
             }
         }
     }
@@ -67,7 +84,11 @@ impl Observed {
 
 /// A policy's three scope constraints, then its clauses.
 fn parts(policy: &Policy) -> Vec<Expr> {
-    let scope = [policy.principal_constraint().as_expr(), policy.action_constraint().as_expr(), policy.resource_constraint().as_expr()];
+    let scope = [
+        policy.principal_constraint().as_expr(),
+        policy.action_constraint().as_expr(),
+        policy.resource_constraint().as_expr(),
+    ];
     scope.into_iter().chain(policy.non_scope_constraints().cloned()).collect()
 }
 
@@ -88,38 +109,66 @@ impl Walk<'_> {
     }
 
     fn policies(&mut self, policies: &[&Policy], parts: &[Vec<Expr>]) {
-        let evaluated: Vec<Vec<Evaluated>> = parts.iter().map(|parts| parts.iter().map(|it| self.evaluate(it)).collect()).collect();
-        let result = |parts: &Vec<Evaluated>| parts.iter().map(truth).find(|it| *it != Some(true)).unwrap_or(Some(true));
-        let results: Vec<_> = policies.iter().map(|it| it.effect() == Effect::Forbid).zip(evaluated.iter().map(result)).collect();
+        let evaluated: Vec<Vec<Evaluated>> =
+            parts.iter().map(|parts| parts.iter().map(|it| self.evaluate(it)).collect()).collect();
+        let result = |parts: &Vec<Evaluated>| {
+            parts.iter().map(truth).find(|it| *it != Some(true)).unwrap_or(Some(true))
+        };
+        let results: Vec<_> = policies
+            .iter()
+            .map(|it| it.effect() == Effect::Forbid)
+            .zip(evaluated.iter().map(result))
+            .collect();
         self.combination(&results);
         let is_forbidden = results.contains(&(true, Some(true)));
         for ((parts, evaluated), (is_forbid, _)) in parts.iter().zip(&evaluated).zip(&results) {
-            let failing: Vec<usize> = (0..parts.len()).filter(|part| truth(&evaluated[*part]) != Some(true)).collect();
-            for (index, part) in parts.iter().enumerate().take(failing.first().map_or(usize::MAX, |first| first + 1)) {
-                let is_shown = (*is_forbid || !is_forbidden) && failing.iter().all(|other| *other == index);
+            let failing: Vec<usize> =
+                (0..parts.len()).filter(|part| truth(&evaluated[*part]) != Some(true)).collect();
+            for (index, part) in
+                parts.iter().enumerate().take(failing.first().map_or(usize::MAX, |first| first + 1))
+            {
+                let is_shown =
+                    (*is_forbid || !is_forbidden) && failing.iter().all(|other| *other == index);
                 self.in_scope = index < 3;
                 self.visit(part, &evaluated[index], is_shown);
             }
-            self.observed.note(("parts", is_forbid, evaluated.iter().map(truth).collect::<Vec<_>>()));
+            self.observed.note((
+                "parts",
+                is_forbid,
+                evaluated.iter().map(truth).collect::<Vec<_>>(),
+            ));
         }
     }
 
     /// Each result is whether the policy is a forbid, and whether it holds.
     fn combination(&mut self, results: &[(bool, Option<bool>)]) {
-        let count = |is_forbid, result| results.iter().filter(|it| **it == (is_forbid, result)).count().min(2);
-        let counts = [false, true].map(|is_forbid| [count(is_forbid, Some(true)), count(is_forbid, None)]);
+        let count = |is_forbid, result| {
+            results.iter().filter(|it| **it == (is_forbid, result)).count().min(2)
+        };
+        let counts =
+            [false, true].map(|is_forbid| [count(is_forbid, Some(true)), count(is_forbid, None)]);
         let mut telling = results.iter().filter(|(_, result)| *result != Some(false));
-        self.observed.note(("combination", counts, telling.next(), telling.next_back(), results.len() > 10));
+        self.observed.note((
+            "combination",
+            counts,
+            telling.next(),
+            telling.next_back(),
+            results.len() > 10,
+        ));
     }
 
     /// `is_shown` says whether another value here would change the response. An error always does.
     fn visit(&mut self, expr: &Expr, result: &Evaluated, is_shown: bool) {
         let (operator, operands) = operators::written(expr);
         if operator == LEAF {
-            let escapes = spelling::of_literal(operators::text(expr)).into_iter().filter(|_| is_shown);
-            return escapes.for_each(|form| self.observed.note(("literal", form, result.as_ref().ok().map(kind))));
+            let escapes =
+                spelling::of_literal(operators::text(expr)).into_iter().filter(|_| is_shown);
+            return escapes.for_each(|form| {
+                self.observed.note(("literal", form, result.as_ref().ok().map(kind)))
+            });
         }
-        let values: Vec<Evaluated> = operands.iter().map(|operand| self.evaluate(operand)).collect();
+        let values: Vec<Evaluated> =
+            operands.iter().map(|operand| self.evaluate(operand)).collect();
         let reached = reached(operator, &values);
         let failed_operand = reached.iter().find(|index| values[**index].is_err());
         if failed_operand.is_none() {
@@ -133,27 +182,46 @@ impl Walk<'_> {
                     self.observed.note((operator, seen.collect::<Vec<_>>()));
                 }
                 Some(values) => self.application(expr, operator, &operands, &values, result),
-                None => self.observed.note((operator, "passes on an error", failed_operand.map(|it| it.min(&2)))),
+                None => self.observed.note((
+                    operator,
+                    "passes on an error",
+                    failed_operand.map(|it| it.min(&2)),
+                )),
             }
         }
         for index in reached {
-            let shows_operand = is_shown && result.is_ok() && shows_operand(operator, index, &values, truth(result));
+            let shows_operand = is_shown
+                && result.is_ok()
+                && shows_operand(operator, index, &values, truth(result));
             self.visit(operands[index], &values[index], shows_operand);
         }
     }
 
-    fn application(&mut self, expr: &Expr, operator: &str, operands: &[&Expr], values: &[&Value], result: &Evaluated) {
+    fn application(
+        &mut self,
+        expr: &Expr,
+        operator: &str,
+        operands: &[&Expr],
+        values: &[&Value],
+        result: &Evaluated,
+    ) {
         let outcome = match result {
             Ok(value) => Ok(class(value, self.entities)),
             Err(error) => Err(discriminant(error)),
         };
         let kinds: Vec<_> = values.iter().take(2).map(|value| kind(value)).collect();
-        let is_mistyped = matches!(result, Err(EvaluationError::TypeError(_) | EvaluationError::WrongNumArguments(_)));
+        let is_mistyped = matches!(
+            result,
+            Err(EvaluationError::TypeError(_) | EvaluationError::WrongNumArguments(_))
+        );
         let compares_kinds = matches!(operator, "==" | "!=") && kinds.first() != kinds.last();
         if is_mistyped || compares_kinds || matches!(operator, "[]" | "{}") {
             // All pairs of kinds would make most of a corpus ill-typed.
             let pair = (kinds.first() == kinds.last(), values.len().min(3));
-            return kinds.iter().enumerate().for_each(|one| self.observed.note((operator, one, pair, outcome.is_ok())));
+            return kinds
+                .iter()
+                .enumerate()
+                .for_each(|one| self.observed.note((operator, one, pair, outcome.is_ok())));
         }
         let classes: Vec<_> = values.iter().map(|value| class(value, self.entities)).collect();
         let verdict = (result.is_ok(), truth(result));
@@ -167,7 +235,10 @@ impl Walk<'_> {
             self.observed.note((operator, self.in_scope, &kinds, detail, verdict));
         }
         let forms: Vec<_> = operands.iter().map(|operand| spelling::of_operand(operand)).collect();
-        forms.iter().enumerate().for_each(|form| self.observed.note((operator, form, kinds.first(), verdict)));
+        forms
+            .iter()
+            .enumerate()
+            .for_each(|form| self.observed.note((operator, form, kinds.first(), verdict)));
     }
 }
 
@@ -181,7 +252,8 @@ fn reached(operator: &str, values: &[Evaluated]) -> Vec<usize> {
         ("&&" | CLAUSES | "if", Some(true)) | ("||", Some(false)) => vec![0, 1],
         ("if", Some(false)) => vec![0, 2],
         _ if is_lazy(operator) => vec![0],
-        _ => (0..values.iter().position(Result::is_err).map_or(values.len(), |failed| failed + 1)).collect(),
+        _ => (0..values.iter().position(Result::is_err).map_or(values.len(), |failed| failed + 1))
+            .collect(),
     }
 }
 

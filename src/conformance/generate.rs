@@ -5,8 +5,8 @@ mod conditions;
 mod dice;
 mod expressions;
 mod literals;
-mod variation;
 mod variants;
+mod variation;
 mod world;
 
 use std::path::{Path, PathBuf};
@@ -45,10 +45,21 @@ struct Kept {
     seen: HashSet<Feature>,
 }
 
-pub(crate) fn generate(out: &Path, options: &Options, progress: Progress) -> Result<Saved, Vec<Diagnostic>> {
+pub(crate) fn generate(
+    out: &Path,
+    options: &Options,
+    progress: Progress,
+) -> Result<Saved, Vec<Diagnostic>> {
     corpus::check_replaceable(out)?;
     let (started, mut kept) = (Instant::now(), Kept::default());
-    for (test, features) in options.from.iter().map(|it| minimize::read_measured(it, progress)).next().transpose()?.unwrap_or_default() {
+    for (test, features) in options
+        .from
+        .iter()
+        .map(|it| minimize::read_measured(it, progress))
+        .next()
+        .transpose()?
+        .unwrap_or_default()
+    {
         kept.tests.push(test);
         kept.seen.extend(features);
     }
@@ -71,12 +82,24 @@ pub(crate) fn generate(out: &Path, options: &Options, progress: Progress) -> Res
                 kept.tests.push(test);
             }
         }
-        bar.set_position(if most == usize::MAX { started.elapsed().as_secs() } else { runs as u64 });
+        bar.set_position(if most == usize::MAX {
+            started.elapsed().as_secs()
+        } else {
+            runs as u64
+        });
         bar.set_message(format!("{} tests kept, {} behaviours", kept.tests.len(), kept.seen.len()));
     }
-    let settings = [("command", "generate".into()), ("seed", options.seed.to_string()), ("runs", runs.to_string()), ("earlierTests", earlier.to_string())];
+    let settings = [
+        ("command", "generate".into()),
+        ("seed", options.seed.to_string()),
+        ("runs", runs.to_string()),
+        ("earlierTests", earlier.to_string()),
+    ];
     corpus::write(out, &kept.tests, &settings)?;
-    Ok(Saved { was_cancelled: interrupt::requested(), ..Saved::new(out, &kept.tests, kept.seen.len(), runs) })
+    Ok(Saved {
+        was_cancelled: interrupt::requested(),
+        ..Saved::new(out, &kept.tests, kept.seen.len(), runs)
+    })
 }
 
 impl Kept {
@@ -104,16 +127,28 @@ pub(crate) fn from_bytes(bytes: &[u8]) -> Option<Test> {
 pub(crate) fn import(folder: &Path, out: &Path) -> Result<Saved, Vec<Diagnostic>> {
     corpus::check_replaceable(out)?;
     let inputs = Files::disk().below(folder, |_| false)?;
-    let read = |path: &PathBuf| Files::bytes_on_disk(path).map(|it| from_bytes(&it)).map_err(|error| error.about(Category::Load, path));
+    let read = |path: &PathBuf| {
+        Files::bytes_on_disk(path)
+            .map(|it| from_bytes(&it))
+            .map_err(|error| error.about(Category::Load, path))
+    };
     let read: Vec<_> = inputs.par_iter().map(read).collect();
-    let mut tests: Vec<Test> = read.into_iter().filter_map(Result::transpose).collect::<Result<_, _>>()?;
+    let mut tests: Vec<Test> =
+        read.into_iter().filter_map(Result::transpose).collect::<Result<_, _>>()?;
     let mut names = HashSet::default();
     tests.retain(|test| names.insert(test.files()[0].0.clone()));
     if tests.is_empty() {
         let message = format!("`{}` holds no input of a fuzzer", paths::short(folder));
-        return Err(Diagnostic::new(Category::Selection, "NO_TESTS", message).in_file(folder).into());
+        return Err(Diagnostic::new(Category::Selection, "NO_TESTS", message)
+            .in_file(folder)
+            .into());
     }
-    corpus::write(out, &tests, &[("command", "import".into()), ("inputs", inputs.len().to_string())])?;
-    let seen = tests.par_iter().filter_map(Parsed::new).flat_map_iter(|it| Observed::of(&it).features);
+    corpus::write(
+        out,
+        &tests,
+        &[("command", "import".into()), ("inputs", inputs.len().to_string())],
+    )?;
+    let seen =
+        tests.par_iter().filter_map(Parsed::new).flat_map_iter(|it| Observed::of(&it).features);
     Ok(Saved::new(out, &tests, seen.collect::<HashSet<_>>().len(), inputs.len()))
 }

@@ -16,7 +16,11 @@ use crate::system::progress::Progress;
 /// A test and the behaviours that it shows.
 pub(super) type Measured = (Test, HashSet<Feature>);
 
-pub(crate) fn minimize(inputs: &[PathBuf], out: &Path, progress: Progress) -> Result<Saved, Vec<Diagnostic>> {
+pub(crate) fn minimize(
+    inputs: &[PathBuf],
+    out: &Path,
+    progress: Progress,
+) -> Result<Saved, Vec<Diagnostic>> {
     corpus::check_replaceable(out)?;
     let mut all = Vec::new();
     for path in inputs {
@@ -26,7 +30,10 @@ pub(crate) fn minimize(inputs: &[PathBuf], out: &Path, progress: Progress) -> Re
     save_fewest(all, out, &settings)
 }
 
-pub(super) fn read_measured(path: &Path, progress: Progress) -> Result<Vec<Measured>, Vec<Diagnostic>> {
+pub(super) fn read_measured(
+    path: &Path,
+    progress: Progress,
+) -> Result<Vec<Measured>, Vec<Diagnostic>> {
     let stored = corpus::read(path, Answers::MustHold)?;
     let bar = progress.bar(stored.len(), "tests");
     let measure = |stored: corpus::Stored| {
@@ -40,10 +47,16 @@ pub(super) fn read_measured(path: &Path, progress: Progress) -> Result<Vec<Measu
 
 pub(super) fn parse(stored: &corpus::Stored, corpus: &Path) -> Result<Parsed, Diagnostic> {
     let message = || format!("Cedar cannot read the files of `{}`", stored.name);
-    Parsed::new(&stored.test).ok_or_else(|| Diagnostic::new(Category::Fixture, "VALUE_INVALID", message()).in_file(corpus))
+    Parsed::new(&stored.test).ok_or_else(|| {
+        Diagnostic::new(Category::Fixture, "VALUE_INVALID", message()).in_file(corpus)
+    })
 }
 
-fn save_fewest(mut all: Vec<Measured>, out: &Path, settings: &[(&str, String)]) -> Result<Saved, Vec<Diagnostic>> {
+fn save_fewest(
+    mut all: Vec<Measured>,
+    out: &Path,
+    settings: &[(&str, String)],
+) -> Result<Saved, Vec<Diagnostic>> {
     // Ties go to the smaller test, and never depend on the order of the inputs.
     all.par_sort_by_cached_key(|(test, _)| (test.size(), test.files()[0].0.clone()));
     let sets: Vec<&HashSet<Feature>> = all.iter().map(|(_, features)| features).collect();
@@ -56,7 +69,8 @@ fn save_fewest(mut all: Vec<Measured>, out: &Path, settings: &[(&str, String)]) 
 /// A greedy cover, from which no set can be dropped. The very smallest is too costly to find.
 fn cover(sets: &[&HashSet<Feature>]) -> Vec<usize> {
     let mut holders: HashMap<Feature, usize> = HashMap::default();
-    let mut queue: BinaryHeap<_> = sets.iter().zip(0..).map(|(set, index)| (set.len(), Reverse(index))).collect();
+    let mut queue: BinaryHeap<_> =
+        sets.iter().zip(0..).map(|(set, index)| (set.len(), Reverse(index))).collect();
     let mut chosen: Vec<usize> = Vec::new();
     while let Some((promised, Reverse(index))) = queue.pop() {
         let set: &HashSet<Feature> = sets[index];
@@ -69,7 +83,8 @@ fn cover(sets: &[&HashSet<Feature>]) -> Vec<usize> {
         }
     }
     chosen.retain(|index| {
-        let is_needed = sets[*index].is_empty() || sets[*index].iter().any(|feature| holders[feature] == 1);
+        let is_needed =
+            sets[*index].is_empty() || sets[*index].iter().any(|feature| holders[feature] == 1);
         for feature in sets[*index].iter().filter(|_| !is_needed) {
             holders.entry(*feature).and_modify(|count| *count -= 1);
         }

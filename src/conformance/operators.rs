@@ -34,16 +34,25 @@ pub(super) fn text(expr: &Expr) -> &str {
 /// An expression's outermost operator, and its operands.
 pub(super) fn written(expr: &Expr) -> (&'static str, Vec<&Expr>) {
     // The nodes that one operator is rewritten to all have its place.
-    let is_rewritten = |inner: &Expr| !text(expr).is_empty() && text(inner).len() == text(expr).len();
+    let is_rewritten =
+        |inner: &Expr| !text(expr).is_empty() && text(inner).len() == text(expr).len();
     let name = match expr.expr_kind() {
         ExprKind::UnaryApp { op: UnaryOp::Not, .. } if text(expr).starts_with("unless") => "unless",
         ExprKind::UnaryApp { op: UnaryOp::Not, arg } => match arg.expr_kind() {
-            ExprKind::BinaryApp { op: BinaryOp::Eq, .. } if is_rewritten(arg) => return ("!=", operands(arg)),
-            ExprKind::BinaryApp { op: BinaryOp::Less, .. } if is_rewritten(arg) => return (">=", operands(arg)),
-            ExprKind::BinaryApp { op: BinaryOp::LessEq, .. } if is_rewritten(arg) => return (">", operands(arg)),
+            ExprKind::BinaryApp { op: BinaryOp::Eq, .. } if is_rewritten(arg) => {
+                return ("!=", operands(arg));
+            }
+            ExprKind::BinaryApp { op: BinaryOp::Less, .. } if is_rewritten(arg) => {
+                return (">=", operands(arg));
+            }
+            ExprKind::BinaryApp { op: BinaryOp::LessEq, .. } if is_rewritten(arg) => {
+                return (">", operands(arg));
+            }
             _ => "!",
         },
-        ExprKind::And { left, right } if matches!(left.expr_kind(), ExprKind::Is { .. }) && is_rewritten(left) => {
+        ExprKind::And { left, right }
+            if matches!(left.expr_kind(), ExprKind::Is { .. }) && is_rewritten(left) =>
+        {
             return ("is in", operands(right));
         }
         ExprKind::And { .. } if text(expr).ends_with(';') => CLAUSES,

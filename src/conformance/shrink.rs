@@ -33,17 +33,32 @@ impl Failure {
     }
 }
 
-pub(crate) fn shrink(path: &Path, id: &str, engine: &Engine, out: &Path, progress: Progress) -> Result<Shrunk, Vec<Diagnostic>> {
+pub(crate) fn shrink(
+    path: &Path,
+    id: &str,
+    engine: &Engine,
+    out: &Path,
+    progress: Progress,
+) -> Result<Shrunk, Vec<Diagnostic>> {
     corpus::check_replaceable(out)?;
     let error = |code, message| Diagnostic::new(Category::Selection, code, message).in_file(path);
     if out == path {
-        return Err(error("NOT_A_CORPUS", "the shrunk test would replace the whole corpus".to_owned()).help("give `--out` another path").into());
+        return Err(error(
+            "NOT_A_CORPUS",
+            "the shrunk test would replace the whole corpus".to_owned(),
+        )
+        .help("give `--out` another path")
+        .into());
     }
     let stored = corpus::read(path, Answers::Unchecked)?;
     let (original, parts) = select(&stored, id).map_err(|it| it.in_file(path))?;
     let start = parts.into_iter().find_map(|test| failure(engine, test));
     let (mut test, mut found) = start.ok_or_else(|| {
-        error("ENGINE_AGREES", format!("the engine does not fail `{id}`, so there is nothing to shrink")).help("`precedent test --engine` lists the tests that it fails")
+        error(
+            "ENGINE_AGREES",
+            format!("the engine does not fail `{id}`, so there is nothing to shrink"),
+        )
+        .help("`precedent test --engine` lists the tests that it fails")
     })?;
     let bar = progress.bar(original.size(), "bytes cut");
     // Cuts come in a steady order, so after a success it pays to go on from the same place.
@@ -54,7 +69,11 @@ pub(crate) fn shrink(path: &Path, id: &str, engine: &Engine, out: &Path, progres
             (failure.error_code() == found.error_code()).then_some((position, smaller, failure))
         };
         let cuts = cuts::of(&test);
-        let smaller = cuts.iter().enumerate().skip(resume).filter_map(|(position, cut)| Some((position, cut.apply(&test)?)));
+        let smaller = cuts
+            .iter()
+            .enumerate()
+            .skip(resume)
+            .filter_map(|(position, cut)| Some((position, cut.apply(&test)?)));
         match { smaller }.find_map(still_fails) {
             Some(better) => (resume, test, found) = better,
             None => is_stuck = std::mem::take(&mut resume) == 0,
@@ -62,22 +81,39 @@ pub(crate) fn shrink(path: &Path, id: &str, engine: &Engine, out: &Path, progres
         bar.set_position(original.size().saturating_sub(test.size()) as u64);
     }
     corpus::write(out, std::slice::from_ref(&test), &[("command", "shrink".into())])?;
-    Ok(Shrunk { path: out.to_owned(), sizes: [original.size(), test.size()], test, failure: found, shows_values: false })
+    Ok(Shrunk {
+        path: out.to_owned(),
+        sizes: [original.size(), test.size()],
+        test,
+        failure: found,
+        shows_values: false,
+    })
 }
 
 /// The test file that an id is in, and a test for each part of it that the id names.
 fn select<'s>(stored: &'s [Stored], id: &str) -> Result<(&'s Test, Vec<Test>), Diagnostic> {
     let (name, part) = id.rsplit_once('#').map_or((id, None), |(name, part)| (name, Some(part)));
     let not_found = || {
-        let error = Diagnostic::new(Category::Selection, "TEST_NOT_FOUND", format!("no test has the id `{id}`"));
+        let error = Diagnostic::new(
+            Category::Selection,
+            "TEST_NOT_FOUND",
+            format!("no test has the id `{id}`"),
+        );
         let file = nearest(name, stored.iter().map(|it| &it.name)).unwrap_or(&stored[0].name);
         error.help(format!("an id is as `precedent test` prints it, such as `{file}#0`"))
     };
     let test = &stored.iter().find(|it| it.name == name).ok_or_else(not_found)?.test;
     let with = |requests: &[_]| Test { requests: requests.to_vec(), ..test.clone() };
-    let requests = test.requests.chunks(1).zip(0..).map(|(one, index): (_, usize)| (index.to_string(), with(one)));
+    let requests = test
+        .requests
+        .chunks(1)
+        .zip(0..)
+        .map(|(one, index): (_, usize)| (index.to_string(), with(one)));
     let parts = [("validation".to_owned(), with(&[]))].into_iter().chain(requests);
-    let named: Vec<Test> = parts.filter(|(label, _)| part.is_none_or(|it| it == label)).map(|(_, test)| test).collect();
+    let named: Vec<Test> = parts
+        .filter(|(label, _)| part.is_none_or(|it| it == label))
+        .map(|(_, test)| test)
+        .collect();
     if named.is_empty() { Err(not_found()) } else { Ok((test, named)) }
 }
 

@@ -10,7 +10,9 @@ use super::corpus::{self, Answers, Stored, Test};
 use super::features::Observed;
 use super::reference::Parsed;
 use super::{minimize, operators};
-use crate::cedar::official::{ActionConstraint, Expr, ExprKind, Policy, PrincipalOrResourceConstraint};
+use crate::cedar::official::{
+    ActionConstraint, Expr, ExprKind, Policy, PrincipalOrResourceConstraint,
+};
 use crate::input::Diagnostic;
 use crate::system::progress::Progress;
 
@@ -74,7 +76,9 @@ pub(crate) fn measure(path: &Path, progress: Progress) -> Result<Stats, Vec<Diag
     let of_kind = |kind| policies().filter(|policy| **policy == kind).count();
     let spread = |which: usize| Spread::of(counts.iter().map(|test| test.sizes[which]).collect());
     let never = |seen: &dyn Fn(&Counts, &'static str) -> bool| {
-        operators::all().filter(|operator| !counts.iter().any(|test| seen(test, operator))).collect()
+        operators::all()
+            .filter(|operator| !counts.iter().any(|test| seen(test, operator)))
+            .collect()
     };
     Ok(Stats {
         tests: stored.len(),
@@ -89,29 +93,54 @@ pub(crate) fn measure(path: &Path, progress: Progress) -> Result<Stats, Vec<Diag
         allowed: requests().filter(|it| it.decision.eq_ignore_ascii_case("allow")).count(),
         with_errors: requests().filter(|request| !request.errors.is_empty()).count(),
         valid: tests().filter(|test| test.should_validate).count(),
-        behaviours: counts.iter().flat_map(|test| &test.observed.features).collect::<HashSet<_>>().len(),
+        behaviours: counts
+            .iter()
+            .flat_map(|test| &test.observed.features)
+            .collect::<HashSet<_>>()
+            .len(),
         entities_per_store: spread(0),
         entity_types_per_schema: spread(1),
         actions_per_schema: spread(2),
         never_occurring: never(&|test, operator| test.occurring.contains(operator)),
-        never_succeeding: never(&|test, operator| test.observed.outcomes.contains(&(operator, true))),
-        never_failing: never(&|test, operator| !operators::can_fail(operator) || test.observed.outcomes.contains(&(operator, false))),
+        never_succeeding: never(&|test, operator| {
+            test.observed.outcomes.contains(&(operator, true))
+        }),
+        never_failing: never(&|test, operator| {
+            !operators::can_fail(operator) || test.observed.outcomes.contains(&(operator, false))
+        }),
     })
 }
 
 impl Counts {
     fn new(test: &Test, parsed: &Parsed) -> Self {
         let policies: Vec<&Policy> = parsed.policies.policies().map(AsRef::as_ref).collect();
-        let scope = |policy: &Policy| [policy.principal_constraint().as_expr(), policy.action_constraint().as_expr(), policy.resource_constraint().as_expr()];
+        let scope = |policy: &Policy| {
+            [
+                policy.principal_constraint().as_expr(),
+                policy.action_constraint().as_expr(),
+                policy.resource_constraint().as_expr(),
+            ]
+        };
         let in_scopes: Vec<Expr> = policies.iter().flat_map(|policy| scope(policy)).collect();
         let clauses = policies.iter().filter_map(|policy| policy.non_scope_constraints());
         let occurring = clauses.flat_map(operators::occurring);
-        let in_scopes = in_scopes.iter().flat_map(operators::occurring).filter(|it| matches!(*it, "==" | "in" | "is"));
-        let listed: Vec<serde::de::IgnoredAny> = serde_json::from_str(&test.entities).unwrap_or_default();
+        let in_scopes = in_scopes
+            .iter()
+            .flat_map(operators::occurring)
+            .filter(|it| matches!(*it, "==" | "in" | "is"));
+        let listed: Vec<serde::de::IgnoredAny> =
+            serde_json::from_str(&test.entities).unwrap_or_default();
         let schema = parsed.scene.schema();
         Self {
-            policies: policies.iter().map(|policy| (has_scope(policy), has_condition(policy))).collect(),
-            sizes: [listed.len(), schema.entity_types().filter(|it| it.basename() != "Action").count(), schema.actions().count()],
+            policies: policies
+                .iter()
+                .map(|policy| (has_scope(policy), has_condition(policy)))
+                .collect(),
+            sizes: [
+                listed.len(),
+                schema.entity_types().filter(|it| it.basename() != "Action").count(),
+                schema.actions().count(),
+            ],
             occurring: occurring.chain(in_scopes).collect(),
             observed: Observed::of(parsed),
         }

@@ -57,6 +57,12 @@ pub(crate) fn mapping<K: AsRef<str>>(pairs: impl IntoIterator<Item = (K, String)
 pub(crate) fn flow(node: Node<'_>) -> String {
     match node.kind() {
         Kind::Null => "null".to_owned(),
+        Kind::Scalar
+            if node.is_plain()
+                && node.raw_text().bytes().all(|it| it.is_ascii_alphanumeric() || it == b'.') =>
+        {
+            node.raw_text().to_owned()
+        }
         Kind::Scalar => scalar(node.raw_text()),
         Kind::List => list(node.items().map(flow)),
         Kind::Map => mapping(node.pairs().map(|(key, value)| (key.raw_text(), flow(value)))),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Name;
-use crate::input::{Source, Span};
+use crate::input::{Place, Source, Span};
 
 #[derive(Clone)]
 pub(crate) struct Mutant {
@@ -33,6 +33,15 @@ pub(crate) enum Reach {
     Applied,
     /// Those on which this condition of the policy was evaluated.
     Condition(usize),
+}
+
+impl Mutant {
+    /// Cutting the last item of a list starts at the separator, which may be on the line before.
+    pub(crate) fn place(&self) -> Place {
+        let text = self.source.slice(self.span);
+        let item = text.trim_start_matches(|it: char| it.is_whitespace() || ",&|".contains(it));
+        self.source.place(self.span.end - item.len())
+    }
 }
 
 impl Shift {

@@ -63,6 +63,8 @@ pub(crate) struct Comparison {
     pub(crate) changes: Vec<Change>,
     /// Where a change may have been missed: in which direction, and why.
     pub(crate) doubts: Vec<(Direction, String)>,
+    /// Whether the policies are the same but for their order, names and layout.
+    pub(crate) is_unchanged: bool,
 }
 
 impl Direction {

@@ -15,9 +15,20 @@ impl Report for Saved {
 
     fn text(&self, screen: &mut Screen) {
         let (tests, requests) = (counted(self.tests, "test"), counted(self.requests, "request"));
-        let stopped = if self.was_cancelled { " It was stopped early; `--from` goes on from it." } else { "" };
+        let stopped = if self.was_cancelled {
+            " It was stopped early; `--from` goes on from it."
+        } else {
+            ""
+        };
         let (path, behaviours) = (paths::short(&self.path), counted(self.behaviours, "behaviour"));
-        screen.out.styled(GOOD, "Wrote", format!(" {path}: {tests} with {requests} and {behaviours}, after trying {}.{stopped}", self.considered));
+        screen.out.styled(
+            GOOD,
+            "Wrote",
+            format!(
+                " {path}: {tests} with {requests} and {behaviours}, after trying {}.{stopped}",
+                self.considered
+            ),
+        );
     }
 
     fn json(&self) -> Json {
@@ -52,11 +63,18 @@ impl Report for Shrunk {
 
     fn text(&self, screen: &mut Screen) {
         let (lines, [before, after]) = (&mut screen.out, self.sizes);
-        lines.styled(GOOD, "Wrote", format!(" {}: one test, cut from {before} bytes to {after}.", paths::short(&self.path)));
+        lines.styled(
+            GOOD,
+            "Wrote",
+            format!(" {}: one test, cut from {before} bytes to {after}.", paths::short(&self.path)),
+        );
         lines.line(format!("  Test:     {}", self.failure.id));
         lines.line(format!("  Expected: {}", failure::expected(&self.failure.expect)));
         lines.line(format!("  Actual:   {}", self.actual().lines().next().unwrap_or_default()));
-        self.policies().into_iter().flat_map(str::lines).for_each(|line| lines.line(format!("  | {line}")));
+        self.policies()
+            .into_iter()
+            .flat_map(str::lines)
+            .for_each(|line| lines.line(format!("  | {line}")));
     }
 
     fn json(&self) -> Json {

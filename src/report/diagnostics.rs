@@ -29,7 +29,8 @@ pub(super) fn warnings<'d>(
 
 pub(super) fn location(diagnostic: &Diagnostic) -> Option<String> {
     let place = diagnostic.place.as_ref().map(|place| format!("{place}:{}", place.column));
-    place.or_else(|| diagnostic.file.as_deref().map(paths::short))
+    let is_news = |file: &String| !diagnostic.message.contains(&format!("`{file}`"));
+    place.or_else(|| diagnostic.file.as_deref().map(paths::short).filter(is_news))
 }
 
 fn write(lines: &mut Lines, style: Style, severity: &str, diagnostic: &Diagnostic) {

@@ -12,6 +12,7 @@ use crate::model::{Change, Direction, Origin, Witness};
 const MOST_SHOWN: usize = 10;
 
 const CEDAR_SCOPE: &str = "The proof covers entity stores that fit the schema and in which every referenced entity exists.";
+const ONLY_POLICIES: &str = "Changes to entity files are not compared.";
 
 impl Report for Diff {
     fn is_success(&self) -> bool {
@@ -25,7 +26,11 @@ impl Report for Diff {
         }
         let most = if screen.verbosity == Verbosity::Verbose { usize::MAX } else { MOST_SHOWN };
         let (lines, mut section) = (&mut screen.out, None);
-        for group in self.groups().filter(|_| screen.verbosity > Verbosity::Quiet) {
+        let is_shown = |group: &&[Change]| {
+            screen.verbosity == Verbosity::Verbose
+                || screen.verbosity > Verbosity::Quiet && matters(self, group)
+        };
+        for group in self.groups().filter(is_shown) {
             let first = &group[0];
             if section.replace(first.direction()) != section {
                 lines.gap();
@@ -67,6 +72,10 @@ impl Report for Diff {
         self.doubts()
             .iter()
             .for_each(|why| lines.styled(CAUTION, "Not proved:", format!(" {why}")));
+        if let Some(direction) = self.gate_in_doubt() {
+            let change = if direction == Direction::Gain { "gain" } else { "loss" };
+            lines.styled(BAD, "FAIL", format!(" a {change} of access could not be ruled out"));
+        }
     }
 
     fn json(&self) -> Json {
@@ -135,7 +144,7 @@ impl Report for Diff {
             .iter()
             .for_each(|why| text += &format!("\n> **Not proved:** {}\n", code(why)));
         let mut section = None;
-        for group in self.groups() {
+        for group in self.groups().filter(|group| matters(self, group)) {
             let first = &group[0];
             if text.len() > LONGEST {
                 return Some(text + "\nThere are more changes than fit in a comment.\n");
@@ -170,6 +179,12 @@ impl Report for Diff {
         }
         Some(text)
     }
+}
+
+/// A change in the kind of refusal would drown out changes of access.
+fn matters(diff: &Diff, group: &[Change]) -> bool {
+    group[0].direction() != Direction::Sideways
+        || !diff.found(Direction::Gain) && !diff.found(Direction::Loss)
 }
 
 /// A code span, with a fence that the text cannot close.
@@ -217,16 +232,23 @@ pub(super) fn facts(witness: &Witness, show_private: bool) -> Vec<String> {
 
 fn conclusion(diff: &Diff) -> String {
     let found = match diff.verdict() {
+        _ if diff.is_unchanged => return format!("The policies are the same. {ONLY_POLICIES}"),
         "equivalent" => "No decision changes.",
         "undecided" => "No change was found, but none was ruled out.",
         "widened" if diff.is_proved() => "Some requests gain access, and none loses it.",
         "narrowed" if diff.is_proved() => "Some requests lose access, and none gains it.",
         "widened" => "Some requests gain access.",
         "narrowed" => "Some requests lose access.",
-        _ => return "Decisions change in more than one way, or without a change of access.".into(),
+        _ if diff.found(Direction::Gain) => {
+            return "Some requests gain access, and some lose it.".into();
+        }
+        _ => {
+            return "No change of access was found, but some requests are refused in another way."
+                .into();
+        }
     };
     if diff.is_proved() && diff.principal_key == "principal" {
-        format!("{found} {CEDAR_SCOPE}")
+        format!("{found} {CEDAR_SCOPE} {ONLY_POLICIES}")
     } else {
         found.into()
     }

@@ -164,6 +164,15 @@ fn policies(screen: &mut Screen, subject: &Subject) {
             request.principal, request.action, request.resource
         ));
     }
+    let is_claim = subject.case().request.is_none()
+        && matches!(decision.outcome, Outcome::Allow | Outcome::Deny);
+    if is_claim && decision.counterexample.is_none() {
+        return lines.styled(
+            STRONG,
+            "Decision: ",
+            format!("{}, for every request that the test selects", decision.outcome.name()),
+        );
+    }
     lines.styled(STRONG, "Decision: ", failure::actual(decision));
     failure::grounds(lines, decision);
     let Some(Explanation::Policies(notes)) = &subject.explanation else { return };

@@ -25,6 +25,9 @@ pub(super) fn expected(expect: &Expectation) -> String {
         Reasons::Exactly(names) if names.is_empty() && expect.outcome == Outcome::Deny => {
             " by default".into()
         }
+        Reasons::Exactly(names) if names.is_empty() && expect.outcome == Outcome::Allow => {
+            " by no policy".into()
+        }
         Reasons::Exactly(names) => format!(" by {}", listed(names)),
         Reasons::Including(names) if !names.is_empty() => format!(" by at least {}", listed(names)),
         _ => expect.rejected_at.as_ref().map_or(String::new(), |part| format!(" at {part}")),
@@ -90,7 +93,9 @@ pub(super) fn write_details(lines: &mut Lines, suite: &SuiteRun, result: &TestRe
         Err(why) => {
             let summary = why.summary();
             let mut message = summary.lines();
-            let place = location(why).map_or(String::new(), |place| format!(" ({place})"));
+            let place = location(why)
+                .filter(|_| why.place != Some(suite.place(result)))
+                .map_or(String::new(), |place| format!(" ({place})"));
             lines.line(format!("  Error:    {}{place}", message.next().unwrap_or_default()));
             return message.for_each(|more| lines.line(format!("    | {more}")));
         }
@@ -160,7 +165,7 @@ fn advice(case: &Case, decision: &Decision, result: &TestResult) -> Option<Strin
         Mismatch::Reasons if decision.reasons.is_empty() => {
             "no forbid applied: the request is denied only because nothing permits it".into()
         }
-        Mismatch::Reasons if !extra.is_empty() && matches!(case.expect.reasons, Reasons::Exactly(_)) => {
+        Mismatch::Reasons if wanted.iter().all(|id| decision.reasons.contains(id)) && matches!(case.expect.reasons, Reasons::Exactly(_)) => {
             format!("{} also applied; narrow the policy, or list it among the reasons", listed(&extra))
         }
         _ => return None,

@@ -39,6 +39,7 @@ impl Report for Initialised {
             "isSuccess": self.errors.is_empty(),
             "written": self.written.iter().map(|path| json::path(path)).collect::<Json>(),
             "notes": self.notes,
+        "warnings": [],
             "errors": json::diagnostics(&self.errors),
         })
     }

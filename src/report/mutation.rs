@@ -75,12 +75,7 @@ impl Report for Mutation {
                     .chain(after.iter().map(|line| format!("+ {line}")))
                     .collect();
                 let title = format!("No test notices {} in {}", mutant.operator, mutant.policy_id);
-                Annotation::new(
-                    "warning",
-                    Some(&mutant.source.place(mutant.span.start)),
-                    title,
-                    lines.join("\n"),
-                )
+                Annotation::new("warning", Some(&mutant.place()), title, lines.join("\n"))
             },
         );
         let missed = shortfall(self)
@@ -159,7 +154,7 @@ fn write_trial(lines: &mut Lines, Trial { mutant, status, .. }: &Trial) {
     let style = if *status == Status::Survived { BAD } else { STRONG };
     let killer =
         if let Status::Killed(test) = status { format!(", by {test}") } else { String::new() };
-    let place = mutant.source.place(mutant.span.start);
+    let place = mutant.place();
     let title = format!(
         " {} ({place}): {}, {}{killer}",
         mutant.policy_id,
@@ -230,7 +225,7 @@ fn trial_json(Trial { mutant, status, .. }: &Trial) -> Json {
     json!({
         "policyId": mutant.policy_id,
         "file": json::path(&mutant.source.path),
-        "line": mutant.source.place(mutant.span.start).line,
+        "line": mutant.place().line,
         "operator": mutant.operator,
         "start": mutant.source.file_offset(mutant.span.start),
         "end": mutant.source.file_offset(mutant.span.end),

@@ -3,10 +3,10 @@
 use serde_json::{Value as Json, json};
 
 use super::github::{self, Annotation};
-use super::screen::{BAD, GOOD, Lines, Screen, Verbosity};
+use super::screen::{BAD, GOOD, Lines, STRONG, Screen, Verbosity};
 use super::{Report, counted, coverage, diagnostics, explanation, failure, html, json, junit};
 use crate::analysis::run::{Run, SuiteRun, TestResult, Unchecked};
-use crate::input::Diagnostic;
+use crate::input::{Diagnostic, paths};
 use crate::model::{Explanation, Language};
 
 /// Failures that are explained without `--verbose`. The rest get a line each.
@@ -132,7 +132,13 @@ fn rulegate_results(screen: &mut Screen, suite: &SuiteRun) {
 fn results(screen: &mut Screen, run: &Run) {
     let is_verbose = screen.verbosity == Verbosity::Verbose;
     if is_verbose || run.is_single && screen.verbosity == Verbosity::Normal {
-        run.suites.iter().for_each(|suite| passes(&mut screen.out, suite, is_verbose));
+        for suite in run.suites.iter().filter(|suite| !suite.results.is_empty()) {
+            if !run.is_single {
+                screen.out.gap();
+                screen.out.styled(STRONG, paths::short(&suite.about.path), "");
+            }
+            passes(&mut screen.out, suite, is_verbose);
+        }
     }
     failures(screen, run);
 }

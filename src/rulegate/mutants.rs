@@ -87,6 +87,20 @@ impl Edits<'_> {
             {
                 self.push(old.span(), new, operator, shift);
             }
+            (None, Some(new)) if map.written(key).is_none() => {
+                let first = map.pairs().next().map_or(map.span(), |(name, _)| name.span()).start;
+                let source = &self.manifest.document.source;
+                let newline = if source.text.contains("\r\n") { "\r\n" } else { "\n" };
+                let indent = " ".repeat(source.place(first).column - 1);
+                let separator =
+                    if map.is_flow() { ", ".into() } else { format!("{newline}{indent}") };
+                self.push(
+                    Span::new(first, first),
+                    format!("{key}: {new}{separator}"),
+                    operator,
+                    shift,
+                );
+            }
             (_, value) => {
                 let others = map.pairs().filter(|(name, _)| name.raw_text() != key);
                 let others = others.map(|(name, value)| (name.raw_text(), yaml_text::flow(value)));

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use foldhash::HashSet;
 use rayon::prelude::*;
 
-use super::{DEFAULT_FIXTURE, DEFAULT_MANIFEST};
+use super::{DEFAULT_FIXTURE, DEFAULT_MANIFEST, load};
 use crate::cedar;
 use crate::input::{Category, Diagnostic, Document, Files, paths};
 use crate::model::{About, Finding, Language, Lint, Purpose};
@@ -126,8 +126,12 @@ fn search(files: &Files, folder: &Path) -> Vec<Result<PathBuf, Diagnostic>> {
 }
 
 fn check_file(files: &Files, path: &Path, is_lint: bool) -> CheckedFile {
+    let source = files.read(path).ok();
+    if let Some(Err(error)) = source.as_ref().map(load::refuse_cedar_json) {
+        return CheckedFile::new(About::new(path, Language::Cedar), Err(error.into()));
+    }
     // Most manifests can be told from a fixture without parsing them twice.
-    let source = files.read(path).ok().filter(|source| source.text.contains("tests"));
+    let source = source.filter(|source| source.text.contains("tests"));
     match source.and_then(|source| Document::yaml(&source).ok()).filter(cedar::fixture::is_fixture)
     {
         Some(document) => {

@@ -77,8 +77,11 @@ impl Tests {
                     let wanted = |file: &PathBuf| {
                         paths::is_fixture(file) || paths::is_json(file) || paths::is_archive(file)
                     };
-                    let found: Vec<_> =
-                        found.into_iter().filter(wanted).filter(|file| !paths::is_litter(file)).collect();
+                    let found: Vec<_> = found
+                        .into_iter()
+                        .filter(wanted)
+                        .filter(|file| !paths::is_litter(file))
+                        .collect();
                     if found.is_empty() {
                         tests.errors.push(nothing_in(path));
                     }

@@ -112,10 +112,31 @@ fn test_list(files: &Files, document: &Document, subject: Flagged<'_>) -> Loaded
     Loaded { about, suite }
 }
 
+/// For the commands that do not read Cedar's own test formats.
+pub(super) fn refuse_cedar_json(source: &Arc<Source>) -> Result<(), Diagnostic> {
+    let document = paths::is_json(&source.path)
+        .then(|| Document::json(source, Category::Fixture).ok())
+        .flatten();
+    if document.is_some_and(|it| integration::is_test(&it) || run_tests::is_test_list(&it)) {
+        let error = Diagnostic::new(
+            Category::Fixture,
+            "FIXTURE_NEEDED",
+            "this command takes a YAML fixture, and not Cedar's own test formats",
+        );
+        return Err(error
+            .help("`precedent init` writes one for the project")
+            .in_file(&source.path));
+    }
+    Ok(())
+}
+
 /// A YAML fixture of either language.
 pub(crate) fn load_fixture(files: &Files, path: &Path, purpose: Purpose) -> Loaded {
     match files.read(path) {
-        Ok(source) => fixture(files, &source, purpose),
+        Ok(source) => match refuse_cedar_json(&source) {
+            Ok(()) => fixture(files, &source, purpose),
+            Err(error) => failed(path, Language::Cedar, error),
+        },
         Err(error) => {
             failed(path, Language::RuleGate, rulegate::unreadable_fixture(path, Err(error)))
         }

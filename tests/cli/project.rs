@@ -17,7 +17,7 @@ pub fn repository(path: &str) -> PathBuf {
 pub struct Project {
     pub root: PathBuf,
     has_solver: bool,
-    _folder: TempDir,
+    _folder: Option<TempDir>,
 }
 
 #[derive(Debug)]
@@ -31,7 +31,19 @@ impl Project {
     /// Runs as if no solver were installed, so that results are the same on every machine.
     pub fn new() -> Self {
         let folder = tempfile::Builder::new().prefix("precedent-").tempdir().unwrap();
-        Self { root: folder.path().canonicalize().unwrap(), has_solver: false, _folder: folder }
+        Self {
+            root: folder.path().canonicalize().unwrap(),
+            has_solver: false,
+            _folder: Some(folder),
+        }
+    }
+
+    /// An empty folder that outlives the tests.
+    pub fn in_target(name: &str) -> Self {
+        let root = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+        let _ = fs::remove_dir_all(&root);
+        fs::create_dir_all(&root).unwrap();
+        Self { root: root.canonicalize().unwrap(), has_solver: false, _folder: None }
     }
 
     pub fn with_solver() -> Self {

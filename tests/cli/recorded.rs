@@ -8,7 +8,8 @@ use crate::project::{Project, files_below, items, repository};
 
 pub fn cases() -> Vec<Json> {
     let files = files_below(&repository("tests/cli/recorded"));
-    let cases = files.iter().flat_map(|(_, bytes)| serde_json::Deserializer::from_slice(bytes).into_iter());
+    let cases =
+        files.iter().flat_map(|(_, bytes)| serde_json::Deserializer::from_slice(bytes).into_iter());
     cases.map(Result::unwrap).collect()
 }
 
@@ -50,14 +51,20 @@ fn replay(case: &Json) -> Option<String> {
 fn difference(recorded: &Json, actual: &Json) -> Option<String> {
     match (recorded, actual) {
         (Json::Object(fields), Json::Object(ours)) => {
-            let is_syntax = ["MANIFEST_YAML_INVALID", "RGTEST_INVALID_YAML"].iter().any(|code| recorded["code"] == *code);
-            let is_ours = |key: &str| key == "message" || is_syntax && matches!(key, "line" | "column");
+            let is_syntax = ["MANIFEST_YAML_INVALID", "RGTEST_INVALID_YAML"]
+                .iter()
+                .any(|code| recorded["code"] == *code);
+            let is_ours =
+                |key: &str| key == "message" || is_syntax && matches!(key, "line" | "column");
             fields.iter().filter(|(key, _)| !is_ours(key)).find_map(|(key, value)| {
-                let found = ours.get(key).map_or(Some("missing".into()), |it| difference(value, it));
+                let found =
+                    ours.get(key).map_or(Some("missing".into()), |it| difference(value, it));
                 found.map(|what| format!("{key}: {what}"))
             })
         }
-        (Json::Array(a), Json::Array(b)) if a.len() == b.len() => a.iter().zip(b).find_map(|(a, b)| difference(a, b)),
+        (Json::Array(a), Json::Array(b)) if a.len() == b.len() => {
+            a.iter().zip(b).find_map(|(a, b)| difference(a, b))
+        }
         _ => (recorded != actual).then(|| format!("expected {recorded}, got {actual}")),
     }
 }

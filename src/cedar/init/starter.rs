@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::cedar::fixture::allow_block;
+use crate::cedar::names;
 use crate::cedar::official::{EntityType, EntityUID};
 use crate::cedar::policies::Policies;
 use crate::cedar::query::{ACTION, PRINCIPAL, Query, RESOURCE};
@@ -36,6 +37,11 @@ pub(super) fn fixture(
         .filter(|uid| store.get(uid).is_none() && schema.is_none())
         .collect::<BTreeSet<_>>()
     {
+        existing.entry(uid.entity_type().clone()).or_default().push(uid);
+    }
+    let stored: BTreeSet<EntityType> = existing.keys().cloned().collect();
+    let known = BTreeSet::from_iter(names::known_entities(store, policies, schema));
+    for uid in known.into_iter().filter(|uid| !stored.contains(uid.entity_type())) {
         existing.entry(uid.entity_type().clone()).or_default().push(uid);
     }
     let kinds =

@@ -29,6 +29,8 @@ struct Comparer<'a> {
     own: [Vec<&'a Instance>; 2],
     same_schema: bool,
     old_constants: Vec<Value>,
+    /// The request types that a changed policy may apply to.
+    kinds: Vec<RequestType>,
 }
 
 pub(in crate::cedar) fn compare(old: &Project, new: &CedarSuite) -> Comparison {
@@ -51,7 +53,8 @@ pub(in crate::cedar) fn compare(old: &Project, new: &CedarSuite) -> Comparison {
         })
         .collect()
     });
-    let comparer = Comparer {
+    let mut comparer = Comparer {
+        kinds: Vec::new(),
         finder: Finder::new(new),
         versions: projects.map(|project| project.policies.as_they_are()),
         old_constants: ordinary::constants(old.policies.instances.iter()),
@@ -59,26 +62,32 @@ pub(in crate::cedar) fn compare(old: &Project, new: &CedarSuite) -> Comparison {
         own,
         same_schema,
     };
+    let any_change = Question::new(&comparer.versions[NEW], &comparer.versions[OLD])
+        .about(comparer.own.concat());
+    comparer.kinds = comparer.finder.request_types(&any_change);
     comparer.run()
 }
 
 impl Comparer<'_> {
     fn run(&self) -> Comparison {
         let mut comparison = Comparison::default();
-        let mut doubt = |why: String| {
-            comparison.doubts.extend([Direction::Gain, Direction::Loss].map(|it| (it, why.clone())))
-        };
-        if !self.same_schema {
-            doubt("the schemas differ, so only requests that both accept were compared".into());
-        } else if self.own.iter().all(Vec::is_empty) {
+        if self.same_schema && self.own.iter().all(Vec::is_empty) {
             // The same policies need no solver to be equivalent.
-            return comparison;
+            return Comparison { is_unchanged: true, ..comparison };
         }
-        can_prove(self.projects[NEW]).err().into_iter().for_each(|why| doubt(why.summary()));
-        let any_change =
-            Question::new(&self.versions[NEW], &self.versions[OLD]).about(self.own.concat());
-        let kinds = self.finder.request_types(&any_change);
-        let tasks: Vec<_> = kinds.iter().flat_map(|kind| [(kind, NEW), (kind, OLD)]).collect();
+        for (direction, allowing) in [(Direction::Gain, NEW), (Direction::Loss, OLD)] {
+            let mut doubt = |why: String| comparison.doubts.push((direction, why));
+            if !self.same_schema {
+                doubt("the schemas differ, so only requests that both accept were compared".into());
+            }
+            if self.suspects(allowing).next().is_some() {
+                can_prove(self.projects[NEW])
+                    .err()
+                    .into_iter()
+                    .for_each(|why| doubt(why.summary()));
+            }
+        }
+        let tasks: Vec<_> = self.kinds.iter().flat_map(|kind| [(kind, NEW), (kind, OLD)]).collect();
         for part in tasks
             .into_par_iter()
             .map(|(kind, allowing)| self.one_way(kind, allowing))
@@ -120,20 +129,20 @@ impl Comparer<'_> {
         ])
     }
 
+    /// Only a permit on the allowing side, or a forbid on the other, can cause a change.
+    fn suspects(&self, allowing: usize) -> impl Iterator<Item = &Instance> {
+        let with_effect = |side: usize, effect| {
+            self.own[side].iter().copied().filter(move |it| it.effect == effect)
+        };
+        with_effect(allowing, Effect::Permit).chain(with_effect(1 - allowing, Effect::Forbid))
+    }
+
     /// Changes among requests of one type that the version `allowing` allows and the other denies.
     fn one_way(&self, kind: &RequestType, allowing: usize) -> Comparison {
         let denying = 1 - allowing;
         let mut comparison = Comparison::default();
-        // Only a permit on the allowing side, or a forbid on the other, can be the cause.
-        let with_effect = |side: usize, effect| {
-            self.own[side]
-                .iter()
-                .copied()
-                .filter(move |it| it.effect == effect && self.finder.may_apply(it, kind))
-        };
-        let suspects: Vec<&Instance> = with_effect(allowing, Effect::Permit)
-            .chain(with_effect(denying, Effect::Forbid))
-            .collect();
+        let suspects: Vec<&Instance> =
+            self.suspects(allowing).filter(|it| self.finder.may_apply(it, kind)).collect();
         if suspects.is_empty() && self.same_schema {
             return comparison;
         }
@@ -216,7 +225,8 @@ impl Comparer<'_> {
     }
 
     fn search(&self, question: &Question<'_>, kind: &RequestType) -> Search<Found> {
-        match (self.finder.perturb(question, kind), can_prove(self.projects[NEW])) {
+        match (self.finder.perturb(question, kind, self.kinds.len()), can_prove(self.projects[NEW]))
+        {
             (Some(found), _) => Search::Found(found),
             (None, Ok(())) => self.finder.solve(question, kind, true),
             (None, Err(why)) => Search::Unknown(why.summary()),

@@ -15,8 +15,9 @@ use crate::cedar::schema::RequestType;
 use crate::cedar::store::uid_of;
 use crate::model::Origin;
 
-/// Requests tried for one request type, with a solver to fall back on and without.
-const TRIES: [usize; 2] = [300, 6_000];
+/// Requests tried for one request type, and for all types together where there is no solver to fall back on.
+const TRIES: usize = 300;
+const TRIES_WITHOUT_SOLVER: usize = 8_000;
 const MOST_BASES: usize = 6;
 const MOST_POLICIES: usize = 40;
 const MOST_VALUES: usize = 12;
@@ -29,14 +30,22 @@ enum Edit {
 }
 
 impl Finder<'_> {
-    pub(super) fn perturb(self, question: &Question<'_>, kind: &RequestType) -> Option<Found> {
+    /// `searches` is how many of these calls one answer may take.
+    pub(super) fn perturb(
+        self,
+        question: &Question<'_>,
+        kind: &RequestType,
+        searches: usize,
+    ) -> Option<Found> {
+        question.perturbs.then_some(())?;
         let mut seen = HashSet::default();
         let applying = question
             .policies()
             .filter(|policy| self.may_apply(policy, kind) && seen.insert(&policy.condition));
         let policies: Vec<&Instance> = applying.take(MOST_POLICIES).collect();
         let bases = self.bases(question, kind);
-        let mut tries = TRIES[usize::from(can_prove(&self.suite.project).is_err())];
+        let mut tries = TRIES
+            + can_prove(&self.suite.project).map_or(TRIES_WITHOUT_SOLVER / searches.max(1), |()| 0);
         let mut queue: VecDeque<(usize, Query, Vec<Edit>)> = bases
             .iter()
             .map(|it| it.query.clone())

@@ -49,7 +49,16 @@ pub(super) fn class(value: &Value, entities: &Entities) -> (&'static str, &'stat
         (ValueKind::Lit(Literal::Long(_)), Some(number)) => (size(number), number.signum()),
         (_, Some(units)) => {
             let whole = [DAY, 10_000, 1000].into_iter().any(|unit| units % unit == 0);
-            (if units.unsigned_abs() > 1 << 53 { "huge" } else if whole { "whole" } else { "fraction" }, units.signum())
+            (
+                if units.unsigned_abs() > 1 << 53 {
+                    "huge"
+                } else if whole {
+                    "whole"
+                } else {
+                    "fraction"
+                },
+                units.signum(),
+            )
         }
         (ValueKind::Lit(Literal::Bool(truth)), _) => ("", i64::from(*truth)),
         (ValueKind::Lit(Literal::String(text)), _) => (alphabet(text), 0),
@@ -57,7 +66,9 @@ pub(super) fn class(value: &Value, entities: &Entities) -> (&'static str, &'stat
             let role = if uid.is_action() { "action" } else { "" };
             (role, stored(uid, entities).map_or(-1, |it| it.parents().take(1).count() as i64))
         }
-        (ValueKind::Set(members), _) => (members.iter().next().map_or("", kind), i64::from(members.len() > 1)),
+        (ValueKind::Set(members), _) => {
+            (members.iter().next().map_or("", kind), i64::from(members.len() > 1))
+        }
         (ValueKind::Record(fields), _) => ("", fields.len().min(2) as i64),
         _ => address(&extension::spelling(value).unwrap_or_default().1),
     };

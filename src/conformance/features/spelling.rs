@@ -14,7 +14,8 @@ const BORDERS: [u64; 26] = [
 
 /// The escapes in a string or an entity, or how a number starts.
 pub(super) fn of_literal(text: &str) -> BTreeSet<String> {
-    let mut forms = BTreeSet::from([text.chars().take_while(|it| matches!(it, '-' | '0')).take(2).collect()]);
+    let mut forms =
+        BTreeSet::from([text.chars().take_while(|it| matches!(it, '-' | '0')).take(2).collect()]);
     let mut letters = text.chars();
     while letters.any(|letter| letter == '\\') {
         let digits = letters.as_str().strip_prefix("u{").and_then(|rest| rest.find('}'));
@@ -29,7 +30,8 @@ pub(super) fn of_argument(text: &str) -> Vec<String> {
     let letters: Vec<char> = text.chars().collect();
     let is_hex = text.contains(':') && !text.contains('T');
     let is_digit = |letter: &char| letter.is_ascii_digit() || is_hex && letter.is_ascii_hexdigit();
-    let runs: Vec<String> = letters.chunk_by(|a, b| is_digit(a) == is_digit(b)).map(String::from_iter).collect();
+    let runs: Vec<String> =
+        letters.chunk_by(|a, b| is_digit(a) == is_digit(b)).map(String::from_iter).collect();
     let is_number = |run: &&String| run.chars().all(|letter| is_digit(&letter));
     let numbers: Vec<&String> = runs.iter().filter(is_number).collect();
     let separators: Vec<&String> = runs.iter().filter(|run| !is_number(run)).collect();
@@ -38,12 +40,19 @@ pub(super) fn of_argument(text: &str) -> Vec<String> {
     for (index, number) in numbers.iter().enumerate() {
         let place = if index + 1 == numbers.len() { usize::MAX } else { index };
         let border = number.parse().ok().filter(|value| BORDERS.contains(value));
-        details.push(format!("#{:?}", (place, border, is_hex, number.to_lowercase().starts_with("ff"))));
+        details.push(format!(
+            "#{:?}",
+            (place, border, is_hex, number.to_lowercase().starts_with("ff"))
+        ));
         details.push(format!("{:?}", (place, number.len().min(20), number.starts_with('0'))));
     }
-    if let [Ok(year), Ok(month), Ok(day @ 29..), ..] = numbers.iter().map(|it| it.parse::<u32>()).collect::<Vec<_>>()[..] {
+    if let [Ok(year), Ok(month), Ok(day @ 29..), ..] =
+        numbers.iter().map(|it| it.parse::<u32>()).collect::<Vec<_>>()[..]
+    {
         let leaps = [4, 100, 400].map(|cycle| month == 2 && year % cycle == 0);
-        details.extend(text.contains('-').then(|| format!("{:?}", (month.min(13), day.min(32), leaps))));
+        details.extend(
+            text.contains('-').then(|| format!("{:?}", (month.min(13), day.min(32), leaps))),
+        );
     }
     details
 }
@@ -72,7 +81,15 @@ pub(super) fn place_of(error: &cedar_policy::ValidationError) -> (String, Option
 
 /// A validator's message without the names, and the insides of types, that vary from test to test.
 pub(super) fn gist(message: &str) -> Vec<&str> {
-    let unquoted = message.split('`').step_by(2).map(|part| part.split(['{', '<', '"']).next().unwrap_or(part));
+    let unquoted = message
+        .split('`')
+        .step_by(2)
+        .map(|part| part.split(['{', '<', '"']).next().unwrap_or(part));
     let words = unquoted.flat_map(str::split_whitespace);
-    words.filter(|word| word.starts_with(char::is_lowercase) || ["Bool", "Long", "String", "Set"].contains(word)).take(16).collect()
+    words
+        .filter(|word| {
+            word.starts_with(char::is_lowercase) || ["Bool", "Long", "String", "Set"].contains(word)
+        })
+        .take(16)
+        .collect()
 }

@@ -29,7 +29,8 @@ pub(super) fn write_test(mut dice: Dice<'_>) -> Option<(Test, Parsed)> {
     let mut author = Author::new(dice, &world, &scene);
     let count = author.dice.pick(&[2, 3, 3, 4, 4, 5, 5, 6, 7, 12]);
     let forbids = author.dice.pick(&[0, 10, 25, 40]);
-    test.policies = Text::cedar((0..count).map(|_| author.policy(forbids)).collect::<Vec<_>>().join("\n"));
+    test.policies =
+        Text::cedar((0..count).map(|_| author.policy(forbids)).collect::<Vec<_>>().join("\n"));
     let parsed = scene.with_policies_of(&test)?;
     Some((test, parsed))
 }
@@ -38,7 +39,16 @@ impl<'a, 'b> Author<'a, 'b> {
     pub(super) fn new(mut dice: Dice<'b>, world: &'a World, scene: &'a Scene) -> Self {
         // Mostly one, since a second would hide the first from a check of validity.
         let slips = if dice.chance(14) { dice.pick(&[1, 1, 1, 3, 6]) } else { 0 };
-        Self { dice, world, scene, request: 0, variables: Vec::new(), guards: Vec::new(), slips, reads_request: false }
+        Self {
+            dice,
+            world,
+            scene,
+            request: 0,
+            variables: Vec::new(),
+            guards: Vec::new(),
+            slips,
+            reads_request: false,
+        }
     }
 
     /// Whether to make a mistake here.
@@ -58,29 +68,48 @@ impl<'a, 'b> Author<'a, 'b> {
         self.variables = vec![("context".into(), Type::Record(self.world.context.clone()))];
         self.reads_request = false;
         let effect = if self.dice.chance(forbids) { "forbid" } else { "permit" };
-        let [mut principal, resource] = [("principal", &self.world.principals), ("resource", &self.world.resources)].map(|(variable, kinds)| self.entity_scope(variable, kinds));
+        let [mut principal, resource] =
+            [("principal", &self.world.principals), ("resource", &self.world.resources)]
+                .map(|(variable, kinds)| self.entity_scope(variable, kinds));
         let action = self.action_scope();
-        let clauses: String = (0..self.dice.pick(&[0, 1, 1, 1, 1, 1, 1, 1, 1, 1, 2, 3])).map(|_| self.clause()).collect();
-        let is_open = [&principal, &action, &resource].iter().all(|constraint| constraint.is_empty());
+        let clauses: String = (0..self.dice.pick(&[0, 1, 1, 1, 1, 1, 1, 1, 1, 1, 2, 3]))
+            .map(|_| self.clause())
+            .collect();
+        let is_open =
+            [&principal, &action, &resource].iter().all(|constraint| constraint.is_empty());
         if is_open && !self.reads_request && self.dice.chance(98) {
             principal = format!(" is {}", self.world.kinds[self.world.principals[0]].name);
         }
-        let note = if self.dice.chance(6) { self.dice.pick(&["@id(\"policy0\")\n", "@reviewed\n", "// \"permit\";\n"]) } else { "" };
-        format!("{note}{effect} (principal{principal}, action{action}, resource{resource}){clauses};\n")
+        let note = if self.dice.chance(6) {
+            self.dice.pick(&["@id(\"policy0\")\n", "@reviewed\n", "// \"permit\";\n"])
+        } else {
+            ""
+        };
+        format!(
+            "{note}{effect} (principal{principal}, action{action}, resource{resource}){clauses};\n"
+        )
     }
 
     fn clause(&mut self) -> String {
         let condition = self.guarded_condition(2);
         // A clause that holds lets the next one, and the policy's effect, show.
         let holds = self.value_of(&condition) != Some(false.into());
-        format!("\n{} {{ {condition} }}", if holds == self.dice.chance(75) { "when" } else { "unless" })
+        format!(
+            "\n{} {{ {condition} }}",
+            if holds == self.dice.chance(75) { "when" } else { "unless" }
+        )
     }
 
     fn entity_scope(&mut self, variable: &str, kinds: &[usize]) -> String {
         let own = self.value_of(variable);
-        let is_own = |kind: &&usize| self.world.kinds[**kind].uids.iter().any(|uid| own == Some(uid.clone().into()));
+        let is_own = |kind: &&usize| {
+            self.world.kinds[**kind].uids.iter().any(|uid| own == Some(uid.clone().into()))
+        };
         let kind = *kinds.iter().find(is_own).unwrap_or(&kinds[0]);
-        let (name, [own, group]) = (&self.world.kinds[kind].name, [kind, 2].map(|kind| self.constant(&Type::Entity(kind))));
+        let (name, [own, group]) = (
+            &self.world.kinds[kind].name,
+            [kind, 2].map(|kind| self.constant(&Type::Entity(kind))),
+        );
         let (constraint, fixes_type) = match self.dice.below(16) {
             0 => (format!(" == {own}"), true),
             1 | 2 => (format!(" in {group}"), false),
@@ -100,18 +129,28 @@ impl<'a, 'b> Author<'a, 'b> {
         match self.dice.below(10) {
             0 => format!(" == {}", self.action()),
             1 | 2 => format!(" in {}", self.action()),
-            3 => format!(" in [{}]", (0..self.dice.pick(&[0, 1, 2, 2, 3, 3])).map(|_| self.action()).collect::<Vec<_>>().join(", ")),
+            3 => format!(
+                " in [{}]",
+                (0..self.dice.pick(&[0, 1, 2, 2, 3, 3]))
+                    .map(|_| self.action())
+                    .collect::<Vec<_>>()
+                    .join(", ")
+            ),
             _ => String::new(),
         }
     }
 
     pub(super) fn action(&mut self) -> String {
         let action = &self.dice.pick_from(&self.world.actions).0;
-        if self.slip(15) { format!("{}::\"undeclared\"", action.entity_type()) } else { action.to_string() }
+        if self.slip(15) {
+            format!("{}::\"undeclared\"", action.entity_type())
+        } else {
+            action.to_string()
+        }
     }
 
     pub(super) fn type_name(&mut self) -> String {
-        let name = &self.dice.pick_from(&self.world.kinds).name;
-        if self.slip(25) { format!("Elsewhere::{}", name.name().basename_as_ref()) } else { name.to_string() }
+        let kind = self.dice.any(&self.world.kinds).filter(|_| !self.slip(25));
+        kind.map_or("Elsewhere::User".into(), |kind| kind.name.to_string())
     }
 }

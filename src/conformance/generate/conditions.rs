@@ -3,8 +3,9 @@
 use super::author::Author;
 use super::expressions::{DATETIME, DURATION, has_optional};
 use super::variants::is_identifier;
-use super::world::{CONSTRUCTORS, Type};
+use super::world::{CONSTRUCTORS, Field, Type};
 use crate::cedar::official::{Literal, Value, ValueKind};
+use crate::conformance::operators;
 
 const ADDRESS: Type = Type::Extension("ip");
 
@@ -18,12 +19,17 @@ impl Author<'_, '_> {
         match (guards.join(" && "), self.dice.chance(75)) {
             (guards, _) if guards.is_empty() => condition,
             (guards, true) => format!("{guards} && ({condition})"),
-            (guards, false) => format!("if {guards} then {condition} else {}", self.dice.chance(50)),
+            (guards, false) => {
+                format!("if {guards} then {condition} else {}", self.dice.chance(50))
+            }
         }
     }
 
     pub(super) fn condition(&mut self, depth: usize) -> String {
         let inner = depth.saturating_sub(1);
+        if self.slip(12) {
+            return self.misuse();
+        }
         match self.dice.below(if depth == 0 { 34 } else { 39 }) {
             0..=6 => self.pinned(inner),
             7..=11 => self.equality(inner),
@@ -38,12 +44,46 @@ impl Author<'_, '_> {
         }
     }
 
+    /// Any operator, on operands of any type.
+    fn misuse(&mut self) -> String {
+        let [first, second] = [(); 2].map(|()| {
+            let of = self.any_type();
+            self.receiver(&of, 0)
+        });
+        let operator = self.dice.any(operators::all()).unwrap_or("==");
+        let used = match operator {
+            "if" => format!("if {first} then {second} else {second}"),
+            "!" | "unary -" => format!("{}{first}", operator.trim_start_matches("unary ")),
+            "is" => format!("{first} is {}", self.type_name()),
+            "is in" => format!("{first} is {} in {second}", self.type_name()),
+            "has" | "like" => format!("{first} {operator} \"a\""),
+            "." => format!("{first}.a"),
+            "[]" => format!("[{first}, {second}].isEmpty()"),
+            "{}" | "unless" => return first,
+            _ if CONSTRUCTORS.contains(&operator) => format!("{operator}({first})"),
+            _ if operator.len() <= 2 => format!("{first} {operator} {second}"),
+            _ if operator.starts_with("to")
+                || operator.starts_with("is") && operator != "isInRange" =>
+            {
+                format!("{first}.{operator}()")
+            }
+            _ => format!("{first}.{operator}({second})"),
+        };
+        format!("({used}) != {}", self.dice.word("false 0"))
+    }
+
     /// A computed value, compared with what it should be in terms that share no code with it.
     fn pinned(&mut self, depth: usize) -> String {
         let of = self.dice.pick_from(&[Type::Long, Type::Long, DATETIME, DURATION]).clone();
-        let computed = if of != Type::Long && self.dice.chance(45) { self.constant(&of) } else { self.computed(&of, depth) };
+        let computed = if of != Type::Long && self.dice.chance(45) {
+            self.constant(&of)
+        } else {
+            self.computed(&of, depth)
+        };
         let number = match of {
-            DATETIME => format!("{computed}.durationSince(datetime(\"1970-01-01\")).toMilliseconds()"),
+            DATETIME => {
+                format!("{computed}.durationSince(datetime(\"1970-01-01\")).toMilliseconds()")
+            }
             DURATION => format!("{computed}.toMilliseconds()"),
             _ => computed,
         };
@@ -52,19 +92,30 @@ impl Author<'_, '_> {
 
     /// A second operand: mostly one that is equal to the first, or nearly.
     fn counterpart(&mut self, first: Option<Value>, of: &Type, depth: usize) -> String {
-        let Some(first) = first.filter(|_| !has_optional(of) && self.dice.chance(70)) else { return self.expression(of, depth) };
-        let value = if self.dice.chance(50) { self.dice.remade(&first) } else { self.dice.near(&first) };
-        if self.would_validate(&value) || self.slip(50) { self.dice.spelt(&value) } else { self.constant(of) }
+        let Some(first) = first.filter(|_| !has_optional(of) && self.dice.chance(70)) else {
+            return self.expression(of, depth);
+        };
+        let value =
+            if self.dice.chance(50) { self.dice.remade(&first) } else { self.dice.near(&first) };
+        if self.would_validate(&value) || self.slip(50) {
+            self.dice.spelt(&value)
+        } else {
+            self.constant(of)
+        }
     }
 
     /// Strict validation refuses `[]`, and an id that an enumeration does not list.
     fn would_validate(&self, value: &Value) -> bool {
         match &value.value {
-            ValueKind::Set(members) => !members.is_empty() && members.iter().all(|it| self.would_validate(it)),
-            ValueKind::Record(fields) => fields.values().all(|it| self.would_validate(it)),
-            ValueKind::Lit(Literal::EntityUID(uid)) => {
-                self.world.kinds.iter().all(|it| !it.is_enum || it.name != *uid.entity_type() || it.uids.contains(uid))
+            ValueKind::Set(members) => {
+                !members.is_empty() && members.iter().all(|it| self.would_validate(it))
             }
+            ValueKind::Record(fields) => fields.values().all(|it| self.would_validate(it)),
+            ValueKind::Lit(Literal::EntityUID(uid)) => self
+                .world
+                .kinds
+                .iter()
+                .all(|it| !it.is_enum || it.name != *uid.entity_type() || it.uids.contains(uid)),
             _ => true,
         }
     }
@@ -79,12 +130,17 @@ impl Author<'_, '_> {
         let of = self.any_type();
         let [first, mut second] = self.pair(&of, depth);
         if let Type::Entity(_) = of
-            && let (Some((_, id)), true) = (second.split_once("::\""), second.ends_with('"') && self.dice.chance(30))
+            && let (Some((_, id)), true) =
+                (second.split_once("::\""), second.ends_with('"') && self.dice.chance(30))
         {
             let namesake = self.dice.any(self.world.kinds.iter().filter(|kind| !kind.is_enum));
             second = namesake.map_or(second.clone(), |kind| format!("{}::\"{id}", kind.name));
         }
-        if matches!(of, Type::Record(_)) && second.starts_with('{') && second.len() > 2 && self.slip(60) {
+        if matches!(of, Type::Record(_))
+            && second.starts_with('{')
+            && second.len() > 2
+            && self.slip(60)
+        {
             second.insert_str(1, "extra: 0, ");
         }
         let sides = self.dice.shuffled([first, second]);
@@ -92,8 +148,16 @@ impl Author<'_, '_> {
     }
 
     fn ordering(&mut self, depth: usize) -> String {
-        let choices = [Type::Long, Type::Long, DATETIME, DURATION, Type::Extension("decimal"), Type::Extension("decimal")];
-        let of = if self.slip(20) { self.any_type() } else { self.dice.pick_from(&choices).clone() };
+        let choices = [
+            Type::Long,
+            Type::Long,
+            DATETIME,
+            DURATION,
+            Type::Extension("decimal"),
+            Type::Extension("decimal"),
+        ];
+        let of =
+            if self.slip(20) { self.any_type() } else { self.dice.pick_from(&choices).clone() };
         let [first, second] = self.pair(&of, depth);
         if (of == Type::Extension("decimal")) != self.slip(10) {
             let method = self.dice.word("lessThan lessThanOrEqual greaterThan greaterThanOrEqual");
@@ -106,7 +170,9 @@ impl Author<'_, '_> {
         let subject = self.expression(&Type::String, 0);
         let text = match self.value_of(&subject).map(|it| it.value) {
             Some(ValueKind::Lit(Literal::String(text))) if self.dice.chance(50) => text.to_string(),
-            Some(ValueKind::Lit(Literal::String(text))) if self.dice.chance(75) => self.dice.near_text(&text),
+            Some(ValueKind::Lit(Literal::String(text))) if self.dice.chance(75) => {
+                self.dice.near_text(&text)
+            }
             _ => self.dice.text(),
         };
         let (mut pattern, wildness) = (String::new(), self.dice.pick(&[0, 20, 20, 50]));
@@ -123,7 +189,8 @@ impl Author<'_, '_> {
     }
 
     fn set_test(&mut self, depth: usize) -> String {
-        let stored = self.dice.chance(40).then(|| self.path(|of| matches!(of, Type::Set(_)))).flatten();
+        let stored =
+            self.dice.chance(40).then(|| self.path(|of| matches!(of, Type::Set(_)))).flatten();
         let member = match stored.as_ref().map(|path| &path.of) {
             Some(Type::Set(member)) => Type::clone(member),
             _ => self.world.any_type(&mut self.dice, 1),
@@ -135,10 +202,15 @@ impl Author<'_, '_> {
             None => self.receiver(&of, depth),
         };
         let value = self.value_of(&set);
-        match self.dice.word("contains contains containsAll containsAll containsAny containsAny isEmpty") {
+        match self
+            .dice
+            .word("contains contains containsAll containsAll containsAny containsAny isEmpty")
+        {
             "isEmpty" => format!("{set}.isEmpty()"),
             "contains" => {
-                let members = value.and_then(|it| if let ValueKind::Set(members) = it.value { Some(members) } else { None });
+                let members = value.and_then(|it| {
+                    if let ValueKind::Set(members) = it.value { Some(members) } else { None }
+                });
                 let one = members.and_then(|members| self.dice.any(members.iter().cloned()));
                 format!("{set}.contains({})", self.counterpart(one, &member, depth))
             }
@@ -153,7 +225,8 @@ impl Author<'_, '_> {
 
     fn address_test(&mut self) -> String {
         if self.dice.chance(50) {
-            let method = self.dice.word("isIpv4 isIpv6 isLoopback isLoopback isMulticast isMulticast");
+            let method =
+                self.dice.word("isIpv4 isIpv6 isLoopback isLoopback isMulticast isMulticast");
             return self.method(&ADDRESS, method, &[], 0);
         }
         let [first, second] = self.pair(&ADDRESS, 0);
@@ -161,7 +234,9 @@ impl Author<'_, '_> {
     }
 
     fn membership(&mut self, depth: usize) -> String {
-        let [own, group] = [self.dice.below(self.world.kinds.len()), self.dice.pick(&[0, 1, 2, 2, 2, 2])].map(Type::Entity);
+        let [own, group] =
+            [self.dice.below(self.world.kinds.len()), self.dice.pick(&[0, 1, 2, 2, 2, 2])]
+                .map(Type::Entity);
         let variable = self.dice.chance(50).then(|| self.dice.word("principal resource action"));
         self.reads_request |= variable.is_some();
         let member = variable.map_or_else(|| self.expression(&own, depth), str::to_owned);
@@ -181,31 +256,53 @@ impl Author<'_, '_> {
 
     /// `has`, with a name or a path, and `hasTag`.
     fn presence(&mut self) -> String {
-        let (owner, mut of) = match self.path(|of| matches!(of, Type::Entity(_) | Type::Record(_))).filter(|_| !self.slip(10)) {
+        let (owner, mut of) = match self
+            .path(|of| matches!(of, Type::Entity(_) | Type::Record(_)))
+            .filter(|_| !self.slip(10))
+        {
             Some(path) => (self.follow(path.clone()), path.of),
             None => {
-                let fields = ["a", "b"].map(|name| super::world::Field { name, of: self.world.any_type(&mut self.dice, 1), is_required: true });
+                let fields = ["a", "b"].map(|name| Field {
+                    name,
+                    of: self.world.any_type(&mut self.dice, 1),
+                    is_required: true,
+                });
                 let of = Type::Record(fields.into());
                 (self.receiver(&of, 1), of)
             }
         };
-        let tags = if let Type::Entity(kind) = of { self.world.tag_names(kind) } else { ["a", "team"] };
+        let tags =
+            if let Type::Entity(kind) = of { self.world.tag_names(kind) } else { ["a", "team"] };
         if if matches!(of, Type::Entity(_)) { self.dice.chance(35) } else { self.slip(20) } {
             let tag = self.dice.pick(&tags);
-            let key = if self.dice.chance(80) { self.dice.string(tag) } else { self.expression(&Type::String, 0) };
-            return if self.slip(50) { format!("{owner}.getTag({key}) == {owner}.getTag({key})") } else { format!("{owner}.hasTag({key})") };
+            let key = if self.dice.chance(80) {
+                self.dice.string(tag)
+            } else {
+                self.expression(&Type::String, 0)
+            };
+            return if self.slip(50) {
+                format!("{owner}.getTag({key}) == {owner}.getTag({key})")
+            } else {
+                format!("{owner}.hasTag({key})")
+            };
         }
         let mut names = Vec::new();
         while names.len() < 3 && (names.is_empty() || self.dice.chance(70)) {
             let field = self.dice.any(self.fields(&of)).filter(|_| self.dice.chance(85));
-            let name = field.as_ref().map_or(self.dice.pick(&["team", "constructor", "length"]), |field| field.name);
+            let name = field
+                .as_ref()
+                .map_or(self.dice.pick(&["team", "constructor", "length"]), |field| field.name);
             names.push(name);
             of = field.map_or(Type::Bool, |field| field.of);
             if !matches!(of, Type::Entity(_) | Type::Record(_)) && !self.slip(20) {
                 break;
             }
         }
-        let path = if names.iter().all(|name| is_identifier(name)) { names.join(".") } else { self.dice.key(names[0]) };
+        let path = if names.iter().all(|name| is_identifier(name)) {
+            names.join(".")
+        } else {
+            self.dice.key(names[0])
+        };
         format!("{owner} has {path}")
     }
 
@@ -214,7 +311,11 @@ impl Author<'_, '_> {
         match self.dice.below(9) {
             0 => format!("{}{first}", self.dice.word("! ! !! !!!")),
             1 | 2 => format!("if {first} then {second} else {third}"),
-            3 => format!("{first} {} {second} {} {third}", self.dice.word("&& ||"), self.dice.word("&& ||")),
+            3 => format!(
+                "{first} {} {second} {} {third}",
+                self.dice.word("&& ||"),
+                self.dice.word("&& ||")
+            ),
             4 if self.slip(100) => first,
             _ => format!("{first} {} {second}", self.dice.word("&& ||")),
         }
@@ -224,7 +325,10 @@ impl Author<'_, '_> {
     fn logical_operand(&mut self, depth: usize) -> String {
         match self.dice.below(10) {
             _ if self.slip(20) => {
-                let of = self.dice.pick_from(&[Type::Long, Type::String, Type::Extension(CONSTRUCTORS[0])]).clone();
+                let of = self
+                    .dice
+                    .pick_from(&[Type::Long, Type::String, Type::Extension(CONSTRUCTORS[0])])
+                    .clone();
                 format!("({})", self.constant(&of))
             }
             0 | 1 => format!("({} * {} > 0)", i64::MAX, self.dice.between(2, 9)),

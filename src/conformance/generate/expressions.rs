@@ -18,7 +18,7 @@ pub(super) struct Path {
 
 impl Author<'_, '_> {
     pub(super) fn any_type(&mut self) -> Type {
-        let reachable = self.dice.chance(35).then(|| self.path(|_| true)).flatten();
+        let reachable = self.dice.chance(55).then(|| self.path(|_| true)).flatten();
         reachable.map_or_else(|| self.world.any_type(&mut self.dice, 2), |path| path.of)
     }
 
@@ -29,7 +29,9 @@ impl Author<'_, '_> {
         }
         // Strict validation tells a written record from one that may lack an attribute.
         let must_be_read = has_optional(of);
-        if let Some(path) = (must_be_read || self.dice.chance(40)).then(|| self.path(|it| it == of)).flatten() {
+        if let Some(path) =
+            (must_be_read || self.dice.chance(60)).then(|| self.path(|it| it == of)).flatten()
+        {
             return self.follow(path);
         }
         if depth == 0 || self.dice.chance(35) {
@@ -42,8 +44,13 @@ impl Author<'_, '_> {
                 format!("(if {test} then {then} else {otherwise})")
             }
             1 => {
-                let (name, other) = (self.dice.pick(&["a", "two words"]), self.expression(&Type::Long, depth - 1));
-                let record = format!("{{other: {other}, {}: {}}}", self.dice.key(name), self.expression(of, depth - 1));
+                let (name, other) =
+                    (self.dice.pick(&["a", "two words"]), self.expression(&Type::Long, depth - 1));
+                let record = format!(
+                    "{{other: {other}, {}: {}}}",
+                    self.dice.key(name),
+                    self.expression(of, depth - 1)
+                );
                 self.access(&record, name)
             }
             _ => self.computed(of, depth - 1),
@@ -77,7 +84,9 @@ impl Author<'_, '_> {
             }
             (Type::Record(fields), _) => {
                 let fields = self.dice.shuffled(fields).into_iter();
-                let fields = fields.map(|it| format!("{}: {}", self.dice.key(it.name), self.expression(&it.of, depth)));
+                let fields = fields.map(|it| {
+                    format!("{}: {}", self.dice.key(it.name), self.expression(&it.of, depth))
+                });
                 format!("{{{}}}", fields.collect::<Vec<_>>().join(", "))
             }
             _ => self.constant(of),
@@ -85,9 +94,16 @@ impl Author<'_, '_> {
     }
 
     /// A call of an extension method.
-    pub(super) fn method(&mut self, receiver: &Type, name: &str, parameters: &[Type], depth: usize) -> String {
+    pub(super) fn method(
+        &mut self,
+        receiver: &Type,
+        name: &str,
+        parameters: &[Type],
+        depth: usize,
+    ) -> String {
         let receiver = self.receiver(receiver, depth);
-        let mut arguments: Vec<String> = parameters.iter().map(|it| self.expression(it, depth)).collect();
+        let mut arguments: Vec<String> =
+            parameters.iter().map(|it| self.expression(it, depth)).collect();
         if self.slip(10) && arguments.pop().is_none() {
             arguments.push(receiver.clone());
         }
@@ -108,7 +124,12 @@ impl Author<'_, '_> {
             }
             if self.slip(8) {
                 let good = self.dice.argument(constructor);
-                let arguments = [String::new(), format!("\"{good}\", \"{good}\""), format!("{{a: \"{good}\"}}.a"), self.expression(&Type::Long, 0)];
+                let arguments = [
+                    String::new(),
+                    format!("\"{good}\", \"{good}\""),
+                    format!("{{a: \"{good}\"}}.a"),
+                    self.expression(&Type::Long, 0),
+                ];
                 return format!("{constructor}({})", self.dice.pick_from(&arguments));
             }
         }
@@ -120,7 +141,11 @@ impl Author<'_, '_> {
     }
 
     pub(super) fn access(&mut self, owner: &str, name: &str) -> String {
-        if is_identifier(name) && self.dice.chance(85) { format!("{owner}.{name}") } else { format!("{owner}[{}]", self.dice.string(name)) }
+        if is_identifier(name) && self.dice.chance(85) {
+            format!("{owner}.{name}")
+        } else {
+            format!("{owner}[{}]", self.dice.string(name))
+        }
     }
 
     pub(super) fn fields(&self, of: &Type) -> Vec<Field> {
@@ -163,7 +188,11 @@ impl Author<'_, '_> {
         {
             let name = self.dice.pick(&self.world.tag_names(kind));
             path.guards.push(format!("{}.hasTag(\"{name}\")", path.text));
-            return Some(Path { text: format!("{}.getTag(\"{name}\")", path.text), of: tags, ..path });
+            return Some(Path {
+                text: format!("{}.getTag(\"{name}\")", path.text),
+                of: tags,
+                ..path
+            });
         }
         let field = self.dice.any(self.fields(&path.of))?;
         if !field.is_required {

@@ -45,19 +45,30 @@ impl Dice<'_> {
     pub(super) fn bad_argument(&mut self, constructor: &str) -> String {
         if self.chance(55) {
             let mut tries = (0..20).map(|_| self.doubtful_argument(constructor));
-            if let Some(text) = tries.find(|text| extension::construct(constructor, text).is_none()) {
+            if let Some(text) = tries.find(|text| extension::construct(constructor, text).is_none())
+            {
                 return text;
             }
         }
         let mut letters: Vec<char> = self.argument(constructor).chars().collect();
-        let at = if self.chance(40) { self.pick(&[0, letters.len() - 1]) } else { self.below(letters.len()) };
+        let at = if self.chance(40) {
+            self.pick(&[0, letters.len() - 1])
+        } else {
+            self.below(letters.len())
+        };
         let stray = self.pick(&['0', '0', ' ', '+', '-', '.', ':', '/', 'e', 'Z', '_', '\n', '٣']);
         match self.below(7) {
             0 => drop(letters.remove(at)),
             1 => letters.truncate(at),
             2 => letters.drain(..=at).for_each(drop),
             3 => letters.push(stray),
-            4 => letters.iter_mut().for_each(|it| *it = if it.is_ascii_lowercase() { it.to_ascii_uppercase() } else { it.to_ascii_lowercase() }),
+            4 => letters.iter_mut().for_each(|it| {
+                *it = if it.is_ascii_lowercase() {
+                    it.to_ascii_uppercase()
+                } else {
+                    it.to_ascii_lowercase()
+                }
+            }),
             _ => letters.insert(at, stray),
         }
         letters.into_iter().collect()
@@ -82,33 +93,58 @@ impl Dice<'_> {
         if self.chance(20) {
             return format!("{sign}922337203685477.{}", self.word("5806 5807 5807 5808 5809 58 6"));
         }
-        let whole = self.field("0 0 1 2 9 10 12 007 100 214748 900719925474 922337203685476", " 922337203685478 99999999999999999999");
-        format!("{sign}{whole}.{}", self.field("0 1 5 9 10 01 50 25 001 100 0001 0000 1000 0993 9999", " 00001 00000 12345"))
+        let whole = self.field(
+            "0 0 1 2 9 10 12 007 100 214748 900719925474 922337203685476",
+            " 922337203685478 99999999999999999999",
+        );
+        format!(
+            "{sign}{whole}.{}",
+            self.field(
+                "0 1 5 9 10 01 50 25 001 100 0001 0000 1000 0993 9999",
+                " 00001 00000 12345"
+            )
+        )
     }
 
     fn address(&mut self) -> String {
         let (address, prefix) = if self.chance(55) {
             let first = self.word("0 10 10 126 127 127 128 192 223 224 224 239 240 255");
-            let rest = [(); 3].map(|()| self.field("0 0 0 1 1 2 127 128 168 254 255", "256 01 00 0x1"));
-            (format!("{first}.{}", rest.join(".")), self.field("0 1 3 4 5 7 8 9 16 23 24 25 31 32", "33 08 -1 128"))
+            let rest =
+                [(); 3].map(|()| self.field("0 0 0 1 1 2 127 128 168 254 255", "256 01 00 0x1"));
+            (
+                format!("{first}.{}", rest.join(".")),
+                self.field("0 1 3 4 5 7 8 9 16 23 24 25 31 32", "33 08 -1 128"),
+            )
         } else {
             let start = self.field(": : 0: 0:0:0:0:0:0:0 1: 2001:db8: 2001:DB8:0:0:0:0:0 fe80: feff: ff00: ff02: FF02: ffff: ff: ::ffff:7f00 ::ffff:e000", "1::2: 0:0:0:0:0:0:0:0");
             let end = self.field(" 1 1 0 2 0001 ff ffff", "10000 g 127.0.0.1 ffff:10.0.0.1 1%eth0");
-            (format!("{start}:{end}"), self.field("0 1 7 8 9 16 32 33 63 64 65 96 127 128", "129 064 256"))
+            (
+                format!("{start}:{end}"),
+                self.field("0 1 7 8 9 16 32 33 63 64 65 96 127 128", "129 064 256"),
+            )
         };
         if self.chance(50) { address } else { format!("{address}/{prefix}") }
     }
 
     fn datetime(&mut self) -> String {
-        let year = self.field("0000 0001 1600 1900 1969 1969 1970 1970 2000 2023 2024 2024 2038 2100 2263 9999", "10000 -0001 24");
-        let day = self.field("01-01 01-01 01-02 01-31 02-28 02-29 02-29 03-01 04-30 06-15 10-10 12-31 12-31", "02-30 04-31 06-31 00-01 13-01 01-00 01-32 1-1");
+        let year = self.field(
+            "0000 0001 1600 1900 1969 1969 1970 1970 2000 2023 2024 2024 2038 2100 2263 9999",
+            "10000 -0001 24",
+        );
+        let day = self.field(
+            "01-01 01-01 01-02 01-31 02-28 02-29 02-29 03-01 04-30 06-15 10-10 12-31 12-31",
+            "02-30 04-31 06-31 00-01 13-01 01-00 01-32 1-1",
+        );
         if self.chance(25) {
             return format!("{year}-{day}");
         }
         let hour = self.field("00 00 01 12 13 23 23", "24 1");
         let [minute, second] = [(); 2].map(|()| self.field("00 00 01 30 59", "60 5"));
         let fraction = self.field("   .000 .001 .010 .500 .999", ".1 .12 .1234 .");
-        let zone = self.field("Z Z Z Z +0000 -0000 +0100 -0100 +0530 -0330 -0030 +0001 +1400 +2359 -2359", " z +2400 +0060 +01:00 +01");
+        let zone = self.field(
+            "Z Z Z Z +0000 -0000 +0100 -0100 +0530 -0330 -0030 +0001 +1400 +2359 -2359",
+            " z +2400 +0060 +01:00 +01",
+        );
         format!("{year}-{day}T{hour}:{minute}:{second}{fraction}{zone}")
     }
 
@@ -118,14 +154,20 @@ impl Dice<'_> {
             let longest = "9223372036854775807ms 9223372036854775808ms 9223372036854775806ms 9007199254740993ms 9223372036854775s 9223372036854776s 106751991167d 106751991168d 106751991167d7h12m55s807ms 106751991167d7h12m55s808ms";
             return format!("{sign}{}", self.word(longest));
         }
-        let mut units: Vec<&str> = ["d", "h", "m", "s", "ms"].into_iter().filter(|_| self.chance(35)).collect();
+        let mut units: Vec<&str> =
+            ["d", "h", "m", "s", "ms"].into_iter().filter(|_| self.chance(35)).collect();
         match self.below(30) {
             0 => units.reverse(),
             1 => units.extend(units.last().copied()),
             2 => units.push(self.word("w y us ")),
             _ => {}
         }
-        let parts = units.iter().map(|unit| format!("{}{unit}", self.field("0 1 1 2 01 23 24 25 59 60 61 90 999 1000 1500 86400", " 1.5 -1")));
+        let parts = units.iter().map(|unit| {
+            format!(
+                "{}{unit}",
+                self.field("0 1 1 2 01 23 24 25 59 60 61 90 999 1000 1500 86400", " 1.5 -1")
+            )
+        });
         format!("{sign}{}", parts.collect::<String>())
     }
 

@@ -5,7 +5,8 @@ use crate::cedar::official::{Eid, EntityUID, Literal, Value, ValueKind};
 use crate::cedar::{extension, render};
 
 pub(super) fn is_identifier(name: &str) -> bool {
-    let is_word = name.starts_with(|it: char| it.is_ascii_alphabetic()) && name.chars().all(|it| it.is_ascii_alphanumeric());
+    let is_word = name.starts_with(|it: char| it.is_ascii_alphabetic())
+        && name.chars().all(|it| it.is_ascii_alphanumeric());
     is_word && !["if", "then", "else", "in", "is", "has", "like", "true", "false"].contains(&name)
 }
 
@@ -15,16 +16,22 @@ impl Dice<'_> {
         match &value.value {
             ValueKind::Lit(Literal::Long(number @ 0..)) if self.chance(3) => format!("00{number}"),
             ValueKind::Lit(Literal::String(text)) => self.string(text),
-            ValueKind::Lit(Literal::EntityUID(uid)) => format!("{}::{}", uid.entity_type(), self.string(uid.eid().as_ref())),
+            ValueKind::Lit(Literal::EntityUID(uid)) => {
+                format!("{}::{}", uid.entity_type(), self.string(uid.eid().as_ref()))
+            }
             ValueKind::Lit(literal) => literal.to_string(),
             ValueKind::Set(members) => {
                 let repeated = members.iter().next().filter(|_| self.chance(25));
                 let members = self.shuffled(members.iter().chain(repeated));
-                format!("[{}]", members.into_iter().map(|it| self.spelt(it)).collect::<Vec<_>>().join(", "))
+                format!(
+                    "[{}]",
+                    members.into_iter().map(|it| self.spelt(it)).collect::<Vec<_>>().join(", ")
+                )
             }
             ValueKind::Record(fields) => {
                 let fields = self.shuffled(fields.iter()).into_iter();
-                let fields = fields.map(|(key, value)| format!("{}: {}", self.key(key), self.spelt(value)));
+                let fields =
+                    fields.map(|(key, value)| format!("{}: {}", self.key(key), self.spelt(value)));
                 format!("{{{}}}", fields.collect::<Vec<_>>().join(", "))
             }
             ValueKind::ExtensionValue(_) => render::cedar(value),
@@ -42,8 +49,12 @@ impl Dice<'_> {
     /// An equal value, made from another text if it is of an extension type or holds one.
     pub(super) fn remade(&mut self, value: &Value) -> Value {
         let remade = match (&value.value, extension::spelling(value)) {
-            (ValueKind::Set(members), _) => Some(Value::set(members.iter().map(|it| self.remade(it)).collect::<Vec<_>>(), None)),
-            (_, Some((constructor, text))) => self.respelt(&constructor, &text, value).and_then(|it| extension::construct(&constructor, &it)),
+            (ValueKind::Set(members), _) => {
+                Some(Value::set(members.iter().map(|it| self.remade(it)).collect::<Vec<_>>(), None))
+            }
+            (_, Some((constructor, text))) => self
+                .respelt(&constructor, &text, value)
+                .and_then(|it| extension::construct(&constructor, &it)),
             _ => None,
         };
         remade.unwrap_or_else(|| value.clone())
@@ -56,13 +67,21 @@ impl Dice<'_> {
             "duration" => extension::duration_text(extension::milliseconds(value)?),
             "datetime" => {
                 let (minutes, zone) = self.pick(&[(0, "Z"), (90, "+0130"), (-300, "-0500")]);
-                extension::datetime_text(extension::milliseconds(value)?.checked_add(minutes * 60_000)?)?.replace('Z', zone)
+                extension::datetime_text(
+                    extension::milliseconds(value)?.checked_add(minutes * 60_000)?,
+                )?
+                .replace('Z', zone)
             }
             _ => {
-                let (address, prefix) = text.split_once('/').unwrap_or((text, if text.contains(':') { "128" } else { "32" }));
+                let (address, prefix) = text
+                    .split_once('/')
+                    .unwrap_or((text, if text.contains(':') { "128" } else { "32" }));
                 match address.parse().ok()? {
                     std::net::IpAddr::V4(address) => format!("{address}/{prefix}"),
-                    std::net::IpAddr::V6(address) => format!("{}/{prefix}", address.segments().map(|it| format!("{it:x}")).join(":")),
+                    std::net::IpAddr::V6(address) => format!(
+                        "{}/{prefix}",
+                        address.segments().map(|it| format!("{it:x}")).join(":")
+                    ),
                 }
             }
         })
@@ -72,7 +91,9 @@ impl Dice<'_> {
     pub(super) fn near(&mut self, value: &Value) -> Value {
         match &value.value {
             ValueKind::Lit(Literal::Bool(truth)) => (!truth).into(),
-            ValueKind::Lit(Literal::Long(number)) => number.wrapping_add(self.pick(&[1, 1, -1, -1, 1 << 32, i64::MIN])).into(),
+            ValueKind::Lit(Literal::Long(number)) => {
+                number.wrapping_add(self.pick(&[1, 1, -1, -1, 1 << 32, i64::MIN])).into()
+            }
             ValueKind::Lit(Literal::String(text)) => self.near_text(text).as_str().into(),
             ValueKind::Lit(Literal::EntityUID(uid)) if uid.is_action() => value.clone(),
             ValueKind::Lit(Literal::EntityUID(uid)) => {
@@ -81,26 +102,40 @@ impl Dice<'_> {
             }
             ValueKind::Set(members) => {
                 let mut members = self.shuffled(members.iter().cloned());
-                let changed = members.last().map(|last| self.near(last)).filter(|_| members.len() == 1 || self.chance(60));
-                members.truncate(members.len() - usize::from(changed.is_none() || self.chance(40)).min(members.len()));
+                let changed = members
+                    .last()
+                    .map(|last| self.near(last))
+                    .filter(|_| members.len() == 1 || self.chance(60));
+                members.truncate(
+                    members.len()
+                        - usize::from(changed.is_none() || self.chance(40)).min(members.len()),
+                );
                 Value::set(members.into_iter().chain(changed), None)
             }
             ValueKind::Record(fields) => {
-                let mut fields = self.shuffled(fields.iter().map(|(key, value)| (key.clone(), value.clone())));
+                let mut fields =
+                    self.shuffled(fields.iter().map(|(key, value)| (key.clone(), value.clone())));
                 let changed = fields.pop().map(|(key, value)| (key, self.near(&value)));
                 Value::record(fields.into_iter().chain(changed), None)
             }
-            ValueKind::ExtensionValue(_) => self.near_extension(value).unwrap_or_else(|| value.clone()),
+            ValueKind::ExtensionValue(_) => {
+                self.near_extension(value).unwrap_or_else(|| value.clone())
+            }
         }
     }
 
     fn near_extension(&mut self, value: &Value) -> Option<Value> {
         let (constructor, text) = extension::spelling(value)?;
-        let mut texts: Vec<String> = extension::neighbours(&constructor, &text).into_iter().map(|(text, _)| text).collect();
+        let mut texts: Vec<String> =
+            extension::neighbours(&constructor, &text).into_iter().map(|(text, _)| text).collect();
         if constructor == "ip" {
             let (address, prefix) = text.split_at(text.find('/').unwrap_or(text.len()));
             let network = address.trim_end_matches(|it: char| it.is_ascii_hexdigit());
-            texts.extend([address.to_owned(), format!("{network}{}{prefix}", self.word("0 1 128 255")), format!("{network}0/{}", self.word("0 8 24 25"))]);
+            texts.extend([
+                address.to_owned(),
+                format!("{network}{}{prefix}", self.word("0 1 128 255")),
+                format!("{network}0/{}", self.word("0 8 24 25")),
+            ]);
         }
         extension::construct(&constructor, &self.any(texts)?)
     }
@@ -115,7 +150,8 @@ impl Dice<'_> {
             4 => letters.insert(0, self.pick(&[' ', 'a'])),
             _ => {
                 let at = self.below(letters.len());
-                letters.splice(at..letters.len().min(at + 1), [self.pick(&['x', '.', '?', '_', '*'])]);
+                letters
+                    .splice(at..letters.len().min(at + 1), [self.pick(&['x', '.', '?', '_', '*'])]);
             }
         }
         letters.into_iter().collect()

@@ -26,7 +26,8 @@ const FAMILIES: [&str; 9] = [
 const LARGEST: usize = 4_000;
 
 pub(super) fn vary(original: &Test, mut dice: Dice<'_>) -> Option<(Test, Parsed)> {
-    (original.policies.notation == Notation::Cedar && original.policies.text.len() < LARGEST).then_some(())?;
+    (original.policies.notation == Notation::Cedar && original.policies.text.len() < LARGEST)
+        .then_some(())?;
     let mut test = original.clone();
     if dice.chance(30) {
         let [from, to] = [(); 2].map(|()| dice.below(test.requests.len()));
@@ -51,7 +52,10 @@ fn change(author: &mut Author<'_, '_>, text: &str) -> Option<(Span, String)> {
     let policy = author.dice.any(syntax::policy_spans(text))?;
     let outline = syntax::outline(text, policy)?;
     let Some(clause) = author.dice.any(&outline.clauses) else {
-        return Some((Span::new(policy.end - 1, policy.end - 1), format!("\nwhen {{ {} }}", author.guarded_condition(1))));
+        return Some((
+            Span::new(policy.end - 1, policy.end - 1),
+            format!("\nwhen {{ {} }}", author.guarded_condition(1)),
+        ));
     };
     if author.dice.chance(10) {
         let word = author.dice.pick(&[outline.effect, clause.keyword]);
@@ -59,15 +63,22 @@ fn change(author: &mut Author<'_, '_>, text: &str) -> Option<(Span, String)> {
     }
     let condition = author.dice.any(clause.body.conditions())?;
     let edits = author.dice.shuffled(condition.all());
-    let Some((span, replacement)) = edits.into_iter().find_map(|part| edit(author, part, text)) else {
+    let Some((span, replacement)) = edits.into_iter().find_map(|part| edit(author, part, text))
+    else {
         return Some((condition.span, format!("({})", author.guarded_condition(1))));
     };
     // A comparison with an expected value is worth most while it holds.
     if let (Form::Compare(operator), [left, right]) = (condition.form, &condition.parts[..])
-        && slice(operator) == "==" && left.span.contains(span) && right.is_constant()
+        && slice(operator) == "=="
+        && left.span.contains(span)
+        && right.is_constant()
     {
-        let left = [&text[left.span.start..span.start], &replacement, &text[span.end..left.span.end]].concat();
-        let expected = author.value_of(&left).map_or(slice(right.span).to_owned(), |it| author.dice.spelt(&it));
+        let left =
+            [&text[left.span.start..span.start], &replacement, &text[span.end..left.span.end]]
+                .concat();
+        let expected = author
+            .value_of(&left)
+            .map_or(slice(right.span).to_owned(), |it| author.dice.spelt(&it));
         return Some((condition.span, format!("{left} == {expected}")));
     }
     Some((span, replacement))

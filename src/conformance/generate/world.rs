@@ -9,8 +9,24 @@ use crate::cedar::{extension, render};
 use crate::conformance::corpus::{Request, Test, Text};
 
 const REQUESTS: usize = 8;
-const NAMES: [&str; 14] = ["name", "level", "owner", "id", "type", "a", "b", "A", "tags", "in", "two words", "", "é", "a.b"];
-const IDS: [&str; 14] = ["alice", "bob", "a", "b", "A", "1", "root", "", "a b", "a::\"b\"", "é", "😀", "a\0", "x\n\\"];
+const NAMES: [&str; 14] = [
+    "name",
+    "level",
+    "owner",
+    "id",
+    "type",
+    "a",
+    "b",
+    "A",
+    "tags",
+    "in",
+    "two words",
+    "",
+    "é",
+    "a.b",
+];
+const IDS: [&str; 14] =
+    ["alice", "bob", "a", "b", "A", "1", "root", "", "a b", "a::\"b\"", "é", "😀", "a\0", "x\n\\"];
 pub(super) const CONSTRUCTORS: [&str; 4] = ["decimal", "ip", "datetime", "duration"];
 
 #[derive(Clone, PartialEq)]
@@ -58,9 +74,13 @@ pub(super) struct World {
 impl World {
     pub(super) fn new(dice: &mut Dice<'_>) -> Option<Self> {
         let home = dice.word("  App:: Acme::Docs::");
-        let mut names: Vec<String> = ["User", "Doc", "Group"].map(|name| format!("{home}{name}")).into();
+        let mut names: Vec<String> =
+            ["User", "Doc", "Group"].map(|name| format!("{home}{name}")).into();
         // A type in a namespace may not take the name of one that is in none.
-        let others = [if home.is_empty() { "Other::Robot" } else { "Other::User" }.into(), format!("{home}Color")];
+        let others = [
+            if home.is_empty() { "Other::Robot" } else { "Other::User" }.into(),
+            format!("{home}Color"),
+        ];
         names.extend(others.into_iter().filter(|_| dice.chance(45)));
         let ids = if dice.chance(60) { &IDS[..6] } else { &IDS[..] };
         let mut world = Self::default();
@@ -70,8 +90,18 @@ impl World {
             let count = if index == 2 { dice.between(4, 5) } else { dice.between(2, 4) };
             let uid = |id: &&str| EntityUID::from_components(name.clone(), Eid::new(*id), None);
             let uids = dice.shuffled(ids).into_iter().take(count).map(uid).collect();
-            let parents = [2, index].into_iter().take(if index == 2 { 1 } else { dice.pick(&[0, 1, 1, 1, 2, 2]) }).filter(|_| !is_enum);
-            world.kinds.push(Kind { name, fields: Vec::new(), tags: None, uids, is_enum, parents: parents.collect() });
+            let parents = [2, index]
+                .into_iter()
+                .take(if index == 2 { 1 } else { dice.pick(&[0, 1, 1, 1, 2, 2]) })
+                .filter(|_| !is_enum);
+            world.kinds.push(Kind {
+                name,
+                fields: Vec::new(),
+                tags: None,
+                uids,
+                is_enum,
+                parents: parents.collect(),
+            });
         }
         for index in (0..names.len()).filter(|index| !names[*index].ends_with("Color")) {
             world.kinds[index].fields = world.fields(dice, if index < 2 { 4 } else { 1 }, 2);
@@ -80,11 +110,17 @@ impl World {
         let action_type = EntityType::from_normalized_str(&format!("{home}Action")).ok()?;
         let ids = ["all", "write", "view", dice.pick(&["edit", "Edit it", "", "\"é\""]), "delete"];
         for (index, id) in ids.into_iter().take(dice.between(3, 5)).enumerate() {
-            let group = (index > 0 && dice.chance(75)).then(|| dice.pick(&[0, 1, 1]).min(index - 1));
-            world.actions.push((EntityUID::from_components(action_type.clone(), Eid::new(id), None), group));
+            let group =
+                (index > 0 && dice.chance(75)).then(|| dice.pick(&[0, 1, 1]).min(index - 1));
+            world
+                .actions
+                .push((EntityUID::from_components(action_type.clone(), Eid::new(id), None), group));
         }
         [world.principals, world.resources] = [0, 1].map(|first| {
-            [first].into_iter().chain(dice.chance(25).then(|| dice.between(2, names.len() - 1))).collect()
+            [first]
+                .into_iter()
+                .chain(dice.chance(25).then(|| dice.between(2, names.len() - 1)))
+                .collect()
         });
         world.context = world.fields(dice, 4, 2);
         Some(world)
@@ -104,7 +140,13 @@ impl World {
 
     fn fields(&self, dice: &mut Dice<'_>, most: usize, depth: usize) -> Vec<Field> {
         let names = dice.shuffled(NAMES).into_iter().take(dice.between(most / 3, most));
-        names.map(|name| Field { name, of: self.any_type(dice, depth), is_required: dice.chance(65) }).collect()
+        names
+            .map(|name| Field {
+                name,
+                of: self.any_type(dice, depth),
+                is_required: dice.chance(65),
+            })
+            .collect()
     }
 
     /// `least` is the size of the smallest set.
@@ -113,11 +155,22 @@ impl World {
             Type::Bool => dice.chance(50).into(),
             Type::Long => dice.long().into(),
             Type::String => dice.text().as_str().into(),
-            Type::Extension(constructor) => extension::construct(constructor, &dice.argument(constructor)).unwrap_or(false.into()),
+            Type::Extension(constructor) => {
+                extension::construct(constructor, &dice.argument(constructor))
+                    .unwrap_or(false.into())
+            }
             Type::Entity(kind) => self.entity(dice, *kind).clone().into(),
-            Type::Set(member) => Value::set((0..dice.between(least, 3)).map(|_| self.value(dice, member, least)).collect::<Vec<_>>(), None),
+            Type::Set(member) => Value::set(
+                (0..dice.between(least, 3))
+                    .map(|_| self.value(dice, member, least))
+                    .collect::<Vec<_>>(),
+                None,
+            ),
             Type::Record(fields) => {
-                let mut present = |field: &Field| (field.is_required || dice.chance(55)).then(|| (field.name, self.value(dice, &field.of, least)));
+                let mut present = |field: &Field| {
+                    (field.is_required || dice.chance(55))
+                        .then(|| (field.name, self.value(dice, &field.of, least)))
+                };
                 Value::record(fields.iter().filter_map(&mut present).collect::<Vec<_>>(), None)
             }
         }
@@ -131,7 +184,8 @@ impl World {
 
     /// A test with no policies yet.
     pub(super) fn test(&self, dice: &mut Dice<'_>) -> Test {
-        let entities: Vec<String> = self.entities(dice).iter().map(|entity| format!("  {entity}")).collect();
+        let entities: Vec<String> =
+            self.entities(dice).iter().map(|entity| format!("  {entity}")).collect();
         Test {
             policies: Text::cedar(""),
             schema: Text::cedar(self.schema(dice)),
@@ -170,13 +224,20 @@ impl World {
                 let mut parents = Vec::new();
                 for &parent in &kind.parents {
                     // Only later entities of the same type, so there is no cycle.
-                    let eligible = &self.kinds[parent].uids[if parent == own { index + 1 } else { 0 }..];
-                    let chosen = eligible.iter().enumerate().filter(|(rank, _)| dice.chance(if *rank == 0 { 65 } else { 12 }));
+                    let eligible =
+                        &self.kinds[parent].uids[if parent == own { index + 1 } else { 0 }..];
+                    let chosen = eligible
+                        .iter()
+                        .enumerate()
+                        .filter(|(rank, _)| dice.chance(if *rank == 0 { 65 } else { 12 }));
                     parents.extend(chosen.map(|(_, uid)| render::uid_json(uid)));
                 }
                 let mut entity = json!({ "uid": render::uid_json(uid), "attrs": self.record(dice, &kind.fields), "parents": parents });
                 let tag = |name| Some(Field { name, of: kind.tags.clone()?, is_required: false });
-                let tags = self.record(dice, &self.tag_names(own).into_iter().filter_map(tag).collect::<Vec<_>>());
+                let tags = self.record(
+                    dice,
+                    &self.tag_names(own).into_iter().filter_map(tag).collect::<Vec<_>>(),
+                );
                 if tags != json!({}) {
                     entity["tags"] = tags;
                 }
@@ -184,7 +245,8 @@ impl World {
             }
         }
         for (uid, group) in &self.actions {
-            let parents: Vec<Json> = group.iter().map(|group| render::uid_json(&self.actions[*group].0)).collect();
+            let parents: Vec<Json> =
+                group.iter().map(|group| render::uid_json(&self.actions[*group].0)).collect();
             all.push(json!({ "uid": render::uid_json(uid), "attrs": {}, "parents": parents }));
         }
         dice.shuffled(all)
@@ -196,22 +258,39 @@ impl World {
     }
 
     fn schema(&self, dice: &mut Dice<'_>) -> String {
-        let list = |kinds: &[usize]| kinds.iter().map(|kind| self.kinds[*kind].name.to_string()).collect::<Vec<_>>().join(", ");
+        let list = |kinds: &[usize]| {
+            kinds
+                .iter()
+                .map(|kind| self.kinds[*kind].name.to_string())
+                .collect::<Vec<_>>()
+                .join(", ")
+        };
         let quoted = |uid: &EntityUID| format!("\"{}\"", uid.eid().escaped());
         let mut declarations: Vec<(&EntityType, String)> = Vec::new();
         for kind in &self.kinds {
             let mut line = format!("entity {}", kind.name.name().basename_as_ref());
             if kind.is_enum {
-                line += &format!(" enum [{}]", kind.uids.iter().map(quoted).collect::<Vec<_>>().join(", "));
+                line += &format!(
+                    " enum [{}]",
+                    kind.uids.iter().map(quoted).collect::<Vec<_>>().join(", ")
+                );
             }
-            line.extend((!kind.parents.is_empty()).then(|| format!(" in [{}]", list(&kind.parents))));
-            line.extend((!kind.fields.is_empty()).then(|| format!(" {}", self.declared(&Type::Record(kind.fields.clone())))));
+            line.extend(
+                (!kind.parents.is_empty()).then(|| format!(" in [{}]", list(&kind.parents))),
+            );
+            line.extend(
+                (!kind.fields.is_empty())
+                    .then(|| format!(" {}", self.declared(&Type::Record(kind.fields.clone())))),
+            );
             line.extend(kind.tags.iter().map(|tags| format!(" tags {}", self.declared(tags))));
             declarations.push((&kind.name, line));
         }
         let mut context = self.declared(&Type::Record(self.context.clone()));
         if dice.chance(40) {
-            declarations.push((&self.kinds[0].name, format!("type Context = {}", std::mem::replace(&mut context, "Context".into()))));
+            declarations.push((
+                &self.kinds[0].name,
+                format!("type Context = {}", std::mem::replace(&mut context, "Context".into())),
+            ));
         }
         for (index, (uid, group)) in self.actions.iter().enumerate() {
             let mut line = format!("action {}", quoted(uid));
@@ -220,10 +299,15 @@ impl World {
             line.extend((index >= 2).then(|| format!(" appliesTo {{ principal: [{principals}], resource: [{resources}], context: {context} }}")));
             declarations.push((uid.entity_type(), line));
         }
-        let namespace = |name: &EntityType| name.to_string().rsplit_once("::").map(|(namespace, _)| namespace.to_owned());
+        let namespace = |name: &EntityType| {
+            name.to_string().rsplit_once("::").map(|(namespace, _)| namespace.to_owned())
+        };
         declarations.sort_by_key(|(name, _)| namespace(name));
         let block = |lines: &[(&EntityType, String)]| match namespace(lines[0].0) {
-            Some(name) => format!("namespace {name} {{\n{}}}\n", lines.iter().map(|(_, it)| format!("  {it};\n")).collect::<String>()),
+            Some(name) => format!(
+                "namespace {name} {{\n{}}}\n",
+                lines.iter().map(|(_, it)| format!("  {it};\n")).collect::<String>()
+            ),
             None => lines.iter().map(|(_, line)| format!("{line};\n")).collect(),
         };
         declarations.chunk_by(|a, b| namespace(a.0) == namespace(b.0)).map(block).collect()
@@ -240,8 +324,16 @@ impl World {
             Type::Set(member) => format!("Set<{}>", self.declared(member)),
             Type::Record(fields) => {
                 let field = |field: &Field| {
-                    let name = if is_identifier(field.name) { field.name.into() } else { format!("\"{}\"", field.name) };
-                    format!("{name}{}: {}", if field.is_required { "" } else { "?" }, self.declared(&field.of))
+                    let name = if is_identifier(field.name) {
+                        field.name.into()
+                    } else {
+                        format!("\"{}\"", field.name)
+                    };
+                    format!(
+                        "{name}{}: {}",
+                        if field.is_required { "" } else { "?" },
+                        self.declared(&field.of)
+                    )
                 };
                 format!("{{{}}}", fields.iter().map(field).collect::<Vec<_>>().join(", "))
             }

@@ -98,8 +98,7 @@ fn listing(covered: &PolicyCoverage, survivors: &[&Mutant]) -> Listing {
         let is_here = mutant.source.path == source.path
             && policy.span.contains(mutant.span)
             && mutant.span != policy.span;
-        let index = if is_here { source.place(mutant.span.start).line - first.line } else { 0 }
-            .min(lines.len() - 1);
+        let index = if is_here { mutant.place().line - first.line } else { 0 }.min(lines.len() - 1);
         let [before, after] = mutation::diff(mutant)
             .map(|lines| lines.iter().map(|line| text(line)).collect::<Vec<_>>().join("\n"));
         let link = if mutant.policy_id == policy.id {

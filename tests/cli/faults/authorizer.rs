@@ -63,11 +63,7 @@ pub fn authorize(engine: &Interpreter, policies: &[Policy]) -> Answer {
     if allowed || engine.on(Fault::DenialReportsPermits) {
         reasons.extend(permits);
     }
-    Answer {
-        allowed,
-        reasons,
-        errors,
-    }
+    Answer { allowed, reasons, errors }
 }
 
 fn satisfied(engine: &Interpreter, policy: &Policy) -> Outcome<bool> {

@@ -60,10 +60,7 @@ pub fn json_files(root: &Path) -> Vec<PathBuf> {
     let mut files: Vec<_> = WalkDir::new(root)
         .into_iter()
         .map(|entry| entry.expect("the corpus folder is readable").into_path())
-        .filter(|path| {
-            path.extension()
-                .is_some_and(|extension| extension == "json")
-        })
+        .filter(|path| path.extension().is_some_and(|extension| extension == "json"))
         .collect();
     files.sort();
     files
@@ -110,10 +107,8 @@ fn request(json: &Json, schema: &Schema) -> Result<Request> {
     };
     let action = uid("action")?;
     let declared = schema.actions().any(|known| *known == action);
-    let context = Context::from_json_value(
-        json["context"].clone(),
-        declared.then_some((schema, &action)),
-    )?;
+    let context =
+        Context::from_json_value(json["context"].clone(), declared.then_some((schema, &action)))?;
     Ok(Request {
         principal: uid("principal")?.as_ref().clone(),
         action: action.as_ref().clone(),
@@ -124,10 +119,7 @@ fn request(json: &Json, schema: &Schema) -> Result<Request> {
 
 fn answer(json: &Json) -> Result<Answer> {
     let ids = |key: &str| -> Result<BTreeSet<String>> {
-        list(&json[key])?
-            .iter()
-            .map(|id| Ok(text(id)?.to_owned()))
-            .collect()
+        list(&json[key])?.iter().map(|id| Ok(text(id)?.to_owned())).collect()
     };
     Ok(Answer {
         allowed: match text(&json["decision"])? {
@@ -141,11 +133,9 @@ fn answer(json: &Json) -> Result<Answer> {
 }
 
 fn text(json: &Json) -> Result<&str> {
-    json.as_str()
-        .ok_or_else(|| format!("`{json}` is not a string").into())
+    json.as_str().ok_or_else(|| format!("`{json}` is not a string").into())
 }
 
 fn list(json: &Json) -> Result<&Vec<Json>> {
-    json.as_array()
-        .ok_or_else(|| format!("`{json}` is not a list").into())
+    json.as_array().ok_or_else(|| format!("`{json}` is not a list").into())
 }

@@ -31,9 +31,7 @@ pub fn official(name: &str, args: &[Value]) -> Outcome {
     });
     let args = args.collect::<Outcome<Vec<ast::Value>>>()?;
     let name = ast::Name::from_normalized_str(name).map_err(|_| Failure)?;
-    let function = Extensions::all_available()
-        .func(&name)
-        .map_err(|_| Failure)?;
+    let function = Extensions::all_available().func(&name).map_err(|_| Failure)?;
     match function.call(&args) {
         Ok(PartialValue::Value(value)) => Ok(match &value.value {
             ValueKind::Lit(literal) => literal.into(),
@@ -92,18 +90,11 @@ fn ip(name: &str, args: &[Value], fault: Fault) -> Option<Value> {
     match (fault, name, args) {
         (Fault::IpClearsHostBits, "ip", [Value::String(text)]) => {
             let range = Range::of(&construct(name, text)?)?;
-            Range {
-                address: range.network(),
-                ..range
-            }
-            .value()
+            Range { address: range.network(), ..range }.value()
         }
         (Fault::IpAcceptsEmbeddedV4, "ip", [Value::String(text)]) if text.contains('.') => {
             let (address, prefix) = text.split_once('/').unwrap_or((text, "128"));
-            construct(
-                name,
-                &format!("{}/{prefix}", hexadecimal(address.parse().ok()?)),
-            )
+            construct(name, &format!("{}/{prefix}", hexadecimal(address.parse().ok()?)))
         }
         (Fault::RangeIgnoresReceiverPrefix, "isInRange", [inner, outer]) => {
             official(name, &[Range::of(inner)?.host().value()?, outer.clone()]).ok()
@@ -111,14 +102,9 @@ fn ip(name: &str, args: &[Value], fault: Fault) -> Option<Value> {
         (Fault::RangeIgnoresLowV6Bits, "isInRange", [inner, outer]) => {
             let (inner, outer) = (Range::of(inner)?, Range::of(outer)?);
             // The prefix lengths are still compared in full, and an IPv4 one is below 64.
-            let upper = Range {
-                prefix: outer.prefix.min(64),
-                ..outer
-            };
+            let upper = Range { prefix: outer.prefix.min(64), ..outer };
             let inside = official(name, &[inner.value()?, upper.value()?]).ok()?;
-            Some(Value::Bool(
-                inside.boolean().ok()? && inner.prefix >= outer.prefix,
-            ))
+            Some(Value::Bool(inside.boolean().ok()? && inner.prefix >= outer.prefix))
         }
         (Fault::IpClassIgnoresPrefix, "isLoopback" | "isMulticast", [range]) => {
             official(name, &[Range::of(range)?.host().value()?]).ok()
@@ -137,10 +123,7 @@ impl Range {
     fn of(value: &Value) -> Option<Self> {
         let text = spelling("ip", value)?;
         let (address, prefix) = text.split_once('/')?;
-        Some(Self {
-            address: address.parse().ok()?,
-            prefix: prefix.parse().ok()?,
-        })
+        Some(Self { address: address.parse().ok()?, prefix: prefix.parse().ok()? })
     }
 
     fn value(self) -> Option<Value> {
@@ -171,8 +154,5 @@ impl Range {
 
 /// `Display` writes some addresses with a dotted tail, which Cedar rejects.
 fn hexadecimal(address: Ipv6Addr) -> String {
-    address
-        .segments()
-        .map(|segment| format!("{segment:x}"))
-        .join(":")
+    address.segments().map(|segment| format!("{segment:x}")).join(":")
 }

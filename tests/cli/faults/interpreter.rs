@@ -32,11 +32,7 @@ impl Interpreter<'_> {
             ExprKind::Var(Var::Resource) => Ok(Value::Entity(self.request.resource.clone())),
             ExprKind::Var(Var::Context) => self.load(&self.request.context),
             ExprKind::Slot(_) | ExprKind::Unknown(_) => Err(Failure),
-            ExprKind::If {
-                test_expr,
-                then_expr,
-                else_expr,
-            } => {
+            ExprKind::If { test_expr, then_expr, else_expr } => {
                 let (taken, skipped) = if self.eval(test_expr)?.boolean()? {
                     (then_expr, else_expr)
                 } else {
@@ -62,15 +58,11 @@ impl Interpreter<'_> {
             }
             ExprKind::Like { expr, pattern } => {
                 let text = self.eval(expr)?;
-                Ok(Value::Bool(pattern::like(
-                    text.string()?,
-                    pattern,
-                    self.fault,
-                )))
+                Ok(Value::Bool(pattern::like(text.string()?, pattern, self.fault)))
             }
-            ExprKind::Is { expr, entity_type } => Ok(Value::Bool(
-                self.is(self.eval(expr)?.entity()?, entity_type),
-            )),
+            ExprKind::Is { expr, entity_type } => {
+                Ok(Value::Bool(self.is(self.eval(expr)?.entity()?, entity_type)))
+            }
             ExprKind::Set(items) => self.eval_all(items).map(Value::Set),
             ExprKind::Record(fields) => fields
                 .iter()
@@ -131,15 +123,11 @@ impl Interpreter<'_> {
             BinaryOp::Contains => value::contains(a.set()?, b, fault),
             BinaryOp::ContainsAll => {
                 let set = a.set()?;
-                b.set()?
-                    .iter()
-                    .all(|item| value::contains(set, item, fault))
+                b.set()?.iter().all(|item| value::contains(set, item, fault))
             }
             BinaryOp::ContainsAny => {
                 let set = a.set()?;
-                b.set()?
-                    .iter()
-                    .any(|item| value::contains(set, item, fault))
+                b.set()?.iter().any(|item| value::contains(set, item, fault))
             }
             BinaryOp::GetTag => {
                 let entity = self.entity(a.entity()?).ok_or(Failure)?;
@@ -208,11 +196,7 @@ impl Interpreter<'_> {
     }
 
     fn tag<'e>(&self, entity: &'e Entity, key: &str) -> Option<&'e PartialValue> {
-        let attribute = || {
-            entity
-                .get(key)
-                .filter(|_| self.on(Fault::TagsIncludeAttributes))
-        };
+        let attribute = || entity.get(key).filter(|_| self.on(Fault::TagsIncludeAttributes));
         entity.get_tag(key).or_else(attribute)
     }
 

@@ -81,16 +81,10 @@ fn run(test: &Test, fault: Option<Fault>) -> Result<(), String> {
         return Err(format!("`shouldValidate` is not {}", test.should_validate));
     }
     for (index, (request, expected)) in test.cases.iter().enumerate() {
-        let engine = interpreter::Interpreter {
-            request,
-            entities: test.entities.as_ref(),
-            fault,
-        };
+        let engine = interpreter::Interpreter { request, entities: test.entities.as_ref(), fault };
         let actual = authorizer::authorize(&engine, &test.policies);
         if actual != *expected {
-            return Err(format!(
-                "request {index}: expected {expected:?}, got {actual:?}"
-            ));
+            return Err(format!("request {index}: expected {expected:?}, got {actual:?}"));
         }
     }
     Ok(())

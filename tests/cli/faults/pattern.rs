@@ -44,10 +44,7 @@ pub fn like(text: &str, pattern: &Pattern, fault: Option<Fault>) -> bool {
 fn like_without_backtracking(text: &str, pattern: &Pattern) -> bool {
     let elements = pattern.get_elems();
     let mut rest = text;
-    for (index, run) in elements
-        .split(|element| *element == PatternElem::Wildcard)
-        .enumerate()
-    {
+    for (index, run) in elements.split(|element| *element == PatternElem::Wildcard).enumerate() {
         let literal: String = run
             .iter()
             .filter_map(|element| match element {

@@ -11,19 +11,12 @@ pub fn call(name: &str, args: &[Value], fault: Fault) -> Option<Value> {
     match (fault, name, args) {
         (Fault::ZoneOffsetIsReversed, "datetime", [Value::String(text)]) => {
             let (date, time) = text.split_once('T')?;
-            let time = if time.contains('+') {
-                time.replace('+', "-")
-            } else {
-                time.replace('-', "+")
-            };
+            let time =
+                if time.contains('+') { time.replace('+', "-") } else { time.replace('-', "+") };
             construct(name, &format!("{date}T{time}"))
         }
         (Fault::DayRollsOver, "datetime", [Value::String(text)]) => {
-            let day = text
-                .get(8..10)?
-                .parse::<i64>()
-                .ok()
-                .filter(|day| (29..=31).contains(day))?;
+            let day = text.get(8..10)?.parse::<i64>().ok().filter(|day| (29..=31).contains(day))?;
             let first = construct(name, &format!("{}01{}", &text[..8], &text[10..]))?;
             datetime(since_epoch(&first)? + (day - 1) * DAY)
         }
@@ -43,9 +36,7 @@ pub fn call(name: &str, args: &[Value], fault: Fault) -> Option<Value> {
             duration(sum_of_terms(text.strip_prefix('-')?, "-", "")?)
         }
         (Fault::DurationUnitsInAnyOrder, "duration", [Value::String(text)]) => {
-            let (sign, terms) = text
-                .strip_prefix('-')
-                .map_or(("", &**text), |terms| ("-", terms));
+            let (sign, terms) = text.strip_prefix('-').map_or(("", &**text), |terms| ("-", terms));
             duration(sum_of_terms(terms, sign, sign)?)
         }
         (Fault::DurationConversionFloors, _, [span]) => {
@@ -64,9 +55,7 @@ pub fn call(name: &str, args: &[Value], fault: Fault) -> Option<Value> {
 
 /// Adds up unsigned text such as `1h30m`, in milliseconds, one quantity and unit at a time.
 fn sum_of_terms(text: &str, first_sign: &str, later_sign: &str) -> Option<i64> {
-    let unit_start = text
-        .find(|c: char| !c.is_ascii_digit())
-        .filter(|&digits| digits > 0)?;
+    let unit_start = text.find(|c: char| !c.is_ascii_digit()).filter(|&digits| digits > 0)?;
     let after_unit = text[unit_start..].trim_start_matches(|c: char| !c.is_ascii_digit());
     let term = text.strip_suffix(after_unit)?;
     let first = milliseconds(&construct("duration", &format!("{first_sign}{term}"))?)?;
@@ -85,10 +74,7 @@ fn datetime(since_epoch: i64) -> Option<Value> {
 }
 
 fn milliseconds(span: &Value) -> Option<i64> {
-    official("toMilliseconds", std::slice::from_ref(span))
-        .ok()?
-        .long()
-        .ok()
+    official("toMilliseconds", std::slice::from_ref(span)).ok()?.long().ok()
 }
 
 fn since_epoch(instant: &Value) -> Option<i64> {

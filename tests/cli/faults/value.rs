@@ -127,10 +127,7 @@ pub fn equals(a: &Value, b: &Value, fault: Option<Fault>) -> Outcome<bool> {
 
 /// The membership test behind `contains`, `containsAll` and `containsAny`.
 pub fn contains(set: &[Value], wanted: &Value, fault: Option<Fault>) -> bool {
-    let boxed = matches!(
-        wanted,
-        Value::Set(_) | Value::Record(_) | Value::Extension(_)
-    );
+    let boxed = matches!(wanted, Value::Set(_) | Value::Record(_) | Value::Extension(_));
     if boxed && fault == Some(Fault::ContainsByReference) {
         return false;
     }
@@ -152,8 +149,7 @@ fn same(a: &Value, b: &Value, fault: Option<Fault>) -> bool {
         (Value::Set(a), Value::Set(b)) => same_set(a, b, fault),
         (Value::Record(a), Value::Record(b)) => {
             (a.len() == b.len() || fault == Some(Fault::RecordEqualityIsOneWay))
-                && a.iter()
-                    .all(|(key, a)| b.get(key).is_some_and(|b| same(a, b, fault)))
+                && a.iter().all(|(key, a)| b.get(key).is_some_and(|b| same(a, b, fault)))
         }
         (Value::Extension(a), Value::Extension(b)) => a == b,
         _ => false,
