@@ -6,7 +6,7 @@ mod features;
 pub(crate) mod generate;
 pub(crate) mod minimize;
 mod operators;
-mod protocol;
+pub(crate) mod protocol;
 mod reference;
 pub(crate) mod shrink;
 pub(crate) mod stats;

@@ -1,1 +1,125 @@
-//! Entry points for `fuzz/`.
+//! Entry points for the targets in `fuzz/`. Only a build for a fuzzer has them.
+
+#![allow(clippy::expect_used, reason = "a fuzzer should stop when it cannot work")]
+
+use std::io::Write;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use flate2::{Compression, write::GzEncoder};
+
+use crate::analysis::mutation;
+use crate::analysis::run::{self, Inputs};
+use crate::cedar::run_tests::{Flags, Subject};
+use crate::conformance::{generate, protocol};
+use crate::input::{Diagnostic, Files};
+use crate::model::{Batch, Case, Expectation, Loaded, Outcome};
+use crate::report::{Report, Screen};
+use crate::system::progress::Progress;
+use crate::system::threads;
+use crate::workspace::load_named;
+
+const TOP: &str = "/project";
+const SILENT: Progress = Progress { shown: false };
+
+/// On a stack as large as the binary's.
+fn on_worker(work: impl FnOnce() + Send) {
+    static POOL: LazyLock<Option<rayon::ThreadPool>> =
+        LazyLock::new(|| threads::pool(NonZeroUsize::new(1)).ok());
+    POOL.as_ref().map(|pool| pool.install(work)).expect("a thread");
+}
+
+struct Project {
+    files: Files,
+    tests: PathBuf,
+}
+
+impl Inputs for Project {
+    fn count(&self) -> usize {
+        1
+    }
+
+    fn load(&self, _: usize) -> Option<Loaded> {
+        let file = |name| Path::new(TOP).join(name);
+        let flags = Flags {
+            policies: file("policies.cedar"),
+            policy_notation: None,
+            schema: Some(file("app.cedarschema")),
+            schema_notation: None,
+            links: None,
+        };
+        let subject =
+            self.tests.ends_with("run-tests.json").then(|| Subject::load(&self.files, &flags));
+        Some(load_named(&self.files, &self.tests, None, subject.as_ref()))
+    }
+
+    fn is_single(&self) -> bool {
+        true
+    }
+
+    fn remarks(&self) -> [Vec<Diagnostic>; 2] {
+        Default::default()
+    }
+}
+
+/// Runs the tests in one of these files, and renders the results. A later file replaces an
+/// earlier one of its name. With `mutates`, it also lists the mutants.
+pub fn test(files: &[(&str, &[u8])], tests: &str, mutates: bool) {
+    let top = Path::new(TOP);
+    let members = files.iter().map(|(name, bytes)| (top.join(name), bytes.to_vec())).collect();
+    let project = Project { files: Files::in_memory(top, members), tests: top.join(tests) };
+    let render = |report: &dyn Report| {
+        report.text(&mut Screen::default());
+        drop((report.json(), report.junit(), report.lcov(), report.html()));
+    };
+    on_worker(|| {
+        let run =
+            run::run(&project, &run::Options { coverage: true, ..Default::default() }, SILENT);
+        render(&run);
+        if mutates && run.selected() > 0 {
+            render(&mutation::mutate(
+                &project,
+                &mutation::Options { list: true, ..Default::default() },
+                SILENT,
+            ));
+        }
+        if let Some(Ok(suite)) = project.load(0).filter(|_| run.failed() > 0).map(|it| it.suite) {
+            drop(suite.updated(&run::filtered(&*suite, None)));
+        }
+    });
+}
+
+/// Takes the archive unpacked, since no changed input would get past gzip's checksum.
+pub fn archive(tar: &[u8]) {
+    let mut packed =
+        GzEncoder::new(tempfile::NamedTempFile::new().expect("a file"), Compression::none());
+    let file = packed.write_all(tar).and_then(|()| packed.finish()).expect("room for it");
+    let members = Files::archive(file.path()).and_then(|files| files.below(file.path(), |_| true));
+    assert!(
+        members
+            .iter()
+            .flatten()
+            .all(|it| crate::input::paths::absolute(it).starts_with(file.path()))
+    );
+}
+
+/// Reads the line as an engine's reply, and as the message whose values are kept private.
+pub fn engine_reply(line: &[u8]) {
+    let case = |_| Case {
+        id: String::new(),
+        description: None,
+        offset: 0,
+        request: None,
+        cell: None,
+        expect: Expectation::of(Outcome::Deny),
+    };
+    let batch = Batch { message: Box::new(String::new), validation: Some(0), requests: vec![1] };
+    let private = |text: &str| protocol::redact(text, &String::from_utf8_lossy(line));
+    drop(protocol::read(line, &batch, &[0, 1].map(case), &private));
+}
+
+/// Builds a test from the bytes, and has the official engine answer it.
+pub fn generator(bytes: &[u8]) {
+    on_worker(|| drop(generate::from_bytes(bytes)));
+}

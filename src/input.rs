@@ -17,6 +17,6 @@ pub(crate) mod yaml_text;
 pub(crate) use diagnostic::{Category, Diagnostic, nearest};
 pub(crate) use files::{Files, ReadError};
 pub(crate) use letter_case::fold_case;
-pub(crate) use problems::{Fields, Problems};
+pub(crate) use problems::{Fields, MOST_SUGGESTIONS, Problems};
 pub(crate) use source::{Place, Source, Span};
 pub(crate) use tree::{Document, Kind, Node, SyntaxError};

@@ -6,6 +6,8 @@ pub(crate) mod init;
 mod load;
 
 pub(crate) use find::{Settings, Tests};
+#[cfg(fuzzing)]
+pub(crate) use load::load_named;
 pub(crate) use load::{load_at_revision, load_fixture};
 
 pub(crate) const DEFAULT_FIXTURE: &str = "authorization.tests.yaml";

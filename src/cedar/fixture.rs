@@ -22,7 +22,8 @@ use super::policy_files::{self, Naming};
 use super::schema::Schema;
 use super::suite::{CedarSuite, Check, Project};
 use crate::input::{
-    Category, Diagnostic, Document, Fields, Files, Kind, Node, Problems, limits, paths,
+    Category, Diagnostic, Document, Fields, Files, Kind, MOST_SUGGESTIONS, Node, Problems, limits,
+    paths,
 };
 use crate::model::{About, Case, Purpose};
 
@@ -97,7 +98,7 @@ fn read(
     let mut setting = Setting::read(files, &fields, &project, is_whole, problems);
     setting.checks_policy_ids &= purpose == Purpose::Everything;
     let mut about_tests = Problems::new(Category::Fixture);
-    let tests = read_tests(&fields, &setting, &mut about_tests);
+    let tests = read_tests(&fields, &mut setting, &mut about_tests);
     if purpose == Purpose::Requests && !about_tests.errors.is_empty() {
         let message = "some tests are left out as sample requests, because they have errors";
         problems.warn(
@@ -210,7 +211,7 @@ struct Tests {
 
 fn read_tests<'d>(
     fields: &Fields<'d>,
-    setting: &Setting<'_, 'd>,
+    setting: &mut Setting<'_, 'd>,
     problems: &mut Problems,
 ) -> Tests {
     let mut tests = Tests::default();
@@ -221,7 +222,18 @@ fn read_tests<'d>(
         problems.error(list, "NO_TESTS", "the fixture has no tests");
     }
     let items = items.unwrap_or_default();
-    let read: Vec<test::Read<'d>> =
+    if fields.get("context").map_or(0, Node::size).saturating_mul(items.len())
+        > limits::DEFAULT_NODES
+    {
+        let message = format!(
+            "over all tests, the default context has more values than the limit of {}",
+            limits::DEFAULT_NODES
+        );
+        problems.error(list, "LIMIT_EXCEEDED", message);
+        return tests;
+    }
+    setting.restart(false);
+    let mut read: Vec<test::Read<'d>> =
         items.par_iter().with_min_len(32).map(|item| test::read(*item, setting)).collect();
     if setting.cells_exceeded() {
         let message =
@@ -229,6 +241,10 @@ fn read_tests<'d>(
         problems.error(list, "LIMIT_EXCEEDED", message);
         return tests;
     }
+    // Only the first tests with errors are worth the search for what was meant.
+    setting.restart(true);
+    let wrong = items.iter().zip(&mut read).filter(|(_, test)| !test.problems.errors.is_empty());
+    wrong.take(MOST_SUGGESTIONS).for_each(|(item, test)| *test = test::read(*item, setting));
     let mut ids: HashMap<String, Node<'d>> = HashMap::default();
     for (item, mut test) in items.into_iter().zip(read) {
         let cells =

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use cedar_policy_core::ast::SlotId;
+use cedar_policy_core::parser::err::ParseErrors;
 use cedar_policy_core::parser::text_to_cst;
 use cedar_policy_core::{FromNormalizedStr, est};
 use foldhash::{HashMap, HashSet};
@@ -13,7 +14,7 @@ use rayon::prelude::*;
 use super::official::{EntityUID, PolicyID, PolicySet, Template};
 use super::policies::{Instance, Policies, Written};
 use super::schema::json_error;
-use super::{Notation, diagnostic, tokens};
+use super::{Notation, diagnostic, syntax, tokens};
 use crate::input::{Category, Diagnostic, Document, Files, Node, Problems, Source, Span, paths};
 use crate::model::Name;
 
@@ -112,38 +113,54 @@ pub(super) fn parse(
         return Ok(parse_json(source)?);
     }
     tokens::check_policies(source)?;
-    let describe = |errors: cedar_policy_core::parser::err::ParseErrors| -> Vec<Diagnostic> {
-        errors
-            .iter()
-            .map(|error| diagnostic(Category::Policies, "POLICY_SYNTAX", error, source, Some(0)))
-            .collect()
-    };
-    let tree = text_to_cst::parse_policies(&source.text).map_err(describe)?;
-    let nodes = tree.as_inner().map_or(&[][..], |policies| &policies.0);
-    let convert = |(position, node): (
-        usize,
-        &cedar_policy_core::parser::Node<Option<cedar_policy_core::parser::cst::Policy>>,
-    )| {
-        let template = node
-            .to_template(PolicyID::from_string(format!("policy{position}")))
-            .map_err(describe)?;
-        let span = node.loc().map_or(source.whole(), |loc| Span::new(loc.start(), loc.end()));
-        Ok(Parsed {
-            key: None,
-            source: Arc::clone(source),
-            span,
-            template,
-            position,
-            links: Vec::new(),
-        })
-    };
-    let (parsed, errors): (Vec<_>, Vec<_>) =
-        nodes.iter().enumerate().map(convert).partition(Result::is_ok);
+    // Cedar hashes all the text that it was given for each finding, so it gets one policy at a time.
+    let mut starts: Vec<usize> =
+        syntax::policy_spans(&source.text).iter().map(|span| span.end).collect();
+    starts.insert(0, 0);
+    let ends: Vec<usize> = starts[1..].iter().copied().chain([source.text.len()]).collect();
+    let pieces = starts.into_par_iter().zip(ends).with_min_len(16).enumerate();
+    let pieces: Vec<_> = pieces
+        .map(|(position, (start, end))| parse_piece(source, Span::new(start, end), position))
+        .collect();
+    let (parsed, errors): (Vec<_>, Vec<_>) = pieces.into_iter().partition(Result::is_ok);
     if errors.is_empty() {
-        parsed.into_iter().collect()
+        Ok(parsed.into_iter().flatten().flatten().collect())
     } else {
         Err(errors.into_iter().filter_map(Result::err).flatten().collect())
     }
+}
+
+/// The text up to a semicolon, which is one policy, or the text after the last, which is none.
+fn parse_piece(
+    source: &Arc<Source>,
+    piece: Span,
+    position: usize,
+) -> Result<Option<Parsed>, Vec<Diagnostic>> {
+    // Cedar's places are to count from the policy's first token.
+    let start = syntax::token_from(&source.text, piece.start).start;
+    let describe = |errors: ParseErrors| -> Vec<Diagnostic> {
+        errors
+            .iter()
+            .map(|error| {
+                diagnostic(Category::Policies, "POLICY_SYNTAX", error, source, Some(start))
+            })
+            .collect()
+    };
+    let span = Span::new(start, piece.end);
+    let tree = text_to_cst::parse_policies(source.slice(span)).map_err(describe)?;
+    let Some(node) = tree.as_inner().and_then(|policies| policies.0.first()) else {
+        return Ok(None);
+    };
+    let template =
+        node.to_template(PolicyID::from_string(format!("policy{position}"))).map_err(describe)?;
+    Ok(Some(Parsed {
+        key: None,
+        source: Arc::clone(source),
+        span,
+        template,
+        position,
+        links: Vec::new(),
+    }))
 }
 
 fn parse_json(source: &Arc<Source>) -> Result<Vec<Parsed>, Diagnostic> {

@@ -44,6 +44,8 @@ pub(super) struct Found {
     origin: Origin,
     /// The test that it is, is a change to, or takes its context from.
     test: Option<usize>,
+    /// Whether it has more of that test than the context.
+    is_from_test: bool,
     /// What it is a change to.
     base: Option<Query>,
 }
@@ -173,7 +175,13 @@ impl<'s> Finder<'s> {
             Err(why) => return Search::Unknown(why),
         };
         let query = if tidy { self.tidy(question, query) } else { query };
-        Search::Found(Found { query, origin: Origin::Solver, test: None, base: None })
+        Search::Found(Found {
+            query,
+            origin: Origin::Solver,
+            test: None,
+            is_from_test: false,
+            base: None,
+        })
     }
 
     /// Whether a policy could apply to some request of this type.

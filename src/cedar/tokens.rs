@@ -128,9 +128,14 @@ pub(super) fn check_policies(source: &Source) -> Result<(), Diagnostic> {
 
 pub(super) fn check_schema(source: &Source) -> Result<(), Diagnostic> {
     refuse_wide_encoding(source, Category::Schema)?;
-    let mut depth = 0usize;
-    for (count, (span, token)) in tokens(&source.text, 0).enumerate() {
+    // `entity A, B { … }` is read as two declarations, so what it holds counts twice.
+    let (mut depth, mut declared_at, mut names, mut count) = (0usize, None, 1, 0);
+    for (span, token) in tokens(&source.text, 0) {
+        count += if declared_at.is_some_and(|level| depth > level) { names } else { 1 };
         match token {
+            "entity" | "action" | "type" => declared_at = declared_at.or(Some(depth)),
+            "," if declared_at == Some(depth) => names += 1,
+            ";" => (declared_at, names) = (None, 1),
             "(" | "[" | "{" | "<" => depth += 1,
             ")" | "]" | "}" | ">" | ">=" => depth = depth.saturating_sub(1),
             _ => {}
@@ -141,8 +146,11 @@ pub(super) fn check_schema(source: &Source) -> Result<(), Diagnostic> {
         if depth > limits::SCHEMA_DEPTH {
             return refuse("types are nested deeper", limits::SCHEMA_DEPTH);
         }
-        if count >= limits::CEDAR_TOKENS {
-            return refuse("the file has more tokens", limits::CEDAR_TOKENS);
+        if count > limits::CEDAR_TOKENS {
+            return refuse(
+                "with a declaration for each name, the schema has more tokens",
+                limits::CEDAR_TOKENS,
+            );
         }
     }
     Ok(())

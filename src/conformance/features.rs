@@ -45,6 +45,7 @@ impl Observed {
                 entities: test.scene.entities.as_ref(),
                 observed: &mut observed,
                 in_scope: false,
+                needs_boolean: true,
             };
             walk.policies(&policies, &parts);
         }
@@ -101,6 +102,8 @@ struct Walk<'a> {
     entities: &'a Entities,
     observed: &'a mut Observed,
     in_scope: bool,
+    /// Whether what takes the value in hand would fail on a non-boolean anyway.
+    needs_boolean: bool,
 }
 
 impl Walk<'_> {
@@ -129,7 +132,7 @@ impl Walk<'_> {
             {
                 let is_shown =
                     (*is_forbid || !is_forbidden) && failing.iter().all(|other| *other == index);
-                self.in_scope = index < 3;
+                (self.in_scope, self.needs_boolean) = (index < 3, true);
                 self.visit(part, &evaluated[index], is_shown);
             }
             self.observed.note((
@@ -179,7 +182,7 @@ impl Walk<'_> {
             match sound {
                 _ if is_lazy(operator) => {
                     let seen = values.iter().map(|value| (value.is_ok(), truth(value)));
-                    self.observed.note((operator, seen.collect::<Vec<_>>()));
+                    self.observed.note((operator, seen.collect::<Vec<_>>(), self.needs_boolean));
                 }
                 Some(values) => self.application(expr, operator, &operands, &values, result),
                 None => self.observed.note((
@@ -193,6 +196,7 @@ impl Walk<'_> {
             let shows_operand = is_shown
                 && result.is_ok()
                 && shows_operand(operator, index, &values, truth(result));
+            self.needs_boolean = is_lazy(operator) || matches!(operator, "!" | "unless");
             self.visit(operands[index], &values[index], shows_operand);
         }
     }
@@ -217,7 +221,8 @@ impl Walk<'_> {
         let compares_kinds = matches!(operator, "==" | "!=") && kinds.first() != kinds.last();
         if is_mistyped || compares_kinds || matches!(operator, "[]" | "{}") {
             // All pairs of kinds would make most of a corpus ill-typed.
-            let pair = (kinds.first() == kinds.last(), values.len().min(3));
+            let mixed = values.iter().any(|value| classes::is_mixed_set(value));
+            let pair = (kinds.first() == kinds.last(), values.len().min(3), mixed);
             return kinds
                 .iter()
                 .enumerate()

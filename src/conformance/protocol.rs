@@ -41,7 +41,7 @@ impl Answers {
 }
 
 /// The error says what the engine did wrong, as a predicate.
-pub(super) fn read(
+pub(crate) fn read(
     line: &[u8],
     batch: &Batch<'_>,
     cases: &[Case],
@@ -124,7 +124,7 @@ fn decision(response: Response) -> Option<Decision> {
 
 /// An engine's own words, without the attribute, tag and context values that it was sent.
 /// Values of a few characters stay, since cutting them would garble everything else.
-pub(super) fn redact(text: &str, message: &str) -> String {
+pub(crate) fn redact(text: &str, message: &str) -> String {
     const SHORTEST: usize = 4;
     let message: Json = serde_json::from_str(message).unwrap_or_default();
     let items = |key: &str| message[key].as_array().into_iter().flatten();

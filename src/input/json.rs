@@ -42,7 +42,7 @@ impl Document {
                     };
                     open.push(self.push(form, Span::new(start, at))?);
                 }
-                b']' | b'}' => self.close(open.pop().unwrap_or_default(), at),
+                b']' | b'}' => self.close(open.pop().unwrap_or_default(), at)?,
                 b'"' => {
                     let mut escaped = false;
                     while bytes[at] != b'"' {

@@ -9,6 +9,8 @@ pub(crate) const YAML_DEPTH: usize = 64;
 /// Cedar's own JSON readers stop one level later.
 pub(crate) const JSON_DEPTH: usize = 127;
 pub(crate) const DOCUMENT_NODES: usize = 10_000_000;
+/// Items of one list, or keys of one mapping: so also tests, entities and links in a file.
+pub(crate) const LIST_ITEMS: usize = 500_000;
 /// Nodes that aliases add to a document; every 32 bytes of text count as one more.
 pub(crate) const ALIAS_NODES: usize = 5_000_000;
 
@@ -27,4 +29,6 @@ pub(crate) const REQUEST_TYPES: usize = 50_000;
 /// Pairs of an entity (or an entity type, or an action) and one of its ancestors.
 pub(crate) const ANCESTOR_PAIRS: usize = 2_500_000;
 pub(crate) const MATRIX_CELLS: usize = 500_000;
+/// Nodes of a fixture's default context, times its tests.
+pub(crate) const DEFAULT_NODES: usize = 10_000_000;
 pub(crate) const ENGINE_REPLY_BYTES: u64 = 64 << 20;

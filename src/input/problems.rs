@@ -5,7 +5,8 @@ use foldhash::HashSet;
 use super::{Category, Diagnostic, Kind, Node, nearest};
 
 /// Looking for the nearest name is slow, and nobody reads further than this.
-const MOST_SUGGESTIONS: usize = 100;
+pub(crate) const MOST_SUGGESTIONS: usize = 100;
+const MOST_REPORTED: usize = 1_000;
 
 pub(crate) struct Problems {
     category: Category,
@@ -80,6 +81,14 @@ impl Problems {
         let mut seen = HashSet::default();
         self.errors.retain(|error| seen.insert(error.clone()));
         self.errors.sort_by(|a, b| (&a.file, &a.place).cmp(&(&b.file, &b.place)));
+        if let more @ 1.. = self.errors.len().saturating_sub(MOST_REPORTED) {
+            self.errors.truncate(MOST_REPORTED);
+            self.errors.push(Diagnostic::new(
+                self.category,
+                "MORE_ERRORS",
+                format!("… and {more} more errors"),
+            ));
+        }
         value.filter(|_| self.errors.is_empty()).ok_or(self.errors)
     }
 

@@ -85,7 +85,7 @@ impl Source {
 
     pub(crate) fn place(&self, offset: usize) -> Place {
         let offset = self.text.floor_char_boundary(offset);
-        let marks = self.marks.get_or_init(|| marks(&self.text));
+        let marks = self.marks();
         let mark = &marks[marks.partition_point(|mark| mark.offset as usize <= offset) - 1];
         let past_mark = self.slice(Span::new(mark.offset as usize, offset)).chars().count();
         Place {
@@ -97,13 +97,21 @@ impl Source {
 
     /// The whole lines that a span touches, without the last line break.
     pub(crate) fn lines_of(&self, span: Span) -> Span {
-        let start = self.text.floor_char_boundary(span.start);
-        let end = self.text.floor_char_boundary(span.end.max(start));
-        let breaks = ['\n', '\r'];
-        Span::new(
-            self.text[..start].rfind(breaks).map_or(0, |found| found + 1),
-            self.text[end..].find(breaks).map_or(self.text.len(), |found| end + found),
-        )
+        let start_of = |line: usize| {
+            let marks = self.marks();
+            marks
+                .get(marks.partition_point(|mark| (mark.line as usize) < line))
+                .map(|it| it.offset as usize)
+        };
+        let [first, last] = [span.start, span.end.max(span.start)].map(|it| self.place(it).line);
+        let end = start_of(last + 1).map_or(self.text.len(), |next| {
+            next - if self.text[..next].ends_with("\r\n") { 2 } else { 1 }
+        });
+        Span::new(start_of(first).unwrap_or(0), end)
+    }
+
+    fn marks(&self) -> &[Mark] {
+        self.marks.get_or_init(|| marks(&self.text))
     }
 
     /// The text of `within`, with `span` replaced.
@@ -111,10 +119,6 @@ impl Source {
         let before = self.slice(Span::new(within.start, span.start));
         let after = self.slice(Span::new(span.end, within.end));
         [before, replacement, after].concat()
-    }
-
-    pub(crate) fn whole(&self) -> Span {
-        Span::new(0, self.text.len())
     }
 }
 

@@ -141,13 +141,19 @@ impl Document {
         }
     }
 
-    pub(super) fn close(&mut self, index: usize, end: usize) {
+    pub(super) fn close(&mut self, index: usize, end: usize) -> Result<(), SyntaxError> {
         let after = self.entries.len() as u32;
         let entry = &mut self.entries[index];
         entry.end = end as u32;
         if let Form::List { next, .. } | Form::Map { next, .. } = &mut entry.form {
             *next = after;
         }
+        let (node, limit) = (self.node(index as u32), limits::LIST_ITEMS);
+        if after as usize - index > limit && node.items().count() + node.pairs().count() > limit {
+            let message = format!("a list or mapping has more entries than the limit of {limit}");
+            return Err(self.past_limit(node.span().start, message));
+        }
+        Ok(())
     }
 
     pub(super) fn error(&self, offset: usize, message: impl Into<String>) -> SyntaxError {
@@ -229,6 +235,11 @@ impl<'d> Node<'d> {
     pub(crate) fn defines_anchors(self) -> bool {
         let inside = self.written as usize..self.document.after(self.written) as usize;
         self.document.entries[inside].iter().any(|entry| entry.anchored)
+    }
+
+    /// How many nodes this is with its aliases written out.
+    pub(crate) fn size(self) -> usize {
+        1 + self.children().map(Self::size).sum::<usize>()
     }
 
     fn children(self) -> impl Iterator<Item = Self> + Clone {

@@ -94,7 +94,7 @@ impl Builder {
                     if self.document.source.slice(span).starts_with([']', '}']) {
                         self.content_end = span.start + 1;
                     }
-                    self.document.close(extent.index, self.content_end);
+                    self.document.close(extent.index, self.content_end)?;
                     self.finish(anchor, extent);
                 }
             }

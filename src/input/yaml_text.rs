@@ -58,8 +58,8 @@ pub(crate) fn flow(node: Node<'_>) -> String {
     match node.kind() {
         Kind::Null => "null".to_owned(),
         Kind::Scalar
-            if node.is_plain()
-                && node.raw_text().bytes().all(|it| it.is_ascii_alphanumeric() || it == b'.') =>
+            if node.raw_text().parse::<u64>().is_ok()
+                || node.raw_text().parse::<bool>().is_ok() =>
         {
             node.raw_text().to_owned()
         }

@@ -21,6 +21,8 @@ pub(crate) struct Witness {
     pub(crate) origin: Origin,
     /// The test that it is, or is a change to.
     pub(crate) test: Option<String>,
+    /// The test that gives only its context.
+    pub(crate) context_of: Option<String>,
     pub(crate) facts: Vec<Fact>,
     /// The request as a test that can be pasted into the fixture.
     pub(crate) as_test: Option<String>,

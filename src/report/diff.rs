@@ -90,6 +90,7 @@ impl Report for Diff {
                 "source": witness.origin.name(),
                 "policies": change.policies,
                 "test": witness.test,
+            "contextOf": witness.context_of,
                 "with": facts(witness, self.shows_values),
             })
         };
@@ -209,14 +210,15 @@ fn movement(change: &Change) -> String {
 }
 
 fn origin(witness: &Witness) -> String {
-    match (witness.origin, &witness.test) {
-        (Origin::Test, Some(test)) => format!("test {test}"),
-        (Origin::Entities, Some(test)) => format!("your entities, in the context of test {test}"),
+    let source = match (witness.origin, &witness.test) {
         (Origin::Search, Some(test)) => format!("search, from test {test}"),
+        (_, Some(test)) => format!("test {test}"),
         (Origin::Test | Origin::Entities, None) => "your entities".into(),
         (Origin::Search, None) => "search".into(),
-        (Origin::Solver, _) => "solver".into(),
-    }
+        (Origin::Solver, None) => "solver".into(),
+    };
+    let context = witness.context_of.iter().map(|test| format!(", in the context of test {test}"));
+    source + &context.collect::<String>()
 }
 
 pub(super) fn facts(witness: &Witness, show_private: bool) -> Vec<String> {

@@ -6,7 +6,7 @@ use super::screen::{BAD, CAUTION, GOOD, Lines, PLAIN, STRONG, Screen, Verbosity}
 use super::{Report, diagnostics, failure, json, one_line};
 use crate::analysis::explain::{Explained, Subject};
 use crate::model::{
-    ConditionNote, Decision, Effect, Expectation, Explanation, Language, Outcome, PolicyNote,
+    Case, ConditionNote, Decision, Effect, Explanation, Language, Outcome, PolicyNote,
     RequirementNote, Truth,
 };
 
@@ -237,13 +237,9 @@ fn condition(lines: &mut Lines, note: &ConditionNote) {
 }
 
 /// Only the policies that bear on the gap between the expectation and the decision.
-pub(super) fn short(
-    lines: &mut Lines,
-    notes: &[PolicyNote],
-    expect: &Expectation,
-    decision: &Decision,
-) {
+pub(super) fn short(lines: &mut Lines, notes: &[PolicyNote], case: &Case, decision: &Decision) {
     const MOST_DETERMINING: usize = 5;
+    let expect = &case.expect;
     let is_named = |note: &PolicyNote| {
         [expect.reasons.names(), expect.errors.names()]
             .into_iter()
@@ -257,7 +253,8 @@ pub(super) fn short(
         {
             Some(Effect::Permit)
         }
-        (Outcome::Deny, Outcome::Allow) => Some(Effect::Forbid),
+        // Most cells of a matrix are meant to be denied by default.
+        (Outcome::Deny, Outcome::Allow) if case.cell.is_none() => Some(Effect::Forbid),
         _ => None,
     };
     let mut describe = |note: &PolicyNote, style, what: &str| {

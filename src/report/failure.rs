@@ -108,9 +108,7 @@ pub(super) fn write_details(lines: &mut Lines, suite: &SuiteRun, result: &TestRe
     }
     grounds(lines, decision);
     match result.explanation.as_deref() {
-        Some(Explanation::Policies(notes)) => {
-            explanation::short(lines, notes, &case.expect, decision)
-        }
+        Some(Explanation::Policies(notes)) => explanation::short(lines, notes, case, decision),
         Some(Explanation::Requirements(root)) => {
             root.iter().for_each(|root| explanation::requirement(lines, root, 2))
         }

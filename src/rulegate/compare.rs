@@ -76,7 +76,8 @@ impl<'a> Pair<'a> {
             .tests
             .iter()
             .filter_map(|(id, request)| self.change(Origin::Test, Some(id), request, &[]));
-        let mut comparison = Comparison { is_unchanged: false, changes: tested.collect(), doubts: Vec::new() };
+        let mut comparison =
+            Comparison { is_unchanged: false, changes: tested.collect(), doubts: Vec::new() };
         for direction in DIRECTIONS {
             if comparison.changes.iter().any(|change| change.direction() == direction) {
                 continue;
@@ -130,6 +131,7 @@ impl<'a> Pair<'a> {
             },
             origin,
             test: test.map(str::to_owned),
+            context_of: None,
             facts: settings.iter().map(Setting::fact).collect(),
             as_test: None,
         };

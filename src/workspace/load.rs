@@ -25,30 +25,40 @@ pub(super) fn tests(
     if !target.is_named && paths::is_json(path) {
         return found_json(files, path, root);
     }
+    Ok(Some(load_named(files, path, root, subject)))
+}
+
+/// A file that has to hold tests, in any of the formats.
+pub(crate) fn load_named(
+    files: &Files,
+    path: &Path,
+    root: Option<&Path>,
+    subject: Flagged<'_>,
+) -> Loaded {
     let source = match files.read(path) {
         Ok(source) => source,
         Err(error) => {
-            return Ok(Some(failed(
+            return failed(
                 path,
                 Language::RuleGate,
                 rulegate::unreadable_fixture(path, Err(error)),
-            )));
+            );
         }
     };
-    let subject = subject.filter(|_| target.is_named && !paths::is_yaml(path));
+    let subject = subject.filter(|_| !paths::is_yaml(path));
     // RuleGate reads JSON as the YAML that it is.
     let is_meant_as_json =
         subject.is_some() || paths::is_json(path) && !source.text.contains("schemaVersion");
     let json = (is_meant_as_json || source.text.trim_start().starts_with('{'))
         .then(|| Document::json(&source, Category::Fixture));
-    Ok(Some(match json {
+    match json {
         Some(Ok(document)) if integration::is_test(&document) => {
             integration_test(files, &document, root)
         }
         Some(Ok(document)) if is_meant_as_json => test_list(files, &document, subject),
         Some(Err(error)) if is_meant_as_json => failed(path, Language::Cedar, error),
         _ => fixture(files, &source, Purpose::Everything),
-    }))
+    }
 }
 
 fn found_json(

@@ -9,6 +9,18 @@
 
 mod cases;
 mod corpus;
+mod docs;
+#[cfg(unix)]
+mod engines;
 mod faults;
+mod files;
+mod limits;
+mod privacy;
+#[cfg(target_os = "linux")]
+mod process;
 mod project;
+mod properties;
 mod recorded;
+mod reports;
+mod schemas;
+mod suggestions;

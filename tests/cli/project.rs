@@ -7,6 +7,7 @@ use std::process::{Command, Stdio};
 use serde_json::Value as Json;
 use tempfile::TempDir;
 
+pub const FIXTURE: &str = "authorization.tests.yaml";
 pub const BINARY: &str = env!("CARGO_BIN_EXE_precedent");
 
 /// A path from the top of the repository.
@@ -48,6 +49,21 @@ impl Project {
 
     pub fn with_solver() -> Self {
         Self { has_solver: true, ..Self::new() }
+    }
+
+    /// A copy of one of the shared projects.
+    pub fn of(name: &str) -> Self {
+        let project = Self::new();
+        project.copy(&repository("tests/cli/projects").join(name), ".");
+        project
+    }
+
+    /// Replaces some text that the file must hold.
+    #[track_caller]
+    pub fn edit(&self, name: &str, old: &str, new: &str) -> &Self {
+        let text = self.read(name);
+        assert!(text.contains(old), "{name} has no `{old}`");
+        self.write(name, text.replace(old, new))
     }
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> &Self {
@@ -112,6 +128,18 @@ impl Project {
     pub fn succeed(&self, arguments: &str) -> Ran {
         let ran = self.run(arguments);
         assert_eq!(ran.exit, 0, "precedent {arguments}\n{}", ran.text());
+        ran
+    }
+
+    /// Expects exit status 1, and these words in the output.
+    #[track_caller]
+    pub fn fail(&self, arguments: &str, words: &str) -> Ran {
+        let ran = self.run(arguments);
+        assert!(
+            ran.exit == 1 && ran.text().contains(words),
+            "precedent {arguments}: no `{words}` in {:.2000}",
+            format!("{ran:?}")
+        );
         ran
     }
 

@@ -57,12 +57,12 @@ impl Finder<'_> {
             }
         }
         facts.extend(parent_facts(&base, query));
-        let test =
-            found.test.filter(|_| found.origin != Origin::Entities || !query.context.is_empty());
+        let test = found.test.map(|case| self.suite.cases[case].id.clone());
         Witness {
             request: query.names(),
             origin: found.origin,
-            test: test.map(|case| self.suite.cases[case].id.clone()),
+            context_of: test.clone().filter(|_| !found.is_from_test && !base.context.is_empty()),
+            test: test.filter(|_| found.is_from_test),
             facts,
             as_test: None,
         }

@@ -70,6 +70,7 @@ impl Finder<'_> {
                         query: changed,
                         origin: Origin::Search,
                         test: bases[base].test,
+                        is_from_test: bases[base].is_from_test,
                         base: Some(bases[base].query.clone()),
                     });
                 }

@@ -139,6 +139,7 @@ impl<'s> Finder<'s> {
                 query: self.suite.query(*case)?.clone(),
                 origin: Origin::Test,
                 test: Some(*case),
+                is_from_test: true,
                 base: None,
             })
         };
@@ -169,6 +170,7 @@ impl<'s> Finder<'s> {
             Found {
                 query: Query { scope, context, world: world.clone() },
                 origin: Origin::Entities,
+                is_from_test: false,
                 test,
                 base: None,
             }

@@ -33,6 +33,11 @@ pub(super) fn kind(value: &Value) -> &'static str {
     }
 }
 
+pub(super) fn is_mixed_set(value: &Value) -> bool {
+    let ValueKind::Set(members) = &value.value else { return false };
+    members.iter().zip(members.iter().skip(1)).any(|(a, b)| kind(a) != kind(b))
+}
+
 /// The 64-bit integer that a number, a decimal, a date-time or a duration is kept as.
 pub(super) fn magnitude(value: &Value) -> Option<i64> {
     match (kind(value), &value.value) {

@@ -1,7 +1,7 @@
 //! Writes a test's policies, knowing its schema and able to evaluate on its requests.
 
 use super::dice::Dice;
-use super::world::{Type, World};
+use super::world::{ACTION_GROUPS, GROUP, Type, World};
 use crate::cedar::official::Value;
 use crate::conformance::corpus::{Test, Text};
 use crate::conformance::reference::{Parsed, Scene};
@@ -18,6 +18,8 @@ pub(super) struct Author<'a, 'b> {
     pub(super) guards: Vec<String>,
     /// How many more mistakes to make that the validator objects to.
     slips: usize,
+    /// Whether most conditions are to fail. Once a test is ill-typed, more errors cost nothing.
+    pub(super) is_reckless: bool,
     /// Whether the policy in hand depends on the request.
     pub(super) reads_request: bool,
 }
@@ -27,7 +29,8 @@ pub(super) fn write_test(mut dice: Dice<'_>) -> Option<(Test, Parsed)> {
     let mut test = world.test(&mut dice);
     let scene = Scene::new(&test)?;
     let mut author = Author::new(dice, &world, &scene);
-    let count = author.dice.pick(&[2, 3, 3, 4, 4, 5, 5, 6, 7, 12]);
+    let count =
+        if author.is_reckless { 12 } else { author.dice.pick(&[2, 3, 3, 4, 4, 5, 5, 6, 7, 12]) };
     let forbids = author.dice.pick(&[0, 10, 25, 40]);
     test.policies =
         Text::cedar((0..count).map(|_| author.policy(forbids)).collect::<Vec<_>>().join("\n"));
@@ -38,8 +41,11 @@ pub(super) fn write_test(mut dice: Dice<'_>) -> Option<(Test, Parsed)> {
 impl<'a, 'b> Author<'a, 'b> {
     pub(super) fn new(mut dice: Dice<'b>, world: &'a World, scene: &'a Scene) -> Self {
         // Mostly one, since a second would hide the first from a check of validity.
-        let slips = if dice.chance(14) { dice.pick(&[1, 1, 1, 3, 6]) } else { 0 };
+        let slips = if dice.chance(10) { dice.pick(&[1, 1, 1, 3]) } else { 0 };
+        let is_reckless = dice.chance(8);
+        let slips = if is_reckless { usize::MAX } else { slips };
         Self {
+            is_reckless,
             dice,
             world,
             scene,
@@ -108,15 +114,17 @@ impl<'a, 'b> Author<'a, 'b> {
         let kind = *kinds.iter().find(is_own).unwrap_or(&kinds[0]);
         let (name, [own, group]) = (
             &self.world.kinds[kind].name,
-            [kind, 2].map(|kind| self.constant(&Type::Entity(kind))),
+            [kind, GROUP].map(|kind| self.constant(&Type::Entity(kind))),
         );
+        let can_be_member = kind == GROUP || self.world.kinds[kind].parents.contains(&GROUP);
+        let group = if can_be_member || self.slip(30) { group } else { own.clone() };
         let (constraint, fixes_type) = match self.dice.below(16) {
             0 => (format!(" == {own}"), true),
             1 | 2 => (format!(" in {group}"), false),
             3 => (format!(" in {own}"), false),
             4 => (format!(" is {name} in {group}"), true),
             5..=7 => (format!(" is {name}"), true),
-            8 if self.dice.chance(30) => return format!(" is {}", self.type_name()),
+            8 if self.slip(50) => return format!(" is {}", self.type_name()),
             _ => (String::new(), false),
         };
         if fixes_type || kinds.len() == 1 || self.slip(30) {
@@ -125,17 +133,25 @@ impl<'a, 'b> Author<'a, 'b> {
         constraint
     }
 
+    /// But for a slip, some request can meet it.
     fn action_scope(&mut self) -> String {
+        let actions = &self.world.actions;
+        let own = self.dice.between(ACTION_GROUPS, actions.len() - 1);
+        let lineage = std::iter::successors(Some(own), |action| actions[*action].1);
+        let around = actions[self.dice.any(lineage).unwrap_or(own)].0.to_string();
         match self.dice.below(10) {
-            0 => format!(" == {}", self.action()),
-            1 | 2 => format!(" in {}", self.action()),
-            3 => format!(
-                " in [{}]",
-                (0..self.dice.pick(&[0, 1, 2, 2, 3, 3]))
-                    .map(|_| self.action())
-                    .collect::<Vec<_>>()
-                    .join(", ")
-            ),
+            _ if self.slip(10) => {
+                format!(" in {}", if self.dice.chance(50) { self.action() } else { "[]".into() })
+            }
+            0 => format!(" == {}", actions[own].0),
+            1 | 2 => format!(" in {around}"),
+            3 => {
+                let others: Vec<String> = (0..self.dice.below(3)).map(|_| self.action()).collect();
+                format!(
+                    " in [{}]",
+                    self.dice.shuffled(others.into_iter().chain([around])).join(", ")
+                )
+            }
             _ => String::new(),
         }
     }

@@ -3,7 +3,7 @@
 use super::author::Author;
 use super::expressions::{DATETIME, DURATION, has_optional};
 use super::variants::is_identifier;
-use super::world::{CONSTRUCTORS, Field, Type};
+use super::world::{CONSTRUCTORS, Field, GROUP, Type};
 use crate::cedar::official::{Literal, Value, ValueKind};
 use crate::conformance::operators;
 
@@ -27,8 +27,8 @@ impl Author<'_, '_> {
 
     pub(super) fn condition(&mut self, depth: usize) -> String {
         let inner = depth.saturating_sub(1);
-        if self.slip(12) {
-            return self.misuse();
+        if self.slip(12) || self.is_reckless && self.dice.chance(65) {
+            return if self.dice.chance(60) { self.misuse() } else { self.bad_literal() };
         }
         match self.dice.below(if depth == 0 { 34 } else { 39 }) {
             0..=6 => self.pinned(inner),
@@ -44,13 +44,25 @@ impl Author<'_, '_> {
         }
     }
 
+    fn bad_literal(&mut self) -> String {
+        let constructor = self.dice.pick(&CONSTRUCTORS);
+        let text = self.dice.bad_argument(constructor);
+        format!(
+            "{constructor}({}) != {}",
+            self.dice.string(&text),
+            self.constant(&Type::Extension(constructor))
+        )
+    }
+
     /// Any operator, on operands of any type.
     fn misuse(&mut self) -> String {
+        let operator =
+            self.dice.any(operators::all().chain(["&&", "||", "&&", "||"])).unwrap_or("==");
         let [first, second] = [(); 2].map(|()| {
-            let of = self.any_type();
+            let is_lazy = matches!(operator, "&&" | "||") && self.dice.chance(50);
+            let of = if is_lazy { Type::Bool } else { self.any_type() };
             self.receiver(&of, 0)
         });
-        let operator = self.dice.any(operators::all()).unwrap_or("==");
         let used = match operator {
             "if" => format!("if {first} then {second} else {second}"),
             "!" | "unary -" => format!("{}{first}", operator.trim_start_matches("unary ")),
@@ -234,15 +246,19 @@ impl Author<'_, '_> {
     }
 
     fn membership(&mut self, depth: usize) -> String {
-        let [own, group] =
-            [self.dice.below(self.world.kinds.len()), self.dice.pick(&[0, 1, 2, 2, 2, 2])]
-                .map(Type::Entity);
+        let [own, group] = [self.dice.below(self.world.kinds.len()), self.dice.below(6).min(GROUP)]
+            .map(Type::Entity);
         let variable = self.dice.chance(50).then(|| self.dice.word("principal resource action"));
         self.reads_request |= variable.is_some();
         let member = variable.map_or_else(|| self.expression(&own, depth), str::to_owned);
         let groups = match (variable, self.dice.below(8)) {
             (Some("action"), 0..=4) => self.action(),
             (Some("action"), _) => format!("[{}, {}]", self.action(), self.action()),
+            _ if self.slip(30) => {
+                let stray = self.world.any_type(&mut self.dice, 0);
+                let members = [self.constant(&group), self.constant(&stray), member.clone()];
+                format!("[{}]", self.dice.shuffled(members)[1..].join(", "))
+            }
             (_, 0) => member.clone(),
             (_, 1..=3) => self.expression(&Type::Set(group.into()), depth),
             _ => self.expression(&group, depth),

@@ -8,6 +8,11 @@ use crate::cedar::official::{Eid, EntityType, EntityUID, Value};
 use crate::cedar::{extension, render};
 use crate::conformance::corpus::{Request, Test, Text};
 
+/// The kind that others are members of. Those before it are the usual principal and resource.
+pub(super) const GROUP: usize = 2;
+/// How many of the actions, from the first, are only groups.
+pub(super) const ACTION_GROUPS: usize = 2;
+
 const REQUESTS: usize = 8;
 const NAMES: [&str; 14] = [
     "name",
@@ -57,13 +62,13 @@ pub(super) struct Kind {
     /// Unless the type is an enumeration, the store lacks the last one.
     pub(super) uids: Vec<EntityUID>,
     pub(super) is_enum: bool,
-    parents: Vec<usize>,
+    pub(super) parents: Vec<usize>,
 }
 
 #[derive(Default)]
 pub(super) struct World {
     pub(super) kinds: Vec<Kind>,
-    /// Each is in the group before it, or in none. The first two are only groups.
+    /// Each with the earlier one that it is in.
     pub(super) actions: Vec<(EntityUID, Option<usize>)>,
     /// The kinds that every action applies to.
     pub(super) principals: Vec<usize>,
@@ -87,12 +92,12 @@ impl World {
         for (index, name) in names.iter().enumerate() {
             let name = EntityType::from_normalized_str(name).ok()?;
             let is_enum = name.name().basename_as_ref().as_ref() == "Color";
-            let count = if index == 2 { dice.between(4, 5) } else { dice.between(2, 4) };
+            let count = if index == GROUP { dice.between(4, 5) } else { dice.between(2, 4) };
             let uid = |id: &&str| EntityUID::from_components(name.clone(), Eid::new(*id), None);
             let uids = dice.shuffled(ids).into_iter().take(count).map(uid).collect();
-            let parents = [2, index]
+            let parents = [GROUP, index]
                 .into_iter()
-                .take(if index == 2 { 1 } else { dice.pick(&[0, 1, 1, 1, 2, 2]) })
+                .take(if index == GROUP { 1 } else { dice.pick(&[0, 1, 1, 1, 2, 2]) })
                 .filter(|_| !is_enum);
             world.kinds.push(Kind {
                 name,
@@ -104,7 +109,7 @@ impl World {
             });
         }
         for index in (0..names.len()).filter(|index| !names[*index].ends_with("Color")) {
-            world.kinds[index].fields = world.fields(dice, if index < 2 { 4 } else { 1 }, 2);
+            world.kinds[index].fields = world.fields(dice, if index < GROUP { 4 } else { 1 }, 2);
             world.kinds[index].tags = dice.chance(35).then(|| world.any_type(dice, 1));
         }
         let action_type = EntityType::from_normalized_str(&format!("{home}Action")).ok()?;
@@ -119,7 +124,7 @@ impl World {
         [world.principals, world.resources] = [0, 1].map(|first| {
             [first]
                 .into_iter()
-                .chain(dice.chance(25).then(|| dice.between(2, names.len() - 1)))
+                .chain(dice.chance(25).then(|| dice.between(GROUP, names.len() - 1)))
                 .collect()
         });
         world.context = world.fields(dice, 4, 2);
@@ -204,7 +209,7 @@ impl World {
         Request {
             description: format!("Request {index}"),
             principal,
-            action: render::uid_json(&dice.pick_from(&self.actions[2..]).0),
+            action: render::uid_json(&dice.pick_from(&self.actions[ACTION_GROUPS..]).0),
             resource,
             context: self.record(dice, &self.context),
             validate_request: Some(is_validated),
@@ -296,7 +301,7 @@ impl World {
             let mut line = format!("action {}", quoted(uid));
             line.extend(group.map(|group| format!(" in [{}]", quoted(&self.actions[group].0))));
             let (principals, resources) = (list(&self.principals), list(&self.resources));
-            line.extend((index >= 2).then(|| format!(" appliesTo {{ principal: [{principals}], resource: [{resources}], context: {context} }}")));
+            line.extend((index >= ACTION_GROUPS).then(|| format!(" appliesTo {{ principal: [{principals}], resource: [{resources}], context: {context} }}")));
             declarations.push((uid.entity_type(), line));
         }
         let namespace = |name: &EntityType| {

@@ -67,7 +67,9 @@ fn in_policies(test: &Test) -> Vec<Cut> {
         spans.iter().filter_map(|span| Some((span, syntax::outline(text, *span)?)))
     {
         cuts.push((Span::new(span.start, outline.effect.start), String::new()));
-        cuts.extend(outline.clauses.iter().map(|clause| (clause.span, String::new())));
+        cuts.extend(outline.clauses.iter().map(|clause| {
+            (Span::new(text[..clause.span.start].trim_end().len(), clause.span.end), String::new())
+        }));
         cuts.extend(
             outline
                 .scope

@@ -1,0 +1,19 @@
+//! Two small projects, in which a fuzzer's input takes the place of one file.
+
+const FILES: [(&str, &[u8]); 9] = [
+    ("policies.cedar", include_bytes!("../project/policies.cedar")),
+    ("app.cedarschema", include_bytes!("../../tests/cli/projects/small/app.cedarschema")),
+    ("entities.json", include_bytes!("../../tests/cli/projects/small/entities.json")),
+    ("links.json", include_bytes!("../project/links.json")),
+    ("cedar.yaml", include_bytes!("../project/cedar.yaml")),
+    ("integration.json", include_bytes!("../project/integration.json")),
+    ("run-tests.json", include_bytes!("../project/run-tests.json")),
+    ("rulegate.yaml", include_bytes!("../../tests/cli/projects/shop/rulegate.yaml")),
+    ("shop.yaml", include_bytes!("../../tests/cli/projects/shop/authorization.tests.yaml")),
+];
+
+/// Each place is the file to replace, and the file of tests that reads it. The input's length picks one.
+pub fn replace(places: &[(&str, &str)], bytes: &[u8], mutates: bool) {
+    let (name, tests) = places[bytes.len() % places.len()];
+    precedent::fuzzing::test(&[&FILES[..], &[(name, bytes)]].concat(), tests, mutates);
+}

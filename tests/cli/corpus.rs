@@ -1,0 +1,177 @@
+//! The corpus commands, and what a generated corpus is worth.
+
+use std::sync::LazyLock;
+
+use serde_json::{Value as Json, json};
+
+use crate::faults;
+use crate::project::{Project, files_below, items};
+
+/// A small part of what a minute gives, which is already enough.
+const RUNS: usize = 6_000;
+
+/// A project with a generated corpus in `corpus`, made once for all tests. It is never removed,
+/// so it lies in Cargo's folder for such things.
+pub static GENERATED: LazyLock<Project> = LazyLock::new(|| {
+    let project = Project::in_target("generated");
+    project.succeed(&format!("corpus generate --out corpus --runs {RUNS}"));
+    project
+});
+
+#[track_caller]
+fn assert_exposes_every_fault(project: &Project, corpus: &str) {
+    let findings = faults::examine(&project.root.join(corpus));
+    assert_eq!(findings.false_alarms, [] as [String; 0]);
+    assert!(findings.missed.is_empty(), "{:?}", findings.missed);
+    assert!(findings.exposed.len() >= 30 && findings.tests > 0);
+}
+
+#[test]
+fn a_generated_corpus_exposes_every_fault_before_and_after_minimizing() {
+    assert_exposes_every_fault(&GENERATED, "corpus");
+    GENERATED.succeed("corpus minimize corpus --out small");
+    assert_exposes_every_fault(&GENERATED, "small");
+
+    let stats = GENERATED.json("corpus stats small --original corpus");
+    let number = |corpus: &str, key: &str| stats[corpus][key].as_f64().unwrap();
+    assert!(number("difference", "tests") < 0.0);
+    assert_eq!(number("difference", "behaviours"), 0.0);
+    for corpus in ["original", "new"] {
+        assert!(number(corpus, "trivialPercent") < 5.0);
+        assert!(number(corpus, "uniquePoliciesPercent") > 95.0);
+        assert!((30.0..=70.0).contains(&number(corpus, "allowPercent")));
+        assert!((50.0..95.0).contains(&number(corpus, "validPercent")));
+        assert!(stats[corpus]["entitiesPerStore"]["median"].as_f64().unwrap() >= 6.0);
+        for gap in ["Occurring", "Succeeding", "Failing"] {
+            assert_eq!(stats[corpus][format!("operatorsNever{gap}")], json!([]));
+        }
+    }
+}
+
+#[test]
+fn a_generated_corpus_passes_and_is_fit_for_upstreams_runners() {
+    GENERATED.succeed("test corpus");
+    for (name, bytes) in files_below(&GENERATED.root.join("corpus/corpus-tests")) {
+        let (stem, ending) = name.split_once('.').unwrap();
+        assert!(
+            stem.bytes().all(|it| matches!(it, b'0'..=b'9' | b'a'..=b'f'))
+                || name == "provenance.yaml"
+        );
+        let text = String::from_utf8(bytes).unwrap();
+        assert!(!ending.ends_with("json") || !text.contains("\"offset\""), "{name}");
+    }
+    let provenance = GENERATED.read("corpus/corpus-tests/provenance.yaml");
+    assert!(
+        provenance.contains("cedar: 4.")
+            && provenance.contains(&format!("seed: 0\nruns: {RUNS}\n"))
+    );
+}
+
+#[test]
+#[ignore = "needs upstream's handwritten tests, at the path in CEDAR_INTEGRATION_TESTS"]
+fn upstreams_handwritten_tests_expose_as_many_faults_as_the_docs_say() {
+    let findings = faults::examine(std::env::var("CEDAR_INTEGRATION_TESTS").unwrap().as_ref());
+    assert_eq!(findings.false_alarms, [] as [String; 0]);
+    let all = findings.exposed.len() + findings.missed.len();
+    let docs = std::fs::read_to_string(crate::project::repository("docs/engines.md")).unwrap();
+    assert!(docs.contains(&format!("| {} of {all} |", findings.exposed.len())), "{findings:?}");
+}
+
+#[test]
+fn the_seed_and_the_runs_alone_decide_the_bytes() {
+    let project = Project::new();
+    let generate = |options: &str| {
+        project.succeed(&format!("corpus generate --out out.tar.gz --runs 150 {options}"));
+        std::fs::read(project.root.join("out.tar.gz")).unwrap()
+    };
+    assert!(generate("--seed 7 --jobs 1") == generate("--seed 7 --jobs 3"));
+    assert!(generate("--seed 7") != generate("--seed 8"));
+    project.succeed("test out.tar.gz");
+}
+
+#[test]
+fn going_on_from_a_corpus_keeps_its_tests_and_merging_keeps_all_behaviours() {
+    let project = Project::new();
+    let first = project.json("corpus generate --out first --runs 30");
+    let more = project.json("corpus generate --from first --out more --runs 30");
+    assert!(more["behaviours"].as_u64() > first["behaviours"].as_u64());
+    let later = files_below(&project.root.join("more"));
+    let mut earlier = files_below(&project.root.join("first")).into_iter();
+    assert!(earlier.all(|file| later.contains(&file) || file.0.ends_with(".yaml")));
+
+    assert_eq!(
+        project.json("corpus minimize first more --out a")["behaviours"],
+        more["behaviours"]
+    );
+    project.succeed("corpus minimize more first --out b");
+    assert!(files_below(&project.root.join("a")) == files_below(&project.root.join("b")));
+}
+
+#[test]
+fn only_a_corpus_is_ever_replaced() {
+    let project = Project::new();
+    project.write("work/notes.txt", "mine").write("file", "mine").write("old.tar.gz", "mine");
+    for out in ["work", "file", "old.tar.gz", "."] {
+        let errors = &project.json(&format!("corpus generate --runs 1 --out {out}"))["errors"];
+        assert_eq!(errors[0]["code"], "NOT_A_CORPUS", "{out}");
+    }
+    assert_eq!(
+        ["work/notes.txt", "file", "old.tar.gz"].map(|name| project.read(name)),
+        ["mine"; 3]
+    );
+}
+
+#[test]
+fn a_fuzzers_inputs_become_a_corpus() {
+    let project = Project::new();
+    project
+        .write("inputs/empty", "")
+        .write("inputs/zeros", [0; 4000])
+        .write("inputs/ones", [255; 4000]);
+    assert_eq!(project.json("corpus import inputs --out corpus")["tests"], 3);
+    project.succeed("test corpus");
+}
+
+#[test]
+fn statistics_are_counted_on_parsed_files() {
+    let project = Project::new();
+    let policies = r#"
+        permit (principal, action, resource) when { 1 + 1 == 2 }; // principal == User::"a"
+        permit (principal is User, action, resource);
+        forbid (principal, action, resource) when { principal != resource };
+        forbid (principal, action == Action::"go", resource) unless { principal has x };"#;
+    project
+        .write("p.cedar", policies)
+        .write("one.json", r#"[{"uid": {"type": "User", "id": "a"}, "attrs": {}, "parents": []}]"#);
+    project.write(
+        "s.cedarschema",
+        "entity User, Group; action go appliesTo { principal: User, resource: User };",
+    );
+    project.write("none.json", "[]");
+    for (name, entities) in [("a", "one"), ("b", "none"), ("c", "none")] {
+        let test = json!({ "policies": "p.cedar", "schema": "s.cedarschema", "entities": format!("{entities}.json"), "shouldValidate": true, "requests": [] });
+        project.write(&format!("{name}.json"), test.to_string());
+    }
+    let stats = project.json("corpus stats .");
+    let counts = [
+        "tests",
+        "policies",
+        "uniquePolicies",
+        "uniqueEntityStores",
+        "trivial",
+        "pureRbac",
+        "pureAbac",
+    ];
+    assert_eq!(counts.map(|key| stats[key].as_u64().unwrap()), [3, 12, 1, 2, 3, 3, 3]);
+    assert_eq!(stats["entitiesPerStore"], json!({ "mean": 1.0 / 3.0, "median": 0.0, "p90": 1.0 }));
+    assert_eq!(
+        [&stats["entityTypesPerSchema"]["mean"], &stats["actionsPerSchema"]["mean"]],
+        [2.0, 1.0]
+    );
+    let never =
+        |operator: &str| items(&stats["operatorsNeverOccurring"]).contains(&Json::from(operator));
+    assert_eq!(
+        ["!=", "+", "unless", "!", "&&", "like"].map(never),
+        [false, false, false, true, true, true]
+    );
+}

@@ -1,0 +1,89 @@
+//! What the README and the docs show is true.
+
+use std::process::Command;
+
+use rayon::prelude::*;
+
+use crate::project::{FIXTURE, Project, files_below, repository};
+
+/// Each page's name and text.
+fn pages() -> Vec<(String, String)> {
+    let mut pages = files_below(&repository("docs"));
+    pages.retain(|(name, _)| name.ends_with(".md"));
+    pages.iter_mut().for_each(|(name, _)| name.insert_str(0, "docs/"));
+    pages.push(("README.md".into(), std::fs::read(repository("README.md")).unwrap()));
+    pages.into_iter().map(|(name, bytes)| (name, String::from_utf8(bytes).unwrap())).collect()
+}
+
+fn blocks<'t>(text: &'t str, language: &'t str) -> impl Iterator<Item = &'t str> {
+    text.split("```")
+        .skip(1)
+        .step_by(2)
+        .filter_map(move |block| block.strip_prefix(language)?.strip_prefix('\n'))
+}
+
+#[test]
+#[ignore = "needs cvc5, and all that the adapters need"]
+fn commands_succeed() {
+    let run_page = |(_, text): &(String, String)| {
+        let project = Project::with_solver();
+        project.copy(&repository("examples"), "examples").commit();
+        #[cfg(unix)]
+        std::os::unix::fs::symlink(repository("adapters"), project.root.join("adapters")).unwrap();
+        let (mut folder, mut count) = (project.root.clone(), 0);
+        for line in blocks(text, "sh").flat_map(str::lines) {
+            folder.extend(line.strip_prefix("cd "));
+            if let Some(arguments) =
+                line.strip_prefix("precedent ").or(line.strip_prefix("cargo run -- "))
+            {
+                let ran = project.finish(
+                    project.command(arguments.split(" > ").next().unwrap()).current_dir(&folder),
+                );
+                assert_eq!(ran.exit, 0, "{line}\n{}", ran.text());
+                count += 1;
+            }
+        }
+        count
+    };
+    assert!(pages().par_iter().map(run_page).sum::<usize>() > 30);
+}
+
+#[test]
+#[ignore = "needs actionlint"]
+fn workflows_pass_actionlint() {
+    let (project, pages) = (Project::new(), pages());
+    let workflows: Vec<&str> = pages
+        .iter()
+        .flat_map(|(_, text)| blocks(text, "yaml"))
+        .filter(|it| it.starts_with("name:"))
+        .collect();
+    assert!(!workflows.is_empty());
+    for workflow in workflows {
+        let ran = project.finish(
+            Command::new("actionlint")
+                .arg(project.write("workflow.yml", workflow).root.join("workflow.yml")),
+        );
+        assert_eq!(ran.exit, 0, "{}", ran.text());
+    }
+}
+
+#[test]
+fn the_readme_shows_a_real_fixture_and_a_real_failure() {
+    let readme = std::fs::read_to_string(repository("README.md")).unwrap();
+    let project = Project::new();
+    project.copy(&repository("examples"), "examples").succeed("test examples");
+    project
+        .copy(&repository("examples/docshare"), ".")
+        .write(FIXTURE, blocks(&readme, "yaml").next().unwrap());
+    assert_eq!(project.run("test").text(), blocks(&readme, "text").next().unwrap());
+}
+
+#[test]
+fn links_lead_to_files() {
+    for (name, text) in pages() {
+        let targets = text.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next());
+        for target in targets.filter(|target| !target.is_empty() && !target.starts_with("https:")) {
+            assert!(repository(&name).with_file_name(target).exists(), "{name}: {target}");
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! `--engine`: engines that misbehave, the two adapters, and shrinking what an engine fails.
+
+use cedar_policy::{ValidationMode, ValidationWarning, Validator};
+use serde_json::json;
+
+use crate::corpus::GENERATED;
+use crate::project::{Project, files_below, items, repository};
+
+const ALLOWS: &str = r#"{"responses": [{"decision": "allow", "reason": ["owner"], "errors": []}]}"#;
+
+fn with_engine(script: &str) -> Project {
+    let project = Project::of("small");
+    project.write("engine.sh", script);
+    project
+}
+
+#[test]
+fn an_engine_that_misbehaves_fails_the_test_in_hand() {
+    let cases = [
+        ("echo 'out of cheese' >&2; exit 3", "out of cheese"),
+        ("sleep 600", "timed out"),
+        ("yes | tr -d '\\n'", "more than the limit"),
+        ("read l; echo hello", "not JSON"),
+        ("read l; echo '{}'", "no `responses`"),
+        ("read l; echo '{\"responses\": []}'", "0 responses to 1 requests"),
+        ("read l; echo '{\"responses\": [{\"decision\": \"allow\"}]}'", "a response needs"),
+        ("read l; echo '{\"error\": \"no can do\"}'", "no can do"),
+        ("no-such-program", "no-such-program"),
+    ];
+    for (script, words) in cases {
+        let timeout = if words == "timed out" { 0.2 } else { 120.0 };
+        with_engine(script).fail(
+            &format!(
+                "test --filter owner-edits --engine 'sh engine.sh' --engine-timeout {timeout}"
+            ),
+            words,
+        );
+    }
+}
+
+#[test]
+fn an_engine_that_crashes_is_restarted() {
+    let script = r#"[ -e crashed ] || { touch crashed; exit 1; }
+        while read l; do echo '{"responses": [{"decision": "deny", "reason": ["locked"], "errors": 0}]}'; done"#;
+    let run = with_engine(script).json("test --engine 'sh engine.sh' --jobs 1");
+    let passed: Vec<_> = items(&run["tests"]).iter().map(|test| &test["passed"]).collect();
+    assert_eq!(passed, [false, false, true]);
+}
+
+#[test]
+fn an_engine_gets_the_documented_message() {
+    let project = with_engine(&format!("head -n 1 > message; echo '{ALLOWS}'"));
+    project.succeed("test --filter owner-edits --engine 'sh engine.sh'");
+    let message: serde_json::Value = serde_json::from_str(&project.read("message")).unwrap();
+    let uid = |kind: &str, id: &str| json!({ "type": kind, "id": id });
+    let request = json!({ "principal": uid("User", "alice"), "action": uid("Action", "edit"), "resource": uid("Doc", "plan"), "context": {}, "validateRequest": true });
+    assert_eq!([&message["protocol"], &message["requests"]], [&json!(1), &json!([request])]);
+    assert_eq!(message["schema"], project.read("app.cedarschema"));
+    assert!(message["policies"]["locked"].as_str().unwrap().ends_with("{ resource.locked };"));
+    assert_eq!(
+        message["entities"][3]["attrs"]["owner"],
+        json!({ "__entity": uid("User", "alice") })
+    );
+}
+
+#[test]
+fn shrinking_keeps_only_what_the_failure_needs() {
+    // It crashes on one method, and has no opinion on anything else.
+    let project = with_engine(
+        r#"while read -r l; do case "$l" in *toHours*) exit 1;; esac; echo '{"error": "no"}'; done"#,
+    );
+    project.succeed("corpus generate --out corpus --runs 40");
+    let files = files_below(&project.root.join("corpus"));
+    let has_method = |(name, bytes): &&(String, Vec<u8>)| {
+        name.ends_with(".cedar") && String::from_utf8_lossy(bytes).contains("toHours")
+    };
+    let id = files.iter().find(has_method).unwrap().0.replace(".cedar", ".json#3");
+
+    let shrunk = project.json(&format!(
+        "corpus shrink corpus --test {id} --engine 'sh engine.sh' --out small --show-values"
+    ));
+    let policies = shrunk["policies"].as_str().unwrap();
+    assert!(policies.contains("toHours") && policies.len() < 80, "{policies}");
+    assert!(shrunk["bytesAfter"].as_u64().unwrap() < 400, "{shrunk}");
+    project.succeed("test small");
+    project.fail("test small --engine 'sh engine.sh'", "exited without an answer");
+    project.fail(
+        "corpus shrink corpus --test nothing --engine true --out small",
+        "no test has the id",
+    );
+}
+
+/// The ids of the tests that an adapter fails.
+fn disagreements(interpreter: &str, script: &str) -> Vec<String> {
+    let upstream = std::env::var("CEDAR_INTEGRATION_TESTS").unwrap_or_default();
+    let (example, script) = (repository("examples/docshare"), repository(script));
+    let run = GENERATED.json(&format!(
+        "test corpus {} {upstream} --engine '{interpreter} {}'",
+        example.display(),
+        script.display()
+    ));
+    assert!(
+        run["isValid"] == true && run["selectedTestCount"] == run["totalTestCount"],
+        "{}",
+        run["errors"]
+    );
+    assert!(!run["unchecked"].to_string().contains("counts errors"));
+    let tests = items(&run["suites"]).iter().flat_map(|suite| items(&suite["tests"]));
+    tests
+        .filter(|test| test["passed"] == false)
+        .map(|test| test["id"].as_str().unwrap().into())
+        .collect()
+}
+
+#[test]
+#[ignore = "needs Node, and `npm ci` in adapters/node"]
+fn the_node_adapter_agrees() {
+    assert_eq!(disagreements("node", "adapters/node/adapter.mjs"), [] as [String; 0]);
+}
+
+/// A scope that no action fits is a warning for us, and an error in the Cedar that cedarpy wraps.
+#[test]
+#[ignore = "needs Python with adapters/python/requirements.txt"]
+fn the_python_adapter_disagrees_exactly_where_the_docs_say() {
+    let documented = |(name, _): (String, Vec<u8>)| {
+        let stem = name.strip_suffix(".cedar")?;
+        let read = |ending: &str| GENERATED.read(&format!("corpus/{stem}.{ending}"));
+        let validator = Validator::new(read("cedarschema").parse().unwrap());
+        let result = validator.validate(&read("cedar").parse().unwrap(), ValidationMode::Strict);
+        let is_warned = result
+            .validation_warnings()
+            .any(|it| matches!(it, ValidationWarning::InvalidActionApplication(_)));
+        (result.validation_passed() && is_warned).then(|| format!("{stem}.json#validation"))
+    };
+    let expected: Vec<String> =
+        files_below(&GENERATED.root.join("corpus")).into_iter().filter_map(documented).collect();
+    assert_eq!(disagreements("python3", "adapters/python/adapter.py"), expected);
+}

@@ -1,0 +1,71 @@
+//! Reports, as the programs that they are meant for read them.
+
+use std::process::Command;
+
+use crate::project::{FIXTURE, Project};
+
+const MARKUP: &str = "</pre><script>document.title='owned'</script><img src=x>]]>&amp;";
+
+/// Markup and control characters are in a test's id, a uid, a policy's id and a condition.
+fn project() -> Project {
+    let project = Project::of("small");
+    project.edit("policies.cedar", "staff-view", MARKUP).edit(
+        "policies.cedar",
+        "resource.locked",
+        &format!("resource.locked && \"{MARKUP}\" != \"\""),
+    );
+    project.edit("entities.json", "bob", "<b>bob").edit(FIXTURE, "bob", "<b>bob");
+    let tests = format!(
+        "  - id: \"{MARKUP}\\e[2J\\0\"\n    matrix: {{ principals: [User], resources: [Doc] }}\n"
+    );
+    project.write("failing.yaml", project.read(FIXTURE) + &tests);
+    project
+}
+
+#[test]
+fn junit_is_well_formed_and_counts_the_tests() {
+    let project = project();
+    let ran = project.fail("test failing.yaml --report junit=out.xml", "4 passed, 3 failed");
+    assert!(!ran.text().contains(['\x1b', '\0']));
+    let xml = project.read("out.xml");
+    let document = roxmltree::Document::parse(&xml).unwrap();
+    let named = |name| document.descendants().filter(move |node| node.has_tag_name(name));
+    assert_eq!(["testcase", "failure", "script"].map(|name| named(name).count()), [7, 3, 0]);
+    assert!(named("testcase").any(|case| case.attribute("name").unwrap().starts_with(MARKUP)));
+}
+
+#[test]
+#[ignore = "needs genhtml, from lcov"]
+fn genhtml_reads_the_coverage() {
+    let project = Project::of("small");
+    project.succeed("test --report lcov=out.info");
+    let ran = project.finish(
+        Command::new("genhtml")
+            .args(["--branch-coverage", "out.info", "-o", "html"])
+            .current_dir(&project.root),
+    );
+    assert!(
+        ran.exit == 0
+            && ran.stdout.contains("(2 of 3 functions)")
+            && ran.stdout.contains("(8 of 10 branches)"),
+        "{ran:?}"
+    );
+}
+
+#[test]
+#[ignore = "needs Chromium, Node, and `npm ci` in tests/browser"]
+fn the_page_works_in_a_browser() {
+    let project = project();
+    project.fail("test failing.yaml --report html=test.html", "3 failed");
+    project.succeed("mutate --report html=mutate.html");
+    let users: String = (0..5_000).map(|n| format!("\n  - uid: User::\"{n}\"")).collect();
+    project.edit(
+        "failing.yaml",
+        "entities: entities.json",
+        &format!("entities:\n  - entities.json{users}"),
+    );
+    project.fail("test failing.yaml --report html=large.html", "10007 selected");
+    let script = crate::project::repository("tests/browser/check.mjs");
+    let ran = project.finish(Command::new("node").arg(script).arg(&project.root).arg(MARKUP));
+    assert_eq!(ran.exit, 0, "{}", ran.text());
+}
