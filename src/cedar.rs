@@ -5,6 +5,7 @@ mod edited;
 mod entities;
 mod explain;
 mod export;
+mod expression;
 pub(crate) mod extension;
 pub(crate) mod fixture;
 mod index;
@@ -46,7 +47,7 @@ pub(crate) mod official {
 
 use std::sync::Arc;
 
-pub(crate) use policies::operands;
+pub(crate) use expression::operands;
 pub(crate) use suite::CedarSuite;
 
 use crate::input::{Category, Diagnostic, Source};

@@ -1,5 +1,8 @@
 //! Makes each small mistake in turn, and sees whether a test notices.
 
+mod reached;
+mod survivors;
+
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -10,11 +13,12 @@ use rayon::prelude::*;
 use super::coverage::Coverage;
 use super::exemptions::{self, Exemption};
 use super::run::{self, Inputs, Run};
-use super::suggest::{self, Suggestions};
+use super::suggest::Suggestions;
 use super::{Percent, Shard};
 use crate::input::{Category, Diagnostic};
-use crate::model::{Edited, Loaded, Mutant, Policy, PolicyTrace, Reach, Search, Suite, Truth};
+use crate::model::{Edited, Loaded, Mutant, Policy, Suite};
 use crate::system::progress::Progress;
+use reached::Reached;
 
 #[derive(Default)]
 pub(crate) struct Options {
@@ -158,7 +162,7 @@ impl Mutation {
     /// Lists each edit once, however many suites share its file and however many operators make it.
     fn collect(&mut self, suites: &[&dyn Suite]) -> Result<(), Diagnostic> {
         let key = |policy: &Policy| (Arc::clone(&policy.source.path), policy.span.start);
-        let mut users: HashMap<(Arc<Path>, usize), Vec<(usize, usize)>> = HashMap::default();
+        let mut users: HashMap<_, Vec<(usize, usize)>> = HashMap::default();
         let mut exempt = Vec::new();
         for (suite, (index, policy)) in suites
             .iter()
@@ -205,62 +209,6 @@ impl Mutation {
             ))
         });
         Ok(())
-    }
-
-    fn examine_survivors(&mut self, suites: &[&dyn Suite], options: &Options, progress: Progress) {
-        let mut survivors: Vec<&mut Trial> =
-            self.trials.iter_mut().filter(|trial| trial.status == Status::Survived).collect();
-        let home = survivors.iter().map(|trial| trial.users[0].0).min().unwrap_or_default();
-        let (at_home, elsewhere): (Vec<_>, Vec<_>) =
-            survivors.iter().partition(|trial| trial.users[0].0 == home);
-        let edits: Vec<_> = at_home
-            .par_iter()
-            .filter_map(|trial| Some((&trial.mutant, trial.edited(suites, trial.users[0])?)))
-            .collect();
-        let (examples, searches) = suggest::examples(&edits, progress);
-        let mut undecided = searches
-            .iter()
-            .filter_map(|search| if let Search::Unknown(why) = search { Some(why) } else { None });
-        if let Some(why) = undecided.next() {
-            let message = format!(
-                "for {} survivors, no request that kills them was found and none was ruled out: {why}",
-                undecided.count() + 1
-            );
-            self.warnings.push(Diagnostic::new(Category::Analysis, "NOT_PROVED", message));
-        }
-        if let Some(path) = &options.suggest {
-            self.suggestions = Some(suggest::choose(suites[home], path, &edits, &examples));
-            if !elsewhere.is_empty() {
-                let message = format!(
-                    "{} survivors are in other projects, and one fixture tests one project",
-                    elsewhere.len()
-                );
-                self.warnings.push(
-                    Diagnostic::new(Category::Analysis, "SUGGESTIONS_PARTIAL", message)
-                        .help("run `--suggest` on each by itself"),
-                );
-            }
-        }
-        drop(edits);
-        let mut at_home = searches.iter().map(|search| matches!(search, Search::Impossible));
-        let proved: Vec<Option<bool>> = survivors
-            .iter()
-            .map(|trial| (trial.users[0].0 == home).then(|| at_home.next() == Some(true)))
-            .collect();
-        survivors
-            .par_iter_mut()
-            .zip(proved)
-            .filter(|(_, proved)| options.prove && *proved != Some(false))
-            .for_each(|(trial, proved)| {
-                let mut others = trial.users.iter().skip(usize::from(proved.is_some()));
-                if others.all(|user| {
-                    trial
-                        .edited(suites, *user)
-                        .is_some_and(|edited| matches!(edited.witness(), Search::Impossible))
-                }) {
-                    trial.status = Status::Equivalent;
-                }
-            });
     }
 
     pub(crate) fn count(&self, status: &Status) -> usize {
@@ -339,49 +287,5 @@ impl Trial {
             }
         }
         Ok(Status::Survived)
-    }
-}
-
-/// How far each test of a suite gets into each policy.
-struct Reached {
-    by_policy: Vec<Vec<(usize, PolicyTrace)>>,
-    traced: Vec<usize>,
-    /// Tests that are not one request, which any edit may affect.
-    untraced: Vec<usize>,
-}
-
-impl Reached {
-    fn new(suite: &dyn Suite) -> Self {
-        let mut reached = Self {
-            by_policy: suite.policies().iter().map(|_| Vec::new()).collect(),
-            traced: Vec::new(),
-            untraced: Vec::new(),
-        };
-        let traces: Vec<_> =
-            (0..suite.cases().len()).into_par_iter().map(|case| suite.trace(case)).collect();
-        for (case, traces) in traces.into_iter().enumerate() {
-            if traces.is_some() { &mut reached.traced } else { &mut reached.untraced }.push(case);
-            traces
-                .into_iter()
-                .flatten()
-                .for_each(|trace| reached.by_policy[trace.policy].push((case, trace)));
-        }
-        reached
-    }
-
-    fn cases(&self, policy: &Policy, index: usize, reach: Reach) -> impl Iterator<Item = usize> {
-        let reaches = move |trace: &PolicyTrace| match reach {
-            Reach::Applied => trace.result != Truth::False,
-            Reach::Condition(condition) => trace.conditions.get(condition) != Some(&Truth::Skipped),
-        };
-        // Traces leave out the tests that fail the very first condition.
-        let takes_all = matches!(reach, Reach::Condition(0)) && policy.tries > 0;
-        let (all, listed) = if takes_all {
-            (&self.traced[..], &[][..])
-        } else {
-            (&[][..], &self.by_policy[index][..])
-        };
-        let listed = listed.iter().filter(move |(_, trace)| reaches(trace)).map(|(case, _)| *case);
-        all.iter().copied().chain(listed).chain(self.untraced.iter().copied())
     }
 }

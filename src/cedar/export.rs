@@ -26,7 +26,7 @@ pub(super) fn batches<'s>(suite: &'s CedarSuite, cases: &[usize]) -> Vec<Batch<'
         };
         let identity = (
             Arc::as_ptr(&world.base),
-            (!world.changes.is_empty()).then(|| Arc::as_ptr(&world.changes)),
+            (!world.changes.is_empty()).then_some(Arc::as_ptr(&world.changes)),
         );
         let position = *positions.entry(identity).or_insert_with(|| {
             groups.push((world, None, Vec::new()));

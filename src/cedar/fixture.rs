@@ -1,5 +1,6 @@
 //! Our own YAML format for Cedar tests. `docs/cedar-fixture.md` describes it.
 
+mod expect;
 mod for_all;
 mod matrix;
 mod setting;

@@ -3,9 +3,10 @@
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
+use super::expression::operands;
 use super::names::id_of;
 use super::official::{BinaryOp, EntityUID, Expr, ExprKind, UnaryOp};
-use super::policies::{Instance, Policies, Version, operands};
+use super::policies::{Instance, Policies, Version};
 use super::query::ACTION;
 use super::search::{self, Finder, Question};
 use super::suite::CedarSuite;

@@ -28,7 +28,7 @@ pub(super) fn check(fragment: &Fragment<RawName>) -> Result<(), Diagnostic> {
                 );
                 hierarchy.declare(
                     &prefix,
-                    &name.to_string(),
+                    name.as_ref(),
                     entity.member_of_types.iter().map(ToString::to_string),
                 );
             }

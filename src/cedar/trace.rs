@@ -1,5 +1,6 @@
 //! Evaluates a policy one condition at a time, in the engine's order.
 
+use super::expression;
 use super::official::{Evaluator, Expr};
 use super::policies::{self, Instance, Policies};
 use super::query::{Lineages, Query};
@@ -114,7 +115,7 @@ impl Walk<'_> {
             _ => {
                 let condition = self.outline.condition_from(syntax.span.start);
                 let result = operand(self.outline, condition)
-                    .map_or(Truth::Error, |it| policies::truth(self.evaluator, it));
+                    .map_or(Truth::Error, |it| expression::truth(self.evaluator, it));
                 self.record(condition, result)
             }
         }

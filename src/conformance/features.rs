@@ -29,7 +29,7 @@ pub(super) struct Observed {
     pub(super) outcomes: BTreeSet<(&'static str, bool)>,
 }
 
-type Evaluated = Result<Value, EvaluationError>;
+type Evaluated = Result<Value, Box<EvaluationError>>;
 
 impl Observed {
     pub(super) fn of(test: &Parsed) -> Self {
@@ -59,7 +59,7 @@ impl Observed {
     /// One error hides a second, and any error hides that the rest is accepted.
     fn validation(&mut self, test: &Parsed, policies: &[&Policy]) {
         let errors: Vec<_> = test.validation.validation_errors().collect();
-        let places: BTreeSet<_> = errors.iter().map(|error| spelling::place_of(*error)).collect();
+        let places: BTreeSet<_> = errors.iter().map(|error| spelling::place_of(error)).collect();
         if places.len() == 1 {
             errors.iter().for_each(|error| {
                 self.note((discriminant(*error), spelling::gist(&error.to_string())))
@@ -108,7 +108,7 @@ struct Walk<'a> {
 
 impl Walk<'_> {
     fn evaluate(&self, expr: &Expr) -> Evaluated {
-        self.evaluator.interpret(expr, &SlotEnv::new())
+        self.evaluator.interpret(expr, &SlotEnv::new()).map_err(Box::new)
     }
 
     fn policies(&mut self, policies: &[&Policy], parts: &[Vec<Expr>]) {
@@ -211,12 +211,12 @@ impl Walk<'_> {
     ) {
         let outcome = match result {
             Ok(value) => Ok(class(value, self.entities)),
-            Err(error) => Err(discriminant(error)),
+            Err(error) => Err(discriminant(&**error)),
         };
         let kinds: Vec<_> = values.iter().take(2).map(|value| kind(value)).collect();
         let is_mistyped = matches!(
-            result,
-            Err(EvaluationError::TypeError(_) | EvaluationError::WrongNumArguments(_))
+            result.as_ref().err().map(Box::as_ref),
+            Some(EvaluationError::TypeError(_) | EvaluationError::WrongNumArguments(_))
         );
         let compares_kinds = matches!(operator, "==" | "!=") && kinds.first() != kinds.last();
         if is_mistyped || compares_kinds || matches!(operator, "[]" | "{}") {

@@ -156,6 +156,8 @@ pub(super) fn requirement(lines: &mut Lines, note: &RequirementNote, indent: usi
     note.children.iter().for_each(|child| requirement(lines, child, indent + 2));
 }
 
+type Belongs<'a> = &'a dyn Fn(&PolicyNote) -> bool;
+
 fn policies(screen: &mut Screen, subject: &Subject) {
     let (lines, decision) = (&mut screen.out, &subject.decision);
     if let Some(request) = &subject.case().request {
@@ -184,7 +186,7 @@ fn policies(screen: &mut Screen, subject: &Subject) {
             && !notes.iter().any(is_overridden)
     };
     let is_other = |note: &PolicyNote| note.result == Truth::False && !is_closest(note);
-    let sections: [(_, _, &dyn Fn(&PolicyNote) -> bool); 6] = [
+    let sections: [(_, _, Belongs<'_>); 6] = [
         (BAD, "Forbids that failed to evaluate, and were SKIPPED:", &|note| {
             note.result == Truth::Error && note.effect == Effect::Forbid
         }),

@@ -129,7 +129,8 @@ pub(super) fn diff(mutant: &Mutant) -> [Vec<String>; 2] {
         text.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect::<Vec<_>>()
     });
     while !before.is_empty() && before.last() == after.last() {
-        (before.pop(), after.pop());
+        before.pop();
+        after.pop();
     }
     let same = before.iter().zip(&after).take_while(|(a, b)| a == b).count();
     let sides = [&before[same..], &after[same..]];

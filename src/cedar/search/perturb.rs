@@ -6,8 +6,10 @@ use foldhash::HashSet;
 
 use super::location::{Location, Root, with_entity};
 use super::{Finder, Found, Question, can_prove, ordinary};
+use crate::cedar::expression::operands;
 use crate::cedar::official::{
-    BinaryOp, EntityUID, Evaluator, Expr, ExprKind, Literal, SlotEnv, Type, Value, ValueKind, Var,
+    BinaryOp, EntityUID, Evaluator, Expr, ExprKind, Literal, SlotEnv, Type, UnaryOp, Value,
+    ValueKind, Var,
 };
 use crate::cedar::policies::Instance;
 use crate::cedar::query::{PRINCIPAL, Query, RESOURCE};
@@ -252,8 +254,8 @@ fn conditions(expr: &Expr) -> Vec<&Expr> {
             ExprKind::And { .. }
             | ExprKind::Or { .. }
             | ExprKind::If { .. }
-            | ExprKind::UnaryApp { op: crate::cedar::official::UnaryOp::Not, .. } => {
-                pending.extend(crate::cedar::policies::operands(expr).into_iter().rev());
+            | ExprKind::UnaryApp { op: UnaryOp::Not, .. } => {
+                pending.extend(operands(expr).into_iter().rev());
             }
             ExprKind::Lit(_) => {}
             _ => found.push(expr),

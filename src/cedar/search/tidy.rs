@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use super::location::{Location, Root, with_entity};
 use super::{Finder, Question, ordinary};
+use crate::cedar::expression::literals;
 use crate::cedar::extension;
 use crate::cedar::official::{Eid, EntityUID, Value, ValueKind};
-use crate::cedar::policies::literals;
 use crate::cedar::query::Query;
 use crate::cedar::store::{self, Parts, Record, World, uid_of};
 

@@ -79,7 +79,7 @@ fn a_patched_store_decides_as_the_whole_store_does() {
         };
         let mut absent = BTreeSet::new();
         uids(&json!([entities, test["requests"]]), &mut absent);
-        absent.retain(|uid| entities.iter().all(|entity| entity["uid"].to_string() != *uid));
+        entities.iter().for_each(|entity| _ = absent.remove(&entity["uid"].to_string()));
         let case = |(id, it): (usize, &Json)| {
             json!({
                 "id": id.to_string(),
