@@ -92,7 +92,14 @@ pub(super) fn load(
         let source = problems
             .keep(files.read(path).map_err(|error| error.about(Category::Policies, path)))?;
         // The Cedar CLI takes an empty file for no links.
-        if !source.text.is_empty() {
+        if source.text.is_empty() {
+            let warning = Diagnostic::new(
+                Category::Policies,
+                "NO_LINKS",
+                "the file of links is empty, so no template is linked",
+            );
+            problems.warnings.push(warning.in_file(path));
+        } else {
             let document = problems.keep(Document::json(&source, Category::Policies))?;
             linker.read_links(document.root(), problems);
         }

@@ -147,9 +147,10 @@ fn read_item(
         expect.reasons = Reasons::Including(policy_ids(&fields, "reason", &mut problems)?);
         let count = problems.required(&fields, "num_errors")?;
         let parsed = count.raw_text().parse().ok().filter(|_| count.is_plain());
-        expect.errors = Errors::Counted(
-            parsed.or_else(|| problems.wrong_type(count, "`num_errors`", "a count"))?,
-        );
+        expect.errors =
+            Errors::Counted(parsed.or_else(|| {
+                problems.wrong_type(count, "`num_errors`", "a whole number, 0 or more")
+            })?);
         let listed = problems.required(&fields, "entities")?;
         let store = match entity_file(listed) {
             Some(path) => problems.keep(stores.get(&path)?.clone())?,

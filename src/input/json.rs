@@ -86,7 +86,7 @@ impl Document {
             _ if text.trim().is_empty() => "the file is empty",
             _ if error.is_eof() => "the file ends too early",
             _ if text.as_bytes().get(offset) == Some(&b'/') => "JSON has no comments",
-            cause => cause,
+            cause => self.pasting_slip(offset).unwrap_or(cause),
         };
         self.error(offset, format!("invalid JSON: {cause}"))
     }

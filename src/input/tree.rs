@@ -164,6 +164,21 @@ impl Document {
         SyntaxError { past_limit: true, ..self.error(offset, message) }
     }
 
+    /// What text that was pasted from a web page brings along, and a parser has no words for.
+    pub(super) fn pasting_slip(&self, offset: usize) -> Option<&'static str> {
+        let line = self.source.lines_of(Span::new(offset, offset));
+        let nearby = self.source.lines_of(Span::new(line.start.saturating_sub(2), line.end));
+        match self.source.slice(nearby) {
+            text if text.starts_with("```") => {
+                Some("a Markdown code fence is not part of the format")
+            }
+            text if text.contains(":\u{a0}") || text.contains("\n\u{a0}") => {
+                Some("a no-break space (U+00A0) stands for a space, here or on the line before")
+            }
+            _ => None,
+        }
+    }
+
     /// Neither format allows NUL, and it is how UTF-32 and unmarked UTF-16 show themselves.
     pub(super) fn refuse_nul(&self) -> Result<(), SyntaxError> {
         let message = "the file holds a NUL character, as UTF-32 or UTF-16 without a byte order mark would; save it as UTF-8";

@@ -155,3 +155,26 @@ fn the_library_reports_as_the_command_does() {
     assert!(std::panic::catch_unwind(|| report.assert_success()).is_err());
     assert!(!precedent::test([&Project::new().root]).is_success());
 }
+
+#[test]
+fn what_pasting_brings_along_is_named_as_the_only_cause() {
+    for name in [FIXTURE, "entities.json"] {
+        let project = Project::of("small");
+        let matrix = "  - { id: m, matrix: { principals: [User], resources: [Doc] }, allow: { Doc::\"plan\": { User::\"bob\": [view] } } }";
+        let text = project
+            .write(FIXTURE, project.read(FIXTURE) + matrix)
+            .edit(
+                FIXTURE,
+                "entities: entities.json",
+                "entities: [entities.json, { uid: User::\"eve\" }]",
+            )
+            .read(name);
+        for (pasted, cause) in [
+            (format!("```\n{text}```"), "code fence"),
+            (text.replacen(": ", ":\u{a0}", 1), "no-break space"),
+        ] {
+            project.write(name, pasted).fail("test", cause);
+            assert_eq!(items(&project.json("test")["errors"]).len(), 1);
+        }
+    }
+}
