@@ -44,9 +44,11 @@ impl Diff {
             shows_values: false,
             fail_on,
         };
-        diff.warnings.extend(
-            old.about.warnings.into_iter().filter(|warning| warning.code == "OLD_FIXTURE_MISSING"),
-        );
+        // The old version may have named a policy file that the new one has dropped.
+        for guess in old.about.warnings.iter().filter(|it| it.code == "OLD_FIXTURE_MISSING") {
+            diff.doubts
+                .extend([Direction::Gain, Direction::Loss].map(|it| (it, guess.message.clone())));
+        }
         let in_old = |mut error: Diagnostic| {
             error.message = format!("in the old version: {}", error.message);
             error
@@ -56,8 +58,9 @@ impl Diff {
             (_, Err(errors)) => diff.errors = errors.into_iter().map(in_old).collect(),
             (Ok(new), Ok(old)) => match new.compare(&*old) {
                 Some(comparison) => {
-                    (diff.changes, diff.doubts) = (comparison.changes, comparison.doubts);
-                    diff.is_unchanged = comparison.is_unchanged;
+                    diff.changes = comparison.changes;
+                    diff.doubts.extend(comparison.doubts);
+                    diff.is_unchanged = comparison.is_unchanged && diff.doubts.is_empty();
                 }
                 None => diff.errors.push(Diagnostic::new(
                     Category::Analysis,

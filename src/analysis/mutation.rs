@@ -121,6 +121,9 @@ impl Mutation {
         if options.prove {
             suites.iter().try_for_each(|suite| suite.can_prove())?;
         }
+        if options.suggest.is_some() {
+            suites.iter().try_for_each(|suite| suite.can_suggest())?;
+        }
         self.collect(suites)?;
         let total = self.trials.len();
         if total == 0 {
@@ -278,12 +281,16 @@ impl Trial {
             return Ok(Status::Invalid);
         };
         for (&(suite, policy), edited) in self.users.iter().zip(edits) {
+            let killed_by = |case: usize| Status::Killed(suites[suite].cases()[case].id.clone());
             for case in
                 reached[suite].cases(&suites[suite].policies()[policy], policy, self.mutant.reach)
             {
                 if edited.fails(case)? {
-                    return Ok(Status::Killed(suites[suite].cases()[case].id.clone()));
+                    return Ok(killed_by(case));
                 }
+            }
+            if let Some(case) = edited.breaks() {
+                return Ok(killed_by(case));
             }
         }
         Ok(Status::Survived)

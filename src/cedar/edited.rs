@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::official::{Evaluator, PolicyID, Template};
+use super::expression::literals;
+use super::official::{EntityUID, Evaluator, PolicyID, Template};
 use super::policies::{Instance, Version};
 use super::policy_files;
 use super::query::Query;
@@ -114,6 +115,23 @@ impl Edited for EditedSuite<'_> {
             }
             Check::Rejected { .. } | Check::Broken(_) => false,
         })
+    }
+
+    fn breaks(&self) -> Option<usize> {
+        let is_named = |uid: &EntityUID| {
+            // A template names its entities even once it has no link.
+            let written = self.suite.project.policies.written.iter().enumerate();
+            let is_as_it_was = |index: usize| index != self.written || self.after.added.is_empty();
+            let mut templates =
+                written.filter(|(index, it)| !it.template.is_static() && is_as_it_was(*index));
+            self.after.instances().any(|policy| literals(&policy.condition).contains(uid))
+                || templates.any(|(_, it)| literals(&it.template.condition()).contains(uid))
+        };
+        let named = self.before.iter().flat_map(|policy| literals(&policy.condition));
+        named
+            .filter_map(|uid| self.suite.borrowed.get(&uid).filter(|_| !is_named(&uid)))
+            .min()
+            .copied()
     }
 
     fn witness(&self) -> Search<Example> {

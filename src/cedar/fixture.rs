@@ -19,6 +19,7 @@ use setting::Setting;
 pub(super) use update::{allow_block, updated};
 
 use super::Notation;
+use super::official::EntityUID;
 use super::policy_files::{self, Naming};
 use super::schema::Schema;
 use super::suite::{CedarSuite, Check, Project};
@@ -118,7 +119,14 @@ fn read(
         tests.cases,
     );
     suite.default_context = setting.context.iter().map(|(key, _)| key.raw_text().into()).collect();
-    suite.matrices = tests.matrices;
+    (suite.matrices, suite.borrowed) = (tests.matrices, tests.borrowed);
+    suite.borrowed.extend(
+        setting
+            .mentioned
+            .iter()
+            .filter(|uid| setting.borrowed.contains(*uid))
+            .map(|uid| (uid.clone(), 0)),
+    );
     Some(suite)
 }
 
@@ -207,7 +215,8 @@ struct Tests {
     cases: Vec<(Case, Check)>,
     matrices: Vec<Matrix>,
     /// Which of the setting's lone parents a test names.
-    mentioned: Vec<super::official::EntityUID>,
+    mentioned: Vec<EntityUID>,
+    borrowed: HashMap<EntityUID, usize>,
 }
 
 fn read_tests<'d>(
@@ -264,6 +273,9 @@ fn read_tests<'d>(
         }
         if test.problems.errors.is_empty() {
             tests.matrices.extend(test.matrix.map(|matrix| matrix.starting_at(tests.cases.len())));
+            test.borrowed
+                .into_iter()
+                .for_each(|uid| _ = tests.borrowed.entry(uid).or_insert(tests.cases.len()));
             tests.cases.extend(test.cases);
         }
         tests.mentioned.extend(test.lone_parents);

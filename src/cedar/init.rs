@@ -17,7 +17,7 @@ use super::suite::Check;
 use super::write::{self, Writer};
 use super::{Notation, entities, requests, run_tests};
 use crate::input::{Category, Diagnostic, Document, Files, Problems, paths, yaml_text};
-use crate::model::{Expectation, Outcome, Reasons};
+use crate::model::{Expectation, Mismatch, Name, Reasons};
 use survey::Survey;
 
 pub(crate) struct Draft {
@@ -64,6 +64,16 @@ pub(crate) fn draft(
         );
     }
     drafter.note_files("entities", &data.store.files);
+    let entity_files = survey.entities.iter().map(|document| document.source.path.to_path_buf());
+    let is_used = |file: &PathBuf| {
+        data.store.files.contains(file)
+            || data.tests.iter().any(|(_, it, _)| it.world.base.files.contains(file))
+    };
+    drafter.note_files(
+        "entities not used",
+        &entity_files.filter(|file| !is_used(file)).collect::<Vec<_>>(),
+    );
+    drafter.note_files("left out, as they cannot be read as requests", &survey.unreadable_requests);
     drafter.notes.extend(
         data.skipped
             .iter()
@@ -211,7 +221,7 @@ impl Drafter<'_> {
         writer: &Writer<'_>,
         tests: Vec<(String, Query, Expectation)>,
     ) -> Vec<String> {
-        let (mut ids, mut failing) = (HashSet::default(), Vec::new());
+        let (mut ids, mut failing, mut left_out) = (HashSet::default(), Vec::new(), Vec::new());
         let write = |(name, query, expect): (String, Query, Expectation)| {
             let name = if name.trim().is_empty() { "test".to_owned() } else { name };
             let alternatives = [name.clone(), format!("{name}-{}", expect.outcome.name())]
@@ -222,15 +232,15 @@ impl Drafter<'_> {
             let decision = writer.policies.as_they_are().decide(&query);
             let exact = write::expectation(&decision);
             let is_from_folder = matches!(expect.reasons, Reasons::Unchecked);
-            if is_from_folder && decision.outcome == expect.outcome
-                || expect.mismatch(&Ok(decision)).is_none()
-            {
-                return writer.test(&id, None, &query, &exact);
+            let (kept, answer) = (expressible(&expect, writer.policies), Ok(decision));
+            if expect.mismatch(&answer).is_none_or(|it| is_from_folder && it != Mismatch::Outcome) {
+                return Some(writer.test(&id, None, &query, &exact));
             }
-            failing.push(id.clone());
-            writer.test(&id, None, &query, &as_written(&expect, writer.policies))
+            let still_fails = kept.mismatch(&answer).is_some();
+            if still_fails { &mut failing } else { &mut left_out }.push(id.clone());
+            still_fails.then(|| writer.test(&id, None, &query, &as_written(&kept)))
         };
-        let written: Vec<String> = tests.into_iter().map(write).collect();
+        let written: Vec<String> = tests.into_iter().filter_map(write).collect();
         self.notes.push(format!(
             "tests: {} converted; their `reasons` and `errors` are today's, so review them",
             written.len()
@@ -241,17 +251,25 @@ impl Drafter<'_> {
                 failing.join(", ")
             )
         }));
+        self.notes.extend((!left_out.is_empty()).then(|| {
+            format!("left out, because they fail on a count of errors or a policy that does not exist: {}", left_out.join(", "))
+        }));
         written
     }
 }
 
-/// An expectation that does not hold today, with as much of it as a fixture can say.
-fn as_written(expect: &Expectation, policies: &Policies) -> String {
-    let exists =
-        |id: &&crate::model::Name| policies.instances.iter().any(|policy| policy.id == **id);
-    let reasons: Vec<_> =
-        expect.reasons.names().unwrap_or_default().iter().filter(exists).cloned().collect();
-    let reasons = (!reasons.is_empty()).then(|| ("reasonsInclude", write::id_list(&reasons)));
-    let outcome = if expect.outcome == Outcome::Allow { "allow" } else { "deny" };
-    yaml_text::mapping([("outcome", outcome.to_owned())].into_iter().chain(reasons))
+/// As much of an expectation as a fixture can say.
+fn expressible(expect: &Expectation, policies: &Policies) -> Expectation {
+    let exists = |id: &&Name| policies.instances.iter().any(|policy| policy.id == **id);
+    let reasons = expect.reasons.names().unwrap_or_default().iter().filter(exists).cloned();
+    Expectation {
+        reasons: Reasons::Including(reasons.collect()),
+        ..Expectation::of(expect.outcome)
+    }
+}
+
+fn as_written(expect: &Expectation) -> String {
+    let reasons = expect.reasons.names().filter(|ids| !ids.is_empty());
+    let reasons = reasons.map(|ids| ("reasonsInclude", write::id_list(ids)));
+    yaml_text::mapping([("outcome", expect.outcome.name().to_owned())].into_iter().chain(reasons))
 }

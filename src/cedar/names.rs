@@ -119,6 +119,13 @@ pub(super) fn known_entities(
     policies: &Policies,
     schema: Option<&Schema>,
 ) -> HashSet<EntityUID> {
+    let mut known = declared_entities(store, schema);
+    known.extend(policies.named_entities());
+    known
+}
+
+/// Those of the known entities that need no policy to name them.
+pub(super) fn declared_entities(store: &Store, schema: Option<&Schema>) -> HashSet<EntityUID> {
     let mut known = Vec::new();
     for entity in &store.all {
         known.push(entity.uid());
@@ -128,15 +135,15 @@ pub(super) fn known_entities(
         }
     }
     let known: HashSet<&EntityUID> = known.into_iter().collect();
-    known.into_iter().cloned().chain(named_entities(policies, schema)).collect()
+    known.into_iter().cloned().chain(in_schema(schema)).collect()
 }
 
 /// The entities that the policies, their links or the schema name.
 pub(super) fn named_entities(policies: &Policies, schema: Option<&Schema>) -> Vec<EntityUID> {
-    let mut named = policies.named_entities();
-    if let Some(schema) = schema {
-        named.extend(schema.actions.iter().map(|action| action.uid().clone()));
-        named.extend(schema.enums().values().flatten().cloned());
-    }
-    named
+    policies.named_entities().into_iter().chain(in_schema(schema)).collect()
+}
+
+fn in_schema(schema: Option<&Schema>) -> impl Iterator<Item = EntityUID> {
+    let actions = schema.into_iter().flat_map(|it| &it.actions).map(|action| action.uid());
+    actions.chain(schema.into_iter().flat_map(|it| it.enums().values().flatten())).cloned()
 }

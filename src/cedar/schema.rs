@@ -13,6 +13,7 @@ use cedar_policy_core::validator::types::Attributes;
 use cedar_policy_core::validator::{
     CoreSchema, RawName, Validator, ValidatorEntityType, ValidatorSchema,
 };
+use cedar_policy_symcc::CompiledSchema;
 
 use super::official::{Entity, EntityType, EntityUID, Extensions, Type};
 use super::query::Query;
@@ -25,6 +26,8 @@ pub(super) struct Schema {
     pub(super) validator: Validator,
     /// Sorted.
     pub(super) actions: Vec<Arc<Entity>>,
+    /// For the solver.
+    pub(super) compiled: OnceLock<Result<CompiledSchema, String>>,
     enums: OnceLock<BTreeMap<EntityType, Vec<EntityUID>>>,
 }
 
@@ -76,6 +79,7 @@ impl Schema {
             notation,
             validator: Validator::new(schema),
             actions,
+            compiled: OnceLock::new(),
             enums: OnceLock::new(),
         })
     }

@@ -15,6 +15,9 @@ mod tidy;
 pub(super) use compare::compare;
 pub(super) use samples::Samples;
 
+use std::collections::BTreeSet;
+
+use super::expression::literals;
 use super::index;
 use super::official::EntityUID;
 use super::policies::{Instance, Version};
@@ -153,6 +156,12 @@ impl<'s> Finder<'s> {
         let applying = |version: &'_ Version<'_>| {
             version.instances().filter(|it| self.may_apply(it, kind)).cloned().collect::<Vec<_>>()
         };
+        if let Some(group) = self.disputed_group(question, &kind.action) {
+            let action = &kind.action;
+            return Search::Unknown(format!(
+                "the schema and the entities disagree on whether `{action}` is in `{group}`"
+            ));
+        }
         let allowing = applying(question.allows);
         if !schema.applies(&kind.principal, &kind.action, &kind.resource)
             || allowing.iter().all(|it| it.effect == Effect::Forbid)
@@ -182,6 +191,22 @@ impl<'s> Finder<'s> {
             is_from_test: false,
             base: None,
         })
+    }
+
+    /// A group that a policy names, and that only one of the schema and the store puts the action in.
+    /// The solver would go by the first, and decisions go by the second.
+    fn disputed_group(self, question: &Question<'_>, action: &EntityUID) -> Option<&'s EntityUID> {
+        let versions = [self.schema?.action(action), self.suite.store.get(action)];
+        let [declared, stored] = versions
+            .map(|it| it.into_iter().flat_map(|it| it.ancestors()).collect::<BTreeSet<_>>());
+        let is_named = |group: &&EntityUID| {
+            question.policies().any(|it| literals(&it.condition).contains(group))
+        };
+        declared
+            .symmetric_difference(&stored)
+            .copied()
+            .filter(|_| !self.suite.project.checks_data)
+            .find(is_named)
     }
 
     /// Whether a policy could apply to some request of this type.

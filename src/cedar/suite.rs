@@ -4,10 +4,12 @@ use std::any::Any;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
+use foldhash::HashMap;
 use smol_str::SmolStr;
 
 use super::edited::EditedSuite;
 use super::fixture::{self, ForAll, Matrix};
+use super::official::EntityUID;
 use super::policies::{Policies, Written};
 use super::query::Query;
 use super::schema::Schema;
@@ -30,6 +32,8 @@ pub(crate) struct CedarSuite {
     pub(super) store: Arc<Store>,
     pub(super) default_context: Vec<SmolStr>,
     pub(super) matrices: Vec<Matrix>,
+    /// The entities that a fixture knows only from the policies, each with the first test that needs it.
+    pub(super) borrowed: HashMap<EntityUID, usize>,
     pub(super) samples: OnceLock<Samples>,
     described: OnceLock<Vec<model::Policy>>,
 }
@@ -86,6 +90,7 @@ impl CedarSuite {
             store,
             default_context: Vec::new(),
             matrices: Vec::new(),
+            borrowed: HashMap::default(),
             samples: OnceLock::new(),
             described: OnceLock::new(),
         }
@@ -166,6 +171,10 @@ impl Suite for CedarSuite {
 
     fn can_prove(&self) -> Result<(), Diagnostic> {
         search::can_prove(&self.project).map_err(|error| error.in_file(&self.source.path))
+    }
+
+    fn can_suggest(&self) -> Result<(), Diagnostic> {
+        write::can_name(&self.project)
     }
 
     fn fixture_for(&self, path: &Path, tests: &[NewTest<'_>]) -> String {

@@ -16,9 +16,9 @@ use super::query::{ACTION, Query};
 use super::render::{self, uid_yaml};
 use super::schema::Schema;
 use super::store::{self, Parts, Record, Store};
-use super::suite::CedarSuite;
+use super::suite::{CedarSuite, Project};
 use crate::input::yaml_text::{list, mapping, scalar};
-use crate::input::{Category, Files, Problems, paths};
+use crate::input::{Category, Diagnostic, Files, Problems, paths};
 use crate::model::{Decision, Name, NewTest};
 
 pub(super) struct Writer<'a> {
@@ -65,6 +65,25 @@ pub(super) fn suggestions(suite: &CedarSuite, path: &Path, tests: &[NewTest<'_>]
         ))
     });
     writer.fixture(path, tests)
+}
+
+/// A fixture names files on disk, and tells JSON from Cedar text by the name.
+pub(super) fn can_name(project: &Project) -> Result<(), Diagnostic> {
+    let policies = project.policies.written.iter().map(|it| (&it.source.path, it.notation));
+    let mut files = policies.chain(project.schema.iter().map(|it| (&it.source.path, it.notation)));
+    let Some((path, _)) =
+        files.find(|(path, notation)| Notation::of(path) != *notation || !path.is_file())
+    else {
+        return Ok(());
+    };
+    let help = if path.is_file() {
+        "give JSON files, and only those, names that end in `.json`"
+    } else {
+        "unpack the archive first"
+    };
+    let message =
+        format!("`--suggest` writes a fixture, and a fixture cannot name `{}`", paths::short(path));
+    Err(Diagnostic::new(Category::Output, "NOT_WRITTEN", message).help(help))
 }
 
 pub(super) fn id_list(ids: &[Name]) -> String {

@@ -100,7 +100,7 @@ impl Files {
     pub(crate) fn is_folder(&self, path: &Path) -> bool {
         match &self.origin {
             Origin::Disk => path.is_dir(),
-            _ => self.below(path, |_| true).is_ok_and(|files| !files.is_empty()),
+            _ => !self.below(path, |_| true).is_ok_and(|files| files.is_empty()),
         }
     }
 
@@ -119,7 +119,7 @@ impl Files {
             Origin::Disk => walk(folder, &enter),
             Origin::Archive { members, .. } => Ok(members.keys().filter(wanted).cloned().collect()),
             Origin::Git(revision) => {
-                Ok(revision.below(folder).iter().filter(wanted).cloned().collect())
+                Ok(revision.below(folder, &[])?.iter().filter(wanted).cloned().collect())
             }
         }
     }

@@ -14,14 +14,13 @@ pub(super) struct Revision {
 
 impl Revision {
     pub(super) fn open(folder: &Path, revision: &str) -> Result<Self, Diagnostic> {
-        let error = |message| Diagnostic::new(Category::Load, "GIT_FAILED", message);
         let line = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).trim().to_owned();
         let up = git(folder, &["rev-parse", "--show-cdup"], "")
-            .map_err(|why| error(format!("`--base` needs a git repository: {why}")))?;
+            .map_err(|why| failed(format!("`--base` needs a git repository: {why}")))?;
         let wanted = format!("{revision}^{{tree}}");
         let tree = git(folder, &["rev-parse", "--verify", "--end-of-options", &wanted], "")
             .map_err(|_| {
-                error(format!("git knows no revision `{revision}`"))
+                failed(format!("git knows no revision `{revision}`"))
                     .help("in CI, fetch it first, and name it as in `origin/main`")
             })?;
         Ok(Self { top: paths::absolute(&folder.join(line(up))), tree: line(tree) })
@@ -37,18 +36,35 @@ impl Revision {
         }
     }
 
-    pub(super) fn below(&self, folder: &Path) -> Vec<PathBuf> {
+    /// Follows links to folders, as a search of the disk does. `outer` are the trees around this one.
+    pub(super) fn below(&self, folder: &Path, outer: &[&str]) -> Result<Vec<PathBuf>, Diagnostic> {
         let found = self.object(folder).filter(|(header, _)| header.contains(" tree "));
-        let Some((tree, _)) = found.as_ref().and_then(|(header, _)| header.split_once(' ')) else {
-            return Vec::new();
-        };
-        let names =
-            git(&self.top, &["ls-tree", "-r", "-z", "--name-only", tree], "").unwrap_or_default();
-        let names = String::from_utf8_lossy(&names);
-        let mut files: Vec<_> =
-            names.split_terminator('\0').map(|name| folder.join(name)).collect();
+        let tree = found.as_ref().and_then(|(header, _)| header.split(' ').next());
+        let Some(tree) = tree.filter(|tree| !outer.contains(tree)) else { return Ok(Vec::new()) };
+        let listing = git(&self.top, &["ls-tree", "-r", "-z", tree], "").map_err(failed)?;
+        let mut files = Vec::new();
+        for (entry, name) in
+            String::from_utf8_lossy(&listing).split('\0').filter_map(|it| it.split_once('\t'))
+        {
+            let path = folder.join(name);
+            let is_link = entry.starts_with("120000");
+            let header = is_link.then(|| self.object(&path)).flatten().unwrap_or_default().0;
+            // Passing over either would make its policies look new, and hide that one was removed.
+            if entry.starts_with("160000") || header.starts_with("symlink") {
+                let message = format!(
+                    "`{}` is a submodule or a link out of the repository, so its old files are not known",
+                    paths::short(&path)
+                );
+                return Err(failed(message)
+                    .help("check the old version out, and name its fixture with `--old`"));
+            }
+            match header.contains(" tree ") {
+                true => files.extend(self.below(&path, &[outer, &[tree]].concat())?),
+                false => files.push(path),
+            }
+        }
         files.sort();
-        files
+        Ok(files)
     }
 
     /// The header line and the content of what lies at `path`, following symbolic links.
@@ -60,6 +76,10 @@ impl Revision {
         let content = reply.get(end + 1..reply.len() - 1)?;
         Some((String::from_utf8_lossy(&reply[..end]).into_owned(), content.to_vec()))
     }
+}
+
+fn failed(message: String) -> Diagnostic {
+    Diagnostic::new(Category::Load, "GIT_FAILED", message)
 }
 
 fn git(folder: &Path, arguments: &[&str], input: &str) -> Result<Vec<u8>, String> {

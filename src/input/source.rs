@@ -14,6 +14,8 @@ const MARK_EVERY: usize = 512;
 pub(crate) struct Source {
     pub(crate) path: Arc<Path>,
     pub(crate) text: String,
+    /// Of the file, in bytes.
+    pub(crate) size: usize,
     /// The encoding that the file's byte order mark names, if it has one.
     bom: Option<&'static Encoding>,
     marks: OnceLock<Vec<Mark>>,
@@ -42,7 +44,7 @@ struct Mark {
 
 impl Source {
     pub(crate) fn new(path: impl Into<PathBuf>, text: String) -> Self {
-        Self { path: path.into().into(), text, bom: None, marks: OnceLock::new() }
+        Self { path: path.into().into(), size: text.len(), text, bom: None, marks: OnceLock::new() }
     }
 
     /// Reads UTF-8, or UTF-16 with a byte order mark. Also gives the offset of the first bad byte.
@@ -50,7 +52,7 @@ impl Source {
         let (text, _, malformed) = UTF_8.decode(bytes);
         let bom = Encoding::for_bom(bytes).map(|(encoding, _)| encoding);
         let first_bad = malformed.then(|| text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0));
-        (Self { bom, ..Self::new(path, text.into_owned()) }, first_bad)
+        (Self { bom, size: bytes.len(), ..Self::new(path, text.into_owned()) }, first_bad)
     }
 
     pub(crate) fn is_utf8(&self) -> bool {

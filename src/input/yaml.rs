@@ -65,11 +65,8 @@ impl Builder {
             }
             Event::Scalar { value, style, .. } => {
                 let (style, text) = match style {
-                    ScalarStyle::Plain { implicit: true, .. } if event.tag().is_none() => {
-                        (Style::Plain, "")
-                    }
-                    ScalarStyle::Plain { implicit: true, .. } => (Style::Quoted, ""),
-                    ScalarStyle::Plain { .. } if event.tag().is_none() => (Style::Plain, &**value),
+                    ScalarStyle::Plain { implicit: true, .. } => (Style::Plain, ""),
+                    ScalarStyle::Plain { .. } => (Style::Plain, &**value),
                     ScalarStyle::Literal { .. } | ScalarStyle::Folded { .. } => {
                         (Style::Block, &**value)
                     }

@@ -33,6 +33,11 @@ pub(crate) trait Suite: Any + Send + Sync {
     /// Fails, saying what is missing, if nothing can be proved about these policies.
     fn can_prove(&self) -> Result<(), Diagnostic>;
 
+    /// Fails, saying why, if no fixture could name these policies.
+    fn can_suggest(&self) -> Result<(), Diagnostic> {
+        Ok(())
+    }
+
     /// The text of a fixture to be saved at `path`, whose tests expect today's decisions.
     fn fixture_for(&self, path: &Path, tests: &[NewTest<'_>]) -> String;
 
@@ -54,6 +59,11 @@ pub(crate) trait Suite: Any + Send + Sync {
 pub(crate) trait Edited: Send + Sync {
     /// Whether a test that passes without the edit fails with it.
     fn fails(&self, case: usize) -> Result<bool, Diagnostic>;
+
+    /// A test that can no longer be read, because it names what only the unedited policy did.
+    fn breaks(&self) -> Option<usize> {
+        None
+    }
 
     /// A request whose decision the edit changes.
     fn witness(&self) -> Search<Example>;

@@ -251,6 +251,8 @@ fn conclusion(diff: &Diff) -> String {
     };
     if diff.is_proved() && diff.principal_key == "principal" {
         format!("{found} {CEDAR_SCOPE} {ONLY_POLICIES}")
+    } else if diff.verdict() == "equivalent" {
+        format!("{found} Failure codes are not compared.")
     } else {
         found.into()
     }

@@ -46,7 +46,7 @@ impl Manifest {
                 ReadError::NotFound => "MANIFEST_FILE_NOT_FOUND",
                 ReadError::Unreadable(_) => "MANIFEST_FILE_READ_FAILED",
                 ReadError::TooLarge => return too_large(path),
-                ReadError::Encoding(_, ref source) if source.text.len() > MOST_BYTES => {
+                ReadError::Encoding(_, ref source) if source.size > MOST_BYTES => {
                     return too_large(path);
                 }
                 ReadError::Encoding(..) => "MANIFEST_YAML_INVALID",

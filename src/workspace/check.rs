@@ -132,7 +132,9 @@ fn check_file(files: &Files, path: &Path, is_lint: bool) -> CheckedFile {
     }
     // Most manifests can be told from a fixture without parsing them twice.
     let source = source.filter(|source| source.text.contains("tests"));
-    match source.and_then(|source| Document::yaml(&source).ok()).filter(cedar::fixture::is_fixture)
+    match source
+        .and_then(|source| Document::yaml(&source).ok())
+        .filter(|it| cedar::fixture::is_fixture(it) && it.root().written("application").is_none())
     {
         Some(document) => {
             let mut about = About::new(path, Language::Cedar);

@@ -47,8 +47,9 @@ pub(crate) fn load_named(
     };
     let subject = subject.filter(|_| !paths::is_yaml(path));
     // RuleGate reads JSON as the YAML that it is.
-    let is_meant_as_json =
-        subject.is_some() || paths::is_json(path) && !source.text.contains("schemaVersion");
+    let is_meant_as_json = subject.is_some()
+        || paths::is_json(path)
+            && !["schemaVersion", "\"manifest\""].iter().any(|key| source.text.contains(key));
     let json = (is_meant_as_json || source.text.trim_start().starts_with('{'))
         .then(|| Document::json(&source, Category::Fixture));
     match json {

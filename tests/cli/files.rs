@@ -178,3 +178,24 @@ fn what_pasting_brings_along_is_named_as_the_only_cause() {
         }
     }
 }
+
+#[test]
+#[cfg(unix)]
+fn old_policies_behind_a_link_are_read_and_those_in_a_submodule_are_refused() {
+    let project = Project::of("small");
+    project.write("policies/own.cedar", project.read("policies.cedar")).edit(
+        FIXTURE,
+        "policies.cedar",
+        "policies",
+    );
+    project.write("shared/rule.cedar", "@id(\"never\") forbid (principal, action, resource);");
+    std::os::unix::fs::symlink("../shared", project.root.join("policies/shared")).unwrap();
+    project.commit();
+    project.succeed("diff --base main");
+    project.write("shared/rule.cedar", "").fail("diff --base main", "Verdict: widened");
+
+    let inner = Project::new();
+    inner.write("rule.cedar", "").commit();
+    project.copy(&inner.root, "policies/inner").commit();
+    project.fail("diff --base main", "is a submodule");
+}

@@ -17,6 +17,8 @@ pub(super) struct Survey {
     pub(super) entities: Vec<Document>,
     /// Requests from `ALLOW` and `DENY` folders.
     pub(super) requests: Vec<(Document, Outcome)>,
+    /// Other JSON files in those folders.
+    pub(super) unreadable_requests: Vec<PathBuf>,
     pub(super) test_lists: Vec<Document>,
 }
 
@@ -41,6 +43,8 @@ pub(super) fn survey(files: &Files, listed: &[PathBuf]) -> Survey {
             survey.schemas.push(path.clone());
         } else if named(".cedar") {
             survey.policies.push(path.clone());
+        } else if outcome_by_folder(path).is_some() {
+            survey.unreadable_requests.push(path.clone());
         }
     }
     // A JSON policy set beside one of the same name in Cedar text is its translation.
@@ -50,6 +54,13 @@ pub(super) fn survey(files: &Files, listed: &[PathBuf]) -> Survey {
     survey.policies.extend(json_policies);
     survey.schemas.sort_by_key(|path| paths::is_json(path));
     survey
+}
+
+fn outcome_by_folder(file: &Path) -> Option<Outcome> {
+    let says = |name: &std::ffi::OsStr| {
+        Outcome::among(&[Outcome::Allow, Outcome::Deny], &name.to_string_lossy().to_lowercase())
+    };
+    paths::folder_of(file).iter().rev().take(3).find_map(says).filter(|_| paths::is_json(file))
 }
 
 fn first_token(source: &Source) -> &str {
@@ -71,10 +82,7 @@ impl Survey {
         let has =
             |node: Node<'_>, keys: &[&str]| keys.iter().all(|key| node.written(key).is_some());
         let lists = |keys: &[&str]| root.items().next().is_some_and(|first| has(first, keys));
-        let folder_says = |name: &std::ffi::OsStr| {
-            Outcome::among(&[Outcome::Allow, Outcome::Deny], &name.to_string_lossy().to_lowercase())
-        };
-        let outcome = paths::folder_of(&path).iter().rev().take(3).find_map(folder_says);
+        let outcome = outcome_by_folder(&path);
         if lists(&["uid"]) {
             self.entities.push(document);
         } else if lists(&["template_id", "link_id"]) {
@@ -91,6 +99,8 @@ impl Survey {
             && root.pairs().any(|(_, namespace)| has(namespace, &["entityTypes", "actions"]))
         {
             self.schemas.push(path);
+        } else if outcome.is_some() {
+            self.unreadable_requests.push(path);
         }
     }
 }

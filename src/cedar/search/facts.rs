@@ -79,9 +79,14 @@ impl Finder<'_> {
             }
             _ => {
                 uid_of(value).is_some()
-                    || [&ordinary::like(value), &self.samples.constants, constants]
-                        .iter()
-                        .any(|known| known.contains(value))
+                    || [
+                        &ordinary::like(value),
+                        &self.samples.constants,
+                        constants,
+                        &[i64::MAX.into(), i64::MIN.into()],
+                    ]
+                    .iter()
+                    .any(|known| known.contains(value))
             }
         }
     }

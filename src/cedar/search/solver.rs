@@ -66,14 +66,15 @@ pub(super) fn allowed_only_by_first(
         cedar_policy_symcc::err::Error::SolverUnknown => "the solver gave up".to_owned(),
         other => format!("the solver failed: {other}"),
     };
-    let compiled_schema = CompiledSchema::new(&schema.declared().clone().into()).map_err(failed)?;
+    let compile = || CompiledSchema::new(&schema.declared().clone().into()).map_err(failed);
+    let compiled_schema = schema.compiled.get_or_init(compile).as_ref().map_err(String::clone)?;
     let [first, second] = sides.map(|policies| {
         let numbered = policies
             .iter()
             .enumerate()
             .map(|(index, it)| standalone(&it.policy, PolicyID::from_string(index.to_string())));
         let set = PolicySet::try_from_iter(numbered).map_err(|error| error.to_string())?;
-        CompiledPolicySet::compile(&set.into(), &request_type, &compiled_schema).map_err(failed)
+        CompiledPolicySet::compile(&set.into(), &request_type, compiled_schema).map_err(failed)
     });
     let (first, second) = (first?, second?);
     let mut compiler = CedarSymCompiler::new(Cvc5::default()).map_err(failed)?;
