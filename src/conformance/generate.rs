@@ -52,14 +52,8 @@ pub(crate) fn generate(
 ) -> Result<Saved, Vec<Diagnostic>> {
     corpus::check_replaceable(out)?;
     let (started, mut kept) = (Instant::now(), Kept::default());
-    for (test, features) in options
-        .from
-        .iter()
-        .map(|it| minimize::read_measured(it, progress))
-        .next()
-        .transpose()?
-        .unwrap_or_default()
-    {
+    let from = options.from.as_ref().map(|path| minimize::read_measured(path, progress));
+    for (test, features) in from.transpose()?.unwrap_or_default() {
         kept.tests.push(test);
         kept.seen.extend(features);
     }

@@ -69,12 +69,12 @@ pub(crate) fn shrink(
             (failure.error_code() == found.error_code()).then_some((position, smaller, failure))
         };
         let cuts = cuts::of(&test);
-        let smaller = cuts
+        let mut smaller = cuts
             .iter()
             .enumerate()
             .skip(resume)
             .filter_map(|(position, cut)| Some((position, cut.apply(&test)?)));
-        match { smaller }.find_map(still_fails) {
+        match smaller.find_map(still_fails) {
             Some(better) => (resume, test, found) = better,
             None => is_stuck = std::mem::take(&mut resume) == 0,
         }

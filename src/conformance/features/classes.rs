@@ -27,8 +27,8 @@ pub(super) fn kind(value: &Value) -> &'static str {
         ValueKind::Record(_) => "record",
         ValueKind::ExtensionValue(extension) => {
             let name = extension.typename();
-            let known = ["decimal", "datetime", "duration"].into_iter();
-            { known }.find(|kind| *kind == name.basename_as_ref().as_ref()).unwrap_or("ipaddr")
+            let mut known = ["decimal", "datetime", "duration"].into_iter();
+            known.find(|kind| *kind == name.basename_as_ref().as_ref()).unwrap_or("ipaddr")
         }
     }
 }

@@ -289,7 +289,9 @@ impl Author<'_, '_> {
         };
         let tags =
             if let Type::Entity(kind) = of { self.world.tag_names(kind) } else { ["a", "team"] };
-        if if matches!(of, Type::Entity(_)) { self.dice.chance(35) } else { self.slip(20) } {
+        let asks_for_tag =
+            if matches!(of, Type::Entity(_)) { self.dice.chance(35) } else { self.slip(20) };
+        if asks_for_tag {
             let tag = self.dice.pick(&tags);
             let key = if self.dice.chance(80) {
                 self.dice.string(tag)
