@@ -31,8 +31,8 @@ struct Cli {
     command: Command,
 }
 
-const EXIT_STATUSES: &str = "Exit status: 0 all held; 1 bad input, a failed test, a finding or a missed threshold; \
-2 bad arguments; 3 internal error; 130 cancelled.";
+const EXIT_STATUSES: &str = "Exit status: 0 all held; 1 bad input, a failed test, a finding or a \
+                             missed threshold; 2 bad arguments; 3 internal error; 130 cancelled.";
 
 #[derive(Subcommand)]
 enum Command {

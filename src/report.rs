@@ -65,7 +65,11 @@ impl Report for Vec<Diagnostic> {
     }
 
     fn json(&self) -> serde_json::Value {
-        serde_json::json!({ "isValid": self.is_empty(), "isSuccess": self.is_empty(), "errors": json::diagnostics(self) })
+        serde_json::json!({
+            "isValid": self.is_empty(),
+            "isSuccess": self.is_empty(),
+            "errors": json::diagnostics(self),
+        })
     }
 
     fn annotations(&self) -> Vec<Annotation> {

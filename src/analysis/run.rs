@@ -297,8 +297,10 @@ pub(crate) fn distinct<'d>(
 }
 
 pub(crate) fn no_tests() -> Diagnostic {
-    Diagnostic::new(Category::Selection, "NO_TESTS", "no tests were found")
-        .help("a folder is searched for `*.tests.yaml` and Cedar integration tests; `precedent init` writes a first fixture")
+    Diagnostic::new(Category::Selection, "NO_TESTS", "no tests were found").help(
+        "a folder is searched for `*.tests.yaml` and Cedar integration tests; `precedent init` \
+         writes a first fixture",
+    )
 }
 
 impl SuiteRun {

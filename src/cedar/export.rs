@@ -52,9 +52,10 @@ fn message(suite: &CedarSuite, world: &World, cases: &[usize]) -> String {
         Check::Rejected { query, .. } => Some(request(query, true)),
         _ => None,
     });
+    let by_id = policies.instances.iter().map(|it| (it.id.to_string(), policy(policies, it)));
     let message = json!({
         "protocol": 1,
-        "policies": policies.instances.iter().map(|it| (it.id.to_string(), policy(policies, it))).collect::<Json>(),
+        "policies": by_id.collect::<Json>(),
         "schema": schema.map(|schema| match schema.notation {
             Notation::Cedar => Json::from(&*schema.source.text),
             Notation::Json => serde_json::from_str(&schema.source.text).unwrap_or_default(),
@@ -68,7 +69,13 @@ fn message(suite: &CedarSuite, world: &World, cases: &[usize]) -> String {
 fn request(query: &Query, validated: bool) -> Json {
     let [principal, action, resource] = query.scope.each_ref().map(|uid| render::uid_json(uid));
     let context = render::record_json(&query.context);
-    json!({ "principal": principal, "action": action, "resource": resource, "context": context, "validateRequest": validated })
+    json!({
+        "principal": principal,
+        "action": action,
+        "resource": resource,
+        "context": context,
+        "validateRequest": validated,
+    })
 }
 
 /// The policy as its author wrote it, so that the engine's parser is tested too.

@@ -252,7 +252,11 @@ impl Drafter<'_> {
             )
         }));
         self.notes.extend((!left_out.is_empty()).then(|| {
-            format!("left out, because they fail on a count of errors or a policy that does not exist: {}", left_out.join(", "))
+            format!(
+                "left out, because they fail on a count of errors or a policy that does not \
+                 exist: {}",
+                left_out.join(", ")
+            )
         }));
         written
     }

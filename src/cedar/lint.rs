@@ -178,7 +178,8 @@ impl<'s> Linter<'s> {
             }
             let depth = height(&written.template.condition());
             if depth > DEEPEST {
-                let risk = "on a 2 MB stack the engine may hit its recursion limit and skip the policy; use a set, or split it";
+                let risk = "on a 2 MB stack the engine may hit its recursion limit and skip the \
+                            policy; use a set, or split it";
                 report(
                     "CEDAR_TOO_DEEP",
                     format!("`{}` is {depth} levels deep; {risk}", written.id),
@@ -300,7 +301,8 @@ impl<'s> Linter<'s> {
                 let cause = super::explain::first_error(self.policies, policy, &found.query)
                     .unwrap_or_default();
                 let message = format!(
-                    "`{}` can fail to evaluate, and Cedar then skips it, as for `{}` `{}` `{}`: {cause}",
+                    "`{}` can fail to evaluate, and Cedar then skips it, as for `{}` `{}` `{}`: \
+                     {cause}",
                     policy.id, request.principal, request.action, request.resource
                 );
                 Some(self.about(policy, "CEDAR_FORBID_CAN_ERROR", message))

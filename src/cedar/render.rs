@@ -44,7 +44,8 @@ pub(crate) fn json(value: &Value) -> Json {
             Some((constructor, text)) => escape(&constructor, &text),
             None => {
                 let distance = format!("{}ms", extension::milliseconds(value).unwrap_or_default());
-                json!({ "__extn": { "fn": "offset", "args": [escape("datetime", "1970-01-01"), escape("duration", &distance)] } })
+                let arguments = [escape("datetime", "1970-01-01"), escape("duration", &distance)];
+                json!({ "__extn": { "fn": "offset", "args": arguments } })
             }
         },
     }
@@ -58,7 +59,11 @@ pub(crate) fn record_json(record: &Record) -> Json {
 pub(crate) fn entity_json(entity: &Entity) -> Json {
     let parts = Parts::of(entity);
     let parents: Vec<Json> = parts.parents.iter().map(uid_json).collect();
-    let mut json = json!({ "uid": uid_json(entity.uid()), "attrs": record_json(&parts.attrs), "parents": parents });
+    let mut json = json!({
+        "uid": uid_json(entity.uid()),
+        "attrs": record_json(&parts.attrs),
+        "parents": parents,
+    });
     if !parts.tags.is_empty() {
         json["tags"] = record_json(&parts.tags);
     }

@@ -5,7 +5,7 @@ use cedar_policy_core::validator::types::{Attributes, EntityKind};
 
 use super::extension;
 use super::names::{Names, split_uid};
-use super::official::{EntityType, EntityUID, Type, Value};
+use super::official::{EntityType, EntityUID, Type, Value, ValueKind};
 use super::schema::Schema;
 use super::store::Record;
 use crate::input::{Category, Kind, Node, Problems, yaml_text};
@@ -87,7 +87,8 @@ impl<'a, 'd> Reader<'a, 'd> {
             }
             (Type::ExtensionType { name }, Kind::Map) => {
                 let value = self.call(node.get("__extn").unwrap_or(node))?;
-                Some(value).filter(|it| matches!(&it.value, super::official::ValueKind::ExtensionValue(it) if it.typename() == *name))
+                let ValueKind::ExtensionValue(made) = &value.value else { return None };
+                (made.typename() == *name).then_some(value)
             }
             (Type::ExtensionType { name }, _) => {
                 extension::construct(extension::constructor_of(&name.to_string()), string?)
@@ -147,9 +148,17 @@ impl<'a, 'd> Reader<'a, 'd> {
             );
         }
         if yaml_text::is_keyword(text) || looks_like_a_number(text) {
-            self.problems.error(node, "VALUE_AMBIGUOUS", format!("`{path}` is not `true`, `false` or a plain 64-bit integer, yet YAML does not read it as a string"));
+            self.problems.error(
+                node,
+                "VALUE_AMBIGUOUS",
+                format!(
+                    "`{path}` is not `true`, `false` or a plain 64-bit integer, yet YAML does not \
+                     read it as a string"
+                ),
+            );
             self.problems.help(
-                "put quotes around it if it is a string, or have a schema check the data and declare its type",
+                "put quotes around it if it is a string, or have a schema check the data and \
+                 declare its type",
             );
             return None;
         }
@@ -266,7 +275,12 @@ impl<'a, 'd> Reader<'a, 'd> {
         let is_json = node.document.is_json;
         let resolved = match node.text().filter(|_| !is_json) {
             Some(text) if node.is_plain() && text.matches('"').count() == 1 => {
-                self.problems.error(node, "UID_INVALID", "this entity has only one `\"`; YAML splits an unquoted value at a comma, `: ` or ` #`");
+                self.problems.error(
+                    node,
+                    "UID_INVALID",
+                    "this entity has only one `\"`; YAML splits an unquoted value at a comma, `: \
+                     ` or ` #`",
+                );
                 self.problems.help(
                     "put single quotes around the whole entity, as in `'User::\"Doe, Jane\"'`",
                 );

@@ -103,7 +103,11 @@ impl Sources {
         let may_be_list =
             |path: &PathBuf| !path.is_dir() && !paths::is_yaml(path) && !paths::is_archive(path);
         if self.policies.is_some() && !given.iter().any(may_be_list) {
-            return Err(Usage("`--policies` is for a `cedar run-tests` file, and none is named; other tests name their own policies".into()));
+            return Err(Usage(
+                "`--policies` is for a `cedar run-tests` file, and none is named; other tests \
+                 name their own policies"
+                    .into(),
+            ));
         }
         let notation = |syntax: Syntax| {
             if matches!(syntax, Syntax::Json) { Notation::Json } else { Notation::Cedar }

@@ -102,7 +102,10 @@ fn select<'s>(stored: &'s [Stored], id: &str) -> Result<(&'s Test, Vec<Test>), D
         let file = nearest(name, stored.iter().map(|it| &it.name)).unwrap_or(&stored[0].name);
         error.help(format!("an id is as `precedent test` prints it, such as `{file}#0`"))
     };
-    let test = &stored.iter().find(|it| it.name == name).ok_or_else(not_found)?.test;
+    let by_stem =
+        || stored.iter().find(|it| Path::new(&it.name).file_stem() == Some(name.as_ref()));
+    let test =
+        &stored.iter().find(|it| it.name == name).or_else(by_stem).ok_or_else(not_found)?.test;
     let with = |requests: &[_]| Test { requests: requests.to_vec(), ..test.clone() };
     let requests = test
         .requests

@@ -52,7 +52,8 @@ impl Revision {
             // Passing over either would make its policies look new, and hide that one was removed.
             if entry.starts_with("160000") || header.starts_with("symlink") {
                 let message = format!(
-                    "`{}` is a submodule or a link out of the repository, so its old files are not known",
+                    "`{}` is a submodule or a link out of the repository, so its old files are \
+                     not known",
                     paths::short(&path)
                 );
                 return Err(failed(message)

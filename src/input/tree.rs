@@ -181,7 +181,8 @@ impl Document {
 
     /// Neither format allows NUL, and it is how UTF-32 and unmarked UTF-16 show themselves.
     pub(super) fn refuse_nul(&self) -> Result<(), SyntaxError> {
-        let message = "the file holds a NUL character, as UTF-32 or UTF-16 without a byte order mark would; save it as UTF-8";
+        let message = "the file holds a NUL character, as UTF-32 or UTF-16 without a byte order \
+                       mark would; save it as UTF-8";
         self.source.text.find('\0').map_or(Ok(()), |offset| Err(self.error(offset, message)))
     }
 }

@@ -32,7 +32,11 @@ impl Checked {
         let mut document = match self.is_lint {
             false => json!({ "isValid": is_valid, "file": path }),
             true => {
-                json!({ "isValid": is_valid, "isClean": is_valid && file.findings.is_empty(), "manifest": path })
+                json!({
+                    "isValid": is_valid,
+                    "isClean": is_valid && file.findings.is_empty(),
+                    "manifest": path,
+                })
             }
         };
         json::extend(
@@ -119,7 +123,10 @@ impl Report for Checked {
         if self.is_lint {
             json::extend(
                 &mut document,
-                json!({ "isClean": Self::is_success(self), "findings": self.findings().map(finding_json).collect::<Json>() }),
+                json!({
+                    "isClean": Self::is_success(self),
+                    "findings": self.findings().map(finding_json).collect::<Json>(),
+                }),
             );
         }
         document["suites"] = self.files.iter().map(|file| self.file_json(file)).collect();

@@ -69,7 +69,16 @@ pub(super) fn summary(lines: &mut Lines, coverage: &Coverage) {
 
 pub(super) fn json(coverage: &Coverage) -> Json {
     let policy = |covered: &PolicyCoverage| {
-        let condition = |(place, text, seen): (Place, &str, Seen)| json!({ "line": place.line, "column": place.column, "text": text, "true": seen.when_true, "false": seen.when_false, "error": seen.when_error });
+        let condition = |(place, text, seen): (Place, &str, Seen)| {
+            json!({
+                "line": place.line,
+                "column": place.column,
+                "text": text,
+                "true": seen.when_true,
+                "false": seen.when_false,
+                "error": seen.when_error,
+            })
+        };
         let place = covered.policy.place();
         json!({
             "id": covered.policy.id,
@@ -81,7 +90,13 @@ pub(super) fn json(coverage: &Coverage) -> Json {
     };
     let (met, all) = coverage.goals();
     let policies: Json = coverage.policies().map(policy).collect();
-    json!({ "percent": coverage.percent().0, "minimum": coverage.minimum.map(|it| it.0), "goalsMet": met, "goals": all, "policies": policies })
+    json!({
+        "percent": coverage.percent().0,
+        "minimum": coverage.minimum.map(|it| it.0),
+        "goalsMet": met,
+        "goals": all,
+        "policies": policies,
+    })
 }
 
 pub(super) fn annotations(coverage: &Coverage) -> Vec<Annotation> {

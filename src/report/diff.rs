@@ -11,7 +11,8 @@ use crate::model::{Change, Direction, Origin, Witness};
 /// Requests shown for each action and policy, without `--verbose`.
 const MOST_SHOWN: usize = 10;
 
-const CEDAR_SCOPE: &str = "The proof covers entity stores that fit the schema and in which every referenced entity exists.";
+const CEDAR_SCOPE: &str = "The proof covers entity stores that fit the schema and in which every \
+                           referenced entity exists.";
 const ONLY_POLICIES: &str = "Changes to entity files are not compared.";
 
 impl Report for Diff {

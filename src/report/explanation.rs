@@ -50,10 +50,11 @@ impl Report for Explained {
         } else {
             None
         };
+        let manifest = self.about.as_ref().and_then(|about| about.policies.as_deref());
         let mut document = json!({
             "isValid": self.result.is_ok(),
             "fixture": self.about.as_ref().map(|about| json::path(&about.path)),
-            "manifest": self.about.as_ref().filter(|_| self.is_rulegate()).and_then(|about| about.policies.as_deref()).map(json::path),
+            "manifest": manifest.filter(|_| self.is_rulegate()).map(json::path),
             "testId": self.id,
             "outcome": decision.map(|decision| decision.outcome.name()),
             "policyId": decision.and_then(|decision| decision.policy.as_ref()),
@@ -86,7 +87,16 @@ fn values_json(values: &[(String, String)]) -> Json {
 }
 
 pub(super) fn policy_json(note: &PolicyNote) -> Json {
-    let condition = |it: &ConditionNote| json!({ "text": it.text, "line": it.line, "result": it.result.name(), "decisive": it.stopped_it, "error": it.error, "values": values_json(&it.values) });
+    let condition = |it: &ConditionNote| {
+        json!({
+            "text": it.text,
+            "line": it.line,
+            "result": it.result.name(),
+            "decisive": it.stopped_it,
+            "error": it.error,
+            "values": values_json(&it.values),
+        })
+    };
     json!({
         "id": note.id,
         "effect": note.effect.name(),

@@ -151,20 +151,33 @@ fn advice(case: &Case, decision: &Decision, result: &TestResult) -> Option<Strin
         decision.reasons.iter().filter(|id| !wanted.contains(id)).cloned().collect();
     Some(match result.mismatch? {
         _ if decision.errors.count() > case.expect.errors.count() => {
-            "give the request what the failing policy reads, or guard it with `has`; if the error is meant, expect it".into()
+            "give the request what the failing policy reads, or guard it with `has`; if the error \
+             is meant, expect it"
+                .into()
         }
         Mismatch::Outcome if case.cell.is_some() && decision.outcome == Outcome::Allow => {
-            "this cell is allowed but not listed; narrow the permit, or add it under `allow` (`precedent test --update` does)".into()
+            "this cell is allowed but not listed; narrow the permit, or add it under `allow` \
+             (`precedent test --update` does)"
+                .into()
         }
-        Mismatch::Outcome if case.cell.is_some() => {
-            "this cell is listed but denied; fix the policy, or take it out of `allow` (`precedent test --update` does)".into()
+        Mismatch::Outcome if case.cell.is_some() => "this cell is listed but denied; fix the \
+                                                     policy, or take it out of `allow` \
+                                                     (`precedent test --update` does)"
+            .into(),
+        Mismatch::Outcome if case.expect.outcome == Outcome::Invalid => {
+            "the schema accepts this request; tighten the schema, or correct the test".into()
         }
-        Mismatch::Outcome if case.expect.outcome == Outcome::Invalid => "the schema accepts this request; tighten the schema, or correct the test".into(),
         Mismatch::Reasons if decision.reasons.is_empty() => {
             "no forbid applied: the request is denied only because nothing permits it".into()
         }
-        Mismatch::Reasons if wanted.iter().all(|id| decision.reasons.contains(id)) && matches!(case.expect.reasons, Reasons::Exactly(_)) => {
-            format!("{} also applied; narrow the policy, or list it among the reasons", listed(&extra))
+        Mismatch::Reasons
+            if wanted.iter().all(|id| decision.reasons.contains(id))
+                && matches!(case.expect.reasons, Reasons::Exactly(_)) =>
+        {
+            format!(
+                "{} also applied; narrow the policy, or list it among the reasons",
+                listed(&extra)
+            )
         }
         _ => return None,
     })

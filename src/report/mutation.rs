@@ -44,7 +44,17 @@ impl Report for Mutation {
     }
 
     fn json(&self) -> Json {
-        let exemptions = self.exemptions.iter().map(|it| json!({ "policyId": it.policy, "file": json::path(&it.place.file), "line": it.place.line, "reason": it.reason }));
+        let exemptions = self.exemptions.iter().map(|it| {
+            json!({
+                "policyId": it.policy,
+                "file": json::path(&it.place.file),
+                "line": it.place.line,
+                "reason": it.reason,
+            })
+        });
+        let suggestions = self.suggestions.as_ref().filter(|it| it.tests > 0).map(
+            |it| json!({ "file": json::path(&it.path), "tests": it.tests, "kills": it.kills }),
+        );
         let failing = self
             .baseline
             .results()
@@ -59,7 +69,7 @@ impl Report for Mutation {
             "warnings": json::diagnostics(self.all_warnings()),
             "failingTests": failing.collect::<Json>(),
             "exemptions": exemptions.collect::<Json>(),
-            "suggestions": self.suggestions.as_ref().filter(|it| it.tests > 0).map(|it| json!({ "file": json::path(&it.path), "tests": it.tests, "kills": it.kills })),
+            "suggestions": suggestions,
         });
         document["mutants"] = self.trials.iter().map(trial_json).collect();
         document
@@ -212,11 +222,17 @@ fn summary(lines: &mut Lines, mutation: &Mutation) {
                 counted(written.kills, "survivor"),
                 paths::short(&written.path),
             );
-            lines.line(format!("Wrote {tests} to {path}, to kill {survivors}. They expect today's decisions: review them."));
+            lines.line(format!(
+                "Wrote {tests} to {path}, to kill {survivors}. They expect today's decisions: \
+                 review them."
+            ));
         }
         Some(_) => lines.line("There is no test to suggest, so no file was written."),
         None if mutation.count(&Status::Survived) > 0 => {
-            lines.line("`--suggest FILE` writes tests that kill survivors, and `--prove` sets aside those that change no decision.");
+            lines.line(
+                "`--suggest FILE` writes tests that kill survivors, and `--prove` sets aside \
+                 those that change no decision.",
+            );
         }
         None => {}
     }

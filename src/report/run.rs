@@ -59,6 +59,7 @@ impl Report for Run {
 
     fn json(&self) -> Json {
         let errors = self.all_errors();
+        let by_itself = |it: &SuiteRun| suite_json(self, it, &Vec::from_iter(&it.errors));
         let mut document = match self.single() {
             Some(suite) => suite_json(self, suite, &errors),
             None => json!({
@@ -70,7 +71,7 @@ impl Report for Run {
                 "passedTestCount": self.selected() - self.failed(),
                 "failedTestCount": self.failed(),
                 "errors": json::diagnostics(errors),
-                "suites": self.suites.iter().map(|it| suite_json(self, it, &it.errors.iter().collect::<Vec<_>>())).collect::<Json>(),
+                "suites": self.suites.iter().map(by_itself).collect::<Json>(),
             }),
         };
         document["isSuccess"] = Self::is_success(self).into();

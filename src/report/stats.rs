@@ -130,7 +130,11 @@ impl Report for Comparison {
         let whole = |stats| object(&rows(stats), Some(stats));
         let mut document = match self.original.as_ref().zip(self.difference()) {
             Some((original, difference)) => {
-                json!({ "original": whole(original), "new": whole(&self.new), "difference": object(&difference, None) })
+                json!({
+                    "original": whole(original),
+                    "new": whole(&self.new),
+                    "difference": object(&difference, None),
+                })
             }
             None => whole(&self.new),
         };

@@ -69,9 +69,9 @@ fn check_yaml(document: &Document) -> Result<(), Diagnostic> {
         return error("RGTEST_EMPTY_CONTENT", "the fixture is empty");
     }
     if let Some(offset) = document.first_tag_but_str {
-        let message =
-            "a fixture cannot use YAML tags; put quotes around a value that starts with `!`"
-                .to_owned();
+        let message = "a fixture cannot use YAML tags; put quotes around a value that starts with \
+                       `!`"
+        .to_owned();
         return Err(unreadable(
             &source.path,
             Ok(SyntaxError { place: source.place(offset), message, past_limit: false }),

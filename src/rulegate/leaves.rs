@@ -266,7 +266,8 @@ fn context_age(check: &mut Check, at: &At<'_, '_>) -> Option<Leaf> {
     };
     if let Some(unit) = unit {
         let message = format!(
-            "RuleGate reads this `maximumAge` as {unit}; write `hours:minutes:seconds` in full, as in `00:15:00`, or `days.hours:minutes:seconds`"
+            "RuleGate reads this `maximumAge` as {unit}; write `hours:minutes:seconds` in full, \
+             as in `00:15:00`, or `days.hours:minutes:seconds`"
         );
         check.warn(&age_at, "AMBIGUOUS_AGE", message);
     }

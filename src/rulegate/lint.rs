@@ -167,7 +167,12 @@ impl<'m> Linter<'m> {
                 }
             )
         {
-            self.report("RGLINT008", at, "a negative operator under `any` holds for nearly everyone; check that it should be enough");
+            self.report(
+                "RGLINT008",
+                at,
+                "a negative operator under `any` holds for nearly everyone; check that it should \
+                 be enough",
+            );
         }
         if !above.negated || matches!(leaf, Leaf::Compare { operator: Exists | NotExists, .. }) {
             return;
@@ -211,7 +216,12 @@ impl<'m> Linter<'m> {
                     );
                 }
                 ("all", "any") | ("any", "all") if holds_sibling => {
-                    self.report("RGLINT003", &at, "one of this group's children is also its sibling, so the group adds nothing");
+                    self.report(
+                        "RGLINT003",
+                        &at,
+                        "one of this group's children is also its sibling, so the group adds \
+                         nothing",
+                    );
                 }
                 ("all", "attribute" | "context") => {
                     let Some((attribute, ignore_case, value)) = equality(requirement) else {

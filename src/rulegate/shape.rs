@@ -229,7 +229,8 @@ fn unknown_key(key: Node<'_>, keys: &[(&'static str, &Shape)]) -> SyntaxError {
         "this entry has no `:`; put quotes around a value that holds a comma".to_owned()
     } else if is_fixture_root && ["policies", "schema", "entities"].contains(&written) {
         format!(
-            "unknown key `{written}` in a RuleGate fixture; a Cedar fixture has both `policies` and `tests`, and no `manifest`"
+            "unknown key `{written}` in a RuleGate fixture; a Cedar fixture has both `policies` \
+             and `tests`, and no `manifest`"
         )
     } else if written == "manifest" && names().any(|name| name == "application") {
         "this is a RuleGate fixture, not a manifest; `precedent test` checks it".to_owned()

@@ -74,14 +74,18 @@ impl RuleGateSuite {
                 && self.manifest.position(&request.route).is_none()
         });
         unrouted.enumerate().map(|(count, (case, request))| {
-            let spell = |(kind, action): &super::requirement::Route| format!("`{action}` on `{kind}`");
+            let spell =
+                |(kind, action): &super::requirement::Route| format!("`{action}` on `{kind}`");
             let wanted = spell(&request.route);
             let routes = self.manifest.policies.iter().filter(|_| count < MOST_SUGGESTIONS);
             let guess = nearest(&wanted, routes.map(|policy| spell(&policy.route)));
             let guess = guess.map_or(String::new(), |route| format!("did you mean {route}? "));
             let message = format!("`{}` passes only because no policy is for {wanted}", case.id);
             Diagnostic::new(Category::Fixture, "NO_POLICY_REACHED", message)
-                .help(format!("{guess}if that is the point, expect `failureCodes: [RULEGATE_NO_MATCHING_POLICY]`"))
+                .help(format!(
+                    "{guess}if that is the point, expect `failureCodes: \
+                     [RULEGATE_NO_MATCHING_POLICY]`"
+                ))
                 .at(self.source.place(case.offset))
         })
     }

@@ -91,14 +91,12 @@ fn number(text: &str) -> Result<(Decimal, bool), &'static str> {
     let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
     let digits = || whole.bytes().chain(fraction.bytes());
     if text.contains(',') {
-        return Err(
-            "a number cannot hold a comma, which could be a decimal point or a separator; write it as in `1234.5`",
-        );
+        return Err("a number cannot hold a comma, which could be a decimal point or a \
+                    separator; write it as in `1234.5`");
     }
     if digits().next().is_none() || !digits().all(|digit| digit.is_ascii_digit()) {
-        return Err(
-            "a number is digits with an optional sign in front and an optional point, as in `-12.5`",
-        );
+        return Err("a number is digits with an optional sign in front and an optional point, as \
+                    in `-12.5`");
     }
     let rounded_to = |places: usize| {
         let (kept, dropped) = fraction.split_at(places);

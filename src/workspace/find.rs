@@ -160,7 +160,11 @@ impl Inputs for Tests {
             (self.is_default, loaded.suite.as_mut().map_err(Vec::as_mut_slice))
             && error.code == "RGTEST_FILE_NOT_FOUND"
         {
-            error.help = Some("`precedent test .` searches this folder for tests, and `precedent init` writes a first fixture".into());
+            error.help = Some(
+                "`precedent test .` searches this folder for tests, and `precedent init` writes a \
+                 first fixture"
+                    .into(),
+            );
         }
         target.is_suite.store(true, Ordering::Relaxed);
         Some(loaded)

@@ -17,7 +17,8 @@ const STARTER: [(&str, &str); 3] = [
     (DEFAULT_FIXTURE, include_str!("starter/fixture.yaml")),
 ];
 
-const HEADER: &str = "# Written by `precedent init`. Review what each test expects: some of it is only what the policies decide today.\n";
+const HEADER: &str = "# Written by `precedent init`. Review what each test expects: some of it is \
+                      only what the policies decide today.\n";
 
 /// Files larger than this are taken for something else.
 const LARGEST_SURVEYED: u64 = 64 << 20;
@@ -46,30 +47,33 @@ impl Initialised {
         let mut manifests: Vec<&PathBuf> =
             listed.iter().filter(|path| is_manifest(&files, path)).collect();
         manifests.sort_by_key(|path| path.components().count());
-        let text = if let Some(draft) = cedar::init::draft(&files, &listed, &target)? {
-            self.notes = draft.notes;
-            self.notes.extend(manifests.iter().map(|path| {
-                format!("not used: the RuleGate manifest {}", paths::relative(path, folder))
-            }));
-            draft.text
-        } else if let Some((path, others)) = manifests.split_first() {
-            self.notes.push(format!("manifest: {}", paths::relative(path, folder)));
-            self.notes.extend(
-                others.iter().map(|path| {
+        let text =
+            if let Some(draft) = cedar::init::draft(&files, &listed, &target)? {
+                self.notes = draft.notes;
+                self.notes.extend(manifests.iter().map(|path| {
+                    format!("not used: the RuleGate manifest {}", paths::relative(path, folder))
+                }));
+                draft.text
+            } else if let Some((path, others)) = manifests.split_first() {
+                self.notes.push(format!("manifest: {}", paths::relative(path, folder)));
+                self.notes.extend(others.iter().map(|path| {
                     format!("not used: the manifest {}", paths::relative(path, folder))
-                }),
-            );
-            self.notes.push("tests: made up from the requirements, and they expect today's decisions; review them".into());
-            rulegate::starter_fixture(&Manifest::load(&files, path)?, &target)
-        } else {
-            self.notes.push(
-                "no policies were found, so this is a small Cedar project to start from".into(),
-            );
-            STARTER.iter().try_for_each(|(name, _)| refuse_existing(&folder.join(name)))?;
-            return Ok(STARTER
-                .iter()
-                .try_for_each(|(name, text)| self.create(&folder.join(name), text))?);
-        };
+                }));
+                self.notes.push(
+                    "tests: made up from the requirements, and they expect today's decisions; \
+                     review them"
+                        .into(),
+                );
+                rulegate::starter_fixture(&Manifest::load(&files, path)?, &target)
+            } else {
+                self.notes.push(
+                    "no policies were found, so this is a small Cedar project to start from".into(),
+                );
+                STARTER.iter().try_for_each(|(name, _)| refuse_existing(&folder.join(name)))?;
+                return Ok(STARTER
+                    .iter()
+                    .try_for_each(|(name, text)| self.create(&folder.join(name), text))?);
+            };
         save_fixture(&target, &format!("{HEADER}{text}"))?;
         self.written.push(target);
         Ok(())

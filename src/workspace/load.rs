@@ -114,10 +114,19 @@ fn test_list(files: &Files, document: &Document, subject: Flagged<'_>) -> Loaded
         Diagnostic::new(Category::Fixture, code, message).at(document.root().place())
     };
     let suite = match (document.root().kind(), subject) {
-        (Kind::List, Some(subject)) => subject.clone().and_then(|subject| run_tests::load(files, document, &subject, &mut about).map(boxed)),
-        (Kind::List, None) => Err(error("POLICIES_NEEDED", "a `cedar run-tests` file does not name its policies").help("add `--policies FILE`").into()),
+        (Kind::List, Some(subject)) => subject
+            .clone()
+            .and_then(|subject| run_tests::load(files, document, &subject, &mut about).map(boxed)),
+        (Kind::List, None) => {
+            Err(error("POLICIES_NEEDED", "a `cedar run-tests` file does not name its policies")
+                .help("add `--policies FILE`")
+                .into())
+        }
         _ => Err(error("NOT_A_TEST", "this JSON is not a test")
-            .help("an integration test is an object with `policies` and `requests`, and a `cedar run-tests` file is a list")
+            .help(
+                "an integration test is an object with `policies` and `requests`, and a `cedar \
+                 run-tests` file is a list",
+            )
             .into()),
     };
     Loaded { about, suite }
@@ -185,7 +194,8 @@ pub(crate) fn load_at_revision(path: &Path, revision: &str) -> Loaded {
     };
     let mut loaded = fixture(&files, &source, Purpose::Policies);
     let message = format!(
-        "the fixture is not in `{revision}`, so the policy files that it names now were read from there"
+        "the fixture is not in `{revision}`, so the policy files that it names now were read from \
+         there"
     );
     loaded
         .about

@@ -149,7 +149,13 @@ fn statistics_are_counted_on_parsed_files() {
     );
     project.write("none.json", "[]");
     for (name, entities) in [("a", "one"), ("b", "none"), ("c", "none")] {
-        let test = json!({ "policies": "p.cedar", "schema": "s.cedarschema", "entities": format!("{entities}.json"), "shouldValidate": true, "requests": [] });
+        let test = json!({
+            "policies": "p.cedar",
+            "schema": "s.cedarschema",
+            "entities": format!("{entities}.json"),
+            "shouldValidate": true,
+            "requests": [],
+        });
         project.write(&format!("{name}.json"), test.to_string());
     }
     let stats = project.json("corpus stats .");

@@ -53,7 +53,13 @@ fn an_engine_gets_the_documented_message() {
     project.succeed("test --filter owner-edits --engine 'sh engine.sh'");
     let message: serde_json::Value = serde_json::from_str(&project.read("message")).unwrap();
     let uid = |kind: &str, id: &str| json!({ "type": kind, "id": id });
-    let request = json!({ "principal": uid("User", "alice"), "action": uid("Action", "edit"), "resource": uid("Doc", "plan"), "context": {}, "validateRequest": true });
+    let request = json!({
+        "principal": uid("User", "alice"),
+        "action": uid("Action", "edit"),
+        "resource": uid("Doc", "plan"),
+        "context": {},
+        "validateRequest": true,
+    });
     assert_eq!([&message["protocol"], &message["requests"]], [&json!(1), &json!([request])]);
     assert_eq!(message["schema"], project.read("app.cedarschema"));
     assert!(message["policies"]["locked"].as_str().unwrap().ends_with("{ resource.locked };"));

@@ -69,12 +69,29 @@ fn awkward_test() -> (Project, Json) {
     project.write("t/a.cedarschema", r#"entity G in [G]; entity U in [G] { n: Long, at: datetime }; action "" appliesTo { principal: U, resource: U };"#);
     project.write("t/a.cedar", r#"@id("ignored") permit (principal in G::"b", action, resource) when { principal.n == -9223372036854775808 };
         forbid (principal, action, resource) when { decimal("1.0").lessThan() };"#);
-    let request = |principal: Json, decision: &str, reason: &[&str]| json!({ "description": "", "principal": principal, "action": action, "resource": uid("U", ""), "context": {}, "decision": decision, "reason": reason, "errors": ["policy1"] });
+    let request = |principal: Json, decision: &str, reason: &[&str]| {
+        json!({
+            "description": "",
+            "principal": principal,
+            "action": action,
+            "resource": uid("U", ""),
+            "context": {},
+            "decision": decision,
+            "reason": reason,
+            "errors": ["policy1"],
+        })
+    };
     let requests = [
         request(json!({ "__entity": odd }), "Allow", &["policy0"]),
         request(uid("U", "missing"), "deny", &[]),
     ];
-    let test = json!({ "policies": "t/a.cedar", "entities": "t/a.entities.json", "schema": "t/a.cedarschema", "shouldValidate": false, "requests": requests });
+    let test = json!({
+        "policies": "t/a.cedar",
+        "entities": "t/a.entities.json",
+        "schema": "t/a.cedarschema",
+        "shouldValidate": false,
+        "requests": requests,
+    });
     project.write("t/a.json", test.to_string());
     (project, test)
 }
@@ -160,7 +177,8 @@ fn the_library_reports_as_the_command_does() {
 fn what_pasting_brings_along_is_named_as_the_only_cause() {
     for name in [FIXTURE, "entities.json"] {
         let project = Project::of("small");
-        let matrix = "  - { id: m, matrix: { principals: [User], resources: [Doc] }, allow: { Doc::\"plan\": { User::\"bob\": [view] } } }";
+        let matrix = "  - { id: m, matrix: { principals: [User], resources: [Doc] }, allow: { \
+                      Doc::\"plan\": { User::\"bob\": [view] } } }";
         let text = project
             .write(FIXTURE, project.read(FIXTURE) + matrix)
             .edit(

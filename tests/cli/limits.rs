@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use flate2::{Compression, write::GzEncoder};
+
 use crate::project::{FIXTURE, Project};
 
 const REQUEST: &str = r#"request: { principal: U::"0", action: go, resource: U::"0" }"#;
@@ -10,14 +12,26 @@ const SCHEMA: &str = "entity U; action go appliesTo { principal: U, resource: U 
 /// A project whose one test passes only if the forbid's condition is evaluated, and holds.
 fn forbidding(condition: &str, settings: &str) -> Project {
     let project = Project::new();
-    project.write("p.cedar", format!("permit (principal, action, resource);\nforbid (principal, action, resource) when {{ {condition} }};"));
+    project.write(
+        "p.cedar",
+        format!(
+            "permit (principal, action, resource);\nforbid (principal, action, resource) when {{ \
+             {condition} }};"
+        ),
+    );
     let absent = if settings.contains("entities") { r#"[Action::"go"]"# } else { r#"[U::"0"]"# };
     let action = if settings.contains("schema") || settings.contains("entities") {
         ""
     } else {
         r#"entities: [{ uid: Action::"go" }]"#
     };
-    project.write(FIXTURE, format!("schemaVersion: 1\npolicies: p.cedar\n{settings}\n{action}\nabsent: {absent}\ntests: [{{ id: t, {REQUEST}, expect: {{ outcome: deny, reasons: [policy1] }} }}]"));
+    project.write(
+        FIXTURE,
+        format!(
+            "schemaVersion: 1\npolicies: p.cedar\n{settings}\n{action}\nabsent: {absent}\ntests: \
+             [{{ id: t, {REQUEST}, expect: {{ outcome: deny, reasons: [policy1] }} }}]"
+        ),
+    );
     project
 }
 
@@ -96,7 +110,8 @@ fn schemas() {
         with_schema(
             "true",
             &format!(
-                "entity {types}; action more appliesTo {{ principal: [{types}], resource: [{types}] }};"
+                "entity {types}; action more appliesTo {{ principal: [{types}], resource: \
+                 [{types}] }};"
             ),
         )
     });
@@ -179,4 +194,30 @@ fn matrix_cells() {
 fn a_flood_of_errors_is_cut_short() {
     forbidding("true", &each(1_500, |n| format!("key{n}: 0\n")))
         .fail("test", "and 500 more errors");
+}
+
+/// Gzip streams can be joined, so a huge archive takes little time to make.
+#[test]
+fn archives() {
+    let packed = |size: usize, members: usize| {
+        let mut header = tar::Header::new_ustar();
+        header.set_path("folder/").unwrap();
+        header.set_entry_type(tar::EntryType::Directory);
+        header.set_size(size as u64);
+        header.set_cksum();
+        let mut stream = GzEncoder::new(Vec::new(), Compression::fast());
+        std::io::copy(
+            &mut &[header.as_bytes(), &vec![0; size][..]].concat().repeat(members)[..],
+            &mut stream,
+        )
+        .unwrap();
+        stream.finish().unwrap()
+    };
+    let project = Project::new();
+    project
+        .write("c.tar.gz", packed(0, 1_000).repeat(501))
+        .fail("test c.tar.gz", "more members than the limit");
+    project
+        .write("c.tar.gz", packed(1 << 20, 1).repeat(1_025))
+        .fail("test c.tar.gz", "more than the limit of 1024 MiB");
 }

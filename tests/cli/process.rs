@@ -29,7 +29,8 @@ fn has_ended(process: &str) -> bool {
 #[test]
 fn no_child_outlives_ctrl_c_or_a_time_out() {
     let project = Project::of("small");
-    let arguments = "test --filter owner-edits --engine 'sleep 600 & echo $! > id.new; mv id.new id; wait' --report json=report.json";
+    let arguments = "test --filter owner-edits --engine 'sleep 600 & echo $! > id.new; mv id.new \
+                     id; wait' --report json=report.json";
     let child = project.command(&format!("{arguments} --engine-timeout 600")).spawn().unwrap();
     wait_until(|| project.root.join("id").exists());
     assert_eq!(interrupt(child), Some(130));

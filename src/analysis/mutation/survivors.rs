@@ -55,11 +55,21 @@ impl Mutation {
         let warning = |code, message| Diagnostic::new(Category::Analysis, code, message);
         self.warnings.extend(undecided.first().map(|why| {
             let count = undecided.len();
-            warning("NOT_PROVED", format!("for {count} survivors, no request that kills them was found and none was ruled out: {why}"))
+            warning(
+                "NOT_PROVED",
+                format!(
+                    "for {count} survivors, no request that kills them was found and none was \
+                     ruled out: {why}"
+                ),
+            )
         }));
         self.warnings.extend((elsewhere > 0).then(|| {
-            let message = format!("{elsewhere} survivors need tests in other projects, and one fixture tests one project");
-            warning("SUGGESTIONS_PARTIAL", message).help("run `--suggest` again, with the new fixture among the tests")
+            let message = format!(
+                "{elsewhere} survivors need tests in other projects, and one fixture tests one \
+                 project"
+            );
+            warning("SUGGESTIONS_PARTIAL", message)
+                .help("run `--suggest` again, with the new fixture among the tests")
         }));
     }
 }

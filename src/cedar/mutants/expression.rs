@@ -220,7 +220,8 @@ impl Edits<'_> {
         }
     }
 
-    /// Where the schema lists an entity's kind in full, a misspelling would not validate, so takes the next one.
+    /// Where the schema lists an entity's kind in full, a misspelling would not validate,
+    /// so takes the next one.
     pub(super) fn entity(&mut self, syntax: &Syntax) {
         let text = self.text(syntax.span);
         let Ok(uid) = text.parse::<EntityUID>() else { return };

@@ -116,7 +116,11 @@ impl Dice<'_> {
                 self.field("0 1 3 4 5 7 8 9 16 23 24 25 31 32", "33 08 -1 128"),
             )
         } else {
-            let start = self.field(": : 0: 0:0:0:0:0:0:0 1: 2001:db8: 2001:DB8:0:0:0:0:0 fe80: feff: ff00: ff02: FF02: ffff: ff: ::ffff:7f00 ::ffff:e000", "1::2: 0:0:0:0:0:0:0:0");
+            let start = self.field(
+                ": : 0: 0:0:0:0:0:0:0 1: 2001:db8: 2001:DB8:0:0:0:0:0 fe80: feff: ff00: ff02: \
+                 FF02: ffff: ff: ::ffff:7f00 ::ffff:e000",
+                "1::2: 0:0:0:0:0:0:0:0",
+            );
             let end = self.field(" 1 1 0 2 0001 ff ffff", "10000 g 127.0.0.1 ffff:10.0.0.1 1%eth0");
             (
                 format!("{start}:{end}"),
@@ -151,7 +155,9 @@ impl Dice<'_> {
     fn duration(&mut self) -> String {
         let sign = self.field("   - -", "+ --");
         if self.chance(15) {
-            let longest = "9223372036854775807ms 9223372036854775808ms 9223372036854775806ms 9007199254740993ms 9223372036854775s 9223372036854776s 106751991167d 106751991168d 106751991167d7h12m55s807ms 106751991167d7h12m55s808ms";
+            let longest = "9223372036854775807ms 9223372036854775808ms 9223372036854775806ms \
+                           9007199254740993ms 9223372036854775s 9223372036854776s 106751991167d \
+                           106751991168d 106751991167d7h12m55s807ms 106751991167d7h12m55s808ms";
             return format!("{sign}{}", self.word(longest));
         }
         let mut units: Vec<&str> =

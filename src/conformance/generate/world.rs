@@ -237,7 +237,11 @@ impl World {
                         .filter(|(rank, _)| dice.chance(if *rank == 0 { 65 } else { 12 }));
                     parents.extend(chosen.map(|(_, uid)| render::uid_json(uid)));
                 }
-                let mut entity = json!({ "uid": render::uid_json(uid), "attrs": self.record(dice, &kind.fields), "parents": parents });
+                let mut entity = json!({
+                    "uid": render::uid_json(uid),
+                    "attrs": self.record(dice, &kind.fields),
+                    "parents": parents,
+                });
                 let tag = |name| Some(Field { name, of: kind.tags.clone()?, is_required: false });
                 let tags = self.record(
                     dice,
@@ -301,7 +305,12 @@ impl World {
             let mut line = format!("action {}", quoted(uid));
             line.extend(group.map(|group| format!(" in [{}]", quoted(&self.actions[group].0))));
             let (principals, resources) = (list(&self.principals), list(&self.resources));
-            line.extend((index >= ACTION_GROUPS).then(|| format!(" appliesTo {{ principal: [{principals}], resource: [{resources}], context: {context} }}")));
+            line.extend((index >= ACTION_GROUPS).then(|| {
+                format!(
+                    " appliesTo {{ principal: [{principals}], resource: [{resources}], context: \
+                     {context} }}"
+                )
+            }));
             declarations.push((uid.entity_type(), line));
         }
         let namespace = |name: &EntityType| {

@@ -122,9 +122,11 @@ fn data(test: &Test) -> Option<Json> {
         Notation::Json => serde_json::from_str(&test.schema.text).ok()?,
     };
     let entities: Json = serde_json::from_str(&test.entities).ok()?;
-    Some(
-        json!({ "entities": entities, "schema": schema, "context": test.requests.first().map(|it| &it.context) }),
-    )
+    Some(json!({
+        "entities": entities,
+        "schema": schema,
+        "context": test.requests.first().map(|it| &it.context),
+    }))
 }
 
 impl Cut {

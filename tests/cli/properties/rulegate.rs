@@ -13,15 +13,21 @@ const LEAVES: &[&str] = &[
     "role: a",
     "permission: p",
     "attribute: { source: subject, name: n, operator: lessThan, valueType: number, value: 2 }",
-    "attribute: { source: subject, name: n, operator: greaterThanOrEqual, valueType: number, value: 2 }",
+    "attribute: { source: subject, name: n, operator: greaterThanOrEqual, valueType: number, \
+     value: 2 }",
     "attribute: { source: subject, name: n, operator: exists }",
     "attribute: { source: resource, name: n, operator: isNull }",
     "attribute: { source: resource, name: s, operator: startsWith, valueType: string, value: a }",
-    "attribute: { source: resource, name: s, operator: equal, stringComparison: ordinalIgnoreCase, valueType: string, value: ab }",
-    "attribute: { source: resource, name: s, operator: in, valueType: stringCollection, value: [ab, b] }",
-    "attribute: { source: resource, name: s, operator: containsAny, valueType: stringCollection, value: [ab, b] }",
-    "attributeComparison: { left: { source: subject, name: n }, operator: lessThanOrEqual, right: { source: resource, name: n } }",
-    "timeWindow: { days: [monday, wednesday], start: '09:00', end: '17:00', timeZone: Europe/Berlin }",
+    "attribute: { source: resource, name: s, operator: equal, stringComparison: \
+     ordinalIgnoreCase, valueType: string, value: ab }",
+    "attribute: { source: resource, name: s, operator: in, valueType: stringCollection, value: \
+     [ab, b] }",
+    "attribute: { source: resource, name: s, operator: containsAny, valueType: stringCollection, \
+     value: [ab, b] }",
+    "attributeComparison: { left: { source: subject, name: n }, operator: lessThanOrEqual, right: \
+     { source: resource, name: n } }",
+    "timeWindow: { days: [monday, wednesday], start: '09:00', end: '17:00', timeZone: \
+     Europe/Berlin }",
     "dateTimeWindow: { startsAt: '2026-03-03T00:00:00Z', endsAt: '2026-03-05T00:00:00Z' }",
 ];
 
@@ -87,14 +93,16 @@ fn yaml(request: &Request) -> String {
     let (resource, time) =
         (format!("{{ type: t, attributes: [{other}{text}] }}"), &request["evaluationTime"]);
     format!(
-        "{{ subject: {subject}, resource: {resource}, action: go, context: {{ evaluationTime: '{time}' }} }}"
+        "{{ subject: {subject}, resource: {resource}, action: go, context: {{ evaluationTime: \
+         '{time}' }} }}"
     )
 }
 
 /// Writes `NAME.manifest.yaml` and `NAME.yaml`, whose tests expect today's outcomes, and returns those.
 pub fn write(project: &Project, name: &str, requirement: &str, requests: &[Request]) -> Vec<Json> {
     let manifest = format!(
-        "schemaVersion: 1\napplication: {{ id: a, name: a }}\npolicies:\n  - id: p\n    resourceType: t\n    action: go\n    requirement: {requirement}\n"
+        "schemaVersion: 1\napplication: {{ id: a, name: a }}\npolicies:\n  - id: p\n    \
+         resourceType: t\n    action: go\n    requirement: {requirement}\n"
     );
     project.write(&format!("{name}.manifest.yaml"), manifest);
     let expect = |outcomes: &[Json]| {
