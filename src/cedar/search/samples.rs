@@ -10,7 +10,7 @@ use crate::cedar::official::{Eid, EntityType, EntityUID, Value};
 use crate::cedar::query::{ACTION, PRINCIPAL, Query, RESOURCE};
 use crate::cedar::schema::{RequestType, Schema};
 use crate::cedar::store::{Record, World};
-use crate::cedar::suite::CedarSuite;
+use crate::cedar::suite::{CedarSuite, Check};
 use crate::model::Origin;
 
 /// Distinct contexts kept for each action.
@@ -37,9 +37,12 @@ impl Samples {
             contexts: HashMap::default(),
             constants: ordinary::constants(suite.project.policies.instances.iter()),
         };
-        for (case, query) in
-            (0..suite.cases.len()).filter_map(|case| Some((case, suite.query(case)?)))
-        {
+        for (case, check) in suite.checks.iter().enumerate() {
+            let Check::Request { query, validated } = check else { continue };
+            // No fixture could hold a request that an integration test lets past the schema.
+            if !validated && schema.is_some_and(|schema| !schema.accepts_request(query)) {
+                continue;
+            }
             samples.tests.entry(request_type(query)).or_default().push(case);
             let contexts =
                 samples.contexts.entry(EntityUID::clone(&query.scope[ACTION])).or_default();
