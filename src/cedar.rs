@@ -66,13 +66,14 @@ impl Notation {
 }
 
 /// An error of Cedar's own about a policy or a schema. Its messages about data quote values, and
-/// must not come through here. `start` is where the text that Cedar saw lies in the source.
+/// must not come through here. `origin` is where the text that Cedar saw lies in the source.
 fn diagnostic(
     category: Category,
     code: &'static str,
     error: &dyn miette::Diagnostic,
     source: &Arc<Source>,
-    start: Option<usize>,
+    origin: usize,
+    fallback: Option<usize>,
 ) -> Diagnostic {
     let label = error.labels().and_then(|mut labels| labels.next());
     let mut message = error.to_string();
@@ -86,7 +87,7 @@ fn diagnostic(
     }
     let mut diagnostic = Diagnostic::new(category, code, message).in_file(&source.path);
     diagnostic.help = error.help().map(|help| help.to_string());
-    match label.map(|label| label.offset() + start.unwrap_or(0)).or(start) {
+    match label.map(|label| origin + label.offset()).or(fallback) {
         Some(offset) => diagnostic.quoting(source, offset),
         None => diagnostic,
     }

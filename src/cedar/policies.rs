@@ -36,6 +36,8 @@ pub(super) struct Written {
     /// For JSON policies, their rendering as Cedar text.
     pub(super) source: Arc<Source>,
     pub(super) span: Span,
+    /// The offset from which the places in the template count.
+    pub(super) origin: usize,
     pub(super) notation: Notation,
     pub(super) template: Arc<Template>,
     pub(super) instances: Range<usize>,
@@ -149,7 +151,14 @@ impl Written {
         let (errors, warnings) =
             schema.validator.validate(&set, ValidationMode::Strict).into_errors_and_warnings();
         let describe = |code, problem: &dyn miette::Diagnostic| {
-            diagnostic(Category::Policies, code, problem, &self.source, Some(self.span.start))
+            diagnostic(
+                Category::Policies,
+                code,
+                problem,
+                &self.source,
+                self.origin,
+                Some(self.span.start),
+            )
         };
         let errors = errors.map(|error| describe("POLICY_INVALID", &error)).collect();
         let warnings =

@@ -21,6 +21,9 @@ use crate::input::{Category, Diagnostic, Document, Files, Problems, Source, Span
 use crate::model::Name;
 use linker::Linker;
 
+/// Cedar hashes all the text that it was given for each finding, and each parse has a fixed cost.
+const POLICIES_AT_ONCE: usize = 64;
+
 /// How policies in Cedar text get their ids. With several files, positions name the file, as a
 /// path from the given folder.
 #[derive(Clone, Copy)]
@@ -39,6 +42,7 @@ pub(super) struct Parsed {
     key: Option<Name>,
     source: Arc<Source>,
     span: Span,
+    origin: usize,
     pub(super) template: Template,
     position: usize,
     /// The links that a JSON set holds for this template.
@@ -118,54 +122,60 @@ pub(super) fn parse(
         return Ok(parse_json(source)?);
     }
     tokens::check_policies(source)?;
-    // Cedar hashes all the text that it was given for each finding, so it gets one policy at a time.
+    let spans = syntax::policy_spans(&source.text);
     let mut starts: Vec<usize> =
-        syntax::policy_spans(&source.text).iter().map(|span| span.end).collect();
+        spans.iter().step_by(POLICIES_AT_ONCE).skip(1).map(|span| span.start).collect();
     starts.insert(0, 0);
     let ends: Vec<usize> = starts[1..].iter().copied().chain([source.text.len()]).collect();
-    let pieces = starts.into_par_iter().zip(ends).with_min_len(16).enumerate();
-    let pieces: Vec<_> = pieces
-        .map(|(position, (start, end))| parse_piece(source, Span::new(start, end), position))
-        .collect();
-    let (parsed, errors): (Vec<_>, Vec<_>) = pieces.into_iter().partition(Result::is_ok);
+    let pieces = starts.into_par_iter().zip(ends).enumerate();
+    let parsed = pieces.flat_map_iter(|(index, (start, end))| {
+        parse_piece(source, Span::new(start, end), index * POLICIES_AT_ONCE)
+    });
+    let (parsed, errors): (Vec<_>, Vec<_>) = parsed.partition(Result::is_ok);
     if errors.is_empty() {
-        Ok(parsed.into_iter().flatten().flatten().collect())
+        parsed.into_iter().collect()
     } else {
         Err(errors.into_iter().filter_map(Result::err).flatten().collect())
     }
 }
 
-/// The text up to a semicolon, which is one policy, or the text after the last, which is none.
+/// `first` is the position in the file of the piece's first policy.
 fn parse_piece(
     source: &Arc<Source>,
     piece: Span,
-    position: usize,
-) -> Result<Option<Parsed>, Vec<Diagnostic>> {
-    // Cedar's places are to count from the policy's first token.
-    let start = syntax::token_from(&source.text, piece.start).start;
+    first: usize,
+) -> Vec<Result<Parsed, Vec<Diagnostic>>> {
+    let origin = piece.start;
     let describe = |errors: ParseErrors| -> Vec<Diagnostic> {
         errors
             .iter()
             .map(|error| {
-                diagnostic(Category::Policies, "POLICY_SYNTAX", error, source, Some(start))
+                diagnostic(Category::Policies, "POLICY_SYNTAX", error, source, origin, Some(origin))
             })
             .collect()
     };
-    let span = Span::new(start, piece.end);
-    let tree = text_to_cst::parse_policies(source.slice(span)).map_err(describe)?;
-    let Some(node) = tree.as_inner().and_then(|policies| policies.0.first()) else {
-        return Ok(None);
+    let tree = match text_to_cst::parse_policies(source.slice(piece)) {
+        Ok(tree) => tree,
+        Err(errors) => return vec![Err(describe(errors))],
     };
-    let template =
-        node.to_template(PolicyID::from_string(format!("policy{position}"))).map_err(describe)?;
-    Ok(Some(Parsed {
-        key: None,
-        source: Arc::clone(source),
-        span,
-        template,
-        position,
-        links: Vec::new(),
-    }))
+    let nodes = tree.as_inner().map_or(&[][..], |policies| &policies.0);
+    let parsed = nodes.iter().zip(first..).map(|(node, position)| {
+        let template = node
+            .to_template(PolicyID::from_string(format!("policy{position}")))
+            .map_err(describe)?;
+        let span =
+            node.loc().map_or(piece, |loc| Span::new(origin + loc.start(), origin + loc.end()));
+        Ok(Parsed {
+            key: None,
+            source: Arc::clone(source),
+            span,
+            origin,
+            template,
+            position,
+            links: Vec::new(),
+        })
+    });
+    parsed.collect()
 }
 
 fn parse_json(source: &Arc<Source>) -> Result<Vec<Parsed>, Diagnostic> {
@@ -186,7 +196,7 @@ fn parse_json(source: &Arc<Source>) -> Result<Vec<Parsed>, Diagnostic> {
         json = serde_json::from_str(&source.text).map_err(malformed)?;
     }
     let invalid = |error| {
-        diagnostic(Category::Policies, CODE, &error, source, None).at(document.root().place())
+        diagnostic(Category::Policies, CODE, &error, source, 0, None).at(document.root().place())
     };
     let set = PolicySet::try_from(json.clone()).map_err(invalid)?;
     let (mut text, mut pieces) = (String::new(), Vec::new());
@@ -211,6 +221,7 @@ fn parse_json(source: &Arc<Source>) -> Result<Vec<Parsed>, Diagnostic> {
         key: Some(id.clone().into_smolstr()),
         source: Arc::clone(&rendered),
         span,
+        origin: 0,
         template: template.clone(),
         position,
         links: if template.is_static() { Vec::new() } else { links(id) },

@@ -43,7 +43,7 @@ impl Schema {
     pub(super) fn load(files: &Files, path: &Path, notation: Notation) -> Result<Self, Diagnostic> {
         let source = files.read(path).map_err(|error| error.about(Category::Schema, path))?;
         let invalid = |error: &dyn miette::Diagnostic| {
-            diagnostic(Category::Schema, "SCHEMA_INVALID", error, &source, None)
+            diagnostic(Category::Schema, "SCHEMA_INVALID", error, &source, 0, None)
         };
         let fragment: Fragment<RawName> = match notation {
             Notation::Cedar => {

@@ -100,7 +100,9 @@ impl Kept {
     /// A test that shows something new, if this run finds one.
     fn run(&self, mut dice: Dice<'_>) -> Option<Measured> {
         let (test, parsed) = if !self.tests.is_empty() && dice.chance(25) {
-            variation::vary(dice.pick_from(&self.tests), dice)?
+            // Of two, one that validates, so that ill-typed tests do not breed.
+            let [first, second] = [(); 2].map(|()| dice.pick_from(&self.tests));
+            variation::vary(if first.should_validate { first } else { second }, dice)?
         } else {
             author::write_test(dice)?
         };

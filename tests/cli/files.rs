@@ -217,3 +217,20 @@ fn old_policies_behind_a_link_are_read_and_those_in_a_submodule_are_refused() {
     project.copy(&inner.root, "policies/inner").commit();
     project.fail("diff --base main", "is a submodule");
 }
+
+/// A long file is parsed in pieces.
+#[test]
+fn ids_and_lines_are_right_far_into_a_file_of_policies() {
+    let project = Project::of("small");
+    let filler = "// ;\nforbid (principal, action, resource) when { \";\" == \"\" };\n".repeat(150);
+    let policies = filler + &project.read("policies.cedar").replace("@id(\"owner\")", "");
+    project
+        .write("policies.cedar", &policies)
+        .edit(FIXTURE, "[owner]", "[policy150]")
+        .succeed("test");
+    for mistake in ["resource.lockd", "resource..locked"] {
+        project
+            .write("policies.cedar", policies.replace("resource.locked", mistake))
+            .fail("test", "policies.cedar:310:");
+    }
+}

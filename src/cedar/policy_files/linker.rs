@@ -48,6 +48,7 @@ impl Linker {
             goes_by_position,
             source: Arc::clone(&parsed.source),
             span: parsed.span,
+            origin: parsed.origin,
             notation: if parsed.key.is_some() { Notation::Json } else { Notation::Cedar },
             template,
             instances: 0..0,

@@ -35,8 +35,15 @@ pub(super) fn of_argument(text: &str) -> Vec<String> {
     let is_number = |run: &&String| run.chars().all(|letter| is_digit(&letter));
     let numbers: Vec<&String> = runs.iter().filter(is_number).collect();
     let separators: Vec<&String> = runs.iter().filter(|run| !is_number(run)).collect();
-    let mut details = vec![format!("{:?}", (numbers.len(), separators.first(), separators.last()))];
-    details.extend(separators.windows(2).map(|pair| format!("{pair:?}")));
+    let mut details = vec![format!(
+        "{:?}",
+        (
+            numbers.len(),
+            runs.first().map(|it| is_number(&it)),
+            runs.last().filter(|it| !is_number(it))
+        )
+    )];
+    details.extend(separators.iter().map(|separator| format!("{separator:?}")));
     for (index, number) in numbers.iter().enumerate() {
         let place = if index + 1 == numbers.len() { usize::MAX } else { index };
         let border = number.parse().ok().filter(|value| BORDERS.contains(value));

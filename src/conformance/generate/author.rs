@@ -30,7 +30,7 @@ pub(super) fn write_test(mut dice: Dice<'_>) -> Option<(Test, Parsed)> {
     let scene = Scene::new(&test)?;
     let mut author = Author::new(dice, &world, &scene);
     let count =
-        if author.is_reckless { 12 } else { author.dice.pick(&[2, 3, 3, 4, 4, 5, 5, 6, 7, 12]) };
+        if author.is_reckless { 20 } else { author.dice.pick(&[2, 3, 3, 4, 4, 5, 5, 6, 7, 12]) };
     let forbids = author.dice.pick(&[0, 10, 25, 40]);
     test.policies =
         Text::cedar((0..count).map(|_| author.policy(forbids)).collect::<Vec<_>>().join("\n"));
@@ -41,8 +41,8 @@ pub(super) fn write_test(mut dice: Dice<'_>) -> Option<(Test, Parsed)> {
 impl<'a, 'b> Author<'a, 'b> {
     pub(super) fn new(mut dice: Dice<'b>, world: &'a World, scene: &'a Scene) -> Self {
         // Mostly one, since a second would hide the first from a check of validity.
-        let slips = if dice.chance(10) { dice.pick(&[1, 1, 1, 3]) } else { 0 };
-        let is_reckless = dice.chance(8);
+        let slips = if dice.chance(7) { dice.pick(&[1, 1, 1, 3]) } else { 0 };
+        let is_reckless = dice.chance(4);
         let slips = if is_reckless { usize::MAX } else { slips };
         Self {
             is_reckless,
