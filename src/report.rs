@@ -17,7 +17,7 @@ mod run;
 mod screen;
 mod stats;
 
-pub(crate) use github::annotated;
+pub(crate) use github::{annotated, without_commands};
 pub(crate) use json::{to_text as json_text, with_errors};
 pub(crate) use screen::{Lines, Screen, Verbosity};
 

@@ -115,7 +115,11 @@ impl<'a> Output<'a> {
         } else {
             "\n"
         };
-        let _ = print(io::stderr(), (styled(&screen.err, err) + separator).as_bytes());
+        let mut complaints = styled(&screen.err, err) + separator;
+        if self.common.format == Format::Github {
+            complaints = report::without_commands(&complaints);
+        }
+        let _ = print(io::stderr(), complaints.as_bytes());
         let printed = print(
             io::stdout(),
             document.map_or_else(|| styled(&screen.out, out), str::to_owned).as_bytes(),

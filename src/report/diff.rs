@@ -91,7 +91,7 @@ impl Report for Diff {
                 "source": witness.origin.name(),
                 "policies": change.policies,
                 "test": witness.test,
-            "contextOf": witness.context_of,
+                "contextOf": witness.context_of,
                 "with": facts(witness, self.shows_values),
             })
         };

@@ -68,12 +68,16 @@ pub(crate) fn annotated(report: &dyn Report, screen: &Screen) -> String {
             escape(annotation.message.trim_end())
         );
     }
-    // The runner would obey a line of users' text that looks like a command.
-    for line in screen.out.plain().lines() {
+    text + &without_commands(&screen.out.plain())
+}
+
+/// The runner would obey users' text that looks like a command, on stdout and on stderr.
+pub(crate) fn without_commands(text: &str) -> String {
+    let harmless = |line: &str| {
         let guard = if line.trim_start().starts_with("::") { "|" } else { "" };
-        text += &format!("{guard}{}\n", line.replace("##[", "## ["));
-    }
-    text
+        format!("{guard}{}\n", line.replace("##[", "## ["))
+    };
+    text.lines().map(harmless).collect()
 }
 
 fn escape(text: &str) -> String {

@@ -35,6 +35,21 @@ fn junit_is_well_formed_and_counts_the_tests() {
 }
 
 #[test]
+fn users_text_gives_the_github_runner_no_command() {
+    let project = Project::of("small");
+    project.edit("policies.cedar", "staff-view", "::stop-commands::x");
+    project.write("wrong.yaml", project.read(FIXTURE) + "'##[stop-commands]x': 1\n");
+    for arguments in ["test wrong.yaml", "test --coverage"] {
+        let text = project.run(&format!("{arguments} --format github")).text();
+        let is_ours = |line: &&str| ["::error ", "::notice "].iter().any(|it| line.starts_with(it));
+        let others: Vec<&str> = text.lines().filter(|line| !is_ours(line)).collect();
+        assert!(others.iter().any(|line| line.contains("stop-commands")), "{text}");
+        let is_command = |line: &&str| line.trim_start().starts_with("::") || line.contains("##[");
+        assert!(!others.iter().any(is_command), "{text}");
+    }
+}
+
+#[test]
 #[ignore = "needs genhtml, from lcov"]
 fn genhtml_reads_the_coverage() {
     let project = Project::of("small");
