@@ -42,7 +42,8 @@ pub(crate) fn shrink(
 ) -> Result<Shrunk, Vec<Diagnostic>> {
     corpus::check_replaceable(out)?;
     let error = |code, message| Diagnostic::new(Category::Selection, code, message).in_file(path);
-    if out == path {
+    let [source, target] = [path, out].map(|it| it.canonicalize().ok());
+    if source.zip(target).is_some_and(|(source, target)| source.starts_with(target)) {
         return Err(error(
             "NOT_A_CORPUS",
             "the shrunk test would replace the whole corpus".to_owned(),

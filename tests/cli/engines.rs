@@ -94,6 +94,12 @@ fn shrinking_keeps_only_what_the_failure_needs() {
         "corpus shrink corpus --test nothing --engine true --out small",
         "no test has the id",
     );
+    for source in ["corpus", "corpus/corpus-tests"] {
+        project.fail(
+            &format!("corpus shrink {source} --test {id} --engine 'sh engine.sh' --out corpus"),
+            "would replace the whole corpus",
+        );
+    }
 }
 
 /// The ids of the tests that an adapter fails.
