@@ -37,6 +37,8 @@ pub(crate) struct Options<'a> {
     pub(crate) coverage: bool,
     pub(crate) min_coverage: Option<Percent>,
     pub(crate) show_values: bool,
+    /// Whether the process ends after this run, and so need not free what it loads last.
+    pub(crate) is_final: bool,
 }
 
 pub(crate) struct Run {
@@ -86,7 +88,12 @@ pub(crate) fn run(inputs: &dyn Inputs, options: &Options<'_>, progress: Progress
             .ok()
             .filter(|_| options.coverage)
             .map(|suite| Coverage::measure(&**suite, &selected));
-        (run_suite(loaded.about, loaded.suite.as_deref(), &selected, options), coverage)
+        let run = run_suite(loaded.about, loaded.suite.as_deref(), &selected, options);
+        if options.is_final && inputs.count() == 1 {
+            // Freeing a large suite takes a tenth of the run, on one thread.
+            std::mem::forget(loaded.suite);
+        }
+        (run, coverage)
     };
     for chunk in indexes.chunks(FILES_AT_ONCE) {
         let loaded = chunk.par_iter().with_max_len(8).filter_map(|index| {

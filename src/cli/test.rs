@@ -60,6 +60,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status, Usage> {
             || output.wants(ReportKind::Html),
         min_coverage: arguments.min_coverage,
         show_values: arguments.common.show_values,
+        is_final: !arguments.watch,
     };
     let run_tests = |tests: &Tests| {
         let mut run = run::run(tests, &options, output.progress());
