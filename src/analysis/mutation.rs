@@ -41,6 +41,7 @@ pub(crate) struct Mutation {
     pub(crate) exemptions: Vec<Exemption>,
     pub(crate) suggestions: Option<Suggestions>,
     pub(crate) minimum: Option<Percent>,
+    pub(crate) was_asked_to_prove: bool,
 }
 
 pub(crate) struct Trial {
@@ -73,6 +74,7 @@ pub(crate) fn mutate(inputs: &dyn Inputs, options: &Options, progress: Progress)
         exemptions: Vec::new(),
         suggestions: None,
         minimum: options.min_score,
+        was_asked_to_prove: options.prove,
     };
     let suites: Vec<&dyn Suite> =
         loaded.iter().filter_map(|loaded| loaded.suite.as_deref().ok()).collect();

@@ -226,15 +226,17 @@ fn summary(lines: &mut Lines, mutation: &Mutation) {
                 "Wrote {tests} to {path}, to kill {survivors}. They expect today's decisions: \
                  review them."
             ));
+            lines.line("To run them, name that file to `precedent test`.");
         }
         Some(_) => lines.line("There is no test to suggest, so no file was written."),
-        None if mutation.count(&Status::Survived) > 0 => {
-            lines.line(
-                "`--suggest FILE` writes tests that kill survivors, and `--prove` sets aside \
-                 those that change no decision.",
-            );
+        None if mutation.count(&Status::Survived) == 0 => {}
+        None if mutation.was_asked_to_prove => {
+            lines.line("`--suggest FILE` writes tests that kill survivors.");
         }
-        None => {}
+        None => lines.line(
+            "`--suggest FILE` writes tests that kill survivors, and `--prove` sets aside those \
+             that change no decision.",
+        ),
     }
 }
 
