@@ -42,6 +42,7 @@ pub(super) enum Command {
     },
     /// Merge corpora into few tests that show all their behaviours
     Minimize {
+        /// The folders or .tar.gz files to merge
         #[arg(value_name = "CORPUS", required = true)]
         corpora: Vec<PathBuf>,
         #[command(flatten)]
@@ -50,6 +51,7 @@ pub(super) enum Command {
     /// Cut a test that an engine fails to a few lines that it still fails
     #[command(mut_arg("engine", |engine| engine.required(true)))]
     Shrink {
+        /// The folder or .tar.gz that holds the test
         corpus: PathBuf,
         /// The test's id, as `precedent test` prints it
         #[arg(long, value_name = "ID", value_parser = not_blank)]
@@ -61,6 +63,7 @@ pub(super) enum Command {
     },
     /// Count what a corpus holds
     Stats {
+        /// A folder or .tar.gz
         corpus: PathBuf,
         /// Compare with this corpus
         #[arg(long, value_name = "CORPUS")]
@@ -70,6 +73,7 @@ pub(super) enum Command {
     },
     /// Turn the inputs that `cargo fuzz run generator` saved into a corpus
     Import {
+        /// The fuzzer's folder, such as fuzz/corpus/generator
         #[arg(value_name = "DIR")]
         inputs: PathBuf,
         #[command(flatten)]
