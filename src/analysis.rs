@@ -1,4 +1,4 @@
-//! Running, coverage, mutation and comparison, written once for both languages.
+//! Running, coverage, mutation and comparison, written once for any policy language.
 
 pub(crate) mod coverage;
 pub(crate) mod diff;
@@ -10,8 +10,10 @@ mod suggest;
 
 use std::str::FromStr;
 
+use crate::input::{Category, Code, Diagnostic};
+
 /// A share of something, which is only ever rounded down, so that 100 means all.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub(crate) struct Percent(pub(crate) f64);
 
 impl Percent {
@@ -39,7 +41,7 @@ impl std::fmt::Display for Percent {
 }
 
 /// One of several parts of a run.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Shard {
     /// From 1.
     pub(crate) index: usize,
@@ -47,17 +49,16 @@ pub(crate) struct Shard {
 }
 
 impl Shard {
-    fn holds(self, position: usize) -> bool {
+    pub(crate) fn holds(self, position: usize) -> bool {
         position % self.count == self.index - 1
     }
 
-    fn is_empty_error(self, things: &str, total: usize) -> crate::input::Diagnostic {
+    pub(crate) fn empty_error(self, things: &str, total: usize) -> Diagnostic {
         let message = format!(
             "shard {}/{} is empty, as there are only {total} {things}",
             self.index, self.count
         );
-        crate::input::Diagnostic::new(crate::input::Category::Selection, "SHARD_EMPTY", message)
-            .help("use fewer shards")
+        Diagnostic::new(Category::Selection, Code::ShardEmpty, message).help("use fewer shards")
     }
 }
 
@@ -65,11 +66,31 @@ impl FromStr for Shard {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let shard = text.split_once('/').and_then(|(index, count)| {
-            Some(Self { index: index.parse().ok()?, count: count.parse().ok()? })
-        });
-        shard
-            .filter(|shard| (1..=shard.count).contains(&shard.index))
-            .ok_or("expected I/N with I from 1 to N, as in 2/4")
+        let (index, count) = text.split_once('/').unwrap_or_default();
+        match (index.parse(), count.parse()) {
+            (Ok(index), Ok(count)) if (1..=count).contains(&index) => Ok(Self { index, count }),
+            _ => Err("expected I/N with I from 1 to N, as in 2/4"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_percentage_is_never_rounded_up_to_all() {
+        assert_eq!(Percent::of(9_999, 10_000).to_string(), "99.9%");
+        assert_eq!(Percent::of(7, 7).to_string(), "100%");
+    }
+
+    #[test]
+    fn each_position_is_in_one_shard() {
+        let shards: Vec<Shard> =
+            ["1/3", "2/3", "3/3"].iter().map(|it| it.parse().unwrap()).collect();
+        for position in 0..10 {
+            assert_eq!(shards.iter().filter(|shard| shard.holds(position)).count(), 1);
+        }
+        assert!("0/3".parse::<Shard>().is_err() && "4/3".parse::<Shard>().is_err());
     }
 }

@@ -4,24 +4,26 @@ mod arguments;
 mod check;
 mod corpus;
 mod diff;
+mod engine;
 mod explain;
+mod init;
 mod mutate;
 mod output;
+mod project;
+mod status;
 mod test;
 mod watch;
 
 use std::ffi::OsString;
-use std::io::Write;
 use std::panic::{self, AssertUnwindSafe};
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::system::{interrupt, threads};
-use crate::workspace;
-use arguments::Common;
-use output::Output;
+use crate::report;
+use crate::system::{interrupt, progress, threads};
+
+use status::{Status, Usage, complain};
 
 /// Test Cedar and RuleGate authorization policies, with no application running
 #[derive(Parser)]
@@ -43,36 +45,19 @@ enum Command {
     /// Check a RuleGate manifest, or a Cedar fixture and all that it names, without deciding anything
     Validate(check::Arguments),
     /// Find policies that do nothing, or not what they seem to
-    Lint(check::Arguments),
+    Lint(check::LintArguments),
     /// Make small mistakes in the policies, and list those that no test notices
     Mutate(mutate::Arguments),
     /// Show who gains and who loses access by a change to the policies
     Diff(diff::Arguments),
     /// Write a first fixture for the project in a folder
-    Init {
-        #[arg(default_value = ".")]
-        dir: PathBuf,
-        #[command(flatten)]
-        common: Common,
-    },
+    Init(init::Arguments),
     /// Generate and measure tests for Cedar implementations
     #[command(subcommand)]
     Corpus(corpus::Command),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
-
-#[derive(Clone, Copy, PartialEq)]
-enum Status {
-    Held,
-    NotHeld,
-    BadArguments,
-    InternalError,
-    Cancelled,
-}
-
-/// Arguments that clap cannot rule out by itself.
-struct Usage(String);
 
 pub(crate) fn main(arguments: impl Iterator<Item = OsString>) -> ExitCode {
     // A panic's message may quote the user's data, so only its place is shown.
@@ -108,10 +93,11 @@ fn start(command: Command) -> Status {
     let common = match &command {
         Command::Test(arguments) => &arguments.common,
         Command::Explain(arguments) => &arguments.common,
-        Command::Validate(arguments) | Command::Lint(arguments) => &arguments.common,
+        Command::Validate(arguments) => &arguments.common,
+        Command::Lint(arguments) => &arguments.check.common,
         Command::Mutate(arguments) => &arguments.common,
         Command::Diff(arguments) => &arguments.common,
-        Command::Init { common, .. } => common,
+        Command::Init(arguments) => &arguments.common,
         Command::Corpus(command) => command.common(),
         Command::Completions { shell } => {
             let mut script = Vec::new();
@@ -120,6 +106,12 @@ fn start(command: Command) -> Status {
                 .map_or(Status::NotHeld, |()| Status::Held);
         }
     };
+    if common.show_values {
+        report::privacy::show_values();
+    }
+    if !common.quiet {
+        progress::show();
+    }
     let ready = interrupt::install()
         .map_err(|it| it.to_string())
         .and_then(|()| threads::pool(common.jobs).map_err(|it| it.to_string()));
@@ -140,19 +132,12 @@ fn dispatch(command: &Command) -> Result<Status, Usage> {
     match command {
         Command::Test(arguments) => test::run(arguments),
         Command::Explain(arguments) => explain::run(arguments),
-        Command::Validate(arguments) => check::run(arguments, false),
-        Command::Lint(arguments) => check::run(arguments, true),
+        Command::Validate(arguments) => check::validate(arguments),
+        Command::Lint(arguments) => check::lint(arguments),
         Command::Mutate(arguments) => mutate::run(arguments),
         Command::Diff(arguments) => diff::run(arguments),
-        Command::Init { dir, common } => {
-            Ok(Output::new(common, &[], &[])?.show(&workspace::init::init(dir)))
-        }
+        Command::Init(arguments) => init::run(arguments),
         Command::Corpus(command) => corpus::run(command),
         Command::Completions { .. } => Ok(Status::Held),
     }
-}
-
-fn complain(message: &str) {
-    // There is nowhere left to report a failure to.
-    let _ = writeln!(std::io::stderr(), "error: {message}");
 }

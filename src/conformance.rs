@@ -11,4 +11,4 @@ mod reference;
 pub(crate) mod shrink;
 pub(crate) mod stats;
 
-pub(crate) use engine::Engine;
+pub(crate) use engine::{Engine, NOT_ASKED};

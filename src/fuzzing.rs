@@ -4,24 +4,24 @@
 
 use std::io::Write;
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::LazyLock;
 
 use flate2::{Compression, write::GzEncoder};
 
 use crate::analysis::mutation;
-use crate::analysis::run::{self, Inputs};
-use crate::cedar::run_tests::{Flags, Subject};
+use crate::cedar::formats::protocol::Batch;
+use crate::cedar::formats::run_tests::Flags;
 use crate::conformance::{generate, protocol};
-use crate::input::{Diagnostic, Files};
-use crate::model::{Batch, Case, Expectation, Loaded, Outcome};
-use crate::report::{Report, Screen};
-use crate::system::progress::Progress;
+use crate::input::Files;
+use crate::model::{Case, Expectation, Outcome};
+use crate::report::{JsonOutput, Report, Screen};
 use crate::system::threads;
-use crate::workspace::load_named;
+use crate::workspace::find::Tests;
+use crate::workspace::mutate::mutate;
+use crate::workspace::test;
 
 const TOP: &str = "/project";
-const SILENT: Progress = Progress { shown: false };
 
 /// On a stack as large as the binary's.
 fn on_worker(work: impl FnOnce() + Send) {
@@ -30,62 +30,34 @@ fn on_worker(work: impl FnOnce() + Send) {
     POOL.as_ref().map(|pool| pool.install(work)).expect("a thread");
 }
 
-struct Project {
-    files: Files,
-    tests: PathBuf,
-}
-
-impl Inputs for Project {
-    fn count(&self) -> usize {
-        1
-    }
-
-    fn load(&self, _: usize) -> Option<Loaded> {
-        let file = |name| Path::new(TOP).join(name);
-        let flags = Flags {
-            policies: file("policies.cedar"),
-            policy_notation: None,
-            schema: Some(file("app.cedarschema")),
-            schema_notation: None,
-            links: None,
-        };
-        let subject =
-            self.tests.ends_with("run-tests.json").then(|| Subject::load(&self.files, &flags));
-        Some(load_named(&self.files, &self.tests, None, subject.as_ref()))
-    }
-
-    fn is_single(&self) -> bool {
-        true
-    }
-
-    fn remarks(&self) -> [Vec<Diagnostic>; 2] {
-        Default::default()
-    }
-}
-
 /// Runs the tests in one of these files, and renders the results. A later file replaces an
 /// earlier one of its name. With `mutates`, it also lists the mutants.
 pub fn test(files: &[(&str, &[u8])], tests: &str, mutates: bool) {
     let top = Path::new(TOP);
     let members = files.iter().map(|(name, bytes)| (top.join(name), bytes.to_vec())).collect();
-    let project = Project { files: Files::in_memory(top, members), tests: top.join(tests) };
+    let flags = Flags {
+        policies: top.join("policies.cedar"),
+        policy_notation: None,
+        schema: Some(top.join("app.cedarschema")),
+        schema_notation: None,
+        links: None,
+    };
+    let flags = if tests == "run-tests.json" { Some(&flags) } else { None };
     let render = |report: &dyn Report| {
         report.text(&mut Screen::default());
-        drop((report.json(), report.junit(), report.lcov(), report.html()));
+        report.json(JsonOutput::new(&mut std::io::sink(), &[])).expect("a sink takes anything");
+        drop((report.junit(), report.lcov(), report.html()));
     };
     on_worker(|| {
-        let run =
-            run::run(&project, &run::Options { coverage: true, ..Default::default() }, SILENT);
+        let tests = Tests::in_memory(Files::in_memory(top, members), top.join(tests), flags);
+        let run = test::run(&tests, &test::Options { coverage: true, ..Default::default() });
         render(&run);
         if mutates && run.selected() > 0 {
-            render(&mutation::mutate(
-                &project,
+            render(&mutate(
+                &tests,
                 &mutation::Options { list: true, ..Default::default() },
-                SILENT,
+                &|_| {},
             ));
-        }
-        if let Some(Ok(suite)) = project.load(0).filter(|_| run.failed() > 0).map(|it| it.suite) {
-            drop(suite.updated(&run::filtered(&*suite, None)));
         }
     });
 }

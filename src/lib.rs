@@ -23,10 +23,10 @@ mod workspace;
 use std::fmt;
 use std::path::Path;
 
-use analysis::run::{self, Options};
 use report::{Report as _, Screen};
-use system::progress::Progress;
-use workspace::{Settings, Tests};
+
+use workspace::find::{Settings, Tests};
+use workspace::test::Options;
 
 /// Runs the tests in these files, folders and archives, as `precedent test` does.
 ///
@@ -35,11 +35,8 @@ use workspace::{Settings, Tests};
 pub fn test(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Report {
     let paths: Vec<_> = paths.into_iter().map(|path| path.as_ref().to_owned()).collect();
     let report = || {
-        let run = run::run(
-            &Tests::find(&paths, &Settings::default()),
-            &Options::default(),
-            Progress { shown: false },
-        );
+        let run =
+            workspace::test::run(&Tests::find(&paths, &Settings::default()), &Options::default());
         let mut screen = Screen::default();
         run.text(&mut screen);
         let text = screen.err.plain() + &screen.out.plain();

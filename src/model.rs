@@ -1,20 +1,28 @@
-//! What both languages have in common, and the trait that each implements.
+//! What both languages have in common, and the traits that each implements.
 
 mod case;
+mod comparison;
 mod explanation;
 mod mutant;
+mod policies;
 mod policy;
+mod search;
 mod suite;
 mod witness;
 
 pub(crate) use case::{
     Answer, Case, Cell, Decision, Errors, Expectation, Mismatch, Outcome, Reasons, RequestNames,
 };
-pub(crate) use explanation::{ConditionNote, Detail, Explanation, PolicyNote, RequirementNote};
-pub(crate) use mutant::{Mutant, Reach, Shift};
-pub(crate) use policy::{Effect, Finding, Policy, PolicyTrace, Severity, Truth};
-pub(crate) use suite::{About, Batch, Edited, Language, Lint, Loaded, NewTest, Purpose, Suite};
-pub(crate) use witness::{Change, Comparison, Direction, Example, Fact, Origin, Search, Witness};
+pub(crate) use comparison::{Cause, CauseKind, Change, Comparer, Differences, Direction};
+pub(crate) use explanation::{
+    ConditionNote, Explanation, Focus, PolicyNote, RequirementNote, Values,
+};
+pub(crate) use mutant::{Mutant, Operator, Reach, Shift};
+pub(crate) use policies::{Mutate, NewTest, Policies, Prove, Sample, Wanted};
+pub(crate) use policy::{Effect, Lint, PolicyOutline, PolicyTrace, Truth};
+pub(crate) use search::{Attempt, Ending, Proof, Search};
+pub(crate) use suite::{Answers, Check, FileInfo, Language, Purpose, Suite};
+pub(crate) use witness::{AssumedLink, Fact, FactValue, Origin, Witness};
 
 /// A policy id or a failure code.
 pub(crate) type Name = smol_str::SmolStr;

@@ -1,14 +1,19 @@
-//! From the paths that a user gives to suites and manifests: the one place that tells formats apart.
+//! From the paths that a user gives to each command's result. Only this module lists the languages.
 
 pub(crate) mod check;
-mod find;
+mod classify;
+pub(crate) mod diff;
+pub(crate) mod explain;
+pub(crate) mod find;
+pub(crate) mod history;
 pub(crate) mod init;
-mod load;
-
-pub(crate) use find::{Settings, Tests};
-#[cfg(fuzzing)]
-pub(crate) use load::load_named;
-pub(crate) use load::{load_at_revision, load_fixture};
+pub(crate) mod load;
+pub(crate) mod mutate;
+pub(crate) mod project;
+pub(crate) mod questions;
+pub(crate) mod save;
+pub(crate) mod test;
+pub(crate) mod update;
 
 pub(crate) const DEFAULT_FIXTURE: &str = "authorization.tests.yaml";
 pub(crate) const DEFAULT_MANIFEST: &str = "rulegate.yaml";

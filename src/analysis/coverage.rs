@@ -1,29 +1,32 @@
 //! Adds up traces: which policies decided something, and which conditions went both ways.
 
 use std::collections::BTreeMap;
-use std::path::Path;
-use std::sync::Arc;
 
 use rayon::prelude::*;
 
 use super::Percent;
-use crate::model::{Policy, PolicyTrace, Suite, Truth};
+use crate::input::{ErrorList, Position};
+use crate::model::{Policies, PolicyOutline, PolicyTrace, Suite, Truth};
 
-#[derive(Default)]
+/// The counts for every policy of a run.
+#[derive(Debug, Default)]
 pub(crate) struct Coverage {
-    /// By file and offset, so that suites that share a policy file add up.
-    policies: BTreeMap<(Arc<Path>, usize), PolicyCoverage>,
+    /// By position, so that suites that share a policy file add up.
+    policies: BTreeMap<Position, PolicyCoverage>,
     pub(crate) minimum: Option<Percent>,
     /// Whether the user asked to see it, and not only for a report that needs it.
     pub(crate) is_wanted: bool,
 }
 
+/// One policy, and what the tests made of it.
+#[derive(Debug)]
 pub(crate) struct PolicyCoverage {
-    pub(crate) policy: Policy,
+    pub(crate) policy: PolicyOutline,
     pub(crate) counts: Counts,
 }
 
-#[derive(Clone)]
+/// How often a policy decided a request, and how its conditions came out.
+#[derive(Clone, Debug)]
 pub(crate) struct Counts {
     pub(crate) determined: usize,
     pub(crate) conditions: Vec<Seen>,
@@ -31,7 +34,7 @@ pub(crate) struct Counts {
 }
 
 /// How often a condition had each result.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Seen {
     pub(crate) when_true: usize,
     pub(crate) when_false: usize,
@@ -39,37 +42,46 @@ pub(crate) struct Seen {
 }
 
 impl Coverage {
-    pub(super) fn measure(suite: &dyn Suite, cases: &[usize]) -> Vec<PolicyCoverage> {
-        let policies = suite.policies();
-        let blank = |policy: &Policy| Counts {
-            determined: 0,
-            conditions: vec![Seen::default(); policy.conditions.len()],
-            traced: 0,
-        };
-        let nothing = || (0, policies.iter().map(blank).collect::<Vec<_>>());
-        let traces = cases.par_iter().with_min_len(128).filter_map(|case| suite.trace(*case));
-        let parts = traces.fold(nothing, |(requests, mut all), traces| {
-            traces.iter().for_each(|trace| all[trace.policy].record(trace));
-            (requests + 1, all)
-        });
-        let (requests, counts) = parts.reduce(nothing, |(requests, mut all), (more, others)| {
-            all.iter_mut().zip(&others).for_each(|(counts, other)| counts.add(other));
-            (requests + more, all)
-        });
-        let finish = |(policy, mut counts): (&Policy, Counts)| {
-            if let Some(first) = counts.conditions.first_mut() {
-                first.when_false += (policy.tries * requests).saturating_sub(counts.traced);
+    pub(crate) fn measure<P: Policies>(
+        suite: &Suite<P>,
+        cases: &[usize],
+    ) -> Result<Vec<PolicyCoverage>, ErrorList> {
+        const CASES_AT_ONCE: usize = 512;
+        let outline = suite.policies.outline()?;
+        let requests: Vec<&P::Request> =
+            cases.iter().filter_map(|case| suite.request(*case)).collect();
+        let blank = || outline.iter().map(Counts::blank).collect::<Vec<_>>();
+        let count = |requests: &[&P::Request]| {
+            let mut counts = blank();
+            for request in requests {
+                for trace in suite.policies.trace(request) {
+                    counts[trace.policy].record(&trace);
+                }
             }
-            PolicyCoverage { policy: policy.clone(), counts }
+            counts
         };
-        policies.iter().zip(counts).map(finish).collect()
+        let totals =
+            requests.par_chunks(CASES_AT_ONCE).map(count).reduce(blank, |mut totals, more| {
+                for (total, counts) in totals.iter_mut().zip(&more) {
+                    total.add(counts);
+                }
+                totals
+            });
+        let mut measured = Vec::new();
+        for (index, (policy, mut counts)) in outline.iter().zip(totals).enumerate() {
+            let misses = suite.policies.unlisted_misses(index, requests.len(), counts.traced);
+            if let Some(first) = counts.conditions.first_mut() {
+                first.when_false += misses;
+            }
+            measured.push(PolicyCoverage { policy: policy.clone(), counts });
+        }
+        Ok(measured)
     }
 
-    pub(super) fn add(&mut self, measured: Vec<PolicyCoverage>) {
+    pub(crate) fn add(&mut self, measured: Vec<PolicyCoverage>) {
         for new in measured {
-            let key = (Arc::clone(&new.policy.source.path), new.policy.span.start);
             self.policies
-                .entry(key)
+                .entry(new.policy.position())
                 .and_modify(|known| known.counts.add(&new.counts))
                 .or_insert(new);
         }
@@ -98,6 +110,14 @@ impl Coverage {
 }
 
 impl Counts {
+    fn blank(policy: &PolicyOutline) -> Self {
+        Self {
+            determined: 0,
+            conditions: vec![Seen::default(); policy.conditions.len()],
+            traced: 0,
+        }
+    }
+
     fn record(&mut self, trace: &PolicyTrace) {
         self.traced += 1;
         self.determined += usize::from(trace.determined);

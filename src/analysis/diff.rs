@@ -1,11 +1,12 @@
 //! Turns a comparison of two versions into a verdict.
 
 use foldhash::HashSet;
+use std::collections::BTreeSet;
 
-use crate::input::{Category, Diagnostic};
-use crate::model::{Change, Direction, Loaded};
+use crate::model::{Cause, Change, Comparer, Differences, Direction, Ending, Name};
 
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+/// Which changes fail the run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum FailOn {
     Any,
     Widened,
@@ -13,127 +14,162 @@ pub(crate) enum FailOn {
     Never,
 }
 
-pub(crate) struct Diff {
-    pub(crate) errors: Vec<Diagnostic>,
-    pub(crate) warnings: Vec<Diagnostic>,
-    /// Gains first, then by action and by the policies responsible.
-    pub(crate) changes: Vec<Change>,
-    /// Why changes may have been missed, and of which kinds.
-    doubts: Vec<(Direction, String)>,
-    pub(crate) is_unchanged: bool,
-    /// What the request's first part is called in this language.
-    pub(crate) principal_key: &'static str,
-    pub(crate) shows_values: bool,
-    fail_on: FailOn,
+/// What a change does to access, in a word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Verdict {
+    /// It is proved that no decision changes.
+    Equivalent,
+    Widened,
+    Narrowed,
+    Mixed,
+    /// No change was found, and none was ruled out.
+    Undecided,
 }
 
-impl Diff {
-    pub(crate) fn new(
-        old: Loaded,
-        new: Loaded,
-        principal_key: &'static str,
-        fail_on: FailOn,
-    ) -> Self {
-        let mut diff = Self {
-            errors: Vec::new(),
-            warnings: new.about.warnings,
-            changes: Vec::new(),
-            doubts: Vec::new(),
-            is_unchanged: false,
-            principal_key,
-            shows_values: false,
-            fail_on,
+/// The two versions of one project, compared.
+#[derive(Debug)]
+pub(crate) struct Comparison {
+    pub(crate) causes: Vec<Cause>,
+    /// Indexes into `causes`.
+    pub(crate) accepted: BTreeSet<usize>,
+    /// Gains first, then by action and by the policies that decide.
+    pub(crate) whole: Differences,
+    /// What is left once the accepted causes are made, if there are any.
+    unaccepted: Option<Differences>,
+    pub(crate) data_changes: Vec<Change>,
+    pub(crate) notes: Vec<String>,
+}
+
+impl Comparison {
+    /// `accept` is a text in which the id of each accepted cause starts a line.
+    pub(crate) fn new(comparer: &dyn Comparer, accept: &str) -> Self {
+        let causes = comparer.causes();
+        let ids = accepted_ids(accept);
+        let accepted: BTreeSet<usize> =
+            (0..causes.len()).filter(|it| ids.contains(&*causes[*it].id)).collect();
+        let differences = |made: &BTreeSet<usize>| {
+            let mut differences = comparer.differences(made);
+            differences.changes.sort_by(|a, b| order(a).cmp(&order(b)));
+            differences
         };
-        // The old version may have named a policy file that the new one has dropped.
-        for guess in old.about.warnings.iter().filter(|it| it.code == "OLD_FIXTURE_MISSING") {
-            diff.doubts
-                .extend([Direction::Gain, Direction::Loss].map(|it| (it, guess.message.clone())));
+        Self {
+            whole: differences(&BTreeSet::new()),
+            unaccepted: if accepted.is_empty() { None } else { Some(differences(&accepted)) },
+            causes,
+            accepted,
+            data_changes: comparer.data_changes(),
+            notes: comparer.notes(),
         }
-        let in_old = |mut error: Diagnostic| {
-            error.message = format!("in the old version: {}", error.message);
-            error
-        };
-        match (new.suite, old.suite) {
-            (Err(errors), _) => diff.errors = errors,
-            (_, Err(errors)) => diff.errors = errors.into_iter().map(in_old).collect(),
-            (Ok(new), Ok(old)) => match new.compare(&*old) {
-                Some(comparison) => {
-                    diff.changes = comparison.changes;
-                    diff.doubts.extend(comparison.doubts);
-                    diff.is_unchanged = comparison.is_unchanged && diff.doubts.is_empty();
+    }
+
+    /// Takes back every proof, since a version may not be what it was taken for.
+    pub(crate) fn leave_undecided(&mut self, why: &str) {
+        for differences in [&mut self.whole].into_iter().chain(&mut self.unaccepted) {
+            for ending in [&mut differences.gains, &mut differences.losses] {
+                match ending {
+                    Ending::CutShort(reasons) => reasons.insert(0, why.to_owned()),
+                    Ending::Finished(_) => *ending = Ending::CutShort(vec![why.to_owned()]),
                 }
-                None => diff.errors.push(Diagnostic::new(
-                    Category::Analysis,
-                    "LANGUAGES_DIFFER",
-                    "the two fixtures are not in the same policy language",
-                )),
-            },
-        }
-        diff.changes.sort_by(|a, b| {
-            (a.direction(), &a.witness.request.action, &a.policies).cmp(&(
-                b.direction(),
-                &b.witness.request.action,
-                &b.policies,
-            ))
-        });
-        diff
-    }
-
-    pub(crate) fn found(&self, direction: Direction) -> bool {
-        self.changes.iter().any(|change| change.direction() == direction)
-    }
-
-    pub(crate) fn verdict(&self) -> &'static str {
-        match (self.found(Direction::Gain), self.found(Direction::Loss)) {
-            (true, false) => "widened",
-            (false, true) => "narrowed",
-            _ if !self.changes.is_empty() => "mixed",
-            _ if self.is_proved() => "equivalent",
-            _ => "undecided",
+            }
         }
     }
 
-    /// Whether every kind of change that is not listed has been ruled out.
-    pub(crate) fn is_proved(&self) -> bool {
-        self.doubts.is_empty() && self.errors.is_empty()
-    }
-
-    pub(crate) fn doubts(&self) -> Vec<&str> {
-        let mut seen = HashSet::default();
-        self.doubts.iter().map(|(_, why)| why.as_str()).filter(|why| seen.insert(*why)).collect()
+    /// The differences that `--fail-on` judges.
+    pub(crate) fn gated(&self) -> &Differences {
+        self.unaccepted.as_ref().unwrap_or(&self.whole)
     }
 
     /// A kind of change that is gated passes only if it has been ruled out.
-    pub(crate) fn is_success(&self) -> bool {
-        let ruled_out = |direction| {
-            !self.found(direction) && self.doubts.iter().all(|(doubted, _)| *doubted != direction)
-        };
-        self.errors.is_empty()
-            && match self.fail_on {
-                FailOn::Never => true,
-                _ if self.verdict() == "undecided" => false,
-                FailOn::Any => self.changes.is_empty(),
-                FailOn::Widened => ruled_out(Direction::Gain),
-                FailOn::Narrowed => ruled_out(Direction::Loss),
-            }
+    pub(crate) fn passes(&self, fail_on: FailOn) -> bool {
+        fail_on.directions().iter().all(|direction| self.gated().rules_out(*direction))
     }
 
-    /// The kind of change that fails the run although none was found.
-    pub(crate) fn gate_in_doubt(&self) -> Option<Direction> {
-        let gated = match self.fail_on {
-            FailOn::Widened => Direction::Gain,
-            FailOn::Narrowed => Direction::Loss,
-            FailOn::Any | FailOn::Never => return None,
-        };
-        (!self.is_success() && !self.found(gated)).then_some(gated)
+    /// The changes that show what a cause does: for one that is not accepted, beyond those that are.
+    pub(crate) fn changes_by(&self, cause: usize) -> impl Iterator<Item = &Change> {
+        let differences = if self.accepted.contains(&cause) { &self.whole } else { self.gated() };
+        differences.changes.iter().filter(move |change| change.causes.contains(&cause))
     }
 
-    /// Changes with the same direction, action and responsible policies.
-    pub(crate) fn groups(&self) -> impl Iterator<Item = &[Change]> {
-        self.changes.chunk_by(|a, b| {
-            a.direction() == b.direction()
-                && a.witness.request.action == b.witness.request.action
-                && a.policies == b.policies
-        })
+    /// The actions for which a cause has such a change, sorted.
+    pub(crate) fn actions(&self, cause: usize, direction: Direction) -> Vec<&str> {
+        let changes = self.changes_by(cause).filter(|change| change.direction() == direction);
+        let actions: BTreeSet<&str> =
+            changes.map(|change| &*change.witness.request.action).collect();
+        actions.into_iter().collect()
+    }
+}
+
+fn order(change: &Change) -> (Direction, &str, &[Name]) {
+    (change.direction(), &change.witness.request.action, &change.policies)
+}
+
+/// The first word of each line. In a pull request's description it may be an item of a list, or code.
+fn accepted_ids(text: &str) -> HashSet<&str> {
+    let mut ids = HashSet::default();
+    for line in text.lines() {
+        let line = line.trim_start_matches([' ', '\t', '-', '*', '`']);
+        ids.extend(line.split(|letter: char| !letter.is_alphanumeric()).next());
+    }
+    ids
+}
+
+impl FailOn {
+    pub(crate) fn directions(self) -> &'static [Direction] {
+        match self {
+            Self::Any => &Direction::ALL,
+            Self::Widened => &[Direction::Gain],
+            Self::Narrowed => &[Direction::Loss],
+            Self::Never => &[],
+        }
+    }
+}
+
+impl Verdict {
+    pub(crate) fn of(differences: &Differences) -> Self {
+        match (differences.found(Direction::Gain), differences.found(Direction::Loss)) {
+            (true, false) => Self::Widened,
+            (false, true) => Self::Narrowed,
+            _ if !differences.changes.is_empty() => Self::Mixed,
+            _ if differences.is_proved() => Self::Equivalent,
+            _ => Self::Undecided,
+        }
+    }
+
+    /// The verdict on two projects together.
+    pub(crate) fn and(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Equivalent, only) | (only, Self::Equivalent) => only,
+            (Self::Undecided, only) | (only, Self::Undecided) => only,
+            _ if self == other => self,
+            _ => Self::Mixed,
+        }
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Equivalent => "equivalent",
+            Self::Widened => "widened",
+            Self::Narrowed => "narrowed",
+            Self::Mixed => "mixed",
+            Self::Undecided => "undecided",
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_id_is_accepted_only_at_the_start_of_a_line() {
+        let ids = accepted_ids("aa why\r\n- `bb`: why\n# cc\nnot dd\n> ee\n- [ ] ff");
+        let accepted = ["aa", "bb", "cc", "dd", "ee", "ff"].map(|id| ids.contains(id));
+        assert_eq!(accepted, [true, true, false, false, false, false]);
+    }
+
+    #[test]
+    fn an_undecided_project_keeps_a_folder_from_being_equivalent() {
+        assert_eq!(Verdict::Equivalent.and(Verdict::Undecided), Verdict::Undecided);
+        assert_eq!(Verdict::Widened.and(Verdict::Narrowed), Verdict::Mixed);
     }
 }

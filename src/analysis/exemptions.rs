@@ -1,49 +1,44 @@
-//! Comments that keep a policy from being mutated.
+//! Comments that keep a policy, or one clause of it, from being mutated.
 
-use crate::input::{Category, Diagnostic, Place};
-use crate::model::{Name, Policy};
+use crate::input::{Category, Code, Diagnostic, Place, Span};
+use crate::model::{Mutant, Name, PolicyOutline};
 
-const MARK: &str = "precedent: no-mutate";
+const DIRECTIVE: &str = "no-mutate";
 
+/// A part of the policies that is not mutated, and why.
+#[derive(Debug)]
 pub(crate) struct Exemption {
     pub(crate) policy: Name,
     pub(crate) place: Place,
     pub(crate) reason: String,
+    /// The clause, unless it is the whole policy.
+    clause: Option<Span>,
 }
 
-/// Looks at the comment lines directly above a policy, and at those inside it.
-pub(super) fn of(policy: &Policy) -> Result<Option<Exemption>, Diagnostic> {
-    let source = &policy.source;
-    let comment = |line: &'_ str| {
-        line.trim_start().strip_prefix(policy.comment_mark).map(|it| it.trim().to_owned())
-    };
-    let before = &source.text[..policy.span.start];
-    let own_line = before.trim_end_matches([' ', '\t', '-']);
-    let above = if own_line.ends_with('\n') {
-        own_line.lines().rev().map_while(comment).collect()
-    } else {
-        Vec::new()
-    };
-    let inside = source.slice(policy.span).lines().filter_map(comment);
-    let Some(reason) =
-        above.into_iter().chain(inside).find_map(|text| Some(text.strip_prefix(MARK)?.to_owned()))
-    else {
-        return Ok(None);
-    };
-    let reason = reason.trim_start_matches([' ', ':', '-', '\t']);
-    if reason.is_empty() {
-        let error = Diagnostic::new(
-            Category::Policies,
-            "EXEMPTION_NEEDS_REASON",
-            format!("the exemption of `{}` gives no reason", policy.id),
-        );
-        return Err(error
-            .help(format!("write `{} {MARK} because …`", policy.comment_mark))
-            .at(policy.place()));
+impl Exemption {
+    pub(super) fn covers(&self, mutant: &Mutant) -> bool {
+        self.clause.is_none_or(|clause| clause.contains(mutant.span))
     }
-    Ok(Some(Exemption {
-        policy: policy.id.clone(),
-        place: policy.place(),
-        reason: reason.to_owned(),
-    }))
+}
+
+pub(super) fn of(policy: &PolicyOutline) -> Result<Vec<Exemption>, Diagnostic> {
+    let mut exemptions = Vec::new();
+    for comment in &policy.comments {
+        let Some(reason) = comment.directive(DIRECTIVE) else { continue };
+        let place = policy.source.place(comment.subject.start);
+        if reason.is_empty() {
+            let message = format!("the exemption of `{}` gives no reason", policy.id);
+            return Err(Diagnostic::new(Category::Policies, Code::ExemptionNeedsReason, message)
+                .help(format!("write `{} precedent: {DIRECTIVE} because …`", comment.mark))
+                .at(place));
+        }
+        let clause = if comment.subject == policy.span { None } else { Some(comment.subject) };
+        exemptions.push(Exemption {
+            policy: policy.id.clone(),
+            place,
+            reason: reason.to_owned(),
+            clause,
+        });
+    }
+    Ok(exemptions)
 }

@@ -1,16 +1,15 @@
 //! Picks a few requests that between them kill the surviving mutants, and names them.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use foldhash::HashSet;
 use rayon::prelude::*;
 
 use crate::input::Span;
-use crate::model::{Edited, Example, Mutant, NewTest, Search, Suite};
-use crate::system::progress::Progress;
+use crate::model::{Mutant, Mutate, NewTest, Operator};
 
-/// Survivors searched at once. Later ones are often killed by what earlier ones found.
-const AT_ONCE: usize = 8;
 const LONGEST_QUOTE: usize = 70;
 
 const HEADER: &str = "\
@@ -18,6 +17,8 @@ const HEADER: &str = "\
 # which may not be what they should decide: review every one before you keep it.
 ";
 
+/// A fixture of new tests, not yet saved.
+#[derive(Debug)]
 pub(crate) struct Suggestions {
     pub(crate) path: PathBuf,
     pub(crate) text: String,
@@ -25,96 +26,91 @@ pub(crate) struct Suggestions {
     pub(crate) kills: usize,
 }
 
-type Survivor<'s> = (&'s Mutant, Box<dyn Edited + 's>);
-
-/// Requests that kill survivors, each with the one that it was found for, and each survivor's fate.
-pub(super) fn examples(
-    survivors: &[Survivor<'_>],
-    progress: Progress,
-) -> (Vec<(usize, Example)>, Vec<Search<()>>) {
-    let bar = progress.bar(survivors.len(), "survivors");
-    let (mut examples, mut searches): (Vec<(usize, Example)>, Vec<_>) = (Vec::new(), Vec::new());
-    for chunk in survivors.chunks(AT_ONCE) {
-        let search = |(_, edited): &Survivor<'_>| {
-            let is_known = examples.iter().any(|(_, example)| edited.changes(example));
-            if is_known { Search::Found(None) } else { edited.witness().map(Some) }
-        };
-        for found in chunk.par_iter().with_max_len(1).map(search).collect::<Vec<_>>() {
-            let survivor = searches.len();
-            searches.push(
-                found.map(|example| examples.extend(example.map(|example| (survivor, example)))),
-            );
-            bar.inc(1);
-        }
-    }
-    (examples, searches)
+/// A mutant that no test notices.
+pub(super) struct Survivor<P: Mutate> {
+    pub(super) mutant: Mutant,
+    pub(super) edit: Arc<P::Edit>,
 }
 
-pub(super) fn choose(
-    suite: &dyn Suite,
-    path: &Path,
-    survivors: &[Survivor<'_>],
-    examples: &[(usize, Example)],
-) -> Suggestions {
-    let killed_by = |(_, example): &(usize, Example)| {
-        (0..survivors.len()).filter(|it| survivors[*it].1.changes(example)).collect()
-    };
-    let mut kills: Vec<Vec<usize>> = examples.par_iter().map(killed_by).collect();
-    let mut chosen = Vec::new();
-    while let Some(best) =
-        (0..kills.len()).rev().filter(|it| !kills[*it].is_empty()).max_by_key(|it| kills[*it].len())
-    {
-        let killed = std::mem::take(&mut kills[best]);
-        kills.iter_mut().for_each(|others| others.retain(|survivor| !killed.contains(survivor)));
-        chosen.push((best, killed));
+impl Suggestions {
+    pub(super) fn none(path: &Path) -> Self {
+        Self { path: path.to_owned(), text: String::new(), tests: 0, kills: 0 }
     }
-    chosen.sort_by_key(|(example, _)| {
-        let mutant = survivors[examples[*example].0].0;
-        (&mutant.source.path, mutant.span.start)
-    });
-    let mut ids = HashSet::default();
-    let name = |(example, killed): &(usize, Vec<usize>)| {
-        let (survivor, example) = &examples[*example];
-        let mutant = survivors[*survivor].0;
-        let stem = id(mutant);
-        let numbered = (2..).map(|count| format!("{stem}-{count}"));
-        let id = [stem.clone()]
-            .into_iter()
-            .chain(numbered)
-            .find(|id| ids.insert(id.clone()))
-            .unwrap_or_default();
-        NewTest { id, description: description(mutant, killed.len() - 1), example }
+}
+
+/// Whether the edit changes the outcome of a request.
+pub(super) fn kills<P: Mutate>(policies: &P, edit: &P::Edit, request: &P::Request) -> bool {
+    let edited = policies.decide_edited(edit, request);
+    edited.is_some_and(|edited| edited.outcome != policies.decide(request).outcome)
+}
+
+/// `examples` are requests, each with the index of the survivor that it was found for.
+pub(super) fn choose<P: Mutate>(
+    policies: &P,
+    path: &Path,
+    survivors: &[Survivor<P>],
+    examples: &[(usize, P::Request)],
+) -> Suggestions {
+    let killed_by = |(_, request): &(usize, P::Request)| {
+        (0..survivors.len()).filter(|it| kills(policies, &survivors[*it].edit, request)).collect()
     };
-    let tests: Vec<NewTest<'_>> = chosen.iter().map(name).collect();
-    let text = format!("{HEADER}{}", suite.fixture_for(path, &tests));
+    let mut chosen = cover(examples.par_iter().map(killed_by).collect());
+    let mutant_of = |example: usize| &survivors[examples[example].0].mutant;
+    chosen.sort_by_cached_key(|(example, _)| {
+        let mutant = mutant_of(*example);
+        mutant.source.position(mutant.span.start)
+    });
+    let (mut tests, mut ids) = (Vec::new(), HashSet::default());
+    for &(example, kills) in &chosen {
+        let stem = id(mutant_of(example), P::KEYWORDS);
+        let (mut id, mut count) = (stem.clone(), 1);
+        while !ids.insert(id.clone()) {
+            count += 1;
+            id = format!("{stem}-{count}");
+        }
+        let description = description(mutant_of(example), kills - 1);
+        tests.push(NewTest { id, description, request: &examples[example].1 });
+    }
     Suggestions {
         path: path.to_owned(),
-        text,
+        text: format!("{HEADER}{}", policies.fixture_for(path, &tests)),
         tests: tests.len(),
-        kills: chosen.iter().map(|(_, killed)| killed.len()).sum(),
+        kills: chosen.iter().map(|(_, kills)| kills).sum(),
     }
+}
+
+/// Picks sets, the largest first, until they hold every member. Gives the index of each, and how
+/// many members it adds.
+fn cover(mut sets: Vec<BTreeSet<usize>>) -> Vec<(usize, usize)> {
+    let mut chosen = Vec::new();
+    // Of equals, `max_by_key` takes the last.
+    while let Some(best) = (0..sets.len()).rev().max_by_key(|set| sets[*set].len()) {
+        let members = std::mem::take(&mut sets[best]);
+        if members.is_empty() {
+            break;
+        }
+        for set in &mut sets {
+            set.retain(|member| !members.contains(member));
+        }
+        chosen.push((best, members.len()));
+    }
+    chosen
 }
 
 /// The policy, the kind of mistake and the first word that it touches.
-fn id(mutant: &Mutant) -> String {
-    let is_noise = |word: &&str| {
-        word.is_empty()
-            || word.len() > 24
-            || ["principal", "resource", "context", "source", "name", "when", "unless", "id"]
-                .contains(word)
-    };
+fn id(mutant: &Mutant, keywords: &[&str]) -> String {
+    let is_noise = |word: &&str| word.is_empty() || word.len() > 24 || keywords.contains(word);
     let words = |span| {
         mutant.source.slice(span).split(|it: char| !it.is_alphanumeric()).filter(|it| !is_noise(it))
     };
     // An operator or a number says little, so the name before it is taken.
     let before = Span::new(mutant.source.lines_of(mutant.span).start, mutant.span.start);
     let word = words(mutant.span).find(|word| word.len() > 2).or_else(|| words(before).next_back());
-    let word = word.filter(|_| !mutant.operator.starts_with("delete")).map(str::to_lowercase);
-    [mutant.policy_id.to_string(), mutant.operator.into()]
-        .into_iter()
-        .chain(word)
-        .collect::<Vec<_>>()
-        .join("-")
+    let stem = format!("{}-{}", mutant.policy_id, mutant.operator.name());
+    match word {
+        Some(word) if !deletes(mutant) => format!("{stem}-{}", word.to_lowercase()),
+        _ => stem,
+    }
 }
 
 fn description(mutant: &Mutant, others: usize) -> String {
@@ -127,7 +123,7 @@ fn description(mutant: &Mutant, others: usize) -> String {
     let (id, original) = (&mutant.policy_id, quote(mutant.source.slice(mutant.span)));
     let line = mutant.place().line;
     let mistake = match &*mutant.replacement {
-        _ if mutant.operator.starts_with("delete") => format!("{id} is deleted"),
+        _ if deletes(mutant) => format!("{id} is deleted"),
         "" => format!("{id} loses {original} on line {line}"),
         added if mutant.span.start == mutant.span.end => {
             format!("{id} gains {} on line {line}", quote(added))
@@ -136,4 +132,19 @@ fn description(mutant: &Mutant, others: usize) -> String {
     };
     let more = if others > 0 { format!(", and on {others} more like it") } else { String::new() };
     format!("Fails if {mistake}{more}.")
+}
+
+fn deletes(mutant: &Mutant) -> bool {
+    matches!(mutant.operator, Operator::DeletePolicy | Operator::DeleteLink)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_set_that_adds_nothing_is_left_out() {
+        let sets = vec![[0].into(), [0, 1, 2].into(), [2, 3].into(), [1].into()];
+        assert_eq!(cover(sets), [(1, 3), (2, 1)]);
+    }
 }

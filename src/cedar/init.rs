@@ -8,16 +8,20 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
-use super::policies::Policies;
-use super::policy_files::{self, Naming};
-use super::query::Query;
-use super::schema::Schema;
-use super::store::{Store, World};
-use super::suite::Check;
-use super::write::{self, Writer};
-use super::{Notation, entities, requests, run_tests};
-use crate::input::{Category, Diagnostic, Document, Files, Problems, paths, yaml_text};
-use crate::model::{Expectation, Mismatch, Name, Reasons};
+use super::engine::policies::PolicySet;
+use super::engine::project::SchemaChecks;
+use super::engine::request::Request;
+use super::engine::schema::Schema;
+use super::engine::store::{PatchedStore, Store};
+use super::formats::run_tests;
+use super::formats::write::{self, Writer};
+use super::load::policy_files::{self, Naming};
+use super::load::{entities, requests};
+use super::syntax::notation::Notation;
+use crate::input::{
+    Category, Code, Diagnostic, Document, ErrorList, Files, Problems, paths, yaml_text,
+};
+use crate::model::{Check, Expectation, Mismatch, Name, Reasons};
 use survey::Survey;
 
 pub(crate) struct Draft {
@@ -31,7 +35,7 @@ pub(crate) fn draft(
     files: &Files,
     listed: &[PathBuf],
     target: &Path,
-) -> Result<Option<Draft>, Vec<Diagnostic>> {
+) -> Result<Option<Draft>, ErrorList> {
     let survey = survey::survey(files, listed);
     if survey.policies.is_empty() {
         return Ok(None);
@@ -40,24 +44,24 @@ pub(crate) fn draft(
         Drafter { files, survey: &survey, folder: paths::folder_of(target), notes: Vec::new() };
     let policies = drafter.policies()?;
     let schema = drafter.schema(&policies)?;
-    let (data, checks_data) = match (drafter.data(schema.as_ref()), &schema) {
-        (Ok(data), _) if data.skipped.is_empty() => (data, true),
+    let (data, checks) = match (drafter.data(schema.as_ref()), &schema) {
+        (Ok(data), _) if data.skipped.is_empty() => (data, SchemaChecks::All),
         (strict, Some(_)) => match (drafter.data(None), strict) {
             (Ok(loose), Ok(strict)) if loose.skipped.len() >= strict.skipped.len() => {
-                (strict, true)
+                (strict, SchemaChecks::All)
             }
             (loose, strict) => {
-                let errors = strict.map_or_else(|errors| errors, |data| data.skipped);
+                let errors = strict.map_or_else(|errors| errors.to_vec(), |data| data.skipped);
                 let why = errors.first().map_or(String::new(), describe);
                 drafter.notes.push(format!(
                     "schemaChecks: policies, because the data does not fit the schema ({why})"
                 ));
-                (loose?, false)
+                (loose?, SchemaChecks::Policies)
             }
         },
-        (data, None) => (data?, true),
+        (data, None) => (data?, SchemaChecks::All),
     };
-    if schema.is_some() && checks_data {
+    if schema.is_some() && checks == SchemaChecks::All {
         drafter.notes.push(
             "schemaChecks: all (the default), because the entities and requests fit the schema"
                 .into(),
@@ -67,7 +71,7 @@ pub(crate) fn draft(
     let entity_files = survey.entities.iter().map(|document| document.source.path.to_path_buf());
     let is_used = |file: &PathBuf| {
         data.store.files.contains(file)
-            || data.tests.iter().any(|(_, it, _)| it.world.base.files.contains(file))
+            || data.tests.iter().any(|(_, it, _)| it.store.base.files.contains(file))
     };
     drafter.note_files(
         "entities not used",
@@ -83,9 +87,9 @@ pub(crate) fn draft(
         drafter.notes.push(
             "tests: none were found, so the fixture records today's decisions; review them".into(),
         );
-        starter::fixture(&policies, schema.as_ref(), checks_data, &data.store, target)?
+        starter::fixture(&policies, schema.as_ref(), checks, &data.store, target)?
     } else {
-        let writer = Writer::new(&policies, schema.as_ref(), checks_data, &data.store);
+        let writer = Writer::new(&policies, schema.as_ref(), checks, &data.store);
         writer.fixture(target, drafter.tests(&writer, data.tests).into_iter())
     };
     Ok(Some(Draft { text, notes: drafter.notes }))
@@ -107,7 +111,7 @@ struct Drafter<'a> {
 
 struct Data {
     store: Arc<Store>,
-    tests: Vec<(String, Query, Expectation)>,
+    tests: Vec<(String, Request, Expectation)>,
     skipped: Vec<Diagnostic>,
 }
 
@@ -118,7 +122,7 @@ impl Drafter<'_> {
         self.notes.extend((!names.is_empty()).then(|| format!("{role}: {}", names.join(", "))));
     }
 
-    fn policies(&mut self) -> Result<Policies, Vec<Diagnostic>> {
+    fn policies(&mut self) -> Result<PolicySet, ErrorList> {
         let listed: Vec<_> =
             self.survey.policies.iter().map(|file| (file.clone(), Notation::of(file))).collect();
         let mut problems = Problems::new(Category::Policies);
@@ -140,7 +144,7 @@ impl Drafter<'_> {
     }
 
     /// The first schema under which the policies validate.
-    fn schema(&mut self, policies: &Policies) -> Result<Option<Schema>, Diagnostic> {
+    fn schema(&mut self, policies: &PolicySet) -> Result<Option<Schema>, Diagnostic> {
         for path in &self.survey.schemas {
             let schema = Schema::load(self.files, path, Notation::of(path))?;
             let name = paths::relative(path, self.folder);
@@ -158,35 +162,35 @@ impl Drafter<'_> {
         Ok(None)
     }
 
-    fn data(&self, schema: Option<&Schema>) -> Result<Data, Vec<Diagnostic>> {
+    fn data(&self, schema: Option<&Schema>) -> Result<Data, ErrorList> {
         let store = Arc::new(self.store(schema)?);
         let mut data = Data { store, tests: Vec::new(), skipped: Vec::new() };
         for (document, outcome) in &self.survey.requests {
             let mut problems = Problems::new(Category::Fixture);
-            let query = requests::from_cli_json(
+            let request = requests::from_cli_json(
                 document.root(),
-                World::new(&data.store),
+                PatchedStore::new(&data.store),
                 schema,
                 &mut problems,
             );
             let id =
                 document.source.path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-            data.tests.extend(query.map(|query| (id, query, Expectation::of(*outcome))));
+            data.tests.extend(request.map(|request| (id, request, Expectation::of(*outcome))));
             data.skipped.extend(problems.errors.into_iter().take(1));
         }
         for document in &self.survey.test_lists {
             for (case, check) in run_tests::read(self.files, document, schema, &mut Vec::new()).1 {
                 match check {
-                    Check::Request { query, .. } => data.tests.push((case.id, query, case.expect)),
+                    Check::Request(request) => data.tests.push((case.id, request, case.expect)),
                     Check::Broken(why) => data.skipped.push(why),
                     _ => {}
                 }
             }
         }
         // Shared entities would leak into a test that brings a store of its own.
-        if data.tests.iter().any(|(_, query, _)| {
-            !Arc::ptr_eq(&query.world.base, &data.store)
-                && (query.world.base.files != data.store.files || data.store.files.is_empty())
+        if data.tests.iter().any(|(_, request, _)| {
+            !Arc::ptr_eq(&request.store.base, &data.store)
+                && (request.store.base.files != data.store.files || data.store.files.is_empty())
         }) {
             data.store = Arc::default();
         }
@@ -194,21 +198,21 @@ impl Drafter<'_> {
     }
 
     /// All entity files together or, if they contradict each other, the first.
-    fn store(&self, schema: Option<&Schema>) -> Result<Store, Vec<Diagnostic>> {
+    fn store(&self, schema: Option<&Schema>) -> Result<Store, ErrorList> {
         let merged = |documents: &[Document]| {
             let read: Result<Vec<_>, _> = documents
                 .iter()
                 .map(|document| entities::read_json(document.root(), schema))
                 .collect();
             let (nodes, all): (Vec<_>, Vec<_>) = read?.into_iter().flatten().unzip();
-            let mut store = Store::new(all, schema, |index| nodes[index].place())?;
+            let mut store = Store::new(all, schema, |index| nodes[index].excerpt())?;
             store.files =
                 documents.iter().map(|document| document.source.path.to_path_buf()).collect();
-            Ok::<_, Vec<Diagnostic>>(store)
+            Ok::<_, ErrorList>(store)
         };
         let documents = &self.survey.entities;
         merged(documents).or_else(|errors| {
-            if errors.iter().all(|it| it.code == "DUPLICATE_ENTITY") {
+            if errors.iter().all(|it| it.code == Code::DuplicateEntity) {
                 merged(&documents[..1])
             } else {
                 Err(errors)
@@ -219,26 +223,26 @@ impl Drafter<'_> {
     fn tests(
         &mut self,
         writer: &Writer<'_>,
-        tests: Vec<(String, Query, Expectation)>,
+        tests: Vec<(String, Request, Expectation)>,
     ) -> Vec<String> {
         let (mut ids, mut failing, mut left_out) = (HashSet::default(), Vec::new(), Vec::new());
-        let write = |(name, query, expect): (String, Query, Expectation)| {
+        let write = |(name, request, expect): (String, Request, Expectation)| {
             let name = if name.trim().is_empty() { "test".to_owned() } else { name };
             let alternatives = [name.clone(), format!("{name}-{}", expect.outcome.name())]
                 .into_iter()
                 .chain((2..).map(|count| format!("{name}-{count}")));
             let id =
                 alternatives.into_iter().find(|id| ids.insert(id.clone())).unwrap_or(name.clone());
-            let decision = writer.policies.as_they_are().decide(&query);
+            let decision = writer.policies.as_they_are().decide(&request);
             let exact = write::expectation(&decision);
             let is_from_folder = matches!(expect.reasons, Reasons::Unchecked);
             let (kept, answer) = (expressible(&expect, writer.policies), Ok(decision));
             if expect.mismatch(&answer).is_none_or(|it| is_from_folder && it != Mismatch::Outcome) {
-                return Some(writer.test(&id, None, &query, &exact));
+                return Some(writer.test(&id, None, &request, &exact));
             }
             let still_fails = kept.mismatch(&answer).is_some();
             if still_fails { &mut failing } else { &mut left_out }.push(id.clone());
-            still_fails.then(|| writer.test(&id, None, &query, &as_written(&kept)))
+            still_fails.then(|| writer.test(&id, None, &request, &as_written(&kept)))
         };
         let written: Vec<String> = tests.into_iter().filter_map(write).collect();
         self.notes.push(format!(
@@ -263,8 +267,8 @@ impl Drafter<'_> {
 }
 
 /// As much of an expectation as a fixture can say.
-fn expressible(expect: &Expectation, policies: &Policies) -> Expectation {
-    let exists = |id: &&Name| policies.instances.iter().any(|policy| policy.id == **id);
+fn expressible(expect: &Expectation, policies: &PolicySet) -> Expectation {
+    let exists = |id: &&Name| policies.all.iter().any(|policy| policy.id == **id);
     let reasons = expect.reasons.names().unwrap_or_default().iter().filter(exists).cloned();
     Expectation {
         reasons: Reasons::Including(reasons.collect()),

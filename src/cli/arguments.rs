@@ -7,12 +7,11 @@ use std::time::Duration;
 
 use clap::{Args, ValueEnum};
 
-use super::Usage;
-use crate::cedar::Notation;
-use crate::cedar::run_tests::Flags;
-use crate::conformance::Engine;
+use super::status::Usage;
+use crate::cedar::formats::run_tests::Flags;
+use crate::cedar::syntax::notation::Notation;
 use crate::input::paths;
-use crate::workspace::Settings;
+use crate::workspace::find::Settings;
 
 #[derive(Args)]
 #[command(next_help_heading = "Output")]
@@ -46,6 +45,7 @@ pub(super) enum Format {
     Json,
     Github,
     Markdown,
+    Csv,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -140,23 +140,6 @@ pub(super) fn seconds(text: &str) -> Result<Duration, &'static str> {
     const A_YEAR: f64 = 3.2e7;
     let number = text.parse().ok().filter(|seconds| *seconds > 0.0 && *seconds < A_YEAR);
     number.map(Duration::from_secs_f64).ok_or("expected a number of seconds above 0")
-}
-
-#[derive(Args)]
-pub(super) struct EngineOptions {
-    /// Have this shell command decide in place of the built-in Cedar
-    #[arg(long, value_name = "COMMAND", value_parser = not_blank)]
-    engine: Option<String>,
-    /// How long the engine may take over one message [default: 30]
-    #[arg(long, value_name = "SECONDS", value_parser = seconds, requires = "engine")]
-    engine_timeout: Option<Duration>,
-}
-
-impl EngineOptions {
-    pub(super) fn engine(&self, common: &Common) -> Option<Engine> {
-        let timeout = self.engine_timeout.unwrap_or(Duration::from_secs(30));
-        self.engine.as_deref().map(|command| Engine::new(command, timeout, common.show_values))
-    }
 }
 
 /// Rewrites the spellings that RuleGate takes and clap does not.

@@ -1,10 +1,13 @@
 //! `precedent validate` and `precedent lint`.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use super::arguments::{Common, Format, named_paths};
-use super::{Output, Status, Usage};
-use crate::workspace::check::check;
+use super::output::Output;
+use super::project::ProjectFlags;
+use super::status::{Status, Usage};
+use crate::workspace::check::{Depth, check};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -12,10 +15,31 @@ pub(super) struct Arguments {
     #[arg(value_name = "PATH")]
     paths: Vec<OsString>,
     #[command(flatten)]
+    project: ProjectFlags,
+    #[command(flatten)]
     pub(super) common: Common,
 }
 
-pub(super) fn run(arguments: &Arguments, is_lint: bool) -> Result<Status, Usage> {
+#[derive(clap::Args)]
+pub(super) struct LintArguments {
+    /// Also fail on the rules that only warn
+    #[arg(long)]
+    strict: bool,
+    #[command(flatten)]
+    pub(super) check: Arguments,
+}
+
+pub(super) fn validate(arguments: &Arguments) -> Result<Status, Usage> {
+    run(arguments, Depth::Validate)
+}
+
+pub(super) fn lint(arguments: &LintArguments) -> Result<Status, Usage> {
+    run(&arguments.check, if arguments.strict { Depth::StrictLint } else { Depth::Lint })
+}
+
+fn run(arguments: &Arguments, depth: Depth) -> Result<Status, Usage> {
     let output = Output::new(&arguments.common, &[Format::Github], &[])?;
-    Ok(output.show(&check(&named_paths(&arguments.paths), is_lint)))
+    let paths = named_paths(&arguments.paths);
+    let flags = arguments.project.resolve(paths.first().map(PathBuf::as_path))?;
+    Ok(output.show(&check(&paths, &flags, depth)))
 }

@@ -4,11 +4,13 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::arguments::{Common, EngineOptions, Format, not_blank, seconds};
-use super::{Output, Status, Usage};
+use super::arguments::{Common, Format, not_blank, seconds};
+use super::engine::EngineOptions;
+use super::output::Output;
+use super::status::{Status, Usage};
 use crate::conformance::generate::{self, Budget};
 use crate::conformance::{minimize, shrink, stats};
-use crate::input::Diagnostic;
+use crate::input::ErrorList;
 use crate::input::paths::absolute;
 use crate::report::Report;
 
@@ -97,33 +99,34 @@ pub(super) fn run(command: &Command) -> Result<Status, Usage> {
     let formats: &[Format] =
         if matches!(command, Command::Stats { .. }) { &[Format::Markdown] } else { &[] };
     let output = Output::new(command.common(), formats, &[])?;
-    let progress = output.progress();
+    if let Command::Generate { target, .. }
+    | Command::Minimize { target, .. }
+    | Command::Shrink { target, .. }
+    | Command::Import { target, .. } = command
+    {
+        output.refuse_as_report(&target.out)?;
+    }
     Ok(match command {
         Command::Generate { seed, runs, time, from, target } => {
             let budget = time.map_or(Budget::Runs(runs.get()), Budget::Time);
             let options =
                 generate::Options { seed: *seed, budget, from: from.as_deref().map(absolute) };
-            let saved = generate::generate(&absolute(&target.out), &options, progress);
+            let saved = generate::generate(&absolute(&target.out), &options);
             let was_cancelled = saved.as_ref().is_ok_and(|saved| saved.was_cancelled);
             let status = show(&output, saved);
             if was_cancelled { Status::Cancelled } else { status }
         }
         Command::Minimize { corpora, target } => {
             let corpora: Vec<_> = corpora.iter().map(|path| absolute(path)).collect();
-            show(&output, minimize::minimize(&corpora, &absolute(&target.out), progress))
+            show(&output, minimize::minimize(&corpora, &absolute(&target.out)))
         }
         Command::Shrink { corpus, test, engine, target } => {
-            let engine =
-                engine.engine(&target.common).ok_or(Usage("`--engine` is missing".into()))?;
-            let shrunk =
-                shrink::shrink(&absolute(corpus), test, &engine, &absolute(&target.out), progress);
-            show(
-                &output,
-                shrunk.map(|it| shrink::Shrunk { shows_values: target.common.show_values, ..it }),
-            )
+            let engine = engine.engine().ok_or(Usage("`--engine` is missing".into()))?;
+            let shrunk = shrink::shrink(&absolute(corpus), test, &engine, &absolute(&target.out));
+            show(&output, shrunk)
         }
         Command::Stats { corpus, original, .. } => {
-            let measure = |path: &PathBuf| stats::measure(&absolute(path), progress);
+            let measure = |path: &PathBuf| stats::measure(&absolute(path));
             let original = original.as_ref().map(measure).transpose();
             show(
                 &output,
@@ -137,9 +140,9 @@ pub(super) fn run(command: &Command) -> Result<Status, Usage> {
     })
 }
 
-fn show(output: &Output<'_>, result: Result<impl Report, Vec<Diagnostic>>) -> Status {
+fn show(output: &Output<'_>, result: Result<impl Report, ErrorList>) -> Status {
     match &result {
         Ok(report) => output.show(report),
-        Err(errors) => output.show(errors),
+        Err(errors) => output.show(&errors.to_vec()),
     }
 }

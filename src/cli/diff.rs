@@ -1,49 +1,39 @@
 //! `precedent diff`.
 
+use super::arguments::{Common, Format, ReportKind};
+use super::output::Output;
+use super::project::{OldFlags, ProjectFlags};
+use super::status::{Status, Usage};
+use crate::analysis::diff::FailOn;
+use crate::input::paths;
+use crate::workspace::diff::diff;
 use std::path::PathBuf;
 
-use super::arguments::{Common, Format, not_blank};
-use super::{Output, Status, Usage};
-use crate::analysis::diff::{Diff, FailOn};
-use crate::input::{Files, paths};
-use crate::model::{Language, Purpose};
-use crate::workspace::{DEFAULT_FIXTURE, load_at_revision, load_fixture};
-
 #[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("before").required(true))]
+#[command(mut_group("before", |group| group.required(true)))]
 pub(super) struct Arguments {
-    /// The fixture that names the new policies
-    #[arg(default_value = DEFAULT_FIXTURE)]
-    fixture: PathBuf,
-    /// Compare with the policies that the fixture named at this git revision
-    #[arg(long, value_name = "GIT_REV", value_parser = not_blank, group = "before")]
-    base: Option<String>,
-    /// Compare with the policies that this fixture names
-    #[arg(long, value_name = "FIXTURE", group = "before")]
-    old: Option<PathBuf>,
+    /// The fixture that names the new policies, or a folder of projects [default: authorization.tests.yaml]
+    #[arg(value_name = "FIXTURE")]
+    path: Option<PathBuf>,
+    #[command(flatten)]
+    old: OldFlags,
     /// Which changes fail the run. One that cannot be ruled out counts
     #[arg(long, value_name = "CHANGE", default_value = "any")]
     fail_on: FailOn,
+    /// Take the causes whose ids start a line of this file as already made
+    #[arg(long, value_name = "FILE")]
+    accept: Option<PathBuf>,
+    #[command(flatten)]
+    project: ProjectFlags,
     #[command(flatten)]
     pub(super) common: Common,
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<Status, Usage> {
-    let output = Output::new(&arguments.common, &[Format::Github, Format::Markdown], &[])?;
-    let path = paths::absolute(&arguments.fixture);
-    let load_old = || match (&arguments.base, &arguments.old) {
-        (Some(revision), _) => load_at_revision(&path, revision),
-        (None, old) => load_fixture(
-            &Files::disk(),
-            &paths::absolute(old.as_ref().unwrap_or(&path)),
-            Purpose::Policies,
-        ),
-    };
-    let (old, new) =
-        rayon::join(load_old, || load_fixture(&Files::disk(), &path, Purpose::Requests));
-    let principal_key =
-        if new.about.language == Language::RuleGate { "subject" } else { "principal" };
-    let mut diff = Diff::new(old, new, principal_key, arguments.fail_on);
-    diff.shows_values = arguments.common.show_values;
-    Ok(output.show(&diff))
+    let output =
+        Output::new(&arguments.common, &[Format::Github, Format::Markdown], &[ReportKind::Html])?;
+    let source = arguments.project.resolve(arguments.path.as_deref())?;
+    let old = arguments.old.resolve().ok_or(Usage("give `--base` or `--old`".into()))?;
+    let accept = arguments.accept.as_deref().map(paths::absolute);
+    Ok(output.show(&diff(&source, &old, accept.as_deref(), arguments.fail_on)))
 }

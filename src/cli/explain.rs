@@ -3,9 +3,10 @@
 use std::ffi::OsString;
 
 use super::arguments::{Common, Sources, not_blank};
-use super::{Output, Status, Usage};
-use crate::analysis::explain::explain;
-use crate::workspace::Tests;
+use super::output::Output;
+use super::status::{Status, Usage};
+use crate::workspace::explain::explain_test;
+use crate::workspace::find::Tests;
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -23,9 +24,5 @@ pub(super) struct Arguments {
 pub(super) fn run(arguments: &Arguments) -> Result<Status, Usage> {
     let output = Output::new(&arguments.common, &[], &[])?;
     let (paths, settings) = arguments.sources.resolve(arguments.path.as_slice())?;
-    Ok(output.show(&explain(
-        &Tests::find(&paths, &settings),
-        &arguments.test,
-        arguments.common.show_values,
-    )))
+    Ok(output.show(&explain_test(&Tests::find(&paths, &settings), &arguments.test)))
 }

@@ -4,12 +4,15 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use super::arguments::{Common, Format, ReportKind, Sources};
-use super::{Output, Status, Usage};
-use crate::analysis::mutation::{self, Options};
+use super::output::Output;
+use super::status::{Status, Usage};
+use crate::analysis::mutation::{Options, Trial};
 use crate::analysis::{Percent, Shard};
 use crate::input::paths;
-use crate::workspace::Tests;
-use crate::workspace::init::{refuse_existing, save_fixture};
+use crate::report;
+use crate::workspace::find::Tests;
+use crate::workspace::mutate::mutate;
+use crate::workspace::save::{refuse_existing, save_fixture};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -47,18 +50,20 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status, Usage> {
         shard: arguments.shard,
         min_score: arguments.min_score,
         coverage: output.wants(ReportKind::Html),
-        show_values: arguments.common.show_values,
     };
-    if let Some(Err(error)) = options.suggest.as_deref().map(refuse_existing) {
-        return Ok(output.show(&vec![error]));
+    if let Some(path) = &options.suggest {
+        output.refuse_as_report(path)?;
+        if let Err(error) = refuse_existing(path) {
+            return Ok(output.show(&vec![error]));
+        }
     }
-    let mut mutation =
-        mutation::mutate(&Tests::find(&paths, &settings), &options, output.progress());
-    if let Some(Err(errors)) = mutation
-        .suggestions
-        .as_ref()
-        .filter(|it| it.tests > 0)
-        .map(|it| save_fixture(&it.path, &it.text))
+    let print =
+        |trials: &[Trial]| output.show_early(|screen| report::settled_trials(screen, trials));
+    let mut mutation = mutate(&Tests::find(&paths, &settings), &options, &print);
+    mutation.are_trials_printed = arguments.common.format == Format::Text;
+    if let Some(suggestions) = &mutation.suggestions
+        && suggestions.tests > 0
+        && let Err(errors) = save_fixture(&suggestions.path, &suggestions.text)
     {
         mutation.errors.extend(errors);
         mutation.suggestions = None;

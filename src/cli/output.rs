@@ -1,17 +1,20 @@
 //! Prints a command's result, and writes its reports.
 
-use std::io::{self, IsTerminal, Write};
+use std::io;
+use std::io::Write;
+use std::path::Path;
+use std::path::PathBuf;
 
 use anstream::AutoStream;
 use clap::ValueEnum;
 
 use super::arguments::{Common, Format, ReportKind};
-use super::{Status, Usage, complain};
-use crate::input::Diagnostic;
-use crate::report::{self, Report, Screen, Verbosity};
-use crate::system::progress::Progress;
+use super::status::{Status, Usage, complain};
+use crate::input::{Category, Code, Diagnostic, Files, paths};
+use crate::report::{self, JsonOutput, Lines, Report, Screen, Verbosity, visible};
 use crate::system::write;
 
+/// Where a command's result goes, and in which formats.
 pub(super) struct Output<'a> {
     common: &'a Common,
 }
@@ -23,133 +26,174 @@ impl<'a> Output<'a> {
         formats: &[Format],
         reports: &[ReportKind],
     ) -> Result<Self, Usage> {
-        let name = |value: Option<clap::builder::PossibleValue>| {
-            value.map_or(String::new(), |it| it.get_name().to_owned())
-        };
         if !matches!(common.format, Format::Text | Format::Json)
             && !formats.contains(&common.format)
         {
-            return Err(Usage(format!(
-                "this command has no `--format {}`",
-                name(common.format.to_possible_value())
-            )));
+            return Err(Usage(format!("this command has no `--format {}`", name(&common.format))));
         }
-        match common
-            .report
-            .iter()
-            .find(|(kind, _)| *kind != ReportKind::Json && !reports.contains(kind))
-        {
-            Some((kind, _)) => Err(Usage(format!(
-                "this command has no `--report {}`",
-                name(kind.to_possible_value())
-            ))),
-            None => Ok(Self { common }),
+        for (index, (kind, path)) in common.report.iter().enumerate() {
+            if *kind != ReportKind::Json && !reports.contains(kind) {
+                return Err(Usage(format!("this command has no `--report {}`", name(kind))));
+            }
+            refuse_clash(&common.report[..index], path)?;
         }
+        Ok(Self { common })
     }
 
-    pub(super) fn wants(&self, kind: ReportKind) -> bool {
-        self.common.report.iter().any(|(wanted, _)| *wanted == kind)
+    /// Fails if a report would go to, or into, a path that the command itself writes.
+    pub(super) fn refuse_as_report(&self, path: &Path) -> Result<(), Usage> {
+        refuse_clash(&self.common.report, path)
     }
 
-    pub(super) fn progress(&self) -> Progress {
-        Progress { shown: !self.common.quiet && io::stderr().is_terminal() }
-    }
-
-    /// A line on stderr, in text mode only.
+    /// A line on stderr, unless the output is JSON.
     pub(super) fn say(&self, text: &str) {
-        let mut screen = Screen::default();
+        let mut screen = self.screen();
         screen.err.line(text);
         if self.common.format != Format::Json {
-            self.print_screen(&screen, None);
+            self.complain(&screen);
+        }
+    }
+
+    /// Prints the first part of a text result while the command is still working.
+    pub(super) fn show_early(&self, write: impl FnOnce(&mut Screen)) {
+        if self.common.format == Format::Text {
+            let mut screen = self.screen();
+            write(&mut screen);
+            // Printing the rest will meet the same failure, and report it.
+            let _ = print(io::stdout(), self.styled(&screen.out, io::stdout()).as_bytes());
         }
     }
 
     pub(super) fn show(&self, result: &dyn Report) -> Status {
         let unwritten = self.write_reports(result);
-        let verbosity = match (self.common.quiet, self.common.verbose) {
-            (true, _) => Verbosity::Quiet,
-            (_, true) => Verbosity::Verbose,
-            _ => Verbosity::Normal,
-        };
-        let mut screen = Screen { verbosity, ..Screen::default() };
+        let mut screen = self.screen();
         if self.common.format != Format::Json {
             result.text(&mut screen);
             unwritten.text(&mut screen);
+            self.complain(&screen);
         }
-        let document = match self.common.format {
-            Format::Text => None,
+        let text = |text: String| print(io::stdout(), text.as_bytes());
+        let printed = match self.common.format {
+            Format::Text => text(self.styled(&screen.out, io::stdout())),
             Format::Json => {
-                Some(report::json_text(&report::with_errors(result.json(), &unwritten)))
+                unless_closed(result.json(JsonOutput::new(&mut io::stdout().lock(), &unwritten)))
             }
-            Format::Github => Some(report::annotated(result, &screen)),
-            Format::Markdown => result.markdown(),
+            Format::Github => text(report::annotated(result, &screen)),
+            Format::Markdown => text(result.markdown().unwrap_or_default()),
+            Format::Csv => text(result.csv().unwrap_or_default()),
         };
-        let printed = self.print_screen(&screen, document.as_deref());
-        if printed && result.is_success() && unwritten.is_empty() {
+        if let Err(error) = &printed {
+            complain(&format!("cannot print the result: {error}"));
+        }
+        if printed.is_ok() && result.is_success() && unwritten.is_empty() {
             Status::Held
         } else {
             Status::NotHeld
         }
     }
 
-    fn print_screen(&self, screen: &Screen, document: Option<&str>) -> bool {
+    fn screen(&self) -> Screen {
+        let verbosity = match (self.common.quiet, self.common.verbose) {
+            (true, _) => Verbosity::Quiet,
+            (_, true) => Verbosity::Verbose,
+            _ => Verbosity::Normal,
+        };
+        Screen { verbosity, ..Screen::default() }
+    }
+
+    /// Stripping colour first lets a stream be written at once, not piece by piece.
+    fn styled(&self, lines: &Lines, stream: impl anstream::stream::RawStream) -> String {
         let choice = match self.common.color {
             clap::ColorChoice::Auto => anstream::ColorChoice::Auto,
             clap::ColorChoice::Always => anstream::ColorChoice::Always,
             clap::ColorChoice::Never => anstream::ColorChoice::Never,
         };
-        // Stripping first lets each stream be written at once, not piece by piece.
-        let styled = |lines: &report::Lines, choice| {
-            if choice == anstream::ColorChoice::Never {
-                lines.plain()
-            } else {
-                lines.coloured().to_owned()
-            }
-        };
-        let [out, err] = [
-            AutoStream::new(io::stdout(), choice).current_choice(),
-            AutoStream::new(io::stderr(), choice).current_choice(),
-        ];
-        let separator = if screen.err.coloured().is_empty() || screen.out.coloured().is_empty() {
-            ""
+        if AutoStream::new(stream, choice).current_choice() == anstream::ColorChoice::Never {
+            lines.plain()
         } else {
-            "\n"
-        };
-        let mut complaints = styled(&screen.err, err) + separator;
+            lines.coloured().to_owned()
+        }
+    }
+
+    fn complain(&self, screen: &Screen) {
+        let mut complaints = self.styled(&screen.err, io::stderr());
+        if !complaints.is_empty() && !screen.out.coloured().is_empty() {
+            complaints.push('\n');
+        }
         if self.common.format == Format::Github {
             complaints = report::without_commands(&complaints);
         }
         let _ = print(io::stderr(), complaints.as_bytes());
-        let printed = print(
-            io::stdout(),
-            document.map_or_else(|| styled(&screen.out, out), str::to_owned).as_bytes(),
-        );
-        printed.inspect_err(|error| complain(&format!("cannot print the result: {error}"))).is_ok()
     }
 
+    /// Returns why some were not written.
     fn write_reports(&self, result: &dyn Report) -> Vec<Diagnostic> {
-        let write_one = |(kind, path): &(ReportKind, std::path::PathBuf)| {
-            let text = match kind {
-                ReportKind::Json => Some(report::json_text(&result.json())),
-                ReportKind::Junit => result.junit(),
-                ReportKind::Lcov => result.lcov(),
-                ReportKind::Html => result.html(),
-            };
-            let written =
-                text.ok_or(io::Error::other("the run did not get far enough for this report"));
-            written
-                .and_then(|text| write::replace(path, text.as_bytes()))
-                .err()
-                .map(|error| Diagnostic::write_failed(path, &error))
-        };
-        self.common.report.iter().filter_map(write_one).collect()
+        let mut errors = Vec::new();
+        for (kind, path) in &self.common.report {
+            // A run that stops early has not met all its inputs, so names count too.
+            let looks_like_input = path.is_file()
+                && (paths::is_yaml(path) || paths::ends_with(path, &[".cedar", ".cedarschema"]));
+            if looks_like_input || Files::is_input(path) || write::was_created(path) {
+                let message = format!(
+                    "the report would replace `{}`, which is no report",
+                    paths::short(path)
+                );
+                let error = Diagnostic::new(Category::Output, Code::OutputClash, message);
+                errors.push(error.help("give the report another name").in_file(path));
+            } else if let Err(error) =
+                render(result, *kind).and_then(|bytes| write::replace(path, &bytes))
+            {
+                errors.push(Diagnostic::write_failed(path, &error));
+            }
+        }
+        errors
+    }
+
+    pub(super) fn wants(&self, kind: ReportKind) -> bool {
+        self.common.report.iter().any(|(wanted, _)| *wanted == kind)
     }
 }
 
 /// A reader that has gone away, such as `head`, is no error, and leaves the exit status as it is.
 pub(super) fn print(mut stream: impl Write, bytes: &[u8]) -> io::Result<()> {
-    match stream.write_all(bytes).and_then(|()| stream.flush()) {
+    unless_closed(stream.write_all(bytes).and_then(|()| stream.flush()))
+}
+
+fn unless_closed(result: io::Result<()>) -> io::Result<()> {
+    match result {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         result => result,
     }
+}
+
+fn render(result: &dyn Report, kind: ReportKind) -> io::Result<Vec<u8>> {
+    let text = match kind {
+        ReportKind::Json => {
+            let mut bytes = Vec::new();
+            result.json(JsonOutput::new(&mut bytes, &[]))?;
+            return Ok(bytes);
+        }
+        ReportKind::Junit => result.junit(),
+        ReportKind::Lcov => result.lcov(),
+        ReportKind::Html => result.html(),
+    };
+    Ok(text.ok_or(io::Error::other("the run did not get far enough for this report"))?.into())
+}
+
+fn refuse_clash(reports: &[(ReportKind, PathBuf)], path: &Path) -> Result<(), Usage> {
+    // Writing twice to a device or a pipe loses nothing.
+    let is_device = path.exists() && !path.is_file() && !path.is_dir();
+    if !is_device
+        && reports.iter().any(|(_, report)| paths::real(report).starts_with(paths::real(path)))
+    {
+        return Err(Usage(format!(
+            "two outputs would be written to `{}`",
+            visible(&path.to_string_lossy())
+        )));
+    }
+    Ok(())
+}
+
+fn name(value: &impl ValueEnum) -> String {
+    value.to_possible_value().map_or(String::new(), |it| it.get_name().to_owned())
 }

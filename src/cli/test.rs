@@ -2,14 +2,16 @@
 
 use std::ffi::OsString;
 
-use super::arguments::{Common, EngineOptions, Format, ReportKind, Sources};
-use super::{Output, Status, Usage, watch};
-use crate::analysis::run::{self, Inputs, Options};
+use super::arguments::{Common, Format, ReportKind, Sources};
+use super::engine::EngineOptions;
+use super::output::Output;
+use super::status::{Status, Usage};
+use super::watch;
 use crate::analysis::{Percent, Shard};
-use crate::input::{Diagnostic, paths};
-use crate::system::write;
-use crate::workspace::Tests;
-use crate::workspace::init::check_fixture;
+use crate::input::paths;
+use crate::workspace::find::Tests;
+use crate::workspace::test::{self, Options};
+use crate::workspace::update::update;
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -49,7 +51,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status, Usage> {
         &[ReportKind::Junit, ReportKind::Lcov, ReportKind::Html],
     )?;
     let (paths, settings) = arguments.sources.resolve(&arguments.paths)?;
-    let engine = arguments.engine.engine(&arguments.common);
+    let engine = arguments.engine.engine();
     let wants_coverage = arguments.coverage || arguments.min_coverage.is_some();
     let options = Options {
         filter: arguments.filter.as_deref().filter(|text| !text.trim().is_empty()),
@@ -59,12 +61,14 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status, Usage> {
             || output.wants(ReportKind::Lcov)
             || output.wants(ReportKind::Html),
         min_coverage: arguments.min_coverage,
-        show_values: arguments.common.show_values,
+
         is_final: !arguments.watch,
     };
     let run_tests = |tests: &Tests| {
-        let mut run = run::run(tests, &options, output.progress());
-        run.coverage.iter_mut().for_each(|coverage| coverage.is_wanted = wants_coverage);
+        let mut run = test::run(tests, &options);
+        if let Some(coverage) = &mut run.coverage {
+            coverage.is_wanted = wants_coverage;
+        }
         run
     };
     if arguments.watch {
@@ -76,33 +80,21 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status, Usage> {
             watch::Watch { paths, settings, reports, is_all_or_nothing }.run(&output, run_tests)
         );
     }
-    let refusals = if arguments.update {
-        update(&Tests::find(&paths, &settings), options.filter, &output)
-    } else {
-        Vec::new()
-    };
-    let mut run = run_tests(&Tests::find(&paths, &settings));
-    if !refusals.is_empty() {
-        run.errors.extend(refusals);
-        run.suites.iter_mut().filter(|_| run.is_single).for_each(|suite| suite.results.clear());
+    let mut refusals = Vec::new();
+    if arguments.update {
+        let updated = update(&Tests::find(&paths, &settings), options.filter);
+        for path in &updated.files {
+            output.say(&format!("Updated {}", paths::short(path)));
+        }
+        refusals = updated.errors;
     }
+    let mut run = run_tests(&Tests::find(&paths, &settings));
+    if !refusals.is_empty() && run.is_single {
+        run.suites[0].results.clear();
+    }
+    run.errors.extend(refusals);
     let status = output.show(&run);
     // The process is about to end, which frees a large run much faster.
     std::mem::forget(run);
     Ok(status)
-}
-
-/// Rewrites each fixture that can be, and returns why others cannot.
-fn update(tests: &Tests, filter: Option<&str>, output: &Output<'_>) -> Vec<Diagnostic> {
-    let update_one = |index: usize| -> Result<(), Vec<Diagnostic>> {
-        let Some(Ok(suite)) = tests.load(index).map(|loaded| loaded.suite) else { return Ok(()) };
-        let Some(text) = suite.updated(&run::filtered(&*suite, filter))? else { return Ok(()) };
-        let source = suite.source();
-        check_fixture(&source.path, &text)?;
-        write::replace(&source.path, &source.encode(&text))
-            .map_err(|error| Diagnostic::write_failed(&source.path, &error))?;
-        output.say(&format!("Updated {}", paths::short(&source.path)));
-        Ok(())
-    };
-    (0..tests.count()).filter_map(|index| update_one(index).err()).flatten().collect()
 }

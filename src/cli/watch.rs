@@ -7,10 +7,11 @@ use std::time::Duration;
 
 use notify::{Event, RecursiveMode, Watcher};
 
-use super::{Output, Status};
+use super::output::Output;
+use super::status::Status;
 use crate::analysis::run::Run;
-use crate::input::{Category, Diagnostic, paths};
-use crate::workspace::{Settings, Tests};
+use crate::input::{Category, Code, Diagnostic, paths};
+use crate::workspace::find::{Settings, Tests};
 
 /// Editors save in several steps.
 const SETTLING_TIME: Duration = Duration::from_millis(80);
@@ -31,7 +32,7 @@ impl Watch {
         let Err(error) = self.forever(output, run_tests);
         output.show(&vec![Diagnostic::new(
             Category::Load,
-            "WATCH_FAILED",
+            Code::WatchFailed,
             format!("cannot watch for changes: {error}"),
         )])
     }

@@ -9,9 +9,11 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
-use crate::cedar::{CedarSuite, Notation, integration};
-use crate::input::{Category, Diagnostic, Document, Files, Source, paths};
-use crate::model::{About, Language, Suite};
+use crate::cedar::engine::project::Project;
+use crate::cedar::formats::integration;
+use crate::cedar::syntax::notation::Notation;
+use crate::input::{Category, Code, Diagnostic, Document, ErrorList, Files, Source, paths};
+use crate::model::{Case, FileInfo, Language, Suite};
 use crate::system::write;
 
 const FOLDER: &str = "corpus-tests";
@@ -117,40 +119,42 @@ impl Test {
     }
 
     /// The test as `precedent test` would load it from a corpus.
-    pub(super) fn suite(&self) -> Option<CedarSuite> {
+    pub(super) fn suite(&self) -> Option<Suite<Project>> {
         let top = paths::absolute(Path::new("corpus"));
         let members = self.files().map(|(name, bytes)| (top.join(name), bytes));
         let path = members[0].0.clone();
         let files = Files::in_memory(&top, members.into());
         let document = Document::json(&files.read(&path).ok()?, Category::Fixture).ok()?;
-        integration::load(&files, &document, None, &mut About::new(&path, Language::Cedar)).ok()
+        integration::load(&files, &document, None, &mut FileInfo::new(&path, Language::Cedar)).ok()
     }
 }
 
 /// All tests of a folder or an archive, in the order of their paths. There is at least one.
-pub(super) fn read(path: &Path, answers: Answers) -> Result<Vec<Stored>, Vec<Diagnostic>> {
+pub(super) fn read(path: &Path, answers: Answers) -> Result<Vec<Stored>, ErrorList> {
     let files = if path.is_dir() { Files::disk() } else { Files::archive(path)? };
     let mut listed = files.below(path, paths::is_searched)?;
     listed.retain(|file| paths::is_json(file) && !paths::is_litter(file));
     let read: Vec<_> = listed.par_iter().map(|file| read_test(&files, file, answers)).collect();
-    let (tests, errors): (Vec<_>, Vec<_>) = read.into_iter().partition(Result::is_ok);
-    let tests: Vec<Stored> = tests.into_iter().flatten().flatten().collect();
-    if !errors.is_empty() {
-        return Err(errors.into_iter().filter_map(Result::err).flatten().collect());
+    let (mut tests, mut errors) = (Vec::new(), Vec::new());
+    for result in read {
+        match result {
+            Ok(test) => tests.extend(test),
+            Err(more) => errors.extend(more),
+        }
     }
+    ErrorList::check(errors)?;
     if tests.is_empty() {
         let message = format!("`{}` holds no Cedar integration test", paths::short(path));
-        return Err(Diagnostic::new(Category::Selection, "NO_TESTS", message).in_file(path).into());
+        return Err(Diagnostic::new(Category::Selection, Code::NoTests, message)
+            .in_file(path)
+            .into());
     }
     Ok(tests)
 }
 
-fn read_test(
-    files: &Files,
-    path: &Path,
-    answers: Answers,
-) -> Result<Option<Stored>, Vec<Diagnostic>> {
-    let text = |path: &Path| files.read(path).map_err(|error| error.about(Category::Fixture, path));
+fn read_test(files: &Files, path: &Path, answers: Answers) -> Result<Option<Stored>, ErrorList> {
+    let text =
+        |path: &Path| files.look_into(path).map_err(|error| error.about(Category::Fixture, path));
     let source: Arc<Source> = text(path)?;
     if !integration::may_be_test(files, &source) {
         return Ok(None);
@@ -159,14 +163,18 @@ fn read_test(
     if !integration::is_test(&document) {
         return Ok(None);
     }
-    let suite = integration::load(files, &document, None, &mut About::new(path, Language::Cedar))?;
-    let mut cases = suite.cases().iter().zip(0..).filter(|_| answers == Answers::MustHold);
-    if let Some((case, _)) =
-        cases.find(|(case, index)| case.expect.mismatch(&suite.decide(*index)).is_some())
+    files.note_input(path);
+    let suite =
+        integration::load(files, &document, None, &mut FileInfo::new(path, Language::Cedar))?;
+    let fails = |(index, case): &(usize, &Case)| {
+        case.expect.mismatch(&integration::answer(&suite, *index)).is_some()
+    };
+    if answers == Answers::MustHold
+        && let Some((_, case)) = suite.cases.iter().enumerate().find(fails)
     {
         let error = Diagnostic::new(
             Category::Fixture,
-            "TESTS_FAIL",
+            Code::TestsFail,
             format!("`{}` fails on the built-in Cedar", case.id),
         );
         return Err(error.help("`precedent test` shows why").at(source.place(case.offset)).into());
@@ -176,7 +184,7 @@ fn read_test(
         text(path).map(|it| Text { text: it.text.as_str().into(), notation: *notation })
     };
     let unreadable = |_| {
-        Diagnostic::new(Category::Fixture, "VALUE_INVALID", "Cedar cannot read these requests")
+        Diagnostic::new(Category::Fixture, Code::ValueInvalid, "Cedar cannot read these requests")
             .in_file(path)
     };
     let requests = document.root().get("requests").map_or("", |list| list.source_text());
@@ -197,7 +205,7 @@ fn read_test(
 pub(super) fn check_replaceable(path: &Path) -> Result<(), Diagnostic> {
     let refuse = |what: String| {
         let message = format!("`{}` is not replaced, because {what}", paths::short(path));
-        let error = Diagnostic::new(Category::Output, "NOT_A_CORPUS", message).in_file(path);
+        let error = Diagnostic::new(Category::Output, Code::NotACorpus, message).in_file(path);
         error.help("give `--out` a new folder, or a new `.tar.gz`")
     };
     let files = match (path.exists(), paths::is_archive(path)) {

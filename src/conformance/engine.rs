@@ -1,5 +1,6 @@
 //! Another Cedar implementation, run as a child process that answers a line with a line.
 
+use foldhash::HashSet;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
@@ -7,9 +8,13 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-use super::protocol::{self, Answers};
-use crate::input::limits;
-use crate::model::{Batch, Case};
+use rayon::prelude::*;
+
+use super::protocol::{self, BatchAnswers};
+use crate::cedar::engine::project::Project;
+use crate::cedar::formats::protocol::{Batch, batches};
+use crate::input::{Category, Code, Diagnostic, Private, limits};
+use crate::model::{Answers, Case, Check, Decision, Errors, Suite};
 use crate::system::children::Supervised;
 
 /// How much of the end of an engine's stderr is shown.
@@ -17,25 +22,60 @@ const STDERR_BYTES: usize = 2_000;
 /// More is kept, so that a value is taken out before the cut can split it.
 const STDERR_KEPT: usize = 64 * STDERR_BYTES;
 
+/// What is unchecked in a test that the engine is never asked.
+pub(crate) const NOT_ASKED: &str = "`forAll` is decided by the solver and not by the engine, in";
+const NO_VALIDATION: &str = "the engine does not validate policies, which leaves out";
+const NO_ERROR_IDS: &str = "the engine counts errors but does not name the policies, in";
+const NO_REJECTED_PART: &str = "the engine does not say which part of a request it rejects, in";
+
+/// A command that starts the implementation, and those of its processes that are waiting for work.
 pub(crate) struct Engine {
     command: String,
     timeout: Duration,
-    show_values: bool,
+
     /// Each worker takes one, or starts one.
     idle: Mutex<Vec<Process>>,
 }
 
 impl Engine {
-    pub(crate) fn new(command: &str, timeout: Duration, show_values: bool) -> Self {
-        Self { command: command.to_owned(), timeout, show_values, idle: Mutex::default() }
+    pub(crate) fn new(command: &str, timeout: Duration) -> Self {
+        Self { command: command.to_owned(), timeout, idle: Mutex::default() }
+    }
+
+    pub(crate) fn answers(&self, suite: &Suite<Project>, selected: &[usize]) -> Answers {
+        let batches = batches(suite, selected);
+        let replies: Vec<_> =
+            batches.par_iter().flat_map_iter(|batch| self.answer(batch, &suite.cases).0).collect();
+        let sent: HashSet<usize> = replies.iter().map(|(case, _)| *case).collect();
+        let mut answers = Answers::default();
+        let mut unchecked = |what| *answers.unchecked.entry(what).or_default() += 1;
+        for (case, answer) in replies {
+            let expect = &suite.cases[case].expect;
+            match &answer {
+                None => unchecked(NO_VALIDATION),
+                Some(Ok(_)) if expect.rejected_at.is_some() => unchecked(NO_REJECTED_PART),
+                Some(Ok(Decision { errors: Errors::Counted(1..), .. }))
+                    if expect.errors.names().is_some() =>
+                {
+                    unchecked(NO_ERROR_IDS)
+                }
+                Some(_) => {}
+            }
+            answers.given.extend(answer.map(|answer| (case, answer)));
+        }
+        for case in selected.iter().filter(|case| !sent.contains(case)) {
+            if let Check::Claim(_) = suite.checks[*case] {
+                unchecked(NOT_ASKED);
+            }
+            answers.left.push(*case);
+        }
+        answers
     }
 
     /// A process that misbehaves fails the batch and is killed. The next batch gets a new one.
-    pub(crate) fn answer(&self, batch: &Batch<'_>, cases: &[Case]) -> Answers {
+    pub(crate) fn answer(&self, batch: &Batch<'_>, cases: &[Case]) -> BatchAnswers {
         let message: Arc<str> = ((batch.message)() + "\n").into();
-        let private = |text: &str| {
-            if self.show_values { text.to_owned() } else { protocol::redact(text, &message) }
-        };
+        let private = |text: &str| protocol::redact(text, &message);
         let reused = self
             .idle
             .lock()
@@ -45,7 +85,11 @@ impl Engine {
         let process = match reused.map_or_else(|| Process::start(&self.command), Ok) {
             Ok(process) => process,
             Err(error) => {
-                return Answers::failed(batch, &format!("the engine cannot be started: {error}"));
+                let message = format!("the engine cannot be started: {error}");
+                return BatchAnswers::failed(
+                    batch,
+                    &Diagnostic::new(Category::Analysis, Code::EngineFailed, message),
+                );
             }
         };
         let answers = process
@@ -58,12 +102,20 @@ impl Engine {
                 answers
             }
             Err(what) => {
-                let stderr = private(process.stop().trim());
-                let tail =
-                    &stderr[stderr.ceil_char_boundary(stderr.len().saturating_sub(STDERR_BYTES))..];
-                let stderr =
-                    if tail.is_empty() { String::new() } else { format!("; its stderr:\n{tail}") };
-                Answers::failed(batch, &format!("the engine {what}{stderr}"))
+                let stderr = process.stop();
+                let describe = |stderr: &str| {
+                    let tail = &stderr
+                        [stderr.ceil_char_boundary(stderr.len().saturating_sub(STDERR_BYTES))..];
+                    let label = if tail.is_empty() { "" } else { "; its stderr:\n" };
+                    format!("the engine {what}{label}{tail}")
+                };
+                let mut error = Diagnostic::new(
+                    Category::Analysis,
+                    Code::EngineFailed,
+                    describe(&private(stderr.trim())),
+                );
+                error.with_values = Some(Private::new(describe(stderr.trim())));
+                BatchAnswers::failed(batch, &error)
             }
         }
     }

@@ -15,7 +15,7 @@ use foldhash::quality::FixedState;
 use super::operators::{self, CLAUSES, LEAF};
 use super::reference::Parsed;
 use crate::cedar::official::{
-    Effect, Entities, EvaluationError, Evaluator, Expr, ExprKind, Policy, SlotEnv, Value,
+    CedarEffect, CedarPolicy, Entities, EvaluationError, Evaluator, Expr, ExprKind, SlotEnv, Value,
 };
 use classes::{class, kind};
 
@@ -34,7 +34,7 @@ type Evaluated = Result<Value, Box<EvaluationError>>;
 impl Observed {
     pub(super) fn of(test: &Parsed) -> Self {
         let mut observed = Self::default();
-        let mut policies: Vec<&Policy> = test.policies.policies().map(AsRef::as_ref).collect();
+        let mut policies: Vec<&CedarPolicy> = test.policies.policies().map(AsRef::as_ref).collect();
         policies.sort_by_key(|policy| (policy.id().as_ref().len(), policy.id()));
         observed.validation(test, &policies);
         let parts: Vec<Vec<Expr>> = policies.iter().map(|policy| parts(policy)).collect();
@@ -57,7 +57,7 @@ impl Observed {
     }
 
     /// One error hides a second, and any error hides that the rest is accepted.
-    fn validation(&mut self, test: &Parsed, policies: &[&Policy]) {
+    fn validation(&mut self, test: &Parsed, policies: &[&CedarPolicy]) {
         let errors: Vec<_> = test.validation.validation_errors().collect();
         let places: BTreeSet<_> = errors.iter().map(|error| spelling::place_of(error)).collect();
         if places.len() == 1 {
@@ -84,7 +84,7 @@ impl Observed {
 }
 
 /// A policy's three scope constraints, then its clauses.
-fn parts(policy: &Policy) -> Vec<Expr> {
+fn parts(policy: &CedarPolicy) -> Vec<Expr> {
     let scope = [
         policy.principal_constraint().as_expr(),
         policy.action_constraint().as_expr(),
@@ -111,7 +111,7 @@ impl Walk<'_> {
         self.evaluator.interpret(expr, &SlotEnv::new()).map_err(Box::new)
     }
 
-    fn policies(&mut self, policies: &[&Policy], parts: &[Vec<Expr>]) {
+    fn policies(&mut self, policies: &[&CedarPolicy], parts: &[Vec<Expr>]) {
         let evaluated: Vec<Vec<Evaluated>> =
             parts.iter().map(|parts| parts.iter().map(|it| self.evaluate(it)).collect()).collect();
         let result = |parts: &Vec<Evaluated>| {
@@ -119,7 +119,7 @@ impl Walk<'_> {
         };
         let results: Vec<_> = policies
             .iter()
-            .map(|it| it.effect() == Effect::Forbid)
+            .map(|it| it.effect() == CedarEffect::Forbid)
             .zip(evaluated.iter().map(result))
             .collect();
         self.combination(&results);

@@ -19,9 +19,8 @@ use super::corpus::{self, Saved, Test};
 use super::features::{Feature, Observed};
 use super::minimize::{self, Measured};
 use super::reference::Parsed;
-use crate::input::{Category, Diagnostic, Files, paths};
-use crate::system::interrupt;
-use crate::system::progress::Progress;
+use crate::input::{Category, Code, Diagnostic, ErrorList, Files, paths};
+use crate::system::{interrupt, progress};
 use dice::Dice;
 
 /// Runs that see the same kept tests. It is fixed, so that the number of threads changes nothing.
@@ -45,22 +44,18 @@ struct Kept {
     seen: HashSet<Feature>,
 }
 
-pub(crate) fn generate(
-    out: &Path,
-    options: &Options,
-    progress: Progress,
-) -> Result<Saved, Vec<Diagnostic>> {
+pub(crate) fn generate(out: &Path, options: &Options) -> Result<Saved, ErrorList> {
     corpus::check_replaceable(out)?;
     let (started, mut kept) = (Instant::now(), Kept::default());
-    let from = options.from.as_ref().map(|path| minimize::read_measured(path, progress));
+    let from = options.from.as_ref().map(|path| minimize::read_measured(path));
     for (test, features) in from.transpose()?.unwrap_or_default() {
         kept.tests.push(test);
         kept.seen.extend(features);
     }
     let (earlier, mut runs) = (kept.tests.len(), 0);
     let (bar, most) = match options.budget {
-        Budget::Runs(runs) => (progress.bar(runs, "runs"), runs),
-        Budget::Time(time) => (progress.bar(time.as_secs() as usize, "seconds"), usize::MAX),
+        Budget::Runs(runs) => (progress::bar(runs, "runs"), runs),
+        Budget::Time(time) => (progress::bar(time.as_secs() as usize, "seconds"), usize::MAX),
     };
     let is_late = || matches!(options.budget, Budget::Time(time) if started.elapsed() >= time);
     interrupt::defer();
@@ -120,7 +115,7 @@ pub(crate) fn from_bytes(bytes: &[u8]) -> Option<Test> {
 
 /// Writes the tests that a folder of a fuzzer's inputs stands for. Each is kept, since the fuzzer
 /// saved it for reaching new code.
-pub(crate) fn import(folder: &Path, out: &Path) -> Result<Saved, Vec<Diagnostic>> {
+pub(crate) fn import(folder: &Path, out: &Path) -> Result<Saved, ErrorList> {
     corpus::check_replaceable(out)?;
     let inputs = Files::disk().below(folder, |_| false)?;
     let read = |path: &PathBuf| {
@@ -135,7 +130,7 @@ pub(crate) fn import(folder: &Path, out: &Path) -> Result<Saved, Vec<Diagnostic>
     tests.retain(|test| names.insert(test.files()[0].0.clone()));
     if tests.is_empty() {
         let message = format!("`{}` holds no input of a fuzzer", paths::short(folder));
-        return Err(Diagnostic::new(Category::Selection, "NO_TESTS", message)
+        return Err(Diagnostic::new(Category::Selection, Code::NoTests, message)
             .in_file(folder)
             .into());
     }

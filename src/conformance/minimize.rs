@@ -10,32 +10,25 @@ use rayon::prelude::*;
 use super::corpus::{self, Answers, Saved, Test};
 use super::features::{Feature, Observed};
 use super::reference::Parsed;
-use crate::input::{Category, Diagnostic};
-use crate::system::progress::Progress;
+use crate::input::{Category, Code, Diagnostic, ErrorList};
+use crate::system::progress;
 
 /// A test and the behaviours that it shows.
 pub(super) type Measured = (Test, HashSet<Feature>);
 
-pub(crate) fn minimize(
-    inputs: &[PathBuf],
-    out: &Path,
-    progress: Progress,
-) -> Result<Saved, Vec<Diagnostic>> {
+pub(crate) fn minimize(inputs: &[PathBuf], out: &Path) -> Result<Saved, ErrorList> {
     corpus::check_replaceable(out)?;
     let mut all = Vec::new();
     for path in inputs {
-        all.extend(read_measured(path, progress)?);
+        all.extend(read_measured(path)?);
     }
     let settings = [("command", "minimize".to_owned()), ("testsRead", all.len().to_string())];
     save_fewest(all, out, &settings)
 }
 
-pub(super) fn read_measured(
-    path: &Path,
-    progress: Progress,
-) -> Result<Vec<Measured>, Vec<Diagnostic>> {
+pub(super) fn read_measured(path: &Path) -> Result<Vec<Measured>, ErrorList> {
     let stored = corpus::read(path, Answers::MustHold)?;
-    let bar = progress.bar(stored.len(), "tests");
+    let bar = progress::bar(stored.len(), "tests");
     let measure = |stored: corpus::Stored| {
         bar.inc(1);
         let features = Observed::of(&parse(&stored, path)?).features;
@@ -48,7 +41,7 @@ pub(super) fn read_measured(
 pub(super) fn parse(stored: &corpus::Stored, corpus: &Path) -> Result<Parsed, Diagnostic> {
     let message = || format!("Cedar cannot read the files of `{}`", stored.name);
     Parsed::new(&stored.test).ok_or_else(|| {
-        Diagnostic::new(Category::Fixture, "VALUE_INVALID", message()).in_file(corpus)
+        Diagnostic::new(Category::Fixture, Code::ValueInvalid, message()).in_file(corpus)
     })
 }
 
@@ -56,7 +49,7 @@ fn save_fewest(
     mut all: Vec<Measured>,
     out: &Path,
     settings: &[(&str, String)],
-) -> Result<Saved, Vec<Diagnostic>> {
+) -> Result<Saved, ErrorList> {
     // Ties go to the smaller test, and never depend on the order of the inputs.
     all.par_sort_by_cached_key(|(test, _)| (test.size(), test.files()[0].0.clone()));
     let sets: Vec<&HashSet<Feature>> = all.iter().map(|(_, features)| features).collect();

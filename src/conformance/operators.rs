@@ -1,7 +1,7 @@
 //! Cedar's operators and functions as they are written. Its syntax tree rewrites several.
 
+use crate::cedar::engine::expression::operands;
 use crate::cedar::official::{BinaryOp, Expr, ExprKind, UnaryOp};
-use crate::cedar::operands;
 
 /// Those that can fail by themselves, with operands that do not.
 #[rustfmt::skip]

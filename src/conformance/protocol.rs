@@ -3,11 +3,12 @@
 use serde::Deserialize;
 use serde_json::Value as Json;
 
-use crate::input::{Category, Diagnostic};
-use crate::model::{Answer, Batch, Case, Decision, Errors, Name, Outcome, Reasons};
+use crate::cedar::formats::protocol::Batch;
+use crate::input::{Category, Code, Diagnostic, Private};
+use crate::model::{Answer, Case, Decision, Errors, Name, Outcome, Reasons};
 
 /// The answer to each test of a batch. A validation that the engine left out has none.
-pub(crate) struct Answers(pub(crate) Vec<(usize, Option<Answer>)>);
+pub(crate) struct BatchAnswers(pub(crate) Vec<(usize, Option<Answer>)>);
 
 #[derive(Deserialize)]
 struct Reply {
@@ -21,21 +22,19 @@ struct Response {
     error: Option<String>,
     decision: Option<String>,
     reason: Option<Vec<Name>>,
-    errors: Option<ErrorList>,
+    errors: Option<ReportedErrors>,
 }
 
 #[derive(Deserialize)]
 #[serde(untagged)]
-enum ErrorList {
+enum ReportedErrors {
     Named(Vec<Name>),
     Counted(usize),
 }
 
-impl Answers {
-    pub(super) fn failed(batch: &Batch<'_>, message: &str) -> Self {
-        let failure = |case: &usize| {
-            (*case, Some(Err(Diagnostic::new(Category::Analysis, "ENGINE_FAILED", message))))
-        };
+impl BatchAnswers {
+    pub(super) fn failed(batch: &Batch<'_>, error: &Diagnostic) -> Self {
+        let failure = |case: &usize| (*case, Some(Err(error.clone())));
         Self(batch.validation.iter().chain(&batch.requests).map(failure).collect())
     }
 }
@@ -46,7 +45,7 @@ pub(crate) fn read(
     batch: &Batch<'_>,
     cases: &[Case],
     private: &dyn Fn(&str) -> String,
-) -> Result<Answers, String> {
+) -> Result<BatchAnswers, String> {
     let nonsense = |why: &str| format!("answered with something that is not a reply ({why})");
     let reply: Reply = serde_json::from_slice(line).map_err(|error| {
         let start: String = private(String::from_utf8_lossy(&line[..line.len().min(4096)]).trim())
@@ -58,12 +57,15 @@ pub(crate) fn read(
             if error.is_data() { "a key has the wrong type" } else { "not JSON" }
         ))
     })?;
+    let reported = |text: &str| {
+        let describe = |text: &str| format!("the engine reports an error: {text}");
+        let mut error =
+            Diagnostic::new(Category::Analysis, Code::EngineError, describe(&private(text)));
+        error.with_values = Some(Private::new(describe(text)));
+        error
+    };
     let refusal = |case: usize, text: &str| {
-        let mut error = Diagnostic::new(
-            Category::Analysis,
-            "ENGINE_ERROR",
-            format!("the engine reports an error: {}", private(text)),
-        );
+        let mut error = reported(text);
         // An engine does not say which part it rejects, so the expected one is granted.
         error.path.clone_from(&cases[case].expect.rejected_at);
         (
@@ -75,15 +77,9 @@ pub(crate) fn read(
             }),
         )
     };
+    // A failure of the whole message says nothing about any one request.
     if let Some(text) = &reply.error {
-        return Ok(Answers(
-            batch
-                .validation
-                .iter()
-                .chain(&batch.requests)
-                .map(|case| refusal(*case, text))
-                .collect(),
-        ));
+        return Ok(BatchAnswers::failed(batch, &reported(text)));
     }
     let responses = reply.responses.ok_or_else(|| nonsense("it has no `responses`"))?;
     if responses.len() != batch.requests.len() {
@@ -110,14 +106,14 @@ pub(crate) fn read(
             ),
         });
     }
-    Ok(Answers(answers))
+    Ok(BatchAnswers(answers))
 }
 
 fn decision(response: Response) -> Option<Decision> {
     let outcome = Outcome::among(&[Outcome::Allow, Outcome::Deny], &response.decision?)?;
     let errors = match response.errors? {
-        ErrorList::Named(ids) => Errors::Named(Reasons::set(ids)),
-        ErrorList::Counted(count) => Errors::Counted(count),
+        ReportedErrors::Named(ids) => Errors::Named(Reasons::set(ids)),
+        ReportedErrors::Counted(count) => Errors::Counted(count),
     };
     Some(Decision { reasons: Reasons::set(response.reason?), errors, ..Decision::of(outcome) })
 }

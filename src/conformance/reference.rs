@@ -6,8 +6,8 @@ use cedar_policy::{
 };
 
 use super::corpus::{Request, Test};
-use crate::cedar::Notation;
 use crate::cedar::official::{Evaluator, Expr, Extensions, SlotEnv, Value};
+use crate::cedar::syntax::notation::Notation;
 
 /// All of a test but its policies.
 pub(super) struct Scene {

@@ -3,21 +3,23 @@
 mod cuts;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::Engine;
 use super::corpus::{self, Answers, Stored, Test};
 use super::reference::Parsed;
-use crate::input::{Category, Diagnostic, nearest};
-use crate::model::{Answer, Expectation, Suite};
-use crate::system::progress::Progress;
+use crate::cedar::formats::protocol::batches;
+use crate::input::{Category, Code, Diagnostic, ErrorList, Private, nearest};
+use crate::model::{Answer, Expectation};
+use crate::system::progress;
 
 pub(crate) struct Shrunk {
     pub(crate) path: PathBuf,
-    pub(crate) test: Test,
+    /// Shrinking writes values from the entities and the context into them.
+    pub(crate) policies: Private<Arc<str>>,
     pub(crate) failure: Failure,
     /// The bytes of the policies, the schema and the entities, before and after.
     pub(crate) sizes: [usize; 2],
-    pub(crate) shows_values: bool,
 }
 
 pub(crate) struct Failure {
@@ -28,8 +30,8 @@ pub(crate) struct Failure {
 
 impl Failure {
     /// This must stay the same, so that a cut does not trade a wrong answer for a crash.
-    fn error_code(&self) -> Option<&str> {
-        self.answer.as_ref().err().map(|error| &*error.code)
+    fn error_code(&self) -> Option<&Code> {
+        self.answer.as_ref().err().map(|error| &error.code)
     }
 }
 
@@ -38,14 +40,13 @@ pub(crate) fn shrink(
     id: &str,
     engine: &Engine,
     out: &Path,
-    progress: Progress,
-) -> Result<Shrunk, Vec<Diagnostic>> {
+) -> Result<Shrunk, ErrorList> {
     corpus::check_replaceable(out)?;
     let error = |code, message| Diagnostic::new(Category::Selection, code, message).in_file(path);
     let [source, target] = [path, out].map(|it| it.canonicalize().ok());
     if source.zip(target).is_some_and(|(source, target)| source.starts_with(target)) {
         return Err(error(
-            "NOT_A_CORPUS",
+            Code::NotACorpus,
             "the shrunk test would replace the whole corpus".to_owned(),
         )
         .help("give `--out` another path")
@@ -56,12 +57,12 @@ pub(crate) fn shrink(
     let start = parts.into_iter().find_map(|test| failure(engine, test));
     let (mut test, mut found) = start.ok_or_else(|| {
         error(
-            "ENGINE_AGREES",
+            Code::EngineAgrees,
             format!("the engine does not fail `{id}`, so there is nothing to shrink"),
         )
         .help("`precedent test --engine` lists the tests that it fails")
     })?;
-    let bar = progress.bar(original.size(), "bytes cut");
+    let bar = progress::bar(original.size(), "bytes cut");
     // Cuts come in a steady order, so after a success it pays to go on from the same place.
     let (mut resume, mut is_stuck) = (0, false);
     while !is_stuck {
@@ -85,9 +86,8 @@ pub(crate) fn shrink(
     Ok(Shrunk {
         path: out.to_owned(),
         sizes: [original.size(), test.size()],
-        test,
+        policies: Private::new(test.policies.text),
         failure: found,
-        shows_values: false,
     })
 }
 
@@ -97,7 +97,7 @@ fn select<'s>(stored: &'s [Stored], id: &str) -> Result<(&'s Test, Vec<Test>), D
     let not_found = || {
         let error = Diagnostic::new(
             Category::Selection,
-            "TEST_NOT_FOUND",
+            Code::TestNotFound,
             format!("no test has the id `{id}`"),
         );
         let file = nearest(name, stored.iter().map(|it| &it.name)).unwrap_or(&stored[0].name);
@@ -126,9 +126,9 @@ fn select<'s>(stored: &'s [Stored], id: &str) -> Result<(&'s Test, Vec<Test>), D
 fn failure(engine: &Engine, test: Test) -> Option<(Test, Failure)> {
     let test = Parsed::new(&test)?.answered(test)?;
     let suite = test.suite()?;
-    let last = suite.cases().len() - 1;
-    let answer = engine.answer(suite.batches(&[last])?.first()?, suite.cases()).0.pop()?.1?;
-    let case = &suite.cases()[last];
+    let last = suite.cases.len() - 1;
+    let answer = engine.answer(batches(&suite, &[last]).first()?, &suite.cases).0.pop()?.1?;
+    let case = &suite.cases[last];
     case.expect.mismatch(&answer)?;
     Some((test, Failure { id: case.id.clone(), expect: case.expect.clone(), answer }))
 }

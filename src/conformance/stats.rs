@@ -11,10 +11,10 @@ use super::features::Observed;
 use super::reference::Parsed;
 use super::{minimize, operators};
 use crate::cedar::official::{
-    ActionConstraint, Expr, ExprKind, Policy, PrincipalOrResourceConstraint,
+    ActionConstraint, CedarPolicy, Expr, ExprKind, PrincipalOrResourceConstraint,
 };
-use crate::input::Diagnostic;
-use crate::system::progress::Progress;
+use crate::input::ErrorList;
+use crate::system::progress;
 
 pub(crate) struct Comparison {
     pub(crate) original: Option<Stats>,
@@ -60,9 +60,9 @@ struct Counts {
     observed: Observed,
 }
 
-pub(crate) fn measure(path: &Path, progress: Progress) -> Result<Stats, Vec<Diagnostic>> {
+pub(crate) fn measure(path: &Path) -> Result<Stats, ErrorList> {
     let stored = corpus::read(path, Answers::Unchecked)?;
-    let bar = progress.bar(stored.len(), "tests");
+    let bar = progress::bar(stored.len(), "tests");
     let count = |stored: &Stored| {
         bar.inc(1);
         minimize::parse(stored, path).map(|parsed| Counts::new(&stored.test, &parsed))
@@ -113,8 +113,8 @@ pub(crate) fn measure(path: &Path, progress: Progress) -> Result<Stats, Vec<Diag
 
 impl Counts {
     fn new(test: &Test, parsed: &Parsed) -> Self {
-        let policies: Vec<&Policy> = parsed.policies.policies().map(AsRef::as_ref).collect();
-        let scope = |policy: &Policy| {
+        let policies: Vec<&CedarPolicy> = parsed.policies.policies().map(AsRef::as_ref).collect();
+        let scope = |policy: &CedarPolicy| {
             [
                 policy.principal_constraint().as_expr(),
                 policy.action_constraint().as_expr(),
@@ -147,7 +147,7 @@ impl Counts {
     }
 }
 
-fn has_scope(policy: &Policy) -> bool {
+fn has_scope(policy: &CedarPolicy) -> bool {
     let open = PrincipalOrResourceConstraint::Any;
     *policy.principal_constraint().as_inner() != open
         || *policy.action_constraint() != ActionConstraint::Any
@@ -155,7 +155,7 @@ fn has_scope(policy: &Policy) -> bool {
 }
 
 /// Whether a clause reads the request. `1 + 1 == 2` is as constant as `true`.
-fn has_condition(policy: &Policy) -> bool {
+fn has_condition(policy: &CedarPolicy) -> bool {
     let mut parts = policy.non_scope_constraints().into_iter().flat_map(Expr::subexpressions);
     parts.any(|part| matches!(part.expr_kind(), ExprKind::Var(_)))
 }

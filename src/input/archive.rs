@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 
 use flate2::read::MultiGzDecoder;
 
-use super::{Category, Diagnostic, ReadError, limits};
+use super::{Category, Code, Diagnostic, ReadError, limits};
 
 type Members = BTreeMap<PathBuf, Vec<u8>>;
 
@@ -22,17 +22,19 @@ pub(super) fn read(path: &Path) -> Result<Members, Diagnostic> {
     if unpacked.limit() == 0 {
         let limit = limits::ARCHIVE_BYTES >> 20;
         return error(
-            "LIMIT_EXCEEDED",
+            Code::LimitExceeded,
             format!("the archive unpacks to more than the limit of {limit} MiB"),
         );
     }
     members.or_else(|cause| match cause.kind() {
-        io::ErrorKind::QuotaExceeded => error("LIMIT_EXCEEDED", cause.to_string()),
-        io::ErrorKind::Unsupported => error("ARCHIVE_INVALID", cause.to_string()),
-        io::ErrorKind::UnexpectedEof => error("ARCHIVE_INVALID", "the archive is truncated".into()),
+        io::ErrorKind::QuotaExceeded => error(Code::LimitExceeded, cause.to_string()),
+        io::ErrorKind::Unsupported => error(Code::ArchiveInvalid, cause.to_string()),
+        io::ErrorKind::UnexpectedEof => {
+            error(Code::ArchiveInvalid, "the archive is truncated".into())
+        }
         // The reader's own words may quote the content.
         _ => error(
-            "ARCHIVE_INVALID",
+            Code::ArchiveInvalid,
             "the archive is truncated, damaged or not a gzipped tar file".into(),
         ),
     })

@@ -1,29 +1,50 @@
 //! One problem with the input, as data. `report` renders it.
 
-use std::borrow::Cow;
+use smol_str::SmolStr;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Place, Source, Span};
+use super::private::Private;
+use super::{Code, Place, Source, Span};
 
-/// No part of a diagnostic may hold an attribute, tag or context value.
+/// One problem with the input. Only `with_values` may hold an attribute, tag or context value.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Diagnostic(Box<Details>);
 
+/// The fields of a [`Diagnostic`], boxed so that a `Result` stays small.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Details {
     pub(crate) category: Category,
-    pub(crate) code: Cow<'static, str>,
+    pub(crate) code: Code,
+    pub(crate) severity: Severity,
     pub(crate) message: String,
+    /// The message for `--show-values`, if it is another.
+    pub(crate) with_values: Option<Private<String>>,
     pub(crate) help: Option<String>,
     pub(crate) file: Option<Arc<Path>>,
+    /// Where the range starts and, if that is known, ends.
     pub(crate) place: Option<Place>,
+    pub(crate) end: Option<Place>,
+    /// The id of the policy that a lint finding is about.
+    pub(crate) policy: Option<SmolStr>,
     /// RuleGate's way to say where, such as `policies[2].requirement`.
     pub(crate) path: Option<String>,
     /// The line at `place`. Only policies and schemas are quoted.
     pub(crate) quote: Option<String>,
 }
 
+/// Why something failed: one error or more.
+#[derive(Clone, Debug)]
+pub(crate) struct ErrorList(Vec<Diagnostic>);
+
+/// How bad a diagnostic is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Severity {
+    Warning,
+    Error,
+}
+
+/// Which input, or which stage of a run, a diagnostic is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Category {
     Load,
@@ -42,14 +63,14 @@ pub(crate) enum Category {
 const LONGEST_QUOTE: usize = 200;
 
 impl Diagnostic {
-    pub(crate) fn new(
-        category: Category,
-        code: impl Into<Cow<'static, str>>,
-        message: impl Into<String>,
-    ) -> Self {
+    pub(crate) fn new(category: Category, code: Code, message: impl Into<String>) -> Self {
         Self(Box::new(Details {
             category,
-            code: code.into(),
+            code,
+            severity: Severity::Error,
+            with_values: None,
+            end: None,
+            policy: None,
             message: message.into(),
             help: None,
             file: None,
@@ -59,8 +80,19 @@ impl Diagnostic {
         }))
     }
 
+    pub(crate) fn warning(category: Category, code: Code, message: impl Into<String>) -> Self {
+        let mut warning = Self::new(category, code, message);
+        warning.severity = Severity::Warning;
+        warning
+    }
+
+    pub(crate) fn over(mut self, source: &Source, span: Span) -> Self {
+        self.end = Some(source.place(span.end));
+        self.at(source.place(span.start))
+    }
+
     pub(crate) fn write_failed(path: &Path, error: &std::io::Error) -> Self {
-        Self::new(Category::Output, "WRITE_FAILED", format!("cannot write the file: {error}"))
+        Self::new(Category::Output, Code::WriteFailed, format!("cannot write the file: {error}"))
             .in_file(path)
     }
 
@@ -109,9 +141,54 @@ impl std::ops::DerefMut for Diagnostic {
     }
 }
 
-impl From<Diagnostic> for Vec<Diagnostic> {
-    fn from(diagnostic: Diagnostic) -> Self {
-        vec![diagnostic]
+impl ErrorList {
+    /// Fails with these errors, if there are any.
+    pub(crate) fn check(errors: Vec<Diagnostic>) -> Result<(), Self> {
+        if errors.is_empty() { Ok(()) } else { Err(Self(errors)) }
+    }
+
+    pub(crate) fn new(first: Diagnostic, rest: impl IntoIterator<Item = Diagnostic>) -> Self {
+        Self([first].into_iter().chain(rest).collect())
+    }
+
+    pub(crate) fn first(&self) -> &Diagnostic {
+        &self.0[0]
+    }
+
+    pub(crate) fn map(self, change: impl FnMut(Diagnostic) -> Diagnostic) -> Self {
+        Self(self.0.into_iter().map(change).collect())
+    }
+}
+
+impl From<Diagnostic> for ErrorList {
+    fn from(error: Diagnostic) -> Self {
+        Self(vec![error])
+    }
+}
+
+impl std::ops::Deref for ErrorList {
+    type Target = [Diagnostic];
+
+    fn deref(&self) -> &[Diagnostic] {
+        &self.0
+    }
+}
+
+impl IntoIterator for ErrorList {
+    type Item = Diagnostic;
+    type IntoIter = std::vec::IntoIter<Diagnostic>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.into_iter()
+    }
+}
+
+impl Severity {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Warning => "warning",
+            Self::Error => "error",
+        }
     }
 }
 

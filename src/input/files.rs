@@ -7,9 +7,15 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use walkdir::WalkDir;
 
-use super::{Category, Diagnostic, Place, Source, archive, git, limits};
+use super::{Category, Code, Diagnostic, Place, Source, archive, git, limits, paths};
 
-/// All paths given to and returned by this are absolute and clean.
+/// Every path on disk that the process has taken for an input, so that no output replaces one.
+static INPUTS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+/// How much of a file `Files::start` gives.
+const START_BYTES: u64 = 4096;
+
+/// A place to read files from. All paths given to it and returned by it are absolute and clean.
 pub(crate) struct Files {
     origin: Origin,
     /// Every path that was asked for, if `--watch` wants to know.
@@ -44,6 +50,7 @@ impl Files {
     }
 
     pub(crate) fn archive(path: &Path) -> Result<Self, Diagnostic> {
+        Self::disk().note_input(path);
         Ok(Self::in_memory(path, archive::read(path)?))
     }
 
@@ -56,7 +63,47 @@ impl Files {
         Ok(Self { origin: Origin::Git(git::Revision::open(folder, revision)?), consulted: None })
     }
 
+    /// What a path that is written in `file` refers to.
+    pub(crate) fn beside(&self, file: &Path, written: &str) -> PathBuf {
+        let joined = paths::folder_of(file).join(written);
+        match &self.origin {
+            Origin::Disk | Origin::Archive { .. } => paths::absolute(&joined),
+            Origin::Git(revision) => paths::cleaned(&joined, |folder| revision.link_target(folder)),
+        }
+    }
+
+    /// How many commits a git revision has that `HEAD` lacks.
+    pub(crate) fn commits_ahead_of_head(&self) -> usize {
+        match &self.origin {
+            Origin::Git(revision) => revision.commits_ahead,
+            Origin::Disk | Origin::Archive { .. } => 0,
+        }
+    }
+
     pub(crate) fn read(&self, path: &Path) -> Result<Arc<Source>, ReadError> {
+        self.note_input(path);
+        self.look_into(path)
+    }
+
+    /// The first few thousand bytes of a file of any size.
+    pub(crate) fn start(&self, path: &Path) -> Result<String, ReadError> {
+        let mut bytes = Vec::new();
+        match &self.origin {
+            Origin::Disk if !path.is_file() => return Err(ReadError::NotFound),
+            Origin::Disk => {
+                _ = std::fs::File::open(path)?.take(START_BYTES).read_to_end(&mut bytes)?
+            }
+            Origin::Archive { members, .. } => {
+                bytes.extend(members.get(path).ok_or(ReadError::NotFound)?)
+            }
+            Origin::Git(revision) => bytes = revision.read(path)?,
+        }
+        bytes.truncate(START_BYTES as usize);
+        Ok(Source::decode(path, &bytes).0.text)
+    }
+
+    /// Reads a file that a search came across, and that may turn out to be no input.
+    pub(crate) fn look_into(&self, path: &Path) -> Result<Arc<Source>, ReadError> {
         self.note(path);
         let decode = |bytes: &[u8]| {
             if bytes.len() as u64 > limits::FILE_BYTES {
@@ -89,18 +136,21 @@ impl Files {
     }
 
     pub(crate) fn is_file(&self, path: &Path) -> bool {
-        self.note(path);
+        self.note_input(path);
         match &self.origin {
             Origin::Disk => path.is_file(),
             Origin::Archive { members, .. } => members.contains_key(path),
-            Origin::Git(revision) => revision.read(path).is_ok(),
+            Origin::Git(revision) => revision.is_file(path),
         }
     }
 
     pub(crate) fn is_folder(&self, path: &Path) -> bool {
         match &self.origin {
             Origin::Disk => path.is_dir(),
-            _ => !self.below(path, |_| true).is_ok_and(|files| files.is_empty()),
+            Origin::Archive { members, .. } => {
+                members.keys().any(|it| it != path && it.starts_with(path))
+            }
+            Origin::Git(revision) => revision.may_be_folder(path),
         }
     }
 
@@ -118,9 +168,15 @@ impl Files {
         match &self.origin {
             Origin::Disk => walk(folder, &enter),
             Origin::Archive { members, .. } => Ok(members.keys().filter(wanted).cloned().collect()),
-            Origin::Git(revision) => {
-                Ok(revision.below(folder, &[])?.iter().filter(wanted).cloned().collect())
-            }
+            Origin::Git(revision) => revision.below(folder, &enter),
+        }
+    }
+
+    /// All files of a git revision, by their real paths. Nothing for other origins.
+    pub(crate) fn every_file(&self) -> Vec<PathBuf> {
+        match &self.origin {
+            Origin::Git(revision) => revision.every_file(),
+            Origin::Disk | Origin::Archive { .. } => Vec::new(),
         }
     }
 
@@ -129,6 +185,22 @@ impl Files {
         paths
             .flat_map(|paths| paths.lock().unwrap_or_else(PoisonError::into_inner).clone())
             .collect()
+    }
+
+    pub(crate) fn note_input(&self, path: &Path) {
+        self.note(path);
+        if let Origin::Disk = self.origin {
+            INPUTS.lock().unwrap_or_else(PoisonError::into_inner).push(path.to_owned());
+        }
+    }
+
+    /// Whether the process has taken this file for an input, under any name.
+    pub(crate) fn is_input(path: &Path) -> bool {
+        let Ok(real) = path.canonicalize() else { return false };
+        let mut inputs = INPUTS.lock().unwrap_or_else(PoisonError::into_inner);
+        inputs.sort();
+        inputs.dedup();
+        inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == real))
     }
 
     fn note(&self, path: &Path) {
@@ -186,18 +258,17 @@ impl ReadError {
         let error = |code, message: String| Diagnostic::new(category, code, message).in_file(path);
         match self {
             Self::NotFound => {
-                error("FILE_NOT_FOUND", format!("`{}` does not exist", super::paths::short(path)))
+                error(Code::FileNotFound, format!("`{}` does not exist", paths::short(path)))
             }
-            Self::Unreadable(why) => error(
-                "FILE_READ_FAILED",
-                format!("cannot read `{}`: {why}", super::paths::short(path)),
-            ),
+            Self::Unreadable(why) => {
+                error(Code::FileReadFailed, format!("cannot read `{}`: {why}", paths::short(path)))
+            }
             Self::TooLarge => error(
-                "LIMIT_EXCEEDED",
+                Code::LimitExceeded,
                 format!("the file is larger than the limit of {} MiB", limits::FILE_BYTES >> 20),
             ),
             Self::Encoding(place, _) => {
-                error("ENCODING_INVALID", "the file's encoding is not UTF-8".to_owned())
+                error(Code::EncodingInvalid, "the file's encoding is not UTF-8".to_owned())
                     .help("save it as UTF-8")
                     .at(place)
             }

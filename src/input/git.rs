@@ -1,102 +1,291 @@
 //! Reads files from a git revision, leaving the work tree alone.
 
-use std::io::Write;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::collections::BTreeMap;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::path::{Component, Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::{Mutex, PoisonError};
 
-use super::{Category, Diagnostic, ReadError, paths};
+use super::{Category, Code, Diagnostic, ReadError, limits, paths};
 
+/// As many as Linux follows on the way to one file.
+const MOST_LINKS: usize = 40;
+
+/// Git sets these for a hook. They would name the hook's repository, wherever the fixture is.
+const HOOK_VARIABLES: [&str; 9] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_COMMON_DIR",
+    "GIT_INDEX_FILE",
+    "GIT_PREFIX",
+    "GIT_NAMESPACE",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+];
+
+/// The files of a repository at one revision.
 pub(super) struct Revision {
-    /// The work tree's top, spelt as the caller's paths are.
+    /// The real path of the work tree's top.
     top: PathBuf,
-    tree: String,
+    /// By their real paths.
+    entries: BTreeMap<PathBuf, Entry>,
+    /// A running `git cat-file --batch`.
+    reader: Mutex<Child>,
+    /// How many commits the revision has that `HEAD` lacks.
+    pub(super) commits_ahead: usize,
+}
+
+/// What a revision has at a path. Files and links come with their object's name.
+enum Entry {
+    Folder,
+    File(String),
+    Link(String),
+    Submodule,
+}
+
+/// Where a path leads in a revision.
+enum Target {
+    At(PathBuf),
+    Nothing,
+    /// Into a submodule, out of the repository, or round in a circle.
+    Unknown,
 }
 
 impl Revision {
+    /// `A...B` stands for the last commit that both have.
     pub(super) fn open(folder: &Path, revision: &str) -> Result<Self, Diagnostic> {
-        let line = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).trim().to_owned();
-        let up = git(folder, &["rev-parse", "--show-cdup"], "")
+        let top = line(folder, &["rev-parse", "--show-toplevel"])
             .map_err(|why| failed(format!("`--base` needs a git repository: {why}")))?;
-        let wanted = format!("{revision}^{{tree}}");
-        let tree = git(folder, &["rev-parse", "--verify", "--end-of-options", &wanted], "")
-            .map_err(|_| {
-                failed(format!("git knows no revision `{revision}`"))
+        let top = paths::real(Path::new(&top));
+        let object = |name: &str, kind: &str| {
+            let wanted = format!("{}^{{{kind}}}", if name.is_empty() { "HEAD" } else { name });
+            line(&top, &["rev-parse", "--verify", "--end-of-options", &wanted]).map_err(|_| {
+                failed(format!("git knows no revision `{name}`"))
                     .help("in CI, fetch it first, and name it as in `origin/main`")
-            })?;
-        Ok(Self { top: paths::absolute(&folder.join(line(up))), tree: line(tree) })
+            })
+        };
+        let (tree, commits_ahead) = match revision.split_once("...") {
+            Some((base, head)) => {
+                let commits = [object(base, "commit")?, object(head, "commit")?];
+                let shared =
+                    line(&top, &["merge-base", &commits[0], &commits[1]]).map_err(|_| {
+                        failed(format!("git finds no commit that both sides of `{revision}` have"))
+                            .help("in CI, fetch the whole history first")
+                    })?;
+                (shared, 0)
+            }
+            None => {
+                // A bare tree has no history, and so is ahead of nothing.
+                let ahead = object(revision, "commit").ok().and_then(|commit| {
+                    line(&top, &["rev-list", "--count", &format!("HEAD..{commit}")])
+                        .ok()?
+                        .parse()
+                        .ok()
+                });
+                (object(revision, "tree")?, ahead.unwrap_or(0))
+            }
+        };
+        let entries = list(&top, &tree).map_err(failed)?;
+        let reader = git(&top, &["cat-file", "--batch"])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .map_err(|error| failed(format!("cannot run `git`: {error}")))?;
+        Ok(Self { top, entries, reader: Mutex::new(reader), commits_ahead })
     }
 
     pub(super) fn read(&self, path: &Path) -> Result<Vec<u8>, ReadError> {
-        if !path.starts_with(&self.top) {
-            return Err(ReadError::Unreadable("it lies outside the git repository".into()));
-        }
-        match self.object(path) {
-            Some((header, bytes)) if header.contains(" blob ") => Ok(bytes),
-            _ => Err(ReadError::NotFound),
+        match self.follow(path) {
+            Target::At(real) => match self.entries.get(&real) {
+                Some(Entry::File(object)) => self.content(object),
+                _ => Err(ReadError::NotFound),
+            },
+            Target::Nothing => Err(ReadError::NotFound),
+            Target::Unknown => {
+                Err(ReadError::Unreadable("it lies outside the git repository".into()))
+            }
         }
     }
 
-    /// Follows links to folders, as a search of the disk does. `outer` are the trees around this one.
-    pub(super) fn below(&self, folder: &Path, outer: &[&str]) -> Result<Vec<PathBuf>, Diagnostic> {
-        let found = self.object(folder).filter(|(header, _)| header.contains(" tree "));
-        let tree = found.as_ref().and_then(|(header, _)| header.split(' ').next());
-        let Some(tree) = tree.filter(|tree| !outer.contains(tree)) else { return Ok(Vec::new()) };
-        let listing = git(&self.top, &["ls-tree", "-r", "-z", tree], "").map_err(failed)?;
+    pub(super) fn is_file(&self, path: &Path) -> bool {
+        let Target::At(real) = self.follow(path) else { return false };
+        matches!(self.entries.get(&real), Some(Entry::File(_)))
+    }
+
+    /// True also where that is not known, so that listing the folder says why.
+    pub(super) fn may_be_folder(&self, path: &Path) -> bool {
+        match self.follow(path) {
+            Target::At(real) => matches!(self.entries.get(&real), Some(Entry::Folder)),
+            Target::Nothing => false,
+            Target::Unknown => true,
+        }
+    }
+
+    /// The real path behind a path that has a link in it.
+    pub(super) fn link_target(&self, path: &Path) -> Option<PathBuf> {
+        let Target::At(real) = self.follow(path) else { return None };
+        let is_link = path.parent().map(|parent| self.follow(parent)).is_some_and(
+            |parent| !matches!(parent, Target::At(parent) if Some(&*parent) == real.parent()),
+        );
+        if is_link && (real != self.top || path.is_symlink()) { Some(real) } else { None }
+    }
+
+    /// Follows links to folders, as a search of the disk does.
+    pub(super) fn below(
+        &self,
+        folder: &Path,
+        enter: &impl Fn(&str) -> bool,
+    ) -> Result<Vec<PathBuf>, Diagnostic> {
         let mut files = Vec::new();
-        for (entry, name) in
-            String::from_utf8_lossy(&listing).split('\0').filter_map(|it| it.split_once('\t'))
-        {
-            let path = folder.join(name);
-            let is_link = entry.starts_with("120000");
-            let header = is_link.then(|| self.object(&path)).flatten().unwrap_or_default().0;
-            // Passing over either would make its policies look new, and hide that one was removed.
-            if entry.starts_with("160000") || header.starts_with("symlink") {
-                let message = format!(
-                    "`{}` is a submodule or a link out of the repository, so its old files are \
-                     not known",
-                    paths::short(&path)
-                );
-                return Err(failed(message)
-                    .help("check the old version out, and name its fixture with `--old`"));
-            }
-            match header.contains(" tree ") {
-                true => files.extend(self.below(&path, &[outer, &[tree]].concat())?),
-                false => files.push(path),
+        // Each path, with the real folders around it.
+        let mut pending = vec![(folder.to_owned(), Vec::new())];
+        while let Some((path, outer)) = pending.pop() {
+            let is_entered =
+                outer.is_empty() || enter(&path.file_name().unwrap_or_default().to_string_lossy());
+            match self.follow(&path) {
+                Target::At(real) if matches!(self.entries.get(&real), Some(Entry::Folder)) => {
+                    if is_entered && !outer.contains(&real) {
+                        let outer = [&outer[..], std::slice::from_ref(&real)].concat();
+                        pending.extend(
+                            self.children(&real).map(|name| (path.join(name), outer.clone())),
+                        );
+                    }
+                }
+                // Passing over it would make its policies look new, and hide that one was removed.
+                Target::Unknown if is_entered => {
+                    let message = format!(
+                        "`{}` is a submodule or a link out of the repository, so its old files \
+                         are not known",
+                        paths::short(&path)
+                    );
+                    return Err(failed(message)
+                        .help("check the old version out, and name its fixture with `--old`"));
+                }
+                Target::Unknown => {}
+                Target::At(_) | Target::Nothing if outer.is_empty() => {}
+                Target::At(_) | Target::Nothing => files.push(path),
             }
         }
         files.sort();
         Ok(files)
     }
 
-    /// The header line and the content of what lies at `path`, following symbolic links.
-    fn object(&self, path: &Path) -> Option<(String, Vec<u8>)> {
-        let name = paths::relative(path, &self.top);
-        let query = format!("{}:{}\n", self.tree, if name == "." { "" } else { &name });
-        let reply = git(&self.top, &["cat-file", "--batch", "--follow-symlinks"], &query).ok()?;
-        let end = reply.iter().position(|byte| *byte == b'\n')?;
-        let content = reply.get(end + 1..reply.len() - 1)?;
-        Some((String::from_utf8_lossy(&reply[..end]).into_owned(), content.to_vec()))
+    pub(super) fn every_file(&self) -> Vec<PathBuf> {
+        let files = self.entries.iter().filter(|(_, entry)| matches!(entry, Entry::File(_)));
+        files.map(|(path, _)| path.clone()).collect()
+    }
+
+    fn children<'a>(&'a self, folder: &'a Path) -> impl Iterator<Item = &'a Path> {
+        let after = self.entries.range(folder.to_owned()..).skip(1);
+        let inside = after.map_while(move |(path, _)| path.strip_prefix(folder).ok());
+        inside.filter(|name| name.components().count() == 1)
+    }
+
+    fn follow(&self, path: &Path) -> Target {
+        self.follow_within(path, &mut { MOST_LINKS })
+    }
+
+    /// Inside the repository a link is as it was at the revision. The way there is as it is now.
+    fn follow_within(&self, path: &Path, links_left: &mut usize) -> Target {
+        let mut real = PathBuf::new();
+        for part in path.components() {
+            if part == Component::ParentDir {
+                real.pop();
+                continue;
+            }
+            let is_inside = real.starts_with(&self.top);
+            real.push(part);
+            if !is_inside {
+                real = paths::real(&real);
+                continue;
+            }
+            match self.entries.get(&real) {
+                None => return Target::Nothing,
+                Some(Entry::Folder | Entry::File(_)) => {}
+                Some(Entry::Submodule) => return Target::Unknown,
+                Some(Entry::Link(object)) => {
+                    let (Ok(target), 1..) = (self.content(object), *links_left) else {
+                        return Target::Unknown;
+                    };
+                    *links_left -= 1;
+                    let target = paths::folder_of(&real).join(&*String::from_utf8_lossy(&target));
+                    match self.follow_within(&target, links_left) {
+                        Target::At(found) => real = found,
+                        other => return other,
+                    }
+                }
+            }
+        }
+        if real.starts_with(&self.top) { Target::At(real) } else { Target::Unknown }
+    }
+
+    fn content(&self, object: &str) -> Result<Vec<u8>, ReadError> {
+        let reader = &mut *self.reader.lock().unwrap_or_else(PoisonError::into_inner);
+        let lost = || ReadError::Unreadable("git does not have its content".into());
+        let (stdin, stdout) = reader.stdin.as_mut().zip(reader.stdout.as_mut()).ok_or_else(lost)?;
+        writeln!(stdin, "{object}")?;
+        let mut reply = BufReader::new(stdout);
+        let mut header = String::new();
+        reply.read_line(&mut header)?;
+        let size = header.split_whitespace().nth(2).and_then(|size| size.parse::<u64>().ok());
+        let size = size.ok_or_else(lost)?;
+        // A line break follows the content.
+        let mut content = reply.take(size + 1);
+        if size > limits::FILE_BYTES {
+            io::copy(&mut content, &mut io::sink())?;
+            return Err(ReadError::TooLarge);
+        }
+        let mut bytes = vec![0; size as usize + 1];
+        content.read_exact(&mut bytes)?;
+        bytes.pop();
+        Ok(bytes)
     }
 }
 
-fn failed(message: String) -> Diagnostic {
-    Diagnostic::new(Category::Load, "GIT_FAILED", message)
+impl Drop for Revision {
+    fn drop(&mut self) {
+        // Waiting closes its input, which ends it.
+        let _ = self.reader.get_mut().unwrap_or_else(PoisonError::into_inner).wait();
+    }
 }
 
-fn git(folder: &Path, arguments: &[&str], input: &str) -> Result<Vec<u8>, String> {
-    let run = || {
-        let mut command = Command::new("git");
-        command.current_dir(folder).args(arguments);
-        let mut child =
-            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-        if let Some(mut stdin) = child.stdin.take() {
-            stdin.write_all(input.as_bytes())?;
-        }
-        child.wait_with_output()
-    };
-    match run() {
-        Ok(output) if output.status.success() => Ok(output.stdout),
-        Ok(output) => Err(String::from_utf8_lossy(&output.stderr).trim().to_owned()),
+fn list(top: &Path, tree: &str) -> Result<BTreeMap<PathBuf, Entry>, String> {
+    let mut entries = BTreeMap::from([(top.to_owned(), Entry::Folder)]);
+    let listing = line(top, &["ls-tree", "-r", "-t", "-z", "--full-tree", tree])?;
+    for (details, name) in listing.split('\0').filter_map(|row| row.split_once('\t')) {
+        let object = details.rsplit(' ').next().unwrap_or_default().to_owned();
+        let entry = match details.get(..2) {
+            Some("04") => Entry::Folder,
+            Some("12") => Entry::Link(object),
+            Some("16") => Entry::Submodule,
+            _ => Entry::File(object),
+        };
+        entries.insert(top.join(name), entry);
+    }
+    Ok(entries)
+}
+
+fn failed(message: String) -> Diagnostic {
+    Diagnostic::new(Category::Load, Code::GitFailed, message)
+}
+
+fn git(folder: &Path, arguments: &[&str]) -> Command {
+    let mut command = Command::new("git");
+    command.current_dir(folder).args(arguments);
+    for variable in HOOK_VARIABLES {
+        command.env_remove(variable);
+    }
+    command
+}
+
+/// What a git command prints, without the last line break.
+fn line(folder: &Path, arguments: &[&str]) -> Result<String, String> {
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim_end_matches('\n').to_owned();
+    match git(folder, arguments).stdin(Stdio::null()).output() {
+        Ok(output) if output.status.success() => Ok(text(&output.stdout)),
+        Ok(output) => Err(text(&output.stderr)),
         Err(error) => Err(format!("cannot run `git`: {error}")),
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::de::IgnoredAny;
 
 use super::tree::{Form, Style};
-use super::{Category, Diagnostic, Document, Source, Span, SyntaxError, limits};
+use super::{Category, Code, Diagnostic, Document, Source, Span, SyntaxError, limits};
 
 impl Document {
     /// `serde_json` judges the syntax; what follows only finds the places of the values.
@@ -15,7 +15,7 @@ impl Document {
             Ok(_) => document.locate(&source.text),
             Err(error) => document.refuse_nul().and(Err(document.syntax_error(&error))),
         };
-        read.map(|()| document).map_err(|error| error.about(category, "JSON_INVALID"))
+        read.map(|()| document).map_err(|error| error.about(category, Code::JsonInvalid))
     }
 
     fn locate(&mut self, text: &str) -> Result<(), SyntaxError> {

@@ -1,14 +1,22 @@
-//! Paths worked out as text, without asking the file system.
+//! Paths in their absolute and relative forms, and what a file's name says about it.
 
 use std::path::{Component, Path, PathBuf};
 
-/// The absolute form of a path, without `.` and `..`. Symbolic links stay as they are.
+/// The absolute form of a path on disk, without `.` and `..`.
 pub(crate) fn absolute(path: &Path) -> PathBuf {
+    cleaned(path, |folder| if folder.is_symlink() { folder.canonicalize().ok() } else { None })
+}
+
+/// Links stay as they are, except before `..`, which leads above the folder that `target` gives.
+pub(super) fn cleaned(path: &Path, target: impl Fn(&Path) -> Option<PathBuf>) -> PathBuf {
     let mut clean = PathBuf::new();
     for part in std::path::absolute(path).as_deref().unwrap_or(path).components() {
         match part {
             Component::CurDir => {}
-            Component::ParentDir => drop(clean.pop()),
+            Component::ParentDir => {
+                clean = target(&clean).unwrap_or(clean);
+                clean.pop();
+            }
             other => clean.push(other),
         }
     }
@@ -17,11 +25,6 @@ pub(crate) fn absolute(path: &Path) -> PathBuf {
 
 pub(crate) fn folder_of(file: &Path) -> &Path {
     file.parent().unwrap_or(file)
-}
-
-/// What a path written in `file` refers to.
-pub(crate) fn beside(file: &Path, written: &str) -> PathBuf {
-    absolute(&folder_of(file).join(written))
 }
 
 /// The way from `folder` to `path`, both absolute, with `/` on every system.
@@ -72,4 +75,19 @@ pub(crate) fn is_litter(file: &Path) -> bool {
     file.file_name().is_some_and(|name| {
         ["._", ".#"].iter().any(|start| name.to_string_lossy().starts_with(start))
     })
+}
+
+pub(crate) fn is_hidden(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.to_string_lossy().starts_with('.'))
+}
+
+/// The path with every link followed, also if its last parts do not exist yet.
+pub(crate) fn real(path: &Path) -> PathBuf {
+    let path = absolute(path);
+    for existing in path.ancestors() {
+        if let (Ok(real), Ok(rest)) = (existing.canonicalize(), path.strip_prefix(existing)) {
+            return real.components().chain(rest.components()).collect();
+        }
+    }
+    path
 }

@@ -2,12 +2,15 @@
 
 use foldhash::HashSet;
 
-use super::{Category, Diagnostic, Kind, Node, nearest};
+use super::diagnostic::ErrorList;
+use super::{Category, Code, Diagnostic, Kind, Node, nearest};
 
 /// Looking for the nearest name is slow, and nobody reads further than this.
 pub(crate) const MOST_SUGGESTIONS: usize = 100;
 const MOST_REPORTED: usize = 1_000;
 
+/// The errors and warnings found so far in one kind of input.
+#[derive(Clone, Debug)]
 pub(crate) struct Problems {
     category: Category,
     pub(crate) errors: Vec<Diagnostic>,
@@ -27,23 +30,27 @@ impl Problems {
         Self { category, errors: Vec::new(), warnings: Vec::new() }
     }
 
-    pub(crate) fn error(&mut self, at: Node<'_>, code: &'static str, message: impl Into<String>) {
-        self.errors.push(Diagnostic::new(self.category, code, message).at(at.place()));
+    pub(crate) fn error(&mut self, at: Node<'_>, code: Code, message: impl Into<String>) {
+        self.errors.push(
+            Diagnostic::new(self.category, code, message).over(&at.document.source, at.span()),
+        );
     }
 
     /// Reports an error, for use as the failed result of a reader.
     pub(crate) fn fail<T>(
         &mut self,
         at: Node<'_>,
-        code: &'static str,
+        code: Code,
         message: impl Into<String>,
     ) -> Option<T> {
         self.error(at, code, message);
         None
     }
 
-    pub(crate) fn warn(&mut self, at: Node<'_>, code: &'static str, message: impl Into<String>) {
-        self.warnings.push(Diagnostic::new(self.category, code, message).at(at.place()));
+    pub(crate) fn warn(&mut self, at: Node<'_>, code: Code, message: impl Into<String>) {
+        self.warnings.push(
+            Diagnostic::warning(self.category, code, message).over(&at.document.source, at.span()),
+        );
     }
 
     /// Adds advice to the last error.
@@ -72,12 +79,12 @@ impl Problems {
     }
 
     /// Keeps the errors of a failed step.
-    pub(crate) fn keep<T>(&mut self, result: Result<T, impl Into<Vec<Diagnostic>>>) -> Option<T> {
+    pub(crate) fn keep<T>(&mut self, result: Result<T, impl Into<ErrorList>>) -> Option<T> {
         result.map_err(|errors| self.errors.extend(errors.into())).ok()
     }
 
     /// The value, if nothing was wrong. Errors come in the order of the files, each once.
-    pub(crate) fn finish<T>(mut self, value: Option<T>) -> Result<T, Vec<Diagnostic>> {
+    pub(crate) fn finish<T>(mut self, value: Option<T>) -> Result<T, ErrorList> {
         let mut seen = HashSet::default();
         self.errors.retain(|error| seen.insert(error.clone()));
         self.errors.sort_by(|a, b| (&a.file, &a.place).cmp(&(&b.file, &b.place)));
@@ -85,17 +92,23 @@ impl Problems {
             self.errors.truncate(MOST_REPORTED);
             self.errors.push(Diagnostic::new(
                 self.category,
-                "MORE_ERRORS",
+                Code::MoreErrors,
                 format!("… and {more} more errors"),
             ));
         }
-        value.filter(|_| self.errors.is_empty()).ok_or(self.errors)
+        ErrorList::check(self.errors)?;
+        Ok(value.ok_or_else(|| unexplained(self.category))?)
+    }
+
+    /// The errors in the order in which they were found, for a step that is known to have failed.
+    pub(crate) fn into_errors(self) -> ErrorList {
+        ErrorList::check(self.errors).err().unwrap_or_else(|| unexplained(self.category).into())
     }
 
     pub(crate) fn wrong_type<T>(&mut self, node: Node<'_>, what: &str, wanted: &str) -> Option<T> {
         self.fail(
             node,
-            "WRONG_TYPE",
+            Code::WrongType,
             format!("{what} must be {wanted}, but is {}", node.describe()),
         )
     }
@@ -148,14 +161,14 @@ impl Problems {
             } else if value.is_unwritten() && key.is_stray_key() {
                 self.error(
                     key,
-                    "STRAY_KEY",
+                    Code::StrayKey,
                     "this entry has no `:`; a comma may have split a value",
                 );
                 self.help("put quotes around a value that holds a comma");
             } else if !seen.insert(key.raw_text()) {
                 self.error(
                     key,
-                    "DUPLICATE_KEY",
+                    Code::DuplicateKey,
                     format!("the key `{}` is given twice", key.raw_text()),
                 );
             } else if key.is_plain() && key.raw_text() == "<<" {
@@ -194,7 +207,7 @@ impl Problems {
         for (key, _) in &pairs {
             let name = key.raw_text();
             if !known.contains(&name) && !tolerated(name) {
-                self.error(*key, "UNKNOWN_KEY", format!("unknown key `{name}` in {what}"));
+                self.error(*key, Code::UnknownKey, format!("unknown key `{name}` in {what}"));
                 let meant = nearest(name, known.iter().copied());
                 self.help(match meant {
                     Some(meant) => format!("did you mean `{meant}`?"),
@@ -209,7 +222,7 @@ impl Problems {
     pub(crate) fn required<'d>(&mut self, fields: &Fields<'d>, key: &str) -> Option<Node<'d>> {
         let value = fields.get(key);
         if value.is_none() && !fields.misspelt.contains(&key) {
-            self.error(fields.node, "MISSING_KEY", format!("`{key}` is missing"));
+            self.error(fields.node, Code::MissingKey, format!("`{key}` is missing"));
         }
         value
     }
@@ -235,3 +248,7 @@ impl<'d> Fields<'d> {
 }
 
 type Keys<'d> = HashSet<&'d str>;
+
+fn unexplained(category: Category) -> Diagnostic {
+    Diagnostic::new(category, Code::ValueInvalid, "the input cannot be read")
+}

@@ -11,6 +11,8 @@ use super::paths;
 /// Bounds the work of finding a column in a file that is one long line.
 const MARK_EVERY: usize = 512;
 
+/// The text of a file.
+#[derive(Debug)]
 pub(crate) struct Source {
     pub(crate) path: Arc<Path>,
     pub(crate) text: String,
@@ -36,6 +38,28 @@ pub(crate) struct Place {
     pub(crate) column: usize,
 }
 
+/// Identifies an offset in a source, whichever fixture loaded it. It sorts by file, then as written.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Position {
+    file: Arc<Path>,
+    offset: usize,
+}
+
+/// A span together with its source.
+#[derive(Clone, Debug)]
+pub(crate) struct Excerpt {
+    pub(crate) source: Arc<Source>,
+    pub(crate) span: Span,
+}
+
+impl Excerpt {
+    pub(crate) fn place(&self) -> Place {
+        self.source.place(self.span.start)
+    }
+}
+
+/// An offset whose line and column are known.
+#[derive(Debug)]
 struct Mark {
     offset: u32,
     line: u32,
@@ -53,6 +77,14 @@ impl Source {
         let bom = Encoding::for_bom(bytes).map(|(encoding, _)| encoding);
         let first_bad = malformed.then(|| text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0));
         (Self { bom, size: bytes.len(), ..Self::new(path, text.into_owned()) }, first_bad)
+    }
+
+    pub(crate) fn position(&self, offset: usize) -> Position {
+        Position { file: Arc::clone(&self.path), offset }
+    }
+
+    pub(crate) fn has_byte_order_mark(&self) -> bool {
+        self.bom.is_some()
     }
 
     pub(crate) fn is_utf8(&self) -> bool {

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{Category, Diagnostic, Place, Source, Span, limits};
+use super::source::Excerpt;
+use super::{Category, Code, Diagnostic, Place, Source, Span, limits};
 
 pub(crate) struct Document {
     pub(crate) source: Arc<Source>,
@@ -304,6 +305,10 @@ impl<'d> Node<'d> {
         self.document.source.slice(self.span())
     }
 
+    pub(crate) fn excerpt(self) -> Excerpt {
+        Excerpt { source: Arc::clone(&self.document.source), span: self.span() }
+    }
+
     pub(crate) fn place(self) -> Place {
         self.document.source.place(self.span().start)
     }
@@ -325,8 +330,8 @@ impl<'d> Node<'d> {
 }
 
 impl SyntaxError {
-    pub(crate) fn about(self, category: Category, code: &'static str) -> Diagnostic {
-        let code = if self.past_limit { "LIMIT_EXCEEDED" } else { code };
+    pub(crate) fn about(self, category: Category, code: Code) -> Diagnostic {
+        let code = if self.past_limit { Code::LimitExceeded } else { code };
         Diagnostic::new(category, code, self.message).at(self.place)
     }
 }

@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use super::search::Proof;
 use super::{Name, Witness};
 use crate::input::Diagnostic;
 
+#[derive(Debug)]
 pub(crate) struct Case {
     pub(crate) id: String,
     pub(crate) description: Option<String>,
@@ -15,7 +17,7 @@ pub(crate) struct Case {
     pub(crate) expect: Expectation,
 }
 
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct RequestNames {
     pub(crate) principal: String,
     pub(crate) action: String,
@@ -23,7 +25,7 @@ pub(crate) struct RequestNames {
 }
 
 /// Marks a test as one cell of a matrix.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub(crate) struct Cell {
     pub(crate) matrix: Arc<str>,
 }
@@ -39,7 +41,7 @@ pub(crate) enum Outcome {
     Invalid,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub(crate) struct Expectation {
     pub(crate) outcome: Outcome,
     pub(crate) reasons: Reasons,
@@ -49,7 +51,7 @@ pub(crate) struct Expectation {
 }
 
 /// Determining policies in Cedar, failure codes in RuleGate. Sorted and without repeats.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub(crate) enum Reasons {
     Unchecked,
     Exactly(Vec<Name>),
@@ -57,7 +59,7 @@ pub(crate) enum Reasons {
 }
 
 /// The policies that fail to evaluate. Names are sorted and without repeats.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Errors {
     Named(Vec<Name>),
     Counted(usize),
@@ -66,6 +68,7 @@ pub(crate) enum Errors {
 /// A decision, or why there could be none.
 pub(crate) type Answer = Result<Decision, Diagnostic>;
 
+#[derive(Debug)]
 pub(crate) struct Decision {
     pub(crate) outcome: Outcome,
     pub(crate) reasons: Vec<Name>,
@@ -75,9 +78,11 @@ pub(crate) struct Decision {
     /// What the schema objects to. For a request, each `path` names the part.
     pub(crate) objections: Vec<Diagnostic>,
     pub(crate) counterexample: Option<Box<Witness>>,
+    /// For a claim about all requests that holds.
+    pub(crate) proof: Option<Box<Proof>>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Mismatch {
     NoAnswer,
     Outcome,
@@ -130,6 +135,7 @@ impl Decision {
             policy: None,
             objections: Vec::new(),
             counterexample: None,
+            proof: None,
         }
     }
 

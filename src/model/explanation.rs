@@ -1,15 +1,21 @@
 //! Why a request was decided as it was.
 
+use super::case::Expectation;
 use super::{Effect, Name, Outcome, Truth};
-use crate::input::Place;
+use crate::input::{Place, Private};
 
-#[derive(Clone, Copy)]
-pub(crate) struct Detail {
-    /// Whether to include policies that had no bearing on the decision or the expectation.
-    pub(crate) every_policy: bool,
-    pub(crate) values: bool,
+/// Which policies an explanation covers.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Focus<'a> {
+    EveryPolicy,
+    /// Those that bear on the decision, or on this expectation of it.
+    Failure(&'a Expectation),
 }
 
+/// The text of some operands, each with its value.
+pub(crate) type Values = Private<Vec<(String, String)>>;
+
+#[derive(Debug)]
 pub(crate) enum Explanation {
     /// In the order written.
     Policies(Vec<PolicyNote>),
@@ -17,6 +23,7 @@ pub(crate) enum Explanation {
     Requirements(Option<RequirementNote>),
 }
 
+#[derive(Debug)]
 pub(crate) struct PolicyNote {
     pub(crate) id: Name,
     pub(crate) effect: Effect,
@@ -28,6 +35,7 @@ pub(crate) struct PolicyNote {
     pub(crate) conditions: Vec<ConditionNote>,
 }
 
+#[derive(Debug)]
 pub(crate) struct ConditionNote {
     pub(crate) text: String,
     pub(crate) line: usize,
@@ -35,10 +43,14 @@ pub(crate) struct ConditionNote {
     /// Whether this result is one that kept the policy from applying.
     pub(crate) stopped_it: bool,
     pub(crate) error: Option<String>,
-    /// Each operand's text and value, on request.
-    pub(crate) values: Vec<(String, String)>,
+    /// The engine's own words for the error, which may quote a value.
+    pub(crate) full_error: Option<Private<String>>,
+    /// A link's value for a slot, which is policy text.
+    pub(crate) slots: Vec<(String, String)>,
+    pub(crate) values: Values,
 }
 
+#[derive(Debug)]
 pub(crate) struct RequirementNote {
     pub(crate) kind: &'static str,
     pub(crate) id: Option<Name>,
@@ -46,6 +58,6 @@ pub(crate) struct RequirementNote {
     pub(crate) codes: Vec<Name>,
     /// The source and name of the attribute read, and of the one that it is compared with.
     pub(crate) attributes: [Option<(&'static str, Name)>; 2],
-    pub(crate) values: Vec<(String, String)>,
+    pub(crate) values: Values,
     pub(crate) children: Vec<RequirementNote>,
 }

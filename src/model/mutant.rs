@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Name;
 use crate::input::{Place, Source, Span};
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub(crate) struct Mutant {
     /// An index into the suite's policies.
     pub(crate) policy: usize,
@@ -13,13 +13,13 @@ pub(crate) struct Mutant {
     pub(crate) source: Arc<Source>,
     pub(crate) span: Span,
     pub(crate) replacement: String,
-    pub(crate) operator: &'static str,
+    pub(crate) operator: Operator,
     pub(crate) shift: Shift,
     pub(crate) reach: Reach,
 }
 
 /// What an edit can do to access, or, within a policy, to how often a condition holds.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Shift {
     Widens,
     Either,
@@ -27,8 +27,9 @@ pub(crate) enum Shift {
 }
 
 /// The tests whose answer an edit can change.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Reach {
+    All,
     /// Those on which the policy applied or failed.
     Applied,
     /// Those on which this condition of the policy was evaluated.
@@ -50,6 +51,92 @@ impl Shift {
             Self::Widens if reverse => Self::Narrows,
             Self::Narrows if reverse => Self::Widens,
             other => other,
+        }
+    }
+}
+
+/// A kind of mistake. `docs/coverage-and-mutation.md` describes each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Operator {
+    DeletePolicy,
+    DeleteLink,
+    FlipEffect,
+    DropScope,
+    WidenScope,
+    DropAction,
+    SwapEqualsIn,
+    ChangeEntity,
+    DropClause,
+    SwapWhenUnless,
+    DropNot,
+    DropOperand,
+    SwapAndOr,
+    Negate,
+    ForceTrue,
+    ForceFalse,
+    FailOpen,
+    SwapPlusMinus,
+    NudgeLiteral,
+    DropMember,
+    ChangeLiteral,
+    MoveBoundary,
+    ReverseComparison,
+    SwapContains,
+    ChangePattern,
+    SwapAllAny,
+    DropRequirement,
+    ChangeName,
+    DropDay,
+    AddDay,
+    MoveEdge,
+    ChangeZone,
+    DropEdge,
+    NudgeAge,
+    SwapTimestamp,
+    SwapStringComparison,
+    SwapOperator,
+}
+
+impl Operator {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::DeletePolicy => "delete-policy",
+            Self::DeleteLink => "delete-link",
+            Self::FlipEffect => "flip-effect",
+            Self::DropScope => "drop-scope",
+            Self::WidenScope => "widen-scope",
+            Self::DropAction => "drop-action",
+            Self::SwapEqualsIn => "swap-equals-in",
+            Self::ChangeEntity => "change-entity",
+            Self::DropClause => "drop-clause",
+            Self::SwapWhenUnless => "swap-when-unless",
+            Self::DropNot => "drop-not",
+            Self::DropOperand => "drop-operand",
+            Self::SwapAndOr => "swap-and-or",
+            Self::Negate => "negate",
+            Self::ForceTrue => "force-true",
+            Self::ForceFalse => "force-false",
+            Self::FailOpen => "fail-open",
+            Self::SwapPlusMinus => "swap-plus-minus",
+            Self::NudgeLiteral => "nudge-literal",
+            Self::DropMember => "drop-member",
+            Self::ChangeLiteral => "change-literal",
+            Self::MoveBoundary => "move-boundary",
+            Self::ReverseComparison => "reverse-comparison",
+            Self::SwapContains => "swap-contains",
+            Self::ChangePattern => "change-pattern",
+            Self::SwapAllAny => "swap-all-any",
+            Self::DropRequirement => "drop-requirement",
+            Self::ChangeName => "change-name",
+            Self::DropDay => "drop-day",
+            Self::AddDay => "add-day",
+            Self::MoveEdge => "move-edge",
+            Self::ChangeZone => "change-zone",
+            Self::DropEdge => "drop-edge",
+            Self::NudgeAge => "nudge-age",
+            Self::SwapTimestamp => "swap-timestamp",
+            Self::SwapStringComparison => "swap-string-comparison",
+            Self::SwapOperator => "swap-operator",
         }
     }
 }

@@ -3,20 +3,19 @@
 use std::sync::Arc;
 
 use super::Name;
-use crate::input::{Place, Source, Span};
+use crate::input::comments::Comment;
+use crate::input::{Diagnostic, Place, Position, Source, Span};
 
-#[derive(Clone)]
-pub(crate) struct Policy {
+/// A policy in any language, as far as coverage and mutation need to know it.
+#[derive(Clone, Debug)]
+pub(crate) struct PolicyOutline {
     pub(crate) id: Name,
     pub(crate) source: Arc<Source>,
     pub(crate) span: Span,
     /// In the order written.
     pub(crate) conditions: Vec<Span>,
-    /// How often every request is tried against this policy: once, or once for each link of a
-    /// template. Each try that a trace leaves out found the first condition false.
-    pub(crate) tries: usize,
-    /// What starts a comment in the policy's file.
-    pub(crate) comment_mark: &'static str,
+    /// Those above it, then those inside it.
+    pub(crate) comments: Vec<Comment>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,6 +32,8 @@ pub(crate) enum Truth {
     Skipped,
 }
 
+/// What became of one policy, and of each of its conditions, on one request.
+#[derive(Debug)]
 pub(crate) struct PolicyTrace {
     /// An index into the suite's policies.
     pub(crate) policy: usize,
@@ -41,23 +42,25 @@ pub(crate) struct PolicyTrace {
     pub(crate) conditions: Vec<Truth>,
 }
 
-/// Something that `lint` objects to.
-pub(crate) struct Finding {
-    pub(crate) code: &'static str,
-    pub(crate) severity: Severity,
-    pub(crate) path: String,
-    pub(crate) message: String,
-    pub(crate) policy: Option<Name>,
-    pub(crate) place: Place,
+/// What `lint` objects to in one project.
+#[derive(Debug, Default)]
+pub(crate) struct Lint {
+    /// These fail the run.
+    pub(crate) findings: Vec<Diagnostic>,
+    /// These fail it only with `--strict`.
+    pub(crate) advice: Vec<Diagnostic>,
+    /// Findings that a comment waives, each with the reason given.
+    pub(crate) waived: Vec<(Diagnostic, String)>,
+    /// What the proofs behind the findings, and behind their absence, rest on.
+    pub(crate) assumptions: Vec<String>,
+    pub(crate) warnings: Vec<Diagnostic>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Severity {
-    Warning,
-    Error,
-}
+impl PolicyOutline {
+    pub(crate) fn position(&self) -> Position {
+        self.source.position(self.span.start)
+    }
 
-impl Policy {
     pub(crate) fn place(&self) -> Place {
         self.source.place(self.span.start)
     }
@@ -94,14 +97,5 @@ impl Truth {
 impl From<bool> for Truth {
     fn from(holds: bool) -> Self {
         if holds { Self::True } else { Self::False }
-    }
-}
-
-impl Severity {
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::Warning => "warning",
-            Self::Error => "error",
-        }
     }
 }

@@ -1,79 +1,48 @@
-//! The trait that a language implements: one file of tests, with its policies.
+//! A file of tests, as plain data beside its policies.
 
-use std::any::Any;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{
-    Answer, Case, Comparison, Detail, Example, Explanation, Finding, Mutant, Policy, PolicyTrace,
-    Search,
-};
-use crate::input::{Diagnostic, Source};
+use super::{Answer, Case, Policies, Sample};
+use crate::input::{Diagnostic, Source, fold_case};
 
-pub(crate) trait Suite: Any + Send + Sync {
-    fn cases(&self) -> &Arc<[Case]>;
-
-    fn source(&self) -> &Arc<Source>;
-
-    fn decide(&self, case: usize) -> Answer;
-
-    /// Nothing for a test that is not one decided request.
-    fn explain(&self, case: usize, detail: Detail) -> Option<Explanation>;
-
-    fn policies(&self) -> &[Policy];
-
-    /// Nothing for a test that is not one decided request.
-    fn trace(&self, case: usize) -> Option<Vec<PolicyTrace>>;
-
-    fn mutants(&self) -> Vec<Mutant>;
-
-    /// The policies with one edit, unless they no longer validate.
-    fn edited(&self, mutant: &Mutant) -> Option<Box<dyn Edited + '_>>;
-
-    /// Fails, saying what is missing, if nothing can be proved about these policies.
-    fn can_prove(&self) -> Result<(), Diagnostic>;
-
-    /// Fails, saying why, if no fixture could name these policies.
-    fn can_suggest(&self) -> Result<(), Diagnostic> {
-        Ok(())
-    }
-
-    /// The text of a fixture to be saved at `path`, whose tests expect today's decisions.
-    fn fixture_for(&self, path: &Path, tests: &[NewTest<'_>]) -> String;
-
-    /// How decisions differ from those of older policies. Nothing if they are in another language.
-    fn compare(&self, old: &dyn Suite) -> Option<Comparison>;
-
-    /// These tests as messages of the engine protocol. Nothing for a language that has none.
-    fn batches(&self, _cases: &[usize]) -> Option<Vec<Batch<'_>>> {
-        None
-    }
-
-    /// The file's text with the selected tests' matrices expecting today's decisions, if that differs.
-    fn updated(&self, _selected: &[usize]) -> Result<Option<String>, Vec<Diagnostic>> {
-        Ok(None)
-    }
+/// The tests of one file.
+pub(crate) struct Suite<P: Policies> {
+    pub(crate) source: Arc<Source>,
+    pub(crate) policies: Arc<P>,
+    /// Shared with the results, which outlive the policies.
+    pub(crate) cases: Arc<Vec<Case>>,
+    /// What each case asks.
+    pub(crate) checks: Vec<Check<P>>,
 }
 
-/// A suite whose policies have one edit.
-pub(crate) trait Edited: Send + Sync {
-    /// Whether a test that passes without the edit fails with it.
-    fn fails(&self, case: usize) -> Result<bool, Diagnostic>;
+/// What one test asks of the policies.
+pub(crate) enum Check<P: Policies> {
+    Request(P::Request),
+    /// A request that the test lets past the schema.
+    Unvalidated(P::Request),
+    /// A request that the schema rejects, as the test hopes, and the schema's objections.
+    Rejected(P::Request, Vec<Diagnostic>),
+    Claim(P::Claim),
+    /// A test that cannot be run, in a format where it fails alone.
+    Broken(Diagnostic),
+}
 
-    /// A test that can no longer be read, because it names what only the unedited policy did.
-    fn breaks(&self) -> Option<usize> {
-        None
-    }
-
-    /// A request whose decision the edit changes.
-    fn witness(&self) -> Search<Example>;
-
-    fn changes(&self, example: &Example) -> bool;
+/// The answers that something other than our own engine gave to some tests of a suite.
+#[derive(Debug, Default)]
+pub(crate) struct Answers {
+    /// Each with the index of its test.
+    pub(crate) given: Vec<(usize, Answer)>,
+    /// Tests that it could not be asked, and that we decide ourselves.
+    pub(crate) left: Vec<usize>,
+    /// For each thing that went unchecked, in how many tests. Each reads as the start of a sentence.
+    pub(crate) unchecked: BTreeMap<&'static str, usize>,
 }
 
 /// What is known of a file of tests, even if it cannot be run.
-#[derive(Clone)]
-pub(crate) struct About {
+#[derive(Clone, Debug)]
+pub(crate) struct FileInfo {
     pub(crate) path: PathBuf,
     pub(crate) language: Language,
     /// The manifest, or the file or folder of policies.
@@ -82,50 +51,63 @@ pub(crate) struct About {
     pub(crate) warnings: Vec<Diagnostic>,
 }
 
-/// A file of tests, ready to run or with the reasons why not.
-pub(crate) struct Loaded {
-    pub(crate) about: About,
-    pub(crate) suite: Result<Box<dyn Suite>, Vec<Diagnostic>>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// A policy language. Reports follow its users' words and layout.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Language {
     RuleGate,
     Cedar,
 }
 
-/// How much of a fixture has to be right.
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// What a command needs of a fixture's tests.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Purpose {
-    Everything,
-    /// Tests only serve as sample requests, so expectations may be out of date.
-    Requests,
+    /// There must be some, and they must be well formed.
+    Tests,
+    /// Those that there are must be well formed.
+    Checking,
+    /// They only serve as sample requests, so expectations may be out of date.
+    Samples,
+    /// They are not read.
     Policies,
 }
 
-pub(crate) struct NewTest<'a> {
-    pub(crate) id: String,
-    pub(crate) description: String,
-    pub(crate) example: &'a Example,
+impl<P: Policies> Suite<P> {
+    pub(crate) fn new(
+        source: &Arc<Source>,
+        policies: Arc<P>,
+        tests: Vec<(Case, Check<P>)>,
+    ) -> Self {
+        let (cases, checks) = tests.into_iter().unzip();
+        Self { source: Arc::clone(source), policies, cases: Arc::new(cases), checks }
+    }
+
+    /// The request that a test has the policies decide, if it is that kind of test.
+    pub(crate) fn request(&self, case: usize) -> Option<&P::Request> {
+        match &self.checks[case] {
+            Check::Request(request) | Check::Unvalidated(request) => Some(request),
+            Check::Rejected(..) | Check::Claim(_) | Check::Broken(_) => None,
+        }
+    }
+
+    pub(crate) fn samples(&self) -> Vec<Sample<'_, P::Request>> {
+        let mut samples = Vec::new();
+        for (index, case) in self.cases.iter().enumerate() {
+            if let Some(request) = self.request(index) {
+                samples.push(Sample { id: &case.id, request });
+            }
+        }
+        samples
+    }
+
+    /// The indexes of the tests whose id contains the text, in any letter case.
+    pub(crate) fn select(&self, filter: Option<&str>) -> Vec<usize> {
+        let all = 0..self.cases.len();
+        let Some(text) = filter.map(fold_case) else { return all.collect() };
+        all.filter(|case| fold_case(&self.cases[*case].id).contains(&text)).collect()
+    }
 }
 
-/// One line for an engine, and the tests that its reply answers.
-pub(crate) struct Batch<'s> {
-    /// Made when it is sent, since each can hold a whole store.
-    pub(crate) message: Box<dyn Fn() -> String + Send + Sync + 's>,
-    /// The test that asks whether the policies validate.
-    pub(crate) validation: Option<usize>,
-    /// The test behind each request, in order.
-    pub(crate) requests: Vec<usize>,
-}
-
-#[derive(Default)]
-pub(crate) struct Lint {
-    pub(crate) findings: Vec<Finding>,
-    pub(crate) warnings: Vec<Diagnostic>,
-}
-
-impl About {
+impl FileInfo {
     pub(crate) fn new(path: &Path, language: Language) -> Self {
         Self {
             path: path.to_owned(),

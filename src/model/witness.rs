@@ -1,21 +1,10 @@
 //! Requests that tell two sets of policies apart.
 
-use std::any::Any;
-
-use super::{Name, Outcome, RequestNames};
-
-/// A whole request in one language's own terms. Only that language looks inside.
-pub(crate) type Example = Box<dyn Any + Send + Sync>;
-
-pub(crate) enum Search<T> {
-    Found(T),
-    /// Proved not to exist.
-    Impossible,
-    /// Not found, and why that is no proof.
-    Unknown(String),
-}
+use super::{Name, RequestNames};
+use crate::input::Private;
 
 /// A request as people read it.
+#[derive(Debug)]
 pub(crate) struct Witness {
     pub(crate) request: RequestNames,
     pub(crate) origin: Origin,
@@ -24,66 +13,46 @@ pub(crate) struct Witness {
     /// The test that gives only its context.
     pub(crate) context_of: Option<String>,
     pub(crate) facts: Vec<Fact>,
+    /// Links that the project does not list, and that the application would have to make.
+    pub(crate) links: Vec<AssumedLink>,
     /// The request as a test that can be pasted into the fixture.
     pub(crate) as_test: Option<String>,
 }
 
-/// One thing that sets a witness apart from the user's data.
+/// One value, or one entity's parents, in a witness.
+#[derive(Debug)]
 pub(crate) struct Fact {
     pub(crate) name: String,
-    pub(crate) value: String,
-    /// Whether the value was taken from the user's data.
-    pub(crate) private: bool,
+    pub(crate) value: FactValue,
+    /// Whether it sets the witness apart from the user's data.
+    pub(crate) is_changed: bool,
+    /// Whether the decisions hang on it.
+    pub(crate) matters: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+/// A fact's value, as text.
+#[derive(Debug)]
+pub(crate) enum FactValue {
+    /// One that we made up, or that a policy spells out.
+    Open(String),
+    FromData(Private<String>),
+}
+
+/// A template, and the entities in its slots.
+#[derive(Debug)]
+pub(crate) struct AssumedLink {
+    pub(crate) template: Name,
+    pub(crate) principal: Option<String>,
+    pub(crate) resource: Option<String>,
+}
+
+/// Where a witness was found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Origin {
     Test,
     Entities,
     Search,
     Solver,
-}
-
-pub(crate) struct Change {
-    pub(crate) witness: Witness,
-    pub(crate) before: Outcome,
-    pub(crate) after: Outcome,
-    /// The policies responsible.
-    pub(crate) policies: Vec<Name>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) enum Direction {
-    Gain,
-    Loss,
-    /// Between `deny` and `indeterminate`.
-    Sideways,
-}
-
-#[derive(Default)]
-pub(crate) struct Comparison {
-    pub(crate) changes: Vec<Change>,
-    /// Where a change may have been missed: in which direction, and why.
-    pub(crate) doubts: Vec<(Direction, String)>,
-    /// Whether the policies are the same but for their order, names and layout.
-    pub(crate) is_unchanged: bool,
-}
-
-impl Direction {
-    pub(crate) fn between(before: Outcome, after: Outcome) -> Option<Self> {
-        match (before, after) {
-            _ if before == after => None,
-            (_, Outcome::Allow) => Some(Self::Gain),
-            (Outcome::Allow, _) => Some(Self::Loss),
-            _ => Some(Self::Sideways),
-        }
-    }
-}
-
-impl Change {
-    pub(crate) fn direction(&self) -> Direction {
-        Direction::between(self.before, self.after).unwrap_or(Direction::Sideways)
-    }
 }
 
 impl Origin {
@@ -94,28 +63,5 @@ impl Origin {
             Self::Search => "search",
             Self::Solver => "solver",
         }
-    }
-}
-
-impl<T> Search<T> {
-    pub(crate) fn map<U>(self, convert: impl FnOnce(T) -> U) -> Search<U> {
-        match self {
-            Self::Found(found) => Search::Found(convert(found)),
-            Self::Impossible => Search::Impossible,
-            Self::Unknown(why) => Search::Unknown(why),
-        }
-    }
-
-    /// The first thing that any of several searches finds. Impossible only if all are.
-    pub(crate) fn first(searches: impl IntoIterator<Item = Self>) -> Self {
-        let mut result = Self::Impossible;
-        for search in searches {
-            match search {
-                Self::Found(_) => return search,
-                Self::Unknown(_) => result = search,
-                Self::Impossible => {}
-            }
-        }
-        result
     }
 }

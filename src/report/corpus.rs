@@ -1,9 +1,13 @@
 //! The results of the commands that write a corpus.
 
-use serde_json::{Value as Json, json};
+use serde_json::json;
+use std::io;
 
+use super::formats::Report;
+use super::json::{self, JsonOutput};
 use super::screen::{GOOD, Screen};
-use super::{Report, counted, failure, json};
+use super::words::counted;
+use super::{failure, privacy};
 use crate::conformance::corpus::Saved;
 use crate::conformance::shrink::Shrunk;
 use crate::input::paths;
@@ -31,8 +35,8 @@ impl Report for Saved {
         );
     }
 
-    fn json(&self) -> Json {
-        json!({
+    fn json(&self, out: JsonOutput<'_>) -> io::Result<()> {
+        out.write(&json!({
             "isValid": true,
             "isSuccess": !self.was_cancelled,
             "corpus": json::path(&self.path),
@@ -41,18 +45,18 @@ impl Report for Saved {
             "behaviours": self.behaviours,
             "tried": self.considered,
             "errors": [],
-        })
+        }))
     }
 }
 
 impl Shrunk {
     fn actual(&self) -> String {
-        self.failure.answer.as_ref().map_or_else(|error| error.summary(), failure::actual)
+        self.failure.answer.as_ref().map_or_else(privacy::summary, failure::actual)
     }
 
     /// Shrinking writes values from the entities and the context into the policies.
     fn policies(&self) -> Option<&str> {
-        self.shows_values.then_some(&self.test.policies.text)
+        privacy::open(&self.policies).map(|text| &**text)
     }
 }
 
@@ -77,8 +81,8 @@ impl Report for Shrunk {
             .for_each(|line| lines.line(format!("  | {line}")));
     }
 
-    fn json(&self) -> Json {
-        json!({
+    fn json(&self, out: JsonOutput<'_>) -> io::Result<()> {
+        out.write(&json!({
             "isValid": true,
             "isSuccess": true,
             "corpus": json::path(&self.path),
@@ -89,6 +93,6 @@ impl Report for Shrunk {
             "bytesAfter": self.sizes[1],
             "policies": self.policies(),
             "errors": [],
-        })
+        }))
     }
 }

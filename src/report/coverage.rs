@@ -5,9 +5,10 @@ use std::fmt::Write;
 
 use serde_json::{Value as Json, json};
 
-use super::github::Annotation;
+use super::annotation::Annotation;
+use super::json;
 use super::screen::{BAD, CAUTION, GOOD, Lines, STRONG, Screen, Verbosity, visible};
-use super::{json, one_line};
+use super::words::one_line;
 use crate::analysis::coverage::{Coverage, PolicyCoverage, Seen};
 use crate::input::Place;
 

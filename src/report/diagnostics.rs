@@ -1,7 +1,12 @@
 //! Errors and warnings as text: in our layout, and in RuleGate's.
 
 use anstyle::Style;
+use std::io;
 
+use super::annotation::Annotation;
+use super::formats::Report;
+use super::github;
+use super::json::{self, JsonOutput};
 use super::screen::{BAD, CAUTION, Lines, Screen, Verbosity};
 use crate::input::{Diagnostic, paths};
 
@@ -85,5 +90,28 @@ pub(super) fn rulegate_errors(
     if !files.is_empty() {
         lines.gap();
         lines.line(format!("{} error(s) found.", errors.len()));
+    }
+}
+
+/// A command that got no further than these errors.
+impl Report for Vec<Diagnostic> {
+    fn is_success(&self) -> bool {
+        self.is_empty()
+    }
+
+    fn text(&self, screen: &mut Screen) {
+        errors(&mut screen.err, self);
+    }
+
+    fn json(&self, out: JsonOutput<'_>) -> io::Result<()> {
+        out.write(&serde_json::json!({
+            "isValid": self.is_empty(),
+            "isSuccess": self.is_empty(),
+            "errors": json::diagnostics(self),
+        }))
+    }
+
+    fn annotations(&self) -> Vec<Annotation> {
+        github::diagnostics(self, []).collect()
     }
 }

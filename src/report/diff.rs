@@ -1,12 +1,18 @@
 //! The result of `diff`.
 
 use serde_json::{Value as Json, json};
+use std::io;
 
-use super::github::{self, Annotation};
+use super::annotation::Annotation;
+use super::formats::Report;
+use super::json::{self, JsonOutput};
 use super::screen::{BAD, CAUTION, GOOD, STRONG, Screen, Verbosity, visible};
-use super::{Report, counted, diagnostics, json};
-use crate::analysis::diff::Diff;
-use crate::model::{Change, Direction, Origin, Witness};
+use super::words::counted;
+use super::{diagnostics, github, witness};
+use crate::analysis::diff::{FailOn, Verdict};
+use crate::input::Diagnostic;
+use crate::model::{Change, Differences, Direction, Language, Origin, Witness};
+use crate::workspace::diff::Diff;
 
 /// Requests shown for each action and policy, without `--verbose`.
 const MOST_SHOWN: usize = 10;
@@ -15,15 +21,15 @@ const CEDAR_SCOPE: &str = "The proof covers entity stores that fit the schema an
                            referenced entity exists.";
 const ONLY_POLICIES: &str = "Changes to entity files are not compared.";
 
-impl Report for Diff {
+impl Report for View<'_> {
     fn is_success(&self) -> bool {
-        Self::is_success(self)
+        self.is_success
     }
 
     fn text(&self, screen: &mut Screen) {
-        diagnostics::warnings(screen, &self.warnings);
+        diagnostics::warnings(screen, self.warnings.iter().copied());
         if !self.errors.is_empty() {
-            return diagnostics::errors(&mut screen.err, &self.errors);
+            return diagnostics::errors(&mut screen.err, self.errors.iter().copied());
         }
         let most = if screen.verbosity == Verbosity::Verbose { usize::MAX } else { MOST_SHOWN };
         let (lines, mut section) = (&mut screen.out, None);
@@ -55,7 +61,7 @@ impl Report for Diff {
                     movement(change),
                     origin(&change.witness)
                 ));
-                facts(&change.witness, self.shows_values)
+                witness::changed_facts(&change.witness)
                     .into_iter()
                     .for_each(|fact| lines.line(format!("      with {fact}")));
             }
@@ -66,11 +72,11 @@ impl Report for Diff {
         }
         lines.gap();
         lines.styled(
-            if Self::is_success(self) { GOOD } else { BAD },
+            if self.is_success { GOOD } else { BAD },
             "Verdict:",
-            format!(" {}. {}", self.verdict(), conclusion(self)),
+            format!(" {}. {}", self.verdict, conclusion(self)),
         );
-        self.doubts()
+        self.undecided()
             .iter()
             .for_each(|why| lines.styled(CAUTION, "Not proved:", format!(" {why}")));
         if let Some(direction) = self.gate_in_doubt() {
@@ -79,7 +85,7 @@ impl Report for Diff {
         }
     }
 
-    fn json(&self) -> Json {
+    fn json(&self, out: JsonOutput<'_>) -> io::Result<()> {
         let change = |change: &Change| {
             let witness = &change.witness;
             json!({
@@ -92,24 +98,22 @@ impl Report for Diff {
                 "policies": change.policies,
                 "test": witness.test,
                 "contextOf": witness.context_of,
-                "with": facts(witness, self.shows_values),
+                "with": witness::changed_facts(witness),
             })
         };
-        json!({
-            "isValid": self.errors.is_empty(),
-            "isSuccess": Self::is_success(self),
-            "verdict": self.errors.is_empty().then(|| self.verdict()),
+        out.write(&json!({ "isValid": self.errors.is_empty(),
+            "isSuccess": self.is_success,
+            "verdict": self.errors.is_empty().then(|| self.verdict),
             "proved": self.is_proved(),
             "conclusion": self.errors.is_empty().then(|| conclusion(self)),
-            "notProved": self.doubts(),
+            "notProved": self.undecided(),
             "changes": self.changes.iter().map(change).collect::<Json>(),
-            "errors": json::diagnostics(&self.errors),
-            "warnings": json::diagnostics(&self.warnings),
-        })
+            "errors": json::diagnostics(self.errors.iter().copied()),
+            "warnings": json::diagnostics(self.warnings.iter().copied()), }))
     }
 
     fn annotations(&self) -> Vec<Annotation> {
-        let level = if Self::is_success(self) { "notice" } else { "error" };
+        let level = if self.is_success { "notice" } else { "error" };
         let groups = self.groups().map(|group| {
             let (first, request) = (&group[0], &group[0].witness.request);
             let message = format!(
@@ -126,9 +130,12 @@ impl Report for Diff {
                 message,
             )
         });
-        let doubts =
-            self.doubts().into_iter().map(|why| Annotation::new(level, None, "Not proved", why));
-        github::diagnostics(&self.errors, &self.warnings).chain(groups).chain(doubts).collect()
+        let undecided =
+            self.undecided().into_iter().map(|why| Annotation::new(level, None, "Not proved", why));
+        github::diagnostics(self.errors.iter().copied(), self.warnings.iter().copied())
+            .chain(groups)
+            .chain(undecided)
+            .collect()
     }
 
     fn markdown(&self) -> Option<String> {
@@ -141,8 +148,8 @@ impl Report for Diff {
                 errors.collect::<String>()
             ));
         }
-        let mut text = format!("## Access: {}\n\n{}\n", self.verdict(), conclusion(self));
-        self.doubts()
+        let mut text = format!("## Access: {}\n\n{}\n", self.verdict, conclusion(self));
+        self.undecided()
             .iter()
             .for_each(|why| text += &format!("\n> **Not proved:** {}\n", code(why)));
         let mut section = None;
@@ -164,7 +171,7 @@ impl Report for Diff {
             for change in group.iter().take(MOST_SHOWN) {
                 let (witness, request) = (&change.witness, &change.witness.request);
                 let facts: Vec<String> =
-                    facts(witness, self.shows_values).iter().map(|fact| code(fact)).collect();
+                    witness::changed_facts(witness).iter().map(|fact| code(fact)).collect();
                 let cells = [
                     code(&request.principal),
                     code(&request.resource),
@@ -184,7 +191,7 @@ impl Report for Diff {
 }
 
 /// A change in the kind of refusal would drown out changes of access.
-fn matters(diff: &Diff, group: &[Change]) -> bool {
+fn matters(diff: &View<'_>, group: &[Change]) -> bool {
     group[0].direction() != Direction::Sideways
         || !diff.found(Direction::Gain) && !diff.found(Direction::Loss)
 }
@@ -222,19 +229,8 @@ fn origin(witness: &Witness) -> String {
     source + &context.collect::<String>()
 }
 
-pub(super) fn facts(witness: &Witness, show_private: bool) -> Vec<String> {
-    let value = |fact: &'_ crate::model::Fact| {
-        if fact.private && !show_private {
-            "a value from your data".to_owned()
-        } else {
-            fact.value.clone()
-        }
-    };
-    witness.facts.iter().map(|fact| format!("{} = {}", fact.name, value(fact))).collect()
-}
-
-fn conclusion(diff: &Diff) -> String {
-    let found = match diff.verdict() {
+fn conclusion(diff: &View<'_>) -> String {
+    let found = match diff.verdict {
         _ if diff.is_unchanged => return format!("The policies are the same. {ONLY_POLICIES}"),
         "equivalent" => "No decision changes.",
         "undecided" => "No change was found, but none was ruled out.",
@@ -252,9 +248,82 @@ fn conclusion(diff: &Diff) -> String {
     };
     if diff.is_proved() && diff.principal_key == "principal" {
         format!("{found} {CEDAR_SCOPE} {ONLY_POLICIES}")
-    } else if diff.verdict() == "equivalent" {
+    } else if diff.verdict == "equivalent" {
         format!("{found} Failure codes are not compared.")
     } else {
         found.into()
+    }
+}
+
+struct View<'a> {
+    errors: Vec<&'a Diagnostic>,
+    warnings: Vec<&'a Diagnostic>,
+    changes: &'a [Change],
+    all: Option<&'a Differences>,
+    verdict: &'static str,
+    is_success: bool,
+    is_unchanged: bool,
+    principal_key: &'static str,
+    fail_on: FailOn,
+}
+
+impl View<'_> {
+    fn found(&self, direction: Direction) -> bool {
+        self.all.is_some_and(|it| it.found(direction))
+    }
+    fn is_proved(&self) -> bool {
+        self.all.is_some_and(Differences::is_proved)
+    }
+    fn undecided(&self) -> Vec<&str> {
+        self.all.map(Differences::not_proved).unwrap_or_default()
+    }
+    fn gate_in_doubt(&self) -> Option<Direction> {
+        match self.fail_on.directions() {
+            [only] if !self.is_success && !self.found(*only) => Some(*only),
+            _ => None,
+        }
+    }
+    fn groups(&self) -> impl Iterator<Item = &[Change]> {
+        self.changes.chunk_by(|a, b| {
+            a.direction() == b.direction()
+                && a.witness.request.action == b.witness.request.action
+                && a.policies == b.policies
+        })
+    }
+}
+
+fn view(diff: &Diff) -> View<'_> {
+    let first = diff.comparisons().next();
+    let all = first.map(|(_, it)| &it.whole);
+    let is_cedar = first.is_some_and(|(info, _)| info.language == Language::Cedar);
+    View {
+        errors: diff.all_errors(),
+        warnings: diff.all_warnings(),
+        changes: all.map_or(&[], |it| &it.changes),
+        all,
+        verdict: diff.verdict().map_or("", Verdict::name),
+        is_success: diff.is_success(),
+        is_unchanged: is_cedar
+            && all.is_some_and(|it| it.is_proved() && it.assumptions().is_empty()),
+        principal_key: if is_cedar { "principal" } else { "subject" },
+        fail_on: diff.fail_on,
+    }
+}
+
+impl Report for Diff {
+    fn is_success(&self) -> bool {
+        Self::is_success(self)
+    }
+    fn text(&self, screen: &mut Screen) {
+        view(self).text(screen)
+    }
+    fn json(&self, out: JsonOutput<'_>) -> io::Result<()> {
+        view(self).json(out)
+    }
+    fn annotations(&self) -> Vec<Annotation> {
+        view(self).annotations()
+    }
+    fn markdown(&self) -> Option<String> {
+        view(self).markdown()
     }
 }

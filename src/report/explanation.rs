@@ -1,10 +1,14 @@
 //! Why a request was decided as it was: in full for `explain`, and in short beside a failure.
 
 use serde_json::{Value as Json, json};
+use std::io;
 
+use super::formats::Report;
+use super::json::{self, JsonOutput};
 use super::screen::{BAD, CAUTION, GOOD, Lines, PLAIN, STRONG, Screen, Verbosity};
-use super::{Report, diagnostics, failure, json, one_line};
-use crate::analysis::explain::{Explained, Subject};
+use super::words::one_line;
+use super::{diagnostics, failure, privacy};
+use crate::analysis::explain::{Explained, ExplainedTest};
 use crate::model::{
     Case, ConditionNote, Decision, Effect, Explanation, Language, Outcome, PolicyNote,
     RequirementNote, Truth,
@@ -12,7 +16,7 @@ use crate::model::{
 
 impl Explained {
     fn is_rulegate(&self) -> bool {
-        self.about.as_ref().is_none_or(|about| about.language == Language::RuleGate)
+        self.info.as_ref().is_none_or(|info| info.language == Language::RuleGate)
     }
 }
 
@@ -22,7 +26,7 @@ impl Report for Explained {
     }
 
     fn text(&self, screen: &mut Screen) {
-        diagnostics::warnings(screen, self.about.iter().flat_map(|about| &about.warnings));
+        diagnostics::warnings(screen, self.info.iter().flat_map(|info| &info.warnings));
         match &self.result {
             Err(errors) if self.is_rulegate() => {
                 diagnostics::rulegate_errors(
@@ -32,15 +36,13 @@ impl Report for Explained {
                     &errors.iter().collect::<Vec<_>>(),
                 );
             }
-            Err(errors) => diagnostics::errors(&mut screen.err, errors),
-            Ok(subject) if self.is_rulegate() => {
-                requirements(&mut screen.out, subject, self.shows_values)
-            }
+            Err(errors) => diagnostics::errors(&mut screen.err, errors.iter()),
+            Ok(subject) if self.is_rulegate() => requirements(&mut screen.out, subject),
             Ok(subject) => policies(screen, subject),
         }
     }
 
-    fn json(&self) -> Json {
+    fn json(&self, out: JsonOutput<'_>) -> io::Result<()> {
         let subject = self.result.as_ref().ok();
         let (decision, explanation) =
             (subject.map(|it| &it.decision), subject.and_then(|it| it.explanation.as_ref()));
@@ -50,24 +52,24 @@ impl Report for Explained {
         } else {
             None
         };
-        let manifest = self.about.as_ref().and_then(|about| about.policies.as_deref());
+        let manifest = self.info.as_ref().and_then(|info| info.policies.as_deref());
         let mut document = json!({
             "isValid": self.result.is_ok(),
-            "fixture": self.about.as_ref().map(|about| json::path(&about.path)),
+            "fixture": self.info.as_ref().map(|info| json::path(&info.path)),
             "manifest": manifest.filter(|_| self.is_rulegate()).map(json::path),
             "testId": self.id,
             "outcome": decision.map(|decision| decision.outcome.name()),
             "policyId": decision.and_then(|decision| decision.policy.as_ref()),
             "failureCodes": if self.is_rulegate() { reasons } else { &[] },
-            "sensitiveValuesRedacted": !self.shows_values,
-            "errors": json::diagnostics(self.result.as_ref().err().into_iter().flatten()),
+            "sensitiveValuesRedacted": !privacy::are_values_shown(),
+            "errors": json::diagnostics(self.result.as_ref().err().into_iter().flat_map(|errors| errors.iter())),
             "requirements": root.into_iter().map(requirement_json).collect::<Json>(),
-            "warnings": json::diagnostics(self.about.iter().flat_map(|about| &about.warnings)),
+            "warnings": json::diagnostics(self.info.iter().flat_map(|info| &info.warnings)),
         });
         if !self.is_rulegate() {
             let notes =
                 if let Some(Explanation::Policies(notes)) = explanation { &notes[..] } else { &[] };
-            let request = subject.and_then(|subject| subject.case().request.as_ref());
+            let request = subject.and_then(|subject| subject.request.as_ref());
             let more = json!({
                 "principal": request.map(|it| &it.principal),
                 "action": request.map(|it| &it.action),
@@ -78,7 +80,7 @@ impl Report for Explained {
             });
             json::extend(&mut document, more);
         }
-        document
+        out.write(&document)
     }
 }
 
@@ -93,8 +95,8 @@ pub(super) fn policy_json(note: &PolicyNote) -> Json {
             "line": it.line,
             "result": it.result.name(),
             "decisive": it.stopped_it,
-            "error": it.error,
-            "values": values_json(&it.values),
+            "error": error_of(it),
+        "values": values_json(&values_of(it)),
         })
     };
     json!({
@@ -122,14 +124,14 @@ fn requirement_json(note: &RequirementNote) -> Json {
         "comparedAttributeName": compared.as_ref().map(|it| &it.1),
         "children": note.children.iter().map(requirement_json).collect::<Json>(),
     });
-    if !note.values.is_empty() {
-        node["values"] = values_json(&note.values);
+    if let values @ [_, ..] = privacy::items(&note.values) {
+        node["values"] = values_json(values);
     }
     node
 }
 
 /// In RuleGate's layout.
-fn requirements(lines: &mut Lines, subject: &Subject, shows_values: bool) {
+fn requirements(lines: &mut Lines, subject: &ExplainedTest) {
     let decision = &subject.decision;
     lines.line(format!("Decision: {}", decision.outcome.name()));
     lines.line(format!("Policy: {}", decision.policy.as_deref().unwrap_or("<no matching policy>")));
@@ -138,7 +140,7 @@ fn requirements(lines: &mut Lines, subject: &Subject, shows_values: bool) {
     }
     lines.line(format!(
         "Sensitive request values: {}",
-        if shows_values { "shown" } else { "redacted" }
+        if privacy::are_values_shown() { "shown" } else { "redacted" }
     ));
     if let Some(Explanation::Requirements(Some(root))) = &subject.explanation {
         lines.gap();
@@ -160,7 +162,7 @@ pub(super) fn requirement(lines: &mut Lines, note: &RequirementNote, indent: usi
     if !note.codes.is_empty() {
         lines.line(format!("{:indent$}  Failure codes: {}", "", note.codes.join(", ")));
     }
-    note.values
+    privacy::items(&note.values)
         .iter()
         .for_each(|(name, value)| lines.line(format!("{:indent$}  where {name} = {value}", "")));
     note.children.iter().for_each(|child| requirement(lines, child, indent + 2));
@@ -168,16 +170,16 @@ pub(super) fn requirement(lines: &mut Lines, note: &RequirementNote, indent: usi
 
 type Belongs<'a> = &'a dyn Fn(&PolicyNote) -> bool;
 
-fn policies(screen: &mut Screen, subject: &Subject) {
+fn policies(screen: &mut Screen, subject: &ExplainedTest) {
     let (lines, decision) = (&mut screen.out, &subject.decision);
-    if let Some(request) = &subject.case().request {
+    if let Some(request) = &subject.request {
         lines.line(format!(
             "Request:  {} {} {}",
             request.principal, request.action, request.resource
         ));
     }
-    let is_claim = subject.case().request.is_none()
-        && matches!(decision.outcome, Outcome::Allow | Outcome::Deny);
+    let is_claim =
+        subject.request.is_none() && matches!(decision.outcome, Outcome::Allow | Outcome::Deny);
     if is_claim && decision.counterexample.is_none() {
         return lines.styled(
             STRONG,
@@ -242,8 +244,8 @@ fn condition(lines: &mut Lines, note: &ConditionNote) {
         format!("    {mark} {:<7}", note.result.name()),
         format!(" line {}: {}", note.line, one_line(&note.text)),
     );
-    note.error.iter().for_each(|error| lines.line(format!("{:14}because {error}", "")));
-    note.values.iter().for_each(|(operand, value)| {
+    error_of(note).iter().for_each(|error| lines.line(format!("{:14}because {error}", "")));
+    values_of(note).iter().for_each(|(operand, value)| {
         lines.line(format!("{:14}where {} = {value}", "", one_line(operand)))
     });
 }
@@ -277,7 +279,7 @@ pub(super) fn short(lines: &mut Lines, notes: &[PolicyNote], case: &Case, decisi
         );
         note.conditions
             .iter()
-            .filter(|it| it.stopped_it || note.determined && !it.values.is_empty())
+            .filter(|it| it.stopped_it || note.determined && !values_of(it).is_empty())
             .for_each(|it| condition(lines, it));
     };
     for effect in [Effect::Forbid, Effect::Permit] {
@@ -312,4 +314,12 @@ pub(super) fn short(lines: &mut Lines, notes: &[PolicyNote], case: &Case, decisi
     {
         lines.line("  no permit's scope covers this action on these types of entity");
     }
+}
+
+fn error_of(note: &ConditionNote) -> Option<&String> {
+    note.full_error.as_ref().and_then(privacy::open).or(note.error.as_ref())
+}
+
+fn values_of(note: &ConditionNote) -> Vec<(String, String)> {
+    [&note.slots, privacy::items(&note.values)].concat()
 }

@@ -2,7 +2,8 @@
 
 use super::diagnostics::location;
 use super::screen::Lines;
-use super::{counted, diff, explanation};
+use super::words::{counted, one_line};
+use super::{explanation, privacy, witness};
 use crate::analysis::run::{SuiteRun, TestResult};
 use crate::model::{
     Case, Decision, Errors, Expectation, Explanation, Language, Mismatch, Name, Outcome, Reasons,
@@ -81,7 +82,7 @@ pub(super) fn write_details(lines: &mut Lines, suite: &SuiteRun, result: &TestRe
     case.description
         .iter()
         .filter(|it| !it.is_empty())
-        .for_each(|text| lines.line(format!("  About:    {}", super::one_line(text))));
+        .for_each(|text| lines.line(format!("  About:    {}", one_line(text))));
     if let Some(request) = case.request.as_ref().filter(|_| case.cell.is_none()) {
         lines.line(format!(
             "  Request:  {} {} {}",
@@ -91,7 +92,7 @@ pub(super) fn write_details(lines: &mut Lines, suite: &SuiteRun, result: &TestRe
     let decision = match &result.answer {
         Ok(decision) => decision,
         Err(why) => {
-            let summary = why.summary();
+            let summary = privacy::summary(why);
             let mut message = summary.lines();
             let place = location(why)
                 .filter(|_| why.place != Some(suite.place(result)))
@@ -100,7 +101,7 @@ pub(super) fn write_details(lines: &mut Lines, suite: &SuiteRun, result: &TestRe
             return message.for_each(|more| lines.line(format!("    | {more}")));
         }
     };
-    if suite.about.language == Language::RuleGate {
+    if suite.info.language == Language::RuleGate {
         outcomes(lines, case, decision);
     } else {
         lines.line(format!("  Expected: {}", expected(&case.expect)));
@@ -124,7 +125,7 @@ pub(super) fn grounds(lines: &mut Lines, decision: &Decision) {
     const MOST_OBJECTIONS: usize = 10;
     for objection in decision.objections.iter().take(MOST_OBJECTIONS) {
         let place = location(objection).map_or(String::new(), |place| format!(" ({place})"));
-        lines.line(format!("  Because:  {}{place}", objection.summary()));
+        lines.line(format!("  Because:  {}{place}", privacy::summary(objection)));
     }
     if let Some(witness) = &decision.counterexample {
         let request = &witness.request;
@@ -132,7 +133,7 @@ pub(super) fn grounds(lines: &mut Lines, decision: &Decision) {
             "  Request:  {} {} {}",
             request.principal, request.action, request.resource
         ));
-        diff::facts(witness, true)
+        witness::changed_facts(witness)
             .into_iter()
             .for_each(|fact| lines.line(format!("    with {fact}")));
         lines.line("  This counterexample can be pasted under `tests`:");

@@ -1,31 +1,12 @@
 //! Workflow commands, which GitHub Actions shows on the lines of a pull request.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
+use super::Screen;
+use super::annotation::Annotation;
+use super::formats::Report;
 use super::screen::visible;
-use super::{Report, Screen};
-use crate::input::{Diagnostic, Place, paths};
-
-pub(crate) struct Annotation {
-    level: &'static str,
-    file: Option<Arc<Path>>,
-    line: Option<usize>,
-    title: String,
-    message: String,
-}
-
-impl Annotation {
-    pub(super) fn new(
-        level: &'static str,
-        place: Option<&Place>,
-        title: impl Into<String>,
-        message: impl Into<String>,
-    ) -> Self {
-        let (file, line) = place.map(|place| (Arc::clone(&place.file), place.line)).unzip();
-        Self { level, file, line, title: title.into(), message: message.into() }
-    }
-}
+use crate::input::{Diagnostic, paths};
 
 pub(super) fn diagnostics<'d>(
     errors: impl IntoIterator<Item = &'d Diagnostic>,
@@ -37,7 +18,7 @@ pub(super) fn diagnostics<'d>(
         .chain(warnings.into_iter().map(|it| ("warning", it)));
     all.map(|(level, it)| Annotation {
         file: it.file.clone(),
-        ..Annotation::new(level, it.place.as_ref(), &*it.code, it.summary())
+        ..Annotation::new(level, it.place.as_ref(), it.code.as_str(), it.summary())
     })
 }
 

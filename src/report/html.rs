@@ -6,7 +6,8 @@ mod listings;
 use askama::Template;
 
 use super::screen::{Lines, visible};
-use super::{counted, coverage, diagnostics, failure, mutation};
+use super::words::counted;
+use super::{coverage, diagnostics, failure, mutation};
 use crate::analysis::mutation::Mutation;
 use crate::analysis::run::Run;
 

@@ -1,9 +1,12 @@
 //! The result of `init`.
 
 use serde_json::{Value as Json, json};
+use std::io;
 
+use super::diagnostics;
+use super::formats::Report;
+use super::json::{self, JsonOutput};
 use super::screen::{GOOD, Screen, Verbosity};
-use super::{Report, diagnostics, json};
 use crate::input::paths;
 use crate::workspace::DEFAULT_FIXTURE;
 use crate::workspace::init::Initialised;
@@ -33,14 +36,14 @@ impl Report for Initialised {
         }
     }
 
-    fn json(&self) -> Json {
-        json!({
+    fn json(&self, out: JsonOutput<'_>) -> io::Result<()> {
+        out.write(&json!({
             "isValid": self.errors.is_empty(),
             "isSuccess": self.errors.is_empty(),
             "written": self.written.iter().map(|path| json::path(path)).collect::<Json>(),
             "notes": self.notes,
         "warnings": [],
             "errors": json::diagnostics(&self.errors),
-        })
+        }))
     }
 }

@@ -1,27 +1,62 @@
 //! The parts that JSON documents share, and how one is written out.
 
-use std::fmt::Write;
+use serde::Serialize;
+use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use serde_json::{Value as Json, json};
 
-use crate::input::Diagnostic;
+use super::privacy;
+use crate::input::{Code, Diagnostic};
 
-/// As RuleGate writes JSON: plain ASCII, and safe to put inside HTML.
-pub(crate) fn to_text(document: &Json) -> String {
-    let pretty = format!("{document:#}\n");
-    let mut text = String::with_capacity(pretty.len());
-    // Outside strings, JSON has none of these characters.
-    let is_special =
-        |letter: char| letter >= '\x7f' || matches!(letter, '<' | '>' | '&' | '\'' | '`');
-    for piece in pretty.split_inclusive(is_special) {
-        let kept = piece.strip_suffix(is_special).unwrap_or(piece).len();
-        text += &piece[..kept];
-        for unit in piece[kept..].encode_utf16() {
-            let _ = write!(text, "\\u{unit:04X}");
-        }
+/// Where a command's JSON document goes.
+pub(crate) struct JsonOutput<'a> {
+    stream: &'a mut dyn Write,
+    /// Errors that came after the result was made, such as a report that cannot be written.
+    late_errors: &'a [Diagnostic],
+}
+
+impl<'a> JsonOutput<'a> {
+    pub(crate) fn new(stream: &'a mut dyn Write, late_errors: &'a [Diagnostic]) -> Self {
+        Self { stream, late_errors }
     }
-    text
+
+    pub(super) fn write(self, document: &impl Serialize) -> io::Result<()> {
+        let mut stream = BufWriter::with_capacity(1 << 16, Escaping(self.stream));
+        if self.late_errors.is_empty() {
+            serde_json::to_writer_pretty(&mut stream, document)?;
+        } else {
+            let failed = with_errors(serde_json::to_value(document)?, self.late_errors);
+            serde_json::to_writer_pretty(&mut stream, &failed)?;
+        }
+        stream.write_all(b"\n")?;
+        stream.flush()
+    }
+}
+
+/// Writes JSON as RuleGate does: plain ASCII, and safe to put inside HTML. `serde_json` never
+/// splits a character between two writes, and outside strings JSON has none that is escaped here.
+struct Escaping<'a>(&'a mut dyn Write);
+
+impl Write for Escaping<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let mut escaped = Vec::with_capacity(bytes.len());
+        for letter in str::from_utf8(bytes).map_err(io::Error::other)?.chars() {
+            if letter >= '\x7f' || matches!(letter, '<' | '>' | '&' | '\'' | '`') {
+                for unit in letter.encode_utf16(&mut [0; 2]) {
+                    write!(escaped, "\\u{unit:04X}")?;
+                }
+            } else {
+                escaped.push(letter as u8);
+            }
+        }
+        self.0.write_all(&escaped)?;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
 }
 
 pub(super) fn path(path: &Path) -> Json {
@@ -36,11 +71,11 @@ pub(super) fn diagnostic(diagnostic: &Diagnostic) -> Json {
     let place = diagnostic.place.as_ref();
     // RuleGate leaves `line` and `column` null where it gives a path.
     let is_by_path = diagnostic.path.is_some()
-        && ["MANIFEST_", "RGTEST_"].iter().any(|start| diagnostic.code.starts_with(start));
+        && matches!(diagnostic.code, Code::ManifestRule(_) | Code::RgTestInvalidFixture);
     json!({
         "category": diagnostic.category.name(),
-        "code": diagnostic.code,
-        "message": diagnostic.summary(),
+        "code": diagnostic.code.as_str(),
+        "message": privacy::summary(diagnostic),
         "path": diagnostic.path,
         "line": place.filter(|_| !is_by_path).map(|place| place.line),
         "column": place.filter(|_| !is_by_path).map(|place| place.column),
@@ -51,7 +86,7 @@ pub(super) fn diagnostic(diagnostic: &Diagnostic) -> Json {
 }
 
 /// A command's document, failed by errors that came after it was made.
-pub(crate) fn with_errors(mut document: Json, errors: &[Diagnostic]) -> Json {
+fn with_errors(mut document: Json, errors: &[Diagnostic]) -> Json {
     if !errors.is_empty() {
         let earlier = document["errors"].as_array().cloned().unwrap_or_default();
         let errors: Json = earlier.into_iter().chain(errors.iter().map(diagnostic)).collect();

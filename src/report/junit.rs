@@ -10,7 +10,7 @@ use crate::input::{Diagnostic, paths};
 pub(super) fn run(run: &Run) -> Option<String> {
     let mut report = Report::new("precedent");
     for suite in &run.suites {
-        let name = visible(&paths::short(&suite.about.path)).into_owned();
+        let name = visible(&paths::short(&suite.info.path)).into_owned();
         let mut xml = TestSuite::new(&name);
         xml.add_test_cases(suite.errors.iter().map(error));
         for result in &suite.results {
@@ -49,7 +49,7 @@ pub(super) fn run(run: &Run) -> Option<String> {
 fn error(error: &Diagnostic) -> TestCase {
     let mut details = Lines::default();
     super::diagnostics::errors(&mut details, [error]);
-    TestCase::new(&*error.code, failed(NonSuccessKind::Error, &error.summary(), &details))
+    TestCase::new(error.code.as_str(), failed(NonSuccessKind::Error, &error.summary(), &details))
 }
 
 fn failed(kind: NonSuccessKind, message: &str, details: &Lines) -> TestCaseStatus {

@@ -1,10 +1,14 @@
 //! The result of `mutate`.
 
 use serde_json::{Value as Json, json};
+use std::io;
 
-use super::github::{self, Annotation};
+use super::annotation::Annotation;
+use super::formats::Report;
+use super::json::{self, JsonOutput};
 use super::screen::{BAD, CAUTION, GOOD, Lines, STRONG, Screen, Verbosity};
-use super::{Report, counted, diagnostics, html, json, run};
+use super::words::counted;
+use super::{diagnostics, github, html, run};
 use crate::analysis::mutation::{Mutation, Status, Trial};
 use crate::input::{Span, paths};
 use crate::model::{Mutant, Shift};
@@ -24,15 +28,9 @@ impl Report for Mutation {
         if self.trials.is_empty() {
             return run::failures(screen, &self.baseline);
         }
-        let is_shown = |trial: &&Trial| match screen.verbosity {
-            Verbosity::Quiet => false,
-            Verbosity::Normal => matches!(trial.status, Status::Survived | Status::Listed),
-            Verbosity::Verbose => true,
-        };
-        for trial in self.trials.iter().filter(is_shown).collect::<Vec<_>>() {
-            write_trial(&mut screen.out, trial);
+        if !self.are_trials_printed {
+            settled_trials(screen, &self.trials);
         }
-        screen.out.gap();
         for exemption in &self.exemptions {
             screen.out.styled(
                 CAUTION,
@@ -43,7 +41,7 @@ impl Report for Mutation {
         summary(&mut screen.out, self);
     }
 
-    fn json(&self) -> Json {
+    fn json(&self, out: JsonOutput<'_>) -> io::Result<()> {
         let exemptions = self.exemptions.iter().map(|it| {
             json!({
                 "policyId": it.policy,
@@ -72,7 +70,7 @@ impl Report for Mutation {
             "suggestions": suggestions,
         });
         document["mutants"] = self.trials.iter().map(trial_json).collect();
-        document
+        out.write(&document)
     }
 
     fn annotations(&self) -> Vec<Annotation> {
@@ -84,7 +82,8 @@ impl Report for Mutation {
                     .map(|line| format!("- {line}"))
                     .chain(after.iter().map(|line| format!("+ {line}")))
                     .collect();
-                let title = format!("No test notices {} in {}", mutant.operator, mutant.policy_id);
+                let title =
+                    format!("No test notices {} in {}", mutant.operator.name(), mutant.policy_id);
                 Annotation::new("warning", Some(&mutant.place()), title, lines.join("\n"))
             },
         );
@@ -104,10 +103,25 @@ impl Report for Mutation {
     }
 }
 
+/// The mutants that the verbosity asks for, each followed by a blank line.
+pub(crate) fn settled_trials(screen: &mut Screen, trials: &[Trial]) {
+    for trial in trials {
+        let is_shown = match screen.verbosity {
+            Verbosity::Quiet => false,
+            Verbosity::Normal => matches!(trial.status, Status::Survived | Status::Listed),
+            Verbosity::Verbose => true,
+        };
+        if is_shown {
+            write_trial(&mut screen.out, trial);
+            screen.out.gap();
+        }
+    }
+}
+
 fn status_name(status: &Status) -> &'static str {
     match status {
         Status::Listed => "untried",
-        Status::Killed(_) => "killed",
+        Status::Killed => "killed",
         Status::Invalid => "invalid",
         Status::Equivalent => "equivalent",
         Status::Survived => "survived",
@@ -160,16 +174,15 @@ pub(super) fn diff(mutant: &Mutant) -> [Vec<String>; 2] {
     })
 }
 
-fn write_trial(lines: &mut Lines, Trial { mutant, status, .. }: &Trial) {
+fn write_trial(lines: &mut Lines, Trial { mutant, status, killed_by, .. }: &Trial) {
     lines.gap();
     let style = if *status == Status::Survived { BAD } else { STRONG };
-    let killer =
-        if let Status::Killed(test) = status { format!(", by {test}") } else { String::new() };
+    let killer = if let Some(test) = killed_by { format!(", by {test}") } else { String::new() };
     let place = mutant.place();
     let title = format!(
         " {} ({place}): {}, {}{killer}",
         mutant.policy_id,
-        mutant.operator,
+        mutant.operator.name(),
         effect_on_access(mutant)
     );
     lines.styled(style, status_name(status).to_uppercase(), title);
@@ -190,14 +203,13 @@ pub(super) fn shortfall(mutation: &Mutation) -> Option<String> {
 }
 
 pub(super) fn tally(mutation: &Mutation) -> String {
-    let statuses =
-        [Status::Killed(String::new()), Status::Survived, Status::Equivalent, Status::Invalid];
+    let statuses = [Status::Killed, Status::Survived, Status::Equivalent, Status::Invalid];
     let shown = statuses
         .iter()
         .enumerate()
-        .filter(|(index, status)| *index < 2 || mutation.count(status) > 0);
+        .filter(|(index, status)| *index < 2 || mutation.count(**status) > 0);
     shown
-        .map(|(_, status)| format!("{} {}", mutation.count(status), status_name(status)))
+        .map(|(_, status)| format!("{} {}", mutation.count(*status), status_name(status)))
         .collect::<Vec<_>>()
         .join(", ")
 }
@@ -229,7 +241,7 @@ fn summary(lines: &mut Lines, mutation: &Mutation) {
             lines.line("To run them, name that file to `precedent test`.");
         }
         Some(_) => lines.line("There is no test to suggest, so no file was written."),
-        None if mutation.count(&Status::Survived) == 0 => {}
+        None if mutation.count(Status::Survived) == 0 => {}
         None if mutation.was_asked_to_prove => {
             lines.line("`--suggest FILE` writes tests that kill survivors.");
         }
@@ -240,18 +252,18 @@ fn summary(lines: &mut Lines, mutation: &Mutation) {
     }
 }
 
-fn trial_json(Trial { mutant, status, .. }: &Trial) -> Json {
+fn trial_json(Trial { mutant, status, killed_by, .. }: &Trial) -> Json {
     json!({
         "policyId": mutant.policy_id,
         "file": json::path(&mutant.source.path),
         "line": mutant.place().line,
-        "operator": mutant.operator,
+        "operator": mutant.operator.name(),
         "start": mutant.source.file_offset(mutant.span.start),
         "end": mutant.source.file_offset(mutant.span.end),
         "original": mutant.source.slice(mutant.span),
         "replacement": mutant.replacement,
         "canWiden": mutant.shift != Shift::Narrows,
         "status": (*status != Status::Listed).then(|| status_name(status)),
-        "killedBy": if let Status::Killed(test) = status { Some(test) } else { None },
+        "killedBy": killed_by,
     })
 }

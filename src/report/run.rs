@@ -1,11 +1,15 @@
 //! The result of `test`.
 
 use serde_json::{Value as Json, json};
+use std::io;
 
-use super::github::{self, Annotation};
+use super::annotation::Annotation;
+use super::formats::Report;
+use super::json::{self, JsonOutput};
 use super::screen::{BAD, GOOD, Lines, STRONG, Screen, Verbosity};
-use super::{Report, counted, coverage, diagnostics, explanation, failure, html, json, junit};
-use crate::analysis::run::{Run, SuiteRun, TestResult, Unchecked};
+use super::words::counted;
+use super::{coverage, diagnostics, explanation, failure, github, html, junit};
+use crate::analysis::run::{Run, SuiteRun, TestResult};
 use crate::input::{Diagnostic, paths};
 use crate::model::{Explanation, Language};
 
@@ -27,11 +31,11 @@ impl Report for Run {
         diagnostics::warnings(screen, self.all_warnings());
         let errors = self.all_errors();
         match self.single() {
-            Some(suite) if suite.about.language == Language::RuleGate && !errors.is_empty() => {
-                let about = &suite.about;
-                let files: Vec<_> = [("Fixture", &*about.path)]
+            Some(suite) if suite.info.language == Language::RuleGate && !errors.is_empty() => {
+                let info = &suite.info;
+                let files: Vec<_> = [("Fixture", &*info.path)]
                     .into_iter()
-                    .chain(about.policies.as_deref().map(|it| ("Manifest", it)))
+                    .chain(info.policies.as_deref().map(|it| ("Manifest", it)))
                     .collect();
                 return diagnostics::rulegate_errors(
                     &mut screen.err,
@@ -40,7 +44,7 @@ impl Report for Run {
                     &errors,
                 );
             }
-            Some(suite) if suite.about.language == Language::RuleGate => {
+            Some(suite) if suite.info.language == Language::RuleGate => {
                 rulegate_results(screen, suite)
             }
             _ => {
@@ -57,7 +61,7 @@ impl Report for Run {
         }
     }
 
-    fn json(&self) -> Json {
+    fn json(&self, out: JsonOutput<'_>) -> io::Result<()> {
         let errors = self.all_errors();
         let by_itself = |it: &SuiteRun| suite_json(self, it, &Vec::from_iter(&it.errors));
         let mut document = match self.single() {
@@ -76,11 +80,11 @@ impl Report for Run {
         };
         document["isSuccess"] = Self::is_success(self).into();
         document["warnings"] = json::diagnostics(self.all_warnings());
-        if let unchecked @ [_, ..] = &unchecked(self.unchecked())[..] {
+        if let unchecked @ [_, ..] = &unchecked(self)[..] {
             document["unchecked"] = unchecked.into();
         }
         self.coverage.iter().for_each(|it| document["coverage"] = coverage::json(it));
-        document
+        out.write(&document)
     }
 
     fn annotations(&self) -> Vec<Annotation> {
@@ -136,7 +140,7 @@ fn results(screen: &mut Screen, run: &Run) {
         for suite in run.suites.iter().filter(|suite| !suite.results.is_empty()) {
             if !run.is_single {
                 screen.out.gap();
-                screen.out.styled(STRONG, paths::short(&suite.about.path), "");
+                screen.out.styled(STRONG, paths::short(&suite.info.path), "");
             }
             passes(&mut screen.out, suite, is_verbose);
         }
@@ -204,23 +208,14 @@ fn summary(lines: &mut Lines, run: &Run) {
         run.total()
     );
     lines.styled(if failed == 0 && trouble.is_empty() { GOOD } else { BAD }, "Summary:", counts);
-    unchecked(run.unchecked())
-        .into_iter()
-        .for_each(|what| lines.line(format!("Unchecked: {what}.")));
+    unchecked(run).into_iter().for_each(|what| lines.line(format!("Unchecked: {what}.")));
     run.coverage.iter().filter(|it| it.is_wanted).for_each(|it| coverage::summary(lines, it));
 }
 
-fn unchecked(counts: Unchecked) -> Vec<String> {
-    let kinds = [
-        (counts.validation, "the engine does not validate policies, which leaves out"),
-        (counts.error_ids, "the engine counts errors but does not name the policies, in"),
-        (counts.rejected_parts, "the engine does not say which part of a request it rejects, in"),
-        (counts.not_sent, "`forAll` is decided by the solver and not by the engine, in"),
-    ];
-    kinds
+fn unchecked(run: &Run) -> Vec<String> {
+    run.unchecked()
         .iter()
-        .filter(|(count, _)| *count > 0)
-        .map(|(count, what)| format!("{what} {}", counted(*count, "test")))
+        .map(|(what, count)| format!("{what} {}", counted(*count, "test")))
         .collect()
 }
 
@@ -229,17 +224,17 @@ fn suite_json(run: &Run, suite: &SuiteRun, errors: &[&Diagnostic]) -> Json {
     let mut document = json!({
         "isValid": errors.is_empty(),
         "isSuccess": errors.is_empty() && failed == 0,
-        "fixture": json::path(&suite.about.path),
-        "manifest": suite.about.policies.as_deref().map(json::path),
+        "fixture": json::path(&suite.info.path),
+        "manifest": suite.info.policies.as_deref().map(json::path),
         "filter": run.filter,
-        "totalTestCount": suite.about.test_count,
+        "totalTestCount": suite.info.test_count,
         "selectedTestCount": selected,
         "passedTestCount": selected - failed,
         "failedTestCount": failed,
         "errors": json::diagnostics(errors.iter().copied()),
     });
     document["tests"] = suite.results.iter().map(|result| result_json(suite, result)).collect();
-    document["warnings"] = json::diagnostics(&suite.about.warnings);
+    document["warnings"] = json::diagnostics(&suite.info.warnings);
     document
 }
 
@@ -247,7 +242,7 @@ fn result_json(suite: &SuiteRun, result: &TestResult) -> Json {
     let (case, decision) = (&suite.cases[result.case], result.answer.as_ref().ok());
     let (expected, actual) =
         (case.expect.reasons.names(), decision.map_or(&[][..], |decision| &decision.reasons));
-    let is_cedar = suite.about.language == Language::Cedar;
+    let is_cedar = suite.info.language == Language::Cedar;
     let mut test = json!({
         "id": case.id,
         "description": case.description,

@@ -62,7 +62,7 @@ impl Lines {
 }
 
 /// Spells out control characters, those that reorder text, and those that XML forbids.
-pub(super) fn visible(text: &str) -> Cow<'_, str> {
+pub(crate) fn visible(text: &str) -> Cow<'_, str> {
     let is_hidden = |letter: char| {
         letter.is_control() && letter != '\t'
             || matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')

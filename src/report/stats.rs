@@ -1,9 +1,11 @@
 //! The result of `corpus stats`.
 
 use serde_json::{Value as Json, json};
+use std::io;
 
+use super::formats::Report;
+use super::json::{self, JsonOutput};
 use super::screen::Screen;
-use super::{Report, json};
 use crate::conformance::stats::{Comparison, Spread, Stats};
 
 /// A figure's JSON key and label, and how it is shown.
@@ -126,7 +128,7 @@ impl Report for Comparison {
             .for_each(|line| screen.out.line(line));
     }
 
-    fn json(&self) -> Json {
+    fn json(&self, out: JsonOutput<'_>) -> io::Result<()> {
         let whole = |stats| object(&rows(stats), Some(stats));
         let mut document = match self.original.as_ref().zip(self.difference()) {
             Some((original, difference)) => {
@@ -139,7 +141,7 @@ impl Report for Comparison {
             None => whole(&self.new),
         };
         json::extend(&mut document, json!({ "isValid": true, "errors": [] }));
-        document
+        out.write(&document)
     }
 
     fn markdown(&self) -> Option<String> {

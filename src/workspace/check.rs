@@ -1,179 +1,205 @@
-//! `validate` and `lint`: loads manifests and Cedar fixtures, and decides nothing.
-
-use std::path::{Path, PathBuf};
+//! `validate` and `lint`: loads manifests and Cedar fixtures, and decides no test.
 
 use foldhash::HashSet;
 use rayon::prelude::*;
+use std::path::Path;
+use std::path::PathBuf;
 
-use super::{DEFAULT_FIXTURE, DEFAULT_MANIFEST, load};
+use super::classify::{self, Damage, Format, Syntax};
+use super::load::{self, AnySuite, Loaded};
+use super::project::ProjectSource;
+use super::{DEFAULT_FIXTURE, DEFAULT_MANIFEST};
 use crate::cedar;
-use crate::input::{Category, Diagnostic, Document, Files, paths};
-use crate::model::{About, Finding, Language, Lint, Purpose};
+use crate::cedar::formats::fixture;
+use crate::input::{Category, Code, Diagnostic, ErrorList, Files, paths};
+use crate::model::{FileInfo, Language, Lint, Purpose};
 use crate::rulegate::{self, Manifest};
 
+/// Which of the two commands is run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Depth {
+    Validate,
+    Lint,
+    /// Warnings from lint's rules are findings too.
+    StrictLint,
+}
+
+/// The result of `validate` or `lint`.
+#[derive(Debug)]
 pub(crate) struct Checked {
     pub(crate) is_single: bool,
-    pub(crate) is_lint: bool,
+    pub(crate) depth: Depth,
     pub(crate) files: Vec<CheckedFile>,
 }
 
+/// The result for one manifest or fixture.
+#[derive(Debug)]
 pub(crate) struct CheckedFile {
-    pub(crate) about: About,
+    pub(crate) info: FileInfo,
     pub(crate) policy_count: usize,
     pub(crate) errors: Vec<Diagnostic>,
-    pub(crate) findings: Vec<Finding>,
+    /// Its advice and its warnings have been moved to the findings or to `info`.
+    pub(crate) lint: Lint,
 }
 
-pub(crate) fn check(given: &[PathBuf], is_lint: bool) -> Checked {
+/// `flags` name a project in place of the paths, or replace the entities of each fixture.
+pub(crate) fn check(given: &[PathBuf], flags: &ProjectSource, depth: Depth) -> Checked {
     let files = Files::disk();
-    let is_cedar = |path: &Path| {
-        yaml(&files, path).is_some_and(|document| cedar::fixture::is_fixture(&document))
-    };
-    let [manifest, fixture] =
-        [DEFAULT_MANIFEST, DEFAULT_FIXTURE].map(|name| paths::absolute(Path::new(name)));
-    let default = vec![if !manifest.exists() && is_cedar(&fixture) { fixture } else { manifest }];
-    let named: Vec<PathBuf> = if given.is_empty() {
-        default
-    } else {
-        given.iter().map(|path| paths::absolute(path)).collect()
-    };
-    let is_searched_folder = |path: &PathBuf| !given.is_empty() && path.is_dir();
+    if !flags.policies.is_empty() {
+        let file = CheckedFile::of_fixture(flags.load(&files, Purpose::Checking), depth);
+        return Checked { is_single: true, depth, files: vec![file] };
+    }
+    let mut named: Vec<PathBuf> = given.iter().map(|path| paths::absolute(path)).collect();
+    let is_single = named.len() <= 1 && !named.iter().any(|path| path.is_dir());
+    let mut listed = Vec::new();
+    if named.is_empty() {
+        listed = default_files(&files);
+    }
+    for path in named.drain(..) {
+        listed.extend(if path.is_dir() { search(&files, &path) } else { vec![Ok(path)] });
+    }
     let mut seen = HashSet::default();
-    let expanded = named.iter().flat_map(|path| {
-        if is_searched_folder(path) { search(&files, path) } else { vec![Ok(path.clone())] }
-    });
-    let listed: Vec<_> = expanded
-        .filter(|found| found.as_ref().map_or(true, |path| seen.insert(path.clone())))
-        .collect();
+    listed.retain(|found| seen.insert(found.clone()));
     let check_one = |found: Result<PathBuf, Diagnostic>| match found {
-        Ok(path) => check_file(&files, &path, is_lint),
-        Err(error) => CheckedFile::new(
-            About::new(&error.file.clone().unwrap_or(Path::new("").into()), Language::Cedar),
-            Err(vec![error]),
-        ),
+        Ok(path) => check_file(&files, &path, flags, depth),
+        Err(error) => {
+            let info =
+                FileInfo::new(error.file.as_deref().unwrap_or(Path::new("")), Language::Cedar);
+            CheckedFile::broken(info, error.into())
+        }
     };
     let mut checked: Vec<CheckedFile> = listed.into_par_iter().map(check_one).collect();
-    if let ([], [CheckedFile { errors, .. }]) = (given, &mut checked[..]) {
-        let missing = errors.iter_mut().filter(|error| error.code == "MANIFEST_FILE_NOT_FOUND");
-        missing.for_each(|error| {
-            error.help = Some(
-                "name a file or a folder; `precedent test .` searches this one for tests".into(),
-            )
-        });
-    }
     // Fixtures that share a policy file would each report its findings.
     let mut reported = HashSet::default();
-    for file in checked.iter_mut().filter(|file| file.about.language == Language::Cedar) {
-        file.findings
-            .retain(|finding| reported.insert((finding.place.clone(), finding.message.clone())));
+    for file in &mut checked {
+        if file.info.language == Language::Cedar {
+            file.lint.findings.retain(|finding| reported.insert(finding.clone()));
+        }
+        for error in &mut file.errors {
+            if given.is_empty() && error.code == Code::ManifestFileNotFound {
+                error.help = Some(
+                    "name a file or a folder; `precedent test .` searches this one for tests"
+                        .into(),
+                );
+            }
+        }
     }
-    Checked {
-        is_single: named.len() == 1 && !named.iter().any(is_searched_folder),
-        is_lint,
-        files: checked,
+    Checked { is_single: is_single && checked.len() == 1, depth, files: checked }
+}
+
+/// The default manifest, or else what the default fixture or the fixtures below stand for.
+fn default_files(files: &Files) -> Vec<Result<PathBuf, Diagnostic>> {
+    let [manifest, fixture] =
+        [DEFAULT_MANIFEST, DEFAULT_FIXTURE].map(|name| paths::absolute(Path::new(name)));
+    if !manifest.exists() {
+        if fixture.exists() {
+            return vec![project_of(files, fixture)];
+        }
+        let below = files.below(paths::folder_of(&fixture), paths::is_searched).unwrap_or_default();
+        if below.iter().any(|file| paths::ends_with(file, &[DEFAULT_FIXTURE])) {
+            return search(files, paths::folder_of(&fixture));
+        }
     }
+    vec![Ok(manifest)]
 }
 
-fn yaml(files: &Files, path: &Path) -> Option<Document> {
-    Document::yaml(&files.read(path).ok()?).ok()
-}
-
-pub(super) fn is_manifest(files: &Files, path: &Path) -> bool {
-    let has_keys = |document: Document| {
-        ["application", "policies", "schemaVersion"]
-            .iter()
-            .all(|key| document.root().written(key).is_some())
-    };
-    paths::ends_with(path, &["rulegate.yaml", "rulegate.yml"])
-        || paths::is_yaml(path)
-            && !paths::is_fixture(path)
-            && yaml(files, path).is_some_and(has_keys)
-}
-
-/// Manifests and Cedar fixtures. A RuleGate fixture stands for its manifest.
+/// Manifests and Cedar fixtures.
 fn search(files: &Files, folder: &Path) -> Vec<Result<PathBuf, Diagnostic>> {
-    let consider = |path: PathBuf| {
-        if !paths::is_fixture(&path) {
-            return is_manifest(files, &path).then_some(Ok(path));
+    let below = match files.below(folder, paths::is_searched) {
+        Ok(below) => below,
+        Err(error) => return vec![Err(error)],
+    };
+    let mut found = Vec::new();
+    for path in below.into_iter().filter(|path| !paths::is_litter(path)) {
+        if paths::is_fixture(&path) {
+            found.push(project_of(files, path));
+        } else if classify::is_manifest(files, &path) {
+            found.push(Ok(path));
         }
-        let document =
-            files.read(&path).map_err(Err).and_then(|source| Document::yaml(&source).map_err(Ok));
-        Some(match document {
-            Err(cause) => Err(rulegate::unreadable_fixture(&path, cause)),
-            Ok(document) if cedar::fixture::is_fixture(&document) => Ok(path),
-            Ok(document) => rulegate::manifest_of(&document).ok_or_else(|| {
-                Diagnostic::new(
-                    Category::Fixture,
-                    "NOT_A_TEST",
-                    "a fixture has `tests`, and `policies` (Cedar) or `manifest` (RuleGate)",
-                )
-                .in_file(&path)
-            }),
-        })
-    };
-    let found: Vec<_> = files.below(folder, paths::is_searched).map_or_else(
-        |error| vec![Err(error)],
-        |all| all.into_iter().filter_map(consider).collect(),
-    );
-    let nothing = || {
-        Diagnostic::new(
-            Category::Load,
-            "NOTHING_FOUND",
-            format!("`{}` holds no RuleGate manifest and no Cedar fixture", paths::short(folder)),
-        )
-    };
-    if found.is_empty() { vec![Err(nothing().in_file(folder))] } else { found }
+    }
+    if found.is_empty() {
+        let message =
+            format!("`{}` holds no RuleGate manifest and no Cedar fixture", paths::short(folder));
+        found.push(Err(
+            Diagnostic::new(Category::Load, Code::NothingFound, message).in_file(folder)
+        ));
+    }
+    found
 }
 
-fn check_file(files: &Files, path: &Path, is_lint: bool) -> CheckedFile {
-    let source = files.read(path).ok();
-    if let Some(Err(error)) = source.as_ref().map(load::refuse_cedar_json) {
-        return CheckedFile::new(About::new(path, Language::Cedar), Err(error.into()));
-    }
-    // Most manifests can be told from a fixture without parsing them twice.
-    let source = source.filter(|source| source.text.contains("tests"));
-    match source
-        .and_then(|source| Document::yaml(&source).ok())
-        .filter(|it| cedar::fixture::is_fixture(it) && it.root().written("application").is_none())
-    {
-        Some(document) => {
-            let mut about = About::new(path, Language::Cedar);
-            let suite = cedar::fixture::load(files, &document, Purpose::Everything, &mut about);
-            CheckedFile::new(
-                about,
-                suite.map(|suite| {
-                    (suite.policy_count(), if is_lint { suite.lint() } else { Lint::default() })
-                }),
-            )
+/// A Cedar fixture stands for itself, and a RuleGate fixture for its manifest.
+fn project_of(files: &Files, fixture: PathBuf) -> Result<PathBuf, Diagnostic> {
+    let manifest = match classify::file(files, &fixture, Syntax::ByName) {
+        Format::CedarFixture(_) => return Ok(fixture),
+        Format::RuleGateFixture(document) => rulegate::manifest_of(files, &document),
+        Format::Damaged(Damage::Yaml(error)) => return Err(rulegate::fixture_is_not_yaml(error)),
+        Format::Damaged(Damage::Unreadable(error)) => {
+            return Err(rulegate::fixture_is_unreadable(&fixture, error));
         }
-        None => {
-            let examine = |manifest: Manifest| {
-                let lint = if is_lint {
-                    manifest.lint()
-                } else {
-                    Lint { findings: Vec::new(), warnings: manifest.warnings.clone() }
-                };
-                (manifest.policy_count(), lint)
+        _ => None,
+    };
+    let message = "a fixture has `tests`, and `policies` (Cedar) or `manifest` (RuleGate)";
+    manifest.ok_or_else(|| {
+        Diagnostic::new(Category::Fixture, Code::NotATest, message).in_file(&fixture)
+    })
+}
+
+fn check_file(files: &Files, path: &Path, flags: &ProjectSource, depth: Depth) -> CheckedFile {
+    match classify::file(files, path, Syntax::ByName) {
+        format @ (Format::CedarFixture(_) | Format::IntegrationTest(_) | Format::RunTests(_)) => {
+            let options = fixture::Options {
+                entities: flags.entities.clone(),
+                ..fixture::Options::new(Purpose::Checking)
             };
-            CheckedFile::new(
-                About::new(path, Language::RuleGate),
-                Manifest::load(files, path).map(examine),
-            )
+            CheckedFile::of_fixture(load::fixture(files, path, format, &options), depth)
+        }
+        // RuleGate has its own words for whatever is wrong with a manifest.
+        _ => {
+            let info = FileInfo::new(path, Language::RuleGate);
+            match Manifest::load(files, path) {
+                Ok(manifest) => CheckedFile::of_manifest(info, &manifest, depth),
+                Err(errors) => CheckedFile::broken(info, errors),
+            }
         }
     }
 }
 
 impl CheckedFile {
-    fn new(mut about: About, result: Result<(usize, Lint), Vec<Diagnostic>>) -> Self {
-        let (errors, (policy_count, lint)) =
-            result.map_or_else(|errors| (errors, Default::default()), |it| (Vec::new(), it));
-        about.warnings.extend(lint.warnings);
-        Self { about, policy_count, errors, findings: lint.findings }
+    fn broken(info: FileInfo, errors: ErrorList) -> Self {
+        Self { info, policy_count: 0, errors: errors.into_iter().collect(), lint: Lint::default() }
+    }
+
+    fn of_fixture(Loaded { info, suite }: Loaded, depth: Depth) -> Self {
+        match suite {
+            Err(errors) => Self::broken(info, errors),
+            Ok(AnySuite::RuleGate(suite)) => Self::of_manifest(info, &suite.policies, depth),
+            Ok(AnySuite::Cedar(suite)) => {
+                let lint =
+                    if depth == Depth::Validate { Lint::default() } else { cedar::lint(&suite) };
+                Self::new(info, suite.policies.policy_count(), lint, depth)
+            }
+        }
+    }
+
+    fn of_manifest(mut info: FileInfo, manifest: &Manifest, depth: Depth) -> Self {
+        info.warnings.extend(manifest.warnings.iter().cloned());
+        let lint = if depth == Depth::Validate { Lint::default() } else { manifest.lint() };
+        Self::new(info, manifest.policy_count(), lint, depth)
+    }
+
+    fn new(mut info: FileInfo, policy_count: usize, mut lint: Lint, depth: Depth) -> Self {
+        info.warnings.append(&mut lint.warnings);
+        if depth == Depth::StrictLint {
+            lint.findings.append(&mut lint.advice);
+        } else {
+            info.warnings.append(&mut lint.advice);
+        }
+        Self { info, policy_count, errors: Vec::new(), lint }
     }
 }
 
 impl Checked {
     pub(crate) fn is_success(&self) -> bool {
-        self.files.iter().all(|file| file.errors.is_empty() && file.findings.is_empty())
+        self.files.iter().all(|file| file.errors.is_empty() && file.lint.findings.is_empty())
     }
 }

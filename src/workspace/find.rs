@@ -1,18 +1,27 @@
-//! Expands files, folders and archives into the files that may hold tests.
+//! Expands files, folders and archives into files of tests, and loads them.
 
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
-
+use foldhash::HashMap;
 use foldhash::HashSet;
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::path::Path;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::OnceLock;
 
-use super::{DEFAULT_FIXTURE, load};
-use crate::analysis::run::Inputs;
-use crate::cedar::run_tests::{Flags, Subject};
-use crate::input::{Category, Diagnostic, Files, paths};
-use crate::model::Loaded;
+use rayon::prelude::*;
 
+use super::DEFAULT_FIXTURE;
+use super::classify::{self, Damage, Format, Syntax};
+use super::load::{self, Loaded};
+use crate::analysis::run::{Run, SuiteRun};
+use crate::cedar::formats::fixture;
+use crate::cedar::formats::run_tests::{FlagProject, Flags};
+use crate::cedar::load::project::{ProjectFiles, SharedProject};
+use crate::input::{Category, Code, Diagnostic, ErrorList, Files, ReadError, paths};
+use crate::model::{Language, Purpose};
+
+/// How tests are found and read.
 #[derive(Clone, Default)]
 pub(crate) struct Settings {
     pub(crate) root: Option<PathBuf>,
@@ -21,177 +30,317 @@ pub(crate) struct Settings {
     pub(crate) watched: bool,
 }
 
+/// The files that a run is to read.
 pub(crate) struct Tests {
     targets: Vec<Target>,
     settings: Settings,
-    subject: Option<Result<Subject, Vec<Diagnostic>>>,
+    /// The project of the `cedar run-tests` files.
+    flag_project: Option<Result<FlagProject, ErrorList>>,
     is_single: bool,
     is_default: bool,
+    /// Whether some of the files that were found have been dropped.
+    is_partial: bool,
     errors: Vec<Diagnostic>,
-    not_run: Mutex<Vec<Diagnostic>>,
 }
 
-pub(super) struct Target {
-    pub(super) files: Arc<Files>,
-    pub(super) path: PathBuf,
-    /// Whether the user named this very file, so that it has to be a test.
-    pub(super) is_named: bool,
-    /// The folder or archive in which it was found.
+/// A file that may hold tests.
+struct Target {
+    files: Arc<Files>,
+    path: PathBuf,
+    /// The folder or archive in which it was found. Nothing if the user named this very file.
     found_in: Option<Arc<Path>>,
-    is_suite: AtomicBool,
+    /// Set once it has been looked into.
+    content: OnceLock<Content>,
 }
+
+/// What a target turned out to hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Content {
+    Tests,
+    /// Tests, or perhaps tests, that are left out for this reason.
+    NotRun(&'static str),
+    Nothing,
+}
+
+/// The projects that several fixtures name.
+type SharedProjects = HashMap<ProjectFiles, Arc<SharedProject>>;
 
 impl Tests {
     pub(crate) fn find(given: &[PathBuf], settings: &Settings) -> Self {
-        let disk =
-            || Arc::new(if settings.watched { Files::watched_disk() } else { Files::disk() });
         let mut tests = Self {
             targets: Vec::new(),
             settings: settings.clone(),
-            subject: settings.run_tests.as_ref().map(|flags| Subject::load(&Files::disk(), flags)),
+            flag_project: settings
+                .run_tests
+                .as_ref()
+                .map(|flags| FlagProject::load(&Files::disk(), flags)),
             is_single: given.len() <= 1,
             is_default: given.is_empty(),
+            is_partial: false,
             errors: Vec::new(),
-            not_run: Mutex::default(),
         };
-        let default = [PathBuf::from(DEFAULT_FIXTURE)];
-        let given: Vec<PathBuf> = if given.is_empty() { &default } else { given }
-            .iter()
-            .map(|path| paths::absolute(path))
-            .collect();
+        let mut named: Vec<PathBuf> = given.iter().map(|path| paths::absolute(path)).collect();
+        if named.is_empty() {
+            named.push(paths::absolute(Path::new(DEFAULT_FIXTURE)));
+        }
         let mut seen = HashSet::default();
-        for path in &given {
-            if tests.is_default || !path.is_dir() && !paths::is_archive(path) {
-                tests.targets.extend(
-                    seen.insert(path.clone()).then(|| Target::new(disk(), path.clone(), None)),
-                );
-                continue;
-            }
-            tests.is_single = false;
-            let files =
-                if path.is_dir() { Ok(Files::disk()) } else { Files::archive(path) }.map(Arc::new);
-            match files.and_then(|files| Ok((files.below(path, paths::is_searched)?, files))) {
-                Err(error) => tests.errors.push(error),
-                Ok((found, files)) => {
-                    let folder: Arc<Path> = path.as_path().into();
-                    let wanted = |file: &PathBuf| {
-                        paths::is_fixture(file) || paths::is_json(file) || paths::is_archive(file)
-                    };
-                    let found: Vec<_> = found
-                        .into_iter()
-                        .filter(wanted)
-                        .filter(|file| !paths::is_litter(file))
-                        .collect();
-                    if found.is_empty() {
-                        tests.errors.push(nothing_in(path));
-                    }
-                    for file in found
-                        .into_iter()
-                        .filter(|file| !given.contains(file) && seen.insert(file.clone()))
-                    {
-                        let files = if files.top().is_some() { Arc::clone(&files) } else { disk() };
-                        tests.targets.push(Target::new(files, file, Some(Arc::clone(&folder))));
-                    }
+        for path in &named {
+            if !tests.is_default && (path.is_dir() || paths::is_archive(path)) {
+                tests.is_single = false;
+                let is_new = |file: &PathBuf| !named.contains(file) && seen.insert(file.clone());
+                if let Err(error) = tests.search(path, is_new) {
+                    tests.errors.push(error);
                 }
+            } else if seen.insert(path.clone()) {
+                tests.targets.push(Target::new(tests.disk(), path.clone(), None));
             }
         }
         tests
     }
 
+    /// For the fuzzers: one named file among files in memory.
+    #[cfg(fuzzing)]
+    pub(crate) fn in_memory(files: Files, path: PathBuf, flags: Option<&Flags>) -> Self {
+        let flag_project = flags.map(|flags| FlagProject::load(&files, flags));
+        let targets = vec![Target::new(Arc::new(files), path, None)];
+        let settings = Settings::default();
+        Self {
+            targets,
+            settings,
+            flag_project,
+            is_single: true,
+            is_default: false,
+            is_partial: false,
+            errors: Vec::new(),
+        }
+    }
+
+    fn disk(&self) -> Arc<Files> {
+        Arc::new(if self.settings.watched { Files::watched_disk() } else { Files::disk() })
+    }
+
+    fn search(
+        &mut self,
+        folder: &Path,
+        mut is_new: impl FnMut(&PathBuf) -> bool,
+    ) -> Result<(), Diagnostic> {
+        let files = Arc::new(if folder.is_dir() { Files::disk() } else { Files::archive(folder)? });
+        let mut found = files.below(folder, paths::is_searched)?;
+        found.retain(|file| {
+            (paths::is_yaml(file) || paths::is_json(file) || paths::is_archive(file))
+                && !paths::is_litter(file)
+        });
+        if found.is_empty() {
+            return Err(nothing_in(folder));
+        }
+        let folder: Arc<Path> = folder.into();
+        for file in found {
+            if is_new(&file) {
+                let files = if files.top().is_some() { Arc::clone(&files) } else { self.disk() };
+                self.targets.push(Target::new(files, file, Some(Arc::clone(&folder))));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn count(&self) -> usize {
+        self.targets.len()
+    }
+
+    /// The files that would run as YAML fixtures, and that can be rewritten.
+    pub(super) fn fixtures_on_disk(&self) -> impl Iterator<Item = &Path> {
+        let on_disk = self.targets.iter().filter(|target| target.files.top().is_none());
+        let running = on_disk.filter(|it| it.found_in.is_none() || paths::is_fixture(&it.path));
+        running.map(|target| &*target.path)
+    }
+
+    pub(super) fn load_all(&self) -> impl ParallelIterator<Item = Loaded> {
+        self.load(0..self.count())
+    }
+
+    /// The suites of these files, in order. Fixtures that name the same project share it.
+    pub(super) fn load(&self, range: Range<usize>) -> impl ParallelIterator<Item = Loaded> {
+        let targets = &self.targets[range];
+        // Fixtures are parsed first, to learn what they share. Other formats share nothing.
+        let parse = |target: &Target| {
+            let is_fixture = paths::is_fixture(&target.path)
+                || target.found_in.is_none() && paths::is_yaml(&target.path);
+            if !is_fixture || targets.len() == 1 {
+                return (None, None);
+            }
+            let format = classify::file(&target.files, &target.path, Syntax::ByName);
+            let named = match &format {
+                Format::CedarFixture(document) => fixture::project_files(&target.files, document),
+                _ => None,
+            };
+            (Some(format), named)
+        };
+        let parsed: Vec<(Option<Format>, Option<ProjectFiles>)> =
+            targets.par_iter().map(parse).collect();
+        let shared = self.shared_projects(
+            targets
+                .iter()
+                .zip(&parsed)
+                .filter_map(|(target, (_, named))| Some((target, named.as_ref()?))),
+        );
+        let pairs = targets.par_iter().zip(parsed).with_max_len(8);
+        pairs.filter_map(move |(target, (format, named))| {
+            let project = named.and_then(|named| shared.get(&named).cloned());
+            let loaded = self.load_one(target, format, project);
+            let _ = target.content.set(loaded.as_ref().err().copied().unwrap_or(Content::Tests));
+            loaded.ok()
+        })
+    }
+
+    fn shared_projects<'t>(
+        &self,
+        named: impl Iterator<Item = (&'t Target, &'t ProjectFiles)>,
+    ) -> SharedProjects {
+        // `--watch` has to see what each fixture reads.
+        if self.settings.watched {
+            return SharedProjects::default();
+        }
+        let mut users: HashMap<&ProjectFiles, Vec<&Target>> = HashMap::default();
+        for (target, project) in named {
+            users.entry(project).or_default().push(target);
+        }
+        let shared: Vec<_> = users.into_iter().filter(|(_, users)| users.len() > 1).collect();
+        let load = |(named, users): (&ProjectFiles, Vec<&Target>)| {
+            (named.clone(), Arc::new(SharedProject::load(&users[0].files, named)))
+        };
+        shared.into_par_iter().map(load).collect()
+    }
+
+    fn load_one(
+        &self,
+        target: &Target,
+        format: Option<Format>,
+        shared: Option<Arc<SharedProject>>,
+    ) -> Result<Loaded, Content> {
+        let (files, path) = (&*target.files, &*target.path);
+        let flag_project = if paths::is_yaml(path) { None } else { self.flag_project.as_ref() };
+        let format = match format {
+            Some(format) => format,
+            None if target.found_in.is_some() && !paths::is_fixture(path) => found(files, path)?,
+            None if flag_project.is_some() => classify::file(files, path, Syntax::Json),
+            None => classify::file(files, path, Syntax::ByName),
+        };
+        let mut loaded = match format {
+            Format::IntegrationTest(document) => {
+                let root = self.settings.root.as_ref().map(|root| {
+                    paths::absolute(&files.top().map_or(root.clone(), |top| top.join(root)))
+                });
+                load::integration_test(files, &document, root.as_deref())
+            }
+            Format::RunTests(document) => load::test_list(files, &document, flag_project),
+            Format::Other(document) if document.is_json => {
+                load::test_list(files, &document, flag_project)
+            }
+            Format::Damaged(Damage::Unreadable(error))
+                if target.found_in.is_some() && !paths::is_fixture(path) =>
+            {
+                Loaded::failed(path, Language::Cedar, error.about(Category::Fixture, path))
+            }
+            format => {
+                let options = fixture::Options { shared, ..fixture::Options::new(Purpose::Tests) };
+                load::fixture(files, path, format, &options)
+            }
+        };
+        if let (true, Err(errors)) = (self.is_default, &loaded.suite)
+            && errors.first().code == Code::RgTestFileNotFound
+        {
+            let help = "`precedent test .` searches this folder for tests, and `precedent init` \
+                        writes a first fixture";
+            loaded.suite = Err(errors.first().clone().help(help).into());
+        }
+        Ok(loaded)
+    }
+
+    /// A run with what belongs to no suite. It is complete once all files have been loaded.
+    pub(super) fn run_of(&self, suites: Vec<SuiteRun>) -> Run {
+        let is_single = self.is_single && suites.len() == 1;
+        let mut run = Run { is_single, suites, errors: self.errors.clone(), ..Run::default() };
+        // Each folder and archive that is given must hold a test, even where another does.
+        for found in self.targets.chunk_by(|a, b| a.found_in == b.found_in) {
+            let Some(folder) = &found[0].found_in else { continue };
+            let has_tests =
+                found.iter().any(|target| target.content.get() == Some(&Content::Tests));
+            let has_named =
+                self.targets.iter().any(|it| it.found_in.is_none() && it.path.starts_with(folder));
+            if !has_tests && !has_named && !self.is_partial {
+                run.errors.push(nothing_in(folder));
+            }
+        }
+        for target in &self.targets {
+            if let Some(Content::NotRun(why)) = target.content.get() {
+                let message = format!("`{}` was not run: {why}", paths::short(&target.path));
+                run.warnings.push(
+                    Diagnostic::warning(Category::Load, Code::NotRun, message)
+                        .in_file(&target.path),
+                );
+            }
+        }
+        run
+    }
+
     /// For `--watch`: each file that may hold tests, with what was read for it.
     pub(crate) fn consulted(&self) -> impl Iterator<Item = (&Path, BTreeSet<PathBuf>)> {
         self.targets.iter().map(|target| {
-            let flags = self.settings.run_tests.iter().filter(|_| target.is_named);
-            let flags = flags.flat_map(|flags| {
-                [&flags.policies].into_iter().chain(&flags.schema).chain(&flags.links)
-            });
-            let others =
-                flags.cloned().chain([target.files.top().unwrap_or(&target.path).to_owned()]);
-            (&*target.path, target.files.consulted().into_iter().chain(others).collect())
+            let mut read = target.files.consulted();
+            read.insert(target.files.top().unwrap_or(&target.path).to_owned());
+            if let (None, Some(flags)) = (&target.found_in, &self.settings.run_tests) {
+                read.extend(
+                    [&flags.policies].into_iter().chain(&flags.schema).chain(&flags.links).cloned(),
+                );
+            }
+            (&*target.path, read)
         })
     }
 
     /// For `--watch`: keeps only some of the files, which need not hold any tests.
     pub(crate) fn retain(&mut self, keep: impl Fn(&Path) -> bool) {
         self.targets.retain(|target| keep(&target.path));
-        self.targets.iter_mut().for_each(|target| target.found_in = None);
+        self.is_partial = true;
     }
-}
-
-fn nothing_in(path: &Path) -> Diagnostic {
-    let mut error = crate::analysis::run::no_tests().in_file(path);
-    error.message = format!("no tests were found in `{}`", paths::short(path));
-    error
 }
 
 impl Target {
     fn new(files: Arc<Files>, path: PathBuf, found_in: Option<Arc<Path>>) -> Self {
-        Self {
-            files,
-            path,
-            is_named: found_in.is_none(),
-            found_in,
-            is_suite: AtomicBool::new(false),
-        }
+        Self { files, path, found_in, content: OnceLock::new() }
     }
 }
 
-impl Inputs for Tests {
-    fn count(&self) -> usize {
-        self.targets.len()
+/// The format of a file that a search came across, if that is one that a search runs.
+fn found(files: &Files, path: &Path) -> Result<Format, Content> {
+    if paths::is_archive(path) {
+        return Err(Content::NotRun("an archive runs only when it is named"));
     }
-
-    fn load(&self, index: usize) -> Option<Loaded> {
-        let target = &self.targets[index];
-        let root = self.settings.root.as_ref().map(|root| {
-            paths::absolute(&target.files.top().map_or(root.clone(), |top| top.join(root)))
-        });
-        let mut loaded = match load::tests(target, root.as_deref(), self.subject.as_ref()) {
-            Ok(loaded) => loaded?,
-            Err(why) => {
-                let message = format!("`{}` was not run: {why}", paths::short(&target.path));
-                let warning =
-                    Diagnostic::new(Category::Load, "NOT_RUN", message).in_file(&target.path);
-                self.not_run.lock().unwrap_or_else(PoisonError::into_inner).push(warning);
-                return None;
-            }
-        };
-        if let (true, Err([error])) =
-            (self.is_default, loaded.suite.as_mut().map_err(Vec::as_mut_slice))
-            && error.code == "RGTEST_FILE_NOT_FOUND"
+    match classify::found(files, path) {
+        Some(Format::RunTests(_)) => Err(Content::NotRun(
+            "a `cedar run-tests` file runs only when it is named, with `--policies`",
+        )),
+        Some(Format::CedarFixture(document) | Format::RuleGateFixture(document))
+            if document.root().get("tests").is_some() =>
         {
-            error.help = Some(
-                "`precedent test .` searches this folder for tests, and `precedent init` writes a \
-                 first fixture"
-                    .into(),
-            );
+            Err(Content::NotRun("a search runs only the fixtures that are named `*.tests.yaml`"))
         }
-        target.is_suite.store(true, Ordering::Relaxed);
-        Some(loaded)
-    }
-
-    fn is_single(&self) -> bool {
-        self.is_single
-    }
-
-    fn remarks(&self) -> [Vec<Diagnostic>; 2] {
-        let mut errors = self.errors.clone();
-        // Each folder and archive that is given must hold a test, even where another does.
-        for found in self.targets.chunk_by(|a, b| a.found_in == b.found_in) {
-            let is_empty = found.iter().all(|target| !target.is_suite.load(Ordering::Relaxed));
-            let has_named = |folder: &Path| {
-                self.targets.iter().any(|it| it.is_named && it.path.starts_with(folder))
-            };
-            errors.extend(
-                found[0]
-                    .found_in
-                    .as_deref()
-                    .filter(|folder| is_empty && !has_named(folder))
-                    .map(nothing_in),
-            );
+        Some(Format::Damaged(Damage::Unreadable(ReadError::NotFound))) => {
+            Err(Content::NotRun("it is a link that leads nowhere"))
         }
-        let mut warnings = self.not_run.lock().unwrap_or_else(PoisonError::into_inner).clone();
-        warnings.sort_by(|a, b| a.file.cmp(&b.file));
-        [errors, warnings]
+        Some(format @ (Format::IntegrationTest(_) | Format::Damaged(_))) => Ok(format),
+        _ => Err(Content::Nothing),
     }
+}
+
+pub(super) fn no_tests() -> Diagnostic {
+    Diagnostic::new(Category::Selection, Code::NoTests, "no tests were found").help(
+        "a folder is searched for `*.tests.yaml` and Cedar integration tests; `precedent init` \
+         writes a first fixture",
+    )
+}
+
+fn nothing_in(path: &Path) -> Diagnostic {
+    let mut error = no_tests().in_file(path);
+    error.message = format!("no tests were found in `{}`", paths::short(path));
+    error
 }

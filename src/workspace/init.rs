@@ -1,13 +1,12 @@
 //! `init`: writes a first fixture, or a first project, and never overwrites a file.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use super::check::is_manifest;
-use super::{DEFAULT_FIXTURE, load};
+use super::DEFAULT_FIXTURE;
+use super::classify::is_manifest;
+use super::save::{refuse_existing, save_fixture};
 use crate::cedar;
-use crate::input::{Category, Diagnostic, Files, Source, paths};
-use crate::model::Purpose;
+use crate::input::{Diagnostic, ErrorList, Files, paths};
 use crate::rulegate::{self, Manifest};
 use crate::system::write;
 
@@ -32,12 +31,14 @@ pub(crate) struct Initialised {
 
 pub(crate) fn init(folder: &Path) -> Initialised {
     let mut result = Initialised::default();
-    result.errors = result.write(&paths::absolute(folder)).err().unwrap_or_default();
+    if let Err(errors) = result.write(&paths::absolute(folder)) {
+        result.errors.extend(errors);
+    }
     result
 }
 
 impl Initialised {
-    fn write(&mut self, folder: &Path) -> Result<(), Vec<Diagnostic>> {
+    fn write(&mut self, folder: &Path) -> Result<(), ErrorList> {
         let target = folder.join(DEFAULT_FIXTURE);
         refuse_existing(&target)?;
         let files = Files::disk();
@@ -85,40 +86,4 @@ impl Initialised {
         self.written.push(path.to_owned());
         Ok(())
     }
-}
-
-pub(crate) fn refuse_existing(path: &Path) -> Result<(), Diagnostic> {
-    if path.symlink_metadata().is_ok() {
-        let message = format!("`{}` already exists, and is never overwritten", paths::short(path));
-        return Err(Diagnostic::new(Category::Output, "FILE_EXISTS", message).in_file(path));
-    }
-    Ok(())
-}
-
-/// Creates a fixture that we wrote, after making sure that it loads.
-pub(crate) fn save_fixture(path: &Path, text: &str) -> Result<(), Vec<Diagnostic>> {
-    check_fixture(path, text)?;
-    Ok(write::create(path, text.as_bytes())
-        .map_err(|error| Diagnostic::write_failed(path, &error))?)
-}
-
-pub(crate) fn check_fixture(path: &Path, text: &str) -> Result<(), Vec<Diagnostic>> {
-    let loaded = load::fixture(
-        &Files::disk(),
-        &Arc::new(Source::new(path, text.to_owned())),
-        Purpose::Everything,
-    );
-    loaded.suite.map(drop).map_err(|mut errors| {
-        errors.truncate(5);
-        errors.insert(
-            0,
-            Diagnostic::new(
-                Category::Output,
-                "NOT_WRITTEN",
-                "the fixture was not written, because it would have these errors",
-            )
-            .in_file(path),
-        );
-        errors
-    })
 }

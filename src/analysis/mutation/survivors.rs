@@ -1,75 +1,166 @@
 //! Searches for requests that kill survivors: to suggest them, or to prove that there are none.
 
 use rayon::prelude::*;
+use std::collections::BTreeMap;
+use std::path::Path;
 
-use super::{Mutation, Options, Status, Trial};
-use crate::analysis::suggest;
-use crate::input::{Category, Diagnostic};
-use crate::model::{Search, Suite};
-use crate::system::progress::Progress;
+use super::campaign::Applied;
+use super::{Campaign, Mutation, Options, Status, Trial};
+use crate::analysis::suggest::{self, Suggestions, Survivor};
+use crate::input::{Category, Code, Diagnostic};
+use crate::model::{Mutate, Proof, Search, Wanted};
+use crate::system::progress;
 
-impl Mutation {
-    /// A survivor is equivalent only if it is so in every suite that has its policy.
-    pub(super) fn examine_survivors(
-        &mut self,
-        suites: &[&dyn Suite],
-        options: &Options,
-        progress: Progress,
-    ) {
-        let mut survivors: Vec<(&mut Trial, Search<usize>)> = self
-            .trials
-            .iter_mut()
-            .filter(|trial| trial.status == Status::Survived)
-            .map(|trial| (trial, Search::Impossible))
-            .collect();
-        let mut home = None;
-        for (index, suite) in suites.iter().enumerate() {
-            let open =
-                survivors.par_iter_mut().filter(|(_, fate)| !matches!(fate, Search::Found(_)));
-            let (edits, fates): (Vec<_>, Vec<_>) = open
-                .filter_map(|(trial, fate)| {
-                    let user = trial.users.iter().find(|(user, _)| *user == index)?;
-                    Some(((&trial.mutant, trial.edited(suites, *user)?), fate))
-                })
-                .unzip();
-            let (examples, searches) = suggest::examples(&edits, progress);
-            for (fate, search) in
-                fates.into_iter().zip(searches).filter(|(_, it)| !matches!(it, Search::Impossible))
-            {
-                *fate = search.map(|()| index);
-            }
-            if let Some(path) = options.suggest.as_ref().filter(|_| home.is_none()) {
-                self.suggestions = Some(suggest::choose(*suite, path, &edits, &examples));
-                home = (!examples.is_empty()).then_some(index);
-            }
-        }
-        let (mut undecided, mut elsewhere) = (Vec::new(), 0);
-        for (trial, fate) in survivors {
+/// Survivors searched at once. Later ones are often killed by what earlier ones found.
+const AT_ONCE: usize = 16;
+
+/// What the search made of one survivor.
+enum Fate<R> {
+    /// A request in this suite kills it. It is given if it is a new one.
+    Killable(usize, Option<R>),
+    /// Only a link that the project does not list would show the change.
+    NoTestCanShow,
+    /// It changes no decision in any suite that has its policy.
+    Equivalent(Vec<Proof>),
+    Undecided(String),
+}
+
+/// The survivors of one suite that a test could kill, and the requests that do it.
+struct Examples<P: Mutate> {
+    killable: Vec<Survivor<P>>,
+    /// Each with the index of the survivor that it was found for.
+    requests: Vec<(usize, P::Request)>,
+}
+
+pub(super) fn examine<P: Mutate>(
+    campaign: &mut Campaign<'_, P>,
+    options: &Options,
+    mutation: &mut Mutation,
+    settled: &dyn Fn(&[Trial]),
+) {
+    let wanted = if options.suggest.is_some() { Wanted::Readable } else { Wanted::Any };
+    let survived = |index: &usize| campaign.trials[*index].status == Status::Survived;
+    let survivors: Vec<usize> = (0..campaign.trials.len()).filter(survived).collect();
+    let mut examples: BTreeMap<usize, Examples<P>> = BTreeMap::new();
+    let (mut undecided, mut untestable, mut reported) = (Vec::new(), 0, 0);
+    let bar = progress::bar(survivors.len(), "survivors");
+    for chunk in survivors.chunks(AT_ONCE) {
+        let search = |trial: &usize| {
+            let applied = campaign.apply(&campaign.trials[*trial]).unwrap_or_default();
+            let fate = search(campaign, &applied, &examples, wanted);
+            bar.inc(1);
+            (*trial, applied, fate)
+        };
+        for (index, applied, fate) in
+            chunk.par_iter().with_max_len(1).map(search).collect::<Vec<_>>()
+        {
+            let trial = &mut campaign.trials[index];
             match fate {
-                Search::Impossible if options.prove => trial.status = Status::Equivalent,
-                Search::Found(suite) if home.is_some_and(|home| home != suite) => elsewhere += 1,
-                Search::Unknown(why) => undecided.push(why),
-                Search::Impossible | Search::Found(_) => {}
+                Fate::Killable(suite, request) => {
+                    let blank = || Examples { killable: Vec::new(), requests: Vec::new() };
+                    let own = examples.entry(suite).or_insert_with(blank);
+                    own.requests.extend(request.map(|request| (own.killable.len(), request)));
+                    for Applied { edit, .. } in applied.into_iter().filter(|it| it.suite == suite) {
+                        own.killable.push(Survivor { mutant: trial.mutant.clone(), edit });
+                    }
+                }
+                Fate::Equivalent(proofs) if options.prove => {
+                    trial.status = Status::Equivalent;
+                    for assumption in proofs.iter().flat_map(Proof::assumptions) {
+                        if !mutation.assumptions.contains(assumption) {
+                            mutation.assumptions.push(assumption.clone());
+                        }
+                    }
+                }
+                Fate::Equivalent(_) => {}
+                Fate::NoTestCanShow => untestable += 1,
+                Fate::Undecided(why) => undecided.push(why),
             }
         }
-        let warning = |code, message| Diagnostic::new(Category::Analysis, code, message);
-        self.warnings.extend(undecided.first().map(|why| {
-            let count = undecided.len();
-            warning(
-                "NOT_PROVED",
-                format!(
-                    "for {count} survivors, no request that kills them was found and none was \
-                     ruled out: {why}"
-                ),
-            )
-        }));
-        self.warnings.extend((elsewhere > 0).then(|| {
-            let message = format!(
-                "{elsewhere} survivors need tests in other projects, and one fixture tests one \
-                 project"
-            );
-            warning("SUGGESTIONS_PARTIAL", message)
-                .help("run `--suggest` again, with the new fixture among the tests")
-        }));
+        if let (true, Some(last)) = (options.prove, chunk.last()) {
+            bar.suspend(|| settled(&campaign.trials[reported..=*last]));
+            reported = last + 1;
+        }
     }
+    drop(bar);
+    if options.prove {
+        settled(&campaign.trials[reported..]);
+    }
+    if let Some(why) = undecided.first() {
+        let count = undecided.len();
+        let message = format!(
+            "for {count} survivors, no request that kills them was found and none was ruled out: {why}"
+        );
+        mutation.warnings.push(Diagnostic::warning(Category::Analysis, Code::NotProved, message));
+    }
+    if let Some(path) = &options.suggest {
+        add_suggestions(campaign, path, &examples, mutation);
+        if untestable > 0 {
+            let message = format!(
+                "{untestable} survivors show only through a link that the fixture does not list"
+            );
+            mutation
+                .warnings
+                .push(partial(message).help("add a typical link of each template to `links`"));
+        }
+    }
+}
+
+fn search<P: Mutate>(
+    campaign: &Campaign<'_, P>,
+    applied: &[Applied<P>],
+    examples: &BTreeMap<usize, Examples<P>>,
+    wanted: Wanted,
+) -> Fate<P::Request> {
+    let mut proofs = Vec::new();
+    let mut open = None;
+    for Applied { suite, edit, .. } in applied {
+        let runner = &campaign.runners[*suite];
+        let mut known = examples.get(suite).into_iter().flat_map(|own| &own.requests);
+        if known.any(|(_, request)| suggest::kills(&*runner.suite.policies, edit, request)) {
+            return Fate::Killable(*suite, None);
+        }
+        match P::tell_apart(runner.finder(), edit, wanted) {
+            Search::Found(Some(request)) => return Fate::Killable(*suite, Some(request)),
+            Search::Found(None) => open = Some(Fate::NoTestCanShow),
+            Search::Unknown(why) => open = open.or(Some(Fate::Undecided(why))),
+            Search::Impossible(proof) => proofs.push(proof),
+        }
+    }
+    match open {
+        Some(fate) => fate,
+        None if proofs.is_empty() => Fate::Undecided("the mutant cannot be applied".into()),
+        None => Fate::Equivalent(proofs),
+    }
+}
+
+/// One fixture tests one project, so the first suite that needs tests gets them.
+fn add_suggestions<P: Mutate>(
+    campaign: &Campaign<'_, P>,
+    path: &Path,
+    examples: &BTreeMap<usize, Examples<P>>,
+    mutation: &mut Mutation,
+) {
+    let suggestions = mutation.suggestions.get_or_insert_with(|| Suggestions::none(path));
+    let mut elsewhere = 0;
+    for (suite, own) in examples {
+        if suggestions.tests == 0 {
+            let policies = &*campaign.runners[*suite].suite.policies;
+            *suggestions = suggest::choose(policies, path, &own.killable, &own.requests);
+        } else {
+            elsewhere += own.killable.len();
+        }
+    }
+    if elsewhere > 0 {
+        let message = format!(
+            "{elsewhere} survivors need tests in other projects, and one fixture tests one project"
+        );
+        mutation.warnings.push(
+            partial(message).help("run `--suggest` again, with the new fixture among the tests"),
+        );
+    }
+}
+
+fn partial(message: String) -> Diagnostic {
+    Diagnostic::warning(Category::Analysis, Code::SuggestionsPartial, message)
 }

@@ -4,17 +4,19 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::cedar::fixture::allow_block;
-use crate::cedar::names;
+use crate::cedar::analysis::search::ordinary::{self, Existing};
+use crate::cedar::engine::policies::PolicySet;
+use crate::cedar::engine::project::SchemaChecks;
+use crate::cedar::engine::render::uid_yaml;
+use crate::cedar::engine::request::Request;
+use crate::cedar::engine::schema::{RequestType, Schema};
+use crate::cedar::engine::scope::{ACTION, PRINCIPAL, RESOURCE};
+use crate::cedar::engine::store::{EntityData, PatchedStore, Record, Store};
+use crate::cedar::formats::fixture::allow_block;
+use crate::cedar::formats::write::{Writer, expectation};
+use crate::cedar::load::names;
 use crate::cedar::official::{EntityType, EntityUID};
-use crate::cedar::policies::Policies;
-use crate::cedar::query::{ACTION, PRINCIPAL, Query, RESOURCE};
-use crate::cedar::render::uid_yaml;
-use crate::cedar::schema::{RequestType, Schema};
-use crate::cedar::search::ordinary::{self, Existing};
-use crate::cedar::store::{Parts, Record, Store, World};
-use crate::cedar::write::{Writer, expectation};
-use crate::input::{Category, Diagnostic, yaml_text};
+use crate::input::{Category, Code, Diagnostic, Excerpt, Source, Span, yaml_text};
 use crate::model::{Decision, Outcome};
 
 /// The most principals and resources, and the most actions.
@@ -22,14 +24,14 @@ const MOST_ENTITIES: usize = 4;
 const MOST_ACTIONS: usize = 6;
 
 pub(super) fn fixture(
-    policies: &Policies,
+    policies: &PolicySet,
     schema: Option<&Schema>,
-    checks_data: bool,
+    checks: SchemaChecks,
     store: &Arc<Store>,
     target: &Path,
 ) -> Result<String, Diagnostic> {
-    let store = &with_samples(store, schema, checks_data, target)?;
-    let writer = Writer::new(policies, schema, checks_data, store);
+    let store = &with_samples(store, schema, checks, target)?;
+    let writer = Writer::new(policies, schema, checks, store);
     let mut existing = by_type(store, schema);
     for uid in policies
         .named_entities()
@@ -61,13 +63,13 @@ pub(super) fn fixture(
         .filter(|grid| !grid.cells.is_empty())
         .max_by_key(|grid| (grid.allowed().count().min(8), grid.cells.len()));
     let test = telling.map(|grid| grid.matrix(&writer)).or_else(|| {
-        let (query, decision) = grids.iter().find_map(|grid| grid.erroring.as_ref())?;
-        Some(writer.test("todays-decision", None, query, &expectation(decision)))
+        let (request, decision) = grids.iter().find_map(|grid| grid.erroring.as_ref())?;
+        Some(writer.test("todays-decision", None, request, &expectation(decision)))
     });
     let nothing = || {
         Diagnostic::new(
             Category::Schema,
-            "NO_TESTS",
+            Code::NoTests,
             "the schema permits no request, so there is nothing to test",
         )
         .in_file(target)
@@ -88,7 +90,7 @@ fn by_type(store: &Store, schema: Option<&Schema>) -> Existing {
 fn with_samples(
     store: &Arc<Store>,
     schema: Option<&Schema>,
-    checks_data: bool,
+    checks: SchemaChecks,
     target: &Path,
 ) -> Result<Arc<Store>, Diagnostic> {
     let Some(schema) = schema.filter(|_| store.files.is_empty()) else {
@@ -101,35 +103,34 @@ fn with_samples(
         .collect();
     declared.sort_by_key(|it| it.name());
     let samples = declared.iter().map(|declared| {
-        let parts = Parts {
+        let parts = EntityData {
             attrs: ordinary::record(declared.attributes(), schema.enums()),
-            ..Parts::default()
+            ..EntityData::default()
         };
         parts.into_entity(&ordinary::entity(declared.name(), schema.enums()))
     });
     let samples: Vec<_> = samples.collect();
     let inline = samples.iter().map(|entity| entity.uid().clone()).collect();
-    let nowhere = |_| crate::input::Place { file: target.into(), line: 1, column: 1 };
-    let mut store = Store::new(samples, Some(schema).filter(|_| checks_data), nowhere)?;
+    let nowhere =
+        |_| Excerpt { source: Arc::new(Source::new(target, String::new())), span: Span::default() };
+    let mut store =
+        Store::new(samples, Some(schema).filter(|_| checks == SchemaChecks::All), nowhere)?;
     store.inline = inline;
     Ok(Arc::new(store))
 }
 
 /// Without a schema: types that scopes point to, or else any.
-fn guessed_request_types(policies: &Policies, existing: &Existing) -> Vec<RequestType> {
+fn guessed_request_types(policies: &PolicySet, existing: &Existing) -> Vec<RequestType> {
     let named = |name: &str| name.parse::<EntityUID>().ok();
-    let in_scopes = policies
-        .instances
-        .iter()
-        .filter_map(|policy| policy.scope[ACTION].targets.clone())
-        .flatten();
+    let in_scopes =
+        policies.all.iter().filter_map(|policy| policy.scope[ACTION].targets.clone()).flatten();
     let mut actions: BTreeSet<EntityUID> = in_scopes
         .chain(existing.values().flatten().filter(|uid| uid.is_action()).cloned())
         .collect();
     actions.extend(named("Action::\"view\"").filter(|_| actions.is_empty()));
     let types = |part: usize, fallback: &str| {
         let required =
-            policies.instances.iter().filter_map(|policy| policy.scope[part].entity_type.clone());
+            policies.all.iter().filter_map(|policy| policy.scope[part].entity_type.clone());
         let mut types: BTreeSet<EntityType> =
             existing.keys().filter(|name| !name.is_action()).cloned().chain(required).collect();
         types.extend(
@@ -158,9 +159,9 @@ fn guessed_request_types(policies: &Policies, existing: &Existing) -> Vec<Reques
 struct Grid {
     axes: [Vec<EntityUID>; 3],
     context: Record,
-    cells: Vec<(Query, Decision)>,
+    cells: Vec<(Request, Decision)>,
     /// A request on which a policy fails, which a matrix cannot hold.
-    erroring: Option<(Query, Decision)>,
+    erroring: Option<(Request, Decision)>,
 }
 
 impl Grid {
@@ -186,13 +187,13 @@ impl Grid {
             }
             let decide = |principal: &EntityUID, resource: &EntityUID| {
                 let scope = [principal, action, resource].map(|uid| Arc::new(uid.clone()));
-                let query = Query {
+                let request = Request {
                     scope,
                     context: Arc::new(context.clone()),
-                    world: World::new(&writer.store),
+                    store: PatchedStore::new(&writer.store),
                 };
-                let decision = writer.policies.as_they_are().decide(&query);
-                (query, decision)
+                let decision = writer.policies.as_they_are().decide(&request);
+                (request, decision)
             };
             let cells = grid.axes[RESOURCE].iter().flat_map(|resource| {
                 grid.axes[PRINCIPAL].iter().map(|principal| decide(principal, resource))
@@ -211,11 +212,11 @@ impl Grid {
         grid
     }
 
-    fn allowed(&self) -> impl Iterator<Item = &Query> {
+    fn allowed(&self) -> impl Iterator<Item = &Request> {
         self.cells
             .iter()
             .filter(|(_, decision)| decision.outcome == Outcome::Allow)
-            .map(|(query, _)| query)
+            .map(|(request, _)| request)
     }
 
     fn matrix(&self, writer: &Writer<'_>) -> String {

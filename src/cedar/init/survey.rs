@@ -3,8 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::cedar::schema::Schema;
-use crate::cedar::{Notation, policy_files, run_tests, tokens};
+use crate::cedar::engine::schema::Schema;
+use crate::cedar::formats::run_tests;
+use crate::cedar::load::policy_text;
+use crate::cedar::syntax::notation::Notation;
+use crate::cedar::syntax::tokens;
 use crate::input::{Category, Document, Files, Node, Source, paths};
 use crate::model::Outcome;
 
@@ -69,7 +72,7 @@ fn first_token(source: &Source) -> &str {
 
 fn holds_policies(source: &Arc<Source>) -> bool {
     matches!(first_token(source), "@" | "permit" | "forbid")
-        && policy_files::parse(source, Notation::Cedar).is_ok()
+        && policy_text::parse(source, Notation::Cedar).is_ok()
 }
 
 fn starts_like_schema(source: &Source) -> bool {

@@ -1,6 +1,6 @@
 //! Sorts values into the classes at whose borders implementations tend to go wrong.
 
-use crate::cedar::extension;
+use crate::cedar::engine::extension;
 use crate::cedar::official::{Dereference, Entities, Entity, EntityUID, Literal, Value, ValueKind};
 
 pub(super) const DAY: i64 = 86_400_000;

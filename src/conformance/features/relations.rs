@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::classes::{self, alphabet, magnitude, stored};
-use crate::cedar::extension;
+use crate::cedar::engine::extension;
 use crate::cedar::official::{
     Entities, EntityUID, Expr, ExprKind, Literal, PatternElem, Value, ValueKind,
 };

@@ -1,7 +1,7 @@
 //! Numbers, strings and the arguments of extension types, with the edges of each.
 
 use super::dice::Dice;
-use crate::cedar::extension;
+use crate::cedar::engine::extension;
 
 #[rustfmt::skip]
 const LONG_EDGES: [i64; 14] = [

@@ -1,8 +1,8 @@
 //! Other ways to write a value, and values that differ from it as little as they can.
 
 use super::dice::Dice;
+use crate::cedar::engine::{extension, render};
 use crate::cedar::official::{Eid, EntityUID, Literal, Value, ValueKind};
-use crate::cedar::{extension, render};
 
 pub(super) fn is_identifier(name: &str) -> bool {
     let is_word = name.starts_with(|it: char| it.is_ascii_alphabetic())

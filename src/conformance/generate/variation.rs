@@ -3,8 +3,8 @@
 use super::author::Author;
 use super::dice::Dice;
 use super::world::{CONSTRUCTORS, World};
-use crate::cedar::Notation;
-use crate::cedar::syntax::{self, Form, Syntax, token_from};
+use crate::cedar::syntax::notation::Notation;
+use crate::cedar::syntax::outline::{self, Form, Syntax, token_from};
 use crate::conformance::corpus::{Test, Text};
 use crate::conformance::reference::{Parsed, Scene};
 use crate::input::Span;
@@ -49,8 +49,8 @@ pub(super) fn vary(original: &Test, mut dice: Dice<'_>) -> Option<(Test, Parsed)
 
 fn change(author: &mut Author<'_, '_>, text: &str) -> Option<(Span, String)> {
     let slice = |span: Span| &text[span.start..span.end];
-    let policy = author.dice.any(syntax::policy_spans(text))?;
-    let outline = syntax::outline(text, policy)?;
+    let policy = author.dice.any(outline::policy_spans(text))?;
+    let outline = outline::outline(text, policy)?;
     let Some(clause) = author.dice.any(&outline.clauses) else {
         return Some((
             Span::new(policy.end - 1, policy.end - 1),

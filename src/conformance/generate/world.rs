@@ -4,8 +4,8 @@ use serde_json::{Value as Json, json};
 
 use super::dice::Dice;
 use super::variants::is_identifier;
+use crate::cedar::engine::{extension, render};
 use crate::cedar::official::{Eid, EntityType, EntityUID, Value};
-use crate::cedar::{extension, render};
 use crate::conformance::corpus::{Request, Test, Text};
 
 /// The kind that others are members of. Those before it are the usual principal and resource.

@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use cedar_policy::{PolicySet, SchemaFragment};
 use serde_json::{Value as Json, json};
 
-use crate::cedar::syntax::{self, Form, Syntax};
-use crate::cedar::{Notation, render};
+use crate::cedar::engine::render;
+use crate::cedar::syntax::notation::Notation;
+use crate::cedar::syntax::outline::{self, Form, Syntax};
 use crate::conformance::corpus::{Test, Text};
 use crate::conformance::reference::Scene;
 use crate::input::Span;
@@ -61,10 +62,10 @@ fn children<'j>(pointer: &str, value: &'j Json) -> Vec<(String, &'j Json)> {
 
 fn in_policies(test: &Test) -> Vec<Cut> {
     let text = &*test.policies.text;
-    let (scene, spans) = (Scene::new(test), syntax::policy_spans(text));
+    let (scene, spans) = (Scene::new(test), outline::policy_spans(text));
     let mut cuts: Vec<(Span, String)> = spans.iter().map(|span| (*span, String::new())).collect();
     for (span, outline) in
-        spans.iter().filter_map(|span| Some((span, syntax::outline(text, *span)?)))
+        spans.iter().filter_map(|span| Some((span, outline::outline(text, *span)?)))
     {
         cuts.push((Span::new(span.start, outline.effect.start), String::new()));
         cuts.extend(outline.clauses.iter().map(|clause| {

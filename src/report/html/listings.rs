@@ -1,15 +1,14 @@
-//! Policy source with each condition marked by its coverage, and surviving mutants in place.
-
-use std::path::Path;
+//! PolicyOutline source with each condition marked by its coverage, and surviving mutants in place.
 
 use foldhash::HashMap;
 
 use super::text;
 use crate::analysis::coverage::{Coverage, PolicyCoverage, Seen};
 use crate::analysis::mutation::{Mutation, Status};
-use crate::input::{Span, paths};
+use crate::input::{Position, Span, paths};
 use crate::model::Mutant;
-use crate::report::{counted, coverage, mutation};
+use crate::report::words::counted;
+use crate::report::{coverage, mutation};
 
 /// Policies that start out open.
 const MOST_OPEN: usize = 60;
@@ -50,15 +49,15 @@ pub(super) struct Survivor {
 }
 
 pub(super) fn files(coverage: &Coverage, mutation: Option<&Mutation>) -> Vec<File> {
-    let mut survivors: HashMap<(&Path, usize), Vec<&Mutant>> = HashMap::default();
+    let mut survivors: HashMap<&Position, Vec<&Mutant>> = HashMap::default();
     for trial in
         mutation.iter().flat_map(|it| &it.trials).filter(|trial| trial.status == Status::Survived)
     {
-        survivors.entry((&trial.policy.0, trial.policy.1)).or_default().push(&trial.mutant);
+        survivors.entry(&trial.policy).or_default().push(&trial.mutant);
     }
     let mut open = 0;
     let mut listing = |covered: &&PolicyCoverage| {
-        let own = survivors.get(&(&*covered.policy.source.path, covered.policy.span.start));
+        let own = survivors.get(&covered.policy.position());
         let mut listing = listing(covered, own.map_or(&[], Vec::as_slice));
         open += usize::from(listing.has_gaps);
         listing.is_open = listing.has_gaps && open <= MOST_OPEN;
@@ -107,7 +106,11 @@ fn listing(covered: &PolicyCoverage, survivors: &[&Mutant]) -> Listing {
             format!(" {}", text(&mutant.policy_id))
         };
         lines[index].survivors.push(Survivor {
-            title: format!("{}{link}, {}", mutant.operator, mutation::effect_on_access(mutant)),
+            title: format!(
+                "{}{link}, {}",
+                mutant.operator.name(),
+                mutation::effect_on_access(mutant)
+            ),
             before,
             after,
         });

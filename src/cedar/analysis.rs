@@ -1,0 +1,9 @@
+//! Questions about a project: explanations, mutants, lint, claims and comparisons.
+
+pub(crate) mod claims;
+pub(crate) mod edited;
+pub(crate) mod explain;
+pub(crate) mod lint;
+pub(crate) mod mutants;
+pub(crate) mod questions;
+pub(crate) mod search;

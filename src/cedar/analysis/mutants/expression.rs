@@ -1,0 +1,267 @@
+//! Edits to the expressions in a policy's clauses.
+
+use super::Edits;
+use crate::cedar::engine::extension;
+use crate::cedar::official::EntityUID;
+use crate::cedar::syntax::outline::{Form, Syntax, token_from};
+use crate::input::Span;
+use crate::model::Operator;
+use crate::model::Shift::{self, Either, Narrows, Widens};
+
+/// An operator or method, the one with the other boundary, and the one that points the other way.
+const ORDERINGS: [[&str; 3]; 8] = [
+    ["<", "<=", ">"],
+    ["<=", "<", ">="],
+    [">", ">=", "<"],
+    [">=", ">", "<="],
+    ["lessThan", "lessThanOrEqual", "greaterThan"],
+    ["lessThanOrEqual", "lessThan", "greaterThanOrEqual"],
+    ["greaterThan", "greaterThanOrEqual", "lessThan"],
+    ["greaterThanOrEqual", "greaterThan", "lessThanOrEqual"],
+];
+
+impl Edits<'_> {
+    /// Edits an expression that combines conditions, or is one.
+    pub(super) fn logic(&mut self, syntax: &Syntax, clause: Span, under_not: bool) {
+        self.reaching(clause);
+        let is_reversed = self.reversed;
+        match (syntax.form, &syntax.parts[..]) {
+            (Form::And | Form::Or, _) => self.connective(syntax),
+            (Form::Not, [inner]) => {
+                self.push(
+                    Span::new(syntax.span.start, inner.span.start),
+                    "",
+                    Operator::DropNot,
+                    Either,
+                );
+                self.reversed ^= true;
+            }
+            (Form::If | Form::Brackets, _) => {}
+            _ => return self.condition(syntax, under_not),
+        }
+        for (index, part) in syntax.parts.iter().enumerate() {
+            let first_new = self.mutants.len();
+            self.logic(
+                part,
+                clause,
+                syntax.form == Form::Not || syntax.form == Form::Brackets && under_not,
+            );
+            if syntax.form == Form::If && index == 0 {
+                self.mutants[first_new..].iter_mut().for_each(|mutant| mutant.shift = Either);
+            }
+        }
+        self.reversed = is_reversed;
+    }
+
+    fn connective(&mut self, syntax: &Syntax) {
+        let (other, shift) =
+            if syntax.form == Form::And { ("||", Widens) } else { ("&&", Narrows) };
+        self.drop_each(syntax, Operator::DropOperand, shift);
+        for operand in &syntax.parts[..syntax.parts.len() - 1] {
+            self.push(
+                token_from(&self.policy.source.text, operand.span.end),
+                other,
+                Operator::SwapAndOr,
+                shift,
+            );
+        }
+    }
+
+    pub(super) fn drop_each(&mut self, list: &Syntax, operator: Operator, shift: Shift) {
+        let items = list.part_spans();
+        (0..items.len())
+            .for_each(|index| self.push(Span::of_item(&items, index), "", operator, shift));
+    }
+
+    fn condition(&mut self, syntax: &Syntax, under_not: bool) {
+        self.reaching(syntax.span);
+        let text = self.text(syntax.span);
+        if !under_not && syntax.form != Form::Boolean {
+            self.push(syntax.span, format!("!({text})"), Operator::Negate, Either);
+        }
+        for (constant, operator, shift) in
+            [("true", Operator::ForceTrue, Widens), ("false", Operator::ForceFalse, Narrows)]
+        {
+            if text != constant {
+                self.push(syntax.span, constant, operator, shift);
+            }
+        }
+        if syntax.form != Form::Boolean {
+            self.operand(syntax, Widens);
+        }
+    }
+
+    /// `growth` is what it does to the condition if this value gets larger, or holds more often.
+    fn operand(&mut self, syntax: &Syntax, growth: Shift) {
+        let text = self.text(syntax.span);
+        let by = |shift: Shift| {
+            if growth == Either { Either } else { shift.reversed_if(growth == Narrows) }
+        };
+        // What a larger first or second part does to this expression.
+        let mut parts_growth = [Either, Either];
+        match (syntax.form, &syntax.parts[..]) {
+            (Form::Compare(operator) | Form::Method(operator), [left, right]) => {
+                parts_growth = self.operator(operator, left, right, &by);
+            }
+            (Form::Brackets, _) => parts_growth = [Widens, Either],
+            (Form::Negative, _) => parts_growth = [Narrows, Either],
+            (Form::And | Form::Or, _) => {
+                let first_new = self.mutants.len();
+                self.connective(syntax);
+                self.mutants[first_new..].iter_mut().for_each(|mutant| mutant.shift = Either);
+            }
+            (Form::Sum, [first, ..]) => {
+                let sign = token_from(&self.policy.source.text, first.span.end);
+                self.push(
+                    sign,
+                    if self.text(sign) == "+" { "-" } else { "+" },
+                    Operator::SwapPlusMinus,
+                    Either,
+                );
+            }
+            (Form::Like(pattern), _) => self.pattern(pattern, &by),
+            (Form::Function(name), [argument]) if argument.form == Form::Text => {
+                for (moved, is_larger) in extension::neighbours(
+                    self.text(name),
+                    self.text(argument.span).trim_matches('"'),
+                ) {
+                    self.push(
+                        argument.span,
+                        format!("\"{moved}\""),
+                        Operator::NudgeLiteral,
+                        growth.reversed_if(!is_larger),
+                    );
+                }
+                return;
+            }
+            (Form::Set, [_, _, ..]) => self.drop_each(syntax, Operator::DropMember, by(Narrows)),
+            (Form::Number, _) => {
+                for (step, shift) in [(1, Widens), (-1, Narrows)] {
+                    self.push(
+                        syntax.span,
+                        text.parse::<i128>().map_or(0, |it| it + step).to_string(),
+                        Operator::NudgeLiteral,
+                        by(shift),
+                    );
+                }
+            }
+            (Form::Boolean, _) => self.push(
+                syntax.span,
+                (text != "true").to_string(),
+                Operator::ChangeLiteral,
+                Either,
+            ),
+            (Form::Text, _) => {
+                self.push(syntax.span, misspelt(text), Operator::ChangeLiteral, Either)
+            }
+            (Form::Entity, _) => self.entity(syntax),
+            _ => {}
+        }
+        for (index, part) in syntax.parts.iter().enumerate() {
+            self.operand(part, parts_growth.get(index).map_or(Either, |shift| by(*shift)));
+        }
+    }
+
+    /// Returns what a larger left and a larger right operand do to the result.
+    fn operator(
+        &mut self,
+        span: Span,
+        left: &Syntax,
+        right: &Syntax,
+        by: &dyn Fn(Shift) -> Shift,
+    ) -> [Shift; 2] {
+        let operator = self.text(span);
+        if let Some([_, boundary, opposite]) = ORDERINGS.iter().find(|row| row[0] == operator) {
+            self.push(
+                span,
+                *boundary,
+                Operator::MoveBoundary,
+                by(Widens.reversed_if(boundary.len() < operator.len())),
+            );
+            self.push(span, *opposite, Operator::ReverseComparison, Either);
+            return if operator.starts_with(['<', 'l']) {
+                [Narrows, Widens]
+            } else {
+                [Widens, Narrows]
+            };
+        }
+        match operator {
+            "==" if self.types.may_be_member(left, right) => {
+                self.push(span, "in", Operator::SwapEqualsIn, by(Widens))
+            }
+            "in" if self.types.may_be_member(left, right) => {
+                self.push(span, "==", Operator::SwapEqualsIn, by(Narrows))
+            }
+            "containsAll" => self.push(span, "containsAny", Operator::SwapContains, by(Widens)),
+            "containsAny" => self.push(span, "containsAll", Operator::SwapContains, by(Narrows)),
+            _ => {}
+        }
+        match operator {
+            "in" | "isInRange" => [Either, Widens],
+            "contains" => [Widens, Either],
+            "containsAny" => [Widens, Widens],
+            "containsAll" => [Widens, Narrows],
+            _ => [Either, Either],
+        }
+    }
+
+    fn pattern(&mut self, span: Span, by: &dyn Fn(Shift) -> Shift) {
+        let Some(inner) = self.text(span).strip_prefix('"').and_then(|it| it.strip_suffix('"'))
+        else {
+            return;
+        };
+        let is_wildcard = |at: usize| {
+            inner[..at].bytes().rev().take_while(|byte| *byte == b'\\').count() % 2 == 0
+        };
+        let wildcards: Vec<usize> =
+            inner.match_indices('*').map(|(at, _)| at).filter(|at| is_wildcard(*at)).collect();
+        for at in &wildcards {
+            self.push(
+                span,
+                format!("\"{}{}\"", &inner[..*at], &inner[at + 1..]),
+                Operator::ChangePattern,
+                by(Narrows),
+            );
+        }
+        if !wildcards.contains(&0) {
+            self.push(span, format!("\"*{inner}\""), Operator::ChangePattern, by(Widens));
+        }
+        if wildcards.last().is_none_or(|last| last + 1 < inner.len()) {
+            self.push(span, format!("\"{inner}*\""), Operator::ChangePattern, by(Widens));
+        }
+    }
+
+    /// Where the schema lists an entity's kind in full, a misspelling would not validate,
+    /// so takes the next one.
+    pub(super) fn entity(&mut self, syntax: &Syntax) {
+        let text = self.text(syntax.span);
+        let Ok(uid) = text.parse::<EntityUID>() else { return };
+        let listed: Option<Vec<&EntityUID>> = match self.schema {
+            Some(schema) if uid.is_action() => {
+                Some(schema.actions.iter().map(|action| action.uid()).collect())
+            }
+            Some(schema) => {
+                schema.enums().get(uid.entity_type()).map(|values| values.iter().collect())
+            }
+            None => None,
+        };
+        let replacement = match listed {
+            None => Some(misspelt(text)),
+            Some(all) => {
+                let after =
+                    all.iter().position(|other| **other == uid).map_or(0, |position| position + 1);
+                let mut others =
+                    all[after..].iter().chain(&all[..after]).filter(|other| ***other != uid);
+                others.find(|other| self.types.can_stand_for(other, &uid)).map(ToString::to_string)
+            }
+        };
+        replacement
+            .into_iter()
+            .for_each(|other| self.push(syntax.span, other, Operator::ChangeEntity, Either));
+    }
+}
+
+/// A string or an entity with something added before its closing quote.
+fn misspelt(literal: &str) -> String {
+    format!("{}-x\"", literal.strip_suffix('"').unwrap_or(literal))
+}

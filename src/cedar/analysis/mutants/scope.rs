@@ -1,0 +1,61 @@
+//! Edits to a policy's scope.
+
+use super::Edits;
+use crate::cedar::engine::scope::ACTION;
+use crate::cedar::syntax::outline::{Form, ScopePart};
+use crate::input::Span;
+use crate::model::Operator;
+use crate::model::Shift::{Narrows, Widens};
+
+impl Edits<'_> {
+    pub(super) fn scope(&mut self) {
+        for (part, written) in
+            self.outline.scope.iter().enumerate().filter(|(_, it)| it.is_constrained())
+        {
+            self.reaching(written.span);
+            self.constraint(part, written);
+        }
+    }
+
+    fn constraint(&mut self, part: usize, written: &ScopePart) {
+        // Without its slot a template no longer fits its links.
+        let has_slot =
+            written.relation.as_ref().is_some_and(|(_, target)| target.form == Form::Slot);
+        if !has_slot && (written.relation.is_some() && part != ACTION || self.types.narrows(part)) {
+            self.push(written.span, self.text(written.variable), Operator::DropScope, Widens);
+        }
+        let Some((operator, target)) = &written.relation else { return };
+        if let Some(entity_type) = written.entity_type {
+            if self.types.type_test_narrows(part) {
+                self.push(
+                    Span::new(written.variable.end, entity_type.end),
+                    "",
+                    Operator::WidenScope,
+                    Widens,
+                );
+            }
+            if !has_slot {
+                self.push(
+                    Span::new(entity_type.end, written.span.end),
+                    "",
+                    Operator::WidenScope,
+                    Widens,
+                );
+            }
+        } else if self.text(*operator) == "in" && target.form != Form::Set {
+            if self.types.scope_target_has_members(part) {
+                self.push(*operator, "==", Operator::SwapEqualsIn, Narrows);
+            }
+        } else if target.form != Form::Set && self.types.scope_target_has_members(part) {
+            self.push(*operator, "in", Operator::SwapEqualsIn, Widens);
+        }
+        match target.form {
+            Form::Set if target.parts.len() > 1 => {
+                self.drop_each(target, Operator::DropAction, Narrows)
+            }
+            Form::Set => target.parts.iter().for_each(|action| self.entity(action)),
+            Form::Entity => self.entity(target),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! What the schema says of a policy's operands, to leave out edits that it makes pointless.
+//! Without a schema, or in doubt, an edit is kept.
+
+use crate::cedar::engine::policy::Policy;
+use crate::cedar::engine::project::Project;
+use crate::cedar::engine::schema::{RequestType, Schema};
+use crate::cedar::engine::scope::{ACTION, Constraint, PRINCIPAL, may_apply};
+use crate::cedar::engine::statement::Statement;
+use crate::cedar::load::values::entity_type;
+use crate::cedar::official::{EntityType, EntityUID, Type};
+use crate::cedar::syntax::outline::{Form, Syntax};
+
+pub(super) struct Types<'p> {
+    schema: Option<&'p Schema>,
+    policy: &'p Statement,
+    instances: &'p [Policy],
+    all: Vec<RequestType>,
+}
+
+impl<'p> Types<'p> {
+    pub(super) fn new(project: &'p Project, policy: &'p Statement) -> Self {
+        let instances = &project.policies.all[policy.policies.clone()];
+        let schema = project.schema.as_deref().filter(|_| !instances.is_empty());
+        Self {
+            schema,
+            policy,
+            instances,
+            all: schema.map(Schema::request_types).unwrap_or_default(),
+        }
+    }
+
+    /// The request types that the policy may apply to, after a change to its scope.
+    fn applying(&self, change: impl Fn(&mut [Constraint; 3])) -> Vec<&RequestType> {
+        let scopes: Vec<_> = self
+            .instances
+            .iter()
+            .map(|it| it.scope.clone())
+            .map(|mut scope| (change(&mut scope), scope).1)
+            .collect();
+        let applies = |kind: &&RequestType| {
+            let action = self.schema.and_then(|schema| schema.action(&kind.action));
+            let groups: Vec<&EntityUID> =
+                action.into_iter().flat_map(|action| action.ancestors()).collect();
+            scopes.iter().any(|scope| may_apply(scope, kind, &groups, self.schema))
+        };
+        self.all.iter().filter(applies).collect()
+    }
+
+    fn widens(&self, change: impl Fn(&mut [Constraint; 3])) -> bool {
+        self.schema.is_none() || self.applying(change).len() > self.applying(|_| {}).len()
+    }
+
+    /// Whether this part of the scope rules out any request type.
+    pub(super) fn narrows(&self, part: usize) -> bool {
+        self.widens(|scope| scope[part] = Constraint::default())
+    }
+
+    pub(super) fn type_test_narrows(&self, part: usize) -> bool {
+        self.widens(|scope| scope[part].entity_type = None)
+    }
+
+    /// Whether anything in a request could be in the scope's target without being it.
+    pub(super) fn scope_target_has_members(&self, part: usize) -> bool {
+        let Some(schema) = self.schema else { return true };
+        let mut targets = self
+            .instances
+            .iter()
+            .filter_map(|policy| policy.scope[part].targets.as_ref())
+            .flatten();
+        let kinds = self.applying(|scope| scope[part] = Constraint::default());
+        targets.any(|target| {
+            kinds.iter().any(|kind| match part {
+                ACTION => schema
+                    .action(&kind.action)
+                    .is_some_and(|action| action.is_descendant_of(target)),
+                PRINCIPAL => schema.may_be_in(&kind.principal, target.entity_type()),
+                _ => schema.may_be_in(&kind.resource, target.entity_type()),
+            })
+        })
+    }
+
+    /// Whether `==` and `in` could differ on these operands.
+    pub(super) fn may_be_member(&self, member: &Syntax, group: &Syntax) -> bool {
+        let could_be_entity = |it: &Syntax| {
+            matches!(
+                it.form,
+                Form::Variable
+                    | Form::Entity
+                    | Form::Attribute(_)
+                    | Form::Method(_)
+                    | Form::Brackets
+            )
+        };
+        let is_entity = |it: &Syntax| matches!(it.form, Form::Variable | Form::Entity);
+        if !could_be_entity(member) || !could_be_entity(group) {
+            return false;
+        }
+        let Some(schema) = self.schema else { return is_entity(member) || is_entity(group) };
+        self.applying(|_| {}).into_iter().any(|kind| {
+            match [member, group].map(|operand| self.type_of(operand, kind)) {
+                [Some(Found::Entity(member)), Some(Found::Entity(group))] => {
+                    member.is_action() || schema.may_be_in(&member, &group)
+                }
+                _ => false,
+            }
+        })
+    }
+
+    fn type_of(&self, syntax: &Syntax, kind: &RequestType) -> Option<Found<'p>> {
+        let (schema, source) = (self.schema?, &self.policy.source);
+        let declared = |declared: &'p Type| match declared {
+            Type::Entity(kind) => entity_type(kind).cloned().map(Found::Entity),
+            other => Some(Found::Other(other)),
+        };
+        match (syntax.form, source.slice(syntax.span)) {
+            (Form::Variable, "principal") => Some(Found::Entity(kind.principal.clone())),
+            (Form::Variable, "resource") => Some(Found::Entity(kind.resource.clone())),
+            (Form::Variable, "action") => Some(Found::Entity(kind.action.entity_type().clone())),
+            (Form::Variable, _) => declared(schema.declared().context_type(&kind.action)?),
+            (Form::Entity, text) => {
+                Some(Found::Entity(text.parse::<EntityUID>().ok()?.entity_type().clone()))
+            }
+            (Form::Brackets, _) => self.type_of(syntax.parts.first()?, kind),
+            (Form::Attribute(name) | Form::Method(name), _) => {
+                let name = source.slice(name).trim_matches('"');
+                declared(match self.type_of(syntax.parts.first()?, kind)? {
+                    Found::Entity(owner) if syntax.parts.len() > 1 => {
+                        schema.entity_type(&owner)?.tag_type().filter(|_| name == "getTag")?
+                    }
+                    Found::Entity(owner) => &schema.entity_type(&owner)?.attr(name)?.attr_type,
+                    Found::Other(Type::Record { attrs, .. }) => &attrs.get_attr(name)?.attr_type,
+                    Found::Other(_) => return None,
+                })
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether one action or enumerated value could be written by mistake for another.
+    pub(super) fn can_stand_for(&self, other: &EntityUID, written: &EntityUID) -> bool {
+        let resources = |action: &EntityUID| {
+            self.all
+                .iter()
+                .filter(|kind| kind.action == *action)
+                .map(|kind| &kind.resource)
+                .collect::<Vec<_>>()
+        };
+        let own = resources(written);
+        own.is_empty() || resources(other).iter().any(|resource| own.contains(resource))
+    }
+}
+
+enum Found<'p> {
+    Entity(EntityType),
+    Other(&'p Type),
+}

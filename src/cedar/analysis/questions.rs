@@ -1,0 +1,1 @@
+//! Decisions on requests of which a part is unknown.

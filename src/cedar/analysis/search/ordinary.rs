@@ -1,0 +1,148 @@
+//! Values that raise no eyebrows, and the boundary values that policies suggest.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashSet;
+
+use crate::cedar::engine::extension;
+use crate::cedar::engine::policy::Policy;
+use crate::cedar::engine::store::Record;
+use crate::cedar::load::values::entity_type;
+use crate::cedar::official::{
+    Attributes, BorrowedRestrictedExpr, Eid, EntityType, EntityUID, Expr, ExprKind, Extensions,
+    Literal, PatternElem, RestrictedEvaluator, StaticallyTyped, Type, Value, ValueKind,
+};
+
+const DATETIMES: [&str; 10] = [
+    "2026-03-04T10:00:00Z",
+    "2026-03-04T09:55:00Z",
+    "2026-03-04T09:00:00Z",
+    "2026-03-04T11:00:00Z",
+    "2026-03-04T23:00:00Z",
+    "2026-03-04T03:00:00Z",
+    "2026-03-03T10:00:00Z",
+    "2026-03-05T10:00:00Z",
+    "2025-01-15T10:00:00Z",
+    "2027-01-15T10:00:00Z",
+];
+
+/// The entities that exist, by type.
+pub(crate) type Existing = BTreeMap<EntityType, Vec<EntityUID>>;
+
+/// Ordinary values of the same type as a scalar, the plainest first.
+pub(super) fn like(value: &Value) -> Vec<Value> {
+    let built = |constructor: &str, texts: &[&str]| {
+        texts.iter().filter_map(|text| extension::construct(constructor, text)).collect()
+    };
+    match &value.value {
+        ValueKind::Lit(Literal::Bool(_)) => vec![false.into(), true.into()],
+        ValueKind::Lit(Literal::Long(_)) => {
+            [1, 0, 2, 10, 100, 1000, -1].map(|number: i64| number.into()).into()
+        }
+        ValueKind::Lit(Literal::String(_)) => vec!["example".into(), "other".into()],
+        ValueKind::ExtensionValue(extension) => match &*extension.typename().to_string() {
+            "datetime" => built("datetime", &DATETIMES),
+            "duration" => built("duration", &["1h", "0s", "5m", "1d", "-1h", "30d", "400d"]),
+            "decimal" => built("decimal", &["1.0", "0.0", "100.0", "-1.0"]),
+            _ => built("ip", &["10.0.0.7", "203.0.113.7", "127.0.0.1", "2001:db8::7"]),
+        },
+        _ => Vec::new(),
+    }
+}
+
+pub(super) fn same_type(a: &Value, b: &Value) -> bool {
+    a.type_of() == b.type_of()
+}
+
+pub(crate) fn value(declared: &Type, existing: &Existing) -> Value {
+    let made = match declared {
+        Type::Bool(_) => Some(true.into()),
+        Type::Long => Some(1i64.into()),
+        Type::Set { .. } => Some(Value::empty_set(None)),
+        Type::Record { attrs, .. } => Some(Value::record(record(attrs, existing), None)),
+        Type::Entity(kind) => entity_type(kind).map(|name| entity(name, existing).into()),
+        Type::ExtensionType { name } => {
+            let name = name.to_string();
+            let constructor = extension::constructor_of(&name);
+            extension::construct(constructor, extension::example(constructor))
+        }
+        Type::String | Type::Never => None,
+    };
+    made.unwrap_or_else(|| "example".into())
+}
+
+pub(crate) fn entity(name: &EntityType, existing: &Existing) -> EntityUID {
+    let first = existing.get(name).and_then(|uids| uids.first()).cloned();
+    first.unwrap_or_else(|| EntityUID::from_components(name.clone(), Eid::new("example"), None))
+}
+
+/// The required attributes.
+pub(crate) fn record(attributes: &Attributes, existing: &Existing) -> Record {
+    let required = attributes.iter().filter(|(_, attribute)| attribute.is_required);
+    required
+        .map(|(name, attribute)| (name.clone(), value(&attribute.attr_type, existing)))
+        .collect()
+}
+
+/// A value and those just beside it.
+pub(super) fn with_neighbours(value: Value) -> Vec<Value> {
+    let mut all = vec![value.clone()];
+    if let ValueKind::Lit(Literal::Long(number)) = value.value {
+        all.extend(
+            [1, -1].into_iter().filter_map(|step| number.checked_add(step)).map(Value::from),
+        );
+    }
+    if let Some((constructor, text)) = extension::spelling(&value) {
+        let address = text.split_once('/').map(|(address, _)| address.to_owned());
+        let texts = address
+            .into_iter()
+            .chain(extension::neighbours(&constructor, &text).into_iter().map(|(text, _)| text));
+        all.extend(texts.filter_map(|text| extension::construct(&constructor, &text)));
+        // For a range, an address inside it is the likelier value.
+        all.rotate_left(usize::from(text.contains('/')));
+    }
+    all
+}
+
+pub(super) fn constants<'p>(policies: impl Iterator<Item = &'p Policy>) -> Vec<Value> {
+    let mut seen = HashSet::default();
+    let clauses = policies.filter_map(|policy| policy.policy.non_scope_constraints());
+    let found = clauses.flat_map(Expr::subexpressions).filter(|expr| {
+        expr.subexpressions().nth(2).is_none() || matches!(expr.expr_kind(), ExprKind::Like { .. })
+    });
+    found
+        .flat_map(spelt_out)
+        .flat_map(with_neighbours)
+        .filter(|value| seen.insert(value.to_string()))
+        .collect()
+}
+
+pub(super) fn spelt_out(expr: &Expr) -> Vec<Value> {
+    match expr.expr_kind() {
+        ExprKind::Like { pattern, .. } => {
+            let filled = |wildcard: &str| -> String {
+                let piece = |element: &PatternElem| {
+                    if let PatternElem::Char(letter) = element {
+                        letter.to_string()
+                    } else {
+                        wildcard.into()
+                    }
+                };
+                pattern.iter().map(piece).collect()
+            };
+            [filled("x"), filled(""), filled("x") + "x", format!("x{}", filled("x"))]
+                .map(|text| text.as_str().into())
+                .into()
+        }
+        ExprKind::Lit(_) | ExprKind::ExtensionFunctionApp { .. } => {
+            let constant = BorrowedRestrictedExpr::new(expr).ok();
+            constant
+                .and_then(|it| {
+                    RestrictedEvaluator::new(Extensions::all_available()).interpret(it).ok()
+                })
+                .into_iter()
+                .collect()
+        }
+        _ => Vec::new(),
+    }
+}

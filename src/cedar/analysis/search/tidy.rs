@@ -1,0 +1,343 @@
+//! Makes a solver's witness look like the user's data: real names, ordinary values, only what matters.
+//! Each step is kept only if the witness still holds on the evaluator.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::location::{Location, Root, with_entity};
+use super::{Finder, Question, ordinary};
+use crate::cedar::engine::expression::literals;
+use crate::cedar::engine::extension;
+use crate::cedar::engine::request::Request;
+use crate::cedar::engine::store::{self, EntityData, PatchedStore, Record, uid_of};
+use crate::cedar::official::{Eid, EntityUID, Value, ValueKind};
+
+/// How many of the user's entities are tried in place of one that the solver made up.
+const MOST_STAND_INS: usize = 25;
+
+struct Tidier<'a> {
+    finder: &'a Finder<'a>,
+    question: &'a Question<'a>,
+    constants: Vec<Value>,
+    /// How many policies fail on the solver's own witness. No step may add to that.
+    errors: usize,
+    query: Request,
+}
+
+impl Finder<'_> {
+    pub(super) fn tidy(&self, question: &Question<'_>, query: Request) -> Request {
+        let lineages = query.lineages();
+        let constants =
+            ordinary::constants(question.policies().filter(|policy| policy.admits(&lineages)));
+        let mut tidier = Tidier {
+            finder: self,
+            question,
+            constants,
+            errors: error_count(question, &query),
+            query,
+        };
+        tidier.drop_entities();
+        tidier.rename();
+        for pass in 0..3 {
+            tidier.drop_entities();
+            tidier.simplify_parents();
+            for location in Root::changed(&tidier.query)
+                .iter()
+                .flat_map(|root| root.locations(&tidier.query))
+                .collect::<Vec<_>>()
+            {
+                tidier.simplify(&location);
+            }
+            if pass == 0 {
+                tidier.simplify_together();
+            }
+        }
+        tidier.drop_entities();
+        tidier.query
+    }
+}
+
+fn error_count(question: &Question<'_>, query: &Request) -> usize {
+    [question.allows, question.denies]
+        .iter()
+        .map(|policies| policies.decide(query).errors.count())
+        .sum()
+}
+
+/// Every entity that the request, its context or a changed entity refers to.
+fn references(query: &Request) -> Vec<EntityUID> {
+    let mut uids: Vec<&EntityUID> = query.scope.iter().map(|uid| &**uid).collect();
+    query.context.values().for_each(|value| store::all_uids(value, &mut uids));
+    for entity in query.store.changes.values() {
+        uids.extend(entity.parents().collect::<BTreeSet<_>>());
+        let mut in_values = Vec::new();
+        store::values(entity).for_each(|value| store::all_uids(value, &mut in_values));
+        uids.extend(in_values.into_iter().filter(|uid| *uid != entity.uid()));
+    }
+    uids.into_iter().cloned().collect()
+}
+
+impl Tidier<'_> {
+    fn attempt(&mut self, candidate: Request) -> bool {
+        let holds = candidate.store.cycle().is_none()
+            && self.question.holds(&candidate)
+            && error_count(self.question, &candidate) <= self.errors;
+        if holds {
+            self.query = candidate;
+        }
+        holds
+    }
+
+    /// Goes back to the user's version of an entity, or leaves out one that nothing refers to.
+    fn drop_entities(&mut self) {
+        for uid in self.query.store.changes.keys().cloned().collect::<Vec<_>>() {
+            let is_enumerated = self
+                .finder
+                .schema
+                .is_some_and(|schema| schema.enums().contains_key(uid.entity_type()));
+            if is_enumerated
+                || self.query.store.base.get(&uid).is_some()
+                || !references(&self.query).contains(&uid)
+            {
+                let mut candidate = self.query.clone();
+                candidate.store.revert(&uid);
+                self.attempt(candidate);
+            }
+        }
+    }
+
+    fn rename(&mut self) {
+        let named: BTreeSet<EntityUID> =
+            self.question.policies().flat_map(|policy| literals(&policy.condition)).collect();
+        let is_fixed = |uid: &EntityUID| {
+            named.contains(uid)
+                || uid.is_action()
+                || self
+                    .finder
+                    .schema
+                    .is_some_and(|schema| schema.enums().contains_key(uid.entity_type()))
+        };
+        let mut seen = BTreeSet::new();
+        let all =
+            references(&self.query).into_iter().chain(self.query.store.changes.keys().cloned());
+        let made_up: Vec<EntityUID> =
+            all.filter(|uid| !is_fixed(uid) && seen.insert(uid.clone())).collect();
+        for uid in made_up {
+            let in_use = references(&self.query);
+            let existing =
+                self.finder.samples.entities.get(uid.entity_type()).map_or(&[][..], Vec::as_slice);
+            let is_free = |other: &EntityUID| {
+                !in_use.contains(other)
+                    && !self.query.store.changes.contains_key(other)
+                    && !named.contains(other)
+            };
+            let short = uid.entity_type().name().basename_as_ref().as_ref().to_lowercase();
+            let fresh = (1..).map(|count| {
+                EntityUID::from_components(
+                    uid.entity_type().clone(),
+                    Eid::new(format!("{short}-{count}")),
+                    None,
+                )
+            });
+            let free = existing.iter().cloned().chain(fresh).find(is_free);
+            let stand_ins = existing.iter().take(MOST_STAND_INS).filter(|other| **other != uid);
+            let mut candidates: Vec<Request> =
+                stand_ins.map(|other| renamed(&self.query, &uid, other, false)).collect();
+            candidates.extend(free.map(|other| renamed(&self.query, &uid, &other, true)));
+            candidates.into_iter().any(|candidate| self.attempt(candidate));
+        }
+    }
+
+    fn simplify_parents(&mut self) {
+        for (uid, entity) in Arc::clone(&self.query.store.changes).iter() {
+            let real = self
+                .query
+                .store
+                .base
+                .get(uid)
+                .map(|it| EntityData::of(it).parents)
+                .unwrap_or_default();
+            if self.attempt(with_entity(&self.query, uid, |parts| parts.parents.clone_from(&real)))
+            {
+                continue;
+            }
+            for parent in
+                EntityData::of(entity).parents.iter().filter(|parent| !real.contains(parent))
+            {
+                self.attempt(with_entity(&self.query, uid, |parts| {
+                    parts.parents.retain(|other| other != parent)
+                }));
+            }
+            for parent in real {
+                self.attempt(with_entity(&self.query, uid, |parts| parts.parents.push(parent)));
+            }
+        }
+    }
+
+    /// The value in the user's version of the entity, if there is one. `None` inside means absent.
+    fn real(&self, location: &Location) -> Option<Option<Value>> {
+        let plain =
+            Request { store: PatchedStore::new(&self.query.store.base), ..self.query.clone() };
+        (location.root != Root::Context && location.root.record(&plain).is_some())
+            .then(|| location.get(&plain))
+    }
+
+    fn choices(&self, value: &Value) -> Vec<Value> {
+        let existing =
+            uid_of(value).and_then(|uid| self.finder.samples.entities.get(uid.entity_type()));
+        let constants =
+            self.constants.iter().filter(|constant| ordinary::same_type(constant, value)).cloned();
+        existing
+            .into_iter()
+            .flatten()
+            .take(5)
+            .cloned()
+            .map(Value::from)
+            .chain(ordinary::like(value))
+            .chain(constants)
+            .collect()
+    }
+
+    fn simplify(&mut self, location: &Location) {
+        let Some(current) = location.get(&self.query) else { return };
+        // A patch replaces a whole attribute, so a record that is part real would show the user's values.
+        let real = self.real(location).filter(|_| location.path.len() == 1);
+        let is_inside_real = location.path.len() > 1 && {
+            let top = Location { root: location.root.clone(), path: location.path[..1].to_vec() };
+            self.real(&top) == Some(top.get(&self.query))
+        };
+        if is_inside_real
+            || real.is_some_and(|real| {
+                real.as_ref() == Some(&current) || self.attempt(location.set(&self.query, real))
+            })
+        {
+            return;
+        }
+        let is_optional = self
+            .finder
+            .schema
+            .and_then(|schema| location.declared(schema, &self.query))
+            .is_some_and(|(_, required)| !required);
+        if is_optional && self.attempt(location.set(&self.query, None)) {
+            return;
+        }
+        if let ValueKind::Set(members) = current.value_kind() {
+            let mut kept: Vec<Value> = members.iter().cloned().collect();
+            for member in members.iter() {
+                let others = kept.iter().filter(|other| *other != member).cloned();
+                let replacements = [None].into_iter().chain(
+                    self.choices(member).into_iter().take_while(|it| it != member).map(Some),
+                );
+                let mut sets = replacements.map(|it| others.clone().chain(it).collect::<Vec<_>>());
+                kept = sets
+                    .find(|set| {
+                        self.attempt(location.set(&self.query, Some(Value::set(set.clone(), None))))
+                    })
+                    .unwrap_or(kept.clone());
+            }
+            return;
+        }
+        for choice in self.choices(&current).into_iter().take_while(|choice| *choice != current) {
+            if self.attempt(location.set(&self.query, Some(choice))) {
+                return;
+            }
+        }
+    }
+
+    /// Values that a policy relates to each other can only become ordinary together.
+    fn simplify_together(&mut self) {
+        const MOST_ODD: usize = 8;
+        let values = |this: &Self| -> Vec<(Location, Value)> {
+            let locations =
+                Root::changed(&this.query).into_iter().flat_map(|root| root.locations(&this.query));
+            let values = locations
+                .filter_map(|it| Some((it.get(&this.query)?, it)))
+                .map(|(value, it)| (it, value));
+            values
+                .filter(|(it, value)| {
+                    !ordinary::like(value).is_empty() && this.real(it) != Some(Some(value.clone()))
+                })
+                .collect()
+        };
+        let is_odd = |this: &Self, value: &Value| !this.choices(value).contains(value);
+        let odd: Vec<_> = values(self)
+            .into_iter()
+            .filter(|(_, value)| is_odd(&self, value))
+            .take(MOST_ODD)
+            .collect();
+        for (location, _) in odd {
+            let Some(value) = location.get(&self.query).filter(|value| is_odd(&self, value)) else {
+                continue;
+            };
+            let all = values(self);
+            let mut candidates: Vec<Request> = self
+                .choices(&value)
+                .iter()
+                .map(|choice| shifted(&self.query, &all, &value, choice))
+                .collect();
+            for (other, other_value) in all
+                .iter()
+                .filter(|(other, it)| *other != location && it.to_string().len() > 5)
+                .take(MOST_ODD)
+            {
+                for choice in ordinary::like(&value) {
+                    let first = location.set(&self.query, Some(choice));
+                    candidates.extend(
+                        ordinary::like(other_value)
+                            .into_iter()
+                            .map(|it| other.set(&first, Some(it))),
+                    );
+                }
+            }
+            candidates.into_iter().any(|candidate| self.attempt(candidate));
+        }
+    }
+}
+
+/// Replaces a value wherever it stands. If it is a date-time, all others move with it.
+fn shifted(query: &Request, all: &[(Location, Value)], from: &Value, to: &Value) -> Request {
+    let distance = extension::call("durationSince", &[to.clone(), from.clone()]);
+    all.iter().fold(query.clone(), |query, (location, value)| {
+        let moved = distance
+            .clone()
+            .and_then(|distance| extension::call("offset", &[value.clone(), distance]));
+        match moved.or_else(|| (value == from).then(|| to.clone())) {
+            Some(moved) => location.set(&query, Some(moved)),
+            None => query,
+        }
+    })
+}
+
+/// The request with every reference to `from` pointing to `to`, which takes over its data if `keep_data`.
+fn renamed(query: &Request, from: &EntityUID, to: &EntityUID, keep_data: bool) -> Request {
+    fn in_value(value: &Value, swap: &dyn Fn(&EntityUID) -> EntityUID) -> Value {
+        match value.value_kind() {
+            ValueKind::Set(members) => {
+                Value::set(members.iter().map(|member| in_value(member, swap)), None)
+            }
+            ValueKind::Record(fields) => Value::record(in_record(fields, swap), None),
+            _ => uid_of(value).map_or_else(|| value.clone(), |uid| swap(uid).into()),
+        }
+    }
+    fn in_record(record: &Record, swap: &dyn Fn(&EntityUID) -> EntityUID) -> Record {
+        record.iter().map(|(key, value)| (key.clone(), in_value(value, swap))).collect()
+    }
+    let swap = |uid: &EntityUID| if uid == from { to } else { uid }.clone();
+    let mut store = PatchedStore::new(&query.store.base);
+    for (uid, entity) in query.store.changes.iter().filter(|(uid, _)| keep_data || *uid != from) {
+        let EntityData { attrs, tags, parents } = EntityData::of(entity);
+        store.set(
+            &swap(uid),
+            EntityData {
+                attrs: in_record(&attrs, &swap),
+                tags: in_record(&tags, &swap),
+                parents: parents.iter().map(swap).collect(),
+            },
+        );
+    }
+    Request {
+        scope: query.scope.each_ref().map(|uid| Arc::new(swap(uid))),
+        context: Arc::new(in_record(&query.context, &swap)),
+        store,
+    }
+}

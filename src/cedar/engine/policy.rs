@@ -1,0 +1,123 @@
+//! A policy that takes part in decisions, and how the results of several combine.
+
+use std::sync::Arc;
+use std::sync::OnceLock;
+
+use super::expression::{literals, read_depth, truth};
+use super::scope::{Constraint, Lineages};
+use crate::cedar::official::{
+    ActionConstraint, Annotations, CedarEffect, CedarPolicy, EntityUID, Evaluator, Expr, PolicyID,
+    PrincipalConstraint, ResourceConstraint, Template,
+};
+use crate::input::{Source, Span};
+use crate::model::{Effect, Name, Truth};
+
+/// A policy that takes part in decisions: a static one, or a template with a link's values.
+#[derive(Clone, Debug)]
+pub(crate) struct Policy {
+    pub(crate) id: Name,
+    /// An index into the statements.
+    pub(crate) statement: usize,
+    pub(crate) policy: CedarPolicy,
+    pub(crate) effect: Effect,
+    pub(crate) scope: [Constraint; 3],
+    /// The scope and all clauses, as one expression.
+    pub(crate) condition: Expr,
+    /// What to cut from a file of links to delete this one.
+    pub(crate) link: Option<(Arc<Source>, Span)>,
+    reads: OnceLock<Reads>,
+}
+
+/// How far a policy's clauses can look into the entities.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Reads {
+    pub(crate) literals: Vec<EntityUID>,
+    /// The most attributes and tags read in a row.
+    pub(crate) depth: usize,
+}
+
+impl Policy {
+    pub(crate) fn new(statement: usize, policy: CedarPolicy) -> Self {
+        let effect =
+            if policy.effect() == CedarEffect::Permit { Effect::Permit } else { Effect::Forbid };
+        Self {
+            id: policy.id().clone().into_smolstr(),
+            statement,
+            effect,
+            scope: Constraint::of(&policy),
+            condition: standalone(&policy, policy.id().clone()).condition(),
+            policy,
+            link: None,
+            reads: OnceLock::new(),
+        }
+    }
+
+    /// A policy for a question of our own, with no scope.
+    pub(crate) fn invented(effect: Effect, condition: Expr) -> Self {
+        let effect =
+            if effect == Effect::Permit { CedarEffect::Permit } else { CedarEffect::Forbid };
+        let scope =
+            (PrincipalConstraint::any(), ActionConstraint::any(), ResourceConstraint::any());
+        let annotations = Annotations::new();
+        let template = Template::new(
+            PolicyID::from_string(""),
+            None,
+            annotations,
+            effect,
+            scope.0,
+            scope.1,
+            scope.2,
+            Some(condition),
+        );
+        Self::new(usize::MAX, static_policy(template))
+    }
+
+    /// This policy with another effect.
+    pub(crate) fn with_effect(&self, effect: Effect) -> Self {
+        Self { scope: self.scope.clone(), ..Self::invented(effect, self.condition.clone()) }
+    }
+
+    pub(crate) fn admits(&self, lineages: &Lineages<'_>) -> bool {
+        self.scope.iter().zip(lineages).all(|(constraint, lineage)| constraint.admits(lineage))
+    }
+
+    pub(crate) fn evaluate(&self, evaluator: &Evaluator<'_>) -> Truth {
+        truth(evaluator, &self.condition)
+    }
+
+    pub(crate) fn reads(&self) -> &Reads {
+        self.reads.get_or_init(|| {
+            let clauses = self.policy.non_scope_constraints();
+            clauses.map_or_else(Reads::default, |clauses| Reads {
+                literals: literals(clauses),
+                depth: read_depth(clauses),
+            })
+        })
+    }
+}
+
+/// The policy with a link's values written into its scope.
+pub(crate) fn standalone(policy: &CedarPolicy, id: PolicyID) -> CedarPolicy {
+    static_policy(Template::new_shared(
+        id,
+        None,
+        Arc::clone(policy.annotations_arc()),
+        policy.effect(),
+        policy.principal_constraint(),
+        policy.action_constraint().clone(),
+        policy.resource_constraint(),
+        policy.non_scope_constraints_arc().cloned(),
+    ))
+}
+
+fn static_policy(template: Template) -> CedarPolicy {
+    #[expect(clippy::expect_used, reason = "callers have filled every slot")]
+    Template::try_as_policy(Arc::new(template)).expect("a template without slots")
+}
+
+/// The effect of the determining policies: a forbid that applies overrides every permit.
+pub(crate) fn prevailing<'p>(results: impl Iterator<Item = (&'p Policy, Truth)>) -> Option<Effect> {
+    let applying =
+        results.filter(|(_, result)| *result == Truth::True).map(|(policy, _)| policy.effect);
+    applying.max_by_key(|effect| *effect == Effect::Forbid)
+}

@@ -1,0 +1,142 @@
+//! A Cedar schema: what it declares, and what it accepts.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+
+use cedar_policy_symcc::CompiledSchema;
+
+use crate::cedar::official::{
+    Attributes, CoreSchema, Entity, EntitySchema, EntitySchemaConformanceChecker,
+    EntitySchemaConformanceError, EntityType, EntityTypeDescription, EntityUID, Expr, Extensions,
+    Type, Validator, ValidatorEntityType, ValidatorSchema, Var,
+};
+use crate::cedar::syntax::notation::Notation;
+use crate::input::Source;
+
+/// The entity types and actions of a project.
+#[derive(Debug)]
+pub(crate) struct Schema {
+    pub(crate) source: Arc<Source>,
+    pub(crate) notation: Notation,
+    pub(crate) validator: Validator,
+    /// Sorted.
+    pub(crate) actions: Vec<Arc<Entity>>,
+    /// For the solver.
+    pub(crate) compiled: OnceLock<Result<CompiledSchema, String>>,
+    enums: OnceLock<BTreeMap<EntityType, Vec<EntityUID>>>,
+}
+
+/// A combination that the schema permits.
+#[derive(Clone, Debug, Hash, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct RequestType {
+    pub(crate) action: EntityUID,
+    pub(crate) principal: EntityType,
+    pub(crate) resource: EntityType,
+}
+
+impl RequestType {
+    /// An expression that is true of exactly the requests of this type.
+    pub(crate) fn test(&self) -> Expr {
+        let principal = Expr::is_entity_type(Expr::var(Var::Principal), self.principal.clone());
+        let action = Expr::is_eq(Expr::var(Var::Action), Expr::val(Arc::new(self.action.clone())));
+        let resource = Expr::is_entity_type(Expr::var(Var::Resource), self.resource.clone());
+        Expr::and(principal, Expr::and(action, resource))
+    }
+}
+
+impl Schema {
+    pub(crate) fn new(source: Arc<Source>, notation: Notation, declared: ValidatorSchema) -> Self {
+        let mut actions: Vec<_> = CoreSchema::new(&declared).action_entities().collect();
+        actions.sort_by(|a, b| a.uid().cmp(b.uid()));
+        Self {
+            source,
+            notation,
+            validator: Validator::new(declared),
+            actions,
+            compiled: OnceLock::new(),
+            enums: OnceLock::new(),
+        }
+    }
+
+    pub(crate) fn declared(&self) -> &ValidatorSchema {
+        self.validator.schema()
+    }
+
+    pub(crate) fn entity_type(&self, name: &EntityType) -> Option<&ValidatorEntityType> {
+        self.declared().get_entity_type(name)
+    }
+
+    pub(crate) fn action(&self, uid: &EntityUID) -> Option<&Arc<Entity>> {
+        self.actions
+            .binary_search_by(|action| action.uid().cmp(uid))
+            .ok()
+            .map(|index| &self.actions[index])
+    }
+
+    pub(crate) fn context(&self, action: &EntityUID) -> Option<&Attributes> {
+        match self.declared().context_type(action)? {
+            Type::Record { attrs, .. } => Some(attrs),
+            _ => None,
+        }
+    }
+
+    /// The entities of each enumerated type.
+    pub(crate) fn enums(&self) -> &BTreeMap<EntityType, Vec<EntityUID>> {
+        self.enums.get_or_init(|| {
+            let values = |name: &EntityType| {
+                let description = CoreSchema::new(self.declared()).entity_type(name)?;
+                let ids = description.enum_entity_eids()?.iter();
+                Some((
+                    name.clone(),
+                    ids.map(|id| EntityUID::from_components(name.clone(), id.clone(), None))
+                        .collect(),
+                ))
+            };
+            self.declared().entity_type_names().filter_map(values).collect()
+        })
+    }
+
+    /// Whether an entity of type `member` may be `in` another one of type `group`.
+    pub(crate) fn may_be_in(&self, member: &EntityType, group: &EntityType) -> bool {
+        self.entity_type(group).is_some_and(|group| group.has_descendant_entity_type(member))
+    }
+
+    /// Sorted.
+    pub(crate) fn request_types(&self) -> Vec<RequestType> {
+        let mut all = Vec::new();
+        for action in self.declared().action_ids() {
+            for principal in action.principals() {
+                let with = |resource: &EntityType| RequestType {
+                    action: action.name().clone(),
+                    principal: principal.clone(),
+                    resource: resource.clone(),
+                };
+                all.extend(action.resources().map(with));
+            }
+        }
+        all.sort();
+        all
+    }
+
+    pub(crate) fn applies(
+        &self,
+        principal: &EntityType,
+        action: &EntityUID,
+        resource: &EntityType,
+    ) -> bool {
+        let action = self.declared().get_action_id(action);
+        action.is_some_and(|it| {
+            it.is_applicable_principal_type(principal) && it.is_applicable_resource_type(resource)
+        })
+    }
+
+    pub(crate) fn check_entity(
+        &self,
+        entity: &Entity,
+    ) -> Result<(), Box<EntitySchemaConformanceError>> {
+        let schema = CoreSchema::new(self.declared());
+        EntitySchemaConformanceChecker::new(&schema, Extensions::all_available())
+            .validate_entity(entity)
+            .map_err(Box::new)
+    }
+}

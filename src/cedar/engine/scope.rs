@@ -1,0 +1,95 @@
+//! The scope of a policy: what it asks of the principal, the action and the resource.
+
+use super::schema::{RequestType, Schema};
+use crate::cedar::official::{
+    ActionConstraint, CedarPolicy, EntityReference, EntityType, EntityUID,
+    PrincipalOrResourceConstraint,
+};
+
+pub(crate) const PRINCIPAL: usize = 0;
+pub(crate) const ACTION: usize = 1;
+pub(crate) const RESOURCE: usize = 2;
+pub(crate) const SCOPE_NAMES: [&str; 3] = ["principal", "action", "resource"];
+
+/// For each part of the scope: the request's entity, then its ancestors.
+pub(crate) type Lineages<'q> = [Vec<&'q EntityUID>; 3];
+
+/// What a policy asks of the principal, the action or the resource.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Constraint {
+    pub(crate) entity_type: Option<EntityType>,
+    /// The entity must be, or be in, one of these.
+    pub(crate) targets: Option<Vec<EntityUID>>,
+    /// Whether being in a target is not enough.
+    exact: bool,
+}
+
+impl Constraint {
+    pub(crate) fn of(policy: &CedarPolicy) -> [Self; 3] {
+        let action = policy.action_constraint();
+        let targets =
+            (*action != ActionConstraint::Any).then(|| action.iter_euids().cloned().collect());
+        [
+            Self::of_entity(policy.principal_constraint().as_inner()),
+            Self { entity_type: None, targets, exact: matches!(action, ActionConstraint::Eq(_)) },
+            Self::of_entity(policy.resource_constraint().as_inner()),
+        ]
+    }
+
+    fn of_entity(constraint: &PrincipalOrResourceConstraint) -> Self {
+        use PrincipalOrResourceConstraint::{Any, Eq, In, Is, IsIn};
+        let (entity_type, target) = match constraint {
+            Any => (None, None),
+            In(target) | Eq(target) => (None, Some(target)),
+            Is(entity_type) => (Some(entity_type), None),
+            IsIn(entity_type, target) => (Some(entity_type), Some(target)),
+        };
+        let targets = target.and_then(|target| match target {
+            EntityReference::EUID(uid) => Some(vec![EntityUID::clone(uid)]),
+            EntityReference::Slot(_) => None,
+        });
+        Self {
+            entity_type: entity_type.map(|it| EntityType::clone(it)),
+            targets,
+            exact: matches!(constraint, Eq(_)),
+        }
+    }
+
+    pub(crate) fn is_open(&self) -> bool {
+        self.entity_type.is_none() && self.targets.is_none()
+    }
+
+    /// `lineage` is an entity and then its ancestors.
+    pub(crate) fn admits(&self, lineage: &[&EntityUID]) -> bool {
+        let lineage = if self.exact { &lineage[..1] } else { lineage };
+        // Ids differ far more often than types, and are quicker to compare.
+        let listed = |target: &EntityUID| {
+            lineage.iter().any(|uid| uid.eid() == target.eid() && *uid == target)
+        };
+        self.targets.as_ref().is_none_or(|targets| targets.iter().any(listed))
+            && self.entity_type.as_ref().is_none_or(|wanted| lineage[0].entity_type() == wanted)
+    }
+
+    /// Whether some entity of this type could be admitted.
+    pub(crate) fn admits_type(&self, entity_type: &EntityType, schema: Option<&Schema>) -> bool {
+        let reaches = |target: &EntityUID| {
+            target.entity_type() == entity_type
+                || !self.exact
+                    && schema.is_none_or(|it| it.may_be_in(entity_type, target.entity_type()))
+        };
+        self.entity_type.as_ref().is_none_or(|wanted| wanted == entity_type)
+            && self.targets.as_ref().is_none_or(|targets| targets.iter().any(reaches))
+    }
+}
+
+/// Whether a request of this type could meet a scope. `groups` are the action's ancestors.
+pub(crate) fn may_apply(
+    scope: &[Constraint; 3],
+    kind: &RequestType,
+    groups: &[&EntityUID],
+    schema: Option<&Schema>,
+) -> bool {
+    scope[ACTION].admits(&[&[&kind.action], groups].concat())
+        && scope[PRINCIPAL].admits_type(&kind.principal, schema)
+        && scope[RESOURCE].admits_type(&kind.resource, schema)
+}

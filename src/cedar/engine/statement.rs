@@ -1,0 +1,131 @@
+//! A policy or a template as it stands in a file.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::OnceLock;
+
+use super::policy::Policy;
+use super::schema::Schema;
+use crate::cedar::official::{CedarPolicySet, Template, ValidationMode, ValidationWarning};
+use crate::cedar::syntax::errors::diagnostic;
+use crate::cedar::syntax::notation::Notation;
+use crate::cedar::syntax::outline::{self, Outline, token_from};
+use crate::input::comments::{self, Comment};
+use crate::input::{Category, Code, Diagnostic, Place, Source, Span};
+use crate::model::{Name, PolicyOutline};
+
+/// A policy or a template as it stands in a file.
+#[derive(Debug)]
+pub(crate) struct Statement {
+    pub(crate) id: Name,
+    /// Whether the id would change if an earlier policy were deleted.
+    pub(crate) goes_by_position: bool,
+    /// For JSON policies, their rendering as Cedar text.
+    pub(crate) source: Arc<Source>,
+    pub(crate) span: Span,
+    /// The offset from which the places in the template count.
+    pub(crate) origin: usize,
+    pub(crate) notation: Notation,
+    pub(crate) template: Arc<Template>,
+    /// The policy itself, or the links of a template.
+    pub(crate) policies: Range<usize>,
+    pub(crate) outline: OnceLock<Option<Outline>>,
+}
+
+/// What the validator objects to, and what it warns of.
+#[derive(Debug)]
+pub(crate) struct Validation<T> {
+    pub(crate) errors: Vec<T>,
+    pub(crate) warnings: Vec<T>,
+}
+
+impl Statement {
+    /// Nothing for a JSON policy that has no faithful form as Cedar text.
+    pub(crate) fn outline(&self) -> Option<&Outline> {
+        self.outline.get_or_init(|| outline::outline(&self.source.text, self.span)).as_ref()
+    }
+
+    /// The policy as coverage and mutation see it.
+    pub(super) fn describe(&self) -> Result<PolicyOutline, Diagnostic> {
+        let Some(outline) = self.outline() else {
+            let message = format!(
+                "`{}` has no faithful form as Cedar text, so it cannot be measured or mutated",
+                self.id
+            );
+            let error = Diagnostic::new(Category::Policies, Code::NotAnalysed, message);
+            return Err(error.help("write it in Cedar's own syntax").at(self.place()));
+        };
+
+        let mut comments = self.comments();
+        for comment in comments.iter_mut().filter(|it| it.offset > self.span.start) {
+            let next = token_from(&self.source.text, comment.offset);
+            if let Some(clause) =
+                outline.clauses.iter().find(|clause| clause.span.start == next.start)
+            {
+                comment.subject = clause.span;
+            }
+        }
+        Ok(PolicyOutline {
+            id: self.id.clone(),
+            source: Arc::clone(&self.source),
+            span: self.span,
+            conditions: outline.conditions.clone(),
+            comments,
+        })
+    }
+
+    pub(crate) fn comments(&self) -> Vec<Comment> {
+        comments::around(&self.source, self.span, "//")
+    }
+
+    pub(crate) fn place(&self) -> Place {
+        self.source.place(self.span.start)
+    }
+
+    /// Validates this statement, or an edited form of it, with its links.
+    pub(crate) fn validate(
+        &self,
+        template: &Template,
+        policies: &[Policy],
+        schema: &Schema,
+    ) -> Validation<Diagnostic> {
+        let mut set = CedarPolicySet::new();
+        // Ids are distinct, so adding cannot fail.
+        if policies.is_empty() {
+            let _ = set.add_template(template.clone());
+        }
+        for policy in policies {
+            let _ = set.add(policy.policy.clone());
+        }
+        let (errors, warnings) =
+            schema.validator.validate(&set, ValidationMode::Strict).into_errors_and_warnings();
+        let describe = |code, problem: &dyn miette::Diagnostic| {
+            diagnostic(
+                Category::Policies,
+                code,
+                problem,
+                &self.source,
+                self.origin,
+                Some(self.span.start),
+            )
+        };
+        let describe_warning = |warning: ValidationWarning| {
+            let is_impossible = matches!(warning, ValidationWarning::ImpossiblePolicy(_));
+            describe(
+                if is_impossible { Code::CedarNeverMatches } else { Code::CedarValidatorWarning },
+                &warning,
+            )
+        };
+        Validation {
+            errors: in_order(errors.map(|error| describe(Code::PolicyInvalid, &error)).collect()),
+            warnings: in_order(warnings.map(describe_warning).collect()),
+        }
+    }
+}
+
+/// The validator's own order changes from run to run.
+fn in_order(mut found: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    found.sort_by(|a, b| (&a.place, &a.message, &a.help).cmp(&(&b.place, &b.message, &b.help)));
+    found.dedup();
+    found
+}

@@ -1,0 +1,346 @@
+//! Entities: a store that many tests share, and one test's changes to it.
+
+use std::collections::{BTreeMap, HashSet as StdSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
+use smol_str::SmolStr;
+
+use super::closure::{self, Flaw};
+use super::schema::Schema;
+use crate::cedar::official::{
+    Entities, Entity, EntityUID, Extensions, Literal, NoEntitiesSchema, PartialValue,
+    TCComputation, Value, ValueKind,
+};
+use crate::cedar::syntax::limits::past_limit;
+use crate::input::{Category, Code, Diagnostic, Excerpt, limits};
+
+pub(crate) type Record = BTreeMap<SmolStr, Value>;
+
+/// The entities of a project, each with all its ancestors.
+#[derive(Debug, Default)]
+pub(crate) struct Store {
+    /// In the order written, then the schema's actions.
+    pub(crate) all: Vec<Arc<Entity>>,
+    /// Where each of them is written, up to the schema's actions.
+    pub(crate) excerpts: Vec<Excerpt>,
+    positions: HashMap<EntityUID, usize>,
+    pub(crate) entities: Entities,
+    /// The entity files that the store was read from.
+    pub(crate) files: Vec<PathBuf>,
+    /// The entities that were written in a fixture or a test instead.
+    pub(crate) inline: HashSet<EntityUID>,
+}
+
+/// An entity in a form that is easy to change.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct EntityData {
+    pub(crate) attrs: Record,
+    pub(crate) tags: Record,
+    /// Sorted.
+    pub(crate) parents: Vec<EntityUID>,
+}
+
+impl Store {
+    /// `excerpt` finds where an entity of the list is written.
+    pub(crate) fn new(
+        listed: Vec<Entity>,
+        schema: Option<&Schema>,
+        excerpt: impl Fn(usize) -> Excerpt,
+    ) -> Result<Self, Diagnostic> {
+        let place = |index| excerpt(index).place();
+        let error = |code, index, message| {
+            Diagnostic::new(Category::Entities, code, message).at(place(index))
+        };
+        let mut positions: HashMap<EntityUID, usize> = HashMap::default();
+        let (mut entities, mut listed_at): (Vec<Entity>, Vec<usize>) = (Vec::new(), Vec::new());
+        for (index, entity) in listed.into_iter().enumerate() {
+            let position = *positions.entry(entity.uid().clone()).or_insert(entities.len());
+            match entities.get(position) {
+                None => {
+                    entities.push(entity);
+                    listed_at.push(index);
+                }
+                Some(earlier) if earlier.deep_eq(&entity) => {}
+                Some(_) => {
+                    let message = format!(
+                        "`{}` is already defined at {}",
+                        entity.uid(),
+                        place(listed_at[position])
+                    );
+                    return Err(error(Code::DuplicateEntity, index, message));
+                }
+            }
+        }
+        add_ancestors(&mut entities, &positions).map_err(|flaw| match flaw {
+            Flaw::Cycle(at) => error(
+                Code::EntityCycle,
+                listed_at[at],
+                format!("`{}` is its own ancestor", entities[at].uid()),
+            ),
+            Flaw::TooLarge => past_limit(
+                Category::Entities,
+                "the entities have more ancestors in all",
+                limits::ANCESTOR_PAIRS,
+            )
+            .at(place(0)),
+        })?;
+        let mut all: Vec<Arc<Entity>> = entities.into_iter().map(Arc::new).collect();
+        if let Some(schema) = schema {
+            let is_stray = |entity: &Arc<Entity>| {
+                entity.uid().is_action() && schema.check_entity(entity).is_err()
+            };
+            if let Some(position) = all.iter().position(is_stray) {
+                let message = format!(
+                    "the schema does not declare `{}`, or not with these parents and attributes",
+                    all[position].uid()
+                );
+                return Err(error(Code::SchemaMismatch, listed_at[position], message));
+            }
+            for action in &schema.actions {
+                if *positions.entry(action.uid().clone()).or_insert(all.len()) == all.len() {
+                    all.push(Arc::clone(action));
+                }
+            }
+        }
+        let excerpts = listed_at.into_iter().map(&excerpt).collect();
+        Ok(Self {
+            entities: official(all.iter().cloned()),
+            all,
+            excerpts,
+            positions,
+            ..Self::default()
+        })
+    }
+
+    /// This store with more entities, which count as written in a fixture.
+    pub(crate) fn extended(
+        &self,
+        more: Vec<(Entity, Excerpt)>,
+        schema: Option<&Schema>,
+    ) -> Result<Self, Diagnostic> {
+        let mut listed: Vec<Entity> =
+            self.all[..self.excerpts.len()].iter().map(|it| Entity::clone(it)).collect();
+        for entity in &mut listed {
+            entity.remove_all_indirect_ancestors();
+        }
+        let (mut excerpts, mut inline) = (self.excerpts.clone(), self.inline.clone());
+        for (entity, excerpt) in more {
+            inline.insert(entity.uid().clone());
+            listed.push(entity);
+            excerpts.push(excerpt);
+        }
+        let store = Self::new(listed, schema, |index| excerpts[index].clone())?;
+        Ok(Self { files: self.files.clone(), inline, ..store })
+    }
+
+    pub(crate) fn excerpt(&self, uid: &EntityUID) -> Option<&Excerpt> {
+        self.excerpts.get(*self.positions.get(uid)?)
+    }
+
+    pub(crate) fn get(&self, uid: &EntityUID) -> Option<&Arc<Entity>> {
+        self.positions.get(uid).map(|position| &self.all[*position])
+    }
+}
+
+fn add_ancestors(
+    entities: &mut [Entity],
+    positions: &HashMap<EntityUID, usize>,
+) -> Result<(), Flaw> {
+    // Parents that are not in the store are numbered after those that are.
+    let mut missing: HashMap<&EntityUID, usize> = HashMap::default();
+    let mut uids: Vec<EntityUID> = entities.iter().map(|entity| entity.uid().clone()).collect();
+    let mut number = |uid| {
+        positions.get(uid).copied().unwrap_or_else(|| {
+            *missing.entry(uid).or_insert_with(|| {
+                uids.push(uid.clone());
+                uids.len() - 1
+            })
+        }) as u32
+    };
+    let mut parents: Vec<Vec<u32>> =
+        entities.iter().map(|entity| entity.parents().map(&mut number).collect()).collect();
+    parents.resize(uids.len(), Vec::new());
+    let ancestors = closure::ancestors(&parents, false)?;
+    entities.par_iter_mut().zip(ancestors).with_min_len(256).for_each(|(entity, ancestors)| {
+        ancestors
+            .into_iter()
+            .for_each(|ancestor| entity.add_indirect_ancestor(uids[ancestor as usize].clone()));
+    });
+    Ok(())
+}
+
+/// The engine's own store, from distinct entities that already list all their ancestors.
+fn official(entities: impl Iterator<Item = Arc<Entity>>) -> Entities {
+    let no_schema = None::<&NoEntitiesSchema>;
+    let added = Entities::new().add_entities(
+        entities,
+        no_schema,
+        TCComputation::AssumeAlreadyComputed,
+        Extensions::all_available(),
+    );
+    #[expect(
+        clippy::expect_used,
+        reason = "only a repeated uid can fail, and deciding on no entities would be worse"
+    )]
+    added.expect("distinct entities")
+}
+
+/// A store as one test sees it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct PatchedStore {
+    pub(crate) base: Arc<Store>,
+    pub(crate) changes: Arc<BTreeMap<EntityUID, Arc<Entity>>>,
+    /// Whether the ancestors that entities list may be out of date.
+    reparented: bool,
+}
+
+impl PatchedStore {
+    pub(crate) fn new(base: &Arc<Store>) -> Self {
+        Self { base: Arc::clone(base), changes: Arc::default(), reparented: false }
+    }
+
+    pub(crate) fn get(&self, uid: &EntityUID) -> Option<&Arc<Entity>> {
+        self.changes.get(uid).or_else(|| self.base.get(uid))
+    }
+
+    pub(crate) fn all(&self) -> impl Iterator<Item = &Arc<Entity>> {
+        self.base
+            .all
+            .iter()
+            .filter(|entity| !self.changes.contains_key(entity.uid()))
+            .chain(self.changes.values())
+    }
+
+    pub(crate) fn set(&mut self, uid: &EntityUID, parts: EntityData) {
+        let mut entity = parts.into_entity(uid);
+        let same_parents = |old: &&Arc<Entity>| {
+            old.parents().count() == entity.parents().count()
+                && old.parents().all(|it| entity.is_child_of(it))
+        };
+        match self.base.get(uid).filter(same_parents) {
+            Some(old) => old
+                .indirect_ancestors()
+                .for_each(|ancestor| entity.add_indirect_ancestor(ancestor.clone())),
+            None => self.reparented = true,
+        }
+        Arc::make_mut(&mut self.changes).insert(uid.clone(), Arc::new(entity));
+    }
+
+    pub(crate) fn revert(&mut self, uid: &EntityUID) {
+        Arc::make_mut(&mut self.changes).remove(uid);
+    }
+
+    /// In no particular order.
+    pub(crate) fn ancestors(&self, uid: &EntityUID) -> Vec<&EntityUID> {
+        let Some(entity) = self.get(uid) else { return Vec::new() };
+        if !self.reparented {
+            return entity.ancestors().collect();
+        }
+        let mut found: Vec<&EntityUID> = entity.parents().collect();
+        let mut seen: HashSet<&EntityUID> = found.iter().copied().collect();
+        let mut next = 0;
+        while let Some(ancestor) = found.get(next) {
+            let parents = self.get(ancestor).into_iter().flat_map(|entity| entity.parents());
+            found.extend(parents.filter(|parent| seen.insert(parent)));
+            next += 1;
+        }
+        found
+    }
+
+    /// A changed entity that is its own ancestor.
+    pub(crate) fn cycle(&self) -> Option<&EntityUID> {
+        self.changes
+            .keys()
+            .filter(|_| self.reparented)
+            .find(|uid| self.ancestors(uid).contains(uid))
+    }
+
+    /// All that expressions can see if they start from `roots` and read `depth` attributes or tags in a row.
+    pub(crate) fn slice<'a>(&'a self, mut roots: Vec<&'a EntityUID>, depth: usize) -> Entities {
+        let mut seen = HashSet::default();
+        let mut reached = Vec::new();
+        for level in 0..=depth {
+            let start = reached.len();
+            reached.extend(
+                roots.drain(..).filter(|uid| seen.insert(*uid)).filter_map(|uid| self.get(uid)),
+            );
+            for entity in reached[start..].iter().copied().filter(|_| level < depth) {
+                values(entity).for_each(|value| readable_uids(value, &mut roots));
+            }
+        }
+        official(reached.into_iter().map(|entity| {
+            if !self.reparented {
+                return Arc::clone(entity);
+            }
+            let mut entity = Entity::clone(entity);
+            entity.remove_all_indirect_ancestors();
+            self.ancestors(&entity.uid().clone())
+                .into_iter()
+                .for_each(|it| entity.add_indirect_ancestor(it.clone()));
+            Arc::new(entity)
+        }))
+    }
+}
+
+impl EntityData {
+    pub(crate) fn of(entity: &Entity) -> Self {
+        let record = |pairs: &mut dyn Iterator<Item = (&SmolStr, &PartialValue)>| {
+            pairs.filter_map(|(key, value)| Some((key.clone(), concrete(value)?.clone()))).collect()
+        };
+        let mut parents: Vec<_> = entity.parents().cloned().collect();
+        parents.sort();
+        Self { attrs: record(&mut entity.attrs()), tags: record(&mut entity.tags()), parents }
+    }
+
+    pub(crate) fn into_entity(self, uid: &EntityUID) -> Entity {
+        let partial = |record: Record| {
+            record.into_iter().map(|(key, value)| (key, PartialValue::Value(value)))
+        };
+        let parents = self.parents.into_iter().collect();
+        Entity::new_with_attr_partial_value(
+            uid.clone(),
+            partial(self.attrs),
+            StdSet::new(),
+            parents,
+            partial(self.tags),
+        )
+    }
+}
+
+fn concrete(value: &PartialValue) -> Option<&Value> {
+    match value {
+        PartialValue::Value(value) => Some(value),
+        PartialValue::Residual(_) => None,
+    }
+}
+
+/// An entity's attribute and tag values.
+pub(crate) fn values(entity: &Entity) -> impl Iterator<Item = &Value> {
+    entity.attrs().chain(entity.tags()).filter_map(|(_, value)| concrete(value))
+}
+
+pub(crate) fn uid_of(value: &Value) -> Option<&EntityUID> {
+    match &value.value {
+        ValueKind::Lit(Literal::EntityUID(uid)) => Some(uid),
+        _ => None,
+    }
+}
+
+/// Collects the entities in a value, except in sets: no expression can take a member out of one.
+pub(crate) fn readable_uids<'v>(value: &'v Value, found: &mut Vec<&'v EntityUID>) {
+    match &value.value {
+        ValueKind::Record(fields) => fields.values().for_each(|field| readable_uids(field, found)),
+        _ => found.extend(uid_of(value)),
+    }
+}
+
+pub(crate) fn all_uids<'v>(value: &'v Value, found: &mut Vec<&'v EntityUID>) {
+    match &value.value {
+        ValueKind::Record(fields) => fields.values().for_each(|field| all_uids(field, found)),
+        ValueKind::Set(members) => members.iter().for_each(|member| all_uids(member, found)),
+        _ => found.extend(uid_of(value)),
+    }
+}

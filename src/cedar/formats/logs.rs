@@ -1,0 +1,1 @@
+//! Requests from production, alone or in logs.

@@ -1,0 +1,189 @@
+//! Files for `cedar run-tests`: a JSON list of tests, whose policies the command line names.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
+
+use super::integration::{decision, policy_ids};
+use crate::cedar::engine::project::Project;
+use crate::cedar::engine::schema::Schema;
+use crate::cedar::engine::store::{PatchedStore, Store};
+use crate::cedar::load::policy_files::{self, Naming};
+use crate::cedar::load::requests::{self, fields_warning_of_others};
+use crate::cedar::load::{entities, policy_folder};
+use crate::cedar::syntax::errors::byte_order_mark;
+use crate::cedar::syntax::notation::Notation;
+use crate::input::{Category, Code, Diagnostic, Document, ErrorList, Files, Kind, Node, Problems};
+use crate::model::{Case, Check, Errors, Expectation, FileInfo, Outcome, Reasons, Suite};
+
+const KEYS: [&str; 6] = ["name", "request", "entities", "decision", "reason", "num_errors"];
+
+/// The Cedar CLI's flags. A notation that is not given goes by the file's name.
+#[derive(Clone)]
+pub(crate) struct Flags {
+    pub(crate) policies: PathBuf,
+    pub(crate) policy_notation: Option<Notation>,
+    pub(crate) schema: Option<PathBuf>,
+    pub(crate) schema_notation: Option<Notation>,
+    pub(crate) links: Option<PathBuf>,
+}
+
+/// The policies and the schema, loaded and validated once for any number of test files.
+#[derive(Clone)]
+pub(crate) struct FlagProject {
+    project: Project,
+    warnings: Vec<Diagnostic>,
+}
+
+type Stores = HashMap<PathBuf, Result<Arc<Store>, ErrorList>>;
+
+impl FlagProject {
+    pub(crate) fn load(files: &Files, flags: &Flags) -> Result<Self, ErrorList> {
+        let mut problems = Problems::new(Category::Policies);
+        let listed = policy_folder::expand(files, &flags.policies, &mut problems);
+        let is_folder = files.is_folder(&flags.policies);
+        let notation = |path: &PathBuf| {
+            flags.policy_notation.filter(|_| !is_folder).unwrap_or(Notation::of(path))
+        };
+        let listed: Vec<_> = listed.iter().map(|path| (path.clone(), notation(path))).collect();
+        let policies = policy_files::load(
+            files,
+            &listed,
+            flags.links.as_deref(),
+            Naming::Cli(&flags.policies),
+            &mut problems,
+        );
+        let load_schema = |path: &PathBuf| {
+            Schema::load(files, path, flags.schema_notation.unwrap_or(Notation::of(path)))
+        };
+        let schema = problems.keep(flags.schema.as_ref().map(load_schema).transpose());
+        if let (Some(policies), Some(Some(schema))) = (&policies, &schema) {
+            let found = policies.validate(schema);
+            problems.errors.extend(found.errors.into_iter().map(|(_, error)| error));
+            for (_, mut warning) in found.warnings {
+                warning.code = Code::CedarValidatorWarning;
+                problems.warnings.push(warning);
+            }
+            problems.warnings.extend(byte_order_mark(Category::Schema, &schema.source));
+        }
+        let warnings = std::mem::take(&mut problems.warnings);
+        let project = policies.zip(schema).map(|(policies, schema)| Project {
+            policies: Arc::new(policies),
+            schema: schema.map(Arc::new),
+            ..Project::default()
+        });
+        problems.finish(project.map(|project| Self { project, warnings }))
+    }
+}
+
+/// Whether a JSON document is a list of such tests.
+pub(crate) fn is_test_list(document: &Document) -> bool {
+    document
+        .root()
+        .items()
+        .any(|item| item.written("request").is_some() && item.written("decision").is_some())
+}
+
+pub(crate) fn load(
+    files: &Files,
+    document: &Document,
+    flagged: &FlagProject,
+    info: &mut FileInfo,
+) -> Result<Suite<Project>, ErrorList> {
+    info.warnings.extend(flagged.warnings.iter().cloned());
+    let (shared, tests) = read(files, document, flagged.project.data_schema(), &mut info.warnings);
+    if tests.is_empty() {
+        return Err(Diagnostic::new(Category::Fixture, Code::NoTests, "the file lists no tests")
+            .at(document.root().place())
+            .into());
+    }
+    let project = Project { store: shared, ..flagged.project.clone() };
+    Ok(Suite::new(&document.source, Arc::new(project), tests))
+}
+
+/// The store, if all tests share one, and the tests.
+pub(crate) fn read(
+    files: &Files,
+    document: &Document,
+    schema: Option<&Schema>,
+    warnings: &mut Vec<Diagnostic>,
+) -> (Arc<Store>, Vec<(Case, Check<Project>)>) {
+    let items: Vec<Node<'_>> = document.root().items().collect();
+    let named: HashSet<PathBuf> =
+        items.iter().filter_map(|item| entity_file(item.get("entities")?)).collect();
+    let stores: Stores = named
+        .into_iter()
+        .map(|path| (path.clone(), entities::load_store(files, &path, schema)))
+        .collect();
+    let read: Vec<_> = items.par_iter().map(|item| read_item(*item, &stores, schema)).collect();
+    let file_name = document.source.path.file_name().unwrap_or_default().to_string_lossy();
+    let (mut ids, mut tests) = (HashSet::default(), Vec::new());
+    for (index, (item, (expect, check, own_warnings))) in items.iter().zip(read).enumerate() {
+        let id = match item.get("name").and_then(Node::text) {
+            Some(name) if ids.insert(name) => name.to_owned(),
+            name => format!("{}#{index}", name.unwrap_or(&file_name)),
+        };
+        let request = if let Check::Request(query) = &check { Some(query.names()) } else { None };
+        warnings.extend(own_warnings);
+        tests.push((
+            Case { id, description: None, offset: item.span().start, request, cell: None, expect },
+            check,
+        ));
+    }
+    let only_file = stores.values().next().filter(|_| {
+        stores.len() == 1
+            && items.iter().all(|it| it.get("entities").and_then(Node::text).is_some())
+    });
+    (only_file.and_then(|store| store.clone().ok()).unwrap_or_default(), tests)
+}
+
+fn entity_file(node: Node<'_>) -> Option<PathBuf> {
+    Some(
+        Files::disk().beside(&node.document.source.path, node.text().filter(|_| !node.is_plain())?),
+    )
+}
+
+fn read_item(
+    item: Node<'_>,
+    stores: &Stores,
+    schema: Option<&Schema>,
+) -> (Expectation, Check<Project>, Vec<Diagnostic>) {
+    let mut problems = Problems::new(Category::Fixture);
+    let mut expect = Expectation::of(Outcome::Deny);
+    let query = fields_warning_of_others(item, "a test", &KEYS, &mut problems).and_then(|fields| {
+        expect.outcome = decision(&fields, &[["allow"], ["deny"]], &mut problems)?;
+        expect.reasons = Reasons::Including(policy_ids(&fields, "reason", &mut problems)?);
+        let count = problems.required(&fields, "num_errors")?;
+        let parsed = count.raw_text().parse().ok().filter(|_| count.is_plain());
+        expect.errors =
+            Errors::Counted(parsed.or_else(|| {
+                problems.wrong_type(count, "`num_errors`", "a whole number, 0 or more")
+            })?);
+        let listed = problems.required(&fields, "entities")?;
+        let store = match entity_file(listed) {
+            Some(path) => problems.keep(stores.get(&path)?.clone())?,
+            None if listed.kind() == Kind::List => {
+                Arc::new(problems.keep(entities::read_store(listed, schema))?)
+            }
+            None => {
+                return problems.wrong_type(listed, "`entities`", "a list or the path of a file");
+            }
+        };
+        requests::from_cli_json(
+            problems.required(&fields, "request")?,
+            PatchedStore::new(&store),
+            schema,
+            &mut problems,
+        )
+    });
+    let check = match (problems.errors.into_iter().next(), query) {
+        (None, Some(query)) => Check::Request(query),
+        (error, _) => Check::Broken(error.unwrap_or_else(|| {
+            Diagnostic::new(Category::Fixture, Code::ValueInvalid, "this test cannot be read")
+                .at(item.place())
+        })),
+    };
+    (expect, check, problems.warnings)
+}

@@ -1,0 +1,13 @@
+//! Reads the parts of a project: policies, links, schemas, entities, values and requests.
+
+pub(crate) mod entities;
+pub(crate) mod names;
+pub(crate) mod policy_files;
+pub(crate) mod policy_folder;
+pub(crate) mod policy_text;
+pub(crate) mod project;
+pub(crate) mod requests;
+pub(crate) mod schema;
+pub(crate) mod schema_limits;
+pub(crate) mod values;
+pub(crate) mod verified_permissions;

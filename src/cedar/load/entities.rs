@@ -1,0 +1,209 @@
+//! Reads entities: JSON with Cedar's own parser, and a fixture's YAML with ours.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::names::Names;
+use super::values::Reader;
+use crate::cedar::engine::schema::Schema;
+use crate::cedar::engine::store::{EntityData, Record, Store};
+use crate::cedar::official::{
+    CoreSchema, Entity, EntityJsonParser, EntityUID, Extensions, TCComputation,
+};
+use crate::input::{
+    Category, Code, Diagnostic, Document, ErrorList, Fields, Files, Kind, Node, Problems,
+};
+
+pub(crate) const KEYS: [&str; 4] = ["uid", "attrs", "parents", "tags"];
+
+pub(crate) fn document(files: &Files, path: &Path) -> Result<Document, Diagnostic> {
+    Document::json(
+        &files.read(path).map_err(|error| error.about(Category::Entities, path))?,
+        Category::Entities,
+    )
+}
+
+pub(crate) fn load_store(
+    files: &Files,
+    path: &Path,
+    schema: Option<&Schema>,
+) -> Result<Arc<Store>, ErrorList> {
+    let mut store = read_store(document(files, path)?.root(), schema)?;
+    store.files = vec![path.to_owned()];
+    Ok(Arc::new(store))
+}
+
+pub(crate) fn read_store(list: Node<'_>, schema: Option<&Schema>) -> Result<Store, ErrorList> {
+    let (nodes, entities): (Vec<_>, Vec<_>) = read_json(list, schema)?.into_iter().unzip();
+    Ok(Store::new(entities, schema, |index| nodes[index].excerpt())?)
+}
+
+pub(crate) fn read_json<'d>(
+    list: Node<'d>,
+    schema: Option<&Schema>,
+) -> Result<Vec<(Node<'d>, Entity)>, ErrorList> {
+    let mut problems = Problems::new(Category::Entities);
+    let items = problems.list(list, "the entities").unwrap_or_default();
+    let parsed: Vec<_> =
+        items.par_iter().with_min_len(64).map(|item| parse_json(*item, schema)).collect();
+    let entities = items
+        .into_iter()
+        .zip(parsed)
+        .filter_map(|(item, entity)| Some((item, problems.keep(entity)?)))
+        .collect();
+    problems.finish(Some(entities))
+}
+
+fn parse_json(item: Node<'_>, schema: Option<&Schema>) -> Result<Entity, ErrorList> {
+    // An action is held to the schema later, once its ancestors are known.
+    let type_name =
+        item.get("uid").and_then(|uid| uid.get("__entity").unwrap_or(uid).get("type")?.text());
+    let schema =
+        schema.filter(|_| type_name.is_none_or(|name| name.rsplit("::").next() != Some("Action")));
+    let core = schema.map(|schema| CoreSchema::new(schema.declared()));
+    let parser = EntityJsonParser::new(
+        core.as_ref(),
+        Extensions::all_available(),
+        TCComputation::AssumeAlreadyComputed,
+    );
+    parser.single_from_json_str(item.source_text()).map_err(|_| {
+        let names = Names::default();
+        let mut reader = Reader::new(&names, schema, Category::Entities);
+        if reader.entity(item).is_some() || reader.problems.errors.is_empty() {
+            reader.problems.error(item, Code::EntityInvalid, "Cedar cannot read this entity");
+        }
+        reader.problems.into_errors()
+    })
+}
+
+impl<'d> Reader<'_, 'd> {
+    pub(crate) fn entity(&mut self, node: Node<'d>) -> Option<(EntityUID, EntityData)> {
+        let errors_before = self.problems.errors.len();
+        let is_json = node.document.is_json;
+        let fields = self.problems.fields_but(node, "an entity", &KEYS, |_| is_json)?;
+        for key in ["attrs", "parents"].into_iter().filter(|_| is_json) {
+            self.problems.required(&fields, key);
+        }
+        let uid_node = self.problems.required(&fields, "uid")?;
+        let uid = self.new_uid(uid_node, "`uid`")?;
+        if let Some(schema) =
+            self.schema.filter(|it| !uid.is_action() && it.entity_type(uid.entity_type()).is_none())
+        {
+            let name = uid.entity_type().to_string();
+            self.mismatch(
+                uid_node,
+                "uid",
+                format!("the schema does not declare the entity type `{name}`"),
+            );
+            self.problems
+                .suggest(&name, schema.declared().entity_type_names().map(ToString::to_string));
+            return None;
+        }
+        self.fits_enum(uid_node, &uid, "uid");
+        let parts = self.change(&uid, EntityData::default(), &fields, false);
+        (self.problems.errors.len() == errors_before).then_some((uid, parts))
+    }
+
+    /// Applies `attrs`, `tags` and `parents` to an entity. Only in a patch does null remove a key.
+    pub(crate) fn change(
+        &mut self,
+        uid: &EntityUID,
+        mut parts: EntityData,
+        fields: &Fields<'d>,
+        is_patch: bool,
+    ) -> EntityData {
+        let errors_before = self.problems.errors.len();
+        let declared = self.schema.and_then(|schema| schema.entity_type(uid.entity_type()));
+        let attributes = declared.map(|declared| declared.attributes());
+        let path = uid.to_string();
+        let mut given = Vec::new();
+        for (key, value) in fields
+            .get("attrs")
+            .and_then(|it| self.problems.pairs(it, "`attrs`"))
+            .unwrap_or_default()
+        {
+            let is_declared = attributes.is_some_and(|it| it.get_attr(key.raw_text()).is_some());
+            if !(is_patch && self.removes(key, value, &mut parts.attrs, is_declared)) {
+                given.push(key.raw_text());
+                parts.attrs.extend(
+                    self.field(key, value, attributes, &path).map(|it| (key.raw_text().into(), it)),
+                );
+            }
+        }
+        self.require(fields.node, attributes, &path, |name| {
+            parts.attrs.contains_key(name) || given.contains(&name)
+        });
+        for (key, value) in
+            fields.get("tags").and_then(|it| self.problems.pairs(it, "`tags`")).unwrap_or_default()
+        {
+            let tag_type = declared.and_then(|declared| declared.tag_type());
+            if declared.is_some() && tag_type.is_none() {
+                self.mismatch(
+                    key,
+                    "tags",
+                    format!("the schema gives `{}` no tags", uid.entity_type()),
+                );
+            } else if !(is_patch && self.removes(key, value, &mut parts.tags, false)) {
+                let read = self.value(value, tag_type, &format!("{path}.tags.{}", key.raw_text()));
+                parts.tags.extend(read.map(|it| (key.raw_text().into(), it)));
+            }
+        }
+        if let Some(list) = fields.get("parents").and_then(|it| self.problems.list(it, "`parents`"))
+        {
+            parts.parents = list.into_iter().filter_map(|node| self.parent(uid, node)).collect();
+        }
+        let is_checked_here = self.problems.errors.len() == errors_before && !uid.is_action();
+        if self.schema.is_some_and(|it| {
+            is_checked_here && it.check_entity(&parts.clone().into_entity(uid)).is_err()
+        }) {
+            self.problems.error(
+                fields.node,
+                Code::SchemaMismatch,
+                format!("`{uid}` does not fit the schema"),
+            );
+        }
+        parts
+    }
+
+    /// Whether the value is a written null, which takes the key out.
+    fn removes(
+        &mut self,
+        key: Node<'_>,
+        value: Node<'_>,
+        record: &mut Record,
+        is_declared: bool,
+    ) -> bool {
+        let is_removal = value.kind() == Kind::Null && !value.is_unwritten();
+        if is_removal && record.remove(key.raw_text()).is_none() && !is_declared {
+            self.problems.error(
+                key,
+                Code::UnknownKey,
+                format!("there is no `{}` to remove", key.raw_text()),
+            );
+            self.problems.suggest(key.raw_text(), record.keys());
+        }
+        is_removal
+    }
+
+    fn parent(&mut self, child: &EntityUID, node: Node<'d>) -> Option<EntityUID> {
+        let parent = if child.is_action() && !node.document.is_json {
+            self.action(node)
+        } else {
+            self.uid(node, "a parent")
+        }?;
+        let allowed = match self.schema {
+            _ if child.is_action() => parent.is_action(),
+            Some(schema) => schema.may_be_in(child.entity_type(), parent.entity_type()),
+            None => true,
+        };
+        if !allowed {
+            let message =
+                format!("`{child}` cannot have a parent of type `{}`", parent.entity_type());
+            self.mismatch(node, "parents", message);
+        }
+        self.fits_enum(node, &parent, "parents");
+        Some(parent)
+    }
+}

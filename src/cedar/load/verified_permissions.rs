@@ -1,0 +1,1 @@
+//! Verified Permissions' forms of entities, values and requests.

@@ -1,0 +1,1 @@
+//! An engine's failures, grouped by cause.

@@ -1,0 +1,270 @@
+//! RuleGate's nine lint rules, and our own warning about `not` over a missing attribute.
+
+use foldhash::{HashMap, HashSet};
+
+use super::search::can_allow_without;
+use crate::input::{self, Category, Code, Node, Severity, yaml_text};
+use crate::model::Lint;
+use crate::rulegate::engine::requirement::{
+    Attribute, Kind, Leaf, Operand, Operator, Policy, Requirement,
+};
+use crate::rulegate::engine::value::Value;
+use crate::rulegate::load::check::At;
+use crate::rulegate::load::manifest::Manifest;
+
+const DEEPEST: usize = 8;
+const MOST_NODES: usize = 32;
+
+impl Manifest {
+    pub(crate) fn lint(&self) -> Lint {
+        let mut linter = Linter {
+            policy_ids: self.policies.iter().map(|policy| &*policy.id).collect(),
+            requirement_ids: HashSet::default(),
+            nodes: 0,
+            lint: Lint::default(),
+        };
+        let root = At::root(self.document.root());
+        let policies = root.key("policies");
+        for (policy, at) in self.policies.iter().zip(policies.items()) {
+            let at = at.key("requirement");
+            linter.nodes = 0;
+            linter.visit(
+                &policy.requirement,
+                &at,
+                Above { policy, parent: "", depth: 1, any: false, negated: false },
+            );
+            if linter.nodes > MOST_NODES {
+                linter.report(
+                    Code::RgLint009,
+                    &at,
+                    format!("the policy has more than {MOST_NODES} requirements; simplify it"),
+                );
+            }
+        }
+        linter
+            .lint
+            .findings
+            .sort_by(|a, b| (&a.path, a.code.as_str()).cmp(&(&b.path, b.code.as_str())));
+        linter.lint
+    }
+}
+
+struct Linter<'m> {
+    policy_ids: HashSet<&'m str>,
+    requirement_ids: HashSet<&'m str>,
+    nodes: usize,
+    lint: Lint,
+}
+
+#[derive(Clone, Copy)]
+struct Above<'m> {
+    policy: &'m Policy,
+    /// The parent's kind.
+    parent: &'static str,
+    depth: usize,
+    any: bool,
+    negated: bool,
+}
+
+/// Equal for requirements that are alike.
+#[derive(PartialEq, Eq, Hash, PartialOrd, Ord)]
+struct Likeness {
+    kind: &'static str,
+    fields: String,
+    children: Vec<Likeness>,
+}
+
+impl<'m> Linter<'m> {
+    fn report(&mut self, code: Code, at: &At<'_, '_>, message: impl Into<String>) {
+        let severity = if matches!(code, Code::RgLint002 | Code::RgLint006) {
+            Severity::Error
+        } else {
+            Severity::Warning
+        };
+        let mut finding = at.diagnostic(Category::Validation, code, message);
+        finding.severity = severity;
+        self.lint.findings.push(finding);
+    }
+
+    fn visit(
+        &mut self,
+        requirement: &'m Requirement,
+        at: &At<'_, '_>,
+        above: Above<'m>,
+    ) -> Likeness {
+        self.nodes += 1;
+        self.check_id(requirement, &at.key("id"));
+        if above.depth > DEEPEST {
+            self.report(
+                Code::RgLint004,
+                at,
+                format!("the requirement is nested deeper than {DEEPEST} levels; flatten it"),
+            );
+        }
+        let (kind, body) = (requirement.key, at.key(requirement.key));
+        let is_group = matches!(kind, "all" | "any");
+        if is_group && requirement.children().len() == 1 {
+            self.report(
+                Code::RgLint005,
+                at,
+                format!("this `{kind}` has one child; write the child alone"),
+            );
+        }
+        if is_group && above.parent == kind || above.parent == "not" && (is_group || kind == "not")
+        {
+            self.report(
+                Code::RgLint005,
+                at,
+                format!("this `{kind}` stands directly in `{}`; flatten it", above.parent),
+            );
+        }
+        let below = Above {
+            parent: kind,
+            depth: above.depth + 1,
+            any: above.any || kind == "any",
+            negated: above.negated != (kind == "not"),
+            ..above
+        };
+        let (mut fields, mut children) = (String::new(), Vec::new());
+        match &requirement.kind {
+            Kind::Leaf(leaf) => {
+                self.check_leaf(leaf, at, above);
+                fields = canonical(body.node());
+            }
+            Kind::Not(child) => children.push(self.visit(child, &body, below)),
+            Kind::All(members) | Kind::Any(members) => {
+                children = members
+                    .iter()
+                    .zip(body.items())
+                    .map(|(it, at)| self.visit(it, &at, below))
+                    .collect();
+                self.check_group(requirement, &body, &children);
+                children.sort();
+            }
+        }
+        Likeness { kind, fields, children }
+    }
+
+    fn check_id(&mut self, requirement: &'m Requirement, at: &At<'_, '_>) {
+        let Some(id) = requirement.id.as_deref() else { return };
+        if !self.requirement_ids.insert(id) {
+            self.report(Code::RgLint006, at, format!("an earlier requirement has the id `{id}`"));
+        }
+        if self.policy_ids.contains(id) {
+            self.report(Code::RgLint007, at, format!("`{id}` is also the id of a policy"));
+        }
+    }
+
+    fn check_leaf(&mut self, leaf: &Leaf, at: &At<'_, '_>, above: Above<'_>) {
+        use Operator::{Exists, IsNotEmpty, IsNotNull, NotEqual, NotExists, NotIn};
+        if above.any
+            && matches!(
+                leaf,
+                Leaf::Compare {
+                    operator: NotEqual | NotIn | NotExists | IsNotNull | IsNotEmpty,
+                    ..
+                }
+            )
+        {
+            self.report(
+                Code::RgLint008,
+                at,
+                "a negative operator under `any` holds for nearly everyone; check that it should \
+                 be enough",
+            );
+        }
+        if !above.negated || matches!(leaf, Leaf::Compare { operator: Exists | NotExists, .. }) {
+            return;
+        }
+        let requirement = &above.policy.requirement;
+        for attribute in leaf
+            .attributes()
+            .into_iter()
+            .flatten()
+            .filter(|it| can_allow_without(requirement, leaf, it))
+        {
+            let message = format!("`not` allows when `{attribute}` is missing or misspelt");
+            let warning = at.diagnostic(Category::Validation, Code::NotAllowsMissing, message);
+            self.lint
+                .advice
+                .push(warning.help(
+                    "use the opposite operator, or also require that the attribute `exists`",
+                ));
+        }
+    }
+
+    fn check_group(&mut self, group: &Requirement, body: &At<'_, '_>, children: &[Likeness]) {
+        let siblings: HashSet<&Likeness> = children.iter().collect();
+        let mut earlier = HashSet::default();
+        let mut required: HashMap<_, Vec<Value>> = HashMap::default();
+        for ((child, requirement), at) in children.iter().zip(group.children()).zip(body.items()) {
+            if !earlier.insert(child) {
+                self.report(
+                    Code::RgLint001,
+                    &at,
+                    "this repeats an earlier requirement of the group; remove it",
+                );
+            }
+            let holds_sibling = child.children.iter().any(|inner| siblings.contains(inner));
+            match (group.key, child.kind) {
+                ("all", "not") if holds_sibling => {
+                    self.report(
+                        Code::RgLint002,
+                        &at,
+                        "this negates another requirement of the `all`, which can never allow",
+                    );
+                }
+                ("all", "any") | ("any", "all") if holds_sibling => {
+                    self.report(
+                        Code::RgLint003,
+                        &at,
+                        "one of this group's children is also its sibling, so the group adds \
+                         nothing",
+                    );
+                }
+                ("all", "attribute" | "context") => {
+                    let Some((attribute, ignore_case, value)) = equality(requirement) else {
+                        continue;
+                    };
+                    let values = required
+                        .entry((child.kind, attribute, value.scalar(), ignore_case))
+                        .or_default();
+                    if values.iter().any(|other| *other != value) {
+                        self.report(
+                            Code::RgLint002,
+                            &at,
+                            format!(
+                                "an earlier requirement needs `{attribute}` to equal another value"
+                            ),
+                        );
+                    }
+                    values.push(value);
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+fn equality(requirement: &Requirement) -> Option<(&Attribute, bool, Value)> {
+    match &requirement.kind {
+        Kind::Leaf(Leaf::Compare {
+            left: Operand::Attribute(attribute),
+            operator: Operator::Equal,
+            right: Some(Operand::Literal(value)),
+            ignore_case,
+        }) => Some((attribute, *ignore_case, value.folded_if(*ignore_case).into_owned())),
+        _ => None,
+    }
+}
+
+/// The same text for the same fields, however they are ordered and quoted.
+fn canonical(node: Node<'_>) -> String {
+    if node.kind() != input::Kind::Map {
+        return yaml_text::flow(node);
+    }
+    let given = node.pairs().filter(|(_, value)| value.kind() != input::Kind::Null);
+    let mut fields: Vec<_> = given.map(|(key, value)| (key.raw_text(), canonical(value))).collect();
+    fields.sort();
+    yaml_text::mapping(fields)
+}

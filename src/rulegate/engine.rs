@@ -1,0 +1,6 @@
+//! Policies and requests as RuleGate's engine sees them, and its decisions.
+
+pub(crate) mod evaluate;
+pub(crate) mod requirement;
+pub(crate) mod time;
+pub(crate) mod value;

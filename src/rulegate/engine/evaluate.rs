@@ -1,0 +1,249 @@
+//! Decides a request as RuleGate's engine does.
+
+use super::requirement::{
+    HOLDERS, Kind, Leaf, Operand, Operator, Policy, Request, Requirement, spelling,
+};
+use super::value::Value;
+use crate::input::Private;
+use crate::model::{Decision, Name, Outcome, RequirementNote};
+
+/// An outcome and its failure codes, one bit for each of `CODES`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Verdict {
+    pub(crate) outcome: Outcome,
+    codes: u16,
+}
+
+/// Sorted, which is how they are reported.
+const CODES: [&str; 12] = [
+    "RULEGATE_ATTRIBUTE_COMPARISON_NOT_SATISFIED",
+    "RULEGATE_ATTRIBUTE_NOT_FOUND",
+    "RULEGATE_ATTRIBUTE_OPERATOR_NOT_SUPPORTED",
+    "RULEGATE_ATTRIBUTE_TYPE_MISMATCH",
+    "RULEGATE_CONTEXT_AGE_NOT_SATISFIED",
+    "RULEGATE_CONTEXT_TIMESTAMP_IN_FUTURE",
+    "RULEGATE_DATE_TIME_WINDOW_NOT_SATISFIED",
+    "RULEGATE_MISSING_PERMISSION",
+    "RULEGATE_MISSING_ROLE",
+    "RULEGATE_NEGATED_REQUIREMENT_SATISFIED",
+    "RULEGATE_NO_MATCHING_POLICY",
+    "RULEGATE_TIME_WINDOW_NOT_SATISFIED",
+];
+
+const ALLOW: Verdict = Verdict { outcome: Outcome::Allow, codes: 0 };
+const NOT_SATISFIED: Verdict = Verdict::new(Outcome::Deny, 0);
+const NOT_FOUND: Verdict = Verdict::new(Outcome::Deny, 1);
+const NOT_SUPPORTED: Verdict = Verdict::new(Outcome::Indeterminate, 2);
+const TYPE_MISMATCH: Verdict = Verdict::new(Outcome::Indeterminate, 3);
+const TOO_OLD: Verdict = Verdict::new(Outcome::Deny, 4);
+const IN_FUTURE: Verdict = Verdict::new(Outcome::Indeterminate, 5);
+const OUTSIDE_DATES: Verdict = Verdict::new(Outcome::Deny, 6);
+const MISSING_PERMISSION: Verdict = Verdict::new(Outcome::Deny, 7);
+const MISSING_ROLE: Verdict = Verdict::new(Outcome::Deny, 8);
+const NEGATED: Verdict = Verdict::new(Outcome::Deny, 9);
+pub(crate) const NO_POLICY: Verdict = Verdict::new(Outcome::Deny, 10);
+const OUTSIDE_HOURS: Verdict = Verdict::new(Outcome::Deny, 11);
+
+impl Requirement {
+    pub(crate) fn decide(&self, request: &Request) -> Verdict {
+        self.observe(request, &mut |_, _| {})
+    }
+
+    /// Decides, and shows each requirement that is evaluated to `observer`, children first.
+    pub(crate) fn observe(
+        &self,
+        request: &Request,
+        observer: &mut impl FnMut(&Self, Verdict),
+    ) -> Verdict {
+        let verdict = match &self.kind {
+            Kind::Leaf(leaf) => leaf.decide(request),
+            Kind::Not(child) => match child.observe(request, observer) {
+                Verdict { outcome: Outcome::Allow, .. } => NEGATED,
+                Verdict { outcome: Outcome::Deny, .. } => ALLOW,
+                undecided => undecided,
+            },
+            Kind::All(children) => children.iter().fold(ALLOW, |so_far, child| {
+                so_far.joined(child.observe(request, observer), Outcome::Deny)
+            }),
+            Kind::Any(children) => {
+                let mut verdicts = children.iter().map(|child| child.observe(request, observer));
+                let failures = verdicts.try_fold(ALLOW, |so_far, verdict| {
+                    (verdict != ALLOW).then(|| so_far.joined(verdict, Outcome::Indeterminate))
+                });
+                failures.unwrap_or(ALLOW)
+            }
+        };
+        observer(self, verdict);
+        verdict
+    }
+
+    pub(crate) fn explain(&self, request: &Request) -> Option<RequirementNote> {
+        let mut finished: Vec<(usize, RequirementNote)> = Vec::new();
+        self.observe(request, &mut |requirement, verdict| {
+            let outside = finished.partition_point(|(start, _)| *start <= requirement.span.start);
+            let attributes = match &requirement.kind {
+                Kind::Leaf(leaf) => leaf.attributes(),
+                _ => [None, None],
+            };
+            let values = attributes.iter().flatten().map(|attribute| {
+                let value = request.attribute(attribute).map_or("missing".into(), Value::to_string);
+                (attribute.to_string(), value)
+            });
+            let note = RequirementNote {
+                kind: requirement.key,
+                id: requirement.id.clone(),
+                outcome: verdict.outcome,
+                codes: verdict.codes(),
+                values: Private::new(values.collect()),
+                attributes: attributes
+                    .map(|read| read.map(|it| (spelling(HOLDERS, it.holder), it.name.clone()))),
+                children: finished.drain(outside..).map(|(_, child)| child).collect(),
+            };
+            finished.push((requirement.span.start, note));
+        });
+        finished.pop().map(|(_, root)| root)
+    }
+}
+
+impl Leaf {
+    pub(crate) fn decide(&self, request: &Request) -> Verdict {
+        let now = request.now;
+        match self {
+            Self::Permission(name) => MISSING_PERMISSION.unless(request.permissions.contains(name)),
+            Self::Role(name) => MISSING_ROLE.unless(request.roles.contains(name)),
+            Self::Compare { left, operator, right, ignore_case } => {
+                match (left.value(request), right.as_ref().map(|right| right.value(request))) {
+                    (None, _) if *operator == Operator::NotExists => ALLOW,
+                    (None, _) | (_, Some(None)) => NOT_FOUND,
+                    (Some(value), None) => unary(*operator, value),
+                    (Some(left), Some(Some(right))) => binary(
+                        &left.folded_if(*ignore_case),
+                        *operator,
+                        &right.folded_if(*ignore_case),
+                    ),
+                }
+            }
+            Self::TimeWindow { days, start, end, zone } => {
+                let (day, time) = now.on_the_wall(zone);
+                OUTSIDE_HOURS.unless(if start < end {
+                    days[day] && (*start..*end).contains(&time)
+                } else {
+                    days[day] && time >= *start || days[(day + 6) % 7] && time < *end
+                })
+            }
+            Self::DateTimeWindow { starts, ends } => OUTSIDE_DATES.unless(
+                starts.is_none_or(|start| start <= now) && ends.is_none_or(|end| now < end),
+            ),
+            Self::ContextAge { stamp, maximum } => match request.attribute(stamp) {
+                None => NOT_FOUND,
+                Some(Value::DateTime(stamp)) if *stamp > now => IN_FUTURE,
+                Some(Value::DateTime(stamp)) => TOO_OLD.unless(now.since(*stamp) <= *maximum),
+                Some(_) => TYPE_MISMATCH,
+            },
+        }
+    }
+}
+
+impl Operand {
+    fn value<'a>(&'a self, request: &'a Request) -> Option<&'a Value> {
+        match self {
+            Self::Attribute(attribute) => request.attribute(attribute),
+            Self::Literal(value) => Some(value),
+        }
+    }
+}
+
+fn unary(operator: Operator, value: &Value) -> Verdict {
+    NOT_SATISFIED.unless(match (operator, value) {
+        (Operator::Exists, _) => true,
+        (Operator::NotExists, _) => false,
+        (Operator::IsNull, _) => *value == Value::Null,
+        (Operator::IsNotNull, _) => *value != Value::Null,
+        (_, Value::Collection(elements)) => elements.is_empty() == (operator == Operator::IsEmpty),
+        _ => return NOT_SUPPORTED,
+    })
+}
+
+fn binary(left: &Value, operator: Operator, right: &Value) -> Verdict {
+    use Operator as Op;
+    use Value::{Collection, DateTime, Number, String};
+    let holds_other_kind = |elements: &[Value], wanted: &Value| {
+        elements.first().is_some_and(|element| element.scalar() != wanted.scalar())
+    };
+    NOT_SATISFIED.unless(match (operator, left, right) {
+        (Op::Contains, String(text), String(part)) => text.contains(part.as_str()),
+        (Op::Contains, String(_), _) => return TYPE_MISMATCH,
+        (Op::Contains, _, Collection(_)) | (Op::In | Op::NotIn, Collection(_), _) => {
+            return NOT_SUPPORTED;
+        }
+        (Op::Contains, Collection(elements), wanted)
+        | (Op::In | Op::NotIn, wanted, Collection(elements)) => {
+            if holds_other_kind(elements, wanted) {
+                return TYPE_MISMATCH;
+            }
+            elements.contains(wanted) != (operator == Op::NotIn)
+        }
+        (
+            Op::ContainsAny | Op::Intersects | Op::ContainsAll,
+            Collection(held),
+            Collection(wanted),
+        ) => {
+            if wanted.first().is_some_and(|first| holds_other_kind(held, first)) {
+                return TYPE_MISMATCH;
+            }
+            let mut found = wanted.iter().map(|element| held.contains(element));
+            if operator == Op::ContainsAll { found.all(|is| is) } else { found.any(|is| is) }
+        }
+        (
+            Op::Contains | Op::In | Op::NotIn | Op::ContainsAny | Op::Intersects | Op::ContainsAll,
+            ..,
+        ) => {
+            return NOT_SUPPORTED;
+        }
+        _ if left.scalar() != right.scalar() => return TYPE_MISMATCH,
+        (_, Collection(_), _) => return NOT_SUPPORTED,
+        (Op::Equal, ..) => left == right,
+        (Op::NotEqual, ..) => left != right,
+        (Op::StartsWith, String(text), String(part)) => text.starts_with(part.as_str()),
+        (Op::EndsWith, String(text), String(part)) => text.ends_with(part.as_str()),
+        (Op::Greater, Number(_) | DateTime(_), _) => left > right,
+        (Op::GreaterOrEqual, Number(_) | DateTime(_), _) => left >= right,
+        (Op::Less, Number(_) | DateTime(_), _) => left < right,
+        (Op::LessOrEqual, Number(_) | DateTime(_), _) => left <= right,
+        _ => return NOT_SUPPORTED,
+    })
+}
+
+impl Verdict {
+    const fn new(outcome: Outcome, code: usize) -> Self {
+        Self { outcome, codes: 1 << code }
+    }
+
+    fn unless(self, holds: bool) -> Self {
+        if holds { ALLOW } else { self }
+    }
+
+    /// The failures of both, where one with the outcome `stronger` prevails.
+    fn joined(self, other: Self, stronger: Outcome) -> Self {
+        let keep = self.outcome == stronger || other.outcome == Outcome::Allow;
+        Self {
+            outcome: if keep { self.outcome } else { other.outcome },
+            codes: self.codes | other.codes,
+        }
+    }
+
+    pub(crate) fn codes(self) -> Vec<Name> {
+        let listed = CODES.iter().enumerate().filter(|(bit, _)| self.codes >> bit & 1 == 1);
+        listed.map(|(_, code)| Name::new_static(code)).collect()
+    }
+
+    pub(crate) fn decision(self, policy: Option<&Name>) -> Decision {
+        Decision { reasons: self.codes(), policy: policy.cloned(), ..Decision::of(self.outcome) }
+    }
+}
+
+pub(crate) fn decide(policy: Option<&Policy>, request: &Request) -> Decision {
+    policy
+        .map_or(NO_POLICY, |policy| policy.requirement.decide(request))
+        .decision(policy.map(|it| &it.id))
+}

@@ -1,0 +1,247 @@
+//! A valid policy and a valid request, as the engine sees them.
+
+use jiff::tz::TimeZone;
+use smol_str::SmolStr;
+
+use super::time::Instant;
+use super::value::{Scalar, VALUE_TYPES, Value, ValueType};
+use crate::input::Span;
+
+pub(crate) struct Policy {
+    pub(crate) id: SmolStr,
+    pub(crate) route: Route,
+    pub(crate) requirement: Requirement,
+    pub(crate) span: Span,
+}
+
+/// A resource type and an action.
+pub(crate) type Route = (SmolStr, SmolStr);
+
+pub(crate) struct Requirement {
+    pub(crate) id: Option<SmolStr>,
+    /// The manifest's key for this kind.
+    pub(crate) key: &'static str,
+    pub(crate) span: Span,
+    pub(crate) kind: Kind,
+}
+
+pub(crate) enum Kind {
+    Leaf(Leaf),
+    All(Vec<Requirement>),
+    Any(Vec<Requirement>),
+    Not(Box<Requirement>),
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) enum Leaf {
+    Permission(SmolStr),
+    Role(SmolStr),
+    /// `attribute`, `attributeComparison` and `context` all come to this.
+    Compare {
+        left: Operand,
+        operator: Operator,
+        right: Option<Operand>,
+        ignore_case: bool,
+    },
+    TimeWindow {
+        days: [bool; 7],
+        start: i64,
+        end: i64,
+        zone: TimeZone,
+    },
+    DateTimeWindow {
+        starts: Option<Instant>,
+        ends: Option<Instant>,
+    },
+    ContextAge {
+        stamp: Attribute,
+        maximum: i64,
+    },
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) enum Operand {
+    Attribute(Attribute),
+    Literal(Value),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Attribute {
+    pub(crate) holder: Holder,
+    pub(crate) name: SmolStr,
+}
+
+/// What the manifest calls a `source`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) enum Holder {
+    Subject,
+    Resource,
+    Context,
+}
+
+pub(crate) const HOLDERS: &[(&str, Holder)] =
+    &[("subject", Holder::Subject), ("resource", Holder::Resource), ("context", Holder::Context)];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Operator {
+    Exists,
+    NotExists,
+    IsNull,
+    IsNotNull,
+    IsEmpty,
+    IsNotEmpty,
+    Equal,
+    NotEqual,
+    Greater,
+    GreaterOrEqual,
+    Less,
+    LessOrEqual,
+    StartsWith,
+    EndsWith,
+    Contains,
+    ContainsAny,
+    ContainsAll,
+    Intersects,
+    In,
+    NotIn,
+}
+
+pub(crate) const OPERATORS: &[(&str, Operator)] = &[
+    ("exists", Operator::Exists),
+    ("notExists", Operator::NotExists),
+    ("isNull", Operator::IsNull),
+    ("isNotNull", Operator::IsNotNull),
+    ("isEmpty", Operator::IsEmpty),
+    ("isNotEmpty", Operator::IsNotEmpty),
+    ("equal", Operator::Equal),
+    ("notEqual", Operator::NotEqual),
+    ("greaterThan", Operator::Greater),
+    ("greaterThanOrEqual", Operator::GreaterOrEqual),
+    ("lessThan", Operator::Less),
+    ("lessThanOrEqual", Operator::LessOrEqual),
+    ("startsWith", Operator::StartsWith),
+    ("endsWith", Operator::EndsWith),
+    ("contains", Operator::Contains),
+    ("containsAny", Operator::ContainsAny),
+    ("containsAll", Operator::ContainsAll),
+    ("intersects", Operator::Intersects),
+    ("in", Operator::In),
+    ("notIn", Operator::NotIn),
+];
+
+#[derive(Clone)]
+pub(crate) struct Request {
+    pub(crate) subject: SmolStr,
+    pub(crate) roles: Vec<SmolStr>,
+    pub(crate) permissions: Vec<SmolStr>,
+    pub(crate) route: Route,
+    pub(crate) resource: Option<SmolStr>,
+    pub(crate) attributes: Vec<(Attribute, Value)>,
+    pub(crate) now: Instant,
+}
+
+pub(crate) fn token<T: Copy>(tokens: &[(&str, T)], text: &str) -> Option<T> {
+    tokens.iter().find(|(name, _)| *name == text).map(|(_, meaning)| *meaning)
+}
+
+pub(crate) fn spelling<T: PartialEq + Copy>(
+    tokens: &[(&'static str, T)],
+    meaning: T,
+) -> &'static str {
+    tokens.iter().find(|(_, other)| *other == meaning).map_or("", |(name, _)| name)
+}
+
+impl Requirement {
+    pub(crate) fn children(&self) -> &[Self] {
+        match &self.kind {
+            Kind::Leaf(_) => &[],
+            Kind::All(children) | Kind::Any(children) => children,
+            Kind::Not(child) => std::slice::from_ref(child),
+        }
+    }
+
+    /// The conditions, in the order written.
+    pub(crate) fn leaves(&self) -> Vec<(&Leaf, Span)> {
+        match &self.kind {
+            Kind::Leaf(leaf) => vec![(leaf, self.span)],
+            _ => self.children().iter().flat_map(Self::leaves).collect(),
+        }
+    }
+}
+
+impl Leaf {
+    /// The attribute read, and the one that it is compared with.
+    pub(crate) fn attributes(&self) -> [Option<&Attribute>; 2] {
+        match self {
+            Self::Compare { left, right, .. } => {
+                [left.attribute(), right.as_ref().and_then(Operand::attribute)]
+            }
+            Self::ContextAge { stamp, .. } => [Some(stamp), None],
+            _ => [None, None],
+        }
+    }
+}
+
+impl Operand {
+    fn attribute(&self) -> Option<&Attribute> {
+        match self {
+            Self::Attribute(attribute) => Some(attribute),
+            Self::Literal(_) => None,
+        }
+    }
+}
+
+impl std::fmt::Display for Attribute {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}.{}", spelling(HOLDERS, self.holder), self.name)
+    }
+}
+
+impl Operator {
+    pub(crate) fn is_unary(self) -> bool {
+        use Operator::{Exists, IsEmpty, IsNotEmpty, IsNotNull, IsNull, NotExists};
+        matches!(self, Exists | NotExists | IsNull | IsNotNull | IsEmpty | IsNotEmpty)
+    }
+
+    pub(crate) fn is_ordering(self) -> bool {
+        matches!(self, Self::Greater | Self::GreaterOrEqual | Self::Less | Self::LessOrEqual)
+    }
+
+    pub(crate) fn is_textual(self) -> bool {
+        !self.is_unary() && !self.is_ordering()
+    }
+
+    /// Whether literals of these types may stand beside this binary operator. `None` is an attribute.
+    pub(crate) fn accepts(self, left: Option<ValueType>, right: Option<ValueType>) -> bool {
+        use ValueType::{Many, One};
+        const STRING: ValueType = One(Scalar::String);
+        let fits = |left: ValueType, right: ValueType| match (self, left, right) {
+            (Self::Equal | Self::NotEqual, One(a), One(b))
+            | (Self::ContainsAny | Self::ContainsAll | Self::Intersects, Many(a), Many(b))
+            | (Self::Contains, Many(a), One(b)) => {
+                a == b && (a != Scalar::Null || self != Self::Contains)
+            }
+            (Self::In | Self::NotIn, One(a), Many(b)) => a == b,
+            (Self::StartsWith | Self::EndsWith | Self::Contains, STRING, STRING) => true,
+            (_, One(a @ (Scalar::Number | Scalar::DateTime)), One(b)) => {
+                self.is_ordering() && a == b
+            }
+            _ => false,
+        };
+        let all_types = || VALUE_TYPES.iter().map(|(_, value_type)| *value_type);
+        match (left, right) {
+            (Some(left), Some(right)) => fits(left, right),
+            // No collection holds nulls, yet a null may be looked for in an attribute.
+            (Some(One(Scalar::Null)), None) if matches!(self, Self::In | Self::NotIn) => true,
+            (Some(left), None) => all_types().any(|right| fits(left, right)),
+            (None, Some(right)) => all_types().any(|left| fits(left, right)),
+            (None, None) => true,
+        }
+    }
+}
+
+impl Request {
+    pub(crate) fn attribute(&self, wanted: &Attribute) -> Option<&Value> {
+        self.attributes.iter().find(|(attribute, _)| attribute == wanted).map(|(_, value)| value)
+    }
+}

@@ -1,0 +1,147 @@
+//! Instants, ages, clock times and time zones, with the ranges and syntax that .NET gives them.
+
+use std::fmt;
+
+use jiff::civil::DateTime;
+use jiff::tz::{Offset, TimeZone, TimeZoneDatabase};
+use jiff::{SignedDuration, Timestamp};
+
+/// Lengths of time, in ticks of 100 ns.
+pub(crate) const SECOND: i64 = 10_000_000;
+pub(crate) const MINUTE: i64 = 60 * SECOND;
+pub(crate) const HOUR: i64 = 60 * MINUTE;
+pub(crate) const DAY: i64 = 24 * HOUR;
+
+pub(crate) const DAYS: [&str; 7] =
+    ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+
+/// Ticks since the start of the year 1, in UTC. That day was a Monday.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Instant(i64);
+
+const FIRST_DAY: DateTime = DateTime::constant(1, 1, 1, 0, 0, 0, 0);
+const UNIX_EPOCH: i64 = 719_162 * DAY;
+const YEAR_10000: i64 = 3_652_059 * DAY;
+/// After this long, dates and weekdays repeat.
+const FOUR_CENTURIES: i64 = 146_097 * DAY;
+
+impl Instant {
+    pub(crate) const SYNTAX: &str =
+        "a date-time is written as in `2026-03-04T10:00:00Z` or `2026-03-04T13:00:00+03:00`";
+
+    /// A Wednesday morning, for requests that have no other time to start from.
+    pub(crate) const ORDINARY: Self = Self(739_678 * DAY + 10 * HOUR);
+
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        let (civil, rest) = text.split_at_checked(19)?;
+        let layout = b"0000-00-00T00:00:00";
+        if !civil.bytes().zip(layout).all(|(byte, &wanted)| wanted == b'0' || byte == wanted) {
+            return None;
+        }
+        let field = |start: usize| i8::try_from(digits(civil.get(start..start + 2)?)?).ok();
+        let year = i16::try_from(digits(civil.get(..4)?)?).ok().filter(|year| *year > 0)?;
+        let civil =
+            DateTime::new(year, field(5)?, field(8)?, field(11)?, field(14)?, field(17)?, 0)
+                .ok()?;
+        let (fraction, zone) = rest.split_at(rest.find(['Z', '+', '-'])?);
+        let fraction =
+            if fraction.is_empty() { 0 } else { ticks_of_fraction(fraction.strip_prefix('.')?)? };
+        Self(0).plus(civil.duration_since(FIRST_DAY).as_secs() * SECOND + fraction - offset(zone)?)
+    }
+
+    pub(crate) fn plus(self, ticks: i64) -> Option<Self> {
+        self.0.checked_add(ticks).filter(|sum| (0..YEAR_10000).contains(sum)).map(Self)
+    }
+
+    pub(crate) fn since(self, earlier: Self) -> i64 {
+        self.0 - earlier.0
+    }
+
+    /// The weekday (Monday is 0) and the ticks since midnight on a zone's clocks.
+    pub(crate) fn on_the_wall(self, zone: &TimeZone) -> (usize, i64) {
+        // `Timestamp` ends a day before .NET's range does.
+        let ticks = if self.0 > YEAR_10000 - 7 * DAY { self.0 - FOUR_CENTURIES } else { self.0 };
+        let timestamp = Timestamp::from_second((ticks - UNIX_EPOCH).div_euclid(SECOND));
+        let offset = timestamp.map_or(Offset::UTC, |timestamp| zone.to_offset(timestamp));
+        let local = ticks + i64::from(offset.seconds()) * SECOND;
+        (local.div_euclid(DAY).rem_euclid(7) as usize, local.rem_euclid(DAY))
+    }
+}
+
+impl fmt::Display for Instant {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let elapsed = SignedDuration::new(self.0 / SECOND, (self.0 % SECOND * 100) as i32);
+        write!(f, "{}Z", FIRST_DAY.saturating_add(elapsed))
+    }
+}
+
+fn digits(text: &str) -> Option<i64> {
+    text.bytes().all(|byte| byte.is_ascii_digit()).then(|| text.parse().ok())?
+}
+
+fn ticks_of_fraction(fraction: &str) -> Option<i64> {
+    (fraction.len() <= 7).then(|| digits(&format!("{fraction:0<7}")))?
+}
+
+fn offset(text: &str) -> Option<i64> {
+    let (sign, size) = text.split_at_checked(1)?;
+    let (hours, minutes) = match (sign, size.split_once(':')) {
+        ("Z", _) => return size.is_empty().then_some(0),
+        (_, Some((hours, minutes))) if hours.len() <= 2 && minutes.len() == 2 => (hours, minutes),
+        (_, None) if size.len() == 4 => size.split_at_checked(2)?,
+        _ => return None,
+    };
+    let ticks = digits(hours)? * HOUR + digits(minutes).filter(|minutes| *minutes < 60)? * MINUTE;
+    (ticks <= 14 * HOUR).then_some(if sign == "-" { -ticks } else { ticks })
+}
+
+/// `HH:MM`, as ticks since midnight.
+pub(crate) fn clock_time(text: &str) -> Option<i64> {
+    let (hours, minutes) = text.split_once(':').filter(|(h, m)| h.len() == 2 && m.len() == 2)?;
+    Some(below(24, hours)? * HOUR + below(60, minutes)? * MINUTE)
+}
+
+pub(crate) fn clock_text(ticks: i64) -> String {
+    format!("{:02}:{:02}", ticks % DAY / HOUR, ticks % HOUR / MINUTE)
+}
+
+fn below(limit: i64, text: &str) -> Option<i64> {
+    digits(text).filter(|number| *number < limit)
+}
+
+/// `[days.]h:m[:s[.f]]`, or a count of days, as ticks.
+pub(crate) fn age(text: &str) -> Option<i64> {
+    let parts: Vec<&str> = text.trim_matches([' ', '\t']).split(':').collect();
+    let (first, minutes, seconds) = match parts[..] {
+        [days] => return digits(days)?.checked_mul(DAY).filter(|ticks| *ticks > 0),
+        [first, minutes] => (first, minutes, "0"),
+        [first, minutes, seconds] => (first, minutes, seconds),
+        _ => return None,
+    };
+    let (days, hours) = first.split_once('.').unwrap_or(("0", first));
+    let (seconds, fraction) = seconds.split_once('.').unwrap_or((seconds, "0"));
+    let within_day = below(24, hours)? * HOUR
+        + below(60, minutes)? * MINUTE
+        + below(60, seconds)? * SECOND
+        + ticks_of_fraction(fraction)?;
+    digits(days)?.checked_mul(DAY)?.checked_add(within_day).filter(|ticks| *ticks > 0)
+}
+
+pub(crate) fn age_text(ticks: i64) -> String {
+    let days = if ticks >= DAY { format!("{}.", ticks / DAY) } else { String::new() };
+    let fraction =
+        if ticks % SECOND > 0 { format!(".{:07}", ticks % SECOND) } else { String::new() };
+    format!("{days}{}:{:02}{fraction}", clock_text(ticks), ticks % MINUTE / SECOND)
+}
+
+/// A zone by its IANA name or Windows id, from the bundled database.
+pub(crate) fn zone(name: &str) -> Option<TimeZone> {
+    if name.eq_ignore_ascii_case("UTC") {
+        return Some(TimeZone::UTC);
+    }
+    let mut windows_ids =
+        include_str!("windows_zones.tsv").lines().filter_map(|line| line.split_once('\t'));
+    let name = windows_ids.find(|(id, _)| *id == name).map_or(name, |(_, iana)| iana);
+    // The database ignores letter case, and RuleGate does not.
+    TimeZoneDatabase::bundled().get(name).ok().filter(|zone| zone.iana_name() == Some(name))
+}

@@ -1,0 +1,171 @@
+//! Attribute values and literals, and how each type is read from text.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use rust_decimal::Decimal;
+use smol_str::SmolStr;
+
+use super::time::Instant;
+use crate::input::{fold_case, yaml_text};
+
+pub(crate) const MOST_ELEMENTS: usize = 256;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) enum Value {
+    Null,
+    String(SmolStr),
+    Boolean(bool),
+    Number(Decimal),
+    DateTime(Instant),
+    /// All of one scalar kind. An empty one has no kind, whatever type it was declared with.
+    Collection(Vec<Value>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) enum Scalar {
+    Null,
+    String,
+    Boolean,
+    Number,
+    DateTime,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum ValueType {
+    One(Scalar),
+    Many(Scalar),
+}
+
+pub(crate) const VALUE_TYPES: &[(&str, ValueType)] = &[
+    ("nullValue", ValueType::One(Scalar::Null)),
+    ("string", ValueType::One(Scalar::String)),
+    ("boolean", ValueType::One(Scalar::Boolean)),
+    ("number", ValueType::One(Scalar::Number)),
+    ("dateTimeOffset", ValueType::One(Scalar::DateTime)),
+    ("stringCollection", ValueType::Many(Scalar::String)),
+    ("booleanCollection", ValueType::Many(Scalar::Boolean)),
+    ("numberCollection", ValueType::Many(Scalar::Number)),
+    ("dateTimeOffsetCollection", ValueType::Many(Scalar::DateTime)),
+];
+
+impl Scalar {
+    /// Reads a manifest's literal. The error says what is wrong without quoting the text.
+    pub(crate) fn read(self, text: &str) -> Result<Value, &'static str> {
+        match self {
+            Self::Null => Err("a `nullValue` must be written as `null`"),
+            Self::String => Ok(Value::String(text.into())),
+            Self::Boolean => {
+                text.parse().map(Value::Boolean).map_err(|_| "a boolean is `true` or `false`")
+            }
+            Self::Number => number(text).map(|(number, _)| Value::Number(number)),
+            Self::DateTime => Instant::parse(text).map(Value::DateTime).ok_or(Instant::SYNTAX),
+        }
+    }
+
+    /// Reads a fixture's value, for which the rules are looser.
+    pub(crate) fn read_loosely(self, text: &str) -> Result<Value, &'static str> {
+        match self {
+            Self::Boolean => self.read(&text.trim().to_ascii_lowercase()),
+            Self::Number => self.read(trim_number(text)),
+            _ => self.read(text),
+        }
+    }
+
+    pub(crate) fn rounds(self, text: &str) -> bool {
+        self == Self::Number
+            && text.len() > MOST_PLACES
+            && matches!(number(trim_number(text)), Ok((_, true)))
+    }
+}
+
+fn trim_number(text: &str) -> &str {
+    text.trim_matches([' ', '\t', '\n', '\x0b', '\x0c', '\r'])
+}
+
+const MOST_PLACES: usize = 28;
+
+/// A .NET decimal, and whether digits were lost to rounding, which goes half to even.
+fn number(text: &str) -> Result<(Decimal, bool), &'static str> {
+    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
+    let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
+    let digits = || whole.bytes().chain(fraction.bytes());
+    if text.contains(',') {
+        return Err("a number cannot hold a comma, which could be a decimal point or a \
+                    separator; write it as in `1234.5`");
+    }
+    if digits().next().is_none() || !digits().all(|digit| digit.is_ascii_digit()) {
+        return Err("a number is digits with an optional sign in front and an optional point, as \
+                    in `-12.5`");
+    }
+    let rounded_to = |places: usize| {
+        let (kept, dropped) = fraction.split_at(places);
+        let mut kept = whole.bytes().chain(kept.bytes());
+        let truncated = kept.try_fold(0i128, |sum, digit| {
+            sum.checked_mul(10)?.checked_add((digit - b'0').into())
+        })?;
+        let dropped = dropped.trim_end_matches('0');
+        let up = dropped > "5" || dropped == "5" && truncated % 2 == 1;
+        let size = truncated.checked_add(up.into())?;
+        let signed = if text.starts_with('-') { -size } else { size };
+        Some((Decimal::try_from_i128_with_scale(signed, places as u32).ok()?, !dropped.is_empty()))
+    };
+    (0..=fraction.len().min(MOST_PLACES))
+        .rev()
+        .find_map(rounded_to)
+        .ok_or("a number must be below 2^96")
+}
+
+impl Value {
+    /// The kind of a scalar. Nothing for a collection.
+    pub(crate) fn scalar(&self) -> Option<Scalar> {
+        match self {
+            Self::Null => Some(Scalar::Null),
+            Self::String(_) => Some(Scalar::String),
+            Self::Boolean(_) => Some(Scalar::Boolean),
+            Self::Number(_) => Some(Scalar::Number),
+            Self::DateTime(_) => Some(Scalar::DateTime),
+            Self::Collection(_) => None,
+        }
+    }
+
+    /// A collection's elements, or a scalar alone.
+    pub(crate) fn elements(&self) -> &[Self] {
+        match self {
+            Self::Collection(elements) => elements,
+            scalar => std::slice::from_ref(scalar),
+        }
+    }
+
+    pub(crate) fn value_type(&self) -> ValueType {
+        let element = self.elements().first().and_then(Self::scalar).unwrap_or(Scalar::String);
+        self.scalar().map_or(ValueType::Many(element), ValueType::One)
+    }
+
+    pub(crate) fn folded_if(&self, ignore_case: bool) -> Cow<'_, Self> {
+        match self {
+            Self::String(text) if ignore_case => Cow::Owned(Self::String(fold_case(text).into())),
+            Self::Collection(elements) if ignore_case => {
+                let folded = elements.iter().map(|element| element.folded_if(true).into_owned());
+                Cow::Owned(Self::Collection(folded.collect()))
+            }
+            _ => Cow::Borrowed(self),
+        }
+    }
+}
+
+/// As YAML, in flow style.
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Null => f.write_str("null"),
+            Self::String(text) => f.write_str(&yaml_text::scalar(text)),
+            Self::Boolean(value) => value.fmt(f),
+            Self::Number(number) => number.fmt(f),
+            Self::DateTime(instant) => write!(f, "'{instant}'"),
+            Self::Collection(elements) => {
+                f.write_str(&yaml_text::list(elements.iter().map(Self::to_string)))
+            }
+        }
+    }
+}

@@ -1,0 +1,287 @@
+//! The rules for each kind of requirement that has no children.
+
+use super::check::{At, Check};
+use crate::input::{Code, Kind, Node};
+use crate::rulegate::engine::requirement::{
+    Attribute, HOLDERS, Holder, Leaf, OPERATORS, Operand, Operator, token,
+};
+use crate::rulegate::engine::time::{self, DAYS, Instant};
+use crate::rulegate::engine::value::{MOST_ELEMENTS, Scalar, VALUE_TYPES, Value, ValueType};
+
+const COMPARISONS: &[(&str, bool)] = &[("ordinal", false), ("ordinalIgnoreCase", true)];
+
+const STAMPS: &[(&str, &str)] =
+    &[("authentication", "authenticationTime"), ("mfa", "multiFactorAuthenticationTime")];
+
+/// Each context property, and the type of its values.
+const PROPERTIES: &[(&str, Scalar)] = &[
+    ("authenticationMethod", Scalar::String),
+    ("requestChannel", Scalar::String),
+    ("networkZone", Scalar::String),
+    ("tenantId", Scalar::String),
+    ("organizationId", Scalar::String),
+    ("identityType", Scalar::String),
+    ("trustedDevice", Scalar::Boolean),
+];
+
+pub(crate) fn read(check: &mut Check, at: &At<'_, '_>) -> Option<Leaf> {
+    match at.name() {
+        "permission" => check.filled(at, "PERMISSION").map(|name| Leaf::Permission(name.into())),
+        "role" => check.filled(at, "ROLE").map(|name| Leaf::Role(name.into())),
+        "attribute" => attribute(check, at),
+        "attributeComparison" => comparison(check, at),
+        "timeWindow" => time_window(check, at),
+        "dateTimeWindow" => date_time_window(check, at),
+        "contextAge" => context_age(check, at),
+        _ => context(check, at),
+    }
+}
+
+fn attribute(check: &mut Check, at: &At<'_, '_>) -> Option<Leaf> {
+    let left = reference(check, at, "ATTRIBUTE");
+    let operator = check.token(&at.key("operator"), "ATTRIBUTE_OPERATOR", OPERATORS);
+    let (mut value_type, mut right) = (None, Some(None));
+    if operator.is_some_and(Operator::is_unary) {
+        let (declared, value) = (at.key("valueType"), at.key("value"));
+        if !declared.is_absent() {
+            check.error(
+                &declared,
+                "ATTRIBUTE_VALUE_TYPE_NOT_ALLOWED",
+                "this operator takes no `valueType`",
+            );
+        }
+        if value.written.is_some() {
+            check.error(&value, "ATTRIBUTE_VALUE_NOT_ALLOWED", "this operator takes no `value`");
+        }
+    } else {
+        let (declared, value) = literal(check, at, "ATTRIBUTE");
+        (value_type, right) = (declared, value.map(Some));
+        if declared.is_some() && operator.is_some_and(|operator| !operator.accepts(None, declared))
+        {
+            let message = "this operator does not take a value of this `valueType`";
+            check.error(&at.key("operator"), "ATTRIBUTE_OPERATOR_VALUE_TYPE_INVALID", message);
+        }
+    }
+    let allowed =
+        operator.is_none_or(|operator| operator.is_textual() && value_type.is_some_and(is_textual));
+    let ignore_case = string_comparison(check, at, "ATTRIBUTE", allowed)?;
+    Some(Leaf::Compare { left: left?, operator: operator?, right: right?, ignore_case })
+}
+
+fn comparison(check: &mut Check, at: &At<'_, '_>) -> Option<Leaf> {
+    const STEM: &str = "ATTRIBUTE_COMPARISON";
+    let left = operand(check, &at.key("left"), "ATTRIBUTE_COMPARISON_LEFT");
+    let right = operand(check, &at.key("right"), "ATTRIBUTE_COMPARISON_RIGHT");
+    let operator_at = at.key("operator");
+    let operator = match check.token(&operator_at, "ATTRIBUTE_COMPARISON_OPERATOR", OPERATORS) {
+        Some(operator) if operator.is_unary() => check.fail(
+            &operator_at,
+            &format!("{STEM}_OPERATOR_NOT_BINARY"),
+            "this operator does not compare two operands",
+        ),
+        binary => binary,
+    };
+    let types = [&left, &right].map(|side| side.as_ref().and_then(|usable| usable.literal_type));
+    if left.is_some()
+        && right.is_some()
+        && operator.is_some_and(|it| !it.accepts(types[0], types[1]))
+    {
+        let message = "this operator does not take operands of these types";
+        check.error(&operator_at, &format!("{STEM}_OPERAND_TYPE_INCOMPATIBLE"), message);
+    }
+    let allowed = operator.is_none_or(|operator| {
+        operator.is_textual() && types.into_iter().flatten().all(is_textual)
+    });
+    let ignore_case = string_comparison(check, at, STEM, allowed)?;
+    Some(Leaf::Compare {
+        left: left?.operand?,
+        operator: operator?,
+        right: Some(right?.operand?),
+        ignore_case,
+    })
+}
+
+/// An operand whose type can be checked against the operator, even if it has other errors.
+struct Usable {
+    literal_type: Option<ValueType>,
+    operand: Option<Operand>,
+}
+
+fn operand(check: &mut Check, at: &At<'_, '_>, side: &str) -> Option<Usable> {
+    const STEM: &str = "ATTRIBUTE_COMPARISON_OPERAND";
+    check.present(at, side)?;
+    let is_reference = !at.key("source").is_absent() || !at.key("name").is_absent();
+    let is_literal = !at.key("valueType").is_absent() || at.key("value").written.is_some();
+    if is_reference == is_literal {
+        let message = "an operand has either `source` and `name`, or `valueType` and `value`";
+        return check.fail(at, &format!("{STEM}_KIND_INVALID"), message);
+    }
+    if is_reference {
+        return Some(Usable { literal_type: None, operand: reference(check, at, STEM) });
+    }
+    let (literal_type, operand) = literal(check, at, STEM);
+    literal_type.and(Some(Usable { literal_type, operand }))
+}
+
+fn context(check: &mut Check, at: &At<'_, '_>) -> Option<Leaf> {
+    use Operator::{Contains, EndsWith, Equal, In, NotEqual, NotIn, StartsWith};
+    let property_at = at.key("property");
+    let property = check.token(&property_at, "CONTEXT_PROPERTY", PROPERTIES);
+    let operator = check.token(&at.key("operator"), "CONTEXT_OPERATOR", OPERATORS);
+    let (value_type, value) = literal(check, at, "CONTEXT");
+    if let (Some(property), Some(operator), Some(value_type)) = (property, operator, value_type) {
+        let fits = match operator {
+            Equal | NotEqual => value_type == ValueType::One(property),
+            Contains | StartsWith | EndsWith => {
+                property == Scalar::String && value_type == ValueType::One(property)
+            }
+            In | NotIn => property == Scalar::String && value_type == ValueType::Many(property),
+            _ => false,
+        };
+        if !fits {
+            let message = "this property does not take this operator with this `valueType`";
+            check.error(at, "CONTEXT_PROPERTY_OPERATOR_VALUE_INVALID", message);
+        }
+    }
+    let allowed = property == Some(Scalar::String)
+        && operator.is_some_and(Operator::is_textual)
+        && value_type.is_some_and(is_textual);
+    let ignore_case = string_comparison(check, at, "CONTEXT", allowed)?;
+    let left =
+        Operand::Attribute(Attribute { holder: Holder::Context, name: property_at.text()?.into() });
+    Some(Leaf::Compare { left, operator: operator?, right: Some(value?), ignore_case })
+}
+
+fn reference(check: &mut Check, at: &At<'_, '_>, stem: &str) -> Option<Operand> {
+    let holder = check.token(&at.key("source"), &format!("{stem}_SOURCE"), HOLDERS);
+    let name = check.filled(&at.key("name"), &format!("{stem}_NAME"));
+    Some(Operand::Attribute(Attribute { holder: holder?, name: name?.into() }))
+}
+
+fn literal(check: &mut Check, at: &At<'_, '_>, stem: &str) -> (Option<ValueType>, Option<Operand>) {
+    let value_type = check.token(&at.key("valueType"), &format!("{stem}_VALUE_TYPE"), VALUE_TYPES);
+    let at = at.key("value");
+    let value = match (at.written.map(Node::kind), value_type) {
+        (None, _) => {
+            return (
+                value_type,
+                check.fail(&at, &format!("{stem}_VALUE_REQUIRED"), "`value` is missing"),
+            );
+        }
+        (_, None) => return (None, None),
+        (Some(Kind::Null), Some(ValueType::One(Scalar::Null))) => Ok(Value::Null),
+        (_, Some(ValueType::One(kind))) => check.scalar(&at, kind),
+        (Some(Kind::List), Some(ValueType::Many(kind))) if at.items().count() <= MOST_ELEMENTS => {
+            at.items()
+                .map(|item| check.scalar(&item, kind))
+                .collect::<Result<_, _>>()
+                .map(Value::Collection)
+        }
+        _ => Err("a collection is a list of at most 256 values"),
+    };
+    let operand = value.map_or_else(
+        |why| check.invalid(&at, &format!("{stem}_VALUE"), why),
+        |it| Some(Operand::Literal(it)),
+    );
+    (value_type, operand)
+}
+
+fn is_textual(value_type: ValueType) -> bool {
+    matches!(value_type, ValueType::One(Scalar::String) | ValueType::Many(Scalar::String))
+}
+
+/// Whether letter case is ignored.
+fn string_comparison(
+    check: &mut Check,
+    at: &At<'_, '_>,
+    stem: &str,
+    allowed: bool,
+) -> Option<bool> {
+    let at = at.key("stringComparison");
+    if at.is_absent() {
+        return Some(false);
+    }
+    let ignore_case = check.given_token(&at, &format!("{stem}_STRING_COMPARISON"), COMPARISONS)?;
+    if !allowed {
+        let message = "`stringComparison` only applies where strings are compared";
+        return check.fail(&at, &format!("{stem}_STRING_COMPARISON_NOT_ALLOWED"), message);
+    }
+    Some(ignore_case)
+}
+
+fn time_window(check: &mut Check, at: &At<'_, '_>) -> Option<Leaf> {
+    const CLOCK: &str = "a time of day is written as in `08:30`";
+    const ZONE: &str =
+        "a zone is an IANA name such as `Europe/Paris` or a Windows id, in its exact letter case";
+    let listed = at.key("days");
+    if listed.items().next().is_none() {
+        check.error(&listed, "TIME_WINDOW_DAYS_REQUIRED", "`days` needs at least one day");
+    }
+    let names: Vec<_> = DAYS.into_iter().zip(0..).collect();
+    let mut days = [false; 7];
+    for item in listed.items() {
+        let day: Option<usize> = check.given_token(&item, "TIME_WINDOW_DAY", &names);
+        if day.is_some_and(|day| std::mem::replace(&mut days[day], true)) {
+            check.error(&item, "TIME_WINDOW_DAY_DUPLICATE", "this day is listed twice");
+        }
+    }
+    let start = check.parsed(&at.key("start"), "TIME_WINDOW_START", time::clock_time, CLOCK);
+    let end = check.parsed(&at.key("end"), "TIME_WINDOW_END", time::clock_time, CLOCK);
+    if start.is_some() && start == end {
+        check.error(at, "TIME_WINDOW_RANGE_INVALID", "`start` and `end` are the same");
+    }
+    let zone = check.parsed(&at.key("timeZone"), "TIME_WINDOW_TIME_ZONE", time::zone, ZONE);
+    Some(Leaf::TimeWindow { days, start: start?, end: end?, zone: zone? })
+}
+
+fn date_time_window(check: &mut Check, at: &At<'_, '_>) -> Option<Leaf> {
+    if at.key("startsAt").is_absent() && at.key("endsAt").is_absent() {
+        return check.fail(
+            at,
+            "DATE_TIME_WINDOW_BOUNDARY_REQUIRED",
+            "a window needs `startsAt`, `endsAt` or both",
+        );
+    }
+    let mut bound = |key, stem| {
+        let at = at.key(key);
+        Instant::parse(at.text()?).or_else(|| check.invalid(&at, stem, Instant::SYNTAX))
+    };
+    let starts = bound("startsAt", "DATE_TIME_WINDOW_STARTS_AT");
+    let ends = bound("endsAt", "DATE_TIME_WINDOW_ENDS_AT");
+    if starts.zip(ends).is_some_and(|(start, end)| start >= end) {
+        check.error(at, "DATE_TIME_WINDOW_RANGE_INVALID", "`startsAt` must be before `endsAt`");
+    }
+    Some(Leaf::DateTimeWindow { starts, ends })
+}
+
+fn context_age(check: &mut Check, at: &At<'_, '_>) -> Option<Leaf> {
+    const AGE: &str =
+        "an age is above zero and written as `[days.]hours:minutes:seconds`, as in `00:15:00`";
+    let name = check.token(&at.key("timestamp"), "CONTEXT_AGE_TIMESTAMP", STAMPS);
+    let age_at = at.key("maximumAge");
+    let maximum = check.parsed(&age_at, "CONTEXT_AGE_MAXIMUM_AGE", time::age, AGE)?;
+    let written = age_at.text()?;
+    let unit = match written.matches(':').count() {
+        0 => Some("a count of days"),
+        1 if !written.contains('.') && maximum >= time::HOUR => Some("hours and minutes"),
+        _ => None,
+    };
+    if let Some(unit) = unit {
+        let message = format!(
+            "RuleGate reads this `maximumAge` as {unit}; write `hours:minutes:seconds` in full, \
+             as in `00:15:00`, or `days.hours:minutes:seconds`"
+        );
+        check.warn(&age_at, Code::AmbiguousAge, message);
+    }
+    Some(Leaf::ContextAge {
+        stamp: Attribute { holder: Holder::Context, name: name?.into() },
+        maximum,
+    })
+}
+
+/// The literal of a valid `attribute`, `context` or operand.
+pub(crate) fn literal_of(node: Node<'_>) -> Option<(Scalar, Node<'_>)> {
+    let (ValueType::One(kind) | ValueType::Many(kind)) =
+        token(VALUE_TYPES, node.get("valueType")?.text()?)?;
+    Some((kind, node.get("value")?))
+}

@@ -1,0 +1,119 @@
+//! Says what a file is, by what it holds. Every command asks here.
+
+use crate::cedar::formats::{fixture, integration, run_tests};
+use crate::input::{Category, Diagnostic, Document, Files, ReadError, Source, SyntaxError, paths};
+use std::path::Path;
+use std::sync::Arc;
+
+/// What a file holds.
+pub(super) enum Format {
+    CedarFixture(Document),
+    IntegrationTest(Document),
+    /// A list of tests for `cedar run-tests`.
+    RunTests(Document),
+    RuleGateFixture(Document),
+    Manifest(Document),
+    /// JSON or YAML that is none of ours.
+    Other(Document),
+    Damaged(Damage),
+}
+
+/// Why a file could not be read as far as its structure.
+pub(super) enum Damage {
+    Unreadable(ReadError),
+    Json(Diagnostic),
+    Yaml(SyntaxError),
+}
+
+/// The syntax to read a file in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Syntax {
+    ByName,
+    Json,
+}
+
+pub(super) fn file(files: &Files, path: &Path, syntax: Syntax) -> Format {
+    match files.read(path) {
+        Ok(source) => text(&source, syntax),
+        Err(error) => Format::Damaged(Damage::Unreadable(error)),
+    }
+}
+
+pub(super) fn text(source: &Arc<Source>, syntax: Syntax) -> Format {
+    // RuleGate reads JSON as the YAML that it is.
+    let has_our_keys =
+        || ["schemaVersion", "\"manifest\""].iter().any(|key| source.text.contains(key));
+    let is_json = syntax == Syntax::Json || paths::is_json(&source.path) && !has_our_keys();
+    if is_json || source.text.trim_start().starts_with(['{', '[']) {
+        match Document::json(source, Category::Fixture) {
+            Ok(document) if integration::is_test(&document) => {
+                return Format::IntegrationTest(document);
+            }
+            Ok(document) if run_tests::is_test_list(&document) => {
+                return Format::RunTests(document);
+            }
+            Ok(document) if is_json => return Format::Other(document),
+            Err(error) if is_json => return Format::Damaged(Damage::Json(error)),
+            Ok(_) | Err(_) => {}
+        }
+    }
+    let document = match Document::yaml(source) {
+        Ok(document) => document,
+        Err(error) => return Format::Damaged(Damage::Yaml(error)),
+    };
+    let has = |key| document.root().written(key).is_some();
+    if has("manifest") {
+        Format::RuleGateFixture(document)
+    } else if has("application") && has("policies") && has("schemaVersion") {
+        Format::Manifest(document)
+    } else if fixture::is_fixture(&document) {
+        Format::CedarFixture(document)
+    } else {
+        Format::Other(document)
+    }
+}
+
+/// What a file that a search came across holds, unless a glance shows that it is none of ours.
+pub(super) fn found(files: &Files, path: &Path) -> Option<Format> {
+    if paths::is_fixture(path) {
+        return Some(file(files, path, Syntax::ByName));
+    }
+    let may_be_test =
+        |source: &Source| paths::is_json(path) && integration::may_be_test(files, source);
+    let source = match files.look_into(path) {
+        Ok(source) => source,
+        Err(ReadError::Encoding(_, source)) if !may_be_test(&source) => return None,
+        Err(ReadError::TooLarge) if files.start(path).is_ok_and(|start| lists_entities(&start)) => {
+            return None;
+        }
+        Err(error) => return Some(Format::Damaged(Damage::Unreadable(error))),
+    };
+    let is_suspect = may_be_test(&source);
+    let keys = ["schemaVersion", "\"decision\""];
+    if !is_suspect && !keys.iter().any(|key| source.text.contains(key)) {
+        return None;
+    }
+    match text(&source, Syntax::ByName) {
+        Format::Other(_) => None,
+        Format::Damaged(_) if !is_suspect => None,
+        format => {
+            files.note_input(path);
+            Some(format)
+        }
+    }
+}
+
+fn lists_entities(start: &str) -> bool {
+    start.trim_start().starts_with('[')
+        && start.contains("\"uid\"")
+        && !start.contains("\"entities\"")
+}
+
+pub(super) fn is_manifest(files: &Files, path: &Path) -> bool {
+    if paths::ends_with(path, &["rulegate.yaml", "rulegate.yml"]) {
+        return true;
+    }
+    paths::is_yaml(path)
+        && !paths::is_fixture(path)
+        && matches!(found(files, path), Some(Format::Manifest(_)))
+}

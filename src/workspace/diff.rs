@@ -1,0 +1,118 @@
+//! `diff`: has each project's language compare its old and its new version.
+
+use rayon::prelude::*;
+use std::path::Path;
+
+use super::history::{History, OldVersion, Pair, Suites, in_old_version};
+use super::project::ProjectSource;
+use crate::analysis::diff::{Comparison, FailOn, Verdict};
+use crate::analysis::run::distinct;
+use crate::input::{Category, Diagnostic, ErrorList, Files};
+use crate::model::{Comparer, FileInfo};
+use crate::{cedar, rulegate};
+
+/// The result of `diff`.
+#[derive(Debug)]
+pub(crate) struct Diff {
+    pub(crate) is_single: bool,
+    pub(crate) fail_on: FailOn,
+    pub(crate) projects: Vec<ProjectDiff>,
+    /// Those that belong to no project.
+    pub(crate) errors: Vec<Diagnostic>,
+    pub(crate) warnings: Vec<Diagnostic>,
+}
+
+/// The result for one project.
+#[derive(Debug)]
+pub(crate) struct ProjectDiff {
+    pub(crate) info: FileInfo,
+    pub(crate) result: Result<Comparison, ErrorList>,
+}
+
+/// `accept` is the file that lists accepted causes.
+pub(crate) fn diff(
+    source: &ProjectSource,
+    old: &OldVersion,
+    accept: Option<&Path>,
+    fail_on: FailOn,
+) -> Diff {
+    let is_single = !source.path().is_dir();
+    let mut diff =
+        Diff { is_single, fail_on, projects: Vec::new(), errors: Vec::new(), warnings: Vec::new() };
+    if let Err(error) = diff.compare_all(source, old, accept) {
+        diff.errors.push(error);
+    }
+    diff
+}
+
+impl Diff {
+    fn compare_all(
+        &mut self,
+        source: &ProjectSource,
+        old: &OldVersion,
+        accept: Option<&Path>,
+    ) -> Result<(), Diagnostic> {
+        let read =
+            |path| Files::disk().read(path).map_err(|error| error.about(Category::Load, path));
+        let accept = accept.map(read).transpose()?;
+        let accept = accept.as_ref().map_or("", |source| &source.text);
+        let history = History::open(&source.path(), old).map_err(in_old_version)?;
+        self.warnings.extend(history.warning());
+        let pairs = if self.is_single {
+            vec![history.pair(source)]
+        } else {
+            history.pairs_in(&source.path())?
+        };
+        self.projects = pairs.into_par_iter().map(|pair| compare(pair, accept)).collect();
+        Ok(())
+    }
+
+    pub(crate) fn all_errors(&self) -> Vec<&Diagnostic> {
+        let failed = self.projects.iter().filter_map(|project| project.result.as_ref().err());
+        distinct(self.errors.iter().chain(failed.flat_map(|errors| errors.iter())))
+    }
+
+    pub(crate) fn all_warnings(&self) -> Vec<&Diagnostic> {
+        distinct(self.warnings.iter().chain(self.projects.iter().flat_map(|it| &it.info.warnings)))
+    }
+
+    pub(crate) fn comparisons(&self) -> impl Iterator<Item = (&FileInfo, &Comparison)> {
+        self.projects
+            .iter()
+            .filter_map(|project| Some((&project.info, project.result.as_ref().ok()?)))
+    }
+
+    /// Nothing unless every project could be compared.
+    pub(crate) fn verdict(&self) -> Option<Verdict> {
+        if !self.all_errors().is_empty() {
+            return None;
+        }
+        self.comparisons().map(|(_, it)| Verdict::of(&it.whole)).reduce(Verdict::and)
+    }
+
+    pub(crate) fn is_success(&self) -> bool {
+        self.verdict().is_some() && self.comparisons().all(|(_, it)| it.passes(self.fail_on))
+    }
+}
+
+fn compare(pair: Pair, accept: &str) -> ProjectDiff {
+    let Pair { mut info, suites, note, guess } = pair;
+    let mut judge = |comparer: &dyn Comparer| {
+        let mut comparison = Comparison::new(comparer, accept);
+        info.warnings.extend(comparer.warnings());
+        comparison.notes.extend(note.clone());
+        if let Some(why) = &guess {
+            comparison.leave_undecided(why);
+        }
+        comparison
+    };
+    let result = suites.map(|suites| match suites {
+        Suites::Cedar { old, new } => {
+            judge(&cedar::Versions::new(&old, &new.policies, new.samples()))
+        }
+        Suites::RuleGate { old, new } => {
+            judge(&rulegate::Versions::new(&old, &new.policies, new.samples()))
+        }
+    });
+    ProjectDiff { info, result }
+}

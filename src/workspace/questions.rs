@@ -1,0 +1,1 @@
+//! `explain --request`, `access` and `replay`: questions without tests.

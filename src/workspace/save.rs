@@ -1,0 +1,36 @@
+//! Saves fixtures that we wrote, never over another file.
+
+use super::classify::{self, Syntax};
+use super::load;
+use crate::cedar::formats::fixture;
+use crate::input::{Category, Code, Diagnostic, ErrorList, Files, Source, paths};
+use crate::model::Purpose;
+use crate::system::write;
+use std::path::Path;
+use std::sync::Arc;
+
+pub(crate) fn refuse_existing(path: &Path) -> Result<(), Diagnostic> {
+    if path.symlink_metadata().is_ok() {
+        let message = format!("`{}` already exists, and is never overwritten", paths::short(path));
+        return Err(Diagnostic::new(Category::Output, Code::FileExists, message).in_file(path));
+    }
+    Ok(())
+}
+
+/// Creates a fixture that we wrote, after making sure that it loads.
+pub(crate) fn save_fixture(path: &Path, text: &str) -> Result<(), ErrorList> {
+    check_fixture(path, text)?;
+    Ok(write::create(path, text.as_bytes())
+        .map_err(|error| Diagnostic::write_failed(path, &error))?)
+}
+
+pub(super) fn check_fixture(path: &Path, text: &str) -> Result<(), ErrorList> {
+    const MOST_SHOWN: usize = 5;
+    let format = classify::text(&Arc::new(Source::new(path, text.to_owned())), Syntax::ByName);
+    let loaded =
+        load::fixture(&Files::disk(), path, format, &fixture::Options::new(Purpose::Tests));
+    let Err(errors) = loaded.suite else { return Ok(()) };
+    let message = "the fixture was not written, because it would have these errors";
+    let heading = Diagnostic::new(Category::Output, Code::NotWritten, message).in_file(path);
+    Err(ErrorList::new(heading, errors.into_iter().take(MOST_SHOWN)))
+}
