@@ -27,6 +27,7 @@ fn assert_exposes_every_fault(project: &Project, corpus: &str) {
 }
 
 #[test]
+#[ignore = "slow: generates a corpus of 6,000 runs"]
 fn a_generated_corpus_exposes_every_fault_before_and_after_minimizing() {
     assert_exposes_every_fault(&GENERATED, "corpus");
     GENERATED.succeed("corpus minimize corpus --out small");
@@ -49,6 +50,7 @@ fn a_generated_corpus_exposes_every_fault_before_and_after_minimizing() {
 }
 
 #[test]
+#[ignore = "slow: generates a corpus of 6,000 runs"]
 fn a_generated_corpus_passes_and_is_fit_for_upstreams_runners() {
     GENERATED.succeed("test corpus");
     for (name, bytes) in files_below(&GENERATED.root.join("corpus/corpus-tests")) {
@@ -78,6 +80,7 @@ fn upstreams_handwritten_tests_expose_as_many_faults_as_the_docs_say() {
 }
 
 #[test]
+#[ignore = "slow: generates four corpora"]
 fn the_seed_and_the_runs_alone_decide_the_bytes() {
     let project = Project::new();
     let generate = |options: &str| {

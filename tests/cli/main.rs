@@ -7,20 +7,32 @@
     reason = "that is how tests fail"
 )]
 
-mod cases;
+// This replaces the built-in `#[test]` in every module: see `harness`.
+#[macro_use]
+extern crate test_attribute;
+
 mod corpus;
 mod docs;
 #[cfg(unix)]
 mod engines;
 mod faults;
 mod files;
+mod harness;
+mod hosts;
 mod limits;
 mod privacy;
 #[cfg(target_os = "linux")]
 mod process;
 mod project;
 mod properties;
+mod questions;
 mod recorded;
 mod reports;
 mod schemas;
 mod suggestions;
+mod transcript;
+mod triage;
+
+fn main() -> std::process::ExitCode {
+    harness::run()
+}

@@ -1,8 +1,9 @@
 //! No attribute, tag or context value reaches any output without `--show-values`.
 
 use rayon::prelude::*;
+use serde_json_path::JsonPath;
 
-use crate::project::{FIXTURE, Project};
+use crate::project::{FIXTURE, Project, Ran};
 
 /// In a string, and in a number.
 const MARKERS: [&str; 2] = ["SECRET", "7654321"];
@@ -76,14 +77,29 @@ fn project() -> Project {
     project
 }
 
+/// Checks what the command prints, and every report that it writes.
 #[track_caller]
-fn assert_private(project: &Project, arguments: &str) {
+fn assert_private(project: &Project, arguments: &str) -> Ran {
     let ran = project.run(arguments);
     assert!(ran.exit <= 1, "{arguments}: {ran:?}");
-    let output = ran.text()
-        + &["out", "out.xml", "out.html", "out.info"].map(|name| project.read(name)).concat();
+    let mut output = ran.text();
+    for option in arguments.split("--report ").skip(1) {
+        let file = option.split(['=', ' ']).nth(1).unwrap();
+        output += &project.read(file);
+        std::fs::remove_file(project.root.join(file)).unwrap();
+    }
     let leak = output.lines().find(|line| MARKERS.iter().any(|marker| line.contains(marker)));
     assert_eq!(leak, None, "precedent {arguments}");
+    ran
+}
+
+/// A command that stops at an error has shown nothing, so `query` must find its result.
+#[track_caller]
+fn assert_private_result(make: fn() -> Project, command: &str, query: &str) {
+    assert_private(&make(), command);
+    let document = assert_private(&make(), &format!("{command} --format json")).json();
+    let results = JsonPath::parse(query).unwrap().query(&document);
+    assert!(!results.is_empty(), "precedent {command}: no {query} in {document}");
 }
 
 #[test]
@@ -100,11 +116,18 @@ fn no_mistake_in_a_value_shows_it() {
     }
     variants
         .par_iter()
-        .for_each(|(name, text)| assert_private(project().write(name, text), READING));
+        .for_each(|(name, text)| _ = assert_private(project().write(name, text), READING));
 }
 
-#[test]
-fn no_command_shows_a_value_unless_asked() {
+fn project_with_a_forbid_that_overflows() -> Project {
+    let project = project();
+    let forbid = "forbid (principal, action, resource) \
+                  when { principal.count * resource.count * context.count < 0 };";
+    project.write("p.cedar", project.read("p.cedar") + forbid);
+    project
+}
+
+fn project_with_old_versions() -> Project {
     let project = project();
     project.write(
         "old.cedar",
@@ -114,26 +137,89 @@ fn no_command_shows_a_value_unless_asked() {
     project
         .write("old-shop.yaml", project.read("rulegate.yaml").replace("lessThan", "greaterThan"));
     project.write("shop.yaml", RULEGATE.1.replace("rulegate.yaml", "old-shop.yaml"));
+    project
+}
+
+#[test]
+fn no_command_shows_a_value_unless_asked() {
     let commands = [
-        "explain --test t --verbose",
-        "explain shop.tests.yaml --test r",
-        "validate .",
-        "lint .",
-        "mutate --verbose --suggest new.yaml",
-        "diff --old old.yaml",
-        "diff shop.tests.yaml --old shop.yaml",
-        "corpus stats .",
-        "test --engine 'head -n 1 >&2'",
-        "test --engine 'head -n 1 | tr -d \\{'",
+        ("explain --test t --verbose", "$.outcome"),
+        ("explain shop.tests.yaml --test r", "$.outcome"),
+        ("validate .", "$..policyCount"),
+        ("mutate --verbose", "$.mutants[?@.status == 'survived']"),
+        ("diff --old old.yaml", "$.changes[*]"),
+        ("diff shop.tests.yaml --old shop.yaml", "$.changes[*]"),
+        ("corpus stats .", "$.uniquePolicies"),
+        ("test --engine 'head -n 1 >&2'", "$.tests[?@.passed == false]"),
+        ("test --engine 'head -n 1 | tr -d \\{'", "$.tests[?@.passed == false]"),
     ];
-    for (command, format) in
-        commands.iter().flat_map(|command| ["text", "json"].map(|format| (command, format)))
-    {
-        assert_private(&project, &format!("{command} --format {format}"));
+    for (command, query) in commands {
+        assert_private_result(project_with_old_versions, command, query);
     }
+    assert_private_result(project_with_a_forbid_that_overflows, "lint .", "$..findings[*]");
+    let project = project_with_old_versions();
     assert_private(&project, "diff --old old.yaml --format markdown");
     let shown = project.succeed("explain --test t --show-values").stdout;
     assert!(MARKERS.iter().all(|marker| shown.contains(marker)));
+}
+
+#[test]
+#[ignore = "slow: searches to the end without the solver"]
+fn suggesting_tests_prints_no_value() {
+    let command = "mutate --verbose --suggest new.yaml";
+    assert_private_result(project, command, "$.mutants[?@.status == 'survived']");
+}
+
+/// Only the solver finds `extra`, and the rest of each request has to equal the user's values.
+fn project_for_the_solver() -> Project {
+    let project = Project::with_solver();
+    for (name, text) in &CEDAR[..4] {
+        project.write(name, text);
+    }
+    let rare = "context has extra && context.extra * 7 == 861 && context.text == principal.text \
+                && context.count == resource.count && principal.hasTag(\"t\") \
+                && principal.getTag(\"t\") == resource.text";
+    let old = "permit (principal, action, resource) when { !(context has extra) };\n";
+    let new = format!(
+        "{old}permit (principal, action, resource) when {{ {rare} }};
+        forbid (principal, action, resource)
+        when {{ {rare} && context has more && context.more * 3 == 963 && principal.count + context.more < 0 }};"
+    );
+    project.write("old.cedar", old).write("p.cedar", new);
+    project.edit("s.cedarschema", "at?: datetime", "extra?: Long, more?: Long");
+    project.edit(FIXTURE, ", errors: [policy1]", "");
+    let fixture = project.read(FIXTURE);
+    project.write("old.yaml", fixture.replace("p.cedar", "old.cedar"));
+    let claim = "  - { id: c, forAll: { when: context has extra }, expect: { outcome: deny } }\n";
+    project.write("claim.yaml", fixture + claim);
+    project
+}
+
+#[test]
+#[ignore = "needs cvc5"]
+fn no_request_from_the_solver_shows_a_value() {
+    let commands = [
+        (
+            "test claim.yaml --verbose --report junit=out.xml --report html=out.html",
+            "$.tests[?@.id == 'c' && @.actualOutcome == 'allow']",
+        ),
+        ("explain claim.yaml --test c --verbose", "$.outcome"),
+        ("diff --old old.yaml --verbose", "$.changes[?@.source == 'solver']"),
+        ("lint authorization.tests.yaml", "$.findings[?@.code == 'CEDAR_FORBID_CAN_ERROR']"),
+        ("mutate --verbose --prove --suggest new.yaml", "$.mutants[?@.status == 'survived']"),
+    ];
+    for (command, query) in commands {
+        assert_private_result(project_for_the_solver, command, query);
+    }
+    let project = project_for_the_solver();
+    for command in [
+        "test claim.yaml --format github",
+        "diff --old old.yaml --format github",
+        "diff --old old.yaml --format markdown",
+        "lint authorization.tests.yaml --format github",
+    ] {
+        assert_eq!(assert_private(&project, command).exit, 1, "{command}");
+    }
 }
 
 #[test]

@@ -10,11 +10,15 @@ use tempfile::TempDir;
 pub const FIXTURE: &str = "authorization.tests.yaml";
 pub const BINARY: &str = env!("CARGO_BIN_EXE_precedent");
 
+/// When the tests are run by a git hook, these name the developer's own repository.
+const GIT_HOOK_VARIABLES: [&str; 3] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"];
+
 /// A path from the top of the repository.
 pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
+#[derive(Debug)]
 pub struct Project {
     pub root: PathBuf,
     has_solver: bool,
@@ -73,8 +77,12 @@ impl Project {
         self
     }
 
+    #[track_caller]
     pub fn read(&self, name: &str) -> String {
-        fs::read_to_string(self.root.join(name)).unwrap_or_else(|error| format!("<{error}>\n"))
+        match fs::read_to_string(self.root.join(name)) {
+            Ok(text) => text,
+            Err(error) => panic!("cannot read {name}: {error}"),
+        }
     }
 
     /// Copies what a folder holds to a folder of the project.
@@ -86,14 +94,7 @@ impl Project {
     }
 
     pub fn commit(&self) {
-        let steps = ["init -q -b main", "add -A", "commit -q --allow-empty -m state"];
-        for step in steps {
-            let identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"];
-            let mut git = Command::new("git");
-            git.current_dir(&self.root).env("GIT_CONFIG_GLOBAL", "/dev/null");
-            let output = git.args(identity).args(step.split(' ')).output().unwrap();
-            assert!(output.status.success(), "git {step}: {output:?}");
-        }
+        commit(&self.root);
     }
 
     pub fn command(&self, arguments: &str) -> Command {
@@ -101,6 +102,9 @@ impl Project {
         command.args(shell_words::split(arguments).unwrap());
         command.current_dir(&self.root).stdin(Stdio::null());
         for variable in ["GITHUB_WORKSPACE", "NO_COLOR", "CLICOLOR_FORCE"] {
+            command.env_remove(variable);
+        }
+        for variable in GIT_HOOK_VARIABLES {
             command.env_remove(variable);
         }
         if !self.has_solver {
@@ -163,6 +167,30 @@ impl Ran {
     pub fn json(&self) -> Json {
         serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {self:?}"))
     }
+}
+
+/// Commits all that is in a folder, which is made a repository first.
+pub fn commit(folder: &Path) {
+    git(folder, &["init", "-q", "-b", "main"]);
+    git(folder, &["add", "-A"]);
+    git(folder, &["commit", "-q", "--allow-empty", "-m", "state"]);
+}
+
+/// Commits get the same hash on every run and machine.
+pub fn git(folder: &Path, arguments: &[&str]) {
+    let mut git = Command::new("git");
+    git.args(arguments).current_dir(folder);
+    git.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1");
+    for variable in GIT_HOOK_VARIABLES {
+        git.env_remove(variable);
+    }
+    for role in ["AUTHOR", "COMMITTER"] {
+        git.env(format!("GIT_{role}_NAME"), "test");
+        git.env(format!("GIT_{role}_EMAIL"), "test@example.com");
+        git.env(format!("GIT_{role}_DATE"), "2026-01-01T00:00:00Z");
+    }
+    let output = git.output().unwrap();
+    assert!(output.status.success(), "git {arguments:?}: {output:?}");
 }
 
 /// Each file's path from the folder, and its bytes, sorted.

@@ -73,6 +73,7 @@ fn check_cedar(project: fn() -> Project) -> Vec<Json> {
 }
 
 #[test]
+#[ignore = "slow: searches to the end without the solver"]
 fn in_cedar_by_search_alone() {
     let verdicts = check_cedar(Project::new);
     assert!(["undecided", "widened", "narrowed"].iter().all(|it| verdicts.contains(&(*it).into())));

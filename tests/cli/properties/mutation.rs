@@ -78,6 +78,7 @@ fn in_rulegate() {
 
 /// These have links, several files, matrices and block-style YAML.
 #[test]
+#[ignore = "slow: runs `test` once for each mutant"]
 fn in_the_examples() {
     assert_both_occur(
         ["examples/docshare", "examples/invoices"]

@@ -1,0 +1,1 @@
+@id("banned") forbid (principal, action, resource) when { principal.banned };

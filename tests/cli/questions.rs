@@ -1,0 +1,1 @@
+//! Questions without tests: `explain --request`, `access` and `replay`.
