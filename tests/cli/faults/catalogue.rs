@@ -2,19 +2,28 @@
 
 /// Declares the enum and its list together, so that no fault can be left untried.
 macro_rules! faults {
-    ($($(#[$doc:meta])* $name:ident,)*) => {
+    ($enum:ident: $($(#[$doc:meta])* $name:ident,)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum Fault {
+        pub enum $enum {
             $($(#[$doc])* $name,)*
         }
 
-        impl Fault {
+        impl $enum {
             pub const ALL: &[Self] = &[$(Self::$name,)*];
+
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$name => stringify!($name),)*
+                }
+            }
         }
     };
 }
+pub(super) use faults;
 
 faults! {
+    Fault:
+
     /// `+` wraps around instead of failing on overflow.
     AddWraps,
     /// Binary `-` wraps around instead of failing on overflow.

@@ -9,6 +9,7 @@ mod corpus;
 mod extensions;
 mod interpreter;
 mod pattern;
+pub mod reading;
 mod time;
 mod validator;
 mod value;
@@ -53,7 +54,7 @@ pub fn examine(root: &Path) -> Findings {
         let faults = Fault::ALL.iter().zip(&exposed);
         faults
             .filter(|(_, exposed)| exposed.load(Ordering::Relaxed) == wanted)
-            .map(|(fault, _)| format!("{fault:?}"))
+            .map(|(fault, _)| fault.name().to_owned())
             .collect()
     };
     Findings {
