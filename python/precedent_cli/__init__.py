@@ -1,0 +1,1 @@
+"""The Python part of the wheel. It has no public interface."""
