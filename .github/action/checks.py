@@ -44,7 +44,12 @@ def main() -> int:
 def claim_files(folder: str) -> list[str]:
     """The files with `forAll` tests that a folder search passes over for their names."""
     found = []
-    for parent, folders, names in os.walk(folder):
+    seen = set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        if os.path.realpath(parent) in seen:
+            folders.clear()
+            continue
+        seen.add(os.path.realpath(parent))
         folders[:] = [it for it in folders if it[0] != "." and it not in ("node_modules", "target")]
         for name in names:
             path = Path(parent, name)

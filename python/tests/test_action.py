@@ -133,8 +133,11 @@ class Action(ProjectTest):
         self.expect(0, "git", "update-ref", "-d", "refs/remotes/origin/main")
         self.assertIn("fetch-depth: 0", self.checks(1))
 
-    def test_claims_run_whatever_their_file_is_called(self) -> None:
+    def test_claims_run_whatever_their_name_and_behind_a_link(self) -> None:
         self.event("push", {})
         self.break_a_claim()
         (self.root / "authz/proofs.yaml").rename(self.root / "authz/our claims.yml")
+        (self.root / "all").mkdir()
+        (self.root / "all/linked").symlink_to("../authz")
+        self.environment["INPUT_PATH"] = "all"
         self.assertRegex(self.checks(1), "::error .*services-never-see-secrets")
