@@ -37,14 +37,11 @@ class ProjectTest(unittest.TestCase):
         self.assertEqual(result.returncode, status, result.stdout)
         return result.stdout
 
-    def edit(self, name: str, old: str, new: str) -> None:
-        path = self.root / name
+    def break_a_claim(self, name: str) -> None:
+        path, condition = self.root / name, "resource.sensitivity >= 3"
         text = path.read_text(encoding="utf-8")
-        self.assertIn(old, text)
-        path.write_text(text.replace(old, new), encoding="utf-8")
-
-    def break_a_claim(self) -> None:
-        self.edit("authz/proofs.yaml", "resource.sensitivity >= 3", "resource.sensitivity >= 0")
+        self.assertIn(condition, text)
+        path.write_text(text.replace(condition, "resource.sensitivity >= 0"), encoding="utf-8")
 
     def commit(self, folder: Path | None = None) -> None:
         git = ["git", "-C", str(folder or self.root)]

@@ -67,6 +67,8 @@ class Action(ProjectTest):
         self.github = self.enterContext(GitHub())
         threading.Thread(target=self.github.serve_forever, args=[0.01]).start()
         self.addCleanup(self.github.shutdown)
+        # Proofs are slow, and one test puts them back.
+        (self.root / "authz/proofs.yaml").rename(self.scratch / "proofs.yaml")
         self.summary = self.scratch / "summary.md"
         self.environment |= {
             "GITHUB_API_URL": f"http://127.0.0.1:{self.github.server_port}",
@@ -135,8 +137,8 @@ class Action(ProjectTest):
 
     def test_claims_run_whatever_their_name_and_behind_a_link(self) -> None:
         self.event("push", {})
-        self.break_a_claim()
-        (self.root / "authz/proofs.yaml").rename(self.root / "authz/our claims.yml")
+        (self.scratch / "proofs.yaml").rename(self.root / "authz/our claims.yml")
+        self.break_a_claim("authz/our claims.yml")
         (self.root / "all").mkdir()
         (self.root / "all/linked").symlink_to("../authz")
         self.environment["INPUT_PATH"] = "all"

@@ -22,7 +22,7 @@ class Examples(ProjectTest):
         self.assertIn("4 passed", self.expect(0, "precedent", "test", "authz/proofs.yaml"))
 
     def test_a_false_claim_is_refuted(self) -> None:
-        self.break_a_claim()
+        self.break_a_claim("authz/proofs.yaml")
         output = self.expect(1, "precedent", "test", "authz/proofs.yaml")
         self.assertIn("3 passed, 1 failed", output)
         self.assertIn("principal: Service::", output)
