@@ -135,6 +135,18 @@ class Action(ProjectTest):
         self.expect(0, "git", "update-ref", "-d", "refs/remotes/origin/main")
         self.assertIn("fetch-depth: 0", self.checks(1))
 
+    def test_an_event_that_checks_out_the_target_branch_fails(self) -> None:
+        self.environment["GITHUB_EVENT_NAME"] = "pull_request_target"
+        self.assertIn("::error::Use `pull_request`", self.checks(1))
+
+    def test_a_long_comment_is_cut_to_fit(self) -> None:
+        self.environment["PYTHONPATH"] = str(REPOSITORY / ".github/action")
+        program = "from comment import Comment; Comment(7, 'authz').write('row\\n' * 16_384)"
+        self.expect(0, sys.executable, "-B", "-c", program)
+        [comment] = self.github.comments
+        self.assertLessEqual(len(comment["body"]), 65_536)
+        self.assertIn("row\n\nThis is cut short.", comment["body"])
+
     def test_claims_run_whatever_their_name_and_behind_a_link(self) -> None:
         self.event("push", {})
         (self.scratch / "proofs.yaml").rename(self.root / "authz/our claims.yml")

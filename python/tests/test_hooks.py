@@ -16,7 +16,8 @@ class Hooks(ProjectTest):
         self.environment["PRE_COMMIT_HOME"] = str(self.scratch / "cache")
 
         output = self.expect(0, "pre-commit", "try-repo", hooks)
-        self.assertRegex(output, r"precedent test\.+Passed\nprecedent lint\.+Passed")
+        self.assertRegex(output, r"precedent test\.+Passed")
+        self.assertRegex(output, r"precedent lint\.+Passed")
 
         self.expect(0, "git", "rm", "authz/policies/guardrails.cedar")
         output = self.expect(1, "pre-commit", "try-repo", hooks, "precedent-test")
