@@ -6,9 +6,18 @@ use crate::project::{files_below, repository};
 
 /// From the top down. Modules of one row do not import each other.
 const LAYERS: [&[&str]; 9] = [
-    &["cli"], &["report"], &["workspace"], &["analysis"], &["conformance"], &["cedar", "rulegate"], &["model"], &["input"], &["system"],
+    &["cli"],
+    &["report"],
+    &["workspace"],
+    &["analysis"],
+    &["conformance"],
+    &["cedar", "rulegate"],
+    &["model"],
+    &["input"],
+    &["system"],
 ];
-const INSIDE_A_LANGUAGE: [&str; 8] = ["language", "init", "analysis", "formats", "load", "engine", "syntax", "official"];
+const INSIDE_A_LANGUAGE: [&str; 8] =
+    ["language", "init", "analysis", "formats", "load", "engine", "syntax", "official"];
 
 /// Each file's code without comments and unit tests, by its module's path.
 fn sources() -> BTreeMap<String, String> {
@@ -25,7 +34,9 @@ fn sources() -> BTreeMap<String, String> {
 
 /// The paths that `a::{b, c::{self, d}}` stands for.
 fn expand(tree: &str) -> Vec<String> {
-    let Some((prefix, rest)) = tree.trim().split_once('{') else { return vec![tree.trim().to_owned()] };
+    let Some((prefix, rest)) = tree.trim().split_once('{') else {
+        return vec![tree.trim().to_owned()];
+    };
     let mut depth = 0;
     let items = rest.strip_suffix('}').unwrap().split(|letter| {
         depth += i32::from(letter == '{') - i32::from(letter == '}');
@@ -39,7 +50,8 @@ fn expand(tree: &str) -> Vec<String> {
 fn used(module: &str, code: &str, start: &str) -> Vec<String> {
     let start = format!("\n{start} ");
     let statements = code.split(&start).skip(1).map(|rest| rest.split(';').next().unwrap());
-    let absolute = |path: String| match (path.strip_prefix("crate::"), path.strip_prefix("super::")) {
+    let absolute = |path: String| match (path.strip_prefix("crate::"), path.strip_prefix("super::"))
+    {
         (Some(path), _) => path.to_owned(),
         (_, Some(path)) => format!("{}::{path}", module.rsplit_once("::").unwrap().0),
         _ => format!("{module}::{path}"),
@@ -85,7 +97,9 @@ fn imports_point_down() {
             let is_allowed = match from[0] {
                 "lib" | "main" | "fuzzing" => true,
                 "analysis" if ["conformance", "cedar", "rulegate"].contains(&to[0]) => false,
-                "cedar" | "rulegate" if from[0] == to[0] => inner(to.get(1)).is_some() && inner(from.get(1)) <= inner(to.get(1)),
+                "cedar" | "rulegate" if from[0] == to[0] => {
+                    inner(to.get(1)).is_some() && inner(from.get(1)) <= inner(to.get(1))
+                }
                 top => top == to[0] || layer(top).unwrap() < layer(to[0]).unwrap(),
             };
             assert!(is_allowed, "`{module}` imports `{file}`");

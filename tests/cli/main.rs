@@ -11,6 +11,7 @@
 #[macro_use]
 extern crate test_attribute;
 
+mod architecture;
 mod corpus;
 mod docs;
 #[cfg(unix)]
