@@ -1,9 +1,9 @@
 //! The parts that JSON documents share, and how one is written out.
 
-use serde::Serialize;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
+use serde::{Serialize, Serializer};
 use serde_json::{Value as Json, json};
 
 use super::privacy;
@@ -59,30 +59,77 @@ impl Write for Escaping<'_> {
     }
 }
 
+/// A path, as text even if it is not Unicode.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct PathJson<'a>(pub(super) &'a Path);
+
+impl Serialize for PathJson<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&self.0.to_string_lossy())
+    }
+}
+
+/// An array whose items are made one by one while it is written, as in
+/// `Streamed(results.iter().map(ResultJson::new))`.
+#[derive(Clone, Debug)]
+pub(super) struct Streamed<I>(pub(super) I);
+
+impl<I: Iterator<Item: Serialize> + Clone> Serialize for Streamed<I> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.clone())
+    }
+}
+
+/// An error or a warning.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct DiagnosticJson<'a> {
+    category: &'static str,
+    code: &'a str,
+    message: String,
+    path: Option<&'a str>,
+    line: Option<usize>,
+    column: Option<usize>,
+    file: Option<PathJson<'a>>,
+    source_line: Option<usize>,
+    source_column: Option<usize>,
+}
+
+impl<'a> DiagnosticJson<'a> {
+    pub(super) fn new(diagnostic: &'a Diagnostic) -> Self {
+        let place = diagnostic.place.as_ref();
+        // RuleGate leaves `line` and `column` null where it gives a path.
+        let is_by_path = diagnostic.path.is_some()
+            && matches!(diagnostic.code, Code::ManifestRule(_) | Code::RgTestInvalidFixture);
+        let rulegate_place = if is_by_path { None } else { place };
+        Self {
+            category: diagnostic.category.name(),
+            code: diagnostic.code.as_str(),
+            message: privacy::summary(diagnostic),
+            path: diagnostic.path.as_deref(),
+            line: rulegate_place.map(|place| place.line),
+            column: rulegate_place.map(|place| place.column),
+            file: diagnostic.file.as_deref().map(PathJson),
+            source_line: place.map(|place| place.line),
+            source_column: place.map(|place| place.column),
+        }
+    }
+
+    pub(super) fn list(all: impl IntoIterator<Item = &'a Diagnostic>) -> Vec<Self> {
+        all.into_iter().map(Self::new).collect()
+    }
+}
+
 pub(super) fn path(path: &Path) -> Json {
-    path.to_string_lossy().into()
+    json!(PathJson(path))
 }
 
 pub(super) fn diagnostics<'d>(all: impl IntoIterator<Item = &'d Diagnostic>) -> Json {
-    all.into_iter().map(diagnostic).collect()
+    json!(DiagnosticJson::list(all))
 }
 
 pub(super) fn diagnostic(diagnostic: &Diagnostic) -> Json {
-    let place = diagnostic.place.as_ref();
-    // RuleGate leaves `line` and `column` null where it gives a path.
-    let is_by_path = diagnostic.path.is_some()
-        && matches!(diagnostic.code, Code::ManifestRule(_) | Code::RgTestInvalidFixture);
-    json!({
-        "category": diagnostic.category.name(),
-        "code": diagnostic.code.as_str(),
-        "message": privacy::summary(diagnostic),
-        "path": diagnostic.path,
-        "line": place.filter(|_| !is_by_path).map(|place| place.line),
-        "column": place.filter(|_| !is_by_path).map(|place| place.column),
-        "file": diagnostic.file.as_deref().map(path),
-        "sourceLine": place.map(|place| place.line),
-        "sourceColumn": place.map(|place| place.column),
-    })
+    json!(DiagnosticJson::new(diagnostic))
 }
 
 /// A command's document, failed by errors that came after it was made.
