@@ -1,7 +1,11 @@
 //! One self-contained page. It has no script, and the template escapes all text.
 
+pub(super) mod code;
 mod grids;
 mod listings;
+pub(super) mod page;
+pub(super) mod table;
+pub(super) mod text;
 
 use askama::Template;
 
@@ -16,7 +20,7 @@ const MOST_EXPLAINED: usize = 300;
 const MOST_FAILURES: usize = 10_000;
 
 #[derive(Template)]
-#[template(path = "report.html")]
+#[template(path = "old.html")]
 struct Page {
     is_success: bool,
     verdict: String,

@@ -9,6 +9,8 @@ use serde_json::{Value as Json, json};
 use super::privacy;
 use crate::input::{Code, Diagnostic};
 
+const BUFFER_SIZE: usize = 1 << 16;
+
 /// Where a command's JSON document goes.
 pub(crate) struct JsonOutput<'a> {
     stream: &'a mut dyn Write,
@@ -22,7 +24,9 @@ impl<'a> JsonOutput<'a> {
     }
 
     pub(super) fn write(self, document: &impl Serialize) -> io::Result<()> {
-        let mut stream = BufWriter::with_capacity(1 << 16, Escaping(self.stream));
+        // The inner buffer gathers escapes, and the outer one lets text be searched in bulk.
+        let mut escaped = BufWriter::with_capacity(BUFFER_SIZE, self.stream);
+        let mut stream = BufWriter::with_capacity(BUFFER_SIZE, Escaping(&mut escaped));
         if self.late_errors.is_empty() {
             serde_json::to_writer_pretty(&mut stream, document)?;
         } else {
@@ -34,23 +38,31 @@ impl<'a> JsonOutput<'a> {
     }
 }
 
+/// Compact JSON for a `<script>` element.
+pub(super) fn embedded(document: &impl Serialize) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    serde_json::to_writer(Escaping(&mut bytes), document)?;
+    String::from_utf8(bytes).map_err(io::Error::other)
+}
+
 /// Writes JSON as RuleGate does: plain ASCII, and safe to put inside HTML. `serde_json` never
 /// splits a character between two writes, and outside strings JSON has none that is escaped here.
 struct Escaping<'a>(&'a mut dyn Write);
 
 impl Write for Escaping<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let mut escaped = Vec::with_capacity(bytes.len());
-        for letter in str::from_utf8(bytes).map_err(io::Error::other)?.chars() {
+        let text = str::from_utf8(bytes).map_err(io::Error::other)?;
+        let mut written = 0;
+        for (offset, letter) in text.char_indices() {
             if letter >= '\x7f' || matches!(letter, '<' | '>' | '&' | '\'' | '`') {
+                self.0.write_all(&bytes[written..offset])?;
                 for unit in letter.encode_utf16(&mut [0; 2]) {
-                    write!(escaped, "\\u{unit:04X}")?;
+                    write!(self.0, "\\u{unit:04X}")?;
                 }
-            } else {
-                escaped.push(letter as u8);
+                written = offset + letter.len_utf8();
             }
         }
-        self.0.write_all(&escaped)?;
+        self.0.write_all(&bytes[written..])?;
         Ok(bytes.len())
     }
 
