@@ -113,6 +113,7 @@ impl Diagnostic {
     }
 
     pub(crate) fn quoting(mut self, source: &Source, offset: usize) -> Self {
+        let (source, offset) = source.in_file(offset);
         let line = source.slice(source.lines_of(Span::new(offset, offset)));
         self.quote = (line.len() <= LONGEST_QUOTE && !line.trim().is_empty()).then(|| line.into());
         self.at(source.place(offset))

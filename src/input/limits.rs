@@ -8,6 +8,7 @@ pub(crate) const ARCHIVE_MEMBERS: usize = 500_000;
 pub(crate) const YAML_DEPTH: usize = 64;
 /// Cedar's own JSON readers stop one level later.
 pub(crate) const JSON_DEPTH: usize = 127;
+pub(crate) const YAML_DOCUMENTS: usize = 100_000;
 pub(crate) const DOCUMENT_NODES: usize = 10_000_000;
 /// Items of one list, or keys of one mapping: so also tests, entities and links in a file.
 pub(crate) const LIST_ITEMS: usize = 500_000;

@@ -1,6 +1,7 @@
-//! The text of one file, and positions in it.
+//! The text of one file or of a part of one, and positions in it.
 
 use std::fmt;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -11,7 +12,8 @@ use super::paths;
 /// Bounds the work of finding a column in a file that is one long line.
 const MARK_EVERY: usize = 512;
 
-/// The text of a file.
+/// The text of a file, or text that was taken out of one. Offsets are those of `text`; places and
+/// positions are those of the file.
 #[derive(Debug)]
 pub(crate) struct Source {
     pub(crate) path: Arc<Path>,
@@ -21,6 +23,36 @@ pub(crate) struct Source {
     /// The encoding that the file's byte order mark names, if it has one.
     bom: Option<&'static Encoding>,
     marks: OnceLock<Vec<Mark>>,
+    host: Option<Box<Host>>,
+}
+
+/// The source that another one was taken out of.
+#[derive(Debug)]
+struct Host {
+    source: Arc<Source>,
+    runs: Vec<Run>,
+    /// Tells apart two uses of one alias, and one text under two sets of variables.
+    identity: (usize, u64),
+}
+
+/// Says where a part's text from `offset` on is written in its host.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Run {
+    pub(super) offset: usize,
+    pub(super) written: Span,
+}
+
+impl Run {
+    /// Text that is not written out, all of which maps to one offset.
+    pub(super) fn at(offset: usize, written: usize) -> Self {
+        Self { offset, written: Span::new(written, written) }
+    }
+
+    pub(super) fn find(runs: &[Self], offset: usize) -> usize {
+        let index = runs.partition_point(|run| run.offset <= offset).saturating_sub(1);
+        let Some(run) = runs.get(index) else { return 0 };
+        run.written.end.min(run.written.start + offset.saturating_sub(run.offset))
+    }
 }
 
 /// Byte offsets into a `Source`'s text.
@@ -43,6 +75,8 @@ pub(crate) struct Place {
 pub(crate) struct Position {
     file: Arc<Path>,
     offset: usize,
+    /// For a part of a file: which one, and the offset in it.
+    part: Option<((usize, u64), usize)>,
 }
 
 /// A span together with its source.
@@ -68,7 +102,28 @@ struct Mark {
 
 impl Source {
     pub(crate) fn new(path: impl Into<PathBuf>, text: String) -> Self {
-        Self { path: path.into().into(), size: text.len(), text, bom: None, marks: OnceLock::new() }
+        let path = path.into().into();
+        Self { path, size: text.len(), text, bom: None, marks: OnceLock::new(), host: None }
+    }
+
+    pub(super) fn inside(host: &Arc<Self>, text: String, runs: Vec<Run>, owner: usize) -> Self {
+        let outer = host.host.as_ref().map(|it| it.identity);
+        let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one((&text, outer));
+        let link = Host { source: Arc::clone(host), runs, identity: (owner, hash) };
+        Self { host: Some(Box::new(link)), ..Self::new(&*host.path, text) }
+    }
+
+    /// Whether the text is not the file's own: it was taken out of it, or has variables filled in.
+    pub(crate) fn is_part(&self) -> bool {
+        self.host.is_some()
+    }
+
+    /// The file's own text, and where an offset lies in that.
+    pub(crate) fn in_file(&self, offset: usize) -> (&Self, usize) {
+        match &self.host {
+            Some(host) => host.source.in_file(Run::find(&host.runs, offset)),
+            None => (self, self.text.floor_char_boundary(offset)),
+        }
     }
 
     /// Reads UTF-8, or UTF-16 with a byte order mark. Also gives the offset of the first bad byte.
@@ -80,7 +135,8 @@ impl Source {
     }
 
     pub(crate) fn position(&self, offset: usize) -> Position {
-        Position { file: Arc::clone(&self.path), offset }
+        let part = self.host.as_ref().map(|host| (host.identity, offset));
+        Position { file: Arc::clone(&self.path), offset: self.in_file(offset).1, part }
     }
 
     pub(crate) fn has_byte_order_mark(&self) -> bool {
@@ -106,10 +162,11 @@ impl Source {
 
     /// Where an offset into the text lies among the file's own bytes.
     pub(crate) fn file_offset(&self, offset: usize) -> usize {
-        if self.is_utf8() {
-            offset + self.encode("").len()
+        let (file, offset) = self.in_file(offset);
+        if file.is_utf8() {
+            offset + file.encode("").len()
         } else {
-            self.encode(self.slice(Span::new(0, offset))).len()
+            file.encode(file.slice(Span::new(0, offset))).len()
         }
     }
 
@@ -118,6 +175,11 @@ impl Source {
     }
 
     pub(crate) fn place(&self, offset: usize) -> Place {
+        let (file, offset) = self.in_file(offset);
+        file.place_in_text(offset)
+    }
+
+    fn place_in_text(&self, offset: usize) -> Place {
         let offset = self.text.floor_char_boundary(offset);
         let marks = self.marks();
         let mark = &marks[marks.partition_point(|mark| mark.offset as usize <= offset) - 1];
@@ -129,7 +191,7 @@ impl Source {
         }
     }
 
-    /// The whole lines that a span touches, without the last line break.
+    /// The whole lines of `text` that a span touches, without the last line break.
     pub(crate) fn lines_of(&self, span: Span) -> Span {
         let start_of = |line: usize| {
             let marks = self.marks();
@@ -137,7 +199,8 @@ impl Source {
                 .get(marks.partition_point(|mark| (mark.line as usize) < line))
                 .map(|it| it.offset as usize)
         };
-        let [first, last] = [span.start, span.end.max(span.start)].map(|it| self.place(it).line);
+        let [first, last] =
+            [span.start, span.end.max(span.start)].map(|it| self.place_in_text(it).line);
         let end = start_of(last + 1).map_or(self.text.len(), |next| {
             next - if self.text[..next].ends_with("\r\n") { 2 } else { 1 }
         });

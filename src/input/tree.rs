@@ -5,12 +5,16 @@ use std::sync::Arc;
 use super::source::Excerpt;
 use super::{Category, Code, Diagnostic, Place, Source, Span, limits};
 
+/// A parsed file.
+#[derive(Debug)]
 pub(crate) struct Document {
     pub(crate) source: Arc<Source>,
     /// In the order written: a list or mapping is followed by all that it holds.
     pub(super) entries: Vec<Entry>,
     /// The text of scalars that differ from their source, through escapes or folding.
     pub(super) decoded: String,
+    /// The entries that have a tag of the file's own, in order.
+    pub(super) tags: Vec<(u32, String)>,
     pub(crate) is_json: bool,
     /// Where each of these YAML features is first used. Formats differ in which they allow.
     pub(crate) first_anchor: Option<usize>,
@@ -18,6 +22,8 @@ pub(crate) struct Document {
     pub(crate) first_tag_but_str: Option<usize>,
 }
 
+/// One node as it is stored.
+#[derive(Debug)]
 pub(super) struct Entry {
     pub(super) form: Form,
     pub(super) anchored: bool,
@@ -25,7 +31,8 @@ pub(super) struct Entry {
     pub(super) end: u32,
 }
 
-#[derive(Clone, Copy)]
+/// What an entry is, and where its content lies.
+#[derive(Clone, Copy, Debug)]
 pub(super) enum Form {
     Scalar {
         style: Style,
@@ -47,13 +54,15 @@ pub(super) enum Form {
     },
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// How a scalar is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Style {
     Plain,
     Quoted,
     Block,
 }
 
+/// What a node is to a reader.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
     Null,
@@ -63,13 +72,15 @@ pub(crate) enum Kind {
 }
 
 /// A node of a document. An alias reads as the node that it names.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Node<'d> {
     pub(crate) document: &'d Document,
     written: u32,
     index: u32,
 }
 
+/// Why a text is no document.
+#[derive(Debug)]
 pub(crate) struct SyntaxError {
     pub(crate) place: Place,
     pub(crate) message: String,
@@ -82,6 +93,7 @@ impl Document {
             source: Arc::clone(source),
             entries: Vec::new(),
             decoded: String::new(),
+            tags: Vec::new(),
             is_json,
             first_anchor: None,
             first_tag: None,
@@ -299,6 +311,18 @@ impl<'d> Node<'d> {
     pub(crate) fn span(self) -> Span {
         let entry = &self.document.entries[self.written as usize];
         Span::new(entry.start as usize, entry.end as usize)
+    }
+
+    /// Where the node is written; for an alias, that is the node that it names.
+    pub(super) fn target_span(self) -> Span {
+        Span::new(self.entry().start as usize, self.entry().end as usize)
+    }
+
+    /// A YAML tag of the file's own, such as `Ref` for `!Ref`.
+    pub(crate) fn tag(self) -> Option<&'d str> {
+        let tags = &self.document.tags;
+        let found = tags.binary_search_by_key(&self.index, |(index, _)| *index).ok()?;
+        Some(&tags[found].1)
     }
 
     pub(crate) fn source_text(self) -> &'d str {

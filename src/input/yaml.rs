@@ -10,32 +10,31 @@ use super::{Document, Source, Span, SyntaxError, limits};
 
 impl Document {
     pub(crate) fn yaml(source: &Arc<Source>) -> Result<Self, SyntaxError> {
-        let mut builder = Builder {
-            document: Self::empty(source, false),
-            open: Vec::new(),
-            anchors: HashMap::default(),
-            aliased: 0,
-            content_end: 0,
-            started: false,
-        };
-        builder.document.refuse_nul()?;
-        let options = granit_parser::options! { emit_comments: false };
-        for event in Parser::new_from_str_with_options(&source.text, options) {
-            let (event, span) = event.map_err(|error| builder.syntax_error(&error))?;
-            let range = span.byte_range().unwrap_or_default();
-            builder.add(&event, Span::new(range.start, range.end))?;
-        }
-        let mut document = builder.document;
-        if document.entries.is_empty() {
-            let null = document.scalar(Style::Plain, "");
-            document.push(null, Span::default())?;
-        }
-        Ok(document)
+        Builder::new(source, Documents::One).read()?.take_document()
+    }
+
+    /// Each document of a file that may hold several.
+    pub(crate) fn yaml_stream(source: &Arc<Source>) -> Result<Vec<Self>, SyntaxError> {
+        let mut builder = Builder::new(source, Documents::Several).read()?;
+        let last = builder.take_document()?;
+        builder.earlier.push(last);
+        Ok(builder.earlier)
     }
 }
 
+/// How many documents a file may hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Documents {
+    One,
+    Several,
+}
+
+/// Turns the parser's events into documents.
+#[derive(Debug)]
 struct Builder {
     document: Document,
+    allowed: Documents,
+    earlier: Vec<Document>,
     /// The lists and mappings that have not ended yet, each with its anchor.
     open: Vec<(usize, Extent)>,
     anchors: HashMap<usize, Extent>,
@@ -46,7 +45,7 @@ struct Builder {
 }
 
 /// How large a node is with its aliases written out.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 struct Extent {
     index: usize,
     nodes: usize,
@@ -54,15 +53,66 @@ struct Extent {
 }
 
 impl Builder {
+    fn new(source: &Arc<Source>, allowed: Documents) -> Self {
+        Self {
+            document: Document::empty(source, false),
+            allowed,
+            earlier: Vec::new(),
+            open: Vec::new(),
+            anchors: HashMap::default(),
+            aliased: 0,
+            content_end: 0,
+            started: false,
+        }
+    }
+
+    fn read(mut self) -> Result<Self, SyntaxError> {
+        self.document.refuse_nul()?;
+        let source = Arc::clone(&self.document.source);
+        let options = granit_parser::options! { emit_comments: false };
+        for event in Parser::new_from_str_with_options(&source.text, options) {
+            let (event, span) = event.map_err(|error| self.syntax_error(&error))?;
+            let range = span.byte_range().unwrap_or_default();
+            self.add(&event, Span::new(range.start, range.end))?;
+        }
+        Ok(self)
+    }
+
+    fn take_document(&mut self) -> Result<Document, SyntaxError> {
+        let next = Document::empty(&self.document.source, false);
+        let mut document = std::mem::replace(&mut self.document, next);
+        if document.entries.is_empty() {
+            let null = document.scalar(Style::Plain, "");
+            document.push(null, Span::default())?;
+        }
+        self.anchors.clear();
+        Ok(document)
+    }
+
+    fn start_document(&mut self, offset: usize) -> Result<(), SyntaxError> {
+        if !self.started {
+            self.started = true;
+            return Ok(());
+        }
+        if self.allowed == Documents::One {
+            let message = "invalid YAML: the file holds a second document";
+            return Err(self.document.error(offset, message));
+        }
+        if self.earlier.len() + 1 >= limits::YAML_DOCUMENTS {
+            let limit = limits::YAML_DOCUMENTS;
+            let message = format!("the file holds more than the limit of {limit} documents");
+            return Err(self.document.past_limit(offset, message));
+        }
+        let document = self.take_document()?;
+        self.earlier.push(document);
+        Ok(())
+    }
+
     fn add(&mut self, event: &Event<'_>, span: Span) -> Result<(), SyntaxError> {
         self.note_properties(event, span.start);
         let anchor = event.anchor_id().unwrap_or(0);
         match event {
-            Event::DocumentStart { .. } if std::mem::replace(&mut self.started, true) => {
-                return Err(self
-                    .document
-                    .error(span.start, "invalid YAML: the file holds a second document"));
-            }
+            Event::DocumentStart { .. } => self.start_document(span.start)?,
             Event::Scalar { value, style, .. } => {
                 let (style, text) = match style {
                     ScalarStyle::Plain { implicit: true, .. } => (Style::Plain, ""),
@@ -121,6 +171,10 @@ impl Builder {
         }
         if let Some(tag) = event.tag() {
             self.document.first_tag.get_or_insert(offset);
+            if tag.handle() == "!" {
+                let index = self.document.entries.len() as u32;
+                self.document.tags.push((index, tag.suffix().to_owned()));
+            }
             if !(tag.is_yaml_core_schema_tag("str") && event.scalar().is_some()) {
                 self.document.first_tag_but_str.get_or_insert(offset);
             }
