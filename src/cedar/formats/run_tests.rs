@@ -8,11 +8,12 @@ use rayon::prelude::*;
 
 use super::integration::{decision, policy_ids};
 use crate::cedar::engine::project::Project;
+use crate::cedar::engine::request::Request;
 use crate::cedar::engine::schema::Schema;
 use crate::cedar::engine::store::{PatchedStore, Store};
 use crate::cedar::load::policy_files::{self, Naming};
 use crate::cedar::load::requests::{self, fields_warning_of_others};
-use crate::cedar::load::{entities, policy_folder};
+use crate::cedar::load::{entities, policy_folder, verified_permissions};
 use crate::cedar::syntax::errors::byte_order_mark;
 use crate::cedar::syntax::notation::Notation;
 use crate::input::{Category, Code, Diagnostic, Document, ErrorList, Files, Kind, Node, Problems};
@@ -21,7 +22,7 @@ use crate::model::{Case, Check, Errors, Expectation, FileInfo, Outcome, Reasons,
 const KEYS: [&str; 6] = ["name", "request", "entities", "decision", "reason", "num_errors"];
 
 /// The Cedar CLI's flags. A notation that is not given goes by the file's name.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub(crate) struct Flags {
     pub(crate) policies: PathBuf,
     pub(crate) policy_notation: Option<Notation>,
@@ -31,7 +32,7 @@ pub(crate) struct Flags {
 }
 
 /// The policies and the schema, loaded and validated once for any number of test files.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub(crate) struct FlagProject {
     project: Project,
     warnings: Vec<Diagnostic>,
@@ -44,8 +45,9 @@ impl FlagProject {
         let mut problems = Problems::new(Category::Policies);
         let listed = policy_folder::expand(files, &flags.policies, &mut problems);
         let is_folder = files.is_folder(&flags.policies);
-        let notation = |path: &PathBuf| {
-            flags.policy_notation.filter(|_| !is_folder).unwrap_or(Notation::of(path))
+        let notation = |path: &PathBuf| match flags.policy_notation {
+            Some(notation) if !is_folder => notation,
+            _ => Notation::of(path),
         };
         let listed: Vec<_> = listed.iter().map(|path| (path.clone(), notation(path))).collect();
         let policies = policy_files::load(
@@ -125,24 +127,29 @@ pub(crate) fn read(
             Some(name) if ids.insert(name) => name.to_owned(),
             name => format!("{}#{index}", name.unwrap_or(&file_name)),
         };
-        let request = if let Check::Request(query) = &check { Some(query.names()) } else { None };
+        let request = match &check {
+            Check::Request(request) => Some(request.names()),
+            _ => None,
+        };
         warnings.extend(own_warnings);
         tests.push((
             Case { id, description: None, offset: item.span().start, request, cell: None, expect },
             check,
         ));
     }
-    let only_file = stores.values().next().filter(|_| {
-        stores.len() == 1
-            && items.iter().all(|it| it.get("entities").and_then(Node::text).is_some())
-    });
-    (only_file.and_then(|store| store.clone().ok()).unwrap_or_default(), tests)
+    let all_name_files = items.iter().all(|it| it.get("entities").and_then(Node::text).is_some());
+    let shared = match stores.values().next() {
+        Some(Ok(store)) if stores.len() == 1 && all_name_files => Arc::clone(store),
+        _ => Arc::default(),
+    };
+    (shared, tests)
 }
 
 fn entity_file(node: Node<'_>) -> Option<PathBuf> {
-    Some(
-        Files::disk().beside(&node.document.source.path, node.text().filter(|_| !node.is_plain())?),
-    )
+    if node.is_plain() {
+        return None;
+    }
+    Some(Files::disk().beside(&node.document.source.path, node.text()?))
 }
 
 fn read_item(
@@ -152,38 +159,56 @@ fn read_item(
 ) -> (Expectation, Check<Project>, Vec<Diagnostic>) {
     let mut problems = Problems::new(Category::Fixture);
     let mut expect = Expectation::of(Outcome::Deny);
-    let query = fields_warning_of_others(item, "a test", &KEYS, &mut problems).and_then(|fields| {
-        expect.outcome = decision(&fields, &[["allow"], ["deny"]], &mut problems)?;
-        expect.reasons = Reasons::Including(policy_ids(&fields, "reason", &mut problems)?);
-        let count = problems.required(&fields, "num_errors")?;
-        let parsed = count.raw_text().parse().ok().filter(|_| count.is_plain());
-        expect.errors =
-            Errors::Counted(parsed.or_else(|| {
-                problems.wrong_type(count, "`num_errors`", "a whole number, 0 or more")
-            })?);
-        let listed = problems.required(&fields, "entities")?;
-        let store = match entity_file(listed) {
-            Some(path) => problems.keep(stores.get(&path)?.clone())?,
-            None if listed.kind() == Kind::List => {
-                Arc::new(problems.keep(entities::read_store(listed, schema))?)
-            }
-            None => {
-                return problems.wrong_type(listed, "`entities`", "a list or the path of a file");
-            }
-        };
-        requests::from_cli_json(
-            problems.required(&fields, "request")?,
-            PatchedStore::new(&store),
-            schema,
-            &mut problems,
-        )
-    });
-    let check = match (problems.errors.into_iter().next(), query) {
-        (None, Some(query)) => Check::Request(query),
+    let request = read_test(item, stores, schema, &mut expect, &mut problems);
+    let check = match (problems.errors.into_iter().next(), request) {
+        (None, Some(request)) => Check::Request(request),
         (error, _) => Check::Broken(error.unwrap_or_else(|| {
             Diagnostic::new(Category::Fixture, Code::ValueInvalid, "this test cannot be read")
                 .at(item.place())
         })),
     };
     (expect, check, problems.warnings)
+}
+
+fn read_test(
+    item: Node<'_>,
+    stores: &Stores,
+    schema: Option<&Schema>,
+    expect: &mut Expectation,
+    problems: &mut Problems,
+) -> Option<Request> {
+    let fields = fields_warning_of_others(item, "a test", &KEYS, problems)?;
+    expect.outcome = decision(&fields, &[["allow", "ALLOW"], ["deny", "DENY"]], problems)?;
+    expect.reasons = Reasons::Including(policy_ids(&fields, "reason", problems)?);
+    let count = problems.required(&fields, "num_errors")?;
+    expect.errors = match count.raw_text().parse() {
+        Ok(number) if count.is_plain() => Errors::Counted(number),
+        _ => return problems.wrong_type(count, "`num_errors`", "a whole number, 0 or more"),
+    };
+    // A Verified Permissions request holds its entities itself.
+    let inside = item.get("request").and_then(|request| request.get("entities"));
+    let store = if inside.is_some() && fields.get("entities").is_none() {
+        Arc::new(problems.keep(Store::new(Vec::new(), schema, |_| item.excerpt()))?)
+    } else {
+        read_store(problems.required(&fields, "entities")?, stores, schema, problems)?
+    };
+    let request = problems.required(&fields, "request")?;
+    requests::from_cli_json(request, PatchedStore::new(&store), schema, problems)
+}
+
+fn read_store(
+    node: Node<'_>,
+    stores: &Stores,
+    schema: Option<&Schema>,
+    problems: &mut Problems,
+) -> Option<Arc<Store>> {
+    if let Some(path) = entity_file(node) {
+        return problems.keep(stores.get(&path)?.clone());
+    }
+    if node.kind() != Kind::List && !verified_permissions::is_entities(node) {
+        return problems.wrong_type(node, "`entities`", "a list or the path of a file");
+    }
+    let listed = problems.keep(requests::read_entities(node, schema))?;
+    let (nodes, entities): (Vec<_>, Vec<_>) = listed.into_iter().unzip();
+    problems.keep(Store::new(entities, schema, |index| nodes[index].excerpt())).map(Arc::new)
 }

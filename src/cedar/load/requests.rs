@@ -1,20 +1,270 @@
-//! Holds requests to the schema, and reads those that are written in JSON.
+//! Reads requests that are written in JSON, and holds requests to the schema.
+//!
+//! A request is the Cedar CLI's or Verified Permissions', bare or under `request`, or a CloudTrail
+//! event. Entities, a decision and a time may come with it.
 
 use std::sync::Arc;
 
+use foldhash::HashMap;
+
+use super::entities;
 use super::names::{Names, id_of};
 use super::values::Reader;
+use super::verified_permissions::{self, Listed};
 use crate::cedar::engine::request::Request;
 use crate::cedar::engine::schema::Schema;
 use crate::cedar::engine::scope::{ACTION, PRINCIPAL, RESOURCE, SCOPE_NAMES};
-use crate::cedar::engine::store::PatchedStore;
+use crate::cedar::engine::store::{EntityData, PatchedStore, Record, Store};
 use crate::cedar::official::{
-    Context, ContextJsonParser, EntityUID, Extensions, FromNormalizedStr, context_schema_for_action,
+    Context, ContextJsonParser, Entity, EntityUID, Extensions, FromNormalizedStr,
+    context_schema_for_action,
 };
-use crate::input::{Category, Code, ErrorList, Fields, Node, Problems, nearest};
+use crate::input::{Category, Code, ErrorList, Fields, Kind, Node, Problems, nearest};
+use crate::model::Outcome;
+
+const KEYS: [&str; 9] = [
+    "principal",
+    "action",
+    "resource",
+    "context",
+    "entities",
+    "decision",
+    "result",
+    "time",
+    "policyStoreId",
+];
 
 /// The principal, the action and the resource, each with where it is written.
 pub(crate) type Scope<'d> = [(Node<'d>, EntityUID); 3];
+
+/// A request as somebody recorded it.
+#[derive(Debug)]
+pub(crate) struct Recorded {
+    /// The entities that came with it are the `changes` of its store.
+    pub(crate) request: Request,
+    pub(crate) decision: Option<Outcome>,
+}
+
+/// The parts of a request, as far as they can be read without a schema.
+#[derive(Clone)]
+pub(crate) struct Parts<'d> {
+    /// The object that holds the scope.
+    pub(crate) node: Node<'d>,
+    pub(crate) scope: Scope<'d>,
+    pub(crate) context: Option<Node<'d>>,
+    pub(crate) entities: Option<Node<'d>>,
+    pub(crate) decision: Option<Outcome>,
+    pub(crate) time: Option<&'d str>,
+}
+
+/// Whether this looks like one request, in any form.
+pub(crate) fn is_request(node: Node<'_>) -> bool {
+    let inner = inner(node);
+    inner.written("action").is_some() && inner.written("resource").is_some()
+}
+
+fn inner(node: Node<'_>) -> Node<'_> {
+    let wrapped = node.get("request").or_else(|| node.get("requestParameters"));
+    match wrapped {
+        Some(inner) if node.written("principal").is_none() => inner,
+        _ => node,
+    }
+}
+
+/// Reads a request in any form, and lays its entities over the store. A context that is left out
+/// is empty.
+pub(crate) fn read(
+    node: Node<'_>,
+    store: &Arc<Store>,
+    schema: Option<&Schema>,
+    problems: &mut Problems,
+) -> Option<Recorded> {
+    let parts = Parts::read(node, problems)?;
+    let store = parts.store(store, schema, problems)?;
+    Some(Recorded { request: parts.request(store, schema, problems)?, decision: parts.decision })
+}
+
+impl<'d> Parts<'d> {
+    pub(crate) fn read(outer: Node<'d>, problems: &mut Problems) -> Option<Self> {
+        let node = inner(outer);
+        let fields = fields_warning_of_others(node, "a request", &KEYS, problems)?;
+        if node.get("identityToken").is_some() || node.get("accessToken").is_some() {
+            let message = "this request has a token in place of its principal";
+            problems.error(node, Code::RequestInvalid, message);
+            problems.help("only the service can resolve a token; give `principal` instead");
+            return None;
+        }
+        if node.get("requests").is_some() && node.get("action").is_none() {
+            problems.error(node, Code::RequestInvalid, "this is a batch of requests");
+            problems.help("give one of its `requests`, with the batch's `entities`");
+            return None;
+        }
+        let [principal, action, resource] = SCOPE_NAMES.map(|key| {
+            let node = problems.required(&fields, key)?;
+            Some((node, uid(node, key, problems)?))
+        });
+        let beside = |key| outer.get(key).or_else(|| node.get(key));
+        let logged =
+            beside("decision").or_else(|| beside("result")).or(outer.get("additionalEventData"));
+        let decision = match logged {
+            Some(logged) => decision(logged, problems)?,
+            None => None,
+        };
+        Some(Self {
+            node,
+            scope: [principal?, action?, resource?],
+            context: node.get("context"),
+            entities: beside("entities"),
+            decision,
+            time: beside("time").or(outer.get("eventTime")).and_then(Node::text),
+        })
+    }
+
+    pub(crate) fn is_verified_permissions(&self) -> bool {
+        verified_permissions::is_uid(self.scope[PRINCIPAL].0)
+    }
+
+    /// The store with the request's own entities laid over it. Actions are the schema's, if there
+    /// is one.
+    pub(crate) fn store(
+        &self,
+        base: &Arc<Store>,
+        schema: Option<&Schema>,
+        problems: &mut Problems,
+    ) -> Option<PatchedStore> {
+        let mut store = PatchedStore::new(base);
+        let Some(list) = self.entities else { return Some(store) };
+        let listed = problems.keep(read_entities(list, schema))?;
+        let mut seen: HashMap<&EntityUID, &Entity> = HashMap::default();
+        for (node, entity) in &listed {
+            let uid = entity.uid();
+            if seen.insert(uid, entity).is_some_and(|earlier| !earlier.deep_eq(entity)) {
+                let message = format!("`{uid}` is defined twice");
+                return problems.fail(*node, Code::DuplicateEntity, message);
+            }
+            if schema.is_none() || !uid.is_action() {
+                store.set(uid, EntityData::of(entity));
+            }
+        }
+        if let Some(uid) = store.cycle() {
+            return problems.fail(list, Code::EntityCycle, format!("`{uid}` is its own ancestor"));
+        }
+        Some(store)
+    }
+
+    /// The request, held to the schema. A context that is left out is empty.
+    pub(crate) fn request(
+        &self,
+        store: PatchedStore,
+        schema: Option<&Schema>,
+        problems: &mut Problems,
+    ) -> Option<Request> {
+        let from_cedar =
+            |context: Node<'_>, store| from_json(self.scope.clone(), context, store, schema, true);
+        let map = match self.context {
+            Some(context) if !self.is_verified_permissions() => {
+                return problems.keep(from_cedar(context, store));
+            }
+            Some(context) if context.kind() != Kind::Map || context.pairs().next().is_some() => {
+                let keys = ["contextMap", "cedarJson"];
+                match verified_permissions::one_of(context, "`context`", &keys, problems)? {
+                    ("contextMap", map) => Some(map),
+                    (_, text) => {
+                        self.check_scope(schema, problems)?;
+                        let read = |context: Node<'_>| from_cedar(context, store);
+                        return verified_permissions::embedded(text, problems, read);
+                    }
+                }
+            }
+            _ => None,
+        };
+        self.check_scope(schema, problems)?;
+        let names = Names::default();
+        let mut reader = Reader::new(&names, schema, Category::Fixture);
+        let declared = schema.and_then(|schema| schema.context(&self.scope[ACTION].1));
+        let context = match map {
+            Some(map) => verified_permissions::record(&mut reader, map, declared, "context"),
+            None => {
+                reader.require(self.node, declared, "context", |_| false);
+                Some(Record::new())
+            }
+        };
+        let context = Arc::new(problems.keep(reader.problems.finish(context))?);
+        let request = Request { scope: self.uids(), context, store };
+        if schema.is_some_and(|schema| !request.fits(schema)) {
+            let message = "this request does not fit the schema";
+            return problems.fail(self.node, Code::SchemaMismatch, message);
+        }
+        Some(request)
+    }
+
+    /// Holds the principal, the action and the resource to the schema.
+    pub(crate) fn check_scope(
+        &self,
+        schema: Option<&Schema>,
+        problems: &mut Problems,
+    ) -> Option<()> {
+        let names = Names::default();
+        let mut reader = Reader::new(&names, schema, Category::Fixture);
+        reader.check_scope(&self.scope);
+        problems.keep(ErrorList::check(reader.problems.errors))
+    }
+
+    pub(crate) fn uids(&self) -> [Arc<EntityUID>; 3] {
+        self.scope.each_ref().map(|(_, uid)| Arc::new(uid.clone()))
+    }
+}
+
+/// Entities in Cedar's form or in Verified Permissions'.
+pub(crate) fn read_entities<'d>(
+    node: Node<'d>,
+    schema: Option<&Schema>,
+) -> Result<Listed<'d>, ErrorList> {
+    if verified_permissions::is_entities(node) {
+        return verified_permissions::read_entities(node, schema, entities::read_json);
+    }
+    entities::read_json(node, schema)
+}
+
+/// `User::"alice"` as a string, Verified Permissions' object or Cedar's.
+fn uid(node: Node<'_>, key: &str, problems: &mut Problems) -> Option<EntityUID> {
+    let what = format!("`{key}`");
+    if verified_permissions::is_uid(node) {
+        return verified_permissions::uid(node, &what, problems);
+    }
+    if node.kind() == Kind::Map {
+        let names = Names::default();
+        let mut reader = Reader::new(&names, None, Category::Fixture);
+        let uid = reader.new_uid(node, &what);
+        return problems.keep(reader.problems.finish(uid));
+    }
+    let parsed = EntityUID::from_normalized_str(problems.text(node, &what)?);
+    parsed.ok().or_else(|| {
+        let message = format!("{what} must be an entity, such as `User::\"alice\"`");
+        problems.fail(node, Code::UidInvalid, message)
+    })
+}
+
+/// A word, or a response that may hold one under `decision`. The outer `None` is an error.
+fn decision(logged: Node<'_>, problems: &mut Problems) -> Option<Option<Outcome>> {
+    let word = match logged.kind() {
+        Kind::Map => logged.get("decision"),
+        _ => Some(logged),
+    };
+    let Some(word) = word else { return Some(None) };
+    match outcome(word.raw_text()) {
+        Some(outcome) => Some(Some(outcome)),
+        None => problems.fail(word, Code::ValueInvalid, "`decision` must be `allow` or `deny`"),
+    }
+}
+
+/// `allow` or `deny`, in any letter case.
+pub(crate) fn outcome(word: &str) -> Option<Outcome> {
+    if word.eq_ignore_ascii_case("allow") {
+        return Some(Outcome::Allow);
+    }
+    word.eq_ignore_ascii_case("deny").then_some(Outcome::Deny)
+}
 
 impl Reader<'_, '_> {
     /// Reports each part of the scope that the schema rejects.
@@ -75,10 +325,10 @@ pub(crate) fn from_json(
     let parsed = ContextJsonParser::new(context_type.as_ref(), Extensions::all_available())
         .from_json_str(context.source_text());
     if let Ok(Context::Value(record)) = parsed {
-        let query =
+        let request =
             Request { scope: scope.clone().map(|(_, uid)| Arc::new(uid)), context: record, store };
-        if schema.is_none_or(|schema| !validate || query.fits(schema)) {
-            return Ok(query);
+        if schema.is_none_or(|schema| !validate || request.fits(schema)) {
+            return Ok(request);
         }
     }
     let names = Names::default();
@@ -95,36 +345,22 @@ pub(crate) fn from_json(
     Err(reader.problems.into_errors())
 }
 
-/// A request as the Cedar CLI reads it, with entities as Cedar text.
+/// A request on this store. The Cedar CLI needs a context, and so does this in its form.
 pub(crate) fn from_cli_json(
     node: Node<'_>,
     store: PatchedStore,
     schema: Option<&Schema>,
     problems: &mut Problems,
 ) -> Option<Request> {
-    let fields = fields_warning_of_others(
-        node,
-        "a request",
-        &["principal", "action", "resource", "context"],
-        problems,
-    )?;
-    let scope = SCOPE_NAMES.map(|key| {
-        let uid = EntityUID::from_normalized_str(problems.required_text(&fields, key)?).ok();
-        let node = fields.get(key)?;
-        Some((
-            node,
-            uid.or_else(|| {
-                problems.fail(
-                    node,
-                    Code::UidInvalid,
-                    format!("`{key}` must be an entity, such as `User::\"alice\"`"),
-                )
-            })?,
-        ))
-    });
-    let context = problems.required(&fields, "context")?;
-    let [principal, action, resource] = scope;
-    problems.keep(from_json([principal?, action?, resource?], context, store, schema, true))
+    let parts = Parts::read(node, problems)?;
+    if parts.context.is_none() && !parts.is_verified_permissions() {
+        return problems.fail(parts.node, Code::MissingKey, "`context` is missing");
+    }
+    let store = match parts.entities {
+        Some(_) => parts.store(&store.base, schema, problems)?,
+        None => store,
+    };
+    parts.request(store, schema, problems)
 }
 
 /// The Cedar CLI ignores unknown keys, so here they are only warned of.
