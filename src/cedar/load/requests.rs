@@ -87,7 +87,6 @@ pub(crate) fn read(
 impl<'d> Parts<'d> {
     pub(crate) fn read(outer: Node<'d>, problems: &mut Problems) -> Option<Self> {
         let node = inner(outer);
-        let fields = fields_warning_of_others(node, "a request", &KEYS, problems)?;
         if node.get("identityToken").is_some() || node.get("accessToken").is_some() {
             let message = "this request has a token in place of its principal";
             problems.error(node, Code::RequestInvalid, message);
@@ -99,6 +98,7 @@ impl<'d> Parts<'d> {
             problems.help("give one of its `requests`, with the batch's `entities`");
             return None;
         }
+        let fields = fields_warning_of_others(node, "a request", &KEYS, problems)?;
         let [principal, action, resource] = SCOPE_NAMES.map(|key| {
             let node = problems.required(&fields, key)?;
             Some((node, uid(node, key, problems)?))
