@@ -15,6 +15,23 @@ pub(crate) const LIST_ITEMS: usize = 500_000;
 /// Nodes that aliases add to a document; every 32 bytes of text count as one more.
 pub(crate) const ALIAS_NODES: usize = 5_000_000;
 
+pub(crate) const EXTENDS_DEPTH: usize = 32;
+/// How much longer variables and a host's functions may make a file's text.
+pub(crate) const BUILT_TEXT_BYTES: usize = 64 << 20;
+/// CloudFormation conditions that name each other.
+pub(crate) const CONDITION_DEPTH: usize = 32;
+/// Names without a value that get a warning, in one file.
+pub(crate) const UNKNOWN_NAMES: usize = 100;
+/// Also keeps the nesting of a glob within what its matcher can compile.
+pub(crate) const GLOB_BYTES: usize = 200;
+pub(crate) const SELECT_BYTES: usize = 1_000;
+/// The `..` of a `select`, and likewise its filters.
+pub(crate) const SELECT_SEARCHES: usize = 2;
+/// The commas and parentheses of a `select`.
+pub(crate) const SELECT_BRANCHES: usize = 10;
+/// Nodes of a document that `select` searches.
+pub(crate) const SELECT_NODES: usize = 1_000_000;
+
 pub(crate) const CEDAR_TOKENS: usize = 1_500_000;
 pub(crate) const BRACKET_DEPTH: usize = 200;
 pub(crate) const EXPRESSION_DEPTH: usize = 4_000;

@@ -301,6 +301,14 @@ impl<'d> Node<'d> {
         self.written(key).filter(|value| value.kind() != Kind::Null)
     }
 
+    /// The value under a key, even a null or one that YAML's `<<` brings in.
+    pub(crate) fn get_merged(self, key: &str) -> Option<Self> {
+        self.written(key).or_else(|| {
+            let merged = self.written("<<")?;
+            [merged].into_iter().chain(merged.items()).find_map(|base| base.get_merged(key))
+        })
+    }
+
     /// Whether this key has no colon. A comma in an unquoted value turns the rest of the value
     /// into such a key, so it must not be quoted in a message.
     pub(crate) fn is_stray_key(self) -> bool {

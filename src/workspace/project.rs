@@ -1,7 +1,7 @@
 //! The project that a command without tests works on: a fixture, or what flags name in its place.
 
 use super::DEFAULT_FIXTURE;
-use super::classify::{self, Syntax};
+use super::classify::{self, Format, Syntax};
 use super::load::{self, Loaded};
 use crate::cedar::formats::fixture;
 use crate::input::{Files, Source, paths, yaml_text};
@@ -48,8 +48,13 @@ impl ProjectSource {
         } else {
             classify::text(&Arc::new(Source::new(&path, self.flags_as_fixture())), Syntax::ByName)
         };
-        let options =
-            fixture::Options { entities: self.entities.clone(), ..fixture::Options::new(purpose) };
+        let mut options = fixture::Options::new(purpose);
+        options.entities = self.entities.clone();
+        if let Format::CedarFixture(document) = &format
+            && !std::ptr::eq(own, files)
+        {
+            options.spare_bases = fixture::bases(own, document);
+        }
         load::fixture(files, &path, format, &options)
     }
 

@@ -2,6 +2,7 @@
 
 mod assume;
 mod expect;
+mod extends;
 mod for_all;
 mod header;
 mod layout;
@@ -20,24 +21,11 @@ use std::sync::Arc;
 use crate::cedar::engine::project::Project;
 use crate::cedar::load::project::{ProjectFiles, SharedProject};
 use crate::input::{
-    Category, Code, Diagnostic, Document, ErrorList, Fields, Files, Kind, Node, Problems, yaml_text,
+    Category, Code, Document, ErrorList, Fields, Files, Kind, Node, Problems, Source, yaml_text,
 };
 use crate::model::{FileInfo, Purpose, Suite};
 
 pub(crate) use update::allow_block;
-
-const KEYS: [&str; 10] = [
-    "schemaVersion",
-    "policies",
-    "schema",
-    "schemaChecks",
-    "links",
-    "entities",
-    "absent",
-    "context",
-    "assume",
-    "tests",
-];
 
 /// A fixture's tests, and what `--update` needs to know of its text.
 pub(crate) struct Fixture {
@@ -53,26 +41,41 @@ pub(crate) struct Options {
     pub(crate) entities: Option<PathBuf>,
     /// What [`project_files`] names, if that is loaded already.
     pub(crate) shared: Option<Arc<SharedProject>>,
+    /// The fixture's [`bases`], for where the files that it is loaded from lack them.
+    pub(crate) spare_bases: Vec<Arc<Source>>,
 }
 
 impl Options {
     pub(crate) fn new(purpose: Purpose) -> Self {
-        Self { purpose, entities: None, shared: None }
+        Self { purpose, entities: None, shared: None, spare_bases: Vec::new() }
     }
 }
 
+/// Whether a document is meant as a Cedar fixture, be it with a slip, and not as a file of RuleGate's.
 pub(crate) fn is_fixture(document: &Document) -> bool {
-    let has = |key| document.root().written(key).is_some();
-    let lists_paths = || {
-        document
-            .root()
-            .get("policies")
-            .is_some_and(|it| it.items().all(|item| item.get("requirement").is_none()))
+    let root = document.root();
+    let has = |key| root.written(key).is_some();
+    if has("manifest") || has("application") {
+        return false;
+    }
+    if let Some(policies) = root.written("policies") {
+        let lists_paths = policies.kind() != Kind::Null
+            && !is_empty_list(document)
+            && policies.items().all(|item| item.get("requirement").is_none());
+        return has("tests") || has("schemaVersion") && lists_paths || has("extends");
+    }
+    let own_keys = ["extends", "schema", "schemaChecks", "entities", "links", "absent", "assume"];
+    let names_policies =
+        |(key, _): (Node<'_>, Node<'_>)| key.raw_text().to_lowercase().starts_with("pol");
+    let is_cedar_test = |test: Node<'_>| {
+        test.get("request").is_some_and(|request| {
+            request.get("principal").is_some() && request.get("subject").is_none()
+        }) || test.get("matrix").is_some()
+            || test.get("forAll").is_some()
     };
-    has("policies")
-        && !has("manifest")
-        && !has("application")
-        && (has("tests") || has("schemaVersion") && lists_paths() && !is_empty_list(document))
+    (has("tests") || has("schemaVersion"))
+        && (own_keys.into_iter().any(has) || root.pairs().any(names_policies))
+        || root.get("tests").is_some_and(|tests| tests.items().any(is_cedar_test))
 }
 
 /// A manifest that lacks its `application` may have no policies, and is still meant as a manifest.
@@ -85,11 +88,25 @@ fn is_empty_list(document: &Document) -> bool {
 
 /// The files that a fixture names, unless something is wrong with how it names them.
 pub(crate) fn project_files(files: &Files, document: &Document) -> Option<ProjectFiles> {
+    identity(files, document).map(|(named, _)| named)
+}
+
+/// Equal for fixtures that describe the same project: the files, and what is written in place.
+pub(crate) fn identity(files: &Files, document: &Document) -> Option<(ProjectFiles, String)> {
     let mut problems = Problems::new(Category::Fixture);
-    let fields = top_level(document, &mut problems)?;
+    let bases = extends::bases(files, document, &[], &mut problems)?;
+    let fields = extends::top_level(document, &bases, &mut problems)?;
     let mut named = header::read(files, &fields, &mut problems);
     named.entities = header::entity_files(files, &fields, &mut problems);
-    if problems.errors.is_empty() { Some(named) } else { None }
+    let written = fields.get("assume").into_iter().chain(header::inline_entities(&fields));
+    let written = yaml_text::list(written.map(value_text));
+    if problems.errors.is_empty() { Some((named, written)) } else { None }
+}
+
+/// The files that a fixture extends.
+pub(crate) fn bases(files: &Files, document: &Document) -> Vec<Arc<Source>> {
+    let bases = extends::bases(files, document, &[], &mut Problems::new(Category::Fixture));
+    bases.into_iter().flatten().map(|base| base.source).collect()
 }
 
 /// `files` need not be where the fixture itself came from.
@@ -112,31 +129,6 @@ pub(crate) fn updated(fixture: &Fixture, selected: &[usize]) -> Result<Option<St
     update::updated(&fixture.suite, &fixture.matrices, selected)
 }
 
-fn top_level<'d>(document: &'d Document, problems: &mut Problems) -> Option<Fields<'d>> {
-    if let Some(offset) = document.first_tag {
-        let message = "YAML reads an unquoted value that starts with `!` as a tag";
-        let error = Diagnostic::new(Category::Fixture, Code::YamlInvalid, message);
-        problems.errors.push(
-            error
-                .help("put quotes around it, as in `when: '!context.mfa'`")
-                .at(document.source.place(offset)),
-        );
-        return None;
-    }
-    let fields =
-        problems.fields_but(document.root(), "the fixture", &KEYS, |key| key.starts_with("x-"))?;
-    if let Some(version) =
-        problems.required(&fields, "schemaVersion").filter(|it| it.raw_text() != "1")
-    {
-        return problems.fail(
-            version,
-            Code::UnsupportedSchemaVersion,
-            "`schemaVersion` must be 1 for this release of `precedent`",
-        );
-    }
-    Some(fields)
-}
-
 fn read(
     files: &Files,
     document: &Document,
@@ -144,10 +136,11 @@ fn read(
     info: &mut FileInfo,
     problems: &mut Problems,
 ) -> Option<Fixture> {
-    let fields = top_level(document, problems)?;
+    let bases = extends::bases(files, document, &options.spare_bases, problems)?;
+    let fields = extends::top_level(document, &bases, problems)?;
     let errors_before = problems.errors.len();
     let mut named = header::read(files, &fields, problems);
-    info.policies = named.policies.first().cloned();
+    info.policies = named.policies.first().map(|input| input.path.clone());
     let are_all_named = problems.errors.len() == errors_before;
     let mut about_entities = Problems::new(Category::Fixture);
     let mut inline = Vec::new();

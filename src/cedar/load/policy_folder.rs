@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::path::PathBuf;
 
+use super::hosts;
 use crate::cedar::syntax::tokens::tokens;
 use crate::input::{Category, Code, Diagnostic, Files, Problems, ReadError, paths};
 
@@ -21,7 +22,7 @@ pub(crate) fn expand(files: &Files, path: &Path, problems: &mut Problems) -> Vec
             continue;
         }
         match files.start(&file) {
-            Ok(start) if starts_like_policies(&start) => {
+            Ok(start) if starts_like_policies(&start) || hosts::may_hold_policies(&start) => {
                 let message = format!(
                     "`{}` looks like policies, but a folder stands only for its `*.cedar` files",
                     paths::short(&file)

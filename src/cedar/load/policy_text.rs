@@ -3,6 +3,7 @@
 use std::collections::HashMap as StdMap;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use rayon::prelude::*;
 use serde_json::{Value as Json, json};
 
@@ -14,16 +15,19 @@ use crate::cedar::syntax::errors::{diagnostic, json_error};
 use crate::cedar::syntax::limits::check_policies;
 use crate::cedar::syntax::notation::Notation;
 use crate::cedar::syntax::outline;
-use crate::input::{Category, Code, Diagnostic, Document, ErrorList, Source, Span};
+use crate::input::{Category, Code, Diagnostic, Document, ErrorList, Part, Source, Span};
 use crate::model::Name;
 
 /// Cedar hashes all the text that it was given for each finding, and each parse has a fixed cost.
 const POLICIES_AT_ONCE: usize = 64;
 
 /// One policy or template of a file.
+#[derive(Debug)]
 pub(crate) struct Parsed {
     /// The key in a JSON set.
     pub(super) key: Option<Name>,
+    /// What a host calls it.
+    pub(super) host_names: Vec<Name>,
     pub(super) source: Arc<Source>,
     pub(super) span: Span,
     pub(super) origin: usize,
@@ -95,6 +99,7 @@ fn parse_piece(
             node.loc().map_or(piece, |loc| Span::new(origin + loc.start(), origin + loc.end()));
         Ok(Parsed {
             key: None,
+            host_names: Vec::new(),
             is_faithful: true,
             source: Arc::clone(source),
             span,
@@ -113,11 +118,10 @@ fn parse_json(source: &Arc<Source>) -> Result<Vec<Parsed>, Diagnostic> {
     let mut json = est::PolicySet::default();
     if document.root().written("effect").is_some() {
         let policy: est::Policy = serde_json::from_str(&source.text).map_err(malformed)?;
-        // These are the ids that Cedar gives to a policy or template that stands alone.
         let list =
             if policy.is_template() { &mut json.templates } else { &mut json.static_policies };
-        let id = if policy.is_template() { "JSON template" } else { "JSON policy" };
-        list.insert(PolicyID::from_string(id), policy);
+        // Cedar gives this id to a template too, if it stands alone.
+        list.insert(PolicyID::from_string("JSON policy"), policy);
     } else {
         json = serde_json::from_str(&source.text).map_err(malformed)?;
     }
@@ -141,26 +145,34 @@ fn parse_json(source: &Arc<Source>) -> Result<Vec<Parsed>, Diagnostic> {
     {
         return Err(refuse(format!("there is no template `{}`", link.template_id)));
     }
-    let (mut text, mut pieces) = (String::new(), Vec::new());
-    for (id, policy) in json.static_policies.iter().chain(&json.templates) {
+    let mut keys = HashMap::default();
+    for list in ["staticPolicies", "templates"].iter().filter_map(|key| document.root().get(key)) {
+        keys.extend(list.pairs().map(|(key, _)| (key.raw_text(), key.span().start)));
+    }
+    let written_at =
+        |id: &PolicyID| keys.get(id.as_ref()).copied().unwrap_or(document.root().span().start);
+    let mut policies: Vec<_> = json.static_policies.iter().chain(&json.templates).collect();
+    policies.sort_by_key(|(id, _)| written_at(id));
+    let (mut text, mut pieces) = (Part::default(), Vec::new());
+    for (id, policy) in policies {
         let template =
             set.get_template(id).ok_or_else(|| refuse(format!("Cedar cannot read `{id}`")))?;
         if let Some(method) = method_without_receiver(&template.condition()) {
             return Err(refuse(format!("`{id}` calls the method `{method}` on nothing")));
         }
         let printable = with_simple_has(policy);
-        let start = text.len();
-        text += &printable.to_string();
-        pieces.push((id, template, printable, Span::new(start, text.len())));
-        text += "\n\n";
+        let start = text.text().len();
+        text.push_text(&format!("{printable}\n\n"), written_at(id));
+        pieces.push((id, template, printable, Span::new(start, text.text().len() - 2)));
     }
-    let rendered = Arc::new(Source::new(&*source.path, text));
+    let rendered = text.into_source(source, 0);
     check_policies(&rendered)?;
     let mut parsed = Vec::new();
     for (position, (id, template, printable, span)) in pieces.into_iter().enumerate() {
         let links = json.template_links.iter().filter(|link| link.template_id == *id);
         parsed.push(Parsed {
             key: Some(id.clone().into_smolstr()),
+            host_names: Vec::new(),
             source: Arc::clone(&rendered),
             span,
             origin: 0,

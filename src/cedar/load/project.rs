@@ -1,33 +1,34 @@
 //! Loads the files of a project, once for all the fixtures that name them.
 
-use foldhash::HashMap;
-use foldhash::HashSet;
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use foldhash::{HashMap, HashSet};
+
+use super::inputs::{Excluder, Exclusion, Input};
 use super::names::{self, Names};
 use super::policy_files::{self, Naming};
 use super::requests::fields_warning_of_others;
-use super::{entities, policy_folder};
-use crate::cedar::engine::policies::PolicySet;
+use super::variables::Variables;
+use super::{entities, policy_folder, schema};
 use crate::cedar::engine::project::{Project, SchemaChecks};
 use crate::cedar::engine::schema::Schema;
 use crate::cedar::engine::store::{self, Store};
 use crate::cedar::official::{Entity, EntityUID};
 use crate::cedar::syntax::errors::byte_order_mark;
-use crate::cedar::syntax::notation::Notation;
-use crate::input::{Category, Code, Document, Files, Node, Place, Problems};
+use crate::input::{Category, Code, Diagnostic, Document, Files, Node, Place, Problems};
 
 /// The files that a fixture names. Fixtures for which this is equal share what is loaded.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct ProjectFiles {
-    /// Files and folders.
-    pub(crate) policies: Vec<PathBuf>,
+    pub(crate) policies: Vec<Input>,
+    pub(crate) exclude: Vec<Exclusion>,
     /// The folder from which a policy's id names its file.
     pub(crate) folder: PathBuf,
     pub(crate) links: Option<PathBuf>,
-    pub(crate) schema: Option<PathBuf>,
+    pub(crate) schema: Vec<Input>,
+    pub(crate) variables: BTreeMap<String, String>,
     pub(crate) checks: SchemaChecks,
     pub(crate) entities: Vec<PathBuf>,
 }
@@ -50,20 +51,35 @@ pub(crate) struct SharedProject {
 impl SharedProject {
     pub(crate) fn load(files: &Files, named: &ProjectFiles) -> Self {
         let mut problems = Problems::new(Category::Policies);
-        let schema = named
-            .schema
-            .as_ref()
-            .and_then(|path| problems.keep(Schema::load(files, path, Notation::of(path))));
-        problems
-            .warnings
-            .extend(schema.iter().filter_map(|it| byte_order_mark(Category::Schema, &it.source)));
+        let variables = Variables::new(named.variables.clone());
+        let (policy_inputs, schema_inputs) = inputs(files, named, &mut problems);
+        let schema = Schema::load_inputs(files, &schema_inputs, &variables, &mut problems);
         let mut project =
             Project { schema: schema.map(Arc::new), checks: named.checks, ..Project::default() };
         let mut entity_problems = Problems::new(Category::Entities);
-        let ((policies, is_whole), (store, mut lone_parents)) = rayon::join(
-            || load_policies(files, named, project.schema.as_deref(), &mut problems),
-            || load_store(files, &named.entities, project.data_schema(), &mut entity_problems),
-        );
+        let (links, naming) = (named.links.as_deref(), Naming::Fixture(&named.folder));
+        let load_policies = || {
+            let policies = policy_files::load_inputs(
+                files,
+                &policy_inputs,
+                links,
+                &variables,
+                naming,
+                &mut problems,
+            )
+            .unwrap_or_default();
+            let is_whole = problems.errors.is_empty();
+            if let Some(schema) = &project.schema {
+                problems.errors.extend(policies.validation_errors(schema));
+            }
+            (policies, is_whole)
+        };
+        let ((policies, is_whole), (store, mut lone_parents)) = rayon::join(load_policies, || {
+            load_store(files, &named.entities, project.data_schema(), &mut entity_problems)
+        });
+        if is_whole {
+            problems.warnings.extend(variables.unused().into_iter().map(unused_variable));
+        }
         (project.policies, project.store) = (Arc::new(policies), Arc::new(store));
         let mut known = names::declared_entities(&project.store, project.schema.as_deref());
         for uid in project.policies.named_entities() {
@@ -82,37 +98,50 @@ impl SharedProject {
     }
 }
 
-/// Also says whether there has been no error so far, apart from what the validator finds.
-fn load_policies(
+/// The policy files and the schema files, with folders listed and what is excluded left out.
+fn inputs(
     files: &Files,
     named: &ProjectFiles,
-    schema: Option<&Schema>,
     problems: &mut Problems,
-) -> (PolicySet, bool) {
-    let (mut listed, mut seen) = (Vec::new(), HashSet::default());
-    for path in &named.policies {
-        for file in policy_folder::expand(files, path, problems) {
-            if seen.insert(file.clone()) {
-                listed.push((file.clone(), Notation::of(&file)));
+) -> (Vec<Input>, Vec<Input>) {
+    type Expand = fn(&Files, &Path, &mut Problems) -> Vec<PathBuf>;
+    let mut excluder = Excluder::new(&named.exclude);
+    let mut list = |inputs: &[Input], expand: Expand, key: &str| {
+        let (mut listed, mut seen) = (Vec::new(), HashSet::default());
+        for input in inputs {
+            for file in expand(files, &input.path, problems) {
+                let input = Input { select: input.select.clone(), ..Input::of(&file) };
+                if seen.insert(input.clone()) && !excluder.excludes(&file) {
+                    listed.push(input);
+                }
             }
         }
-    }
-    problems.warnings.retain(|it| {
-        it.code != Code::PolicyPassedOver
-            || it.file.as_deref().is_none_or(|file| !seen.contains(file))
+        if listed.is_empty() && !seen.is_empty() {
+            let message = format!("`exclude` leaves no file under `{key}`");
+            let error = Diagnostic::new(Category::Fixture, Code::EmptySelection, message);
+            problems.errors.push(error.in_file(&named.exclude[0].fixture));
+        }
+        listed
+    };
+    let policies = list(&named.policies, policy_folder::expand, "policies");
+    let schema = list(&named.schema, schema::expand, "schema");
+    let used: HashSet<&Path> = policies.iter().chain(&schema).map(|it| &*it.path).collect();
+    problems.warnings.retain(|warning| match (&warning.code, &warning.file) {
+        (Code::PolicyPassedOver, Some(file)) => !used.contains(&**file) && !excluder.excludes(file),
+        _ => true,
     });
-    let policies = policy_files::load(
-        files,
-        &listed,
-        named.links.as_deref(),
-        Naming::Fixture(&named.folder),
-        problems,
-    );
-    let (policies, is_whole) = (policies.unwrap_or_default(), problems.errors.is_empty());
-    if let Some(schema) = schema {
-        problems.errors.extend(policies.validation_errors(schema));
+    for exclusion in excluder.unused() {
+        let message =
+            format!("`{}` under `exclude` matches no policy or schema file", exclusion.glob);
+        let warning = Diagnostic::warning(Category::Fixture, Code::EmptySelection, message);
+        problems.warnings.push(warning.in_file(&exclusion.fixture));
     }
-    (policies, is_whole)
+    (policies, schema)
+}
+
+fn unused_variable(name: &str) -> Diagnostic {
+    let message = format!("no policy, schema or link uses the variable `{name}`");
+    Diagnostic::warning(Category::Fixture, Code::VariableUnknown, message)
 }
 
 fn load_store(

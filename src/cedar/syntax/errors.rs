@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::input::{Category, Code, Diagnostic, Place, Source};
+use crate::input::{Category, Code, Diagnostic, Source};
 
 /// An error of Cedar's own about a policy or a schema. Its messages about data quote values, and
 /// must not come through here. `origin` is where the text that Cedar saw lies in the source.
@@ -42,12 +42,9 @@ pub(crate) fn json_error(
 ) -> Diagnostic {
     let message = error.to_string();
     let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
-    let place = Place {
-        file: Arc::clone(&source.path),
-        line: error.line().max(1),
-        column: error.column().max(1),
-    };
-    Diagnostic::new(category, code, cause).at(place)
+    let lines_before = source.text.split_inclusive('\n').take(error.line().saturating_sub(1));
+    let offset = lines_before.map(str::len).sum::<usize>() + error.column().saturating_sub(1);
+    Diagnostic::new(category, code, cause).at(source.place(offset))
 }
 
 /// A warning for a file that we can read and production cannot.

@@ -1,0 +1,149 @@
+//! What is read from a host's file.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use crate::cedar::load::variables::Variables;
+use crate::cedar::official::{Eid, EntityType, EntityUID, SlotId};
+use crate::input::{Category, Code, Diagnostic, Excerpt, Node, Part, Problems, Source};
+use crate::model::Name;
+
+/// The policies and schema of one policy store in a host's file.
+#[derive(Clone, Debug)]
+pub(crate) struct PolicyGroup {
+    /// What the file calls the store. Empty if it has no name for it.
+    pub(crate) name: String,
+    /// What a fixture has to `select`, for policies and schema alike. Nothing if the path will do.
+    pub(crate) select: Option<String>,
+    pub(crate) has_policies: bool,
+    pub(crate) has_schema: bool,
+}
+
+/// The key of a fixture that a file is named under.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Wanted {
+    Policies,
+    Schema,
+}
+
+/// The texts that were wanted, and with policies also the links.
+#[derive(Debug, Default)]
+pub(crate) struct Contents {
+    pub(crate) texts: Vec<Text>,
+    pub(crate) links: Vec<Link>,
+}
+
+/// Policies in Cedar's syntax, or a schema in either notation.
+#[derive(Debug)]
+pub(crate) struct Text {
+    pub(crate) source: Arc<Source>,
+    /// What the host calls it. The first is its id, unless it has an `@id`.
+    pub(crate) names: Vec<Name>,
+    pub(crate) role: Role,
+}
+
+/// What the host takes a text for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    StaticPolicy,
+    Template,
+    Any,
+}
+
+/// A template-linked policy.
+#[derive(Debug)]
+pub(crate) struct Link {
+    pub(crate) id: Name,
+    pub(crate) template: Name,
+    pub(crate) values: HashMap<SlotId, EntityUID>,
+    /// All that declares the link.
+    pub(crate) excerpt: Excerpt,
+}
+
+/// The state of reading one file.
+#[derive(Debug)]
+pub(super) struct Reading<'a> {
+    pub(super) wanted: Wanted,
+    pub(super) variables: &'a Variables,
+    pub(super) problems: &'a mut Problems,
+    pub(super) contents: Contents,
+}
+
+impl PolicyGroup {
+    pub(super) fn holds(&self, wanted: Wanted) -> bool {
+        match wanted {
+            Wanted::Policies => self.has_policies,
+            Wanted::Schema => self.has_schema,
+        }
+    }
+}
+
+impl Wanted {
+    pub(super) fn category(self) -> Category {
+        match self {
+            Self::Policies => Category::Policies,
+            Self::Schema => Category::Schema,
+        }
+    }
+
+    pub(super) fn key(self) -> &'static str {
+        match self {
+            Self::Policies => "policies",
+            Self::Schema => "schema",
+        }
+    }
+}
+
+impl Contents {
+    pub(super) fn is_empty(&self) -> bool {
+        self.texts.is_empty() && self.links.is_empty()
+    }
+}
+
+impl Reading<'_> {
+    /// Adds the text that a node stands for.
+    pub(super) fn add(&mut self, node: Node<'_>, text: Part, names: Vec<Name>, role: Role) {
+        let hiding = text.comment_that_hides_text("//");
+        let source = text.into_source(&node.document.source, node.span().start);
+        if let Some(offset) = hiding {
+            let message = "YAML joins the next line to this one, so the comment swallows it";
+            let error = Diagnostic::new(self.wanted.category(), Code::HostInvalid, message);
+            let help = "write the text under `|`, which keeps its lines";
+            self.problems.errors.push(error.help(help).quoting(&source, offset));
+        }
+        self.contents.texts.push(Text { source, names, role });
+    }
+
+    /// Adds a string of a host that has no functions of its own, with the variables filled in.
+    pub(super) fn add_string(
+        &mut self,
+        node: Node<'_>,
+        names: Vec<Name>,
+        role: Role,
+    ) -> Option<()> {
+        if let Some(tag) = node.tag() {
+            let message = format!("the tag `!{tag}` is unknown, so the text cannot be worked out");
+            self.problems.error(node, Code::HostUnresolved, message);
+            self.problems.help("name the file that the text comes from");
+            return None;
+        }
+        self.problems.text(node, "Cedar text")?;
+        self.add(node, Part::of(node), names, role);
+        let text = self.contents.texts.last_mut()?;
+        text.source = self.variables.fill(&text.source, self.problems)?;
+        Some(())
+    }
+
+    pub(super) fn pass_over_log_only(&mut self, mode: Node<'_>) {
+        let message = "this policy is `LOG_ONLY`, so it decides nothing and is left out";
+        self.problems.warn(mode, Code::PolicyPassedOver, message);
+    }
+
+    pub(super) fn uid(&mut self, at: Node<'_>, entity_type: &str, id: &str) -> Option<EntityUID> {
+        let Ok(name) = EntityType::from_normalized_str(entity_type) else {
+            let message = format!("`{entity_type}` is not the name of an entity type");
+            return self.problems.fail(at, Code::UidInvalid, message);
+        };
+        Some(EntityUID::from_components(name, Eid::new(id), None))
+    }
+}
