@@ -18,6 +18,7 @@ pub(crate) struct Problems {
 }
 
 /// The entries of a mapping with a fixed set of keys.
+#[derive(Debug)]
 pub(crate) struct Fields<'d> {
     pub(crate) node: Node<'d>,
     pub(crate) pairs: Vec<(Node<'d>, Node<'d>)>,

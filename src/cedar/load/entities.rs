@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::names::Names;
 use super::values::Reader;
+use super::verified_permissions;
 use crate::cedar::engine::schema::Schema;
 use crate::cedar::engine::store::{EntityData, Record, Store};
 use crate::cedar::official::{
@@ -40,7 +41,19 @@ pub(crate) fn read_store(list: Node<'_>, schema: Option<&Schema>) -> Result<Stor
     Ok(Store::new(entities, schema, |index| nodes[index].excerpt())?)
 }
 
+/// Reads Cedar's format or that of Verified Permissions.
 pub(crate) fn read_json<'d>(
+    list: Node<'d>,
+    schema: Option<&Schema>,
+) -> Result<Vec<(Node<'d>, Entity)>, ErrorList> {
+    if verified_permissions::is_entities(list) {
+        return verified_permissions::read_entities(list, schema, read_cedar_json);
+    }
+    read_cedar_json(list, schema)
+}
+
+/// Reads only Cedar's own format.
+pub(crate) fn read_cedar_json<'d>(
     list: Node<'d>,
     schema: Option<&Schema>,
 ) -> Result<Vec<(Node<'d>, Entity)>, ErrorList> {

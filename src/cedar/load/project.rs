@@ -158,7 +158,9 @@ fn load_store(
         for (node, entity) in
             problems.keep(entities::read_json(document.root(), schema)).unwrap_or_default()
         {
-            if node.pairs().any(|(key, _)| !entities::KEYS.contains(&key.raw_text())) {
+            if node.written("uid").is_some()
+                && node.pairs().any(|(key, _)| !entities::KEYS.contains(&key.raw_text()))
+            {
                 fields_warning_of_others(node, "an entity", &entities::KEYS, problems);
             }
             nodes.push(node);

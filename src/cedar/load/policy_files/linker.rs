@@ -46,8 +46,8 @@ impl Linker {
         }
         let template = Arc::new(parsed.template.new_id(PolicyID::from_smolstr(id.clone())));
         match Template::try_as_policy(Arc::clone(&template)) {
-            Some(policy) => self.policies.push(Policy::new(index, policy)),
-            None => {
+            Ok(policy) => self.policies.push(Policy::new(index, policy)),
+            Err(_) => {
                 for name in parsed.host_names {
                     self.other_names.entry(name).or_default().push(index);
                 }
