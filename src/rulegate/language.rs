@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::analysis::compare::{self, Finder};
+use super::analysis::pair::Pair;
 use super::analysis::{mutants, write};
 use super::engine::evaluate::decide;
 use super::engine::requirement::{Kind, Policy, Request, Requirement};
@@ -15,7 +15,15 @@ use crate::model::{
     Policies, PolicyOutline, PolicyTrace, Prove, Sample, Search, Truth, Wanted,
 };
 
+/// A manifest, and the requests that searches start from.
+#[derive(Debug)]
+pub(crate) struct Finder<'a> {
+    manifest: &'a Manifest,
+    samples: Vec<Sample<'a, Request>>,
+}
+
 /// One policy after an edit.
+#[derive(Debug)]
 pub(crate) struct Edit {
     /// An index into the manifest's policies.
     original: usize,
@@ -120,10 +128,9 @@ impl Mutate for Manifest {
 
     fn tell_apart(finder: &Finder<'_>, edit: &Edit, _: Wanted) -> Search<Option<Request>> {
         let original = &finder.manifest.policies[edit.original];
-        Search::through(
-            [compare::any_difference(finder, original, edit.edited.as_ref()).map(Some)],
-            Vec::new,
-        )
+        let pair =
+            Pair::new(&original.route, Some(original), edit.edited.as_ref(), &finder.samples);
+        Search::through([pair.any_difference().map(Some)], Vec::new)
     }
 
     fn can_suggest(&self) -> Result<(), Diagnostic> {
@@ -131,11 +138,7 @@ impl Mutate for Manifest {
     }
 
     fn fixture_for(&self, path: &Path, tests: &[NewTest<'_, Request>]) -> String {
-        write::fixture(
-            self,
-            path,
-            tests.iter().map(|test| (&*test.id, &*test.description, test.request)),
-        )
+        write::fixture(self, path, tests)
     }
 }
 

@@ -3,6 +3,7 @@
 pub(crate) mod check;
 pub(crate) mod fixture;
 pub(crate) mod leaves;
+mod line_breaks;
 pub(crate) mod manifest;
 pub(crate) mod shape;
 pub(crate) mod suite;

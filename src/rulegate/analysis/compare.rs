@@ -1,197 +1,205 @@
-//! Requests that tell two versions of a policy apart: the user's tests first, then changes to them.
+//! Compares two versions of a manifest: which policies were edited, and what each edit does.
 
-use rayon::prelude::*;
 use std::collections::BTreeSet;
 
-use super::domain::{self, RequestEdit};
-use super::search;
+use rayon::prelude::*;
+
+use super::canonical;
+use super::pair::Pair;
 use crate::model::{
-    Attempt, Cause, Change, Comparer, Differences, Direction, Ending, Origin, Outcome,
-    RequestNames, Sample, Witness,
+    Attempt, Cause, CauseKind, Change, Comparer, Differences, Direction, Ending, Sample,
 };
-use crate::rulegate::engine::evaluate::decide;
-use crate::rulegate::engine::requirement::{Policy, Request, Route};
-use crate::rulegate::engine::time::Instant;
+use crate::rulegate::engine::requirement::{Policy, Request};
 use crate::rulegate::load::manifest::Manifest;
 
-const DIRECTIONS: [Direction; 3] = [Direction::Gain, Direction::Loss, Direction::Sideways];
-
-/// A manifest, and the requests that searches start from.
-pub(crate) struct Finder<'a> {
-    pub(crate) manifest: &'a Manifest,
-    pub(crate) samples: Vec<Sample<'a, Request>>,
-}
-
 /// Two versions of a manifest.
+#[derive(Debug)]
 pub(crate) struct Versions<'a> {
     old: &'a Manifest,
-    new: Finder<'a>,
+    new: &'a Manifest,
+    samples: Vec<Sample<'a, Request>>,
+    /// One for each cause. No two have a route in common.
+    edits: Vec<PolicyEdit<'a>>,
 }
 
-#[derive(Default)]
-struct Comparison {
+/// A policy whose meaning changed.
+#[derive(Clone, Copy, Debug)]
+enum PolicyEdit<'a> {
+    Added(&'a Policy),
+    Deleted(&'a Policy),
+    Changed { old: &'a Policy, new: &'a Policy },
+}
+
+/// What one edit does.
+#[derive(Debug, Default)]
+struct Effects {
     changes: Vec<Change>,
+    /// Directions that were neither found nor ruled out, each with the reason.
     undecided: Vec<(Direction, String)>,
 }
 
 impl<'a> Versions<'a> {
     pub(crate) fn new(
         old: &'a Manifest,
-        manifest: &'a Manifest,
+        new: &'a Manifest,
         samples: Vec<Sample<'a, Request>>,
     ) -> Self {
-        Self { old, new: Finder { manifest, samples } }
+        Self { old, new, samples, edits: edits(old, new) }
+    }
+
+    /// A policy that moves to another route changes two.
+    fn pairs(&self, edit: PolicyEdit<'a>) -> Vec<Pair<'_>> {
+        let mut routes: Vec<_> =
+            edit.before().into_iter().chain(edit.after()).map(|it| &it.route).collect();
+        routes.dedup();
+        let pair =
+            |route| Pair::new(route, self.old.policy(route), self.new.policy(route), &self.samples);
+        routes.into_iter().map(pair).collect()
+    }
+
+    fn effects(&self, cause: usize) -> Effects {
+        let edit = self.edits[cause];
+        let mut effects = Effects::default();
+        for pair in self.pairs(edit) {
+            let mut changes = pair.tested_changes();
+            for direction in Direction::ALL {
+                if changes.iter().any(|change| change.direction() == direction) {
+                    continue;
+                }
+                match pair.search(direction) {
+                    Attempt::Found(example) => changes.extend(pair.change(&example)),
+                    Attempt::Nothing => {}
+                    Attempt::GaveUp(why) => effects
+                        .undecided
+                        .push((direction, format!("`{}`: {why}", edit.latest().id))),
+                }
+            }
+            effects.changes.extend(changes);
+        }
+        for change in &mut effects.changes {
+            change.causes = vec![cause];
+        }
+        effects
+    }
+
+    fn cause(&self, edit: PolicyEdit<'_>) -> Cause {
+        let [before, after] =
+            [edit.before(), edit.after()].map(|it| it.map(canonical::policy).unwrap_or_default());
+        let home = if edit.after().is_some() { self.new } else { self.old };
+        Cause {
+            id: Cause::id_of(CauseKind::Policy, &before, &after),
+            kind: CauseKind::Policy,
+            name: edit.latest().id.to_string(),
+            place: home.document.source.place(edit.latest().span.start),
+            before: edit.before().map(|policy| text(self.old, policy)).unwrap_or_default(),
+            after: edit.after().map(|policy| text(self.new, policy)).unwrap_or_default(),
+        }
     }
 }
 
 impl Comparer for Versions<'_> {
     fn causes(&self) -> Vec<Cause> {
-        Vec::new()
+        self.edits.iter().map(|edit| self.cause(*edit)).collect()
     }
 
-    fn differences(&self, _made: &BTreeSet<usize>) -> Differences {
-        let (old, new) = (self.old, &self.new);
-        let deleted =
-            old.policies.iter().filter(|policy| new.manifest.position(&policy.route).is_none());
-        let policies: Vec<&Policy> = new.manifest.policies.iter().chain(deleted).collect();
-        let pairs = policies.par_iter().map(|policy| {
-            Pair::new(new, policy, [old, new.manifest].map(|it| it.policy(&policy.route)))
-        });
-        let mut all = Comparison::default();
-        for one in pairs.map(|pair| pair.compare()).collect::<Vec<_>>() {
-            all.changes.extend(one.changes);
-            all.undecided.extend(one.undecided);
+    /// A request meets one policy only, so an edit that is already made has no effect on the others.
+    fn differences(&self, made: &BTreeSet<usize>) -> Differences {
+        let open: Vec<usize> = (0..self.edits.len()).filter(|it| !made.contains(it)).collect();
+        let each: Vec<Effects> = open.par_iter().map(|cause| self.effects(*cause)).collect();
+        let mut all = Effects::default();
+        for effects in each {
+            all.changes.extend(effects.changes);
+            all.undecided.extend(effects.undecided);
         }
-        let ending = |direction| {
-            Ending::of(
-                all.undecided
-                    .iter()
-                    .filter(|(it, _)| *it == direction)
-                    .map(|(_, why)| Attempt::GaveUp(why.clone())),
-                Vec::new(),
-            )
-        };
         Differences {
-            gains: ending(Direction::Gain),
-            losses: ending(Direction::Loss),
-            sideways: ending(Direction::Sideways),
+            gains: all.ending(Direction::Gain),
+            losses: all.ending(Direction::Loss),
+            sideways: all.ending(Direction::Sideways),
             changes: all.changes,
         }
     }
-}
 
-pub(crate) fn any_difference(
-    finder: &Finder<'_>,
-    old: &Policy,
-    new: Option<&Policy>,
-) -> Attempt<Request> {
-    let pair = Pair::new(finder, old, [Some(old), new]);
-    let found = Attempt::first(DIRECTIONS.into_iter().map(|direction| pair.search(direction)));
-    found.map(|(_, request, _)| request)
-}
-
-/// A request for a route that has nothing else in it.
-pub(crate) fn bare_request(route: &Route) -> Request {
-    Request {
-        subject: "someone".into(),
-        roles: Vec::new(),
-        permissions: Vec::new(),
-        route: route.clone(),
-        resource: None,
-        attributes: Vec::new(),
-        now: Instant::ORDINARY,
-    }
-}
-
-struct Pair<'a> {
-    /// Whichever version names the route.
-    policy: &'a Policy,
-    sides: [Option<&'a Policy>; 2],
-    tests: Vec<(&'a str, &'a Request)>,
-}
-
-impl<'a> Pair<'a> {
-    fn new(finder: &'a Finder<'a>, policy: &'a Policy, sides: [Option<&'a Policy>; 2]) -> Self {
-        let tests = finder.samples.iter().map(|sample| (sample.id, sample.request));
-        Self {
-            policy,
-            sides,
-            tests: tests.filter(|(_, request)| request.route == policy.route).collect(),
-        }
-    }
-
-    fn outcomes(&self, request: &Request) -> [Outcome; 2] {
-        self.sides.map(|side| decide(side, request).outcome)
-    }
-
-    fn compare(&self) -> Comparison {
-        let tested = self
-            .tests
-            .iter()
-            .filter_map(|(id, request)| self.change(Origin::Test, Some(id), request, &[]));
-        let mut comparison = Comparison { changes: tested.collect(), undecided: Vec::new() };
-        for direction in DIRECTIONS {
-            if comparison.changes.iter().any(|change| change.direction() == direction) {
-                continue;
+    fn notes(&self) -> Vec<String> {
+        let mut notes = Vec::new();
+        for new in &self.new.policies {
+            if let Some(old) = self.old.policy(&new.route)
+                && old.id != new.id
+            {
+                notes.push(format!("The policy `{}` is now called `{}`.", old.id, new.id));
             }
-            match self.search(direction) {
-                Attempt::Found((test, request, edits)) => {
-                    comparison.changes.extend(self.change(Origin::Search, test, &request, &edits));
-                }
-                Attempt::Nothing => {}
-                Attempt::GaveUp(why) => {
-                    comparison.undecided.push((direction, format!("`{}`: {why}", self.policy.id)))
+        }
+        for edit in &self.edits {
+            for pair in self.pairs(*edit) {
+                if let Some(test) = pair.tests.iter().find(|it| pair.changes_only_codes(it.request))
+                {
+                    notes.push(format!(
+                        "The test `{}` keeps its outcome and gets other failure codes, which the \
+                         verdict does not count.",
+                        test.id
+                    ));
                 }
             }
         }
-        comparison
+        notes
+    }
+}
+
+/// In the order of the new version, and then the deletions.
+fn edits<'a>(old: &'a Manifest, new: &'a Manifest) -> Vec<PolicyEdit<'a>> {
+    let mut gone: Vec<&Policy> =
+        old.policies.iter().filter(|policy| new.policy(&policy.route).is_none()).collect();
+    let mut edits = Vec::new();
+    for policy in &new.policies {
+        if let Some(earlier) = old.policy(&policy.route) {
+            if canonical::policy(earlier) != canonical::policy(policy) {
+                edits.push(PolicyEdit::Changed { old: earlier, new: policy });
+            }
+        } else if let Some(moved) = gone.iter().position(|earlier| earlier.id == policy.id) {
+            edits.push(PolicyEdit::Changed { old: gone.remove(moved), new: policy });
+        } else {
+            edits.push(PolicyEdit::Added(policy));
+        }
+    }
+    edits.extend(gone.into_iter().map(PolicyEdit::Deleted));
+    edits
+}
+
+/// A policy as it is written, without the indentation of its list.
+fn text(manifest: &Manifest, policy: &Policy) -> String {
+    let source = &manifest.document.source;
+    let indent = " ".repeat(source.place(policy.span.start).column - 1);
+    let lines = source.slice(policy.span).lines();
+    let lines: Vec<&str> = lines.map(|line| line.strip_prefix(&indent).unwrap_or(line)).collect();
+    lines.join("\n")
+}
+
+impl<'a> PolicyEdit<'a> {
+    fn before(self) -> Option<&'a Policy> {
+        match self {
+            Self::Added(_) => None,
+            Self::Deleted(old) | Self::Changed { old, .. } => Some(old),
+        }
     }
 
-    fn search(
-        &self,
-        direction: Direction,
-    ) -> Attempt<(Option<&'a str>, Request, Vec<RequestEdit>)> {
-        // An allowed request has all that the policy reads, so it needs the fewest changes.
-        let allowed =
-            self.tests.iter().find(|(_, request)| self.outcomes(request).contains(&Outcome::Allow));
-        let test = allowed.or(self.tests.first());
-        let base = test
-            .map_or_else(|| bare_request(&self.policy.route), |(_, request)| (*request).clone());
-        let sides = self.sides.map(|side| side.map(|policy| &policy.requirement));
-        let found = search::find(sides, &base, |before, after| {
-            Direction::between(before, after) == Some(direction)
-        });
-        found.map(|edits| (test.map(|(id, _)| *id), domain::apply(&base, &edits), edits))
+    fn after(self) -> Option<&'a Policy> {
+        match self {
+            Self::Deleted(_) => None,
+            Self::Added(new) | Self::Changed { new, .. } => Some(new),
+        }
     }
 
-    fn change(
-        &self,
-        origin: Origin,
-        test: Option<&str>,
-        request: &Request,
-        edits: &[RequestEdit],
-    ) -> Option<Change> {
-        let [before, after] = self.outcomes(request);
-        let (resource, action) = &request.route;
-        let witness = || Witness {
-            request: RequestNames {
-                principal: request.subject.to_string(),
-                action: action.to_string(),
-                resource: resource.to_string(),
-            },
-            origin,
-            test: test.map(str::to_owned),
-            context_of: None,
-            facts: edits.iter().map(RequestEdit::fact).collect(),
-            as_test: None,
-            links: Vec::new(),
-        };
-        (before != after).then(|| Change {
-            witness: witness(),
-            before,
-            after,
-            policies: vec![self.policy.id.clone()],
-            causes: Vec::new(),
-        })
+    fn latest(self) -> &'a Policy {
+        match self {
+            Self::Added(policy) | Self::Deleted(policy) | Self::Changed { new: policy, .. } => {
+                policy
+            }
+        }
+    }
+}
+
+impl Effects {
+    fn ending(&self, direction: Direction) -> Ending {
+        let open = self.undecided.iter().filter(|(other, _)| *other == direction);
+        Ending::of(open.map(|(_, why)| Attempt::GaveUp(why.clone())), Vec::new())
     }
 }

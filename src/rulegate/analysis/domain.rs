@@ -1,245 +1,256 @@
-//! Every combination of outcomes that a group of related conditions can have, each with a request.
+//! Every combination of outcomes that some related conditions can have, each with a request.
+
+use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
-use smol_str::SmolStr;
 
+use super::request_edit::{self, RequestEdit};
 use super::samples;
-use crate::model::{Fact, FactValue, Outcome};
-use crate::rulegate::engine::requirement::{Attribute, Holder, Leaf, Request};
-use crate::rulegate::engine::time::{self, DAY, Instant, MINUTE, SECOND};
+use crate::model::Outcome;
+use crate::rulegate::engine::requirement::{Attribute, Leaf, Request};
+use crate::rulegate::engine::time::{DAY, Instant, MINUTE, SECOND};
 use crate::rulegate::engine::value::Value;
 
-/// Requests tried for one group.
+/// Requests tried for one set of conditions.
 const MOST_TRIES: usize = 30_000;
 
-/// One change to a request.
-#[derive(Clone)]
-pub(crate) enum RequestEdit {
-    Role(SmolStr, bool),
-    Permission(SmolStr, bool),
-    Attribute(Attribute, Option<Value>),
-    /// A time stamp, by how long before the evaluation time it lies.
-    Age(Attribute, i64),
-    Now(Instant),
+/// The conditions of a search, and what is known so far of how they go together.
+#[derive(Debug)]
+pub(super) struct Domain<'a> {
+    pub(super) leaves: &'a [&'a Leaf],
+    /// For each leaf, a number that is equal for those that are linked through what they read.
+    pub(super) groups: Vec<usize>,
+    base: &'a Request,
+    known: HashMap<Vec<usize>, Rc<Choices>>,
+    /// How many requests have been tried.
+    pub(super) tries: usize,
 }
 
-pub(crate) struct Choices {
+/// The combinations of outcomes that were found for some leaves.
+#[derive(Debug)]
+pub(super) struct Choices {
     /// Sorted.
-    pub(crate) leaves: Vec<usize>,
-    /// An outcome for each leaf, and the changes that bring them info. The first needs none.
-    pub(crate) options: Vec<(Vec<Outcome>, Vec<RequestEdit>)>,
+    leaves: Vec<usize>,
+    /// The first needs no change to the request.
+    pub(super) all: Vec<Choice>,
     /// Whether no request has a combination that is not listed.
-    pub(crate) complete: bool,
+    pub(super) is_complete: bool,
 }
 
-/// A number for each leaf, equal for those that are linked through what they read.
-pub(crate) fn groups(leaves: &[&Leaf]) -> Vec<usize> {
+/// An outcome for each of some leaves, and the changes that bring them about.
+#[derive(Debug)]
+pub(super) struct Choice {
+    outcomes: Vec<Outcome>,
+    pub(super) edits: Vec<RequestEdit>,
+}
+
+/// For each part of a request that some leaves read, the changes worth trying.
+#[derive(Debug)]
+struct Axes {
+    all: Vec<Vec<RequestEdit>>,
+    /// Whether together they can bring about every possible combination of outcomes.
+    is_complete: bool,
+}
+
+/// A part of a request that several conditions can read.
+#[derive(Debug, PartialEq, Eq, Hash)]
+enum Input<'a> {
+    Attribute(&'a Attribute),
+    Clock,
+}
+
+impl<'a> Domain<'a> {
+    pub(super) fn new(leaves: &'a [&'a Leaf], base: &'a Request) -> Self {
+        Self { leaves, groups: groups(leaves), base, known: HashMap::default(), tries: 0 }
+    }
+
+    /// The choices for a leaf and all that are linked to it.
+    pub(super) fn of_group(&mut self, leaf: usize) -> Rc<Choices> {
+        let group = self.groups[leaf];
+        let members = (0..self.leaves.len()).filter(|other| self.groups[*other] == group);
+        self.of(members.collect())
+    }
+
+    /// The choices for some leaves of one group, whatever the others come to.
+    pub(super) fn of(&mut self, mut members: Vec<usize>) -> Rc<Choices> {
+        members.sort_unstable();
+        if let Some(known) = self.known.get(&members) {
+            return Rc::clone(known);
+        }
+        let leaves: Vec<&Leaf> = members.iter().map(|index| self.leaves[*index]).collect();
+        let axes = axes(&leaves, self.base);
+        let (tries, are_all) = combinations(&axes.all);
+        self.tries += tries.len();
+        let mut seen = HashSet::default();
+        let mut all = Vec::new();
+        for edits in tries {
+            let request = request_edit::apply(self.base, edits.iter().copied());
+            let outcomes: Vec<_> = leaves.iter().map(|it| it.decide(&request).outcome).collect();
+            if seen.insert(outcomes.clone()) {
+                all.push(Choice { outcomes, edits: edits.into_iter().cloned().collect() });
+            }
+        }
+        let is_complete = axes.is_complete && are_all;
+        let choices = Rc::new(Choices { leaves: members.clone(), all, is_complete });
+        self.known.insert(members, Rc::clone(&choices));
+        choices
+    }
+}
+
+impl Choices {
+    /// Nothing if the leaf is not one of these.
+    pub(super) fn outcome(&self, choice: &Choice, leaf: usize) -> Option<Outcome> {
+        let position = self.leaves.binary_search(&leaf).ok()?;
+        Some(choice.outcomes[position])
+    }
+}
+
+fn groups(leaves: &[&Leaf]) -> Vec<usize> {
     let mut groups: Vec<usize> = (0..leaves.len()).collect();
-    // `None` is the clock.
-    let mut first_reader: HashMap<Option<&Attribute>, usize> = HashMap::default();
+    let mut first_reader: HashMap<Input<'_>, usize> = HashMap::default();
     for (index, leaf) in leaves.iter().enumerate() {
-        let clock =
-            matches!(leaf, Leaf::TimeWindow { .. } | Leaf::DateTimeWindow { .. }).then_some(None);
-        for read in leaf.attributes().into_iter().filter(Option::is_some).chain(clock) {
-            let (joined, own) = (groups[*first_reader.entry(read).or_insert(index)], groups[index]);
-            if joined != own {
-                groups[..=index]
-                    .iter_mut()
-                    .filter(|group| **group == own)
-                    .for_each(|group| *group = joined);
+        let inputs = match leaf {
+            Leaf::TimeWindow { .. } | Leaf::DateTimeWindow { .. } => vec![Input::Clock],
+            _ => leaf.attributes().into_iter().flatten().map(Input::Attribute).collect(),
+        };
+        for input in inputs {
+            let joined = groups[*first_reader.entry(input).or_insert(index)];
+            let own = groups[index];
+            for group in &mut groups[..=index] {
+                if *group == own {
+                    *group = joined;
+                }
             }
         }
     }
     groups
 }
 
-pub(crate) fn choices(all: &[&Leaf], members: Vec<usize>, base: &Request) -> Choices {
-    let leaves: Vec<&Leaf> = members.iter().map(|index| all[*index]).collect();
-    let (axes, mut complete) = match leaves[0] {
+fn axes(leaves: &[&Leaf], base: &Request) -> Axes {
+    let only = |edit| Axes { all: vec![vec![edit]], is_complete: true };
+    match leaves[0] {
         Leaf::Role(name) => {
-            (vec![vec![RequestEdit::Role(name.clone(), !base.roles.contains(name))]], true)
+            only(RequestEdit::Role { name: name.clone(), is_held: !base.roles.contains(name) })
         }
-        Leaf::Permission(name) => (
-            vec![vec![RequestEdit::Permission(name.clone(), !base.permissions.contains(name))]],
-            true,
-        ),
-        Leaf::TimeWindow { .. } | Leaf::DateTimeWindow { .. } => moments(&leaves),
-        Leaf::Compare { .. } | Leaf::ContextAge { .. } => attribute_values(&leaves, base),
-    };
-    let longest = (1..=MOST_TRIES)
-        .take_while(|length| length.saturating_pow(axes.len() as u32) <= MOST_TRIES)
-        .count();
-    let mut tries: Vec<Vec<&RequestEdit>> = vec![Vec::new()];
-    for axis in &axes {
-        complete &= axis.len() < longest;
-        let axis = &axis[..axis.len().min(longest.max(3) - 1)];
-        let extended = tries.iter().flat_map(|earlier| {
-            axis.iter().map(move |next| [earlier.as_slice(), &[next]].concat())
-        });
-        tries.extend(extended.take(MOST_TRIES.saturating_sub(tries.len())).collect::<Vec<_>>());
+        Leaf::Permission(name) => {
+            let is_held = !base.permissions.contains(name);
+            only(RequestEdit::Permission { name: name.clone(), is_held })
+        }
+        Leaf::TimeWindow { .. } | Leaf::DateTimeWindow { .. } => moments(leaves),
+        Leaf::Compare { .. } | Leaf::ContextAge { .. } => attribute_values(leaves, base),
     }
-    // Fewest changes first, except that well-formed requests go before odd ones.
-    tries
-        .sort_by_key(|edits| (edits.iter().filter(|edit| edit.is_odd(&axes)).count(), edits.len()));
-    let mut seen = HashSet::default();
-    let options = tries.into_iter().filter_map(|edits| {
-        let request = apply(base, edits.iter().copied());
-        let outcomes: Vec<Outcome> =
-            leaves.iter().map(|leaf| leaf.decide(&request).outcome).collect();
-        seen.insert(outcomes.clone()).then(|| (outcomes, edits.into_iter().cloned().collect()))
-    });
-    Choices { options: options.collect(), leaves: members, complete }
 }
 
-fn attribute_values(leaves: &[&Leaf], base: &Request) -> (Vec<Vec<RequestEdit>>, bool) {
+/// Ways to take at most one change from each axis, and whether those are all the ways.
+fn combinations(axes: &[Vec<RequestEdit>]) -> (Vec<Vec<&RequestEdit>>, bool) {
+    let fits = |length: &usize| length.saturating_pow(axes.len() as u32) <= MOST_TRIES;
+    let mut are_all = true;
+    let mut longest = MOST_TRIES;
+    if axes.iter().fold(1, |count: usize, axis| count.saturating_mul(axis.len() + 1)) > MOST_TRIES {
+        are_all = false;
+        longest = (1..=MOST_TRIES).take_while(fits).count().max(3) - 1;
+    }
+    let mut tries: Vec<Vec<&RequestEdit>> = vec![Vec::new()];
+    for axis in axes {
+        for earlier in 0..tries.len() {
+            for edit in axis.iter().take(longest.min(MOST_TRIES - tries.len())) {
+                tries.push([tries[earlier].as_slice(), &[edit]].concat());
+            }
+        }
+    }
+    // Fewest changes first, except that well-formed requests go before odd ones.
+    let usual = axes.first().and_then(|axis| axis.first());
+    tries.sort_by_cached_key(|edits| {
+        (edits.iter().filter(|edit| is_odd(edit, usual)).count(), edits.len())
+    });
+    (tries, are_all)
+}
+
+/// Whether a change leaves an attribute out, or gives it another type than the usual change does.
+fn is_odd(edit: &RequestEdit, usual: Option<&RequestEdit>) -> bool {
+    match (edit, usual) {
+        (RequestEdit::Attribute(_, Some(value)), Some(RequestEdit::Attribute(_, Some(usual)))) => {
+            value.scalar().is_some() && usual.scalar().is_some() && value.scalar() != usual.scalar()
+        }
+        _ => matches!(edit, RequestEdit::Attribute(..)),
+    }
+}
+
+fn attribute_values(leaves: &[&Leaf], base: &Request) -> Axes {
     let mut attributes: Vec<&Attribute> =
         leaves.iter().flat_map(|leaf| leaf.attributes()).flatten().collect();
     attributes.sort();
     attributes.dedup();
-    let present: Vec<&Value> =
-        attributes.iter().filter_map(|attribute| base.attribute(attribute)).collect();
-    let (values, mut complete) = samples::values(leaves, attributes.len(), &present);
-    let mut axis = |attribute: &&Attribute| {
-        let mut ages = Vec::new();
-        for leaf in leaves {
-            if let Leaf::ContextAge { stamp, maximum } = leaf
-                && stamp == *attribute
-            {
-                ages.extend([
-                    *maximum,
-                    maximum.saturating_add(SECOND),
-                    maximum.saturating_add(1),
-                    -MINUTE,
-                ]);
+    let present: Vec<&Value> = attributes.iter().filter_map(|it| base.attribute(it)).collect();
+    let samples = samples::values(leaves, attributes.len(), &present);
+    let has_operands = leaves.iter().any(|it| matches!(it, Leaf::Compare { right: Some(_), .. }));
+    let mut axes = Axes { all: Vec::new(), is_complete: samples.is_complete };
+    for attribute in attributes {
+        let mut axis = Vec::new();
+        for age in ages(leaves, attribute) {
+            // A stamp that is also compared with a value ties these conditions to the clock.
+            if has_operands || base.now.plus(-age).is_none() {
+                axes.is_complete = false;
             }
+            axis.push(RequestEdit::Age(attribute.clone(), age));
         }
-        // A stamp that is also compared ties this group to the clock.
-        complete &=
-            ages.is_empty() || leaves.iter().all(|leaf| matches!(leaf, Leaf::ContextAge { .. }));
-        complete &= ages.iter().all(|age| base.now.plus(-age).is_some());
-        let ages = ages.into_iter().map(|age| RequestEdit::Age((*attribute).clone(), age));
-        ages.chain(
-            values.iter().map(|value| RequestEdit::Attribute((*attribute).clone(), value.clone())),
-        )
-        .collect()
-    };
-    (attributes.iter().map(&mut axis).collect(), complete)
+        for value in &samples.values {
+            axis.push(RequestEdit::Attribute(attribute.clone(), value.clone()));
+        }
+        axes.all.push(axis);
+    }
+    axes
+}
+
+/// Each side of each limit on a time stamp's age, and an age in the future.
+fn ages(leaves: &[&Leaf], attribute: &Attribute) -> Vec<i64> {
+    let mut ages = Vec::new();
+    for leaf in leaves {
+        if let Leaf::ContextAge { stamp, maximum } = leaf
+            && stamp == attribute
+        {
+            ages.extend([0, SECOND, 1].map(|step| maximum.saturating_add(step)));
+            ages.push(-MINUTE);
+        }
+    }
+    ages
 }
 
 /// Each edge of each window, and the moments just before it.
-fn moments(leaves: &[&Leaf]) -> (Vec<Vec<RequestEdit>>, bool) {
-    let (mut dates, mut clock_edges) = (Vec::new(), Vec::new());
+///
+/// On one zone's clocks that is every stretch of a week: the weeks tried include one without a
+/// change of clocks. How zones and dates line up changes over the years, and is only sampled.
+fn moments(leaves: &[&Leaf]) -> Axes {
+    let mut dates = Vec::new();
+    let mut clock_edges = Vec::new();
     for leaf in leaves {
         match leaf {
-            Leaf::DateTimeWindow { starts, ends } => {
-                dates.extend(starts.iter().chain(ends).copied())
-            }
+            Leaf::DateTimeWindow { starts, ends } => dates.extend(starts.iter().chain(ends)),
             Leaf::TimeWindow { start, end, zone, .. } => {
                 clock_edges.extend([(zone, *start), (zone, *end)])
             }
             _ => {}
         }
     }
-    let mut edges = Vec::new();
     // Half a year on, zones may be a different distance apart.
-    for anchor in [Instant::ORDINARY]
-        .into_iter()
-        .chain(Instant::ORDINARY.plus(182 * DAY))
-        .chain(dates.iter().copied())
-    {
+    let mut anchors = vec![Instant::ORDINARY];
+    anchors.extend(Instant::ORDINARY.plus(182 * DAY));
+    anchors.extend(&dates);
+    let mut edges: Vec<Instant> = Vec::new();
+    for anchor in anchors {
         for day in (0..8).chain(-8..0).filter_map(|days| anchor.plus(days * DAY)) {
-            edges.extend(
-                clock_edges
-                    .iter()
-                    .filter_map(|(zone, edge)| day.plus(edge - day.on_the_wall(zone).1)),
-            );
+            for (zone, edge) in &clock_edges {
+                let (_, time) = day.on_the_wall(zone);
+                edges.extend(day.plus(edge - time));
+            }
         }
     }
-    let one_zone = clock_edges.windows(2).all(|pair| pair[0].0 == pair[1].0);
-    let complete = clock_edges.is_empty() || dates.is_empty() && one_zone;
+    let has_one_zone = clock_edges.windows(2).all(|pair| pair[0].0 == pair[1].0);
+    let is_complete = clock_edges.is_empty() || dates.is_empty() && has_one_zone;
     edges.extend(dates);
-    let moments = [0, -SECOND, -1]
-        .into_iter()
-        .flat_map(|step| edges.iter().filter_map(move |edge| edge.plus(step)));
-    (vec![moments.map(RequestEdit::Now).collect()], complete)
-}
-
-pub(crate) fn apply<'s>(
-    base: &Request,
-    edits: impl IntoIterator<Item = &'s RequestEdit> + Clone,
-) -> Request {
-    let mut request = base.clone();
-    for edit in edits.clone() {
-        if let RequestEdit::Now(now) = edit {
-            move_clock(&mut request, *now);
-        }
+    let mut axis = Vec::new();
+    for step in [0, -SECOND, -1] {
+        axis.extend(edges.iter().filter_map(|edge| edge.plus(step)).map(RequestEdit::Now));
     }
-    for edit in edits {
-        let (attribute, value) = match edit {
-            RequestEdit::Role(name, held) | RequestEdit::Permission(name, held) => {
-                let names = if matches!(edit, RequestEdit::Role(..)) {
-                    &mut request.roles
-                } else {
-                    &mut request.permissions
-                };
-                names.retain(|other| other != name);
-                names.extend(held.then(|| name.clone()));
-                continue;
-            }
-            RequestEdit::Now(_) => continue,
-            RequestEdit::Attribute(attribute, value) => (attribute, value.clone()),
-            RequestEdit::Age(attribute, age) => {
-                (attribute, request.now.plus(-age).map(Value::DateTime))
-            }
-        };
-        request.attributes.retain(|(other, _)| other != attribute);
-        request.attributes.extend(value.map(|value| (attribute.clone(), value)));
-    }
-    request
-}
-
-/// Sets the evaluation time, and keeps the time stamps as old as they were.
-fn move_clock(request: &mut Request, now: Instant) {
-    for (attribute, value) in &mut request.attributes {
-        let is_stamp =
-            matches!(&*attribute.name, "authenticationTime" | "multiFactorAuthenticationTime");
-        if let (Holder::Context, true, Value::DateTime(stamp)) = (attribute.holder, is_stamp, value)
-        {
-            *stamp = stamp.plus(now.since(request.now)).unwrap_or(*stamp);
-        }
-    }
-    request.now = now;
-}
-
-impl RequestEdit {
-    /// Whether this leaves an attribute out, or gives it another type than its axis starts with.
-    fn is_odd(&self, axes: &[Vec<Self>]) -> bool {
-        match (self, axes.first().and_then(|axis| axis.first())) {
-            (Self::Attribute(_, Some(value)), Some(Self::Attribute(_, Some(usual)))) => {
-                value.scalar().is_some()
-                    && usual.scalar().is_some()
-                    && value.scalar() != usual.scalar()
-            }
-            _ => matches!(self, Self::Attribute(..)),
-        }
-    }
-
-    pub(crate) fn fact(&self) -> Fact {
-        let held = |held: &bool| if *held { "held" } else { "not held" }.to_owned();
-        let (name, value) = match self {
-            Self::Role(name, is_held) => (format!("role {name}"), held(is_held)),
-            Self::Permission(name, is_held) => (format!("permission {name}"), held(is_held)),
-            Self::Attribute(attribute, value) => {
-                (attribute.to_string(), value.as_ref().map_or("missing".into(), Value::to_string))
-            }
-            Self::Age(attribute, age) if *age < 0 => {
-                (attribute.to_string(), "in the future".into())
-            }
-            Self::Age(attribute, age) => {
-                (attribute.to_string(), format!("{} ago", time::age_text(*age)))
-            }
-            Self::Now(now) => ("evaluationTime".into(), now.to_string()),
-        };
-        Fact { name, value: FactValue::Open(value), is_changed: true, matters: true }
-    }
+    Axes { all: vec![axis], is_complete }
 }

@@ -2,9 +2,9 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::search::can_allow_without;
+use super::formula::Formula;
 use crate::input::{self, Category, Code, Node, Severity, yaml_text};
-use crate::model::Lint;
+use crate::model::{Lint, Outcome};
 use crate::rulegate::engine::requirement::{
     Attribute, Kind, Leaf, Operand, Operator, Policy, Requirement,
 };
@@ -244,6 +244,22 @@ impl<'m> Linter<'m> {
             }
         }
     }
+}
+
+/// Whether a requirement can allow when `attribute` is missing, in a way that `leaf` could have stopped.
+fn can_allow_without(requirement: &Requirement, leaf: &Leaf, attribute: &Attribute) -> bool {
+    let mut leaves = Vec::new();
+    let formula = Formula::of(requirement, &mut leaves);
+    let when_missing = |other: &Leaf| match other {
+        _ if !other.attributes().contains(&Some(attribute)) => None,
+        Leaf::Compare { operator: Operator::NotExists, .. } => Some(Outcome::Allow),
+        _ => Some(Outcome::Deny),
+    };
+    let missing = formula.given(&|index| when_missing(leaves[index]));
+    let stopped = formula.given(&|index| {
+        if leaves[index] == leaf { Some(Outcome::Allow) } else { when_missing(leaves[index]) }
+    });
+    missing != Formula::Is(Outcome::Deny) && missing != stopped
 }
 
 fn equality(requirement: &Requirement) -> Option<(&Attribute, bool, Value)> {

@@ -1,47 +1,59 @@
 //! A few values that stand for all that an attribute could hold, as far as some conditions can tell.
 
+mod subsets;
+
 use foldhash::HashSet;
 use rust_decimal::Decimal;
 
 use crate::input::fold_case;
 use crate::rulegate::engine::requirement::{Leaf, Operand, Operator};
 use crate::rulegate::engine::time::{DAY, Instant, SECOND};
-use crate::rulegate::engine::value::{Scalar, Value};
+use crate::rulegate::engine::value::{MOST_ELEMENTS, Scalar, Value};
 
-/// The most things of which every subset is tried.
-const MOST_IN_SUBSETS: usize = 10;
+/// Values to try for an attribute.
+#[derive(Debug)]
+pub(super) struct Samples {
+    /// The likeliest first. `None` is missing.
+    pub(super) values: Vec<Option<Value>>,
+    /// Whether they can bring about every possible combination of outcomes.
+    pub(super) is_complete: bool,
+}
 
-/// Values for each of `attributes` attributes that `leaves` read, the likeliest first; `None` is
-/// missing. The flag says whether they can bring about every possible combination of outcomes.
-pub(crate) fn values(
-    leaves: &[&Leaf],
-    attributes: usize,
-    present: &[&Value],
-) -> (Vec<Option<Value>>, bool) {
+/// Values for each of the `attributes` attributes that `leaves` read, and that now hold `present`.
+pub(super) fn values(leaves: &[&Leaf], attributes: usize, present: &[&Value]) -> Samples {
     let mut sampler = Sampler { attributes, complete: true, ..Sampler::default() };
-    leaves.iter().for_each(|leaf| sampler.study(leaf));
+    for leaf in leaves {
+        sampler.study(leaf);
+    }
     let hints = sampler.literals.iter().chain(present.iter().flat_map(|value| value.elements()));
     let mut kinds: Vec<Scalar> = hints.filter_map(Value::scalar).collect();
-    kinds.extend(sampler.ordered.then_some(Scalar::Number));
+    if sampler.ordered {
+        kinds.push(Scalar::Number);
+    }
     kinds.extend([Scalar::String, Scalar::Number, Scalar::DateTime, Scalar::Boolean, Scalar::Null]);
     let collections_first = sampler.reads_members && sampler.infixes.is_empty()
         || present.iter().any(|value| value.scalar().is_none());
-    let (mut values, mut seen) = (Vec::new(), HashSet::default());
-    for kind in kinds.into_iter().filter(|kind| seen.insert(*kind)) {
+    let mut values = Vec::new();
+    for kind in distinct(kinds) {
         let scalars = sampler.scalars(kind);
         let collections =
-            if kind == Scalar::Null { Vec::new() } else { sampler.collections(&scalars) };
-        let [first, second] =
-            if collections_first { [collections, scalars] } else { [scalars, collections] };
-        values.extend(first.into_iter().chain(second).map(Some));
+            if kind == Scalar::Null { Vec::new() } else { sampler.collections(leaves, &scalars) };
+        let both = if collections_first { [collections, scalars] } else { [scalars, collections] };
+        values.extend(both.into_iter().flatten().map(Some));
         values.push(None);
     }
-    let mut seen = HashSet::default();
-    values.retain(|value| seen.insert(value.clone()));
-    (values, sampler.complete)
+    Samples { values: distinct(values), is_complete: sampler.complete }
 }
 
-#[derive(Default)]
+/// In their order, each once.
+fn distinct<T: Clone + Eq + std::hash::Hash>(mut items: Vec<T>) -> Vec<T> {
+    let mut seen = HashSet::default();
+    items.retain(|item| seen.insert(item.clone()));
+    items
+}
+
+/// What some conditions can tell about a value.
+#[derive(Debug, Default)]
 struct Sampler {
     attributes: usize,
     /// Scalars, and the elements of collections.
@@ -54,8 +66,8 @@ struct Sampler {
     reads_members: bool,
     /// Whether an attribute is looked for inside other text.
     is_substring: bool,
-    /// Whether any comparison minds letter case, and whether any ignores it.
-    case_modes: [bool; 2],
+    minds_case: bool,
+    ignores_case: bool,
     complete: bool,
 }
 
@@ -73,7 +85,8 @@ impl Sampler {
             }
         }
         self.ordered |= operator.is_ordering();
-        self.case_modes[usize::from(*ignore_case)] = true;
+        self.ignores_case |= *ignore_case;
+        self.minds_case |= !*ignore_case;
         let [on_left, on_right] = leaf.attributes().map(|attribute| attribute.is_some());
         self.reads_members |= match operator {
             Contains => on_left,
@@ -116,8 +129,7 @@ impl Sampler {
                 self.strings(&named).into_iter().map(|text| Value::String(text.into())).collect()
             }
         };
-        let mut seen = HashSet::default();
-        named.into_iter().chain(others).filter(|value| seen.insert(value.clone())).collect()
+        distinct([named, others].concat())
     }
 
     /// Enough numbers below, between and above the named ones for attributes to be in any order.
@@ -183,7 +195,7 @@ impl Sampler {
             unnamed.filter(|text| !folded.contains(&fold_case(text))).take(self.spare()).collect();
         let has_parts =
             !(self.prefixes.is_empty() && self.suffixes.is_empty() && self.infixes.is_empty());
-        let mixes_case = self.case_modes == [true, true];
+        let mixes_case = self.minds_case && self.ignores_case;
         if has_parts || self.is_substring {
             let bases =
                 if self.is_substring { [&named[..], &texts[..1]].concat() } else { named.clone() };
@@ -213,8 +225,9 @@ impl Sampler {
         const MOST: usize = 5_000;
         let unused = "-_~#|§".chars().find(|mark| !named.iter().any(|text| text.contains(*mark)));
         let mark = unused.unwrap_or('-').to_string();
-        let infixes = self.infixes.clone();
-        let middles = self.subsets(&infixes);
+        let infixes = distinct(self.infixes.clone());
+        self.complete &= infixes.len() <= subsets::MOST_ITEMS;
+        let middles = subsets::of(&infixes);
         let none = String::new();
         let mut texts = Vec::new();
         for prefix in self.prefixes.iter().chain([&none]) {
@@ -229,42 +242,29 @@ impl Sampler {
         texts
     }
 
-    fn collections(&mut self, scalars: &[Value]) -> Vec<Value> {
-        let mut members = scalars.to_vec();
-        if !self.reads_members {
-            members.truncate(1);
-        } else if self.attributes == 1 && self.case_modes != [true, true] {
-            let unnamed = scalars.iter().find(|value| !self.literals.contains(value));
-            members.retain(|value| self.literals.contains(value) || Some(value) == unnamed);
-        }
-        self.complete &= !self.reads_members || self.attributes <= 2;
-        self.subsets(&members).into_iter().map(Value::Collection).collect()
-    }
-
-    /// Smallest first, but the empty one last.
-    fn subsets<T: Clone>(&mut self, items: &[T]) -> Vec<Vec<T>> {
-        let keeping = |keep: &dyn Fn(usize) -> bool| -> Vec<T> {
-            items
-                .iter()
-                .enumerate()
-                .filter(|(index, _)| keep(*index))
-                .map(|(_, item)| item.clone())
-                .take(256)
-                .collect()
-        };
-        let mut subsets: Vec<Vec<T>> = if items.len() <= MOST_IN_SUBSETS {
-            (1..1usize << items.len())
-                .map(|bits| keeping(&|index| bits >> index & 1 == 1))
-                .collect()
+    fn collections(&mut self, leaves: &[&Leaf], scalars: &[Value]) -> Vec<Value> {
+        let singly = |members: &[Value]| members.iter().map(|it| vec![it.clone()]).collect();
+        let blocks: Vec<Vec<Value>> = if !self.reads_members {
+            singly(&scalars[..scalars.len().min(1)])
+        } else if self.attributes > 1 {
+            self.complete &= self.attributes == 2;
+            singly(scalars)
+        } else if self.minds_case && self.ignores_case && subsets::asks_for_all(leaves) {
+            singly(scalars)
         } else {
-            self.complete = false;
-            let each = (0..items.len().min(1_000))
-                .flat_map(|one| [keeping(&|it| it == one), keeping(&|it| it != one)]);
-            each.chain([keeping(&|_| true)]).collect()
+            subsets::blocks(leaves, scalars)
         };
-        subsets.sort_by_key(Vec::len);
-        subsets.push(Vec::new());
-        subsets
+        self.complete &= blocks.len() <= subsets::MOST_ITEMS;
+        let mut collections = Vec::new();
+        for chosen in subsets::of(&blocks) {
+            let elements = distinct(chosen.concat());
+            if elements.len() <= MOST_ELEMENTS {
+                collections.push(Value::Collection(elements));
+            } else {
+                self.complete = false;
+            }
+        }
+        collections
     }
 }
 
@@ -286,7 +286,6 @@ fn case_variants(text: &str) -> Vec<String> {
         capitalised(1),
         capitalised(2),
     ];
-    let mut seen = HashSet::default();
-    variants.retain(|it| it != text && fold_case(it) == fold_case(text) && seen.insert(it.clone()));
-    variants
+    variants.retain(|it| it != text && fold_case(it) == fold_case(text));
+    distinct(variants)
 }

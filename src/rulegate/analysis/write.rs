@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use super::compare::bare_request;
-use super::{domain, search};
+use super::request_edit::{self, bare_request};
+use super::search;
 use crate::input::paths;
 use crate::input::yaml_text::{list, mapping, scalar};
-use crate::model::{Attempt, Outcome};
+use crate::model::{Attempt, NewTest, Outcome};
 use crate::rulegate::engine::evaluate::decide;
 use crate::rulegate::engine::requirement::{Holder, Request, spelling};
 use crate::rulegate::engine::value::{VALUE_TYPES, Value};
@@ -15,65 +15,48 @@ use crate::rulegate::load::manifest::Manifest;
 
 /// For each policy, a request that it allows and one that has nothing to show.
 pub(crate) fn starter_fixture(manifest: &Manifest, path: &Path) -> String {
-    let mut tests = Vec::new();
+    let mut examples = Vec::new();
     for policy in &manifest.policies {
         let bare = bare_request(&policy.route);
-        let allowing = search::find([None, Some(&policy.requirement)], &bare, |_, after| {
-            after == Outcome::Allow
-        });
-        if let Attempt::Found(edits) = allowing {
-            let request = domain::apply(&bare, &edits);
-            tests.push((
-                format!("{}-allowed", policy.id),
-                "A request that meets the requirements.",
-                request,
-            ));
+        let is_allowed = |_, after| after == Outcome::Allow;
+        if let Attempt::Found(edits) =
+            search::find(None, Some(&policy.requirement), &bare, &is_allowed)
+        {
+            let description = "A request that meets the requirements.";
+            let request = request_edit::apply(&bare, &edits);
+            examples.push((format!("{}-allowed", policy.id), description, request));
         }
-        tests.push((
-            format!("{}-stranger", policy.id),
-            "Someone with no roles, permissions or attributes.",
-            bare,
-        ));
+        let description = "Someone with no roles, permissions or attributes.";
+        examples.push((format!("{}-stranger", policy.id), description, bare));
     }
-    if tests.is_empty() {
-        tests.push((
-            "unknown-route".into(),
-            "No policy matches.",
-            bare_request(&("document".into(), "read".into())),
-        ));
+    if examples.is_empty() {
+        let request = bare_request(&("document".into(), "read".into()));
+        examples.push(("unknown-route".into(), "No policy matches.", request));
     }
-    fixture(
-        manifest,
-        path,
-        tests.iter().map(|(id, description, request)| (&**id, *description, request)),
-    )
+    let mut tests = Vec::new();
+    for (id, description, request) in &examples {
+        tests.push(NewTest { id: id.clone(), description: (*description).to_owned(), request });
+    }
+    fixture(manifest, path, &tests)
 }
 
-pub(crate) fn fixture<'a>(
-    manifest: &Manifest,
-    path: &Path,
-    tests: impl Iterator<Item = (&'a str, &'a str, &'a Request)>,
-) -> String {
+pub(crate) fn fixture(manifest: &Manifest, path: &Path, tests: &[NewTest<'_, Request>]) -> String {
     let manifest_path = paths::relative(&manifest.document.source.path, paths::folder_of(path));
     let mut lines = vec![
         "schemaVersion: 1".to_owned(),
         format!("manifest: {}", scalar(&manifest_path)),
         "\ntests:".into(),
     ];
-    for (id, description, request) in tests.take(MOST_TESTS) {
-        lines.push(format!(
-            "  - id: {}\n    description: {}\n    request:",
-            scalar(id),
-            scalar(description)
-        ));
-        lines.extend(request_lines(request).into_iter().map(|line| format!("      {line}")));
-        let decision = decide(manifest.policy(&request.route), request);
+    for test in tests.iter().take(MOST_TESTS) {
+        lines.push(format!("  - id: {}", scalar(&test.id)));
+        lines.push(format!("    description: {}", scalar(&test.description)));
+        lines.push("    request:".into());
+        lines.extend(request_lines(test.request).into_iter().map(|line| format!("      {line}")));
+        let decision = decide(manifest.policy(&test.request.route), test.request);
         lines.push(format!("    expect:\n      outcome: {}", decision.outcome.name()));
         if !decision.reasons.is_empty() {
-            lines.push(format!(
-                "      failureCodes: {}",
-                list(decision.reasons.iter().map(ToString::to_string))
-            ));
+            let codes = list(decision.reasons.iter().map(ToString::to_string));
+            lines.push(format!("      failureCodes: {codes}"));
         }
         lines.push(String::new());
     }
@@ -81,26 +64,35 @@ pub(crate) fn fixture<'a>(
 }
 
 fn request_lines(request: &Request) -> Vec<String> {
-    let attributes = |holder: Holder| {
-        let held = request.attributes.iter().filter(|(attribute, _)| attribute.holder == holder);
-        let items: Vec<_> =
-            held.map(|(it, value)| format!("    - {}", attribute(&it.name, value))).collect();
-        (!items.is_empty()).then(|| "  attributes:".to_owned()).into_iter().chain(items)
-    };
+    let (resource_type, action) = &request.route;
     let mut lines = vec!["subject:".to_owned(), format!("  id: {}", scalar(&request.subject))];
     for (key, names) in [("roles", &request.roles), ("permissions", &request.permissions)] {
-        lines.extend(
-            (!names.is_empty())
-                .then(|| format!("  {key}: {}", list(names.iter().map(|it| scalar(it))))),
-        );
+        if !names.is_empty() {
+            lines.push(format!("  {key}: {}", list(names.iter().map(|name| scalar(name)))));
+        }
     }
-    lines.extend(attributes(Holder::Subject));
-    lines.extend(["resource:".to_owned(), format!("  type: {}", scalar(&request.route.0))]);
-    lines.extend(request.resource.iter().map(|id| format!("  id: {}", scalar(id))));
-    lines.extend(attributes(Holder::Resource));
-    lines.push(format!("action: {}", scalar(&request.route.1)));
+    lines.extend(attribute_lines(request, Holder::Subject));
+    lines.extend(["resource:".to_owned(), format!("  type: {}", scalar(resource_type))]);
+    if let Some(id) = &request.resource {
+        lines.push(format!("  id: {}", scalar(id)));
+    }
+    lines.extend(attribute_lines(request, Holder::Resource));
+    lines.push(format!("action: {}", scalar(action)));
     lines.extend(["context:".to_owned(), format!("  evaluationTime: '{}'", request.now)]);
-    lines.extend(attributes(Holder::Context));
+    lines.extend(attribute_lines(request, Holder::Context));
+    lines
+}
+
+fn attribute_lines(request: &Request, holder: Holder) -> Vec<String> {
+    let mut lines = Vec::new();
+    for (held, value) in &request.attributes {
+        if held.holder == holder {
+            lines.push(format!("    - {}", attribute(&held.name, value)));
+        }
+    }
+    if !lines.is_empty() {
+        lines.insert(0, "  attributes:".to_owned());
+    }
     lines
 }
 

@@ -8,7 +8,7 @@ use crate::input::Private;
 use crate::model::{Decision, Name, Outcome, RequirementNote};
 
 /// An outcome and its failure codes, one bit for each of `CODES`.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Verdict {
     pub(crate) outcome: Outcome,
     codes: u16,

@@ -7,6 +7,8 @@ use super::time::Instant;
 use super::value::{Scalar, VALUE_TYPES, Value, ValueType};
 use crate::input::Span;
 
+/// The requirement for one route.
+#[derive(Debug)]
 pub(crate) struct Policy {
     pub(crate) id: SmolStr,
     pub(crate) route: Route,
@@ -17,6 +19,8 @@ pub(crate) struct Policy {
 /// A resource type and an action.
 pub(crate) type Route = (SmolStr, SmolStr);
 
+/// A condition, or a combination of requirements.
+#[derive(Debug)]
 pub(crate) struct Requirement {
     pub(crate) id: Option<SmolStr>,
     /// The manifest's key for this kind.
@@ -25,6 +29,8 @@ pub(crate) struct Requirement {
     pub(crate) kind: Kind,
 }
 
+/// What a requirement is made of.
+#[derive(Debug)]
 pub(crate) enum Kind {
     Leaf(Leaf),
     All(Vec<Requirement>),
@@ -32,7 +38,8 @@ pub(crate) enum Kind {
     Not(Box<Requirement>),
 }
 
-#[derive(Clone, PartialEq, Eq)]
+/// A condition: a requirement that has no children.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Leaf {
     Permission(SmolStr),
     Role(SmolStr),
@@ -59,12 +66,14 @@ pub(crate) enum Leaf {
     },
 }
 
-#[derive(Clone, PartialEq, Eq)]
+/// One side of a comparison.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Operand {
     Attribute(Attribute),
     Literal(Value),
 }
 
+/// The name of an attribute, with its source.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct Attribute {
     pub(crate) holder: Holder,
@@ -82,7 +91,8 @@ pub(crate) enum Holder {
 pub(crate) const HOLDERS: &[(&str, Holder)] =
     &[("subject", Holder::Subject), ("resource", Holder::Resource), ("context", Holder::Context)];
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// What a comparison asks of its operands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Operator {
     Exists,
     NotExists,
@@ -129,7 +139,8 @@ pub(crate) const OPERATORS: &[(&str, Operator)] = &[
     ("notIn", Operator::NotIn),
 ];
 
-#[derive(Clone)]
+/// Who asks for what, and when.
+#[derive(Clone, Debug)]
 pub(crate) struct Request {
     pub(crate) subject: SmolStr,
     pub(crate) roles: Vec<SmolStr>,

@@ -11,6 +11,7 @@ use crate::input::{fold_case, yaml_text};
 
 pub(crate) const MOST_ELEMENTS: usize = 256;
 
+/// The value of an attribute or a literal.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) enum Value {
     Null,
@@ -22,6 +23,7 @@ pub(crate) enum Value {
     Collection(Vec<Value>),
 }
 
+/// The kind of a single value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) enum Scalar {
     Null,
@@ -31,7 +33,8 @@ pub(crate) enum Scalar {
     DateTime,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// What a `valueType` declares.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum ValueType {
     One(Scalar),
     Many(Scalar),

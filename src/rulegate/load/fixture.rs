@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use smol_str::SmolStr;
 
 use super::check::{At, Check};
-use super::{manifest, shape};
+use super::{line_breaks, manifest, shape};
 use crate::input::{
     Category, Code, Diagnostic, Document, ErrorList, Files, Kind, ReadError, SyntaxError,
 };
@@ -27,6 +27,8 @@ const OUTCOMES: &[(&str, Outcome)] = &[
 /// A fixture's errors all share one code, so they have no stem.
 const NO_STEM: &str = "";
 
+/// The tests of a fixture, and the path of its manifest.
+#[derive(Debug)]
 pub(crate) struct Fixture {
     pub(crate) manifest: PathBuf,
     pub(crate) cases: Vec<Case>,
@@ -69,6 +71,7 @@ fn check_yaml(document: &Document) -> Result<(), Diagnostic> {
     if source.text.trim().is_empty() {
         return error(Code::RgTestEmptyContent, "the fixture is empty");
     }
+    line_breaks::check(source, Some(document)).map_err(fixture_is_not_yaml)?;
     if let Some(offset) = document.first_tag_but_str {
         let message = "a fixture cannot use YAML tags; put quotes around a value that starts with \
                        `!`"
@@ -128,7 +131,7 @@ fn read_tests(files: &Files, document: &Document) -> Result<Fixture, ErrorList> 
 fn test(check: &mut Check, at: &At<'_, '_>, is_repeat: bool) -> Option<(Case, Request)> {
     check.present(at, NO_STEM)?;
     let id = check.filled(&at.key("id"), NO_STEM);
-    if let Some(id) = id.filter(|_| is_repeat) {
+    if is_repeat && let Some(id) = id {
         check.error(&at.key("id"), NO_STEM, format!("an earlier test has the id `{id}`"));
     }
     let request = request(check, &at.key("request"));

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use foldhash::{HashMap, HashSet};
 
 use super::check::{At, Check};
-use super::{leaves, shape};
+use super::{leaves, line_breaks, shape};
 use crate::input::{
     self, Category, Code, Diagnostic, Document, ErrorList, Files, Node, ReadError, Source,
     SyntaxError,
@@ -35,6 +35,8 @@ pub(crate) const KINDS: [&str; 11] = [
     "not",
 ];
 
+/// A valid manifest, with the text that it was read from.
+#[derive(Debug)]
 pub(crate) struct Manifest {
     pub(crate) document: Arc<Document>,
     pub(crate) outline: OnceLock<Vec<PolicyOutline>>,
@@ -133,7 +135,9 @@ fn document(source: &Arc<Source>) -> Result<Document, Diagnostic> {
     if source.text.trim().is_empty() {
         return Err(error(Code::ManifestYamlEmptyContent, "the manifest is empty"));
     }
-    let document = Document::yaml(source).map_err(invalid)?;
+    let document = Document::yaml(source);
+    line_breaks::check(source, document.as_ref().ok()).map_err(invalid)?;
+    let document = document.map_err(invalid)?;
     for (first, feature) in
         [(document.first_anchor, "anchors or aliases"), (document.first_tag, "tags")]
     {

@@ -4,6 +4,8 @@ use foldhash::{HashMap, HashSet};
 
 use crate::input::{Kind, Node, SyntaxError, nearest};
 
+/// What may stand at one place in a file.
+#[derive(Debug)]
 pub(crate) enum Shape {
     Text,
     Integer,
@@ -125,8 +127,10 @@ pub(crate) fn integer(text: &str) -> Option<i32> {
         _ if unsigned.starts_with('0') => (unsigned, 8),
         _ => (unsigned, 10),
     };
-    let size =
-        i64::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with(['+', '-']))?;
+    if digits.starts_with(['+', '-']) {
+        return None;
+    }
+    let size = i64::from_str_radix(digits, radix).ok()?;
     i32::try_from(if text.starts_with('-') { -size } else { size }).ok()
 }
 

@@ -45,27 +45,30 @@ fn about_manifest(mut diagnostic: Diagnostic) -> Diagnostic {
 }
 
 /// Tests that pass without reaching a policy, and do not say that they mean to.
-fn unrouted_denials(suite: &Suite<Manifest>) -> impl Iterator<Item = Diagnostic> {
+fn unrouted_denials(suite: &Suite<Manifest>) -> Vec<Diagnostic> {
     const MOST_SUGGESTIONS: usize = 20;
-    let unrouted = suite.cases.iter().zip(suite.samples().into_iter().map(|it| it.request)).filter(
-        |(case, request)| {
-            case.expect.outcome == Outcome::Deny
-                && matches!(case.expect.reasons, Reasons::Unchecked)
-                && suite.policies.position(&request.route).is_none()
-        },
-    );
-    unrouted.enumerate().map(|(count, (case, request))| {
-        let spell = |(kind, action): &Route| format!("`{action}` on `{kind}`");
-        let wanted = spell(&request.route);
-        let routes = suite.policies.policies.iter().filter(|_| count < MOST_SUGGESTIONS);
-        let guess = nearest(&wanted, routes.map(|policy| spell(&policy.route)));
-        let guess = guess.map_or(String::new(), |route| format!("did you mean {route}? "));
+    let spell = |(kind, action): &Route| format!("`{action}` on `{kind}`");
+    let mut warnings = Vec::new();
+    for (case, sample) in suite.cases.iter().zip(suite.samples()) {
+        let route = &sample.request.route;
+        let is_unrouted = case.expect.outcome == Outcome::Deny
+            && matches!(case.expect.reasons, Reasons::Unchecked)
+            && suite.policies.position(route).is_none();
+        if !is_unrouted {
+            continue;
+        }
+        let wanted = spell(route);
+        let mut help =
+            "if that is the point, expect `failureCodes: [RULEGATE_NO_MATCHING_POLICY]`".to_owned();
+        let routes = suite.policies.policies.iter().map(|policy| spell(&policy.route));
+        if warnings.len() < MOST_SUGGESTIONS
+            && let Some(meant) = nearest(&wanted, routes)
+        {
+            help = format!("did you mean {meant}? {help}");
+        }
         let message = format!("`{}` passes only because no policy is for {wanted}", case.id);
-        Diagnostic::new(Category::Fixture, Code::NoPolicyReached, message)
-            .help(format!(
-                "{guess}if that is the point, expect `failureCodes: \
-                     [RULEGATE_NO_MATCHING_POLICY]`"
-            ))
-            .at(suite.source.place(case.offset))
-    })
+        let warning = Diagnostic::new(Category::Fixture, Code::NoPolicyReached, message);
+        warnings.push(warning.help(help).at(suite.source.place(case.offset)));
+    }
+    warnings
 }
