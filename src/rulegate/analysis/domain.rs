@@ -22,6 +22,7 @@ pub(super) struct Domain<'a> {
     pub(super) groups: Vec<usize>,
     base: &'a Request,
     known: HashMap<Vec<usize>, Rc<Choices>>,
+    completeness: HashMap<Vec<usize>, bool>,
     /// How many requests have been tried.
     pub(super) tries: usize,
 }
@@ -61,25 +62,33 @@ enum Input<'a> {
 
 impl<'a> Domain<'a> {
     pub(super) fn new(leaves: &'a [&'a Leaf], base: &'a Request) -> Self {
-        Self { leaves, groups: groups(leaves), base, known: HashMap::default(), tries: 0 }
+        let (known, completeness) = Default::default();
+        Self { leaves, groups: groups(leaves), base, known, completeness, tries: 0 }
     }
 
-    /// The choices for a leaf and all that are linked to it.
-    pub(super) fn of_group(&mut self, leaf: usize) -> Rc<Choices> {
-        let group = self.groups[leaf];
-        let members = (0..self.leaves.len()).filter(|other| self.groups[*other] == group);
-        self.of(members.collect())
+    /// A leaf and all that are linked to it.
+    pub(super) fn group_of(&self, leaf: usize) -> Vec<usize> {
+        (0..self.leaves.len()).filter(|other| self.groups[*other] == self.groups[leaf]).collect()
     }
 
-    /// The choices for some leaves of one group, whatever the others come to.
-    pub(super) fn of(&mut self, mut members: Vec<usize>) -> Rc<Choices> {
-        members.sort_unstable();
+    /// Like [`Self::choices`], but nothing is tried unless the list would be complete.
+    pub(super) fn all_choices(&mut self, members: Vec<usize>) -> Option<Rc<Choices>> {
+        let is_complete = match self.completeness.get(&members) {
+            Some(known) => *known,
+            None => axes(&self.leaves_at(&members), self.base).can_be_listed(),
+        };
+        self.completeness.insert(members.clone(), is_complete);
+        is_complete.then(|| self.choices(members))
+    }
+
+    /// The choices for some leaves of one group, in order, whatever the others come to.
+    pub(super) fn choices(&mut self, members: Vec<usize>) -> Rc<Choices> {
         if let Some(known) = self.known.get(&members) {
             return Rc::clone(known);
         }
-        let leaves: Vec<&Leaf> = members.iter().map(|index| self.leaves[*index]).collect();
+        let leaves = self.leaves_at(&members);
         let axes = axes(&leaves, self.base);
-        let (tries, are_all) = combinations(&axes.all);
+        let tries = axes.combinations();
         self.tries += tries.len();
         let mut seen = HashSet::default();
         let mut all = Vec::new();
@@ -90,10 +99,14 @@ impl<'a> Domain<'a> {
                 all.push(Choice { outcomes, edits: edits.into_iter().cloned().collect() });
             }
         }
-        let is_complete = axes.is_complete && are_all;
+        let is_complete = axes.can_be_listed();
         let choices = Rc::new(Choices { leaves: members.clone(), all, is_complete });
         self.known.insert(members, Rc::clone(&choices));
         choices
+    }
+
+    fn leaves_at(&self, indexes: &[usize]) -> Vec<&'a Leaf> {
+        indexes.iter().map(|index| self.leaves[*index]).collect()
     }
 }
 
@@ -141,29 +154,37 @@ fn axes(leaves: &[&Leaf], base: &Request) -> Axes {
     }
 }
 
-/// Ways to take at most one change from each axis, and whether those are all the ways.
-fn combinations(axes: &[Vec<RequestEdit>]) -> (Vec<Vec<&RequestEdit>>, bool) {
-    let fits = |length: &usize| length.saturating_pow(axes.len() as u32) <= MOST_TRIES;
-    let mut are_all = true;
-    let mut longest = MOST_TRIES;
-    if axes.iter().fold(1, |count: usize, axis| count.saturating_mul(axis.len() + 1)) > MOST_TRIES {
-        are_all = false;
-        longest = (1..=MOST_TRIES).take_while(fits).count().max(3) - 1;
+impl Axes {
+    fn can_be_listed(&self) -> bool {
+        self.is_complete && self.combination_count() <= MOST_TRIES
     }
-    let mut tries: Vec<Vec<&RequestEdit>> = vec![Vec::new()];
-    for axis in axes {
-        for earlier in 0..tries.len() {
-            for edit in axis.iter().take(longest.min(MOST_TRIES - tries.len())) {
-                tries.push([tries[earlier].as_slice(), &[edit]].concat());
+
+    fn combination_count(&self) -> usize {
+        self.all.iter().fold(1, |count, axis| count.saturating_mul(axis.len() + 1))
+    }
+
+    /// Ways to take at most one change from each axis. Of too many, those from the axes' starts.
+    fn combinations(&self) -> Vec<Vec<&RequestEdit>> {
+        let mut longest = MOST_TRIES;
+        if self.combination_count() > MOST_TRIES {
+            let fits = |length: &usize| length.saturating_pow(self.all.len() as u32) <= MOST_TRIES;
+            longest = (1..=MOST_TRIES).take_while(fits).count().max(3) - 1;
+        }
+        let mut tries: Vec<Vec<&RequestEdit>> = vec![Vec::new()];
+        for axis in &self.all {
+            for earlier in 0..tries.len() {
+                for edit in axis.iter().take(longest.min(MOST_TRIES - tries.len())) {
+                    tries.push([tries[earlier].as_slice(), &[edit]].concat());
+                }
             }
         }
+        // Fewest changes first, except that well-formed requests go before odd ones.
+        let usual = self.all.first().and_then(|axis| axis.first());
+        tries.sort_by_cached_key(|edits| {
+            (edits.iter().filter(|edit| is_odd(edit, usual)).count(), edits.len())
+        });
+        tries
     }
-    // Fewest changes first, except that well-formed requests go before odd ones.
-    let usual = axes.first().and_then(|axis| axis.first());
-    tries.sort_by_cached_key(|edits| {
-        (edits.iter().filter(|edit| is_odd(edit, usual)).count(), edits.len())
-    });
-    (tries, are_all)
 }
 
 /// Whether a change leaves an attribute out, or gives it another type than the usual change does.

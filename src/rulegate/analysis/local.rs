@@ -13,6 +13,9 @@ use super::formula::{Formulas, Goal, OUTCOMES};
 use crate::model::Outcome;
 use crate::rulegate::engine::requirement::{Leaf, Operator};
 
+/// What looking at a pair of conditions counts as, beside the requests tried for it.
+const PAIR_WORK: usize = 20;
+
 /// How much a proof may know and cost.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Effort {
@@ -70,13 +73,12 @@ impl Prover<'_, '_> {
         // Once the edits are settled, the rest is often the same in both versions.
         let urgency = |leaf: &&usize| (!self.edited.contains(leaf), !narrowed.contains_key(leaf));
         let Some(&leaf) = open.iter().min_by_key(urgency) else { return false };
-        if self.effort == Effort::Thorough {
-            let choices = self.domain.of_group(leaf);
-            if choices.is_complete {
-                return choices.all.iter().all(|choice| {
-                    self.rules_out(&formulas.given(&|it| choices.outcome(choice, it)), &narrowed)
-                });
-            }
+        if self.effort == Effort::Thorough
+            && let Some(choices) = self.domain.all_choices(self.domain.group_of(leaf))
+        {
+            return choices.all.iter().all(|choice| {
+                self.rules_out(&formulas.given(&|it| choices.outcome(choice, it)), &narrowed)
+            });
         }
         let outcomes = narrowed.get(&leaf).cloned().unwrap_or_else(|| self.alone(leaf));
         for outcome in outcomes {
@@ -122,7 +124,7 @@ impl Prover<'_, '_> {
                 left.retain(|it| beside.contains(it));
                 narrowed.insert(other, left);
             }
-            if !self.spend(1 + self.domain.tries - tries_before) {
+            if !self.spend(PAIR_WORK + self.domain.tries - tries_before) {
                 break;
             }
         }
@@ -131,10 +133,7 @@ impl Prover<'_, '_> {
 
     /// The outcomes that a condition may have.
     fn alone(&mut self, leaf: usize) -> Vec<Outcome> {
-        let choices = self.domain.of(vec![leaf]);
-        if !choices.is_complete {
-            return OUTCOMES.to_vec();
-        }
+        let Some(choices) = self.domain.all_choices(vec![leaf]) else { return OUTCOMES.to_vec() };
         choices.all.iter().filter_map(|choice| choices.outcome(choice, leaf)).collect()
     }
 
@@ -144,10 +143,8 @@ impl Prover<'_, '_> {
         if let Some(outcomes) = by_letter_case(leaves[leaf], outcome, leaves[other]) {
             return outcomes;
         }
-        let choices = self.domain.of(vec![leaf, other]);
-        if !choices.is_complete {
-            return OUTCOMES.to_vec();
-        }
+        let pair = vec![leaf.min(other), leaf.max(other)];
+        let Some(choices) = self.domain.all_choices(pair) else { return OUTCOMES.to_vec() };
         let matching = choices.all.iter().filter(|it| choices.outcome(it, leaf) == Some(outcome));
         matching.filter_map(|choice| choices.outcome(choice, other)).collect()
     }

@@ -86,7 +86,7 @@ impl Searcher<'_, '_> {
         }
         // What differs goes first, since the rest is then often the same on both sides.
         let leaf = open.into_iter().min_by_key(|leaf| !self.edited.contains(leaf))?;
-        let choices = self.domain.of_group(leaf);
+        let choices = self.domain.choices(self.domain.group_of(leaf));
         self.is_exhaustive &= choices.is_complete;
         for choice in &choices.all {
             if let Some(rest) = self.run(&formulas.given(&|it| choices.outcome(choice, it))) {
