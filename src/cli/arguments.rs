@@ -5,7 +5,8 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, ValueEnum};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Arg, Args, Command, ValueEnum};
 
 use super::status::Usage;
 use crate::cedar::formats::run_tests::Flags;
@@ -13,13 +14,14 @@ use crate::cedar::syntax::notation::Notation;
 use crate::input::paths;
 use crate::workspace::find::Settings;
 
-#[derive(Args)]
+// The options of every command. A doc comment would become the commands' help.
+#[derive(Args, Debug)]
 #[command(next_help_heading = "Output")]
 pub(super) struct Common {
     /// What to print
     #[arg(short, long, value_enum, default_value = "text")]
     pub(super) format: Format,
-    /// Also write a report: json, junit, lcov or html. Repeatable
+    /// Also write a report
     #[arg(long, value_name = "KIND=FILE", value_parser = report)]
     pub(super) report: Vec<(ReportKind, PathBuf)>,
     /// Show attribute, tag and context values, which are otherwise kept out of all output
@@ -39,7 +41,8 @@ pub(super) struct Common {
     pub(super) jobs: Option<NonZeroUsize>,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
+/// What goes to stdout.
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 pub(super) enum Format {
     Text,
     Json,
@@ -48,12 +51,56 @@ pub(super) enum Format {
     Csv,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
+/// What goes to a file.
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 pub(super) enum ReportKind {
     Json,
     Junit,
     Lcov,
     Html,
+}
+
+/// The formats and reports that a command has besides text and JSON.
+fn offered(command: &str) -> (&'static [Format], &'static [ReportKind]) {
+    use Format::{Csv, Github, Markdown};
+    use ReportKind::{Html, Junit, Lcov};
+    match command {
+        "test" => (&[Github], &[Junit, Lcov, Html]),
+        "mutate" => (&[Github], &[Html]),
+        "diff" => (&[Github, Markdown], &[Html]),
+        "lint" | "validate" => (&[Github], &[]),
+        "access" => (&[Csv, Markdown], &[Html]),
+        "replay" => (&[Markdown], &[Html]),
+        "stats" => (&[Markdown], &[]),
+        _ => (&[], &[]),
+    }
+}
+
+/// Has the help of each command, and its completions, list only what it offers.
+pub(super) fn with_offered_outputs(command: Command) -> Command {
+    let (formats, reports) = offered(command.get_name());
+    let narrow = |option: Arg| match option.get_long() {
+        Some("format") => {
+            let values = Format::value_variants().iter().filter_map(|format| {
+                let is_offered =
+                    matches!(format, Format::Text | Format::Json) || formats.contains(format);
+                Some(format.to_possible_value()?.hide(!is_offered))
+            });
+            let parser = PossibleValuesParser::new(values);
+            option.value_parser(parser.try_map(|name| Format::from_str(&name, false)))
+        }
+        Some("report") => {
+            let kinds: Vec<String> = [ReportKind::Json].iter().chain(reports).map(name).collect();
+            option.help(format!("Also write a report. Repeatable [kinds: {}]", kinds.join(", ")))
+        }
+        _ => option,
+    };
+    command.mut_args(narrow).mut_subcommands(with_offered_outputs)
+}
+
+/// A value as it is typed.
+pub(super) fn name(value: &impl ValueEnum) -> String {
+    value.to_possible_value().map_or(String::new(), |it| it.get_name().to_owned())
 }
 
 fn report(text: &str) -> Result<(ReportKind, PathBuf), &'static str> {
@@ -151,9 +198,11 @@ pub(super) fn normalise(arguments: impl Iterator<Item = OsString>) -> Vec<OsStri
     }
     let mut is_value = false;
     for argument in arguments.iter_mut().skip(1) {
-        let Some(text) = argument.to_str().filter(|_| !std::mem::take(&mut is_value)) else {
+        if is_value {
+            is_value = false;
             continue;
-        };
+        }
+        let Some(text) = argument.to_str() else { continue };
         is_value = WITH_VALUE.contains(&text);
         *argument = match text.split_once(':') {
             _ if text == "--" => break,

@@ -6,15 +6,15 @@ use std::path::Path;
 use std::path::PathBuf;
 
 use anstream::AutoStream;
-use clap::ValueEnum;
 
-use super::arguments::{Common, Format, ReportKind};
+use super::arguments::{Common, Format, ReportKind, name};
 use super::status::{Status, Usage, complain};
 use crate::input::{Category, Code, Diagnostic, Files, paths};
 use crate::report::{self, JsonOutput, Lines, Report, Screen, Verbosity, visible};
 use crate::system::write;
 
 /// Where a command's result goes, and in which formats.
+#[derive(Debug)]
 pub(super) struct Output<'a> {
     common: &'a Common,
 }
@@ -192,8 +192,4 @@ fn refuse_clash(reports: &[(ReportKind, PathBuf)], path: &Path) -> Result<(), Us
         )));
     }
     Ok(())
-}
-
-fn name(value: &impl ValueEnum) -> String {
-    value.to_possible_value().map_or(String::new(), |it| it.get_name().to_owned())
 }

@@ -13,6 +13,7 @@ pub(super) enum Status {
 }
 
 /// Arguments that clap cannot rule out by itself.
+#[derive(Debug)]
 pub(super) struct Usage(pub(super) String);
 
 pub(super) fn complain(message: &str) {

@@ -1,6 +1,7 @@
 //! `precedent test --watch`: reruns the suites that read a file when it is saved.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::convert::Infallible;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
@@ -9,13 +10,17 @@ use notify::{Event, RecursiveMode, Watcher};
 
 use super::output::Output;
 use super::status::Status;
-use crate::analysis::run::Run;
+use crate::analysis::run::{Run, SuiteRun};
 use crate::input::{Category, Code, Diagnostic, paths};
 use crate::workspace::find::{Settings, Tests};
 
 /// Editors save in several steps.
 const SETTLING_TIME: Duration = Duration::from_millis(80);
 
+/// For each file of tests, the paths that its last run read.
+type Consulted = BTreeMap<PathBuf, BTreeSet<PathBuf>>;
+
+/// What to watch.
 pub(super) struct Watch {
     pub(super) paths: Vec<PathBuf>,
     pub(super) settings: Settings,
@@ -41,54 +46,43 @@ impl Watch {
         &self,
         output: &Output<'_>,
         run_tests: impl Fn(&Tests) -> Run,
-    ) -> notify::Result<std::convert::Infallible> {
+    ) -> notify::Result<Infallible> {
         let (sender, events) = mpsc::channel();
         let mut watcher = notify::recommended_watcher(sender)?;
         let given: Vec<PathBuf> = self.paths.iter().map(|path| paths::absolute(path)).collect();
-        let mut consulted: BTreeMap<PathBuf, BTreeSet<PathBuf>> = BTreeMap::new();
-        let mut changed: Option<BTreeSet<PathBuf>> = None;
+        let mut consulted = Consulted::new();
+        let mut changed = BTreeSet::new();
+        let mut runs = 0;
         loop {
+            // A new folder is watched before it is read, so that no file in it can slip between.
+            watch_all(&mut watcher, given.iter().chain(consulted.values().flatten()))?;
             let mut tests = Tests::find(&self.paths, &self.settings);
-            let found: BTreeSet<PathBuf> = tests
-                .consulted()
-                .map(|(path, _)| path.to_owned())
-                .filter(|it| !self.reports.contains(it))
-                .collect();
-            let touches = |read: &BTreeSet<PathBuf>| {
-                changed.as_ref().is_none_or(|it| {
-                    it.iter().any(|changed| read.iter().any(|read| affects(changed, read)))
-                })
-            };
-            let affected: BTreeSet<&PathBuf> =
-                found.iter().filter(|path| consulted.get(*path).is_none_or(touches)).collect();
-            let is_everything = changed.is_none()
-                || self.is_all_or_nothing
-                || consulted.keys().any(|path| !found.contains(path));
-            if changed.is_none() || !affected.is_empty() || consulted.len() != found.len() {
+            let mut found: BTreeSet<PathBuf> =
+                tests.consulted().map(|(path, _)| path.to_owned()).collect();
+            found.retain(|path| !self.reports.contains(path));
+            let affected = affected(&found, &consulted, &changed);
+            let is_any_gone = consulted.keys().any(|path| !found.contains(path));
+            if runs == 0 || is_any_gone || !affected.is_empty() {
+                let is_everything = runs == 0 || is_any_gone || self.is_all_or_nothing;
                 if !is_everything {
-                    tests.retain(|path| affected.iter().any(|it| *it == path));
+                    tests.retain(|path| affected.contains(path));
                 }
-                watch_all(&mut watcher, given.iter().chain(&found))?;
+                watch_all(&mut watcher, found.iter())?;
                 let run = run_tests(&tests);
+                for (path, read) in tests.consulted() {
+                    consulted.insert(path.to_owned(), with_link_targets(read));
+                }
                 consulted.retain(|path, _| found.contains(path));
-                consulted.extend(
-                    tests
-                        .consulted()
-                        .filter(|(path, _)| found.contains(*path))
-                        .map(|(path, read)| (path.to_owned(), with_link_targets(read))),
-                );
                 watch_all(&mut watcher, consulted.values().flatten())?;
-                let is_nothing_to_show = !is_everything
-                    && run
-                        .suites
-                        .iter()
-                        .all(|suite| suite.results.is_empty() && suite.errors.is_empty());
-                if !is_nothing_to_show {
+                let has_news = |it: &SuiteRun| !it.results.is_empty() || !it.errors.is_empty();
+                if is_everything || run.suites.iter().any(has_news) {
+                    runs += 1;
+                    output.say(&heading(runs, &changed));
                     output.show(&run);
                     output.say("Watching for changes. Ctrl-C stops.");
                 }
             }
-            changed = Some(self.next_changes(&events)?);
+            changed = self.next_changes(&events)?;
         }
     }
 
@@ -114,10 +108,38 @@ impl Watch {
     }
 }
 
-/// A folder is read for its policy files, and a file may go with the folder that it is in.
+/// The files of tests that are new, or that read something that has changed.
+fn affected<'f>(
+    found: &'f BTreeSet<PathBuf>,
+    consulted: &Consulted,
+    changed: &BTreeSet<PathBuf>,
+) -> BTreeSet<&'f Path> {
+    let is_changed = |read: &PathBuf| changed.iter().any(|changed| affects(changed, read));
+    let is_affected =
+        |path: &&PathBuf| consulted.get(*path).is_none_or(|read| read.iter().any(is_changed));
+    found.iter().filter(is_affected).map(PathBuf::as_path).collect()
+}
+
+/// A folder is read for its policies or schemas, and a file may go with the folder that it is in.
 fn affects(changed: &Path, read: &Path) -> bool {
-    read.starts_with(changed)
-        || changed.starts_with(read) && (changed.is_dir() || paths::ends_with(changed, &[".cedar"]))
+    let was_folder = !changed.exists() && changed.extension().is_none();
+    let may_be_read = changed.is_dir()
+        || was_folder
+        || paths::ends_with(changed, &[".cedar", ".cedarschema", ".json"]);
+    read.starts_with(changed) || changed.starts_with(read) && may_be_read
+}
+
+/// The line that sets a run apart from the one before.
+fn heading(run: usize, changed: &BTreeSet<PathBuf>) -> String {
+    // Editors' drafts come and go, and are not what the user saved.
+    let saved: Vec<&PathBuf> =
+        changed.iter().filter(|path| path.exists() && !paths::is_hidden(path)).collect();
+    let cause = match saved[..] {
+        [] => String::new(),
+        [only] => format!(": {} changed", paths::short(only)),
+        [first, ..] => format!(": {} and {} more changed", paths::short(first), saved.len() - 1),
+    };
+    format!("──── Run {run}{cause} ────")
 }
 
 fn with_link_targets(mut paths: BTreeSet<PathBuf>) -> BTreeSet<PathBuf> {
@@ -156,13 +178,13 @@ fn watch_all<'p>(
             );
         }
     }
-    let mut results =
-        folders.iter().map(|folder| watcher.watch(folder, RecursiveMode::NonRecursive));
-    results
-        .find(|result| {
-            result
-                .as_ref()
-                .is_err_and(|error| matches!(error.kind, notify::ErrorKind::MaxFilesWatch))
-        })
-        .unwrap_or(Ok(()))
+    for folder in folders {
+        // A folder may be gone by now, and only running out of watches would hide a change.
+        if let Err(error) = watcher.watch(&folder, RecursiveMode::NonRecursive)
+            && matches!(error.kind, notify::ErrorKind::MaxFilesWatch)
+        {
+            return Err(error);
+        }
+    }
+    Ok(())
 }

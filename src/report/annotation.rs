@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crate::input::Place;
 
 /// What a workflow command says, and where.
+#[derive(Debug)]
 pub(crate) struct Annotation {
     pub(super) level: &'static str,
     pub(super) file: Option<Arc<Path>>,

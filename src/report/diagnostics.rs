@@ -1,12 +1,13 @@
 //! Errors and warnings as text: in our layout, and in RuleGate's.
 
 use anstyle::Style;
+use serde::Serialize;
 use std::io;
 
 use super::annotation::Annotation;
 use super::formats::Report;
 use super::github;
-use super::json::{self, JsonOutput};
+use super::json::{DiagnosticJson, JsonOutput};
 use super::screen::{BAD, CAUTION, Lines, Screen, Verbosity};
 use crate::input::{Diagnostic, paths};
 
@@ -14,7 +15,9 @@ use crate::input::{Diagnostic, paths};
 const MOST_WARNINGS: usize = 50;
 
 pub(super) fn errors<'d>(lines: &mut Lines, errors: impl IntoIterator<Item = &'d Diagnostic>) {
-    errors.into_iter().for_each(|error| write(lines, BAD, "error", error));
+    for error in errors {
+        write(lines, BAD, "error", error);
+    }
 }
 
 pub(super) fn warnings<'d>(
@@ -23,10 +26,9 @@ pub(super) fn warnings<'d>(
 ) {
     let mut warnings = warnings.into_iter();
     let most = if screen.verbosity == Verbosity::Verbose { usize::MAX } else { MOST_WARNINGS };
-    warnings
-        .by_ref()
-        .take(most)
-        .for_each(|warning| write(&mut screen.err, CAUTION, "warning", warning));
+    for warning in warnings.by_ref().take(most) {
+        write(&mut screen.err, CAUTION, "warning", warning);
+    }
     if let more @ 1.. = warnings.count() {
         screen.err.line(format!("… and {more} more warnings; `--verbose` shows them"));
     }
@@ -42,8 +44,12 @@ fn write(lines: &mut Lines, style: Style, severity: &str, diagnostic: &Diagnosti
     lines.gap();
     let mut message = diagnostic.message.lines();
     lines.styled(style, severity, format!(": {}", message.next().unwrap_or_default()));
-    message.for_each(|more| lines.line(format!("  | {more}")));
-    location(diagnostic).into_iter().for_each(|location| lines.line(format!("  at {location}")));
+    for more in message {
+        lines.line(format!("  | {more}"));
+    }
+    if let Some(location) = location(diagnostic) {
+        lines.line(format!("  at {location}"));
+    }
     if let (Some(quote), Some(place)) = (&diagnostic.quote, &diagnostic.place) {
         let before: String = quote
             .chars()
@@ -53,7 +59,9 @@ fn write(lines: &mut Lines, style: Style, severity: &str, diagnostic: &Diagnosti
         lines.line(format!("  | {quote}"));
         lines.line(format!("  | {before}^"));
     }
-    diagnostic.help.iter().for_each(|help| lines.line(format!("  help: {help}")));
+    if let Some(help) = &diagnostic.help {
+        lines.line(format!("  help: {help}"));
+    }
 }
 
 /// RuleGate's block of errors. `files` are the labelled paths under the heading; only commands
@@ -69,11 +77,15 @@ pub(super) fn rulegate_errors(
     if !files.is_empty() {
         lines.gap();
     }
-    files.iter().for_each(|(label, path)| lines.line(format!("{label}: {}", path.display())));
+    for (label, path) in files {
+        lines.line(format!("{label}: {}", path.display()));
+    }
     for error in errors {
         lines.gap();
         lines.styled(BAD, error.category.name().to_uppercase(), format!(" {}", error.code));
-        error.path.iter().for_each(|path| lines.line(format!("  Path: {path}")));
+        if let Some(path) = &error.path {
+            lines.line(format!("  Path: {path}"));
+        }
         match &error.place {
             Some(place) if !files.is_empty() => {
                 lines.line(format!("  Line: {}", place.line));
@@ -93,6 +105,15 @@ pub(super) fn rulegate_errors(
     }
 }
 
+/// The document of a command that has only errors to show.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct ErrorsJson<'a> {
+    is_valid: bool,
+    is_success: bool,
+    errors: Vec<DiagnosticJson<'a>>,
+}
+
 /// A command that got no further than these errors.
 impl Report for Vec<Diagnostic> {
     fn is_success(&self) -> bool {
@@ -104,11 +125,8 @@ impl Report for Vec<Diagnostic> {
     }
 
     fn json(&self, out: JsonOutput<'_>) -> io::Result<()> {
-        out.write(&serde_json::json!({
-            "isValid": self.is_empty(),
-            "isSuccess": self.is_empty(),
-            "errors": json::diagnostics(self),
-        }))
+        let errors = DiagnosticJson::list(self);
+        out.write(&ErrorsJson { is_valid: self.is_empty(), is_success: self.is_empty(), errors })
     }
 
     fn annotations(&self) -> Vec<Annotation> {

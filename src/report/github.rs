@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Screen;
 use super::annotation::Annotation;
 use super::formats::Report;
-use super::screen::visible;
+use super::screen::{Screen, visible};
 use crate::input::{Diagnostic, paths};
+
+const LEVELS: [&str; 3] = ["error", "warning", "notice"];
 
 pub(super) fn diagnostics<'d>(
     errors: impl IntoIterator<Item = &'d Diagnostic>,
@@ -24,32 +25,48 @@ pub(super) fn diagnostics<'d>(
 
 /// The annotations, then the usual text for the log.
 pub(crate) fn annotated(report: &dyn Report, screen: &Screen) -> String {
-    // GitHub wants paths from the repository's top, wherever the step runs.
-    let top = std::env::var_os("GITHUB_WORKSPACE").map(PathBuf::from);
-    let file = |file: &Path| {
-        top.as_ref()
-            .filter(|top| file.starts_with(top))
-            .map_or_else(|| paths::short(file), |top| paths::relative(file, top))
-    };
+    let workspace = std::env::var_os("GITHUB_WORKSPACE").map(PathBuf::from);
+    let mut annotations = report.annotations();
+    // GitHub keeps ten of each level, so each report puts its worst first, and that order stays.
+    annotations.sort_by_key(|it| LEVELS.iter().position(|level| *level == it.level));
     let mut text = String::new();
-    for annotation in report.annotations() {
-        let properties = [
-            ("file", annotation.file.as_deref().map(file)),
-            ("line", annotation.line.map(|it| it.to_string())),
-            ("title", Some(annotation.title)),
-        ];
-        let property = |(key, value): (&str, Option<String>)| {
-            Some(format!("{key}={}", escape(&value?).replace(':', "%3A").replace(',', "%2C")))
-        };
-        let properties: Vec<String> = properties.into_iter().filter_map(property).collect();
-        text += &format!(
-            "::{} {}::{}\n",
-            annotation.level,
-            properties.join(","),
-            escape(annotation.message.trim_end())
-        );
+    for annotation in annotations {
+        let mut properties = Vec::new();
+        if let Some(file) = &annotation.file {
+            properties.push(property("file", &from_top(file, workspace.as_deref())));
+        }
+        if let Some(line) = annotation.line {
+            properties.push(format!("line={line}"));
+        }
+        properties.push(property("title", &annotation.title));
+        let message = escape(annotation.message.trim_end());
+        text += &format!("::{} {}::{message}\n", annotation.level, properties.join(","));
     }
     text + &without_commands(&screen.out.plain())
+}
+
+/// GitHub wants paths from the repository's top, wherever it is checked out and the step runs.
+fn from_top(file: &Path, workspace: Option<&Path>) -> String {
+    let is_repository = |folder: &&Path| folder.join(".git").exists();
+    let workspace = workspace.filter(|workspace| file.starts_with(workspace));
+    let mut folders = file.ancestors();
+    let top = match workspace {
+        // A workspace that is a repository wins over its submodules.
+        Some(workspace) if is_repository(&workspace) => Some(workspace),
+        Some(workspace) => {
+            let mut inside = folders.take_while(|folder| *folder != workspace);
+            inside.find(is_repository).or(Some(workspace))
+        }
+        None => folders.find(is_repository),
+    };
+    match top {
+        Some(top) => paths::relative(file, top),
+        None => paths::short(file),
+    }
+}
+
+fn property(key: &str, value: &str) -> String {
+    format!("{key}={}", escape(value).replace(':', "%3A").replace(',', "%2C"))
 }
 
 /// The runner would obey users' text that looks like a command, on stdout and on stderr.

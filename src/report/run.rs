@@ -1,24 +1,32 @@
 //! The result of `test`.
 
-use serde_json::{Value as Json, json};
+mod document;
+
 use std::io;
+
+use foldhash::HashMap;
 
 use super::annotation::Annotation;
 use super::formats::Report;
-use super::json::{self, JsonOutput};
+use super::json::JsonOutput;
 use super::screen::{BAD, GOOD, Lines, STRONG, Screen, Verbosity};
 use super::words::counted;
-use super::{coverage, diagnostics, explanation, failure, github, html, junit};
+use super::{coverage, diagnostics, failure, github, html, junit};
+use crate::analysis::coverage::Coverage;
 use crate::analysis::run::{Run, SuiteRun, TestResult};
-use crate::input::{Diagnostic, paths};
-use crate::model::{Explanation, Language};
+use crate::input::{Place, paths};
+use crate::model::{Decision, Language, Outcome};
 
 /// Failures that are explained without `--verbose`. The rest get a line each.
 const MOST_EXPLAINED: usize = 50;
 
 impl Run {
     fn single(&self) -> Option<&SuiteRun> {
-        self.suites.first().filter(|_| self.is_single)
+        if self.is_single { self.suites.first() } else { None }
+    }
+
+    fn wanted_coverage(&self) -> Option<&Coverage> {
+        self.coverage.as_ref().filter(|coverage| coverage.is_wanted)
     }
 }
 
@@ -53,56 +61,24 @@ impl Report for Run {
             }
         }
         if self.selected() > 0 || errors.is_empty() {
-            self.coverage
-                .iter()
-                .filter(|it| it.is_wanted)
-                .for_each(|it| coverage::gaps(screen, it));
+            if let Some(coverage) = self.wanted_coverage() {
+                coverage::gaps(screen, coverage);
+            }
             summary(&mut screen.out, self);
         }
     }
 
     fn json(&self, out: JsonOutput<'_>) -> io::Result<()> {
-        let errors = self.all_errors();
-        let by_itself = |it: &SuiteRun| suite_json(self, it, &Vec::from_iter(&it.errors));
-        let mut document = match self.single() {
-            Some(suite) => suite_json(self, suite, &errors),
-            None => json!({
-                "isValid": errors.is_empty(),
-                "isSuccess": false,
-                "filter": self.filter,
-                "totalTestCount": self.total(),
-                "selectedTestCount": self.selected(),
-                "passedTestCount": self.selected() - self.failed(),
-                "failedTestCount": self.failed(),
-                "errors": json::diagnostics(errors),
-                "suites": self.suites.iter().map(by_itself).collect::<Json>(),
-            }),
-        };
-        document["isSuccess"] = Self::is_success(self).into();
-        document["warnings"] = json::diagnostics(self.all_warnings());
-        if let unchecked @ [_, ..] = &unchecked(self)[..] {
-            document["unchecked"] = unchecked.into();
-        }
-        self.coverage.iter().for_each(|it| document["coverage"] = coverage::json(it));
-        out.write(&document)
+        document::write(self, unchecked(self), out)
     }
 
     fn annotations(&self) -> Vec<Annotation> {
-        let failures = self.results().filter(|(_, result)| result.mismatch.is_some()).map(
-            |(suite, result)| {
-                Annotation::new(
-                    "error",
-                    Some(&suite.place(result)),
-                    &*suite.cases[result.case].id,
-                    failure::details(suite, result).plain(),
-                )
-            },
-        );
-        let gaps = self.coverage.iter().filter(|it| it.is_wanted).flat_map(coverage::annotations);
-        failures
-            .chain(github::diagnostics(self.all_errors(), self.all_warnings()))
-            .chain(gaps)
-            .collect()
+        let mut all: Vec<_> = github::diagnostics(self.all_errors(), self.all_warnings()).collect();
+        all.extend(failure_annotations(self));
+        if let Some(coverage) = self.wanted_coverage() {
+            all.extend(coverage::annotations(coverage));
+        }
+        all
     }
 
     fn junit(&self) -> Option<String> {
@@ -142,16 +118,20 @@ fn results(screen: &mut Screen, run: &Run) {
                 screen.out.gap();
                 screen.out.styled(STRONG, paths::short(&suite.info.path), "");
             }
-            passes(&mut screen.out, suite, is_verbose);
+            passes(&mut screen.out, suite, screen.verbosity);
         }
+    }
+    if screen.verbosity > Verbosity::Quiet {
+        assumptions(&mut screen.out, run);
     }
     failures(screen, run);
 }
 
 /// A matrix gets one line, unless every cell is asked for.
-fn passes(lines: &mut Lines, suite: &SuiteRun, every_cell: bool) {
-    let matrix = |result: &TestResult| {
-        suite.cases[result.case].cell.as_ref().filter(|_| !every_cell).map(|cell| &cell.matrix)
+fn passes(lines: &mut Lines, suite: &SuiteRun, verbosity: Verbosity) {
+    let matrix = |result: &TestResult| match &suite.cases[result.case].cell {
+        Some(cell) if verbosity != Verbosity::Verbose => Some(&cell.matrix),
+        _ => None,
     };
     for group in suite.results.chunk_by(|a, b| matrix(a).is_some() && matrix(a) == matrix(b)) {
         match matrix(&group[0]) {
@@ -164,13 +144,45 @@ fn passes(lines: &mut Lines, suite: &SuiteRun, every_cell: bool) {
     }
 }
 
+/// What the proofs rest on, each clause once.
+fn assumptions(lines: &mut Lines, run: &Run) {
+    const MOST_NAMED: usize = 3;
+    let mut proved = 0;
+    let mut clauses: Vec<(&str, Vec<&str>)> = Vec::new();
+    for (suite, result) in run.results().filter(|(_, result)| result.mismatch.is_none()) {
+        let Ok(Decision { proof: Some(proof), .. }) = &result.answer else { continue };
+        proved += 1;
+        let id = &*suite.cases[result.case].id;
+        for clause in proof.assumptions() {
+            match clauses.iter_mut().find(|(known, _)| known == clause) {
+                Some((_, tests)) => tests.push(id),
+                None => clauses.push((clause, vec![id])),
+            }
+        }
+    }
+    if clauses.is_empty() {
+        return;
+    }
+    lines.gap();
+    lines.line(format!("Proved {}, assuming that", counted(proved, "claim")));
+    for (clause, tests) in clauses {
+        lines.line(match tests.len() {
+            count if count == proved => format!("  - {clause}"),
+            ..=MOST_NAMED => format!("  - {clause} (for {})", tests.join(", ")),
+            count => format!("  - {clause} (for {count} of them)"),
+        });
+    }
+    lines.gap();
+}
+
 pub(super) fn failures(screen: &mut Screen, run: &Run) {
     let (mut explained, mut previous_error) = (0, None);
     for (suite, result) in run.results().filter(|(_, result)| result.mismatch.is_some()) {
         let (case, error) = (&suite.cases[result.case], result.answer.as_ref().err());
         let title = format!(" {} ({})", case.id, suite.place(result));
         // One crash of an engine fails a whole file of tests alike.
-        let is_news = error.is_none() || std::mem::replace(&mut previous_error, error) != error;
+        let is_news = error.is_none() || error != previous_error;
+        previous_error = error.or(previous_error);
         let has_room = screen.verbosity == Verbosity::Verbose
             || screen.verbosity == Verbosity::Normal && explained < MOST_EXPLAINED;
         if is_news && has_room {
@@ -208,8 +220,12 @@ fn summary(lines: &mut Lines, run: &Run) {
         run.total()
     );
     lines.styled(if failed == 0 && trouble.is_empty() { GOOD } else { BAD }, "Summary:", counts);
-    unchecked(run).into_iter().for_each(|what| lines.line(format!("Unchecked: {what}.")));
-    run.coverage.iter().filter(|it| it.is_wanted).for_each(|it| coverage::summary(lines, it));
+    for what in unchecked(run) {
+        lines.line(format!("Unchecked: {what}."));
+    }
+    if let Some(coverage) = run.wanted_coverage() {
+        coverage::summary(lines, coverage);
+    }
 }
 
 fn unchecked(run: &Run) -> Vec<String> {
@@ -219,72 +235,20 @@ fn unchecked(run: &Run) -> Vec<String> {
         .collect()
 }
 
-fn suite_json(run: &Run, suite: &SuiteRun, errors: &[&Diagnostic]) -> Json {
-    let (selected, failed) = (suite.results.len(), suite.failed());
-    let mut document = json!({
-        "isValid": errors.is_empty(),
-        "isSuccess": errors.is_empty() && failed == 0,
-        "fixture": json::path(&suite.info.path),
-        "manifest": suite.info.policies.as_deref().map(json::path),
-        "filter": run.filter,
-        "totalTestCount": suite.info.test_count,
-        "selectedTestCount": selected,
-        "passedTestCount": selected - failed,
-        "failedTestCount": failed,
-        "errors": json::diagnostics(errors.iter().copied()),
-    });
-    document["tests"] = suite.results.iter().map(|result| result_json(suite, result)).collect();
-    document["warnings"] = json::diagnostics(&suite.info.warnings);
-    document
-}
-
-fn result_json(suite: &SuiteRun, result: &TestResult) -> Json {
-    let (case, decision) = (&suite.cases[result.case], result.answer.as_ref().ok());
-    let (expected, actual) =
-        (case.expect.reasons.names(), decision.map_or(&[][..], |decision| &decision.reasons));
-    let is_cedar = suite.info.language == Language::Cedar;
-    let mut test = json!({
-        "id": case.id,
-        "description": case.description,
-        "passed": result.mismatch.is_none(),
-        "expectedOutcome": case.expect.outcome.name(),
-        "actualOutcome": decision.map_or("error", |decision| decision.outcome.name()),
-        "expectedFailureCodes": expected.filter(|_| !is_cedar),
-        "actualFailureCodes": if is_cedar { &[] } else { actual },
-        "policyId": decision.and_then(|decision| decision.policy.as_ref()),
-    });
-    if !is_cedar {
-        return test;
+/// A test that allows too much comes first, and one test of each line before a second of any.
+fn failure_annotations(run: &Run) -> Vec<Annotation> {
+    let mut seen: HashMap<(Place, bool), usize> = HashMap::default();
+    let mut ranked = Vec::new();
+    for (suite, result) in run.results().filter(|(_, result)| result.mismatch.is_some()) {
+        let (case, place) = (&suite.cases[result.case], suite.place(result));
+        let allows_too_much = case.expect.outcome != Outcome::Allow
+            && result.answer.as_ref().is_ok_and(|decision| decision.outcome == Outcome::Allow);
+        let details = failure::details(suite, result).plain();
+        let annotation = Annotation::new("error", Some(&place), &*case.id, details);
+        let earlier = seen.entry((place, allows_too_much)).or_default();
+        ranked.push(((*earlier, !allows_too_much), annotation));
+        *earlier += 1;
     }
-    let counterexample = decision.and_then(|decision| decision.counterexample.as_deref());
-    let request = case.request.as_ref().or(counterexample.map(|witness| &witness.request));
-    let more = json!({
-        "principal": request.map(|request| &request.principal),
-        "action": request.map(|request| &request.action),
-        "resource": request.map(|request| &request.resource),
-        "expectedReasons": expected,
-        "actualReasons": actual,
-        "expectedErrors": case.expect.errors.names(),
-        "actualErrors": decision.map_or(Some(&[][..]), |decision| decision.errors.names()),
-        "expectedErrorCount": case.expect.errors.count(),
-        "actualErrorCount": decision.map_or(0, |decision| decision.errors.count()),
-        "line": suite.place(result).line,
-    });
-    json::extend(&mut test, more);
-    if result.mismatch.is_some() {
-        test["message"] = failure::details(suite, result).plain().trim_end().into();
-        test["errors"] = json::diagnostics(
-            result
-                .answer
-                .as_ref()
-                .err()
-                .into_iter()
-                .chain(decision.into_iter().flat_map(|it| &it.objections)),
-        );
-        test["counterexample"] = counterexample.and_then(|witness| witness.as_test.clone()).into();
-    }
-    if let Some(Explanation::Policies(notes)) = result.explanation.as_deref() {
-        test["policies"] = notes.iter().map(explanation::policy_json).collect();
-    }
-    test
+    ranked.sort_by_key(|(rank, _)| *rank);
+    ranked.into_iter().map(|(_, annotation)| annotation).collect()
 }

@@ -11,7 +11,8 @@ pub(super) const CAUTION: Style = AnsiColor::Yellow.on_default();
 pub(super) const STRONG: Style = Style::new().bold();
 pub(super) const PLAIN: Style = Style::new();
 
-#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+/// How much of a result is printed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
 pub(crate) enum Verbosity {
     Quiet,
     #[default]
@@ -19,7 +20,8 @@ pub(crate) enum Verbosity {
     Verbose,
 }
 
-#[derive(Default)]
+/// What a command prints, on stdout and on stderr.
+#[derive(Debug, Default)]
 pub(crate) struct Screen {
     pub(crate) out: Lines,
     pub(crate) err: Lines,
@@ -27,7 +29,7 @@ pub(crate) struct Screen {
 }
 
 /// Text with our own colour codes, which whoever prints it may strip.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub(crate) struct Lines(String);
 
 impl Lines {

@@ -2,7 +2,9 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader};
+use std::os::unix::fs::MetadataExt;
 use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::Receiver;
 use std::time::Duration;
 
 use crate::project::{BINARY, FIXTURE, Project, files_below};
@@ -14,10 +16,12 @@ fn wait_until(mut holds: impl FnMut() -> bool) {
     assert!((0..12_000).inspect(pause).any(|_| holds()), "it never happened");
 }
 
+fn signal(child: &Child, name: &str) {
+    assert!(Command::new("kill").args([name, &child.id().to_string()]).status().unwrap().success());
+}
+
 fn interrupt(mut child: Child) -> Option<i32> {
-    assert!(
-        Command::new("kill").args(["-INT", &child.id().to_string()]).status().unwrap().success()
-    );
+    signal(&child, "-INT");
     child.wait().unwrap().code()
 }
 
@@ -104,26 +108,107 @@ fn a_write_that_fails_loses_nothing_and_leaves_nothing() {
     }
 }
 
+/// A running `test --watch`, and the lines that it prints on either stream.
+struct Watching {
+    child: Child,
+    lines: Receiver<String>,
+}
+
+impl Watching {
+    fn start(project: &Project) -> Self {
+        let (reader, writer) = std::io::pipe().unwrap();
+        let mut command = project.command("test . --watch");
+        let child = command.stdout(writer.try_clone().unwrap()).stderr(writer).spawn().unwrap();
+        let (sender, lines) = std::sync::mpsc::channel();
+        let printed = BufReader::new(reader).lines().map_while(Result::ok);
+        std::thread::spawn(move || printed.into_iter().try_for_each(|line| sender.send(line)));
+        Self { child, lines }
+    }
+
+    /// What the next run prints.
+    fn next_run(&self) -> String {
+        let mut text = String::new();
+        while !text.contains("Watching for changes") {
+            text += &self.lines.recv_timeout(Duration::from_secs(120)).unwrap();
+        }
+        text
+    }
+}
+
+/// Saves a file in one step, as editors do.
+fn save(project: &Project, name: &str, text: &str) {
+    project.write(".draft", text);
+    fs::rename(project.root.join(".draft"), project.root.join(name)).unwrap();
+}
+
 #[test]
 fn watching_reruns_only_what_a_saved_file_affects() {
     let project = Project::new();
     project.copy(&Project::of("small").root, "cedar").copy(&Project::of("shop").root, "shop");
-    let mut child = project
-        .command("test . --watch")
-        .stdout(Stdio::piped())
-        .stderr(Stdio::null())
+    let watching = Watching::start(&project);
+    let first = watching.next_run();
+    assert!(first.contains("Run 1 ") && first.contains("5 passed, 0 failed"), "{first}");
+    let policies = project.read("cedar/policies.cedar").replace("resource.locked", "false");
+    save(&project, "cedar/policies.cedar", &policies);
+    let second = watching.next_run();
+    assert!(second.contains("Run 2: cedar/policies.cedar changed"), "{second}");
+    assert!(second.contains("2 passed, 1 failed, 3 selected"), "{second}");
+    assert_eq!(interrupt(watching.child), Some(130));
+}
+
+#[test]
+fn watching_sees_a_folder_that_was_empty_at_first() {
+    let project = Project::of("small");
+    let watching = Watching::start(&project);
+    watching.next_run();
+    fs::create_dir_all(project.root.join("new/deeper")).unwrap();
+    // An empty folder starts no run, so there is only the system's list of watches to wait for.
+    let inode = fs::metadata(project.root.join("new/deeper")).unwrap().ino();
+    wait_until(|| {
+        let files = fs::read_dir(format!("/proc/{}/fdinfo", watching.child.id())).unwrap();
+        let mut texts = files.flatten().flat_map(|file| fs::read_to_string(file.path()));
+        texts.any(|text| text.contains(&format!(" ino:{inode:x} ")))
+    });
+    save(&project, "new/deeper/bad.tests.yaml", "[");
+    assert!(watching.next_run().contains("new/deeper/bad.tests.yaml:1"));
+    assert_eq!(interrupt(watching.child), Some(130));
+}
+
+/// A run that waits in its engine until the file `go` exists.
+fn waiting_run(project: &Project, launcher: &str) -> Child {
+    let engine = "touch started; until [ -e go ]; do sleep 0.05; done";
+    let child = Command::new(launcher)
+        .args([BINARY, "test", "--engine", engine, "--engine-timeout", "600"])
+        .current_dir(&project.root)
+        .stdout(Stdio::null())
+        .stderr(Stdio::piped())
         .spawn()
         .unwrap();
-    let (sender, summaries) = std::sync::mpsc::channel();
-    let lines = BufReader::new(child.stdout.take().unwrap()).lines().map_while(Result::ok);
-    std::thread::spawn(move || {
-        lines.filter(|line| line.starts_with("Summary")).try_for_each(|line| sender.send(line))
-    });
-    let next = || summaries.recv_timeout(Duration::from_secs(120)).unwrap();
-    assert!(next().contains("5 passed, 0 failed"));
-    project
-        .write("draft", project.read("cedar/policies.cedar").replace("resource.locked", "false"));
-    fs::rename(project.root.join("draft"), project.root.join("cedar/policies.cedar")).unwrap();
-    assert!(next().contains("2 passed, 1 failed, 3 selected"));
-    assert_eq!(interrupt(child), Some(130));
+    wait_until(|| project.root.join("started").exists());
+    child
+}
+
+#[test]
+fn a_hang_up_ends_a_run_unless_it_is_under_nohup() {
+    let project = Project::of("small");
+    let child = waiting_run(&project, "nohup");
+    signal(&child, "-HUP");
+    project.write("go", "");
+    assert_eq!(child.wait_with_output().unwrap().status.code(), Some(1), "the engine gave up");
+
+    // The tests may be under `nohup` themselves.
+    let is_ignored = Command::new("sh").args(["-c", "kill -HUP $$"]).status().unwrap().success();
+    let project = Project::of("small");
+    let child = waiting_run(&project, "env");
+    signal(&child, if is_ignored { "-TERM" } else { "-HUP" });
+    assert_eq!(child.wait_with_output().unwrap().status.code(), Some(130));
+}
+
+#[test]
+fn ctrl_c_says_how_far_the_run_got() {
+    let project = Project::of("small");
+    let child = waiting_run(&project, "env");
+    signal(&child, "-INT");
+    let stderr = String::from_utf8(child.wait_with_output().unwrap().stderr).unwrap();
+    assert!(stderr.contains("Cancelled after 0 of "), "{stderr}");
 }

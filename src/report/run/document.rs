@@ -1,0 +1,235 @@
+//! The JSON document of `test`. Its tests are made one by one while they are written.
+
+use std::io;
+
+use serde::Serialize;
+
+use crate::analysis::run::{Run, SuiteRun, TestResult};
+use crate::input::Diagnostic;
+use crate::model::{Decision, Explanation, Language, Name};
+use crate::report::json::{DiagnosticJson, JsonOutput, PathJson, Streamed};
+use crate::report::{coverage, explanation, failure};
+
+/// A run, or one file of it.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Document<'a, Results, Coverage> {
+    is_valid: bool,
+    is_success: bool,
+    #[serde(flatten)]
+    files: Option<Files<'a>>,
+    filter: Option<&'a str>,
+    total_test_count: usize,
+    selected_test_count: usize,
+    passed_test_count: usize,
+    failed_test_count: usize,
+    errors: Vec<DiagnosticJson<'a>>,
+    #[serde(flatten)]
+    results: Results,
+    warnings: Vec<DiagnosticJson<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    unchecked: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    coverage: Option<Coverage>,
+}
+
+/// What one file of tests names.
+#[derive(Debug, Serialize)]
+struct Files<'a> {
+    fixture: PathJson<'a>,
+    manifest: Option<PathJson<'a>>,
+}
+
+/// The results of one file.
+#[derive(Debug, Serialize)]
+struct Tests<T> {
+    tests: T,
+}
+
+/// The results of several.
+#[derive(Debug, Serialize)]
+struct Suites<T> {
+    suites: T,
+}
+
+/// One test, with RuleGate's keys first.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Test<'a, Cedar> {
+    id: &'a str,
+    description: Option<&'a str>,
+    passed: bool,
+    expected_outcome: &'static str,
+    actual_outcome: &'static str,
+    expected_failure_codes: Option<&'a [Name]>,
+    actual_failure_codes: &'a [Name],
+    policy_id: Option<&'a str>,
+    #[serde(flatten)]
+    cedar: Option<Cedar>,
+}
+
+/// The keys that a Cedar test adds.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct CedarTest<'a, Policy> {
+    principal: Option<&'a str>,
+    action: Option<&'a str>,
+    resource: Option<&'a str>,
+    expected_reasons: Option<&'a [Name]>,
+    actual_reasons: &'a [Name],
+    expected_errors: Option<&'a [Name]>,
+    actual_errors: Option<&'a [Name]>,
+    expected_error_count: usize,
+    actual_error_count: usize,
+    line: usize,
+    #[serde(flatten)]
+    failure: Option<Failure<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    policies: Option<Vec<Policy>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    assumptions: Option<&'a [String]>,
+}
+
+/// The keys that a failed Cedar test adds.
+#[derive(Debug, Serialize)]
+struct Failure<'a> {
+    message: String,
+    errors: Vec<DiagnosticJson<'a>>,
+    counterexample: Option<&'a str>,
+}
+
+pub(super) fn write(run: &Run, unchecked: Vec<String>, out: JsonOutput<'_>) -> io::Result<()> {
+    match &run.suites[..] {
+        [suite] if run.is_single => {
+            out.write(&whole(run, Some(files(suite)), tests(suite), unchecked))
+        }
+        suites => {
+            let suites = Streamed(suites.iter().map(|suite| part(run, suite)));
+            out.write(&whole(run, None, Suites { suites }, unchecked))
+        }
+    }
+}
+
+fn whole<'a>(
+    run: &'a Run,
+    files: Option<Files<'a>>,
+    results: impl Serialize,
+    unchecked: Vec<String>,
+) -> impl Serialize {
+    let (errors, selected, failed) = (run.all_errors(), run.selected(), run.failed());
+    Document {
+        is_valid: errors.is_empty(),
+        is_success: run.is_success(),
+        files,
+        filter: run.filter.as_deref(),
+        total_test_count: run.total(),
+        selected_test_count: selected,
+        passed_test_count: selected - failed,
+        failed_test_count: failed,
+        errors: DiagnosticJson::list(errors),
+        results,
+        warnings: DiagnosticJson::list(run.all_warnings()),
+        unchecked,
+        coverage: run.coverage.as_ref().map(coverage::json),
+    }
+}
+
+fn part<'a>(run: &'a Run, suite: &'a SuiteRun) -> impl Serialize {
+    let (selected, failed) = (suite.results.len(), suite.failed());
+    Document {
+        is_valid: suite.errors.is_empty(),
+        is_success: suite.errors.is_empty() && failed == 0,
+        files: Some(files(suite)),
+        filter: run.filter.as_deref(),
+        total_test_count: suite.info.test_count,
+        selected_test_count: selected,
+        passed_test_count: selected - failed,
+        failed_test_count: failed,
+        errors: DiagnosticJson::list(&suite.errors),
+        results: tests(suite),
+        warnings: DiagnosticJson::list(&suite.info.warnings),
+        unchecked: Vec::new(),
+        coverage: None::<()>,
+    }
+}
+
+fn files(suite: &SuiteRun) -> Files<'_> {
+    Files {
+        fixture: PathJson(&suite.info.path),
+        manifest: suite.info.policies.as_deref().map(PathJson),
+    }
+}
+
+fn tests(suite: &SuiteRun) -> impl Serialize {
+    Tests { tests: Streamed(suite.results.iter().map(move |result| test(suite, result))) }
+}
+
+fn test<'a>(suite: &'a SuiteRun, result: &'a TestResult) -> impl Serialize {
+    let (case, decision) = (&suite.cases[result.case], result.answer.as_ref().ok());
+    let mut test = Test {
+        id: &case.id,
+        description: case.description.as_deref(),
+        passed: result.mismatch.is_none(),
+        expected_outcome: case.expect.outcome.name(),
+        actual_outcome: decision.map_or("error", |decision| decision.outcome.name()),
+        expected_failure_codes: None,
+        actual_failure_codes: &[],
+        policy_id: decision.and_then(|decision| decision.policy.as_deref()),
+        cedar: None,
+    };
+    match suite.info.language {
+        Language::Cedar => test.cedar = Some(cedar_test(suite, result)),
+        Language::RuleGate => {
+            test.expected_failure_codes = case.expect.reasons.names();
+            test.actual_failure_codes = decision.map_or(&[], |decision| &decision.reasons);
+        }
+    }
+    test
+}
+
+fn cedar_test<'a>(suite: &'a SuiteRun, result: &'a TestResult) -> impl Serialize {
+    let (case, decision) = (&suite.cases[result.case], result.answer.as_ref().ok());
+    let counterexample = decision.and_then(|decision| decision.counterexample.as_deref());
+    let request = case.request.as_ref().or(counterexample.map(|witness| &witness.request));
+    let policies = match result.explanation.as_deref() {
+        Some(Explanation::Policies(notes)) => {
+            Some(notes.iter().map(explanation::policy_json).collect())
+        }
+        _ => None,
+    };
+    CedarTest {
+        principal: request.map(|request| &*request.principal),
+        action: request.map(|request| &*request.action),
+        resource: request.map(|request| &*request.resource),
+        expected_reasons: case.expect.reasons.names(),
+        actual_reasons: decision.map_or(&[], |decision| &decision.reasons),
+        expected_errors: case.expect.errors.names(),
+        actual_errors: decision.map_or(Some(&[]), |decision| decision.errors.names()),
+        expected_error_count: case.expect.errors.count(),
+        actual_error_count: decision.map_or(0, |decision| decision.errors.count()),
+        line: suite.place(result).line,
+        failure: result.mismatch.map(|_| Failure {
+            message: failure::details(suite, result).plain().trim_end().to_owned(),
+            errors: DiagnosticJson::list(errors(result)),
+            counterexample: counterexample.and_then(|witness| witness.as_test.as_deref()),
+        }),
+        policies,
+        assumptions: decision.and_then(assumptions),
+    }
+}
+
+fn errors(result: &TestResult) -> &[Diagnostic] {
+    match &result.answer {
+        Ok(decision) => &decision.objections,
+        Err(why) => std::slice::from_ref(why),
+    }
+}
+
+/// Only a claim has the key. One that is refuted rests on nothing.
+fn assumptions(decision: &Decision) -> Option<&[String]> {
+    match (&decision.proof, &decision.counterexample) {
+        (Some(proof), _) => Some(proof.assumptions()),
+        (None, Some(_)) => Some(&[]),
+        (None, None) => None,
+    }
+}
