@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 
-use flate2::read::MultiGzDecoder;
-
+use super::gzip::Unzipped;
 use super::{Category, Code, Diagnostic, ReadError, limits};
 
 type Members = BTreeMap<PathBuf, Vec<u8>>;
@@ -14,7 +13,7 @@ type Members = BTreeMap<PathBuf, Vec<u8>>;
 pub(super) fn read(path: &Path) -> Result<Members, Diagnostic> {
     let file = std::fs::File::open(path)
         .map_err(|error| ReadError::from(error).about(Category::Load, path))?;
-    let mut unpacked = MultiGzDecoder::new(file).take(limits::ARCHIVE_BYTES + 1);
+    let mut unpacked = Unzipped::new(file).take(limits::ARCHIVE_BYTES + 1);
     // The checksum comes after the last member, so read on to the end.
     let members = members(path, &mut unpacked)
         .and_then(|members| io::copy(&mut unpacked, &mut io::sink()).map(|_| members));

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
 
 use super::tree::{Form, Style};
 use super::{Category, Code, Diagnostic, Document, Source, Span, SyntaxError, limits};
@@ -12,22 +13,45 @@ impl Document {
     pub(crate) fn json(source: &Arc<Source>, category: Category) -> Result<Self, Diagnostic> {
         let mut document = Self::empty(source, true);
         let read = match serde_json::from_str::<IgnoredAny>(&source.text) {
-            Ok(_) => document.locate(&source.text),
+            Ok(_) => document.locate(&source.text, Span::new(0, source.text.len()), 0),
             Err(error) => document.refuse_nul().and(Err(document.syntax_error(&error))),
         };
         read.map(|()| document).map_err(|error| error.about(category, Code::JsonInvalid))
     }
 
-    fn locate(&mut self, text: &str) -> Result<(), SyntaxError> {
-        let bytes = text.as_bytes();
+    /// Where the items are, if the text is a valid JSON list.
+    pub(crate) fn json_items(source: &Source) -> Option<Vec<Span>> {
+        let items: Vec<&RawValue> = serde_json::from_str(&source.text).ok()?;
+        let span = |item: &RawValue| {
+            let start = item.get().as_ptr() as usize - source.text.as_ptr() as usize;
+            Span::new(start, start + item.get().len())
+        };
+        Some(items.into_iter().map(span).collect())
+    }
+
+    /// One item of a list, as a document. The span must be that of a valid value.
+    pub(crate) fn json_item(
+        source: &Arc<Source>,
+        span: Span,
+        category: Category,
+    ) -> Result<Self, Diagnostic> {
+        let mut document = Self::empty(source, true);
+        document.entries.reserve(32);
+        let read = document.locate(&source.text, span, 1);
+        read.map(|()| document).map_err(|error| error.about(category, Code::JsonInvalid))
+    }
+
+    /// `depth` is how many lists and objects lie around the span.
+    fn locate(&mut self, text: &str, span: Span, depth: usize) -> Result<(), SyntaxError> {
+        let bytes = &text.as_bytes()[..span.end];
         let mut open = Vec::new();
-        let mut at = 0;
+        let mut at = span.start;
         while let Some(&byte) = bytes.get(at) {
             let start = at;
             at += 1;
             match byte {
                 b'[' | b'{' => {
-                    if open.len() >= limits::JSON_DEPTH {
+                    if depth + open.len() >= limits::JSON_DEPTH {
                         let limit = limits::JSON_DEPTH;
                         return Err(self.past_limit(
                             start,

@@ -1,6 +1,6 @@
 //! The most that we accept of each kind of input. `docs/limits.md` lists these for users.
 
-pub(crate) const FILE_BYTES: u64 = 128 << 20;
+pub(crate) const FILE_BYTES: u64 = 512 << 20;
 pub(crate) const ARCHIVE_BYTES: u64 = 1 << 30;
 pub(crate) const ARCHIVE_MEMBERS: usize = 500_000;
 
@@ -10,8 +10,10 @@ pub(crate) const YAML_DEPTH: usize = 64;
 pub(crate) const JSON_DEPTH: usize = 127;
 pub(crate) const YAML_DOCUMENTS: usize = 100_000;
 pub(crate) const DOCUMENT_NODES: usize = 10_000_000;
-/// Items of one list, or keys of one mapping: so also tests, entities and links in a file.
+/// Items of one list, or keys of one mapping: so also tests and links in a file.
 pub(crate) const LIST_ITEMS: usize = 500_000;
+/// In a file of Cedar's format, which is read one entity at a time.
+pub(crate) const ENTITIES: usize = 2_500_000;
 /// Nodes that aliases add to a document; every 32 bytes of text count as one more.
 pub(crate) const ALIAS_NODES: usize = 5_000_000;
 

@@ -171,8 +171,8 @@ fn documents() {
         project
     });
     let project = forbidding("true", "");
-    std::fs::File::create(project.root.join("p.cedar")).unwrap().set_len((128 << 20) + 1).unwrap();
-    project.fail("test", "the limit of 128 MiB");
+    std::fs::File::create(project.root.join("p.cedar")).unwrap().set_len((512 << 20) + 1).unwrap();
+    project.fail("test", "the limit of 512 MiB");
 }
 
 #[test]

@@ -69,7 +69,7 @@ pub(crate) fn read_cedar_json<'d>(
     problems.finish(Some(entities))
 }
 
-fn parse_json(item: Node<'_>, schema: Option<&Schema>) -> Result<Entity, ErrorList> {
+pub(super) fn parse_json(item: Node<'_>, schema: Option<&Schema>) -> Result<Entity, ErrorList> {
     // An action is held to the schema later, once its ancestors are known.
     let type_name =
         item.get("uid").and_then(|uid| uid.get("__entity").unwrap_or(uid).get("type")?.text());
@@ -96,8 +96,9 @@ impl<'d> Reader<'_, 'd> {
         let errors_before = self.problems.errors.len();
         let is_json = node.document.is_json;
         let fields = self.problems.fields_but(node, "an entity", &KEYS, |_| is_json)?;
-        for key in ["attrs", "parents"].into_iter().filter(|_| is_json) {
-            self.problems.required(&fields, key);
+        if is_json {
+            self.problems.required(&fields, "attrs");
+            self.problems.required(&fields, "parents");
         }
         let uid_node = self.problems.required(&fields, "uid")?;
         let uid = self.new_uid(uid_node, "`uid`")?;
@@ -112,6 +113,7 @@ impl<'d> Reader<'_, 'd> {
             );
             self.problems
                 .suggest(&name, schema.declared().entity_type_names().map(ToString::to_string));
+            self.suggest_namespace(uid.entity_type());
             return None;
         }
         self.fits_enum(uid_node, &uid, "uid");
@@ -215,6 +217,7 @@ impl<'d> Reader<'_, 'd> {
             let message =
                 format!("`{child}` cannot have a parent of type `{}`", parent.entity_type());
             self.mismatch(node, "parents", message);
+            self.suggest_namespace(parent.entity_type());
         }
         self.fits_enum(node, &parent, "parents");
         Some(parent)

@@ -61,6 +61,10 @@ impl Names {
         }
     }
 
+    pub(crate) fn has_type(&self, written: &str) -> bool {
+        self.full.contains_key(written) || self.short.contains_key(written)
+    }
+
     pub(crate) fn type_names(&self) -> impl Iterator<Item = &str> {
         self.full.keys().chain(self.short.keys()).map(String::as_str)
     }
@@ -137,7 +141,7 @@ pub(crate) fn declared_entities(store: &Store, schema: Option<&Schema>) -> HashS
     known.into_iter().cloned().chain(in_schema(schema)).collect()
 }
 
-fn in_schema(schema: Option<&Schema>) -> impl Iterator<Item = EntityUID> {
+pub(super) fn in_schema(schema: Option<&Schema>) -> impl Iterator<Item = EntityUID> {
     let actions = schema.into_iter().flat_map(|it| &it.actions).map(|action| action.uid());
     actions.chain(schema.into_iter().flat_map(|it| it.enums().values().flatten())).cloned()
 }

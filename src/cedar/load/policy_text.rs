@@ -11,7 +11,7 @@ use crate::cedar::official::{
     CedarPolicySet, EntityUID, Expr, ExprKind, ParseErrors, PolicyID, SlotId, Template, ast, est,
     parser, text_to_cst,
 };
-use crate::cedar::syntax::errors::{diagnostic, json_error};
+use crate::cedar::syntax::errors::{diagnostic, json_error, unclosed_quote};
 use crate::cedar::syntax::limits::check_policies;
 use crate::cedar::syntax::notation::Notation;
 use crate::cedar::syntax::outline;
@@ -59,6 +59,11 @@ pub(crate) fn parse(source: &Arc<Source>, notation: Notation) -> Result<Vec<Pars
             Ok(policy) => policies.push(policy),
             Err(more) => errors.extend(more),
         }
+    }
+    if !errors.is_empty()
+        && let Some(cause) = unclosed_quote(Category::Policies, Code::PolicySyntax, source)
+    {
+        return Err(cause.into());
     }
     ErrorList::check(errors)?;
     Ok(policies)

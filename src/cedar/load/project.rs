@@ -4,20 +4,17 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
 use super::inputs::{Excluder, Exclusion, Input};
 use super::names::{self, Names};
 use super::policy_files::{self, Naming};
-use super::requests::fields_warning_of_others;
 use super::variables::Variables;
-use super::{entities, policy_folder, schema};
+use super::{entity_files, policy_folder, schema, slips};
 use crate::cedar::engine::project::{Project, SchemaChecks};
 use crate::cedar::engine::schema::Schema;
-use crate::cedar::engine::store::{self, Store};
-use crate::cedar::official::{Entity, EntityUID};
-use crate::cedar::syntax::errors::byte_order_mark;
-use crate::input::{Category, Code, Diagnostic, Document, Files, Node, Place, Problems};
+use crate::cedar::official::EntityUID;
+use crate::input::{Category, Code, Diagnostic, Files, Place, Problems};
 
 /// The files that a fixture names. Fixtures for which this is equal share what is loaded.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -42,8 +39,8 @@ pub(crate) struct SharedProject {
     pub(crate) problems: Problems,
     pub(crate) entity_problems: Problems,
     pub(crate) names: Names,
-    /// The entities that exist, or that one of the files names.
-    pub(crate) known: HashSet<EntityUID>,
+    /// The entities that one of the files names, but that are not in the store.
+    named_only: HashSet<EntityUID>,
     /// Parents in entity files that nothing else names.
     pub(crate) lone_parents: BTreeMap<EntityUID, Place>,
 }
@@ -74,27 +71,63 @@ impl SharedProject {
             }
             (policies, is_whole)
         };
-        let ((policies, is_whole), (store, mut lone_parents)) = rayon::join(load_policies, || {
-            load_store(files, &named.entities, project.data_schema(), &mut entity_problems)
+        let ((policies, is_whole), store) = rayon::join(load_policies, || {
+            entity_files::load(files, &named.entities, project.data_schema(), &mut entity_problems)
         });
         if is_whole {
             problems.warnings.extend(variables.unused().into_iter().map(unused_variable));
         }
-        (project.policies, project.store) = (Arc::new(policies), Arc::new(store));
-        let mut known = names::declared_entities(&project.store, project.schema.as_deref());
-        for uid in project.policies.named_entities() {
-            lone_parents.remove(&uid);
-            known.insert(uid);
+        if named.schema.is_empty() {
+            problems.warnings.extend(slips::in_policies(&policies));
         }
-        lone_parents.retain(|uid, _| {
-            !project
-                .schema
-                .iter()
-                .flat_map(|it| it.enums().get(uid.entity_type()))
-                .any(|all| all.contains(uid))
-        });
-        let names = learn_names(&project, &known);
-        Self { project, is_whole, problems, entity_problems, names, known, lone_parents }
+        if named.schema.is_empty() || named.checks == SchemaChecks::Policies {
+            entity_problems.warnings.extend(slips::in_entities(&store, &policies));
+        }
+        let (mut named_only, mut lone_parents) = entity_files::missing(&store);
+        for uid in
+            policies.named_entities().into_iter().chain(names::in_schema(project.schema.as_deref()))
+        {
+            lone_parents.remove(&uid);
+            if store.get(&uid).is_none() {
+                named_only.insert(uid);
+            }
+        }
+        (project.policies, project.store) = (Arc::new(policies), Arc::new(store));
+        let mut loaded = Self {
+            project,
+            is_whole,
+            problems,
+            entity_problems,
+            names: Names::default(),
+            named_only,
+            lone_parents,
+        };
+        loaded.names = loaded.learn_names();
+        loaded
+    }
+
+    /// The entities that exist, or that one of the files names.
+    pub(crate) fn known(&self) -> impl Iterator<Item = &EntityUID> {
+        self.project.store.all.iter().map(|entity| entity.uid()).chain(&self.named_only)
+    }
+
+    pub(crate) fn knows(&self, uid: &EntityUID) -> bool {
+        self.project.store.get(uid).is_some() || self.named_only.contains(uid)
+    }
+
+    fn learn_names(&self) -> Names {
+        let (mut names, project) = (Names::default(), &self.project);
+        for uid in self.known() {
+            names.learn(uid);
+        }
+        let declared =
+            project.schema.iter().flat_map(|schema| schema.declared().entity_type_names());
+        let scopes = project.policies.all.iter().flat_map(|policy| &policy.scope);
+        for name in declared.chain(scopes.filter_map(|constraint| constraint.entity_type.as_ref()))
+        {
+            names.learn_type(name);
+        }
+        names
     }
 }
 
@@ -142,65 +175,4 @@ fn inputs(
 fn unused_variable(name: &str) -> Diagnostic {
     let message = format!("no policy, schema or link uses the variable `{name}`");
     Diagnostic::warning(Category::Fixture, Code::VariableUnknown, message)
-}
-
-fn load_store(
-    files: &Files,
-    paths: &[PathBuf],
-    schema: Option<&Schema>,
-    problems: &mut Problems,
-) -> (Store, BTreeMap<EntityUID, Place>) {
-    let documents: Vec<Document> =
-        paths.iter().filter_map(|path| problems.keep(entities::document(files, path))).collect();
-    let (mut nodes, mut all) = (Vec::new(), Vec::new());
-    for document in &documents {
-        problems.warnings.extend(byte_order_mark(Category::Entities, &document.source));
-        for (node, entity) in
-            problems.keep(entities::read_json(document.root(), schema)).unwrap_or_default()
-        {
-            if node.written("uid").is_some()
-                && node.pairs().any(|(key, _)| !entities::KEYS.contains(&key.raw_text()))
-            {
-                fields_warning_of_others(node, "an entity", &entities::KEYS, problems);
-            }
-            nodes.push(node);
-            all.push(entity);
-        }
-    }
-    let mut lone = lone_parents(&all, &nodes);
-    let mut store =
-        problems.keep(Store::new(all, schema, |index| nodes[index].excerpt())).unwrap_or_default();
-    store.files = paths.to_vec();
-    lone.retain(|uid, _| store.get(uid).is_none());
-    (store, lone)
-}
-
-fn learn_names(project: &Project, known: &HashSet<EntityUID>) -> Names {
-    let mut names = Names::default();
-    for uid in known {
-        names.learn(uid);
-    }
-    let declared = project.schema.iter().flat_map(|schema| schema.declared().entity_type_names());
-    let scopes = project.policies.all.iter().flat_map(|policy| &policy.scope);
-    for name in declared.chain(scopes.filter_map(|constraint| constraint.entity_type.as_ref())) {
-        names.learn_type(name);
-    }
-    names
-}
-
-fn lone_parents(entities: &[Entity], nodes: &[Node<'_>]) -> BTreeMap<EntityUID, Place> {
-    let mut first_child: HashMap<&EntityUID, Option<usize>> = HashMap::default();
-    for (index, entity) in entities.iter().enumerate() {
-        for parent in entity.parents() {
-            first_child.entry(parent).and_modify(|only| *only = None).or_insert(Some(index));
-        }
-    }
-    first_child.retain(|_, only| only.is_some());
-    let mut others: Vec<&EntityUID> = entities.iter().map(Entity::uid).collect();
-    entities.iter().flat_map(store::values).for_each(|value| store::all_uids(value, &mut others));
-    for uid in others {
-        first_child.remove(uid);
-    }
-    let place = |index: usize| nodes[index].get("parents").unwrap_or(nodes[index]).place();
-    first_child.into_iter().filter_map(|(uid, child)| Some((uid.clone(), place(child?)))).collect()
 }

@@ -1,5 +1,7 @@
 //! Reads a schema in either notation, from one file or several.
 
+mod json_slips;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -10,7 +12,7 @@ use super::schema_limits;
 use super::variables::Variables;
 use crate::cedar::engine::schema::Schema;
 use crate::cedar::official::{Extensions, Fragment, RawName, ValidatorSchema};
-use crate::cedar::syntax::errors::{byte_order_mark, diagnostic, json_error};
+use crate::cedar::syntax::errors::{byte_order_mark, diagnostic, unclosed_quote};
 use crate::cedar::syntax::limits::{check_schema, past_limit};
 use crate::cedar::syntax::notation::Notation;
 use crate::cedar::syntax::tokens::tokens;
@@ -134,17 +136,17 @@ impl Piece {
     fn parse(&self) -> Result<Fragment<RawName>, Diagnostic> {
         let source = &self.source;
         if self.notation == Notation::Json {
-            Document::json(source, Category::Schema)?;
-            return serde_json::from_str(&source.text).map_err(|error| {
-                json_error(Category::Schema, Code::SchemaInvalid, &error, source)
-            });
+            let document = Document::json(source, Category::Schema)?;
+            return serde_json::from_str(&source.text)
+                .map_err(|error| json_slips::explain(document.root(), &error));
         }
         check_schema(source)?;
         match Fragment::from_cedarschema_str(&source.text, Extensions::all_available()) {
             Ok((fragment, _warnings)) => Ok(fragment),
-            Err(error) => {
-                Err(diagnostic(Category::Schema, Code::SchemaInvalid, &error, source, 0, None))
-            }
+            Err(error) => Err(unclosed_quote(Category::Schema, Code::SchemaInvalid, source)
+                .unwrap_or_else(|| {
+                    diagnostic(Category::Schema, Code::SchemaInvalid, &error, source, 0, None)
+                })),
         }
     }
 

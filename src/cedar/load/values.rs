@@ -8,10 +8,13 @@ use crate::cedar::engine::store::Record;
 use crate::cedar::official::{
     Attributes, EntityKind, EntityType, EntityUID, Type, Value, ValueKind,
 };
+use crate::cedar::syntax::hints;
 use crate::input::{Category, Code, Kind, Node, Problems, yaml_text};
 
 pub(crate) type Pairs<'d> = [(Node<'d>, Node<'d>)];
 
+/// Reads values, and collects what is wrong with them and which entities they name.
+#[derive(Debug)]
 pub(crate) struct Reader<'a, 'd> {
     pub(crate) names: &'a Names,
     /// The schema, if data must fit it.
@@ -31,6 +34,28 @@ impl<'a, 'd> Reader<'a, 'd> {
         self.problems.error(at, Code::SchemaMismatch, message);
         if let Some(error) = self.problems.errors.last_mut() {
             error.path = Some(path.to_owned());
+        }
+    }
+
+    /// Adds to the last error the schema's type of this name, if that is in another namespace.
+    pub(crate) fn suggest_namespace(&mut self, written: &EntityType) {
+        let Some(schema) = self.schema.filter(|it| it.entity_type(written).is_none()) else {
+            return;
+        };
+        let name = written.name().basename_as_ref();
+        let alike =
+            schema.declared().entity_type_names().filter(|it| it.name().basename_as_ref() == name);
+        if let Some(meant) = alike.min() {
+            self.problems
+                .help(format!("the namespace is part of the type; did you mean `{meant}`?"));
+        }
+    }
+
+    /// Adds to the last error how to write a date-time's offset, if that is the slip.
+    fn suggest_offset(&mut self, value: Node<'_>) {
+        let call = value.get("__extn").unwrap_or(value);
+        if hints::has_offset_colon(call.get("arg").unwrap_or(value).raw_text()) {
+            self.problems.help(hints::OFFSET_HAS_NO_COLON);
         }
     }
 
@@ -57,6 +82,7 @@ impl<'a, 'd> Reader<'a, 'd> {
             return value;
         }
         self.mismatch(node, path, format!("`{path}` must be {}", describe(declared)));
+        self.suggest_offset(node);
         Some(if node.kind() == Kind::List {
             Value::empty_set(None)
         } else {
@@ -78,6 +104,7 @@ impl<'a, 'd> Reader<'a, 'd> {
                 let fits = entity_type(kind).is_none_or(|wanted| wanted == uid.entity_type());
                 if !fits {
                     self.mismatch(node, path, format!("`{path}` must be {}", describe(declared)));
+                    self.suggest_namespace(uid.entity_type());
                 } else if self.fits_enum(node, &uid, path) {
                     self.mentions.push((node, uid.clone()));
                 }
@@ -111,16 +138,25 @@ impl<'a, 'd> Reader<'a, 'd> {
                 self.uid(node, &format!("`{path}`")).map(Value::from)
             }
             Kind::Map if is_only_key("__extn") => {
-                node.get("__extn").and_then(|call| self.call(call)).or_else(|| {
-                    self.problems.fail(
-                        node,
-                        Code::ValueInvalid,
-                        format!("`{path}` does not name an extension function with a valid `arg`"),
-                    )
-                })
+                let value = node.get("__extn").and_then(|call| self.call(call));
+                if value.is_none() {
+                    let message =
+                        format!("`{path}` does not name an extension function with a valid `arg`");
+                    self.problems.error(node, Code::ValueInvalid, message);
+                    self.suggest_offset(node);
+                }
+                value
             }
             Kind::Map => {
                 let pairs = self.problems.pairs(node, "a record")?;
+                let type_name = node.get("type").map_or("", Node::raw_text);
+                if pairs.len() == 2 && node.get("id").is_some() && self.names.has_type(type_name) {
+                    let message = format!(
+                        "without a schema `{path}` is a record; if an entity is meant, write it as \
+                         `Type::\"id\"` or under `__entity`"
+                    );
+                    self.problems.warn(node, Code::ValueAmbiguous, message);
+                }
                 self.record(node, &pairs, None, path).map(|fields| Value::record(fields, None))
             }
             _ if node.is_plain() => self.by_its_looks(node, path),

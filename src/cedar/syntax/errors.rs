@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::hints;
 use crate::input::{Category, Code, Diagnostic, Source};
 
 /// An error of Cedar's own about a policy or a schema. Its messages about data quote values, and
@@ -26,11 +27,28 @@ pub(crate) fn diagnostic(
     }
     let mut diagnostic = Diagnostic::new(category, code, message).in_file(&source.path);
     diagnostic.help = error.help().map(|help| help.to_string());
+    if let Some(label) = &label
+        && let Some(advice) =
+            hints::advice(&diagnostic.message, &source.text, origin + label.offset())
+    {
+        diagnostic.help = Some(advice.to_owned());
+    }
     diagnostic.end = label.as_ref().map(|it| source.place(origin + it.offset() + it.len()));
     match label.map(|label| origin + label.offset()).or(fallback) {
         Some(offset) => diagnostic.quoting(source, offset),
         None => diagnostic,
     }
+}
+
+/// For a text that does not parse: a missing quote, which Cedar only notices lines later.
+pub(crate) fn unclosed_quote(
+    category: Category,
+    code: Code,
+    source: &Source,
+) -> Option<Diagnostic> {
+    let offset = hints::unclosed_quote(&source.text)?;
+    let error = Diagnostic::new(category, code, "a string on this line is never closed");
+    Some(error.help("add the `\"` that the line lacks").quoting(source, offset))
 }
 
 /// What `serde` says of JSON policies or a JSON schema, at its line.

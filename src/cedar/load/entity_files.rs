@@ -1,0 +1,190 @@
+//! Reads a project's entity files. They can be far larger than any other input, so no file is held
+//! as one document, and equal names share their memory.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
+
+use super::entities;
+use super::requests::fields_warning_of_others;
+use crate::cedar::engine::schema::Schema;
+use crate::cedar::engine::store::{self, Store};
+use crate::cedar::official::{Entity, EntityType, EntityUID, Literal, PartialValue, ValueKind};
+use crate::cedar::syntax::errors::byte_order_mark;
+use crate::cedar::syntax::limits::past_limit;
+use crate::input::{
+    Category, Document, Excerpt, Files, Node, Place, Problems, Source, Span, limits,
+};
+
+/// How many entities one thread reads before it takes more.
+const BATCH: usize = 512;
+
+/// Entities, and where each is written.
+#[derive(Debug, Default)]
+struct Listed {
+    entities: Vec<Arc<Entity>>,
+    excerpts: Vec<Excerpt>,
+}
+
+/// One copy of each type and of each entity that is referred to.
+#[derive(Debug, Default)]
+struct Interner {
+    types: HashSet<EntityType>,
+    references: HashSet<Arc<EntityUID>>,
+}
+
+pub(crate) fn load(
+    files: &Files,
+    paths: &[PathBuf],
+    schema: Option<&Schema>,
+    problems: &mut Problems,
+) -> Store {
+    let mut listed = Listed::default();
+    for path in paths {
+        let errors_before = problems.errors.len();
+        let count_before = listed.entities.len();
+        read_file(files, path, schema, &mut listed, problems);
+        if problems.errors.len() > errors_before {
+            listed.entities.truncate(count_before);
+            listed.excerpts.truncate(count_before);
+        }
+    }
+    let Listed { entities, excerpts } = listed;
+    let entities = entities.into_iter().map(Arc::unwrap_or_clone).collect();
+    let store = Store::new(entities, schema, |index| excerpts[index].clone());
+    let mut store = problems.keep(store).unwrap_or_default();
+    store.files = paths.to_vec();
+    store
+}
+
+fn read_file(
+    files: &Files,
+    path: &Path,
+    schema: Option<&Schema>,
+    listed: &mut Listed,
+    problems: &mut Problems,
+) -> Option<()> {
+    let source =
+        problems.keep(files.read(path).map_err(|it| it.about(Category::Entities, path)))?;
+    problems.warnings.extend(byte_order_mark(Category::Entities, &source));
+    let is_cedars = |spans: &Vec<Span>| {
+        let first =
+            spans.first().map(|span| Document::json_item(&source, *span, Category::Entities));
+        !first.is_some_and(|it| it.is_ok_and(|it| names_identifier(it.root())))
+    };
+    let Some(spans) = Document::json_items(&source).filter(is_cedars) else {
+        let document = problems.keep(Document::json(&source, Category::Entities))?;
+        for (node, entity) in problems.keep(entities::read_json(document.root(), schema))? {
+            listed.entities.push(Arc::new(entity));
+            listed.excerpts.push(node.excerpt());
+        }
+        return Some(());
+    };
+    if spans.len() > limits::ENTITIES {
+        let error = past_limit(Category::Entities, "the file has more entities", limits::ENTITIES);
+        return problems.keep(Err(error.in_file(path)));
+    }
+    let read = |interner: &mut Interner, spans| read_batch(&source, spans, schema, interner);
+    for (batch, found) in
+        spans.par_chunks(BATCH).map_init(Interner::default, read).collect::<Vec<_>>()
+    {
+        listed.entities.extend(batch);
+        problems.absorb(found);
+    }
+    listed
+        .excerpts
+        .extend(spans.into_iter().map(|span| Excerpt { source: Arc::clone(&source), span }));
+    Some(())
+}
+
+/// Whether an entity is in the form of Verified Permissions.
+fn names_identifier(item: Node<'_>) -> bool {
+    item.written("identifier").is_some() && item.written("uid").is_none()
+}
+
+fn read_batch(
+    source: &Arc<Source>,
+    spans: &[Span],
+    schema: Option<&Schema>,
+    interner: &mut Interner,
+) -> (Vec<Arc<Entity>>, Problems) {
+    let mut problems = Problems::new(Category::Entities);
+    let mut batch = Vec::with_capacity(spans.len());
+    for span in spans {
+        let document = Document::json_item(source, *span, Category::Entities);
+        let Some(document) = problems.keep(document) else { continue };
+        let item = document.root();
+        let Some(entity) = problems.keep(entities::parse_json(item, schema)) else { continue };
+        if item.pairs().any(|(key, _)| !entities::KEYS.contains(&key.raw_text())) {
+            fields_warning_of_others(item, "an entity", &entities::KEYS, &mut problems);
+        }
+        batch.push(Arc::new(interner.entity(entity)));
+    }
+    (batch, problems)
+}
+
+impl Interner {
+    fn entity(&mut self, entity: Entity) -> Entity {
+        let (uid, mut attrs, ancestors, parents, tags) = entity.into_inner();
+        for value in attrs.values_mut() {
+            if let PartialValue::Value(value) = value
+                && let ValueKind::Lit(Literal::EntityUID(uid)) = &mut value.value
+            {
+                *uid = self.reference(uid);
+            }
+        }
+        let parents = parents.iter().map(|parent| self.uid(parent)).collect();
+        Entity::new_with_attr_partial_value(self.uid(&uid), attrs, ancestors, parents, tags)
+    }
+
+    fn reference(&mut self, uid: &EntityUID) -> Arc<EntityUID> {
+        if let Some(known) = self.references.get(uid) {
+            return Arc::clone(known);
+        }
+        let uid = Arc::new(self.uid(uid));
+        self.references.insert(Arc::clone(&uid));
+        uid
+    }
+
+    fn uid(&mut self, uid: &EntityUID) -> EntityUID {
+        let Some(known) = self.types.get(uid.entity_type()) else {
+            self.types.insert(uid.entity_type().clone());
+            return uid.clone();
+        };
+        EntityUID::from_components(known.clone(), uid.eid().clone(), None)
+    }
+}
+
+/// What the entities refer to but the store lacks, and those of these that are only one entity's
+/// parent, with where that is written.
+pub(super) fn missing(store: &Store) -> (HashSet<EntityUID>, BTreeMap<EntityUID, Place>) {
+    // The index of the only child, while nothing else names the entity.
+    let mut named: HashMap<&EntityUID, Option<usize>> = HashMap::default();
+    let mut in_values = Vec::new();
+    for (index, entity) in store.all[..store.excerpts.len()].iter().enumerate() {
+        for parent in entity.parents().filter(|parent| store.get(parent).is_none()) {
+            named.entry(parent).and_modify(|only| *only = None).or_insert(Some(index));
+        }
+        for value in store::values(entity) {
+            store::all_uids(value, &mut in_values);
+        }
+        for uid in in_values.drain(..).filter(|uid| store.get(uid).is_none()) {
+            named.insert(uid, None);
+        }
+    }
+    let mut lone = BTreeMap::new();
+    for (uid, child) in &named {
+        if let Some(child) = child {
+            lone.insert((*uid).clone(), place_of_parents(&store.excerpts[*child]));
+        }
+    }
+    (named.into_keys().cloned().collect(), lone)
+}
+
+fn place_of_parents(entity: &Excerpt) -> Place {
+    let document = Document::json_item(&entity.source, entity.span, Category::Entities);
+    document.ok().and_then(|it| Some(it.root().get("parents")?.place())).unwrap_or(entity.place())
+}
