@@ -2,6 +2,7 @@
 //!
 //! `baseline cedar PATH` runs an integration test, or a folder of them, in a loop over
 //! `cedar-policy`. `baseline yaml FILE` only reads the file's YAML events.
+//! `baseline equivalent OLD NEW SCHEMA` asks the solver once for each request type.
 
 use std::collections::BTreeSet;
 use std::error::Error;
@@ -12,6 +13,8 @@ use cedar_policy::{
     AuthorizationError, Authorizer, Context, Decision, Entities, EntityUid, PolicySet, Request,
     Schema, ValidationMode, Validator,
 };
+use cedar_policy_symcc::solver::LocalSolver;
+use cedar_policy_symcc::{CedarSymCompiler, CompiledPolicySet, CompiledSchema};
 use serde::Deserialize;
 use serde_json::Value as Json;
 
@@ -45,7 +48,8 @@ fn main() -> Result<()> {
     let count = match &arguments[..] {
         [mode, path] if mode == "yaml" => read_events(&fs::read_to_string(path)?)?,
         [mode, path] if mode == "cedar" => run_all(Path::new(path))?,
-        _ => return Err("usage: baseline cedar PATH | baseline yaml FILE".into()),
+        [mode, old, new, schema] if mode == "equivalent" => prove_equivalent(old, new, schema)?,
+        _ => return Err("usage: see the top of bench/baseline.rs".into()),
     };
     println!("{count}");
     Ok(())
@@ -55,6 +59,23 @@ fn read_events(text: &str) -> Result<usize> {
     let options = granit_parser::options! { emit_comments: false };
     let mut events = granit_parser::Parser::new_from_str_with_options(text, options);
     Ok(events.try_fold(0, |count, event| event.map(|_| count + 1))?)
+}
+
+fn prove_equivalent(old: &str, new: &str, schema: &str) -> Result<usize> {
+    let old: PolicySet = fs::read_to_string(old)?.parse()?;
+    let new: PolicySet = fs::read_to_string(new)?.parse()?;
+    let (schema, _) = Schema::from_cedarschema_str(&fs::read_to_string(schema)?)?;
+    let compiled = CompiledSchema::new(&schema)?;
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+        let mut compiler = CedarSymCompiler::new(LocalSolver::cvc5()?)?;
+        let mut proved = 0;
+        for request_type in schema.request_envs() {
+            let old = CompiledPolicySet::compile(&old, &request_type, &compiled)?;
+            let new = CompiledPolicySet::compile(&new, &request_type, &compiled)?;
+            proved += usize::from(compiler.check_equivalent_opt(&old, &new).await?);
+        }
+        Ok(proved)
+    })
 }
 
 fn run_all(path: &Path) -> Result<usize> {

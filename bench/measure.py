@@ -10,7 +10,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 COLOUR = re.compile(r"\x1b\[[0-9;]*m")
@@ -32,6 +32,7 @@ class Command:
     status: int = 0
     writes: Path | None = None
     """A file that must not exist when the command starts."""
+    variables: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,11 @@ def execute(command: Command) -> tuple[Cost, int]:
     with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
         start = time.perf_counter()
         process = subprocess.Popen(
-            command.arguments, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr
+            command.arguments,
+            stdin=subprocess.DEVNULL,
+            stdout=stdout,
+            stderr=stderr,
+            env=os.environ | command.variables,
         )
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start

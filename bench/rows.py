@@ -183,8 +183,8 @@ def diff_equivalent(setup: Setup) -> Row:
 def compare(setup: Setup, before: str, after: str, verdict: str, status: int) -> Command:
     need_program(SOLVER)
     old, new = workloads.project("project"), workloads.project(f"project-{verdict}", before, after)
-    summary = rf"^Verdict: {verdict}\..*The proof covers"
-    return Command([setup.binary, "diff", new, "--old", old], summary, status=status)
+    summary = rf"^Verdict: {verdict}\.[\s\S]*^What is proved assumes"
+    return Command([setup.binary, "diff", new, "--old", old, "--quiet"], summary, status=status)
 
 
 def suggest(setup: Setup) -> Row:
@@ -202,7 +202,7 @@ def need_program(program: str | Path) -> None:
         raise NotRun(f"`{Path(program).name}` was not found")
 
 
-ROWS: dict[str, Callable[[Setup], Row]] = {
+TEST_ROWS: dict[str, Callable[[Setup], Row]] = {
     "run-tests": run_tests,
     "shared-entities": shared_entities,
     "integration": integration,
@@ -217,17 +217,3 @@ ROWS: dict[str, Callable[[Setup], Row]] = {
     "diff-equivalent": diff_equivalent,
     "suggest": suggest,
 }
-
-GROWTH = 10
-GROWING = ("run-tests", "shared-entities", "integration", "patch", "archive", "rulegate")
-
-
-def growth(name: str, setup: Setup) -> tuple[Row, Row]:
-    """A row at two sizes, the second ten times the first."""
-    small, large = setup, replace(setup, size=setup.size * GROWTH)
-    if name == "rulegate":
-        # The format allows no more than 10,000 tests.
-        small, large = replace(setup, size=setup.size / GROWTH), setup
-    elif name == "archive":
-        large = replace(setup, copies=GROWTH)
-    return ROWS[name](small), ROWS[name](large)

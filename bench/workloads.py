@@ -16,7 +16,8 @@ from pathlib import Path
 from typing import Any
 
 import cedar_workload
-from measure import WrongRun
+import shapes_workload
+from measure import Command, WrongRun
 
 BENCH = Path(__file__).resolve().parent
 CACHE = BENCH.parent / "target" / "bench"
@@ -33,6 +34,14 @@ def cedar(policies: int, tests: int, entities: int) -> Path:
 
 def rulegate(policies: int, tests: int) -> Path:
     return cached(f"rulegate-{policies}-{tests}", write_rulegate, policies, tests)
+
+
+def shape(binary: Path, name: str, size: int) -> Path:
+    return cached(f"{name}-{size}", write_shape, binary, name, size)
+
+
+def status_of(command: Command) -> int:
+    return subprocess.run(command.arguments, capture_output=True, check=False).returncode
 
 
 def corpus(binary: Path, tests: int) -> Path:
@@ -70,6 +79,15 @@ def cached(name: str, write: Callable[..., None], *arguments: object) -> Path:
             raise WrongRun(f"the workload {name} could not be written")
         stamp.write_text(version)
     return folder
+
+
+def write_shape(folder: Path, binary: Path, name: str, size: int) -> None:
+    files = shapes_workload.SHAPES[name](size)
+    for path, text in files.items():
+        (folder / path).parent.mkdir(exist_ok=True)
+        (folder / path).write_text(text)
+    if "matrix:" in files.get("authorization.tests.yaml", ""):
+        subprocess.run([binary, "test", "--update"], cwd=folder, capture_output=True, check=True)
 
 
 def write_rulegate(folder: Path, policies: int, tests: int) -> None:

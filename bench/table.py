@@ -1,0 +1,34 @@
+"""Every row by its name, and those that are also run at ten times their size."""
+
+from dataclasses import replace
+
+from rows import TEST_ROWS, Row, Setup
+from shape_rows import SHAPE_ROWS
+
+ROWS = TEST_ROWS | SHAPE_ROWS
+
+GROWTH = 10
+MOST_GROWTH = 13
+GROWING = ("run-tests", "shared-entities", "integration", "patch", "archive")
+GROWING_TO_FULL_SIZE = (
+    # RuleGate's format allows no more than 10,000 tests.
+    "rulegate",
+    "conditions-diff",
+    "conditions-lint",
+    "conditions-mutate",
+    "links-lint",
+    "links-diff",
+    "links-claim",
+    "wide-100",
+)
+SCALED = (*GROWING, *GROWING_TO_FULL_SIZE)
+
+
+def growth(name: str, setup: Setup) -> tuple[Row, Row]:
+    """A row at two sizes, the second ten times the first."""
+    small, large = setup, replace(setup, size=setup.size * GROWTH)
+    if name in GROWING_TO_FULL_SIZE:
+        small, large = replace(setup, size=setup.size / GROWTH), setup
+    elif name == "archive":
+        large = replace(setup, copies=GROWTH)
+    return ROWS[name](small), ROWS[name](large)
