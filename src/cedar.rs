@@ -9,5 +9,6 @@ pub(crate) mod load;
 pub(crate) mod official;
 pub(crate) mod syntax;
 
+pub(crate) use analysis::compare::Versions;
 pub(crate) use analysis::lint::lint;
-pub(crate) use analysis::search::compare::Versions;
+pub(crate) use analysis::search::assumptions::check_facts;

@@ -8,6 +8,7 @@ mod policies;
 mod policy;
 mod search;
 mod suite;
+pub(crate) mod waivers;
 mod witness;
 
 pub(crate) use case::{

@@ -52,13 +52,16 @@ impl Comparison {
             differences.changes.sort_by(|a, b| order(a).cmp(&order(b)));
             differences
         };
+        let (data_changes, cut_short) = comparer.data_changes();
+        let mut notes = comparer.notes();
+        notes.extend(cut_short);
         Self {
             whole: differences(&BTreeSet::new()),
             unaccepted: if accepted.is_empty() { None } else { Some(differences(&accepted)) },
             causes,
             accepted,
-            data_changes: comparer.data_changes(),
-            notes: comparer.notes(),
+            data_changes,
+            notes,
         }
     }
 

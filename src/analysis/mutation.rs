@@ -43,6 +43,7 @@ pub(crate) struct Mutation {
     pub(crate) assumptions: Vec<String>,
     pub(crate) minimum: Option<Percent>,
     pub(crate) was_asked_to_prove: bool,
+    pub(crate) shard: Option<Shard>,
 }
 
 /// A mutant, and what became of it.

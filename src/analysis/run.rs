@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 
 use super::Shard;
 use super::coverage::Coverage;
-use crate::input::{Diagnostic, ErrorList, Place, Source};
+use crate::input::{Diagnostic, ErrorList, Place, Position, Source};
 use crate::model::{
     Answer, Answers, Case, Check, Decision, Explanation, FileInfo, Focus, Mismatch, Prove, Suite,
 };
@@ -36,6 +36,8 @@ pub(crate) struct SuiteRun {
     pub(crate) results: Vec<TestResult>,
     /// See [`Answers::unchecked`].
     pub(crate) unchecked: BTreeMap<&'static str, usize>,
+    /// Where its policies start, if coverage was measured.
+    pub(crate) policies: Vec<Position>,
     source: Option<Arc<Source>>,
 }
 
@@ -109,6 +111,7 @@ impl<'s, P: Prove> Runner<'s, P> {
             cases: Arc::clone(&self.suite.cases),
             results,
             unchecked: BTreeMap::new(),
+            policies: Vec::new(),
             source: Some(Arc::clone(&self.suite.source)),
         }
     }
@@ -165,6 +168,7 @@ impl SuiteRun {
             cases: Arc::default(),
             results: Vec::new(),
             unchecked: BTreeMap::new(),
+            policies: Vec::new(),
             source: None,
         }
     }

@@ -1,6 +1,8 @@
 //! Questions about a project: explanations, mutants, lint, claims and comparisons.
 
 pub(crate) mod claims;
+pub(crate) mod compare;
+mod declarations;
 pub(crate) mod edited;
 pub(crate) mod explain;
 pub(crate) mod lint;

@@ -1,8 +1,8 @@
 //! Cedar as a policy language: the traits of `model`, each method handed to the file that has it.
 
 use super::analysis::edited::Edit;
-use super::analysis::search::{Finder, can_prove};
-use super::analysis::{explain, mutants};
+use super::analysis::search::finder::Finder;
+use super::analysis::{claims, explain, mutants};
 use super::engine::claim::Claim;
 use super::engine::project::Project;
 use super::engine::request::Request;
@@ -50,13 +50,14 @@ impl Prove for Project {
     }
 
     fn can_prove(&self) -> Result<(), Diagnostic> {
-        can_prove(self)
+        Finder::new(self, Vec::new()).can_prove()
     }
 
     fn check(finder: &Finder<'_>, claim: &Claim, case: &Case) -> Answer {
         match claim {
             Claim::Validation => Ok(finder.project.validity()),
-            Claim::ForAll(claim) => claim.decide(finder, case),
+            Claim::Answered(answered) => Ok(answered.decision()),
+            Claim::ForAll(claim) => claims::decide(finder, claim, case),
         }
     }
 }

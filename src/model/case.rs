@@ -28,6 +28,8 @@ pub(crate) struct RequestNames {
 #[derive(Clone, Debug)]
 pub(crate) struct Cell {
     pub(crate) matrix: Arc<str>,
+    /// How the matrix departs from the fixture's data, in clauses that hold no value.
+    pub(crate) setup: Arc<[String]>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -13,9 +13,9 @@ pub(crate) trait Comparer {
     /// How the new version decides differently from the old one with these causes already made.
     fn differences(&self, made: &BTreeSet<usize>) -> Differences;
 
-    /// Decisions that change through sample data alone.
-    fn data_changes(&self) -> Vec<Change> {
-        Vec::new()
+    /// Decisions that change through sample data alone, and a note if the search was cut short.
+    fn data_changes(&self) -> (Vec<Change>, Option<String>) {
+        (Vec::new(), None)
     }
 
     /// What a reviewer should know beside the verdict, each as a sentence.

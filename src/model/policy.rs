@@ -16,6 +16,8 @@ pub(crate) struct PolicyOutline {
     pub(crate) conditions: Vec<Span>,
     /// Those above it, then those inside it.
     pub(crate) comments: Vec<Comment>,
+    /// The ids of a template's links.
+    pub(crate) links: Vec<Name>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

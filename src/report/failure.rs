@@ -83,7 +83,8 @@ pub(super) fn write_details(lines: &mut Lines, suite: &SuiteRun, result: &TestRe
         .iter()
         .filter(|it| !it.is_empty())
         .for_each(|text| lines.line(format!("  About:    {}", one_line(text))));
-    if let Some(request) = case.request.as_ref().filter(|_| case.cell.is_none()) {
+    if let (Some(request), None, Language::Cedar) = (&case.request, &case.cell, suite.info.language)
+    {
         lines.line(format!(
             "  Request:  {} {} {}",
             request.principal, request.action, request.resource

@@ -43,6 +43,7 @@ impl Policies for Manifest {
             span: policy.span,
             conditions: policy.requirement.leaves().into_iter().map(|(_, span)| span).collect(),
             comments: comments::around(source, policy.span, "#"),
+            links: Vec::new(),
         };
         Ok(self.outline.get_or_init(|| self.policies.iter().map(describe).collect()))
     }

@@ -174,6 +174,9 @@ impl CheckedFile {
             Err(errors) => Self::broken(info, errors),
             Ok(AnySuite::RuleGate(suite)) => Self::of_manifest(info, &suite.policies, depth),
             Ok(AnySuite::Cedar(suite)) => {
+                if let Err(error) = cedar::check_facts(&suite.policies, suite.samples()) {
+                    return Self::broken(info, error.into());
+                }
                 let lint =
                     if depth == Depth::Validate { Lint::default() } else { cedar::lint(&suite) };
                 Self::new(info, suite.policies.policy_count(), lint, depth)

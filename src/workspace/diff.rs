@@ -106,12 +106,13 @@ fn compare(pair: Pair, accept: &str) -> ProjectDiff {
         }
         comparison
     };
-    let result = suites.map(|suites| match suites {
+    let result = suites.and_then(|suites| match suites {
         Suites::Cedar { old, new } => {
-            judge(&cedar::Versions::new(&old, &new.policies, new.samples()))
+            cedar::check_facts(&new.policies, new.samples())?;
+            Ok(judge(&cedar::Versions::new(&old, &new.policies, new.samples())))
         }
         Suites::RuleGate { old, new } => {
-            judge(&rulegate::Versions::new(&old, &new.policies, new.samples()))
+            Ok(judge(&rulegate::Versions::new(&old, &new.policies, new.samples())))
         }
     });
     ProjectDiff { info, result }

@@ -17,6 +17,7 @@ pub(crate) fn mutate(tests: &Tests, options: &Options, settled: &dyn Fn(&[Trial]
         baseline: baseline(tests, &loaded, options),
         minimum: options.min_score,
         was_asked_to_prove: options.prove,
+        shard: options.shard,
         ..Mutation::default()
     };
     if mutation.baseline.all_errors().is_empty()

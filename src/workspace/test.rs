@@ -102,6 +102,7 @@ pub(super) fn run_file(
             Err(errors) => run.errors.extend(errors),
         }
     }
+    run.policies = measured.iter().map(|it| it.policy.position()).collect();
     (run, measured)
 }
 

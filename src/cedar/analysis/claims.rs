@@ -2,98 +2,199 @@
 
 use std::sync::Arc;
 
-use super::search::{self, Finder, Found, Question};
+use super::search::assumptions::only_listed_links;
+use super::search::contrast::with_effect;
+use super::search::finder::Finder;
+use super::search::goal::{Found, Goal};
+use super::search::links::{self, LinkKind};
+use super::search::steps::Task;
+use super::search::witness::Point;
+use crate::cedar::engine::assume::Links;
 use crate::cedar::engine::claim::ForAll;
-use crate::cedar::engine::policies::Version;
+use crate::cedar::engine::policies;
 use crate::cedar::engine::policy::Policy;
-use crate::cedar::engine::schema::RequestType;
-use crate::cedar::formats::write;
-use crate::cedar::official::{Expr, Var};
+use crate::cedar::engine::project::Project;
+use crate::cedar::engine::statement::Statement;
+use crate::cedar::formats::write::Writer;
+use crate::cedar::official::{EntityUID, Expr, Template};
 use crate::input::{Category, Code, Diagnostic};
-use crate::model::{Answer, Attempt, Case, Decision, Effect, Outcome};
+use crate::model::{
+    Answer, Attempt, Case, Decision, Effect, Fact, FactValue, Origin, Outcome, Search, Truth,
+    Wanted,
+};
+use crate::system::progress;
 
-/// A permit that applies to exactly the requests of one type for which `when` holds.
-fn selector(kind: &RequestType, when: &Expr) -> Policy {
-    let scope = [
-        Expr::is_entity_type(Expr::var(Var::Principal), kind.principal.clone()),
-        Expr::is_eq(Expr::var(Var::Action), Expr::val(Arc::new(kind.action.clone()))),
-        Expr::is_entity_type(Expr::var(Var::Resource), kind.resource.clone()),
-    ];
-    Policy::invented(
-        Effect::Permit,
-        scope.into_iter().rev().fold(when.clone(), |rest, first| Expr::and(first, rest)),
-    )
+/// A claim about one set of policies, ready to be searched.
+pub(crate) struct ClaimSearch<'a> {
+    finder: &'a Finder<'a>,
+    claim: &'a ForAll,
+    policies: Vec<&'a Policy>,
+    /// The templates that may have any link, and the links of them that could break the claim.
+    templates: Vec<&'a Arc<Template>>,
+    links: Vec<Policy>,
+    anything: Policy,
+    /// Applies where `when` is false. A request on which it fails is selected.
+    unselected: Policy,
 }
 
-impl ForAll {
-    pub(crate) fn decide(&self, finder: &Finder<'_>, case: &Case) -> Answer {
-        let here = |error: Diagnostic| error.at(self.place.clone());
-        search::can_prove(finder.project).map_err(here)?;
-        let policies = finder.project.policies.as_they_are();
-        if let Some(found) =
-            settled(self.counterexample(finder, &policies, &|_| true, true)).map_err(here)?
-        {
-            let mut witness = finder.witness(&found);
-            let expect = format!("{{ outcome: {} }}", self.outcome.name());
-            witness.as_test = Some(write::Writer::for_pasting(finder.project).test(
-                &format!("{}-counterexample", case.id),
-                None,
-                &found.query,
-                &expect,
-            ));
-            return Ok(Decision {
-                counterexample: Some(Box::new(witness)),
-                ..policies.decide(&found.query)
+/// Whether a claim has to hold for links of this template that the project does not list.
+pub(crate) fn takes_any_link(project: &Project, statement: &Statement) -> bool {
+    !statement.template.is_static()
+        && match project.assume.links {
+            Links::Any => true,
+            Links::Unstated => statement.policies.is_empty(),
+            Links::Listed => false,
+        }
+}
+
+pub(crate) fn decide(finder: &Finder<'_>, claim: &ForAll, case: &Case) -> Answer {
+    let project = finder.project;
+    let (open, listed): (Vec<_>, Vec<_>) =
+        project.policies.statements.iter().partition(|it| takes_any_link(project, it));
+    let search = ClaimSearch::new(
+        finder,
+        claim,
+        project.policies.all.iter().collect(),
+        open.iter().map(|it| &it.template).collect(),
+    );
+    let error = |code, message: String| {
+        Diagnostic::new(Category::Analysis, code, message).at(claim.place.clone())
+    };
+    let tasks = search.tasks();
+    if let Some(found) = finder.in_tests(&search.without_links(&tasks)) {
+        return Ok(search.refuted(&found, case));
+    }
+    finder
+        .can_prove()
+        .map_err(|why| if why.place.is_some() { why } else { why.at(claim.place.clone()) })?;
+    let bar = progress::bar(tasks.len(), "kinds of request");
+    let attempts = tasks.iter().map(|task| {
+        let attempt = finder.by_solver(std::slice::from_ref(task));
+        bar.inc(1);
+        attempt
+    });
+    let assumptions = || {
+        let mut clauses = finder.assumptions(tasks.iter().flat_map(|(goal, _)| goal.policies()));
+        clauses
+            .extend(only_listed_links(listed.iter().copied().filter(|it| search.could_break(it))));
+        clauses
+    };
+    let proof = match Search::through(attempts, assumptions) {
+        Search::Found(found) => return Ok(search.refuted(&finder.readable(&tasks, found), case)),
+        Search::Unknown(why) => return Err(error(Code::NotProved, format!("not proved: {why}"))),
+        Search::Impossible(proof) => proof,
+    };
+    let selected = Policy::invented(Effect::Permit, claim.when.clone());
+    match finder.find(&search.selected(finder.tasks(&[Goal::of(&selected)])), Wanted::Any) {
+        Attempt::Found(_) => {
+            Ok(Decision { proof: Some(Box::new(proof)), ..Decision::of(claim.outcome) })
+        }
+        Attempt::Nothing => Err(error(
+            Code::Vacuous,
+            "no request can satisfy `when`, so the test checks nothing".into(),
+        )),
+        Attempt::GaveUp(why) => Err(error(Code::NotProved, format!("not proved: {why}"))),
+    }
+}
+
+impl<'a> ClaimSearch<'a> {
+    pub(crate) fn new(
+        finder: &'a Finder<'a>,
+        claim: &'a ForAll,
+        policies: Vec<&'a Policy>,
+        templates: Vec<&'a Arc<Template>>,
+    ) -> Self {
+        Self {
+            finder,
+            claim,
+            policies,
+            links: links::widest(templates.iter().copied(), breaking_effect(claim)),
+            templates,
+            anything: Policy::invented(Effect::Permit, Expr::val(true)),
+            unselected: Policy::invented(Effect::Permit, Expr::not(claim.when.clone())),
+        }
+    }
+
+    /// Every way in which the claim could fail, those that need no link first.
+    pub(crate) fn tasks(&self) -> Vec<Task<'_>> {
+        let selected = |wanted| Goal { wanted, ..Goal::default() }.without([&self.unselected]);
+        let (permits, forbids) = (
+            with_effect(&self.policies, Effect::Permit),
+            with_effect(&self.policies, Effect::Forbid),
+        );
+        let links = self.links.iter().collect();
+        let goals = if self.claim.outcome == Outcome::Allow {
+            vec![
+                selected(vec![&self.anything]).likely_enough().without(permits),
+                selected(forbids.collect()),
+                selected(links),
+            ]
+        } else {
+            let forbids: Vec<&Policy> = forbids.collect();
+            [permits.collect(), links]
+                .map(|wanted| selected(wanted).without(forbids.iter().copied()).likely_enough())
+                .into()
+        };
+        self.selected(self.finder.tasks(&goals))
+    }
+
+    fn without_links<'t>(&self, tasks: &[Task<'t>]) -> Vec<Task<'t>> {
+        let is_link = |policy: &Policy| self.links.iter().any(|link| std::ptr::eq(link, policy));
+        tasks.iter().filter(|(goal, _)| !is_link(goal.wanted[0])).cloned().collect()
+    }
+
+    /// Keeps the request types that the claim is about. The entities may have more than the schema.
+    fn selected<'t>(&self, mut tasks: Vec<Task<'t>>) -> Vec<Task<'t>> {
+        let (claim, store) = (self.claim, &self.finder.project.store);
+        tasks.retain(|(_, kind)| {
+            let is_in = |group: &EntityUID| {
+                *group == kind.action
+                    || store.get(&kind.action).is_some_and(|it| it.is_descendant_of(group))
+            };
+            claim.request_types.binary_search(kind).is_ok()
+                || (claim.principals.is_empty() || claim.principals.contains(&kind.principal))
+                    && (claim.resources.is_empty() || claim.resources.contains(&kind.resource))
+                    && (claim.actions.is_empty() || claim.actions.iter().any(is_in))
+        });
+        tasks
+    }
+
+    /// Whether some link of a template could bear on the claim.
+    fn could_break(&self, statement: &Statement) -> bool {
+        let links = links::widest([&statement.template], breaking_effect(self.claim));
+        links.iter().any(|link| !self.selected(self.finder.tasks(&[Goal::of(link)])).is_empty())
+    }
+
+    /// The decision on a counterexample.
+    fn refuted(&self, found: &Found, case: &Case) -> Decision {
+        let (finder, mut request) = (self.finder, found.request.clone());
+        let mut link = None;
+        if policies::decide(&self.policies, &request).outcome == self.claim.outcome {
+            let values = LinkKind::WIDEST.values(&mut request, finder.schema).unwrap_or_default();
+            let mut linked =
+                self.templates.iter().filter_map(|template| links::link(template, &values));
+            link = linked.find(|it| {
+                it.effect == breaking_effect(self.claim) && request.result(it) == Truth::True
             });
         }
-        let nothing = Version::only(Vec::new());
-        let selected = self.request_types.iter().map(|kind| {
-            let selector = Version::only(vec![selector(kind, &self.when)]);
-            finder.solve(&Question::new(&selector, &nothing), kind, false)
-        });
-        match settled(Attempt::first(selected)).map_err(here)? {
-            Some(_) => Ok(Decision::of(self.outcome)),
-            None => Err(here(Diagnostic::new(
-                Category::Analysis,
-                Code::Vacuous,
-                "no request can satisfy `when`, so the test checks nothing",
-            ))),
+        let all: Vec<&Policy> = self.policies.iter().copied().chain(&link).collect();
+        let mut witness = finder.witness(found, &Point::NONE);
+        witness.links.extend(link.iter().map(links::describe));
+        let is_private = |fact: &Fact| matches!(fact.value, FactValue::FromData(_));
+        if found.origin == Origin::Solver && link.is_none() && !witness.facts.iter().any(is_private)
+        {
+            let (id, expect) = (
+                format!("{}-counterexample", case.id),
+                format!("{{ outcome: {} }}", self.claim.outcome.name()),
+            );
+            witness.as_test =
+                Some(Writer::for_pasting(finder.project).test(&id, None, &request, &expect));
         }
-    }
-
-    /// Looks only at the request types that `within` keeps. `tidy` makes the result fit to show.
-    pub(crate) fn counterexample(
-        &self,
-        finder: &Finder<'_>,
-        policies: &Version<'_>,
-        within: &dyn Fn(&RequestType) -> bool,
-        tidy: bool,
-    ) -> Attempt<Found> {
-        let searches = self.request_types.iter().filter(|kind| within(kind)).map(|kind| {
-            let selector = selector(kind, &self.when);
-            if self.outcome == Outcome::Allow {
-                return finder.solve(
-                    &Question::new(&Version::only(vec![selector]), policies),
-                    kind,
-                    tidy,
-                );
-            }
-            let all_but_selected = Version::only(vec![
-                Policy::invented(Effect::Permit, Expr::val(true)),
-                selector.with_effect(Effect::Forbid),
-            ]);
-            finder.solve(&Question::new(policies, &all_but_selected), kind, tidy)
-        });
-        Attempt::first(searches)
+        Decision { counterexample: Some(Box::new(witness)), ..policies::decide(&all, &request) }
     }
 }
 
-fn settled(search: Attempt<Found>) -> Result<Option<Found>, Diagnostic> {
-    match search {
-        Attempt::Found(found) => Ok(Some(found)),
-        Attempt::Nothing => Ok(None),
-        Attempt::GaveUp(why) => {
-            Err(Diagnostic::new(Category::Analysis, Code::NotProved, format!("not proved: {why}")))
-        }
-    }
+/// The effect of the links that could break a claim.
+fn breaking_effect(claim: &ForAll) -> Effect {
+    if claim.outcome == Outcome::Allow { Effect::Forbid } else { Effect::Permit }
 }

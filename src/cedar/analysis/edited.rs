@@ -3,7 +3,12 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::search::{Finder, Question};
+use super::claims::{ClaimSearch, takes_any_link};
+use super::search::assumptions::only_listed_links;
+use super::search::contrast::Contrast;
+use super::search::finder::Finder;
+use super::search::links::{self, LinkedPair};
+use crate::cedar::engine::assume::Links;
 use crate::cedar::engine::claim::Claim;
 use crate::cedar::engine::policies::Version;
 use crate::cedar::engine::policy::Policy;
@@ -75,11 +80,7 @@ impl Edit {
     }
 
     fn after<'p>(&'p self, project: &'p Project) -> Version<'p> {
-        Version {
-            base: Some(&project.policies),
-            removed: self.removed.clone(),
-            added: self.added.clone(),
-        }
+        Version { base: &project.policies, removed: self.removed.clone(), added: &self.added }
     }
 
     /// Nothing if the edited policy has the same result and effect, since the response is then the same.
@@ -116,32 +117,130 @@ impl Edit {
                     Attempt::Nothing
                 }
             }
+            Claim::Answered(_) => Attempt::Nothing,
             Claim::ForAll(claim) => {
-                let within = |kind: &_| {
+                let open = project
+                    .policies
+                    .statements
+                    .iter()
+                    .enumerate()
+                    .filter(|(_, it)| takes_any_link(project, it));
+                let templates =
+                    open.map(|(index, _)| self.template_after(project, index)).collect();
+                let search = ClaimSearch::new(
+                    finder,
+                    claim,
+                    self.unedited(project).chain(&self.added).collect(),
+                    templates,
+                );
+                let stand_ins: Vec<Policy> = self
+                    .link_pairs(project)
+                    .into_iter()
+                    .flat_map(|pair| pair.old.into_iter().chain(pair.new))
+                    .collect();
+                let mut tasks = search.tasks();
+                tasks.retain(|(_, kind)| {
                     self.before(project)
                         .iter()
                         .chain(&self.added)
-                        .any(|policy| finder.may_apply(policy, kind))
-                };
-                claim.counterexample(finder, &self.after(project), &within, false).map(drop)
+                        .chain(&stand_ins)
+                        .any(finder.may_apply(kind))
+                });
+                finder.find(&tasks, Wanted::Any).map(drop)
             }
         }
     }
 
+    /// A request that needs no other link than the listed ones can be a test.
     pub(crate) fn tell_apart(
         &self,
         finder: &Finder<'_>,
-        _wanted: Wanted,
+        wanted: Wanted,
     ) -> Search<Option<Request>> {
         let project = finder.project;
-        let (after, original) = (self.after(project), project.policies.as_they_are());
-        let focus: Vec<_> = self.before(project).iter().chain(&self.added).collect();
-        let questions = [Question::new(&after, &original), Question::new(&original, &after)];
+        let shared: Vec<&Policy> = self.unedited(project).collect();
+        let (before, after): (Vec<_>, Vec<_>) =
+            (self.before(project).iter().collect(), self.added.iter().collect());
+        let gain = Contrast {
+            allowing: after.clone(),
+            denying: before.clone(),
+            shared: &shared,
+            linkable: &[],
+        };
+        let loss = Contrast { allowing: before, denying: after, shared: &shared, linkable: &[] };
+        let listed = || {
+            finder
+                .find(&finder.tasks(&[gain.goals(), loss.goals()].concat()), wanted)
+                .map(|found| Some(found.request))
+        };
+        let linked = || {
+            if project.assume.links == Links::Listed {
+                return Attempt::Nothing;
+            }
+            let statements = &project.policies.statements;
+            let old = links::widest(statements.iter().map(|it| &it.template), Effect::Permit);
+            let new = links::widest(
+                (0..statements.len()).map(|index| self.template_after(project, index)),
+                Effect::Permit,
+            );
+            let (gain, loss) = (
+                Contrast { linkable: &new, ..gain.clone() },
+                Contrast { linkable: &old, ..loss.clone() },
+            );
+            let mut tasks =
+                finder.tasks(&[gain.goals_with_a_link(), loss.goals_with_a_link()].concat());
+            let pairs = self.link_pairs(project);
+            for LinkedPair { kind, old, new } in &pairs {
+                let goals = [
+                    gain.with_link(new.as_ref(), old.as_ref()),
+                    loss.with_link(old.as_ref(), new.as_ref()),
+                ]
+                .concat();
+                tasks.extend(
+                    finder
+                        .tasks(&goals)
+                        .into_iter()
+                        .filter(|(_, it)| kind.suits(it, finder.schema)),
+                );
+            }
+            if tasks.is_empty() && pairs.is_empty() {
+                Attempt::Nothing
+            } else {
+                finder.find(&tasks, Wanted::Any).map(|_| None)
+            }
+        };
+        let assumptions = || {
+            let mut clauses = finder.assumptions(&project.policies.all);
+            if project.assume.links == Links::Listed {
+                clauses.extend(only_listed_links(&project.policies.statements));
+            }
+            clauses
+        };
         Search::through(
-            [finder
-                .find(&questions.map(|it| it.about(focus.clone())))
-                .map(|found| Some(found.query))],
-            Vec::new,
+            std::iter::once_with(listed).chain(std::iter::once_with(linked)),
+            assumptions,
         )
+    }
+
+    fn unedited<'p>(&self, project: &'p Project) -> impl Iterator<Item = &'p Policy> + use<'p> {
+        let all = &project.policies.all;
+        all[..self.removed.start].iter().chain(&all[self.removed.end..])
+    }
+
+    fn template_after<'p>(&'p self, project: &'p Project, statement: usize) -> &'p Arc<Template> {
+        match &self.template {
+            Some(edited) if statement == self.statement => edited,
+            _ => &project.policies.statements[statement].template,
+        }
+    }
+
+    /// The kinds of link that the edit changes, if it is to a template.
+    fn link_pairs(&self, project: &Project) -> Vec<LinkedPair> {
+        let original = &project.policies.statements[self.statement].template;
+        if original.is_static() {
+            Vec::new()
+        } else {
+            links::pairs(Some(original), Some(self.template_after(project, self.statement)))
+        }
     }
 }

@@ -3,7 +3,8 @@
 
 use foldhash::HashMap;
 
-use super::scope::{ACTION, Constraint, Lineages, PRINCIPAL, RESOURCE};
+use super::policy::Policy;
+use super::scope::{ACTION, Lineages, PRINCIPAL, RESOURCE};
 use crate::cedar::official::EntityUID;
 
 /// For each entity that a scope names, the policies that ask for it.
@@ -15,30 +16,33 @@ pub(crate) struct Index {
 
 impl Index {
     /// Files each policy under the part of its scope that is likely to rule out the most.
-    pub(crate) fn for_deciding<'p>(scopes: impl Iterator<Item = &'p [Constraint; 3]>) -> Self {
-        Self::new(scopes, |scope| {
-            [PRINCIPAL, RESOURCE, ACTION].into_iter().find(|part| scope[*part].targets.is_some())
+    pub(crate) fn for_deciding(policies: &[Policy]) -> Self {
+        Self::new(policies, |policy| {
+            let named = |part: usize| Some((part, policy.reach[part].targets.as_ref()?));
+            named(PRINCIPAL).or(named(RESOURCE)).or(named(ACTION))
         })
     }
 
-    /// Files each policy under its first constraint, so that this is what a skipped one fails.
-    pub(crate) fn for_tracing<'p>(scopes: impl Iterator<Item = &'p [Constraint; 3]>) -> Self {
-        Self::new(scopes, |scope| scope.iter().position(|constraint| !constraint.is_open()))
+    /// Files each policy under its first condition, so that this is what a skipped one fails.
+    pub(crate) fn for_tracing(policies: &[Policy]) -> Self {
+        Self::new(policies, |policy| {
+            let (part, test) = policy.first_test.as_ref()?;
+            Some((*part, test.targets.as_ref()?))
+        })
     }
 
-    fn new<'p>(
-        scopes: impl Iterator<Item = &'p [Constraint; 3]>,
-        choose: impl Fn(&[Constraint; 3]) -> Option<usize>,
+    fn new(
+        policies: &[Policy],
+        filed_under: impl Fn(&Policy) -> Option<(usize, &Vec<EntityUID>)>,
     ) -> Self {
         let mut index = Self::default();
-        for (policy, scope) in scopes.enumerate() {
-            match choose(scope).and_then(|part| Some((part, scope[part].targets.as_ref()?))) {
-                Some((part, targets)) => {
-                    targets.iter().for_each(|uid| {
-                        index.by_target[part].entry(uid.clone()).or_default().push(policy)
-                    });
-                }
-                None => index.everywhere.push(policy),
+        for (position, policy) in policies.iter().enumerate() {
+            let Some((part, targets)) = filed_under(policy) else {
+                index.everywhere.push(position);
+                continue;
+            };
+            for uid in targets {
+                index.by_target[part].entry(uid.clone()).or_default().push(position);
             }
         }
         index

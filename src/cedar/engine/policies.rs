@@ -11,6 +11,7 @@ use super::index::Index;
 use super::policy::{Policy, prevailing};
 use super::request::Request;
 use super::schema::Schema;
+use super::scope::Lineages;
 use super::statement::{Statement, Validation};
 use crate::cedar::official::EntityUID;
 use crate::input::{Category, Diagnostic, ErrorList, Problems};
@@ -36,7 +37,7 @@ impl PolicySet {
             statement.policies = all.partition_point(|it| it.statement < index)
                 ..all.partition_point(|it| it.statement <= index);
         }
-        let deciding = Index::for_deciding(all.iter().map(|policy| &policy.scope));
+        let deciding = Index::for_deciding(&all);
         Self { statements, all, deciding, ..Self::default() }
     }
 
@@ -49,21 +50,36 @@ impl PolicySet {
         self.outline
             .get_or_init(|| {
                 let mut problems = Problems::new(Category::Policies);
-                let described =
-                    self.statements.iter().filter_map(|it| problems.keep(it.describe())).collect();
+                let described = self
+                    .statements
+                    .iter()
+                    .filter_map(|it| problems.keep(self.describe(it)))
+                    .collect();
                 problems.finish(Some(described))
             })
             .as_deref()
             .map_err(ErrorList::clone)
     }
 
+    fn describe(&self, statement: &Statement) -> Result<PolicyOutline, Diagnostic> {
+        let ids = self.of(statement).iter().map(|policy| policy.id.clone());
+        let links = ids.filter(|id| *id != statement.id).collect();
+        Ok(PolicyOutline { links, ..statement.describe()? })
+    }
+
     pub(crate) fn as_they_are(&self) -> Version<'_> {
-        Version { base: Some(self), removed: 0..0, added: Vec::new() }
+        Version { base: self, removed: 0..0, added: &[] }
+    }
+
+    /// The indexes of the policies whose scope a request meets.
+    pub(crate) fn admitting(&self, lineages: &Lineages<'_>) -> Vec<usize> {
+        let mut candidates = self.deciding.candidates(lineages);
+        candidates.retain(|index| self.all[*index].admits(lineages));
+        candidates
     }
 
     pub(crate) fn tracing_index(&self) -> &Index {
-        self.tracing
-            .get_or_init(|| Index::for_tracing(self.all.iter().map(|instance| &instance.scope)))
+        self.tracing.get_or_init(|| Index::for_tracing(&self.all))
     }
 
     /// What strict validation says, each finding with the index of its statement.
@@ -86,60 +102,54 @@ impl PolicySet {
 
     /// Every entity that a policy, a template or a link names.
     pub(crate) fn named_entities(&self) -> Vec<EntityUID> {
-        let conditions = self.statements.iter().map(|written| written.template.condition());
+        let conditions = self.statements.iter().map(|statement| statement.template.condition());
         let mut named: Vec<EntityUID> =
             conditions.flat_map(|condition| literals(&condition)).collect();
-        named.extend(self.all.iter().flat_map(|instance| instance.policy.env().values().cloned()));
+        named.extend(self.all.iter().flat_map(|policy| policy.policy.env().values().cloned()));
         named
     }
 }
 
 /// A set of policies, given as a change to one that is already indexed.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub(crate) struct Version<'p> {
-    pub(crate) base: Option<&'p PolicySet>,
+    pub(crate) base: &'p PolicySet,
     pub(crate) removed: Range<usize>,
-    pub(crate) added: Vec<Policy>,
+    pub(crate) added: &'p [Policy],
 }
 
 impl Version<'_> {
-    pub(crate) fn only(added: Vec<Policy>) -> Self {
-        Self { base: None, removed: 0..0, added }
-    }
-
-    pub(crate) fn policies(&self) -> impl Iterator<Item = &Policy> {
-        let all = self.base.map_or(&[][..], |base| &base.all);
-        all[..self.removed.start].iter().chain(&all[self.removed.end..]).chain(&self.added)
-    }
-
     pub(crate) fn decide(&self, request: &Request) -> Decision {
         let lineages = request.lineages();
-        let kept = self.base.into_iter().flat_map(|base| {
-            let indexes = base.deciding.candidates(&lineages).into_iter();
-            indexes.filter(|index| !self.removed.contains(index)).map(|index| &base.all[index])
-        });
+        let kept = self
+            .base
+            .admitting(&lineages)
+            .into_iter()
+            .filter(|index| !self.removed.contains(index));
+        let added = self.added.iter().filter(|policy| policy.admits(&lineages));
         let candidates: Vec<&Policy> =
-            kept.chain(&self.added).filter(|policy| policy.admits(&lineages)).collect();
-        let results: Vec<Truth> = request.evaluate(&candidates, |evaluator| {
-            candidates.iter().map(|it| it.evaluate(evaluator)).collect()
-        });
-        let results = || candidates.iter().copied().zip(results.iter().copied());
-        let prevailing = prevailing(results());
-        let ids = |keep: &dyn Fn(&Policy, Truth) -> bool| {
-            Reasons::set(
-                results().filter(|(it, result)| keep(it, *result)).map(|(it, _)| it.id.clone()),
-            )
-        };
-        Decision {
-            reasons: ids(&|policy, result| {
-                result == Truth::True && Some(policy.effect) == prevailing
-            }),
-            errors: Errors::Named(ids(&|_, result| result == Truth::Error)),
-            ..Decision::of(Outcome::allow_if(prevailing == Some(Effect::Permit)))
+            kept.map(|index| &self.base.all[index]).chain(added).collect();
+        decide(&candidates, request)
+    }
+}
+
+/// Cedar's response to a request, with these policies alone.
+pub(crate) fn decide(policies: &[&Policy], request: &Request) -> Decision {
+    let results: Vec<(&Policy, Truth)> = request.evaluate(policies, |evaluator| {
+        policies.iter().map(|policy| (*policy, policy.evaluate(evaluator))).collect()
+    });
+    let prevailing = prevailing(results.iter().copied());
+    let (mut reasons, mut errors) = (Vec::new(), Vec::new());
+    for (policy, result) in results {
+        match result {
+            Truth::True if Some(policy.effect) == prevailing => reasons.push(policy.id.clone()),
+            Truth::Error => errors.push(policy.id.clone()),
+            Truth::True | Truth::False | Truth::Skipped => {}
         }
     }
-
-    pub(crate) fn allows(&self, request: &Request) -> bool {
-        self.decide(request).outcome == Outcome::Allow
+    Decision {
+        reasons: Reasons::set(reasons),
+        errors: Errors::Named(Reasons::set(errors)),
+        ..Decision::of(Outcome::allow_if(prevailing == Some(Effect::Permit)))
     }
 }

@@ -21,6 +21,10 @@ pub(crate) struct Policy {
     pub(crate) policy: CedarPolicy,
     pub(crate) effect: Effect,
     pub(crate) scope: [Constraint; 3],
+    /// The scope, with what the first conditions ask of the same three entities.
+    pub(crate) reach: [Constraint; 3],
+    /// The very first thing that it asks, if that is of one of those entities, with the part.
+    pub(crate) first_test: Option<(usize, Constraint)>,
     /// The scope and all clauses, as one expression.
     pub(crate) condition: Expr,
     /// What to cut from a file of links to delete this one.
@@ -40,11 +44,21 @@ impl Policy {
     pub(crate) fn new(statement: usize, policy: CedarPolicy) -> Self {
         let effect =
             if policy.effect() == CedarEffect::Permit { Effect::Permit } else { Effect::Forbid };
+        let scope = Constraint::of(&policy);
+        let (reach, leading) = Constraint::with_leading(&scope, policy.non_scope_constraints());
+        let first_test = scope
+            .iter()
+            .cloned()
+            .enumerate()
+            .find(|(_, constraint)| !constraint.is_open())
+            .or(leading);
         Self {
             id: policy.id().clone().into_smolstr(),
+            reach,
+            first_test,
             statement,
             effect,
-            scope: Constraint::of(&policy),
+            scope,
             condition: standalone(&policy, policy.id().clone()).condition(),
             policy,
             link: None,
@@ -72,13 +86,17 @@ impl Policy {
         Self::new(usize::MAX, static_policy(template))
     }
 
-    /// This policy with another effect.
-    pub(crate) fn with_effect(&self, effect: Effect) -> Self {
-        Self { scope: self.scope.clone(), ..Self::invented(effect, self.condition.clone()) }
+    /// This policy with another condition.
+    pub(crate) fn with_condition(&self, condition: Expr) -> Self {
+        Self {
+            id: self.id.clone(),
+            statement: self.statement,
+            ..Self::invented(self.effect, condition)
+        }
     }
 
     pub(crate) fn admits(&self, lineages: &Lineages<'_>) -> bool {
-        self.scope.iter().zip(lineages).all(|(constraint, lineage)| constraint.admits(lineage))
+        self.reach.iter().zip(lineages).all(|(constraint, lineage)| constraint.admits(lineage))
     }
 
     pub(crate) fn evaluate(&self, evaluator: &Evaluator<'_>) -> Truth {

@@ -1,15 +1,16 @@
 //! A request together with the entities that it is decided on.
 
+use foldhash::HashMap;
 use std::sync::Arc;
 
 use super::policy::Policy;
-use super::schema::Schema;
+use super::schema::{RequestType, Schema};
 use super::scope::Lineages;
-use super::store::{self, PatchedStore, Record};
+use super::store::{self, EntityData, PatchedStore, Record};
 use crate::cedar::official::{
     CedarRequest, Context, EntityUID, EntityUIDEntry, Evaluator, Extensions, RequestSchema,
 };
-use crate::model::RequestNames;
+use crate::model::{RequestNames, Truth};
 
 /// A request, and the entities that it is decided on.
 #[derive(Clone, Debug)]
@@ -34,6 +35,63 @@ impl Request {
             resource,
             Some(Context::Value(Arc::clone(&self.context))),
         )
+    }
+
+    pub(crate) fn request_type(&self) -> RequestType {
+        let [principal, action, resource] = &self.scope;
+        RequestType {
+            action: EntityUID::clone(action),
+            principal: principal.entity_type().clone(),
+            resource: resource.entity_type().clone(),
+        }
+    }
+
+    /// The result of one policy by itself.
+    pub(crate) fn result(&self, policy: &Policy) -> Truth {
+        self.evaluate(&[policy], |evaluator| policy.evaluate(evaluator))
+    }
+
+    /// This request with only the entities that the policies can reach, each as `change` leaves it.
+    /// One for which that gives nothing is not loaded.
+    pub(crate) fn rebuilt(
+        &self,
+        policies: &[&Policy],
+        change: impl Fn(&EntityUID, EntityData) -> Option<EntityData>,
+    ) -> Self {
+        let mut pending: Vec<(EntityUID, usize)> = Vec::new();
+        let depth = policies.iter().map(|policy| policy.reads().depth).max().unwrap_or(0);
+        pending.extend(self.roots(policies).into_iter().map(|uid| (uid.clone(), depth)));
+        let mut store = PatchedStore::default();
+        // For each entity, how many more reads could follow from it.
+        let mut reached: HashMap<EntityUID, usize> = HashMap::default();
+        while let Some((uid, reads)) = pending.pop() {
+            if reached.get(&uid).is_some_and(|earlier| *earlier >= reads) {
+                continue;
+            }
+            reached.insert(uid.clone(), reads);
+            let listed = self.store.get(&uid).map(|entity| EntityData::of(entity));
+            let Some(data) = listed.and_then(|data| change(&uid, data)) else { continue };
+            pending.extend(data.parents.iter().map(|parent| (parent.clone(), 0)));
+            if reads > 0 {
+                let mut inside = Vec::new();
+                for value in data.attrs.values().chain(data.tags.values()) {
+                    store::readable_uids(value, &mut inside);
+                }
+                pending.extend(inside.into_iter().map(|uid| (uid.clone(), reads - 1)));
+            }
+            store.set(&uid, data);
+        }
+        Self { store, ..self.clone() }
+    }
+
+    /// The entities from which the policies' expressions start.
+    fn roots<'a>(&'a self, policies: &[&'a Policy]) -> Vec<&'a EntityUID> {
+        let mut roots: Vec<&EntityUID> = self.scope.iter().map(|uid| &**uid).collect();
+        for value in self.context.values() {
+            store::readable_uids(value, &mut roots);
+        }
+        roots.extend(policies.iter().flat_map(|policy| &policy.reads().literals));
+        roots
     }
 
     pub(crate) fn names(&self) -> RequestNames {
@@ -64,12 +122,7 @@ impl Request {
         if self.store.changes.is_empty() {
             return lend(&self.store.base.entities);
         }
-        let mut roots: Vec<&EntityUID> = self.scope.iter().map(|uid| &**uid).collect();
-        self.context.values().for_each(|value| store::readable_uids(value, &mut roots));
-        roots.extend(policies.iter().flat_map(|policy| &policy.reads().literals));
-        let slice = self
-            .store
-            .slice(roots, policies.iter().map(|policy| policy.reads().depth).max().unwrap_or(0));
-        lend(&slice)
+        let depth = policies.iter().map(|policy| policy.reads().depth).max().unwrap_or(0);
+        lend(&self.store.slice(self.roots(policies), depth))
     }
 }

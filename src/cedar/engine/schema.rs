@@ -1,14 +1,17 @@
 //! A Cedar schema: what it declares, and what it accepts.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use cedar_policy_symcc::CompiledSchema;
 
 use crate::cedar::official::{
-    Attributes, CoreSchema, Entity, EntitySchema, EntitySchemaConformanceChecker,
-    EntitySchemaConformanceError, EntityType, EntityTypeDescription, EntityUID, Expr, Extensions,
-    Type, Validator, ValidatorEntityType, ValidatorSchema, Var,
+    ActionConstraint, Annotations, Attributes, CedarEffect, CoreSchema, Entity, EntitySchema,
+    EntitySchemaConformanceChecker, EntitySchemaConformanceError, EntityType,
+    EntityTypeDescription, EntityUID, Expr, Extensions, PolicyID, PrincipalConstraint,
+    ResourceConstraint, Template, Type, ValidationMode, Validator, ValidatorEntityType,
+    ValidatorSchema, Var, validator,
 };
 use crate::cedar::syntax::notation::Notation;
 use crate::input::Source;
@@ -34,13 +37,9 @@ pub(crate) struct RequestType {
     pub(crate) resource: EntityType,
 }
 
-impl RequestType {
-    /// An expression that is true of exactly the requests of this type.
-    pub(crate) fn test(&self) -> Expr {
-        let principal = Expr::is_entity_type(Expr::var(Var::Principal), self.principal.clone());
-        let action = Expr::is_eq(Expr::var(Var::Action), Expr::val(Arc::new(self.action.clone())));
-        let resource = Expr::is_entity_type(Expr::var(Var::Resource), self.resource.clone());
-        Expr::and(principal, Expr::and(action, resource))
+impl fmt::Display for RequestType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "`{}` `{}` `{}`", self.principal, self.action, self.resource)
     }
 }
 
@@ -56,6 +55,44 @@ impl Schema {
             compiled: OnceLock::new(),
             enums: OnceLock::new(),
         }
+    }
+
+    /// Why a condition does not type-check for requests of one type, if it does not.
+    pub(crate) fn type_error(&self, condition: &Expr, kind: &RequestType) -> Option<String> {
+        let template = Template::new(
+            PolicyID::from_string("it"),
+            None,
+            Annotations::new(),
+            CedarEffect::Permit,
+            PrincipalConstraint::any(),
+            ActionConstraint::any(),
+            ResourceConstraint::any(),
+            Some(condition.clone()),
+        );
+        let request = validator::types::RequestEnv::DeclaredAction {
+            principal: &kind.principal,
+            action: &kind.action,
+            resource: &kind.resource,
+            context: self.declared().context_type(&kind.action)?,
+            principal_slot: None,
+            resource_slot: None,
+        };
+        let mut errors: Vec<_> =
+            Validator::validate_entity_types_and_literals(self.declared(), &template).collect();
+        let checker =
+            validator::typecheck::Typechecker::new(self.declared(), ValidationMode::Strict);
+        match checker.typecheck_by_single_request_env(&template, &request) {
+            validator::typecheck::PolicyCheck::Success(_) => {}
+            validator::typecheck::PolicyCheck::Irrelevant(more, _)
+            | validator::typecheck::PolicyCheck::Fail(more) => errors.extend(more),
+        }
+        let first = errors.iter().map(ToString::to_string).min()?;
+        Some(first.strip_prefix("for policy `it`, ").unwrap_or(&first).to_owned())
+    }
+
+    /// A schema of our own making, said to come from the same files.
+    pub(crate) fn with_declarations(&self, declared: ValidatorSchema) -> Self {
+        Self::new(Arc::clone(&self.source), self.notation, declared)
     }
 
     pub(crate) fn declared(&self) -> &ValidatorSchema {

@@ -1,9 +1,10 @@
 //! The scope of a policy: what it asks of the principal, the action and the resource.
 
+use super::expression::{literal, literal_targets};
 use super::schema::{RequestType, Schema};
 use crate::cedar::official::{
-    ActionConstraint, CedarPolicy, EntityReference, EntityType, EntityUID,
-    PrincipalOrResourceConstraint,
+    ActionConstraint, BinaryOp, CedarPolicy, EntityReference, EntityType, EntityUID, Expr,
+    ExprKind, PrincipalOrResourceConstraint, Var,
 };
 
 pub(crate) const PRINCIPAL: usize = 0;
@@ -55,6 +56,59 @@ impl Constraint {
         }
     }
 
+    /// The scope, narrowed by tests of the same kind at the start of the clauses. Like the scope they
+    /// never fail, so a policy that one of them rules out can be skipped. Also gives the part that the
+    /// first of them is about.
+    pub(crate) fn with_leading(
+        scope: &[Self; 3],
+        clauses: Option<&Expr>,
+    ) -> ([Self; 3], Option<(usize, Self)>) {
+        let (mut narrowed, mut first) = (scope.clone(), None);
+        let mut pending = Vec::from_iter(clauses);
+        while let Some(expr) = pending.pop() {
+            if let ExprKind::And { left, right } = expr.expr_kind() {
+                pending.extend([&**right, &**left]);
+                continue;
+            }
+            if *expr.expr_kind() == ExprKind::Lit(true.into()) {
+                continue;
+            }
+            let Some((part, test)) = Self::of_test(expr) else { break };
+            first = first.or(Some((part, test.clone())));
+            let known = &mut narrowed[part];
+            known.entity_type = known.entity_type.take().or(test.entity_type);
+            if known.targets.is_none() {
+                (known.targets, known.exact) = (test.targets, test.exact);
+            }
+        }
+        (narrowed, first)
+    }
+
+    fn of_test(expr: &Expr) -> Option<(usize, Self)> {
+        match expr.expr_kind() {
+            ExprKind::Is { expr, entity_type } => Some((
+                part_of(expr)?,
+                Self { entity_type: Some(entity_type.clone()), ..Self::default() },
+            )),
+            ExprKind::BinaryApp { op: BinaryOp::Eq, arg1, arg2 } => Some((
+                part_of(arg1)?,
+                Self {
+                    entity_type: None,
+                    targets: Some(vec![literal(arg2)?.clone()]),
+                    exact: true,
+                },
+            )),
+            ExprKind::BinaryApp { op: BinaryOp::In, arg1, arg2 } => {
+                let targets = literal_targets(arg2)?.into_iter().cloned().collect();
+                Some((
+                    part_of(arg1)?,
+                    Self { entity_type: None, targets: Some(targets), exact: false },
+                ))
+            }
+            _ => None,
+        }
+    }
+
     pub(crate) fn is_open(&self) -> bool {
         self.entity_type.is_none() && self.targets.is_none()
     }
@@ -92,4 +146,14 @@ pub(crate) fn may_apply(
     scope[ACTION].admits(&[&[&kind.action], groups].concat())
         && scope[PRINCIPAL].admits_type(&kind.principal, schema)
         && scope[RESOURCE].admits_type(&kind.resource, schema)
+}
+
+/// Which part of the scope an expression is, if it is one of the three variables.
+pub(crate) fn part_of(expr: &Expr) -> Option<usize> {
+    match expr.expr_kind() {
+        ExprKind::Var(Var::Principal) => Some(PRINCIPAL),
+        ExprKind::Var(Var::Action) => Some(ACTION),
+        ExprKind::Var(Var::Resource) => Some(RESOURCE),
+        _ => None,
+    }
 }

@@ -71,6 +71,7 @@ impl Statement {
             span: self.span,
             conditions: outline.conditions.clone(),
             comments,
+            links: Vec::new(),
         })
     }
 

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashSet as StdSet};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::OnceLock;
 
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
@@ -11,12 +12,16 @@ use smol_str::SmolStr;
 use super::closure::{self, Flaw};
 use super::schema::Schema;
 use crate::cedar::official::{
-    Entities, Entity, EntityUID, Extensions, Literal, NoEntitiesSchema, PartialValue,
+    Entities, Entity, EntityType, EntityUID, Extensions, Literal, NoEntitiesSchema, PartialValue,
     TCComputation, Value, ValueKind,
 };
 use crate::cedar::syntax::limits::past_limit;
 use crate::input::{Category, Code, Diagnostic, Excerpt, limits};
 
+/// Entities by their type, in the order written.
+pub(crate) type ByType = BTreeMap<EntityType, Vec<EntityUID>>;
+
+/// The fields of a record, the attributes or tags of an entity, or a context.
 pub(crate) type Record = BTreeMap<SmolStr, Value>;
 
 /// The entities of a project, each with all its ancestors.
@@ -27,6 +32,7 @@ pub(crate) struct Store {
     /// Where each of them is written, up to the schema's actions.
     pub(crate) excerpts: Vec<Excerpt>,
     positions: HashMap<EntityUID, usize>,
+    by_type: OnceLock<ByType>,
     pub(crate) entities: Entities,
     /// The entity files that the store was read from.
     pub(crate) files: Vec<PathBuf>,
@@ -134,6 +140,19 @@ impl Store {
         }
         let store = Self::new(listed, schema, |index| excerpts[index].clone())?;
         Ok(Self { files: self.files.clone(), inline, ..store })
+    }
+
+    pub(crate) fn by_type(&self) -> &ByType {
+        self.by_type.get_or_init(|| {
+            let mut by_type = ByType::new();
+            for entity in &self.all {
+                by_type
+                    .entry(entity.uid().entity_type().clone())
+                    .or_default()
+                    .push(entity.uid().clone());
+            }
+            by_type
+        })
     }
 
     pub(crate) fn excerpt(&self, uid: &EntityUID) -> Option<&Excerpt> {
@@ -252,10 +271,10 @@ impl PatchedStore {
 
     /// A changed entity that is its own ancestor.
     pub(crate) fn cycle(&self) -> Option<&EntityUID> {
-        self.changes
-            .keys()
-            .filter(|_| self.reparented)
-            .find(|uid| self.ancestors(uid).contains(uid))
+        if !self.reparented {
+            return None;
+        }
+        self.changes.keys().find(|uid| self.ancestors(uid).contains(uid))
     }
 
     /// All that expressions can see if they start from `roots` and read `depth` attributes or tags in a row.
@@ -267,8 +286,10 @@ impl PatchedStore {
             reached.extend(
                 roots.drain(..).filter(|uid| seen.insert(*uid)).filter_map(|uid| self.get(uid)),
             );
-            for entity in reached[start..].iter().copied().filter(|_| level < depth) {
-                values(entity).for_each(|value| readable_uids(value, &mut roots));
+            if level < depth {
+                for value in reached[start..].iter().flat_map(|entity| values(entity)) {
+                    readable_uids(value, &mut roots);
+                }
             }
         }
         official(reached.into_iter().map(|entity| {

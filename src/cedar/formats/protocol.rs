@@ -37,7 +37,7 @@ pub(crate) fn batches<'s>(suite: &'s Suite<Project>, cases: &[usize]) -> Vec<Bat
                 query.store.clone()
             }
             Check::Claim(Claim::Validation) => PatchedStore::new(&suite.policies.store),
-            Check::Broken(_) | Check::Claim(Claim::ForAll(_)) => continue,
+            Check::Broken(_) | Check::Claim(Claim::ForAll(_) | Claim::Answered(_)) => continue,
         };
         let identity = (
             Arc::as_ptr(&store.base),

@@ -11,7 +11,7 @@ use super::{line_breaks, manifest, shape};
 use crate::input::{
     Category, Code, Diagnostic, Document, ErrorList, Files, Kind, ReadError, SyntaxError,
 };
-use crate::model::{Case, Expectation, Outcome, Reasons};
+use crate::model::{Case, Expectation, Outcome, Reasons, RequestNames};
 use crate::rulegate::engine::requirement::{Attribute, Holder, Request};
 use crate::rulegate::engine::time::Instant;
 use crate::rulegate::engine::value::{MOST_ELEMENTS, Scalar, VALUE_TYPES, Value, ValueType};
@@ -140,11 +140,20 @@ fn test(check: &mut Check, at: &At<'_, '_>, is_repeat: bool) -> Option<(Case, Re
         id: id?.to_owned(),
         description: at.key("description").filled().map(str::to_owned),
         offset: at.node().span().start,
-        request: None,
+        request: request.as_ref().map(names),
         cell: None,
         expect: expect?,
     };
     Some((case, request?))
+}
+
+fn names(request: &Request) -> RequestNames {
+    let (resource_type, action) = &request.route;
+    let resource = match &request.resource {
+        Some(id) => format!("{resource_type} {id}"),
+        None => resource_type.to_string(),
+    };
+    RequestNames { principal: request.subject.to_string(), action: action.to_string(), resource }
 }
 
 fn request(check: &mut Check, at: &At<'_, '_>) -> Option<Request> {

@@ -4,37 +4,45 @@ use std::sync::Arc;
 
 use smol_str::SmolStr;
 
+use super::types::{Holder, SchemaPath};
+use crate::cedar::engine::expression;
 use crate::cedar::engine::request::Request;
 use crate::cedar::engine::schema::Schema;
 use crate::cedar::engine::scope::ACTION;
-use crate::cedar::engine::store::{EntityData, Record};
-use crate::cedar::official::{Attributes, EntityUID, Type, Value, ValueKind};
+use crate::cedar::engine::store::{EntityData, Record, uid_of};
+use crate::cedar::official::{
+    Attributes, BinaryOp, EntityUID, Evaluator, Expr, ExprKind, Literal, Type, Value, ValueKind,
+    Var,
+};
+use crate::model::Truth;
 
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Location {
-    pub(super) root: Root,
-    pub(super) path: Vec<SmolStr>,
+/// A root, and the keys that lead from it to a value.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Location {
+    pub(crate) root: Root,
+    pub(crate) path: Vec<SmolStr>,
 }
 
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Root {
+/// A record that a request holds.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Root {
     Context,
     Attrs(EntityUID),
     Tags(EntityUID),
 }
 
 impl Root {
-    pub(super) fn record(&self, query: &Request) -> Option<Record> {
+    pub(crate) fn record(&self, request: &Request) -> Option<Record> {
         match self {
-            Self::Context => Some(Record::clone(&query.context)),
-            Self::Attrs(uid) => query.store.get(uid).map(|entity| EntityData::of(entity).attrs),
-            Self::Tags(uid) => query.store.get(uid).map(|entity| EntityData::of(entity).tags),
+            Self::Context => Some(Record::clone(&request.context)),
+            Self::Attrs(uid) => request.store.get(uid).map(|entity| EntityData::of(entity).attrs),
+            Self::Tags(uid) => request.store.get(uid).map(|entity| EntityData::of(entity).tags),
         }
     }
 
     /// The context, and the attributes and tags of each changed entity.
-    pub(super) fn changed(query: &Request) -> Vec<Self> {
-        let entities = query
+    pub(crate) fn changed(request: &Request) -> Vec<Self> {
+        let entities = request
             .store
             .changes
             .keys()
@@ -43,10 +51,10 @@ impl Root {
     }
 
     /// Every location below this root, each record before its fields.
-    pub(super) fn locations(&self, query: &Request) -> Vec<Location> {
+    pub(crate) fn locations(&self, request: &Request) -> Vec<Location> {
         let mut pending = vec![(
             Location { root: self.clone(), path: Vec::new() },
-            Arc::new(self.record(query).unwrap_or_default()),
+            Arc::new(self.record(request).unwrap_or_default()),
         )];
         let mut all = Vec::new();
         while let Some((at, record)) = pending.pop() {
@@ -62,56 +70,95 @@ impl Root {
 }
 
 impl Location {
-    pub(super) fn child(&self, key: &SmolStr) -> Self {
+    pub(crate) fn child(&self, key: &SmolStr) -> Self {
         Self { root: self.root.clone(), path: [&self.path[..], std::slice::from_ref(key)].concat() }
     }
 
-    pub(super) fn get(&self, query: &Request) -> Option<Value> {
-        let whole = Value::record(self.root.record(query)?, None);
-        self.path.iter().try_fold(whole, |value, key| {
-            if let ValueKind::Record(fields) = &value.value {
-                fields.get(key).cloned()
-            } else {
-                None
-            }
-        })
-    }
-
-    /// The request with this value set, or taken out. A missing entity is added.
-    pub(super) fn set(&self, query: &Request, value: Option<Value>) -> Request {
-        let mut record = self.root.record(query).unwrap_or_default();
-        set_in(&mut record, &self.path, value);
-        match &self.root {
-            Root::Context => Request { context: Arc::new(record), ..query.clone() },
-            Root::Attrs(uid) => with_entity(query, uid, |parts| parts.attrs = record),
-            Root::Tags(uid) => with_entity(query, uid, |parts| parts.tags = record),
+    pub(crate) fn get(&self, request: &Request) -> Option<Value> {
+        let record = self.root.record(request)?;
+        if self.path.is_empty() {
+            Some(Value::record(record, None))
+        } else {
+            get_in(&record, &self.path).cloned()
         }
     }
 
-    /// The value's type, and whether it is required.
-    pub(super) fn declared<'s>(
-        &self,
-        schema: &'s Schema,
-        query: &Request,
-    ) -> Option<(&'s Type, bool)> {
-        let (first, rest) = self.path.split_first()?;
-        let field = |attributes: &'s Attributes, key| {
-            attributes.get_attr(key).map(|it| (&*it.attr_type, it.is_required))
-        };
-        let top = match &self.root {
-            Root::Context => field(schema.context(&query.scope[ACTION])?, first),
-            Root::Attrs(uid) => field(schema.entity_type(uid.entity_type())?.attributes(), first),
+    /// The request with this value set, or taken out. A missing entity is added.
+    pub(crate) fn set(&self, request: &Request, value: Option<Value>) -> Request {
+        let mut record = self.root.record(request).unwrap_or_default();
+        set_in(&mut record, &self.path, value);
+        match &self.root {
+            Root::Context => Request { context: Arc::new(record), ..request.clone() },
+            Root::Attrs(uid) => with_entity(request, uid, |data| data.attrs = record),
+            Root::Tags(uid) => with_entity(request, uid, |data| data.tags = record),
+        }
+    }
+
+    pub(crate) fn schema_path(&self, request: &Request) -> SchemaPath {
+        let (holder, steps) = match &self.root {
+            Root::Context => {
+                (Holder::Context(EntityUID::clone(&request.scope[ACTION])), &self.path[..])
+            }
+            Root::Attrs(uid) => (Holder::Entity(uid.entity_type().clone()), &self.path[..]),
             Root::Tags(uid) => {
-                schema.entity_type(uid.entity_type())?.tag_type().map(|declared| (declared, false))
+                (Holder::Tag(uid.entity_type().clone()), self.path.get(1..).unwrap_or_default())
             }
         };
-        rest.iter().try_fold(top?, |(outer, _), key| {
-            if let Type::Record { attrs, .. } = outer { field(attrs, key) } else { None }
-        })
+        SchemaPath { holder, steps: steps.to_vec() }
+    }
+
+    /// The value's type, and whether it is required.
+    pub(crate) fn declared<'s>(
+        &self,
+        schema: &'s Schema,
+        request: &Request,
+    ) -> Option<(&'s Type, bool)> {
+        self.schema_path(request).declared(schema)
+    }
+
+    /// Where the value lies that an expression reads or tests for.
+    pub(crate) fn of(evaluator: &Evaluator<'_>, expr: &Expr) -> Option<Self> {
+        let entity = |expr: &Expr| uid_of(&expression::value(evaluator, expr)?).cloned();
+        let inside = |owner: &Expr| match entity(owner) {
+            Some(uid) => Some(Self { root: Root::Attrs(uid), path: Vec::new() }),
+            None => Self::of(evaluator, owner),
+        };
+        match expr.expr_kind() {
+            ExprKind::Var(Var::Context) => Some(Self { root: Root::Context, path: Vec::new() }),
+            ExprKind::GetAttr { expr, attr } | ExprKind::HasAttr { expr, attr } => {
+                Some(inside(expr)?.child(attr))
+            }
+            ExprKind::ExtHasAttr { .. } => {
+                let steps = expression::has_by_steps(expr);
+                let steps = expression::conditions(&steps);
+                let missing =
+                    steps.iter().find(|step| expression::truth(evaluator, step) != Truth::True);
+                Self::of(evaluator, missing.or(steps.last())?)
+            }
+            ExprKind::BinaryApp { op: BinaryOp::GetTag | BinaryOp::HasTag, arg1, arg2 } => {
+                match expression::value(evaluator, arg2)?.value {
+                    ValueKind::Lit(Literal::String(key)) => {
+                        Some(Self { root: Root::Tags(entity(arg1)?), path: vec![key] })
+                    }
+                    _ => None,
+                }
+            }
+            _ => None,
+        }
     }
 }
 
-fn set_in(record: &mut Record, path: &[SmolStr], value: Option<Value>) {
+pub(crate) fn get_in<'r>(record: &'r Record, path: &[SmolStr]) -> Option<&'r Value> {
+    let (first, rest) = path.split_first()?;
+    let value = record.get(first)?;
+    match value.value_kind() {
+        _ if rest.is_empty() => Some(value),
+        ValueKind::Record(fields) => get_in(fields, rest),
+        _ => None,
+    }
+}
+
+pub(crate) fn set_in(record: &mut Record, path: &[SmolStr], value: Option<Value>) {
     match (path, value) {
         ([], _) => {}
         ([key], Some(value)) => drop(record.insert(key.clone(), value)),
@@ -127,16 +174,16 @@ fn set_in(record: &mut Record, path: &[SmolStr], value: Option<Value>) {
     }
 }
 
-pub(super) fn with_entity(
-    query: &Request,
+pub(crate) fn with_entity(
+    request: &Request,
     uid: &EntityUID,
     change: impl FnOnce(&mut EntityData),
 ) -> Request {
-    let mut parts = query.store.get(uid).map(|entity| EntityData::of(entity)).unwrap_or_default();
-    change(&mut parts);
-    let mut query = query.clone();
-    query.store.set(uid, parts);
-    query
+    let mut data = request.store.get(uid).map(|entity| EntityData::of(entity)).unwrap_or_default();
+    change(&mut data);
+    let mut request = request.clone();
+    request.store.set(uid, data);
+    request
 }
 
 impl std::fmt::Display for Location {

@@ -1,11 +1,13 @@
 //! Values that raise no eyebrows, and the boundary values that policies suggest.
 
 use std::collections::BTreeMap;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use foldhash::HashSet;
 
 use crate::cedar::engine::extension;
 use crate::cedar::engine::policy::Policy;
+use crate::cedar::engine::request::Request;
 use crate::cedar::engine::store::Record;
 use crate::cedar::load::values::entity_type;
 use crate::cedar::official::{
@@ -30,7 +32,7 @@ const DATETIMES: [&str; 10] = [
 pub(crate) type Existing = BTreeMap<EntityType, Vec<EntityUID>>;
 
 /// Ordinary values of the same type as a scalar, the plainest first.
-pub(super) fn like(value: &Value) -> Vec<Value> {
+pub(crate) fn like(value: &Value) -> Vec<Value> {
     let built = |constructor: &str, texts: &[&str]| {
         texts.iter().filter_map(|text| extension::construct(constructor, text)).collect()
     };
@@ -50,7 +52,7 @@ pub(super) fn like(value: &Value) -> Vec<Value> {
     }
 }
 
-pub(super) fn same_type(a: &Value, b: &Value) -> bool {
+pub(crate) fn same_type(a: &Value, b: &Value) -> bool {
     a.type_of() == b.type_of()
 }
 
@@ -84,29 +86,70 @@ pub(crate) fn record(attributes: &Attributes, existing: &Existing) -> Record {
         .collect()
 }
 
-/// A value and those just beside it.
-pub(super) fn with_neighbours(value: Value) -> Vec<Value> {
-    let mut all = vec![value.clone()];
-    if let ValueKind::Lit(Literal::Long(number)) = value.value {
-        all.extend(
-            [1, -1].into_iter().filter_map(|step| number.checked_add(step)).map(Value::from),
-        );
+/// An entity that a request knows nothing of.
+pub(crate) fn unused(name: &EntityType, request: &Request) -> EntityUID {
+    let short = name.name().basename_as_ref().as_ref().to_lowercase();
+    let mut count = 1;
+    loop {
+        let uid =
+            EntityUID::from_components(name.clone(), Eid::new(format!("{short}-{count}")), None);
+        if request.store.get(&uid).is_none() && request.scope.iter().all(|it| **it != uid) {
+            return uid;
+        }
+        count += 1;
     }
-    if let Some((constructor, text)) = extension::spelling(&value) {
-        let address = text.split_once('/').map(|(address, _)| address.to_owned());
-        let texts = address
-            .into_iter()
-            .chain(extension::neighbours(&constructor, &text).into_iter().map(|(text, _)| text));
-        all.extend(texts.filter_map(|text| extension::construct(&constructor, &text)));
-        // For a range, an address inside it is the likelier value.
-        all.rotate_left(usize::from(text.contains('/')));
-    }
-    all
 }
 
-pub(super) fn constants<'p>(policies: impl Iterator<Item = &'p Policy>) -> Vec<Value> {
-    let mut seen = HashSet::default();
-    let clauses = policies.filter_map(|policy| policy.policy.non_scope_constraints());
+/// A value and those just beside it. For a range of addresses, addresses come first, since a
+/// client has one address.
+pub(crate) fn with_neighbours(value: Value) -> Vec<Value> {
+    if let ValueKind::Lit(Literal::Long(number)) = value.value {
+        return [0, 1, -1]
+            .into_iter()
+            .filter_map(|step| number.checked_add(step))
+            .map(Value::from)
+            .collect();
+    }
+    let Some((constructor, text)) = extension::spelling(&value) else { return vec![value] };
+    let build = |texts: Vec<String>| {
+        texts.into_iter().filter_map(|text| extension::construct(&constructor, &text))
+    };
+    if constructor == "ip" {
+        return build(addresses_around(&text)).chain([value]).collect();
+    }
+    let beside = extension::neighbours(&constructor, &text).into_iter().map(|(text, _)| text);
+    [value].into_iter().chain(build(beside.collect())).collect()
+}
+
+/// The first and last address of a range, and the two just outside it.
+fn addresses_around(range: &str) -> Vec<String> {
+    let (address, prefix) = range.split_once('/').unwrap_or((range, ""));
+    let (number, bits) = match address.parse() {
+        Ok(IpAddr::V4(address)) => (u128::from(address.to_bits()), 32),
+        Ok(IpAddr::V6(address)) => (address.to_bits(), 128),
+        Err(_) => return Vec::new(),
+    };
+    let free_bits = bits - prefix.parse().unwrap_or(bits).min(bits);
+    let mask = u128::MAX.checked_shr(128 - free_bits).unwrap_or(0);
+    let (first, last) = (number & !mask, number | mask);
+    let inside = if first == last { first } else { first + 1 };
+    let text = |number: u128| match bits {
+        32 => Some(Ipv4Addr::from_bits(number.try_into().ok()?).to_string()),
+        _ => Some(Ipv6Addr::from_bits(number).to_string()),
+    };
+    [Some(inside), Some(last), last.checked_add(1), first.checked_sub(1), Some(first)]
+        .into_iter()
+        .flatten()
+        .filter_map(text)
+        .collect()
+}
+
+pub(crate) fn constants<'p>(policies: impl Iterator<Item = &'p Policy>) -> Vec<Value> {
+    let (mut seen, mut seen_clauses) = (HashSet::default(), HashSet::default());
+    // The links of a template share its clauses.
+    let clauses = policies
+        .filter_map(|policy| policy.policy.non_scope_constraints())
+        .filter(|it| seen_clauses.insert(std::ptr::from_ref(*it)));
     let found = clauses.flat_map(Expr::subexpressions).filter(|expr| {
         expr.subexpressions().nth(2).is_none() || matches!(expr.expr_kind(), ExprKind::Like { .. })
     });
@@ -117,7 +160,7 @@ pub(super) fn constants<'p>(policies: impl Iterator<Item = &'p Policy>) -> Vec<V
         .collect()
 }
 
-pub(super) fn spelt_out(expr: &Expr) -> Vec<Value> {
+pub(crate) fn spelt_out(expr: &Expr) -> Vec<Value> {
     match expr.expr_kind() {
         ExprKind::Like { pattern, .. } => {
             let filled = |wildcard: &str| -> String {
@@ -144,5 +187,20 @@ pub(super) fn spelt_out(expr: &Expr) -> Vec<Value> {
                 .collect()
         }
         _ => Vec::new(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_range_gives_addresses_on_both_sides_of_its_edges() {
+        assert_eq!(
+            addresses_around("10.0.0.0/8"),
+            ["10.0.0.1", "10.255.255.255", "11.0.0.0", "9.255.255.255", "10.0.0.0"]
+        );
+        assert_eq!(addresses_around("0.0.0.0/0"), ["0.0.0.1", "255.255.255.255", "0.0.0.0"]);
+        assert_eq!(addresses_around("::1")[2], "::2");
     }
 }

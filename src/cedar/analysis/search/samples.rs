@@ -1,246 +1,214 @@
 //! Requests made of what the user has: their tests, and every pairing of their entities.
 
-use std::collections::{BTreeMap, BTreeSet};
+use foldhash::HashSet;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use foldhash::HashMap;
-
-use super::{Finder, Found, Question, ordinary};
-use crate::cedar::engine::project::Project;
+use super::finder::Finder;
+use super::goal::{Found, Start};
+use super::ordinary;
+use crate::cedar::engine::policy::Policy;
 use crate::cedar::engine::request::Request;
-use crate::cedar::engine::schema::{RequestType, Schema};
-use crate::cedar::engine::scope::{ACTION, PRINCIPAL, RESOURCE};
-use crate::cedar::engine::store::{PatchedStore, Record};
-use crate::cedar::official::{Eid, EntityType, EntityUID, Value};
-use crate::model::{Origin, Sample};
+use crate::cedar::engine::schema::RequestType;
+use crate::cedar::engine::scope::{PRINCIPAL, RESOURCE};
+use crate::cedar::engine::store::{self, EntityData, PatchedStore, Record};
+use crate::cedar::official::{EntityType, EntityUID};
+use crate::model::Origin;
 
-/// Distinct contexts kept for each action.
-const MOST_CONTEXTS: usize = 3;
-
-pub(crate) struct Samples {
-    declared: Vec<RequestType>,
-    tests: BTreeMap<RequestType, Vec<usize>>,
-    /// The entities that exist, in the order written.
-    pub(super) entities: BTreeMap<EntityType, Vec<EntityUID>>,
-    /// For each action, tests with different contexts.
-    contexts: HashMap<EntityUID, Vec<(usize, Arc<Record>)>>,
-    /// The values that the policies spell out, and their neighbours.
-    pub(super) constants: Vec<Value>,
-}
-
-impl Samples {
-    pub(super) fn new(project: &Project, tests: &[Sample<'_, Request>]) -> Self {
-        let schema = project.schema.as_deref();
-        let mut samples = Self {
-            declared: schema.map(Schema::request_types).unwrap_or_default(),
-            tests: BTreeMap::new(),
-            entities: BTreeMap::new(),
-            contexts: HashMap::default(),
-            constants: ordinary::constants(project.policies.all.iter()),
-        };
-        for (case, Sample { request: query, .. }) in tests.iter().enumerate() {
-            // No fixture could hold a request that an integration test lets past the schema.
-            if project.data_schema().is_some_and(|schema| !query.fits(schema)) {
-                continue;
-            }
-            samples.tests.entry(request_type(query)).or_default().push(case);
-            let contexts =
-                samples.contexts.entry(EntityUID::clone(&query.scope[ACTION])).or_default();
-            if contexts.len() < MOST_CONTEXTS
-                && contexts.iter().all(|(_, known)| *known != query.context)
-            {
-                contexts.push((case, Arc::clone(&query.context)));
-            }
-        }
-        for entity in &project.store.all {
-            samples
-                .entities
-                .entry(entity.uid().entity_type().clone())
-                .or_default()
-                .push(entity.uid().clone());
-        }
-        samples.entities.extend(schema.into_iter().flat_map(|schema| schema.enums().clone()));
-        samples
-    }
-
-    /// Those of the schema and the tests. Without a schema, also all that the policies suggest.
-    pub(super) fn request_types(
+impl Finder<'_> {
+    pub(crate) fn tests(
         &self,
-        schema: Option<&Schema>,
-        question: &Question<'_>,
-    ) -> Vec<RequestType> {
-        const MOST_GUESSED: usize = 2_000;
-        let mut kinds: BTreeSet<RequestType> =
-            self.declared.iter().chain(self.tests.keys()).cloned().collect();
-        if schema.is_some() {
-            return kinds.into_iter().collect();
+        kind: &RequestType,
+    ) -> impl Iterator<Item = (usize, &Request)> + use<'_> {
+        self.tests
+            .get(kind)
+            .into_iter()
+            .flatten()
+            .map(|index| (*index, self.samples[*index].request))
+    }
+
+    pub(crate) fn found_in_test(&self, test: usize) -> Found {
+        Found {
+            request: self.samples[test].request.clone(),
+            origin: Origin::Test,
+            start: Start::Test(test),
         }
-        let named = |part: usize| {
-            question
-                .focus
-                .iter()
-                .filter_map(move |policy| policy.scope[part].targets.as_ref())
-                .flatten()
-        };
-        let types = |part: usize, of: fn(&RequestType) -> &EntityType| {
-            let tested = self.tests.keys().map(of);
-            let stored =
-                self.entities.keys().filter(|name| self.tests.is_empty() && !name.is_action());
-            let required =
-                question.focus.iter().filter_map(|policy| policy.scope[part].entity_type.as_ref());
-            tested
-                .chain(stored)
-                .chain(required)
-                .chain(named(part).map(EntityUID::entity_type))
-                .collect::<BTreeSet<_>>()
-        };
-        let stored_actions = self.entities.values().flatten().filter(|uid| uid.is_action());
-        let in_scopes = question
-            .policies()
-            .filter_map(|policy| policy.scope[ACTION].targets.as_ref())
-            .flatten();
-        let mut actions: BTreeSet<EntityUID> = self
-            .tests
-            .keys()
-            .map(|kind| &kind.action)
-            .chain(stored_actions)
-            .chain(in_scopes)
-            .cloned()
-            .collect();
-        actions.extend("Action::\"another\"".parse::<EntityUID>());
-        let (principals, resources) =
-            (types(PRINCIPAL, |kind| &kind.principal), types(RESOURCE, |kind| &kind.resource));
-        let pairs: Vec<_> = principals
-            .iter()
-            .flat_map(|principal| resources.iter().map(move |resource| (*principal, *resource)))
-            .collect();
-        let guessed = pairs.iter().flat_map(|(principal, resource)| {
-            actions.iter().map(|action| RequestType {
-                action: action.clone(),
-                principal: (*principal).clone(),
-                resource: (*resource).clone(),
-            })
-        });
-        kinds.extend(guessed.take(MOST_GUESSED));
-        kinds.into_iter().collect()
-    }
-}
-
-pub(super) fn request_type(query: &Request) -> RequestType {
-    let [principal, action, resource] = &query.scope;
-    RequestType {
-        action: EntityUID::clone(action),
-        principal: principal.entity_type().clone(),
-        resource: resource.entity_type().clone(),
-    }
-}
-
-impl<'s> Finder<'s> {
-    pub(super) fn tests(&self, kind: &RequestType) -> impl Iterator<Item = Found> + use<'s, '_> {
-        let found = move |case: &usize| {
-            Some(Found {
-                query: self.tests[*case].request.clone(),
-                origin: Origin::Test,
-                test: Some(*case),
-                is_from_test: true,
-                base: None,
-            })
-        };
-        self.samples.tests.get(kind).into_iter().flatten().filter_map(found)
     }
 
-    /// Pairs of the user's entities that meet the scope of a policy in focus, in contexts from their tests.
-    pub(super) fn combinations(
+    /// At most `most` pairs of entities that meet the scope of a policy in `focus`, or any pairs
+    /// if that is empty, in contexts from the tests.
+    pub(crate) fn pairs(
         &self,
-        question: &Question<'_>,
+        focus: &[&Policy],
         kind: &RequestType,
         most: usize,
-    ) -> impl Iterator<Item = Found> + use<> {
-        let store = PatchedStore::new(&self.project.store);
-        let [principals, mut resources] =
-            [(PRINCIPAL, &kind.principal), (RESOURCE, &kind.resource)]
-                .map(|(part, name)| self.candidates(question, part, name));
-        let contexts = self.contexts(&kind.action);
-        resources.truncate((most / contexts.len() / principals.len().max(1)).max(most.isqrt() / 2));
-        let action = Arc::new(kind.action.clone());
-        let count = principals.len() * resources.len() * contexts.len();
-        (0..count.min(most)).map(move |index| {
-            let (pair, (test, context)) =
-                (index / contexts.len(), contexts[index % contexts.len()].clone());
-            let scope =
-                [&principals[pair / resources.len()], &action, &resources[pair % resources.len()]]
-                    .map(Arc::clone);
-            Found {
-                query: Request { scope, context, store: store.clone() },
+    ) -> impl Iterator<Item = Found> + use<'_> {
+        let contexts = self.contexts(kind);
+        let room = most.div_ceil(contexts.len());
+        let mut principals = self.candidates(focus, PRINCIPAL, &kind.principal, room);
+        let mut resources = self.candidates(focus, RESOURCE, &kind.resource, room);
+        resources.truncate((room / principals.len().max(1)).max(room.isqrt()));
+        principals.truncate(room.div_ceil(resources.len().max(1)));
+        // Most pairs that a link names would be past the end of the grid.
+        let mut pairs: Vec<(EntityUID, EntityUID)> = Vec::new();
+        if principals.len() * resources.len() >= room {
+            pairs.extend(
+                focus.iter().filter_map(|policy| self.named_pair(policy, kind)).take(room / 2),
+            );
+        }
+        let grid = principals.into_iter().flat_map(move |principal| {
+            resources.clone().into_iter().map(move |it| (principal.clone(), it))
+        });
+        let (store, action) =
+            (PatchedStore::new(&self.project.store), Arc::new(kind.action.clone()));
+        let in_each_context = move |(principal, resource)| {
+            let scope = [Arc::new(principal), Arc::clone(&action), Arc::new(resource)];
+            let found = |(start, context): &(Start, Arc<Record>)| Found {
+                request: Request {
+                    scope: scope.clone(),
+                    context: Arc::clone(context),
+                    store: store.clone(),
+                },
                 origin: Origin::Entities,
-                is_from_test: false,
-                test,
-                base: None,
-            }
-        })
+                start: *start,
+            };
+            contexts.iter().map(found).collect::<Vec<_>>()
+        };
+        let all = pairs.into_iter().chain(grid).flat_map(in_each_context).take(most);
+        all.filter(|found| self.project.assume.allow(&found.request))
+    }
+
+    /// How many requests `pairs` would give with no focus and no limit.
+    pub(crate) fn pair_count(&self, kind: &RequestType) -> usize {
+        let count = |name| self.entities.get(name).map_or(0, Vec::len);
+        count(&kind.principal)
+            .saturating_mul(count(&kind.resource))
+            .saturating_mul(self.contexts(kind).len())
+    }
+
+    fn named_pair(&self, policy: &Policy, kind: &RequestType) -> Option<(EntityUID, EntityUID)> {
+        let named = |part: usize, name: &EntityType| {
+            let mut targets = policy.reach[part].targets.iter().flatten();
+            targets
+                .find(|uid| uid.entity_type() == name && self.project.store.get(uid).is_some())
+                .cloned()
+        };
+        named(PRINCIPAL, &kind.principal).zip(named(RESOURCE, &kind.resource))
     }
 
     fn candidates(
         &self,
-        question: &Question<'_>,
+        focus: &[&Policy],
         part: usize,
         name: &EntityType,
-    ) -> Vec<Arc<EntityUID>> {
-        let store = PatchedStore::new(&self.project.store);
-        let existing = self.samples.entities.get(name).map_or(&[][..], Vec::as_slice);
-        // An entity that is not in the store is only realistic if there is nothing to know about it.
-        let may_be_absent = self
-            .schema
-            .and_then(|it| it.entity_type(name))
-            .is_none_or(|it| it.attributes().keys().next().is_none());
-        let named = question
-            .focus
-            .iter()
-            .filter_map(|policy| policy.scope[part].targets.as_ref())
-            .flatten();
-        let named: BTreeSet<&EntityUID> = named
-            .filter(|uid| may_be_absent && uid.entity_type() == name && !existing.contains(uid))
-            .collect();
-        let invented = (may_be_absent && existing.is_empty())
-            .then(|| EntityUID::from_components(name.clone(), Eid::new("example"), None));
+        most: usize,
+    ) -> Vec<EntityUID> {
+        let store = &self.project.store;
+        let existing = self.entities.get(name).map_or(&[][..], Vec::as_slice);
+        let is_open =
+            focus.is_empty() || focus.iter().any(|policy| policy.reach[part].targets.is_none());
+        let targets: HashSet<&EntityUID> =
+            focus.iter().flat_map(|policy| policy.reach[part].targets.iter().flatten()).collect();
         let in_scope = |uid: &&EntityUID| {
-            let lineage = [vec![*uid], store.ancestors(uid)].concat();
-            question.focus.is_empty()
-                || question.focus.iter().any(|policy| policy.scope[part].admits(&lineage))
+            is_open
+                || targets.contains(uid)
+                || store.get(uid).is_some_and(|it| it.ancestors().any(|it| targets.contains(it)))
         };
-        existing
-            .iter()
-            .chain(named)
-            .chain(&invented)
-            .filter(in_scope)
-            .cloned()
-            .map(Arc::new)
-            .collect()
+        // Entities that break a proof's assumptions are the ones that it can be wrong about.
+        let flawed = self.flaws.get().map(|flaws| &flaws.entities).filter(|it| !it.is_empty());
+        let is_flawed = |uid: &&EntityUID| flawed.is_some_and(|it| it.contains(*uid));
+        let first = flawed.map_or(&[][..], |_| existing).iter().filter(is_flawed);
+        let ordered = first.chain(existing.iter().filter(|uid| !is_flawed(uid)));
+        let mut found: Vec<EntityUID> = ordered.filter(in_scope).take(most).cloned().collect();
+        if self.needs_no_data(name) {
+            let absent: BTreeSet<&EntityUID> = targets
+                .iter()
+                .copied()
+                .filter(|uid| uid.entity_type() == name && !self.exists(uid))
+                .collect();
+            found.extend(absent.into_iter().take(most).cloned());
+            if existing.is_empty() && is_open {
+                found.push(ordinary::entity(name, &self.entities));
+            }
+        }
+        found
+    }
+
+    fn exists(&self, uid: &EntityUID) -> bool {
+        self.project.store.get(uid).is_some() || self.is_enumerated(uid.entity_type())
+    }
+
+    pub(super) fn is_enumerated(&self, name: &EntityType) -> bool {
+        self.schema.is_some_and(|schema| schema.enums().contains_key(name))
+    }
+
+    /// Whether there is nothing to know about such an entity, so that it need not be in the store.
+    pub(super) fn needs_no_data(&self, name: &EntityType) -> bool {
+        let declared = self.schema.and_then(|schema| schema.entity_type(name));
+        declared.is_none_or(|it| it.attributes().keys().next().is_none() && it.tag_type().is_none())
     }
 
     /// At least one.
-    fn contexts(&self, action: &EntityUID) -> Vec<(Option<usize>, Arc<Record>)> {
-        let declared = self.schema.and_then(|schema| schema.context(action));
-        let own = self.samples.contexts.get(action);
-        let borrowed = || {
-            self.samples
-                .contexts
-                .values()
-                .filter(|_| declared.is_none())
-                .min_by_key(|contexts| contexts.first().map(|it| it.0))
+    pub(crate) fn contexts(&self, kind: &RequestType) -> Vec<(Start, Arc<Record>)> {
+        let declared = self.schema.and_then(|schema| schema.context(&kind.action));
+        // The context of another action will do if the schema gives both the same.
+        let is_alike = |action: &EntityUID| {
+            declared.is_none() || self.schema.and_then(|it| it.context(action)) == declared
         };
-        match own.or_else(borrowed) {
-            Some(contexts) => {
-                contexts.iter().map(|(case, context)| (Some(*case), Arc::clone(context))).collect()
-            }
+        let alike = || {
+            self.contexts
+                .iter()
+                .filter(|(action, _)| is_alike(action))
+                .map(|(_, tests)| tests)
+                .min()
+        };
+        match self.contexts.get(&kind.action).or_else(alike) {
+            Some(tests) => tests
+                .iter()
+                .map(|test| {
+                    (Start::ContextOf(*test), Arc::clone(&self.samples[*test].request.context))
+                })
+                .collect(),
             None => vec![(
-                None,
+                Start::Entities,
                 Arc::new(
-                    declared
-                        .map(|it| ordinary::record(it, &self.samples.entities))
-                        .unwrap_or_default(),
+                    declared.map(|it| ordinary::record(it, &self.entities)).unwrap_or_default(),
                 ),
             )],
         }
+    }
+
+    /// Adds ordinary entities for those of `uids` that a request lacks, and for all that they refer to.
+    pub(super) fn make_up(&self, request: &mut Request, mut uids: Vec<EntityUID>) {
+        while let Some(uid) = uids.pop() {
+            let declared = self.schema.and_then(|schema| schema.entity_type(uid.entity_type()));
+            let Some(declared) = declared else { continue };
+            if request.store.get(&uid).is_some() || self.needs_no_data(uid.entity_type()) {
+                continue;
+            }
+            let attrs = ordinary::record(declared.attributes(), &self.entities);
+            let mut inside = Vec::new();
+            for value in attrs.values() {
+                store::readable_uids(value, &mut inside);
+            }
+            uids.extend(inside.into_iter().cloned());
+            request.store.set(&uid, EntityData { attrs, ..EntityData::default() });
+        }
+    }
+
+    /// A request of this type, on made-up entities where the project has none.
+    pub(super) fn plain_request(&self, kind: &RequestType) -> Found {
+        let (start, context) = self.contexts(kind).swap_remove(0);
+        let [principal, resource] =
+            [&kind.principal, &kind.resource].map(|name| ordinary::entity(name, &self.entities));
+        let mut missing = vec![&principal, &resource];
+        if start == Start::Entities {
+            context.values().for_each(|value| store::readable_uids(value, &mut missing));
+        }
+        let missing = missing.into_iter().cloned().collect();
+        let scope = [principal, kind.action.clone(), resource].map(Arc::new);
+        let mut request = Request { scope, context, store: PatchedStore::new(&self.project.store) };
+        self.make_up(&mut request, missing);
+        Found { request, origin: Origin::Search, start }
     }
 }

@@ -1,173 +1,266 @@
-//! Puts a question to `cvc5` through Cedar's symbolic compiler, one process for each question.
+//! Puts a goal to the solver, through Cedar's symbolic compiler.
 
-use std::io::{self, Read, Write};
+use std::collections::BTreeSet;
 use std::pin::pin;
-use std::process::{Command, Stdio};
-use std::sync::{Arc, OnceLock, mpsc};
+use std::sync::Arc;
 use std::task::{self, Poll, Waker};
-use std::time::Duration;
 
 use cedar_policy::RequestEnv;
-use cedar_policy_symcc::solver::{Decision, DecisionWithModel, Solver, SolverError};
+use cedar_policy_symcc::err::Error as SymbolicError;
 use cedar_policy_symcc::{CedarSymCompiler, CompiledPolicySet, CompiledSchema, Env};
 
-use crate::cedar::engine::policy::{Policy, standalone};
+use super::cvc5::Cvc5;
+use super::finder::Finder;
+use super::goal::{Found, Goal, Start};
+use super::links::LinkKind;
+use super::types::Types;
+use crate::cedar::engine::expression;
+use crate::cedar::engine::expression::literal_targets;
+use crate::cedar::engine::policy::Policy;
 use crate::cedar::engine::request::Request;
 use crate::cedar::engine::schema::{RequestType, Schema};
-use crate::cedar::engine::store::{EntityData, PatchedStore, Store};
-use crate::cedar::official::{CedarPolicySet, CedarRequest, Context, Entities, PolicyID};
-use crate::input::{Category, Code, Diagnostic};
-use crate::system::children::Supervised;
+use crate::cedar::engine::scope::part_of;
+use crate::cedar::engine::store::{EntityData, PatchedStore};
+use crate::cedar::official::{
+    BinaryOp, CedarEffect, CedarPolicy, CedarPolicySet, CedarRequest, Context, Entities, Entity,
+    EntityUID, Expr, ExprKind, PolicyID,
+};
+use crate::model::{Attempt, Origin, Truth};
 
-/// In the solver's own units of work, so that where it gives up does not depend on the machine.
-const EFFORT: &str = "--rlimit-per=5000000";
-/// Only for a solver that hangs.
-const TIME_LIMIT: Duration = Duration::from_secs(120);
-const MOST_OUTPUT: u64 = 64 << 20;
+/// Wanted policies in one question.
+const WANTED_AT_ONCE: usize = 48;
+/// With more unwanted policies than this, each is added only once an answer meets it.
+const FEW_UNWANTED: usize = 12;
+const MOST_ROUNDS: usize = 6;
 
-/// Checks once that the solver starts, and that it can tell true from false.
-pub(super) fn check_installed() -> Result<(), Diagnostic> {
-    static RESULT: OnceLock<Result<(), Diagnostic>> = OnceLock::new();
-    let check = || {
-        let error = |code, message| Diagnostic::new(Category::Analysis, code, message);
-        let answers =
-            |claim: &str| run(format!("(set-logic ALL)\n(assert {claim})\n(check-sat)\n").into());
-        match answers("true").and_then(|first| Ok([first, answers("false")?])) {
-            Ok([first, second]) if first.starts_with("sat") && second.starts_with("unsat") => {
-                Ok(())
-            }
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Err(error(
-                Code::SolverMissing,
-                "a proof needs the solver `cvc5`, which was not found",
-            )
-            .help("install it (`apt-get install cvc5`), or set `CVC5` to its path")),
-            _ => Err(error(
-                Code::SolverFailed,
-                "the solver `cvc5` does not answer a trivial question",
-            )
-            .help("check the program that `CVC5` or the PATH names")),
+impl Finder<'_> {
+    /// The solver's answer, replayed on the evaluator. `goal` is narrowed to `kind`.
+    pub(crate) fn solve(&self, goal: &Goal<'_>, kind: &RequestType) -> Attempt<Found> {
+        let Some(schema) = self.schema else { return Attempt::GaveUp("there is no schema".into()) };
+        if !schema.applies(&kind.principal, &kind.action, &kind.resource) {
+            return Attempt::GaveUp(format!(
+                "your tests or entities have {kind}, and the schema does not"
+            ));
         }
-    };
-    RESULT.get_or_init(check).clone()
+        let types = Types { schema, kind };
+        let is_same_template = |a: &&Policy, b: &&Policy| {
+            !a.policy.is_static() && std::ptr::eq(a.policy.template(), b.policy.template())
+        };
+        let mut wanted = Vec::new();
+        for links in goal.wanted.chunk_by(is_same_template) {
+            // What no link at all could do, none of a template's many links does.
+            let widest = if links.len() > WANTED_AT_ONCE {
+                LinkKind::WIDEST.policy(links[0].policy.template())
+            } else {
+                None
+            };
+            if widest.is_none_or(|widest| {
+                !matches!(self.solve_lazily(&[&widest], goal, types), Attempt::Nothing)
+            }) {
+                wanted.extend(links);
+            }
+        }
+        let attempts =
+            wanted.chunks(WANTED_AT_ONCE).map(|wanted| self.solve_lazily(wanted, goal, types));
+        Attempt::first(attempts).map(|request| Found {
+            request,
+            origin: Origin::Solver,
+            start: Start::Entities,
+        })
+    }
+
+    /// Leaving out an unwanted policy only admits more requests, so a proof without it still holds.
+    fn solve_lazily(
+        &self,
+        wanted: &[&Policy],
+        goal: &Goal<'_>,
+        types: Types<'_>,
+    ) -> Attempt<Request> {
+        let is_small = goal.unwanted.len() <= FEW_UNWANTED;
+        let start = if is_small { goal.unwanted.len() } else { goal.likely.min(WANTED_AT_ONCE) };
+        let (mut included, mut left) =
+            (goal.unwanted[..start].to_vec(), goal.unwanted[start..].to_vec());
+        let mut rounds = 0;
+        loop {
+            // Many permits that could go with a forbid are a burden, and rarely the reason for a proof.
+            let also = goal.also.as_ref().filter(|also| also.len() <= FEW_UNWANTED || rounds > 0);
+            let asked = Goal {
+                wanted: wanted.to_vec(),
+                also: also.cloned(),
+                unwanted: included.clone(),
+                likely: 0,
+            };
+            let request = match self.ask(&asked, types) {
+                Ok(Some(request)) if self.accepts(&asked, &request) => request,
+                Ok(Some(_)) => {
+                    return Attempt::GaveUp(
+                        "the solver's answer does not hold when it is replayed".into(),
+                    );
+                }
+                Ok(None) => return Attempt::Nothing,
+                Err(why) => return Attempt::GaveUp(why),
+            };
+            let lineages = request.lineages();
+            let applies =
+                |policy: &Policy| policy.admits(&lineages) && request.result(policy) == Truth::True;
+            let before = included.len();
+            included.extend(left.extract_if(.., |policy| applies(policy)));
+            if included.len() == before
+                && goal.also.as_ref().is_none_or(|also| also.iter().any(|it| applies(it)))
+            {
+                return Attempt::Found(request);
+            }
+            rounds += 1;
+            if rounds == MOST_ROUNDS {
+                included.append(&mut left);
+            }
+        }
+    }
+
+    /// Nothing if no request meets the goal, and an error if that is not known.
+    fn ask(&self, goal: &Goal<'_>, types: Types<'_>) -> Result<Option<Request>, String> {
+        let Types { schema, kind } = types;
+        let conditions = |policies: &[&Policy]| -> Result<Vec<Expr>, String> {
+            policies
+                .iter()
+                .map(|policy| self.with_stored_groups(&policy.condition, types))
+                .collect()
+        };
+        let facts =
+            self.project.assume.facts.iter().filter(|fact| fact.request_types.contains(kind));
+        let mut assumed = conditions(&facts.map(|fact| &fact.test).collect::<Vec<_>>())?;
+        let (wanted, unwanted) = (conditions(&goal.wanted)?, conditions(&goal.unwanted)?);
+        let also = goal.also.as_deref().map(conditions).transpose()?;
+        let all: Vec<&Expr> =
+            wanted.iter().chain(also.iter().flatten()).chain(&unwanted).chain(&assumed).collect();
+        let fixed = self.fixed_conditions(&all, types);
+        assumed.extend(fixed);
+        let assumed = expression::all(&assumed);
+        // The question is whether the first set allows a request that the second does not.
+        let permits =
+            wanted.into_iter().map(|it| (CedarEffect::Permit, Expr::and(assumed.clone(), it)));
+        let first =
+            permits.chain(unwanted.into_iter().map(|it| (CedarEffect::Forbid, it))).collect();
+        let second = also.map_or(Vec::new(), |also| {
+            let forbids = also.into_iter().map(|it| (CedarEffect::Forbid, it));
+            forbids.chain([(CedarEffect::Permit, Expr::val(true))]).collect()
+        });
+        let (first, second) = (compile(first, schema, kind)?, compile(second, schema, kind)?);
+        let mut compiler = CedarSymCompiler::new(Cvc5::default()).map_err(failed)?;
+        // `Cvc5` blocks instead of waiting, so the future is done when first polled.
+        let future = pin!(compiler.check_implies_with_counterexample_opt(&first, &second));
+        let Poll::Ready(answer) = future.poll(&mut task::Context::from_waker(Waker::noop())) else {
+            return Err("the solver did not finish".into());
+        };
+        let Some(model) = answer.map_err(failed)? else { return Ok(None) };
+        self.request_of(&model).map(Some).ok_or("the solver's answer is incomplete".into())
+    }
+
+    /// The solver takes an action's groups from the schema, and decisions take them from the entities.
+    fn with_stored_groups(&self, expr: &Expr, types: Types<'_>) -> Result<Expr, String> {
+        let groups = |action: Option<&Arc<Entity>>| {
+            action.into_iter().flat_map(|it| it.ancestors()).cloned().collect::<BTreeSet<_>>()
+        };
+        let is_disputed = |action: &Arc<Entity>| {
+            groups(Some(action)) != groups(self.project.store.get(action.uid()))
+        };
+        if self.project.data_schema().is_some() || !types.schema.actions.iter().any(is_disputed) {
+            return Ok(expr.clone());
+        }
+        let action = &types.kind.action;
+        with_groups(expr, types, &groups(self.project.store.get(action)))
+            .ok_or_else(|| "the schema and the entities disagree on the groups of an action".into())
+    }
+
+    /// The solver's entities, laid over the project's.
+    fn request_of(&self, model: &Env) -> Option<Request> {
+        let (request, entities): (&CedarRequest, &Entities) =
+            (model.request.as_ref(), model.entities.as_ref());
+        let Context::Value(context) = request.context()? else { return None };
+        let [principal, action, resource] =
+            [request.principal(), request.action(), request.resource()]
+                .map(|it| it.uid().cloned().map(Arc::new));
+        let mut store = PatchedStore::new(&self.project.store);
+        for entity in entities.iter().filter(|it| !it.uid().is_action() && !self.is_fixed(it.uid()))
+        {
+            let mut parents: Vec<_> = entity.ancestors().cloned().collect();
+            parents.sort();
+            store.set(entity.uid(), EntityData { parents, ..EntityData::of(entity) });
+        }
+        Some(Request {
+            scope: [principal?, action?, resource?],
+            context: Arc::clone(context),
+            store,
+        })
+    }
 }
 
-/// A request of this type that the first policies allow and the second do not, with the solver's
-/// entities laid over `store`. Nothing if there is none; an error if that is not known.
-pub(super) fn allowed_only_by_first(
+/// Works out each `action in` for an action that is in these groups. Nothing if another action's
+/// groups are asked about, or if the groups are not spelt out.
+pub(crate) fn with_groups(
+    expr: &Expr,
+    types: Types<'_>,
+    groups: &BTreeSet<EntityUID>,
+) -> Option<Expr> {
+    if let ExprKind::BinaryApp { op: BinaryOp::In, arg1, arg2 } = expr.expr_kind() {
+        if let (Some(ACTION), Some(targets)) = (part_of(arg1), literal_targets(arg2)) {
+            return Some(Expr::val(
+                targets.iter().any(|it| **it == types.kind.action || groups.contains(it)),
+            ));
+        }
+        if types.entity_type(arg1).is_none_or(|name| name.is_action()) {
+            return None;
+        }
+    }
+    let mut is_known = true;
+    let changed = expression::map_operands(expr, |operand| {
+        with_groups(operand, types, groups).unwrap_or_else(|| {
+            is_known = false;
+            operand.clone()
+        })
+    });
+    if is_known { Some(changed) } else { None }
+}
+
+fn compile(
+    policies: Vec<(CedarEffect, Expr)>,
     schema: &Schema,
     kind: &RequestType,
-    sides: [&[Policy]; 2],
-    store: &Arc<Store>,
-) -> Result<Option<Request>, String> {
+) -> Result<CompiledPolicySet, String> {
+    let compile_schema = || CompiledSchema::new(&schema.declared().clone().into()).map_err(failed);
+    let compiled_schema =
+        schema.compiled.get_or_init(compile_schema).as_ref().map_err(String::clone)?;
+    let numbered = policies.into_iter().enumerate().map(|(index, (effect, condition))| {
+        CedarPolicy::from_when_clause(
+            effect,
+            condition,
+            PolicyID::from_string(index.to_string()),
+            None,
+        )
+    });
+    let set = CedarPolicySet::try_from_iter(numbered).map_err(|error| error.to_string())?;
     let request_type = RequestEnv::new(
         kind.principal.clone().into(),
         kind.action.clone().into(),
         kind.resource.clone().into(),
     );
-    let failed = |error: cedar_policy_symcc::err::Error| match error {
-        cedar_policy_symcc::err::Error::SolverUnknown => "the solver gave up".to_owned(),
-        other => format!("the solver failed: {other}"),
-    };
-    let compile = || CompiledSchema::new(&schema.declared().clone().into()).map_err(failed);
-    let compiled_schema = schema.compiled.get_or_init(compile).as_ref().map_err(String::clone)?;
-    let [first, second] = sides.map(|policies| {
-        let numbered = policies
-            .iter()
-            .enumerate()
-            .map(|(index, it)| standalone(&it.policy, PolicyID::from_string(index.to_string())));
-        let set = CedarPolicySet::try_from_iter(numbered).map_err(|error| error.to_string())?;
-        CompiledPolicySet::compile(&set.into(), &request_type, compiled_schema).map_err(failed)
-    });
-    let (first, second) = (first?, second?);
-    let mut compiler = CedarSymCompiler::new(Cvc5::default()).map_err(failed)?;
-    // `Cvc5` blocks instead of waiting, so the future is done when first polled.
-    match pin!(compiler.check_implies_with_counterexample_opt(&first, &second))
-        .poll(&mut task::Context::from_waker(Waker::noop()))
-    {
-        Poll::Ready(answer) => answer
-            .map_err(failed)?
-            .map(|model| query(&model, store).ok_or("the solver's answer is incomplete".into()))
-            .transpose(),
-        Poll::Pending => Err("the solver did not finish".into()),
-    }
+    CompiledPolicySet::compile(&set.into(), &request_type, compiled_schema).map_err(failed)
 }
 
-fn query(model: &Env, store: &Arc<Store>) -> Option<Request> {
-    let (request, entities): (&CedarRequest, &Entities) =
-        (model.request.as_ref(), model.entities.as_ref());
-    let Context::Value(context) = request.context()? else { return None };
-    let [principal, action, resource] = [request.principal(), request.action(), request.resource()]
-        .map(|it| it.uid().cloned().map(Arc::new));
-    let mut patched = PatchedStore::new(store);
-    // Actions are as the store has them, unless it lacks one that is in a group.
-    for entity in entities.iter().filter(|it| {
-        !it.uid().is_action() || store.get(it.uid()).is_none() && it.ancestors().next().is_some()
-    }) {
-        let mut parents: Vec<_> = entity.ancestors().cloned().collect();
-        parents.sort();
-        patched.set(entity.uid(), EntityData { parents, ..EntityData::of(entity) });
-    }
-    Some(Request {
-        scope: [principal?, action?, resource?],
-        context: Arc::clone(context),
-        store: patched,
-    })
-}
-
-#[derive(Default)]
-struct Cvc5 {
-    script: Vec<u8>,
-}
-
-impl Solver for Cvc5 {
-    fn smtlib_input(&mut self) -> &mut (dyn tokio::io::AsyncWrite + Unpin + Send) {
-        &mut self.script
-    }
-
-    async fn enable_models(&mut self) -> Result<(), SolverError> {
-        self.script.extend(b"(set-option :produce-models true)\n");
-        Ok(())
-    }
-
-    async fn check_sat(&mut self) -> Result<Decision, SolverError> {
-        Ok(match self.check_sat_with_model().await? {
-            DecisionWithModel::Sat { .. } => Decision::Sat,
-            DecisionWithModel::Unsat => Decision::Unsat,
-            DecisionWithModel::Unknown => Decision::Unknown,
-        })
-    }
-
-    async fn check_sat_with_model(&mut self) -> Result<DecisionWithModel, SolverError> {
-        self.script.extend(b"(check-sat)\n(get-model)\n");
-        let output = run(std::mem::take(&mut self.script))
-            .map_err(|error| SolverError::Solver(error.to_string()))?;
-        let (verdict, model) = output.split_once('\n').unwrap_or((&output, ""));
-        match verdict.trim() {
-            "sat" => Ok(DecisionWithModel::Sat { model: model.to_owned() }),
-            "unsat" => Ok(DecisionWithModel::Unsat),
-            "unknown" => Ok(DecisionWithModel::Unknown),
-            "" => Err(SolverError::Solver("it stopped without an answer".into())),
-            other => Err(SolverError::UnrecognizedSolverOutput(other.chars().take(200).collect())),
+/// The compiler's own words can quote a fixed entity's values, so only its kind of error is told.
+fn failed(error: SymbolicError) -> String {
+    match error {
+        SymbolicError::SolverUnknown => "the solver gave up".into(),
+        SymbolicError::PolicyNotWellTyped { .. } => {
+            "a policy does not type-check for these requests".into()
         }
+        SymbolicError::SolverError(cause) => format!("the solver failed: {cause}"),
+        SymbolicError::EncodeError(_) => {
+            "a string holds a character that the solver cannot take".into()
+        }
+        SymbolicError::CompileError(_) => {
+            "a policy uses something that Cedar's symbolic compiler cannot express".into()
+        }
+        _ => "the solver's answer cannot be read".into(),
     }
-}
-
-fn run(script: Vec<u8>) -> io::Result<String> {
-    let mut command =
-        Command::new(std::env::var_os("CVC5").filter(|it| !it.is_empty()).unwrap_or("cvc5".into()));
-    command
-        .args(["--lang", "smt", EFFORT])
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::null());
-    let mut solver = Supervised::spawn(&mut command)?;
-    let (mut stdin, stdout) =
-        solver.0.stdin.take().zip(solver.0.stdout.take()).ok_or(io::ErrorKind::BrokenPipe)?;
-    let (sender, receiver) = mpsc::channel();
-    // A solver that stops reading shows in what it prints.
-    std::thread::spawn(move || stdin.write_all(&script));
-    std::thread::spawn(move || sender.send(io::read_to_string(stdout.take(MOST_OUTPUT))));
-    receiver
-        .recv_timeout(TIME_LIMIT)
-        .map_err(|_| io::Error::other(format!("no answer in {} s", TIME_LIMIT.as_secs())))?
 }

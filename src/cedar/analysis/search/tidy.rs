@@ -4,46 +4,44 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::finder::Finder;
+use super::goal::Goal;
 use super::location::{Location, Root, with_entity};
-use super::{Finder, Question, ordinary};
+use super::ordinary;
 use crate::cedar::engine::expression::literals;
 use crate::cedar::engine::extension;
 use crate::cedar::engine::request::Request;
+use crate::cedar::engine::scope::Lineages;
 use crate::cedar::engine::store::{self, EntityData, PatchedStore, Record, uid_of};
 use crate::cedar::official::{Eid, EntityUID, Value, ValueKind};
 
 /// How many of the user's entities are tried in place of one that the solver made up.
 const MOST_STAND_INS: usize = 25;
 
+/// A witness on its way to being readable.
 struct Tidier<'a> {
     finder: &'a Finder<'a>,
-    question: &'a Question<'a>,
+    goal: &'a Goal<'a>,
     constants: Vec<Value>,
     /// How many policies fail on the solver's own witness. No step may add to that.
     errors: usize,
-    query: Request,
+    request: Request,
 }
 
 impl Finder<'_> {
-    pub(super) fn tidy(&self, question: &Question<'_>, query: Request) -> Request {
-        let lineages = query.lineages();
-        let constants =
-            ordinary::constants(question.policies().filter(|policy| policy.admits(&lineages)));
-        let mut tidier = Tidier {
-            finder: self,
-            question,
-            constants,
-            errors: error_count(question, &query),
-            query,
-        };
+    pub(super) fn tidy(&self, goal: &Goal<'_>, request: Request) -> Request {
+        let lineages = request.lineages();
+        let constants = self.constants_of(goal, &lineages);
+        let mut tidier =
+            Tidier { finder: self, goal, constants, errors: goal.errors(&request), request };
         tidier.drop_entities();
         tidier.rename();
         for pass in 0..3 {
             tidier.drop_entities();
             tidier.simplify_parents();
-            for location in Root::changed(&tidier.query)
+            for location in Root::changed(&tidier.request)
                 .iter()
-                .flat_map(|root| root.locations(&tidier.query))
+                .flat_map(|root| root.locations(&tidier.request))
                 .collect::<Vec<_>>()
             {
                 tidier.simplify(&location);
@@ -53,22 +51,21 @@ impl Finder<'_> {
             }
         }
         tidier.drop_entities();
-        tidier.query
+        tidier.request
+    }
+
+    /// The values that the goal's policies and the facts spell out.
+    fn constants_of(&self, goal: &Goal<'_>, lineages: &Lineages<'_>) -> Vec<Value> {
+        let facts = self.project.assume.facts.iter().map(|fact| &fact.test);
+        ordinary::constants(goal.policies().filter(|policy| policy.admits(lineages)).chain(facts))
     }
 }
 
-fn error_count(question: &Question<'_>, query: &Request) -> usize {
-    [question.allows, question.denies]
-        .iter()
-        .map(|policies| policies.decide(query).errors.count())
-        .sum()
-}
-
 /// Every entity that the request, its context or a changed entity refers to.
-fn references(query: &Request) -> Vec<EntityUID> {
-    let mut uids: Vec<&EntityUID> = query.scope.iter().map(|uid| &**uid).collect();
-    query.context.values().for_each(|value| store::all_uids(value, &mut uids));
-    for entity in query.store.changes.values() {
+fn references(request: &Request) -> Vec<EntityUID> {
+    let mut uids: Vec<&EntityUID> = request.scope.iter().map(|uid| &**uid).collect();
+    request.context.values().for_each(|value| store::all_uids(value, &mut uids));
+    for entity in request.store.changes.values() {
         uids.extend(entity.parents().collect::<BTreeSet<_>>());
         let mut in_values = Vec::new();
         store::values(entity).for_each(|value| store::all_uids(value, &mut in_values));
@@ -80,26 +77,26 @@ fn references(query: &Request) -> Vec<EntityUID> {
 impl Tidier<'_> {
     fn attempt(&mut self, candidate: Request) -> bool {
         let holds = candidate.store.cycle().is_none()
-            && self.question.holds(&candidate)
-            && error_count(self.question, &candidate) <= self.errors;
+            && self.finder.accepts(self.goal, &candidate)
+            && self.goal.errors(&candidate) <= self.errors;
         if holds {
-            self.query = candidate;
+            self.request = candidate;
         }
         holds
     }
 
     /// Goes back to the user's version of an entity, or leaves out one that nothing refers to.
     fn drop_entities(&mut self) {
-        for uid in self.query.store.changes.keys().cloned().collect::<Vec<_>>() {
+        for uid in self.request.store.changes.keys().cloned().collect::<Vec<_>>() {
             let is_enumerated = self
                 .finder
                 .schema
                 .is_some_and(|schema| schema.enums().contains_key(uid.entity_type()));
             if is_enumerated
-                || self.query.store.base.get(&uid).is_some()
-                || !references(&self.query).contains(&uid)
+                || self.request.store.base.get(&uid).is_some()
+                || !references(&self.request).contains(&uid)
             {
-                let mut candidate = self.query.clone();
+                let mut candidate = self.request.clone();
                 candidate.store.revert(&uid);
                 self.attempt(candidate);
             }
@@ -107,11 +104,17 @@ impl Tidier<'_> {
     }
 
     fn rename(&mut self) {
-        let named: BTreeSet<EntityUID> =
-            self.question.policies().flat_map(|policy| literals(&policy.condition)).collect();
+        let lineages = self.request.lineages();
+        let named: BTreeSet<EntityUID> = self
+            .goal
+            .policies()
+            .filter(|policy| policy.admits(&lineages))
+            .flat_map(|policy| literals(&policy.condition))
+            .collect();
         let is_fixed = |uid: &EntityUID| {
             named.contains(uid)
                 || uid.is_action()
+                || self.finder.is_fixed(uid)
                 || self
                     .finder
                     .schema
@@ -119,17 +122,18 @@ impl Tidier<'_> {
         };
         let mut seen = BTreeSet::new();
         let all =
-            references(&self.query).into_iter().chain(self.query.store.changes.keys().cloned());
+            references(&self.request).into_iter().chain(self.request.store.changes.keys().cloned());
         let made_up: Vec<EntityUID> =
             all.filter(|uid| !is_fixed(uid) && seen.insert(uid.clone())).collect();
         for uid in made_up {
-            let in_use = references(&self.query);
+            let in_use = references(&self.request);
             let existing =
-                self.finder.samples.entities.get(uid.entity_type()).map_or(&[][..], Vec::as_slice);
+                self.finder.entities.get(uid.entity_type()).map_or(&[][..], Vec::as_slice);
             let is_free = |other: &EntityUID| {
                 !in_use.contains(other)
-                    && !self.query.store.changes.contains_key(other)
+                    && !self.request.store.changes.contains_key(other)
                     && !named.contains(other)
+                    && !self.finder.is_fixed(other)
             };
             let short = uid.entity_type().name().basename_as_ref().as_ref().to_lowercase();
             let fresh = (1..).map(|count| {
@@ -142,34 +146,34 @@ impl Tidier<'_> {
             let free = existing.iter().cloned().chain(fresh).find(is_free);
             let stand_ins = existing.iter().take(MOST_STAND_INS).filter(|other| **other != uid);
             let mut candidates: Vec<Request> =
-                stand_ins.map(|other| renamed(&self.query, &uid, other, false)).collect();
-            candidates.extend(free.map(|other| renamed(&self.query, &uid, &other, true)));
+                stand_ins.map(|other| renamed(&self.request, &uid, other, false)).collect();
+            candidates.extend(free.map(|other| renamed(&self.request, &uid, &other, true)));
             candidates.into_iter().any(|candidate| self.attempt(candidate));
         }
     }
 
     fn simplify_parents(&mut self) {
-        for (uid, entity) in Arc::clone(&self.query.store.changes).iter() {
+        for (uid, entity) in Arc::clone(&self.request.store.changes).iter() {
             let real = self
-                .query
+                .request
                 .store
                 .base
                 .get(uid)
                 .map(|it| EntityData::of(it).parents)
                 .unwrap_or_default();
-            if self.attempt(with_entity(&self.query, uid, |parts| parts.parents.clone_from(&real)))
+            if self.attempt(with_entity(&self.request, uid, |data| data.parents.clone_from(&real)))
             {
                 continue;
             }
             for parent in
                 EntityData::of(entity).parents.iter().filter(|parent| !real.contains(parent))
             {
-                self.attempt(with_entity(&self.query, uid, |parts| {
-                    parts.parents.retain(|other| other != parent)
+                self.attempt(with_entity(&self.request, uid, |data| {
+                    data.parents.retain(|other| other != parent)
                 }));
             }
             for parent in real {
-                self.attempt(with_entity(&self.query, uid, |parts| parts.parents.push(parent)));
+                self.attempt(with_entity(&self.request, uid, |data| data.parents.push(parent)));
             }
         }
     }
@@ -177,14 +181,13 @@ impl Tidier<'_> {
     /// The value in the user's version of the entity, if there is one. `None` inside means absent.
     fn real(&self, location: &Location) -> Option<Option<Value>> {
         let plain =
-            Request { store: PatchedStore::new(&self.query.store.base), ..self.query.clone() };
+            Request { store: PatchedStore::new(&self.request.store.base), ..self.request.clone() };
         (location.root != Root::Context && location.root.record(&plain).is_some())
             .then(|| location.get(&plain))
     }
 
     fn choices(&self, value: &Value) -> Vec<Value> {
-        let existing =
-            uid_of(value).and_then(|uid| self.finder.samples.entities.get(uid.entity_type()));
+        let existing = uid_of(value).and_then(|uid| self.finder.entities.get(uid.entity_type()));
         let constants =
             self.constants.iter().filter(|constant| ordinary::same_type(constant, value)).cloned();
         existing
@@ -199,16 +202,16 @@ impl Tidier<'_> {
     }
 
     fn simplify(&mut self, location: &Location) {
-        let Some(current) = location.get(&self.query) else { return };
+        let Some(current) = location.get(&self.request) else { return };
         // A patch replaces a whole attribute, so a record that is part real would show the user's values.
         let real = self.real(location).filter(|_| location.path.len() == 1);
         let is_inside_real = location.path.len() > 1 && {
             let top = Location { root: location.root.clone(), path: location.path[..1].to_vec() };
-            self.real(&top) == Some(top.get(&self.query))
+            self.real(&top) == Some(top.get(&self.request))
         };
         if is_inside_real
             || real.is_some_and(|real| {
-                real.as_ref() == Some(&current) || self.attempt(location.set(&self.query, real))
+                real.as_ref() == Some(&current) || self.attempt(location.set(&self.request, real))
             })
         {
             return;
@@ -216,9 +219,9 @@ impl Tidier<'_> {
         let is_optional = self
             .finder
             .schema
-            .and_then(|schema| location.declared(schema, &self.query))
+            .and_then(|schema| location.declared(schema, &self.request))
             .is_some_and(|(_, required)| !required);
-        if is_optional && self.attempt(location.set(&self.query, None)) {
+        if is_optional && self.attempt(location.set(&self.request, None)) {
             return;
         }
         if let ValueKind::Set(members) = current.value_kind() {
@@ -231,14 +234,16 @@ impl Tidier<'_> {
                 let mut sets = replacements.map(|it| others.clone().chain(it).collect::<Vec<_>>());
                 kept = sets
                     .find(|set| {
-                        self.attempt(location.set(&self.query, Some(Value::set(set.clone(), None))))
+                        self.attempt(
+                            location.set(&self.request, Some(Value::set(set.clone(), None))),
+                        )
                     })
                     .unwrap_or(kept.clone());
             }
             return;
         }
         for choice in self.choices(&current).into_iter().take_while(|choice| *choice != current) {
-            if self.attempt(location.set(&self.query, Some(choice))) {
+            if self.attempt(location.set(&self.request, Some(choice))) {
                 return;
             }
         }
@@ -248,10 +253,11 @@ impl Tidier<'_> {
     fn simplify_together(&mut self) {
         const MOST_ODD: usize = 8;
         let values = |this: &Self| -> Vec<(Location, Value)> {
-            let locations =
-                Root::changed(&this.query).into_iter().flat_map(|root| root.locations(&this.query));
+            let locations = Root::changed(&this.request)
+                .into_iter()
+                .flat_map(|root| root.locations(&this.request));
             let values = locations
-                .filter_map(|it| Some((it.get(&this.query)?, it)))
+                .filter_map(|it| Some((it.get(&this.request)?, it)))
                 .map(|(value, it)| (it, value));
             values
                 .filter(|(it, value)| {
@@ -266,14 +272,15 @@ impl Tidier<'_> {
             .take(MOST_ODD)
             .collect();
         for (location, _) in odd {
-            let Some(value) = location.get(&self.query).filter(|value| is_odd(&self, value)) else {
+            let Some(value) = location.get(&self.request).filter(|value| is_odd(&self, value))
+            else {
                 continue;
             };
             let all = values(self);
             let mut candidates: Vec<Request> = self
                 .choices(&value)
                 .iter()
-                .map(|choice| shifted(&self.query, &all, &value, choice))
+                .map(|choice| shifted(&self.request, &all, &value, choice))
                 .collect();
             for (other, other_value) in all
                 .iter()
@@ -281,7 +288,7 @@ impl Tidier<'_> {
                 .take(MOST_ODD)
             {
                 for choice in ordinary::like(&value) {
-                    let first = location.set(&self.query, Some(choice));
+                    let first = location.set(&self.request, Some(choice));
                     candidates.extend(
                         ordinary::like(other_value)
                             .into_iter()
@@ -295,21 +302,21 @@ impl Tidier<'_> {
 }
 
 /// Replaces a value wherever it stands. If it is a date-time, all others move with it.
-fn shifted(query: &Request, all: &[(Location, Value)], from: &Value, to: &Value) -> Request {
+fn shifted(request: &Request, all: &[(Location, Value)], from: &Value, to: &Value) -> Request {
     let distance = extension::call("durationSince", &[to.clone(), from.clone()]);
-    all.iter().fold(query.clone(), |query, (location, value)| {
+    all.iter().fold(request.clone(), |request, (location, value)| {
         let moved = distance
             .clone()
             .and_then(|distance| extension::call("offset", &[value.clone(), distance]));
         match moved.or_else(|| (value == from).then(|| to.clone())) {
-            Some(moved) => location.set(&query, Some(moved)),
-            None => query,
+            Some(moved) => location.set(&request, Some(moved)),
+            None => request,
         }
     })
 }
 
 /// The request with every reference to `from` pointing to `to`, which takes over its data if `keep_data`.
-fn renamed(query: &Request, from: &EntityUID, to: &EntityUID, keep_data: bool) -> Request {
+fn renamed(request: &Request, from: &EntityUID, to: &EntityUID, keep_data: bool) -> Request {
     fn in_value(value: &Value, swap: &dyn Fn(&EntityUID) -> EntityUID) -> Value {
         match value.value_kind() {
             ValueKind::Set(members) => {
@@ -323,8 +330,8 @@ fn renamed(query: &Request, from: &EntityUID, to: &EntityUID, keep_data: bool) -
         record.iter().map(|(key, value)| (key.clone(), in_value(value, swap))).collect()
     }
     let swap = |uid: &EntityUID| if uid == from { to } else { uid }.clone();
-    let mut store = PatchedStore::new(&query.store.base);
-    for (uid, entity) in query.store.changes.iter().filter(|(uid, _)| keep_data || *uid != from) {
+    let mut store = PatchedStore::new(&request.store.base);
+    for (uid, entity) in request.store.changes.iter().filter(|(uid, _)| keep_data || *uid != from) {
         let EntityData { attrs, tags, parents } = EntityData::of(entity);
         store.set(
             &swap(uid),
@@ -336,8 +343,8 @@ fn renamed(query: &Request, from: &EntityUID, to: &EntityUID, keep_data: bool) -
         );
     }
     Request {
-        scope: query.scope.each_ref().map(|uid| Arc::new(swap(uid))),
-        context: Arc::new(in_record(&query.context, &swap)),
+        scope: request.scope.each_ref().map(|uid| Arc::new(swap(uid))),
+        context: Arc::new(in_record(&request.context, &swap)),
         store,
     }
 }

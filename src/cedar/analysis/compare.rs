@@ -1,0 +1,89 @@
+//! Compares two versions of a project: all that is deployed, and so not the sample entities.
+//!
+//! `edits` lists what was changed. `world` is one project in which the requests of both versions
+//! can be written. `rewrite` makes each version's policies act there as they do at home, so that
+//! the ordinary search applies, and `side` decides every find again without any rewriting.
+
+mod any_link;
+mod differences;
+mod edits;
+mod entity_edits;
+mod example;
+mod hierarchy;
+mod influence;
+mod kind;
+mod kind_search;
+mod policy_edits;
+mod rewrite;
+mod sample_data;
+mod schema_edits;
+mod side;
+mod union_schema;
+mod world;
+
+use self::edits::Edits;
+use self::world::World;
+use std::collections::BTreeSet;
+
+use crate::cedar::engine::assume::Assume;
+use crate::cedar::engine::project::Project;
+use crate::cedar::engine::request::Request;
+use crate::input::{Diagnostic, Severity};
+use crate::model::{Cause, Change, Comparer, Differences, Sample};
+
+/// The old and the new version of a project.
+#[derive(Debug)]
+pub(crate) struct Versions<'a> {
+    edits: Edits<'a>,
+    samples: Vec<Sample<'a, Request>>,
+}
+
+impl<'a> Versions<'a> {
+    /// `samples` are the new version's tests.
+    pub(crate) fn new(
+        old: &'a Project,
+        new: &'a Project,
+        samples: Vec<Sample<'a, Request>>,
+    ) -> Self {
+        Self { edits: Edits::between(old, new), samples }
+    }
+}
+
+impl Comparer for Versions<'_> {
+    fn causes(&self) -> Vec<Cause> {
+        self.edits.causes.clone()
+    }
+
+    fn differences(&self, made: &BTreeSet<usize>) -> Differences {
+        let made = (0..self.edits.causes.len()).map(|cause| made.contains(&cause)).collect();
+        differences::find(&World::new(&self.edits, made, &self.samples))
+    }
+
+    fn data_changes(&self) -> (Vec<Change>, Option<String>) {
+        sample_data::changes(&self.edits, &self.samples)
+    }
+
+    fn notes(&self) -> Vec<String> {
+        let (old, new) = (&self.edits.old.assume, &self.edits.new.assume);
+        let facts = |assume: &Assume| {
+            assume.facts.iter().map(|it| it.test.condition.to_string()).collect::<BTreeSet<_>>()
+        };
+        let is_same = (&old.fixed_types, &old.fixed_entities, old.links)
+            == (&new.fixed_types, &new.fixed_entities, new.links);
+        if is_same && facts(old) == facts(new) {
+            return Vec::new();
+        }
+        vec!["`assume` changed. Only what both versions assume was assumed here; later proofs will rest on the new one.".into()]
+    }
+
+    fn warnings(&self) -> Vec<Diagnostic> {
+        let Some(cause) = &self.edits.old.unread_entities else { return Vec::new() };
+        let mut warning = cause.clone();
+        warning.message = format!(
+            "the old version's entities cannot be read, so they were not compared: {}",
+            cause.message
+        );
+        warning.severity = Severity::Warning;
+        vec![warning]
+    }
+}

@@ -1,0 +1,94 @@
+//! The links that stand in for all that an application could make of a template, in a comparison.
+
+use std::collections::BTreeSet;
+
+use super::hierarchy::{lacking_parents, own_edges};
+use super::side::{ExtraLink, Side};
+use crate::cedar::analysis::search::links::{self, LinkKind, LinkedPair};
+use crate::cedar::engine::policy::Policy;
+use crate::cedar::engine::request::Request;
+use crate::cedar::engine::schema::Schema;
+use crate::cedar::official::{Eid, EntityUID, SlotEnv, SlotId};
+
+/// Groups tried in one slot.
+const MOST_GROUPS: usize = 30;
+
+/// One kind of link of a template, as each side has it.
+#[derive(Clone, Debug)]
+pub(super) struct StandIn {
+    /// An index into the statement pairs.
+    pub(super) statement: usize,
+    pub(super) kind: LinkKind,
+    /// The slots that hold a particular group, whatever the kind says.
+    pub(super) groups: SlotEnv,
+    /// The old side's and the new side's.
+    pub(super) policies: [Option<Policy>; 2],
+}
+
+/// The stand-ins for each template that the sides may treat differently, and whether they cover all links.
+pub(super) fn stand_ins(sides: &[Side<'_>; 2]) -> (Vec<StandIn>, bool) {
+    let world = sides[0].world;
+    let groups = regrouped(sides);
+    let (mut all, mut is_complete) = (Vec::new(), true);
+    for (statement, pair) in world.edits.statements.iter().enumerate() {
+        let templates =
+            sides.each_ref().map(|side| side.template(pair).filter(|it| !it.is_static()));
+        if templates.iter().all(Option::is_none) || pair.cause.is_none() && world.pieces.is_empty()
+        {
+            continue;
+        }
+        let mut fills = vec![SlotEnv::new()];
+        let slots: BTreeSet<SlotId> =
+            templates.iter().flatten().flat_map(|it| links::group_slots(it)).collect();
+        for slot in slots {
+            is_complete &= groups.len() <= MOST_GROUPS;
+            for fill in fills.clone() {
+                for group in groups.iter().take(MOST_GROUPS) {
+                    fills.push(fill.clone().into_iter().chain([(slot, group.clone())]).collect());
+                }
+            }
+        }
+        for groups in fills {
+            let [old, new] = templates.map(|template| Some(links::filled(template?, &groups)));
+            for LinkedPair { kind, old, new } in links::kinds(old.as_ref(), new.as_ref()) {
+                all.push(StandIn { statement, kind, groups: groups.clone(), policies: [old, new] });
+            }
+        }
+    }
+    (all, is_complete)
+}
+
+/// The groups that have other members on the two sides. Even a template that is the same tells the
+/// sides apart when it is linked to one of them.
+fn regrouped(sides: &[Side<'_>; 2]) -> BTreeSet<EntityUID> {
+    let mut groups = BTreeSet::new();
+    for side in sides {
+        groups.extend(own_edges(side).into_iter().map(|edge| edge.parent));
+        for (_, group, _) in lacking_parents(side) {
+            match side.world.project.schema.as_ref().and_then(|schema| schema.enums().get(group)) {
+                Some(values) => groups.extend(values.iter().cloned()),
+                None => {
+                    _ = groups.insert(EntityUID::from_components(
+                        group.clone(),
+                        Eid::new("linked"),
+                        None,
+                    ))
+                }
+            }
+        }
+    }
+    groups
+}
+
+impl StandIn {
+    /// A real link that acts on a request as this does. The request is given a parent if it needs one.
+    pub(super) fn link_for(
+        &self,
+        request: &mut Request,
+        schema: Option<&Schema>,
+    ) -> Option<ExtraLink> {
+        let mut values = self.kind.values(request, schema)?;
+        values.extend(self.groups.clone());
+        Some(ExtraLink { statement: self.statement, values })
+    }
+}

@@ -1,0 +1,133 @@
+//! Finds the requests that two sides decide differently, or proves that there are none.
+
+use rayon::prelude::*;
+use std::borrow::Cow;
+
+use super::edits::Piece;
+use super::example::Examples;
+use super::kind::{Both, KindPolicies};
+use super::kind_search::{KindSearch, Part};
+use super::side::{NEW, OLD, Side};
+use super::world::World;
+use super::{any_link, influence};
+use crate::cedar::analysis::search::assumptions::{MOST_PAIRS, only_listed_links};
+use crate::cedar::analysis::search::links;
+use crate::cedar::engine::assume::Links;
+use crate::cedar::engine::policy::Policy;
+use crate::cedar::engine::project::Project;
+use crate::cedar::engine::schema::RequestType;
+use crate::model::{Attempt, Differences, Direction, Effect, Ending};
+use crate::system::progress;
+
+/// Pairs of the user's entities tried as examples in all, and for one type of request at least.
+const PAIRS_IN_ALL: usize = 200_000;
+const FEWEST_PAIRS: usize = 500;
+
+pub(super) fn find(world: &World<'_>) -> Differences {
+    let (sides, finder) = (Side::both(world), world.finder());
+    let (stand_ins, covers_all_links) = any_link::stand_ins(&sides);
+    let edited = world
+        .edits
+        .rules
+        .iter()
+        .filter(|rule| world.edits.causes_of(rule).any(|cause| !world.made[cause]));
+    let edited: Vec<Both<'_>> =
+        edited.map(|rule| sides.each_ref().map(|side| side.policy(rule))).collect();
+    let in_links = stand_ins.iter().map(|it| it.policies.each_ref().map(Option::as_ref));
+    let all: Vec<[Option<&Policy>; 2]> =
+        edited.iter().map(|both| both.each_ref().map(Option::as_deref)).chain(in_links).collect();
+    let is_possible = |direction| {
+        influence::allows(world, direction)
+            || all.iter().any(|both| is_suspect(*both, allowing(direction)))
+    };
+    let directions: Vec<Direction> =
+        [Direction::Gain, Direction::Loss].into_iter().filter(|it| is_possible(*it)).collect();
+
+    let focus: Vec<&Policy> = all.iter().flatten().flatten().copied().collect();
+    let kinds = if directions.is_empty() { Cow::default() } else { finder.request_types(&focus) };
+    let bar = progress::bar(kinds.len(), "kinds of request");
+    let most_pairs = (PAIRS_IN_ALL / kinds.len().max(1)).clamp(FEWEST_PAIRS, MOST_PAIRS);
+    let search_kind = |kind: &RequestType| {
+        let policies = KindPolicies::new(&sides, &stand_ins, &finder, kind);
+        let search = |direction: &Direction| {
+            let examples = Examples::new(&finder, &sides, *direction);
+            KindSearch {
+                finder: &finder,
+                kind,
+                policies: &policies,
+                examples,
+                allowing: allowing(*direction),
+                most_pairs,
+            }
+            .run()
+        };
+        let parts: Vec<Part> = directions.par_iter().map(search).collect();
+        bar.inc(1);
+        parts
+    };
+    let parts: Vec<Part> = kinds.par_iter().flat_map(search_kind).collect();
+
+    let ending = |direction: Direction| {
+        let mut attempts: Vec<Attempt<()>> =
+            doubts(world, direction).into_iter().map(Attempt::GaveUp).collect();
+        if !directions.contains(&direction) {
+            return Ending::of(attempts, Vec::from_iter(listed_only(world)));
+        }
+        attempts.push(finder.by_solver(&[]).map(drop));
+        if !covers_all_links && world.project.assume.links != Links::Listed {
+            attempts.push(Attempt::GaveUp(
+                "too many groups have other members to try a link to each".into(),
+            ));
+        }
+        let own = parts.iter().filter(|part| part.direction == direction);
+        attempts.extend(own.flat_map(|part| &part.doubts).cloned().map(Attempt::GaveUp));
+        let read = [world.edits.old, world.edits.new]
+            .into_iter()
+            .flat_map(|project| &project.policies.all)
+            .chain(focus.iter().copied());
+        Ending::of(
+            attempts,
+            finder.assumptions(read).into_iter().chain(listed_only(world)).collect(),
+        )
+    };
+    Differences {
+        gains: ending(Direction::Gain),
+        losses: ending(Direction::Loss),
+        sideways: Ending::of([], Vec::new()),
+        changes: parts.into_iter().flat_map(|part| part.changes).collect(),
+    }
+}
+
+fn allowing(direction: Direction) -> usize {
+    if direction == Direction::Gain { NEW } else { OLD }
+}
+
+/// Only a permit on the allowing side, or a forbid on the other, can cause a change.
+fn is_suspect(both: [Option<&Policy>; 2], allowing: usize) -> bool {
+    let has = |side: usize, effect| both[side].is_some_and(|policy| policy.effect == effect);
+    links::meaning(both[OLD]) != links::meaning(both[NEW])
+        && (has(allowing, Effect::Permit) || has(1 - allowing, Effect::Forbid))
+}
+
+fn listed_only(world: &World<'_>) -> Option<String> {
+    let is_used = world.project.assume.links == Links::Listed && world.made.contains(&false);
+    only_listed_links(&world.project.policies.statements).filter(|_| is_used)
+}
+
+/// What stands in the way of a proof, whatever the policies say.
+fn doubts(world: &World<'_>, direction: Direction) -> Vec<String> {
+    let (old, new) = (world.edits.old, world.edits.new);
+    let mut doubts = Vec::new();
+    let has_deployed_entities =
+        old.assume.fixes_any() || new.assume.fixes_any() || old.data_schema().is_none();
+    if old.unread_entities.is_some() && has_deployed_entities {
+        doubts.push("the old version's entities cannot be read, so its fixed entities and action groups are not known".into());
+    }
+    let strictness =
+        |project: &Project| (project.schema.is_some(), project.data_schema().is_some());
+    let [denying, allowing] = if direction == Direction::Gain { [old, new] } else { [new, old] };
+    if world.pieces.contains_key(&Piece::Binding) && strictness(allowing) < strictness(denying) {
+        doubts.push("only one version holds requests to the schema, so the other may allow some that it does not describe".into());
+    }
+    doubts
+}

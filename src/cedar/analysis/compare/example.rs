@@ -1,0 +1,218 @@
+//! Turns requests into listed changes: decided by both sides, and traced to their causes.
+
+use foldhash::HashSet;
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+
+use super::any_link::StandIn;
+use super::edits::Piece;
+use super::side::{Decided, ExtraLink, NEW, OLD, Side};
+use super::world::World;
+use crate::cedar::analysis::search::finder::Finder;
+use crate::cedar::analysis::search::goal::Found;
+use crate::cedar::analysis::search::links::{self, LinkKind};
+use crate::cedar::analysis::search::witness::Point;
+use crate::cedar::engine::assume::Links;
+use crate::cedar::engine::policy::Policy;
+use crate::cedar::engine::request::Request;
+use crate::cedar::engine::schema::RequestType;
+use crate::model::{Change, Direction, Origin, Outcome, RequestNames};
+
+/// Of the changes with the same policies and causes, those for which it is worked out what matters.
+const MOST_EXPLAINED: usize = 3;
+
+/// The changes found in one direction.
+#[derive(Debug)]
+pub(super) struct Examples<'a> {
+    finder: &'a Finder<'a>,
+    sides: &'a [Side<'a>; 2],
+    pub(super) direction: Direction,
+    changes: Vec<Change>,
+    /// The requests on the project's own entities that are listed.
+    listed: HashSet<RequestNames>,
+}
+
+impl<'a> Examples<'a> {
+    pub(super) fn new(
+        finder: &'a Finder<'a>,
+        sides: &'a [Side<'a>; 2],
+        direction: Direction,
+    ) -> Self {
+        Self { finder, sides, direction, changes: Vec::new(), listed: HashSet::default() }
+    }
+
+    pub(super) fn world(&self) -> &'a World<'a> {
+        self.sides[OLD].world
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.changes.is_empty()
+    }
+
+    pub(super) fn show(&self, cause: usize) -> bool {
+        self.changes.iter().any(|change| change.causes.contains(&cause))
+    }
+
+    pub(super) fn into_changes(self) -> Vec<Change> {
+        self.changes
+    }
+
+    pub(super) fn add_tests(&mut self, kind: &RequestType) {
+        for (test, request) in self.finder.tests(kind) {
+            if let Some(decided) = self.decide(request, &[]) {
+                self.list(&self.finder.found_in_test(test), &[], &decided);
+            }
+        }
+    }
+
+    pub(super) fn add_pairs(&mut self, pairs: impl Iterator<Item = Found>, most: usize) {
+        let enough = self.changes.len() + most;
+        for found in pairs {
+            if self.changes.len() == enough {
+                return;
+            }
+            if let Some(decided) = self.decide(&found.request, &[])
+                && !self.listed.contains(&found.request.names())
+            {
+                self.list(&found, &[], &decided);
+            }
+        }
+    }
+
+    /// Whether the request is such a change, with a link like the stand-in and one more if it needs that.
+    pub(super) fn add(&mut self, found: &Found, stand_in: Option<&StandIn>) -> bool {
+        let (mut found, schema) = (found.clone(), self.finder.schema);
+        let first = Vec::from_iter(stand_in.and_then(|it| it.link_for(&mut found.request, schema)));
+        let mut choices = vec![Vec::new(), first.clone()];
+        if self.finder.project.assume.links != Links::Listed {
+            let values = LinkKind::WIDEST.values(&mut found.request, schema).unwrap_or_default();
+            for (statement, pair) in self.world().edits.statements.iter().enumerate() {
+                if self
+                    .sides
+                    .iter()
+                    .any(|side| side.template(pair).is_some_and(|it| !it.is_static()))
+                {
+                    choices.push(
+                        [&first[..], &[ExtraLink { statement, values: values.clone() }]].concat(),
+                    );
+                }
+            }
+        }
+        for links in choices.into_iter().skip(usize::from(stand_in.is_some())) {
+            if let Some(decided) = self.decide(&found.request, &links) {
+                let is_listed = found.origin <= Origin::Entities
+                    && links.is_empty()
+                    && self.listed.contains(&found.request.names());
+                if !is_listed {
+                    self.list(&found, &links, &decided);
+                }
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Both decisions, if they differ in this direction.
+    fn decide(&self, request: &Request, links: &[ExtraLink]) -> Option<[Decided<'a>; 2]> {
+        let (before, after) = if self.direction == Direction::Gain {
+            (Outcome::Deny, Outcome::Allow)
+        } else {
+            (Outcome::Allow, Outcome::Deny)
+        };
+        let new =
+            self.sides[NEW].decide(request, links).filter(|it| it.decision.outcome == after)?;
+        let old =
+            self.sides[OLD].decide(request, links).filter(|it| it.decision.outcome == before)?;
+        Some([old, new])
+    }
+
+    fn list(&mut self, found: &Found, links: &[ExtraLink], decided: &[Decided<'a>; 2]) {
+        let request = &found.request;
+        let (allowing, denying) = if self.direction == Direction::Gain {
+            (&decided[NEW], &decided[OLD])
+        } else {
+            (&decided[OLD], &decided[NEW])
+        };
+        // A forbid on the denying side is the cause; failing that, the permits on the other.
+        let mut policies = denying.decision.reasons.clone();
+
+        if policies.is_empty() {
+            policies = allowing.decision.reasons.clone();
+        }
+        let causes = self.causes(request, links, decided);
+
+        let alike = self.changes.iter().filter(|it| it.policies == policies && it.causes == causes);
+        let mut telling: Vec<&Policy> = Vec::new();
+        if alike.take(MOST_EXPLAINED).count() < MOST_EXPLAINED {
+            let is_telling = |(policy, edits): &&(Cow<'_, Policy>, Vec<usize>)| {
+                policies.contains(&policy.id) || edits.iter().any(|it| causes.contains(it))
+            };
+            telling.extend(
+                decided
+                    .iter()
+                    .flat_map(|side| &side.policies)
+                    .filter(is_telling)
+                    .map(|(policy, _)| &**policy),
+            );
+        }
+        let point = Point {
+            policies: &telling,
+            holds: &|other| self.decide(other, links).is_some(),
+            is_made_up: &|location| self.world().is_made_up(location, request),
+        };
+        let mut witness = self.finder.witness(found, &point);
+        for link in links {
+            let pair = &self.world().edits.statements[link.statement];
+            let linked = self
+                .sides
+                .iter()
+                .rev()
+                .filter_map(|side| links::link(side.template(pair)?, &link.values));
+            // The versions may differ in their slots.
+            witness.links.extend(
+                linked.rev().max_by_key(|it| it.policy.env().len()).as_ref().map(links::describe),
+            );
+        }
+        if request.store.changes.is_empty() && links.is_empty() {
+            self.listed.insert(request.names());
+        }
+        let [before, after] = decided.each_ref().map(|side| side.decision.outcome);
+        self.changes.push(Change { witness, before, after, policies, causes });
+    }
+
+    /// The edits without which the decision would not change, and those that change it alone.
+    fn causes(
+        &self,
+        request: &Request,
+        links: &[ExtraLink],
+        decided: &[Decided<'a>; 2],
+    ) -> Vec<usize> {
+        let world = self.world();
+        let mut candidates: BTreeSet<usize> = decided
+            .iter()
+            .flat_map(|side| &side.policies)
+            .flat_map(|(_, causes)| causes)
+            .copied()
+            .collect();
+        candidates
+            .extend(links.iter().filter_map(|link| world.edits.statements[link.statement].cause));
+
+        for (piece, cause) in &world.pieces {
+            let is_loaded = |uid| decided.iter().any(|side| side.view.store.get(uid).is_some());
+            if !matches!(piece, Piece::Entity(uid) if !is_loaded(uid)) {
+                candidates.insert(*cause);
+            }
+        }
+        candidates.retain(|cause| !world.made[*cause]);
+        let flips = |side: usize, cause: usize| {
+            let other = self.sides[side].toggled(cause).decide(request, links);
+            other.is_some_and(|other| other.decision.outcome != decided[side].decision.outcome)
+        };
+        let causes: Vec<usize> = candidates
+            .iter()
+            .copied()
+            .filter(|it| candidates.len() == 1 || flips(OLD, *it) || flips(NEW, *it))
+            .collect();
+        if causes.is_empty() { candidates.into_iter().collect() } else { causes }
+    }
+}

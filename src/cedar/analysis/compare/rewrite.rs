@@ -1,0 +1,344 @@
+//! Rewrites a side's policies so that, on requests of the common world, they act as they do on
+//! that side's own view of them.
+
+use smol_str::SmolStr;
+use std::borrow::Cow;
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
+use super::edits::{Piece, groups};
+use super::entity_edits::listed_data;
+use super::hierarchy::{Edge, lacking_parents, own_edges};
+use super::schema_edits::ValueEdit;
+use super::side::Side;
+use crate::cedar::analysis::search::ordinary;
+use crate::cedar::analysis::search::solver::with_groups;
+use crate::cedar::analysis::search::types::{Holder, SchemaPath, Types};
+use crate::cedar::engine::expression;
+use crate::cedar::engine::expression::literal;
+use crate::cedar::engine::policy::Policy;
+use crate::cedar::engine::store::EntityData;
+use crate::cedar::official::{BinaryOp, EntityType, EntityUID, Expr, ExprKind, Type, Value, Var};
+use crate::model::Effect;
+
+/// Edited fixed entities that one read is told apart from.
+const MOST_PINNED: usize = 100;
+
+/// Rewrites for one side and one type of request.
+#[derive(Debug)]
+pub(super) struct Rewriter<'a> {
+    pub(super) side: &'a Side<'a>,
+    pub(super) types: Types<'a>,
+    pub(super) edges: Vec<Edge<'a>>,
+    pub(super) lacking_parents: Vec<(&'a EntityType, &'a EntityType, usize)>,
+    /// Why a rewriting is not faithful, each naming the edit that stands in the way.
+    obstacles: RefCell<BTreeSet<String>>,
+}
+
+impl<'a> Rewriter<'a> {
+    pub(super) fn new(side: &'a Side<'a>, types: Types<'a>) -> Self {
+        Self {
+            side,
+            types,
+            edges: own_edges(side),
+            lacking_parents: lacking_parents(side),
+            obstacles: RefCell::default(),
+        }
+    }
+
+    pub(super) fn into_obstacles(self) -> BTreeSet<String> {
+        self.obstacles.into_inner()
+    }
+
+    pub(super) fn policy<'p>(&self, policy: Cow<'p, Policy>) -> Cow<'p, Policy> {
+        let condition = self.with_own_groups(self.expr(&policy.condition));
+        if condition == policy.condition {
+            policy
+        } else {
+            Cow::Owned(policy.with_condition(condition))
+        }
+    }
+
+    /// Refuses a principal or resource that is not among the side's values of its enumerated type.
+    pub(super) fn enum_guard(&self) -> Option<Policy> {
+        let kind = self.types.kind;
+        let outside = |(name, var): (&EntityType, Var)| {
+            let values = self.side.enum_values(name)?;
+            let has_all =
+                self.types.schema.enums().get(name).is_some_and(|all| all.len() == values.len());
+            let listed = Expr::set(values.iter().map(expression::entity));
+            if has_all { None } else { Some(Expr::not(Expr::contains(listed, Expr::var(var)))) }
+        };
+        let tests: Vec<Expr> = [(&kind.principal, Var::Principal), (&kind.resource, Var::Resource)]
+            .into_iter()
+            .filter_map(outside)
+            .collect();
+        if tests.is_empty() {
+            None
+        } else {
+            Some(Policy::invented(Effect::Forbid, expression::any(&tests)))
+        }
+    }
+
+    pub(super) fn give_up(&self, cause: usize, why: &str) {
+        let cause = &self.side.world.edits.causes[cause];
+        self.obstacles.borrow_mut().insert(format!("`{}` ({}) {why}", cause.name, cause.place));
+    }
+
+    fn with_own_groups(&self, condition: Expr) -> Expr {
+        let (world, action) = (self.side.world, &self.types.kind.action);
+        let mut edited = world.pieces.iter().filter(|(piece, _)| matches!(piece, Piece::Action(_)));
+        let Some((_, cause)) = edited.next() else { return condition };
+        let own = self.side.groups(action);
+        match with_groups(&condition, self.types, &own) {
+            Some(folded) if own != groups(&world.project, action) => folded,
+            Some(_) => condition,
+            None => {
+                self.give_up(*cause, "changed, and a policy asks about action groups in a way that cannot be followed");
+                condition
+            }
+        }
+    }
+
+    pub(super) fn expr(&self, expr: &Expr) -> Expr {
+        if let Some(path) = self.types.path(expr) {
+            for (_, _, cause) in
+                self.side.world.values.iter().filter(|(inner, ..)| inner.is_inside(&path))
+            {
+                self.give_up(
+                    *cause,
+                    "changed, and a policy uses the record that holds it as a whole",
+                );
+            }
+        }
+        self.owner(expr)
+    }
+
+    /// Like `expr`, for what only has a field taken from it.
+    fn owner(&self, expr: &Expr) -> Expr {
+        match expr.expr_kind() {
+            ExprKind::GetAttr { expr: owner, attr } => self.attribute(owner, attr, Access::Get),
+            ExprKind::HasAttr { expr: owner, attr } => self.attribute(owner, attr, Access::Has),
+            ExprKind::ExtHasAttr { .. } => {
+                let steps = expression::has_by_steps(expr);
+                Some(self.expr(&steps))
+                    .filter(|rewritten| *rewritten != steps)
+                    .unwrap_or_else(|| expr.clone())
+            }
+            ExprKind::BinaryApp { op: BinaryOp::GetTag, arg1, arg2 } => {
+                self.tag(arg1, arg2, Access::Get)
+            }
+            ExprKind::BinaryApp { op: BinaryOp::HasTag, arg1, arg2 } => {
+                self.tag(arg1, arg2, Access::Has)
+            }
+            ExprKind::BinaryApp { op: BinaryOp::In, arg1, arg2 } => self.membership(arg1, arg2),
+            _ => expression::map_operands(expr, |operand| self.expr(operand)),
+        }
+    }
+
+    fn attribute(&self, owner: &Expr, key: &SmolStr, access: Access) -> Expr {
+        let rewritten = self.owner(owner);
+        let read = Read {
+            has: Expr::has_attr(rewritten.clone(), key.clone()),
+            get: Expr::get_attr(rewritten.clone(), key.clone()),
+            access,
+        };
+        let Some(path) = self.types.owner(owner).map(|path| path.child(key)) else {
+            let is_named = |path: &SchemaPath| path.steps.last() == Some(key);
+            self.give_up_on_doubt(&is_named, &|data| data.attrs.get(key).cloned());
+            return read.plain();
+        };
+        let plain = self.declared_value(&path, &read);
+        match (&path.holder, path.steps.len()) {
+            (Holder::Entity(name), 1) if !self.lacks(&path) => {
+                self.pinned(name, &rewritten, &path, &read, plain)
+            }
+            _ => plain,
+        }
+    }
+
+    fn tag(&self, owner: &Expr, key: &Expr, access: Access) -> Expr {
+        let (rewritten, key) = (self.expr(owner), self.expr(key));
+        let read = Read {
+            has: Expr::has_tag(rewritten.clone(), key.clone()),
+            get: Expr::get_tag(rewritten, key),
+            access,
+        };
+        let tags = |data: &EntityData| {
+            Some(Value::record(data.tags.clone(), None)).filter(|_| !data.tags.is_empty())
+        };
+        let Some(name) = self.types.entity_type(owner) else {
+            self.give_up_on_doubt(&|path| matches!(path.holder, Holder::Tag(_)), &tags);
+            return read.plain();
+        };
+        for (_, cause, _) in self.differing(&tags).filter(|(uid, ..)| *uid.entity_type() == name) {
+            self.give_up(cause, "has other tags, and a policy reads tags of its type");
+        }
+        self.declared_value(&SchemaPath::of(Holder::Tag(name)), &read)
+    }
+
+    fn lacks(&self, path: &SchemaPath) -> bool {
+        self.side
+            .world
+            .values
+            .iter()
+            .any(|(it, edit, cause)| it == path && self.side.lacks_value(*edit, *cause))
+    }
+
+    /// A read, as the side's schema has the value.
+    fn declared_value(&self, path: &SchemaPath, read: &Read) -> Expr {
+        let Some((_, edit, cause)) = self.side.world.values.iter().find(|(it, ..)| it == path)
+        else {
+            return read.plain();
+        };
+        let Some((declared, _)) = path.declared(self.types.schema) else { return read.plain() };
+        let is_required = self
+            .side
+            .version(Some(*cause))
+            .schema
+            .as_ref()
+            .and_then(|it| path.declared(it))
+            .is_some_and(|it| it.1);
+        match (edit, read.access) {
+            (_, Access::Has) if self.lacks(path) => {
+                return Expr::and(read.has.clone(), Expr::val(false));
+            }
+            (_, Access::Get) if self.lacks(path) => return self.failing(declared),
+            (ValueEdit::Retyped, _) => {
+                self.give_up(*cause, "changed its type, and a policy reads it")
+            }
+            (ValueEdit::NowRequired | ValueEdit::NowOptional, Access::Has) if is_required => {
+                self.give_up(
+                    *cause,
+                    "is required in only one version, and a policy tests whether it is there",
+                );
+            }
+            (ValueEdit::NowRequired | ValueEdit::NowOptional, Access::Get) => {
+                return self.guarded(read, declared);
+            }
+            _ => {}
+        }
+        read.plain()
+    }
+
+    /// Gives the side's own value wherever the owner is an edited fixed entity.
+    fn pinned(
+        &self,
+        name: &EntityType,
+        owner: &Expr,
+        path: &SchemaPath,
+        read: &Read,
+        plain: Expr,
+    ) -> Expr {
+        let value_of = |data: &EntityData| data.attrs.get(&path.steps[0]).cloned();
+        let may_be = |uid: &EntityUID| {
+            uid.entity_type() == name && literal(owner).is_none_or(|it| it == uid)
+        };
+        let pins: Vec<_> = self.differing(&value_of).filter(|(uid, ..)| may_be(uid)).collect();
+        let Some((declared, is_required)) =
+            path.declared(self.types.schema).filter(|_| !pins.is_empty())
+        else {
+            return plain;
+        };
+        // The validator no longer sees the `has` that came before.
+        let mut expr = if read.access == Access::Get && !is_required {
+            self.guarded(read, declared)
+        } else {
+            plain
+        };
+        for (index, (uid, cause, value)) in pins.into_iter().enumerate() {
+            if !self.side.world.project.assume.fixes(uid) {
+                self.give_up(cause, "changed, and only one version says that it is fixed");
+            } else if index >= MOST_PINNED {
+                self.give_up(cause, "changed along with too many other entities");
+                break;
+            } else {
+                let own = match (read.access, value) {
+                    (Access::Has, value) => Expr::val(value.is_some()),
+                    (Access::Get, value) => {
+                        value.map_or_else(|| self.failing(declared), Expr::from)
+                    }
+                };
+                expr = Expr::ite(Expr::is_eq(owner.clone(), expression::entity(uid)), own, expr);
+            }
+        }
+        expr
+    }
+
+    /// The fixed entities in which the side has another value than the world, each with its cause and that value.
+    fn differing(
+        &self,
+        value_of: &dyn Fn(&EntityData) -> Option<Value>,
+    ) -> impl Iterator<Item = (&'a EntityUID, usize, Option<Value>)> {
+        let world = self.side.world;
+        world.entities().filter_map(move |(uid, cause)| {
+            let [own, common] = [self.side.version(Some(cause)), &world.project]
+                .map(|it| value_of(&listed_data(it, uid)?));
+            if own == common { None } else { Some((uid, cause, own)) }
+        })
+    }
+
+    /// For a read whose owner's type is not known.
+    fn give_up_on_doubt(
+        &self,
+        may_be: &dyn Fn(&SchemaPath) -> bool,
+        value_of: &dyn Fn(&EntityData) -> Option<Value>,
+    ) {
+        let values = self
+            .side
+            .world
+            .values
+            .iter()
+            .filter(|(path, ..)| may_be(path))
+            .map(|(.., cause)| *cause);
+        for cause in values.chain(self.differing(value_of).map(|(_, cause, _)| cause)) {
+            self.give_up(
+                cause,
+                "changed, and a policy may read it in a way that cannot be followed",
+            );
+        }
+    }
+
+    fn guarded(&self, read: &Read, declared: &Type) -> Expr {
+        Expr::ite(read.has.clone(), read.get.clone(), self.failing(declared))
+    }
+
+    /// An expression of this type that fails, as reading an absent value does.
+    fn failing(&self, declared: &Type) -> Expr {
+        let overflow = Expr::less(Expr::add(Expr::val(i64::MAX), Expr::val(1)), Expr::val(0));
+        let (first, second) = match declared {
+            // The validator would take a literal for the only value.
+            Type::Bool(_) => (Expr::val(true), Expr::val(false)),
+            _ => (self.example(declared), self.example(declared)),
+        };
+        Expr::ite(overflow, first, second)
+    }
+
+    /// The validator refuses an empty set.
+    fn example(&self, declared: &Type) -> Expr {
+        match declared {
+            Type::Set { element_type: Some(element) } => Expr::set([self.example(element)]),
+            _ => ordinary::value(declared, self.types.schema.enums()).into(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Access {
+    Has,
+    Get,
+}
+
+/// A use of an attribute or a tag, in both its forms.
+#[derive(Debug)]
+struct Read {
+    has: Expr,
+    get: Expr,
+    access: Access,
+}
+
+impl Read {
+    fn plain(&self) -> Expr {
+        if self.access == Access::Has { self.has.clone() } else { self.get.clone() }
+    }
+}

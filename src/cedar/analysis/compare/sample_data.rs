@@ -1,0 +1,146 @@
+//! Decisions that change because sample entities were edited. They do not count in the verdict.
+
+use foldhash::HashSet;
+use rayon::prelude::*;
+use std::sync::Arc;
+
+use super::edits::{Edits, Piece};
+use super::side::{NEW, OLD, Side};
+use super::world::World;
+use crate::cedar::analysis::search::finder::Finder;
+use crate::cedar::analysis::search::goal::Found;
+use crate::cedar::analysis::search::witness::Point;
+use crate::cedar::engine::request::Request;
+use crate::cedar::engine::schema::RequestType;
+use crate::cedar::engine::store::PatchedStore;
+use crate::cedar::official::{EntityType, EntityUID};
+use crate::model::{Change, Origin, Outcome, Sample};
+
+/// Requests tried in all, and changes listed for one type of request.
+const MOST_TRIED: usize = 200_000;
+const MOST_LISTED: usize = 100;
+
+/// The changes, and a note if not all requests were tried.
+pub(super) fn changes(
+    edits: &Edits<'_>,
+    samples: &[Sample<'_, Request>],
+) -> (Vec<Change>, Option<String>) {
+    let edited = edited_entities(edits);
+    if edited.is_empty() {
+        return (Vec::new(), None);
+    }
+    let world = World::new(edits, vec![false; edits.causes.len()], samples);
+    let (finder, sides) = (world.finder(), Side::both(&world));
+    let kinds = finder.request_types(&[]);
+    let most = MOST_TRIED / kinds.len().max(1);
+    let of_kind = |kind: &RequestType| {
+        let (pairs, contexts) = (pairs(edits, &edited, kind), finder.contexts(kind));
+        let mut pairs = pairs.peekable();
+        let mut changes = Vec::new();
+        for (principal, resource) in pairs.by_ref().take(most / contexts.len() + 1) {
+            let scope = [principal, &kind.action, resource].map(|uid| Arc::new(uid.clone()));
+            let change = contexts.iter().find_map(|(start, context)| {
+                let request = Request {
+                    scope: scope.clone(),
+                    context: Arc::clone(context),
+                    store: PatchedStore::new(&world.project.store),
+                };
+                change(&finder, &sides, &Found { request, origin: Origin::Entities, start: *start })
+            });
+            changes.extend(change);
+            if changes.len() == MOST_LISTED {
+                break;
+            }
+        }
+        (changes, pairs.peek().is_some())
+    };
+    let (changes, cut_short): (Vec<Vec<Change>>, Vec<bool>) = kinds.par_iter().map(of_kind).unzip();
+    let mut changes: Vec<Change> = changes.into_iter().flatten().collect();
+    changes.sort_by_key(Change::direction);
+    let note = "Sample entities changed, and there are too many to try every pair of them.";
+    (changes, cut_short.contains(&true).then(|| note.to_owned()))
+}
+
+/// The sample entities that the versions have in different forms, or that only one has.
+fn edited_entities<'a>(edits: &Edits<'a>) -> HashSet<&'a EntityUID> {
+    let (old, new) = (&edits.old.store, &edits.new.store);
+    if Arc::ptr_eq(old, new) || edits.old.unread_entities.is_some() {
+        return HashSet::default();
+    }
+    let changed = new
+        .all
+        .iter()
+        .filter(|entity| old.get(entity.uid()).is_none_or(|old| !old.deep_eq(entity)));
+    let removed = old.all.iter().filter(|entity| new.get(entity.uid()).is_none());
+    let uids = changed.chain(removed).map(|entity| entity.uid());
+    uids.filter(|uid| {
+        !uid.is_action() && !edits.pieces.contains_key(&Piece::Entity((*uid).clone()))
+    })
+    .collect()
+}
+
+/// Pairs of entities that both versions have, those with an edited one first.
+fn pairs<'a>(
+    edits: &Edits<'a>,
+    edited: &HashSet<&EntityUID>,
+    kind: &RequestType,
+) -> impl Iterator<Item = (&'a EntityUID, &'a EntityUID)> + use<'a> {
+    let split = |name: &EntityType| -> (Vec<&'a EntityUID>, Vec<&'a EntityUID>) {
+        let enumerated = edits.new.schema.as_ref().and_then(|schema| schema.enums().get(name));
+        let stored = edits
+            .new
+            .store
+            .by_type()
+            .get(name)
+            .into_iter()
+            .flatten()
+            .filter(|uid| edits.old.store.get(uid).is_some());
+        match enumerated {
+            Some(values) => (Vec::new(), values.iter().collect()),
+            None => stored.partition(|uid| edited.contains(uid)),
+        }
+    };
+    let ((edited_principals, principals), (edited_resources, resources)) =
+        (split(&kind.principal), split(&kind.resource));
+    let blocks = [
+        (edited_principals, [&edited_resources[..], &resources[..]].concat()),
+        (principals.clone(), edited_resources),
+        (principals, resources),
+    ];
+    blocks.into_iter().flat_map(|(principals, resources)| {
+        (0..principals.len() * resources.len())
+            .map(move |at| (principals[at / resources.len()], resources[at % resources.len()]))
+    })
+}
+
+/// The old policies decide it differently on the new entities, and the new policies do not undo that.
+fn change(finder: &Finder<'_>, sides: &[Side<'_>; 2], found: &Found) -> Option<Change> {
+    let (old, request) = (sides[OLD].world.edits.old, &found.request);
+    if sides.iter().any(|side| side.refuses(&request.request_type())) {
+        return None;
+    }
+    let between = sides[OLD].decide(request, &[])?;
+    let before = old
+        .policies
+        .as_they_are()
+        .decide(&Request { store: PatchedStore::new(&old.store), ..between.view });
+    if before.outcome == between.decision.outcome {
+        return None;
+    }
+    let after = sides[NEW].decide(request, &[])?.decision;
+    if before.outcome == after.outcome {
+        return None;
+    }
+    let (allowing, denying) =
+        if after.outcome == Outcome::Allow { (&after, &before) } else { (&before, &after) };
+    let policies =
+        if denying.reasons.is_empty() { allowing.reasons.clone() } else { denying.reasons.clone() };
+    let witness = finder.witness(found, &Point::NONE);
+    Some(Change {
+        witness,
+        before: before.outcome,
+        after: after.outcome,
+        policies,
+        causes: Vec::new(),
+    })
+}

@@ -1,0 +1,131 @@
+//! Actions that nobody can be allowed, and actions that a policy lists in vain.
+
+use foldhash::HashSet;
+use rayon::prelude::*;
+use std::collections::BTreeSet;
+
+use super::linter::{Linter, finding};
+use crate::cedar::analysis::declarations::Declaration;
+use crate::cedar::analysis::search::goal::Goal;
+use crate::cedar::analysis::search::steps::Task;
+use crate::cedar::engine::policy::Policy;
+use crate::cedar::engine::scope::ACTION;
+use crate::cedar::official::EntityUID;
+use crate::input::{Code, Diagnostic, Place};
+use crate::model::{Attempt, Effect, Wanted};
+
+impl Linter<'_> {
+    pub(super) fn unreachable_actions(&self) -> Vec<Diagnostic> {
+        self.actions().par_iter().filter_map(|action| self.unreachable_action(action)).collect()
+    }
+
+    /// The schema's actions, or without one those that policies name.
+    fn actions(&self) -> Vec<EntityUID> {
+        let mut actions = BTreeSet::new();
+        if let Some(schema) = self.finder.schema {
+            actions.extend(schema.request_types().into_iter().map(|kind| kind.action));
+            return actions.into_iter().collect();
+        }
+        actions.extend(
+            self.policies
+                .all
+                .iter()
+                .filter_map(|policy| policy.scope[ACTION].targets.clone())
+                .flatten(),
+        );
+        for action in self.finder.project.store.all.iter().filter(|it| it.uid().is_action()) {
+            actions.retain(|group| !action.is_descendant_of(group));
+        }
+        actions.into_iter().collect()
+    }
+
+    fn unreachable_action(&self, action: &EntityUID) -> Option<Diagnostic> {
+        let lineage = self.lineage(action);
+        let mut permits: Vec<&Policy> =
+            self.linkable().chain(self.with_effect(Effect::Permit)).collect();
+        permits.retain(|policy| policy.scope[ACTION].admits(&lineage));
+        let (mut search, mut reason) = (Attempt::Nothing, ": no permit's scope includes it");
+        if !permits.is_empty() {
+            let goal = Goal { wanted: permits, ..Goal::default() }
+                .without(self.with_effect(Effect::Forbid));
+            let kinds = self.finder.request_types(&goal.wanted);
+            let own = kinds.iter().filter(|kind| kind.action == *action);
+            let tasks: Vec<Task<'_>> = own
+                .filter_map(|kind| Some((self.finder.narrow(&goal, kind)?, kind.clone())))
+                .collect();
+            (search, reason) = (self.finder.find(&tasks, Wanted::Any).map(drop), "");
+        }
+        if search == Attempt::Found(()) {
+            return None;
+        }
+        let message = format!("nobody can ever be allowed `{action}`{reason}");
+        self.unless_found(
+            search,
+            finding(Code::CedarActionNeverAllowed, None, self.action_place(action), message),
+        )
+    }
+
+    fn lineage<'s>(&'s self, action: &'s EntityUID) -> Vec<&'s EntityUID> {
+        let declared = self.finder.schema.and_then(|schema| schema.action(action));
+        let groups = declared
+            .into_iter()
+            .chain(self.finder.project.store.get(action))
+            .flat_map(|entity| entity.ancestors());
+        [action].into_iter().chain(groups).collect()
+    }
+
+    /// Where it is declared, or else the first policy that names it.
+    fn action_place(&self, action: &EntityUID) -> Place {
+        if let Some(schema) = self.finder.schema {
+            return Declaration::of_action(schema, action).place();
+        }
+        let names = |policy: &&Policy| {
+            policy.scope[ACTION].targets.as_ref().is_some_and(|it| it.contains(action))
+        };
+        self.policies
+            .all
+            .iter()
+            .find(names)
+            .map_or_else(|| self.fixture.place(0), |policy| self.place(policy))
+    }
+
+    /// Actions in a policy's list to which it never applies, although it does to others.
+    pub(super) fn needless_actions(&self) -> Vec<Diagnostic> {
+        if self.finder.schema.is_none() {
+            return Vec::new();
+        }
+        self.subjects(&HashSet::default())
+            .par_iter()
+            .flat_map_iter(|policy| self.needless_in(policy))
+            .collect()
+    }
+
+    fn needless_in(&self, policy: &Policy) -> Vec<Diagnostic> {
+        let Some(listed) = policy.scope[ACTION].targets.as_ref().filter(|listed| listed.len() > 1)
+        else {
+            return Vec::new();
+        };
+        let all = self.finder.tasks(&[Goal::of(policy)]);
+        let mut needless = Vec::new();
+        for action in listed {
+            let own: Vec<Task<'_>> = all
+                .iter()
+                .filter(|(_, kind)| self.lineage(&kind.action).contains(&action))
+                .cloned()
+                .collect();
+            if matches!(self.finder.find(&own, Wanted::Any), Attempt::Nothing) {
+                let message =
+                    format!("`{}` lists `{action}`, and can never apply to it", policy.id);
+                let help = if own.is_empty() {
+                    "the schema does not give that action the policy's principal and resource types"
+                } else {
+                    "its conditions are never true for that action"
+                };
+                needless
+                    .push(self.about(policy, Code::CedarActionNeverApplies, message).help(help));
+            }
+        }
+        // A policy that applies to nothing has its own finding.
+        if needless.len() == listed.len() { Vec::new() } else { needless }
+    }
+}

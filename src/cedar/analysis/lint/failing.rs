@@ -1,0 +1,253 @@
+//! Forbids that can fail to evaluate, which makes Cedar skip them.
+
+use foldhash::HashSet;
+use rayon::prelude::*;
+use std::collections::BTreeMap;
+use std::collections::BTreeSet;
+
+use super::linter::Linter;
+use crate::cedar::analysis::explain;
+use crate::cedar::analysis::search::assumptions::{MOST_PAIRS, owner_of};
+use crate::cedar::analysis::search::goal::{Found, Goal};
+use crate::cedar::analysis::search::steps::Task;
+use crate::cedar::analysis::search::types::Types;
+use crate::cedar::analysis::search::witness::Point;
+use crate::cedar::engine::expression;
+use crate::cedar::engine::policies;
+use crate::cedar::engine::policy::Policy;
+use crate::cedar::engine::request::Request;
+use crate::cedar::engine::store::uid_of;
+use crate::cedar::official::{BinaryOp, EntityType, EntityUID, Expr, ExprKind, Type, UnaryOp, Var};
+use crate::input::{Code, Diagnostic};
+use crate::model::{Attempt, Effect, FactValue, Outcome, Truth, Wanted, Witness};
+
+/// Bounds that real values keep, and within which no ordinary sum or product overflows.
+const LARGEST_NUMBER: i64 = 1_000_000_000;
+const DATES: [&str; 2] = ["datetime(\"2000-01-01\")", "datetime(\"2100-01-01\")"];
+const DURATIONS: [&str; 2] = ["duration(\"-36500d\")", "duration(\"36500d\")"];
+
+/// Pairs of a permit and a request type that are tried with one forbid.
+const MOST_PERMITS: usize = 12;
+
+impl Linter<'_> {
+    pub(super) fn failing_forbids(&self, subjects: &[&Policy]) -> Vec<Diagnostic> {
+        let forbids = subjects.par_iter().filter(|policy| policy.effect == Effect::Forbid);
+        forbids.filter_map(|policy| self.failing_forbid(policy)).collect()
+    }
+
+    fn failing_forbid(&self, policy: &Policy) -> Option<Diagnostic> {
+        let in_scope = Policy::invented(Effect::Permit, scope_of(policy));
+        let is_false = Policy::invented(Effect::Permit, Expr::not(policy.condition.clone()));
+        let mut tasks = self.finder.tasks(&[Goal::of(&in_scope).without([policy, &is_false])]);
+        tasks.retain(|(_, kind)| self.finder.may_apply(kind)(policy));
+        // Once a policy validates, only a missing entity or a computation can make it fail.
+        let search = if self.finder.schema.is_none()
+            || policy.condition.subexpressions().any(is_computation)
+        {
+            self.finder.find(&tasks, Wanted::Readable)
+        } else {
+            let found = self.finder.in_tests(&tasks).or_else(|| {
+                self.finder.flaws().exist().then(|| self.finder.in_pairs(&tasks, MOST_PAIRS))?
+            });
+            found.map_or(Attempt::Nothing, Attempt::Found)
+        };
+        let found = match search {
+            Attempt::Found(found) => found,
+            Attempt::GaveUp(why) if self.finder.can_prove().is_ok() => {
+                return Some(self.about(
+                    policy,
+                    Code::CedarNotProved,
+                    format!("`{}` may fail to evaluate ({why})", policy.id),
+                ));
+            }
+            Attempt::GaveUp(_) | Attempt::Nothing => return None,
+        };
+        let mut finding =
+            self.about(policy, Code::CedarForbidCanError, self.describe_failure(policy, &found));
+        if let Some(fact) = self.remedy(policy, &tasks, &found) {
+            finding = finding.help(format!(
+                "if real values are never that large, add this under `assume.facts`: {fact}"
+            ));
+        }
+        Some(finding)
+    }
+
+    fn describe_failure(&self, policy: &Policy, found: &Found) -> String {
+        let point = Point {
+            policies: &[policy],
+            holds: &|request| request.result(policy) == Truth::Error,
+            ..Point::NONE
+        };
+        let Witness { request, facts, .. } = self.finder.witness(found, &point);
+        let mut values = Vec::new();
+        for fact in facts.iter().filter(|fact| fact.is_changed && fact.matters) {
+            if let FactValue::Open(value) = &fact.value {
+                values.push(format!("{} = {value}", fact.name));
+            }
+        }
+        let with =
+            if values.is_empty() { String::new() } else { format!(" with {}", values.join(", ")) };
+        let cause = explain::first_error(self.policies, policy, &found.request).unwrap_or_default();
+        format!(
+            "`{}` can fail to evaluate, and Cedar then skips it, as for `{}` `{}` `{}`{with}: {cause}",
+            policy.id, request.principal, request.action, request.resource
+        )
+    }
+
+    /// Bounds on the values that a policy computes with, if they are proved to keep it from failing.
+    fn remedy(&self, policy: &Policy, tasks: &[Task<'_>], found: &Found) -> Option<String> {
+        let kind = found.request.request_type();
+        let types = Types { schema: self.finder.schema?, kind: &kind };
+        let operands = policy
+            .condition
+            .subexpressions()
+            .filter(|it| is_computation(it))
+            .flat_map(expression::operands);
+        let bounds: BTreeSet<String> =
+            operands.filter_map(|operand| bound(operand, types)).collect();
+        let text = bounds.into_iter().collect::<Vec<_>>().join(" && ");
+        let breaks_it = Policy::invented(Effect::Permit, Expr::not(text.parse().ok()?));
+        let own = tasks.iter().filter(|(_, it)| *it == kind);
+        let bounded: Vec<Task<'_>> =
+            own.map(|(goal, kind)| (goal.clone().without([&breaks_it]), kind.clone())).collect();
+        matches!(self.finder.by_solver(&bounded), Attempt::Nothing).then_some(text)
+    }
+
+    /// For each type of entity, the first forbid that lets a request through when such an entity is not loaded.
+    pub(super) fn forbids_that_need_entities(&self) -> Vec<Diagnostic> {
+        let forbids = self
+            .subjects(&HashSet::default())
+            .into_iter()
+            .filter(|policy| policy.effect == Effect::Forbid);
+        let forbids: Vec<&Policy> = forbids.collect();
+        let mut by_type: BTreeMap<EntityType, Vec<(&Policy, Request)>> = BTreeMap::new();
+        for (forbid, found) in forbids
+            .iter()
+            .zip(forbids.par_iter().map(|it| self.let_through(it)).collect::<Vec<_>>())
+        {
+            for (name, request) in found {
+                by_type.entry(name).or_default().push((forbid, request));
+            }
+        }
+        let describe = |(name, found): (EntityType, Vec<(&Policy, Request)>)| {
+            let (forbid, request) = (found[0].0, found[0].1.names());
+            let others = match found.len() - 1 {
+                0 => String::new(),
+                1 => " The same goes for one other forbid.".into(),
+                count => format!(" The same goes for {count} other forbids."),
+            };
+            let message = format!(
+                "if the `{name}` that `{}` reads is not loaded, Cedar skips the forbid, and allows `{}` `{}` `{}`.{others}",
+                forbid.id, request.principal, request.action, request.resource
+            );
+            let help = "have the application deny a request whose entities are missing, or whose response has errors";
+            self.about(
+                forbid,
+                Code::CedarForbidNeedsEntity,
+                message.trim_end_matches('.').to_owned(),
+            )
+            .help(help)
+        };
+        by_type.into_iter().map(describe).collect()
+    }
+
+    /// Requests that the forbid denies, and that are allowed without an entity that it reads, by that entity's type.
+    fn let_through(&self, forbid: &Policy) -> BTreeMap<EntityType, Request> {
+        let owners = forbid.condition.subexpressions().filter_map(owner_of);
+        let owners: Vec<&Expr> =
+            owners.filter(|owner| *owner.expr_kind() != ExprKind::Var(Var::Context)).collect();
+        let mut found = BTreeMap::new();
+        if owners.is_empty() {
+            return found;
+        }
+        let mut permits: Vec<&Policy> =
+            self.linkable().chain(self.with_effect(Effect::Permit)).collect();
+        // A permit that reads the same entity fails with it, so those that read least come first.
+        permits.sort_by_key(|permit| permit.reads().depth);
+        let others =
+            self.with_effect(Effect::Forbid).filter(|other| other.statement != forbid.statement);
+        let goal = Goal::of(forbid).without(others);
+        let tasks = permits.iter().flat_map(|permit| {
+            self.finder.tasks(&[Goal { also: Some(vec![permit]), ..goal.clone() }])
+        });
+        for task in tasks.take(MOST_PERMITS) {
+            let Attempt::Found(Found { request, .. }) = self.finder.find(&[task], Wanted::Any)
+            else {
+                continue;
+            };
+            let read: BTreeSet<EntityUID> = request.evaluate(&[forbid], |evaluator| {
+                owners
+                    .iter()
+                    .filter_map(|owner| uid_of(&expression::value(evaluator, owner)?).cloned())
+                    .collect()
+            });
+            let lineages = request.lineages();
+            let listed = self
+                .policies
+                .admitting(&lineages)
+                .into_iter()
+                .map(|index| &self.policies.all[index]);
+            let all: Vec<&Policy> = listed.chain(self.linkable()).chain([forbid]).collect();
+            for uid in &read {
+                let without =
+                    request.rebuilt(&all, |other, data| Some(data).filter(|_| other != uid));
+                if without.result(forbid) == Truth::Error
+                    && policies::decide(&all, &without).outcome == Outcome::Allow
+                {
+                    found.entry(uid.entity_type().clone()).or_insert_with(|| request.clone());
+                }
+            }
+            if read.iter().all(|uid| found.contains_key(uid.entity_type())) {
+                break;
+            }
+        }
+        found
+    }
+}
+
+fn scope_of(policy: &Policy) -> Expr {
+    let policy = &policy.policy;
+    expression::all(&[
+        policy.principal_constraint().as_expr(),
+        policy.action_constraint().as_expr(),
+        policy.resource_constraint().as_expr(),
+    ])
+}
+
+fn is_computation(expr: &Expr) -> bool {
+    match expr.expr_kind() {
+        ExprKind::BinaryApp { op, .. } => {
+            matches!(op, BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul)
+        }
+        ExprKind::UnaryApp { op, .. } => *op == UnaryOp::Neg,
+        ExprKind::ExtensionFunctionApp { fn_name, .. } => {
+            ["offset", "durationSince", "toDate"].contains(&fn_name.basename_as_ref().as_ref())
+        }
+        _ => false,
+    }
+}
+
+/// A fact that keeps a value of the request within ordinary bounds, wherever it is there.
+fn bound(read: &Expr, types: Types<'_>) -> Option<String> {
+    let [least, most] = match types.declared(read)? {
+        Type::Long => [-LARGEST_NUMBER, LARGEST_NUMBER].map(|it| it.to_string()),
+        Type::ExtensionType { name } if name.to_string() == "datetime" => DATES.map(String::from),
+        Type::ExtensionType { name } if name.to_string() == "duration" => {
+            DURATIONS.map(String::from)
+        }
+        _ => return None,
+    };
+    let (mut guards, mut part) = (Vec::new(), read);
+    while let ExprKind::GetAttr { expr: owner, attr } = part.expr_kind() {
+        if !matches!(types.path(part)?.declared(types.schema), Some((_, true))) {
+            guards.insert(0, Expr::has_attr(Expr::clone(owner), attr.clone()).to_string());
+        }
+        part = owner;
+    }
+    let within = format!("{read} >= {least} && {read} <= {most}");
+    Some(if guards.is_empty() {
+        within
+    } else {
+        format!("(!({}) || {within})", guards.join(" && "))
+    })
+}

@@ -1,0 +1,133 @@
+//! What all of lint's rules share: the policies to judge, and how a search becomes a finding.
+
+use foldhash::HashSet;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::cedar::analysis::search::assumptions::only_listed_links;
+use crate::cedar::analysis::search::finder::Finder;
+use crate::cedar::analysis::search::goal::Goal;
+use crate::cedar::analysis::search::links::LinkKind;
+use crate::cedar::engine::assume::Links;
+use crate::cedar::engine::policies::PolicySet;
+use crate::cedar::engine::policy::Policy;
+use crate::input::{Category, Code, Diagnostic, Place, Severity, Source};
+use crate::model::{Attempt, Effect, Name, Truth, Wanted};
+
+/// A project under review. The files beside this one each add some rules.
+#[derive(Debug)]
+pub(super) struct Linter<'a> {
+    pub(super) finder: &'a Finder<'a>,
+    pub(super) policies: &'a PolicySet,
+    pub(super) fixture: &'a Arc<Source>,
+    /// For each template, the link that applies wherever any does.
+    pub(super) widest: BTreeMap<usize, Policy>,
+    /// The statements of which a policy applies in one of the user's tests, whatever it assumes.
+    pub(super) tested: HashSet<usize>,
+}
+
+impl<'a> Linter<'a> {
+    pub(super) fn new(finder: &'a Finder<'a>, fixture: &'a Arc<Source>) -> Self {
+        let policies = &*finder.project.policies;
+        let mut widest = BTreeMap::new();
+        for (index, statement) in
+            policies.statements.iter().enumerate().filter(|(_, it)| !it.template.is_static())
+        {
+            if let Some(mut policy) = LinkKind::WIDEST.policy(&statement.template) {
+                policy.statement = index;
+                widest.insert(index, policy);
+            }
+        }
+        let mut tested = HashSet::default();
+        for request in finder.samples.iter().map(|sample| sample.request) {
+            for policy in policies
+                .admitting(&request.lineages())
+                .into_iter()
+                .map(|index| &policies.all[index])
+            {
+                if !tested.contains(&policy.statement) && request.result(policy) == Truth::True {
+                    tested.insert(policy.statement);
+                }
+            }
+        }
+        Self { finder, policies, fixture, widest, tested }
+    }
+
+    /// Each policy, and each template as its widest link, unless it already has a finding.
+    pub(super) fn subjects(&self, flagged: &HashSet<&Name>) -> Vec<&Policy> {
+        let open =
+            self.policies.statements.iter().enumerate().filter(|(_, it)| !flagged.contains(&it.id));
+        open.filter_map(|(index, it)| self.widest.get(&index).or(self.policies.of(it).first()))
+            .collect()
+    }
+
+    pub(super) fn with_effect(&self, effect: Effect) -> impl Iterator<Item = &'a Policy> + use<'a> {
+        self.policies.all.iter().filter(move |policy| policy.effect == effect)
+    }
+
+    /// The permit templates of which the application may make further links.
+    pub(super) fn linkable(&self) -> impl Iterator<Item = &Policy> {
+        let is_open = self.finder.project.assume.links != Links::Listed;
+        self.widest.values().filter(move |policy| is_open && policy.effect == Effect::Permit)
+    }
+
+    pub(super) fn assumptions(&self) -> Vec<String> {
+        let mut clauses =
+            self.finder.assumptions(self.policies.all.iter().chain(self.widest.values()));
+        if self.finder.project.assume.links == Links::Listed {
+            clauses.extend(only_listed_links(&self.policies.statements));
+        }
+        clauses
+    }
+
+    pub(super) fn exists(&self, goal: Goal<'_>) -> Attempt<()> {
+        self.finder.find(&self.finder.tasks(&[goal]), Wanted::Any).map(drop)
+    }
+
+    pub(super) fn place(&self, policy: &Policy) -> Place {
+        self.policies.statements[policy.statement].place()
+    }
+
+    pub(super) fn about(&self, policy: &Policy, code: Code, message: String) -> Diagnostic {
+        finding(code, Some(&policy.id), self.place(policy), message)
+    }
+
+    /// Keeps a finding that holds when a search finds nothing. With no schema, a fruitless search shows nothing.
+    pub(super) fn unless_found(
+        &self,
+        search: Attempt<()>,
+        mut finding: Diagnostic,
+    ) -> Option<Diagnostic> {
+        match search {
+            Attempt::Nothing => Some(finding),
+            Attempt::GaveUp(why) if self.finder.schema.is_some() => {
+                let cause = if self.finder.can_prove().is_ok() {
+                    format!(": {why}")
+                } else {
+                    String::new()
+                };
+                finding.message =
+                    format!("it seems that {}, but that is not proved{cause}", finding.message);
+                finding.code = Code::CedarNotProved;
+                Some(finding)
+            }
+            Attempt::Found(()) | Attempt::GaveUp(_) => None,
+        }
+    }
+}
+
+pub(super) fn finding(
+    code: Code,
+    policy: Option<&Name>,
+    place: Place,
+    message: String,
+) -> Diagnostic {
+    let is_error = matches!(code, Code::CedarForbidCanError | Code::CedarTooDeep);
+    let mut found = Diagnostic::warning(Category::Policies, code, message);
+    if is_error {
+        found.severity = Severity::Error;
+    }
+    found.path = Some(place.to_string());
+    found.policy = policy.cloned();
+    found.at(place)
+}

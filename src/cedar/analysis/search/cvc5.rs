@@ -1,0 +1,155 @@
+//! Runs the solver: one process for each script, so that no answer depends on an earlier one.
+
+use std::collections::BTreeMap;
+use std::io::{self, Read, Write};
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::sync::Mutex;
+use std::sync::OnceLock;
+use std::sync::PoisonError;
+use std::sync::mpsc;
+use std::time::Duration;
+
+use cedar_policy_symcc::solver::{Decision, DecisionWithModel, Solver, SolverError};
+
+use crate::input::{Category, Code, Diagnostic};
+use crate::system::children::Supervised;
+
+/// The limit is in the solver's own units of work, so where it gives up does not depend on the machine.
+const OPTIONS: [&str; 4] = ["--lang", "smt", "--strings-exp", "--rlimit-per=5000000"];
+/// Only for a solver that hangs.
+const TIME_LIMIT: Duration = Duration::from_secs(120);
+const MOST_OUTPUT: u64 = 64 << 20;
+/// The program that the Python package's `prove` extra installs.
+const PACKAGED: &str = "precedent-cvc5";
+/// How that program, like a shell, says that there is no solver.
+const NOT_INSTALLED: i32 = 127;
+
+/// What the solver printed, or why it could not.
+type Reply = Result<Arc<str>, String>;
+
+/// Collects a script from Cedar's symbolic compiler.
+#[derive(Debug, Default)]
+pub(super) struct Cvc5 {
+    script: Vec<u8>,
+}
+
+/// Checks once that the solver starts, and that it can tell true from false.
+pub(super) fn check_installed() -> Result<(), Diagnostic> {
+    static RESULT: OnceLock<Result<(), Diagnostic>> = OnceLock::new();
+    let check = || {
+        let error = |code, message| Diagnostic::new(Category::Analysis, code, message);
+        let answer = |claim: &str| run(format!("(set-logic ALL)\n(assert {claim})\n(check-sat)\n"));
+        match answer("true").and_then(|first| Ok([first, answer("false")?])) {
+            Ok([first, second]) if first.starts_with("sat") && second.starts_with("unsat") => {
+                Ok(())
+            }
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Err(error(
+                Code::SolverMissing,
+                "a proof needs the solver `cvc5`, which was not found",
+            )
+            .help("install it (`apt-get install cvc5`), or set `CVC5` to its path")),
+            _ => Err(error(
+                Code::SolverFailed,
+                "the solver `cvc5` does not answer a trivial question",
+            )
+            .help("check the program that `CVC5` or the PATH names")),
+        }
+    };
+    RESULT.get_or_init(check).clone()
+}
+
+impl Solver for Cvc5 {
+    fn smtlib_input(&mut self) -> &mut (dyn tokio::io::AsyncWrite + Unpin + Send) {
+        &mut self.script
+    }
+
+    async fn enable_models(&mut self) -> Result<(), SolverError> {
+        self.script.extend(b"(set-option :produce-models true)\n");
+        Ok(())
+    }
+
+    async fn check_sat(&mut self) -> Result<Decision, SolverError> {
+        Ok(match self.check_sat_with_model().await? {
+            DecisionWithModel::Sat { .. } => Decision::Sat,
+            DecisionWithModel::Unsat => Decision::Unsat,
+            DecisionWithModel::Unknown => Decision::Unknown,
+        })
+    }
+
+    async fn check_sat_with_model(&mut self) -> Result<DecisionWithModel, SolverError> {
+        let script = without_comments(&String::from_utf8_lossy(&std::mem::take(&mut self.script)));
+        let output =
+            answer_once(script + "(check-sat)\n(get-model)\n").map_err(SolverError::Solver)?;
+        let (verdict, model) = output.split_once('\n').unwrap_or((&output, ""));
+        match verdict.trim() {
+            "sat" => Ok(DecisionWithModel::Sat { model: model.to_owned() }),
+            "unsat" => Ok(DecisionWithModel::Unsat),
+            "unknown" => Ok(DecisionWithModel::Unknown),
+            "" => Err(SolverError::Solver("it stopped without an answer".into())),
+            other => Err(SolverError::UnrecognizedSolverOutput(other.chars().take(200).collect())),
+        }
+    }
+}
+
+/// Comments hold the user's names unescaped, and a carriage return in one would end it. Without
+/// them, questions that differ only in those names are also the same script.
+fn without_comments(script: &str) -> String {
+    script
+        .split_inclusive('\n')
+        .filter(|line| !line.starts_with(';') && *line != "(reset)\n")
+        .collect()
+}
+
+fn answer_once(script: String) -> Reply {
+    static ANSWERS: Mutex<BTreeMap<[u8; 20], Arc<OnceLock<Reply>>>> = Mutex::new(BTreeMap::new());
+    let key = sha1_smol::Sha1::from(&script).digest().bytes();
+    let answer =
+        Arc::clone(ANSWERS.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default());
+    answer.get_or_init(|| run(script).map(Arc::from).map_err(|error| error.to_string())).clone()
+}
+
+fn start() -> io::Result<Supervised> {
+    let spawn = |program: &Path| {
+        let mut command = Command::new(program);
+        command.args(OPTIONS).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        Supervised::spawn(&mut command)
+    };
+    if let Some(named) = std::env::var_os("CVC5").filter(|name| !name.is_empty()) {
+        return spawn(named.as_ref());
+    }
+    match spawn("cvc5".as_ref()) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            let name = format!("{PACKAGED}{}", std::env::consts::EXE_SUFFIX);
+            spawn(&std::env::current_exe()?.canonicalize()?.with_file_name(name))
+        }
+        result => result,
+    }
+}
+
+fn run(script: String) -> io::Result<String> {
+    let mut solver = start()?;
+    let (mut stdin, stdout) =
+        solver.0.stdin.take().zip(solver.0.stdout.take()).ok_or(io::ErrorKind::BrokenPipe)?;
+    let (sender, receiver) = mpsc::channel();
+    // A solver that stops reading shows in what it prints.
+    std::thread::spawn(move || stdin.write_all(script.as_bytes()));
+    std::thread::spawn(move || sender.send(io::read_to_string(stdout.take(MOST_OUTPUT))));
+    let timed_out = |_| io::Error::other(format!("no answer in {} s", TIME_LIMIT.as_secs()));
+    let output = receiver.recv_timeout(TIME_LIMIT).map_err(timed_out)??;
+    if output.is_empty() && solver.status_soon() == Some(NOT_INSTALLED) {
+        return Err(io::ErrorKind::NotFound.into());
+    }
+    Ok(output)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_part_of_a_comment_is_left() {
+        assert_eq!(without_comments("; x\r(assert false);\n(assert t1)\n"), "(assert t1)\n");
+    }
+}

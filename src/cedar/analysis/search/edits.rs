@@ -1,0 +1,302 @@
+//! Small changes to a request that could give one condition another result.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::finder::Finder;
+use super::location::{Location, Root, with_entity};
+use super::ordinary;
+use crate::cedar::engine::expression;
+use crate::cedar::engine::extension;
+use crate::cedar::engine::request::Request;
+use crate::cedar::engine::scope::{PRINCIPAL, RESOURCE, part_of};
+use crate::cedar::engine::store::{self, ByType, EntityData, uid_of};
+use crate::cedar::official::{
+    BinaryOp, EntityUID, Evaluator, Expr, ExprKind, Type, UnaryOp, Value, ValueKind,
+};
+
+const MOST_VALUES: usize = 12;
+/// Parts of one condition that are looked at.
+const MOST_PARTS: usize = 200;
+
+/// One change to a request.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum RequestEdit {
+    /// `None` takes the value out.
+    Set(Location, Option<Value>),
+    AddParent(EntityUID, EntityUID),
+    RemoveParent(EntityUID, EntityUID),
+    /// Another principal or resource.
+    Scope(usize, EntityUID),
+}
+
+impl Finder<'_> {
+    pub(super) fn edits(
+        &self,
+        evaluator: &Evaluator<'_>,
+        condition: &Expr,
+        request: &Request,
+    ) -> Vec<RequestEdit> {
+        let parts: Vec<&Expr> = condition.subexpressions().take(MOST_PARTS).collect();
+        let nearby = nearby_values(evaluator, condition, &parts);
+        let (mut edits, mut last) = (Vec::new(), Vec::new());
+        for part in &parts {
+            if let ExprKind::BinaryApp { op: BinaryOp::In, arg1, arg2 } = part.expr_kind()
+                && let (Some(member), Some(groups)) =
+                    (expression::value(evaluator, arg1), expression::value(evaluator, arg2))
+            {
+                edits.extend(membership_edits(request, &member, &groups));
+            }
+            if let Some(location) = Location::of(evaluator, part).filter(|it| !it.path.is_empty()) {
+                let values = self.values_for(&location, request, &nearby, condition);
+                edits.extend(
+                    values.into_iter().map(|value| RequestEdit::Set(location.clone(), value)),
+                );
+            }
+            if let Some(index @ (PRINCIPAL | RESOURCE)) = part_of(part) {
+                let current = &request.scope[index];
+                let named = nearby
+                    .iter()
+                    .filter_map(uid_of)
+                    .filter(|uid| uid.entity_type() == current.entity_type());
+                edits.extend(
+                    named
+                        .filter(|uid| **uid != **current)
+                        .take(MOST_VALUES)
+                        .map(|uid| RequestEdit::Scope(index, uid.clone())),
+                );
+                last.extend(
+                    self.others(current, request)
+                        .into_iter()
+                        .map(|uid| RequestEdit::Scope(index, uid)),
+                );
+            }
+        }
+        edits.append(&mut last);
+        edits
+    }
+
+    /// A few entities of the same type, and one that does not exist yet.
+    fn others(&self, uid: &EntityUID, request: &Request) -> Vec<EntityUID> {
+        let existing = self.entities.get(uid.entity_type()).into_iter().flatten();
+        let mut others: Vec<EntityUID> =
+            existing.filter(|other| *other != uid).take(2).cloned().collect();
+        if !self.is_enumerated(uid.entity_type()) {
+            others.push(ordinary::unused(uid.entity_type(), request));
+        }
+        others
+    }
+
+    /// Other values for a location, where `None` takes it out.
+    pub(super) fn values_for(
+        &self,
+        location: &Location,
+        request: &Request,
+        nearby: &[Value],
+        condition: &Expr,
+    ) -> Vec<Option<Value>> {
+        let declared = self.schema.and_then(|schema| location.declared(schema, request));
+        let current = location.get(request);
+        let model = current.clone().or_else(|| Some(ordinary::value(declared?.0, &self.entities)));
+        let mut values: Vec<Value> = match model.as_ref().map(|model| (model, model.value_kind())) {
+            None if self.schema.is_none() => guesses(condition, nearby),
+            None => Vec::new(),
+            Some((_, ValueKind::Set(members))) => {
+                let members: Vec<Value> = members.iter().cloned().collect();
+                let example = match declared {
+                    Some((Type::Set { element_type: Some(member) }, _)) => {
+                        Some(ordinary::value(member, &self.entities))
+                    }
+                    _ => members.first().cloned(),
+                };
+                other_sets(&members, example, nearby)
+            }
+            Some((model, ValueKind::Record(_))) => vec![model.clone()],
+            Some((model, _)) => {
+                let typed = nearby.iter().filter(|it| ordinary::same_type(it, model)).cloned();
+                let others = uid_of(model).map(|uid| self.others(uid, request)).unwrap_or_default();
+                let plain = others
+                    .into_iter()
+                    .map(Value::from)
+                    .chain(ordinary::like(model).into_iter().take(3));
+                typed.take(MOST_VALUES).chain(plain).chain([model.clone()]).collect()
+            }
+        };
+        let mut seen = BTreeSet::from_iter(current.clone());
+        values.retain(|value| seen.insert(value.clone()));
+        let mut values: Vec<Option<Value>> = values.into_iter().map(Some).collect();
+        if current.is_some()
+            && declared.map_or(self.schema.is_none(), |(_, is_required)| !is_required)
+        {
+            values.push(None);
+        }
+        values
+    }
+
+    /// The changed request, if the schema still accepts it.
+    pub(super) fn apply(&self, request: &Request, edit: &RequestEdit) -> Option<Request> {
+        let mut introduced = Vec::new();
+        let (mut changed, touched) = match edit {
+            RequestEdit::Set(location, value) => {
+                if let Some(value) = value {
+                    store::readable_uids(value, &mut introduced);
+                }
+                let touched = match &location.root {
+                    Root::Attrs(uid) | Root::Tags(uid) => Some(uid),
+                    Root::Context => None,
+                };
+                (location.set(request, value.clone()), touched)
+            }
+            RequestEdit::AddParent(child, parent) => {
+                if self
+                    .schema
+                    .is_some_and(|it| !it.may_be_in(child.entity_type(), parent.entity_type()))
+                {
+                    return None;
+                }
+                (with_entity(request, child, |data| data.parents.push(parent.clone())), Some(child))
+            }
+            RequestEdit::RemoveParent(child, parent) => (
+                with_entity(request, child, |data| data.parents.retain(|it| it != parent)),
+                Some(child),
+            ),
+            RequestEdit::Scope(part, uid) => {
+                let mut changed = request.clone();
+                changed.scope[*part] = Arc::new(uid.clone());
+                introduced.push(uid);
+                (changed, None)
+            }
+        };
+        self.make_up(&mut changed, introduced.into_iter().cloned().collect());
+        let fits = match (self.project.data_schema(), touched) {
+            (_, Some(uid)) if uid.is_action() || self.is_fixed(uid) => false,
+            (Some(schema), Some(uid)) => schema.check_entity(changed.store.get(uid)?).is_ok(),
+            (Some(schema), None) => changed.fits(schema),
+            (None, _) => true,
+        };
+        if fits && changed.store.cycle().is_none() { Some(changed) } else { None }
+    }
+}
+
+/// Values for something that is missing and has no declared type, going by what is done with it.
+fn guesses(condition: &Expr, nearby: &[Value]) -> Vec<Value> {
+    let set_of = |members: &[Value]| Value::set(members.iter().cloned(), None);
+    let built =
+        |constructor: &str| extension::construct(constructor, extension::example(constructor));
+    let mut values: Vec<Value> = nearby.iter().take(MOST_VALUES).cloned().collect();
+    match condition.expr_kind() {
+        ExprKind::GetAttr { .. } => values = vec![true.into(), false.into()],
+        ExprKind::BinaryApp { op: BinaryOp::Less | BinaryOp::LessEq, .. } => {
+            values.extend(
+                [Some(1.into()), built("datetime"), built("duration")].into_iter().flatten(),
+            );
+        }
+        ExprKind::BinaryApp {
+            op: BinaryOp::Contains | BinaryOp::ContainsAll | BinaryOp::ContainsAny,
+            ..
+        }
+        | ExprKind::UnaryApp { op: UnaryOp::IsEmpty, .. } => {
+            let sets = [set_of(&values), set_of(&["example".into()]), set_of(&[])];
+            values.splice(0..0, sets);
+        }
+        ExprKind::BinaryApp { op: BinaryOp::In, .. } => values.push(set_of(&[])),
+        ExprKind::Is { entity_type, .. } => {
+            values.push(ordinary::entity(entity_type, &ByType::new()).into())
+        }
+        ExprKind::ExtensionFunctionApp { .. } => {
+            values.extend([built("ip"), built("decimal")].into_iter().flatten())
+        }
+        _ => {}
+    }
+    values.push("example".into());
+    values
+}
+
+/// A set with one member more, one fewer, none, and all that could be added.
+fn other_sets(members: &[Value], example: Option<Value>, nearby: &[Value]) -> Vec<Value> {
+    let suits = |value: &&Value| example.as_ref().is_none_or(|it| ordinary::same_type(value, it));
+    let addable: Vec<Value> =
+        nearby.iter().filter(suits).take(MOST_VALUES).cloned().chain(example.clone()).collect();
+    let added = addable.iter().map(|new| Value::set(members.iter().chain([new]).cloned(), None));
+    let removed = members
+        .iter()
+        .take(MOST_VALUES)
+        .map(|old| Value::set(members.iter().filter(|it| *it != old).cloned(), None));
+    added
+        .chain(removed)
+        .chain([Value::empty_set(None), Value::set(addable.clone(), None)])
+        .collect()
+}
+
+/// The scalars that a condition works with on this request, and their neighbours.
+pub(super) fn nearby_values(
+    evaluator: &Evaluator<'_>,
+    condition: &Expr,
+    parts: &[&Expr],
+) -> Vec<Value> {
+    let mut values = ordinary::spelt_out(condition);
+    // Constants come first: they give nothing away, and they are where the boundaries lie.
+    let (constants, others): (Vec<&Expr>, Vec<&Expr>) =
+        parts.iter().skip(1).partition(|part| !ordinary::spelt_out(part).is_empty());
+    // What is only read on the way to an attribute is no operand.
+    let owners: Vec<&Expr> = parts
+        .iter()
+        .filter_map(|part| match part.expr_kind() {
+            ExprKind::GetAttr { expr, .. } | ExprKind::HasAttr { expr, .. } => Some(&**expr),
+            _ => None,
+        })
+        .collect();
+    let operands =
+        others.into_iter().filter(|part| !owners.iter().any(|owner| std::ptr::eq(*owner, *part)));
+    for found in
+        constants.into_iter().chain(operands).filter_map(|part| expression::value(evaluator, part))
+    {
+        match found.value_kind() {
+            ValueKind::Set(members) => values.extend(members.iter().take(MOST_VALUES).cloned()),
+            ValueKind::Record(_) => {}
+            _ => values.extend(ordinary::with_neighbours(found)),
+        }
+    }
+    // Arithmetic may overflow, and a forbid that fails is skipped.
+    let is_arithmetic = |part: &&Expr| {
+        matches!(
+            part.expr_kind(),
+            ExprKind::BinaryApp { op: BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul, .. }
+        )
+    };
+    let mut seen = BTreeSet::new();
+    values.retain(|value| seen.insert(value.clone()));
+    if parts.iter().any(is_arithmetic) {
+        values.truncate(MOST_VALUES - 2);
+        values.extend([i64::MAX, i64::MIN].map(Value::from));
+    }
+    values
+}
+
+fn membership_edits(request: &Request, member: &Value, groups: &Value) -> Vec<RequestEdit> {
+    let Some(member) = uid_of(member) else { return Vec::new() };
+    let groups: Vec<&EntityUID> = match groups.value_kind() {
+        ValueKind::Set(members) => members.iter().filter_map(uid_of).collect(),
+        _ => uid_of(groups).into_iter().collect(),
+    };
+    let ancestors = request.store.ancestors(member);
+    let mut edits = Vec::new();
+    for group in groups
+        .iter()
+        .filter(|group| **group != member && !ancestors.contains(group))
+        .take(MOST_VALUES)
+    {
+        edits.push(RequestEdit::AddParent(member.clone(), EntityUID::clone(group)));
+    }
+    for parent in
+        request.store.get(member).map(|entity| EntityData::of(entity).parents).unwrap_or_default()
+    {
+        if groups
+            .iter()
+            .any(|group| **group == parent || request.store.ancestors(&parent).contains(group))
+        {
+            edits.push(RequestEdit::RemoveParent(member.clone(), parent));
+        }
+    }
+    edits
+}

@@ -1,0 +1,293 @@
+//! Changes a request step by step towards a goal, always going on from the one that is nearest.
+
+use foldhash::HashSet;
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::collections::BinaryHeap;
+
+use super::edits::RequestEdit;
+use super::finder::Finder;
+use super::goal::{Found, Goal};
+use crate::cedar::engine::expression;
+use crate::cedar::engine::expression::literal_targets;
+use crate::cedar::engine::policy::Policy;
+use crate::cedar::engine::request::Request;
+use crate::cedar::engine::schema::RequestType;
+use crate::cedar::engine::scope::{ACTION, part_of};
+use crate::cedar::official::{BinaryOp, Evaluator, Expr, ExprKind, UnaryOp};
+use crate::model::{Origin, Truth};
+
+/// Tests and pairs of entities that are measured, to start from the nearest few.
+const MOST_MEASURED: usize = 24;
+const MOST_STARTS: usize = 3;
+/// Wanted policies that are measured. Those in whose scope a request lies come first.
+const MOST_POLICIES: usize = 16;
+/// The distance of a condition that no change to the request can turn.
+const HOPELESS: usize = 1_000;
+
+/// How far a request is from a goal.
+#[derive(Debug, Default)]
+struct Distance<'e> {
+    /// Roughly, how many changes it needs.
+    steps: usize,
+    /// The conditions that have the wrong result.
+    wrong: Vec<&'e Expr>,
+}
+
+impl Finder<'_> {
+    /// `goal` is narrowed to `kind`. At most `tries` requests are made.
+    pub(crate) fn guided(
+        &self,
+        goal: &Goal<'_>,
+        kind: &RequestType,
+        mut tries: usize,
+    ) -> Option<Found> {
+        let tested = self.tests(kind).filter(|(_, request)| {
+            let lineages = request.lineages();
+            goal.wanted.iter().any(|policy| policy.admits(&lineages))
+        });
+        let tested = tested
+            .take(MOST_MEASURED)
+            .chain(self.tests(kind).take(2))
+            .map(|(test, _)| self.found_in_test(test));
+        let starts =
+            tested.chain(self.pairs(&goal.wanted, kind, 4)).chain([self.plain_request(kind)]);
+        let mut reached: Vec<(Found, Distance<'_>)> = starts
+            .map(|found| {
+                let distance = self.distance(goal, kind, &found.request);
+                (found, distance)
+            })
+            .collect();
+        reached.sort_by_key(|(_, distance)| distance.steps);
+        reached.truncate(MOST_STARTS);
+        if let Some((found, _)) = reached.first().filter(|(_, distance)| distance.steps == 0) {
+            return Some(found.clone());
+        }
+        // The nearest first, then the one with the fewest changes, then the earliest.
+        let mut queue: BinaryHeap<_> = reached
+            .iter()
+            .enumerate()
+            .map(|(index, (_, it))| Reverse((it.steps, 0, index)))
+            .collect();
+        let mut seen = HashSet::default();
+        while let Some(Reverse((steps @ ..HOPELESS, changes, index))) = queue.pop() {
+            let from = reached[index].0.clone();
+            for edit in self.edits_for(goal, &reached[index].1.wrong, &from.request) {
+                tries = tries.checked_sub(1)?;
+                let Some(request) = self.apply(&from.request, &edit) else { continue };
+                let distance = self.distance(goal, kind, &request);
+                let found = Found { request, origin: Origin::Search, start: from.start };
+                if distance.steps == 0 {
+                    return Some(found);
+                }
+                let is_nearer = distance.steps < steps;
+                // Building on a change that leaves the same conditions wrong would only repeat the search.
+                if seen.insert((
+                    distance.steps,
+                    distance.wrong.iter().map(|it| std::ptr::from_ref(*it)).collect::<Vec<_>>(),
+                )) {
+                    queue.push(Reverse((distance.steps, changes + 1, reached.len())));
+                    reached.push((found, distance));
+                    if is_nearer {
+                        // This one's other changes can wait.
+                        queue.push(Reverse((steps, changes, index)));
+                        break;
+                    }
+                }
+            }
+        }
+        None
+    }
+
+    /// Gives the policies that fail on a request what they read, as far as the goal allows.
+    pub(super) fn mend_errors(&self, goal: &Goal<'_>, mut found: Found) -> Found {
+        const MOST_CHANGES: usize = 24;
+        let all: Vec<&Policy> =
+            self.project.policies.all.iter().chain(goal.wanted.iter().copied()).collect();
+        for _ in 0..MOST_CHANGES {
+            let before = failures(&all, &found.request);
+            let edits = self.edits_for(
+                &Goal { wanted: all.clone(), ..Goal::default() },
+                &before.wrong,
+                &found.request,
+            );
+            let changed = edits.iter().filter(|edit| matches!(edit, RequestEdit::Set(..)));
+            let mut changed = changed.filter_map(|edit| self.apply(&found.request, edit));
+            let Some(request) = changed
+                .find(|it| failures(&all, it).steps < before.steps && self.accepts(goal, it))
+            else {
+                break;
+            };
+            found = Found { request, origin: found.origin.max(Origin::Search), start: found.start };
+        }
+        found
+    }
+
+    fn edits_for(&self, goal: &Goal<'_>, wrong: &[&Expr], request: &Request) -> Vec<RequestEdit> {
+        if wrong.is_empty() {
+            return Vec::new();
+        }
+        let lineages = request.lineages();
+        let facts = self.project.assume.facts.iter().map(|fact| &fact.test);
+        let admitted = goal.policies().filter(|policy| policy.admits(&lineages));
+        let policies: Vec<&Policy> =
+            goal.wanted.iter().copied().take(MOST_POLICIES).chain(admitted).chain(facts).collect();
+        let mut edits: Vec<RequestEdit> = request.evaluate(&policies, |evaluator| {
+            wrong
+                .iter()
+                .take(MOST_POLICIES)
+                .flat_map(|condition| self.edits(evaluator, condition, request))
+                .collect()
+        });
+        let mut seen = BTreeSet::new();
+        edits.retain(|edit| seen.insert(edit.clone()));
+        edits
+    }
+
+    fn distance<'e>(
+        &'e self,
+        goal: &Goal<'e>,
+        kind: &RequestType,
+        request: &Request,
+    ) -> Distance<'e> {
+        let lineages = request.lineages();
+        let nearest = |policies: &[&'e Policy]| -> Vec<&'e Policy> {
+            let admitted = policies.iter().filter(|policy| policy.admits(&lineages));
+            let others = policies.iter().filter(|policy| !policy.admits(&lineages));
+            admitted.chain(others).take(MOST_POLICIES).copied().collect()
+        };
+        let mut required = vec![nearest(&goal.wanted)];
+        required.extend(goal.also.as_deref().map(nearest));
+        let facts =
+            self.project.assume.facts.iter().filter(|fact| fact.request_types.contains(kind));
+        required.extend(facts.map(|fact| vec![&fact.test]));
+        let unwanted: Vec<&Policy> =
+            goal.unwanted.iter().copied().filter(|policy| policy.admits(&lineages)).collect();
+        let all = [&required.concat()[..], &unwanted].concat();
+        request.evaluate(&all, |evaluator| {
+            let mut total = Distance::default();
+            for alternatives in &required {
+                total.add(Distance::nearest(
+                    alternatives.iter().map(|policy| Distance::of_policy(evaluator, policy)),
+                ));
+            }
+            for policy in unwanted.iter().filter(|policy| policy.evaluate(evaluator) == Truth::True)
+            {
+                let mut distance = Distance::of(evaluator, &policy.condition, Truth::False);
+                distance.steps = distance.steps.max(1);
+                total.add(distance);
+            }
+            total
+        })
+    }
+}
+
+/// How far the policies that fail on a request are from having a result.
+fn failures<'e>(policies: &[&'e Policy], request: &Request) -> Distance<'e> {
+    let lineages = request.lineages();
+    let admitted: Vec<&Policy> =
+        policies.iter().copied().filter(|policy| policy.admits(&lineages)).collect();
+    request.evaluate(&admitted, |evaluator| {
+        let mut total = Distance::default();
+        for policy in admitted.iter().filter(|policy| policy.evaluate(evaluator) == Truth::Error) {
+            total.add(Distance::of_failures(evaluator, &policy.condition));
+        }
+        total
+    })
+}
+
+impl<'e> Distance<'e> {
+    fn of_policy(evaluator: &Evaluator<'_>, policy: &'e Policy) -> Self {
+        let result = policy.evaluate(evaluator);
+        if result == Truth::True {
+            return Self::default();
+        }
+        let distance = Self::of(evaluator, &policy.condition, Truth::True);
+        // A branch that would hold is no use if one before it fails.
+        if distance.steps == 0 { Self::of_failures(evaluator, &policy.condition) } else { distance }
+    }
+
+    fn of_failures(evaluator: &Evaluator<'_>, expr: &'e Expr) -> Self {
+        let mut wrong = expression::conditions(expr);
+        wrong.retain(|condition| expression::truth(evaluator, condition) == Truth::Error);
+        Self {
+            steps: wrong.iter().map(|it| 1 + missing_reads(evaluator, it)).sum::<usize>().max(1),
+            wrong,
+        }
+    }
+
+    fn of(evaluator: &Evaluator<'_>, expr: &'e Expr, wanted: Truth) -> Self {
+        let of = |expr: &'e Expr, wanted| Self::of(evaluator, expr, wanted);
+        let both = |mut first: Self, second: Self| {
+            first.add(second);
+            first
+        };
+        match (expr.expr_kind(), wanted) {
+            (ExprKind::And { left, right }, Truth::True)
+            | (ExprKind::Or { left, right }, Truth::False) => {
+                both(of(left, wanted), of(right, wanted))
+            }
+            (ExprKind::And { left, right } | ExprKind::Or { left, right }, _) => {
+                Self::either(of(left, wanted), of(right, wanted))
+            }
+            (ExprKind::UnaryApp { op: UnaryOp::Not, arg }, _) => of(arg, wanted.negated()),
+            (ExprKind::If { test_expr, then_expr, else_expr }, _) => Self::either(
+                both(of(test_expr, Truth::True), of(then_expr, wanted)),
+                both(of(test_expr, Truth::False), of(else_expr, wanted)),
+            ),
+            _ => match expression::truth(evaluator, expr) {
+                result if result == wanted => Self::default(),
+                _ if is_settled_by_type(expr) => Self { steps: HOPELESS, wrong: Vec::new() },
+                Truth::Error => {
+                    Self { steps: 2 + missing_reads(evaluator, expr), wrong: vec![expr] }
+                }
+                _ => Self { steps: 1, wrong: vec![expr] },
+            },
+        }
+    }
+
+    fn add(&mut self, other: Self) {
+        self.steps += other.steps;
+        self.wrong.extend(other.wrong);
+    }
+
+    /// The nearer of two ways. The other's conditions stay as a second choice.
+    fn either(first: Self, second: Self) -> Self {
+        let (mut nearer, further) =
+            if first.steps <= second.steps { (first, second) } else { (second, first) };
+        if nearer.steps > 0 && further.steps < HOPELESS {
+            nearer.wrong.extend(further.wrong);
+        }
+        nearer
+    }
+
+    fn nearest(ways: impl Iterator<Item = Self>) -> Self {
+        ways.reduce(Self::either).unwrap_or(Self { steps: HOPELESS, wrong: Vec::new() })
+    }
+}
+
+/// Whether a condition has the same result for all requests of one type.
+fn is_settled_by_type(expr: &Expr) -> bool {
+    match expr.expr_kind() {
+        ExprKind::Lit(_) => true,
+        ExprKind::Is { expr, .. } => part_of(expr).is_some(),
+        ExprKind::BinaryApp { arg1, arg2, .. } => {
+            part_of(arg1) == Some(ACTION) && literal_targets(arg2).is_some()
+        }
+        _ => false,
+    }
+}
+
+fn missing_reads(evaluator: &Evaluator<'_>, condition: &Expr) -> usize {
+    let is_read = |part: &&Expr| {
+        matches!(
+            part.expr_kind(),
+            ExprKind::GetAttr { .. } | ExprKind::BinaryApp { op: BinaryOp::GetTag, .. }
+        )
+    };
+    condition
+        .subexpressions()
+        .filter(is_read)
+        .filter(|read| expression::value(evaluator, read).is_none())
+        .count()
+}

@@ -1,0 +1,242 @@
+//! Describes a request that was found: how it differs from the user's data, and what in it matters.
+
+use super::edits::nearby_values;
+use super::finder::Finder;
+use super::goal::{Found, Start};
+use super::location::{Location, Root};
+use super::ordinary;
+use crate::cedar::engine::expression;
+use crate::cedar::engine::policy::Policy;
+use crate::cedar::engine::render;
+use crate::cedar::engine::request::Request;
+use crate::cedar::engine::store::{self, EntityData, PatchedStore, uid_of};
+use crate::cedar::official::{Entity, Expr, Value, ValueKind};
+use crate::input::Private;
+use crate::model::{Fact, FactValue, Origin, Witness};
+use std::collections::BTreeMap;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+/// What a witness is a witness of.
+pub(crate) struct Point<'a> {
+    /// The policies whose reading of the request is the point.
+    pub(crate) policies: &'a [&'a Policy],
+    /// Whether a request makes the same point.
+    pub(crate) holds: &'a dyn Fn(&Request) -> bool,
+    /// Whether a value that looks like the user's data was made up all the same.
+    pub(crate) is_made_up: &'a dyn Fn(&Location) -> bool,
+}
+
+impl Point<'_> {
+    /// For a witness that only says how it differs from the user's data.
+    pub(crate) const NONE: Self = Point { policies: &[], holds: &|_| true, is_made_up: &|_| false };
+}
+
+impl Finder<'_> {
+    pub(crate) fn witness(&self, found: &Found, point: &Point<'_>) -> Witness {
+        let request = &found.request;
+        let mut start = Request {
+            context: Arc::default(),
+            store: PatchedStore::new(&request.store.base),
+            ..request.clone()
+        };
+        let (mut test, mut context_of) = (None, None);
+        match found.start {
+            Start::Test(index) => {
+                start = self.samples[index].request.clone();
+                test = Some(self.samples[index].id.to_owned());
+            }
+            Start::ContextOf(index) => {
+                start.context = Arc::clone(&self.samples[index].request.context);
+                context_of = if start.context.is_empty() {
+                    None
+                } else {
+                    Some(self.samples[index].id.to_owned())
+                };
+            }
+            Start::Entities => {}
+        }
+        let mut facts = self.value_facts(found, &start, point);
+        facts.extend(parent_facts(&start, request));
+        Witness {
+            request: request.names(),
+            origin: found.origin,
+            test,
+            context_of,
+            facts,
+            links: Vec::new(),
+            as_test: None,
+        }
+    }
+
+    fn value_facts(&self, found: &Found, start: &Request, point: &Point<'_>) -> Vec<Fact> {
+        let request = &found.request;
+        let read = self.readings(request, point.policies);
+        let mut changed = BTreeSet::new();
+        for root in Root::changed(request) {
+            let [before, after] = [start, request].map(|it| root.record(it).unwrap_or_default());
+            for key in before.keys().chain(after.keys()) {
+                let location = Location { root: root.clone(), path: vec![key.clone()] };
+                if before.get(key) != after.get(key) || (point.is_made_up)(&location) {
+                    changed.insert(location);
+                }
+            }
+        }
+        changed
+            .extend(read.keys().filter(|it| it.path.len() == 1 && (point.is_made_up)(it)).cloned());
+        let top = |location: &Location| Location {
+            root: location.root.clone(),
+            path: location.path[..1].to_vec(),
+        };
+        let decisive: BTreeSet<&Location> = read
+            .iter()
+            .filter(|(it, others)| self.is_decisive(it, others, request, point))
+            .map(|(it, _)| it)
+            .collect();
+        let mut facts = Vec::new();
+        for location in changed.iter().chain(decisive.iter().copied()).collect::<BTreeSet<_>>() {
+            let is_changed = changed.contains(location);
+            // A change to an entity that the user has is only made where it is needed.
+            let is_needed_change = || {
+                let has_root = location
+                    .root
+                    .record(start)
+                    .is_some_and(|it| location.root != Root::Context || !it.is_empty());
+                is_changed
+                    && has_root
+                    && !(point.holds)(&location.set(request, location.get(start)))
+            };
+            let is_shown_inside =
+                decisive.iter().any(|it| it.path.len() > 1 && top(it) == *location);
+            let matters = !is_shown_inside && (decisive.contains(location) || is_needed_change());
+            let is_ours = changed.contains(&top(location));
+            let value = match location.get(request) {
+                None => FactValue::Open("absent".into()),
+                Some(value)
+                    if uid_of(&value).is_some()
+                        || is_ours && self.is_open(&value, found.origin) =>
+                {
+                    FactValue::Open(render::cedar(&value))
+                }
+                Some(value) => FactValue::FromData(Private::new(render::cedar(&value))),
+            };
+            facts.push(Fact {
+                name: self.name_of(location, start, found.origin),
+                value,
+                is_changed,
+                matters,
+            });
+        }
+        facts
+    }
+
+    /// The values that some policies read, each with others that would be worth trying in its place.
+    fn readings(
+        &self,
+        request: &Request,
+        policies: &[&Policy],
+    ) -> BTreeMap<Location, Vec<Option<Value>>> {
+        let mut read: BTreeMap<Location, Vec<Option<Value>>> = BTreeMap::new();
+        request.evaluate(policies, |evaluator| {
+            for condition in
+                policies.iter().flat_map(|policy| expression::conditions(&policy.condition))
+            {
+                let parts: Vec<&Expr> = condition.subexpressions().take(200).collect();
+                let nearby = nearby_values(evaluator, condition, &parts);
+                for location in parts
+                    .iter()
+                    .filter_map(|part| Location::of(evaluator, part))
+                    .filter(|it| !it.path.is_empty())
+                {
+                    let others = self.values_for(&location, request, &nearby, condition);
+                    read.entry(location).or_default().extend(others);
+                }
+            }
+        });
+        // Of a record, only the fields that are read count; and nothing lies inside what is absent.
+        let is_there = |location: &Location| location.get(request).is_some();
+        let all: Vec<Location> = read.keys().cloned().collect();
+        let is_inside = |inner: &Location, outer: &Location| {
+            inner.root == outer.root
+                && inner.path.len() > outer.path.len()
+                && inner.path.starts_with(&outer.path)
+        };
+        read.retain(|it, _| {
+            !all.iter().any(|other| {
+                is_inside(other, it) && is_there(it) || is_inside(it, other) && !is_there(other)
+            })
+        });
+        read
+    }
+
+    fn is_decisive(
+        &self,
+        location: &Location,
+        others: &[Option<Value>],
+        request: &Request,
+        point: &Point<'_>,
+    ) -> bool {
+        others.iter().any(|other| {
+            let mut changed = location.set(request, other.clone());
+            self.make_up(&mut changed, other.iter().filter_map(uid_of).cloned().collect());
+            !(point.holds)(&changed)
+        })
+    }
+
+    /// A tag's key may have been computed from a value of the user's.
+    fn name_of(&self, location: &Location, start: &Request, origin: Origin) -> String {
+        let Root::Tags(_) = &location.root else { return location.to_string() };
+        let key = &location.path[0];
+        let is_new = location.root.record(start).is_none_or(|tags| !tags.contains_key(key));
+        if self.constants.contains(&key.clone().into())
+            || is_new && self.is_open(&key.clone().into(), origin)
+        {
+            return location.to_string();
+        }
+        Location { root: location.root.clone(), path: vec!["…".into()] }.to_string()
+    }
+
+    /// Whether a value that we put in could have come from the policies or from us, and so gives
+    /// nothing away. The solver sees none of the user's data but the fixed entities.
+    pub(crate) fn is_open(&self, value: &Value, origin: Origin) -> bool {
+        match value.value_kind() {
+            ValueKind::Set(members) => members.iter().all(|member| self.is_open(member, origin)),
+            ValueKind::Record(fields) => fields.values().all(|field| self.is_open(field, origin)),
+            _ if origin == Origin::Solver && !self.fixed_has_values() => true,
+            _ => {
+                let extremes = [i64::MAX.into(), i64::MIN.into()];
+                uid_of(value).is_some()
+                    || ordinary::like(value).contains(value)
+                    || extremes.contains(value)
+                    || self.constants.contains(value)
+            }
+        }
+    }
+
+    fn fixed_has_values(&self) -> bool {
+        let has_values = |entity: &Arc<Entity>| {
+            self.is_fixed(entity.uid()) && store::values(entity).next().is_some()
+        };
+        self.project.assume.fixes_any() && self.project.store.all.iter().any(has_values)
+    }
+}
+
+fn parent_facts(start: &Request, request: &Request) -> Vec<Fact> {
+    let parents = |request: &Request, uid| {
+        request.store.get(uid).map(|entity| EntityData::of(entity).parents).unwrap_or_default()
+    };
+    let mut facts = Vec::new();
+    for uid in
+        request.store.changes.keys().filter(|uid| parents(start, uid) != parents(request, uid))
+    {
+        let listed: Vec<String> = parents(request, uid).iter().map(ToString::to_string).collect();
+        let value = FactValue::Open(format!("[{}]", listed.join(", ")));
+        facts.push(Fact {
+            name: format!("parents of {uid}"),
+            value,
+            is_changed: true,
+            matters: true,
+        });
+    }
+    facts
+}
