@@ -15,6 +15,8 @@ mod html;
 mod init;
 mod json;
 mod junit;
+mod line_diff;
+mod markdown;
 mod mutation;
 pub(crate) mod privacy;
 mod replay;

@@ -37,6 +37,8 @@ pub(crate) struct Comparison {
     /// What is left once the accepted causes are made, if there are any.
     unaccepted: Option<Differences>,
     pub(crate) data_changes: Vec<Change>,
+    pub(crate) assumptions_changed: bool,
+    /// What a reviewer should know beside the verdict, each as a sentence.
     pub(crate) notes: Vec<String>,
 }
 
@@ -53,7 +55,11 @@ impl Comparison {
             differences
         };
         let (data_changes, cut_short) = comparer.data_changes();
+        let assumptions_changed = comparer.assumptions_changed();
         let mut notes = comparer.notes();
+        if assumptions_changed {
+            notes.push("Only what both versions assume was assumed here. Later proofs will rest on the new `assume`.".into());
+        }
         notes.extend(cut_short);
         Self {
             whole: differences(&BTreeSet::new()),
@@ -61,6 +67,7 @@ impl Comparison {
             causes,
             accepted,
             data_changes,
+            assumptions_changed,
             notes,
         }
     }
@@ -87,6 +94,32 @@ impl Comparison {
         fail_on.directions().iter().all(|direction| self.gated().rules_out(*direction))
     }
 
+    /// Why changes may have been missed, with or without the accepted causes.
+    pub(crate) fn not_proved(&self) -> Vec<&str> {
+        merged(self.whole.not_proved(), self.gated().not_proved())
+    }
+
+    /// What the verdict and the gate rest on.
+    pub(crate) fn assumptions(&self) -> Vec<&str> {
+        merged(self.whole.assumptions(), self.gated().assumptions())
+    }
+
+    /// For each cause, the changes that show what it does: for one that is not accepted, beyond those that are.
+    pub(crate) fn changes_by_cause(&self) -> Vec<Vec<&Change>> {
+        let mut lists = vec![Vec::new(); self.causes.len()];
+        for change in &self.whole.changes {
+            for cause in change.causes.iter().filter(|cause| self.accepted.contains(cause)) {
+                lists[*cause].push(change);
+            }
+        }
+        for change in &self.gated().changes {
+            for cause in change.causes.iter().filter(|cause| !self.accepted.contains(cause)) {
+                lists[*cause].push(change);
+            }
+        }
+        lists
+    }
+
     /// The changes that show what a cause does: for one that is not accepted, beyond those that are.
     pub(crate) fn changes_by(&self, cause: usize) -> impl Iterator<Item = &Change> {
         let differences = if self.accepted.contains(&cause) { &self.whole } else { self.gated() };
@@ -100,6 +133,12 @@ impl Comparison {
             changes.map(|change| &*change.witness.request.action).collect();
         actions.into_iter().collect()
     }
+}
+
+fn merged<'a>(mut first: Vec<&'a str>, mut second: Vec<&'a str>) -> Vec<&'a str> {
+    second.retain(|text| !first.contains(text));
+    first.append(&mut second);
+    first
 }
 
 fn order(change: &Change) -> (Direction, &str, &[Name]) {

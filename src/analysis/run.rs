@@ -3,6 +3,7 @@
 use foldhash::HashSet;
 use rayon::prelude::*;
 use std::collections::BTreeMap;
+use std::hash::Hash;
 use std::sync::Arc;
 use std::sync::OnceLock;
 
@@ -186,9 +187,7 @@ impl SuiteRun {
 }
 
 /// Suites that share a file would each report its problems.
-pub(crate) fn distinct<'d>(
-    diagnostics: impl Iterator<Item = &'d Diagnostic>,
-) -> Vec<&'d Diagnostic> {
+pub(crate) fn distinct<'a, T: Eq + Hash>(items: impl Iterator<Item = &'a T>) -> Vec<&'a T> {
     let mut seen = HashSet::default();
-    diagnostics.filter(|diagnostic| seen.insert(*diagnostic)).collect()
+    items.filter(|item| seen.insert(*item)).collect()
 }

@@ -23,6 +23,11 @@ pub(crate) trait Comparer {
         Vec::new()
     }
 
+    /// Whether the versions differ in what they assume of production.
+    fn assumptions_changed(&self) -> bool {
+        false
+    }
+
     fn warnings(&self) -> Vec<Diagnostic> {
         Vec::new()
     }
@@ -92,6 +97,15 @@ impl Cause {
 }
 
 impl CauseKind {
+    /// What is edited, as a reviewer would call it.
+    pub(crate) fn noun(self) -> &'static str {
+        match self {
+            Self::Entities => "fixed entity",
+            Self::Schema => "declaration",
+            Self::Policy | Self::Template | Self::Link => self.name(),
+        }
+    }
+
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Policy => "policy",

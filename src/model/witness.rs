@@ -33,6 +33,7 @@ pub(crate) struct Fact {
 /// A fact's value, as text.
 #[derive(Debug)]
 pub(crate) enum FactValue {
+    Absent,
     /// One that we made up, or that a policy spells out.
     Open(String),
     FromData(Private<String>),

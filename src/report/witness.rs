@@ -1,19 +1,107 @@
-//! The facts of an example request, as text.
+//! An example request in words: where it came from, and the facts that matter in it.
+
+use serde::Serialize;
 
 use super::privacy;
-use crate::model::{Fact, FactValue, Witness};
+use crate::model::{AssumedLink, Fact, FactValue, Origin, Witness};
 
-/// Those that set it apart from the user's data.
+/// Facts that are named for one example.
+const MOST_FACTS: usize = 8;
+
+/// Things of one kind that an example hangs on.
+#[derive(Debug)]
+pub(super) struct Circumstance {
+    lead: &'static str,
+    items: Vec<String>,
+}
+
+/// A link that an example needs.
+#[derive(Debug, Serialize)]
+pub(super) struct LinkJson<'a> {
+    template: &'a str,
+    principal: Option<&'a str>,
+    resource: Option<&'a str>,
+}
+
+impl Circumstance {
+    /// `format` marks up each item.
+    pub(super) fn sentence(&self, format: impl Fn(&str) -> String) -> String {
+        let items: Vec<String> =
+            self.items.iter().take(MOST_FACTS).map(|item| format(item)).collect();
+        match self.items.len() - items.len() {
+            0 => format!("{} {}", self.lead, items.join(", ")),
+            others => format!("{} {} and {others} more", self.lead, items.join(", ")),
+        }
+    }
+}
+
+impl<'a> LinkJson<'a> {
+    pub(super) fn new(link: &'a AssumedLink) -> Self {
+        Self {
+            template: &link.template,
+            principal: link.principal.as_deref(),
+            resource: link.resource.as_deref(),
+        }
+    }
+}
+
+/// The links that would have to be made, and the facts that the decisions hang on.
+pub(super) fn circumstances(witness: &Witness) -> Vec<Circumstance> {
+    let (mut shown, mut absent, mut private) = (Vec::new(), Vec::new(), Vec::new());
+    for fact in witness.facts.iter().filter(|fact| fact.matters) {
+        match (&fact.value, open(fact)) {
+            (FactValue::Absent, _) => absent.push(fact.name.clone()),
+            (_, Some(_)) => shown.push(text(fact)),
+            (_, None) => private.push(fact.name.clone()),
+        }
+    }
+    let links = witness.links.iter().map(link).collect();
+    let all =
+        [("given the link", links), ("without", absent), ("with", shown), ("going by", private)];
+    all.into_iter()
+        .filter(|(_, items)| !items.is_empty())
+        .map(|(lead, items)| Circumstance { lead, items })
+        .collect()
+}
+
+/// The facts that set it apart from the user's data.
 pub(super) fn changed_facts(witness: &Witness) -> Vec<String> {
     witness.facts.iter().filter(|fact| fact.is_changed).map(text).collect()
 }
 
-fn text(fact: &Fact) -> String {
-    let value = match &fact.value {
-        FactValue::Open(value) => value,
-        FactValue::FromData(value) => {
-            privacy::open(value).map_or("a value from your data", String::as_str)
+/// The facts that its decisions hang on.
+pub(super) fn deciding_facts(witness: &Witness) -> Vec<String> {
+    witness.facts.iter().filter(|fact| fact.matters).map(text).collect()
+}
+
+pub(super) fn link(link: &AssumedLink) -> String {
+    let slots: Vec<&str> =
+        link.principal.iter().chain(&link.resource).map(String::as_str).collect();
+    format!("{}({})", link.template, slots.join(", "))
+}
+
+pub(super) fn origin(witness: &Witness) -> String {
+    match (witness.origin, &witness.test, &witness.context_of) {
+        (Origin::Search, Some(test), _) => format!("search, from test {test}"),
+        (_, Some(test), _) => format!("test {test}"),
+        (Origin::Test | Origin::Entities, None, Some(test)) => {
+            format!("your entities, in the context of test {test}")
         }
-    };
-    format!("{} = {value}", fact.name)
+        (Origin::Test | Origin::Entities, None, None) => "your entities".into(),
+        (Origin::Search, None, Some(test)) => format!("search, in the context of test {test}"),
+        (Origin::Search, None, None) => "search".into(),
+        (Origin::Solver, None, _) => "solver".into(),
+    }
+}
+
+fn text(fact: &Fact) -> String {
+    format!("{} = {}", fact.name, open(fact).unwrap_or("a value from your data"))
+}
+
+fn open(fact: &Fact) -> Option<&str> {
+    match &fact.value {
+        FactValue::Absent => Some("absent"),
+        FactValue::Open(value) => Some(value),
+        FactValue::FromData(value) => privacy::open(value).map(String::as_str),
+    }
 }

@@ -202,6 +202,11 @@ impl CheckedFile {
 }
 
 impl Checked {
+    /// The result, if one file was named.
+    pub(crate) fn single(&self) -> Option<&CheckedFile> {
+        if self.is_single { self.files.first() } else { None }
+    }
+
     pub(crate) fn is_success(&self) -> bool {
         self.files.iter().all(|file| file.errors.is_empty() && file.lint.findings.is_empty())
     }

@@ -63,17 +63,14 @@ impl Comparer for Versions<'_> {
         sample_data::changes(&self.edits, &self.samples)
     }
 
-    fn notes(&self) -> Vec<String> {
+    fn assumptions_changed(&self) -> bool {
         let (old, new) = (&self.edits.old.assume, &self.edits.new.assume);
         let facts = |assume: &Assume| {
             assume.facts.iter().map(|it| it.test.condition.to_string()).collect::<BTreeSet<_>>()
         };
         let is_same = (&old.fixed_types, &old.fixed_entities, old.links)
             == (&new.fixed_types, &new.fixed_entities, new.links);
-        if is_same && facts(old) == facts(new) {
-            return Vec::new();
-        }
-        vec!["`assume` changed. Only what both versions assume was assumed here; later proofs will rest on the new one.".into()]
+        !is_same || facts(old) != facts(new)
     }
 
     fn warnings(&self) -> Vec<Diagnostic> {

@@ -11,7 +11,7 @@ use crate::cedar::official::{
     EntitySchemaConformanceChecker, EntitySchemaConformanceError, EntityType,
     EntityTypeDescription, EntityUID, Expr, Extensions, PolicyID, PrincipalConstraint,
     ResourceConstraint, Template, Type, ValidationMode, Validator, ValidatorEntityType,
-    ValidatorSchema, Var, validator,
+    ValidatorSchema, validator,
 };
 use crate::cedar::syntax::notation::Notation;
 use crate::input::Source;

@@ -140,14 +140,14 @@ fn test(check: &mut Check, at: &At<'_, '_>, is_repeat: bool) -> Option<(Case, Re
         id: id?.to_owned(),
         description: at.key("description").filled().map(str::to_owned),
         offset: at.node().span().start,
-        request: request.as_ref().map(names),
+        request: request.as_ref().map(request_names),
         cell: None,
         expect: expect?,
     };
     Some((case, request?))
 }
 
-fn names(request: &Request) -> RequestNames {
+fn request_names(request: &Request) -> RequestNames {
     let (resource_type, action) = &request.route;
     let resource = match &request.resource {
         Some(id) => format!("{resource_type} {id}"),

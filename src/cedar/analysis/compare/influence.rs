@@ -8,7 +8,7 @@ use super::edits::{Piece, groups};
 use super::entity_edits::listed_data;
 use super::world::World;
 use crate::cedar::engine::expression;
-use crate::cedar::engine::scope::part_of;
+use crate::cedar::engine::scope::{ACTION, part_of};
 use crate::cedar::official::{BinaryOp, CedarEffect, EntityUID, Expr, ExprKind, UnaryOp};
 use crate::model::Direction;
 

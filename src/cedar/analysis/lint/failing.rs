@@ -81,8 +81,10 @@ impl Linter<'_> {
         let Witness { request, facts, .. } = self.finder.witness(found, &point);
         let mut values = Vec::new();
         for fact in facts.iter().filter(|fact| fact.is_changed && fact.matters) {
-            if let FactValue::Open(value) = &fact.value {
-                values.push(format!("{} = {value}", fact.name));
+            match &fact.value {
+                FactValue::Absent => values.push(format!("no {}", fact.name)),
+                FactValue::Open(value) => values.push(format!("{} = {value}", fact.name)),
+                FactValue::FromData(_) => {}
             }
         }
         let with =

@@ -11,8 +11,7 @@ use crate::cedar::engine::schema::Schema;
 use crate::cedar::engine::scope::ACTION;
 use crate::cedar::engine::store::{EntityData, Record, uid_of};
 use crate::cedar::official::{
-    Attributes, BinaryOp, EntityUID, Evaluator, Expr, ExprKind, Literal, Type, Value, ValueKind,
-    Var,
+    BinaryOp, EntityUID, Evaluator, Expr, ExprKind, Literal, Type, Value, ValueKind, Var,
 };
 use crate::model::Truth;
 

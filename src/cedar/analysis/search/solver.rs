@@ -19,7 +19,7 @@ use crate::cedar::engine::expression::literal_targets;
 use crate::cedar::engine::policy::Policy;
 use crate::cedar::engine::request::Request;
 use crate::cedar::engine::schema::{RequestType, Schema};
-use crate::cedar::engine::scope::part_of;
+use crate::cedar::engine::scope::{ACTION, part_of};
 use crate::cedar::engine::store::{EntityData, PatchedStore};
 use crate::cedar::official::{
     BinaryOp, CedarEffect, CedarPolicy, CedarPolicySet, CedarRequest, Context, Entities, Entity,

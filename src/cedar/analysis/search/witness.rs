@@ -111,7 +111,7 @@ impl Finder<'_> {
             let matters = !is_shown_inside && (decisive.contains(location) || is_needed_change());
             let is_ours = changed.contains(&top(location));
             let value = match location.get(request) {
-                None => FactValue::Open("absent".into()),
+                None => FactValue::Absent,
                 Some(value)
                     if uid_of(&value).is_some()
                         || is_ours && self.is_open(&value, found.origin) =>

@@ -1,0 +1,222 @@
+//! A review, as a comment on a pull request.
+
+use super::excerpt;
+use super::review::{self, Edit, Effect, ProjectReview, Review};
+use crate::model::{Change, Direction, Origin};
+use crate::report::markdown::{block, code, sentence};
+use crate::report::witness;
+use crate::report::words::counted;
+use crate::workspace::diff::Diff;
+
+/// A comment holds 65,536 characters. The rest is for what closes this one.
+const LONGEST_BODY: usize = 50_000;
+/// Edits of a project that are shown unfolded.
+const MOST_UNFOLDED: usize = 3;
+const MOST_EXAMPLES: usize = 3;
+/// Items of any other list.
+const MOST_ITEMS: usize = 10;
+const MOST_IDS: usize = 60;
+
+/// Paragraphs that are added for as long as they fit.
+#[derive(Debug, Default)]
+struct Comment {
+    text: String,
+    is_full: bool,
+}
+
+pub(super) fn comment(diff: &Diff) -> String {
+    let mut comment = Comment::default();
+    let Some(verdict) = diff.verdict() else {
+        comment.add("## Access could not be compared");
+        comment.add_list("- ", diff.all_errors().iter().map(|error| code(&error.summary())));
+        return comment.text;
+    };
+    let review = Review::new(diff);
+    comment.add(&format!("## Access: {}", review::heading(diff, verdict)));
+    let gate = match review::gate_reason(diff) {
+        Some(reason) if diff.is_success() => format!(" The check passes: {reason}."),
+        Some(reason) => format!(" **The check fails: {reason}.**"),
+        None => String::new(),
+    };
+    comment.add(&format!("{}{gate}", review::conclusion(diff, verdict)));
+    comment.add_list(
+        "> **Warning:** ",
+        diff.all_warnings().iter().map(|warning| sentence(&warning.summary())),
+    );
+    for project in &review.projects {
+        comment.add_project(project);
+    }
+    if let Some(note) = review.untouched_note() {
+        comment.add(&note);
+    }
+    let mut text = comment.text;
+    if comment.is_full {
+        text += "\nThe rest does not fit in a comment. `--report html` has all of it.\n";
+    }
+    text + &decision(&review)
+}
+
+/// What the reviewer has to do.
+fn decision(review: &Review<'_>) -> String {
+    const LONGEST_NAME: usize = 30;
+    let edits = review.failing_edits();
+    let question = match edits.len() {
+        0 => return String::new(),
+        1 => "is this intended? If so, add this line",
+        _ => "is each of these intended? If so, add its line",
+    };
+    let line = |edit: &&Edit<'_>| {
+        format!(
+            "{} {}",
+            edit.cause.id,
+            edit.cause.name.chars().take(LONGEST_NAME).collect::<String>()
+        )
+    };
+    let mut lines: Vec<String> = edits.iter().take(MOST_IDS).map(line).collect();
+    // Spelt-out control characters could make even short names long.
+    while block("text", &lines).len() > 10_000 {
+        lines.pop();
+    }
+    if edits.len() > lines.len() {
+        lines
+            .push(format!("… and {} more, which `--format json` lists", edits.len() - lines.len()));
+    }
+    format!(
+        "\n**To decide:** {question} to the file that `--accept` names.\n\n{}",
+        block("text", &lines)
+    )
+}
+
+impl Comment {
+    fn add(&mut self, paragraph: &str) {
+        self.is_full |= self.text.len() + paragraph.len() > LONGEST_BODY;
+        if self.is_full {
+            return;
+        }
+        if !self.text.is_empty() {
+            self.text.push('\n');
+        }
+        self.text += paragraph.trim_end();
+        self.text.push('\n');
+    }
+
+    fn add_list(&mut self, start: &str, items: impl ExactSizeIterator<Item = String>) {
+        let count = items.len();
+        for item in items.take(MOST_ITEMS) {
+            self.add(&format!("{start}{item}"));
+        }
+        if count > MOST_ITEMS {
+            self.add(&format!("{start}… and {} more", count - MOST_ITEMS));
+        }
+    }
+
+    fn add_project(&mut self, project: &ProjectReview<'_>) {
+        if let Some((file, verdict)) = &project.heading {
+            self.add(&format!("### {}: {}", code(file), verdict.name()));
+        }
+        self.add_list("> **Note:** ", project.notes.iter().map(|note| sentence(note)));
+        self.add_list("> **Not proved:** ", project.not_proved.iter().map(|why| sentence(why)));
+
+        // Once an edit changes access, those that do not can wait.
+        let telling = project.edits.iter().take_while(|edit| !edit.effects.is_empty()).count();
+        let unfolded = if telling == 0 { project.edits.len() } else { telling };
+        let (first, rest) = project.edits.split_at(unfolded.min(MOST_UNFOLDED));
+        for edit in first {
+            self.add(&edit_section(edit, project));
+        }
+        self.add_folded(rest, project);
+        for (title, effects) in [
+            ("Through no one edit", &project.untraced),
+            ("Through sample entities, which leave the verdict alone", &project.data),
+        ] {
+            if !effects.is_empty() {
+                self.add(&format!("#### {title}\n{}", effect_lists(effects)));
+            }
+        }
+        if !project.assumptions.is_empty() {
+            let mut clauses: Vec<String> =
+                project.assumptions.iter().take(MOST_ITEMS).map(|it| sentence(it)).collect();
+            if project.assumptions.len() > MOST_ITEMS {
+                clauses.push(format!("and {} more", project.assumptions.len() - MOST_ITEMS));
+            }
+            self.add(&format!("<sub>What is proved assumes that {}.</sub>", clauses.join("; ")));
+        }
+    }
+
+    fn add_folded(&mut self, edits: &[Edit<'_>], project: &ProjectReview<'_>) {
+        if edits.is_empty() {
+            return;
+        }
+        let opening = edits
+            .iter()
+            .filter(|edit| edit.effects.iter().any(|it| it.direction == Direction::Gain));
+        let remark = match opening.count() {
+            0 => String::new(),
+            count => format!(", {count} of them opening access"),
+        };
+        self.add(&format!(
+            "<details><summary>{}{remark}</summary>",
+            counted(edits.len(), "more edit")
+        ));
+        if self.is_full {
+            return;
+        }
+        for edit in edits {
+            if !self.is_full {
+                self.add(&edit_section(edit, project));
+            }
+        }
+        self.text += "\n</details>\n";
+    }
+}
+
+fn edit_section(edit: &Edit<'_>, project: &ProjectReview<'_>) -> String {
+    let cause = edit.cause;
+    let accepted = if edit.is_accepted { " (accepted)" } else { "" };
+    let lines: Vec<String> =
+        excerpt::lines(&cause.before, &cause.after).into_iter().map(|(_, text)| text).collect();
+    let effects = if edit.effects.is_empty() {
+        format!("\n{}", project.no_effect())
+    } else {
+        effect_lists(&edit.effects)
+    };
+    let (name, place) = (code(&cause.name), code(&cause.place.to_string()));
+    format!(
+        "#### {name}: {} at {place}{accepted}\n\n{}{effects}",
+        edit.summary(),
+        block("diff", &lines)
+    )
+}
+
+fn effect_lists(effects: &[Effect<'_>]) -> String {
+    let mut text = String::new();
+    for effect in effects {
+        text += &format!("\n**{}** {}. For example:\n\n", effect.verb(), effect.action_list(code));
+        for change in effect.examples.iter().take(MOST_EXAMPLES) {
+            text += &format!("- {}\n", example(change));
+        }
+    }
+    text
+}
+
+fn example(change: &Change) -> String {
+    let (witness, request) = (&change.witness, &change.witness.request);
+    let (who, action, what) =
+        (code(&request.principal), code(&request.action), code(&request.resource));
+    let mut text = match change.direction() {
+        Direction::Gain => format!("{who} may now {action} {what}"),
+        Direction::Loss => format!("{who} may no longer {action} {what}"),
+        Direction::Sideways => format!(
+            "{who} {action} {what} goes from {} to {}",
+            change.before.name(),
+            change.after.name()
+        ),
+    };
+    for circumstance in witness::circumstances(witness) {
+        text += &format!(", {}", circumstance.sentence(code));
+    }
+    if witness.origin == Origin::Test {
+        text += " (one of your tests)";
+    }
+    text
+}

@@ -1,0 +1,264 @@
+//! What a reviewer is told of a change, in reading order. Each format only lays it out.
+
+use crate::analysis::diff::{Comparison, FailOn, Verdict};
+use crate::input::paths;
+use crate::model::{Cause, Change, Direction, FileInfo};
+use crate::report::words::counted;
+use crate::workspace::diff::Diff;
+
+/// Actions that are named in one list.
+const MOST_ACTIONS: usize = 12;
+
+/// The projects that a change touches.
+#[derive(Debug)]
+pub(in crate::report) struct Review<'a> {
+    pub(in crate::report) projects: Vec<ProjectReview<'a>>,
+    /// How many projects of a folder are left out because nothing in them changed.
+    pub(in crate::report) untouched: usize,
+}
+
+/// One project's part of a review.
+#[derive(Debug)]
+pub(in crate::report) struct ProjectReview<'a> {
+    /// Its file and verdict, if it is one of a folder's.
+    pub(in crate::report) heading: Option<(String, Verdict)>,
+    pub(in crate::report) passes: bool,
+    pub(in crate::report) notes: &'a [String],
+    pub(in crate::report) not_proved: Vec<&'a str>,
+    /// Those that fail the run first, then the gains, and the accepted last.
+    pub(in crate::report) edits: Vec<Edit<'a>>,
+    /// Changes that were traced to no edit.
+    pub(in crate::report) untraced: Vec<Effect<'a>>,
+    pub(in crate::report) data: Vec<Effect<'a>>,
+    pub(in crate::report) assumptions: Vec<&'a str>,
+}
+
+/// A cause, and what it does.
+#[derive(Debug)]
+pub(in crate::report) struct Edit<'a> {
+    pub(in crate::report) cause: &'a Cause,
+    pub(in crate::report) is_accepted: bool,
+    /// Whether it has a change that `--fail-on` refuses.
+    pub(in crate::report) fails: bool,
+    pub(in crate::report) effects: Vec<Effect<'a>>,
+}
+
+/// Changes in one direction.
+#[derive(Debug)]
+pub(in crate::report) struct Effect<'a> {
+    pub(in crate::report) direction: Direction,
+    pub(in crate::report) actions: Vec<&'a str>,
+    /// The first of each action comes before the second of any.
+    pub(in crate::report) examples: Vec<&'a Change>,
+}
+
+impl<'a> Review<'a> {
+    pub(in crate::report) fn new(diff: &'a Diff) -> Self {
+        let mut review = Self { projects: Vec::new(), untouched: 0 };
+        for (info, comparison) in diff.comparisons() {
+            let project = ProjectReview::new(diff, info, comparison);
+            if project.heading.is_some() && project.is_empty() {
+                review.untouched += 1;
+            } else {
+                review.projects.push(project);
+            }
+        }
+        review.projects.sort_by_key(|project| project.passes);
+        review
+    }
+
+    /// The edits that a reviewer has to accept or turn down.
+    pub(in crate::report) fn failing_edits(&self) -> Vec<&Edit<'a>> {
+        self.projects.iter().flat_map(|project| &project.edits).filter(|edit| edit.fails).collect()
+    }
+
+    pub(in crate::report) fn untouched_note(&self) -> Option<String> {
+        if self.untouched == 0 || self.projects.is_empty() {
+            return None;
+        }
+        Some(format!("Nothing changed in {}.", counted(self.untouched, "other project")))
+    }
+}
+
+impl<'a> ProjectReview<'a> {
+    fn new(diff: &Diff, info: &FileInfo, comparison: &'a Comparison) -> Self {
+        let mut edits = Vec::new();
+        for (index, (cause, changes)) in
+            comparison.causes.iter().zip(comparison.changes_by_cause()).enumerate()
+        {
+            let is_accepted = comparison.accepted.contains(&index);
+            let is_refused =
+                |change: &&Change| diff.fail_on.directions().contains(&change.direction());
+            let fails = !is_accepted && changes.iter().any(is_refused);
+            edits.push(Edit { cause, is_accepted, fails, effects: Effect::list(changes) });
+        }
+        edits.sort_by_key(|edit| {
+            let worst = edit.effects.first().map(|effect| effect.direction);
+            (!edit.fails, edit.is_accepted, worst.is_none(), worst)
+        });
+        let untraced = comparison.gated().changes.iter().filter(|change| change.causes.is_empty());
+        let mut heading = None;
+        if diff.projects.len() > 1 {
+            heading = Some((paths::short(&info.path), Verdict::of(&comparison.whole)));
+        }
+        Self {
+            heading,
+            passes: comparison.passes(diff.fail_on),
+            notes: &comparison.notes,
+            not_proved: comparison.not_proved(),
+            edits,
+            untraced: Effect::list(untraced.collect()),
+            data: Effect::list(comparison.data_changes.iter().collect()),
+            assumptions: comparison.assumptions(),
+        }
+    }
+
+    fn is_empty(&self) -> bool {
+        self.passes
+            && self.edits.is_empty()
+            && self.notes.is_empty()
+            && self.not_proved.is_empty()
+            && self.untraced.is_empty()
+            && self.data.is_empty()
+    }
+
+    /// What can be said of an edit to which no change was traced.
+    pub(in crate::report) fn no_effect(&self) -> &'static str {
+        let is_alone =
+            self.edits.iter().all(|edit| edit.effects.is_empty()) && self.untraced.is_empty();
+        if is_alone && self.not_proved.is_empty() {
+            "No decision changes."
+        } else {
+            "No changed decision was traced to it."
+        }
+    }
+}
+
+impl Edit<'_> {
+    /// What was done, as in "policy added".
+    pub(in crate::report) fn summary(&self) -> String {
+        let verb = match (self.cause.before.is_empty(), self.cause.after.is_empty()) {
+            (true, _) => "added",
+            (_, true) => "removed",
+            _ => "changed",
+        };
+        format!("{} {verb}", self.cause.kind.noun())
+    }
+}
+
+impl<'a> Effect<'a> {
+    fn list(mut changes: Vec<&'a Change>) -> Vec<Self> {
+        let action = |change: &'a Change| &*change.witness.request.action;
+        changes.sort_by_key(|change| (change.direction(), action(change)));
+        let mut effects = Vec::new();
+        for same_way in changes.chunk_by(|a, b| a.direction() == b.direction()) {
+            let (mut actions, mut ranked) = (Vec::new(), Vec::new());
+            for same_action in same_way.chunk_by(|a, b| action(a) == action(b)) {
+                actions.push(action(same_action[0]));
+                ranked.extend(same_action.iter().copied().enumerate());
+            }
+            ranked.sort_by_key(|(rank, _)| *rank);
+            let examples = ranked.into_iter().map(|(_, change)| change).collect();
+            effects.push(Self { direction: same_way[0].direction(), actions, examples });
+        }
+        // A change in the kind of refusal would drown out changes of access.
+        if effects.len() > 1 {
+            effects.retain(|effect| effect.direction != Direction::Sideways);
+        }
+        effects
+    }
+
+    pub(in crate::report) fn verb(&self) -> &'static str {
+        match self.direction {
+            Direction::Gain => "Opens",
+            Direction::Loss => "Closes",
+            Direction::Sideways => "Changes how it refuses",
+        }
+    }
+
+    pub(in crate::report) fn action_list(&self, format: impl Fn(&str) -> String) -> String {
+        let named: Vec<String> =
+            self.actions.iter().take(MOST_ACTIONS).map(|it| format(it)).collect();
+        match self.actions.len() - named.len() {
+            0 => named.join(", "),
+            others => format!("{} and {others} more", named.join(", ")),
+        }
+    }
+}
+
+/// The verdict, with whatever else the heading must not keep quiet about.
+pub(in crate::report) fn heading(diff: &Diff, verdict: Verdict) -> String {
+    let mut others = Vec::new();
+    if diff.comparisons().any(|(_, it)| it.assumptions_changed) {
+        others.push("`assume` changed");
+    }
+    if diff.comparisons().any(|(_, it)| !it.data_changes.is_empty()) {
+        others.push("changes to entities change some decisions");
+    }
+    match (&others[..], verdict) {
+        ([], _) => verdict.name().to_owned(),
+        (_, Verdict::Equivalent) => format!("equivalent, but {}", others.join(", and ")),
+        _ => format!("{}, and {}", verdict.name(), others.join(", and ")),
+    }
+}
+
+/// The verdict as a sentence.
+pub(in crate::report) fn conclusion(diff: &Diff, verdict: Verdict) -> &'static str {
+    let found = |direction| diff.comparisons().any(|(_, it)| it.whole.found(direction));
+    let ruled_out = |direction| diff.comparisons().all(|(_, it)| it.whole.rules_out(direction));
+    match verdict {
+        Verdict::Equivalent if diff.comparisons().all(|(_, it)| it.causes.is_empty()) => {
+            "The policies are the same."
+        }
+        Verdict::Equivalent => "The edits change no decision.",
+        Verdict::Undecided if ruled_out(Direction::Gain) => {
+            "No request gains access. No loss was found, but none was ruled out."
+        }
+        Verdict::Undecided if ruled_out(Direction::Loss) => {
+            "No request loses access. No gain was found, but none was ruled out."
+        }
+        Verdict::Undecided => "No change was found, but none was ruled out.",
+        Verdict::Widened if ruled_out(Direction::Loss) => {
+            "Some requests gain access, and none loses it."
+        }
+        Verdict::Widened => "Some requests gain access.",
+        Verdict::Narrowed if ruled_out(Direction::Gain) => {
+            "Some requests lose access, and none gains it."
+        }
+        Verdict::Narrowed => "Some requests lose access.",
+        Verdict::Mixed if found(Direction::Gain) && found(Direction::Loss) => {
+            "Some requests gain access, and some lose it."
+        }
+        Verdict::Mixed if found(Direction::Gain) => {
+            "Some requests gain access, and some are refused in another way."
+        }
+        Verdict::Mixed if found(Direction::Loss) => {
+            "Some requests lose access, and some are refused in another way."
+        }
+        Verdict::Mixed => {
+            "No change of access was found, but some requests are refused in another way."
+        }
+    }
+}
+
+/// Why the run fails, or passes in spite of a change. Nothing where the verdict says it all.
+pub(in crate::report) fn gate_reason(diff: &Diff) -> Option<String> {
+    let change = match diff.fail_on {
+        FailOn::Any => "change",
+        FailOn::Widened => "gain",
+        FailOn::Narrowed => "loss",
+        FailOn::Never => return None,
+    };
+    let gated = diff.fail_on.directions();
+    let is_accepting = diff.comparisons().any(|(_, it)| !it.accepted.is_empty());
+    if diff.comparisons().any(|(_, it)| gated.iter().any(|direction| it.gated().found(*direction)))
+    {
+        Some(format!("a {change} of access has not been accepted"))
+    } else if !diff.is_success() {
+        Some(format!("a {change} of access could not be ruled out"))
+    } else if is_accepting {
+        Some(format!("there is no {change} of access but through the accepted edits"))
+    } else {
+        None
+    }
+}

@@ -1,0 +1,145 @@
+//! A review, for a terminal.
+
+use super::excerpt;
+use super::review::{self, Edit, Effect, ProjectReview, Review};
+use crate::model::{Change, Direction};
+use crate::report::line_diff::Mark;
+use crate::report::screen::{BAD, CAUTION, GOOD, Lines, PLAIN, STRONG, Screen, Verbosity};
+use crate::report::{diagnostics, witness};
+use crate::workspace::diff::Diff;
+
+/// How much is shown.
+#[derive(Clone, Copy, Debug)]
+struct Room {
+    edits: usize,
+    examples: usize,
+}
+
+pub(super) fn write(diff: &Diff, screen: &mut Screen) {
+    diagnostics::warnings(screen, diff.all_warnings());
+    let Some(verdict) = diff.verdict() else {
+        return diagnostics::errors(&mut screen.err, diff.all_errors());
+    };
+    let room = match screen.verbosity {
+        Verbosity::Quiet => Room { edits: 0, examples: 0 },
+        Verbosity::Normal => Room { edits: 20, examples: 3 },
+        Verbosity::Verbose => Room { edits: usize::MAX, examples: usize::MAX },
+    };
+    let (lines, review) = (&mut screen.out, Review::new(diff));
+    let style = if diff.is_success() { GOOD } else { BAD };
+    let sentences =
+        format!(" {}. {}", review::heading(diff, verdict), review::conclusion(diff, verdict));
+    lines.styled(style, "Verdict:", sentences);
+    for project in &review.projects {
+        write_project(lines, project, room);
+    }
+    if let Some(note) = review.untouched_note() {
+        lines.gap();
+        lines.line(note);
+    }
+    if let Some(reason) = review::gate_reason(diff) {
+        lines.gap();
+        lines.styled(style, if diff.is_success() { "PASS" } else { "FAIL" }, format!(" {reason}"));
+    }
+    if !review.failing_edits().is_empty() && room.edits > 0 {
+        lines.line("  help: to accept an edit, start a line of a file with its id, and pass that file to `--accept`");
+    }
+}
+
+fn write_project(lines: &mut Lines, project: &ProjectReview<'_>, room: Room) {
+    if let Some((file, verdict)) = &project.heading {
+        lines.gap();
+        lines.styled(STRONG, format!("Project {file}:"), format!(" {}", verdict.name()));
+    }
+    for note in project.notes {
+        lines.styled(CAUTION, "Note:", format!(" {note}"));
+    }
+    for why in &project.not_proved {
+        lines.styled(CAUTION, "Not proved:", format!(" {why}"));
+    }
+    if room.edits > 0 {
+        for edit in project.edits.iter().take(room.edits) {
+            write_edit(lines, edit, project, room);
+        }
+        if project.edits.len() > room.edits {
+            lines.gap();
+            lines.line(format!(
+                "… and {} more; `--verbose` lists every edit",
+                project.edits.len() - room.edits
+            ));
+        }
+        for (title, effects) in [
+            ("Through no one edit", &project.untraced),
+            ("Through sample entities, which leave the verdict alone", &project.data),
+        ] {
+            if !effects.is_empty() {
+                lines.gap();
+                lines.styled(STRONG, title, "");
+                write_effects(lines, effects, room);
+            }
+        }
+    }
+    if !project.assumptions.is_empty() {
+        lines.gap();
+        lines.line("What is proved assumes that:");
+        for assumption in &project.assumptions {
+            lines.line(format!("  {assumption}"));
+        }
+    }
+}
+
+fn write_edit(lines: &mut Lines, edit: &Edit<'_>, project: &ProjectReview<'_>, room: Room) {
+    let cause = edit.cause;
+    let accepted = if edit.is_accepted { ", accepted" } else { "" };
+    lines.gap();
+    lines.styled(
+        STRONG,
+        &cause.name,
+        format!(": {} at {} (id {}{accepted})", edit.summary(), cause.place, cause.id),
+    );
+    for (mark, text) in excerpt::lines(&cause.before, &cause.after) {
+        let style = match mark {
+            Mark::Kept => PLAIN,
+            Mark::Removed => BAD,
+            Mark::Added => GOOD,
+        };
+        lines.styled(style, format!("  {text}"), "");
+    }
+    if edit.effects.is_empty() {
+        lines.line(format!("  {}", project.no_effect()));
+    }
+    write_effects(lines, &edit.effects, room);
+}
+
+fn write_effects(lines: &mut Lines, effects: &[Effect<'_>], room: Room) {
+    for effect in effects {
+        let style = if effect.direction == Direction::Gain { BAD } else { CAUTION };
+        lines.styled(
+            style,
+            format!("  {}", effect.verb()),
+            format!(" {}", effect.action_list(str::to_owned)),
+        );
+        for change in effect.examples.iter().take(room.examples) {
+            let (before, after) = (change.before.name(), change.after.name());
+            lines.line(format!(
+                "    {}: {before} → {after} ({})",
+                request(change),
+                witness::origin(&change.witness)
+            ));
+            for circumstance in witness::circumstances(&change.witness) {
+                lines.line(format!("      {}", circumstance.sentence(str::to_owned)));
+            }
+        }
+        if effect.examples.len() > room.examples {
+            lines.line(format!(
+                "    … and {} more; `--verbose` lists them",
+                effect.examples.len() - room.examples
+            ));
+        }
+    }
+}
+
+pub(super) fn request(change: &Change) -> String {
+    let request = &change.witness.request;
+    format!("{} {} {}", request.principal, request.action, request.resource)
+}

@@ -1,0 +1,65 @@
+//! Puts users' text into Markdown so that it stays text.
+
+use super::screen::visible;
+
+const LONGEST_CODE: usize = 300;
+
+/// A code span, cut if it is long.
+pub(super) fn code(text: &str) -> String {
+    let mut text = visible(text).into_owned();
+    if text.len() > LONGEST_CODE {
+        text.truncate(text.floor_char_boundary(LONGEST_CODE));
+        text.push('…');
+    }
+    let fence = "`".repeat(longest_fence(&text) + 1);
+    let pad = if text.is_empty() || text.contains('`') || text.ends_with('\\') { " " } else { "" };
+    format!("{fence}{pad}{text}{pad}{fence}")
+}
+
+/// A code block that none of its lines can close.
+pub(super) fn block(language: &str, lines: &[String]) -> String {
+    let text: String = lines.iter().map(|line| format!("{}\n", visible(line))).collect();
+    let fence = "`".repeat(longest_fence(&text).max(2) + 1);
+    format!("{fence}{language}\n{text}{fence}\n")
+}
+
+/// One of our sentences, which has users' text in backticks. If that text has backticks of its
+/// own, some of it falls outside them, so whatever could be markup becomes code as well.
+pub(super) fn sentence(text: &str) -> String {
+    const LONGEST: usize = 1_000;
+    let mut written = String::new();
+    for (index, piece) in text[..text.floor_char_boundary(LONGEST)].split('`').enumerate() {
+        let is_prose = |letter: char| letter.is_alphanumeric() || " .,:;()'/-?".contains(letter);
+        let is_link = piece.contains("://") || piece.contains("www.");
+        if piece.is_empty() || index % 2 == 0 && piece.chars().all(is_prose) && !is_link {
+            written += piece;
+        } else {
+            // Two spans that touch would run into each other.
+            if written.ends_with('`') {
+                written.push(' ');
+            }
+            written += &code(piece);
+        }
+    }
+    if text.len() > LONGEST { written + "…" } else { written }
+}
+
+fn longest_fence(text: &str) -> usize {
+    text.split(|letter| letter != '`').map(str::len).max().unwrap_or(0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_backtick_in_a_name_lets_no_markup_out() {
+        assert_eq!(sentence("the policy `a` changed"), "the policy `a` changed");
+        assert_eq!(sentence("the policy `a`<b>@all`` changed"), "the policy `a` `<b>@all` changed");
+    }
+
+    #[test]
+    fn a_line_cannot_close_its_block() {
+        assert_eq!(block("diff", &["  ```".into()]), "````diff\n  ```\n````\n");
+    }
+}
