@@ -7,6 +7,7 @@ mod mutant;
 mod policies;
 mod policy;
 mod search;
+mod short_names;
 mod suite;
 pub(crate) mod waivers;
 mod witness;
@@ -16,12 +17,13 @@ pub(crate) use case::{
 };
 pub(crate) use comparison::{Cause, CauseKind, Change, Comparer, Differences, Direction};
 pub(crate) use explanation::{
-    ConditionNote, Explanation, Focus, PolicyNote, RequirementNote, Values,
+    Clause, ConditionNote, Explanation, Focus, PolicyNote, RequirementNote, Values,
 };
 pub(crate) use mutant::{Mutant, Operator, Reach, Shift};
 pub(crate) use policies::{Mutate, NewTest, Policies, Prove, Sample, Wanted};
-pub(crate) use policy::{Effect, Lint, PolicyOutline, PolicyTrace, Truth};
+pub(crate) use policy::{Effect, Lint, PolicyOutline, PolicyTrace, Possible, Truth};
 pub(crate) use search::{Attempt, Ending, Proof, Search};
+pub(crate) use short_names::ShortNames;
 pub(crate) use suite::{Answers, Check, FileInfo, Language, Purpose, Suite};
 pub(crate) use witness::{AssumedLink, Fact, FactValue, Origin, Witness};
 

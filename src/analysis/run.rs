@@ -105,7 +105,10 @@ impl<'s, P: Prove> Runner<'s, P> {
         TestResult { case, answer, mismatch, explanation: None }
     }
 
-    fn finish(&self, info: FileInfo, results: Vec<TestResult>) -> SuiteRun {
+    fn finish(&self, mut info: FileInfo, results: Vec<TestResult>) -> SuiteRun {
+        if results.iter().any(|result| result.mismatch.is_some()) {
+            info.short_names = self.suite.policies.short_names();
+        }
         SuiteRun {
             info,
             errors: Vec::new(),

@@ -5,6 +5,7 @@ pub(crate) mod compare;
 mod declarations;
 pub(crate) mod edited;
 pub(crate) mod explain;
+pub(crate) mod goals;
 pub(crate) mod lint;
 pub(crate) mod mutants;
 pub(crate) mod questions;

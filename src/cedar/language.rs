@@ -2,7 +2,7 @@
 
 use super::analysis::edited::Edit;
 use super::analysis::search::finder::Finder;
-use super::analysis::{claims, explain, mutants};
+use super::analysis::{claims, explain, goals, mutants};
 use super::engine::claim::Claim;
 use super::engine::project::Project;
 use super::engine::request::Request;
@@ -11,7 +11,7 @@ use super::formats::write;
 use crate::input::{Diagnostic, ErrorList};
 use crate::model::{
     Answer, Attempt, Case, Decision, Explanation, Focus, Mutant, Mutate, NewTest, Policies,
-    PolicyOutline, PolicyTrace, Prove, Sample, Search, Wanted,
+    PolicyOutline, PolicyTrace, Possible, Prove, Sample, Search, ShortNames, Wanted,
 };
 use std::path::Path;
 use std::sync::Arc;
@@ -35,6 +35,14 @@ impl Policies for Project {
     /// Every request is tried against a policy once, and against a template once for each link.
     fn unlisted_misses(&self, policy: usize, traces: usize, listed: usize) -> usize {
         (self.policies.statements[policy].policies.len() * traces).saturating_sub(listed)
+    }
+
+    fn possible_results(&self) -> Vec<Vec<Possible>> {
+        goals::possible_results(self)
+    }
+
+    fn short_names(&self) -> ShortNames {
+        explain::short_names(self)
     }
 
     fn explain(&self, request: &Request, focus: Focus<'_>) -> Explanation {

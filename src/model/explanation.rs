@@ -35,6 +35,14 @@ pub(crate) struct PolicyNote {
     pub(crate) conditions: Vec<ConditionNote>,
 }
 
+/// The part of a policy that a condition stands in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Clause {
+    Scope,
+    When,
+    Unless,
+}
+
 #[derive(Debug)]
 pub(crate) struct ConditionNote {
     pub(crate) text: String,

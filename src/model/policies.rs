@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use super::{
-    Answer, Attempt, Case, Decision, Explanation, Focus, Mutant, PolicyOutline, PolicyTrace, Search,
+    Answer, Attempt, Case, Decision, Explanation, Focus, Mutant, PolicyOutline, PolicyTrace,
+    Possible, Search, ShortNames,
 };
 use crate::input::{Diagnostic, ErrorList};
 
@@ -24,6 +25,11 @@ pub(crate) trait Policies: Send + Sync {
 
     /// How often a policy failed its first condition, in `traces` that `listed` it so often.
     fn unlisted_misses(&self, policy: usize, traces: usize, listed: usize) -> usize;
+
+    /// For each policy of the outline and each of its conditions, what a request could bring about.
+    fn possible_results(&self) -> Vec<Vec<Possible>>;
+
+    fn short_names(&self) -> ShortNames;
 
     fn explain(&self, request: &Self::Request, focus: Focus<'_>) -> Explanation;
 }

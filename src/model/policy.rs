@@ -34,6 +34,13 @@ pub(crate) enum Truth {
     Skipped,
 }
 
+/// The results, other than an error, that a condition can have on some request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Possible {
+    pub(crate) can_be_true: bool,
+    pub(crate) can_be_false: bool,
+}
+
 /// What became of one policy, and of each of its conditions, on one request.
 #[derive(Debug)]
 pub(crate) struct PolicyTrace {
@@ -93,6 +100,43 @@ impl Truth {
             Self::False => Self::True,
             other => other,
         }
+    }
+}
+
+impl Possible {
+    pub(crate) const BOTH: Self = Self { can_be_true: true, can_be_false: true };
+    /// For a condition that is never reached.
+    pub(crate) const NEITHER: Self = Self { can_be_true: false, can_be_false: false };
+
+    pub(crate) fn only(result: bool) -> Self {
+        Self { can_be_true: result, can_be_false: !result }
+    }
+
+    pub(crate) fn false_unless(can_be_true: bool) -> Self {
+        Self { can_be_true, can_be_false: true }
+    }
+
+    pub(crate) fn union(self, other: Self) -> Self {
+        Self {
+            can_be_true: self.can_be_true || other.can_be_true,
+            can_be_false: self.can_be_false || other.can_be_false,
+        }
+    }
+
+    pub(crate) fn negated(self) -> Self {
+        Self { can_be_true: self.can_be_false, can_be_false: self.can_be_true }
+    }
+
+    /// `next` is looked at only if evaluation can get there.
+    pub(crate) fn and(self, next: impl FnOnce() -> Self) -> Self {
+        if !self.can_be_true {
+            return self;
+        }
+        Self { can_be_true: false, ..self }.union(next())
+    }
+
+    pub(crate) fn or(self, next: impl FnOnce() -> Self) -> Self {
+        self.negated().and(|| next().negated()).negated()
     }
 }
 

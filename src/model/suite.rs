@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Answer, Case, Policies, Sample};
+use super::{Answer, Case, Policies, Sample, ShortNames};
 use crate::input::{Diagnostic, Source, fold_case};
 
 /// The tests of one file.
@@ -48,6 +48,8 @@ pub(crate) struct FileInfo {
     /// The manifest, or the file or folder of policies.
     pub(crate) policies: Option<PathBuf>,
     pub(crate) test_count: usize,
+    /// Known once a test has failed or is explained.
+    pub(crate) short_names: ShortNames,
     pub(crate) warnings: Vec<Diagnostic>,
 }
 
@@ -99,11 +101,25 @@ impl<P: Policies> Suite<P> {
         samples
     }
 
-    /// The indexes of the tests whose id contains the text, in any letter case.
+    /// The indexes of the tests whose id contains the text, in any letter case. The id
+    /// may be taken as reports show it, without namespaces.
     pub(crate) fn select(&self, filter: Option<&str>) -> Vec<usize> {
         let all = 0..self.cases.len();
         let Some(text) = filter.map(fold_case) else { return all.collect() };
-        all.filter(|case| fold_case(&self.cases[*case].id).contains(&text)).collect()
+        let names = self.policies.short_names();
+        let matches = |id: &str| {
+            fold_case(id).contains(&text) || fold_case(&names.shorten(id)).contains(&text)
+        };
+        all.filter(|case| matches(&self.cases[*case].id)).collect()
+    }
+
+    /// The index of the test with this id, which may leave out namespaces.
+    pub(crate) fn find(&self, id: &str) -> Option<usize> {
+        self.cases.iter().position(|case| case.id == id).or_else(|| {
+            let names = self.policies.short_names();
+            let short = names.shorten(id);
+            self.cases.iter().position(|case| names.shorten(&case.id) == short)
+        })
     }
 }
 
@@ -114,6 +130,7 @@ impl FileInfo {
             language,
             policies: None,
             test_count: 0,
+            short_names: ShortNames::default(),
             warnings: Vec::new(),
         }
     }

@@ -12,7 +12,8 @@ use super::load::manifest::Manifest;
 use crate::input::{Diagnostic, ErrorList, comments};
 use crate::model::{
     Answer, Attempt, Case, Decision, Explanation, Focus, Mutant, Mutate, NewTest, Outcome,
-    Policies, PolicyOutline, PolicyTrace, Prove, Sample, Search, Truth, Wanted,
+    Policies, PolicyOutline, PolicyTrace, Possible, Prove, Sample, Search, ShortNames, Truth,
+    Wanted,
 };
 
 /// A manifest, and the requests that searches start from.
@@ -72,6 +73,16 @@ impl Policies for Manifest {
     /// A request is routed to one policy, and the others are not tried at all.
     fn unlisted_misses(&self, _policy: usize, _traces: usize, _listed: usize) -> usize {
         0
+    }
+
+    /// There is no schema to rule anything out.
+    fn possible_results(&self) -> Vec<Vec<Possible>> {
+        let both = |policy: &Policy| vec![Possible::BOTH; policy.requirement.leaves().len()];
+        self.policies.iter().map(both).collect()
+    }
+
+    fn short_names(&self) -> ShortNames {
+        ShortNames::default()
     }
 
     fn explain(&self, request: &Request, _: Focus<'_>) -> Explanation {

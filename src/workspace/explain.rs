@@ -7,7 +7,7 @@ use super::find::{Tests, no_tests};
 use super::load::{AnySuite, Loaded};
 use crate::analysis::explain::{self, Explained};
 use crate::input::{Category, Code, Diagnostic, ErrorList, nearest, paths};
-use crate::model::{Case, FileInfo};
+use crate::model::{Case, FileInfo, Policies, ShortNames};
 
 /// What one file has to say about the id. Only a file that has the test stays loaded.
 enum Lookup {
@@ -19,8 +19,8 @@ enum Lookup {
 pub(crate) fn explain_test(tests: &Tests, id: &str) -> Explained {
     let look_up = |Loaded { info, suite }| match suite {
         Err(errors) => Lookup::Broken(info, errors),
-        Ok(suite) => match suite.cases().iter().position(|case| case.id == id) {
-            Some(case) => Lookup::Has(info, suite, case),
+        Ok(suite) => match find(&suite, id) {
+            Some((case, short_names)) => Lookup::Has(FileInfo { short_names, ..info }, suite, case),
             None => Lookup::Lacks(info, Arc::clone(suite.cases())),
         },
     };
@@ -54,6 +54,13 @@ pub(crate) fn explain_test(tests: &Tests, id: &str) -> Explained {
         }
     };
     Explained { id: id.to_owned(), info: info.cloned(), result }
+}
+
+fn find(suite: &AnySuite, id: &str) -> Option<(usize, ShortNames)> {
+    match suite {
+        AnySuite::Cedar(suite) => Some((suite.find(id)?, suite.policies.short_names())),
+        AnySuite::RuleGate(suite) => Some((suite.find(id)?, suite.policies.short_names())),
+    }
 }
 
 fn not_found(id: &str, suites: &[(FileInfo, Arc<Vec<Case>>)]) -> Diagnostic {

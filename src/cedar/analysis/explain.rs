@@ -1,15 +1,18 @@
 //! Says which policies bore on a decision, and what stopped those that came close.
 
+use foldhash::HashSet;
+
 use crate::cedar::engine::policies::PolicySet;
 use crate::cedar::engine::policy::{Policy, prevailing};
+use crate::cedar::engine::project::Project;
 use crate::cedar::engine::render;
 use crate::cedar::engine::request::Request;
 use crate::cedar::engine::scope::{ACTION, Lineages};
 use crate::cedar::engine::trace::{self, Steps};
-use crate::cedar::official::{EvaluationError, Evaluator, SlotEnv};
+use crate::cedar::official::{EntityType, EvaluationError, Evaluator, SlotEnv};
 use crate::cedar::syntax::outline::{Form, Outline, Syntax, token_from};
 use crate::input::{Private, Source, Span};
-use crate::model::{ConditionNote, Effect, Focus, PolicyNote, Truth};
+use crate::model::{ConditionNote, Effect, Focus, PolicyNote, ShortNames, Truth};
 
 /// How many policies of each effect are named as having come close.
 const CLOSEST: usize = 3;
@@ -91,6 +94,21 @@ pub(crate) fn explain(
             });
         notes.collect()
     })
+}
+
+/// Goes by the schema's types or, without one, by those of the entities and the policies.
+pub(crate) fn short_names(project: &Project) -> ShortNames {
+    let mut types: HashSet<&EntityType> = HashSet::default();
+    let named;
+    if let Some(schema) = project.data_schema() {
+        types.extend(schema.declared().entity_type_names());
+        types.extend(schema.actions.iter().map(|action| action.uid().entity_type()));
+    } else {
+        named = project.policies.named_entities();
+        types.extend(named.iter().map(|uid| uid.entity_type()));
+        types.extend(project.store.all.iter().map(|entity| entity.uid().entity_type()));
+    }
+    ShortNames::new(types.into_iter().map(ToString::to_string).collect())
 }
 
 /// The condition on which a policy fails for a request, and why.

@@ -1,6 +1,7 @@
 //! Everything that decides a request, and nothing about tests.
 
 use smol_str::SmolStr;
+use std::path::Path;
 use std::sync::Arc;
 
 use super::assume::Assume;
@@ -24,6 +25,8 @@ pub(crate) struct Project {
     pub(crate) unread_entities: Option<Diagnostic>,
     /// The keys of the fixture's default context, each with its value as YAML.
     pub(crate) default_context: Vec<(SmolStr, String)>,
+    /// The fixture that describes all this, which a new one can extend.
+    pub(crate) fixture: Option<Arc<Path>>,
     pub(crate) assume: Assume,
 }
 

@@ -162,6 +162,9 @@ fn read(
     }
     let mut shared = Shared::new(&loaded, &fields, &inline, is_whole, &mut about_entities);
     let mut project = shared.project.clone();
+    if options.entities.is_none() {
+        project.fixture = Some(Arc::clone(&document.source.path));
+    }
     if options.purpose == Purpose::Policies {
         project.unread_entities = about_entities.errors.into_iter().next();
     } else {

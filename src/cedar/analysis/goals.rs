@@ -1,0 +1,260 @@
+//! Which results each condition can have at all, so that coverage asks only for those.
+//!
+//! A policy is walked once for each type of request, with sets of results in place of values.
+//! In doubt, a result is possible.
+
+use rayon::prelude::*;
+
+use crate::cedar::engine::project::Project;
+use crate::cedar::engine::schema::{RequestType, Schema};
+use crate::cedar::engine::scope::{ACTION, Constraint, PRINCIPAL};
+use crate::cedar::engine::statement::Statement;
+use crate::cedar::engine::trace;
+use crate::cedar::load::values::entity_type;
+use crate::cedar::official::{
+    BinaryOp, EntityType, EntityUID, Expr, ExprKind, Literal, Type, UnaryOp, Var,
+};
+use crate::cedar::syntax::outline::{Form, Outline, ScopePart, Syntax};
+use crate::model::Possible;
+
+/// For each statement, and each of its conditions.
+pub(crate) fn possible_results(project: &Project) -> Vec<Vec<Possible>> {
+    let mut kinds: Vec<Option<Typing<'_>>> = Vec::new();
+    if let Some(schema) = project.data_schema() {
+        kinds.extend(schema.request_types().into_iter().map(|kind| Some(Typing { schema, kind })));
+    }
+    if kinds.is_empty() {
+        kinds.push(None);
+    }
+    let of_statement = |statement: &Statement| {
+        let Some(outline) = statement.outline() else { return Vec::new() };
+        // The links of a template differ only in its slots, and there may be more of them.
+        let Some(policy) = project.policies.of(statement).first() else {
+            return vec![Possible::BOTH; outline.conditions.len()];
+        };
+        let mut results = vec![Possible::NEITHER; outline.conditions.len()];
+        for typing in &kinds {
+            Walk { outline, typing: typing.as_ref(), results: &mut results }.policy(&policy.scope);
+        }
+        results
+    };
+    project.policies.statements.par_iter().map(of_statement).collect()
+}
+
+/// One policy, on all requests of one type.
+struct Walk<'a> {
+    outline: &'a Outline,
+    /// Nothing if requests are not held to a schema.
+    typing: Option<&'a Typing<'a>>,
+    results: &'a mut [Possible],
+}
+
+impl Walk<'_> {
+    fn policy(&mut self, scope: &[Constraint; 3]) {
+        for (part, written) in self.outline.scope.iter().enumerate() {
+            if !written.is_constrained() {
+                continue;
+            }
+            let result = match self.typing {
+                Some(typing) => typing.constraint(part, &scope[part], written),
+                None => Possible::BOTH,
+            };
+            if !self.record(written.span.start, result).can_be_true {
+                return;
+            }
+        }
+        for clause in &self.outline.clauses {
+            let body = self.logic(&clause.body);
+            let result = if clause.unless { body.negated() } else { body };
+            if !result.can_be_true {
+                return;
+            }
+        }
+    }
+
+    fn record(&mut self, offset: usize, result: Possible) -> Possible {
+        let known = &mut self.results[self.outline.condition_from(offset)];
+        *known = known.union(result);
+        result
+    }
+
+    fn logic(&mut self, syntax: &Syntax) -> Possible {
+        match (syntax.form, &syntax.parts[..]) {
+            (Form::Brackets, [inner]) => self.logic(inner),
+            (Form::Not, [inner]) => self.logic(inner).negated(),
+            (Form::If, [test, then, otherwise]) => {
+                let test = self.logic(test);
+                let mut result = Possible::NEITHER;
+                if test.can_be_true {
+                    result = self.logic(then);
+                }
+                if test.can_be_false {
+                    result = result.union(self.logic(otherwise));
+                }
+                result
+            }
+            (Form::And, operands) => operands
+                .iter()
+                .fold(Possible::only(true), |so_far, next| so_far.and(|| self.logic(next))),
+            (Form::Or, operands) => operands
+                .iter()
+                .fold(Possible::only(false), |so_far, next| so_far.or(|| self.logic(next))),
+            _ => {
+                let condition = self.outline.condition_from(syntax.span.start);
+                let result = match trace::operand(self.outline, condition) {
+                    Some(expr) => self.condition(expr),
+                    None => Possible::BOTH,
+                };
+                self.record(syntax.span.start, result)
+            }
+        }
+    }
+
+    fn condition(&self, expr: &Expr) -> Possible {
+        match (expr.expr_kind(), self.typing) {
+            (ExprKind::Lit(Literal::Bool(constant)), _) => Possible::only(*constant),
+            (_, Some(typing)) => typing.condition(expr),
+            (_, None) => Possible::BOTH,
+        }
+    }
+}
+
+/// What the schema says of one type of request.
+struct Typing<'a> {
+    schema: &'a Schema,
+    kind: RequestType,
+}
+
+impl<'a> Typing<'a> {
+    /// An action, and then the groups that it is in.
+    fn lineage<'u>(&'u self, action: &'u EntityUID) -> Vec<&'u EntityUID> {
+        let groups = self.schema.action(action).into_iter().flat_map(|it| it.ancestors());
+        [action].into_iter().chain(groups).collect()
+    }
+
+    fn constraint(&self, part: usize, constraint: &Constraint, written: &ScopePart) -> Possible {
+        let actual = match part {
+            ACTION => return Possible::only(constraint.admits(&self.lineage(&self.kind.action))),
+            PRINCIPAL => &self.kind.principal,
+            _ => &self.kind.resource,
+        };
+        let has_type = constraint.entity_type.as_ref().is_none_or(|wanted| wanted == actual);
+        match &written.relation {
+            None => Possible::only(has_type),
+            Some((_, target)) if target.form == Form::Slot => Possible::false_unless(has_type),
+            Some(_) => Possible::false_unless(constraint.admits_type(actual, Some(self.schema))),
+        }
+    }
+
+    fn condition(&self, expr: &Expr) -> Possible {
+        let known = match expr.expr_kind() {
+            // These come of `!=` and of `is … in …`.
+            ExprKind::UnaryApp { op: UnaryOp::Not, arg } => Some(self.condition(arg).negated()),
+            ExprKind::And { left, right } => {
+                Some(self.condition(left).and(|| self.condition(right)))
+            }
+            ExprKind::Is { expr, entity_type } => {
+                self.entity_type(expr).map(|actual| Possible::only(actual == entity_type))
+            }
+            ExprKind::HasAttr { expr, attr } => self.has(expr, attr),
+            ExprKind::BinaryApp { op: BinaryOp::HasTag, arg1, .. } => {
+                let owner = self.entity_type(arg1).and_then(|it| self.schema.entity_type(it));
+                owner.map(|it| Possible::false_unless(it.tag_type().is_some()))
+            }
+            ExprKind::BinaryApp { op: BinaryOp::Eq, arg1, arg2 } => self.equals(arg1, arg2),
+            ExprKind::BinaryApp { op: BinaryOp::In, arg1, arg2 } => self.is_in(arg1, arg2),
+            ExprKind::BinaryApp { op: BinaryOp::Contains, arg1, arg2 } => {
+                self.any_member(arg1, |member| self.equals(member, arg2))
+            }
+            _ => None,
+        };
+        known.unwrap_or(Possible::BOTH)
+    }
+
+    fn has(&self, owner: &Expr, name: &str) -> Option<Possible> {
+        if let Some(owner) = self.entity_type(owner) {
+            // An entity that is not loaded lacks even the attributes that it must have.
+            let declared = self.schema.entity_type(owner)?;
+            return Some(Possible::false_unless(declared.attr(name).is_some()));
+        }
+        let Type::Record { attrs, .. } = self.declared_type(owner)? else { return None };
+        Some(match attrs.get_attr(name) {
+            Some(attribute) if attribute.is_required => Possible::only(true),
+            Some(_) => Possible::BOTH,
+            None => Possible::only(false),
+        })
+    }
+
+    fn equals(&self, left: &Expr, right: &Expr) -> Option<Possible> {
+        if let (Some(left), Some(right)) = (self.entity(left), self.entity(right)) {
+            return Some(Possible::only(left == right));
+        }
+        Some(Possible::false_unless(self.entity_type(left)? == self.entity_type(right)?))
+    }
+
+    fn is_in(&self, member: &Expr, group: &Expr) -> Option<Possible> {
+        if let ExprKind::Set(_) = group.expr_kind() {
+            return self.any_member(group, |group| self.is_in(member, group));
+        }
+        let (member_type, group_type) = (self.entity_type(member)?, self.entity_type(group)?);
+        if member_type.is_action() {
+            let (action, group) = (self.entity(member)?, self.entity(group)?);
+            return Some(Possible::only(self.lineage(action).contains(&group)));
+        }
+        let may_be_in = member_type == group_type || self.schema.may_be_in(member_type, group_type);
+        Some(Possible::false_unless(may_be_in))
+    }
+
+    /// Whether some member of a set that is written out passes a test.
+    fn any_member(&self, set: &Expr, test: impl Fn(&Expr) -> Option<Possible>) -> Option<Possible> {
+        let ExprKind::Set(members) = set.expr_kind() else { return None };
+        let mut result = Possible::only(false);
+        for member in members.iter() {
+            result = result.or(|| test(member).unwrap_or(Possible::BOTH));
+        }
+        Some(result)
+    }
+
+    /// The entity, if it is the same in every request of this type.
+    fn entity<'e>(&'e self, expr: &'e Expr) -> Option<&'e EntityUID> {
+        match expr.expr_kind() {
+            ExprKind::Var(Var::Action) => Some(&self.kind.action),
+            ExprKind::Lit(Literal::EntityUID(uid)) => Some(uid),
+            _ => None,
+        }
+    }
+
+    fn entity_type<'e>(&'e self, expr: &'e Expr) -> Option<&'e EntityType> {
+        match self.declared_type(expr) {
+            Some(Type::Entity(kind)) => entity_type(kind),
+            Some(_) => None,
+            None => self.variable_type(expr),
+        }
+    }
+
+    /// The type of the context, or of an attribute.
+    fn declared_type(&self, expr: &Expr) -> Option<&'a Type> {
+        let (owner, name) = match expr.expr_kind() {
+            ExprKind::Var(Var::Context) => {
+                return self.schema.declared().context_type(&self.kind.action);
+            }
+            ExprKind::GetAttr { expr, attr } => (expr, attr),
+            _ => return None,
+        };
+        let attribute = match self.declared_type(owner) {
+            Some(Type::Record { attrs, .. }) => attrs.get_attr(name)?,
+            Some(Type::Entity(kind)) => self.schema.entity_type(entity_type(kind)?)?.attr(name)?,
+            Some(_) => return None,
+            None => self.schema.entity_type(self.variable_type(owner)?)?.attr(name)?,
+        };
+        Some(&attribute.attr_type)
+    }
+
+    fn variable_type<'e>(&'e self, expr: &'e Expr) -> Option<&'e EntityType> {
+        match expr.expr_kind() {
+            ExprKind::Var(Var::Principal) => Some(&self.kind.principal),
+            ExprKind::Var(Var::Resource) => Some(&self.kind.resource),
+            _ => self.entity(expr).map(EntityUID::entity_type),
+        }
+    }
+}
