@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 
 use super::Percent;
-use crate::input::{ErrorList, Position};
-use crate::model::{Policies, PolicyOutline, PolicyTrace, Suite, Truth};
+use crate::input::{ErrorList, Place, Position};
+use crate::model::{Policies, PolicyOutline, PolicyTrace, Possible, Suite, Truth};
 
 /// The counts for every policy of a run.
 #[derive(Debug, Default)]
@@ -34,11 +34,20 @@ pub(crate) struct Counts {
 }
 
 /// How often a condition had each result.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Seen {
     pub(crate) when_true: usize,
     pub(crate) when_false: usize,
     pub(crate) when_error: usize,
+    /// In any of the projects that have the policy.
+    possible: Possible,
+}
+
+/// A result that the tests should give a condition, and how often they do.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Goal {
+    pub(crate) result: bool,
+    pub(crate) count: usize,
 }
 
 impl Coverage {
@@ -67,11 +76,15 @@ impl Coverage {
                 }
                 totals
             });
+        let possible = suite.policies.possible_results();
         let mut measured = Vec::new();
         for (index, (policy, mut counts)) in outline.iter().zip(totals).enumerate() {
             let misses = suite.policies.unlisted_misses(index, requests.len(), counts.traced);
             if let Some(first) = counts.conditions.first_mut() {
                 first.when_false += misses;
+            }
+            for (seen, possible) in counts.conditions.iter_mut().zip(&possible[index]) {
+                seen.possible = *possible;
             }
             measured.push(PolicyCoverage { policy: policy.clone(), counts });
         }
@@ -109,13 +122,18 @@ impl Coverage {
     }
 }
 
+impl PolicyCoverage {
+    /// Each condition's place, text and counts.
+    pub(crate) fn conditions(&self) -> impl Iterator<Item = (Place, &str, Seen)> {
+        let source = &self.policy.source;
+        let pairs = self.policy.conditions.iter().zip(&self.counts.conditions);
+        pairs.map(|(span, seen)| (source.place(span.start), source.slice(*span), *seen))
+    }
+}
+
 impl Counts {
     fn blank(policy: &PolicyOutline) -> Self {
-        Self {
-            determined: 0,
-            conditions: vec![Seen::default(); policy.conditions.len()],
-            traced: 0,
-        }
+        Self { determined: 0, conditions: vec![Seen::NEVER; policy.conditions.len()], traced: 0 }
     }
 
     fn record(&mut self, trace: &PolicyTrace) {
@@ -135,27 +153,47 @@ impl Counts {
             seen.when_true += other.when_true;
             seen.when_false += other.when_false;
             seen.when_error += other.when_error;
+            seen.possible = seen.possible.union(other.possible);
         }
     }
 
+    /// The goals that are met, and all goals. To determine a decision is always one.
     pub(crate) fn goals(&self) -> (usize, usize) {
-        let seen = self.conditions.iter().flat_map(|seen| [seen.when_true, seen.when_false]);
-        (
-            seen.chain([self.determined]).filter(|count| *count > 0).count(),
-            1 + 2 * self.conditions.len(),
-        )
+        let mut counts = vec![self.determined];
+        counts.extend(self.conditions.iter().flat_map(|seen| seen.goals()).map(|goal| goal.count));
+        (counts.iter().filter(|count| **count > 0).count(), counts.len())
     }
 }
 
 impl Seen {
+    const NEVER: Self =
+        Self { when_true: 0, when_false: 0, when_error: 0, possible: Possible::BOTH };
+
+    /// A result that did occur is a goal, even if only a request that breaks the schema has it.
+    pub(crate) fn goals(self) -> Vec<Goal> {
+        let mut goals = Vec::new();
+        if self.possible.can_be_true || self.when_true > 0 {
+            goals.push(Goal { result: true, count: self.when_true });
+        }
+        if self.possible.can_be_false || self.when_false > 0 {
+            goals.push(Goal { result: false, count: self.when_false });
+        }
+        goals
+    }
+
+    /// How often it was true or false.
+    pub(crate) fn results(self) -> usize {
+        self.when_true + self.when_false
+    }
+
     /// What is missing, if anything.
     pub(crate) fn gap(self) -> Option<&'static str> {
-        match (self.when_true, self.when_false, self.when_error) {
-            (0, 0, 0) => Some("never reached"),
-            (0, 0, _) => Some("never true or false"),
-            (0, ..) => Some("never true"),
-            (_, 0, _) => Some("never false"),
-            _ => None,
-        }
+        let missed = self.goals().into_iter().find(|goal| goal.count == 0)?;
+        Some(match (self.results(), self.when_error) {
+            (0, 0) => "never reached",
+            (0, _) => "never true or false",
+            _ if missed.result => "never true",
+            _ => "never false",
+        })
     }
 }

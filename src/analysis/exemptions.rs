@@ -1,7 +1,7 @@
 //! Comments that keep a policy, or one clause of it, from being mutated.
 
 use crate::input::{Category, Code, Diagnostic, Place, Span};
-use crate::model::{Mutant, Name, PolicyOutline};
+use crate::model::{Mutant, Name, Operator, PolicyOutline};
 
 const DIRECTIVE: &str = "no-mutate";
 
@@ -17,7 +17,12 @@ pub(crate) struct Exemption {
 
 impl Exemption {
     pub(super) fn covers(&self, mutant: &Mutant) -> bool {
-        self.clause.is_none_or(|clause| clause.contains(mutant.span))
+        let Some(clause) = self.clause else { return true };
+        if mutant.operator == Operator::FailOpen {
+            // It may reach from a guard in one clause to a use in another.
+            return clause.start < mutant.span.end && mutant.span.start < clause.end;
+        }
+        clause.contains(mutant.span)
     }
 }
 

@@ -1,5 +1,7 @@
 //! Picks a few requests that between them kill the surviving mutants, and names them.
 
+mod naming;
+
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -7,10 +9,7 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use rayon::prelude::*;
 
-use crate::input::Span;
-use crate::model::{Mutant, Mutate, NewTest, Operator};
-
-const LONGEST_QUOTE: usize = 70;
+use crate::model::{Mutant, Mutate, NewTest};
 
 const HEADER: &str = "\
 # Written by `precedent mutate --suggest`. Each test expects what the policies decide today,
@@ -61,15 +60,15 @@ pub(super) fn choose<P: Mutate>(
         mutant.source.position(mutant.span.start)
     });
     let (mut tests, mut ids) = (Vec::new(), HashSet::default());
-    for &(example, kills) in &chosen {
-        let stem = id(mutant_of(example), P::KEYWORDS);
-        let (mut id, mut count) = (stem.clone(), 1);
+    for (example, _) in &chosen {
+        let request = &examples[*example].1;
+        let title = naming::title(policies, mutant_of(*example), request);
+        let (mut id, mut count) = (title.id.clone(), 1);
         while !ids.insert(id.clone()) {
             count += 1;
-            id = format!("{stem}-{count}");
+            id = format!("{}-{count}", title.id);
         }
-        let description = description(mutant_of(example), kills - 1);
-        tests.push(NewTest { id, description, request: &examples[example].1 });
+        tests.push(NewTest { id, description: title.description, request });
     }
     Suggestions {
         path: path.to_owned(),
@@ -95,47 +94,6 @@ fn cover(mut sets: Vec<BTreeSet<usize>>) -> Vec<(usize, usize)> {
         chosen.push((best, members.len()));
     }
     chosen
-}
-
-/// The policy, the kind of mistake and the first word that it touches.
-fn id(mutant: &Mutant, keywords: &[&str]) -> String {
-    let is_noise = |word: &&str| word.is_empty() || word.len() > 24 || keywords.contains(word);
-    let words = |span| {
-        mutant.source.slice(span).split(|it: char| !it.is_alphanumeric()).filter(|it| !is_noise(it))
-    };
-    // An operator or a number says little, so the name before it is taken.
-    let before = Span::new(mutant.source.lines_of(mutant.span).start, mutant.span.start);
-    let word = words(mutant.span).find(|word| word.len() > 2).or_else(|| words(before).next_back());
-    let stem = format!("{}-{}", mutant.policy_id, mutant.operator.name());
-    match word {
-        Some(word) if !deletes(mutant) => format!("{stem}-{}", word.to_lowercase()),
-        _ => stem,
-    }
-}
-
-fn description(mutant: &Mutant, others: usize) -> String {
-    let quote = |text: &str| {
-        let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
-        let text = text.trim_matches([' ', ',', '&', '|', '-']);
-        let cut = text.floor_char_boundary(LONGEST_QUOTE);
-        format!("`{}{}`", &text[..cut], if cut < text.len() { "…" } else { "" })
-    };
-    let (id, original) = (&mutant.policy_id, quote(mutant.source.slice(mutant.span)));
-    let line = mutant.place().line;
-    let mistake = match &*mutant.replacement {
-        _ if deletes(mutant) => format!("{id} is deleted"),
-        "" => format!("{id} loses {original} on line {line}"),
-        added if mutant.span.start == mutant.span.end => {
-            format!("{id} gains {} on line {line}", quote(added))
-        }
-        replacement => format!("{original} becomes {} in {id}, line {line}", quote(replacement)),
-    };
-    let more = if others > 0 { format!(", and on {others} more like it") } else { String::new() };
-    format!("Fails if {mistake}{more}.")
-}
-
-fn deletes(mutant: &Mutant) -> bool {
-    matches!(mutant.operator, Operator::DeletePolicy | Operator::DeleteLink)
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::Name;
 use crate::input::{Place, Source, Span};
 
+/// A policy with one piece of its text replaced.
 #[derive(Clone, Debug)]
 pub(crate) struct Mutant {
     /// An index into the suite's policies.
@@ -13,6 +14,8 @@ pub(crate) struct Mutant {
     pub(crate) source: Arc<Source>,
     pub(crate) span: Span,
     pub(crate) replacement: String,
+    /// The condition that the edit stays within, if it does.
+    pub(crate) condition: Option<Span>,
     pub(crate) operator: Operator,
     pub(crate) shift: Shift,
     pub(crate) reach: Reach,

@@ -20,12 +20,14 @@ pub(crate) struct PolicyOutline {
     pub(crate) links: Vec<Name>,
 }
 
+/// What a Cedar policy does when it applies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Effect {
     Permit,
     Forbid,
 }
 
+/// The result of a policy or a condition.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Truth {
     True,

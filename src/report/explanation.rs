@@ -1,24 +1,18 @@
-//! Why a request was decided as it was: in full for `explain`, and in short beside a failure.
+//! Why a request was decided as it was: the result of `explain`.
 
-use serde_json::{Value as Json, json};
+mod wire;
+
 use std::io;
 
+use super::failure::{self, notes};
 use super::formats::Report;
-use super::json::{self, JsonOutput};
-use super::screen::{BAD, CAUTION, GOOD, Lines, PLAIN, STRONG, Screen, Verbosity};
-use super::words::one_line;
-use super::{diagnostics, failure, privacy};
+use super::json::JsonOutput;
+use super::screen::{BAD, CAUTION, Lines, STRONG, Screen, Verbosity};
+use super::{diagnostics, privacy};
 use crate::analysis::explain::{Explained, ExplainedTest};
-use crate::model::{
-    Case, ConditionNote, Decision, Effect, Explanation, Language, Outcome, PolicyNote,
-    RequirementNote, Truth,
-};
+use crate::model::{Decision, Effect, Explanation, Outcome, PolicyNote, ShortNames, Truth};
 
-impl Explained {
-    fn is_rulegate(&self) -> bool {
-        self.info.as_ref().is_none_or(|info| info.language == Language::RuleGate)
-    }
-}
+pub(super) use wire::PolicyJson;
 
 impl Report for Explained {
     fn is_success(&self) -> bool {
@@ -27,299 +21,129 @@ impl Report for Explained {
 
     fn text(&self, screen: &mut Screen) {
         diagnostics::warnings(screen, self.info.iter().flat_map(|info| &info.warnings));
+        let is_rulegate = wire::is_rulegate(self);
         match &self.result {
-            Err(errors) if self.is_rulegate() => {
-                diagnostics::rulegate_errors(
-                    &mut screen.err,
-                    "The decision cannot be explained.",
-                    &[],
-                    &errors.iter().collect::<Vec<_>>(),
-                );
+            Err(errors) if is_rulegate => {
+                let errors: Vec<_> = errors.iter().collect();
+                let heading = "The decision cannot be explained.";
+                diagnostics::rulegate_errors(&mut screen.err, heading, &[], &errors);
             }
             Err(errors) => diagnostics::errors(&mut screen.err, errors.iter()),
-            Ok(subject) if self.is_rulegate() => requirements(&mut screen.out, subject),
-            Ok(subject) => policies(screen, subject),
+            Ok(test) if is_rulegate => rulegate_decision(&mut screen.out, test),
+            Ok(test) => {
+                let names = self.info.as_ref().map(|info| info.short_names.clone());
+                cedar_decision(screen, test, &names.unwrap_or_default());
+            }
         }
     }
 
     fn json(&self, out: JsonOutput<'_>) -> io::Result<()> {
-        let subject = self.result.as_ref().ok();
-        let (decision, explanation) =
-            (subject.map(|it| &it.decision), subject.and_then(|it| it.explanation.as_ref()));
-        let reasons = decision.map_or(&[][..], |decision| &decision.reasons);
-        let root = if let Some(Explanation::Requirements(root)) = explanation {
-            root.as_ref()
-        } else {
-            None
-        };
-        let manifest = self.info.as_ref().and_then(|info| info.policies.as_deref());
-        let mut document = json!({
-            "isValid": self.result.is_ok(),
-            "fixture": self.info.as_ref().map(|info| json::path(&info.path)),
-            "manifest": manifest.filter(|_| self.is_rulegate()).map(json::path),
-            "testId": self.id,
-            "outcome": decision.map(|decision| decision.outcome.name()),
-            "policyId": decision.and_then(|decision| decision.policy.as_ref()),
-            "failureCodes": if self.is_rulegate() { reasons } else { &[] },
-            "sensitiveValuesRedacted": !privacy::are_values_shown(),
-            "errors": json::diagnostics(self.result.as_ref().err().into_iter().flat_map(|errors| errors.iter())),
-            "requirements": root.into_iter().map(requirement_json).collect::<Json>(),
-            "warnings": json::diagnostics(self.info.iter().flat_map(|info| &info.warnings)),
-        });
-        if !self.is_rulegate() {
-            let notes =
-                if let Some(Explanation::Policies(notes)) = explanation { &notes[..] } else { &[] };
-            let request = subject.and_then(|subject| subject.request.as_ref());
-            let more = json!({
-                "principal": request.map(|it| &it.principal),
-                "action": request.map(|it| &it.action),
-                "resource": request.map(|it| &it.resource),
-                "reasons": reasons,
-                "policies": notes.iter().map(policy_json).collect::<Json>(),
-                "objections": json::diagnostics(decision.into_iter().flat_map(|decision| &decision.objections)),
-            });
-            json::extend(&mut document, more);
-        }
-        out.write(&document)
+        out.write(&wire::ExplainedJson::new(self))
     }
-}
-
-fn values_json(values: &[(String, String)]) -> Json {
-    values.iter().map(|(operand, value)| json!({ "text": operand, "value": value })).collect()
-}
-
-pub(super) fn policy_json(note: &PolicyNote) -> Json {
-    let condition = |it: &ConditionNote| {
-        json!({
-            "text": it.text,
-            "line": it.line,
-            "result": it.result.name(),
-            "decisive": it.stopped_it,
-            "error": error_of(it),
-        "values": values_json(&values_of(it)),
-        })
-    };
-    json!({
-        "id": note.id,
-        "effect": note.effect.name(),
-        "file": json::path(&note.place.file),
-        "line": note.place.line,
-        "result": note.result.name(),
-        "determined": note.determined,
-        "closeness": note.closeness,
-        "conditions": note.conditions.iter().map(condition).collect::<Json>(),
-    })
-}
-
-fn requirement_json(note: &RequirementNote) -> Json {
-    let [own, compared] = &note.attributes;
-    let mut node = json!({
-        "kind": note.kind,
-        "outcome": note.outcome.name(),
-        "requirementId": note.id,
-        "failureCodes": note.codes,
-        "attributeSource": own.as_ref().map(|it| it.0),
-        "attributeName": own.as_ref().map(|it| &it.1),
-        "comparedAttributeSource": compared.as_ref().map(|it| it.0),
-        "comparedAttributeName": compared.as_ref().map(|it| &it.1),
-        "children": note.children.iter().map(requirement_json).collect::<Json>(),
-    });
-    if let values @ [_, ..] = privacy::items(&note.values) {
-        node["values"] = values_json(values);
-    }
-    node
 }
 
 /// In RuleGate's layout.
-fn requirements(lines: &mut Lines, subject: &ExplainedTest) {
-    let decision = &subject.decision;
+fn rulegate_decision(lines: &mut Lines, test: &ExplainedTest) {
+    let decision = &test.decision;
     lines.line(format!("Decision: {}", decision.outcome.name()));
     lines.line(format!("Policy: {}", decision.policy.as_deref().unwrap_or("<no matching policy>")));
     if !decision.reasons.is_empty() {
         lines.line(format!("Failure codes: {}", decision.reasons.join(", ")));
     }
-    lines.line(format!(
-        "Sensitive request values: {}",
-        if privacy::are_values_shown() { "shown" } else { "redacted" }
-    ));
-    if let Some(Explanation::Requirements(Some(root))) = &subject.explanation {
+    let values = if privacy::are_values_shown() { "shown" } else { "redacted" };
+    lines.line(format!("Sensitive request values: {values}"));
+    if let Some(Explanation::Requirements(Some(root))) = &test.explanation {
         lines.gap();
         lines.line("Requirements:");
-        requirement(lines, root, 2);
+        notes::requirement(lines, root, 2);
     }
 }
 
-pub(super) fn requirement(lines: &mut Lines, note: &RequirementNote, indent: usize) {
-    let id = note.id.as_ref().map_or(String::new(), |id| format!(" [{id}]"));
-    let attributes = match &note.attributes {
-        [Some((source, name)), Some((other_source, other))] => {
-            format!(" ({source}.{name} ↔ {other_source}.{other})")
-        }
-        [Some((source, name)), None] => format!(" ({source}.{name})"),
-        [None, _] => String::new(),
-    };
-    lines.line(format!("{:indent$}- {}{id}{attributes}: {}", "", note.kind, note.outcome.name()));
-    if !note.codes.is_empty() {
-        lines.line(format!("{:indent$}  Failure codes: {}", "", note.codes.join(", ")));
-    }
-    privacy::items(&note.values)
-        .iter()
-        .for_each(|(name, value)| lines.line(format!("{:indent$}  where {name} = {value}", "")));
-    note.children.iter().for_each(|child| requirement(lines, child, indent + 2));
-}
-
-type Belongs<'a> = &'a dyn Fn(&PolicyNote) -> bool;
-
-fn policies(screen: &mut Screen, subject: &ExplainedTest) {
-    let (lines, decision) = (&mut screen.out, &subject.decision);
-    if let Some(request) = &subject.request {
-        lines.line(format!(
-            "Request:  {} {} {}",
-            request.principal, request.action, request.resource
-        ));
+fn cedar_decision(screen: &mut Screen, test: &ExplainedTest, names: &ShortNames) {
+    let (lines, decision) = (&mut screen.out, &test.decision);
+    if let Some(request) = &test.request {
+        failure::request(lines, request, names);
     }
     let is_claim =
-        subject.request.is_none() && matches!(decision.outcome, Outcome::Allow | Outcome::Deny);
+        test.request.is_none() && matches!(decision.outcome, Outcome::Allow | Outcome::Deny);
     if is_claim && decision.counterexample.is_none() {
-        return lines.styled(
-            STRONG,
-            "Decision: ",
-            format!("{}, for every request that the test selects", decision.outcome.name()),
-        );
+        return proved_claim(lines, decision);
     }
     lines.styled(STRONG, "Decision: ", failure::actual(decision));
-    failure::grounds(lines, decision);
-    let Some(Explanation::Policies(notes)) = &subject.explanation else { return };
-    let is_overridden = |note: &PolicyNote| note.result == Truth::True && !note.determined;
-    let is_closest = |note: &PolicyNote| {
-        decision.outcome == Outcome::Deny
-            && note.effect == Effect::Permit
-            && note.closeness.is_some()
-            && !notes.iter().any(is_overridden)
-    };
-    let is_other = |note: &PolicyNote| note.result == Truth::False && !is_closest(note);
-    let sections: [(_, _, Belongs<'_>); 6] = [
-        (BAD, "Forbids that failed to evaluate, and were SKIPPED:", &|note| {
-            note.result == Truth::Error && note.effect == Effect::Forbid
-        }),
-        (STRONG, "Determined by:", &|note| note.determined),
-        (STRONG, "Permits that applied, but a forbid overrides them:", &is_overridden),
-        (CAUTION, "Permits that failed to evaluate, and were skipped:", &|note| {
-            note.result == Truth::Error && note.effect == Effect::Permit
-        }),
-        (STRONG, "No permit applied. These came closest:", &is_closest),
-        (STRONG, "Other policies:", &|note| {
-            screen.verbosity == Verbosity::Verbose && is_other(note)
-        }),
-    ];
-    for (style, title, belongs) in sections {
-        let mut members: Vec<&PolicyNote> = notes.iter().filter(|note| belongs(note)).collect();
-        members.sort_by_key(|note| note.closeness.filter(|_| is_closest(note)));
-        if !members.is_empty() {
-            lines.gap();
-            lines.styled(style, title, "");
-        }
-        for note in members {
-            lines.line(format!("  {} {} ({})", note.effect.name(), note.id, note.place));
-            note.conditions.iter().for_each(|it| condition(lines, it));
+    failure::grounds(lines, decision, names);
+    if let Some(Explanation::Policies(all)) = &test.explanation {
+        policies(screen, all, decision);
+    }
+}
+
+fn proved_claim(lines: &mut Lines, decision: &Decision) {
+    let claim = format!("{}, for every request that the test selects", decision.outcome.name());
+    lines.styled(STRONG, "Decision: ", claim);
+    if let Some(proof) = &decision.proof
+        && !proof.assumptions().is_empty()
+    {
+        lines.line("The proof assumes that:");
+        for assumption in proof.assumptions() {
+            lines.line(format!("  - {assumption}"));
         }
     }
-    if decision.outcome == Outcome::Deny
-        && !notes.iter().any(|note| note.effect == Effect::Permit && !is_other(note))
-    {
+}
+
+/// Where a policy is listed, in the order of the headings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Section {
+    SkippedForbids,
+    Determining,
+    Overridden,
+    SkippedPermits,
+    Closest,
+    Others,
+}
+
+fn policies(screen: &mut Screen, all: &[PolicyNote], decision: &Decision) {
+    let lines = &mut screen.out;
+    let lacks_permit =
+        decision.outcome == Outcome::Deny && !all.iter().any(PolicyNote::is_overridden);
+    let section_of = |note: &PolicyNote| match (note.result, note.effect) {
+        (Truth::Error, Effect::Forbid) => Section::SkippedForbids,
+        (Truth::Error, Effect::Permit) => Section::SkippedPermits,
+        (Truth::True, _) if note.determined => Section::Determining,
+        (Truth::True, _) => Section::Overridden,
+        (_, Effect::Permit) if lacks_permit && note.closeness.is_some() => Section::Closest,
+        _ => Section::Others,
+    };
+    let headings = [
+        (Section::SkippedForbids, BAD, "Forbids that failed to evaluate, and were SKIPPED:"),
+        (Section::Determining, STRONG, "Determined by:"),
+        (Section::Overridden, STRONG, "Permits that applied, but a forbid overrides them:"),
+        (Section::SkippedPermits, CAUTION, "Permits that failed to evaluate, and were skipped:"),
+        (Section::Closest, STRONG, "No permit applied. These came closest:"),
+        (Section::Others, STRONG, "Other policies:"),
+    ];
+    for (section, style, heading) in headings {
+        let mut members: Vec<_> = all.iter().filter(|note| section_of(note) == section).collect();
+        if members.is_empty() || section == Section::Others && screen.verbosity < Verbosity::Verbose
+        {
+            continue;
+        }
+        if section == Section::Closest {
+            members.sort_by_key(|note| note.closeness);
+        }
+        lines.gap();
+        lines.styled(style, heading, "");
+        for note in members {
+            lines.line(format!("  {} {} ({})", note.effect.name(), note.id, note.place));
+            for condition in &note.conditions {
+                notes::condition(lines, condition);
+            }
+        }
+    }
+    if lacks_permit && !all.iter().any(PolicyNote::is_permit_for_request) {
         lines.gap();
         lines.line("No permit's scope covers this action on these types of entity.");
     }
 }
 
-fn condition(lines: &mut Lines, note: &ConditionNote) {
-    let style = match note.result {
-        _ if note.stopped_it => BAD,
-        Truth::Skipped => PLAIN,
-        _ => GOOD,
-    };
-    let mark = if note.stopped_it { "→" } else { " " };
-    lines.styled(
-        style,
-        format!("    {mark} {:<7}", note.result.name()),
-        format!(" line {}: {}", note.line, one_line(&note.text)),
-    );
-    error_of(note).iter().for_each(|error| lines.line(format!("{:14}because {error}", "")));
-    values_of(note).iter().for_each(|(operand, value)| {
-        lines.line(format!("{:14}where {} = {value}", "", one_line(operand)))
-    });
-}
-
-/// Only the policies that bear on the gap between the expectation and the decision.
-pub(super) fn short(lines: &mut Lines, notes: &[PolicyNote], case: &Case, decision: &Decision) {
-    const MOST_DETERMINING: usize = 5;
-    let expect = &case.expect;
-    let is_named = |note: &PolicyNote| {
-        [expect.reasons.names(), expect.errors.names()]
-            .into_iter()
-            .flatten()
-            .any(|ids| ids.contains(&note.id))
-    };
-    let wanted_effect = match (expect.outcome, decision.outcome) {
-        _ if notes.iter().any(is_named) => None,
-        (Outcome::Allow, Outcome::Deny)
-            if !notes.iter().any(|it| it.effect == Effect::Permit && it.result == Truth::True) =>
-        {
-            Some(Effect::Permit)
-        }
-        // Most cells of a matrix are meant to be denied by default.
-        (Outcome::Deny, Outcome::Allow) if case.cell.is_none() => Some(Effect::Forbid),
-        _ => None,
-    };
-    let mut describe = |note: &PolicyNote, style, what: &str| {
-        lines.styled(
-            style,
-            format!("  {} {}", note.effect.name(), note.id),
-            format!(" ({}) {what}", note.place),
-        );
-        note.conditions
-            .iter()
-            .filter(|it| it.stopped_it || note.determined && !values_of(it).is_empty())
-            .for_each(|it| condition(lines, it));
-    };
-    for effect in [Effect::Forbid, Effect::Permit] {
-        let failing =
-            notes.iter().filter(|note| note.result == Truth::Error && note.effect == effect);
-        failing.for_each(|note| describe(note, BAD, "failed to evaluate, so it was skipped:"));
-    }
-    notes
-        .iter()
-        .filter(|note| note.determined)
-        .take(MOST_DETERMINING)
-        .for_each(|note| describe(note, STRONG, "decided it"));
-    let overridden = notes.iter().filter(|note| {
-        note.result == Truth::True && !note.determined && expect.outcome == Outcome::Allow
-    });
-    overridden
-        .take(MOST_DETERMINING)
-        .for_each(|note| describe(note, STRONG, "applied, but a forbid overrides it"));
-    notes
-        .iter()
-        .filter(|note| note.result == Truth::False && is_named(note))
-        .for_each(|note| describe(note, STRONG, "did not apply:"));
-    let most = if wanted_effect == Some(Effect::Permit) { usize::MAX } else { 1 };
-    let mut closest: Vec<_> = notes
-        .iter()
-        .filter(|note| Some(note.effect) == wanted_effect && note.closeness.is_some())
-        .collect();
-    closest.sort_by_key(|note| note.closeness);
-    closest.iter().take(most).for_each(|note| describe(note, STRONG, "came close:"));
-    if wanted_effect == Some(Effect::Permit)
-        && !notes.iter().any(|note| note.effect == Effect::Permit)
-    {
-        lines.line("  no permit's scope covers this action on these types of entity");
-    }
-}
-
-fn error_of(note: &ConditionNote) -> Option<&String> {
-    note.full_error.as_ref().and_then(privacy::open).or(note.error.as_ref())
-}
-
-fn values_of(note: &ConditionNote) -> Vec<(String, String)> {
-    [&note.slots, privacy::items(&note.values)].concat()
+pub(super) fn policy_json(note: &PolicyNote) -> serde_json::Value {
+    serde_json::json!(PolicyJson::new(note))
 }

@@ -1,12 +1,15 @@
 //! What a failed test expected, what happened, and why.
 
+pub(super) mod notes;
+
 use super::diagnostics::location;
 use super::screen::Lines;
 use super::words::{counted, one_line};
-use super::{explanation, privacy, witness};
+use super::{privacy, witness};
 use crate::analysis::run::{SuiteRun, TestResult};
 use crate::model::{
     Case, Decision, Errors, Expectation, Explanation, Language, Mismatch, Name, Outcome, Reasons,
+    RequestNames, ShortNames,
 };
 
 fn listed(names: &[Name]) -> String {
@@ -71,6 +74,28 @@ pub(super) fn outcomes(lines: &mut Lines, case: &Case, decision: &Decision) {
     lines.line(format!("  Actual:   {}{}", decision.outcome.name(), codes(&decision.reasons)));
 }
 
+/// The RuleGate policy behind a failure, and the conditions that decided it.
+pub(super) fn requirements(lines: &mut Lines, case: &Case, result: &TestResult) {
+    let (Ok(decision), Some(Explanation::Requirements(root))) =
+        (&result.answer, result.explanation.as_deref())
+    else {
+        return;
+    };
+    let (Some(policy), Some(root)) = (&decision.policy, root) else {
+        return lines.line(format!("  No policy is for the request of `{}`.", case.id));
+    };
+    lines.line(format!("  The policy `{policy}` decided `{}`:", case.id));
+    notes::deciding_conditions(lines, root);
+}
+
+pub(super) fn request(lines: &mut Lines, request: &RequestNames, names: &ShortNames) {
+    lines.line(format!("Request:  {}", request_text(request, names)));
+}
+
+fn request_text(request: &RequestNames, names: &ShortNames) -> String {
+    names.shorten(&format!("{} {} {}", request.principal, request.action, request.resource))
+}
+
 pub(super) fn details(suite: &SuiteRun, result: &TestResult) -> Lines {
     let mut lines = Lines::default();
     write_details(&mut lines, suite, result);
@@ -79,27 +104,30 @@ pub(super) fn details(suite: &SuiteRun, result: &TestResult) -> Lines {
 
 pub(super) fn write_details(lines: &mut Lines, suite: &SuiteRun, result: &TestResult) {
     let case = &suite.cases[result.case];
-    case.description
-        .iter()
-        .filter(|it| !it.is_empty())
-        .for_each(|text| lines.line(format!("  About:    {}", one_line(text))));
-    if let (Some(request), None, Language::Cedar) = (&case.request, &case.cell, suite.info.language)
+    let names = &suite.info.short_names;
+    if let Some(text) = case.description.as_ref().filter(|text| !text.is_empty()) {
+        lines.line(format!("  About:    {}", one_line(text)));
+    }
+    if let Some(request) = &case.request
+        && case.cell.is_none()
+        && suite.info.language == Language::Cedar
     {
-        lines.line(format!(
-            "  Request:  {} {} {}",
-            request.principal, request.action, request.resource
-        ));
+        lines.line(format!("  Request:  {}", request_text(request, names)));
     }
     let decision = match &result.answer {
         Ok(decision) => decision,
         Err(why) => {
             let summary = privacy::summary(why);
             let mut message = summary.lines();
-            let place = location(why)
-                .filter(|_| why.place != Some(suite.place(result)))
-                .map_or(String::new(), |place| format!(" ({place})"));
+            let place = match location(why) {
+                Some(place) if why.place != Some(suite.place(result)) => format!(" ({place})"),
+                _ => String::new(),
+            };
             lines.line(format!("  Error:    {}{place}", message.next().unwrap_or_default()));
-            return message.for_each(|more| lines.line(format!("    | {more}")));
+            for more in message {
+                lines.line(format!("    | {more}"));
+            }
+            return;
         }
     };
     if suite.info.language == Language::RuleGate {
@@ -108,41 +136,45 @@ pub(super) fn write_details(lines: &mut Lines, suite: &SuiteRun, result: &TestRe
         lines.line(format!("  Expected: {}", expected(&case.expect)));
         lines.line(format!("  Actual:   {}", actual(decision)));
     }
-    grounds(lines, decision);
+    grounds(lines, decision, names);
     match result.explanation.as_deref() {
-        Some(Explanation::Policies(notes)) => explanation::short(lines, notes, case, decision),
+        Some(Explanation::Policies(all)) => notes::policies(lines, all, case, decision),
         Some(Explanation::Requirements(root)) => {
-            root.iter().for_each(|root| explanation::requirement(lines, root, 2))
+            if let Some(root) = root {
+                notes::requirement(lines, root, 2);
+            }
+            requirements(lines, case, result);
         }
         None => {}
     }
-    advice(case, decision, result)
-        .into_iter()
-        .for_each(|advice| lines.line(format!("  Fix:      {advice}")));
+    if let Some(advice) = advice(case, decision, result) {
+        lines.line(format!("  Fix:      {advice}"));
+    }
 }
 
 /// The schema's objections, or the request that breaks a claim.
-pub(super) fn grounds(lines: &mut Lines, decision: &Decision) {
+pub(super) fn grounds(lines: &mut Lines, decision: &Decision, names: &ShortNames) {
     const MOST_OBJECTIONS: usize = 10;
     for objection in decision.objections.iter().take(MOST_OBJECTIONS) {
         let place = location(objection).map_or(String::new(), |place| format!(" ({place})"));
         lines.line(format!("  Because:  {}{place}", privacy::summary(objection)));
     }
     if let Some(witness) = &decision.counterexample {
-        let request = &witness.request;
-        lines.line(format!(
-            "  Request:  {} {} {}",
-            request.principal, request.action, request.resource
-        ));
-        witness::changed_facts(witness)
-            .into_iter()
-            .for_each(|fact| lines.line(format!("    with {fact}")));
-        lines.line("  This counterexample can be pasted under `tests`:");
-        witness
-            .as_test
-            .iter()
-            .flat_map(|test| test.lines())
-            .for_each(|line| lines.line(format!("  {line}")));
+        lines.line(format!("  Request:  {}", request_text(&witness.request, names)));
+        for fact in witness::changed_facts(witness) {
+            lines.line(format!("    with {}", names.shorten(&fact)));
+        }
+        for link in &witness.links {
+            let slots: Vec<_> = link.principal.iter().chain(&link.resource).cloned().collect();
+            let slots = names.shorten(&slots.join(" and "));
+            lines.line(format!("    with the template `{}` linked to {slots}", link.template));
+        }
+        if let Some(test) = &witness.as_test {
+            lines.line("  This counterexample can be pasted under `tests`:");
+            for line in test.lines() {
+                lines.line(format!("  {line}"));
+            }
+        }
     }
 }
 

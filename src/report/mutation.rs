@@ -1,11 +1,16 @@
 //! The result of `mutate`.
 
-use serde_json::{Value as Json, json};
+mod wire;
+
 use std::io;
 
+use anstyle::AnsiColor;
+use foldhash::HashMap;
+
+use self::wire::{MutationJson, status_name};
 use super::annotation::Annotation;
 use super::formats::Report;
-use super::json::{self, JsonOutput};
+use super::json::JsonOutput;
 use super::screen::{BAD, CAUTION, GOOD, Lines, STRONG, Screen, Verbosity};
 use super::words::counted;
 use super::{diagnostics, github, html, run};
@@ -42,60 +47,22 @@ impl Report for Mutation {
     }
 
     fn json(&self, out: JsonOutput<'_>) -> io::Result<()> {
-        let exemptions = self.exemptions.iter().map(|it| {
-            json!({
-                "policyId": it.policy,
-                "file": json::path(&it.place.file),
-                "line": it.place.line,
-                "reason": it.reason,
-            })
-        });
-        let suggestions = self.suggestions.as_ref().filter(|it| it.tests > 0).map(
-            |it| json!({ "file": json::path(&it.path), "tests": it.tests, "kills": it.kills }),
-        );
-        let failing = self
-            .baseline
-            .results()
-            .filter(|(_, result)| result.mismatch.is_some())
-            .map(|(suite, result)| &*suite.cases[result.case].id);
-        let mut document = json!({
-            "isValid": self.all_errors().is_empty(),
-            "isSuccess": Self::is_success(self),
-            "score": self.score().map(|score| score.0),
-            "minimum": self.minimum.map(|minimum| minimum.0),
-            "errors": json::diagnostics(self.all_errors()),
-            "warnings": json::diagnostics(self.all_warnings()),
-            "failingTests": failing.collect::<Json>(),
-            "exemptions": exemptions.collect::<Json>(),
-            "suggestions": suggestions,
-        });
-        document["mutants"] = self.trials.iter().map(trial_json).collect();
-        out.write(&document)
+        out.write(&MutationJson::new(self))
     }
 
     fn annotations(&self) -> Vec<Annotation> {
-        let survivors = self.trials.iter().filter(|trial| trial.status == Status::Survived).map(
-            |Trial { mutant, .. }| {
-                let [before, after] = diff(mutant);
-                let lines: Vec<String> = before
-                    .iter()
-                    .map(|line| format!("- {line}"))
-                    .chain(after.iter().map(|line| format!("+ {line}")))
-                    .collect();
-                let title =
-                    format!("No test notices {} in {}", mutant.operator.name(), mutant.policy_id);
-                Annotation::new("warning", Some(&mutant.place()), title, lines.join("\n"))
-            },
-        );
-        let missed = shortfall(self)
-            .map(|message| Annotation::new("error", None, "Mutation score", message));
-        self.baseline
-            .annotations()
-            .into_iter()
-            .chain(github::diagnostics(&self.errors, &self.warnings))
-            .chain(missed)
-            .chain(survivors)
-            .collect()
+        let mut all = self.baseline.annotations();
+        all.extend(github::diagnostics(&self.errors, &self.warnings));
+        if let Some(message) = shortfall(self) {
+            all.push(Annotation::new("error", None, "Mutation score", message));
+        }
+        for group in folded(self.trials.iter().filter(|trial| trial.status == Status::Survived)) {
+            let mutant = &group[0].mutant;
+            let title = format!("No test notices {} in {}", edits(&group), mutant.policy_id);
+            let text = diff_lines(&group).join("\n");
+            all.push(Annotation::new("warning", Some(&mutant.place()), title, text));
+        }
+        all
     }
 
     fn html(&self) -> Option<String> {
@@ -105,27 +72,59 @@ impl Report for Mutation {
 
 /// The mutants that the verbosity asks for, each followed by a blank line.
 pub(crate) fn settled_trials(screen: &mut Screen, trials: &[Trial]) {
-    for trial in trials {
-        let is_shown = match screen.verbosity {
-            Verbosity::Quiet => false,
-            Verbosity::Normal => matches!(trial.status, Status::Survived | Status::Listed),
-            Verbosity::Verbose => true,
-        };
-        if is_shown {
-            write_trial(&mut screen.out, trial);
-            screen.out.gap();
-        }
+    let verbosity = screen.verbosity;
+    let is_shown = |trial: &&Trial| match verbosity {
+        Verbosity::Quiet => false,
+        Verbosity::Normal => matches!(trial.status, Status::Survived | Status::Listed),
+        Verbosity::Verbose => true,
+    };
+    for group in folded(trials.iter().filter(is_shown)) {
+        write_group(&mut screen.out, &group);
+        screen.out.gap();
     }
 }
 
-fn status_name(status: &Status) -> &'static str {
-    match status {
-        Status::Listed => "untried",
-        Status::Killed => "killed",
-        Status::Invalid => "invalid",
-        Status::Equivalent => "equivalent",
-        Status::Survived => "survived",
+/// The survivors of one condition together, where the first of them stood, and other trials alone.
+fn folded<'t>(trials: impl Iterator<Item = &'t Trial>) -> Vec<Vec<&'t Trial>> {
+    let mut groups: Vec<Vec<&Trial>> = Vec::new();
+    let mut by_condition = HashMap::default();
+    for trial in trials {
+        let mut index = groups.len();
+        if let (Status::Survived, Some(condition)) = (trial.status, trial.mutant.condition) {
+            index =
+                *by_condition.entry(trial.mutant.source.position(condition.start)).or_insert(index);
+        }
+        match groups.get_mut(index) {
+            Some(group) => group.push(trial),
+            None => groups.push(vec![trial]),
+        }
     }
+    groups
+}
+
+fn edits(group: &[&Trial]) -> String {
+    match group {
+        [only] => only.mutant.operator.name().to_owned(),
+        _ => format!("{} edits to one condition", group.len()),
+    }
+}
+
+/// The lines of each edit. Those that it replaces are left out if the edit before replaced them too.
+fn diff_lines(group: &[&Trial]) -> Vec<String> {
+    let mut lines = Vec::new();
+    let mut replaced = None;
+    for Trial { mutant, .. } in group {
+        let [before, after] = diff(mutant);
+        if replaced.as_ref() != Some(&before) || after.is_empty() {
+            lines.extend(before.iter().map(|line| format!("- {line}")));
+        }
+        replaced = Some(before);
+        lines.extend(after.iter().map(|line| format!("+ {line}")));
+        if let ([_, _, ..], Some(last)) = (group, lines.last_mut()) {
+            *last += &format!("  ({}, {})", mutant.operator.name(), effect_on_access(mutant));
+        }
+    }
+    lines
 }
 
 pub(super) fn effect_on_access(mutant: &Mutant) -> &'static str {
@@ -174,27 +173,30 @@ pub(super) fn diff(mutant: &Mutant) -> [Vec<String>; 2] {
     })
 }
 
-fn write_trial(lines: &mut Lines, Trial { mutant, status, killed_by, .. }: &Trial) {
+/// The first of a group is the likeliest to widen access.
+fn write_group(lines: &mut Lines, group: &[&Trial]) {
+    let Trial { mutant, status, killed_by, .. } = group[0];
+    let mut title = format!(" {} ({}): {}", mutant.policy_id, mutant.place(), edits(group));
+    if group.len() == 1 {
+        title += &format!(", {}", effect_on_access(mutant));
+    }
+    if let Some(test) = killed_by {
+        title += &format!(", by {test}");
+    }
     lines.gap();
     let style = if *status == Status::Survived { BAD } else { STRONG };
-    let killer = if let Some(test) = killed_by { format!(", by {test}") } else { String::new() };
-    let place = mutant.place();
-    let title = format!(
-        " {} ({place}): {}, {}{killer}",
-        mutant.policy_id,
-        mutant.operator.name(),
-        effect_on_access(mutant)
-    );
-    lines.styled(style, status_name(status).to_uppercase(), title);
-    let [before, after] = diff(mutant);
-    before.iter().for_each(|line| {
-        lines.styled(anstyle::AnsiColor::Red.on_default(), format!("  - {line}"), "")
-    });
-    after.iter().for_each(|line| lines.styled(GOOD, format!("  + {line}"), ""));
+    lines.styled(style, status_name(*status).to_uppercase(), title);
+    for line in diff_lines(group) {
+        let style = if line.starts_with('-') { AnsiColor::Red.on_default() } else { GOOD };
+        lines.styled(style, format!("  {line}"), "");
+    }
 }
 
 pub(super) fn shortfall(mutation: &Mutation) -> Option<String> {
-    let minimum = mutation.minimum.filter(|_| !mutation.meets_minimum())?;
+    if mutation.meets_minimum() {
+        return None;
+    }
+    let minimum = mutation.minimum?;
     Some(format!(
         "the mutation score of {} is below the minimum of {}%",
         mutation.score()?,
@@ -203,15 +205,14 @@ pub(super) fn shortfall(mutation: &Mutation) -> Option<String> {
 }
 
 pub(super) fn tally(mutation: &Mutation) -> String {
-    let statuses = [Status::Killed, Status::Survived, Status::Equivalent, Status::Invalid];
-    let shown = statuses
-        .iter()
-        .enumerate()
-        .filter(|(index, status)| *index < 2 || mutation.count(**status) > 0);
-    shown
-        .map(|(_, status)| format!("{} {}", mutation.count(*status), status_name(status)))
-        .collect::<Vec<_>>()
-        .join(", ")
+    let mut parts = Vec::new();
+    for status in [Status::Killed, Status::Survived, Status::Equivalent, Status::Invalid] {
+        let count = mutation.count(status);
+        if count > 0 || matches!(status, Status::Killed | Status::Survived) {
+            parts.push(format!("{count} {}", status_name(status)));
+        }
+    }
+    parts.join(", ")
 }
 
 fn summary(lines: &mut Lines, mutation: &Mutation) {
@@ -224,9 +225,15 @@ fn summary(lines: &mut Lines, mutation: &Mutation) {
         "Mutation score:",
         format!(" {score} ({}).", tally(mutation)),
     );
-    shortfall(mutation)
-        .into_iter()
-        .for_each(|message| lines.styled(BAD, "FAIL", format!(" {message}")));
+    if let Some(message) = shortfall(mutation) {
+        lines.styled(BAD, "FAIL", format!(" {message}"));
+    }
+    if !mutation.assumptions.is_empty() {
+        lines.line("The proofs of equivalence assume that:");
+        for assumption in &mutation.assumptions {
+            lines.line(format!("  - {assumption}"));
+        }
+    }
     match &mutation.suggestions {
         Some(written) if written.tests > 0 => {
             let (tests, survivors, path) = (
@@ -250,20 +257,4 @@ fn summary(lines: &mut Lines, mutation: &Mutation) {
              that change no decision.",
         ),
     }
-}
-
-fn trial_json(Trial { mutant, status, killed_by, .. }: &Trial) -> Json {
-    json!({
-        "policyId": mutant.policy_id,
-        "file": json::path(&mutant.source.path),
-        "line": mutant.place().line,
-        "operator": mutant.operator.name(),
-        "start": mutant.source.file_offset(mutant.span.start),
-        "end": mutant.source.file_offset(mutant.span.end),
-        "original": mutant.source.slice(mutant.span),
-        "replacement": mutant.replacement,
-        "canWiden": mutant.shift != Shift::Narrows,
-        "status": (*status != Status::Listed).then(|| status_name(status)),
-        "killedBy": killed_by,
-    })
 }

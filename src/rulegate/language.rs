@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::analysis::pair::Pair;
 use super::analysis::{mutants, write};
 use super::engine::evaluate::decide;
+use super::engine::explain::explain;
 use super::engine::requirement::{Kind, Policy, Request, Requirement};
 use super::load::manifest::Manifest;
 use crate::input::{Diagnostic, ErrorList, comments};
@@ -87,7 +88,8 @@ impl Policies for Manifest {
 
     fn explain(&self, request: &Request, _: Focus<'_>) -> Explanation {
         Explanation::Requirements(
-            self.policy(&request.route).and_then(|it| it.requirement.explain(request)),
+            self.policy(&request.route)
+                .and_then(|it| explain(&it.requirement, request, &self.document.source)),
         )
     }
 }

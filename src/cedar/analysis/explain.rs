@@ -1,5 +1,7 @@
 //! Says which policies bore on a decision, and what stopped those that came close.
 
+mod closeness;
+
 use foldhash::HashSet;
 
 use crate::cedar::engine::policies::PolicySet;
@@ -7,15 +9,12 @@ use crate::cedar::engine::policy::{Policy, prevailing};
 use crate::cedar::engine::project::Project;
 use crate::cedar::engine::render;
 use crate::cedar::engine::request::Request;
-use crate::cedar::engine::scope::{ACTION, Lineages};
+use crate::cedar::engine::scope::Lineages;
 use crate::cedar::engine::trace::{self, Steps};
 use crate::cedar::official::{EntityType, EvaluationError, Evaluator, SlotEnv};
 use crate::cedar::syntax::outline::{Form, Outline, Syntax, token_from};
 use crate::input::{Private, Source, Span};
-use crate::model::{ConditionNote, Effect, Focus, PolicyNote, ShortNames, Truth};
-
-/// How many policies of each effect are named as having come close.
-const CLOSEST: usize = 3;
+use crate::model::{Clause, ConditionNote, Focus, PolicyNote, ShortNames, Truth};
 
 pub(crate) fn explain(
     policies: &PolicySet,
@@ -23,76 +22,45 @@ pub(crate) fn explain(
     focus: Focus<'_>,
 ) -> Vec<PolicyNote> {
     let lineages = request.lineages();
-    let misses = |policy: &Policy| {
-        policy.scope.iter().zip(&lineages).filter(|(it, lineage)| !it.admits(lineage)).count()
-    };
-    let is_expected = |policy: &Policy| {
+    let is_wanted = |policy: &Policy| {
         let Focus::Failure(expect) = focus else { return true };
-        [expect.reasons.names(), expect.errors.names()]
-            .into_iter()
-            .flatten()
-            .any(|ids| ids.contains(&policy.id))
+        let lists = [expect.reasons.names(), expect.errors.names()];
+        lists.into_iter().flatten().any(|ids| ids.contains(&policy.id))
     };
-    let is_near = |policy: &Policy| {
-        let types_fit = policy
-            .scope
-            .iter()
-            .zip(&lineages)
-            .all(|(it, lineage)| it.admits_type(lineage[0].entity_type(), None));
-        policy.scope[ACTION].admits(&lineages[ACTION]) && types_fit
+    let may_matter = |policy: &&Policy| {
+        is_wanted(policy)
+            || closeness::is_for_request(policy, &lineages)
+            || closeness::is_for_other_action(policy, &lineages)
     };
-    let considered: Vec<&Policy> =
-        policies.all.iter().filter(|it| is_near(it) || is_expected(it)).collect();
+    let considered: Vec<&Policy> = policies.all.iter().filter(may_matter).collect();
     request.evaluate(&considered, |evaluator| {
-        let all: Vec<Steps> = considered
-            .iter()
-            .map(|policy| trace::steps(policies, policy, &lineages, evaluator))
-            .collect();
+        let steps_of = |policy: &&Policy| trace::steps(policies, policy, &lineages, evaluator);
+        let all: Vec<Steps> = considered.iter().map(steps_of).collect();
         let prevailing =
             prevailing(considered.iter().copied().zip(all.iter().map(|steps| steps.result)));
-        let mut closeness = vec![None; all.len()];
-        for effect in [Effect::Permit, Effect::Forbid] {
-            let stopped = |index: &usize| {
-                considered[*index].effect == effect
-                    && all[*index].result == Truth::False
-                    && is_near(considered[*index])
-            };
-            let mut ranked: Vec<usize> = (0..all.len()).filter(stopped).collect();
-            let unreached = |index: usize| {
-                all[index].conditions.iter().filter(|result| **result == Truth::Skipped).count()
-            };
-            ranked.sort_by_cached_key(|index| (misses(considered[*index]), unreached(*index)));
-            ranked
-                .into_iter()
-                .take(CLOSEST)
-                .enumerate()
-                .for_each(|(rank, index)| closeness[index] = Some(rank));
-        }
-        let notes =
-            considered.iter().zip(all).zip(closeness).filter_map(|((policy, steps), closeness)| {
-                let written = &policies.statements[policy.statement];
-                let matters =
-                    steps.result != Truth::False || closeness.is_some() || is_expected(policy);
-                let notes = Notes {
-                    source: &written.source,
-                    policy,
-                    steps: &steps,
-                    evaluator,
-                    lineages: &lineages,
-                };
-                matters.then(|| PolicyNote {
-                    id: policy.id.clone(),
-                    effect: policy.effect,
-                    place: written.source.place(written.span.start),
-                    result: steps.result,
-                    determined: steps.result == Truth::True && Some(policy.effect) == prevailing,
-                    closeness,
-                    conditions: written
-                        .outline()
-                        .map_or_else(Vec::new, |outline| notes.conditions(outline)),
-                })
+        let ranks = closeness::ranks(&considered, &all, &lineages, evaluator);
+        let mut notes = Vec::new();
+        for ((policy, steps), closeness) in considered.iter().zip(&all).zip(ranks) {
+            if steps.result == Truth::False && closeness.is_none() && !is_wanted(policy) {
+                continue;
+            }
+            let statement = &policies.statements[policy.statement];
+            let source = &statement.source;
+            let evaluated = Notes { source, policy, steps, evaluator, lineages: &lineages };
+            notes.push(PolicyNote {
+                id: policy.id.clone(),
+                effect: policy.effect,
+                place: statement.place(),
+                result: steps.result,
+                determined: steps.result == Truth::True && Some(policy.effect) == prevailing,
+                is_for_request: closeness::is_for_request(policy, &lineages),
+                closeness,
+                conditions: statement
+                    .outline()
+                    .map_or_else(Vec::new, |it| evaluated.conditions(it)),
             });
-        notes.collect()
+        }
+        notes
     })
 }
 
@@ -134,6 +102,7 @@ pub(crate) fn first_error(
     })
 }
 
+/// One policy as it was evaluated, from which the notes on its conditions are made.
 struct Notes<'a> {
     source: &'a Source,
     policy: &'a Policy,
@@ -144,28 +113,70 @@ struct Notes<'a> {
 
 impl Notes<'_> {
     fn conditions(&self, outline: &Outline) -> Vec<ConditionNote> {
-        let note = |(index, (span, result)): (usize, (&Span, &Truth))| ConditionNote {
-            text: self.source.slice(*span).to_owned(),
-            line: self.source.place(span.start).line,
-            result: *result,
-            stopped_it: self.steps.result != Truth::True && self.steps.decisive.contains(&index),
-            error: self.error(outline, index).map(|error| describe(error.as_ref())),
-            full_error: self
-                .error(outline, index)
-                .flatten()
-                .map(|error| Private::new(error.to_string())),
-            slots: if *result == Truth::Skipped {
-                Vec::new()
-            } else {
-                self.slot_values(outline, index)
-            },
-            values: Private::new(match trace::operand(outline, index) {
-                _ if *result == Truth::Skipped => Vec::new(),
-                Some(_) => self.operand_values(outline, index),
-                None => self.scope_values(outline, index),
-            }),
+        let mut notes = Vec::new();
+        for (index, part) in outline.scope.iter().filter(|it| it.is_constrained()).enumerate() {
+            let topic = match (&part.relation, part.entity_type) {
+                (Some((_, target)), _) if target.form != Form::Slot => self.topic(target),
+                (_, Some(entity_type)) => last_name(self.source.slice(entity_type)).to_owned(),
+                _ => self.source.slice(part.variable).to_owned(),
+            };
+            notes.push(self.condition(outline, index, Clause::Scope, topic));
+        }
+        for clause in &outline.clauses {
+            let kind = if clause.unless { Clause::Unless } else { Clause::When };
+            for leaf in clause.body.conditions() {
+                notes.push(self.condition(outline, notes.len(), kind, self.topic(leaf)));
+            }
+        }
+        notes
+    }
+
+    fn condition(
+        &self,
+        outline: &Outline,
+        index: usize,
+        clause: Clause,
+        topic: String,
+    ) -> ConditionNote {
+        let (span, result) = (outline.conditions[index], self.steps.conditions[index]);
+        let (slots, values) = match (result, clause) {
+            (Truth::Skipped, _) => (Vec::new(), Vec::new()),
+            (_, Clause::Scope) => {
+                (self.slot_values(outline, index), self.scope_values(outline, index))
+            }
+            _ => (Vec::new(), self.operand_values(outline, index)),
         };
-        outline.conditions.iter().zip(&self.steps.conditions).enumerate().map(note).collect()
+        let error = self.error(outline, index);
+        ConditionNote {
+            text: self.source.slice(span).to_owned(),
+            topic,
+            line: self.source.place(span.start).line,
+            clause,
+            result,
+            stopped_it: self.steps.result != Truth::True && self.steps.decisive.contains(&index),
+            error: error.as_ref().map(|error| describe(error.as_ref())),
+            full_error: error.flatten().map(|error| Private::new(error.to_string())),
+            slots,
+            values: Private::new(values),
+        }
+    }
+
+    /// The outermost attribute, entity or type that an expression names.
+    fn topic(&self, syntax: &Syntax) -> String {
+        for part in syntax.all() {
+            let after_operand = || {
+                let end = part.parts.first().map_or(part.span.start, |operand| operand.span.end);
+                self.source.slice(Span::new(end, part.span.end))
+            };
+            match part.form {
+                Form::Attribute(name) => return self.source.slice(name).to_owned(),
+                Form::Has => return after_operand().to_owned(),
+                Form::Is if part.parts.len() == 1 => return last_name(after_operand()).to_owned(),
+                Form::Entity => return last_name(self.source.slice(part.span)).to_owned(),
+                _ => {}
+            }
+        }
+        String::new()
     }
 
     /// A link's value for the slot in a condition of the scope.
@@ -225,6 +236,14 @@ impl Notes<'_> {
             return None;
         }
         Some(self.evaluator.interpret(trace::operand(outline, condition)?, &SlotEnv::new()).err())
+    }
+}
+
+/// The id of an entity, or the name of a type without its namespace.
+fn last_name(text: &str) -> &str {
+    match text.split_once("::\"") {
+        Some((_, id)) => id,
+        None => text.rsplit([':', ' ']).next().unwrap_or(text),
     }
 }
 

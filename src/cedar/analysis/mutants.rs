@@ -1,6 +1,7 @@
 //! The mistakes that people make in a Cedar policy, each as an edit to its text.
 
 mod expression;
+mod guards;
 mod scope;
 mod types;
 
@@ -48,6 +49,14 @@ pub(crate) fn list(project: &Project) -> Vec<Mutant> {
     written.par_iter().enumerate().flat_map_iter(of_policy).collect()
 }
 
+/// What stands directly above an expression, brackets aside.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Parent {
+    Not,
+    Other,
+}
+
+/// The mutants of one policy, as they are listed.
 struct Edits<'p> {
     schema: Option<&'p Schema>,
     types: types::Types<'p>,
@@ -78,10 +87,16 @@ impl<'p> Edits<'p> {
             source: Arc::clone(&self.policy.source),
             span,
             replacement: replacement.into(),
+            condition: self.condition_around(span),
             operator,
             shift: shift.reversed_if(self.reversed),
             reach: self.reach,
         });
+    }
+
+    fn condition_around(&self, span: Span) -> Option<Span> {
+        let index = self.outline.condition_from(span.start + 1).checked_sub(1)?;
+        Some(self.outline.conditions[index]).filter(|condition| condition.contains(span))
     }
 
     /// Limits the next edits to the tests that get as far as this place.
@@ -107,7 +122,9 @@ impl<'p> Edits<'p> {
                         link.link.clone().unwrap_or((Arc::clone(&self.policy.source), span));
                     self.push(span, "", Operator::DeleteLink, Narrows);
                     if let Some(mutant) = self.mutants.last_mut() {
-                        (mutant.source, mutant.policy_id) = (source, link.id.clone());
+                        mutant.source = source;
+                        mutant.policy_id = link.id.clone();
+                        mutant.condition = None;
                     }
                 }
             }
@@ -133,7 +150,11 @@ impl<'p> Edits<'p> {
                 Either,
             );
             self.reversed = is_forbid != clause.unless;
-            self.logic(&clause.body, clause.span, false);
+            self.logic(&clause.body, clause.span, Parent::Other);
+        }
+        self.reversed = is_forbid;
+        if !is_forbid {
+            self.guards_across_clauses();
         }
     }
 }

@@ -10,6 +10,7 @@ use crate::cedar::syntax::outline::{Form, Outline, Syntax};
 use crate::model::{PolicyTrace, Truth};
 
 /// What became of each condition of one policy.
+#[derive(Debug)]
 pub(crate) struct Steps {
     pub(crate) result: Truth,
     pub(crate) conditions: Vec<Truth>,

@@ -1,5 +1,7 @@
 //! Writes requests as tests of a Cedar fixture.
 
+mod suggested;
+
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -15,14 +17,16 @@ use crate::cedar::engine::schema::Schema;
 use crate::cedar::engine::scope::ACTION;
 use crate::cedar::engine::store::{self, EntityData, Record, Store};
 use crate::cedar::load::names::{self, Names};
-use crate::cedar::load::policy_files::{self, Naming};
-use crate::cedar::load::policy_folder;
-use crate::cedar::official::EntityUID;
-use crate::cedar::syntax::notation::Notation;
+use crate::cedar::load::{policy_folder, values};
+use crate::cedar::official::{Attributes, EntityUID, Literal, Value, ValueKind};
 use crate::input::yaml_text::{list, mapping, scalar};
-use crate::input::{Category, Code, Diagnostic, Files, Problems, paths};
-use crate::model::{Decision, Name, NewTest};
+use crate::input::{Category, Document, Files, Problems, Source, paths};
+use crate::model::{Decision, Name};
 
+pub(crate) use suggested::{can_name, fixture as suggestions};
+
+/// Writes tests for one project, each as its difference from the project's data.
+#[derive(Debug)]
 pub(crate) struct Writer<'a> {
     pub(crate) policies: &'a PolicySet,
     pub(crate) schema: Option<&'a Schema>,
@@ -30,60 +34,10 @@ pub(crate) struct Writer<'a> {
     pub(crate) typed: bool,
     /// The fixture's entities, from which each test states how it differs.
     pub(crate) store: Arc<Store>,
-    /// The fixture's default context keys, which a test has to take out if it does not want them.
+    /// The fixture's default context, which a test inherits unless it says otherwise.
     defaults: &'a [(SmolStr, String)],
     known: HashSet<EntityUID>,
     pub(crate) names: Names,
-}
-
-pub(crate) fn suggestions(
-    project: &Project,
-    path: &Path,
-    tests: &[NewTest<'_, Request>],
-) -> String {
-    // Ids depend on the test format, and on the folder that they are seen from.
-    let listed: Vec<_> =
-        project.policies.files.iter().map(|file| (file.clone(), Notation::of(file))).collect();
-    let (links, naming) =
-        (project.policies.links_file.as_deref(), Naming::Fixture(paths::folder_of(path)));
-    let renamed = policy_files::load(
-        &Files::disk(),
-        &listed,
-        links,
-        naming,
-        &mut Problems::new(Category::Policies),
-    );
-    let policies = renamed.as_ref().unwrap_or(&project.policies);
-    let writer = Writer::new(
-        policies,
-        project.schema.as_deref().filter(|_| project.objections.is_empty()),
-        project.checks,
-        &project.store,
-    );
-    let tests = tests.iter().map(|test| {
-        let expect = expectation(&policies.as_they_are().decide(test.request));
-        writer.test(&test.id, Some(&test.description), test.request, &expect)
-    });
-    writer.fixture(path, tests)
-}
-
-/// A fixture names files on disk, and tells JSON from Cedar text by the name.
-pub(crate) fn can_name(project: &Project) -> Result<(), Diagnostic> {
-    let policies = project.policies.statements.iter().map(|it| (&it.source.path, it.notation));
-    let mut files = policies.chain(project.schema.iter().map(|it| (&it.source.path, it.notation)));
-    let Some((path, _)) =
-        files.find(|(path, notation)| Notation::of(path) != *notation || !path.is_file())
-    else {
-        return Ok(());
-    };
-    let help = if path.is_file() {
-        "give JSON files, and only those, names that end in `.json`"
-    } else {
-        "unpack the archive first"
-    };
-    let message =
-        format!("`--suggest` writes a fixture, and a fixture cannot name `{}`", paths::short(path));
-    Err(Diagnostic::new(Category::Output, Code::NotWritten, message).help(help))
 }
 
 pub(crate) fn id_list(ids: &[Name]) -> String {
@@ -110,7 +64,12 @@ impl<'a> Writer<'a> {
     ) -> Self {
         let known = names::known_entities(store, policies, schema);
         let mut names = Names::default();
-        known.iter().for_each(|uid| names.learn(uid));
+        for uid in &known {
+            names.learn(uid);
+        }
+        for name in schema.into_iter().flat_map(|schema| schema.declared().entity_type_names()) {
+            names.learn_type(name);
+        }
         Self {
             policies,
             schema,
@@ -145,11 +104,12 @@ impl<'a> Writer<'a> {
         } else {
             block("policies", &files)
         });
-        lines
-            .extend(self.schema.map(|schema| format!("schema: {}", relative(&schema.source.path))));
-        lines.extend(
-            self.schema.filter(|_| !self.typed).map(|_| "schemaChecks: policies".to_owned()),
-        );
+        if let Some(schema) = self.schema {
+            lines.push(format!("schema: {}", relative(&schema.source.path)));
+            if !self.typed {
+                lines.push("schemaChecks: policies".to_owned());
+            }
+        }
         lines.extend(
             self.policies.links_file.iter().map(|file| format!("links: {}", relative(file))),
         );
@@ -168,9 +128,7 @@ impl<'a> Writer<'a> {
             )),
         }
         lines.extend(self.absent(&mentions, |_| false));
-        let tests: Vec<String> =
-            tests.map(|test| test.lines().map(|line| format!("  {line}\n")).collect()).collect();
-        format!("{}\n\ntests:\n{}", lines.join("\n"), tests.join("\n"))
+        format!("{}\n\n{}", lines.join("\n"), test_list(tests))
     }
 
     /// One entry of `tests`, not indented.
@@ -178,61 +136,103 @@ impl<'a> Writer<'a> {
         &self,
         id: &str,
         description: Option<&str>,
-        query: &Request,
+        request: &Request,
         expect: &str,
     ) -> String {
         let mut mentions = Mentions::default();
-        let (mut added, mut patches) = (Vec::new(), Vec::new());
-        let starts_alike = Arc::ptr_eq(&query.store.base, &self.store);
-        let own: Vec<_> = if starts_alike {
-            query.store.changes.values().collect()
-        } else {
-            query.store.all().collect()
-        };
-        for entity in own.into_iter().filter(|entity| !(self.typed && entity.uid().is_action())) {
-            let (parts, before) =
-                (EntityData::of(entity), self.store.get(entity.uid()).map(|it| EntityData::of(it)));
-            if before.as_ref() != Some(&parts) {
-                if before.is_some() { &mut patches } else { &mut added }.push(self.entity(
-                    entity.uid(),
-                    before,
-                    &parts,
-                    &mut mentions,
-                ));
-            }
-        }
-        let [principal, action, resource] = &query.scope;
-        mentions.0.extend(query.scope.iter().map(|uid| EntityUID::clone(uid)));
-        let mut request = vec![
-            format!("principal: {}", uid_yaml(principal)),
-            format!("action: {}", self.action(action)),
-            format!("resource: {}", uid_yaml(resource)),
-        ];
-        let declared = self
-            .schema
-            .filter(|_| self.typed)
-            .and_then(|schema| schema.context(&query.scope[ACTION]));
-        let reaching = self
-            .defaults
-            .iter()
-            .map(|(key, _)| key)
-            .filter(|key| declared.is_none_or(|it| it.get_attr(key).is_some()));
-        request.extend(
-            self.record(&query.context, &Record::new(), reaching, &mut mentions)
-                .map(|it| format!("context: {it}")),
-        );
         let mut lines = vec![format!("id: {}", scalar(id))];
         lines.extend(description.map(|text| format!("description: {}", scalar(text))));
-        lines.extend(
-            [("entities", added), ("patch", patches)]
-                .iter()
-                .filter(|(_, it)| !it.is_empty())
-                .map(|(key, it)| block(key, it)),
-        );
-        lines.extend(self.absent(&mentions, |uid| query.store.get(uid).is_some()));
-        lines
-            .extend([format!("request:\n  {}", request.join("\n  ")), format!("expect: {expect}")]);
+        lines.extend(self.entity_changes(request, &mut mentions));
+        let [principal, action, resource] = &request.scope;
+        mentions.0.extend(request.scope.iter().map(|uid| EntityUID::clone(uid)));
+        let mut fields = vec![
+            format!("principal: {}", self.uid(principal)),
+            format!("action: {}", self.action(action)),
+            format!("resource: {}", self.uid(resource)),
+        ];
+        if let Some(context) = self.own_context(request, &mut mentions) {
+            fields.push(format!("context: {context}"));
+        }
+        lines.extend(self.absent(&mentions, |uid| request.store.get(uid).is_some()));
+        lines.push(format!("request:\n  {}", fields.join("\n  ")));
+        lines.push(format!("expect: {expect}"));
         format!("- {}", lines.join("\n").replace('\n', "\n  "))
+    }
+
+    /// A test's `entities` and `patch`.
+    fn entity_changes(&self, request: &Request, mentions: &mut Mentions) -> Vec<String> {
+        let own: Vec<_> = if Arc::ptr_eq(&request.store.base, &self.store) {
+            request.store.changes.values().collect()
+        } else {
+            request.store.all().collect()
+        };
+        let (mut added, mut patches) = (Vec::new(), Vec::new());
+        for entity in own {
+            let uid = entity.uid();
+            let after = EntityData::of(entity);
+            let before = self.store.get(uid).map(|it| EntityData::of(it));
+            if self.typed && uid.is_action() || before.as_ref() == Some(&after) {
+                continue;
+            }
+            let list = if before.is_some() { &mut patches } else { &mut added };
+            list.push(self.entity(uid, before, &after, mentions));
+        }
+        let mut blocks = Vec::new();
+        for (key, items) in [("entities", added), ("patch", patches)] {
+            if !items.is_empty() {
+                blocks.push(block(key, &items));
+            }
+        }
+        blocks
+    }
+
+    /// How a request's context differs from the fixture's.
+    fn own_context(&self, request: &Request, mentions: &mut Mentions) -> Option<String> {
+        let declared = self.data_schema().and_then(|schema| schema.context(&request.scope[ACTION]));
+        let (mut keys, mut inherited) = (Vec::new(), Record::new());
+        for (key, text) in self.defaults {
+            if declared.is_some_and(|declared| declared.get_attr(key).is_none()) {
+                continue;
+            }
+            keys.push(key);
+            if let Some(value) = self.default_value(key, text, declared) {
+                inherited.insert(key.clone(), value);
+            }
+        }
+        self.record(&request.context, &inherited, keys.into_iter(), mentions)
+    }
+
+    /// What a default means to one action. Without it, the test spells its own value out.
+    fn default_value(&self, key: &str, text: &str, declared: Option<&Attributes>) -> Option<Value> {
+        let document = Document::yaml(&Arc::new(Source::new("", text.to_owned()))).ok()?;
+        let mut reader = values::Reader::new(&self.names, self.data_schema(), Category::Fixture);
+        let wanted = declared.and_then(|it| it.get_attr(key)).map(|it| &*it.attr_type);
+        let value = reader.value(document.root(), wanted, key);
+        if reader.problems.errors.is_empty() { value } else { None }
+    }
+
+    fn data_schema(&self) -> Option<&'a Schema> {
+        if self.typed { self.schema } else { None }
+    }
+
+    /// Without its namespace, if the schema shows that no other type has its name.
+    fn uid(&self, uid: &EntityUID) -> String {
+        let short: &str = uid.entity_type().name().basename_as_ref().as_ref();
+        let id = names::id_of(uid);
+        match Names::default().uid(short, id) {
+            Ok(bare) if self.typed && self.names.uid(short, id).as_ref() == Ok(uid) => {
+                uid_yaml(&bare)
+            }
+            _ => uid_yaml(uid),
+        }
+    }
+
+    fn value(&self, value: &Value) -> String {
+        match &value.value {
+            ValueKind::Lit(Literal::EntityUID(uid)) if self.typed => self.uid(uid),
+            ValueKind::Set(members) => list(members.iter().map(|member| self.value(member))),
+            _ => render::yaml(value, self.typed),
+        }
     }
 
     pub(crate) fn action(&self, action: &EntityUID) -> String {
@@ -248,10 +248,10 @@ impl<'a> Writer<'a> {
         mentions: &mut Mentions,
     ) -> String {
         let before = before.unwrap_or_default();
-        let mut fields = vec![("uid", uid_yaml(uid))];
+        let mut fields = vec![("uid", self.uid(uid))];
         if parts.parents != before.parents {
             mentions.0.extend(parts.parents.iter().cloned());
-            fields.push(("parents", list(parts.parents.iter().map(uid_yaml))));
+            fields.push(("parents", list(parts.parents.iter().map(|parent| self.uid(parent)))));
         }
         for (key, after, before) in
             [("attrs", &parts.attrs, &before.attrs), ("tags", &parts.tags, &before.tags)]
@@ -271,20 +271,19 @@ impl<'a> Writer<'a> {
         inherited: impl Iterator<Item = &'k SmolStr>,
         mentions: &mut Mentions,
     ) -> Option<String> {
-        let changed: Vec<_> =
-            record.iter().filter(|(key, value)| already.get(*key) != Some(value)).collect();
+        let mut fields = Vec::new();
         let mut uids = Vec::new();
-        changed.iter().for_each(|(_, value)| store::all_uids(value, &mut uids));
+        for (key, value) in record {
+            if already.get(key) != Some(value) {
+                store::all_uids(value, &mut uids);
+                fields.push((key.clone(), self.value(value)));
+            }
+        }
         mentions.0.extend(uids.into_iter().cloned());
-        let removed = inherited
-            .filter(|key| !record.contains_key(*key))
-            .map(|key| (key.clone(), "null".to_owned()));
-        let fields: Vec<_> = changed
-            .into_iter()
-            .map(|(key, value)| (key.clone(), render::yaml(value, self.typed)))
-            .chain(removed)
-            .collect();
-        (!fields.is_empty()).then(|| mapping(fields))
+        for key in inherited.filter(|key| !record.contains_key(*key)) {
+            fields.push((key.clone(), "null".to_owned()));
+        }
+        if fields.is_empty() { None } else { Some(mapping(fields)) }
     }
 
     /// A matrix's context, and the `absent` line that it and the axes need.
@@ -305,7 +304,7 @@ impl<'a> Writer<'a> {
             .0
             .iter()
             .filter(|uid| !self.known.contains(*uid) && !exists(uid))
-            .map(uid_yaml)
+            .map(|uid| self.uid(uid))
             .collect();
         (!unknown.is_empty()).then(|| format!("absent: {}", list(unknown)))
     }
@@ -332,8 +331,14 @@ fn policy_paths(files: &[PathBuf], fixture: &Path) -> Vec<PathBuf> {
 }
 
 /// The entities that some text refers to.
-#[derive(Default)]
+#[derive(Debug, Default)]
 struct Mentions(BTreeSet<EntityUID>);
+
+/// The key `tests`, with a blank line between its entries.
+fn test_list(tests: impl Iterator<Item = String>) -> String {
+    let indented = |test: String| test.lines().map(|line| format!("  {line}\n")).collect();
+    format!("tests:\n{}", tests.map(indented).collect::<Vec<String>>().join("\n"))
+}
 
 fn block(key: &str, items: &[String]) -> String {
     items.iter().fold(format!("{key}:"), |text, item| format!("{text}\n  - {item}"))

@@ -1,18 +1,15 @@
 //! The mistakes that people make in a manifest, each as an edit to its text.
 
+mod conditions;
+
 use std::sync::Arc;
 
-use rust_decimal::Decimal;
-
-use crate::input::{self, ErrorList, Node, Source, Span, yaml_text};
+use crate::input::{ErrorList, Node, Source, Span, yaml_text};
 use crate::model::Shift::{self, Either, Narrows, Widens};
 use crate::model::{Mutant, Operator as Mistake, Reach};
 use crate::rulegate::engine::requirement::{
-    Kind, Leaf, OPERATORS, Operator, Policy, Requirement, spelling,
+    HOLDERS, Kind, Leaf, Operand, Operator, Policy, Requirement, spelling,
 };
-use crate::rulegate::engine::time::{self, DAY, DAYS, Instant, MINUTE, SECOND};
-use crate::rulegate::engine::value::{Scalar, Value};
-use crate::rulegate::load::leaves::literal_of;
 use crate::rulegate::load::manifest::Manifest;
 
 pub(crate) fn list(manifest: &Manifest) -> Vec<Mutant> {
@@ -20,8 +17,15 @@ pub(crate) fn list(manifest: &Manifest) -> Vec<Mutant> {
     let spans: Vec<Span> = manifest.policies.iter().map(|policy| policy.span).collect();
     for (index, (policy, node)) in manifest.policies.iter().zip(manifest.policy_nodes()).enumerate()
     {
-        let mut edits =
-            Edits { policy, index, manifest, negated: false, condition: 0, mutants: &mut mutants };
+        let mut edits = Edits {
+            policy,
+            index,
+            manifest,
+            negated: false,
+            condition: 0,
+            leaf: None,
+            mutants: &mut mutants,
+        };
         edits.drop_item(
             manifest.document.root(),
             "policies",
@@ -30,7 +34,7 @@ pub(crate) fn list(manifest: &Manifest) -> Vec<Mutant> {
             Narrows,
         );
         if let Some(root) = node.get("requirement") {
-            edits.requirement(&policy.requirement, root, false);
+            edits.requirement(&policy.requirement, root, "");
         }
     }
     mutants
@@ -49,6 +53,8 @@ pub(crate) fn apply(policy: &Policy, mutant: &Mutant) -> Result<Option<Policy>, 
     Ok(Manifest::parse(&Arc::new(Source::new("", text)))?.policies.pop())
 }
 
+/// The mutants of one policy, as they are listed.
+#[derive(Debug)]
 struct Edits<'a> {
     manifest: &'a Manifest,
     policy: &'a Policy,
@@ -57,6 +63,8 @@ struct Edits<'a> {
     negated: bool,
     /// The next condition in the policy.
     condition: usize,
+    /// The condition that is being edited.
+    leaf: Option<Span>,
     mutants: &'a mut Vec<Mutant>,
 }
 
@@ -68,6 +76,7 @@ impl Edits<'_> {
             source: Arc::clone(&self.manifest.document.source),
             span,
             replacement,
+            condition: self.leaf,
             operator,
             shift: shift.reversed_if(self.negated),
             reach: Reach::Condition(self.condition),
@@ -155,14 +164,16 @@ impl Edits<'_> {
         }
     }
 
-    fn requirement(&mut self, requirement: &Requirement, node: Node<'_>, under_not: bool) {
+    /// `parent` is the key of the requirement above.
+    fn requirement(&mut self, requirement: &Requirement, node: Node<'_>, parent: &str) {
         let Some((key, body)) = node.pairs().find(|(key, _)| key.raw_text() == requirement.key)
         else {
             return;
         };
         match &requirement.kind {
             Kind::Leaf(leaf) => {
-                if !under_not {
+                self.leaf = Some(requirement.span);
+                if parent != "not" {
                     self.push(
                         node.span(),
                         format!("{{ not: {} }}", yaml_text::flow(node)),
@@ -171,12 +182,13 @@ impl Edits<'_> {
                     );
                 }
                 self.leaf(leaf, node, requirement.key, body);
+                self.leaf = None;
                 self.condition += 1;
             }
             Kind::Not(child) => {
                 self.push(node.span(), yaml_text::flow(body), Mistake::DropNot, Either);
                 self.negated ^= true;
-                self.requirement(child, body, true);
+                self.requirement(child, body, requirement.key);
                 self.negated ^= true;
             }
             Kind::All(children) | Kind::Any(children) => {
@@ -187,201 +199,49 @@ impl Edits<'_> {
                     self.push(key.span(), swapped, Mistake::SwapAllAny, shift);
                     self.drop_each(node, requirement.key, Mistake::DropRequirement, shift);
                 }
+                if requirement.key == "all" && !self.negated {
+                    self.guards(children, node, body);
+                }
                 for (child, node) in children.iter().zip(body.items()) {
-                    self.requirement(child, node, false);
+                    self.requirement(child, node, requirement.key);
                 }
             }
         }
     }
 
-    fn leaf(&mut self, leaf: &Leaf, node: Node<'_>, key: &str, body: Node<'_>) {
-        match leaf {
-            Leaf::Permission(name) | Leaf::Role(name) => {
-                self.set(
-                    node,
-                    key,
-                    Some(yaml_text::scalar(&format!("{name}-x"))),
-                    Mistake::ChangeName,
-                    Either,
-                );
-            }
-            Leaf::Compare { operator, ignore_case, .. } => {
-                self.comparison(body, *operator, *ignore_case)
-            }
-            Leaf::TimeWindow { days, start, end, zone } => {
-                if days.iter().filter(|listed| **listed).count() > 1 {
-                    self.drop_each(body, "days", Mistake::DropDay, Narrows);
-                }
-                for added in (0..7).filter(|day| !days[*day]) {
-                    let listed = (0..7)
-                        .filter(|day| days[*day] || *day == added)
-                        .map(|day| DAYS[day].to_owned());
-                    self.set(body, "days", Some(yaml_text::list(listed)), Mistake::AddDay, Widens);
-                }
-                for (key, edge, later) in [("start", start, Narrows), ("end", end, Widens)] {
-                    for (step, shift) in [(MINUTE, later), (DAY - MINUTE, later.reversed_if(true))]
-                    {
-                        self.set(
-                            body,
-                            key,
-                            Some(format!("'{}'", time::clock_text(edge + step))),
-                            Mistake::MoveEdge,
-                            shift,
-                        );
-                    }
-                }
-                if *zone != jiff::tz::TimeZone::UTC && zone.iana_name() != Some("Etc/UTC") {
-                    self.set(body, "timeZone", Some("UTC".into()), Mistake::ChangeZone, Either);
-                }
-            }
-            Leaf::DateTimeWindow { starts, ends } => {
-                for (key, edge, later) in [("startsAt", starts, Narrows), ("endsAt", ends, Widens)]
-                {
-                    for (moved, is_later) in
-                        edge.iter().flat_map(|edge| nudged(&Value::DateTime(*edge)))
-                    {
-                        self.set(
-                            body,
-                            key,
-                            Some(moved.to_string()),
-                            Mistake::MoveEdge,
-                            later.reversed_if(!is_later),
-                        );
-                    }
-                    if starts.is_some() && ends.is_some() {
-                        self.set(body, key, None, Mistake::DropEdge, Widens);
-                    }
-                }
-            }
-            Leaf::ContextAge { stamp, maximum } => {
-                for (step, shift) in [(SECOND, Widens), (-SECOND, Narrows)] {
-                    if let Some(age) = maximum.checked_add(step).filter(|age| *age > 0) {
-                        self.set(
-                            body,
-                            "maximumAge",
-                            Some(format!("'{}'", time::age_text(age))),
-                            Mistake::NudgeAge,
-                            shift,
-                        );
-                    }
-                }
-                let other =
-                    if stamp.name == "authenticationTime" { "mfa" } else { "authentication" };
-                self.set(body, "timestamp", Some(other.into()), Mistake::SwapTimestamp, Either);
-            }
-        }
-    }
-
-    fn comparison(&mut self, body: Node<'_>, operator: Operator, ignore_case: bool) {
-        for (other, name, shift) in confusable(operator) {
-            self.set(body, "operator", Some(spelling(OPERATORS, *other).into()), *name, *shift);
-        }
-        let holders = [(Some(body), true), (body.get("left"), false), (body.get("right"), true)];
-        let mut compares_letters = false;
-        for (holder, on_right) in holders {
-            let Some((holder, (kind, literal))) = holder.and_then(|it| Some((it, literal_of(it)?)))
+    /// For each `exists` in an `all`: the requirements that read its attribute pass without it.
+    fn guards(&mut self, children: &[Requirement], group: Node<'_>, list: Node<'_>) {
+        for (index, guard) in children.iter().enumerate() {
+            let Kind::Leaf(Leaf::Compare {
+                left: Operand::Attribute(attribute),
+                operator: Operator::Exists,
+                ..
+            }) = &guard.kind
             else {
                 continue;
             };
-            let mut texts = literal.items().chain([literal]).filter_map(Node::text);
-            compares_letters |= kind == Scalar::String
-                && texts.any(|text| text.to_lowercase() != text.to_uppercase());
-            self.literal(holder, kind, literal, operator, on_right);
-        }
-        let shift = Widens
-            .reversed_if(matches!(operator, Operator::NotEqual | Operator::NotIn) != ignore_case);
-        if ignore_case || compares_letters {
-            let other = if ignore_case { "ordinal" } else { "ordinalIgnoreCase" };
-            self.set(
-                body,
-                "stringComparison",
-                Some(other.into()),
-                Mistake::SwapStringComparison,
-                shift,
+            let (mut guarded, mut items) = (Vec::new(), Vec::new());
+            for (position, (child, node)) in children.iter().zip(list.items()).enumerate() {
+                let reads_it =
+                    |(leaf, _): &(&Leaf, Span)| leaf.attributes().contains(&Some(attribute));
+                if position == index {
+                    continue;
+                } else if child.leaves().iter().any(reads_it) {
+                    guarded.push(yaml_text::flow(node));
+                } else {
+                    items.push(yaml_text::flow(node));
+                }
+            }
+            if guarded.is_empty() {
+                continue;
+            }
+            let (source, name) =
+                (spelling(HOLDERS, attribute.holder), yaml_text::scalar(&attribute.name));
+            let absent = format!(
+                "{{ attribute: {{ source: {source}, name: {name}, operator: notExists }} }}"
             );
+            items.push(format!("{{ any: [{absent}, {{ all: {} }}] }}", yaml_text::list(guarded)));
+            self.set(group, "all", Some(yaml_text::list(items)), Mistake::FailOpen, Widens);
         }
-    }
-
-    fn literal(
-        &mut self,
-        holder: Node<'_>,
-        kind: Scalar,
-        literal: Node<'_>,
-        operator: Operator,
-        on_right: bool,
-    ) {
-        if literal.kind() == input::Kind::List {
-            let shift = Narrows.reversed_if(
-                operator == Operator::NotIn || operator == Operator::ContainsAll && on_right,
-            );
-            return self.drop_each(holder, "value", Mistake::DropMember, shift);
-        }
-        let Ok(value) = kind.read(literal.raw_text()) else { return };
-        let larger = match operator {
-            Operator::Less | Operator::LessOrEqual => Widens.reversed_if(!on_right),
-            Operator::Greater | Operator::GreaterOrEqual => Narrows.reversed_if(!on_right),
-            _ => Either,
-        };
-        for (moved, is_larger) in nudged(&value) {
-            self.set(
-                holder,
-                "value",
-                Some(moved.to_string()),
-                Mistake::NudgeLiteral,
-                larger.reversed_if(!is_larger),
-            );
-        }
-        let changed = match value {
-            Value::String(text) => Value::String(format!("{text}-x").into()),
-            Value::Boolean(truth) => Value::Boolean(!truth),
-            _ => return,
-        };
-        self.set(holder, "value", Some(changed.to_string()), Mistake::ChangeLiteral, Either);
-    }
-}
-
-/// A value's neighbours in its last written digit, each with whether it is the larger.
-fn nudged(value: &Value) -> Vec<(Value, bool)> {
-    let moved = |sign: i64| match value {
-        Value::Number(number) => {
-            number.checked_add(Decimal::new(sign, number.scale())).map(Value::Number)
-        }
-        Value::DateTime(instant) => {
-            let step = if instant.since(Instant::ORDINARY) % SECOND == 0 { SECOND } else { 1 };
-            instant.plus(sign * step).map(Value::DateTime)
-        }
-        _ => None,
-    };
-    [1, -1].into_iter().filter_map(|sign| Some((moved(sign)?, sign > 0))).collect()
-}
-
-fn confusable(operator: Operator) -> &'static [(Operator, Mistake, Shift)] {
-    use Operator as Op;
-    const BOUNDARY: Mistake = Mistake::MoveBoundary;
-    const REVERSE: Mistake = Mistake::ReverseComparison;
-    const SWAP: Mistake = Mistake::SwapOperator;
-    match operator {
-        Op::Greater => &[(Op::GreaterOrEqual, BOUNDARY, Widens), (Op::Less, REVERSE, Either)],
-        Op::GreaterOrEqual => {
-            &[(Op::Greater, BOUNDARY, Narrows), (Op::LessOrEqual, REVERSE, Either)]
-        }
-        Op::Less => &[(Op::LessOrEqual, BOUNDARY, Widens), (Op::Greater, REVERSE, Either)],
-        Op::LessOrEqual => &[(Op::Less, BOUNDARY, Narrows), (Op::GreaterOrEqual, REVERSE, Either)],
-        Op::Equal => &[(Op::NotEqual, SWAP, Either)],
-        Op::NotEqual => &[(Op::Equal, SWAP, Either)],
-        Op::StartsWith | Op::EndsWith => {
-            &[(Op::Contains, SWAP, Widens), (Op::Equal, SWAP, Narrows)]
-        }
-        Op::Contains => &[(Op::Equal, SWAP, Narrows)],
-        Op::ContainsAny | Op::Intersects => &[(Op::ContainsAll, SWAP, Narrows)],
-        Op::ContainsAll => &[(Op::ContainsAny, SWAP, Widens)],
-        Op::In => &[(Op::NotIn, SWAP, Either)],
-        Op::NotIn => &[(Op::In, SWAP, Either)],
-        Op::Exists => &[(Op::IsNotNull, SWAP, Narrows)],
-        Op::IsNotNull => &[(Op::Exists, SWAP, Widens)],
-        Op::NotExists => &[(Op::IsNull, SWAP, Either)],
-        Op::IsNull => &[(Op::NotExists, SWAP, Either)],
-        Op::IsEmpty => &[(Op::IsNotEmpty, SWAP, Either)],
-        Op::IsNotEmpty => &[(Op::IsEmpty, SWAP, Either)],
     }
 }

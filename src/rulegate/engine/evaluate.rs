@@ -1,11 +1,8 @@
 //! Decides a request as RuleGate's engine does.
 
-use super::requirement::{
-    HOLDERS, Kind, Leaf, Operand, Operator, Policy, Request, Requirement, spelling,
-};
+use super::requirement::{Kind, Leaf, Operand, Operator, Policy, Request, Requirement};
 use super::value::Value;
-use crate::input::Private;
-use crate::model::{Decision, Name, Outcome, RequirementNote};
+use crate::model::{Decision, Name, Outcome};
 
 /// An outcome and its failure codes, one bit for each of `CODES`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,33 +72,6 @@ impl Requirement {
         };
         observer(self, verdict);
         verdict
-    }
-
-    pub(crate) fn explain(&self, request: &Request) -> Option<RequirementNote> {
-        let mut finished: Vec<(usize, RequirementNote)> = Vec::new();
-        self.observe(request, &mut |requirement, verdict| {
-            let outside = finished.partition_point(|(start, _)| *start <= requirement.span.start);
-            let attributes = match &requirement.kind {
-                Kind::Leaf(leaf) => leaf.attributes(),
-                _ => [None, None],
-            };
-            let values = attributes.iter().flatten().map(|attribute| {
-                let value = request.attribute(attribute).map_or("missing".into(), Value::to_string);
-                (attribute.to_string(), value)
-            });
-            let note = RequirementNote {
-                kind: requirement.key,
-                id: requirement.id.clone(),
-                outcome: verdict.outcome,
-                codes: verdict.codes(),
-                values: Private::new(values.collect()),
-                attributes: attributes
-                    .map(|read| read.map(|it| (spelling(HOLDERS, it.holder), it.name.clone()))),
-                children: finished.drain(outside..).map(|(_, child)| child).collect(),
-            };
-            finished.push((requirement.span.start, note));
-        });
-        finished.pop().map(|(_, root)| root)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Edits to the expressions in a policy's clauses.
 
-use super::Edits;
+use super::{Edits, Parent};
 use crate::cedar::engine::extension;
 use crate::cedar::official::EntityUID;
 use crate::cedar::syntax::outline::{Form, Syntax, token_from};
@@ -22,11 +22,14 @@ const ORDERINGS: [[&str; 3]; 8] = [
 
 impl Edits<'_> {
     /// Edits an expression that combines conditions, or is one.
-    pub(super) fn logic(&mut self, syntax: &Syntax, clause: Span, under_not: bool) {
+    pub(super) fn logic(&mut self, syntax: &Syntax, clause: Span, parent: Parent) {
         self.reaching(clause);
         let is_reversed = self.reversed;
         match (syntax.form, &syntax.parts[..]) {
-            (Form::And | Form::Or, _) => self.connective(syntax),
+            (Form::And | Form::Or, _) => {
+                self.connective(syntax);
+                self.guards(syntax);
+            }
             (Form::Not, [inner]) => {
                 self.push(
                     Span::new(syntax.span.start, inner.span.start),
@@ -37,20 +40,27 @@ impl Edits<'_> {
                 self.reversed ^= true;
             }
             (Form::If | Form::Brackets, _) => {}
-            _ => return self.condition(syntax, under_not),
+            _ => return self.condition(syntax, parent),
         }
+        let parent = match syntax.form {
+            Form::Not => Parent::Not,
+            Form::Brackets => parent,
+            _ => Parent::Other,
+        };
         for (index, part) in syntax.parts.iter().enumerate() {
             let first_new = self.mutants.len();
-            self.logic(
-                part,
-                clause,
-                syntax.form == Form::Not || syntax.form == Form::Brackets && under_not,
-            );
+            self.logic(part, clause, parent);
             if syntax.form == Form::If && index == 0 {
-                self.mutants[first_new..].iter_mut().for_each(|mutant| mutant.shift = Either);
+                self.may_go_either_way(first_new);
             }
         }
         self.reversed = is_reversed;
+    }
+
+    fn may_go_either_way(&mut self, first_mutant: usize) {
+        for mutant in &mut self.mutants[first_mutant..] {
+            mutant.shift = Either;
+        }
     }
 
     fn connective(&mut self, syntax: &Syntax) {
@@ -69,14 +79,15 @@ impl Edits<'_> {
 
     pub(super) fn drop_each(&mut self, list: &Syntax, operator: Operator, shift: Shift) {
         let items = list.part_spans();
-        (0..items.len())
-            .for_each(|index| self.push(Span::of_item(&items, index), "", operator, shift));
+        for index in 0..items.len() {
+            self.push(Span::of_item(&items, index), "", operator, shift);
+        }
     }
 
-    fn condition(&mut self, syntax: &Syntax, under_not: bool) {
+    fn condition(&mut self, syntax: &Syntax, parent: Parent) {
         self.reaching(syntax.span);
         let text = self.text(syntax.span);
-        if !under_not && syntax.form != Form::Boolean {
+        if parent != Parent::Not && syntax.form != Form::Boolean {
             self.push(syntax.span, format!("!({text})"), Operator::Negate, Either);
         }
         for (constant, operator, shift) in
@@ -108,7 +119,7 @@ impl Edits<'_> {
             (Form::And | Form::Or, _) => {
                 let first_new = self.mutants.len();
                 self.connective(syntax);
-                self.mutants[first_new..].iter_mut().for_each(|mutant| mutant.shift = Either);
+                self.may_go_either_way(first_new);
             }
             (Form::Sum, [first, ..]) => {
                 let sign = token_from(&self.policy.source.text, first.span.end);
@@ -255,9 +266,9 @@ impl Edits<'_> {
                 others.find(|other| self.types.can_stand_for(other, &uid)).map(ToString::to_string)
             }
         };
-        replacement
-            .into_iter()
-            .for_each(|other| self.push(syntax.span, other, Operator::ChangeEntity, Either));
+        if let Some(other) = replacement {
+            self.push(syntax.span, other, Operator::ChangeEntity, Either);
+        }
     }
 }
 

@@ -53,7 +53,11 @@ impl Edits<'_> {
             Form::Set if target.parts.len() > 1 => {
                 self.drop_each(target, Operator::DropAction, Narrows)
             }
-            Form::Set => target.parts.iter().for_each(|action| self.entity(action)),
+            Form::Set => {
+                if let Some(action) = target.parts.first() {
+                    self.entity(action);
+                }
+            }
             Form::Entity => self.entity(target),
             _ => {}
         }

@@ -10,6 +10,8 @@ use crate::cedar::load::values::entity_type;
 use crate::cedar::official::{EntityType, EntityUID, Type};
 use crate::cedar::syntax::outline::{Form, Syntax};
 
+/// One policy, beside the schema.
+#[derive(Debug)]
 pub(super) struct Types<'p> {
     schema: Option<&'p Schema>,
     policy: &'p Statement,
@@ -20,7 +22,7 @@ pub(super) struct Types<'p> {
 impl<'p> Types<'p> {
     pub(super) fn new(project: &'p Project, policy: &'p Statement) -> Self {
         let instances = &project.policies.all[policy.policies.clone()];
-        let schema = project.schema.as_deref().filter(|_| !instances.is_empty());
+        let schema = if instances.is_empty() { None } else { project.schema.as_deref() };
         Self {
             schema,
             policy,
@@ -31,12 +33,10 @@ impl<'p> Types<'p> {
 
     /// The request types that the policy may apply to, after a change to its scope.
     fn applying(&self, change: impl Fn(&mut [Constraint; 3])) -> Vec<&RequestType> {
-        let scopes: Vec<_> = self
-            .instances
-            .iter()
-            .map(|it| it.scope.clone())
-            .map(|mut scope| (change(&mut scope), scope).1)
-            .collect();
+        let mut scopes: Vec<_> = self.instances.iter().map(|it| it.scope.clone()).collect();
+        for scope in &mut scopes {
+            change(scope);
+        }
         let applies = |kind: &&RequestType| {
             let action = self.schema.and_then(|schema| schema.action(&kind.action));
             let groups: Vec<&EntityUID> =
@@ -124,9 +124,10 @@ impl<'p> Types<'p> {
             (Form::Attribute(name) | Form::Method(name), _) => {
                 let name = source.slice(name).trim_matches('"');
                 declared(match self.type_of(syntax.parts.first()?, kind)? {
-                    Found::Entity(owner) if syntax.parts.len() > 1 => {
-                        schema.entity_type(&owner)?.tag_type().filter(|_| name == "getTag")?
-                    }
+                    Found::Entity(owner) if syntax.parts.len() > 1 => match name {
+                        "getTag" => schema.entity_type(&owner)?.tag_type()?,
+                        _ => return None,
+                    },
                     Found::Entity(owner) => &schema.entity_type(&owner)?.attr(name)?.attr_type,
                     Found::Other(Type::Record { attrs, .. }) => &attrs.get_attr(name)?.attr_type,
                     Found::Other(_) => return None,
@@ -150,6 +151,8 @@ impl<'p> Types<'p> {
     }
 }
 
+/// The type of an operand.
+#[derive(Debug)]
 enum Found<'p> {
     Entity(EntityType),
     Other(&'p Type),
