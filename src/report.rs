@@ -24,6 +24,7 @@ mod run;
 mod screen;
 mod stats;
 mod triage;
+mod update;
 mod witness;
 mod words;
 
@@ -32,3 +33,4 @@ pub(crate) use github::{annotated, without_commands};
 pub(crate) use json::JsonOutput;
 pub(crate) use mutation::settled_trials;
 pub(crate) use screen::{Lines, Screen, Verbosity, visible};
+pub(crate) use update::updated_file;

@@ -73,9 +73,6 @@ impl Prove for Project {
 impl Mutate for Project {
     type Edit = Edit;
 
-    const KEYWORDS: &[&str] =
-        &["principal", "resource", "context", "source", "name", "when", "unless", "id"];
-
     fn mutants(&self) -> Vec<Mutant> {
         mutants::list(self)
     }

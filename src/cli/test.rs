@@ -9,6 +9,7 @@ use super::status::{Status, Usage};
 use super::watch;
 use crate::analysis::{Percent, Shard};
 use crate::input::paths;
+use crate::report;
 use crate::workspace::find::Tests;
 use crate::workspace::test::{self, Options};
 use crate::workspace::update::update;
@@ -83,8 +84,8 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status, Usage> {
     let mut refusals = Vec::new();
     if arguments.update {
         let updated = update(&Tests::find(&paths, &settings), options.filter);
-        for path in &updated.files {
-            output.say(&format!("Updated {}", paths::short(path)));
+        for line in updated.files.iter().flat_map(report::updated_file) {
+            output.say(&line);
         }
         refusals = updated.errors;
     }

@@ -54,9 +54,6 @@ pub(crate) trait Mutate: Prove {
     /// A mutant, parsed and ready to decide with.
     type Edit: Send + Sync;
 
-    /// Words that say nothing about one policy in particular.
-    const KEYWORDS: &[&str];
-
     fn mutants(&self) -> Vec<Mutant>;
 
     /// Whether mutants and edits of these policies are good for the other as well.

@@ -143,7 +143,3 @@ impl<'a> PolicyJson<'a> {
         }
     }
 }
-
-pub(super) fn json(coverage: &Coverage) -> serde_json::Value {
-    serde_json::json!(CoverageJson::new(coverage))
-}

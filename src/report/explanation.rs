@@ -143,7 +143,3 @@ fn policies(screen: &mut Screen, all: &[PolicyNote], decision: &Decision) {
         lines.line("No permit's scope covers this action on these types of entity.");
     }
 }
-
-pub(super) fn policy_json(note: &PolicyNote) -> serde_json::Value {
-    serde_json::json!(PolicyJson::new(note))
-}

@@ -101,7 +101,12 @@ fn rulegate_results(screen: &mut Screen, suite: &SuiteRun) {
             screen.out.styled(BAD, "FAIL", format!(" {}", case.id));
             match screen.verbosity {
                 Verbosity::Verbose => failure::write_details(&mut screen.out, suite, result),
-                _ => failure::outcomes(&mut screen.out, case, decision),
+                Verbosity::Quiet => failure::outcomes(&mut screen.out, case, decision),
+                Verbosity::Normal => {
+                    failure::outcomes(&mut screen.out, case, decision);
+                    // Stdout is RuleGate's, to the letter.
+                    failure::requirements(&mut screen.err, case, result);
+                }
             }
         } else if screen.verbosity > Verbosity::Quiet {
             screen.out.styled(GOOD, "PASS", format!(" {}", case.id));
@@ -179,7 +184,8 @@ pub(super) fn failures(screen: &mut Screen, run: &Run) {
     let (mut explained, mut previous_error) = (0, None);
     for (suite, result) in run.results().filter(|(_, result)| result.mismatch.is_some()) {
         let (case, error) = (&suite.cases[result.case], result.answer.as_ref().err());
-        let title = format!(" {} ({})", case.id, suite.place(result));
+        let title =
+            format!(" {} ({})", suite.info.short_names.shorten(&case.id), suite.place(result));
         // One crash of an engine fails a whole file of tests alike.
         let is_news = error.is_none() || error != previous_error;
         previous_error = error.or(previous_error);

@@ -113,9 +113,6 @@ impl Prove for Manifest {
 impl Mutate for Manifest {
     type Edit = Edit;
 
-    const KEYWORDS: &[&str] =
-        &["principal", "resource", "context", "source", "name", "when", "unless", "id"];
-
     fn mutants(&self) -> Vec<Mutant> {
         mutants::list(self)
     }

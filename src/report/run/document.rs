@@ -7,8 +7,10 @@ use serde::Serialize;
 use crate::analysis::run::{Run, SuiteRun, TestResult};
 use crate::input::Diagnostic;
 use crate::model::{Decision, Explanation, Language, Name};
+use crate::report::coverage::CoverageJson;
+use crate::report::explanation::PolicyJson;
+use crate::report::failure;
 use crate::report::json::{DiagnosticJson, JsonOutput, PathJson, Streamed};
-use crate::report::{coverage, explanation, failure};
 
 /// A run, or one file of it.
 #[derive(Debug, Serialize)]
@@ -130,7 +132,7 @@ fn whole<'a>(
         results,
         warnings: DiagnosticJson::list(run.all_warnings()),
         unchecked,
-        coverage: run.coverage.as_ref().map(coverage::json),
+        coverage: run.coverage.as_ref().map(CoverageJson::new),
     }
 }
 
@@ -192,9 +194,7 @@ fn cedar_test<'a>(suite: &'a SuiteRun, result: &'a TestResult) -> impl Serialize
     let counterexample = decision.and_then(|decision| decision.counterexample.as_deref());
     let request = case.request.as_ref().or(counterexample.map(|witness| &witness.request));
     let policies = match result.explanation.as_deref() {
-        Some(Explanation::Policies(notes)) => {
-            Some(notes.iter().map(explanation::policy_json).collect())
-        }
+        Some(Explanation::Policies(notes)) => Some(notes.iter().map(PolicyJson::new).collect()),
         _ => None,
     };
     CedarTest {
