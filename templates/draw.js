@@ -115,7 +115,7 @@ function drawTable(table) {
     scroller.tabIndex = 0;
     whole.append(drawInPages(drawn.createTBody(), table.rows, ROWS_AT_FIRST, (row) => drawGridRow(table, row)));
   } else {
-    whole.append(drawInPages(drawn, table.rows, ROWS_AT_FIRST, (row, index) => drawListRow(table, row, index)));
+    whole.append(drawInPages(drawn, table.rows, table.shownAtFirst ?? ROWS_AT_FIRST, (row, index) => drawListRow(table, row, index)));
   }
   return whole;
 }

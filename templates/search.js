@@ -2,7 +2,7 @@
 /* exported parts, searchGroup, searchWords */
 
 /** @typedef {string | [string, string, string | null][]} Words Plain, or parts with a tone and a link. */
-/** @typedef {{caption: Words | null, isGrid: boolean, columns: Words[], cells: Words[], rows: number[][]}} Table */
+/** @typedef {{caption: Words | null, isGrid: boolean, shownAtFirst: number | null, columns: Words[], cells: Words[], rows: number[][]}} Table */
 /** @typedef {{gutter: string, tone: string, text: Words, remarks: [Words, Line[]][]}} Line */
 /** @typedef {{paragraph?: Words, preformatted?: Words, code?: Line[], table?: Table}} Block */
 /** @typedef {{tone: string, title: Words, remark: Words, anchor: string | null, isOpen: boolean, blocks: Block[]}} Group */

@@ -1,107 +1,101 @@
-//! Each matrix as a grid for each resource: who may do what.
+//! Each matrix as a grid for each resource: who may do what, and by which policy.
 
-use super::text;
+use foldhash::HashMap;
+
+use super::page::{Group, Page};
+use super::policies::{PolicyIndex, SuitePolicies};
+use super::table::Table;
+use super::text::{Text, Tone};
 use crate::analysis::run::{Run, SuiteRun, TestResult};
 use crate::model::{Outcome, RequestNames};
+use crate::report::words::counted;
 
-/// Cells drawn on one page, and in a matrix that starts out open.
-const MOST_CELLS: usize = 50_000;
+/// A larger matrix starts closed.
 const MOST_OPEN: usize = 600;
 
-pub(super) struct Matrix {
-    pub(super) id: String,
-    pub(super) place: String,
-    pub(super) cells: usize,
-    pub(super) wrong: usize,
-    pub(super) is_open: bool,
-    pub(super) grids: Vec<Grid>,
-}
-
-pub(super) struct Grid {
-    pub(super) resource: String,
-    pub(super) actions: Vec<String>,
-    /// A principal, and a cell for each action.
-    pub(super) rows: Vec<(String, Vec<Cell>)>,
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Cell {
-    pub(super) class: &'static str,
-    pub(super) label: &'static str,
-}
-
-pub(super) fn matrices(run: &Run) -> Vec<Matrix> {
-    let (mut matrices, mut drawn) = (Vec::new(), 0);
+pub(super) fn add(page: &mut Page, run: &Run, index: &PolicyIndex<'_>) {
+    let mut groups = Vec::new();
     for suite in &run.suites {
         let matrix =
             |result: &TestResult| suite.cases[result.case].cell.as_ref().map(|cell| &cell.matrix);
+        let mut policies = None;
         for results in suite.results.chunk_by(|a, b| matrix(a) == matrix(b)) {
-            let Some(id) = matrix(&results[0]) else { continue };
-            let cells = results.iter().filter_map(|result| {
-                Some((suite.cases[result.case].request.as_ref()?, cell(suite, result)))
-            });
-            let cells: Vec<_> = cells.take(MOST_CELLS.saturating_sub(drawn)).collect();
-            drawn += cells.len();
-            matrices.push(Matrix {
-                id: text(id),
-                place: text(&suite.place(&results[0]).to_string()),
-                cells: results.len(),
-                wrong: results.iter().filter(|result| result.mismatch.is_some()).count(),
-                is_open: drawn <= MOST_OPEN,
-                grids: cells.chunk_by(|a, b| a.0.resource == b.0.resource).map(grid).collect(),
-            });
+            if let Some(id) = matrix(&results[0]) {
+                let policies = policies.get_or_insert_with(|| index.of(suite));
+                groups.push(group(id, suite, results, policies));
+            }
         }
     }
-    matrices
+    page.section("Who may do what", groups);
 }
 
-impl Matrix {
-    pub(super) fn left_out(&self) -> usize {
-        let cells = self.grids.iter().flat_map(|grid| &grid.rows).flat_map(|(_, cells)| cells);
-        self.cells - cells.filter(|cell| cell.class != NO_CELL.class).count()
+fn group(
+    id: &str,
+    suite: &SuiteRun,
+    results: &[TestResult],
+    policies: &SuitePolicies<'_>,
+) -> Group {
+    let first = &suite.cases[results[0].case];
+    let mut counts = counted(results.len(), "cell");
+    let wrong = results.iter().filter(|result| result.mismatch.is_some()).count();
+    if wrong > 0 {
+        counts += &format!(", {wrong} wrong");
     }
+    let mut remark = Text::from(format!("{counts} · {}", suite.place(&results[0])));
+    remark = remark.above(Text::lines(first.description.iter().flat_map(|text| text.lines())));
+    if let Some(cell) = first.cell.as_ref().filter(|cell| !cell.setup.is_empty()) {
+        remark = remark.above(format!("This test {}.", cell.setup.join("; ")));
+    }
+    let mut group = Group::new(if wrong > 0 { Tone::Bad } else { Tone::Good }, id).remark(remark);
+    let mut cells = Vec::new();
+    for result in results {
+        if let Some(request) = &suite.cases[result.case].request {
+            cells.push((request, cell(suite, result, policies)));
+        }
+    }
+    for cells in cells.chunk_by(|a, b| a.0.resource == b.0.resource) {
+        group.table(grid(cells));
+    }
+    if results.len() > MOST_OPEN { group.closed() } else { group }
 }
 
-const NO_CELL: Cell = Cell { class: "none", label: "" };
-
-fn cell(suite: &SuiteRun, result: &TestResult) -> Cell {
-    let actual = result.answer.as_ref().map(|decision| decision.outcome).ok();
-    let (class, label) = match (result.mismatch, actual) {
-        (None, Some(Outcome::Allow)) => ("allow", "✓ allow"),
-        (None, _) => ("deny", "deny"),
-        (_, actual)
-            if actual.is_none_or(|actual| actual == suite.cases[result.case].expect.outcome) =>
-        {
-            ("wrong", "✗ error")
-        }
-        (_, Some(Outcome::Allow)) => ("wrong", "✗ allow, not listed"),
-        _ => ("wrong", "✗ deny, but listed"),
+/// The decision, and under it the policies that made it.
+fn cell(suite: &SuiteRun, result: &TestResult, policies: &SuitePolicies<'_>) -> Text {
+    let Ok(decision) = &result.answer else { return Text::toned(Tone::Bad, "✗ no answer") };
+    let expected = suite.cases[result.case].expect.outcome;
+    let (tone, label) = match (result.mismatch, decision.outcome) {
+        (None, Outcome::Allow) => (Tone::Good, "allow"),
+        (None, _) => (Tone::Aside, "deny"),
+        (Some(_), actual) if actual == expected => (Tone::Bad, "✗ error"),
+        (Some(_), Outcome::Allow) => (Tone::Bad, "✗ allow, not listed"),
+        (Some(_), _) => (Tone::Bad, "✗ deny, but listed"),
     };
-    Cell { class, label }
+    let ids = decision.reasons.iter().chain(decision.errors.names().unwrap_or_default());
+    Text::toned(tone, label).above(Text::lines(ids.map(|id| policies.link(id))))
 }
 
-fn grid(cells: &[(&RequestNames, Cell)]) -> Grid {
-    let mut actions: Vec<&str> = Vec::new();
+/// The cells of one resource, which come by principal.
+fn grid(cells: &[(&RequestNames, Text)]) -> Table {
+    let mut columns = vec!["Principal"];
+    let mut column_of: HashMap<&str, usize> = HashMap::default();
     for (request, _) in cells {
-        actions.extend((!actions.contains(&&*request.action)).then_some(&*request.action));
+        if !column_of.contains_key(&*request.action) {
+            column_of.insert(&request.action, columns.len());
+            columns.push(short_action(&request.action));
+        }
     }
-    let row = |cells: &[(&RequestNames, Cell)]| {
-        let under = |action: &&str| {
-            cells
-                .iter()
-                .find(|(request, _)| request.action == **action)
-                .map_or(NO_CELL, |(_, cell)| *cell)
-        };
-        (text(&cells[0].0.principal), actions.iter().map(under).collect())
-    };
-    let short = |action: &&str| {
-        text(
-            action.strip_prefix("Action::\"").and_then(|id| id.strip_suffix('"')).unwrap_or(action),
-        )
-    };
-    Grid {
-        resource: text(&cells[0].0.resource),
-        rows: cells.chunk_by(|a, b| a.0.principal == b.0.principal).map(row).collect(),
-        actions: actions.iter().map(short).collect(),
+    let mut table = Table::grid(&columns).caption(&cells[0].0.resource);
+    for cells in cells.chunk_by(|a, b| a.0.principal == b.0.principal) {
+        let mut row = vec![Text::default(); columns.len()];
+        row[0] = Text::from(&cells[0].0.principal);
+        for (request, cell) in cells {
+            row[column_of[&*request.action]] = cell.clone();
+        }
+        table.row(row);
     }
+    table
+}
+
+fn short_action(action: &str) -> &str {
+    action.strip_prefix("Action::\"").and_then(|id| id.strip_suffix('"')).unwrap_or(action)
 }

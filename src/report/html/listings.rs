@@ -1,155 +1,189 @@
-//! PolicyOutline source with each condition marked by its coverage, and surviving mutants in place.
+//! Each policy's text with its conditions marked by coverage, and the list of gaps.
 
 use foldhash::HashMap;
 
-use super::text;
-use crate::analysis::coverage::{Coverage, PolicyCoverage, Seen};
-use crate::analysis::mutation::{Mutation, Status};
-use crate::input::{Position, Span, paths};
-use crate::model::Mutant;
-use crate::report::words::counted;
-use crate::report::{coverage, mutation};
+use super::code::{Code, Line};
+use super::failures::Failures;
+use super::mutants;
+use super::page::{Group, Page};
+use super::policies::{self, PolicyIndex};
+use super::table::Table;
+use super::text::{Text, Tone};
+use crate::analysis::coverage::{PolicyCoverage, Seen};
+use crate::analysis::mutation::{Mutation, Trial};
+use crate::input::Span;
+use crate::model::PolicyOutline;
+use crate::report::coverage::NEVER_DETERMINED;
+use crate::report::words::{counted, one_line};
 
-/// Policies that start out open.
-const MOST_OPEN: usize = 60;
+/// The deepest indentation that is kept before a policy's first line.
+const MOST_INDENT: usize = 16;
 
-pub(super) struct File {
-    pub(super) path: String,
-    pub(super) policies: Vec<Listing>,
-}
-
-pub(super) struct Listing {
-    pub(super) id: String,
-    pub(super) remarks: String,
-    pub(super) has_gaps: bool,
-    pub(super) is_open: bool,
-    pub(super) lines: Vec<Line>,
-}
-
-pub(super) struct Line {
-    pub(super) number: usize,
-    pub(super) pieces: Vec<Piece>,
-    pub(super) survivors: Vec<Survivor>,
-}
-
-#[derive(Default)]
-pub(super) struct Piece {
-    pub(super) text: String,
-    /// For part of a condition: its counts.
-    pub(super) counts: Option<String>,
-    pub(super) has_gap: bool,
-    /// For the last part of a condition: what is missing.
-    pub(super) label: Option<&'static str>,
-}
-
-pub(super) struct Survivor {
-    pub(super) title: String,
-    pub(super) before: String,
-    pub(super) after: String,
-}
-
-pub(super) fn files(coverage: &Coverage, mutation: Option<&Mutation>) -> Vec<File> {
-    let mut survivors: HashMap<&Position, Vec<&Mutant>> = HashMap::default();
-    for trial in
-        mutation.iter().flat_map(|it| &it.trials).filter(|trial| trial.status == Status::Survived)
-    {
-        survivors.entry(&trial.policy).or_default().push(&trial.mutant);
+pub(super) fn add_gaps(page: &mut Page, index: &PolicyIndex<'_>) {
+    if !index.is_measured {
+        return;
     }
-    let mut open = 0;
-    let mut listing = |covered: &&PolicyCoverage| {
-        let own = survivors.get(&covered.policy.position());
-        let mut listing = listing(covered, own.map_or(&[], Vec::as_slice));
-        open += usize::from(listing.has_gaps);
-        listing.is_open = listing.has_gaps && open <= MOST_OPEN;
-        listing
-    };
-    let all: Vec<&PolicyCoverage> = coverage.policies().collect();
-    let by_file = all.chunk_by(|a, b| a.policy.source.path == b.policy.source.path);
-    by_file
-        .map(|it| File {
-            path: text(&paths::short(&it[0].policy.source.path)),
-            policies: it.iter().map(&mut listing).collect(),
-        })
-        .collect()
+    let mut table = Table::new(["Policy", "No test shows otherwise", "Condition", "Where"]);
+    let mut count = 0;
+    for (number, covered) in index.all.iter().enumerate() {
+        let policy = &covered.policy;
+        for (span, gap) in gaps(covered) {
+            let place = policy.source.place(span.start);
+            table.row([
+                Text::from(&policy.id),
+                Text::toned(Tone::Caution, gap),
+                one_line(policy.source.slice(span)).into(),
+                policies::place_link(number, &place),
+            ]);
+            page.step(policies::line_anchor(number, place.line));
+            count += 1;
+        }
+    }
+    if count > 0 {
+        let mut group = Group::new(Tone::Caution, counted(count, "gap"))
+            .remark("A policy should decide some test, and each condition be true and false.");
+        group.table(table);
+        page.section("Coverage gaps", [group]);
+    }
 }
 
-fn listing(covered: &PolicyCoverage, survivors: &[&Mutant]) -> Listing {
-    let (policy, source) = (&covered.policy, &covered.policy.source);
-    let (met, all) = covered.counts.goals();
-    let determined = match covered.counts.determined {
-        0 => coverage::NEVER_DETERMINED.to_owned(),
-        count => format!("determined {}", counted(count, "decision")),
-    };
-    let remarks = [format!("{met} of {all} goals"), determined].into_iter();
-    let remarks = remarks
-        .chain((!survivors.is_empty()).then(|| counted(survivors.len(), "surviving mutant")));
-    let first = policy.place();
-    let mut lines = vec![Line { number: first.line, pieces: Vec::new(), survivors: Vec::new() }];
-    add(&mut lines, &" ".repeat((first.column - 1).min(16)), None);
-    let mut done = policy.span.start;
+/// What is missing, and at which condition. The policy's own gap has an empty span.
+fn gaps(covered: &PolicyCoverage) -> Vec<(Span, &'static str)> {
+    let policy = &covered.policy;
+    let mut gaps = Vec::new();
+    if covered.counts.determined == 0 {
+        gaps.push((Span::new(policy.span.start, policy.span.start), NEVER_DETERMINED));
+    }
     for (span, seen) in policy.conditions.iter().zip(&covered.counts.conditions) {
-        add(&mut lines, source.slice(Span::new(done, span.start)), None);
-        add(&mut lines, source.slice(*span), Some(*seen));
-        done = span.end;
+        gaps.extend(seen.gap().map(|gap| (*span, gap)));
     }
-    add(&mut lines, source.slice(Span::new(done, policy.span.end)), None);
-    for mutant in survivors {
-        let is_here = mutant.source.path == source.path
-            && policy.span.contains(mutant.span)
-            && mutant.span != policy.span;
-        let index = if is_here { mutant.place().line - first.line } else { 0 }.min(lines.len() - 1);
-        let [before, after] = mutation::diff(mutant)
-            .map(|lines| lines.iter().map(|line| text(line)).collect::<Vec<_>>().join("\n"));
-        let link = if mutant.policy_id == policy.id {
-            String::new()
-        } else {
-            format!(" {}", text(&mutant.policy_id))
-        };
-        lines[index].survivors.push(Survivor {
-            title: format!(
-                "{}{link}, {}",
-                mutant.operator.name(),
-                mutation::effect_on_access(mutant)
-            ),
-            before,
-            after,
+    gaps
+}
+
+pub(super) fn add(
+    page: &mut Page,
+    index: &PolicyIndex<'_>,
+    failures: &Failures<'_>,
+    mutation: Option<&Mutation>,
+) {
+    let mut survivors: HashMap<usize, Vec<&Trial>> = HashMap::default();
+    for trial in mutation.into_iter().flat_map(mutants::survivors) {
+        if let Some(number) = index.at(&trial.policy) {
+            survivors.entry(number).or_default().push(trial);
+        }
+    }
+    let mut failures = failures.links();
+    let mut groups = Vec::new();
+    for (number, covered) in index.all.iter().enumerate() {
+        let survivors = survivors.remove(&number).unwrap_or_default();
+        let mut group = heading(covered, index, failures.remove(&number), survivors.len());
+        let seen = if index.is_measured { &covered.counts.conditions[..] } else { &[] };
+        group.code(listing(&covered.policy, seen, &survivors));
+        groups.push(group.anchor(policies::anchor(number)));
+    }
+    page.section("Policies", groups);
+}
+
+fn heading(
+    covered: &PolicyCoverage,
+    index: &PolicyIndex<'_>,
+    failures: Option<Text>,
+    survivors: usize,
+) -> Group {
+    let policy = &covered.policy;
+    let (met, all) = covered.counts.goals();
+    let tone = match failures {
+        Some(_) => Tone::Bad,
+        None if survivors > 0 => Tone::Caution,
+        None if !index.is_measured => Tone::Plain,
+        None if met < all => Tone::Caution,
+        None => Tone::Good,
+    };
+    let mut remarks: Vec<Text> = failures.into_iter().collect();
+    if survivors > 0 {
+        remarks.push(counted(survivors, "surviving mutant").into());
+    }
+    if index.is_measured {
+        remarks.push(format!("{met} of {all} goals").into());
+        remarks.push(match covered.counts.determined {
+            0 => NEVER_DETERMINED.into(),
+            count => format!("determined {}", counted(count, "decision")).into(),
         });
     }
-    let has_gaps = met < all || !survivors.is_empty();
-    Listing {
-        id: text(&policy.id),
-        remarks: remarks.collect::<Vec<_>>().join(" · "),
-        has_gaps,
-        is_open: false,
-        lines,
+    if !policy.links.is_empty() {
+        remarks.push(format!("a template with {}", counted(policy.links.len(), "link")).into());
     }
+    remarks.push(policy.place().to_string().into());
+    let remark = Text::joined(remarks, " · ").above(policies::description(policy));
+    let group = Group::new(tone, &policy.id).remark(remark);
+    if tone == Tone::Bad { group } else { group.closed() }
 }
 
-/// Appends source text, which is a condition if it comes with counts.
-fn add(lines: &mut Vec<Line>, source: &str, seen: Option<Seen>) {
-    let counts = seen.map(|it| {
-        format!("true {}, false {}, error {}", it.when_true, it.when_false, it.when_error)
-    });
-    let gap = seen.and_then(Seen::gap);
-    let mut parts = source.split('\n').map(|part| part.trim_end_matches('\r')).peekable();
-    while let (Some(part), Some(line)) = (parts.next(), lines.last_mut()) {
-        let content = if seen.is_some() { part.trim_start() } else { "" };
-        line.pieces
-            .push(Piece { text: text(&part[..part.len() - content.len()]), ..Piece::default() });
-        let is_last = parts.peek().is_none();
-        if !content.is_empty() {
-            line.pieces.push(Piece {
-                text: text(content),
-                counts: counts.clone(),
-                has_gap: gap.is_some(),
-                label: gap.filter(|_| is_last),
-            });
+fn listing(policy: &PolicyOutline, seen: &[Seen], survivors: &[&Trial]) -> Code {
+    let mut listing = Listing { policy, lines: Vec::new(), starts: Vec::new() };
+    listing.start_line(policy.span.start);
+    listing.push(" ".repeat((policy.place().column - 1).min(MOST_INDENT)));
+    let mut done = policy.span.start;
+    for (span, seen) in policy.conditions.iter().zip(seen) {
+        listing.write(Span::new(done, span.start), Tone::Plain);
+        listing.write(*span, if seen.gap().is_some() { Tone::Gap } else { Tone::Covered });
+        listing.push(counts(*seen));
+        done = span.end;
+    }
+    listing.write(Span::new(done, policy.span.end), Tone::Plain);
+    for trial in survivors {
+        let offset = mutants::offset_in(policy, &trial.mutant);
+        let line = listing.starts.partition_point(|start| *start <= offset) - 1;
+        listing.lines[line].remarks.push(mutants::remark(policy, &trial.mutant));
+    }
+    Code(listing.lines)
+}
+
+/// What stands after a condition.
+fn counts(seen: Seen) -> Text {
+    let mut words: Vec<String> = seen.gap().into_iter().map(str::to_owned).collect();
+    for (count, name) in
+        [(seen.when_true, "true"), (seen.when_false, "false"), (seen.when_error, "error")]
+    {
+        if count > 0 {
+            words.push(format!("{count}× {name}"));
         }
-        let number = line.number + 1;
-        lines.extend((!is_last).then(|| Line {
-            number,
-            pieces: Vec::new(),
-            survivors: Vec::new(),
-        }));
+    }
+    Text::toned(if seen.gap().is_some() { Tone::Caution } else { Tone::Aside }, words.join(", "))
+}
+
+/// The lines of a policy so far, and the offset at which each starts.
+#[derive(Debug)]
+struct Listing<'p> {
+    policy: &'p PolicyOutline,
+    lines: Vec<Line>,
+    starts: Vec<usize>,
+}
+
+impl Listing<'_> {
+    fn start_line(&mut self, offset: usize) {
+        let gutter = self.policy.source.place(offset).line.to_string();
+        self.lines.push(Line { gutter, ..Line::default() });
+        self.starts.push(offset);
+    }
+
+    fn push(&mut self, text: impl Into<Text>) {
+        if let Some(line) = self.lines.last_mut() {
+            line.text.push(text);
+        }
+    }
+
+    fn write(&mut self, span: Span, tone: Tone) {
+        let mut offset = span.start;
+        for part in self.policy.source.slice(span).split_inclusive('\n') {
+            let text = part.trim_end_matches(['\r', '\n']);
+            let (indent, content) = text.split_at(text.len() - text.trim_start().len());
+            self.push(indent);
+            self.push(Text::toned(tone, content));
+            offset += part.len();
+            if part.ends_with('\n') {
+                self.start_line(offset);
+            }
+        }
     }
 }

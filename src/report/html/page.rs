@@ -3,6 +3,7 @@
 //! The sections travel as JSON, which `templates/report.js` draws as text and makes searchable.
 
 use askama::Template;
+use foldhash::HashSet;
 use serde::Serialize;
 
 use super::code::Code;
@@ -34,6 +35,8 @@ pub(crate) struct Page {
     notes: Vec<(Tone, Text)>,
     sections: Vec<Section>,
     steps: Vec<String>,
+    #[serde(skip)]
+    stepped: HashSet<String>,
 }
 
 /// A number under the verdict.
@@ -83,6 +86,7 @@ impl Page {
             notes: Vec::new(),
             sections: Vec::new(),
             steps: Vec::new(),
+            stepped: HashSet::default(),
         }
     }
 
@@ -115,9 +119,12 @@ impl Page {
         self.section(title, errors.into_iter().chain(warnings));
     }
 
-    /// Adds an anchor to those that "Next" and "Previous" go through.
+    /// Adds an anchor to those that "Next" and "Previous" go through, unless it is among them.
     pub(crate) fn step(&mut self, anchor: impl Into<String>) {
-        self.steps.push(anchor.into());
+        let anchor = anchor.into();
+        if self.stepped.insert(anchor.clone()) {
+            self.steps.push(anchor);
+        }
     }
 
     pub(crate) fn finish(&self) -> Option<String> {

@@ -11,6 +11,7 @@ use super::text::Text;
 pub(crate) struct Table {
     caption: Option<Text>,
     is_grid: bool,
+    shown_at_first: Option<usize>,
     columns: Vec<Text>,
     #[serde(serialize_with = "by_index")]
     cells: HashMap<Text, usize>,
@@ -32,6 +33,11 @@ impl Table {
 
     pub(crate) fn caption(self, caption: impl Into<Text>) -> Self {
         Self { caption: Some(caption.into()), ..self }
+    }
+
+    /// The other rows wait behind a button.
+    pub(crate) fn shown_at_first(self, rows: usize) -> Self {
+        Self { shown_at_first: Some(rows), ..self }
     }
 
     /// Takes a cell for each column. One more is the row's details, which open below it.

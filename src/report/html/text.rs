@@ -69,6 +69,20 @@ impl Text {
         self
     }
 
+    /// With more on the next line, if there is more.
+    pub(crate) fn above(self, more: impl Into<Self>) -> Self {
+        Self::lines([self, more.into()].into_iter().filter(|text| !text.is_empty()))
+    }
+
+    /// Words that lead in, then an item on each line.
+    pub(crate) fn list(lead: &str, items: &[impl AsRef<str>]) -> Self {
+        Self::from(lead).above(Self::lines(items.iter().map(|it| format!("• {}", it.as_ref()))))
+    }
+
+    fn is_empty(&self) -> bool {
+        self.0.iter().all(|Part(words, ..)| words.is_empty())
+    }
+
     fn add(&mut self, part: Part) {
         match (self.0.last_mut(), part) {
             (_, Part(words, ..)) if words.is_empty() => {}
