@@ -18,7 +18,7 @@ use std::ffi::OsString;
 use std::panic::{self, AssertUnwindSafe};
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::report;
 use crate::system::{interrupt, progress, threads};
@@ -71,7 +71,8 @@ pub(crate) fn main(arguments: impl Iterator<Item = OsString>) -> ExitCode {
         });
         complain(&format!("internal error{place}; please report it"));
     }));
-    let status = match Cli::try_parse_from(arguments::normalise(arguments)) {
+    let matches = command_line().try_get_matches_from(arguments::normalise(arguments));
+    let status = match matches.and_then(|matches| Cli::from_arg_matches(&matches)) {
         Ok(cli) => panic::catch_unwind(AssertUnwindSafe(|| start(cli.command)))
             .unwrap_or(Status::InternalError),
         Err(error) => {
@@ -89,6 +90,10 @@ pub(crate) fn main(arguments: impl Iterator<Item = OsString>) -> ExitCode {
     })
 }
 
+fn command_line() -> clap::Command {
+    arguments::with_offered_outputs(Cli::command())
+}
+
 fn start(command: Command) -> Status {
     let common = match &command {
         Command::Test(arguments) => &arguments.common,
@@ -101,7 +106,7 @@ fn start(command: Command) -> Status {
         Command::Corpus(command) => command.common(),
         Command::Completions { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(*shell, &mut Cli::command(), "precedent", &mut script);
+            clap_complete::generate(*shell, &mut command_line(), "precedent", &mut script);
             return output::print(std::io::stdout(), &script)
                 .map_or(Status::NotHeld, |()| Status::Held);
         }
