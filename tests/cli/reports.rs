@@ -1,5 +1,6 @@
 //! Reports, as the programs that they are meant for read them.
 
+use std::collections::BTreeSet;
 use std::process::Command;
 
 use crate::project::{FIXTURE, Project};
@@ -32,6 +33,85 @@ fn junit_is_well_formed_and_counts_the_tests() {
     let named = |name| document.descendants().filter(move |node| node.has_tag_name(name));
     assert_eq!(["testcase", "failure", "script"].map(|name| named(name).count()), [7, 3, 0]);
     assert!(named("testcase").any(|case| case.attribute("name").unwrap().starts_with(MARKUP)));
+}
+
+#[test]
+fn junit_cases_have_distinct_names_a_class_and_a_time() {
+    let project = Project::of("small");
+    project.write("bad.tests.yaml", project.read(FIXTURE) + "one: 1\ntwo: 2\n");
+    project.fail("test . missing.yaml absent.yaml --report junit=out.xml", "could not be run");
+    let xml = project.read("out.xml");
+    let document = roxmltree::Document::parse(&xml).unwrap();
+    let mut names = BTreeSet::new();
+    for case in document.descendants().filter(|node| node.has_tag_name("testcase")) {
+        assert!(case.attribute("time").unwrap().parse::<f64>().is_ok());
+        let name = ["classname", "name"].map(|key| case.attribute(key).unwrap());
+        assert!(names.insert(name), "{xml}");
+    }
+    assert_eq!(names.len(), 7, "{xml}");
+}
+
+#[test]
+fn annotations_start_at_the_top_of_the_repository() {
+    let project = Project::new();
+    project.copy(&Project::of("small").root, "checkout/app");
+    project.edit("checkout/app/authorization.tests.yaml", "outcome: allow", "outcome: deny");
+    crate::project::commit(&project.root.join("checkout"));
+    let mut command = project.command("test --format github");
+    command.current_dir(project.root.join("checkout/app"));
+    let expected = "::error file=app/authorization.tests.yaml,";
+    assert!(project.finish(&mut command).stdout.starts_with(expected));
+    command.env("GITHUB_WORKSPACE", &project.root);
+    assert!(project.finish(&mut command).stdout.starts_with(expected));
+}
+
+#[test]
+fn the_worst_annotations_come_first() {
+    let project = Project::of("small");
+    let tests = r#"
+  - id: too-strict
+    request: { principal: User::"bob", action: edit, resource: Doc::"plan" }
+    expect: { outcome: allow }
+  - id: too-open
+    matrix: { principals: [User], resources: [Doc] }
+"#;
+    project.write(FIXTURE, project.read(FIXTURE) + tests);
+    let printed = project.run("test --format github").stdout;
+    let titles =
+        printed.lines().filter_map(|line| line.strip_prefix("::error ")?.split("title=").nth(1));
+    let titles: Vec<&str> = titles.map(|title| &title[..8]).collect();
+    assert_eq!(titles, ["too-open", "too-stri", "too-open", "too-open"], "{printed}");
+}
+
+#[test]
+fn help_lists_the_formats_and_reports_that_a_command_takes() {
+    let project = Project::new();
+    for command in [
+        "test",
+        "explain --test x",
+        "validate",
+        "lint",
+        "mutate",
+        "diff --old x",
+        "init new",
+        "corpus stats x",
+        "corpus minimize x --out y",
+    ] {
+        let help = project.succeed(&format!("{command} --help")).stdout;
+        let listed = |option: &str, label: &str| -> Vec<String> {
+            let words: Vec<&str> = help.split(option).nth(1).unwrap().split_whitespace().collect();
+            let text = words.join(" ");
+            let list = text.split(label).nth(1).unwrap().split(']').next().unwrap();
+            list.split(", ").map(str::to_owned).collect()
+        };
+        let is_taken = |option: String| project.run(&format!("{command} {option}")).exit != 2;
+        let mut formats = vec!["text", "json", "github", "markdown", "csv"];
+        formats.retain(|format| is_taken(format!("--format {format}")));
+        assert_eq!(listed("--format <", "values: "), formats, "{command}");
+        let mut kinds = vec!["json", "junit", "lcov", "html"];
+        kinds.retain(|kind| is_taken(format!("--report {kind}=out")));
+        assert_eq!(listed("--report <", "kinds: "), kinds, "{command}");
+    }
 }
 
 #[test]
