@@ -99,15 +99,23 @@ function onKey(event) {
   event.preventDefault();
 }
 
+function search() {
+  if (byId("search").value === shownQuery) return;
+  showSections();
+  const top = document.querySelector("header").getBoundingClientRect().bottom + scrollY;
+  scrollTo(0, Math.min(scrollY, top));
+}
+
 let typing;
 byId("search").addEventListener("input", () => {
   clearTimeout(typing);
-  typing = setTimeout(() => {
-    if (byId("search").value === shownQuery) return;
-    showSections();
-    const top = document.querySelector("header").getBoundingClientRect().bottom + scrollY;
-    scrollTo(0, Math.min(scrollY, top));
-  }, TYPING_PAUSE_MS);
+  typing = setTimeout(search, TYPING_PAUSE_MS);
+});
+byId("search").addEventListener("keydown", (event) => {
+  if (event.key !== "Enter") return;
+  event.preventDefault();
+  search();
+  document.querySelector("main summary")?.focus();
 });
 byId("next").addEventListener("click", () => takeStep(1));
 byId("previous").addEventListener("click", () => takeStep(-1));

@@ -1,6 +1,7 @@
-// Usage: node check.mjs FOLDER MARKUP
-// Checks the pages that tests/cli/reports.rs wrote to FOLDER. MARKUP is users' text that they hold.
-/* global document, getComputedStyle */
+// Usage: node check.mjs PAGE TASK MARKUP
+// Does one task of tasks.mjs on a page that tests/cli/reports/pages.rs made, then checks what
+// must hold of every page. MARKUP is users' text that a page may hold.
+/* global document, getComputedStyle, innerWidth */
 import assert from "node:assert/strict";
 import { execSync } from "node:child_process";
 import process from "node:process";
@@ -8,44 +9,39 @@ import { pathToFileURL } from "node:url";
 
 import { chromium } from "playwright-core";
 
-const [folder, markup] = process.argv.slice(2);
+import * as tasks from "./tasks.mjs";
+
+const [file, task, markup] = process.argv.slice(2);
 const executablePath = process.env.CHROMIUM ?? execSync("command -v chromium").toString().trim();
 const browser = await chromium.launch({ executablePath });
+const trouble = [];
 
-async function open(name, colorScheme) {
-  const page = await browser.newPage({ colorScheme, offline: true });
-  const requests = [];
-  page.on("request", (request) => requests.push(request.url()));
-  await page.goto(pathToFileURL(`${folder}/${name}`).href);
-  assert.equal(requests.length, 1, "the page needs nothing else");
-  assert.equal(await page.locator("script, img").count(), 0);
-  assert.ok((await page.textContent("body")).includes(markup), "markup stays text");
+/** @param {import("playwright-core").BrowserContextOptions} options */
+async function open(options) {
+  const page = await browser.newPage({ offline: true, ...options });
+  const address = pathToFileURL(file).href;
+  page.on("request", (request) => request.url().startsWith(address) || trouble.push(request.url()));
+  page.on("pageerror", (error) => trouble.push(error.stack));
+  page.on("console", (message) => trouble.push(message.text()));
+  await page.goto(address);
   return page;
 }
 
 const background = (page) => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
 
 try {
-  const [light, dark] = [await open("test.html", "light"), await open("test.html", "dark")];
-  assert.notEqual(await background(light), await background(dark));
-  assert.match(await light.innerText("h1"), /3 of 7 tests failed/);
-  assert.match(await light.innerText("#failures"), /permit owner .* decided it/);
-  const cells = await light.locator("#matrices tbody td").allInnerTexts();
-  assert.deepEqual(cells.map((cell) => cell.includes("not listed")), [true, true, false, true]);
+  const page = await open({ colorScheme: "light" });
+  const phone = await open({ colorScheme: "dark", viewport: { width: 360, height: 640 }, hasTouch: true });
+  await tasks[task]({ page, phone, markup });
 
-  const failure = light.locator("#failures details").first();
-  for (let link = 0; link <= (await light.locator("nav a").count()); link++) {
-    await light.keyboard.press("Tab");
-  }
-  await light.keyboard.press("Enter");
-  assert.equal(await failure.getAttribute("open"), null, "the keyboard closes a failure");
-
-  const mutate = await open("mutate.html", "light");
-  assert.match(await mutate.innerText("#policies"), /never true[^]*No test notices/);
-
-  const large = await open("large.html", "light");
-  assert.match(await large.innerText("h1"), /10007 tests/);
-  assert.ok((await large.locator("td:visible").count()) < 1000, "a large grid starts closed");
+  assert.notEqual(await background(page), await background(phone));
+  const overflow = await phone.evaluate(() => document.documentElement.scrollWidth - innerWidth);
+  assert.equal(overflow, 0, "a phone does not scroll sideways");
+  assert.equal(await page.locator("img, [title]").count(), 0, "nothing hides in a tooltip");
+  const outline = await open({ javaScriptEnabled: false });
+  assert.equal(await outline.innerText("h1"), await page.innerText("h1"));
+  assert.ok((await outline.locator("main li").count()) > 0, "without scripts there is an outline");
+  assert.deepEqual(trouble, []);
 } finally {
   await browser.close();
 }

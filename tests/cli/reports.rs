@@ -1,5 +1,7 @@
 //! Reports, as the programs that they are meant for read them.
 
+mod pages;
+
 use std::collections::BTreeSet;
 use std::process::Command;
 
@@ -145,22 +147,4 @@ fn genhtml_reads_the_coverage() {
             && ran.stdout.contains("(8 of 10 branches)"),
         "{ran:?}"
     );
-}
-
-#[test]
-#[ignore = "needs Chromium, Node, and `npm ci` in tests/browser"]
-fn the_page_works_in_a_browser() {
-    let project = project();
-    project.fail("test failing.yaml --report html=test.html", "3 failed");
-    project.succeed("mutate --report html=mutate.html");
-    let users: String = (0..5_000).map(|n| format!("\n  - uid: User::\"{n}\"")).collect();
-    project.edit(
-        "failing.yaml",
-        "entities: entities.json",
-        &format!("entities:\n  - entities.json{users}"),
-    );
-    project.fail("test failing.yaml --report html=large.html", "10007 selected");
-    let script = crate::project::repository("tests/browser/check.mjs");
-    let ran = project.finish(Command::new("node").arg(script).arg(&project.root).arg(MARKUP));
-    assert_eq!(ran.exit, 0, "{}", ran.text());
 }

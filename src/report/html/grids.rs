@@ -13,6 +13,8 @@ use crate::report::words::counted;
 /// A larger matrix starts closed.
 const MOST_OPEN: usize = 600;
 
+const LEGEND: &str = "Each cell names the policies that decide it. With none, nothing permits it.";
+
 pub(super) fn add(page: &mut Page, run: &Run, index: &PolicyIndex<'_>) {
     let mut groups = Vec::new();
     for suite in &run.suites {
@@ -47,6 +49,7 @@ fn group(
         remark = remark.above(format!("This test {}.", cell.setup.join("; ")));
     }
     let mut group = Group::new(if wrong > 0 { Tone::Bad } else { Tone::Good }, id).remark(remark);
+    group.paragraph(Text::toned(Tone::Aside, LEGEND));
     let mut cells = Vec::new();
     for result in results {
         if let Some(request) = &suite.cases[result.case].request {

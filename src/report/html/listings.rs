@@ -23,7 +23,7 @@ pub(super) fn add_gaps(page: &mut Page, index: &PolicyIndex<'_>) {
     if !index.is_measured {
         return;
     }
-    let mut table = Table::new(["Policy", "No test shows otherwise", "Condition", "Where"]);
+    let mut table = Table::new(["Policy", "In the tests", "Condition", "Where"]);
     let mut count = 0;
     for (number, covered) in index.all.iter().enumerate() {
         let policy = &covered.policy;

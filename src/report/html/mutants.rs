@@ -12,6 +12,7 @@ use crate::report::words::{counted, one_line};
 
 /// Of a long line, this many bytes are shown on each side of an edit.
 const SURROUNDINGS: usize = 100;
+const SURROUNDINGS_IN_A_ROW: usize = 40;
 
 pub(super) fn heading(mutation: &Mutation) -> Page {
     let (killed, survived) = (mutation.count(Status::Killed), mutation.count(Status::Survived));
@@ -124,11 +125,10 @@ fn row(trial: &Trial, index: &PolicyIndex<'_>) -> [Text; 4] {
     let mutant = &trial.mutant;
     let place = mutant.place().to_string();
     let mut change = Text::default();
-    for (tone, sign, text) in
-        [(Tone::Bad, "−", mutant.source.slice(mutant.span)), (Tone::Good, "+", &mutant.replacement)]
-    {
+    let [before, after] = versions(mutant, SURROUNDINGS_IN_A_ROW);
+    for (tone, sign, text) in [(Tone::Bad, "−", before), (Tone::Good, "+", after)] {
         if !text.trim().is_empty() {
-            change = change.above(Text::toned(tone, format!("{sign} {}", one_line(text))));
+            change = change.above(Text::toned(tone, format!("{sign} {}", one_line(&text))));
         }
     }
     let place = match anchor(trial, index) {
@@ -170,12 +170,20 @@ pub(super) fn remark(policy: &PolicyOutline, mutant: &Mutant) -> (Text, Code) {
     }
     let words =
         Text::toned(Tone::Bad, "No test notices").and(format!(" {mistake}, which {effect}"));
+    let [before, after] = versions(mutant, SURROUNDINGS);
+    (words, Code::diff(&before, after.trim_end()))
+}
+
+/// The lines that an edit touches, before and after.
+fn versions(mutant: &Mutant, surroundings: usize) -> [String; 2] {
     let source = &mutant.source;
     let lines = source.lines_of(mutant.span);
-    let start = lines.start.max(mutant.span.start.saturating_sub(SURROUNDINGS));
-    let end = lines.end.min(mutant.span.end + SURROUNDINGS);
+    let start = lines.start.max(mutant.span.start.saturating_sub(surroundings));
+    let end = lines.end.min(mutant.span.end + surroundings);
     let around =
         Span::new(source.text.ceil_char_boundary(start), source.text.floor_char_boundary(end));
+    let head = if around.start > lines.start { "…" } else { "" };
+    let tail = if around.end < lines.end { "…" } else { "" };
     let edited = source.edited(around, mutant.span, &mutant.replacement);
-    (words, Code::diff(source.slice(around), edited.trim_end()))
+    [source.slice(around), &edited].map(|text| format!("{head}{text}{tail}"))
 }

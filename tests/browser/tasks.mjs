@@ -1,0 +1,190 @@
+// What a reader does with each kind of page.
+/* global document, innerHeight, innerWidth */
+import assert from "node:assert/strict";
+
+/** @typedef {import("playwright-core").Page} Page */
+/** @typedef {import("playwright-core").Locator} Locator */
+/** @typedef {{page: Page, phone: Page, markup: string}} Reader */
+
+/** @type {(page: Page, title: string) => Locator} */
+const section = (page, title) => page.locator("section", { has: page.locator(`h2:text-is("${title}")`) });
+
+/** @type {(page: Page, title: string) => Promise<string[]>} */
+const titles = (page, title) => section(page, title).locator("summary b").allInnerTexts();
+
+/** @type {(locator: Locator) => Promise<boolean>} */
+const isInView = (locator) =>
+  locator.evaluate((element) => {
+    const box = element.getBoundingClientRect();
+    const covered = document.getElementById("tools").getBoundingClientRect().bottom;
+    return box.top >= covered && box.top < innerHeight && box.left >= 0 && box.right <= innerWidth;
+  });
+
+/**
+ * Searches with the keyboard alone.
+ * @param {Page} page
+ * @param {string} words
+ */
+async function search(page, words) {
+  await page.keyboard.press("/");
+  await page.keyboard.press("Backspace");
+  await page.keyboard.insertText(words);
+  await page.keyboard.press("Enter");
+}
+
+/**
+ * Presses Tab until the element has the focus, and then Enter.
+ * @param {Page} page
+ * @param {Locator} locator
+ */
+async function tabTo(page, locator) {
+  for (let presses = 0; !(await locator.evaluate((it) => it === document.activeElement)); presses++) {
+    assert.ok(presses < 60, "Tab gets there");
+    await page.keyboard.press("Tab");
+  }
+  await page.keyboard.press("Enter");
+}
+
+/**
+ * Waits until a link or a step has led to this text, and gives the card that it is in.
+ * @param {Page} page
+ * @param {RegExp} text
+ */
+async function arriveAt(page, text) {
+  const target = page.locator(".target", { hasText: text });
+  await target.waitFor();
+  assert.ok(await isInView(target), `${text} is in view`);
+  return page.locator("details:has(.target), details.target");
+}
+
+/** @param {Reader} reader */
+export async function followFailure({ page, phone }) {
+  assert.match(await page.innerText("h1"), /2 of 7 tests failed/);
+  assert.deepEqual(await titles(page, "Failures"), ["owner", "locked"]);
+  const failure = section(page, "Failures").locator("details", { hasText: "locked-stays" });
+  assert.match(await failure.innerText(), /Nobody changes a locked document[^]*Expected: deny by \[locked\]/);
+
+  await tabTo(page, failure.getByRole("link", { name: "line 12" }));
+  const policy = await arriveAt(page, /resource\.locked/);
+  assert.match(await policy.locator("summary").innerText(), /✗ locked behind 1 failure/);
+  await policy.getByRole("link", { name: "behind 1 failure" }).click();
+  await arriveAt(page, /locked-stays/);
+  await tabTo(page, failure.getByRole("button", { name: "locked-stays" }));
+  assert.doesNotMatch(await failure.innerText(), /Expected:/, "the keyboard closes the details");
+
+  await phone.getByRole("link", { name: "line 12" }).tap();
+  await arriveAt(phone, /resource\.locked.*\d× true, \d× false/);
+}
+
+/** @param {Reader} reader */
+export async function readGrid({ page, phone }) {
+  const grid = section(page, "Who may do what");
+  assert.match(await grid.innerText(), /After the audit has begun[^]*patches Doc::"plan" \(locked\)/);
+  const cells = await grid.locator("tbody td").allInnerTexts();
+  assert.deepEqual(cells, ["deny\nlocked", "allow\nowner", "deny\nlocked", "allow\nstaff-view"]);
+  await grid.getByRole("link", { name: "staff-view" }).click();
+  await arriveAt(page, /principal in \?principal/);
+  assert.match(await section(page, "Policies").innerText(), /Owners may do anything/);
+
+  await phone.setViewportSize({ width: 240, height: 640 });
+  const scroller = phone.locator(".grid .scroller");
+  await scroller.scrollIntoViewIfNeeded();
+  assert.ok((await scroller.evaluate((it) => (it.scrollBy(999, 0), it.scrollLeft))) > 0);
+  assert.ok(await isInView(phone.getByRole("rowheader", { name: "bob" })), "labels stay");
+  assert.ok(await isInView(phone.getByRole("columnheader", { name: "view" })));
+}
+
+/** @param {Reader} reader */
+export async function tellProjectsApart({ page }) {
+  await section(page, "Failures").getByRole("link", { name: "owner" }).first().click();
+  assert.match(await (await arriveAt(page, /"owner"/)).innerText(), /b\/policies.cedar[^]*!=/);
+
+  await search(page, "sam refund order");
+  const tests = section(page, "All tests");
+  assert.match(await tests.locator("tbody").innerText(), /small-refund.*failed/s);
+  await tests.getByRole("link", { name: "refund" }).click();
+  assert.match(await (await arriveAt(page, /id: refund/)).innerText(), /role: support/);
+}
+
+/** @param {Reader} reader */
+export async function searchLargeRun({ page }) {
+  assert.match(await page.innerText("h1"), /50000 of 100007 tests failed/);
+  assert.deepEqual(await titles(page, "Failures"), ["oops"]);
+  assert.ok((await page.locator("*").count()) < 3000, "only what is looked at is drawn");
+  const failures = section(page, "Failures");
+  await failures.getByRole("button", { name: "Show 75 more (25 of 50000 shown)" }).click();
+  assert.equal(await failures.locator("tbody").count(), 100);
+
+  const rows = section(page, "All tests").locator("tbody");
+  await search(page, 'when-locked: User::"u49999" view Doc::"plan"');
+  assert.match(await rows.innerText(), /failed.*u49999.*allow by oops/s);
+  assert.match(await failures.innerText(), /u49999[^]*Fix: /, "a late failure keeps its details");
+  await search(page, "U31337 Edit");
+  assert.match(await rows.innerText(), /passed.*u31337.*deny by locked/s);
+  await search(page, "staff-cannot-edit");
+  assert.match(await rows.innerText(), /passed.*bob/s);
+  await search(page, 'Doc::"plan"');
+  assert.match(await page.innerText("nav"), /All tests \(100007\)/);
+  await search(page, "nobody-of-that-name");
+  assert.equal(await page.getByRole("status").last().innerText(), "No matches");
+}
+
+/** @param {Reader} reader */
+export async function noticePartialRun({ page }) {
+  const header = await page.innerText("header");
+  assert.match(header, /All 3 selected tests passed/);
+  assert.match(header, /partial run: --filter locked and --shard 1\/2 chose 3 of 7 tests/);
+}
+
+/** @param {Reader} reader */
+export async function readMarkup({ page, markup }) {
+  assert.ok((await titles(page, "Failures")).includes(markup));
+  await search(page, "<b>bob");
+  assert.ok((await section(page, "All tests").innerText()).includes('User::"<b>bob"'));
+  assert.match(await page.title(), /3 of 7 tests failed/);
+}
+
+/** @param {Reader} reader */
+export async function stepThroughSurvivors({ page, phone }) {
+  assert.match(await page.innerText("h1"), /\d+ of \d+ mutants survived/);
+  assert.deepEqual(await titles(page, "Survivors"), ["Can widen access", "Narrow access"]);
+  assert.match(await section(page, "Coverage gaps").innerText(), /mfa\s+never true\s+context has mfa/);
+
+  const count = Number.parseInt(await page.innerText("#position"));
+  const widens = [];
+  for (let step = 1; step <= count; step++) {
+    await page.keyboard.press("n");
+    assert.equal(await page.innerText("#position"), `${step} of ${count}`);
+    await arriveAt(page, /./);
+    widens.push(/widen/.test(await page.innerText(".target")));
+  }
+  assert.ok(widens[0] && !widens.at(-1), `both kinds are there: ${widens}`);
+  assert.deepEqual(widens, widens.toSorted().reverse(), "those that widen come first");
+  await page.keyboard.press("p");
+  assert.equal(await page.innerText("#position"), `${count - 1} of ${count}`);
+
+  await phone.getByRole("button", { name: "Next finding" }).tap();
+  await arriveAt(phone, /No test notices/);
+}
+
+/** @param {Reader} reader */
+export async function readProofs({ page }) {
+  assert.match(await page.innerText("header"), /Claims proved\s+1/);
+  assert.doesNotMatch(await page.innerText("body"), /Coverage|never (true|false|reached|determined)/);
+  await search(page, "locked-never-changes");
+  assert.match(await section(page, "Proved claims").innerText(), /gets deny, assuming that\n• \w/);
+}
+
+/** @param {Reader} reader */
+export async function reviewDiff({ page }) {
+  assert.match(await page.innerText("h1"), /Mixed: some requests gain access, and some lose it/);
+  assert.deepEqual(await titles(page, "Edits"), ["locked", "owner"], "gains come first");
+  await page.keyboard.press("n");
+  const gain = await arriveAt(page, /policies\.cedar:10/);
+  assert.match(await gain.locator(".line.bad").innerText(), /when { resource.locked };/);
+  assert.match(await gain.locator(".line.good").innerText(), /context has mfa/);
+  assert.match(await gain.innerText(), /Opens Action::"edit"[^]*deny → allow/);
+  await search(page, "view alice");
+  assert.deepEqual(await titles(page, "Edits"), ["owner"]);
+  assert.match(await section(page, "Edits").innerText(), /Closes Action::"view"[^]*allow → deny/);
+}

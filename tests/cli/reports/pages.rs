@@ -1,0 +1,141 @@
+//! Makes each kind of page, and has `tests/browser/tasks.mjs` do a reader's tasks on it.
+
+use std::process::Command;
+
+use super::MARKUP;
+use crate::project::{FIXTURE, Project, repository};
+
+const POLICIES: &str = r#"// Owners may do anything with their own documents.
+@id("owner")
+permit (principal, action, resource)
+when { resource.owner == principal };
+
+@id("viewer")
+permit (principal in ?principal, action == Action::"view", resource);
+
+// Nobody changes a locked document.
+@id("locked")
+forbid (principal, action == Action::"edit", resource)
+when { resource.locked };
+"#;
+
+const LINKS: &str = r#"[{ "template_id": "viewer", "link_id": "staff-view", "args": { "?principal": "Team::\"staff\"" } }]"#;
+
+const MATRIX: &str = r#"
+  - id: when-locked
+    description: After the audit has begun.
+    patch: [{ uid: Doc::"plan", attrs: { locked: true } }]
+    matrix: { principals: [User], resources: [Doc] }
+    allow:
+      Doc::"plan": { User::"alice": [view], User::"bob": [view] }
+"#;
+
+/// Comments, a linked template and a patched matrix.
+fn fill(project: Project) -> Project {
+    project.copy(&repository("tests/cli/projects/small"), ".");
+    project.write("policies.cedar", POLICIES).write("links.json", LINKS);
+    project.edit(FIXTURE, "tests:", "links: links.json\ntests:");
+    project.write(FIXTURE, project.read(FIXTURE) + MATRIX);
+    project
+}
+
+fn project() -> Project {
+    fill(Project::new())
+}
+
+#[track_caller]
+fn browse(project: &Project, arguments: &str, exit: i32, task: &str) {
+    let ran = project.run(&format!("{arguments} --quiet --report html=page.html"));
+    assert_eq!(ran.exit, exit, "{:.2000}", ran.text());
+    let mut node = Command::new("node");
+    node.arg(repository("tests/browser/check.mjs")).arg(project.root.join("page.html"));
+    let ran = project.finish(node.args([task, MARKUP]));
+    assert_eq!(ran.exit, 0, "{}", ran.text());
+}
+
+#[test]
+#[ignore = "needs Chromium, Node, and `npm ci` in tests/browser"]
+fn a_failure_leads_to_the_deciding_line() {
+    let project = project();
+    project.edit("policies.cedar", "{ resource.locked }", "{ resource.locked && false }");
+    browse(&project, "test", 1, "followFailure");
+}
+
+#[test]
+#[ignore = "needs Chromium, Node, and `npm ci` in tests/browser"]
+fn a_grid_says_why_also_on_a_phone() {
+    browse(&project(), "test", 0, "readGrid");
+}
+
+#[test]
+#[ignore = "needs Chromium, Node, and `npm ci` in tests/browser"]
+fn projects_with_the_same_ids_keep_their_own_links() {
+    let project = Project::new();
+    let small = Project::of("small");
+    project.copy(&small.root, "a").copy(&small.root, "b").copy(&Project::of("shop").root, "shop");
+    project.edit("b/policies.cedar", "owner == principal", "owner != principal");
+    project.edit("shop/rulegate.yaml", "value: 100", "value: 10");
+    browse(&project, "test .", 1, "tellProjectsApart");
+}
+
+#[test]
+#[ignore = "needs Chromium, Node, and `npm ci` in tests/browser"]
+fn any_of_100000_tests_can_be_found() {
+    let project = project();
+    let users: String = (0..50_000).map(|n| format!("\n  - uid: User::\"u{n}\"")).collect();
+    let entities = format!("entities:\n  - entities.json{users}");
+    project.edit(FIXTURE, "entities: entities.json", &entities);
+    let oops = r#"@id("oops") permit (principal, action == Action::"view", resource);"#;
+    project.write("policies.cedar", project.read("policies.cedar") + oops);
+    browse(&project, "test", 1, "searchLargeRun");
+}
+
+#[test]
+#[ignore = "needs Chromium, Node, and `npm ci` in tests/browser"]
+fn a_partial_run_says_so() {
+    browse(&project(), "test --filter locked --shard 1/2", 0, "noticePartialRun");
+}
+
+#[test]
+#[ignore = "needs Chromium, Node, and `npm ci` in tests/browser"]
+fn markup_stays_text() {
+    browse(&super::project(), "test failing.yaml", 1, "readMarkup");
+}
+
+#[test]
+#[ignore = "needs Chromium, Node, and `npm ci` in tests/browser"]
+fn survivors_can_be_stepped_through() {
+    let project = project();
+    let untested = "@id(\"mfa\")\nforbid (principal, action == Action::\"edit\", resource)\n\
+                    when { context has mfa && !context.mfa };\n";
+    project.write("policies.cedar", project.read("policies.cedar") + untested);
+    browse(&project, "mutate", 0, "stepThroughSurvivors");
+}
+
+#[test]
+#[ignore = "needs cvc5, Chromium, Node, and `npm ci` in tests/browser"]
+fn a_run_of_proofs_shows_claims_and_no_coverage() {
+    let project = fill(Project::with_solver());
+    let fixture = project.read(FIXTURE);
+    let claim = "tests:
+  - id: locked-never-changes
+    forAll: { actions: [edit], when: resource.locked }
+    expect: { outcome: deny }
+";
+    project.write(FIXTURE, format!("{}{claim}", fixture.split("tests:").next().unwrap()));
+    browse(&project, "test", 0, "readProofs");
+}
+
+#[test]
+#[ignore = "needs cvc5, Chromium, Node, and `npm ci` in tests/browser"]
+fn a_change_is_reviewed_cause_by_cause() {
+    let project = fill(Project::with_solver());
+    project.commit();
+    project.edit("policies.cedar", "{ resource.locked }", "{ resource.locked && context has mfa }");
+    project.edit(
+        "policies.cedar",
+        "when { resource.owner == principal }",
+        "when { resource.owner == principal && action == Action::\"edit\" }",
+    );
+    browse(&project, "diff --base HEAD", 1, "reviewDiff");
+}
