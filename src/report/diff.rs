@@ -45,6 +45,10 @@ impl Report for Diff {
         all
     }
 
+    fn html(&self) -> Option<String> {
+        super::html::diff::page(self)
+    }
+
     fn markdown(&self) -> Option<String> {
         Some(markdown::comment(self))
     }
