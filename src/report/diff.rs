@@ -2,7 +2,7 @@
 
 mod excerpt;
 mod markdown;
-mod review;
+pub(super) mod review;
 mod text;
 mod wire;
 

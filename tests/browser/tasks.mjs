@@ -177,7 +177,7 @@ export async function readProofs({ page }) {
 
 /** @param {Reader} reader */
 export async function reviewDiff({ page }) {
-  assert.match(await page.innerText("h1"), /Mixed: some requests gain access, and some lose it/);
+  assert.match(await page.innerText("header"), /mixed\s+Some requests gain access, and some lose it. The check fails/);
   assert.deepEqual(await titles(page, "Edits"), ["locked", "owner"], "gains come first");
   await page.keyboard.press("n");
   const gain = await arriveAt(page, /policies\.cedar:10/);
