@@ -148,8 +148,8 @@ impl Differences {
     pub(crate) fn assumptions(&self) -> Vec<&str> {
         let mut all = Vec::new();
         for direction in Direction::ALL {
-            if let (Ending::Finished(proof), false) =
-                (self.ending(direction), self.found(direction))
+            if let Ending::Finished(proof) = self.ending(direction)
+                && !self.found(direction)
             {
                 add_new(&mut all, proof.assumptions());
             }

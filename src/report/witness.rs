@@ -56,12 +56,21 @@ pub(super) fn circumstances(witness: &Witness) -> Vec<Circumstance> {
         }
     }
     let links = witness.links.iter().map(link).collect();
-    let all =
-        [("given the link", links), ("without", absent), ("with", shown), ("going by", private)];
+    let all = [
+        ("given the link", links),
+        ("without", absent),
+        ("with", shown),
+        ("depending on", private),
+    ];
     all.into_iter()
         .filter(|(_, items)| !items.is_empty())
         .map(|(lead, items)| Circumstance { lead, items })
         .collect()
+}
+
+/// Whether a fact that matters is named without its value.
+pub(super) fn hides_a_value(witness: &Witness) -> bool {
+    witness.facts.iter().any(|fact| fact.matters && open(fact).is_none())
 }
 
 /// The facts that set it apart from the user's data.

@@ -77,7 +77,9 @@ pub(super) fn examine<P: Mutate>(
                 Fate::Undecided(why) => undecided.push(why),
             }
         }
-        if let (true, Some(last)) = (options.prove, chunk.last()) {
+        if options.prove
+            && let Some(last) = chunk.last()
+        {
             bar.suspend(|| settled(&campaign.trials[reported..=*last]));
             reported = last + 1;
         }

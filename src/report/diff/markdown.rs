@@ -2,7 +2,8 @@
 
 use super::excerpt;
 use super::review::{self, Edit, Effect, ProjectReview, Review};
-use crate::model::{Change, Direction, Origin};
+use crate::input::Diagnostic;
+use crate::model::{Change, Direction};
 use crate::report::markdown::{block, code, sentence};
 use crate::report::witness;
 use crate::report::words::counted;
@@ -28,7 +29,7 @@ pub(super) fn comment(diff: &Diff) -> String {
     let mut comment = Comment::default();
     let Some(verdict) = diff.verdict() else {
         comment.add("## Access could not be compared");
-        comment.add_list("- ", diff.all_errors().iter().map(|error| code(&error.summary())));
+        comment.add_list("- ", diff.all_errors().into_iter().map(problem));
         return comment.text;
     };
     let review = Review::new(diff);
@@ -39,10 +40,7 @@ pub(super) fn comment(diff: &Diff) -> String {
         None => String::new(),
     };
     comment.add(&format!("{}{gate}", review::conclusion(diff, verdict)));
-    comment.add_list(
-        "> **Warning:** ",
-        diff.all_warnings().iter().map(|warning| sentence(&warning.summary())),
-    );
+    comment.add_list("> **Warning:** ", diff.all_warnings().into_iter().map(problem));
     for project in &review.projects {
         comment.add_project(project);
     }
@@ -54,6 +52,14 @@ pub(super) fn comment(diff: &Diff) -> String {
         text += "\nThe rest does not fit in a comment. `--report html` has all of it.\n";
     }
     text + &decision(&review)
+}
+
+fn problem(diagnostic: &Diagnostic) -> String {
+    let message = sentence(&diagnostic.summary());
+    match &diagnostic.place {
+        Some(place) => format!("{}: {message}", code(&place.to_string())),
+        None => message,
+    }
 }
 
 /// What the reviewer has to do.
@@ -191,7 +197,11 @@ fn edit_section(edit: &Edit<'_>, project: &ProjectReview<'_>) -> String {
 fn effect_lists(effects: &[Effect<'_>]) -> String {
     let mut text = String::new();
     for effect in effects {
-        text += &format!("\n**{}** {}. For example:\n\n", effect.verb(), effect.action_list(code));
+        let ending = match effect.together_with {
+            Some(other) => format!(", together with {}.\n", code(other)),
+            None => ". For example:\n\n".to_owned(),
+        };
+        text += &format!("\n**{}** {}{ending}", effect.verb(), effect.action_list(code));
         for change in effect.examples.iter().take(MOST_EXAMPLES) {
             text += &format!("- {}\n", example(change));
         }
@@ -215,8 +225,12 @@ fn example(change: &Change) -> String {
     for circumstance in witness::circumstances(witness) {
         text += &format!(", {}", circumstance.sentence(code));
     }
-    if witness.origin == Origin::Test {
-        text += " (one of your tests)";
+    // The values that it depends on may be that test's own.
+    if let Some(test) = &witness.test
+        && witness::hides_a_value(witness)
+    {
+        let matrix = test.strip_suffix(&request.resource).and_then(|cell| cell.split_once(": "));
+        text += &format!(" as in the test {}", code(matrix.map_or(test, |(matrix, _)| matrix)));
     }
     text
 }

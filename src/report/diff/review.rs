@@ -5,6 +5,8 @@ use crate::input::paths;
 use crate::model::{Cause, Change, Direction, FileInfo};
 use crate::report::words::counted;
 use crate::workspace::diff::Diff;
+use foldhash::HashMap;
+use std::ptr;
 
 /// Actions that are named in one list.
 const MOST_ACTIONS: usize = 12;
@@ -50,6 +52,8 @@ pub(in crate::report) struct Effect<'a> {
     pub(in crate::report) actions: Vec<&'a str>,
     /// The first of each action comes before the second of any.
     pub(in crate::report) examples: Vec<&'a Change>,
+    /// An earlier edit that has all the examples, so that none is repeated here.
+    pub(in crate::report) together_with: Option<&'a str>,
 }
 
 impl<'a> Review<'a> {
@@ -96,6 +100,7 @@ impl<'a> ProjectReview<'a> {
             let worst = edit.effects.first().map(|effect| effect.direction);
             (!edit.fails, edit.is_accepted, worst.is_none(), worst)
         });
+        leave_out_repeats(&mut edits);
         let untraced = comparison.gated().changes.iter().filter(|change| change.causes.is_empty());
         let mut heading = None;
         if diff.projects.len() > 1 {
@@ -134,6 +139,27 @@ impl<'a> ProjectReview<'a> {
     }
 }
 
+/// Edits that only work together have the same examples.
+fn leave_out_repeats(edits: &mut [Edit<'_>]) {
+    let mut shown_under: HashMap<*const Change, &str> = HashMap::default();
+    for edit in edits {
+        for effect in &mut edit.effects {
+            let earlier: Option<Vec<&str>> = effect
+                .examples
+                .iter()
+                .map(|it| shown_under.get(&ptr::from_ref(*it)).copied())
+                .collect();
+            if let Some(earlier) = earlier {
+                effect.together_with = earlier.first().copied();
+                effect.examples.clear();
+            }
+            for example in &effect.examples {
+                shown_under.entry(*example).or_insert(&edit.cause.name);
+            }
+        }
+    }
+}
+
 impl Edit<'_> {
     /// What was done, as in "policy added".
     pub(in crate::report) fn summary(&self) -> String {
@@ -149,7 +175,8 @@ impl Edit<'_> {
 impl<'a> Effect<'a> {
     fn list(mut changes: Vec<&'a Change>) -> Vec<Self> {
         let action = |change: &'a Change| &*change.witness.request.action;
-        changes.sort_by_key(|change| (change.direction(), action(change)));
+        changes
+            .sort_by_key(|change| (change.direction(), action(change), change.witness.links.len()));
         let mut effects = Vec::new();
         for same_way in changes.chunk_by(|a, b| a.direction() == b.direction()) {
             let (mut actions, mut ranked) = (Vec::new(), Vec::new());
@@ -159,7 +186,12 @@ impl<'a> Effect<'a> {
             }
             ranked.sort_by_key(|(rank, _)| *rank);
             let examples = ranked.into_iter().map(|(_, change)| change).collect();
-            effects.push(Self { direction: same_way[0].direction(), actions, examples });
+            effects.push(Self {
+                direction: same_way[0].direction(),
+                actions,
+                examples,
+                together_with: None,
+            });
         }
         // A change in the kind of refusal would drown out changes of access.
         if effects.len() > 1 {

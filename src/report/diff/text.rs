@@ -114,10 +114,12 @@ fn write_edit(lines: &mut Lines, edit: &Edit<'_>, project: &ProjectReview<'_>, r
 fn write_effects(lines: &mut Lines, effects: &[Effect<'_>], room: Room) {
     for effect in effects {
         let style = if effect.direction == Direction::Gain { BAD } else { CAUTION };
+        let other =
+            effect.together_with.map(|name| format!(", together with {name}")).unwrap_or_default();
         lines.styled(
             style,
             format!("  {}", effect.verb()),
-            format!(" {}", effect.action_list(str::to_owned)),
+            format!(" {}{other}", effect.action_list(str::to_owned)),
         );
         for change in effect.examples.iter().take(room.examples) {
             let (before, after) = (change.before.name(), change.after.name());

@@ -37,8 +37,7 @@ pub(super) fn find(world: &World<'_>) -> Differences {
     let all: Vec<[Option<&Policy>; 2]> =
         edited.iter().map(|both| both.each_ref().map(Option::as_deref)).chain(in_links).collect();
     let is_possible = |direction| {
-        influence::allows(world, direction)
-            || all.iter().any(|both| is_suspect(*both, allowing(direction)))
+        influence::allows(world, direction) || all.iter().any(|both| is_suspect(*both, direction))
     };
     let directions: Vec<Direction> =
         [Direction::Gain, Direction::Loss].into_iter().filter(|it| is_possible(*it)).collect();
@@ -57,6 +56,7 @@ pub(super) fn find(world: &World<'_>) -> Differences {
                 policies: &policies,
                 examples,
                 allowing: allowing(*direction),
+                denying: denying(*direction),
                 most_pairs,
             }
             .run()
@@ -69,7 +69,7 @@ pub(super) fn find(world: &World<'_>) -> Differences {
 
     let ending = |direction: Direction| {
         let mut attempts: Vec<Attempt<()>> =
-            doubts(world, direction).into_iter().map(Attempt::GaveUp).collect();
+            open_questions(world, direction).into_iter().map(Attempt::GaveUp).collect();
         if !directions.contains(&direction) {
             return Ending::of(attempts, Vec::from_iter(listed_only(world)));
         }
@@ -80,7 +80,7 @@ pub(super) fn find(world: &World<'_>) -> Differences {
             ));
         }
         let own = parts.iter().filter(|part| part.direction == direction);
-        attempts.extend(own.flat_map(|part| &part.doubts).cloned().map(Attempt::GaveUp));
+        attempts.extend(own.flat_map(|part| &part.open_questions).cloned().map(Attempt::GaveUp));
         let read = [world.edits.old, world.edits.new]
             .into_iter()
             .flat_map(|project| &project.policies.all)
@@ -102,32 +102,36 @@ fn allowing(direction: Direction) -> usize {
     if direction == Direction::Gain { NEW } else { OLD }
 }
 
+fn denying(direction: Direction) -> usize {
+    if direction == Direction::Gain { OLD } else { NEW }
+}
+
 /// Only a permit on the allowing side, or a forbid on the other, can cause a change.
-fn is_suspect(both: [Option<&Policy>; 2], allowing: usize) -> bool {
+fn is_suspect(both: [Option<&Policy>; 2], direction: Direction) -> bool {
     let has = |side: usize, effect| both[side].is_some_and(|policy| policy.effect == effect);
     links::meaning(both[OLD]) != links::meaning(both[NEW])
-        && (has(allowing, Effect::Permit) || has(1 - allowing, Effect::Forbid))
+        && (has(allowing(direction), Effect::Permit) || has(denying(direction), Effect::Forbid))
 }
 
 fn listed_only(world: &World<'_>) -> Option<String> {
     let is_used = world.project.assume.links == Links::Listed && world.made.contains(&false);
-    only_listed_links(&world.project.policies.statements).filter(|_| is_used)
+    if is_used { only_listed_links(&world.project.policies.statements) } else { None }
 }
 
 /// What stands in the way of a proof, whatever the policies say.
-fn doubts(world: &World<'_>, direction: Direction) -> Vec<String> {
+fn open_questions(world: &World<'_>, direction: Direction) -> Vec<String> {
     let (old, new) = (world.edits.old, world.edits.new);
-    let mut doubts = Vec::new();
+    let mut open_questions = Vec::new();
     let has_deployed_entities =
         old.assume.fixes_any() || new.assume.fixes_any() || old.data_schema().is_none();
     if old.unread_entities.is_some() && has_deployed_entities {
-        doubts.push("the old version's entities cannot be read, so its fixed entities and action groups are not known".into());
+        open_questions.push("the old version's entities cannot be read, so its fixed entities and action groups are not known".into());
     }
     let strictness =
         |project: &Project| (project.schema.is_some(), project.data_schema().is_some());
     let [denying, allowing] = if direction == Direction::Gain { [old, new] } else { [new, old] };
     if world.pieces.contains_key(&Piece::Binding) && strictness(allowing) < strictness(denying) {
-        doubts.push("only one version holds requests to the schema, so the other may allow some that it does not describe".into());
+        open_questions.push("only one version holds requests to the schema, so the other may allow some that it does not describe".into());
     }
-    doubts
+    open_questions
 }

@@ -86,14 +86,15 @@ impl<'a> KindPolicies<'a> {
                 found.stand_ins.push((stand_in, both));
             }
         }
-        for side in [OLD, NEW].into_iter().filter(|_| world.project.assume.links != Links::Listed) {
-            let templates =
-                world.edits.statements.iter().filter_map(|pair| sides[side].template(pair));
-            let widest = links::widest(templates, Effect::Permit).into_iter();
-            found.linkable[side] = widest
-                .filter_map(|policy| adapt(side, Cow::Owned(policy)))
-                .map(Cow::into_owned)
-                .collect();
+        if world.project.assume.links != Links::Listed {
+            for side in [OLD, NEW] {
+                let templates =
+                    world.edits.statements.iter().filter_map(|pair| sides[side].template(pair));
+                for widest in links::widest(templates, Effect::Permit) {
+                    found.linkable[side]
+                        .extend(adapt(side, Cow::Owned(widest)).map(Cow::into_owned));
+                }
+            }
         }
         let guards =
             rewriters.each_ref().map(|rewriter| rewriter.as_ref()?.enum_guard().map(Cow::Owned));
@@ -127,9 +128,10 @@ fn unfollowed(world: &World<'_>, finder: &Finder<'_>, kind: &RequestType) -> Opt
             let is_disputed =
                 |project| declared(project).is_some_and(|it| it != groups(project, &kind.action));
             let cause = world.pieces.get(&Piece::Action(kind.action.clone()))?;
-            Some(cause).filter(|_| {
-                declared(old) != declared(new) && (is_disputed(old) || is_disputed(new))
-            })?
+            if declared(old) == declared(new) || !is_disputed(old) && !is_disputed(new) {
+                return None;
+            }
+            cause
         }
         _ => world.pieces.values().next()?,
     };

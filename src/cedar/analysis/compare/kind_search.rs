@@ -27,7 +27,7 @@ const MOST_SINGLED_OUT: usize = 50;
 pub(super) struct Part {
     pub(super) direction: Direction,
     pub(super) changes: Vec<Change>,
-    pub(super) doubts: BTreeSet<String>,
+    pub(super) open_questions: BTreeSet<String>,
 }
 
 /// Goals that share an edit, or a link.
@@ -44,33 +44,34 @@ pub(super) struct KindSearch<'a> {
     pub(super) kind: &'a RequestType,
     pub(super) policies: &'a KindPolicies<'a>,
     pub(super) examples: Examples<'a>,
-    /// The side that is to allow.
+    /// The side that is to allow, and the other.
     pub(super) allowing: usize,
+    pub(super) denying: usize,
     pub(super) most_pairs: usize,
 }
 
 impl<'a> KindSearch<'a> {
     pub(super) fn run(mut self) -> Part {
         let policies = self.policies;
-        let mut doubts = policies.obstacles.clone();
+        let mut open_questions = policies.obstacles.clone();
         let shared: Vec<&Policy> = policies.shared.iter().map(|policy| &**policy).collect();
         let own = |side: usize| {
             policies.differing.iter().filter_map(|(_, both)| both[side].as_deref()).collect()
         };
         let contrast = Contrast {
             allowing: own(self.allowing),
-            denying: own(1 - self.allowing),
+            denying: own(self.denying),
             shared: &shared,
             linkable: &policies.linkable[self.allowing],
         };
         let suspects: Vec<&Policy> =
             contrast.goals().into_iter().flat_map(|goal| goal.wanted).collect();
-        if !suspects.is_empty() || !doubts.is_empty() {
+        if !suspects.is_empty() || !open_questions.is_empty() {
             self.examples.add_tests(self.kind);
         }
         let (leads, is_open) = self.leads(&contrast);
-        if is_open || !doubts.is_empty() {
-            let focus = if doubts.is_empty() { &suspects[..] } else { &[] };
+        if is_open || !open_questions.is_empty() {
+            let focus = if open_questions.is_empty() { &suspects[..] } else { &[] };
             self.examples
                 .add_pairs(self.finder.pairs(focus, self.kind, self.most_pairs), MOST_LISTED);
         }
@@ -78,7 +79,7 @@ impl<'a> KindSearch<'a> {
             let is_needless = index >= MOST_SINGLED_OUT
                 || lead.cause.is_some_and(|cause| self.examples.show(cause));
             if !is_needless || self.examples.is_empty() {
-                doubts.extend(self.follow(lead));
+                open_questions.extend(self.follow(lead));
             }
         }
         // Once a change is listed for these requests, no other can be hidden behind a pass.
@@ -86,10 +87,10 @@ impl<'a> KindSearch<'a> {
             && policies.obstacles.is_empty()
             && self.finder.can_prove().is_ok()
         {
-            doubts.clear();
+            open_questions.clear();
         }
         let direction = self.examples.direction;
-        Part { direction, changes: self.examples.into_changes(), doubts }
+        Part { direction, changes: self.examples.into_changes(), open_questions }
     }
 
     /// The goals that a first question to the solver does not rule out, and whether a change is
@@ -111,8 +112,7 @@ impl<'a> KindSearch<'a> {
         let (mut link_leads, mut open_templates) = (Vec::new(), HashSet::default());
         for (stand_in, both) in &self.policies.stand_ins {
             let tasks = narrowed(
-                contrast
-                    .with_link(both[self.allowing].as_deref(), both[1 - self.allowing].as_deref()),
+                contrast.with_link(both[self.allowing].as_deref(), both[self.denying].as_deref()),
             );
             if is_open(&tasks) {
                 open_templates.insert(stand_in.statement);
@@ -148,7 +148,7 @@ impl<'a> KindSearch<'a> {
             }
         }
         let through = |sides: &[Vec<&'c Policy>; 2]| {
-            narrowed(contrast.goals_through(&sides[self.allowing], &sides[1 - self.allowing]))
+            narrowed(contrast.goals_through(&sides[self.allowing], &sides[self.denying]))
         };
         let all = [OLD, NEW]
             .map(|side| by_edit.values().flat_map(|sides| sides[side].iter().copied()).collect());
@@ -160,10 +160,9 @@ impl<'a> KindSearch<'a> {
             for ((cause, _), sides) in &by_edit {
                 if leads.len() < MOST_SINGLED_OUT {
                     let tasks = through(sides);
-                    leads.extend(
-                        Some(Lead { tasks, cause: *cause, stand_in: None })
-                            .filter(|lead| !lead.tasks.is_empty()),
-                    );
+                    if !tasks.is_empty() {
+                        leads.push(Lead { tasks, cause: *cause, stand_in: None });
+                    }
                 } else {
                     rest[OLD].extend(&sides[OLD]);
                     rest[NEW].extend(&sides[NEW]);
@@ -179,7 +178,7 @@ impl<'a> KindSearch<'a> {
 
     /// Lists an example if there is one. Says why, if that is not known.
     fn follow(&mut self, lead: &Lead<'_>) -> Option<String> {
-        let mut doubt = None;
+        let mut open_question = None;
         for task in lead.tasks.chunks(1) {
             let attempt = match self.finder.by_solver(task) {
                 Attempt::Nothing => continue,
@@ -188,18 +187,20 @@ impl<'a> KindSearch<'a> {
             match attempt {
                 Attempt::Found(found) if self.examples.add(&found, lead.stand_in) => return None,
                 Attempt::Found(_) if self.policies.obstacles.is_empty() => {
-                    doubt = Some(format!(
+                    open_question = Some(format!(
                         "for `{}`, a request that was found does not hold when it is replayed",
                         self.kind.action
                     ));
                 }
-                Attempt::GaveUp(why) if self.finder.can_prove().is_err() => doubt = Some(why),
+                Attempt::GaveUp(why) if self.finder.can_prove().is_err() => {
+                    open_question = Some(why)
+                }
                 Attempt::GaveUp(why) if self.policies.obstacles.is_empty() => {
-                    doubt = Some(format!("for `{}`, {why}", self.kind.action))
+                    open_question = Some(format!("for `{}`, {why}", self.kind.action))
                 }
                 Attempt::Found(_) | Attempt::GaveUp(_) | Attempt::Nothing => {}
             }
         }
-        doubt
+        open_question
     }
 }

@@ -216,7 +216,8 @@ fn declared_action(project: &Project, action: &EntityUID, with_context: bool) ->
         .context()
         .filter(|it| with_context && fields(it).is_some_and(|it| it.keys().next().is_some()))
     {
-        text += &format!(", context: {context}");
+        text +=
+            &format!(", context: {}", context.to_string().replace(",}", "}").replace(',', ", "));
     }
     if project.data_schema().is_none() && entity.ancestors().next().is_some() {
         text +=

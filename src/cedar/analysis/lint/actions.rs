@@ -44,6 +44,9 @@ impl Linter<'_> {
         let mut permits: Vec<&Policy> =
             self.linkable().chain(self.with_effect(Effect::Permit)).collect();
         permits.retain(|policy| policy.scope[ACTION].admits(&lineage));
+        if permits.iter().any(|permit| self.is_disputed(permit)) {
+            return None;
+        }
         let (mut search, mut reason) = (Attempt::Nothing, ": no permit's scope includes it");
         if !permits.is_empty() {
             let goal = Goal { wanted: permits, ..Goal::default() }
@@ -105,6 +108,9 @@ impl Linter<'_> {
         else {
             return Vec::new();
         };
+        if self.is_disputed(policy) {
+            return Vec::new();
+        }
         let all = self.finder.tasks(&[Goal::of(policy)]);
         let mut needless = Vec::new();
         for action in listed {

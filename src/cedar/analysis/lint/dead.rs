@@ -20,6 +20,7 @@ const MOST_SUSPECTS: usize = 30;
 impl Linter<'_> {
     pub(super) fn dead(&self, subjects: &[&Policy]) -> Vec<Diagnostic> {
         let mut subjects = subjects.to_vec();
+        subjects.retain(|policy| !self.is_disputed(policy));
         subjects.extend(self.distinct_links(&subjects));
         let bar = progress::bar(subjects.len(), "policies");
         let is_template = |policy: &Policy| {
@@ -48,7 +49,9 @@ impl Linter<'_> {
                 Some(finding) => {
                     findings.push(finding);
                     kept.retain(|other| !is_part_of(other, policy, is_template(policy)));
-                    dead_templates.extend(Some(policy.statement).filter(|_| is_template(policy)));
+                    if is_template(policy) {
+                        dead_templates.insert(policy.statement);
+                    }
                 }
                 None => redundant.push(policy),
             }
@@ -66,7 +69,9 @@ impl Linter<'_> {
             if search == Attempt::Nothing {
                 cover = self.single_cover(policy, &others).unwrap_or(cover);
                 kept = others;
-                dead_templates.extend(Some(policy.statement).filter(|_| is_template(policy)));
+                if is_template(policy) {
+                    dead_templates.insert(policy.statement);
+                }
             }
             let message = format!("`{}` adds nothing to {cover}", policy.id);
             findings.extend(

@@ -191,8 +191,8 @@ impl Linter<'_> {
                 .map(|index| &self.policies.all[index]);
             let all: Vec<&Policy> = listed.chain(self.linkable()).chain([forbid]).collect();
             for uid in &read {
-                let without =
-                    request.rebuilt(&all, |other, data| Some(data).filter(|_| other != uid));
+                let without = request
+                    .rebuilt(&all, |other, data| if other == uid { None } else { Some(data) });
                 if without.result(forbid) == Truth::Error
                     && policies::decide(&all, &without).outcome == Outcome::Allow
                 {

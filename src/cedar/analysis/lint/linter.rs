@@ -9,8 +9,11 @@ use crate::cedar::analysis::search::finder::Finder;
 use crate::cedar::analysis::search::goal::Goal;
 use crate::cedar::analysis::search::links::LinkKind;
 use crate::cedar::engine::assume::Links;
+use crate::cedar::engine::expression::literals;
 use crate::cedar::engine::policies::PolicySet;
 use crate::cedar::engine::policy::Policy;
+use crate::cedar::engine::project::Project;
+use crate::cedar::official::EntityUID;
 use crate::input::{Category, Code, Diagnostic, Place, Severity, Source};
 use crate::model::{Attempt, Effect, Name, Truth, Wanted};
 
@@ -24,6 +27,8 @@ pub(super) struct Linter<'a> {
     pub(super) widest: BTreeMap<usize, Policy>,
     /// The statements of which a policy applies in one of the user's tests, whatever it assumes.
     pub(super) tested: HashSet<usize>,
+    /// The action groups whose members the schema and the entities do not agree on.
+    disputed: HashSet<&'a EntityUID>,
 }
 
 impl<'a> Linter<'a> {
@@ -50,7 +55,20 @@ impl<'a> Linter<'a> {
                 }
             }
         }
-        Self { finder, policies, fixture, widest, tested }
+        Self {
+            finder,
+            policies,
+            fixture,
+            widest,
+            tested,
+            disputed: disputed_groups(finder.project),
+        }
+    }
+
+    /// Whether a policy may act otherwise in production, because it names a disputed action group.
+    pub(super) fn is_disputed(&self, policy: &Policy) -> bool {
+        !self.disputed.is_empty()
+            && literals(&policy.condition).iter().any(|uid| self.disputed.contains(uid))
     }
 
     /// Each policy, and each template as its widest link, unless it already has a finding.
@@ -114,6 +132,19 @@ impl<'a> Linter<'a> {
             Attempt::Found(()) | Attempt::GaveUp(_) => None,
         }
     }
+}
+
+fn disputed_groups(project: &Project) -> HashSet<&EntityUID> {
+    let mut disputed = HashSet::default();
+    if let (Some(schema), None) = (&project.schema, project.data_schema()) {
+        for action in &schema.actions {
+            let declared: HashSet<&EntityUID> = action.ancestors().collect();
+            let stored =
+                project.store.get(action.uid()).into_iter().flat_map(|it| it.ancestors()).collect();
+            disputed.extend(declared.symmetric_difference(&stored));
+        }
+    }
+    disputed
 }
 
 pub(super) fn finding(

@@ -146,8 +146,8 @@ impl Finder<'_> {
             .filter_map(|it| it.template.non_scope_constraints());
         let read =
             clauses.flat_map(Expr::subexpressions).filter_map(|part| literal(owner_of(part)?));
-        if let (false, Some(missing)) =
-            (store.excerpts.is_empty(), read.into_iter().find(is_missing))
+        if !store.excerpts.is_empty()
+            && let Some(missing) = read.into_iter().find(is_missing)
         {
             flaws.missing.get_or_insert_with(|| {
                 format!("a policy reads `{missing}`, which your entities lack")

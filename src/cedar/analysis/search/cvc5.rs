@@ -16,8 +16,12 @@ use cedar_policy_symcc::solver::{Decision, DecisionWithModel, Solver, SolverErro
 use crate::input::{Category, Code, Diagnostic};
 use crate::system::children::Supervised;
 
-/// The limit is in the solver's own units of work, so where it gives up does not depend on the machine.
-const OPTIONS: [&str; 4] = ["--lang", "smt", "--strings-exp", "--rlimit-per=5000000"];
+const OPTIONS: [&str; 3] = ["--lang", "smt", "--strings-exp"];
+/// In the solver's own units of work, so that where it gives up does not depend on the machine.
+const MOST_EFFORT: usize = 5_000_000;
+/// The work of turning one such operation into a circuit, as measured on cvc5 1.0.3.
+const CIRCUITS: [(&str, usize); 4] =
+    [("(bvsdiv ", 230_000), ("(bvsrem ", 230_000), ("(bvsmod ", 230_000), ("(bvmul ", 70_000)];
 /// Only for a solver that hangs.
 const TIME_LIMIT: Duration = Duration::from_secs(120);
 const MOST_OUTPUT: u64 = 64 << 20;
@@ -49,7 +53,7 @@ pub(super) fn check_installed() -> Result<(), Diagnostic> {
                 Code::SolverMissing,
                 "a proof needs the solver `cvc5`, which was not found",
             )
-            .help("install it (`apt-get install cvc5`), or set `CVC5` to its path")),
+            .help("install it (`apt-get install cvc5`, or the wheel's extra `[prove]`), or set `CVC5` to its path")),
             _ => Err(error(
                 Code::SolverFailed,
                 "the solver `cvc5` does not answer a trivial question",
@@ -110,10 +114,24 @@ fn answer_once(script: String) -> Reply {
     answer.get_or_init(|| run(script).map(Arc::from).map_err(|error| error.to_string())).clone()
 }
 
-fn start() -> io::Result<Supervised> {
+/// A unit of work takes a hundred times as long in a large circuit, and cvc5 1.0.3 ignores
+/// `--rweight`. So such a script gets what building its circuits takes, and only a little more.
+fn effort(script: &str) -> usize {
+    const FOR_SEARCHING: usize = 30_000;
+    const FOR_EACH_BYTE: usize = 20;
+    let circuits: usize =
+        CIRCUITS.iter().map(|(operator, work)| script.matches(operator).count() * work).sum();
+    if circuits == 0 {
+        return MOST_EFFORT;
+    }
+    MOST_EFFORT.min(circuits + script.len() * FOR_EACH_BYTE + FOR_SEARCHING)
+}
+
+fn start(effort: usize) -> io::Result<Supervised> {
     let spawn = |program: &Path| {
         let mut command = Command::new(program);
-        command.args(OPTIONS).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        command.args(OPTIONS).arg(format!("--rlimit-per={effort}"));
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
         Supervised::spawn(&mut command)
     };
     if let Some(named) = std::env::var_os("CVC5").filter(|name| !name.is_empty()) {
@@ -129,7 +147,7 @@ fn start() -> io::Result<Supervised> {
 }
 
 fn run(script: String) -> io::Result<String> {
-    let mut solver = start()?;
+    let mut solver = start(effort(&script))?;
     let (mut stdin, stdout) =
         solver.0.stdin.take().zip(solver.0.stdout.take()).ok_or(io::ErrorKind::BrokenPipe)?;
     let (sender, receiver) = mpsc::channel();

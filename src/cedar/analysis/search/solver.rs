@@ -1,5 +1,7 @@
 //! Puts a goal to the solver, through Cedar's symbolic compiler.
 
+use super::durations::without_division;
+use cedar_policy_symcc::solver::SolverError;
 use std::collections::BTreeSet;
 use std::pin::pin;
 use std::sync::Arc;
@@ -233,7 +235,7 @@ fn compile(
     let numbered = policies.into_iter().enumerate().map(|(index, (effect, condition))| {
         CedarPolicy::from_when_clause(
             effect,
-            condition,
+            without_division(&condition),
             PolicyID::from_string(index.to_string()),
             None,
         )
@@ -251,6 +253,9 @@ fn compile(
 fn failed(error: SymbolicError) -> String {
     match error {
         SymbolicError::SolverUnknown => "the solver gave up".into(),
+        SymbolicError::SolverError(SolverError::Solver(cause)) => {
+            format!("the solver failed: {cause}")
+        }
         SymbolicError::PolicyNotWellTyped { .. } => {
             "a policy does not type-check for these requests".into()
         }

@@ -204,7 +204,7 @@ impl Tidier<'_> {
     fn simplify(&mut self, location: &Location) {
         let Some(current) = location.get(&self.request) else { return };
         // A patch replaces a whole attribute, so a record that is part real would show the user's values.
-        let real = self.real(location).filter(|_| location.path.len() == 1);
+        let real = if location.path.len() == 1 { self.real(location) } else { None };
         let is_inside_real = location.path.len() > 1 && {
             let top = Location { root: location.root.clone(), path: location.path[..1].to_vec() };
             self.real(&top) == Some(top.get(&self.request))

@@ -1,0 +1,96 @@
+//! Spares the solver the division in `d.toHours() < 9`, which it finds very hard.
+
+use crate::cedar::engine::expression;
+use crate::cedar::official::{BinaryOp, Expr, ExprKind, Literal};
+
+/// A duration in whole units, rounded towards zero.
+#[derive(Debug)]
+struct Rounded {
+    milliseconds: Expr,
+    unit: i64,
+}
+
+/// The same condition, with each comparison of whole units and a number made in milliseconds.
+pub(super) fn without_division(expr: &Expr) -> Expr {
+    comparison(expr).unwrap_or_else(|| expression::map_operands(expr, without_division))
+}
+
+fn comparison(expr: &Expr) -> Option<Expr> {
+    let ExprKind::BinaryApp { op, arg1, arg2 } = expr.expr_kind() else { return None };
+    let (rounded, number, is_number_first) = match (arg1.expr_kind(), arg2.expr_kind()) {
+        (_, ExprKind::Lit(Literal::Long(number))) => (Rounded::of(arg1)?, *number, false),
+        (ExprKind::Lit(Literal::Long(number)), _) => (Rounded::of(arg2)?, *number, true),
+        _ => return None,
+    };
+    let (below, at_most) = (rounded.below(number)?, rounded.below(number.checked_add(1)?)?);
+    match op {
+        BinaryOp::Less if is_number_first => Some(Expr::not(at_most)),
+        BinaryOp::LessEq if is_number_first => Some(Expr::not(below)),
+        BinaryOp::Less => Some(below),
+        BinaryOp::LessEq => Some(at_most),
+        BinaryOp::Eq => Some(Expr::and(at_most, Expr::not(below))),
+        _ => None,
+    }
+}
+
+impl Rounded {
+    fn of(expr: &Expr) -> Option<Self> {
+        let ExprKind::ExtensionFunctionApp { fn_name, args } = expr.expr_kind() else {
+            return None;
+        };
+        let unit = match fn_name.basename_as_ref().as_ref() {
+            "toSeconds" => 1_000,
+            "toMinutes" => 60_000,
+            "toHours" => 3_600_000,
+            "toDays" => 86_400_000,
+            _ => return None,
+        };
+        let operands = args.iter().map(without_division).collect();
+        Some(Self {
+            milliseconds: Expr::call_extension_fn("toMilliseconds".parse().ok()?, operands),
+            unit,
+        })
+    }
+
+    /// Nothing if the bound in milliseconds would overflow.
+    fn below(&self, number: i64) -> Option<Expr> {
+        let bound = if number > 0 {
+            number.checked_mul(self.unit)?
+        } else {
+            number.checked_sub(1)?.checked_mul(self.unit)? + 1
+        };
+        Some(Expr::less(self.milliseconds.clone(), Expr::val(bound)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::cedar::engine::policy::Policy;
+    use crate::cedar::engine::request::Request;
+    use crate::model::Effect;
+
+    #[test]
+    fn comparisons_keep_their_results_around_each_boundary() {
+        let scope = ["A::\"a\""; 3].map(|uid| Arc::new(uid.parse().unwrap()));
+        let request = Request { scope, context: Arc::default(), store: Default::default() };
+        let result = |expr: &Expr| request.result(&Policy::invented(Effect::Permit, expr.clone()));
+        for milliseconds in [-2001, -2000, -1999, -1000, -999, 0, 999, 1000, 1999, 2000, 2001] {
+            for number in -2..=2 {
+                for sign in ["<", "<=", "==", ">"] {
+                    let seconds = format!("duration(\"{milliseconds}ms\").toSeconds()");
+                    for text in
+                        [format!("{seconds} {sign} {number}"), format!("{number} {sign} {seconds}")]
+                    {
+                        let written: Expr = text.parse().unwrap();
+                        let rewritten = without_division(&written);
+                        assert!(!rewritten.to_string().contains("toSeconds"), "{text}");
+                        assert_eq!(result(&rewritten), result(&written), "{text}");
+                    }
+                }
+            }
+        }
+    }
+}
