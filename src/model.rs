@@ -17,7 +17,7 @@ pub(crate) use case::{
 };
 pub(crate) use comparison::{Cause, CauseKind, Change, Comparer, Differences, Direction};
 pub(crate) use explanation::{
-    Clause, ConditionNote, Explanation, Focus, PolicyNote, RequirementNote, Values,
+    Clause, ConditionNote, Explanation, Focus, PolicyNote, RequirementNote,
 };
 pub(crate) use mutant::{Mutant, Operator, Reach, Shift};
 pub(crate) use policies::{Mutate, NewTest, Policies, Prove, Sample, Wanted};

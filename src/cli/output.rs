@@ -1,9 +1,7 @@
 //! Prints a command's result, and writes its reports.
 
-use std::io;
-use std::io::Write;
-use std::path::Path;
-use std::path::PathBuf;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 
 use anstream::AutoStream;
 

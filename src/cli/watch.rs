@@ -7,6 +7,7 @@ use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
 use notify::{Event, RecursiveMode, Watcher};
+use walkdir::{DirEntry, WalkDir};
 
 use super::output::Output;
 use super::status::Status;
@@ -155,27 +156,18 @@ fn watch_all<'p>(
     let mut folders = BTreeSet::new();
     for path in paths {
         if path.is_dir() {
-            let entered = |entry: &walkdir::DirEntry| {
+            let is_searched = |entry: &DirEntry| {
                 entry.file_type().is_dir()
                     && (entry.depth() == 0
                         || paths::is_searched(&entry.file_name().to_string_lossy()))
             };
-            folders.extend(
-                walkdir::WalkDir::new(path)
-                    .into_iter()
-                    .filter_entry(entered)
-                    .flatten()
-                    .map(walkdir::DirEntry::into_path),
-            );
-        } else {
+            let entries = WalkDir::new(path).into_iter().filter_entry(is_searched).flatten();
+            folders.extend(entries.map(DirEntry::into_path));
+        } else if let Some(around) = path.ancestors().skip(1).find(|folder| folder.is_dir()) {
             // The top of the file system is only among them because a test's root is searched for.
-            folders.extend(
-                path.ancestors()
-                    .skip(1)
-                    .find(|it| it.is_dir())
-                    .filter(|it| it.parent().is_some())
-                    .map(Path::to_owned),
-            );
+            if around.parent().is_some() {
+                folders.insert(around.to_owned());
+            }
         }
     }
     for folder in folders {

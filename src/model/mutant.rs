@@ -49,11 +49,24 @@ impl Mutant {
 }
 
 impl Shift {
-    pub(crate) fn reversed_if(self, reverse: bool) -> Self {
+    pub(crate) fn reversed(self) -> Self {
         match self {
-            Self::Widens if reverse => Self::Narrows,
-            Self::Narrows if reverse => Self::Widens,
-            other => other,
+            Self::Widens => Self::Narrows,
+            Self::Either => Self::Either,
+            Self::Narrows => Self::Widens,
+        }
+    }
+
+    pub(crate) fn reversed_if(self, reverse: bool) -> Self {
+        if reverse { self.reversed() } else { self }
+    }
+
+    /// What this does to a whole, given what it does to the whole when the part widens.
+    pub(crate) fn through(self, widening: Self) -> Self {
+        match widening {
+            Self::Widens => self,
+            Self::Either => Self::Either,
+            Self::Narrows => self.reversed(),
         }
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::analysis::pair::Pair;
 use super::analysis::{mutants, write};
-use super::engine::evaluate::decide;
+use super::engine::evaluate::{Verdict, decide};
 use super::engine::explain::explain;
 use super::engine::requirement::{Kind, Policy, Request, Requirement};
 use super::load::manifest::Manifest;
@@ -60,14 +60,12 @@ impl Policies for Manifest {
         };
         let spans = &outline[policy].conditions;
         let mut conditions = vec![Truth::Skipped; spans.len()];
-        let verdict = self.policies[policy].requirement.observe(
-            request,
-            &mut |seen: &Requirement, verdict| {
-                if let (Kind::Leaf(_), Ok(index)) = (&seen.kind, spans.binary_search(&seen.span)) {
-                    conditions[index] = truth(verdict.outcome);
-                }
-            },
-        );
+        let mut record = |seen: &Requirement, verdict: Verdict| {
+            if let (Kind::Leaf(_), Ok(index)) = (&seen.kind, spans.binary_search(&seen.span)) {
+                conditions[index] = truth(verdict.outcome);
+            }
+        };
+        let verdict = self.policies[policy].requirement.observe(request, &mut record);
         vec![PolicyTrace { policy, result: truth(verdict.outcome), determined: true, conditions }]
     }
 

@@ -3,6 +3,7 @@
 pub(crate) mod check;
 pub(crate) mod fixture;
 pub(crate) mod leaves;
+mod limits;
 mod line_breaks;
 pub(crate) mod manifest;
 pub(crate) mod shape;

@@ -22,8 +22,9 @@ use crate::model::{Mutant, Operator, Reach};
 const PLACEHOLDER: &str = "permit (principal, action, resource) when { false };";
 
 pub(crate) fn list(project: &Project) -> Vec<Mutant> {
-    let written = &project.policies.statements;
-    let last_by_position = written.iter().rposition(|policy| policy.goes_by_position);
+    let statements = &project.policies.statements;
+    let numbered_end =
+        statements.iter().rposition(|policy| policy.goes_by_position).map_or(0, |last| last + 1);
     let of_policy = |(index, policy): (usize, &Statement)| {
         let Some(outline) = policy.outline() else { return Vec::new() };
         let is_forbid = policy.source.slice(outline.effect) == "forbid";
@@ -33,20 +34,33 @@ pub(crate) fn list(project: &Project) -> Vec<Mutant> {
             index,
             policy,
             outline,
-            reversed: is_forbid,
+            is_reversed: is_forbid,
             reach: Reach::Applied,
             mutants: Vec::new(),
         };
-        let later = &written[index + 1..last_by_position.map_or(0, |last| last + 1).max(index + 1)];
+        let later = statements[..numbered_end].get(index + 1..).unwrap_or_default();
         let renames_others =
             later.iter().any(|it| it.goes_by_position && it.source.path == policy.source.path)
                 || policy.goes_by_position && annotated_id(&policy.template).is_some();
-        edits.whole_policy(project, renames_others);
+        if !policy.template.is_static() {
+            edits.delete_links(project);
+        } else if renames_others {
+            edits.push(
+                outline.effect.to(policy.span),
+                PLACEHOLDER,
+                Operator::DeletePolicy,
+                Narrows,
+            );
+        } else {
+            edits.push(policy.span, "", Operator::DeletePolicy, Narrows);
+        }
+        let other_effect = if is_forbid { "permit" } else { "forbid" };
+        edits.push(outline.effect, other_effect, Operator::FlipEffect, Narrows);
         edits.scope();
         edits.clauses();
         edits.mutants
     };
-    written.par_iter().enumerate().flat_map_iter(of_policy).collect()
+    statements.par_iter().enumerate().flat_map_iter(of_policy).collect()
 }
 
 /// What stands directly above an expression, brackets aside.
@@ -57,6 +71,7 @@ enum Parent {
 }
 
 /// The mutants of one policy, as they are listed.
+#[derive(Debug)]
 struct Edits<'p> {
     schema: Option<&'p Schema>,
     types: types::Types<'p>,
@@ -64,7 +79,7 @@ struct Edits<'p> {
     policy: &'p Statement,
     outline: &'p Outline,
     /// Whether making the part in hand hold more often takes access away.
-    reversed: bool,
+    is_reversed: bool,
     reach: Reach,
     mutants: Vec<Mutant>,
 }
@@ -89,7 +104,7 @@ impl<'p> Edits<'p> {
             replacement: replacement.into(),
             condition: self.condition_around(span),
             operator,
-            shift: shift.reversed_if(self.reversed),
+            shift: shift.reversed_if(self.is_reversed),
             reach: self.reach,
         });
     }
@@ -108,51 +123,32 @@ impl<'p> Edits<'p> {
         };
     }
 
-    fn whole_policy(&mut self, project: &Project, renames_others: bool) {
-        let (effect, span) = (self.outline.effect, self.policy.span);
-        match (self.policy.template.is_static(), renames_others) {
-            (true, true) => {
-                self.push(effect.to(span), PLACEHOLDER, Operator::DeletePolicy, Narrows)
-            }
-            (true, false) => self.push(span, "", Operator::DeletePolicy, Narrows),
-            (false, _) => {
-                for link in &project.policies.all[self.policy.policies.clone()] {
-                    // A link in a JSON policy set has no text of its own to cut.
-                    let (source, span) =
-                        link.link.clone().unwrap_or((Arc::clone(&self.policy.source), span));
-                    self.push(span, "", Operator::DeleteLink, Narrows);
-                    if let Some(mutant) = self.mutants.last_mut() {
-                        mutant.source = source;
-                        mutant.policy_id = link.id.clone();
-                        mutant.condition = None;
-                    }
-                }
+    fn delete_links(&mut self, project: &Project) {
+        for link in &project.policies.all[self.policy.policies.clone()] {
+            // A link in a JSON policy set has no text of its own to cut.
+            let (source, span) =
+                link.link.clone().unwrap_or((Arc::clone(&self.policy.source), self.policy.span));
+            self.push(span, "", Operator::DeleteLink, Narrows);
+            if let Some(mutant) = self.mutants.last_mut() {
+                mutant.source = source;
+                mutant.policy_id = link.id.clone();
+                mutant.condition = None;
             }
         }
-        self.push(
-            effect,
-            if self.reversed { "permit" } else { "forbid" },
-            Operator::FlipEffect,
-            Narrows,
-        );
     }
 
     fn clauses(&mut self) {
-        let is_forbid = self.reversed;
+        let is_forbid = self.is_reversed;
         for clause in &self.outline.clauses {
             self.reaching(clause.span);
-            self.reversed = is_forbid;
+            self.is_reversed = is_forbid;
             self.push(clause.span, "", Operator::DropClause, Widens);
-            self.push(
-                clause.keyword,
-                if clause.unless { "when" } else { "unless" },
-                Operator::SwapWhenUnless,
-                Either,
-            );
-            self.reversed = is_forbid != clause.unless;
+            let other = if clause.unless { "when" } else { "unless" };
+            self.push(clause.keyword, other, Operator::SwapWhenUnless, Either);
+            self.is_reversed = is_forbid != clause.unless;
             self.logic(&clause.body, clause.span, Parent::Other);
         }
-        self.reversed = is_forbid;
+        self.is_reversed = is_forbid;
         if !is_forbid {
             self.guards_across_clauses();
         }

@@ -1,4 +1,4 @@
-//! A policy or a template as it stands in a file.
+//! The text of one policy or template: its outline, its comments, and its validation.
 
 use std::ops::Range;
 use std::sync::Arc;

@@ -77,9 +77,11 @@ pub(crate) fn steps(
 
 /// The expression of a condition that is not part of the scope.
 pub(crate) fn operand(outline: &Outline, condition: usize) -> Option<&Expr> {
-    outline.operands.get(condition.checked_sub(outline.conditions.len() - outline.operands.len())?)
+    let in_scope = outline.conditions.len() - outline.operands.len();
+    outline.operands.get(condition.checked_sub(in_scope)?)
 }
 
+/// Evaluates the clauses of one policy, and records each condition that it reaches.
 struct Walk<'a> {
     outline: &'a Outline,
     evaluator: &'a Evaluator<'a>,

@@ -46,13 +46,12 @@ pub(crate) fn id_list(ids: &[Name]) -> String {
 
 /// An `expect` that holds for exactly this decision.
 pub(crate) fn expectation(decision: &Decision) -> String {
-    let errors =
-        decision.errors.names().filter(|ids| !ids.is_empty()).map(|ids| ("errors", id_list(ids)));
-    mapping(
-        [("outcome", decision.outcome.name().to_owned()), ("reasons", id_list(&decision.reasons))]
-            .into_iter()
-            .chain(errors),
-    )
+    let outcome = decision.outcome.name().to_owned();
+    let mut fields = vec![("outcome", outcome), ("reasons", id_list(&decision.reasons))];
+    if let Some(ids @ [_, ..]) = decision.errors.names() {
+        fields.push(("errors", id_list(ids)));
+    }
+    mapping(fields)
 }
 
 impl<'a> Writer<'a> {
@@ -306,7 +305,7 @@ impl<'a> Writer<'a> {
             .filter(|uid| !self.known.contains(*uid) && !exists(uid))
             .map(|uid| self.uid(uid))
             .collect();
-        (!unknown.is_empty()).then(|| format!("absent: {}", list(unknown)))
+        if unknown.is_empty() { None } else { Some(format!("absent: {}", list(unknown))) }
     }
 }
 

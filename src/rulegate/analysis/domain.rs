@@ -78,7 +78,7 @@ impl<'a> Domain<'a> {
             None => axes(&self.leaves_at(&members), self.base).can_be_listed(),
         };
         self.completeness.insert(members.clone(), is_complete);
-        is_complete.then(|| self.choices(members))
+        if is_complete { Some(self.choices(members)) } else { None }
     }
 
     /// The choices for some leaves of one group, in order, whatever the others come to.

@@ -28,11 +28,9 @@ impl Manifest {
         for (policy, at) in self.policies.iter().zip(policies.items()) {
             let at = at.key("requirement");
             linter.nodes = 0;
-            linter.visit(
-                &policy.requirement,
-                &at,
-                Above { policy, parent: "", depth: 1, any: false, negated: false },
-            );
+            let top =
+                Nesting { policy, parent: "", depth: 1, is_under_any: false, is_negated: false };
+            linter.visit(&policy.requirement, &at, top);
             if linter.nodes > MOST_NODES {
                 linter.report(
                     Code::RgLint009,
@@ -41,33 +39,36 @@ impl Manifest {
                 );
             }
         }
-        linter
-            .lint
-            .findings
-            .sort_by(|a, b| (&a.path, a.code.as_str()).cmp(&(&b.path, b.code.as_str())));
-        linter.lint
+        let mut lint = linter.lint;
+        lint.findings.sort_by(|a, b| (&a.path, a.code.as_str()).cmp(&(&b.path, b.code.as_str())));
+        lint
     }
 }
 
+/// Walks the requirements of a manifest, and collects findings.
+#[derive(Debug)]
 struct Linter<'m> {
     policy_ids: HashSet<&'m str>,
     requirement_ids: HashSet<&'m str>,
+    /// The requirements of the current policy so far.
     nodes: usize,
     lint: Lint,
 }
 
-#[derive(Clone, Copy)]
-struct Above<'m> {
+/// Where a requirement stands in its policy.
+#[derive(Clone, Copy, Debug)]
+struct Nesting<'m> {
     policy: &'m Policy,
     /// The parent's kind.
     parent: &'static str,
     depth: usize,
-    any: bool,
-    negated: bool,
+    is_under_any: bool,
+    /// Whether an odd number of `not`s lies above.
+    is_negated: bool,
 }
 
-/// Equal for requirements that are alike.
-#[derive(PartialEq, Eq, Hash, PartialOrd, Ord)]
+/// A requirement without its ids, order and layout, so that repeats compare equal.
+#[derive(Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 struct Likeness {
     kind: &'static str,
     fields: String,
@@ -90,54 +91,46 @@ impl<'m> Linter<'m> {
         &mut self,
         requirement: &'m Requirement,
         at: &At<'_, '_>,
-        above: Above<'m>,
+        nesting: Nesting<'m>,
     ) -> Likeness {
         self.nodes += 1;
         self.check_id(requirement, &at.key("id"));
-        if above.depth > DEEPEST {
-            self.report(
-                Code::RgLint004,
-                at,
-                format!("the requirement is nested deeper than {DEEPEST} levels; flatten it"),
-            );
+        if nesting.depth > DEEPEST {
+            let message =
+                format!("the requirement is nested deeper than {DEEPEST} levels; flatten it");
+            self.report(Code::RgLint004, at, message);
         }
         let (kind, body) = (requirement.key, at.key(requirement.key));
         let is_group = matches!(kind, "all" | "any");
         if is_group && requirement.children().len() == 1 {
-            self.report(
-                Code::RgLint005,
-                at,
-                format!("this `{kind}` has one child; write the child alone"),
-            );
+            let message = format!("this `{kind}` has one child; write the child alone");
+            self.report(Code::RgLint005, at, message);
         }
-        if is_group && above.parent == kind || above.parent == "not" && (is_group || kind == "not")
+        if is_group && nesting.parent == kind
+            || nesting.parent == "not" && (is_group || kind == "not")
         {
-            self.report(
-                Code::RgLint005,
-                at,
-                format!("this `{kind}` stands directly in `{}`; flatten it", above.parent),
-            );
+            let message =
+                format!("this `{kind}` stands directly in `{}`; flatten it", nesting.parent);
+            self.report(Code::RgLint005, at, message);
         }
-        let below = Above {
+        let below = Nesting {
             parent: kind,
-            depth: above.depth + 1,
-            any: above.any || kind == "any",
-            negated: above.negated != (kind == "not"),
-            ..above
+            depth: nesting.depth + 1,
+            is_under_any: nesting.is_under_any || kind == "any",
+            is_negated: nesting.is_negated != (kind == "not"),
+            ..nesting
         };
         let (mut fields, mut children) = (String::new(), Vec::new());
         match &requirement.kind {
             Kind::Leaf(leaf) => {
-                self.check_leaf(leaf, at, above);
+                self.check_leaf(leaf, at, nesting);
                 fields = canonical(body.node());
             }
             Kind::Not(child) => children.push(self.visit(child, &body, below)),
             Kind::All(members) | Kind::Any(members) => {
-                children = members
-                    .iter()
-                    .zip(body.items())
-                    .map(|(it, at)| self.visit(it, &at, below))
-                    .collect();
+                for (member, at) in members.iter().zip(body.items()) {
+                    children.push(self.visit(member, &at, below));
+                }
                 self.check_group(requirement, &body, &children);
                 children.sort();
             }
@@ -155,41 +148,27 @@ impl<'m> Linter<'m> {
         }
     }
 
-    fn check_leaf(&mut self, leaf: &Leaf, at: &At<'_, '_>, above: Above<'_>) {
+    fn check_leaf(&mut self, leaf: &Leaf, at: &At<'_, '_>, nesting: Nesting<'_>) {
         use Operator::{Exists, IsNotEmpty, IsNotNull, NotEqual, NotExists, NotIn};
-        if above.any
-            && matches!(
-                leaf,
-                Leaf::Compare {
-                    operator: NotEqual | NotIn | NotExists | IsNotNull | IsNotEmpty,
-                    ..
-                }
-            )
-        {
-            self.report(
-                Code::RgLint008,
-                at,
-                "a negative operator under `any` holds for nearly everyone; check that it should \
-                 be enough",
-            );
+        let operator =
+            if let Leaf::Compare { operator, .. } = leaf { Some(*operator) } else { None };
+        let is_negative =
+            matches!(operator, Some(NotEqual | NotIn | NotExists | IsNotNull | IsNotEmpty));
+        if nesting.is_under_any && is_negative {
+            let message = "a negative operator under `any` holds for nearly everyone; check that it should \
+                 be enough";
+            self.report(Code::RgLint008, at, message);
         }
-        if !above.negated || matches!(leaf, Leaf::Compare { operator: Exists | NotExists, .. }) {
+        if !nesting.is_negated || matches!(operator, Some(Exists | NotExists)) {
             return;
         }
-        let requirement = &above.policy.requirement;
-        for attribute in leaf
-            .attributes()
-            .into_iter()
-            .flatten()
-            .filter(|it| can_allow_without(requirement, leaf, it))
-        {
-            let message = format!("`not` allows when `{attribute}` is missing or misspelt");
-            let warning = at.diagnostic(Category::Validation, Code::NotAllowsMissing, message);
-            self.lint
-                .advice
-                .push(warning.help(
-                    "use the opposite operator, or also require that the attribute `exists`",
-                ));
+        for attribute in leaf.attributes().into_iter().flatten() {
+            if can_allow_without(&nesting.policy.requirement, leaf, attribute) {
+                let message = format!("`not` allows when `{attribute}` is missing or misspelt");
+                let help = "use the opposite operator, or also require that the attribute `exists`";
+                let warning = at.diagnostic(Category::Validation, Code::NotAllowsMissing, message);
+                self.lint.advice.push(warning.help(help));
+            }
         }
     }
 
@@ -199,28 +178,20 @@ impl<'m> Linter<'m> {
         let mut required: HashMap<_, Vec<Value>> = HashMap::default();
         for ((child, requirement), at) in children.iter().zip(group.children()).zip(body.items()) {
             if !earlier.insert(child) {
-                self.report(
-                    Code::RgLint001,
-                    &at,
-                    "this repeats an earlier requirement of the group; remove it",
-                );
+                let message = "this repeats an earlier requirement of the group; remove it";
+                self.report(Code::RgLint001, &at, message);
             }
             let holds_sibling = child.children.iter().any(|inner| siblings.contains(inner));
             match (group.key, child.kind) {
                 ("all", "not") if holds_sibling => {
-                    self.report(
-                        Code::RgLint002,
-                        &at,
-                        "this negates another requirement of the `all`, which can never allow",
-                    );
+                    let message =
+                        "this negates another requirement of the `all`, which can never allow";
+                    self.report(Code::RgLint002, &at, message);
                 }
                 ("all", "any") | ("any", "all") if holds_sibling => {
-                    self.report(
-                        Code::RgLint003,
-                        &at,
-                        "one of this group's children is also its sibling, so the group adds \
-                         nothing",
-                    );
+                    let message = "one of this group's children is also its sibling, so the group adds \
+                         nothing";
+                    self.report(Code::RgLint003, &at, message);
                 }
                 ("all", "attribute" | "context") => {
                     let Some((attribute, ignore_case, value)) = equality(requirement) else {
@@ -230,13 +201,10 @@ impl<'m> Linter<'m> {
                         .entry((child.kind, attribute, value.scalar(), ignore_case))
                         .or_default();
                     if values.iter().any(|other| *other != value) {
-                        self.report(
-                            Code::RgLint002,
-                            &at,
-                            format!(
-                                "an earlier requirement needs `{attribute}` to equal another value"
-                            ),
+                        let message = format!(
+                            "an earlier requirement needs `{attribute}` to equal another value"
                         );
+                        self.report(Code::RgLint002, &at, message);
                     }
                     values.push(value);
                 }

@@ -44,6 +44,7 @@ pub(super) fn rules_out(
     prover.rules_out(formulas, &Narrowed::new())
 }
 
+/// Splits into cases on one condition at a time, until each is ruled out.
 struct Prover<'a, 'd> {
     domain: &'a mut Domain<'d>,
     goal: Goal<'a>,

@@ -21,18 +21,14 @@ pub(crate) fn list(manifest: &Manifest) -> Vec<Mutant> {
             policy,
             index,
             manifest,
-            negated: false,
-            condition: 0,
+            is_negated: false,
+            conditions_before: 0,
             leaf: None,
             mutants: &mut mutants,
         };
-        edits.drop_item(
-            manifest.document.root(),
-            "policies",
-            (&spans, index),
-            Mistake::DeletePolicy,
-            Narrows,
-        );
+        if let Some((span, rest)) = cut(manifest.document.root(), "policies", &spans, index) {
+            edits.push(span, rest.into(), Mistake::DeletePolicy, Narrows);
+        }
         if let Some(root) = node.get("requirement") {
             edits.requirement(&policy.requirement, root, "");
         }
@@ -60,9 +56,9 @@ struct Edits<'a> {
     policy: &'a Policy,
     index: usize,
     /// Whether an odd number of `not`s lies above.
-    negated: bool,
-    /// The next condition in the policy.
-    condition: usize,
+    is_negated: bool,
+    /// How many conditions of the policy are done.
+    conditions_before: usize,
     /// The condition that is being edited.
     leaf: Option<Span>,
     mutants: &'a mut Vec<Mutant>,
@@ -78,71 +74,32 @@ impl Edits<'_> {
             replacement,
             condition: self.leaf,
             operator,
-            shift: shift.reversed_if(self.negated),
-            reach: Reach::Condition(self.condition),
+            shift: shift.reversed_if(self.is_negated),
+            reach: Reach::Condition(self.conditions_before),
         });
     }
 
-    /// Sets or removes a key. Only a value on one line can be replaced where it stands.
-    fn set(
-        &mut self,
-        map: Node<'_>,
-        key: &str,
-        value: Option<String>,
-        operator: Mistake,
-        shift: Shift,
-    ) {
-        match (map.get(key), value) {
-            (Some(old), Some(new))
-                if old.is_flow() || old.text().is_some() && !old.is_block_scalar() =>
-            {
-                self.push(old.span(), new, operator, shift);
-            }
-            (None, Some(new)) if map.written(key).is_none() => {
-                let first = map.pairs().next().map_or(map.span(), |(name, _)| name.span()).start;
-                let source = &self.manifest.document.source;
-                let newline = if source.text.contains("\r\n") { "\r\n" } else { "\n" };
-                let indent = " ".repeat(source.place(first).column - 1);
-                let separator =
-                    if map.is_flow() { ", ".into() } else { format!("{newline}{indent}") };
-                self.push(
-                    Span::new(first, first),
-                    format!("{key}: {new}{separator}"),
-                    operator,
-                    shift,
-                );
-            }
-            (_, value) => {
-                let others = map.pairs().filter(|(name, _)| name.raw_text() != key);
-                let others = others.map(|(name, value)| (name.raw_text(), yaml_text::flow(value)));
-                let rewritten = yaml_text::mapping(others.chain(value.map(|value| (key, value))));
-                self.push(map.span(), rewritten, operator, shift);
-            }
+    /// Sets a key. Only a value on one line can be replaced where it stands.
+    fn set(&mut self, map: Node<'_>, key: &str, value: String, operator: Mistake, shift: Shift) {
+        let is_on_one_line =
+            |old: &Node<'_>| old.is_flow() || old.text().is_some() && !old.is_block_scalar();
+        if let Some(old) = map.get(key).filter(is_on_one_line) {
+            self.push(old.span(), value, operator, shift);
+        } else if map.written(key).is_some() {
+            self.push(map.span(), rewritten(map, key, Some(value)), operator, shift);
+        } else {
+            let first = map.pairs().next().map_or(map.span(), |(name, _)| name.span()).start;
+            let source = &self.manifest.document.source;
+            let newline = if source.text.contains("\r\n") { "\r\n" } else { "\n" };
+            let indent = " ".repeat(source.place(first).column - 1);
+            let separator = if map.is_flow() { ", ".into() } else { format!("{newline}{indent}") };
+            let entry = format!("{key}: {value}{separator}");
+            self.push(Span::new(first, first), entry, operator, shift);
         }
     }
 
-    fn drop_item(
-        &mut self,
-        map: Node<'_>,
-        key: &str,
-        item: (&[Span], usize),
-        operator: Mistake,
-        shift: Shift,
-    ) {
-        let Some((name, list)) = map.pairs().find(|(name, _)| name.raw_text() == key) else {
-            return;
-        };
-        match item {
-            ([_], _) => self.push(
-                Span::new(name.span().end, list.span().end),
-                ": []".into(),
-                operator,
-                shift,
-            ),
-            (items, index) => {
-                self.push(Span::of_item(items, index), String::new(), operator, shift)
-            }
-        }
+    fn remove(&mut self, map: Node<'_>, key: &str, operator: Mistake, shift: Shift) {
+        self.push(map.span(), rewritten(map, key, None), operator, shift);
     }
 
     fn drop_each(&mut self, map: Node<'_>, key: &str, operator: Mistake, shift: Shift) {
@@ -151,15 +108,10 @@ impl Edits<'_> {
         for index in 0..items.len() {
             if list.items().any(Node::is_block_scalar) {
                 let kept = list.items().enumerate().filter(|(other, _)| *other != index);
-                self.set(
-                    map,
-                    key,
-                    Some(yaml_text::list(kept.map(|(_, it)| yaml_text::flow(it)))),
-                    operator,
-                    shift,
-                );
-            } else {
-                self.drop_item(map, key, (&items, index), operator, shift);
+                let kept = yaml_text::list(kept.map(|(_, item)| yaml_text::flow(item)));
+                self.set(map, key, kept, operator, shift);
+            } else if let Some((span, rest)) = cut(map, key, &items, index) {
+                self.push(span, rest.into(), operator, shift);
             }
         }
     }
@@ -174,22 +126,18 @@ impl Edits<'_> {
             Kind::Leaf(leaf) => {
                 self.leaf = Some(requirement.span);
                 if parent != "not" {
-                    self.push(
-                        node.span(),
-                        format!("{{ not: {} }}", yaml_text::flow(node)),
-                        Mistake::Negate,
-                        Either,
-                    );
+                    let negated = format!("{{ not: {} }}", yaml_text::flow(node));
+                    self.push(node.span(), negated, Mistake::Negate, Either);
                 }
                 self.leaf(leaf, node, requirement.key, body);
                 self.leaf = None;
-                self.condition += 1;
+                self.conditions_before += 1;
             }
             Kind::Not(child) => {
                 self.push(node.span(), yaml_text::flow(body), Mistake::DropNot, Either);
-                self.negated ^= true;
+                self.is_negated = !self.is_negated;
                 self.requirement(child, body, requirement.key);
-                self.negated ^= true;
+                self.is_negated = !self.is_negated;
             }
             Kind::All(children) | Kind::Any(children) => {
                 let (other, shift) =
@@ -199,7 +147,7 @@ impl Edits<'_> {
                     self.push(key.span(), swapped, Mistake::SwapAllAny, shift);
                     self.drop_each(node, requirement.key, Mistake::DropRequirement, shift);
                 }
-                if requirement.key == "all" && !self.negated {
+                if requirement.key == "all" && !self.is_negated {
                     self.guards(children, node, body);
                 }
                 for (child, node) in children.iter().zip(body.items()) {
@@ -241,7 +189,23 @@ impl Edits<'_> {
                 "{{ attribute: {{ source: {source}, name: {name}, operator: notExists }} }}"
             );
             items.push(format!("{{ any: [{absent}, {{ all: {} }}] }}", yaml_text::list(guarded)));
-            self.set(group, "all", Some(yaml_text::list(items)), Mistake::FailOpen, Widens);
+            self.set(group, "all", yaml_text::list(items), Mistake::FailOpen, Widens);
         }
     }
+}
+
+/// The edit that takes one of `items` out of the list under a key: a span, and its new text.
+fn cut(map: Node<'_>, key: &str, items: &[Span], index: usize) -> Option<(Span, &'static str)> {
+    let (name, list) = map.pairs().find(|(name, _)| name.raw_text() == key)?;
+    Some(match items {
+        [_] => (Span::new(name.span().end, list.span().end), ": []"),
+        _ => (Span::of_item(items, index), ""),
+    })
+}
+
+/// A mapping in flow style, with another value for a key or without that key.
+fn rewritten(map: Node<'_>, key: &str, value: Option<String>) -> String {
+    let others = map.pairs().filter(|(name, _)| name.raw_text() != key);
+    let others = others.map(|(name, value)| (name.raw_text(), yaml_text::flow(value)));
+    yaml_text::mapping(others.chain(value.map(|value| (key, value))))
 }

@@ -19,15 +19,15 @@ pub(super) struct Samples {
     pub(super) is_complete: bool,
 }
 
-/// Values for each of the `attributes` attributes that `leaves` read, and that now hold `present`.
-pub(super) fn values(leaves: &[&Leaf], attributes: usize, present: &[&Value]) -> Samples {
-    let mut sampler = Sampler { attributes, complete: true, ..Sampler::default() };
+/// Values for each of the attributes that `leaves` read, and that now hold `present`.
+pub(super) fn values(leaves: &[&Leaf], attribute_count: usize, present: &[&Value]) -> Samples {
+    let mut sampler = Sampler { attribute_count, is_complete: true, ..Sampler::default() };
     for leaf in leaves {
         sampler.study(leaf);
     }
     let hints = sampler.literals.iter().chain(present.iter().flat_map(|value| value.elements()));
     let mut kinds: Vec<Scalar> = hints.filter_map(Value::scalar).collect();
-    if sampler.ordered {
+    if sampler.is_ordered {
         kinds.push(Scalar::Number);
     }
     kinds.extend([Scalar::String, Scalar::Number, Scalar::DateTime, Scalar::Boolean, Scalar::Null]);
@@ -42,7 +42,7 @@ pub(super) fn values(leaves: &[&Leaf], attributes: usize, present: &[&Value]) ->
         values.extend(both.into_iter().flatten().map(Some));
         values.push(None);
     }
-    Samples { values: distinct(values), is_complete: sampler.complete }
+    Samples { values: distinct(values), is_complete: sampler.is_complete }
 }
 
 /// In their order, each once.
@@ -55,20 +55,21 @@ fn distinct<T: Clone + Eq + std::hash::Hash>(mut items: Vec<T>) -> Vec<T> {
 /// What some conditions can tell about a value.
 #[derive(Debug, Default)]
 struct Sampler {
-    attributes: usize,
+    attribute_count: usize,
     /// Scalars, and the elements of collections.
     literals: Vec<Value>,
     prefixes: Vec<String>,
     suffixes: Vec<String>,
     infixes: Vec<String>,
-    ordered: bool,
+    is_ordered: bool,
     /// Whether it matters which members a collection attribute has.
     reads_members: bool,
     /// Whether an attribute is looked for inside other text.
     is_substring: bool,
     minds_case: bool,
     ignores_case: bool,
-    complete: bool,
+    /// Whether nothing has been left out so far.
+    is_complete: bool,
 }
 
 impl Sampler {
@@ -84,7 +85,7 @@ impl Sampler {
                 self.literals.extend(value.elements().iter().cloned());
             }
         }
-        self.ordered |= operator.is_ordering();
+        self.is_ordered |= operator.is_ordering();
         self.ignores_case |= *ignore_case;
         self.minds_case |= !*ignore_case;
         let [on_left, on_right] = leaf.attributes().map(|attribute| attribute.is_some());
@@ -107,11 +108,11 @@ impl Sampler {
     }
 
     /// How many values that no literal names are needed. Two sets can overlap in three ways.
-    fn spare(&self) -> usize {
-        if self.reads_members && self.attributes > 1 {
-            self.attributes.max(3)
+    fn unnamed_count(&self) -> usize {
+        if self.reads_members && self.attribute_count > 1 {
+            self.attribute_count.max(3)
         } else {
-            self.attributes.max(1)
+            self.attribute_count.max(1)
         }
     }
 
@@ -138,29 +139,20 @@ impl Sampler {
             .iter()
             .filter_map(|it| if let Value::Number(n) = it { Some(*n) } else { None })
             .collect();
-        let count = self.spare() as i64;
-        let mut gaps = vec![(
-            named.first().copied().unwrap_or_default(),
-            if named.is_empty() { 1 } else { -1 },
-            None,
-        )];
-        gaps.extend(
-            named.iter().enumerate().map(|(index, low)| (*low, 1, named.get(index + 1).copied())),
-        );
+        let mut gaps = vec![match named.first() {
+            Some(lowest) => Gap { from: *lowest, sign: -1, below: None },
+            None => Gap { from: Decimal::ZERO, sign: 1, below: None },
+        }];
+        for (index, low) in named.iter().enumerate() {
+            gaps.push(Gap { from: *low, sign: 1, below: named.get(index + 1).copied() });
+        }
         let mut numbers = Vec::new();
-        for (from, sign, before) in gaps {
-            let at_scale = |scale: u32| {
-                let inside = |step: i64| {
-                    let distance = Decimal::new(sign * step, scale);
-                    from.checked_add(distance).filter(|it| {
-                        it.checked_sub(from) == Some(distance) && before.is_none_or(|end| *it < end)
-                    })
-                };
-                (1..=count).map(inside).collect::<Option<Vec<_>>>()
-            };
-            let found = (0..=Decimal::MAX_SCALE).find_map(at_scale);
-            self.complete &= found.is_some();
-            numbers.extend(found.into_iter().flatten().map(Value::Number));
+        for gap in gaps {
+            let count = self.unnamed_count() as i64;
+            match (0..=Decimal::MAX_SCALE).find_map(|scale| gap.numbers(count, scale)) {
+                Some(found) => numbers.extend(found.into_iter().map(Value::Number)),
+                None => self.is_complete = false,
+            }
         }
         numbers
     }
@@ -175,12 +167,13 @@ impl Sampler {
         } else {
             (named, vec![SECOND, -SECOND, 1, -1])
         };
-        let distances = steps
-            .into_iter()
-            .flat_map(|step| (1..=self.spare() as i64).map(move |count| count * step));
-        let around =
-            |distance| anchors.iter().filter_map(move |anchor: &Instant| anchor.plus(distance));
-        distances.flat_map(around).map(Value::DateTime).collect()
+        let mut instants = Vec::new();
+        for step in steps {
+            for count in 1..=self.unnamed_count() as i64 {
+                instants.extend(anchors.iter().filter_map(|anchor| anchor.plus(count * step)));
+            }
+        }
+        instants.into_iter().map(Value::DateTime).collect()
     }
 
     fn strings(&mut self, named: &[Value]) -> Vec<String> {
@@ -191,30 +184,30 @@ impl Sampler {
         let folded: HashSet<String> = named.iter().map(|text| fold_case(text)).collect();
         let unnamed = (1..)
             .map(|count| if count == 1 { "other".to_owned() } else { format!("other-{count}") });
-        let mut texts: Vec<String> =
-            unnamed.filter(|text| !folded.contains(&fold_case(text))).take(self.spare()).collect();
+        let mut texts: Vec<String> = unnamed
+            .filter(|text| !folded.contains(&fold_case(text)))
+            .take(self.unnamed_count())
+            .collect();
         let has_parts =
             !(self.prefixes.is_empty() && self.suffixes.is_empty() && self.infixes.is_empty());
         let mixes_case = self.minds_case && self.ignores_case;
         if has_parts || self.is_substring {
             let bases =
                 if self.is_substring { [&named[..], &texts[..1]].concat() } else { named.clone() };
-            texts.extend(
-                bases
-                    .iter()
-                    .flat_map(|it| [format!("{it}-x"), format!("x-{it}"), format!("x-{it}-x")]),
-            );
+            for base in bases {
+                texts.extend([format!("{base}-x"), format!("x-{base}"), format!("x-{base}-x")]);
+            }
             texts.extend(self.assembled(&named));
             texts.push(String::new());
-            self.complete &= self.attributes == 1 && !self.is_substring && !mixes_case;
+            self.is_complete &= self.attribute_count == 1 && !self.is_substring && !mixes_case;
         }
         if mixes_case {
             for text in named.iter().chain(&texts.clone()) {
                 let variants: Vec<String> =
                     case_variants(text).into_iter().filter(|it| !named.contains(it)).collect();
-                self.complete &=
-                    variants.len() >= self.spare() || !text.chars().any(char::is_alphabetic);
-                texts.extend(variants.into_iter().take(self.spare()));
+                self.is_complete &= variants.len() >= self.unnamed_count()
+                    || !text.chars().any(char::is_alphabetic);
+                texts.extend(variants.into_iter().take(self.unnamed_count()));
             }
         }
         texts
@@ -226,7 +219,7 @@ impl Sampler {
         let unused = "-_~#|§".chars().find(|mark| !named.iter().any(|text| text.contains(*mark)));
         let mark = unused.unwrap_or('-').to_string();
         let infixes = distinct(self.infixes.clone());
-        self.complete &= infixes.len() <= subsets::MOST_ITEMS;
+        self.is_complete &= infixes.len() <= subsets::MOST_ITEMS;
         let middles = subsets::of(&infixes);
         let none = String::new();
         let mut texts = Vec::new();
@@ -238,7 +231,7 @@ impl Sampler {
                 texts.extend(whole.take(MOST.saturating_sub(texts.len())));
             }
         }
-        self.complete &= unused.is_some() && texts.len() < MOST;
+        self.is_complete &= unused.is_some() && texts.len() < MOST;
         texts
     }
 
@@ -246,46 +239,84 @@ impl Sampler {
         let singly = |members: &[Value]| members.iter().map(|it| vec![it.clone()]).collect();
         let blocks: Vec<Vec<Value>> = if !self.reads_members {
             singly(&scalars[..scalars.len().min(1)])
-        } else if self.attributes > 1 {
-            self.complete &= self.attributes == 2;
+        } else if self.attribute_count > 1 {
+            self.is_complete &= self.attribute_count == 2;
             singly(scalars)
         } else if self.minds_case && self.ignores_case && subsets::asks_for_all(leaves) {
             singly(scalars)
         } else {
             subsets::blocks(leaves, scalars)
         };
-        self.complete &= blocks.len() <= subsets::MOST_ITEMS;
+        self.is_complete &= blocks.len() <= subsets::MOST_ITEMS;
         let mut collections = Vec::new();
         for chosen in subsets::of(&blocks) {
             let elements = distinct(chosen.concat());
             if elements.len() <= MOST_ELEMENTS {
                 collections.push(Value::Collection(elements));
             } else {
-                self.complete = false;
+                self.is_complete = false;
             }
         }
         collections
     }
 }
 
+/// The numbers on one side of a named one, up to the next.
+#[derive(Debug)]
+struct Gap {
+    from: Decimal,
+    sign: i64,
+    below: Option<Decimal>,
+}
+
+impl Gap {
+    /// The first numbers that have this many places. Nothing if there are too few.
+    fn numbers(&self, count: i64, scale: u32) -> Option<Vec<Decimal>> {
+        let mut numbers = Vec::new();
+        for step in 1..=count {
+            let distance = Decimal::new(self.sign * step, scale);
+            let number = self.from.checked_add(distance)?;
+            let is_rounded = number.checked_sub(self.from) != Some(distance);
+            if is_rounded || self.below.is_some_and(|end| number >= end) {
+                return None;
+            }
+            numbers.push(number);
+        }
+        Some(numbers)
+    }
+}
+
 /// Other spellings that are equal when letter case is ignored.
 fn case_variants(text: &str) -> Vec<String> {
-    let capitalised =
-        |at: usize| -> String {
-            let letters = text.chars().enumerate();
-            letters
-                .flat_map(|(index, it)| {
-                    if index == at { it.to_uppercase().next() } else { it.to_lowercase().next() }
-                })
-                .collect()
+    let mut variants = vec![text.to_uppercase(), text.to_lowercase()];
+    for capital in 0..3 {
+        let recased = |(index, letter): (usize, char)| {
+            if index == capital {
+                letter.to_uppercase().next()
+            } else {
+                letter.to_lowercase().next()
+            }
         };
-    let mut variants = vec![
-        text.to_uppercase(),
-        text.to_lowercase(),
-        capitalised(0),
-        capitalised(1),
-        capitalised(2),
-    ];
-    variants.retain(|it| it != text && fold_case(it) == fold_case(text));
+        variants.push(text.chars().enumerate().filter_map(recased).collect());
+    }
+    variants.retain(|variant| variant != text && fold_case(variant) == fold_case(text));
     distinct(variants)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_narrow_gap_needs_more_places() {
+        let gap = Gap { from: Decimal::ONE, sign: 1, below: Some(Decimal::TWO) };
+        assert_eq!(gap.numbers(2, 0), None);
+        assert_eq!(gap.numbers(2, 1).unwrap(), [Decimal::new(11, 1), Decimal::new(12, 1)]);
+    }
+
+    #[test]
+    fn only_letters_have_variants() {
+        assert_eq!(case_variants("ab"), ["AB", "Ab", "aB"]);
+        assert!(case_variants("12").is_empty());
+    }
 }

@@ -59,6 +59,7 @@ fn outcome(requirement: Option<&Requirement>, request: &Request) -> Outcome {
     requirement.map_or(Outcome::Deny, |it| it.decide(request).outcome)
 }
 
+/// Tries the combinations of outcomes group by group, depth first.
 struct Searcher<'a, 'd> {
     domain: &'a mut Domain<'d>,
     goal: Goal<'a>,
@@ -73,7 +74,7 @@ struct Searcher<'a, 'd> {
 impl Searcher<'_, '_> {
     fn run(&mut self, formulas: &Formulas) -> Option<Vec<RequestEdit>> {
         if let Some(is_met) = formulas.settle(self.goal) {
-            return is_met.then(Vec::new);
+            return if is_met { Some(Vec::new()) } else { None };
         }
         let open = formulas.leaves();
         self.work += open.len();

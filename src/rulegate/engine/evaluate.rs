@@ -38,7 +38,7 @@ const OUTSIDE_DATES: Verdict = Verdict::new(Outcome::Deny, 6);
 const MISSING_PERMISSION: Verdict = Verdict::new(Outcome::Deny, 7);
 const MISSING_ROLE: Verdict = Verdict::new(Outcome::Deny, 8);
 const NEGATED: Verdict = Verdict::new(Outcome::Deny, 9);
-pub(crate) const NO_POLICY: Verdict = Verdict::new(Outcome::Deny, 10);
+const NO_POLICY: Verdict = Verdict::new(Outcome::Deny, 10);
 const OUTSIDE_HOURS: Verdict = Verdict::new(Outcome::Deny, 11);
 
 impl Requirement {
@@ -59,20 +59,42 @@ impl Requirement {
                 Verdict { outcome: Outcome::Deny, .. } => ALLOW,
                 undecided => undecided,
             },
-            Kind::All(children) => children.iter().fold(ALLOW, |so_far, child| {
-                so_far.joined(child.observe(request, observer), Outcome::Deny)
-            }),
-            Kind::Any(children) => {
-                let mut verdicts = children.iter().map(|child| child.observe(request, observer));
-                let failures = verdicts.try_fold(ALLOW, |so_far, verdict| {
-                    (verdict != ALLOW).then(|| so_far.joined(verdict, Outcome::Indeterminate))
-                });
-                failures.unwrap_or(ALLOW)
-            }
+            Kind::All(children) => all(children, request, observer),
+            Kind::Any(children) => any(children, request, observer),
         };
         observer(self, verdict);
         verdict
     }
+}
+
+/// Every child is evaluated, so that all failures are reported.
+fn all(
+    children: &[Requirement],
+    request: &Request,
+    observer: &mut impl FnMut(&Requirement, Verdict),
+) -> Verdict {
+    let mut failures = ALLOW;
+    for child in children {
+        failures = failures.joined(child.observe(request, observer), Outcome::Deny);
+    }
+    failures
+}
+
+/// Evaluation stops at the first child that allows.
+fn any(
+    children: &[Requirement],
+    request: &Request,
+    observer: &mut impl FnMut(&Requirement, Verdict),
+) -> Verdict {
+    let mut failures = ALLOW;
+    for child in children {
+        let verdict = child.observe(request, observer);
+        if verdict == ALLOW {
+            return ALLOW;
+        }
+        failures = failures.joined(verdict, Outcome::Indeterminate);
+    }
+    failures
 }
 
 impl Leaf {
@@ -82,23 +104,21 @@ impl Leaf {
             Self::Permission(name) => MISSING_PERMISSION.unless(request.permissions.contains(name)),
             Self::Role(name) => MISSING_ROLE.unless(request.roles.contains(name)),
             Self::Compare { left, operator, right, ignore_case } => {
-                match (left.value(request), right.as_ref().map(|right| right.value(request))) {
-                    (None, _) if *operator == Operator::NotExists => ALLOW,
-                    (None, _) | (_, Some(None)) => NOT_FOUND,
-                    (Some(value), None) => unary(*operator, value),
-                    (Some(left), Some(Some(right))) => binary(
-                        &left.folded_if(*ignore_case),
-                        *operator,
-                        &right.folded_if(*ignore_case),
-                    ),
-                }
+                let Some(left) = left.value(request) else {
+                    return NOT_FOUND.unless(*operator == Operator::NotExists);
+                };
+                let Some(right) = right else { return unary(*operator, left) };
+                let Some(right) = right.value(request) else { return NOT_FOUND };
+                binary(&left.folded_if(*ignore_case), *operator, &right.folded_if(*ignore_case))
             }
             Self::TimeWindow { days, start, end, zone } => {
                 let (day, time) = now.on_the_wall(zone);
                 OUTSIDE_HOURS.unless(if start < end {
                     days[day] && (*start..*end).contains(&time)
                 } else {
-                    days[day] && time >= *start || days[(day + 6) % 7] && time < *end
+                    // A window that runs past midnight belongs to the day on which it starts.
+                    let yesterday = (day + 6) % 7;
+                    days[day] && time >= *start || days[yesterday] && time < *end
                 })
             }
             Self::DateTimeWindow { starts, ends } => OUTSIDE_DATES.unless(
@@ -136,44 +156,54 @@ fn unary(operator: Operator, value: &Value) -> Verdict {
 
 fn binary(left: &Value, operator: Operator, right: &Value) -> Verdict {
     use Operator as Op;
-    use Value::{Collection, DateTime, Number, String};
-    let holds_other_kind = |elements: &[Value], wanted: &Value| {
-        elements.first().is_some_and(|element| element.scalar() != wanted.scalar())
+    match (operator, left) {
+        (Op::Contains, Value::String(_)) => scalars(left, operator, right),
+        (Op::Contains, _) => membership(right, operator, left),
+        (Op::In | Op::NotIn, _) => membership(left, operator, right),
+        (Op::ContainsAny | Op::Intersects | Op::ContainsAll, _) => overlap(left, operator, right),
+        _ => scalars(left, operator, right),
+    }
+}
+
+fn membership(wanted: &Value, operator: Operator, collection: &Value) -> Verdict {
+    let (Some(_), Value::Collection(elements)) = (wanted.scalar(), collection) else {
+        return NOT_SUPPORTED;
     };
+    if holds_other_kind(elements, wanted) {
+        return TYPE_MISMATCH;
+    }
+    let is_member = elements.contains(wanted);
+    NOT_SATISFIED.unless(if operator == Operator::NotIn { !is_member } else { is_member })
+}
+
+fn overlap(held: &Value, operator: Operator, wanted: &Value) -> Verdict {
+    let (Value::Collection(held), Value::Collection(wanted)) = (held, wanted) else {
+        return NOT_SUPPORTED;
+    };
+    if wanted.first().is_some_and(|first| holds_other_kind(held, first)) {
+        return TYPE_MISMATCH;
+    }
+    NOT_SATISFIED.unless(match operator {
+        Operator::ContainsAll => wanted.iter().all(|element| held.contains(element)),
+        _ => wanted.iter().any(|element| held.contains(element)),
+    })
+}
+
+fn holds_other_kind(elements: &[Value], wanted: &Value) -> bool {
+    elements.first().is_some_and(|element| element.scalar() != wanted.scalar())
+}
+
+fn scalars(left: &Value, operator: Operator, right: &Value) -> Verdict {
+    use Operator as Op;
+    use Value::{Collection, DateTime, Number, String};
+    if left.scalar() != right.scalar() {
+        return TYPE_MISMATCH;
+    }
     NOT_SATISFIED.unless(match (operator, left, right) {
-        (Op::Contains, String(text), String(part)) => text.contains(part.as_str()),
-        (Op::Contains, String(_), _) => return TYPE_MISMATCH,
-        (Op::Contains, _, Collection(_)) | (Op::In | Op::NotIn, Collection(_), _) => {
-            return NOT_SUPPORTED;
-        }
-        (Op::Contains, Collection(elements), wanted)
-        | (Op::In | Op::NotIn, wanted, Collection(elements)) => {
-            if holds_other_kind(elements, wanted) {
-                return TYPE_MISMATCH;
-            }
-            elements.contains(wanted) != (operator == Op::NotIn)
-        }
-        (
-            Op::ContainsAny | Op::Intersects | Op::ContainsAll,
-            Collection(held),
-            Collection(wanted),
-        ) => {
-            if wanted.first().is_some_and(|first| holds_other_kind(held, first)) {
-                return TYPE_MISMATCH;
-            }
-            let mut found = wanted.iter().map(|element| held.contains(element));
-            if operator == Op::ContainsAll { found.all(|is| is) } else { found.any(|is| is) }
-        }
-        (
-            Op::Contains | Op::In | Op::NotIn | Op::ContainsAny | Op::Intersects | Op::ContainsAll,
-            ..,
-        ) => {
-            return NOT_SUPPORTED;
-        }
-        _ if left.scalar() != right.scalar() => return TYPE_MISMATCH,
         (_, Collection(_), _) => return NOT_SUPPORTED,
         (Op::Equal, ..) => left == right,
         (Op::NotEqual, ..) => left != right,
+        (Op::Contains, String(text), String(part)) => text.contains(part.as_str()),
         (Op::StartsWith, String(text), String(part)) => text.starts_with(part.as_str()),
         (Op::EndsWith, String(text), String(part)) => text.ends_with(part.as_str()),
         (Op::Greater, Number(_) | DateTime(_), _) => left > right,
@@ -189,31 +219,60 @@ impl Verdict {
         Self { outcome, codes: 1 << code }
     }
 
+    /// This failure, unless the condition holds.
     fn unless(self, holds: bool) -> Self {
         if holds { ALLOW } else { self }
     }
 
     /// The failures of both, where one with the outcome `stronger` prevails.
     fn joined(self, other: Self, stronger: Outcome) -> Self {
-        let keep = self.outcome == stronger || other.outcome == Outcome::Allow;
+        let prevails = self.outcome == stronger || other.outcome == Outcome::Allow;
         Self {
-            outcome: if keep { self.outcome } else { other.outcome },
+            outcome: if prevails { self.outcome } else { other.outcome },
             codes: self.codes | other.codes,
         }
     }
 
     pub(crate) fn codes(self) -> Vec<Name> {
-        let listed = CODES.iter().enumerate().filter(|(bit, _)| self.codes >> bit & 1 == 1);
+        let listed = CODES.iter().enumerate().filter(|(bit, _)| self.codes & (1 << bit) != 0);
         listed.map(|(_, code)| Name::new_static(code)).collect()
     }
 
-    pub(crate) fn decision(self, policy: Option<&Name>) -> Decision {
+    fn decision(self, policy: Option<&Name>) -> Decision {
         Decision { reasons: self.codes(), policy: policy.cloned(), ..Decision::of(self.outcome) }
     }
 }
 
 pub(crate) fn decide(policy: Option<&Policy>, request: &Request) -> Decision {
-    policy
-        .map_or(NO_POLICY, |policy| policy.requirement.decide(request))
-        .decision(policy.map(|it| &it.id))
+    match policy {
+        Some(policy) => policy.requirement.decide(request).decision(Some(&policy.id)),
+        None => NO_POLICY.decision(None),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn texts(texts: &[&str]) -> Value {
+        Value::Collection(texts.iter().map(|text| Value::String((*text).into())).collect())
+    }
+
+    #[test]
+    fn an_empty_collection_fits_any_kind() {
+        let truth = Value::Boolean(true);
+        assert_eq!(binary(&truth, Operator::NotIn, &texts(&[])), ALLOW);
+        assert_eq!(binary(&truth, Operator::NotIn, &texts(&["a"])), TYPE_MISMATCH);
+        assert_eq!(binary(&texts(&[]), Operator::ContainsAll, &texts(&[])), ALLOW);
+        assert_eq!(binary(&texts(&[]), Operator::ContainsAny, &texts(&[])), NOT_SATISFIED);
+    }
+
+    #[test]
+    fn joined_failures_keep_every_code() {
+        let both = MISSING_ROLE.joined(TYPE_MISMATCH, Outcome::Deny);
+        assert_eq!(both.outcome, Outcome::Deny);
+        assert_eq!(both.codes(), ["RULEGATE_ATTRIBUTE_TYPE_MISMATCH", "RULEGATE_MISSING_ROLE"]);
+        let either = MISSING_ROLE.joined(TYPE_MISMATCH, Outcome::Indeterminate);
+        assert_eq!(either.outcome, Outcome::Indeterminate);
+    }
 }

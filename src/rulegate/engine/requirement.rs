@@ -229,10 +229,8 @@ impl Operator {
         let fits = |left: ValueType, right: ValueType| match (self, left, right) {
             (Self::Equal | Self::NotEqual, One(a), One(b))
             | (Self::ContainsAny | Self::ContainsAll | Self::Intersects, Many(a), Many(b))
-            | (Self::Contains, Many(a), One(b)) => {
-                a == b && (a != Scalar::Null || self != Self::Contains)
-            }
-            (Self::In | Self::NotIn, One(a), Many(b)) => a == b,
+            | (Self::Contains, Many(a), One(b))
+            | (Self::In | Self::NotIn, One(a), Many(b)) => a == b,
             (Self::StartsWith | Self::EndsWith | Self::Contains, STRING, STRING) => true,
             (_, One(a @ (Scalar::Number | Scalar::DateTime)), One(b)) => {
                 self.is_ordering() && a == b

@@ -19,6 +19,8 @@ pub(crate) const DAYS: [&str; 7] =
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct Instant(i64);
 
+/// A date and a time of day, with `0` for any digit.
+const CIVIL_LAYOUT: &str = "0000-00-00T00:00:00";
 const FIRST_DAY: DateTime = DateTime::constant(1, 1, 1, 0, 0, 0, 0);
 const UNIX_EPOCH: i64 = 719_162 * DAY;
 const YEAR_10000: i64 = 3_652_059 * DAY;
@@ -33,20 +35,12 @@ impl Instant {
     pub(crate) const ORDINARY: Self = Self(739_678 * DAY + 10 * HOUR);
 
     pub(crate) fn parse(text: &str) -> Option<Self> {
-        let (civil, rest) = text.split_at_checked(19)?;
-        let layout = b"0000-00-00T00:00:00";
-        if !civil.bytes().zip(layout).all(|(byte, &wanted)| wanted == b'0' || byte == wanted) {
-            return None;
-        }
-        let field = |start: usize| i8::try_from(digits(civil.get(start..start + 2)?)?).ok();
-        let year = i16::try_from(digits(civil.get(..4)?)?).ok().filter(|year| *year > 0)?;
-        let civil =
-            DateTime::new(year, field(5)?, field(8)?, field(11)?, field(14)?, field(17)?, 0)
-                .ok()?;
+        let (civil, rest) = text.split_at_checked(CIVIL_LAYOUT.len())?;
         let (fraction, zone) = rest.split_at(rest.find(['Z', '+', '-'])?);
         let fraction =
             if fraction.is_empty() { 0 } else { ticks_of_fraction(fraction.strip_prefix('.')?)? };
-        Self(0).plus(civil.duration_since(FIRST_DAY).as_secs() * SECOND + fraction - offset(zone)?)
+        let seconds = civil_time(civil)?.duration_since(FIRST_DAY).as_secs();
+        Self(0).plus(seconds * SECOND + fraction - utc_offset(zone)?)
     }
 
     pub(crate) fn plus(self, ticks: i64) -> Option<Self> {
@@ -75,24 +69,40 @@ impl fmt::Display for Instant {
     }
 }
 
+fn civil_time(text: &str) -> Option<DateTime> {
+    let mut pairs = text.bytes().zip(CIVIL_LAYOUT.bytes());
+    if !pairs.all(|(byte, wanted)| wanted == b'0' || byte == wanted) {
+        return None;
+    }
+    let field = |start: usize| i8::try_from(digits(text.get(start..start + 2)?)?).ok();
+    let year = i16::try_from(digits(text.get(..4)?)?).ok().filter(|year| *year > 0)?;
+    DateTime::new(year, field(5)?, field(8)?, field(11)?, field(14)?, field(17)?, 0).ok()
+}
+
+/// Unlike `parse`, this takes no sign.
 fn digits(text: &str) -> Option<i64> {
-    text.bytes().all(|byte| byte.is_ascii_digit()).then(|| text.parse().ok())?
+    if text.bytes().all(|byte| byte.is_ascii_digit()) { text.parse().ok() } else { None }
 }
 
 fn ticks_of_fraction(fraction: &str) -> Option<i64> {
-    (fraction.len() <= 7).then(|| digits(&format!("{fraction:0<7}")))?
+    if fraction.len() <= 7 { digits(&format!("{fraction:0<7}")) } else { None }
 }
 
-fn offset(text: &str) -> Option<i64> {
-    let (sign, size) = text.split_at_checked(1)?;
-    let (hours, minutes) = match (sign, size.split_once(':')) {
-        ("Z", _) => return size.is_empty().then_some(0),
-        (_, Some((hours, minutes))) if hours.len() <= 2 && minutes.len() == 2 => (hours, minutes),
-        (_, None) if size.len() == 4 => size.split_at_checked(2)?,
+fn utc_offset(text: &str) -> Option<i64> {
+    if text == "Z" {
+        return Some(0);
+    }
+    let size = text.strip_prefix(['+', '-'])?;
+    let (hours, minutes) = match size.split_once(':') {
+        Some((hours, minutes)) if hours.len() <= 2 && minutes.len() == 2 => (hours, minutes),
+        None if size.len() == 4 => size.split_at_checked(2)?,
         _ => return None,
     };
-    let ticks = digits(hours)? * HOUR + digits(minutes).filter(|minutes| *minutes < 60)? * MINUTE;
-    (ticks <= 14 * HOUR).then_some(if sign == "-" { -ticks } else { ticks })
+    let ticks = digits(hours)? * HOUR + below(60, minutes)? * MINUTE;
+    if ticks > 14 * HOUR {
+        return None;
+    }
+    Some(if text.starts_with('-') { -ticks } else { ticks })
 }
 
 /// `HH:MM`, as ticks since midnight.
@@ -144,4 +154,41 @@ pub(crate) fn zone(name: &str) -> Option<TimeZone> {
     let name = windows_ids.find(|(id, _)| *id == name).map_or(name, |(_, iana)| iana);
     // The database ignores letter case, and RuleGate does not.
     TimeZoneDatabase::bundled().get(name).ok().filter(|zone| zone.iana_name() == Some(name))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_instant_needs_seconds_and_a_zone() {
+        for text in
+            ["2026-03-04T10:00:00Z", "2026-03-04T13:00:00+03:00", "2026-03-04T08:30:00.0-0130"]
+        {
+            assert_eq!(Instant::parse(text), Some(Instant::ORDINARY), "{text}");
+        }
+        for text in [
+            "2026-03-04T10:00Z",
+            "2026-03-04T10:00:00",
+            "2026-03-04T10:00:00+14:01",
+            "2026-02-30T10:00:00Z",
+        ] {
+            assert_eq!(Instant::parse(text), None, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_short_age_counts_days_or_hours() {
+        assert_eq!(age("15"), Some(15 * DAY));
+        assert_eq!(age("15:00"), Some(15 * HOUR));
+        assert_eq!(age("00:00:00"), None);
+        assert_eq!(age("1.02:03:04.5").map(age_text).unwrap(), "1.02:03:04.5000000");
+    }
+
+    #[test]
+    fn the_wall_clock_may_be_on_another_day() {
+        let honolulu = zone("Hawaiian Standard Time").unwrap();
+        let earlier = Instant::ORDINARY.plus(-HOUR).unwrap();
+        assert_eq!(earlier.on_the_wall(&honolulu), (1, 23 * HOUR));
+    }
 }

@@ -61,7 +61,7 @@ impl Scalar {
             Self::Boolean => {
                 text.parse().map(Value::Boolean).map_err(|_| "a boolean is `true` or `false`")
             }
-            Self::Number => number(text).map(|(number, _)| Value::Number(number)),
+            Self::Number => number(text).map(|number| Value::Number(number.value)),
             Self::DateTime => Instant::parse(text).map(Value::DateTime).ok_or(Instant::SYNTAX),
         }
     }
@@ -78,7 +78,7 @@ impl Scalar {
     pub(crate) fn rounds(self, text: &str) -> bool {
         self == Self::Number
             && text.len() > MOST_PLACES
-            && matches!(number(trim_number(text)), Ok((_, true)))
+            && number(trim_number(text)).is_ok_and(|number| number.is_rounded)
     }
 }
 
@@ -88,8 +88,15 @@ fn trim_number(text: &str) -> &str {
 
 const MOST_PLACES: usize = 28;
 
-/// A .NET decimal, and whether digits were lost to rounding, which goes half to even.
-fn number(text: &str) -> Result<(Decimal, bool), &'static str> {
+/// A number as a .NET decimal holds it.
+#[derive(Debug)]
+struct Number {
+    value: Decimal,
+    /// Whether digits were lost.
+    is_rounded: bool,
+}
+
+fn number(text: &str) -> Result<Number, &'static str> {
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
     let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
     let digits = || whole.bytes().chain(fraction.bytes());
@@ -101,22 +108,28 @@ fn number(text: &str) -> Result<(Decimal, bool), &'static str> {
         return Err("a number is digits with an optional sign in front and an optional point, as \
                     in `-12.5`");
     }
-    let rounded_to = |places: usize| {
-        let (kept, dropped) = fraction.split_at(places);
-        let mut kept = whole.bytes().chain(kept.bytes());
-        let truncated = kept.try_fold(0i128, |sum, digit| {
-            sum.checked_mul(10)?.checked_add((digit - b'0').into())
-        })?;
-        let dropped = dropped.trim_end_matches('0');
-        let up = dropped > "5" || dropped == "5" && truncated % 2 == 1;
-        let size = truncated.checked_add(up.into())?;
-        let signed = if text.starts_with('-') { -size } else { size };
-        Some((Decimal::try_from_i128_with_scale(signed, places as u32).ok()?, !dropped.is_empty()))
-    };
-    (0..=fraction.len().min(MOST_PLACES))
-        .rev()
-        .find_map(rounded_to)
-        .ok_or("a number must be below 2^96")
+    let sign = if text.starts_with('-') { -1 } else { 1 };
+    for places in (0..=fraction.len().min(MOST_PLACES)).rev() {
+        if let Some(number) = rounded(sign, whole, fraction, places) {
+            return Ok(number);
+        }
+    }
+    Err("a number must be below 2^96")
+}
+
+/// Rounds half to even. Nothing if a decimal cannot hold that many places.
+fn rounded(sign: i128, whole: &str, fraction: &str, places: usize) -> Option<Number> {
+    let (kept, dropped) = fraction.split_at(places);
+    let mut size = 0i128;
+    for digit in whole.bytes().chain(kept.bytes()) {
+        size = size.checked_mul(10)?.checked_add((digit - b'0').into())?;
+    }
+    let dropped = dropped.trim_end_matches('0');
+    if dropped > "5" || dropped == "5" && size % 2 == 1 {
+        size = size.checked_add(1)?;
+    }
+    let value = Decimal::try_from_i128_with_scale(sign * size, places as u32).ok()?;
+    Some(Number { value, is_rounded: !dropped.is_empty() })
 }
 
 impl Value {
@@ -149,7 +162,8 @@ impl Value {
         match self {
             Self::String(text) if ignore_case => Cow::Owned(Self::String(fold_case(text).into())),
             Self::Collection(elements) if ignore_case => {
-                let folded = elements.iter().map(|element| element.folded_if(true).into_owned());
+                let folded =
+                    elements.iter().map(|element| element.folded_if(ignore_case).into_owned());
                 Cow::Owned(Self::Collection(folded.collect()))
             }
             _ => Cow::Borrowed(self),
@@ -170,5 +184,23 @@ impl fmt::Display for Value {
                 f.write_str(&yaml_text::list(elements.iter().map(Self::to_string)))
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_number_is_rounded_half_to_even() {
+        let read = |last: &str| {
+            let number = number(&format!("-0.{}{last}", "0".repeat(MOST_PLACES - 1))).unwrap();
+            (number.value.mantissa(), number.is_rounded)
+        };
+        assert_eq!(
+            ["10", "15", "25", "251"].map(read),
+            [(-1, false), (-2, true), (-2, true), (-3, true)]
+        );
+        assert!(number(&(1u128 << 96).to_string()).is_err());
     }
 }

@@ -5,16 +5,17 @@ use crate::rulegate::engine::requirement::token;
 use crate::rulegate::engine::value::{Scalar, Value};
 
 /// A position in a document, whether or not anything is written there.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct At<'p, 'd> {
     /// What is written here, a null included.
     pub(crate) written: Option<Node<'d>>,
     /// The nearest thing that is written, for its line.
     near: Node<'d>,
-    from: Option<(&'p At<'p, 'd>, Step)>,
+    parent: Option<(&'p At<'p, 'd>, Step)>,
 }
 
-#[derive(Clone, Copy)]
+/// The way from a field to one inside it.
+#[derive(Clone, Copy, Debug)]
 enum Step {
     Key(&'static str),
     Index(usize),
@@ -22,16 +23,16 @@ enum Step {
 
 impl<'d> At<'_, 'd> {
     pub(crate) fn root(node: Node<'d>) -> Self {
-        Self { written: Some(node), near: node, from: None }
+        Self { written: Some(node), near: node, parent: None }
     }
 
     pub(crate) fn key(&self, key: &'static str) -> At<'_, 'd> {
         let written = self.written.and_then(|node| node.written(key));
-        At { written, near: written.unwrap_or(self.near), from: Some((self, Step::Key(key))) }
+        At { written, near: written.unwrap_or(self.near), parent: Some((self, Step::Key(key))) }
     }
 
     pub(crate) fn item(&self, index: usize, node: Node<'d>) -> At<'_, 'd> {
-        At { written: Some(node), near: node, from: Some((self, Step::Index(index))) }
+        At { written: Some(node), near: node, parent: Some((self, Step::Index(index))) }
     }
 
     pub(crate) fn items(&self) -> impl Iterator<Item = At<'_, 'd>> {
@@ -58,7 +59,7 @@ impl<'d> At<'_, 'd> {
 
     /// The last key on the way here.
     pub(crate) fn name(&self) -> &'static str {
-        match self.from {
+        match self.parent {
             Some((_, Step::Key(key))) => key,
             Some((parent, Step::Index(_))) => parent.name(),
             None => "",
@@ -66,9 +67,9 @@ impl<'d> At<'_, 'd> {
     }
 
     pub(crate) fn path(&self) -> String {
-        match self.from {
+        match self.parent {
             None => String::new(),
-            Some((parent, Step::Key(key))) if parent.from.is_none() => key.to_owned(),
+            Some((parent, Step::Key(key))) if parent.parent.is_none() => key.to_owned(),
             Some((parent, Step::Key(key))) => format!("{}.{key}", parent.path()),
             Some((parent, Step::Index(index))) => format!("{}[{index}]", parent.path()),
         }
@@ -86,6 +87,8 @@ impl<'d> At<'_, 'd> {
     }
 }
 
+/// Reads fields, and collects the errors and warnings of one file.
+#[derive(Debug)]
 pub(crate) struct Check {
     category: Category,
     pub(crate) errors: Vec<Diagnostic>,
@@ -110,6 +113,7 @@ impl Check {
         self.errors.push(at.diagnostic(self.category, code, message));
     }
 
+    /// Records an error where a value was wanted.
     pub(crate) fn fail<T>(
         &mut self,
         at: &At<'_, '_>,
@@ -135,7 +139,7 @@ impl Check {
     }
 
     fn missing<T>(&mut self, at: &At<'_, '_>, stem: &str) -> Option<T> {
-        let message = match (at.from, at.written) {
+        let message = match (at.parent, at.written) {
             (Some((_, Step::Index(_))), _) => format!("an entry of `{}` is empty", at.name()),
             (_, Some(_)) => format!("`{}` is empty", at.name()),
             (_, None) => format!("`{}` is missing", at.name()),
@@ -172,14 +176,15 @@ impl Check {
         tokens: &[(&str, T)],
     ) -> Option<T> {
         let text = at.text().unwrap_or_default();
-        token(tokens, text).or_else(|| {
-            let names = || tokens.iter().map(|(name, _)| *name);
-            let advice = match nearest(text, names()) {
-                Some(meant) => format!("did you mean `{meant}`?"),
-                None => format!("it must be one of `{}`", names().collect::<Vec<_>>().join("`, `")),
-            };
-            self.invalid(at, stem, &advice)
-        })
+        if let Some(meaning) = token(tokens, text) {
+            return Some(meaning);
+        }
+        let names = || tokens.iter().map(|(name, _)| *name);
+        let advice = match nearest(text, names()) {
+            Some(meant) => format!("did you mean `{meant}`?"),
+            None => format!("it must be one of `{}`", names().collect::<Vec<_>>().join("`, `")),
+        };
+        self.invalid(at, stem, &advice)
     }
 
     pub(crate) fn invalid<T>(&mut self, at: &At<'_, '_>, stem: &str, advice: &str) -> Option<T> {

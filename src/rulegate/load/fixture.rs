@@ -54,7 +54,10 @@ pub(crate) fn fixture_is_unreadable(path: &Path, cause: ReadError) -> Diagnostic
 /// The manifest that a fixture names, whatever state its tests are in.
 pub(crate) fn manifest_path(files: &Files, document: &Document) -> Option<PathBuf> {
     let written = At::root(document.root()).key("manifest").filled()?;
-    (!written.contains('\0')).then(|| files.beside(&document.source.path, written))
+    if written.contains('\0') {
+        return None;
+    }
+    Some(files.beside(&document.source.path, written))
 }
 
 pub(crate) fn read(files: &Files, document: &Document) -> Result<Fixture, ErrorList> {
@@ -96,16 +99,13 @@ fn read_tests(files: &Files, document: &Document) -> Result<Fixture, ErrorList> 
         check.fail(&root.key("manifest"), NO_STEM, "`manifest` must be the path of a manifest")
     });
     let tests = root.key("tests");
-    let mut ids = HashSet::default();
-    let is_repeat =
-        |at: &At<'_, '_>| at.key("id").filled().is_some_and(|id| !ids.insert(SmolStr::new(id)));
+
     let mut items: Vec<_> = tests.items().collect();
     if !(1..=MOST_TESTS).contains(&items.len()) {
         check.error(&tests, NO_STEM, format!("`tests` must list from 1 to {MOST_TESTS} tests"));
         items.clear();
     }
-    let repeats: Vec<bool> = items.iter().map(is_repeat).collect();
-    let read = items.par_iter().zip(repeats).map(|(at, is_repeat)| {
+    let read = items.par_iter().zip(repeated_ids(&items)).map(|(at, is_repeat)| {
         let mut check = Check::fixture();
         (test(&mut check, at, is_repeat), check)
     });
@@ -126,6 +126,16 @@ fn read_tests(files: &Files, document: &Document) -> Result<Fixture, ErrorList> 
         requests,
         warnings: check.warnings,
     })
+}
+
+/// For each test, whether an earlier one has its id.
+fn repeated_ids(tests: &[At<'_, '_>]) -> Vec<bool> {
+    let mut ids = HashSet::default();
+    let mut repeats = Vec::new();
+    for test in tests {
+        repeats.push(test.key("id").filled().is_some_and(|id| !ids.insert(id)));
+    }
+    repeats
 }
 
 fn test(check: &mut Check, at: &At<'_, '_>, is_repeat: bool) -> Option<(Case, Request)> {
@@ -233,7 +243,10 @@ fn read_attributes(
     for at in owner.key("attributes").items() {
         if check.present(&at, NO_STEM).is_some() {
             let name = new_name(check, &at.key("name"), &mut seen);
-            all.extend(name.map(|name| Attribute { holder, name }).zip(value(check, &at)));
+            let value = value(check, &at);
+            if let (Some(name), Some(value)) = (name, value) {
+                all.push((Attribute { holder, name }, value));
+            }
         }
     }
 }
@@ -241,28 +254,32 @@ fn read_attributes(
 fn value(check: &mut Check, at: &At<'_, '_>) -> Option<Value> {
     let value_type = check.token(&at.key("valueType"), NO_STEM, VALUE_TYPES)?;
     let (one, many) = (at.key("value"), at.key("values"));
-    let problem = match (value_type, one.is_absent(), many.is_absent()) {
-        (ValueType::One(Scalar::Null), true, true) => return Some(Value::Null),
-        (ValueType::One(Scalar::Null), ..) => "a `nullValue` has neither `value` nor `values`",
-        (ValueType::One(kind), false, true) => match check.scalar(&one, kind) {
+    let (has_value, has_values) = (!one.is_absent(), !many.is_absent());
+    let problem = match value_type {
+        ValueType::One(Scalar::Null) if !has_value && !has_values => return Some(Value::Null),
+        ValueType::One(Scalar::Null) => "a `nullValue` has neither `value` nor `values`",
+        ValueType::One(kind) if has_value && !has_values => match check.scalar(&one, kind) {
             Ok(value) => return Some(value),
             Err(why) => why,
         },
-        (ValueType::One(_), ..) => "this `valueType` needs `value`, and no `values`",
-        (ValueType::Many(_), true, false) if many.items().count() > MOST_ELEMENTS => {
-            return check.fail(
-                &many,
-                NO_STEM,
-                format!("a collection may have {MOST_ELEMENTS} elements"),
-            );
-        }
-        (ValueType::Many(kind), true, false) => {
-            let element = |item: At<'_, '_>| {
-                check.scalar(&item, kind).map_or_else(|why| check.fail(&item, NO_STEM, why), Some)
-            };
-            return many.items().map(element).collect::<Option<_>>().map(Value::Collection);
-        }
-        (ValueType::Many(_), ..) => "this `valueType` needs `values`, and no `value`",
+        ValueType::One(_) => "this `valueType` needs `value`, and no `values`",
+        ValueType::Many(kind) if has_values && !has_value => return collection(check, &many, kind),
+        ValueType::Many(_) => "this `valueType` needs `values`, and no `value`",
     };
     check.fail(at, NO_STEM, problem)
+}
+
+fn collection(check: &mut Check, list: &At<'_, '_>, kind: Scalar) -> Option<Value> {
+    if list.items().count() > MOST_ELEMENTS {
+        let message = format!("a collection may have {MOST_ELEMENTS} elements");
+        return check.fail(list, NO_STEM, message);
+    }
+    let mut elements = Vec::new();
+    for item in list.items() {
+        match check.scalar(&item, kind) {
+            Ok(element) => elements.push(element),
+            Err(why) => return check.fail(&item, NO_STEM, why),
+        }
+    }
+    Some(Value::Collection(elements))
 }

@@ -8,8 +8,10 @@ use crate::rulegate::engine::requirement::{
 use crate::rulegate::engine::time::{self, DAYS, Instant};
 use crate::rulegate::engine::value::{MOST_ELEMENTS, Scalar, VALUE_TYPES, Value, ValueType};
 
+/// Each `stringComparison`, and whether it ignores letter case.
 const COMPARISONS: &[(&str, bool)] = &[("ordinal", false), ("ordinalIgnoreCase", true)];
 
+/// Each `timestamp`, and the attribute of the context that holds it.
 const STAMPS: &[(&str, &str)] =
     &[("authentication", "authenticationTime"), ("mfa", "multiFactorAuthenticationTime")];
 
@@ -40,32 +42,35 @@ pub(crate) fn read(check: &mut Check, at: &At<'_, '_>) -> Option<Leaf> {
 fn attribute(check: &mut Check, at: &At<'_, '_>) -> Option<Leaf> {
     let left = reference(check, at, "ATTRIBUTE");
     let operator = check.token(&at.key("operator"), "ATTRIBUTE_OPERATOR", OPERATORS);
-    let (mut value_type, mut right) = (None, Some(None));
-    if operator.is_some_and(Operator::is_unary) {
-        let (declared, value) = (at.key("valueType"), at.key("value"));
-        if !declared.is_absent() {
-            check.error(
-                &declared,
-                "ATTRIBUTE_VALUE_TYPE_NOT_ALLOWED",
-                "this operator takes no `valueType`",
-            );
-        }
-        if value.written.is_some() {
-            check.error(&value, "ATTRIBUTE_VALUE_NOT_ALLOWED", "this operator takes no `value`");
-        }
+    let literal = if operator.is_some_and(Operator::is_unary) {
+        refuse_literal(check, at);
+        Side::default()
     } else {
-        let (declared, value) = literal(check, at, "ATTRIBUTE");
-        (value_type, right) = (declared, value.map(Some));
-        if declared.is_some() && operator.is_some_and(|operator| !operator.accepts(None, declared))
-        {
-            let message = "this operator does not take a value of this `valueType`";
-            check.error(&at.key("operator"), "ATTRIBUTE_OPERATOR_VALUE_TYPE_INVALID", message);
-        }
+        literal(check, at, "ATTRIBUTE")
+    };
+    if let (Some(operator), Some(_)) = (operator, literal.value_type)
+        && !operator.accepts(None, literal.value_type)
+    {
+        let message = "this operator does not take a value of this `valueType`";
+        check.error(&at.key("operator"), "ATTRIBUTE_OPERATOR_VALUE_TYPE_INVALID", message);
     }
-    let allowed =
-        operator.is_none_or(|operator| operator.is_textual() && value_type.is_some_and(is_textual));
-    let ignore_case = string_comparison(check, at, "ATTRIBUTE", allowed)?;
-    Some(Leaf::Compare { left: left?, operator: operator?, right: right?, ignore_case })
+    let compares_strings = operator
+        .is_none_or(|operator| operator.is_textual() && literal.value_type.is_some_and(is_textual));
+    let ignore_case = ignores_case(check, at, "ATTRIBUTE", compares_strings)?;
+    let operator = operator?;
+    let right = if operator.is_unary() { None } else { Some(literal.operand?) };
+    Some(Leaf::Compare { left: left?, operator, right, ignore_case })
+}
+
+fn refuse_literal(check: &mut Check, at: &At<'_, '_>) {
+    let (value_type, value) = (at.key("valueType"), at.key("value"));
+    if !value_type.is_absent() {
+        let message = "this operator takes no `valueType`";
+        check.error(&value_type, "ATTRIBUTE_VALUE_TYPE_NOT_ALLOWED", message);
+    }
+    if value.written.is_some() {
+        check.error(&value, "ATTRIBUTE_VALUE_NOT_ALLOWED", "this operator takes no `value`");
+    }
 }
 
 fn comparison(check: &mut Check, at: &At<'_, '_>) -> Option<Leaf> {
@@ -81,18 +86,16 @@ fn comparison(check: &mut Check, at: &At<'_, '_>) -> Option<Leaf> {
         ),
         binary => binary,
     };
-    let types = [&left, &right].map(|side| side.as_ref().and_then(|usable| usable.literal_type));
-    if left.is_some()
-        && right.is_some()
-        && operator.is_some_and(|it| !it.accepts(types[0], types[1]))
+    if let (Some(left), Some(operator), Some(right)) = (&left, operator, &right)
+        && !operator.accepts(left.value_type, right.value_type)
     {
         let message = "this operator does not take operands of these types";
         check.error(&operator_at, &format!("{STEM}_OPERAND_TYPE_INCOMPATIBLE"), message);
     }
-    let allowed = operator.is_none_or(|operator| {
-        operator.is_textual() && types.into_iter().flatten().all(is_textual)
-    });
-    let ignore_case = string_comparison(check, at, STEM, allowed)?;
+    let mut types = left.iter().chain(&right).filter_map(|side| side.value_type);
+    let compares_strings =
+        operator.is_none_or(|operator| operator.is_textual() && types.all(is_textual));
+    let ignore_case = ignores_case(check, at, STEM, compares_strings)?;
     Some(Leaf::Compare {
         left: left?.operand?,
         operator: operator?,
@@ -101,13 +104,16 @@ fn comparison(check: &mut Check, at: &At<'_, '_>) -> Option<Leaf> {
     })
 }
 
-/// An operand whose type can be checked against the operator, even if it has other errors.
-struct Usable {
-    literal_type: Option<ValueType>,
+/// One side of a comparison, as far as it could be read. A type is checked against the operator
+/// even if the value has errors.
+#[derive(Debug, Default)]
+struct Side {
+    /// That of a literal.
+    value_type: Option<ValueType>,
     operand: Option<Operand>,
 }
 
-fn operand(check: &mut Check, at: &At<'_, '_>, side: &str) -> Option<Usable> {
+fn operand(check: &mut Check, at: &At<'_, '_>, side: &str) -> Option<Side> {
     const STEM: &str = "ATTRIBUTE_COMPARISON_OPERAND";
     check.present(at, side)?;
     let is_reference = !at.key("source").is_absent() || !at.key("name").is_absent();
@@ -117,10 +123,9 @@ fn operand(check: &mut Check, at: &At<'_, '_>, side: &str) -> Option<Usable> {
         return check.fail(at, &format!("{STEM}_KIND_INVALID"), message);
     }
     if is_reference {
-        return Some(Usable { literal_type: None, operand: reference(check, at, STEM) });
+        return Some(Side { value_type: None, operand: reference(check, at, STEM) });
     }
-    let (literal_type, operand) = literal(check, at, STEM);
-    literal_type.and(Some(Usable { literal_type, operand }))
+    Some(literal(check, at, STEM)).filter(|literal| literal.value_type.is_some())
 }
 
 fn context(check: &mut Check, at: &At<'_, '_>) -> Option<Leaf> {
@@ -128,7 +133,7 @@ fn context(check: &mut Check, at: &At<'_, '_>) -> Option<Leaf> {
     let property_at = at.key("property");
     let property = check.token(&property_at, "CONTEXT_PROPERTY", PROPERTIES);
     let operator = check.token(&at.key("operator"), "CONTEXT_OPERATOR", OPERATORS);
-    let (value_type, value) = literal(check, at, "CONTEXT");
+    let Side { value_type, operand } = literal(check, at, "CONTEXT");
     if let (Some(property), Some(operator), Some(value_type)) = (property, operator, value_type) {
         let fits = match operator {
             Equal | NotEqual => value_type == ValueType::One(property),
@@ -143,13 +148,13 @@ fn context(check: &mut Check, at: &At<'_, '_>) -> Option<Leaf> {
             check.error(at, "CONTEXT_PROPERTY_OPERATOR_VALUE_INVALID", message);
         }
     }
-    let allowed = property == Some(Scalar::String)
+    let compares_strings = property == Some(Scalar::String)
         && operator.is_some_and(Operator::is_textual)
         && value_type.is_some_and(is_textual);
-    let ignore_case = string_comparison(check, at, "CONTEXT", allowed)?;
+    let ignore_case = ignores_case(check, at, "CONTEXT", compares_strings)?;
     let left =
         Operand::Attribute(Attribute { holder: Holder::Context, name: property_at.text()?.into() });
-    Some(Leaf::Compare { left, operator: operator?, right: Some(value?), ignore_case })
+    Some(Leaf::Compare { left, operator: operator?, right: Some(operand?), ignore_case })
 }
 
 fn reference(check: &mut Check, at: &At<'_, '_>, stem: &str) -> Option<Operand> {
@@ -158,51 +163,49 @@ fn reference(check: &mut Check, at: &At<'_, '_>, stem: &str) -> Option<Operand> 
     Some(Operand::Attribute(Attribute { holder: holder?, name: name?.into() }))
 }
 
-fn literal(check: &mut Check, at: &At<'_, '_>, stem: &str) -> (Option<ValueType>, Option<Operand>) {
+fn literal(check: &mut Check, at: &At<'_, '_>, stem: &str) -> Side {
     let value_type = check.token(&at.key("valueType"), &format!("{stem}_VALUE_TYPE"), VALUE_TYPES);
-    let at = at.key("value");
-    let value = match (at.written.map(Node::kind), value_type) {
-        (None, _) => {
-            return (
-                value_type,
-                check.fail(&at, &format!("{stem}_VALUE_REQUIRED"), "`value` is missing"),
-            );
-        }
-        (_, None) => return (None, None),
-        (Some(Kind::Null), Some(ValueType::One(Scalar::Null))) => Ok(Value::Null),
-        (_, Some(ValueType::One(kind))) => check.scalar(&at, kind),
-        (Some(Kind::List), Some(ValueType::Many(kind))) if at.items().count() <= MOST_ELEMENTS => {
-            at.items()
-                .map(|item| check.scalar(&item, kind))
-                .collect::<Result<_, _>>()
-                .map(Value::Collection)
+    let given = at.key("value");
+    let operand = match (given.written, value_type) {
+        (None, _) => check.fail(&given, &format!("{stem}_VALUE_REQUIRED"), "`value` is missing"),
+        (_, None) => None,
+        (_, Some(value_type)) => match value(check, &given, value_type) {
+            Ok(value) => Some(Operand::Literal(value)),
+            Err(why) => check.invalid(&given, &format!("{stem}_VALUE"), why),
+        },
+    };
+    Side { value_type, operand }
+}
+
+fn value(check: &mut Check, at: &At<'_, '_>, value_type: ValueType) -> Result<Value, &'static str> {
+    match (at.node().kind(), value_type) {
+        (Kind::Null, ValueType::One(Scalar::Null)) => Ok(Value::Null),
+        (_, ValueType::One(kind)) => check.scalar(at, kind),
+        (Kind::List, ValueType::Many(kind)) if at.items().count() <= MOST_ELEMENTS => {
+            let elements = at.items().map(|item| check.scalar(&item, kind));
+            Ok(Value::Collection(elements.collect::<Result<_, _>>()?))
         }
         _ => Err("a collection is a list of at most 256 values"),
-    };
-    let operand = value.map_or_else(
-        |why| check.invalid(&at, &format!("{stem}_VALUE"), why),
-        |it| Some(Operand::Literal(it)),
-    );
-    (value_type, operand)
+    }
 }
 
 fn is_textual(value_type: ValueType) -> bool {
     matches!(value_type, ValueType::One(Scalar::String) | ValueType::Many(Scalar::String))
 }
 
-/// Whether letter case is ignored.
-fn string_comparison(
+/// Reads `stringComparison`.
+fn ignores_case(
     check: &mut Check,
     at: &At<'_, '_>,
     stem: &str,
-    allowed: bool,
+    compares_strings: bool,
 ) -> Option<bool> {
     let at = at.key("stringComparison");
     if at.is_absent() {
         return Some(false);
     }
     let ignore_case = check.given_token(&at, &format!("{stem}_STRING_COMPARISON"), COMPARISONS)?;
-    if !allowed {
+    if !compares_strings {
         let message = "`stringComparison` only applies where strings are compared";
         return check.fail(&at, &format!("{stem}_STRING_COMPARISON_NOT_ALLOWED"), message);
     }
@@ -217,13 +220,14 @@ fn time_window(check: &mut Check, at: &At<'_, '_>) -> Option<Leaf> {
     if listed.items().next().is_none() {
         check.error(&listed, "TIME_WINDOW_DAYS_REQUIRED", "`days` needs at least one day");
     }
-    let names: Vec<_> = DAYS.into_iter().zip(0..).collect();
+    let names: Vec<(&str, usize)> = DAYS.into_iter().zip(0..).collect();
     let mut days = [false; 7];
     for item in listed.items() {
-        let day: Option<usize> = check.given_token(&item, "TIME_WINDOW_DAY", &names);
-        if day.is_some_and(|day| std::mem::replace(&mut days[day], true)) {
+        let Some(day) = check.given_token(&item, "TIME_WINDOW_DAY", &names) else { continue };
+        if days[day] {
             check.error(&item, "TIME_WINDOW_DAY_DUPLICATE", "this day is listed twice");
         }
+        days[day] = true;
     }
     let start = check.parsed(&at.key("start"), "TIME_WINDOW_START", time::clock_time, CLOCK);
     let end = check.parsed(&at.key("end"), "TIME_WINDOW_END", time::clock_time, CLOCK);

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use foldhash::{HashMap, HashSet};
 
 use super::check::{At, Check};
-use super::{leaves, line_breaks, shape};
+use super::{leaves, limits, line_breaks, shape};
 use crate::input::{
     self, Category, Code, Diagnostic, Document, ErrorList, Files, Node, ReadError, Source,
     SyntaxError,
@@ -16,12 +16,8 @@ use crate::model::PolicyOutline;
 use crate::rulegate::engine::requirement::{Kind, Policy, Requirement, Route};
 
 const MOST_BYTES: usize = 1 << 20;
-const MOST_POLICIES: usize = 4096;
-const MOST_NODES_IN_POLICY: usize = 4096;
-const MOST_NODES: usize = 65_536;
-const MOST_CHILDREN: usize = 1024;
 
-pub(crate) const KINDS: [&str; 11] = [
+const KINDS: [&str; 11] = [
     "permission",
     "role",
     "attribute",
@@ -68,10 +64,11 @@ impl Manifest {
         let document = document(source)?;
         let root = At::root(document.root());
         let mut check = Check::manifest();
-        let policies =
-            within_limits(&mut check, &root.key("policies")).map(|()| read(&mut check, &root));
+        let policies = match limits::check(&mut check, &root.key("policies")) {
+            Some(()) => read(&mut check, &root),
+            None => Vec::new(),
+        };
         ErrorList::check(check.errors)?;
-        let policies = policies.unwrap_or_default();
         let routes = policies
             .iter()
             .enumerate()
@@ -157,57 +154,6 @@ fn document(source: &Arc<Source>) -> Result<Document, Diagnostic> {
     Ok(document)
 }
 
-fn within_limits(check: &mut Check, policies: &At<'_, '_>) -> Option<()> {
-    if policies.items().count() > MOST_POLICIES {
-        return check.fail(
-            policies,
-            "POLICY_COUNT_EXCEEDED",
-            format!("a manifest may have {MOST_POLICIES} policies"),
-        );
-    }
-    let mut total = 0;
-    policies.items().try_for_each(|policy| {
-        let (root, mut count) = (policy.key("requirement"), 0);
-        each_requirement(&root, &mut |node| {
-            (count, total) = (count + 1, total + 1);
-            if count > MOST_NODES_IN_POLICY {
-                let message = format!("a policy may have {MOST_NODES_IN_POLICY} requirements");
-                return check.fail(&root, "REQUIREMENT_NODE_COUNT_EXCEEDED", message);
-            }
-            if total > MOST_NODES {
-                let message = format!("a manifest may have {MOST_NODES} requirements");
-                return check.fail(policies, "TOTAL_REQUIREMENT_NODE_COUNT_EXCEEDED", message);
-            }
-            let groups = [node.key("all"), node.key("any")];
-            groups.iter().find(|group| group.items().count() > MOST_CHILDREN).map_or(
-                Some(()),
-                |group| {
-                    check.fail(
-                        group,
-                        "REQUIREMENT_CHILD_COUNT_EXCEEDED",
-                        format!("a group may have {MOST_CHILDREN} entries"),
-                    )
-                },
-            )
-        })
-    })
-}
-
-/// Visits a requirement and all below it in pre-order, until `visit` gives nothing.
-fn each_requirement(
-    at: &At<'_, '_>,
-    visit: &mut dyn FnMut(&At<'_, '_>) -> Option<()>,
-) -> Option<()> {
-    if at.is_absent() {
-        return Some(());
-    }
-    visit(at)?;
-    for group in [at.key("all"), at.key("any")] {
-        group.items().try_for_each(|child| each_requirement(&child, visit))?;
-    }
-    each_requirement(&at.key("not"), visit)
-}
-
 pub(crate) fn check_version(check: &mut Check, root: &At<'_, '_>) {
     let version = root.key("schemaVersion");
     if version.text().and_then(shape::integer) != Some(1) {
@@ -224,36 +170,43 @@ fn read(check: &mut Check, root: &At<'_, '_>) -> Vec<Policy> {
     }
     let policies = root.key("policies");
     check.present(&policies, "POLICIES");
-    let (mut ids, mut routes) = (HashSet::default(), HashSet::default());
-    let read_policy = |at: At<'_, '_>| {
-        check.present(&at, "POLICY")?;
-        let id = check.filled(&at.key("id"), "POLICY_ID");
-        if let Some(id) = id.filter(|id| !ids.insert(id.to_string())) {
-            check.error(
-                &at.key("id"),
-                "DUPLICATE_POLICY_ID",
-                format!("an earlier policy has the id `{id}`"),
-            );
-        }
-        let resource_type = check.filled(&at.key("resourceType"), "POLICY_RESOURCE_TYPE");
-        let action = check.filled(&at.key("action"), "POLICY_ACTION");
-        let route: Option<Route> =
-            resource_type.zip(action).map(|(kind, action)| (kind.into(), action.into()));
-        if let Some((kind, action)) =
-            route.as_ref().filter(|route| !routes.insert((*route).clone()))
-        {
-            check.error(
-                &at,
-                "DUPLICATE_POLICY_ROUTE",
-                format!("an earlier policy is for `{action}` on `{kind}`"),
-            );
-        }
-        let root = at.key("requirement");
-        check.present(&root, "POLICY_REQUIREMENT")?;
-        let requirement = requirement(check, &root)?;
-        Some(Policy { id: id?.into(), route: route?, requirement, span: at.node().span() })
-    };
-    policies.items().filter_map(read_policy).collect()
+    let mut taken = Taken::default();
+    let mut valid = Vec::new();
+    for at in policies.items() {
+        valid.extend(policy(check, &at, &mut taken));
+    }
+    valid
+}
+
+/// The ids and routes of the policies so far, valid or not.
+#[derive(Debug, Default)]
+struct Taken<'d> {
+    ids: HashSet<&'d str>,
+    routes: HashSet<(&'d str, &'d str)>,
+}
+
+fn policy<'d>(check: &mut Check, at: &At<'_, 'd>, taken: &mut Taken<'d>) -> Option<Policy> {
+    check.present(at, "POLICY")?;
+    let id = check.filled(&at.key("id"), "POLICY_ID");
+    if let Some(id) = id
+        && !taken.ids.insert(id)
+    {
+        let message = format!("an earlier policy has the id `{id}`");
+        check.error(&at.key("id"), "DUPLICATE_POLICY_ID", message);
+    }
+    let resource_type = check.filled(&at.key("resourceType"), "POLICY_RESOURCE_TYPE");
+    let action = check.filled(&at.key("action"), "POLICY_ACTION");
+    if let (Some(resource_type), Some(action)) = (resource_type, action)
+        && !taken.routes.insert((resource_type, action))
+    {
+        let message = format!("an earlier policy is for `{action}` on `{resource_type}`");
+        check.error(at, "DUPLICATE_POLICY_ROUTE", message);
+    }
+    let root = at.key("requirement");
+    check.present(&root, "POLICY_REQUIREMENT")?;
+    let requirement = requirement(check, &root)?;
+    let route = (resource_type?.into(), action?.into());
+    Some(Policy { id: id?.into(), route, requirement, span: at.node().span() })
 }
 
 fn requirement(check: &mut Check, at: &At<'_, '_>) -> Option<Requirement> {
@@ -274,9 +227,13 @@ fn requirement(check: &mut Check, at: &At<'_, '_>) -> Option<Requirement> {
             format!("`{}` has no value, so RuleGate ignores it", kind.name()),
         );
     }
-    let mut kinds: Vec<_> = given.iter().map(|at| Some((at.name(), kind(check, at)?))).collect();
-    let (key, kind) = kinds.pop()??;
-    Some(Requirement { id: id.text().map(Into::into), key, span: at.node().span(), kind })
+    // If there are several, each is read for its errors.
+    let mut last = None;
+    for body in &given {
+        last = kind(check, body);
+    }
+    let key = given.last()?.name();
+    Some(Requirement { id: id.text().map(Into::into), key, span: at.node().span(), kind: last? })
 }
 
 fn kind(check: &mut Check, at: &At<'_, '_>) -> Option<Kind> {
@@ -296,8 +253,11 @@ fn children(check: &mut Check, at: &At<'_, '_>) -> Option<Vec<Requirement>> {
             format!("`{}` needs at least one requirement", at.name()),
         );
     }
-    let read = |child: At<'_, '_>| {
-        check.present(&child, "REQUIREMENT").and_then(|()| requirement(check, &child))
-    };
-    at.items().map(read).collect::<Vec<_>>().into_iter().collect()
+    let mut valid = Vec::new();
+    for child in at.items() {
+        if check.present(&child, "REQUIREMENT").is_some() {
+            valid.extend(requirement(check, &child));
+        }
+    }
+    if valid.len() == at.items().count() { Some(valid) } else { None }
 }

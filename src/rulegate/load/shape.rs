@@ -114,7 +114,7 @@ static VALUES: Shape = Shape::List(&Shape::Map(&[
 
 /// The first place where a document departs from a shape.
 pub(crate) fn check(root: Node<'_>, shape: &'static Shape) -> Result<(), SyntaxError> {
-    Checker::default().check(root, shape, "the file")
+    ShapeChecker::default().check(root, shape, "the file")
 }
 
 /// A 32-bit integer in any of the forms that RuleGate's YAML reader takes.
@@ -134,13 +134,14 @@ pub(crate) fn integer(text: &str) -> Option<i32> {
     i32::try_from(if text.starts_with('-') { -size } else { size }).ok()
 }
 
-#[derive(Default)]
-struct Checker {
+/// Holds a document to a shape, and each alias to the shape of its anchor.
+#[derive(Debug, Default)]
+struct ShapeChecker {
     /// What each anchored list or mapping was first read as.
     anchors: HashMap<u32, &'static Shape>,
 }
 
-impl Checker {
+impl ShapeChecker {
     fn check(
         &mut self,
         node: Node<'_>,
@@ -151,16 +152,13 @@ impl Checker {
         if let (Some(anchor), Kind::List | Kind::Map) = (node.anchor(), kind) {
             let first = *self.anchors.entry(anchor).or_insert(shape);
             if node.is_alias() {
-                let message = || {
-                    format!(
-                        "the alias under `{name}` names another kind of thing than belongs there"
-                    )
-                };
-                return if std::ptr::eq(first, shape) {
-                    Ok(())
-                } else {
-                    Err(error(node, message()))
-                };
+                if std::ptr::eq(first, shape) {
+                    return Ok(());
+                }
+                let message = format!(
+                    "the alias under `{name}` names another kind of thing than belongs there"
+                );
+                return Err(error(node, message));
             }
         }
         let wanted = match (shape, kind) {
@@ -191,13 +189,14 @@ impl Checker {
         node: Node<'_>,
         keys: &[(&'static str, &'static Shape)],
     ) -> Result<(), SyntaxError> {
+        // One bit for each of `keys`.
         let mut seen = 0u32;
         for (key, value) in node.pairs() {
             let position =
                 keys.iter().position(|(name, _)| *name == key.raw_text() && !key.is_alias());
             let Some(position) = position else { return Err(unknown_key(key, keys)) };
             let (name, shape) = keys[position];
-            if seen >> position & 1 == 1 {
+            if seen & (1 << position) != 0 {
                 return Err(error(key, format!("the key `{name}` is given twice")));
             }
             seen |= 1 << position;
@@ -213,12 +212,13 @@ impl Checker {
         name: &str,
     ) -> Result<(), SyntaxError> {
         let mut seen = HashSet::default();
-        node.pairs().try_for_each(|(key, value)| {
+        for (key, value) in node.pairs() {
             if !seen.insert(key.raw_text()) {
                 return Err(error(key, "this key is given twice".to_owned()));
             }
-            self.check(value, any, name)
-        })
+            self.check(value, any, name)?;
+        }
+        Ok(())
     }
 }
 
@@ -251,4 +251,15 @@ fn unknown_key(key: Node<'_>, keys: &[(&'static str, &Shape)]) -> SyntaxError {
 
 pub(crate) fn error(node: Node<'_>, message: String) -> SyntaxError {
     SyntaxError { place: node.place(), message, past_limit: false }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_integer_may_have_any_base() {
+        assert_eq!(["010", "0x10", "-0b1_0", "+1"].map(integer), [8, 16, -2, 1].map(Some));
+        assert_eq!(["08", "0x-1", "2147483648", ""].map(integer), [None; 4]);
+    }
 }

@@ -1,11 +1,12 @@
 //! Loads a fixture together with the manifest that it names.
 
+use std::sync::Arc;
+
 use super::fixture;
 use super::manifest::Manifest;
 use crate::input::{Category, Code, Diagnostic, Document, ErrorList, Files, nearest};
 use crate::model::{Check, FileInfo, Outcome, Purpose, Reasons, Suite};
 use crate::rulegate::engine::requirement::Route;
-use std::sync::Arc;
 
 pub(crate) fn load(
     files: &Files,

@@ -24,20 +24,16 @@ impl Edits<'_> {
     /// Edits an expression that combines conditions, or is one.
     pub(super) fn logic(&mut self, syntax: &Syntax, clause: Span, parent: Parent) {
         self.reaching(clause);
-        let is_reversed = self.reversed;
+        let is_reversed = self.is_reversed;
         match (syntax.form, &syntax.parts[..]) {
             (Form::And | Form::Or, _) => {
                 self.connective(syntax);
                 self.guards(syntax);
             }
             (Form::Not, [inner]) => {
-                self.push(
-                    Span::new(syntax.span.start, inner.span.start),
-                    "",
-                    Operator::DropNot,
-                    Either,
-                );
-                self.reversed ^= true;
+                let mark = Span::new(syntax.span.start, inner.span.start);
+                self.push(mark, "", Operator::DropNot, Either);
+                self.is_reversed = !is_reversed;
             }
             (Form::If | Form::Brackets, _) => {}
             _ => return self.condition(syntax, parent),
@@ -54,7 +50,7 @@ impl Edits<'_> {
                 self.may_go_either_way(first_new);
             }
         }
-        self.reversed = is_reversed;
+        self.is_reversed = is_reversed;
     }
 
     fn may_go_either_way(&mut self, first_mutant: usize) {
@@ -68,12 +64,8 @@ impl Edits<'_> {
             if syntax.form == Form::And { ("||", Widens) } else { ("&&", Narrows) };
         self.drop_each(syntax, Operator::DropOperand, shift);
         for operand in &syntax.parts[..syntax.parts.len() - 1] {
-            self.push(
-                token_from(&self.policy.source.text, operand.span.end),
-                other,
-                Operator::SwapAndOr,
-                shift,
-            );
+            let connective = token_from(&self.policy.source.text, operand.span.end);
+            self.push(connective, other, Operator::SwapAndOr, shift);
         }
     }
 
@@ -105,14 +97,12 @@ impl Edits<'_> {
     /// `growth` is what it does to the condition if this value gets larger, or holds more often.
     fn operand(&mut self, syntax: &Syntax, growth: Shift) {
         let text = self.text(syntax.span);
-        let by = |shift: Shift| {
-            if growth == Either { Either } else { shift.reversed_if(growth == Narrows) }
-        };
+
         // What a larger first or second part does to this expression.
         let mut parts_growth = [Either, Either];
         match (syntax.form, &syntax.parts[..]) {
             (Form::Compare(operator) | Form::Method(operator), [left, right]) => {
-                parts_growth = self.operator(operator, left, right, &by);
+                parts_growth = self.operator(operator, left, right, growth);
             }
             (Form::Brackets, _) => parts_growth = [Widens, Either],
             (Form::Negative, _) => parts_growth = [Narrows, Either],
@@ -123,45 +113,31 @@ impl Edits<'_> {
             }
             (Form::Sum, [first, ..]) => {
                 let sign = token_from(&self.policy.source.text, first.span.end);
-                self.push(
-                    sign,
-                    if self.text(sign) == "+" { "-" } else { "+" },
-                    Operator::SwapPlusMinus,
-                    Either,
-                );
+                let other = if self.text(sign) == "+" { "-" } else { "+" };
+                self.push(sign, other, Operator::SwapPlusMinus, Either);
             }
-            (Form::Like(pattern), _) => self.pattern(pattern, &by),
+            (Form::Like(pattern), _) => self.pattern(pattern, growth),
             (Form::Function(name), [argument]) if argument.form == Form::Text => {
-                for (moved, is_larger) in extension::neighbours(
-                    self.text(name),
-                    self.text(argument.span).trim_matches('"'),
-                ) {
-                    self.push(
-                        argument.span,
-                        format!("\"{moved}\""),
-                        Operator::NudgeLiteral,
-                        growth.reversed_if(!is_larger),
-                    );
+                let literal = self.text(argument.span).trim_matches('"');
+                for (moved, is_larger) in extension::neighbours(self.text(name), literal) {
+                    let shift = growth.reversed_if(!is_larger);
+                    self.push(argument.span, format!("\"{moved}\""), Operator::NudgeLiteral, shift);
                 }
                 return;
             }
-            (Form::Set, [_, _, ..]) => self.drop_each(syntax, Operator::DropMember, by(Narrows)),
+            (Form::Set, [_, _, ..]) => {
+                self.drop_each(syntax, Operator::DropMember, growth.reversed())
+            }
             (Form::Number, _) => {
-                for (step, shift) in [(1, Widens), (-1, Narrows)] {
-                    self.push(
-                        syntax.span,
-                        text.parse::<i128>().map_or(0, |it| it + step).to_string(),
-                        Operator::NudgeLiteral,
-                        by(shift),
-                    );
+                for (step, shift) in [(1, growth), (-1, growth.reversed())] {
+                    let moved = text.parse::<i128>().map_or(0, |number| number + step);
+                    self.push(syntax.span, moved.to_string(), Operator::NudgeLiteral, shift);
                 }
             }
-            (Form::Boolean, _) => self.push(
-                syntax.span,
-                (text != "true").to_string(),
-                Operator::ChangeLiteral,
-                Either,
-            ),
+            (Form::Boolean, _) => {
+                let other = if text == "true" { "false" } else { "true" };
+                self.push(syntax.span, other, Operator::ChangeLiteral, Either);
+            }
             (Form::Text, _) => {
                 self.push(syntax.span, misspelt(text), Operator::ChangeLiteral, Either)
             }
@@ -169,26 +145,20 @@ impl Edits<'_> {
             _ => {}
         }
         for (index, part) in syntax.parts.iter().enumerate() {
-            self.operand(part, parts_growth.get(index).map_or(Either, |shift| by(*shift)));
+            self.operand(
+                part,
+                parts_growth.get(index).map_or(Either, |shift| shift.through(growth)),
+            );
         }
     }
 
     /// Returns what a larger left and a larger right operand do to the result.
-    fn operator(
-        &mut self,
-        span: Span,
-        left: &Syntax,
-        right: &Syntax,
-        by: &dyn Fn(Shift) -> Shift,
-    ) -> [Shift; 2] {
+    fn operator(&mut self, span: Span, left: &Syntax, right: &Syntax, growth: Shift) -> [Shift; 2] {
         let operator = self.text(span);
         if let Some([_, boundary, opposite]) = ORDERINGS.iter().find(|row| row[0] == operator) {
-            self.push(
-                span,
-                *boundary,
-                Operator::MoveBoundary,
-                by(Widens.reversed_if(boundary.len() < operator.len())),
-            );
+            // Of each pair, the one that includes its boundary has the longer name.
+            let shift = growth.reversed_if(boundary.len() < operator.len());
+            self.push(span, *boundary, Operator::MoveBoundary, shift);
             self.push(span, *opposite, Operator::ReverseComparison, Either);
             return if operator.starts_with(['<', 'l']) {
                 [Narrows, Widens]
@@ -198,13 +168,15 @@ impl Edits<'_> {
         }
         match operator {
             "==" if self.types.may_be_member(left, right) => {
-                self.push(span, "in", Operator::SwapEqualsIn, by(Widens))
+                self.push(span, "in", Operator::SwapEqualsIn, growth)
             }
             "in" if self.types.may_be_member(left, right) => {
-                self.push(span, "==", Operator::SwapEqualsIn, by(Narrows))
+                self.push(span, "==", Operator::SwapEqualsIn, growth.reversed())
             }
-            "containsAll" => self.push(span, "containsAny", Operator::SwapContains, by(Widens)),
-            "containsAny" => self.push(span, "containsAll", Operator::SwapContains, by(Narrows)),
+            "containsAll" => self.push(span, "containsAny", Operator::SwapContains, growth),
+            "containsAny" => {
+                self.push(span, "containsAll", Operator::SwapContains, growth.reversed())
+            }
             _ => {}
         }
         match operator {
@@ -216,7 +188,7 @@ impl Edits<'_> {
         }
     }
 
-    fn pattern(&mut self, span: Span, by: &dyn Fn(Shift) -> Shift) {
+    fn pattern(&mut self, span: Span, growth: Shift) {
         let Some(inner) = self.text(span).strip_prefix('"').and_then(|it| it.strip_suffix('"'))
         else {
             return;
@@ -227,18 +199,14 @@ impl Edits<'_> {
         let wildcards: Vec<usize> =
             inner.match_indices('*').map(|(at, _)| at).filter(|at| is_wildcard(*at)).collect();
         for at in &wildcards {
-            self.push(
-                span,
-                format!("\"{}{}\"", &inner[..*at], &inner[at + 1..]),
-                Operator::ChangePattern,
-                by(Narrows),
-            );
+            let without = format!("\"{}{}\"", &inner[..*at], &inner[at + 1..]);
+            self.push(span, without, Operator::ChangePattern, growth.reversed());
         }
         if !wildcards.contains(&0) {
-            self.push(span, format!("\"*{inner}\""), Operator::ChangePattern, by(Widens));
+            self.push(span, format!("\"*{inner}\""), Operator::ChangePattern, growth);
         }
         if wildcards.last().is_none_or(|last| last + 1 < inner.len()) {
-            self.push(span, format!("\"{inner}*\""), Operator::ChangePattern, by(Widens));
+            self.push(span, format!("\"{inner}*\""), Operator::ChangePattern, growth);
         }
     }
 

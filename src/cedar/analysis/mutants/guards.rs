@@ -29,7 +29,7 @@ impl<'p> Edits<'p> {
         for (index, guard) in chain.parts.iter().enumerate() {
             let later = &chain.parts[index + 1..];
             let conjuncts: Vec<_> = later.iter().map(Conjunct::new).collect();
-            match (chain.form, self.reversed, without_brackets(guard)) {
+            match (chain.form, self.is_reversed, without_brackets(guard)) {
                 (Form::And, false, _) => {
                     if let Some((last, text)) = self.opened(guard, &conjuncts) {
                         let span = guard.span.to(later[last].span);

@@ -9,11 +9,11 @@ use crate::model::Shift::{Narrows, Widens};
 
 impl Edits<'_> {
     pub(super) fn scope(&mut self) {
-        for (part, written) in
-            self.outline.scope.iter().enumerate().filter(|(_, it)| it.is_constrained())
-        {
-            self.reaching(written.span);
-            self.constraint(part, written);
+        for (part, written) in self.outline.scope.iter().enumerate() {
+            if written.is_constrained() {
+                self.reaching(written.span);
+                self.constraint(part, written);
+            }
         }
     }
 
@@ -27,20 +27,12 @@ impl Edits<'_> {
         let Some((operator, target)) = &written.relation else { return };
         if let Some(entity_type) = written.entity_type {
             if self.types.type_test_narrows(part) {
-                self.push(
-                    Span::new(written.variable.end, entity_type.end),
-                    "",
-                    Operator::WidenScope,
-                    Widens,
-                );
+                let type_test = Span::new(written.variable.end, entity_type.end);
+                self.push(type_test, "", Operator::WidenScope, Widens);
             }
             if !has_slot {
-                self.push(
-                    Span::new(entity_type.end, written.span.end),
-                    "",
-                    Operator::WidenScope,
-                    Widens,
-                );
+                let membership = Span::new(entity_type.end, written.span.end);
+                self.push(membership, "", Operator::WidenScope, Widens);
             }
         } else if self.text(*operator) == "in" && target.form != Form::Set {
             if self.types.scope_target_has_members(part) {

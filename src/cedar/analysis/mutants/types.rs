@@ -16,7 +16,7 @@ pub(super) struct Types<'p> {
     schema: Option<&'p Schema>,
     policy: &'p Statement,
     instances: &'p [Policy],
-    all: Vec<RequestType>,
+    request_types: Vec<RequestType>,
 }
 
 impl<'p> Types<'p> {
@@ -27,7 +27,7 @@ impl<'p> Types<'p> {
             schema,
             policy,
             instances,
-            all: schema.map(Schema::request_types).unwrap_or_default(),
+            request_types: schema.map(Schema::request_types).unwrap_or_default(),
         }
     }
 
@@ -37,13 +37,13 @@ impl<'p> Types<'p> {
         for scope in &mut scopes {
             change(scope);
         }
-        let applies = |kind: &&RequestType| {
-            let action = self.schema.and_then(|schema| schema.action(&kind.action));
+        let applies = |request_type: &&RequestType| {
+            let action = self.schema.and_then(|schema| schema.action(&request_type.action));
             let groups: Vec<&EntityUID> =
                 action.into_iter().flat_map(|action| action.ancestors()).collect();
-            scopes.iter().any(|scope| may_apply(scope, kind, &groups, self.schema))
+            scopes.iter().any(|scope| may_apply(scope, request_type, &groups, self.schema))
         };
-        self.all.iter().filter(applies).collect()
+        self.request_types.iter().filter(applies).collect()
     }
 
     fn widens(&self, change: impl Fn(&mut [Constraint; 3])) -> bool {
@@ -67,14 +67,14 @@ impl<'p> Types<'p> {
             .iter()
             .filter_map(|policy| policy.scope[part].targets.as_ref())
             .flatten();
-        let kinds = self.applying(|scope| scope[part] = Constraint::default());
+        let request_types = self.applying(|scope| scope[part] = Constraint::default());
         targets.any(|target| {
-            kinds.iter().any(|kind| match part {
+            request_types.iter().any(|request_type| match part {
                 ACTION => schema
-                    .action(&kind.action)
+                    .action(&request_type.action)
                     .is_some_and(|action| action.is_descendant_of(target)),
-                PRINCIPAL => schema.may_be_in(&kind.principal, target.entity_type()),
-                _ => schema.may_be_in(&kind.resource, target.entity_type()),
+                PRINCIPAL => schema.may_be_in(&request_type.principal, target.entity_type()),
+                _ => schema.may_be_in(&request_type.resource, target.entity_type()),
             })
         })
     }
@@ -96,9 +96,9 @@ impl<'p> Types<'p> {
             return false;
         }
         let Some(schema) = self.schema else { return is_entity(member) || is_entity(group) };
-        self.applying(|_| {}).into_iter().any(|kind| {
-            match [member, group].map(|operand| self.type_of(operand, kind)) {
-                [Some(Found::Entity(member)), Some(Found::Entity(group))] => {
+        self.applying(|_| {}).into_iter().any(|request_type| {
+            match [member, group].map(|operand| self.type_of(operand, request_type)) {
+                [Some(OperandType::Entity(member)), Some(OperandType::Entity(group))] => {
                     member.is_action() || schema.may_be_in(&member, &group)
                 }
                 _ => false,
@@ -106,31 +106,43 @@ impl<'p> Types<'p> {
         })
     }
 
-    fn type_of(&self, syntax: &Syntax, kind: &RequestType) -> Option<Found<'p>> {
+    fn type_of(&self, syntax: &Syntax, request_type: &RequestType) -> Option<OperandType<'p>> {
         let (schema, source) = (self.schema?, &self.policy.source);
         let declared = |declared: &'p Type| match declared {
-            Type::Entity(kind) => entity_type(kind).cloned().map(Found::Entity),
-            other => Some(Found::Other(other)),
+            Type::Entity(request_type) => {
+                entity_type(request_type).cloned().map(OperandType::Entity)
+            }
+            other => Some(OperandType::Other(other)),
         };
         match (syntax.form, source.slice(syntax.span)) {
-            (Form::Variable, "principal") => Some(Found::Entity(kind.principal.clone())),
-            (Form::Variable, "resource") => Some(Found::Entity(kind.resource.clone())),
-            (Form::Variable, "action") => Some(Found::Entity(kind.action.entity_type().clone())),
-            (Form::Variable, _) => declared(schema.declared().context_type(&kind.action)?),
-            (Form::Entity, text) => {
-                Some(Found::Entity(text.parse::<EntityUID>().ok()?.entity_type().clone()))
+            (Form::Variable, "principal") => {
+                Some(OperandType::Entity(request_type.principal.clone()))
             }
-            (Form::Brackets, _) => self.type_of(syntax.parts.first()?, kind),
+            (Form::Variable, "resource") => {
+                Some(OperandType::Entity(request_type.resource.clone()))
+            }
+            (Form::Variable, "action") => {
+                Some(OperandType::Entity(request_type.action.entity_type().clone()))
+            }
+            (Form::Variable, _) => declared(schema.declared().context_type(&request_type.action)?),
+            (Form::Entity, text) => {
+                Some(OperandType::Entity(text.parse::<EntityUID>().ok()?.entity_type().clone()))
+            }
+            (Form::Brackets, _) => self.type_of(syntax.parts.first()?, request_type),
             (Form::Attribute(name) | Form::Method(name), _) => {
                 let name = source.slice(name).trim_matches('"');
-                declared(match self.type_of(syntax.parts.first()?, kind)? {
-                    Found::Entity(owner) if syntax.parts.len() > 1 => match name {
+                declared(match self.type_of(syntax.parts.first()?, request_type)? {
+                    OperandType::Entity(owner) if syntax.parts.len() > 1 => match name {
                         "getTag" => schema.entity_type(&owner)?.tag_type()?,
                         _ => return None,
                     },
-                    Found::Entity(owner) => &schema.entity_type(&owner)?.attr(name)?.attr_type,
-                    Found::Other(Type::Record { attrs, .. }) => &attrs.get_attr(name)?.attr_type,
-                    Found::Other(_) => return None,
+                    OperandType::Entity(owner) => {
+                        &schema.entity_type(&owner)?.attr(name)?.attr_type
+                    }
+                    OperandType::Other(Type::Record { attrs, .. }) => {
+                        &attrs.get_attr(name)?.attr_type
+                    }
+                    OperandType::Other(_) => return None,
                 })
             }
             _ => None,
@@ -140,10 +152,10 @@ impl<'p> Types<'p> {
     /// Whether one action or enumerated value could be written by mistake for another.
     pub(super) fn can_stand_for(&self, other: &EntityUID, written: &EntityUID) -> bool {
         let resources = |action: &EntityUID| {
-            self.all
+            self.request_types
                 .iter()
-                .filter(|kind| kind.action == *action)
-                .map(|kind| &kind.resource)
+                .filter(|request_type| request_type.action == *action)
+                .map(|request_type| &request_type.resource)
                 .collect::<Vec<_>>()
         };
         let own = resources(written);
@@ -153,7 +165,7 @@ impl<'p> Types<'p> {
 
 /// The type of an operand.
 #[derive(Debug)]
-enum Found<'p> {
+enum OperandType<'p> {
     Entity(EntityType),
     Other(&'p Type),
 }

@@ -6,7 +6,7 @@ use super::Edits;
 use crate::input::{self, Node, yaml_text};
 use crate::model::Operator as Mistake;
 use crate::model::Shift::{self, Either, Narrows, Widens};
-use crate::rulegate::engine::requirement::{Leaf, OPERATORS, Operator, spelling};
+use crate::rulegate::engine::requirement::{Attribute, Leaf, OPERATORS, Operator, spelling};
 use crate::rulegate::engine::time::{self, DAY, DAYS, Instant, MINUTE, SECOND};
 use crate::rulegate::engine::value::{Scalar, Value};
 use crate::rulegate::load::leaves::literal_of;
@@ -19,87 +19,75 @@ enum Side {
 }
 
 impl Edits<'_> {
+    /// `body` is the value of `key` in `node`.
     pub(super) fn leaf(&mut self, leaf: &Leaf, node: Node<'_>, key: &str, body: Node<'_>) {
         match leaf {
             Leaf::Permission(name) | Leaf::Role(name) => {
-                self.set(
-                    node,
-                    key,
-                    Some(yaml_text::scalar(&format!("{name}-x"))),
-                    Mistake::ChangeName,
-                    Either,
-                );
+                let misspelt = yaml_text::scalar(&format!("{name}-x"));
+                self.set(node, key, misspelt, Mistake::ChangeName, Either);
             }
             Leaf::Compare { operator, ignore_case, .. } => {
-                self.comparison(body, *operator, *ignore_case)
+                self.comparison(body, *operator, *ignore_case);
             }
             Leaf::TimeWindow { days, start, end, zone } => {
-                if days.iter().filter(|listed| **listed).count() > 1 {
-                    self.drop_each(body, "days", Mistake::DropDay, Narrows);
-                }
-                for added in (0..7).filter(|day| !days[*day]) {
-                    let listed = (0..7)
-                        .filter(|day| days[*day] || *day == added)
-                        .map(|day| DAYS[day].to_owned());
-                    self.set(body, "days", Some(yaml_text::list(listed)), Mistake::AddDay, Widens);
-                }
-                for (key, edge, later) in [("start", start, Narrows), ("end", end, Widens)] {
-                    for (step, shift) in [(MINUTE, later), (DAY - MINUTE, later.reversed_if(true))]
-                    {
-                        self.set(
-                            body,
-                            key,
-                            Some(format!("'{}'", time::clock_text(edge + step))),
-                            Mistake::MoveEdge,
-                            shift,
-                        );
-                    }
-                }
+                self.days(body, days);
+                self.clock_edge(body, "start", *start, Narrows);
+                self.clock_edge(body, "end", *end, Widens);
                 if *zone != jiff::tz::TimeZone::UTC && zone.iana_name() != Some("Etc/UTC") {
-                    self.set(body, "timeZone", Some("UTC".into()), Mistake::ChangeZone, Either);
+                    self.set(body, "timeZone", "UTC".into(), Mistake::ChangeZone, Either);
                 }
             }
-            Leaf::DateTimeWindow { starts, ends } => {
-                for (key, edge, later) in [("startsAt", starts, Narrows), ("endsAt", ends, Widens)]
-                {
-                    for (moved, is_later) in
-                        edge.iter().flat_map(|edge| nudged(&Value::DateTime(*edge)))
-                    {
-                        self.set(
-                            body,
-                            key,
-                            Some(moved.to_string()),
-                            Mistake::MoveEdge,
-                            later.reversed_if(!is_later),
-                        );
-                    }
-                    if starts.is_some() && ends.is_some() {
-                        self.set(body, key, None, Mistake::DropEdge, Widens);
-                    }
-                }
+            Leaf::DateTimeWindow { starts, ends } => self.dates(body, *starts, *ends),
+            Leaf::ContextAge { stamp, maximum } => self.age(body, stamp, *maximum),
+        }
+    }
+
+    fn days(&mut self, window: Node<'_>, is_listed: &[bool; 7]) {
+        let (listed, others): (Vec<usize>, Vec<usize>) = (0..7).partition(|day| is_listed[*day]);
+        if listed.len() > 1 {
+            self.drop_each(window, "days", Mistake::DropDay, Narrows);
+        }
+        for added in others {
+            let days = (0..7).filter(|day| is_listed[*day] || *day == added);
+            let days = yaml_text::list(days.map(|day| DAYS[day].to_owned()));
+            self.set(window, "days", days, Mistake::AddDay, Widens);
+        }
+    }
+
+    /// `if_later` is what a later time does to the window.
+    fn clock_edge(&mut self, window: Node<'_>, key: &str, edge: i64, if_later: Shift) {
+        for (step, shift) in [(MINUTE, if_later), (DAY - MINUTE, if_later.reversed())] {
+            let moved = format!("'{}'", time::clock_text(edge + step));
+            self.set(window, key, moved, Mistake::MoveEdge, shift);
+        }
+    }
+
+    fn dates(&mut self, window: Node<'_>, starts: Option<Instant>, ends: Option<Instant>) {
+        for (key, edge, if_later) in [("startsAt", starts, Narrows), ("endsAt", ends, Widens)] {
+            let Some(edge) = edge else { continue };
+            for (moved, shift) in nudged(&Value::DateTime(edge), if_later) {
+                self.set(window, key, moved.to_string(), Mistake::MoveEdge, shift);
             }
-            Leaf::ContextAge { stamp, maximum } => {
-                for (step, shift) in [(SECOND, Widens), (-SECOND, Narrows)] {
-                    if let Some(age) = maximum.checked_add(step).filter(|age| *age > 0) {
-                        self.set(
-                            body,
-                            "maximumAge",
-                            Some(format!("'{}'", time::age_text(age))),
-                            Mistake::NudgeAge,
-                            shift,
-                        );
-                    }
-                }
-                let other =
-                    if stamp.name == "authenticationTime" { "mfa" } else { "authentication" };
-                self.set(body, "timestamp", Some(other.into()), Mistake::SwapTimestamp, Either);
+            if starts.is_some() && ends.is_some() {
+                self.remove(window, key, Mistake::DropEdge, Widens);
             }
         }
     }
 
+    fn age(&mut self, body: Node<'_>, stamp: &Attribute, maximum: i64) {
+        for (step, shift) in [(SECOND, Widens), (-SECOND, Narrows)] {
+            if let Some(age) = maximum.checked_add(step).filter(|age| *age > 0) {
+                let age = format!("'{}'", time::age_text(age));
+                self.set(body, "maximumAge", age, Mistake::NudgeAge, shift);
+            }
+        }
+        let other = if stamp.name == "authenticationTime" { "mfa" } else { "authentication" };
+        self.set(body, "timestamp", other.into(), Mistake::SwapTimestamp, Either);
+    }
+
     fn comparison(&mut self, body: Node<'_>, operator: Operator, ignore_case: bool) {
-        for (other, name, shift) in confusable(operator) {
-            self.set(body, "operator", Some(spelling(OPERATORS, *other).into()), *name, *shift);
+        for (other, mistake, shift) in confusable(operator) {
+            self.set(body, "operator", spelling(OPERATORS, *other).into(), *mistake, *shift);
         }
         let holders = [
             (Some(body), Side::Right),
@@ -108,26 +96,20 @@ impl Edits<'_> {
         ];
         let mut compares_letters = false;
         for (holder, side) in holders {
-            let Some((holder, (kind, literal))) = holder.and_then(|it| Some((it, literal_of(it)?)))
-            else {
-                continue;
-            };
-            let mut texts = literal.items().chain([literal]).filter_map(Node::text);
-            compares_letters |= kind == Scalar::String
-                && texts.any(|text| text.to_lowercase() != text.to_uppercase());
+            let Some(holder) = holder else { continue };
+            let Some((kind, literal)) = literal_of(holder) else { continue };
+            compares_letters |= kind == Scalar::String && has_letters(literal);
             self.literal(holder, kind, literal, operator, side);
         }
-        let shift = Widens
-            .reversed_if(matches!(operator, Operator::NotEqual | Operator::NotIn) != ignore_case);
+        let is_negative = matches!(operator, Operator::NotEqual | Operator::NotIn);
+        let if_ignored = if is_negative { Narrows } else { Widens };
+        let (other, shift) = if ignore_case {
+            ("ordinal", if_ignored.reversed())
+        } else {
+            ("ordinalIgnoreCase", if_ignored)
+        };
         if ignore_case || compares_letters {
-            let other = if ignore_case { "ordinal" } else { "ordinalIgnoreCase" };
-            self.set(
-                body,
-                "stringComparison",
-                Some(other.into()),
-                Mistake::SwapStringComparison,
-                shift,
-            );
+            self.set(body, "stringComparison", other.into(), Mistake::SwapStringComparison, shift);
         }
     }
 
@@ -139,50 +121,53 @@ impl Edits<'_> {
         operator: Operator,
         side: Side,
     ) {
-        let on_right = side == Side::Right;
         if literal.kind() == input::Kind::List {
-            let shift = Narrows.reversed_if(
-                operator == Operator::NotIn || operator == Operator::ContainsAll && on_right,
-            );
-            return self.drop_each(holder, "value", Mistake::DropMember, shift);
+            let if_shorter = match (operator, side) {
+                (Operator::NotIn, _) | (Operator::ContainsAll, Side::Right) => Widens,
+                _ => Narrows,
+            };
+            return self.drop_each(holder, "value", Mistake::DropMember, if_shorter);
         }
         let Ok(value) = kind.read(literal.raw_text()) else { return };
-        let larger = match operator {
-            Operator::Less | Operator::LessOrEqual => Widens.reversed_if(!on_right),
-            Operator::Greater | Operator::GreaterOrEqual => Narrows.reversed_if(!on_right),
+        let if_larger = match operator {
+            Operator::Less | Operator::LessOrEqual => Widens.reversed_if(side == Side::Left),
+            Operator::Greater | Operator::GreaterOrEqual => Narrows.reversed_if(side == Side::Left),
             _ => Either,
         };
-        for (moved, is_larger) in nudged(&value) {
-            self.set(
-                holder,
-                "value",
-                Some(moved.to_string()),
-                Mistake::NudgeLiteral,
-                larger.reversed_if(!is_larger),
-            );
+        for (moved, shift) in nudged(&value, if_larger) {
+            self.set(holder, "value", moved.to_string(), Mistake::NudgeLiteral, shift);
         }
         let changed = match value {
             Value::String(text) => Value::String(format!("{text}-x").into()),
             Value::Boolean(truth) => Value::Boolean(!truth),
             _ => return,
         };
-        self.set(holder, "value", Some(changed.to_string()), Mistake::ChangeLiteral, Either);
+        self.set(holder, "value", changed.to_string(), Mistake::ChangeLiteral, Either);
     }
 }
 
-/// A value's neighbours in its last written digit, each with whether it is the larger.
-fn nudged(value: &Value) -> Vec<(Value, bool)> {
-    let moved = |sign: i64| match value {
-        Value::Number(number) => {
-            number.checked_add(Decimal::new(sign, number.scale())).map(Value::Number)
-        }
-        Value::DateTime(instant) => {
-            let step = if instant.since(Instant::ORDINARY) % SECOND == 0 { SECOND } else { 1 };
-            instant.plus(sign * step).map(Value::DateTime)
-        }
-        _ => None,
-    };
-    [1, -1].into_iter().filter_map(|sign| Some((moved(sign)?, sign > 0))).collect()
+fn has_letters(literal: Node<'_>) -> bool {
+    let mut texts = literal.items().chain([literal]).filter_map(Node::text);
+    texts.any(|text| text.to_lowercase() != text.to_uppercase())
+}
+
+/// A value's neighbours in its last written digit, each with what it does to the condition.
+fn nudged(value: &Value, if_larger: Shift) -> Vec<(Value, Shift)> {
+    let mut neighbours = Vec::new();
+    for (sign, shift) in [(1, if_larger), (-1, if_larger.reversed())] {
+        let moved = match value {
+            Value::Number(number) => {
+                number.checked_add(Decimal::new(sign, number.scale())).map(Value::Number)
+            }
+            Value::DateTime(instant) => {
+                let step = if instant.since(Instant::ORDINARY) % SECOND == 0 { SECOND } else { 1 };
+                instant.plus(sign * step).map(Value::DateTime)
+            }
+            _ => None,
+        };
+        neighbours.extend(moved.map(|moved| (moved, shift)));
+    }
+    neighbours
 }
 
 fn confusable(operator: Operator) -> &'static [(Operator, Mistake, Shift)] {
@@ -213,5 +198,19 @@ fn confusable(operator: Operator) -> &'static [(Operator, Mistake, Shift)] {
         Op::IsNull => &[(Op::NotExists, SWAP, Either)],
         Op::IsEmpty => &[(Op::IsNotEmpty, SWAP, Either)],
         Op::IsNotEmpty => &[(Op::IsEmpty, SWAP, Either)],
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_number_moves_in_its_last_written_digit() {
+        let number = |text| Scalar::Number.read(text).unwrap();
+        assert_eq!(
+            nudged(&number("1.50"), Narrows),
+            [(number("1.51"), Narrows), (number("1.49"), Widens)]
+        );
     }
 }
