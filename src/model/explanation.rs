@@ -51,7 +51,7 @@ pub(crate) enum Clause {
 #[derive(Debug)]
 pub(crate) struct ConditionNote {
     pub(crate) text: String,
-    /// The name that it is mainly about, such as an attribute or a role.
+    /// A few words for the id of a suggested test, such as an attribute or a role.
     pub(crate) topic: String,
     pub(crate) line: usize,
     pub(crate) clause: Clause,
@@ -74,7 +74,7 @@ pub(crate) struct RequirementNote {
     pub(crate) place: Place,
     /// A condition in short, or the key of a group.
     pub(crate) text: String,
-    /// The name that a condition is mainly about.
+    /// A few words for the id of a suggested test. They may hold the request's time.
     pub(crate) topic: String,
     pub(crate) outcome: Outcome,
     pub(crate) codes: Vec<Name>,

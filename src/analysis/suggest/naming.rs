@@ -74,7 +74,7 @@ fn cedar_reason<'a>(
     };
     let pairs = note.conditions.iter().zip(&outline.conditions);
     let mut edited = pairs.filter(|(_, span)| is_edited(**span, outline, mutant)).map(|it| it.0);
-    let condition = edited.find(matters).or(note.conditions.iter().find(|it| it.stopped_it));
+    let condition = edited.find(matters).or(note.conditions.iter().rfind(matters));
     let (result, link) = match note.result {
         Truth::True => ("applies", "when"),
         Truth::Error => ("fails to evaluate", "when"),
@@ -115,9 +115,24 @@ fn is_edited(condition: Span, policy: &PolicyOutline, mutant: &Mutant) -> bool {
 }
 
 fn quote(text: &str) -> String {
-    let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let text = unwrapped(text);
     let cut = text.floor_char_boundary(LONGEST_QUOTE);
     format!("`{}{}`", &text[..cut], if cut < text.len() { "…" } else { "" })
+}
+
+/// An expression on one line, as it would be written there.
+fn unwrapped(text: &str) -> String {
+    let mut whole = String::new();
+    for line in text.lines().map(str::trim).filter(|line| !line.is_empty()) {
+        let is_call = line.starts_with('(') && whole.ends_with(char::is_alphanumeric);
+        let is_attached =
+            is_call || line.starts_with(['.', ')', ']']) || whole.ends_with(['(', '[']);
+        if !whole.is_empty() && !is_attached {
+            whole.push(' ');
+        }
+        whole.push_str(line);
+    }
+    whole
 }
 
 /// A name in lower case, with a dash between its words.
@@ -137,6 +152,14 @@ fn dashed(name: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_wrapped_expression_reads_as_one_line() {
+        assert_eq!(
+            unwrapped("now\n  .offset\n  (\n    shift\n  ) <=\n  end"),
+            "now.offset(shift) <= end"
+        );
+    }
 
     #[test]
     fn a_name_of_any_style_gets_dashes() {

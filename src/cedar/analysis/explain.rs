@@ -9,10 +9,10 @@ use crate::cedar::engine::policy::{Policy, prevailing};
 use crate::cedar::engine::project::Project;
 use crate::cedar::engine::render;
 use crate::cedar::engine::request::Request;
-use crate::cedar::engine::scope::Lineages;
+use crate::cedar::engine::scope::{ACTION, Lineages};
 use crate::cedar::engine::trace::{self, Steps};
 use crate::cedar::official::{EntityType, EvaluationError, Evaluator, SlotEnv};
-use crate::cedar::syntax::outline::{Form, Outline, Syntax, token_from};
+use crate::cedar::syntax::outline::{Form, Outline, ScopePart, Syntax, token_from};
 use crate::input::{Private, Source, Span};
 use crate::model::{Clause, ConditionNote, Focus, PolicyNote, ShortNames, Truth};
 
@@ -46,7 +46,7 @@ pub(crate) fn explain(
             }
             let statement = &policies.statements[policy.statement];
             let source = &statement.source;
-            let evaluated = Notes { source, policy, steps, evaluator, lineages: &lineages };
+            let evaluated = Evaluated { source, policy, steps, evaluator, lineages: &lineages };
             notes.push(PolicyNote {
                 id: policy.id.clone(),
                 effect: policy.effect,
@@ -88,7 +88,7 @@ pub(crate) fn first_error(
     let (written, lineages) = (&policies.statements[policy.statement], request.lineages());
     request.evaluate(&[policy], |evaluator| {
         let steps = trace::steps(policies, policy, &lineages, evaluator);
-        let notes = Notes {
+        let notes = Evaluated {
             source: &written.source,
             policy,
             steps: &steps,
@@ -103,7 +103,7 @@ pub(crate) fn first_error(
 }
 
 /// One policy as it was evaluated, from which the notes on its conditions are made.
-struct Notes<'a> {
+struct Evaluated<'a> {
     source: &'a Source,
     policy: &'a Policy,
     steps: &'a Steps,
@@ -111,16 +111,15 @@ struct Notes<'a> {
     lineages: &'a Lineages<'a>,
 }
 
-impl Notes<'_> {
+impl Evaluated<'_> {
     fn conditions(&self, outline: &Outline) -> Vec<ConditionNote> {
         let mut notes = Vec::new();
-        for (index, part) in outline.scope.iter().filter(|it| it.is_constrained()).enumerate() {
-            let topic = match (&part.relation, part.entity_type) {
-                (Some((_, target)), _) if target.form != Form::Slot => self.topic(target),
-                (_, Some(entity_type)) => last_name(self.source.slice(entity_type)).to_owned(),
-                _ => self.source.slice(part.variable).to_owned(),
-            };
-            notes.push(self.condition(outline, index, Clause::Scope, topic));
+        for (position, part) in outline.scope.iter().enumerate() {
+            if part.is_constrained() {
+                let index = notes.len();
+                let topic = self.scope_topic(position, part, self.steps.conditions[index]);
+                notes.push(self.condition(outline, index, Clause::Scope, topic));
+            }
         }
         for clause in &outline.clauses {
             let kind = if clause.unless { Clause::Unless } else { Clause::When };
@@ -159,6 +158,19 @@ impl Notes<'_> {
             slots,
             values: Private::new(values),
         }
+    }
+
+    /// The request's action, or what its principal or resource is or is not.
+    fn scope_topic(&self, position: usize, part: &ScopePart, result: Truth) -> String {
+        if position == ACTION {
+            return last_name(&self.lineages[ACTION][0].to_string()).to_owned();
+        }
+        let name = match (&part.relation, part.entity_type) {
+            (Some((_, target)), _) if target.form != Form::Slot => self.topic(target),
+            (None, Some(entity_type)) => last_name(self.source.slice(entity_type)).to_owned(),
+            _ => format!("linked {}", self.source.slice(part.variable)),
+        };
+        if result == Truth::False { format!("not {name}") } else { name }
     }
 
     /// The outermost attribute, entity or type that an expression names.

@@ -4,7 +4,7 @@ use super::requirement::{HOLDERS, Kind, Leaf, OPERATORS, Operand, Request, Requi
 use super::time::{self, DAYS};
 use super::value::Value;
 use crate::input::{Private, Source};
-use crate::model::RequirementNote;
+use crate::model::{Outcome, RequirementNote};
 
 /// `source` is the manifest that holds the requirement.
 pub(crate) fn explain(
@@ -16,7 +16,9 @@ pub(crate) fn explain(
     root.observe(request, &mut |requirement, verdict| {
         let outside = finished.partition_point(|(start, _)| *start <= requirement.span.start);
         let (attributes, text, topic) = match &requirement.kind {
-            Kind::Leaf(leaf) => (leaf.attributes(), text(leaf), topic(leaf)),
+            Kind::Leaf(leaf) => {
+                (leaf.attributes(), text(leaf), topic(leaf, request, verdict.outcome))
+            }
             _ => ([None, None], requirement.key.to_owned(), String::new()),
         };
         let values = attributes.iter().flatten().map(|attribute| {
@@ -77,11 +79,18 @@ fn operand(operand: &Operand) -> String {
     }
 }
 
-fn topic(leaf: &Leaf) -> String {
+/// What sets this request apart, as far as the condition goes.
+fn topic(leaf: &Leaf, request: &Request, outcome: Outcome) -> String {
     match leaf {
-        Leaf::Permission(name) | Leaf::Role(name) => name.to_string(),
-        Leaf::TimeWindow { .. } => "hours".to_owned(),
-        Leaf::DateTimeWindow { .. } => "dates".to_owned(),
+        Leaf::Permission(name) | Leaf::Role(name) if outcome == Outcome::Allow => name.to_string(),
+        Leaf::Permission(name) | Leaf::Role(name) => format!("without {name}"),
+        Leaf::TimeWindow { zone, .. } => {
+            let (day, time) = request.now.on_the_wall(zone);
+            format!("{} {}", DAYS[day], time::clock_text(time).replace(':', ""))
+        }
+        Leaf::DateTimeWindow { .. } => {
+            request.now.to_string().chars().take_while(|it| *it != 'T').collect()
+        }
         Leaf::Compare { .. } | Leaf::ContextAge { .. } => {
             let first = leaf.attributes().into_iter().flatten().next();
             first.map(|attribute| attribute.name.to_string()).unwrap_or_default()
