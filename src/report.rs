@@ -7,6 +7,7 @@ mod corpus;
 mod coverage;
 mod diagnostics;
 mod diff;
+mod edits;
 mod explanation;
 mod failure;
 mod formats;

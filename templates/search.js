@@ -25,6 +25,17 @@ function searchWords(query) {
 }
 
 /**
+ * A page leaves a namespace out where that is unambiguous, so `shop::user::"a"` finds `user::"a"`.
+ * @param {string} word
+ * @returns {(text: string) => boolean}
+ */
+function matcher(word) {
+  const short = /^(?:\w+::)+(\w+::".*)$/.exec(word)?.[1];
+  if (!short) return (text) => text.includes(word);
+  return (text) => text.includes(word) || text.startsWith(short) || text.includes(` ${short}`) || text.includes(`\n${short}`);
+}
+
+/**
  * The group with only the rows that match, and how many matches that is. Nothing if it has none.
  * @param {Group} group
  * @param {string[]} words
@@ -62,8 +73,8 @@ function searchRows(table, words) {
   if (!foldedCells.has(table)) foldedCells.set(table, table.cells.map(folded));
   const labels = [table.caption ?? "", ...(table.isGrid ? table.columns : [])].map(folded).join("\n");
   let rows = table.rows;
-  for (const word of words.filter((word) => !labels.includes(word))) {
-    const holds = foldedCells.get(table).map((cell) => cell.includes(word));
+  for (const matches of words.map(matcher).filter((matches) => !matches(labels))) {
+    const holds = foldedCells.get(table).map(matches);
     rows = rows.filter((row) => row.some((cell, column) => column < table.columns.length && holds[cell]));
   }
   return rows;

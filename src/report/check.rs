@@ -68,7 +68,7 @@ impl Report for Checked {
 
     fn annotations(&self) -> Vec<Annotation> {
         let findings = findings(self).map(|it| {
-            Annotation::new(it.severity.name(), it.place.as_ref(), it.code.as_str(), it.summary())
+            Annotation::new(it.severity.into(), it.place.as_ref(), it.code.as_str(), it.summary())
         });
         github::diagnostics(errors(self), warnings(self)).chain(findings).collect()
     }

@@ -4,7 +4,7 @@ mod lcov;
 
 use serde::Serialize;
 
-use super::annotation::Annotation;
+use super::annotation::{Annotation, Level};
 use super::json::PathJson;
 use super::screen::{BAD, CAUTION, GOOD, Lines, STRONG, Screen, Verbosity};
 use super::words::one_line;
@@ -59,17 +59,22 @@ pub(super) fn summary(lines: &mut Lines, coverage: &Coverage) {
 pub(super) fn annotations(coverage: &Coverage) -> Vec<Annotation> {
     let mut all = Vec::new();
     if let Some(message) = shortfall(coverage) {
-        all.push(Annotation::new("error", None, "Coverage", message));
+        all.push(Annotation::new(Level::Error, None, "Coverage", message));
     }
     for covered in coverage.policies() {
         if covered.counts.determined == 0 {
             let message = format!("`{}` {NEVER_DETERMINED}", covered.policy.id);
-            all.push(Annotation::new("notice", Some(&covered.policy.place()), "Coverage", message));
+            all.push(Annotation::new(
+                Level::Notice,
+                Some(&covered.policy.place()),
+                "Coverage",
+                message,
+            ));
         }
         for (place, text, seen) in covered.conditions() {
             if let Some(gap) = seen.gap() {
                 let message = format!("{gap}: {}", one_line(text));
-                all.push(Annotation::new("notice", Some(&place), "Coverage", message));
+                all.push(Annotation::new(Level::Notice, Some(&place), "Coverage", message));
             }
         }
     }
@@ -87,6 +92,7 @@ pub(super) struct CoverageJson<'a> {
     policies: Vec<PolicyJson<'a>>,
 }
 
+/// One policy's counts.
 #[derive(Debug, Serialize)]
 struct PolicyJson<'a> {
     id: &'a str,
@@ -96,6 +102,7 @@ struct PolicyJson<'a> {
     conditions: Vec<ConditionJson<'a>>,
 }
 
+/// One condition's counts, and the results that it should have.
 #[derive(Debug, Serialize)]
 struct ConditionJson<'a> {
     line: usize,

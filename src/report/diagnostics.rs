@@ -1,8 +1,10 @@
 //! Errors and warnings as text: in our layout, and in RuleGate's.
 
+use std::io;
+use std::path::Path;
+
 use anstyle::Style;
 use serde::Serialize;
-use std::io;
 
 use super::annotation::Annotation;
 use super::formats::Report;
@@ -35,9 +37,12 @@ pub(super) fn warnings<'d>(
 }
 
 pub(super) fn location(diagnostic: &Diagnostic) -> Option<String> {
-    let place = diagnostic.place.as_ref().map(|place| format!("{place}:{}", place.column));
-    let is_news = |file: &String| !diagnostic.message.contains(&format!("`{file}`"));
-    place.or_else(|| diagnostic.file.as_deref().map(paths::short).filter(is_news))
+    if let Some(place) = &diagnostic.place {
+        return Some(format!("{place}:{}", place.column));
+    }
+    let file = paths::short(diagnostic.file.as_deref()?);
+    let is_in_message = diagnostic.message.contains(&format!("`{file}`"));
+    if is_in_message { None } else { Some(file) }
 }
 
 fn write(lines: &mut Lines, style: Style, severity: &str, diagnostic: &Diagnostic) {
@@ -69,7 +74,7 @@ fn write(lines: &mut Lines, style: Style, severity: &str, diagnostic: &Diagnosti
 pub(super) fn rulegate_errors(
     lines: &mut Lines,
     heading: &str,
-    files: &[(&str, &std::path::Path)],
+    files: &[(&str, &Path)],
     errors: &[&Diagnostic],
 ) {
     lines.gap();
@@ -92,11 +97,10 @@ pub(super) fn rulegate_errors(
                 lines.line(format!("  Column: {}", place.column));
                 lines.line(format!("  {}", error.summary()));
             }
-            _ => lines.line(format!(
-                "  {}{}",
-                error.summary(),
-                location(error).map_or(String::new(), |it| format!(" ({it})"))
-            )),
+            _ => match location(error) {
+                Some(location) => lines.line(format!("  {} ({location})", error.summary())),
+                None => lines.line(format!("  {}", error.summary())),
+            },
         }
     }
     if !files.is_empty() {

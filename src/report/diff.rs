@@ -9,7 +9,7 @@ mod wire;
 use std::io;
 
 use self::review::{Edit, Review};
-use super::annotation::Annotation;
+use super::annotation::{Annotation, Level};
 use super::formats::Report;
 use super::github;
 use super::json::JsonOutput;
@@ -34,12 +34,12 @@ impl Report for Diff {
             github::diagnostics(self.all_errors(), self.all_warnings()).collect();
         for project in Review::new(self).projects {
             all.extend(project.edits.iter().filter_map(annotation));
-            let level = if project.passes { "notice" } else { "error" };
+            let level = if project.passes { Level::Notice } else { Level::Error };
             for why in project.not_proved {
                 all.push(Annotation::new(level, None, "Not proved", why));
             }
             for note in project.notes {
-                all.push(Annotation::new("warning", None, "Access", note));
+                all.push(Annotation::new(Level::Warning, None, "Access", note));
             }
         }
         all
@@ -67,7 +67,7 @@ fn annotation(edit: &Edit<'_>) -> Option<Annotation> {
     if edit.fails {
         lines.push(format!("If that is intended, accept {}", edit.cause.id));
     }
-    let level = if edit.fails { "error" } else { "notice" };
+    let level = if edit.fails { Level::Error } else { Level::Notice };
     let title = format!("{} access: {}", first.verb(), edit.cause.name);
     Some(Annotation::new(level, Some(&edit.cause.place), title, lines.join("\n")))
 }

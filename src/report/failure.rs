@@ -8,8 +8,8 @@ use super::words::{counted, one_line};
 use super::{privacy, witness};
 use crate::analysis::run::{SuiteRun, TestResult};
 use crate::model::{
-    Case, Decision, Errors, Expectation, Explanation, Language, Mismatch, Name, Outcome, Reasons,
-    RequestNames, ShortNames,
+    Case, Decision, Errors, Expectation, Explanation, Language, Mismatch, Name, Origin, Outcome,
+    Reasons, RequestNames, ShortNames, Witness,
 };
 
 fn listed(names: &[Name]) -> String {
@@ -92,7 +92,7 @@ pub(super) fn request(lines: &mut Lines, request: &RequestNames, names: &ShortNa
     lines.line(format!("Request:  {}", request_text(request, names)));
 }
 
-fn request_text(request: &RequestNames, names: &ShortNames) -> String {
+pub(super) fn request_text(request: &RequestNames, names: &ShortNames) -> String {
     names.shorten(&format!("{} {} {}", request.principal, request.action, request.resource))
 }
 
@@ -160,25 +160,44 @@ pub(super) fn grounds(lines: &mut Lines, decision: &Decision, names: &ShortNames
         lines.line(format!("  Because:  {}{place}", privacy::summary(objection)));
     }
     if let Some(witness) = &decision.counterexample {
-        lines.line(format!("  Request:  {}", request_text(&witness.request, names)));
-        for fact in witness::changed_facts(witness) {
-            lines.line(format!("    with {}", names.shorten(&fact)));
-        }
-        for link in &witness.links {
-            let slots: Vec<_> = link.principal.iter().chain(&link.resource).cloned().collect();
-            let slots = names.shorten(&slots.join(" and "));
-            lines.line(format!("    with the template `{}` linked to {slots}", link.template));
-        }
-        if let Some(test) = &witness.as_test {
-            lines.line("  This counterexample can be pasted under `tests`:");
-            for line in test.lines() {
-                lines.line(format!("  {line}"));
-            }
+        counterexample(lines, witness, names);
+    }
+}
+
+/// The test that a counterexample is, if it is one of the user's as it stands.
+pub(super) fn refuting_test(witness: &Witness) -> Option<&str> {
+    if witness.origin == Origin::Test { witness.test.as_deref() } else { None }
+}
+
+fn counterexample(lines: &mut Lines, witness: &Witness, names: &ShortNames) {
+    lines.line(format!("  Request:  {}", request_text(&witness.request, names)));
+    if let Some(test) = refuting_test(witness) {
+        lines.line(format!("    as in the test `{}`", names.shorten(test)));
+    } else if let Some(test) = &witness.test {
+        lines.line(format!("    like the test `{}`", names.shorten(test)));
+    }
+    for fact in witness::changed_facts(witness) {
+        lines.line(format!("    with {}", names.shorten(&fact)));
+    }
+    for link in &witness.links {
+        let slots: Vec<_> = link.principal.iter().chain(&link.resource).cloned().collect();
+        let slots = names.shorten(&slots.join(" and "));
+        lines.line(format!("    with the template `{}` linked to {slots}", link.template));
+    }
+    if let Some(test) = &witness.as_test {
+        lines.line("  This counterexample can be pasted under `tests`:");
+        for line in test.lines() {
+            lines.line(format!("  {line}"));
         }
     }
 }
 
+/// The likely fix for a failed Cedar test.
 fn advice(case: &Case, decision: &Decision, result: &TestResult) -> Option<String> {
+    if decision.counterexample.as_ref().is_some_and(|witness| !witness.links.is_empty()) {
+        return Some("guard the template, or say `assume: { links: listed }` if the application makes no other links".into());
+    }
+
     let Some(Explanation::Policies(_)) = result.explanation.as_deref() else { return None };
     let wanted = case.expect.reasons.names().unwrap_or_default();
     let extra: Vec<Name> =

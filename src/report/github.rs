@@ -2,22 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
-use super::annotation::Annotation;
+use super::annotation::{Annotation, Level};
 use super::formats::Report;
 use super::screen::{Screen, visible};
 use crate::input::{Diagnostic, paths};
-
-const LEVELS: [&str; 3] = ["error", "warning", "notice"];
 
 pub(super) fn diagnostics<'d>(
     errors: impl IntoIterator<Item = &'d Diagnostic>,
     warnings: impl IntoIterator<Item = &'d Diagnostic>,
 ) -> impl Iterator<Item = Annotation> {
-    let all = errors
-        .into_iter()
-        .map(|it| ("error", it))
-        .chain(warnings.into_iter().map(|it| ("warning", it)));
-    all.map(|(level, it)| Annotation {
+    let errors = errors.into_iter().map(|it| (Level::Error, it));
+    let warnings = warnings.into_iter().map(|it| (Level::Warning, it));
+    errors.chain(warnings).map(|(level, it)| Annotation {
         file: it.file.clone(),
         ..Annotation::new(level, it.place.as_ref(), it.code.as_str(), it.summary())
     })
@@ -28,7 +24,7 @@ pub(crate) fn annotated(report: &dyn Report, screen: &Screen) -> String {
     let workspace = std::env::var_os("GITHUB_WORKSPACE").map(PathBuf::from);
     let mut annotations = report.annotations();
     // GitHub keeps ten of each level, so each report puts its worst first, and that order stays.
-    annotations.sort_by_key(|it| LEVELS.iter().position(|level| *level == it.level));
+    annotations.sort_by_key(|it| it.level);
     let mut text = String::new();
     for annotation in annotations {
         let mut properties = Vec::new();
@@ -40,7 +36,7 @@ pub(crate) fn annotated(report: &dyn Report, screen: &Screen) -> String {
         }
         properties.push(property("title", &annotation.title));
         let message = escape(annotation.message.trim_end());
-        text += &format!("::{} {}::{message}\n", annotation.level, properties.join(","));
+        text += &format!("::{} {}::{message}\n", annotation.level.name(), properties.join(","));
     }
     text + &without_commands(&screen.out.plain())
 }
@@ -80,4 +76,15 @@ pub(crate) fn without_commands(text: &str) -> String {
 
 fn escape(text: &str) -> String {
     text.split('\n').map(|line| visible(line).replace('%', "%25")).collect::<Vec<_>>().join("%0A")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_cannot_end_a_property_or_start_a_command() {
+        assert_eq!(property("title", "a,b::c\n5%"), "title=a%2Cb%3A%3Ac%0A5%25");
+        assert_eq!(without_commands("  ::error::x\n##[group]"), "|  ::error::x\n## [group]\n");
+    }
 }

@@ -6,7 +6,7 @@ use std::io;
 
 use foldhash::HashMap;
 
-use super::annotation::Annotation;
+use super::annotation::{Annotation, Level};
 use super::formats::Report;
 use super::json::JsonOutput;
 use super::screen::{BAD, GOOD, Lines, STRONG, Screen, Verbosity};
@@ -40,17 +40,12 @@ impl Report for Run {
         let errors = self.all_errors();
         match self.single() {
             Some(suite) if suite.info.language == Language::RuleGate && !errors.is_empty() => {
-                let info = &suite.info;
-                let files: Vec<_> = [("Fixture", &*info.path)]
-                    .into_iter()
-                    .chain(info.policies.as_deref().map(|it| ("Manifest", it)))
-                    .collect();
-                return diagnostics::rulegate_errors(
-                    &mut screen.err,
-                    "The tests cannot be run.",
-                    &files,
-                    &errors,
-                );
+                let mut files = vec![("Fixture", &*suite.info.path)];
+                if let Some(manifest) = &suite.info.policies {
+                    files.push(("Manifest", manifest));
+                }
+                let heading = "The tests cannot be run.";
+                return diagnostics::rulegate_errors(&mut screen.err, heading, &files, &errors);
             }
             Some(suite) if suite.info.language == Language::RuleGate => {
                 rulegate_results(screen, suite)
@@ -213,11 +208,8 @@ fn summary(lines: &mut Lines, run: &Run) {
     };
     let trouble = match (broken, run.errors.len()) {
         (0, 0) => String::new(),
-        (0, errors) => format!(
-            " There {} {}.",
-            if errors == 1 { "was" } else { "were" },
-            counted(errors, "error")
-        ),
+        (0, 1) => " There was 1 error.".to_owned(),
+        (0, errors) => format!(" There were {errors} errors."),
         (broken, _) => format!(" {} could not be run.", counted(broken, "file")),
     };
     let counts = format!(
@@ -250,7 +242,7 @@ fn failure_annotations(run: &Run) -> Vec<Annotation> {
         let allows_too_much = case.expect.outcome != Outcome::Allow
             && result.answer.as_ref().is_ok_and(|decision| decision.outcome == Outcome::Allow);
         let details = failure::details(suite, result).plain();
-        let annotation = Annotation::new("error", Some(&place), &*case.id, details);
+        let annotation = Annotation::new(Level::Error, Some(&place), &*case.id, details);
         let earlier = seen.entry((place, allows_too_much)).or_default();
         ranked.push(((*earlier, !allows_too_much), annotation));
         *earlier += 1;

@@ -2,7 +2,8 @@
 
 /// A count with its noun, as in "1 test" and "2 policies".
 pub(super) fn counted(count: usize, noun: &str) -> String {
-    match (count, noun.strip_suffix('y')) {
+    let stem = noun.strip_suffix('y').filter(|stem| !stem.ends_with(['a', 'e', 'o', 'u']));
+    match (count, stem) {
         (1, _) => format!("1 {noun}"),
         (_, Some(stem)) => format!("{count} {stem}ies"),
         (_, None) => format!("{count} {noun}s"),
@@ -18,5 +19,22 @@ pub(super) fn one_line(text: &str) -> String {
         format!("{}…", &line[..line.floor_char_boundary(LONGEST)])
     } else {
         line
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_noun_agrees_with_its_count() {
+        let words = [counted(1, "policy"), counted(0, "policy"), counted(2, "key")];
+        assert_eq!(words, ["1 policy", "0 policies", "2 keys"]);
+    }
+
+    #[test]
+    fn a_long_text_is_cut_between_characters() {
+        assert_eq!(one_line("a &&\n\n  b"), "a && b");
+        assert_eq!(one_line(&"€".repeat(60)), format!("{}…", "€".repeat(53)));
     }
 }

@@ -99,6 +99,9 @@ export async function tellProjectsApart({ page }) {
   await section(page, "Failures").getByRole("link", { name: "owner" }).first().click();
   assert.match(await (await arriveAt(page, /"owner"/)).innerText(), /b\/policies.cedar[^]*!=/);
 
+  await section(page, "Failures").locator("details", { hasText: "small-refund" }).getByRole("link", { name: "line 10" }).click();
+  await arriveAt(page, /lessThan/);
+
   await search(page, "sam refund order");
   const tests = section(page, "All tests");
   assert.match(await tests.locator("tbody").innerText(), /small-refund.*failed/s);
@@ -107,7 +110,7 @@ export async function tellProjectsApart({ page }) {
 }
 
 /** @param {Reader} reader */
-export async function searchLargeRun({ page }) {
+export async function searchLargeRun({ page, phone }) {
   assert.match(await page.innerText("h1"), /50000 of 100007 tests failed/);
   assert.deepEqual(await titles(page, "Failures"), ["oops"]);
   assert.ok((await page.locator("*").count()) < 3000, "only what is looked at is drawn");
@@ -127,6 +130,11 @@ export async function searchLargeRun({ page }) {
   assert.match(await page.innerText("nav"), /All tests \(100007\)/);
   await search(page, "nobody-of-that-name");
   assert.equal(await page.getByRole("status").last().innerText(), "No matches");
+
+  await phone.getByRole("searchbox").fill("User::“u777” view");
+  await phone.getByRole("link", { name: "All tests (1)" }).tap();
+  await section(phone, "All tests").getByRole("link", { name: "oops" }).tap();
+  await arriveAt(phone, /@id\("oops"\)/);
 }
 
 /** @param {Reader} reader */
@@ -148,6 +156,7 @@ export async function readMarkup({ page, markup }) {
 export async function stepThroughSurvivors({ page, phone }) {
   assert.match(await page.innerText("h1"), /\d+ of \d+ mutants survived/);
   assert.deepEqual(await titles(page, "Survivors"), ["Can widen access", "Narrow access"]);
+  assert.match(await section(page, "Survivors").innerText(), /mfa\s+\d+ edits to one condition/);
   assert.match(await section(page, "Coverage gaps").innerText(), /mfa\s+never true\s+context has mfa/);
 
   const count = Number.parseInt(await page.innerText("#position"));
@@ -176,15 +185,36 @@ export async function readProofs({ page }) {
 }
 
 /** @param {Reader} reader */
-export async function reviewDiff({ page }) {
+export async function reviewDiff({ page, phone }) {
   assert.match(await page.innerText("header"), /mixed\s+Some requests gain access, and some lose it. The check fails/);
   assert.deepEqual(await titles(page, "Edits"), ["locked", "owner"], "gains come first");
   await page.keyboard.press("n");
   const gain = await arriveAt(page, /policies\.cedar:10/);
   assert.match(await gain.locator(".line.bad").innerText(), /when { resource.locked };/);
   assert.match(await gain.locator(".line.good").innerText(), /context has mfa/);
-  assert.match(await gain.innerText(), /Opens Action::"edit"[^]*deny → allow/);
+  assert.match(await gain.innerText(), /Opens Action::"edit"[^]*deny\s→\sallow/);
   await search(page, "view alice");
   assert.deepEqual(await titles(page, "Edits"), ["owner"]);
-  assert.match(await section(page, "Edits").innerText(), /Closes Action::"view"[^]*allow → deny/);
+  assert.match(await section(page, "Edits").innerText(), /Closes Action::"view"[^]*allow\s→\sdeny/);
+
+  await phone.getByRole("button", { name: "Next finding" }).tap();
+  await arriveAt(phone, /Opens/);
+}
+
+/** @param {Reader} reader */
+export async function findByEitherName({ page }) {
+  const grid = section(page, "Who may do what");
+  assert.deepEqual(await grid.locator("h3, th").allInnerTexts(), ['Item::"pen"', "Principal", "buy", 'Shop::User::"a"']);
+  for (const [words, count] of [['Shop::Item::"pen"', 1], ['Item::"pen"', 1], ['Admin::User::"a"', 0]]) {
+    await search(page, words);
+    assert.equal(await section(page, "All tests").locator("tbody").count(), count, words);
+  }
+}
+
+/** @param {Reader} reader */
+export async function readRefutedClaim({ page }) {
+  assert.deepEqual(await titles(page, "Failures"), ["owner"]);
+  const text = await section(page, "Failures").innerText();
+  assert.match(text, /nobody-edits[^]*as in the test `owner-edits`/);
+  assert.doesNotMatch(text, /pasted/);
 }

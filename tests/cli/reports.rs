@@ -135,16 +135,13 @@ fn users_text_gives_the_github_runner_no_command() {
 #[ignore = "needs genhtml, from lcov"]
 fn genhtml_reads_the_coverage() {
     let project = Project::of("small");
-    project.succeed("test --report lcov=out.info");
-    let ran = project.finish(
-        Command::new("genhtml")
-            .args(["--branch-coverage", "out.info", "-o", "html"])
-            .current_dir(&project.root),
-    );
-    assert!(
-        ran.exit == 0
-            && ran.stdout.contains("(2 of 3 functions)")
-            && ran.stdout.contains("(8 of 10 branches)"),
-        "{ran:?}"
-    );
+    let errors = "@id(\"errors\") forbid (principal, action, resource)\nwhen { 9223372036854775807 + 1 > 0 };\n";
+    project.write("policies.cedar", project.read("policies.cedar") + errors);
+    assert_eq!(project.run("test --report lcov=out.info").exit, 1, "the errors are unexpected");
+    let mut genhtml = Command::new("genhtml");
+    genhtml.args(["--branch-coverage", "out.info", "-o", "html"]).current_dir(&project.root);
+    let ran = project.finish(&mut genhtml);
+    assert!(ran.exit == 0 && !ran.stderr.contains("WARNING"), "{ran:?}");
+    assert!(ran.stdout.contains("(2 of 4 functions)"), "{ran:?}");
+    assert!(ran.stdout.contains("(8 of 12 branches)"), "{ran:?}");
 }

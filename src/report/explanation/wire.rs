@@ -8,6 +8,7 @@ use crate::report::failure::notes;
 use crate::report::json::{DiagnosticJson, PathJson};
 use crate::report::privacy;
 
+/// The whole document.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct ExplainedJson<'a> {
@@ -26,6 +27,7 @@ pub(super) struct ExplainedJson<'a> {
     cedar: Option<CedarJson<'a>>,
 }
 
+/// The keys that Cedar adds.
 #[derive(Debug, Default, Serialize)]
 struct CedarJson<'a> {
     principal: Option<&'a str>,
@@ -50,6 +52,7 @@ pub(in crate::report) struct PolicyJson<'a> {
     conditions: Vec<ConditionJson<'a>>,
 }
 
+/// What became of one condition of a Cedar policy.
 #[derive(Debug, Serialize)]
 struct ConditionJson<'a> {
     text: &'a str,
@@ -61,6 +64,7 @@ struct ConditionJson<'a> {
     values: Vec<ValueJson<'a>>,
 }
 
+/// What became of a RuleGate requirement and those below it.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 struct RequirementJson<'a> {
@@ -77,6 +81,7 @@ struct RequirementJson<'a> {
     values: Vec<ValueJson<'a>>,
 }
 
+/// An operand and its value.
 #[derive(Debug, Serialize)]
 struct ValueJson<'a> {
     text: &'a str,

@@ -158,7 +158,10 @@ fn add_effects(group: &mut Group, effects: &[Effect<'_>]) {
                 Text::from(&request.principal),
                 Text::from(&request.action),
                 Text::from(&request.resource),
-                Text::toned(tone, format!("{} → {}", change.before.name(), change.after.name())),
+                Text::toned(
+                    tone,
+                    format!("{}\u{a0}→\u{a0}{}", change.before.name(), change.after.name()),
+                ),
                 Text::lines(circumstances.iter().map(|it| it.sentence(str::to_owned))),
                 witness::origin(&change.witness).into(),
             ]);

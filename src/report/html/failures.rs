@@ -16,6 +16,9 @@ use crate::model::{
 use crate::report::failure;
 use crate::report::words::{counted, one_line};
 
+/// Of a RuleGate policy. The details of a failure have them all.
+const MOST_CONDITIONS: usize = 5;
+
 /// The failures of a run, the largest group first.
 #[derive(Debug)]
 pub(super) struct Failures<'r> {
@@ -178,10 +181,10 @@ fn notes(result: &TestResult) -> &[PolicyNote] {
 impl Failure<'_> {
     fn row(&self, index: &PolicyIndex<'_>) -> [Text; 5] {
         let case = &self.suite.cases[self.result.case];
-        let mut test = Text::from(&case.id);
+        let names = &self.suite.info.short_names;
+        let mut test = Text::from(names.shorten(&case.id));
         if let (Some(request), None) = (&case.request, &case.cell) {
-            let names = format!("{} {} {}", request.principal, request.action, request.resource);
-            test = test.above(Text::toned(Tone::Aside, names));
+            test = test.above(Text::toned(Tone::Aside, failure::request_text(request, names)));
         }
         [
             test,
@@ -197,6 +200,18 @@ impl Failure<'_> {
         let (Culprit::Listed(number), id) = self.suspects[0] else { return Text::default() };
         let policy =
             Text::link(id, policies::line_anchor(number, index.all[number].policy.place().line));
+        let at_line =
+            |line: usize| Text::link(format!("line {line}"), policies::line_anchor(number, line));
+        if let Some(Explanation::Requirements(Some(root))) = self.result.explanation.as_deref() {
+            let conditions = root.deciding().into_iter().take(MOST_CONDITIONS).map(|note| {
+                at_line(note.place.line).and(format!(
+                    ": {} {}",
+                    one_line(&note.text),
+                    note.verdict()
+                ))
+            });
+            return policy.and(" decided it").above(Text::lines(conditions));
+        }
         let Some(note) = notes(self.result).iter().find(|note| note.id == id) else {
             return policy;
         };
@@ -207,9 +222,8 @@ impl Failure<'_> {
             Truth::False | Truth::Skipped => " did not apply",
         });
         for condition in note.conditions.iter().filter(|condition| condition.stopped_it) {
-            let line = condition.line;
-            let link = Text::link(format!("line {line}"), policies::line_anchor(number, line));
-            why = why.above(link.and(format!(": {}", one_line(&condition.text))));
+            why =
+                why.above(at_line(condition.line).and(format!(": {}", one_line(&condition.text))));
         }
         why
     }

@@ -7,13 +7,14 @@ use super::policies::{PolicyIndex, SuitePolicies};
 use super::table::Table;
 use super::text::{Text, Tone};
 use crate::analysis::run::{Run, SuiteRun, TestResult};
-use crate::model::{Outcome, RequestNames};
+use crate::model::{Outcome, RequestNames, ShortNames};
 use crate::report::words::counted;
 
 /// A larger matrix starts closed.
 const MOST_OPEN: usize = 600;
 
-const LEGEND: &str = "Each cell names the policies that decide it. With none, nothing permits it.";
+const LEGEND: &str = "Each cell names the policies that decide it. With none, nothing permits it. \
+                      An empty cell was not tested.";
 
 pub(super) fn add(page: &mut Page, run: &Run, index: &PolicyIndex<'_>) {
     let mut groups = Vec::new();
@@ -57,7 +58,7 @@ fn group(
         }
     }
     for cells in cells.chunk_by(|a, b| a.0.resource == b.0.resource) {
-        group.table(grid(cells));
+        group.table(grid(cells, &suite.info.short_names));
     }
     if results.len() > MOST_OPEN { group.closed() } else { group }
 }
@@ -78,19 +79,19 @@ fn cell(suite: &SuiteRun, result: &TestResult, policies: &SuitePolicies<'_>) -> 
 }
 
 /// The cells of one resource, which come by principal.
-fn grid(cells: &[(&RequestNames, Text)]) -> Table {
-    let mut columns = vec!["Principal"];
+fn grid(cells: &[(&RequestNames, Text)], names: &ShortNames) -> Table {
+    let mut columns = vec!["Principal".to_owned()];
     let mut column_of: HashMap<&str, usize> = HashMap::default();
     for (request, _) in cells {
         if !column_of.contains_key(&*request.action) {
             column_of.insert(&request.action, columns.len());
-            columns.push(short_action(&request.action));
+            columns.push(short_action(&names.shorten(&request.action)).to_owned());
         }
     }
-    let mut table = Table::grid(&columns).caption(&cells[0].0.resource);
+    let mut table = Table::grid(&columns).caption(names.shorten(&cells[0].0.resource));
     for cells in cells.chunk_by(|a, b| a.0.principal == b.0.principal) {
         let mut row = vec![Text::default(); columns.len()];
-        row[0] = Text::from(&cells[0].0.principal);
+        row[0] = names.shorten(&cells[0].0.principal).into();
         for (request, cell) in cells {
             row[column_of[&*request.action]] = cell.clone();
         }

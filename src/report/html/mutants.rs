@@ -1,18 +1,15 @@
 //! What `mutate` adds to the page of a run: its score, the survivors, and the other mutants.
 
 use super::code::Code;
+
 use super::page::{Group, Page};
 use super::policies::{self, PolicyIndex};
 use super::table::Table;
 use super::text::{Text, Tone};
 use crate::analysis::mutation::{Mutation, Status, Trial};
-use crate::input::Span;
 use crate::model::{Mutant, PolicyOutline, Shift};
-use crate::report::words::{counted, one_line};
-
-/// Of a long line, this many bytes are shown on each side of an edit.
-const SURROUNDINGS: usize = 100;
-const SURROUNDINGS_IN_A_ROW: usize = 40;
+use crate::report::edits::{self, ChangedLines};
+use crate::report::words::counted;
 
 pub(super) fn heading(mutation: &Mutation) -> Page {
     let (killed, survived) = (mutation.count(Status::Killed), mutation.count(Status::Survived));
@@ -32,7 +29,9 @@ pub(super) fn heading(mutation: &Mutation) -> Page {
         page.figure("Mutation score", score, &format!("{killed} killed, {survived} survived"));
         let widening = survivors(mutation).filter(|trial| can_widen(trial)).count();
         page.figure("Can widen access", widening, "of the survivors");
-        if let (Some(minimum), false) = (mutation.minimum, mutation.meets_minimum()) {
+        if let Some(minimum) = mutation.minimum
+            && !mutation.meets_minimum()
+        {
             page.note(Tone::Bad, format!("The score is below the minimum of {}%.", minimum.0));
         }
     }
@@ -58,24 +57,25 @@ fn can_widen(trial: &Trial) -> bool {
     trial.mutant.shift != Shift::Narrows
 }
 
+/// A row for each condition, which counts as widening if any of its survivors does.
 pub(super) fn add_survivors(page: &mut Page, mutation: &Mutation, index: &PolicyIndex<'_>) {
-    let (widening, narrowing): (Vec<&Trial>, Vec<&Trial>) =
-        survivors(mutation).partition(|trial| can_widen(trial));
+    let (widening, narrowing): (Vec<_>, Vec<_>) =
+        edits::folded(survivors(mutation)).into_iter().partition(|trials| can_widen(trials[0]));
     let mut groups = Vec::new();
-    for (tone, title, trials) in
+    for (tone, title, findings) in
         [(Tone::Bad, "Can widen access", widening), (Tone::Caution, "Narrow access", narrowing)]
     {
-        if trials.is_empty() {
+        if findings.is_empty() {
             continue;
         }
         let mut table = Table::new(["Policy", "Mistake", "Change", "Where"]);
-        for trial in &trials {
-            table.row(row(trial, index));
-            if let Some(anchor) = anchor(trial, index) {
+        for trials in &findings {
+            table.row(row(trials, index));
+            if let Some(anchor) = anchor(trials[0], index) {
                 page.step(anchor);
             }
         }
-        let mut group = Group::new(tone, title).remark(counted(trials.len(), "survivor"));
+        let mut group = Group::new(tone, title).remark(counted(findings.len(), "place"));
         group.table(table);
         groups.push(group);
     }
@@ -104,7 +104,9 @@ pub(super) fn add_others(page: &mut Page, mutation: &Mutation, index: &PolicyInd
         }
         let mut table = Table::new(columns);
         for trial in mutation.trials.iter().filter(|trial| trial.status == status) {
-            table.row(row(trial, index).into_iter().chain(trial.killed_by.iter().map(Text::from)));
+            table.row(
+                row(&[trial], index).into_iter().chain(trial.killed_by.iter().map(Text::from)),
+            );
         }
         group.table(table);
         groups.push(group);
@@ -121,21 +123,19 @@ pub(super) fn add_others(page: &mut Page, mutation: &Mutation, index: &PolicyInd
     page.section("Other mutants", groups);
 }
 
-fn row(trial: &Trial, index: &PolicyIndex<'_>) -> [Text; 4] {
-    let mutant = &trial.mutant;
-    let place = mutant.place().to_string();
+fn row(trials: &[&Trial], index: &PolicyIndex<'_>) -> [Text; 4] {
+    let mutant = &trials[0].mutant;
     let mut change = Text::default();
-    let [before, after] = versions(mutant, SURROUNDINGS_IN_A_ROW);
-    for (tone, sign, text) in [(Tone::Bad, "−", before), (Tone::Good, "+", after)] {
-        if !text.trim().is_empty() {
-            change = change.above(Text::toned(tone, format!("{sign} {}", one_line(&text))));
-        }
+    for line in edits::diff_lines(trials) {
+        let tone = if line.starts_with('-') { Tone::Bad } else { Tone::Good };
+        change = change.above(Text::toned(tone, line));
     }
-    let place = match anchor(trial, index) {
+    let place = mutant.place().to_string();
+    let place = match anchor(trials[0], index) {
         Some(anchor) => Text::link(place, anchor),
         None => place.into(),
     };
-    [Text::from(&mutant.policy_id), mutant.operator.name().into(), change, place]
+    [Text::from(&mutant.policy_id), edits::name(trials).into(), change, place]
 }
 
 /// The line of its policy's listing under which a mutant is shown.
@@ -159,31 +159,13 @@ pub(super) fn offset_in(policy: &PolicyOutline, mutant: &Mutant) -> usize {
 
 /// What is said of a survivor under its line.
 pub(super) fn remark(policy: &PolicyOutline, mutant: &Mutant) -> (Text, Code) {
-    let effect = match mutant.shift {
-        Shift::Widens => "widens access",
-        Shift::Either => "can widen access",
-        Shift::Narrows => "narrows access",
-    };
+    let effect = edits::effect_on_access(mutant);
     let mut mistake = mutant.operator.name().to_owned();
     if mutant.policy_id != policy.id {
         mistake += &format!(" in {}", mutant.policy_id);
     }
     let words =
         Text::toned(Tone::Bad, "No test notices").and(format!(" {mistake}, which {effect}"));
-    let [before, after] = versions(mutant, SURROUNDINGS);
-    (words, Code::diff(&before, after.trim_end()))
-}
-
-/// The lines that an edit touches, before and after.
-fn versions(mutant: &Mutant, surroundings: usize) -> [String; 2] {
-    let source = &mutant.source;
-    let lines = source.lines_of(mutant.span);
-    let start = lines.start.max(mutant.span.start.saturating_sub(surroundings));
-    let end = lines.end.min(mutant.span.end + surroundings);
-    let around =
-        Span::new(source.text.ceil_char_boundary(start), source.text.floor_char_boundary(end));
-    let head = if around.start > lines.start { "…" } else { "" };
-    let tail = if around.end < lines.end { "…" } else { "" };
-    let edited = source.edited(around, mutant.span, &mutant.replacement);
-    [source.slice(around), &edited].map(|text| format!("{head}{text}{tail}"))
+    let lines = ChangedLines::of(mutant);
+    (words, Code::diff(&lines.before.join("\n"), &lines.after.join("\n")))
 }

@@ -63,8 +63,9 @@ fn row(suite: &SuiteRun, result: &TestResult, policies: &SuitePolicies<'_>) -> [
         None if is_proved(result) => Text::toned(Tone::Good, "✓\u{a0}proved"),
         None => Text::toned(Tone::Good, "✓\u{a0}passed"),
     };
+    let short = |name: &String| Text::from(suite.info.short_names.shorten(name));
     let [principal, action, resource] = match &case.request {
-        Some(request) => [&request.principal, &request.action, &request.resource].map(Text::from),
+        Some(request) => [&request.principal, &request.action, &request.resource].map(short),
         None => Default::default(),
     };
     [

@@ -88,7 +88,9 @@ fn figures(page: &mut Page, run: &Run, policies: &PolicyIndex<'_>) {
     if proved > 0 {
         page.figure("Claims proved", proved, "for every request that they select");
     }
-    if let (Some(coverage), true) = (&run.coverage, policies.is_measured) {
+    if let Some(coverage) = &run.coverage
+        && policies.is_measured
+    {
         let (met, all) = coverage.goals();
         page.figure("Coverage", coverage.percent(), &format!("{met} of {all} goals"));
     }

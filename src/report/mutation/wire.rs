@@ -6,6 +6,7 @@ use crate::analysis::mutation::{Mutation, Status, Trial};
 use crate::model::Shift;
 use crate::report::json::{DiagnosticJson, PathJson};
 
+/// The whole document.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct MutationJson<'a> {
@@ -22,6 +23,7 @@ pub(super) struct MutationJson<'a> {
     mutants: Vec<MutantJson<'a>>,
 }
 
+/// A policy or clause that is not mutated.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 struct ExemptionJson<'a> {
@@ -31,6 +33,7 @@ struct ExemptionJson<'a> {
     reason: &'a str,
 }
 
+/// The file that `--suggest` wrote.
 #[derive(Debug, Serialize)]
 struct SuggestionsJson<'a> {
     file: PathJson<'a>,
@@ -38,6 +41,7 @@ struct SuggestionsJson<'a> {
     kills: usize,
 }
 
+/// A mutant, and what became of it.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 struct MutantJson<'a> {

@@ -6,11 +6,12 @@ use serde::Serialize;
 
 use crate::analysis::run::{Run, SuiteRun, TestResult};
 use crate::input::Diagnostic;
-use crate::model::{Decision, Explanation, Language, Name};
+use crate::model::{Decision, Explanation, Language, Name, Witness};
 use crate::report::coverage::CoverageJson;
 use crate::report::explanation::PolicyJson;
 use crate::report::failure;
 use crate::report::json::{DiagnosticJson, JsonOutput, PathJson, Streamed};
+use crate::report::witness::LinkJson;
 
 /// A run, or one file of it.
 #[derive(Debug, Serialize)]
@@ -94,10 +95,15 @@ struct CedarTest<'a, Policy> {
 
 /// The keys that a failed Cedar test adds.
 #[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
 struct Failure<'a> {
     message: String,
     errors: Vec<DiagnosticJson<'a>>,
     counterexample: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    refuted_by: Option<&'a str>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    assumed_links: Vec<LinkJson<'a>>,
 }
 
 pub(super) fn write(run: &Run, unchecked: Vec<String>, out: JsonOutput<'_>) -> io::Result<()> {
@@ -208,13 +214,28 @@ fn cedar_test<'a>(suite: &'a SuiteRun, result: &'a TestResult) -> impl Serialize
         expected_error_count: case.expect.errors.count(),
         actual_error_count: decision.map_or(0, |decision| decision.errors.count()),
         line: suite.place(result).line,
-        failure: result.mismatch.map(|_| Failure {
-            message: failure::details(suite, result).plain().trim_end().to_owned(),
-            errors: DiagnosticJson::list(errors(result)),
-            counterexample: counterexample.and_then(|witness| witness.as_test.as_deref()),
-        }),
+        failure: if result.mismatch.is_some() {
+            Some(failure_of(suite, result, counterexample))
+        } else {
+            None
+        },
         policies,
         assumptions: decision.and_then(assumptions),
+    }
+}
+
+fn failure_of<'a>(
+    suite: &SuiteRun,
+    result: &'a TestResult,
+    counterexample: Option<&'a Witness>,
+) -> Failure<'a> {
+    let links = counterexample.iter().flat_map(|witness| &witness.links).map(LinkJson::new);
+    Failure {
+        message: failure::details(suite, result).plain().trim_end().to_owned(),
+        errors: DiagnosticJson::list(errors(result)),
+        counterexample: counterexample.and_then(|witness| witness.as_test.as_deref()),
+        refuted_by: counterexample.and_then(failure::refuting_test),
+        assumed_links: links.collect(),
     }
 }
 

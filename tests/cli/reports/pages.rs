@@ -139,3 +139,33 @@ fn a_change_is_reviewed_cause_by_cause() {
     );
     browse(&project, "diff --base HEAD", 1, "reviewDiff");
 }
+
+#[test]
+#[ignore = "needs Chromium, Node, and `npm ci` in tests/browser"]
+fn a_namespace_is_left_out_but_can_be_searched_for() {
+    let schema = "namespace Admin { entity User; }
+namespace Shop { entity User, Item; action buy appliesTo { principal: User, resource: Item }; }";
+    let fixture = r#"schemaVersion: 1
+policies: policies.cedar
+schema: app.cedarschema
+entities: [{ uid: Shop::User::"a" }, { uid: Item::"pen" }]
+tests:
+  - id: m
+    matrix: { principals: [Shop::User::"a"], actions: [buy], resources: [Item] }
+    allow: { Item::"pen": { Shop::User::"a": [buy] } }
+"#;
+    let project = Project::new();
+    project.write("app.cedarschema", schema).write(FIXTURE, fixture);
+    project.write("policies.cedar", "permit (principal, action, resource);");
+    browse(&project, "test", 0, "findByEitherName");
+}
+
+#[test]
+#[ignore = "needs Chromium, Node, and `npm ci` in tests/browser"]
+fn a_refuted_claim_names_the_test_that_refutes_it() {
+    let project = project();
+    let claim =
+        "  - { id: nobody-edits, forAll: { actions: [edit] }, expect: { outcome: deny } }\n";
+    project.write(FIXTURE, project.read(FIXTURE) + claim);
+    browse(&project, "test", 1, "readRefutedClaim");
+}
