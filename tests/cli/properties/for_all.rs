@@ -149,7 +149,7 @@ fn check_counterexample(
 #[ignore = "needs cvc5"]
 fn with_no_assumptions() {
     let situations = generate::many_situations(seed());
-    check(6, Project::with_solver, case(generate::groups_with_a_schema()), |project, case| {
+    check(10, Project::with_solver, case(generate::groups_with_a_schema()), |project, case| {
         check_claims(project, case, &situations).map(drop)
     });
 }
@@ -170,7 +170,7 @@ fn with_assumptions() {
             case
         },
     );
-    check(3, Project::with_solver, cases, |project, case| {
+    check(5, Project::with_solver, cases, |project, case| {
         check_claims(project, case, &situations).map(drop)
     });
 }

@@ -16,7 +16,7 @@ use crate::project::{Project, items};
 const GATE: &str = "diff new.yaml --old old.yaml --show-values --fail-on widened";
 
 fn versions() -> impl Strategy<Value = (Version, Version)> {
-    // With no solver to ask, a search takes too long.
+    // Without a schema nothing is proved, so the gate would always fail.
     (edits::edits(), generate::version(generate::groups_with_a_schema()))
         .prop_map(|(edits, base)| edits::apply(&base, &edits))
 }
@@ -99,7 +99,7 @@ fn check_accepting(
 #[ignore = "needs cvc5"]
 fn no_gain_passes() {
     let situations = generate::many_situations(seed());
-    check(8, Project::with_solver, (versions(), any::<u8>()), |project, ((old, new), choice)| {
+    check(14, Project::with_solver, (versions(), any::<u8>()), |project, ((old, new), choice)| {
         let diff = check_gate(project, old, new, &situations)?;
         let comparison = Comparison::new(old, new);
         for accepted in sets_of(items(&diff["causes"]), *choice) {

@@ -179,7 +179,7 @@ const VARIABLES: &[(&str, &[&str])] = &[
     (r#"Team::"b".open"#, BOOLEANS),
     (r#"Team::"c".open"#, BOOLEANS),
     (r#"parents of Team::"a""#, &[r#"[Team::"b"]"#, "[]"]),
-    (r#"parents of Team::"c""#, &["[]", r#"[Team::"a"]"#]),
+    (r#"parents of Team::"c""#, &[r#"[Team::"b"]"#, "[]", r#"[Team::"a"]"#]),
 ];
 
 fn situation_of(principal: &str, action: &str, facts: &[String]) -> Situation {

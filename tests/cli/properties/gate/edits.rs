@@ -43,7 +43,7 @@ const ENTITY_EDITS: [(Edit, &str); 5] = [
     (Edit::SetFact(r#"parents of Team::"c" = [Team::"a"]"#), r#"principal in Team::"a""#),
     (Edit::SetFact(r#"Team::"a".open = false"#), r#"Team::"a".open"#),
     (Edit::SetFact(r#"User::"1".level = 1"#), "principal.level > 1"),
-    (Edit::RemoveEntity(r#"Team::"c""#), r#"principal in Team::"a""#),
+    (Edit::RemoveEntity(r#"Team::"c""#), r#"principal in Team::"b""#),
 ];
 
 /// The old version and the new one.
@@ -58,6 +58,12 @@ pub fn apply(base: &Version, edits: &[(Side, Edit)]) -> (Version, Version) {
                 edit.apply(&mut new, &mut base.clone());
             }
         }
+    }
+    // A parent that a schema does not allow is gone from the file, and that too is an edit.
+    for version in [&mut old, &mut new] {
+        let entities = version.entities.iter();
+        version.entities =
+            entities.map(|(uid, it)| (uid.clone(), version.visible_entity(uid, it))).collect();
     }
     (old, new)
 }
