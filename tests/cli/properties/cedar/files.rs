@@ -27,7 +27,7 @@ pub fn write(project: &Project, name: &str, version: &Version, tests: &[Situatio
         }
     }
     name_file("entities", "entities.json", entities(version));
-    if version.groups != Groups::InEntitiesWithNoSchema {
+    if version.groups != Groups::NoSchema {
         name_file("schema", "cedarschema", version.schema());
     }
     if matches!(version.groups, Groups::InEntities | Groups::InBoth) {

@@ -104,7 +104,7 @@ pub fn link_to(principal: String) -> Link {
 }
 
 pub fn groups() -> impl Strategy<Value = Groups> {
-    prop_oneof![4 => groups_with_a_schema(), 1 => Just(Groups::InEntitiesWithNoSchema)]
+    prop_oneof![4 => groups_with_a_schema(), 1 => Just(Groups::NoSchema)]
 }
 
 pub fn groups_with_a_schema() -> impl Strategy<Value = Groups> {

@@ -43,7 +43,8 @@ pub enum Groups {
     InEntities,
     /// As `InEntities`, but the schema has groups of its own, which never change.
     InBoth,
-    InEntitiesWithNoSchema,
+    /// In the entities, and the fixture names no schema.
+    NoSchema,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -129,7 +130,7 @@ impl Version {
                 Groups::InSchema => Vec::from_iter(self.groups_of(action)).join(", "),
                 Groups::InBoth if action == VIEW => "read".into(),
                 Groups::InBoth => "write".into(),
-                Groups::InEntities | Groups::InEntitiesWithNoSchema => String::new(),
+                Groups::InEntities | Groups::NoSchema => String::new(),
             };
             let groups = if groups.is_empty() { groups } else { format!(" in [{groups}]") };
             let n = if self.has_context_n(action) { ", n: Long" } else { "" };
