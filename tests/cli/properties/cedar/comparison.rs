@@ -32,7 +32,12 @@ impl Comparison {
     pub fn new(old: &Version, new: &Version) -> Self {
         let mut fixed: BTreeSet<String> =
             old.entities.keys().chain(new.entities.keys()).cloned().collect();
-        fixed.retain(|uid| old.assume.fixes(uid) && new.assume.fixes(uid));
+        // An edit counts if either version fixes the entity, or a change could hide it.
+        fixed.retain(|uid| match (old.assume.fixes(uid), new.assume.fixes(uid)) {
+            (true, true) => true,
+            (false, false) => false,
+            _ => old.listed(uid) != new.listed(uid),
+        });
         let facts = old.assume.facts.intersection(&new.assume.facts);
         Self {
             old: Oracle::new(old),

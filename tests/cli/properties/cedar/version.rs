@@ -168,6 +168,11 @@ impl Version {
         entity
     }
 
+    /// An entity as this version's file has it.
+    pub fn listed(&self, uid: &str) -> Option<Entity> {
+        Some(self.visible_entity(uid, self.entities.get(uid)?))
+    }
+
     /// A test's situation holds only the entities that it patches. This adds the others.
     pub fn with_store(&self, test: &Situation) -> Situation {
         let mut entities = self.entities.clone();

@@ -91,7 +91,8 @@ fn assumptions() -> Vec<Known> {
     };
     vec![
         known("a fixed team is nested", "widened", &nest(Both)),
-        known("a team is nested and fixed at once", "equivalent", &nest(New)),
+        known("a team is nested and fixed at once", "widened", &nest(New)),
+        known("a team is nested and no longer fixed", "widened", &nest(Old)),
         known("a fact rules out the gain", "equivalent", &door(Both)),
         known("a fact comes with the gain", "widened", &door(New)),
     ]
