@@ -33,6 +33,9 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status, Usage> {
     let output =
         Output::new(&arguments.common, &[Format::Github, Format::Markdown], &[ReportKind::Html])?;
     let source = arguments.project.resolve(arguments.path.as_deref())?;
+    if source.entities.is_some() && source.path().is_dir() {
+        return Err(Usage("`--entities` is for one project, and not for a folder".into()));
+    }
     let old = arguments.old.resolve().ok_or(Usage("give `--base` or `--old`".into()))?;
     let accept = arguments.accept.as_deref().map(paths::absolute);
     Ok(output.show(&diff(&source, &old, accept.as_deref(), arguments.fail_on)))

@@ -180,6 +180,11 @@ impl Files {
         }
     }
 
+    /// Whether a file of a git revision is missing from the disk only through a sparse checkout.
+    pub(crate) fn is_not_checked_out(&self, path: &Path) -> bool {
+        matches!(&self.origin, Origin::Git(revision) if revision.is_not_checked_out(path))
+    }
+
     pub(crate) fn consulted(&self) -> BTreeSet<PathBuf> {
         let paths = self.consulted.iter();
         paths

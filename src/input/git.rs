@@ -58,6 +58,7 @@ impl Revision {
         let top = line(folder, &["rev-parse", "--show-toplevel"])
             .map_err(|why| failed(format!("`--base` needs a git repository: {why}")))?;
         let top = paths::real(Path::new(&top));
+        refuse_submodule(&top)?;
         let object = |name: &str, kind: &str| {
             let wanted = format!("{}^{{{kind}}}", if name.is_empty() { "HEAD" } else { name });
             line(&top, &["rev-parse", "--verify", "--end-of-options", &wanted]).map_err(|_| {
@@ -68,6 +69,13 @@ impl Revision {
         let (tree, commits_ahead) = match revision.split_once("...") {
             Some((base, head)) => {
                 let commits = [object(base, "commit")?, object(head, "commit")?];
+                if line(&top, &["merge-base", "--is-ancestor", &commits[1], "HEAD"]).is_err() {
+                    let message = format!(
+                        "the new version is the work tree, and `{head}` is not checked out"
+                    );
+                    return Err(failed(message)
+                        .help(format!("check it out, and give `--base {base}...HEAD`")));
+                }
                 let shared =
                     line(&top, &["merge-base", &commits[0], &commits[1]]).map_err(|_| {
                         failed(format!("git finds no commit that both sides of `{revision}` have"))
@@ -177,6 +185,12 @@ impl Revision {
         files.map(|(path, _)| path.clone()).collect()
     }
 
+    /// Whether a sparse checkout leaves the file out of the work tree.
+    pub(super) fn is_not_checked_out(&self, path: &Path) -> bool {
+        let literal = format!(":(literal){}", paths::real(path).display());
+        line(&self.top, &["ls-files", "-t", "--", &literal]).is_ok_and(|it| it.starts_with("S "))
+    }
+
     fn children<'a>(&'a self, folder: &'a Path) -> impl Iterator<Item = &'a Path> {
         let after = self.entries.range(folder.to_owned()..).skip(1);
         let inside = after.map_while(move |(path, _)| path.strip_prefix(folder).ok());
@@ -249,6 +263,17 @@ impl Drop for Revision {
         // Waiting closes its input, which ends it.
         let _ = self.reader.get_mut().unwrap_or_else(PoisonError::into_inner).wait();
     }
+}
+
+/// Outside a submodule, the user means a revision of the repository around it. The submodule's
+/// own of that name may well be what the change moves it to.
+fn refuse_submodule(top: &Path) -> Result<(), Diagnostic> {
+    let outer = line(top, &["rev-parse", "--show-superproject-working-tree"]).map_err(failed)?;
+    if outer.is_empty() || paths::real(Path::new(".")).starts_with(top) {
+        return Ok(());
+    }
+    let message = format!("`{}` is a submodule, with revisions of its own", paths::short(top));
+    Err(failed(message).help("run this inside it, with the commit that it was at as `--base`"))
 }
 
 fn list(top: &Path, tree: &str) -> Result<BTreeMap<PathBuf, Entry>, String> {
