@@ -1,14 +1,19 @@
 //! `diff`: has each project's language compare its old and its new version.
 
-use rayon::prelude::*;
 use std::path::Path;
+use std::sync::Arc;
+
+use foldhash::HashSet;
+use rayon::prelude::*;
 
 use super::history::{History, OldVersion, Pair, Suites, in_old_version};
+use super::load::AnySuite;
 use super::project::ProjectSource;
 use crate::analysis::diff::{Comparison, FailOn, Verdict};
 use crate::analysis::run::distinct;
+use crate::cedar::engine::project::Project;
 use crate::input::{Category, Diagnostic, ErrorList, Files};
-use crate::model::{Comparer, FileInfo};
+use crate::model::{Comparer, FileInfo, Purpose};
 use crate::{cedar, rulegate};
 
 /// The result of `diff`.
@@ -59,7 +64,7 @@ impl Diff {
         let history = History::open(&source.path(), old).map_err(in_old_version)?;
         self.warnings.extend(history.warning());
         let pairs = if self.is_single {
-            vec![history.pair(source)]
+            vec![on_given_entities(history.pair(source), source, &history)]
         } else {
             history.pairs_in(&source.path())?
         };
@@ -93,6 +98,41 @@ impl Diff {
     pub(crate) fn is_success(&self) -> bool {
         self.verdict().is_some() && self.comparisons().all(|(_, it)| it.passes(self.fail_on))
     }
+}
+
+/// A dump of entities stands for those of both versions. It must not hide an edit to the
+/// fixture's own fixed entities or action groups.
+fn on_given_entities(mut pair: Pair, source: &ProjectSource, history: &History) -> Pair {
+    let (Some(dump), Ok(Suites::Cedar { old, new })) = (&source.entities, &mut pair.suites) else {
+        return pair;
+    };
+    let has_fixture = source.policies.is_empty();
+    if !has_fixture && history.has_own_version_of(dump) {
+        return pair;
+    }
+    let as_written = Arc::clone(old);
+    let store = Arc::clone(&new.policies.store);
+    *old = Arc::new(Project { store, unread_entities: None, ..Project::clone(old) });
+    if !has_fixture {
+        return pair;
+    }
+    let causes = |old: &Project, new: &Project| cedar::Versions::new(old, new, Vec::new()).causes();
+    let shown: HashSet<String> = causes(old, &new.policies).into_iter().map(|it| it.id).collect();
+    let own = ProjectSource::of_fixture(&source.path()).load(&Files::disk(), Purpose::Policies);
+    match own.suite {
+        Ok(AnySuite::Cedar(own)) => {
+            let all = causes(&as_written, &own.policies);
+            if let Some(hidden) = all.iter().find(|cause| !shown.contains(&cause.id)) {
+                pair.guess = Some(format!(
+                    "`--entities` takes the place of `{}` ({}), which was edited",
+                    hidden.name, hidden.place
+                ));
+            }
+        }
+        Ok(AnySuite::RuleGate(_)) => {}
+        Err(errors) => pair.suites = Err(errors),
+    }
+    pair
 }
 
 fn compare(pair: Pair, accept: &str) -> ProjectDiff {

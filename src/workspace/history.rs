@@ -1,20 +1,25 @@
 //! Finds the old version of a project, also where the change adds, moves or deletes it.
 
-use foldhash::HashSet;
-use rayon::prelude::*;
-use std::path::Path;
-use std::path::PathBuf;
+mod moves;
+mod pair;
+mod projects;
+
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::classify::{self, Damage, Format, Syntax};
-use super::load::{AnySuite, Loaded};
+use foldhash::HashSet;
+use rayon::prelude::*;
+
+use self::moves::Origin;
+use self::projects::Identity;
+use super::classify::{self, Syntax};
+use super::load::{self, Loaded};
 use super::project::ProjectSource;
-use crate::cedar::engine::project::Project;
 use crate::cedar::formats::fixture;
-use crate::cedar::load::project::ProjectFiles;
-use crate::input::{Category, Code, Diagnostic, ErrorList, Files, ReadError, paths, yaml_text};
-use crate::model::{FileInfo, Language, Policies, Purpose, Suite};
-use crate::rulegate::{self, Manifest};
+use crate::input::{Category, Code, Diagnostic, Files, Source, paths};
+use crate::model::{Language, Purpose};
+
+pub(crate) use pair::{Pair, Suites, in_old_version};
 
 /// What the user named as the old version.
 #[derive(Clone, Debug)]
@@ -32,30 +37,11 @@ pub(crate) struct History {
     new_path: PathBuf,
 }
 
-/// The two versions of one project.
-pub(crate) struct Pair {
-    /// Of the new version.
-    pub(crate) info: FileInfo,
-    pub(crate) suites: Result<Suites, ErrorList>,
-    /// What a reviewer should know of where a version was found.
-    pub(crate) note: Option<String>,
-    /// Why a version may lack some of its policies, if it may.
-    pub(crate) guess: Option<String>,
-}
-
-/// The old policies, and the new ones with their tests. A version that has none denies everything.
-pub(crate) enum Suites {
-    Cedar { old: Arc<Project>, new: Suite<Project> },
-    RuleGate { old: Arc<Manifest>, new: Suite<Manifest> },
-}
-
-/// Equal for fixtures that describe the same project.
-#[derive(PartialEq, Eq, Hash)]
-enum Identity {
-    Cedar(ProjectFiles, String),
-    RuleGate(PathBuf),
-    Unknown(PathBuf),
-    Missing,
+/// A fixture or manifest that either version has, and the project that it describes in each.
+struct Found {
+    path: PathBuf,
+    old: Identity,
+    new: Identity,
 }
 
 impl History {
@@ -76,7 +62,8 @@ impl History {
             return None;
         };
         let message = format!(
-            "`{name}` has moved on by {count} commit(s) that this branch lacks, so their edits show here as undone"
+            "`{name}` has moved on by {count} commit(s) that this branch lacks, so their edits \
+             show here as undone"
         );
         let warning = Diagnostic::warning(Category::Load, Code::BaseMoved, message);
         Some(warning.help(format!("`--base {name}...HEAD` compares with where the branch began")))
@@ -86,41 +73,67 @@ impl History {
         self.pair_with_origin(source).0
     }
 
+    /// Whether the old version has its own counterpart of the file that `--entities` names.
+    pub(super) fn has_own_version_of(&self, entities: &Path) -> bool {
+        matches!(self.named, OldVersion::Path(_)) || self.files.is_file(entities)
+    }
+
     /// Each project that either version has below a folder.
     pub(super) fn pairs_in(&self, folder: &Path) -> Result<Vec<Pair>, Diagnostic> {
-        let disk = Files::disk();
-        let mut fixtures = projects_in(&disk, folder)?;
-        let old_folder = self.old_path(folder);
-        for old in projects_in(&self.files, &old_folder)? {
-            let new = folder.join(old.strip_prefix(&old_folder).unwrap_or(&old));
-            if !fixtures.contains(&new) {
-                fixtures.push(new);
-            }
-        }
-        // A manifest that a fixture names is compared through the fixture, which has requests.
-        fixtures.sort_by_key(|path| (!paths::is_fixture(path), path.clone()));
-        let mut seen = HashSet::default();
-        fixtures.retain(|path| {
-            seen.insert((identity(&self.files, &self.old_path(path)), identity(&disk, path)))
-        });
-        if fixtures.is_empty() {
-            let message = format!("`{}` holds no fixture and no manifest", paths::short(folder));
-            return Err(
-                Diagnostic::new(Category::Load, Code::NothingFound, message).in_file(folder)
-            );
-        }
-        let (kept, deleted): (Vec<_>, Vec<_>) =
-            fixtures.into_iter().partition(|path| path.is_file());
-        let pair = |path: &PathBuf| self.pair_with_origin(&ProjectSource::of_fixture(path));
-        let (mut pairs, moved): (Vec<_>, Vec<_>) = kept.par_iter().map(pair).unzip();
+        let (deleted, present): (Vec<Found>, Vec<Found>) =
+            self.found_in(folder)?.into_iter().partition(|it| it.new == Identity::Missing);
+        let pair = |found: &Found| self.pair_with_origin(&ProjectSource::of_fixture(&found.path));
+        let (mut pairs, origins): (Vec<_>, Vec<_>) = present.par_iter().map(pair).unzip();
         let moved: Vec<Identity> =
-            moved.iter().flatten().map(|path| identity(&self.files, path)).collect();
-        for path in deleted {
-            if !moved.contains(&identity(&self.files, &self.old_path(&path))) {
-                pairs.push(self.deleted(&path));
+            origins.iter().flatten().map(|path| Identity::of(&self.files, path)).collect();
+        for found in deleted {
+            if self.files.is_not_checked_out(&found.path) {
+                let message = format!(
+                    "`{}` is not checked out, so its project cannot be compared",
+                    paths::short(&found.path)
+                );
+                let error = Diagnostic::new(Category::Load, Code::GitFailed, message);
+                return Err(error.help("add it to the sparse checkout, or name a smaller folder"));
+            }
+            if !moved.contains(&found.old) {
+                pairs.push(self.deleted(&found.path));
             }
         }
         Ok(pairs)
+    }
+
+    /// One file for each project.
+    fn found_in(&self, folder: &Path) -> Result<Vec<Found>, Diagnostic> {
+        let (disk, old_folder) = (Files::disk(), self.old_path(folder));
+        let mut listed = projects::below(&disk, folder)?;
+        for old in projects::below(&self.files, &old_folder).map_err(in_old_version)? {
+            listed.push(folder.join(old.strip_prefix(&old_folder).unwrap_or(&old)));
+        }
+        if listed.is_empty() {
+            let message = format!("`{}` holds no fixture and no manifest", paths::short(folder));
+            let error = Diagnostic::new(Category::Load, Code::NothingFound, message);
+            return Err(error.in_file(folder));
+        }
+        // A manifest that a fixture names is compared through the fixture, which has requests.
+        listed.sort_by_key(|path| (!paths::is_fixture(path), path.clone()));
+        listed.dedup();
+        let identify = |path: PathBuf| Found {
+            old: Identity::of(&self.files, &self.old_path(&path)),
+            new: Identity::of(&disk, &path),
+            path,
+        };
+        let mut found: Vec<Found> = listed.into_iter().map(identify).collect();
+        let mut seen = HashSet::default();
+        found.retain(|it| seen.insert((it.old.clone(), it.new.clone())));
+
+        // To add or delete one of a project's several fixtures is not to add or delete the project.
+        seen.retain(|(old, new)| *old != Identity::Missing && *new != Identity::Missing);
+        found.retain(|it| match (&it.old, &it.new) {
+            (Identity::Missing, new) => !seen.iter().any(|(_, kept)| kept.has_policies_of(new)),
+            (old, Identity::Missing) => !seen.iter().any(|(kept, _)| kept == old),
+            _ => true,
+        });
+        Ok(found)
     }
 
     fn old_path(&self, new: &Path) -> PathBuf {
@@ -139,123 +152,113 @@ impl History {
         let old_path = self.old_path(&path);
         let is_named = matches!(self.named, OldVersion::Path(_)) && path == self.new_path;
         if is_named || self.files.is_file(&old_path) {
-            let (old, new) = rayon::join(|| self.load(&old_path), load_new);
-            return (Pair::new(Some(old), new), None);
+            let (old, new) = rayon::join(|| load_old(&self.files, &old_path), load_new);
+            let mut pair = Pair::new(old, new);
+            if is_named && projects::have_same_policies(&disk, &old_path, &path) {
+                pair.note = Some(format!(
+                    "`{}` names the very same policy files, so no edit to them can show.",
+                    paths::short(&old_path)
+                ));
+            }
+            return (pair, None);
         }
         let new = load_new();
-        let OldVersion::Revision(revision) = &self.named else { return (Pair::added(new), None) };
-        if source.policies.is_empty()
-            && let Some(old) = self.moved_from(&new)
-        {
-            let origin = old.info.path.clone();
-            let note =
-                format!("The old version is that of `{}`, which has moved.", paths::short(&origin));
-            return (Pair { note: Some(note), ..Pair::new(Some(old), new) }, Some(origin));
+        if !source.policies.is_empty() {
+            return (self.pair_of_flags(source, new), None);
         }
+        let in_place = match self.named {
+            OldVersion::Revision(_) => {
+                ProjectSource::of_fixture(&path).load_from(&disk, &self.files, Purpose::Policies)
+            }
+            OldVersion::Path(_) => load_as_if_at(&path, &old_path),
+        };
+        match moves::origin(&self.files, &new) {
+            Some(origin) if origin.names_same_policies || in_place.suite.is_err() => {
+                let from = origin.old.info.path.clone();
+                (moved(origin, new), Some(from))
+            }
+            _ if is_absent(&in_place, &self.files) => (Pair::added(new), None),
+            _ => {
+                let old = match &self.named {
+                    OldVersion::Revision(name) => name.clone(),
+                    OldVersion::Path(folder) => paths::short(folder),
+                };
+                let guess = format!(
+                    "the fixture is not in `{old}`, so the policy files that it names now were \
+                     read from there"
+                );
+                (Pair { guess: Some(guess), ..Pair::new(in_place, new) }, None)
+            }
+        }
+    }
+
+    /// The files that the flags name, as they were at the revision.
+    fn pair_of_flags(&self, source: &ProjectSource, new: Loaded) -> Pair {
+        let mut old_source = source.clone();
         // A dump of entities is no part of the repository.
-        let old = ProjectSource { entities: None, ..source.clone() }.load_from(
-            &disk,
-            &self.files,
-            Purpose::Policies,
-        );
-        if has_no_policies(&old) {
-            return (Pair::added(new), None);
-        }
-        let mut pair = Pair::new(Some(old), new);
-        if source.policies.is_empty() {
-            pair.guess = Some(format!(
-                "the fixture is not in `{revision}`, so the policy files that it names now were read from there"
-            ));
-        }
-        (pair, None)
-    }
-
-    fn load(&self, fixture: &Path) -> Loaded {
-        ProjectSource::of_fixture(fixture).load(&self.files, Purpose::Policies)
-    }
-
-    /// Of the fixtures that are gone, the one that has most policies in common with the new one.
-    fn moved_from(&self, new: &Loaded) -> Option<Loaded> {
-        let texts = policy_texts(new);
-        let mut gone = self.files.every_file();
-        gone.retain(|path| paths::is_fixture(path) && !path.exists());
-        let scored = gone.iter().rev().map(|path| self.load(path)).map(|old| {
-            let same_place = old.info.policies.is_some() && old.info.policies == new.info.policies;
-            ((same_place, policy_texts(&old).intersection(&texts).count()), old)
-        });
-        scored
-            .filter(|(score, _)| *score > (false, 0))
-            .max_by_key(|(score, _)| *score)
-            .map(|(_, old)| old)
+        old_source.entities.take_if(|path| !self.has_own_version_of(path));
+        let old = old_source.load(&self.files, Purpose::Policies);
+        if has_no_policies(&old) { Pair::added(new) } else { Pair::new(old, new) }
     }
 
     /// Deleting a fixture does not take its policies out of production, so those that are left count.
     fn deleted(&self, path: &Path) -> Pair {
-        let old = self.load(&self.old_path(path));
-        let source = ProjectSource::of_fixture(&self.old_path(path));
-        let left = source.load_from(&self.files, &Files::disk(), Purpose::Policies);
-        let note = Some(format!("The change deletes `{}`.", paths::short(path)));
-        if matches!(self.named, OldVersion::Revision(_))
-            && paths::is_fixture(path)
-            && !has_no_policies(&left)
-        {
-            return Pair { note, ..Pair::new(Some(old), left) };
-        }
-        let suite =
-            old.suite.as_ref().map_err(|errors| errors.clone().map(in_old_version)).map(|old| {
-                match old {
-                    AnySuite::Cedar(old) => AnySuite::Cedar(Suite::new(
-                        &old.source,
-                        Arc::new(old.policies.emptied()),
-                        Vec::new(),
-                    )),
-                    AnySuite::RuleGate(old) => AnySuite::RuleGate(Suite::new(
-                        &old.source,
-                        Arc::new(old.policies.emptied()),
-                        Vec::new(),
-                    )),
-                }
-            });
-        let new = Loaded { info: FileInfo::new(path, old.info.language), suite };
-        Pair { note, ..Pair::new(Some(old), new) }
-    }
-}
-
-impl Pair {
-    fn new(old: Option<Loaded>, new: Loaded) -> Self {
-        let old = old.map(|old| old.suite.map_err(|errors| errors.map(in_old_version))).transpose();
-        let suites = match (old, new.suite) {
-            (_, Err(errors)) | (Err(errors), _) => Err(errors),
-            (Ok(None), Ok(AnySuite::Cedar(new))) => {
-                Ok(Suites::Cedar { old: Arc::new(new.policies.emptied()), new })
-            }
-            (Ok(None), Ok(AnySuite::RuleGate(new))) => {
-                Ok(Suites::RuleGate { old: Arc::new(new.policies.emptied()), new })
-            }
-            (Ok(Some(AnySuite::Cedar(old))), Ok(AnySuite::Cedar(new))) => {
-                Ok(Suites::Cedar { old: old.policies, new })
-            }
-            (Ok(Some(AnySuite::RuleGate(old))), Ok(AnySuite::RuleGate(new))) => {
-                Ok(Suites::RuleGate { old: old.policies, new })
-            }
-            (Ok(Some(AnySuite::Cedar(_))), Ok(AnySuite::RuleGate(_)))
-            | (Ok(Some(AnySuite::RuleGate(_))), Ok(AnySuite::Cedar(_))) => {
-                let message = "the two fixtures are not in the same policy language";
-                Err(Diagnostic::new(Category::Analysis, Code::LanguagesDiffer, message).into())
-            }
+        let old_path = self.old_path(path);
+        let old = load_old(&self.files, &old_path);
+        let left = match self.named {
+            OldVersion::Revision(_) => ProjectSource::of_fixture(path).load_from(
+                &self.files,
+                &Files::disk(),
+                Purpose::Policies,
+            ),
+            OldVersion::Path(_) => load_as_if_at(&old_path, path),
         };
-        Self { info: new.info, suites, note: None, guess: None }
-    }
-
-    fn added(new: Loaded) -> Self {
-        let note = "The old version has none of these policies, so it denies everything.";
-        Self { note: Some(note.into()), ..Self::new(None, new) }
+        let is_gone = is_absent(&left, &Files::disk());
+        let pair = if is_gone { Pair::deleted(old, path) } else { Pair::new(old, left) };
+        Pair { note: Some(format!("The change deletes `{}`.", paths::short(path))), ..pair }
     }
 }
 
-pub(super) fn in_old_version(mut error: Diagnostic) -> Diagnostic {
-    error.message = format!("in the old version: {}", error.message);
-    error
+fn load_old(files: &Files, path: &Path) -> Loaded {
+    ProjectSource::of_fixture(path).load(files, Purpose::Policies)
+}
+
+/// What a fixture would name if it lay in the other version's folder.
+fn load_as_if_at(path: &Path, place: &Path) -> Loaded {
+    let disk = Files::disk();
+    let Ok(source) = disk.read(path) else { return load_old(&disk, path) };
+    let format = classify::text(&Arc::new(Source::new(place, source.text.clone())), Syntax::ByName);
+    let mut options = fixture::Options::new(Purpose::Policies);
+    if let classify::Format::CedarFixture(document) = classify::text(&source, Syntax::ByName) {
+        for base in fixture::bases(&disk, &document) {
+            let way = paths::relative(&base.path, paths::folder_of(path));
+            let spare = Source::new(disk.beside(place, &way), base.text.clone());
+            options.spare_bases.push(Arc::new(spare));
+        }
+    }
+    load::fixture(&disk, place, format, &options)
+}
+
+fn moved(origin: Origin, new: Loaded) -> Pair {
+    let from = paths::short(&origin.old.info.path);
+    let guess = origin.rival.map(|rival| {
+        format!(
+            "the project may have moved from `{from}` or from `{}`; move one at a time, or name \
+             the old one with `--old`",
+            paths::short(&rival)
+        )
+    });
+    let note = format!("The old version is that of `{from}`, which has moved.");
+    Pair { note: Some(note), guess, ..Pair::new(origin.old, new) }
+}
+
+/// Whether a version lacks the project altogether. It may have files that projects share.
+fn is_absent(loaded: &Loaded, files: &Files) -> bool {
+    let lacks_files = match &loaded.suite {
+        Ok(_) => false,
+        Err(errors) => errors.iter().any(|it| it.code == Code::FileNotFound),
+    };
+    has_no_policies(loaded) || lacks_files && !files.is_folder(paths::folder_of(&loaded.info.path))
 }
 
 fn has_no_policies(loaded: &Loaded) -> bool {
@@ -266,44 +269,4 @@ fn has_no_policies(loaded: &Loaded) -> bool {
         }
         Language::RuleGate => errors.first().code == Code::ManifestFileNotFound,
     }
-}
-
-fn policy_texts(loaded: &Loaded) -> HashSet<String> {
-    let outline = match &loaded.suite {
-        Ok(AnySuite::Cedar(suite)) => suite.policies.outline(),
-        Ok(AnySuite::RuleGate(suite)) => suite.policies.outline(),
-        Err(_) => return HashSet::default(),
-    };
-    outline
-        .into_iter()
-        .flatten()
-        .map(|policy| policy.source.slice(policy.span).to_owned())
-        .collect()
-}
-
-/// The fixtures and manifests below a folder.
-fn projects_in(files: &Files, folder: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
-    let mut found = files.below(folder, paths::is_searched)?;
-    found.retain(|path| {
-        !paths::is_litter(path) && (paths::is_fixture(path) || classify::is_manifest(files, path))
-    });
-    Ok(found)
-}
-
-fn identity(files: &Files, path: &Path) -> Identity {
-    let known = match classify::file(files, path, Syntax::ByName) {
-        Format::CedarFixture(document) => {
-            let own = ["assume", "entities"]
-                .map(|key| document.root().get(key).map(yaml_text::flow).unwrap_or_default());
-            fixture::project_files(files, &document)
-                .map(|named| Identity::Cedar(named, own.concat()))
-        }
-        Format::RuleGateFixture(document) => {
-            rulegate::manifest_of(files, &document).map(Identity::RuleGate)
-        }
-        Format::Manifest(_) => Some(Identity::RuleGate(path.to_owned())),
-        Format::Damaged(Damage::Unreadable(ReadError::NotFound)) => Some(Identity::Missing),
-        _ => None,
-    };
-    known.unwrap_or_else(|| Identity::Unknown(path.to_owned()))
 }
