@@ -8,6 +8,7 @@ mod any_link;
 mod differences;
 mod edits;
 mod entity_edits;
+mod enum_reads;
 mod example;
 mod hierarchy;
 mod influence;

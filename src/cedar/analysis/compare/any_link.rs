@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::hierarchy::{lacking_parents, own_edges};
+use super::hierarchy::{LackingParent, lacking_parents, own_edges};
 use super::side::{ExtraLink, Side};
 use crate::cedar::analysis::search::links::{self, LinkKind, LinkedPair};
 use crate::cedar::engine::policy::Policy;
@@ -33,8 +33,8 @@ pub(super) fn stand_ins(sides: &[Side<'_>; 2]) -> (Vec<StandIn>, bool) {
     for (statement, pair) in world.edits.statements.iter().enumerate() {
         let templates =
             sides.each_ref().map(|side| side.template(pair).filter(|it| !it.is_static()));
-        if templates.iter().all(Option::is_none) || pair.cause.is_none() && world.pieces.is_empty()
-        {
+        let is_untouched = pair.cause.is_none() && world.pieces.is_empty();
+        if is_untouched || templates.iter().all(Option::is_none) {
             continue;
         }
         let mut fills = vec![SlotEnv::new()];
@@ -44,7 +44,9 @@ pub(super) fn stand_ins(sides: &[Side<'_>; 2]) -> (Vec<StandIn>, bool) {
             is_complete &= groups.len() <= MOST_GROUPS;
             for fill in fills.clone() {
                 for group in groups.iter().take(MOST_GROUPS) {
-                    fills.push(fill.clone().into_iter().chain([(slot, group.clone())]).collect());
+                    let mut fill = fill.clone();
+                    fill.insert(slot, group.clone());
+                    fills.push(fill);
                 }
             }
         }
@@ -64,16 +66,12 @@ fn regrouped(sides: &[Side<'_>; 2]) -> BTreeSet<EntityUID> {
     let mut groups = BTreeSet::new();
     for side in sides {
         groups.extend(own_edges(side).into_iter().map(|edge| edge.parent));
-        for (_, group, _) in lacking_parents(side) {
-            match side.world.project.schema.as_ref().and_then(|schema| schema.enums().get(group)) {
-                Some(values) => groups.extend(values.iter().cloned()),
-                None => {
-                    _ = groups.insert(EntityUID::from_components(
-                        group.clone(),
-                        Eid::new("linked"),
-                        None,
-                    ))
-                }
+        for LackingParent { group, .. } in lacking_parents(side) {
+            let schema = side.world.project.schema.as_ref();
+            if let Some(values) = schema.and_then(|schema| schema.enums().get(group)) {
+                groups.extend(values.iter().cloned());
+            } else {
+                groups.insert(EntityUID::from_components(group.clone(), Eid::new("linked"), None));
             }
         }
     }

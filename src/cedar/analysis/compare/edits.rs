@@ -8,6 +8,10 @@ use crate::model::Cause;
 use std::collections::BTreeMap;
 use std::collections::BTreeSet;
 
+/// Indexes into a pair of which each version has one.
+pub(super) const OLD: usize = 0;
+pub(super) const NEW: usize = 1;
+
 /// Two versions, with the parts of one matched to those of the other.
 #[derive(Debug)]
 pub(super) struct Edits<'a> {

@@ -1,4 +1,4 @@
-//! The fixed entities that differ between two versions.
+//! The fixed entities that differ between two versions, and the actions whose data does.
 
 use std::collections::BTreeSet;
 
@@ -10,38 +10,46 @@ use crate::cedar::engine::store::EntityData;
 use crate::cedar::official::{EntityUID, Value};
 use crate::model::{Cause, CauseKind};
 
-/// An entity counts if either version says that it is fixed.
+/// An entity counts if either version says that it is fixed. An action is never sample data.
 pub(super) fn list(old: &Project, new: &Project) -> Vec<(Piece, Cause)> {
-    if old.unread_entities.is_some() || !old.assume.fixes_any() && !new.assume.fixes_any() {
+    if old.unread_entities.is_some() {
         return Vec::new();
     }
-    let all = old.store.all.iter().chain(&new.store.all).map(|entity| entity.uid());
-    let fixed: BTreeSet<&EntityUID> = all
-        .filter(|uid| !uid.is_action() && (old.assume.fixes(uid) || new.assume.fixes(uid)))
-        .collect();
+    let mut deployed = BTreeSet::new();
+    for uid in old.store.all.iter().chain(&new.store.all).map(|entity| entity.uid()) {
+        if uid.is_action() || old.assume.fixes(uid) || new.assume.fixes(uid) {
+            deployed.insert(uid);
+        }
+    }
     let mut edits = Vec::new();
-    for uid in fixed {
-        let [before, after] = [old, new].map(|project| listed_data(project, uid));
-        let Some(excerpt) =
-            new.store.excerpt(uid).or(old.store.excerpt(uid)).filter(|_| before != after)
-        else {
+    for uid in deployed {
+        let (before, after) = (compared_data(old, uid), compared_data(new, uid));
+        if before == after {
             continue;
-        };
+        }
+        // Only an action from a schema is written in no entity file, and it has no data.
+        let Some(excerpt) = new.store.excerpt(uid).or(old.store.excerpt(uid)) else { continue };
+        let (before, after) = (before.as_ref(), after.as_ref());
         let cause = Cause {
-            id: Cause::id_of(
-                CauseKind::Entities,
-                &content(uid, before.as_ref()),
-                &content(uid, after.as_ref()),
-            ),
+            id: Cause::id_of(CauseKind::Entities, &content(uid, before), &content(uid, after)),
             kind: CauseKind::Entities,
             name: uid.to_string(),
             place: excerpt.place(),
-            before: text(uid, before.as_ref(), after.as_ref(), "old"),
-            after: text(uid, after.as_ref(), before.as_ref(), "new"),
+            before: text(uid, before, after, "old"),
+            after: text(uid, after, before, "new"),
         };
         edits.push((Piece::Entity(uid.clone()), cause));
     }
     edits
+}
+
+/// An action's presence and its groups are a piece of their own.
+pub(super) fn compared_data(project: &Project, uid: &EntityUID) -> Option<EntityData> {
+    let data = listed_data(project, uid);
+    if uid.is_action() {
+        return Some(EntityData { parents: Vec::new(), ..data.unwrap_or_default() });
+    }
+    data
 }
 
 pub(super) fn listed_data(project: &Project, uid: &EntityUID) -> Option<EntityData> {
@@ -62,7 +70,10 @@ fn text(
     version: &str,
 ) -> String {
     let Some(data) = data else { return String::new() };
-    let mut text = format!("{uid} in [{}]", listed(&data.parents));
+    let mut text = uid.to_string();
+    if !uid.is_action() {
+        text += &format!(" in [{}]", listed(&data.parents));
+    }
     for (key, value) in &data.attrs {
         if other.and_then(|it| it.attrs.get(key)) != Some(value) {
             text += &format!("\n  {key}: the {version} value");

@@ -1,7 +1,6 @@
 //! Turns requests into listed changes: decided by both sides, and traced to their causes.
 
 use foldhash::HashSet;
-use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use super::any_link::StandIn;
@@ -83,22 +82,19 @@ impl<'a> Examples<'a> {
     pub(super) fn add(&mut self, found: &Found, stand_in: Option<&StandIn>) -> bool {
         let (mut found, schema) = (found.clone(), self.finder.schema);
         let first = Vec::from_iter(stand_in.and_then(|it| it.link_for(&mut found.request, schema)));
-        let mut choices = vec![Vec::new(), first.clone()];
+        let mut choices = vec![first.clone()];
         if self.finder.project.assume.links != Links::Listed {
             let values = LinkKind::WIDEST.values(&mut found.request, schema).unwrap_or_default();
             for (statement, pair) in self.world().edits.statements.iter().enumerate() {
-                if self
-                    .sides
-                    .iter()
-                    .any(|side| side.template(pair).is_some_and(|it| !it.is_static()))
-                {
-                    choices.push(
-                        [&first[..], &[ExtraLink { statement, values: values.clone() }]].concat(),
-                    );
+                let mut templates = self.sides.iter().filter_map(|side| side.template(pair));
+                if templates.any(|template| !template.is_static()) {
+                    let mut links = first.clone();
+                    links.push(ExtraLink { statement, values: values.clone() });
+                    choices.push(links);
                 }
             }
         }
-        for links in choices.into_iter().skip(usize::from(stand_in.is_some())) {
+        for links in choices {
             if let Some(decided) = self.decide(&found.request, &links) {
                 let is_listed = found.origin <= Origin::Entities
                     && links.is_empty()
@@ -135,7 +131,6 @@ impl<'a> Examples<'a> {
         };
         // A forbid on the denying side is the cause; failing that, the permits on the other.
         let mut policies = denying.decision.reasons.clone();
-
         if policies.is_empty() {
             policies = allowing.decision.reasons.clone();
         }
@@ -144,16 +139,11 @@ impl<'a> Examples<'a> {
         let alike = self.changes.iter().filter(|it| it.policies == policies && it.causes == causes);
         let mut telling: Vec<&Policy> = Vec::new();
         if alike.take(MOST_EXPLAINED).count() < MOST_EXPLAINED {
-            let is_telling = |(policy, edits): &&(Cow<'_, Policy>, Vec<usize>)| {
-                policies.contains(&policy.id) || edits.iter().any(|it| causes.contains(it))
-            };
-            telling.extend(
-                decided
-                    .iter()
-                    .flat_map(|side| &side.policies)
-                    .filter(is_telling)
-                    .map(|(policy, _)| &**policy),
-            );
+            for (policy, edits) in decided.iter().flat_map(|side| &side.policies) {
+                if policies.contains(&policy.id) || edits.iter().any(|it| causes.contains(it)) {
+                    telling.push(policy);
+                }
+            }
         }
         let point = Point {
             policies: &telling,
@@ -163,15 +153,12 @@ impl<'a> Examples<'a> {
         let mut witness = self.finder.witness(found, &point);
         for link in links {
             let pair = &self.world().edits.statements[link.statement];
-            let linked = self
-                .sides
-                .iter()
-                .rev()
-                .filter_map(|side| links::link(side.template(pair)?, &link.values));
+            let templates = self.sides.iter().filter_map(|side| side.template(pair));
+            let linked = templates.filter_map(|template| links::link(template, &link.values));
             // The versions may differ in their slots.
-            witness.links.extend(
-                linked.rev().max_by_key(|it| it.policy.env().len()).as_ref().map(links::describe),
-            );
+            if let Some(fullest) = linked.max_by_key(|it| it.policy.env().len()) {
+                witness.links.push(links::describe(&fullest));
+            }
         }
         if request.store.changes.is_empty() && links.is_empty() {
             self.listed.insert(request.names());
@@ -188,18 +175,19 @@ impl<'a> Examples<'a> {
         decided: &[Decided<'a>; 2],
     ) -> Vec<usize> {
         let world = self.world();
-        let mut candidates: BTreeSet<usize> = decided
-            .iter()
-            .flat_map(|side| &side.policies)
-            .flat_map(|(_, causes)| causes)
-            .copied()
-            .collect();
-        candidates
-            .extend(links.iter().filter_map(|link| world.edits.statements[link.statement].cause));
-
+        let mut candidates: BTreeSet<usize> = BTreeSet::new();
+        for (_, causes) in decided.iter().flat_map(|side| &side.policies) {
+            candidates.extend(causes);
+        }
+        for link in links {
+            candidates.extend(world.edits.statements[link.statement].cause);
+        }
         for (piece, cause) in &world.pieces {
-            let is_loaded = |uid| decided.iter().any(|side| side.view.store.get(uid).is_some());
-            if !matches!(piece, Piece::Entity(uid) if !is_loaded(uid)) {
+            let may_matter = match piece {
+                Piece::Entity(uid) => decided.iter().any(|side| side.view.store.get(uid).is_some()),
+                _ => true,
+            };
+            if may_matter {
                 candidates.insert(*cause);
             }
         }
@@ -208,11 +196,10 @@ impl<'a> Examples<'a> {
             let other = self.sides[side].toggled(cause).decide(request, links);
             other.is_some_and(|other| other.decision.outcome != decided[side].decision.outcome)
         };
-        let causes: Vec<usize> = candidates
-            .iter()
-            .copied()
-            .filter(|it| candidates.len() == 1 || flips(OLD, *it) || flips(NEW, *it))
-            .collect();
+        let mut causes: Vec<usize> = candidates.iter().copied().collect();
+        if causes.len() > 1 {
+            causes.retain(|cause| flips(OLD, *cause) || flips(NEW, *cause));
+        }
         if causes.is_empty() { candidates.into_iter().collect() } else { causes }
     }
 }

@@ -4,7 +4,7 @@
 //! further parents are spelt out as further ways to be in a group.
 
 use super::edits::Piece;
-use super::entity_edits::listed_data;
+use super::entity_edits::compared_data;
 use super::rewrite::Rewriter;
 use super::schema_edits::parent_types;
 use super::side::Side;
@@ -23,48 +23,52 @@ pub(super) struct Edge<'a> {
     cause: usize,
 }
 
+/// A type of group that only the other side lets a type of member be in.
+#[derive(Debug)]
+pub(super) struct LackingParent<'a> {
+    member: &'a EntityType,
+    pub(super) group: &'a EntityType,
+    cause: usize,
+}
+
 pub(super) fn own_edges<'a>(side: &Side<'a>) -> Vec<Edge<'a>> {
     let mut edges = Vec::new();
     for (child, cause) in side.world.entities() {
-        let [own, common] = [side.version(Some(cause)), &side.world.project]
-            .map(|it| listed_data(it, child).unwrap_or_default().parents);
-        edges.extend(
-            own.into_iter().filter(|parent| !common.contains(parent)).map(|parent| Edge {
-                child,
-                parent,
-                cause,
-            }),
-        );
+        let parents = |project| compared_data(project, child).unwrap_or_default().parents;
+        let common = parents(&side.world.project);
+        for parent in parents(side.version(Some(cause))) {
+            if !common.contains(&parent) {
+                edges.push(Edge { child, parent, cause });
+            }
+        }
     }
     edges
 }
 
-/// The pairs of a member's type and a group's that a side lacks, each with its cause.
-pub(super) fn lacking_parents<'a>(side: &Side<'a>) -> Vec<(&'a EntityType, &'a EntityType, usize)> {
-    let mut pairs = Vec::new();
+pub(super) fn lacking_parents<'a>(side: &Side<'a>) -> Vec<LackingParent<'a>> {
+    let mut lacking = Vec::new();
     for (piece, cause) in &side.world.pieces {
-        if let (Piece::Parents(member), Some(schema)) = (piece, &side.world.project.schema) {
-            let groups = parent_types(schema, member)
-                .into_iter()
-                .filter(|group| side.lacks_parent(member, group));
-            pairs.extend(groups.map(|group| (member, group, *cause)));
+        let (Piece::Parents(member), Some(schema)) = (piece, &side.world.project.schema) else {
+            continue;
+        };
+        for group in parent_types(schema, member) {
+            if side.lacks_parent(member, group) {
+                lacking.push(LackingParent { member, group, cause: *cause });
+            }
         }
     }
-    pairs
+    lacking
 }
 
 impl Rewriter<'_> {
     pub(super) fn membership(&self, member: &Expr, group: &Expr) -> Expr {
         let (left, right) = (self.expr(member), self.expr(group));
         let plain = Expr::is_in(left.clone(), right.clone());
-        let (edges, lacking) = (&self.edges, &self.lacking_parents);
-        let types = self.types.entity_type(member).zip(self.types.target_types(group));
-        let Some((member_type, [group_type, ..])) =
-            types.as_ref().map(|(member, groups)| (member, &groups[..]))
+        let group_type = self.types.target_types(group).and_then(|all| all.into_iter().next());
+        let (Some(member_type), Some(group_type)) = (self.types.entity_type(member), group_type)
         else {
-            for cause in
-                edges.iter().map(|edge| edge.cause).chain(lacking.iter().map(|(.., cause)| *cause))
-            {
+            let of_types = self.lacking_parents.iter().map(|lacking| lacking.cause);
+            for cause in self.edges.iter().map(|edge| edge.cause).chain(of_types) {
                 self.give_up(
                     cause,
                     "changed, and a policy uses `in` in a way that cannot be followed",
@@ -72,46 +76,72 @@ impl Rewriter<'_> {
             }
             return plain;
         };
-        if self.side.lacks_parent(member_type, group_type) {
-            return match (member_type == group_type, self.types.entity_type(group)) {
-                (false, _) => Expr::and(plain, Expr::val(false)),
-                (true, Some(_)) => Expr::is_eq(left, right),
-                (true, None) => Expr::contains(right, left),
+        if self.side.lacks_parent(&member_type, &group_type) {
+            for lacking in self.lacking_parents.iter().filter(|it| *it.member == member_type) {
+                self.give_up_unless_binding(lacking.cause);
+            }
+            return if member_type != group_type {
+                Expr::and(plain, Expr::val(false))
+            } else if self.types.entity_type(group).is_some() {
+                Expr::is_eq(left, right)
+            } else {
+                Expr::contains(right, left)
             };
         }
-        for (child, parent, cause) in lacking {
-            if self.type_leads_to(member_type, child) && self.type_leads_to(parent, group_type) {
-                self.give_up(*cause, &format!("is another way for a `{member_type}` to be in a `{group_type}`, which a policy asks"));
+        for lacking in &self.lacking_parents {
+            if self.type_leads_to(&member_type, lacking.member)
+                && self.type_leads_to(lacking.group, &group_type)
+            {
+                let why = format!(
+                    "is another way for a `{member_type}` to be in a `{group_type}`, which a \
+                     policy asks"
+                );
+                self.give_up(lacking.cause, &why);
             }
         }
-        // Each way is the edges that it takes, in order.
-        let starts =
-            edges.iter().filter(|edge| self.type_leads_to(member_type, edge.child.entity_type()));
-        let mut ways: Vec<Vec<&Edge<'_>>> = starts.map(|edge| vec![edge]).collect();
-        let (mut tests, mut next) = (Vec::new(), 0);
-        while let Some(way) = ways.get(next).cloned() {
-            next += 1;
-            let last = way[way.len() - 1];
-            if next > MOST_WAYS + edges.len() {
-                self.give_up(last.cause, "changed along with too many other entities");
-                break;
+        for edge in &self.edges {
+            if !self.types.schema.may_be_in(edge.child.entity_type(), edge.parent.entity_type()) {
+                self.give_up(edge.cause, "has a parent that the schema does not allow");
             }
-            let reaches = match literal_targets(group) {
-                Some(targets) => {
-                    targets.iter().any(|target| self.may_lead_to(&last.parent, target))
-                }
-                None => self.type_leads_to(last.parent.entity_type(), group_type),
-            };
-            if reaches {
+        }
+        let ends_in_group = |parent: &EntityUID| match literal_targets(group) {
+            Some(targets) => targets.iter().any(|target| self.may_lead_to(parent, target)),
+            None => self.type_leads_to(parent.entity_type(), &group_type),
+        };
+        let mut tests = Vec::new();
+        for way in self.ways_from(&member_type) {
+            if way.last().is_some_and(|edge| ends_in_group(&edge.parent)) {
                 tests.push(self.along(&way, &left, &right));
-            }
-            for edge in edges.iter().filter(|edge| self.may_lead_to(&last.parent, edge.child)) {
-                if way.iter().all(|taken| taken.child != edge.child) {
-                    ways.push([&way[..], &[edge]].concat());
-                }
             }
         }
         if tests.is_empty() { plain } else { Expr::or(plain, expression::any(&tests)) }
+    }
+
+    /// The ways up the hierarchy for a member of this type, each as the side's own edges that it takes.
+    fn ways_from(&self, member: &EntityType) -> Vec<Vec<&Edge<'_>>> {
+        let mut ways: Vec<Vec<&Edge<'_>>> = Vec::new();
+        for edge in &self.edges {
+            if self.type_leads_to(member, edge.child.entity_type()) {
+                ways.push(vec![edge]);
+            }
+        }
+        let mut next = 0;
+        while let Some(way) = ways.get(next).cloned() {
+            let last = way[way.len() - 1];
+            if next == MOST_WAYS + self.edges.len() {
+                self.give_up(last.cause, "changed along with too many other entities");
+                ways.truncate(next);
+                break;
+            }
+            for edge in &self.edges {
+                let is_taken = way.iter().any(|taken| taken.child == edge.child);
+                if !is_taken && self.may_lead_to(&last.parent, edge.child) {
+                    ways.push([&way[..], &[edge]].concat());
+                }
+            }
+            next += 1;
+        }
+        ways
     }
 
     fn along(&self, way: &[&Edge<'_>], member: &Expr, group: &Expr) -> Expr {

@@ -5,7 +5,7 @@ use smol_str::SmolStr;
 use std::collections::BTreeSet;
 
 use super::edits::{Piece, groups};
-use super::entity_edits::listed_data;
+use super::entity_edits::compared_data;
 use super::world::World;
 use crate::cedar::engine::expression;
 use crate::cedar::engine::scope::{ACTION, part_of};
@@ -55,20 +55,16 @@ pub(super) fn allows(world: &World<'_>, direction: Direction) -> bool {
     if world.pieces.keys().any(|piece| has_schema && !matches!(piece, Piece::Entity(_))) {
         return true;
     }
+    if world.pieces.is_empty() {
+        return false;
+    }
     let changed = Changed::in_world(world);
-    let mut statements = [world.edits.old, world.edits.new]
-        .into_iter()
-        .flat_map(|project| &project.policies.statements);
-    !world.pieces.is_empty()
-        && statements.any(|statement| {
-            let influence = changed.on(&statement.template.condition());
-            let is_permit = statement.template.effect() == CedarEffect::Permit;
-            if is_permit == (direction == Direction::Gain) {
-                influence.more
-            } else {
-                influence.less
-            }
-        })
+    let (old, new) = (&world.edits.old.policies, &world.edits.new.policies);
+    old.statements.iter().chain(&new.statements).any(|statement| {
+        let influence = changed.on(&statement.template.condition());
+        let is_permit = statement.template.effect() == CedarEffect::Permit;
+        if is_permit == (direction == Direction::Gain) { influence.more } else { influence.less }
+    })
 }
 
 /// The influence of the compared entities and action groups on one condition.
@@ -87,7 +83,7 @@ impl Changed {
                 }
                 Piece::Entity(uid) => {
                     let [old, new] =
-                        versions.map(|project| listed_data(project, uid).unwrap_or_default());
+                        versions.map(|project| compared_data(project, uid).unwrap_or_default());
                     let keys = old.attrs.keys().chain(new.attrs.keys());
                     changed.attributes.extend(
                         keys.filter(|key| old.attrs.get(*key) != new.attrs.get(*key)).cloned(),

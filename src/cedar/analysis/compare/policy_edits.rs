@@ -41,8 +41,13 @@ impl Matching {
                 waiting.entry(key).or_default().push(*index);
             }
         }
-        let partner = |index: &usize| Some((waiting.get_mut(&key(&new[*index])?)?.pop()?, *index));
-        let found = self.new.iter().filter_map(partner).collect();
+        let mut found = Vec::new();
+        for &index in &self.new {
+            let alike = key(&new[index]).and_then(|key| waiting.get_mut(&key));
+            if let Some(partner) = alike.and_then(Vec::pop) {
+                found.push((partner, index));
+            }
+        }
         self.take(found);
     }
 
@@ -120,25 +125,31 @@ pub(super) fn add(edits: &mut Edits<'_>) {
 
 /// A policy is known by what it says. A template is known by its id, which the application's links name.
 fn match_statements(old: &[Statement], new: &[Statement]) -> Vec<(Option<usize>, Option<usize>)> {
-    let of_kind = |is_static: bool| {
-        let indexes = |all: &[Statement]| {
-            (0..all.len())
-                .filter(|it| all[*it].template.is_static() == is_static)
-                .collect::<Vec<_>>()
+    let of_kind = |kind: CauseKind| {
+        let indexes = |all: &[Statement]| -> Vec<usize> {
+            (0..all.len()).filter(|it| kind_of(&all[*it]) == kind).collect()
         };
         Matching::of(indexes(old), indexes(new))
     };
-    let (mut policies, mut templates) = (of_kind(true), of_kind(false));
+    let (mut policies, mut templates) = (of_kind(CauseKind::Policy), of_kind(CauseKind::Template));
     policies.by(old, new, |it| Some((&it.id, meaning(it))));
     policies.by(old, new, |it| Some(meaning(it)));
-    policies.by(old, new, |it| Some(&it.id).filter(|_| !it.goes_by_position));
+    policies.by(old, new, |it| if it.goes_by_position { None } else { Some(&it.id) });
     policies.by_likeness(old, new);
     templates.by(old, new, |it| Some(&it.id));
+    // The links to an id that is given up reach nothing, whatever takes the template's place.
+    let renamed: Vec<usize> =
+        templates.old.extract_if(.., |index| !old[*index].goes_by_position).collect();
     templates.by(old, new, |it| Some(meaning(it)));
+    templates.old.extend(renamed);
     templates.by_likeness(old, new);
     let mut all = [policies.finish(), templates.finish()].concat();
     all.sort_by_key(|(old, new)| (new.is_none(), *new, *old));
     all
+}
+
+fn kind_of(statement: &Statement) -> CauseKind {
+    if statement.template.is_static() { CauseKind::Policy } else { CauseKind::Template }
 }
 
 fn meaning(statement: &Statement) -> (CedarEffect, Expr) {
@@ -162,7 +173,7 @@ fn statement_cause(old: Option<&Statement>, new: Option<&Statement>) -> Option<C
         return None;
     }
     let shown = new.or(old)?;
-    let kind = if shown.template.is_static() { CauseKind::Policy } else { CauseKind::Template };
+    let kind = kind_of(shown);
     let content = |statement: Option<&Statement>| {
         statement.map_or(String::new(), |it| {
             let name = if it.template.is_static() || it.goes_by_position { "" } else { &it.id };

@@ -8,9 +8,10 @@ use std::collections::BTreeSet;
 
 use super::edits::{Piece, groups};
 use super::entity_edits::listed_data;
-use super::hierarchy::{Edge, lacking_parents, own_edges};
+use super::hierarchy::{Edge, LackingParent, lacking_parents, own_edges};
 use super::schema_edits::ValueEdit;
 use super::side::Side;
+use super::world::EditedValue;
 use crate::cedar::analysis::search::ordinary;
 use crate::cedar::analysis::search::solver::with_groups;
 use crate::cedar::analysis::search::types::{Holder, SchemaPath, Types};
@@ -18,8 +19,7 @@ use crate::cedar::engine::expression;
 use crate::cedar::engine::expression::literal;
 use crate::cedar::engine::policy::Policy;
 use crate::cedar::engine::store::EntityData;
-use crate::cedar::official::{BinaryOp, EntityType, EntityUID, Expr, ExprKind, Type, Value, Var};
-use crate::model::Effect;
+use crate::cedar::official::{BinaryOp, EntityType, EntityUID, Expr, ExprKind, Type, Value};
 
 /// Edited fixed entities that one read is told apart from.
 const MOST_PINNED: usize = 100;
@@ -30,7 +30,7 @@ pub(super) struct Rewriter<'a> {
     pub(super) side: &'a Side<'a>,
     pub(super) types: Types<'a>,
     pub(super) edges: Vec<Edge<'a>>,
-    pub(super) lacking_parents: Vec<(&'a EntityType, &'a EntityType, usize)>,
+    pub(super) lacking_parents: Vec<LackingParent<'a>>,
     /// Why a rewriting is not faithful, each naming the edit that stands in the way.
     obstacles: RefCell<BTreeSet<String>>,
 }
@@ -59,24 +59,15 @@ impl<'a> Rewriter<'a> {
         }
     }
 
-    /// Refuses a principal or resource that is not among the side's values of its enumerated type.
     pub(super) fn enum_guard(&self) -> Option<Policy> {
-        let kind = self.types.kind;
-        let outside = |(name, var): (&EntityType, Var)| {
-            let values = self.side.enum_values(name)?;
-            let has_all =
-                self.types.schema.enums().get(name).is_some_and(|all| all.len() == values.len());
-            let listed = Expr::set(values.iter().map(expression::entity));
-            if has_all { None } else { Some(Expr::not(Expr::contains(listed, Expr::var(var)))) }
-        };
-        let tests: Vec<Expr> = [(&kind.principal, Var::Principal), (&kind.resource, Var::Resource)]
-            .into_iter()
-            .filter_map(outside)
-            .collect();
-        if tests.is_empty() {
-            None
-        } else {
-            Some(Policy::invented(Effect::Forbid, expression::any(&tests)))
+        let guard = self.side.enum_guard(self.types.kind)?;
+        Some(self.policy(Cow::Owned(guard)).into_owned())
+    }
+
+    /// What a schema leaves out is gone only if the data is held to that schema.
+    pub(super) fn give_up_unless_binding(&self, cause: usize) {
+        if self.side.version(Some(cause)).data_schema().is_none() {
+            self.give_up(cause, "changed, a policy reads it, and the data need not fit the schema");
         }
     }
 
@@ -94,7 +85,9 @@ impl<'a> Rewriter<'a> {
             Some(folded) if own != groups(&world.project, action) => folded,
             Some(_) => condition,
             None => {
-                self.give_up(*cause, "changed, and a policy asks about action groups in a way that cannot be followed");
+                let why = "changed, and a policy asks about action groups in a way that cannot \
+                           be followed";
+                self.give_up(*cause, why);
                 condition
             }
         }
@@ -102,13 +95,9 @@ impl<'a> Rewriter<'a> {
 
     pub(super) fn expr(&self, expr: &Expr) -> Expr {
         if let Some(path) = self.types.path(expr) {
-            for (_, _, cause) in
-                self.side.world.values.iter().filter(|(inner, ..)| inner.is_inside(&path))
-            {
-                self.give_up(
-                    *cause,
-                    "changed, and a policy uses the record that holds it as a whole",
-                );
+            for value in self.side.world.values.iter().filter(|it| it.path.is_inside(&path)) {
+                let why = "changed, and a policy uses the record that holds it as a whole";
+                self.give_up(value.cause, why);
             }
         }
         self.owner(expr)
@@ -121,9 +110,8 @@ impl<'a> Rewriter<'a> {
             ExprKind::HasAttr { expr: owner, attr } => self.attribute(owner, attr, Access::Has),
             ExprKind::ExtHasAttr { .. } => {
                 let steps = expression::has_by_steps(expr);
-                Some(self.expr(&steps))
-                    .filter(|rewritten| *rewritten != steps)
-                    .unwrap_or_else(|| expr.clone())
+                let rewritten = self.expr(&steps);
+                if rewritten == steps { expr.clone() } else { rewritten }
             }
             ExprKind::BinaryApp { op: BinaryOp::GetTag, arg1, arg2 } => {
                 self.tag(arg1, arg2, Access::Get)
@@ -145,7 +133,7 @@ impl<'a> Rewriter<'a> {
         };
         let Some(path) = self.types.owner(owner).map(|path| path.child(key)) else {
             let is_named = |path: &SchemaPath| path.steps.last() == Some(key);
-            self.give_up_on_doubt(&is_named, &|data| data.attrs.get(key).cloned());
+            self.give_up_on_untyped_read(&is_named, &|data| data.attrs.get(key).cloned());
             return read.plain();
         };
         let plain = self.declared_value(&path, &read);
@@ -165,10 +153,10 @@ impl<'a> Rewriter<'a> {
             access,
         };
         let tags = |data: &EntityData| {
-            Some(Value::record(data.tags.clone(), None)).filter(|_| !data.tags.is_empty())
+            if data.tags.is_empty() { None } else { Some(Value::record(data.tags.clone(), None)) }
         };
         let Some(name) = self.types.entity_type(owner) else {
-            self.give_up_on_doubt(&|path| matches!(path.holder, Holder::Tag(_)), &tags);
+            self.give_up_on_untyped_read(&|path| matches!(path.holder, Holder::Tag(_)), &tags);
             return read.plain();
         };
         for (_, cause, _) in self.differing(&tags).filter(|(uid, ..)| *uid.entity_type() == name) {
@@ -177,28 +165,26 @@ impl<'a> Rewriter<'a> {
         self.declared_value(&SchemaPath::of(Holder::Tag(name)), &read)
     }
 
+    fn edited_value(&self, path: &SchemaPath) -> Option<&'a EditedValue> {
+        self.side.world.values.iter().find(|value| value.path == *path)
+    }
+
     fn lacks(&self, path: &SchemaPath) -> bool {
-        self.side
-            .world
-            .values
-            .iter()
-            .any(|(it, edit, cause)| it == path && self.side.lacks_value(*edit, *cause))
+        self.edited_value(path).is_some_and(|value| self.side.lacks_value(value))
     }
 
     /// A read, as the side's schema has the value.
     fn declared_value(&self, path: &SchemaPath, read: &Read) -> Expr {
-        let Some((_, edit, cause)) = self.side.world.values.iter().find(|(it, ..)| it == path)
+        let (Some(EditedValue { edit, cause, .. }), Some((declared, _))) =
+            (self.edited_value(path), path.declared(self.types.schema))
         else {
             return read.plain();
         };
-        let Some((declared, _)) = path.declared(self.types.schema) else { return read.plain() };
-        let is_required = self
-            .side
-            .version(Some(*cause))
-            .schema
-            .as_ref()
-            .and_then(|it| path.declared(it))
-            .is_some_and(|it| it.1);
+        let own_schema = self.side.version(Some(*cause)).schema.as_ref();
+        let is_required = matches!(own_schema.and_then(|it| path.declared(it)), Some((_, true)));
+        if self.lacks(path) {
+            self.give_up_unless_binding(*cause);
+        }
         match (edit, read.access) {
             (_, Access::Has) if self.lacks(path) => {
                 return Expr::and(read.has.clone(), Expr::val(false));
@@ -235,9 +221,13 @@ impl<'a> Rewriter<'a> {
             uid.entity_type() == name && literal(owner).is_none_or(|it| it == uid)
         };
         let pins: Vec<_> = self.differing(&value_of).filter(|(uid, ..)| may_be(uid)).collect();
-        let Some((declared, is_required)) =
-            path.declared(self.types.schema).filter(|_| !pins.is_empty())
-        else {
+        if pins.is_empty() {
+            return plain;
+        }
+        let Some((declared, is_required)) = path.declared(self.types.schema) else {
+            for (_, cause, _) in pins {
+                self.give_up(cause, "changed in an attribute that the schema does not declare");
+            }
             return plain;
         };
         // The validator no longer sees the `has` that came before.
@@ -279,19 +269,14 @@ impl<'a> Rewriter<'a> {
     }
 
     /// For a read whose owner's type is not known.
-    fn give_up_on_doubt(
+    fn give_up_on_untyped_read(
         &self,
         may_be: &dyn Fn(&SchemaPath) -> bool,
         value_of: &dyn Fn(&EntityData) -> Option<Value>,
     ) {
-        let values = self
-            .side
-            .world
-            .values
-            .iter()
-            .filter(|(path, ..)| may_be(path))
-            .map(|(.., cause)| *cause);
-        for cause in values.chain(self.differing(value_of).map(|(_, cause, _)| cause)) {
+        let values = self.side.world.values.iter().filter(|value| may_be(&value.path));
+        let entities = self.differing(value_of).map(|(_, cause, _)| cause);
+        for cause in values.map(|value| value.cause).chain(entities) {
             self.give_up(
                 cause,
                 "changed, and a policy may read it in a way that cannot be followed",

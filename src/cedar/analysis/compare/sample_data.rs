@@ -57,8 +57,11 @@ pub(super) fn changes(
     let (changes, cut_short): (Vec<Vec<Change>>, Vec<bool>) = kinds.par_iter().map(of_kind).unzip();
     let mut changes: Vec<Change> = changes.into_iter().flatten().collect();
     changes.sort_by_key(Change::direction);
+    if !cut_short.contains(&true) {
+        return (changes, None);
+    }
     let note = "Sample entities changed, and there are too many to try every pair of them.";
-    (changes, cut_short.contains(&true).then(|| note.to_owned()))
+    (changes, Some(note.to_owned()))
 }
 
 /// The sample entities that the versions have in different forms, or that only one has.
@@ -67,16 +70,17 @@ fn edited_entities<'a>(edits: &Edits<'a>) -> HashSet<&'a EntityUID> {
     if Arc::ptr_eq(old, new) || edits.old.unread_entities.is_some() {
         return HashSet::default();
     }
-    let changed = new
-        .all
-        .iter()
-        .filter(|entity| old.get(entity.uid()).is_none_or(|old| !old.deep_eq(entity)));
-    let removed = old.all.iter().filter(|entity| new.get(entity.uid()).is_none());
-    let uids = changed.chain(removed).map(|entity| entity.uid());
-    uids.filter(|uid| {
+    let mut edited = HashSet::default();
+    for entity in &new.all {
+        if old.get(entity.uid()).is_none_or(|earlier| !earlier.deep_eq(entity)) {
+            edited.insert(entity.uid());
+        }
+    }
+    edited.extend(old.all.iter().map(|entity| entity.uid()).filter(|uid| new.get(uid).is_none()));
+    edited.retain(|uid| {
         !uid.is_action() && !edits.pieces.contains_key(&Piece::Entity((*uid).clone()))
-    })
-    .collect()
+    });
+    edited
 }
 
 /// Pairs of entities that both versions have, those with an edited one first.
@@ -87,14 +91,8 @@ fn pairs<'a>(
 ) -> impl Iterator<Item = (&'a EntityUID, &'a EntityUID)> + use<'a> {
     let split = |name: &EntityType| -> (Vec<&'a EntityUID>, Vec<&'a EntityUID>) {
         let enumerated = edits.new.schema.as_ref().and_then(|schema| schema.enums().get(name));
-        let stored = edits
-            .new
-            .store
-            .by_type()
-            .get(name)
-            .into_iter()
-            .flatten()
-            .filter(|uid| edits.old.store.get(uid).is_some());
+        let listed = edits.new.store.by_type().get(name).into_iter().flatten();
+        let stored = listed.filter(|uid| edits.old.store.get(uid).is_some());
         match enumerated {
             Some(values) => (Vec::new(), values.iter().collect()),
             None => stored.partition(|uid| edited.contains(uid)),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::edits::{Piece, direct_groups};
+use super::edits::{NEW, OLD, Piece, direct_groups};
 use crate::cedar::analysis::declarations::Declaration;
 use crate::cedar::analysis::search::types::{Holder, SchemaPath};
 use crate::cedar::engine::project::{Project, SchemaChecks};
@@ -112,7 +112,7 @@ fn add_type_edits(edits: &mut Vec<(Piece, Cause)>, name: &EntityType, old: &Sche
     edits.extend(edit(Piece::Type(name.clone()), name.to_string(), heads, place));
 
     let parents = [old, new].map(|schema| parent_types(schema, name));
-    let title = format!("{name} in {}", listed(parents[0].symmetric_difference(&parents[1])));
+    let title = format!("{name} in {}", listed(parents[OLD].symmetric_difference(&parents[NEW])));
     let texts = parents.map(|types| format!("entity {name} in [{}]", listed(types)));
     edits.extend(edit(Piece::Parents(name.clone()), title, texts, place));
 
@@ -132,7 +132,7 @@ fn add_value_edits(edits: &mut Vec<(Piece, Cause)>, path: &SchemaPath, old: &Sch
             None => format!("tags {declared}"),
         };
         let place =
-            || Declaration::of_value(if declared[1].is_some() { new } else { old }, path).place();
+            || Declaration::of_value(if declared[NEW].is_some() { new } else { old }, path).place();
         edits.extend(edit(
             Piece::Value(path.clone()),
             path.to_string(),
@@ -160,13 +160,12 @@ fn add_action_edits(
     });
     // Its groups are then not known.
     if old.unread_entities.is_some() && old.data_schema().is_none() {
-        texts[0] = texts[1].clone();
+        texts[OLD] = texts[NEW].clone();
     }
     if let Some((before, after)) = schemas {
-        let is_in_both = before.action(action).is_some() && after.action(action).is_some();
-        texts[0] += &declared_action(old, action, !is_in_both);
-        texts[1] += &declared_action(new, action, !is_in_both);
-        if is_in_both {
+        texts[OLD] += &declared_action(old, action, after);
+        texts[NEW] += &declared_action(new, action, before);
+        if before.action(action).is_some() && after.action(action).is_some() {
             add_value_edits(edits, &SchemaPath::of(Holder::Context(action.clone())), before, after);
         }
     }
@@ -182,7 +181,7 @@ fn add_action_edits(
             in_entities.or(in_schema)
         }
     };
-    if texts[0] != texts[1]
+    if texts[OLD] != texts[NEW]
         && let Some(place) = written(new).or_else(|| written(old))
     {
         edits.extend(edit(Piece::Action(action.clone()), action.to_string(), texts, || place));
@@ -190,19 +189,14 @@ fn add_action_edits(
 }
 
 fn actions(project: &Project) -> BTreeSet<EntityUID> {
-    let stored = project
-        .store
-        .by_type()
-        .iter()
-        .filter(|(name, _)| name.is_action())
-        .flat_map(|(_, uids)| uids);
+    let stored = project.store.all.iter().map(|entity| entity.uid()).filter(|uid| uid.is_action());
     let declared =
         project.schema.iter().flat_map(|schema| &schema.actions).map(|action| action.uid());
     stored.chain(declared).cloned().collect()
 }
 
 /// The lines of an action's declaration, apart from the groups that decisions use.
-fn declared_action(project: &Project, action: &EntityUID, with_context: bool) -> String {
+fn declared_action(project: &Project, action: &EntityUID, other: &Schema) -> String {
     let Some(schema) = project.schema.as_deref() else { return String::new() };
     let (Some(declared), Some(entity)) =
         (schema.declared().get_action_id(action), schema.action(action))
@@ -212,9 +206,11 @@ fn declared_action(project: &Project, action: &EntityUID, with_context: bool) ->
     let principals = listed(declared.principals().collect::<BTreeSet<_>>());
     let resources = listed(declared.resources().collect::<BTreeSet<_>>());
     let mut text = format!("\n  principal: [{principals}], resource: [{resources}]");
-    if let Some(context) = declared
-        .context()
-        .filter(|it| with_context && fields(it).is_some_and(|it| it.keys().next().is_some()))
+    let is_in_both = other.action(action).is_some();
+    // Otherwise each key of the context is a piece of its own.
+    if !is_in_both
+        && let Some(context) = declared.context()
+        && fields(context).is_some_and(|it| it.keys().next().is_some())
     {
         text +=
             &format!(", context: {}", context.to_string().replace(",}", "}").replace(',', ", "));

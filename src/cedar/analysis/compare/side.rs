@@ -6,12 +6,13 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::edits::{Piece, Rule, StatementPair, direct_groups};
-use super::entity_edits::listed_data;
+use super::entity_edits::compared_data;
 use super::schema_edits::ValueEdit;
-use super::world::World;
+use super::world::{EditedValue, World};
 use crate::cedar::analysis::search::links;
 use crate::cedar::analysis::search::location::{self, Location};
 use crate::cedar::analysis::search::types::{Holder, SchemaPath};
+use crate::cedar::engine::expression;
 use crate::cedar::engine::policies;
 use crate::cedar::engine::policy::Policy;
 use crate::cedar::engine::project::Project;
@@ -20,11 +21,9 @@ use crate::cedar::engine::schema::{RequestType, Schema};
 use crate::cedar::engine::scope::ACTION;
 use crate::cedar::engine::store::{EntityData, Record};
 use crate::cedar::official::{EntityType, EntityUID, SlotEnv, Template};
-use crate::model::{Decision, Outcome};
+use crate::model::{Decision, Effect, Outcome, Truth};
 
-/// Indexes into a pair of sides.
-pub(super) const OLD: usize = 0;
-pub(super) const NEW: usize = 1;
+pub(super) use super::edits::{NEW, OLD};
 
 /// The old version with some of the causes made. With all of them it is the new version.
 #[derive(Clone, Debug)]
@@ -54,14 +53,15 @@ pub(super) struct Decided<'a> {
 impl<'a> Side<'a> {
     /// The two sides that are compared.
     pub(super) fn both(world: &'a World<'a>) -> [Self; 2] {
-        [Cow::Borrowed(&world.made[..]), Cow::Owned(vec![true; world.made.len()])]
-            .map(|made| Self { world, made })
+        let old = Self { world, made: Cow::Borrowed(&world.made) };
+        let new = Self { world, made: Cow::Owned(vec![true; world.made.len()]) };
+        [old, new]
     }
 
     /// This side with one cause made, or taken back.
     pub(super) fn toggled(&self, cause: usize) -> Self {
         let mut side = self.clone();
-        side.made.to_mut()[cause] ^= true;
+        side.made.to_mut()[cause] = !self.made[cause];
         side
     }
 
@@ -86,14 +86,27 @@ impl<'a> Side<'a> {
     pub(super) fn policy(&self, rule: &Rule) -> Option<Cow<'a, Policy>> {
         let pair = &self.world.edits.statements[rule.statement];
         let deciding = rule.link.or(pair.cause);
-        let listed = &self.version(deciding).policies.all
-            [if self.has(deciding) { rule.new? } else { rule.old? }];
+        let index = if self.has(deciding) { rule.new? } else { rule.old? };
+        let listed = &self.version(deciding).policies.all[index];
         if pair.cause.is_none() || self.has(deciding) == self.has(pair.cause) {
             return Some(Cow::Borrowed(listed));
         }
-        let mut mixed = links::link(self.template(pair)?, listed.policy.env())?;
+        let mut mixed = links::link(self.template(pair)?, &self.slot_values(rule, listed))?;
         mixed.id = listed.id.clone();
         Some(Cow::Owned(mixed))
+    }
+
+    /// A slot that only the other version's template has is filled as that version fills it.
+    fn slot_values(&self, rule: &Rule, listed: &Policy) -> SlotEnv {
+        let edits = self.world.edits;
+        let mut values = SlotEnv::new();
+        for (project, index) in [(edits.old, rule.old), (edits.new, rule.new)] {
+            if let Some(index) = index {
+                values.extend(project.policies.all[index].policy.env().clone());
+            }
+        }
+        values.extend(listed.policy.env().clone());
+        values
     }
 
     /// Whether its schema lacks a type of request that the other side's has.
@@ -104,20 +117,52 @@ impl<'a> Side<'a> {
         if self.world.pieces.contains_key(&piece)
             && self.world.project.schema.as_deref().is_some_and(declares)
         {
-            return self
-                .version_of(&piece)
-                .schema
-                .as_deref()
-                .is_some_and(|schema| !declares(schema));
+            let own = self.version_of(&piece);
+            return own.schema.as_deref().is_some_and(|schema| !declares(schema))
+                && !self.has_undeclared(own, kind);
         }
         self.world.pieces.contains_key(&Piece::Binding)
             && self.version_of(&Piece::Binding).data_schema().is_some_and(|it| !declares(it))
     }
 
-    /// The values of an enumerated type, if the sides differ in them.
-    pub(super) fn enum_values(&self, name: &EntityType) -> Option<&'a [EntityUID]> {
+    /// Where the schema does not bind requests, the entities or the tests may still have them.
+    fn has_undeclared(&self, version: &Project, kind: &RequestType) -> bool {
+        let (Some(schema), None) = (&version.schema, version.data_schema()) else { return false };
+        let is_only_stored =
+            schema.action(&kind.action).is_none() && version.store.get(&kind.action).is_some();
+        let is_new = std::ptr::eq(version, self.world.edits.new);
+        is_only_stored || is_new && self.world.tested.contains(kind)
+    }
+
+    /// A forbid for the requests with a value that only the other side's enumerated type has.
+    pub(super) fn enum_guard(&self, kind: &RequestType) -> Option<Policy> {
+        let mut tests = Vec::new();
+        for read in self.world.enum_reads.get(kind)? {
+            tests.extend(self.fewer_values(&read.name).map(|values| read.is_outside(values)));
+        }
+        if tests.is_empty() {
+            return None;
+        }
+        Some(Policy::invented(Effect::Forbid, expression::any(&tests)))
+    }
+
+    /// This side's values of an enumerated type, if it refuses some that the other side has.
+    fn fewer_values(&self, name: &EntityType) -> Option<&'a [EntityUID]> {
         let cause = *self.world.pieces.get(&Piece::Type(name.clone()))?;
-        Some(self.version(Some(cause)).schema.as_ref()?.enums().get(name)?)
+        let version = self.version(Some(cause));
+        // To strike a value from a schema that binds nothing does not stop it from coming.
+        let schema =
+            if self.made[cause] { version.data_schema() } else { version.schema.as_deref() };
+        let own = schema?.enums().get(name)?;
+        let all = self.world.project.schema.as_ref()?.enums().get(name);
+        if all.is_some_and(|all| all.len() == own.len()) { None } else { Some(own) }
+    }
+
+    /// Whether its schema has no room for a request.
+    fn rejects(&self, request: &Request) -> bool {
+        let kind = request.request_type();
+        let applies = |guard: Policy| self.view(request, &[&guard]).result(&guard) == Truth::True;
+        self.refuses(&kind) || self.enum_guard(&kind).is_some_and(applies)
     }
 
     /// Whether only the other side lets one type be in another.
@@ -131,17 +176,19 @@ impl<'a> Side<'a> {
             && (allows(self.world.edits.old) || allows(self.world.edits.new))
     }
 
-    pub(super) fn lacks_value(&self, edit: ValueEdit, cause: usize) -> bool {
-        edit == if self.made[cause] { ValueEdit::Removed } else { ValueEdit::Added }
+    pub(super) fn lacks_value(&self, value: &EditedValue) -> bool {
+        value.edit == if self.made[value.cause] { ValueEdit::Removed } else { ValueEdit::Added }
     }
 
     /// At any depth.
     pub(super) fn groups(&self, action: &EntityUID) -> BTreeSet<EntityUID> {
         let (mut found, mut pending) = (BTreeSet::new(), vec![action.clone()]);
         while let Some(member) = pending.pop() {
-            pending.extend(
-                self.direct_groups(&member).into_iter().filter(|group| found.insert(group.clone())),
-            );
+            for group in self.direct_groups(&member) {
+                if found.insert(group.clone()) {
+                    pending.push(group);
+                }
+            }
         }
         found
     }
@@ -152,12 +199,7 @@ impl<'a> Side<'a> {
 
     /// Nothing if it is not known, because the request has no form that the side could be given.
     pub(super) fn decide(&self, request: &Request, extra: &[ExtraLink]) -> Option<Decided<'a>> {
-        let is_outside = |uid: &Arc<EntityUID>| {
-            self.enum_values(uid.entity_type()).is_some_and(|values| !values.contains(uid))
-        };
-        if !self.world.pieces.is_empty()
-            && (self.refuses(&request.request_type()) || request.scope.iter().any(is_outside))
-        {
+        if !self.world.pieces.is_empty() && self.rejects(request) {
             return Some(Decided {
                 decision: Decision::of(Outcome::Deny),
                 view: request.clone(),
@@ -201,21 +243,20 @@ impl<'a> Side<'a> {
 
     /// Requests have the new type, and nothing says which old value stands for a new one.
     fn reads_retyped_value(&self, policy: &Policy, view: &Request) -> bool {
-        let retyped = self
-            .world
-            .values
-            .iter()
-            .filter(|(_, edit, cause)| *edit == ValueEdit::Retyped && !self.made[*cause]);
-        let retyped: Vec<&SchemaPath> = retyped.map(|(path, ..)| path).collect();
-        !retyped.is_empty()
-            && view.evaluate(&[policy], |evaluator| {
-                let is_retyped = |path: SchemaPath| retyped.iter().any(|it| **it == path);
-                let reads = policy
-                    .condition
-                    .subexpressions()
-                    .filter_map(|part| Location::of(evaluator, part));
-                reads.map(|location| location.schema_path(view)).any(is_retyped)
-            })
+        let mut retyped: Vec<&SchemaPath> = Vec::new();
+        for value in &self.world.values {
+            if value.edit == ValueEdit::Retyped && !self.made[value.cause] {
+                retyped.push(&value.path);
+            }
+        }
+        if retyped.is_empty() {
+            return false;
+        }
+        view.evaluate(&[policy], |evaluator| {
+            let parts = policy.condition.subexpressions();
+            let mut reads = parts.filter_map(|part| Location::of(evaluator, part));
+            reads.any(|location| retyped.contains(&&location.schema_path(view)))
+        })
     }
 
     /// The request without what this side's schema lacks, and with its own groups and fixed entities.
@@ -232,23 +273,20 @@ impl<'a> Side<'a> {
     }
 
     fn lacking(&self) -> impl Iterator<Item = &'a SchemaPath> {
-        self.world
-            .values
-            .iter()
-            .filter(|(_, edit, cause)| self.lacks_value(*edit, *cause))
-            .map(|(path, ..)| path)
+        self.world.values.iter().filter(|value| self.lacks_value(value)).map(|value| &value.path)
     }
 
     fn entity(&self, uid: &EntityUID, mut data: EntityData) -> Option<EntityData> {
+        if let Some(cause) = self.world.pieces.get(&Piece::Entity(uid.clone())) {
+            let own = compared_data(self.version(Some(*cause)), uid)?;
+            data = if uid.is_action() { EntityData { parents: data.parents, ..own } } else { own };
+        }
         if uid.is_action() {
             // A test may bring groups of its own, which stay where no edit touches them.
             if self.world.pieces.keys().any(|piece| matches!(piece, Piece::Action(_))) {
                 data.parents = self.direct_groups(uid).into_iter().collect();
             }
             return Some(data);
-        }
-        if let Some(cause) = self.world.pieces.get(&Piece::Entity(uid.clone())) {
-            data = listed_data(self.version(Some(*cause)), uid)?;
         }
         data.parents.retain(|parent| !self.lacks_parent(uid.entity_type(), parent.entity_type()));
         for path in self.lacking() {

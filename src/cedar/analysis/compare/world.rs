@@ -2,6 +2,7 @@
 
 use super::edits::{Edits, Piece};
 use super::entity_edits::listed_data;
+use super::enum_reads::{self, EnumRead};
 use super::schema_edits::ValueEdit;
 use super::{influence, union_schema};
 use crate::cedar::analysis::search::finder::Finder;
@@ -10,18 +11,17 @@ use crate::cedar::analysis::search::location::{self, Location};
 use crate::cedar::analysis::search::ordinary;
 use crate::cedar::analysis::search::types::{Holder, SchemaPath};
 use crate::cedar::engine::assume::{Assume, AssumedFact, Links};
-use crate::cedar::engine::policy::Policy;
 use crate::cedar::engine::project::Project;
 use crate::cedar::engine::request::Request;
 use crate::cedar::engine::schema::RequestType;
 use crate::cedar::engine::scope::ACTION;
 use crate::cedar::engine::store::{EntityData, PatchedStore, Record, Store};
 use crate::cedar::official::EntityUID;
-use crate::input::{Excerpt, Span};
+use crate::input::{Excerpt, Source, Span};
 use crate::model::Sample;
 use smol_str::SmolStr;
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 /// The new version, with room for what the old one has besides.
@@ -32,13 +32,24 @@ pub(super) struct World<'a> {
     pub(super) made: Vec<bool>,
     /// The pieces whose causes are not.
     pub(super) pieces: BTreeMap<Piece, usize>,
-    pub(super) values: Vec<(SchemaPath, ValueEdit, usize)>,
+    pub(super) values: Vec<EditedValue>,
+    pub(super) enum_reads: BTreeMap<RequestType, Vec<EnumRead>>,
     pub(super) project: Project,
     /// For each policy of the old and of the new version, its rule.
     pub(super) rule_of: [Vec<usize>; 2],
     /// Links that were edited along with their template.
     pub(super) doubly_edited: Vec<usize>,
+    /// The types of request that the new version's tests have.
+    pub(super) tested: BTreeSet<RequestType>,
     samples: Vec<(&'a str, Cow<'a, Request>)>,
+}
+
+/// An attribute, a context key or a type's tags that the two schemas declare differently.
+#[derive(Debug)]
+pub(super) struct EditedValue {
+    pub(super) path: SchemaPath,
+    pub(super) edit: ValueEdit,
+    pub(super) cause: usize,
 }
 
 impl<'a> World<'a> {
@@ -50,11 +61,15 @@ impl<'a> World<'a> {
         let mut pieces = edits.pieces.clone();
         pieces.retain(|_, cause| !made[*cause]);
         let mut rule_of = [edits.old, edits.new].map(|project| vec![0; project.policies.all.len()]);
+        let mut doubly_edited = Vec::new();
         for (index, rule) in edits.rules.iter().enumerate() {
             for (rules, policy) in rule_of.iter_mut().zip([rule.old, rule.new]) {
                 if let Some(policy) = policy {
                     rules[policy] = index;
                 }
+            }
+            if edits.causes_of(rule).count() == 2 {
+                doubly_edited.push(index);
             }
         }
         let mut world = Self {
@@ -62,24 +77,26 @@ impl<'a> World<'a> {
             made,
             pieces,
             values: Vec::new(),
+            enum_reads: BTreeMap::new(),
             project: edits.new.clone(),
             rule_of,
-            doubly_edited: (0..edits.rules.len())
-                .filter(|it| edits.causes_of(&edits.rules[*it]).count() == 2)
-                .collect(),
+            doubly_edited,
+            tested: samples.iter().map(|it| it.request.request_type()).collect(),
             samples: samples.iter().map(|it| (it.id, Cow::Borrowed(it.request))).collect(),
         };
         if let (Some(old), Some(new)) = (&edits.old.schema, &edits.new.schema)
             && !edits.pieces.is_empty()
         {
             for (piece, cause) in &world.pieces {
-                if let Piece::Value(path) = piece {
-                    world.values.extend(
-                        ValueEdit::of(path, old, new).map(|edit| (path.clone(), edit, *cause)),
-                    );
+                if let Piece::Value(path) = piece
+                    && let Some(edit) = ValueEdit::of(path, old, new)
+                {
+                    world.values.push(EditedValue { path: path.clone(), edit, cause: *cause });
                 }
             }
-            world.project.schema = Some(Arc::new(union_schema::of(old, new, &world.pieces)));
+            let schema = union_schema::of(old, new, &world.pieces);
+            world.enum_reads = enum_reads::list(edits, &schema, &world.pieces);
+            world.project.schema = Some(Arc::new(schema));
         }
         if !world.pieces.is_empty() {
             world.project.store = Arc::new(world.store());
@@ -94,19 +111,18 @@ impl<'a> World<'a> {
         let samples =
             self.samples.iter().map(|(id, request)| Sample { id, request: &**request }).collect();
         let mut finder = Finder::new(&self.project, samples);
-        let old = &self.edits.old.policies;
-        let edited = self
-            .edits
-            .statements
-            .iter()
-            .filter(|pair| pair.cause.is_some())
-            .filter_map(|pair| pair.old);
-        let new = &self.edits.new.policies;
-        let templates = edited
-            .map(|index| &old.statements[index])
-            .chain(new.statements.iter().filter(|it| it.policies.is_empty()));
-        let stand_ins: Vec<Policy> =
-            templates.filter_map(|it| LinkKind::WIDEST.policy(&it.template)).collect();
+        let mut stand_ins = Vec::new();
+        for pair in &self.edits.statements {
+            if let (Some(index), Some(_)) = (pair.old, pair.cause) {
+                let edited = &self.edits.old.policies.statements[index];
+                stand_ins.extend(LinkKind::WIDEST.policy(&edited.template));
+            }
+        }
+        for statement in &self.edits.new.policies.statements {
+            if statement.policies.is_empty() {
+                stand_ins.extend(LinkKind::WIDEST.policy(&statement.template));
+            }
+        }
         finder.constants.extend(ordinary::constants(stand_ins.iter()));
         finder
     }
@@ -122,8 +138,7 @@ impl<'a> World<'a> {
     /// Whether only the old version has this value, and its own entities do not give it.
     pub(super) fn is_made_up(&self, location: &Location, request: &Request) -> bool {
         let path = location.schema_path(request);
-        let is_removed =
-            self.values.iter().any(|(it, edit, _)| *edit == ValueEdit::Removed && *it == path);
+        let is_removed = self.removed_values().any(|it| *it == path);
         let in_old = || Request {
             context: Arc::default(),
             store: PatchedStore::new(&self.edits.old.store),
@@ -132,74 +147,103 @@ impl<'a> World<'a> {
         is_removed && location.get(request).is_some() && location.get(&in_old()).is_none()
     }
 
+    /// The values that only the old schema has.
+    fn removed_values(&self) -> impl Iterator<Item = &SchemaPath> {
+        self.values.iter().filter(|it| it.edit == ValueEdit::Removed).map(|it| &it.path)
+    }
+
+    fn is_compared(&self, uid: &EntityUID) -> bool {
+        self.pieces.contains_key(&Piece::Entity(uid.clone()))
+    }
+
     fn store(&self) -> Store {
         let (old, new) = (&self.edits.old.store, &self.edits.new.store);
-        let is_compared = |uid: &EntityUID| {
-            uid.is_action() || self.pieces.contains_key(&Piece::Entity(uid.clone()))
-        };
-        let only_old =
-            old.all.iter().filter(|it| new.get(it.uid()).is_none() && is_compared(it.uid()));
-        let schema = self.project.data_schema();
-        let (mut listed, mut excerpts) = (Vec::new(), Vec::new());
-        for uid in new
-            .all
-            .iter()
-            .chain(only_old)
-            .map(|it| it.uid())
-            .filter(|uid| !uid.is_action() || schema.is_none())
-        {
-            let excerpt = new.excerpt(uid).or(old.excerpt(uid)).cloned();
-            let in_schema = || {
-                self.edits
-                    .old
-                    .schema
-                    .as_ref()
-                    .map(|it| Excerpt { source: Arc::clone(&it.source), span: Span::new(0, 0) })
-            };
-            excerpts.extend(excerpt.or_else(in_schema));
-            listed.push(self.entity(uid).into_entity(uid));
+        let mut uids: Vec<&EntityUID> = new.all.iter().map(|entity| entity.uid()).collect();
+        for uid in old.all.iter().map(|entity| entity.uid()) {
+            if new.get(uid).is_none() && (uid.is_action() || self.is_compared(uid)) {
+                uids.push(uid);
+            }
         }
-        #[expect(
-            clippy::expect_used,
-            reason = "they have only parents that one version has accepted"
-        )]
-        Store::new(listed, schema, |index| excerpts[index].clone())
-            .expect("the entities of both versions")
+        let schema = self.project.data_schema();
+        if schema.is_some() {
+            uids.retain(|uid| !uid.is_action());
+        }
+        // An action that is in neither file comes from the old schema.
+        let old_schema = self.edits.old.schema.as_ref().map(|it| Arc::clone(&it.source));
+        let start = Excerpt {
+            source: old_schema.unwrap_or_else(|| Arc::new(Source::new("", String::new()))),
+            span: Span::new(0, 0),
+        };
+        let excerpt = |index: usize| {
+            new.excerpt(uids[index]).or(old.excerpt(uids[index])).unwrap_or(&start).clone()
+        };
+        let store_of = |entity: &dyn Fn(&EntityUID) -> EntityData| {
+            Store::new(
+                uids.iter().map(|uid| entity(uid).into_entity(uid)).collect(),
+                schema,
+                excerpt,
+            )
+        };
+        // Where a change turns a hierarchy upside down, the old parents would close a cycle.
+        let store = store_of(&|uid| self.with_old_parents(uid, self.entity(uid)))
+            .or_else(|_| store_of(&|uid| self.entity(uid)));
+        #[expect(clippy::expect_used, reason = "they have only parents that the new version has")]
+        store.expect("the entities of both versions")
     }
 
     /// A fixed entity that is compared has only the parents that both versions give it.
     fn entity(&self, uid: &EntityUID) -> EntityData {
-        let new = listed_data(self.edits.new, uid);
-        if !self.pieces.contains_key(&Piece::Entity(uid.clone())) {
-            return self.completed(uid, new.unwrap_or_default());
+        let new = listed_data(self.edits.new, uid).unwrap_or_default();
+        if !self.is_compared(uid) {
+            return self.completed(uid, new);
         }
-        let (mut data, new) =
-            (listed_data(self.edits.old, uid).unwrap_or_default(), new.unwrap_or_default());
+        let mut data = listed_data(self.edits.old, uid).unwrap_or_default();
         data.attrs.extend(new.attrs);
         data.tags.extend(new.tags);
-        data.parents.retain(|parent| new.parents.contains(parent));
+        if uid.is_action() {
+            data.parents = new.parents;
+        } else {
+            data.parents.retain(|parent| new.parents.contains(parent));
+        }
         self.completed(uid, data)
+    }
+
+    /// Gives a sample entity back the parents whose type only the old schema lets it have.
+    fn with_old_parents(&self, uid: &EntityUID, mut data: EntityData) -> EntityData {
+        let member = uid.entity_type();
+        let (Some(old), Some(schema)) = (self.edits.old.store.get(uid), &self.edits.new.schema)
+        else {
+            return data;
+        };
+        if !self.pieces.contains_key(&Piece::Parents(member.clone()))
+            || self.edits.pieces.contains_key(&Piece::Entity(uid.clone()))
+        {
+            return data;
+        }
+        for parent in old.parents() {
+            if !schema.may_be_in(member, parent.entity_type()) && !data.parents.contains(parent) {
+                data.parents.push(parent.clone());
+            }
+        }
+        data.parents.sort();
+        data
     }
 
     /// Adds the values that only the old version has, from its entities or else made up.
     fn completed(&self, uid: &EntityUID, mut data: EntityData) -> EntityData {
         let old = || listed_data(self.edits.old, uid).unwrap_or_default();
-        for (path, ..) in self.values.iter().filter(|(_, edit, _)| *edit == ValueEdit::Removed) {
+        for path in self.removed_values() {
             match &path.holder {
                 Holder::Entity(name) if name == uid.entity_type() => {
-                    self.complete(&mut data.attrs, path, &path.steps, &old().attrs)
+                    self.complete(&mut data.attrs, path, &path.steps, &old().attrs);
                 }
                 Holder::Tag(name) if name == uid.entity_type() && path.steps.is_empty() => {
-                    data.tags = old().tags
+                    data.tags = old().tags;
                 }
                 Holder::Tag(name) if name == uid.entity_type() => {
                     for key in data.tags.keys().cloned().collect::<Vec<_>>() {
-                        self.complete(
-                            &mut data.tags,
-                            path,
-                            &[&[key], &path.steps[..]].concat(),
-                            &old().tags,
-                        );
+                        let steps = [&[key], &path.steps[..]].concat();
+                        self.complete(&mut data.tags, path, &steps, &old().tags);
                     }
                 }
                 _ => {}
@@ -214,13 +258,16 @@ impl<'a> World<'a> {
         else {
             return;
         };
-        let made_up =
-            || is_required.then(|| ordinary::value(declared, self.edits.new.store.by_type()));
         let has_owner =
             steps.len() == 1 || location::get_in(record, &steps[..steps.len() - 1]).is_some();
-        if has_owner && location::get_in(record, steps).is_none() {
-            location::set_in(record, steps, location::get_in(old, steps).cloned().or_else(made_up));
+        if !has_owner || location::get_in(record, steps).is_some() {
+            return;
         }
+        let mut value = location::get_in(old, steps).cloned();
+        if value.is_none() && is_required {
+            value = Some(ordinary::value(declared, self.edits.new.store.by_type()));
+        }
+        location::set_in(record, steps, value);
     }
 
     /// A test of the new version as a request here.
@@ -233,11 +280,7 @@ impl<'a> World<'a> {
             request.store.set(uid, self.completed(uid, EntityData::of(entity)));
         }
         let own = Holder::Context(EntityUID::clone(&test.scope[ACTION]));
-        for (path, ..) in self
-            .values
-            .iter()
-            .filter(|(path, edit, _)| *edit == ValueEdit::Removed && path.holder == own)
-        {
+        for path in self.removed_values().filter(|path| path.holder == own) {
             self.complete(Arc::make_mut(&mut request.context), path, &path.steps, &Record::new());
         }
         request
@@ -246,14 +289,11 @@ impl<'a> World<'a> {
     /// What both versions assume, so that a change cannot hide its own gain.
     fn shared_assumptions(&self) -> Assume {
         let (old, new) = (&self.edits.old.assume, &self.edits.new.assume);
-        let entities = old
-            .fixed_entities
-            .iter()
-            .chain(&new.fixed_entities)
-            .filter(|uid| old.fixes(uid) && new.fixes(uid));
+        let mut fixed_entities = &old.fixed_entities | &new.fixed_entities;
+        fixed_entities.retain(|uid| old.fixes(uid) && new.fixes(uid));
         Assume {
             fixed_types: &old.fixed_types & &new.fixed_types,
-            fixed_entities: entities.cloned().collect(),
+            fixed_entities,
             facts: new.facts.iter().filter_map(|fact| self.shared_fact(fact)).collect(),
             links: if old.links == new.links { new.links } else { Links::Any },
         }
@@ -277,7 +317,9 @@ impl<'a> World<'a> {
         request_types.retain(|kind| {
             holds_in(self.edits.old, old, kind) && holds_in(self.edits.new, fact, kind)
         });
-        if let Some(schema) = self.project.schema.as_ref().filter(|_| !self.pieces.is_empty()) {
+        if let Some(schema) = &self.project.schema
+            && !self.pieces.is_empty()
+        {
             request_types.retain(|kind| schema.type_error(condition, kind).is_none());
         }
         Some(AssumedFact { request_types, ..fact.clone() })

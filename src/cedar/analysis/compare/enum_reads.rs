@@ -1,0 +1,108 @@
+//! Where requests hold values of an enumerated type that was edited.
+//!
+//! A version refuses a request with a value that its own schema lacks, as it refuses an action
+//! that it lacks. A value that no policy reads is left out, since nothing can hang on it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::edits::{Edits, Piece, groups};
+use crate::cedar::analysis::search::links::LinkKind;
+use crate::cedar::analysis::search::types::Types;
+use crate::cedar::engine::expression;
+use crate::cedar::engine::policy::Policy;
+use crate::cedar::engine::schema::{RequestType, Schema};
+use crate::cedar::engine::scope::ACTION;
+use crate::cedar::official::{BinaryOp, EntityType, EntityUID, Expr, ExprKind, Var};
+
+/// The principal, the resource, or an attribute or tag that a policy reads.
+#[derive(Debug, PartialEq)]
+pub(super) struct EnumRead {
+    pub(super) name: EntityType,
+    read: Expr,
+    is_set: bool,
+    /// The tests for the optional values on the way to it.
+    guards: Vec<Expr>,
+}
+
+/// `schema` admits the requests of both versions.
+pub(super) fn list(
+    edits: &Edits<'_>,
+    schema: &Schema,
+    pieces: &BTreeMap<Piece, usize>,
+) -> BTreeMap<RequestType, Vec<EnumRead>> {
+    let schemas = [edits.old, edits.new].into_iter().filter_map(|it| it.schema.as_deref());
+    let mut edited: BTreeSet<&EntityType> = schemas.flat_map(|it| it.enums().keys()).collect();
+    edited.retain(|name| pieces.contains_key(&Piece::Type((*name).clone())));
+    let mut by_kind = BTreeMap::new();
+    if edited.is_empty() {
+        return by_kind;
+    }
+    let statements = edits.old.policies.statements.iter().chain(&edits.new.policies.statements);
+    let policies: Vec<Policy> =
+        statements.filter_map(|it| LinkKind::WIDEST.policy(&it.template)).collect();
+    let scope = [Expr::var(Var::Principal), Expr::var(Var::Resource)];
+    for kind in schema.request_types() {
+        let groups = &groups(edits.old, &kind.action) | &groups(edits.new, &kind.action);
+        let lineage: Vec<&EntityUID> = [&kind.action].into_iter().chain(&groups).collect();
+        let mut parts: Vec<&Expr> = scope.iter().collect();
+        for policy in policies.iter().filter(|policy| policy.reach[ACTION].admits(&lineage)) {
+            parts.extend(policy.condition.subexpressions());
+        }
+        let mut reads = Vec::new();
+        for part in parts {
+            if let Some(read) = EnumRead::of(part, Types { schema, kind: &kind })
+                && edited.contains(&read.name)
+                && !reads.contains(&read)
+            {
+                reads.push(read);
+            }
+        }
+        by_kind.insert(kind, reads);
+    }
+    by_kind
+}
+
+impl EnumRead {
+    fn of(read: &Expr, types: Types<'_>) -> Option<Self> {
+        if matches!(read.expr_kind(), ExprKind::Lit(_)) {
+            return None;
+        }
+        let guards = guards(read, types)?;
+        let name = types.target_types(read)?.pop()?;
+        Some(Self { name, read: read.clone(), is_set: types.entity_type(read).is_none(), guards })
+    }
+
+    /// True of the requests that have some other value here.
+    pub(super) fn is_outside(&self, values: &[EntityUID]) -> Expr {
+        let (listed, read) = (Expr::set(values.iter().map(expression::entity)), self.read.clone());
+        let is_inside = if self.is_set {
+            Expr::contains_all(listed, read)
+        } else {
+            Expr::contains(listed, read)
+        };
+        let mut tests = self.guards.clone();
+        tests.push(Expr::not(is_inside));
+        expression::all(&tests)
+    }
+}
+
+/// Nothing for what is not a plain chain of attributes and named tags.
+fn guards(read: &Expr, types: Types<'_>) -> Option<Vec<Expr>> {
+    match read.expr_kind() {
+        ExprKind::Var(_) | ExprKind::Lit(_) => Some(Vec::new()),
+        ExprKind::GetAttr { expr: owner, attr } => {
+            let mut tests = guards(owner, types)?;
+            let (_, is_required) = types.path(read)?.declared(types.schema)?;
+            if !is_required {
+                tests.push(Expr::has_attr(Expr::clone(owner), attr.clone()));
+            }
+            Some(tests)
+        }
+        ExprKind::BinaryApp { op: BinaryOp::GetTag, arg1: owner, arg2: key } => {
+            let mut tests = [guards(owner, types)?, guards(key, types)?].concat();
+            tests.push(Expr::has_tag(Expr::clone(owner), Expr::clone(key)));
+            Some(tests)
+        }
+        _ => None,
+    }
+}
