@@ -1,20 +1,22 @@
 //! What a proof about a project rests on, and where the user's own data is not like that.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use super::cvc5;
 use super::finder::{Finder, Flaws};
-use super::goal::Goal;
+use super::goal::{Goal, Start};
+use crate::cedar::engine::assume::AssumedFact;
 use crate::cedar::engine::expression::literal;
 use crate::cedar::engine::policy::Policy;
 use crate::cedar::engine::project::Project;
 use crate::cedar::engine::request::Request;
 use crate::cedar::engine::schema::{RequestType, Schema};
 use crate::cedar::engine::statement::Statement;
-use crate::cedar::engine::store;
-use crate::cedar::official::{BinaryOp, EntityUID, Expr, ExprKind, Value, Var};
+use crate::cedar::engine::store::{self, PatchedStore};
+use crate::cedar::official::{BinaryOp, Entity, EntityUID, Expr, ExprKind, Value, Var};
 use crate::input::{Category, Code, Diagnostic};
-use crate::model::{Attempt, Effect, Sample};
+use crate::model::{Attempt, Effect, Sample, Truth};
 
 /// Pairs of the user's entities that are tried for each request type, where a proof may not cover them.
 pub(crate) const MOST_PAIRS: usize = 20_000;
@@ -92,15 +94,51 @@ impl Finder<'_> {
         if !fixed.is_empty() {
             clauses.push(format!("production has {} exactly as listed", fixed.join(", ")));
         }
-        clauses.extend(assume.facts.iter().map(|fact| {
-            format!("`{}` holds", fact.text.split_whitespace().collect::<Vec<_>>().join(" "))
-        }));
+        for (index, fact) in assume.facts.iter().enumerate() {
+            let text = fact.text.split_whitespace().collect::<Vec<_>>().join(" ");
+            clauses.push(match flaws.broken_facts.get(index) {
+                Some(Some(pair)) => format!("`{text}` holds (but it does not for your {pair})"),
+                _ => format!("`{text}` holds"),
+            });
+        }
         clauses
     }
 
     pub(crate) fn flaws(&self) -> &Flaws {
         self.flaws
             .get_or_init(|| self.schema.map(|schema| self.find_flaws(schema)).unwrap_or_default())
+    }
+
+    /// Tries each of the user's entities once as the principal and once as the resource.
+    fn pair_that_breaks(&self, fact: &AssumedFact) -> Option<String> {
+        let is_context = |part: &Expr| matches!(part.expr_kind(), ExprKind::Var(Var::Context));
+        let reads_context = fact.test.condition.subexpressions().any(is_context);
+        let mut seen = BTreeSet::new();
+        for kind in &fact.request_types {
+            let (start, context) = self.contexts(kind).swap_remove(0);
+            let (Some(principals), Some(resources)) =
+                (self.entities.get(&kind.principal), self.entities.get(&kind.resource))
+            else {
+                continue;
+            };
+            let is_made_up = reads_context && start == Start::Entities;
+            if is_made_up || !seen.insert((&kind.principal, &kind.resource)) {
+                continue;
+            }
+            let store = PatchedStore::new(&self.project.store);
+            let count = principals.len().max(resources.len()).min(MOST_PAIRS);
+            for (principal, resource) in
+                principals.iter().cycle().zip(resources.iter().cycle()).take(count)
+            {
+                let scope = [principal, &kind.action, resource].map(|uid| Arc::new(uid.clone()));
+                let request =
+                    Request { scope, context: Arc::clone(&context), store: store.clone() };
+                if request.result(&fact.test) != Truth::True {
+                    return Some(format!("`{principal}` on `{resource}`"));
+                }
+            }
+        }
+        None
     }
 
     fn find_flaws(&self, schema: &Schema) -> Flaws {
@@ -113,7 +151,11 @@ impl Finder<'_> {
             uids.into_iter().find(is_missing).cloned()
         };
         let is_checked = self.project.data_schema().is_some();
-        for entity in store.all.iter().filter(|entity| !entity.uid().is_action()) {
+        let facts = &self.project.assume.facts;
+        flaws.broken_facts = facts.iter().map(|fact| self.pair_that_breaks(fact)).collect();
+        // An action's groups are followed wherever they are written, but no schema gives it data.
+        let has_data = |action: &Entity| store::values(action).next().is_some();
+        for entity in store.all.iter().filter(|it| !it.uid().is_action() || has_data(it)) {
             let uid = entity.uid();
             if let Some(missing) = first_missing(&mut store::values(entity)) {
                 flaws.missing.get_or_insert_with(|| {
