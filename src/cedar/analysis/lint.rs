@@ -20,11 +20,16 @@ pub(crate) fn lint(suite: &Suite<Project>) -> Lint {
     let linter = Linter::new(&finder, &suite.source);
     let mut lint = Lint { findings: linter.as_written(), ..Lint::default() };
 
-    let flagged = lint.findings.iter().filter(|it| it.code != Code::CedarValidatorWarning);
+    // Other findings can be waived, and must then not hide these.
+    let is_dead = |code: &Code| matches!(code, Code::CedarNeverMatches | Code::CedarDuplicate);
+    let flagged = lint.findings.iter().filter(|it| is_dead(&it.code));
     let flagged: HashSet<&Name> = flagged.filter_map(|it| it.policy.as_ref()).collect();
     let open = linter.subjects(&flagged);
+    let in_use = deciding_despite_assumptions(suite);
+    let mut maybe_dead = open.clone();
+    maybe_dead.retain(|policy| !in_use.contains(&policy.statement));
     let ((dead, failing), (actions, advice)) = rayon::join(
-        || (linter.dead(&open), linter.failing_forbids(&open)),
+        || (linter.dead(&maybe_dead), linter.failing_forbids(&open)),
         || {
             (
                 linter.unreachable_actions(),
@@ -58,6 +63,17 @@ pub(crate) fn lint(suite: &Suite<Project>) -> Lint {
         });
     }
     lint
+}
+
+/// The statements that decide a test which the assumptions rule out, and so no search comes across.
+fn deciding_despite_assumptions(suite: &Suite<Project>) -> HashSet<usize> {
+    let project = &*suite.policies;
+    let mut deciding: HashSet<Name> = HashSet::default();
+    for sample in suite.samples().iter().filter(|it| !project.assume.allow(it.request)) {
+        deciding.extend(project.policies.as_they_are().decide(sample.request).reasons);
+    }
+    let policies = project.policies.all.iter().filter(|policy| deciding.contains(&policy.id));
+    policies.map(|policy| policy.statement).collect()
 }
 
 fn apply_waivers(project: &Project, lint: &mut Lint) {
