@@ -10,6 +10,7 @@ mod evaluation;
 mod for_all;
 mod gate;
 mod mutation;
+mod proofs;
 mod rulegate;
 
 use proptest::strategy::{Strategy, ValueTree};
