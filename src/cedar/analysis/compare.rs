@@ -14,6 +14,7 @@ mod hierarchy;
 mod influence;
 mod kind;
 mod kind_search;
+mod membership;
 mod policy_edits;
 mod rewrite;
 mod sample_data;
@@ -46,7 +47,14 @@ impl<'a> Versions<'a> {
         new: &'a Project,
         samples: Vec<Sample<'a, Request>>,
     ) -> Self {
-        Self { edits: Edits::between(old, new), samples }
+        let mut edits = Edits::new(old, new);
+        policy_edits::add(&mut edits);
+        let pieces = [schema_edits::list(old, new), entity_edits::list(old, new)];
+        for (piece, cause) in pieces.into_iter().flatten() {
+            let cause = edits.add(cause);
+            edits.pieces.insert(piece, cause);
+        }
+        Self { edits, samples }
     }
 }
 

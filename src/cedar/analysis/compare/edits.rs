@@ -1,6 +1,5 @@
 //! Everything that differs between two versions of a project, each with its cause.
 
-use super::{entity_edits, policy_edits, schema_edits};
 use crate::cedar::analysis::search::types::SchemaPath;
 use crate::cedar::engine::project::Project;
 use crate::cedar::official::{EntityType, EntityUID};
@@ -62,23 +61,16 @@ pub(super) enum Piece {
 }
 
 impl<'a> Edits<'a> {
-    pub(super) fn between(old: &'a Project, new: &'a Project) -> Self {
-        let mut edits = Self {
+    /// With no edit listed yet.
+    pub(super) fn new(old: &'a Project, new: &'a Project) -> Self {
+        Self {
             old,
             new,
             causes: Vec::new(),
             statements: Vec::new(),
             rules: Vec::new(),
             pieces: BTreeMap::new(),
-        };
-        policy_edits::add(&mut edits);
-        for (piece, cause) in
-            schema_edits::list(old, new).into_iter().chain(entity_edits::list(old, new))
-        {
-            let cause = edits.add(cause);
-            edits.pieces.insert(piece, cause);
         }
-        edits
     }
 
     pub(super) fn add(&mut self, cause: Cause) -> usize {
