@@ -1,6 +1,6 @@
 //! Compares two versions of a project: all that is deployed, and so not the sample entities.
 //!
-//! `edits` lists what was changed. `world` is one project in which the requests of both versions
+//! `edits` lists what was changed. `merged` is one project in which the requests of both versions
 //! can be written. `rewrite` makes each version's policies act there as they do at home, so that
 //! the ordinary search applies, and `side` decides every find again without any rewriting.
 
@@ -15,16 +15,16 @@ mod influence;
 mod kind;
 mod kind_search;
 mod membership;
+mod merged;
 mod policy_edits;
 mod rewrite;
 mod sample_data;
 mod schema_edits;
 mod side;
 mod union_schema;
-mod world;
 
 use self::edits::Edits;
-use self::world::World;
+use self::merged::Merged;
 use std::collections::BTreeSet;
 
 use crate::cedar::engine::assume::Assume;
@@ -65,7 +65,7 @@ impl Comparer for Versions<'_> {
 
     fn differences(&self, made: &BTreeSet<usize>) -> Differences {
         let made = (0..self.edits.causes.len()).map(|cause| made.contains(&cause)).collect();
-        differences::find(&World::new(&self.edits, made, &self.samples))
+        differences::find(&Merged::new(&self.edits, made, &self.samples))
     }
 
     fn data_changes(&self) -> (Vec<Change>, Option<String>) {

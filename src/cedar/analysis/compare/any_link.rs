@@ -27,13 +27,13 @@ pub(super) struct StandIn {
 
 /// The stand-ins for each template that the sides may treat differently, and whether they cover all links.
 pub(super) fn stand_ins(sides: &[Side<'_>; 2]) -> (Vec<StandIn>, bool) {
-    let world = sides[0].world;
+    let merged = sides[0].merged;
     let groups = regrouped(sides);
     let (mut all, mut is_complete) = (Vec::new(), true);
-    for (statement, pair) in world.edits.statements.iter().enumerate() {
+    for (statement, pair) in merged.edits.statements.iter().enumerate() {
         let templates =
             sides.each_ref().map(|side| side.template(pair).filter(|it| !it.is_static()));
-        let is_untouched = pair.cause.is_none() && world.pieces.is_empty();
+        let is_untouched = pair.cause.is_none() && merged.pieces.is_empty();
         if is_untouched || templates.iter().all(Option::is_none) {
             continue;
         }
@@ -67,7 +67,7 @@ fn regrouped(sides: &[Side<'_>; 2]) -> BTreeSet<EntityUID> {
     for side in sides {
         groups.extend(own_edges(side).into_iter().map(|edge| edge.parent));
         for LackingParent { group, .. } in lacking_parents(side) {
-            let schema = side.world.project.schema.as_ref();
+            let schema = side.merged.project.schema.as_ref();
             if let Some(values) = schema.and_then(|schema| schema.enums().get(group)) {
                 groups.extend(values.iter().cloned());
             } else {

@@ -7,8 +7,8 @@ use super::edits::Piece;
 use super::example::Examples;
 use super::kind::{Both, KindPolicies};
 use super::kind_search::{KindSearch, Part};
+use super::merged::Merged;
 use super::side::{NEW, OLD, Side};
-use super::world::World;
 use super::{any_link, influence};
 use crate::cedar::analysis::search::assumptions::{MOST_PAIRS, only_listed_links};
 use crate::cedar::analysis::search::links;
@@ -23,21 +23,21 @@ use crate::system::progress;
 const PAIRS_IN_ALL: usize = 200_000;
 const FEWEST_PAIRS: usize = 500;
 
-pub(super) fn find(world: &World<'_>) -> Differences {
-    let (sides, finder) = (Side::both(world), world.finder());
+pub(super) fn find(merged: &Merged<'_>) -> Differences {
+    let (sides, finder) = (Side::both(merged), merged.finder());
     let (stand_ins, covers_all_links) = any_link::stand_ins(&sides);
-    let edited = world
+    let edited = merged
         .edits
         .rules
         .iter()
-        .filter(|rule| world.edits.causes_of(rule).any(|cause| !world.made[cause]));
+        .filter(|rule| merged.edits.causes_of(rule).any(|cause| !merged.made[cause]));
     let edited: Vec<Both<'_>> =
         edited.map(|rule| sides.each_ref().map(|side| side.policy(rule))).collect();
     let in_links = stand_ins.iter().map(|it| it.policies.each_ref().map(Option::as_ref));
     let all: Vec<[Option<&Policy>; 2]> =
         edited.iter().map(|both| both.each_ref().map(Option::as_deref)).chain(in_links).collect();
     let is_possible = |direction| {
-        influence::allows(world, direction) || all.iter().any(|both| is_suspect(*both, direction))
+        influence::allows(merged, direction) || all.iter().any(|both| is_suspect(*both, direction))
     };
     let directions: Vec<Direction> =
         [Direction::Gain, Direction::Loss].into_iter().filter(|it| is_possible(*it)).collect();
@@ -69,25 +69,25 @@ pub(super) fn find(world: &World<'_>) -> Differences {
 
     let ending = |direction: Direction| {
         let mut attempts: Vec<Attempt<()>> =
-            open_questions(world, direction).into_iter().map(Attempt::GaveUp).collect();
+            open_questions(merged, direction).into_iter().map(Attempt::GaveUp).collect();
         if !directions.contains(&direction) {
-            return Ending::of(attempts, Vec::from_iter(listed_only(world)));
+            return Ending::of(attempts, Vec::from_iter(listed_only(merged)));
         }
         attempts.push(finder.by_solver(&[]).map(drop));
-        if !covers_all_links && world.project.assume.links != Links::Listed {
+        if !covers_all_links && merged.project.assume.links != Links::Listed {
             attempts.push(Attempt::GaveUp(
                 "too many groups have other members to try a link to each".into(),
             ));
         }
         let own = parts.iter().filter(|part| part.direction == direction);
         attempts.extend(own.flat_map(|part| &part.open_questions).cloned().map(Attempt::GaveUp));
-        let read = [world.edits.old, world.edits.new]
+        let read = [merged.edits.old, merged.edits.new]
             .into_iter()
             .flat_map(|project| &project.policies.all)
             .chain(focus.iter().copied());
         Ending::of(
             attempts,
-            finder.assumptions(read).into_iter().chain(listed_only(world)).collect(),
+            finder.assumptions(read).into_iter().chain(listed_only(merged)).collect(),
         )
     };
     Differences {
@@ -113,14 +113,14 @@ fn is_suspect(both: [Option<&Policy>; 2], direction: Direction) -> bool {
         && (has(allowing(direction), Effect::Permit) || has(denying(direction), Effect::Forbid))
 }
 
-fn listed_only(world: &World<'_>) -> Option<String> {
-    let is_used = world.project.assume.links == Links::Listed && world.made.contains(&false);
-    if is_used { only_listed_links(&world.project.policies.statements) } else { None }
+fn listed_only(merged: &Merged<'_>) -> Option<String> {
+    let is_used = merged.project.assume.links == Links::Listed && merged.made.contains(&false);
+    if is_used { only_listed_links(&merged.project.policies.statements) } else { None }
 }
 
 /// What stands in the way of a proof, whatever the policies say.
-fn open_questions(world: &World<'_>, direction: Direction) -> Vec<String> {
-    let (old, new) = (world.edits.old, world.edits.new);
+fn open_questions(merged: &Merged<'_>, direction: Direction) -> Vec<String> {
+    let (old, new) = (merged.edits.old, merged.edits.new);
     let mut open_questions = Vec::new();
     let has_deployed_entities =
         old.assume.fixes_any() || new.assume.fixes_any() || old.data_schema().is_none();
@@ -130,7 +130,7 @@ fn open_questions(world: &World<'_>, direction: Direction) -> Vec<String> {
     let strictness =
         |project: &Project| (project.schema.is_some(), project.data_schema().is_some());
     let [denying, allowing] = if direction == Direction::Gain { [old, new] } else { [new, old] };
-    if world.pieces.contains_key(&Piece::Binding) && strictness(allowing) < strictness(denying) {
+    if merged.pieces.contains_key(&Piece::Binding) && strictness(allowing) < strictness(denying) {
         open_questions.push("only one version holds requests to the schema, so the other may allow some that it does not describe".into());
     }
     open_questions

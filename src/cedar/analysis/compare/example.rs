@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 
 use super::any_link::StandIn;
 use super::edits::Piece;
+use super::merged::Merged;
 use super::side::{Decided, ExtraLink, NEW, OLD, Side};
-use super::world::World;
 use crate::cedar::analysis::search::finder::Finder;
 use crate::cedar::analysis::search::goal::Found;
 use crate::cedar::analysis::search::links::{self, LinkKind};
@@ -40,8 +40,8 @@ impl<'a> Examples<'a> {
         Self { finder, sides, direction, changes: Vec::new(), listed: HashSet::default() }
     }
 
-    pub(super) fn world(&self) -> &'a World<'a> {
-        self.sides[OLD].world
+    pub(super) fn merged(&self) -> &'a Merged<'a> {
+        self.sides[OLD].merged
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -85,7 +85,7 @@ impl<'a> Examples<'a> {
         let mut choices = vec![first.clone()];
         if self.finder.project.assume.links != Links::Listed {
             let values = LinkKind::WIDEST.values(&mut found.request, schema).unwrap_or_default();
-            for (statement, pair) in self.world().edits.statements.iter().enumerate() {
+            for (statement, pair) in self.merged().edits.statements.iter().enumerate() {
                 let mut templates = self.sides.iter().filter_map(|side| side.template(pair));
                 if templates.any(|template| !template.is_static()) {
                     let mut links = first.clone();
@@ -148,11 +148,11 @@ impl<'a> Examples<'a> {
         let point = Point {
             policies: &telling,
             holds: &|other| self.decide(other, links).is_some(),
-            is_made_up: &|location| self.world().is_made_up(location, request),
+            is_made_up: &|location| self.merged().is_made_up(location, request),
         };
         let mut witness = self.finder.witness(found, &point);
         for link in links {
-            let pair = &self.world().edits.statements[link.statement];
+            let pair = &self.merged().edits.statements[link.statement];
             let templates = self.sides.iter().filter_map(|side| side.template(pair));
             let linked = templates.filter_map(|template| links::link(template, &link.values));
             // The versions may differ in their slots.
@@ -174,15 +174,15 @@ impl<'a> Examples<'a> {
         links: &[ExtraLink],
         decided: &[Decided<'a>; 2],
     ) -> Vec<usize> {
-        let world = self.world();
+        let merged = self.merged();
         let mut candidates: BTreeSet<usize> = BTreeSet::new();
         for (_, causes) in decided.iter().flat_map(|side| &side.policies) {
             candidates.extend(causes);
         }
         for link in links {
-            candidates.extend(world.edits.statements[link.statement].cause);
+            candidates.extend(merged.edits.statements[link.statement].cause);
         }
-        for (piece, cause) in &world.pieces {
+        for (piece, cause) in &merged.pieces {
             let may_matter = match piece {
                 Piece::Entity(uid) => decided.iter().any(|side| side.view.store.get(uid).is_some()),
                 _ => true,
@@ -191,7 +191,7 @@ impl<'a> Examples<'a> {
                 candidates.insert(*cause);
             }
         }
-        candidates.retain(|cause| !world.made[*cause]);
+        candidates.retain(|cause| !merged.made[*cause]);
         let flips = |side: usize, cause: usize| {
             let other = self.sides[side].toggled(cause).decide(request, links);
             other.is_some_and(|other| other.decision.outcome != decided[side].decision.outcome)

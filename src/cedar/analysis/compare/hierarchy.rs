@@ -24,9 +24,9 @@ pub(super) struct LackingParent<'a> {
 
 pub(super) fn own_edges<'a>(side: &Side<'a>) -> Vec<Edge<'a>> {
     let mut edges = Vec::new();
-    for (child, cause) in side.world.entities() {
+    for (child, cause) in side.merged.entities() {
         let parents = |project| compared_data(project, child).unwrap_or_default().parents;
-        let common = parents(&side.world.project);
+        let common = parents(&side.merged.project);
         for parent in parents(side.version(Some(cause))) {
             if !common.contains(&parent) {
                 edges.push(Edge { child, parent, cause });
@@ -38,8 +38,8 @@ pub(super) fn own_edges<'a>(side: &Side<'a>) -> Vec<Edge<'a>> {
 
 pub(super) fn lacking_parents<'a>(side: &Side<'a>) -> Vec<LackingParent<'a>> {
     let mut lacking = Vec::new();
-    for (piece, cause) in &side.world.pieces {
-        let (Piece::Parents(member), Some(schema)) = (piece, &side.world.project.schema) else {
+    for (piece, cause) in &side.merged.pieces {
+        let (Piece::Parents(member), Some(schema)) = (piece, &side.merged.project.schema) else {
             continue;
         };
         for group in parent_types(schema, member) {

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use super::edits::{Piece, groups};
 use super::entity_edits::compared_data;
-use super::world::World;
+use super::merged::Merged;
 use crate::cedar::engine::expression;
 use crate::cedar::engine::scope::{ACTION, part_of};
 use crate::cedar::official::{BinaryOp, CedarEffect, EntityUID, Expr, ExprKind, UnaryOp};
@@ -50,16 +50,16 @@ struct Changed {
 }
 
 /// Whether the pieces that are compared could cause a change in this direction.
-pub(super) fn allows(world: &World<'_>, direction: Direction) -> bool {
-    let has_schema = world.edits.old.schema.is_some() || world.edits.new.schema.is_some();
-    if world.pieces.keys().any(|piece| has_schema && !matches!(piece, Piece::Entity(_))) {
+pub(super) fn allows(merged: &Merged<'_>, direction: Direction) -> bool {
+    let has_schema = merged.edits.old.schema.is_some() || merged.edits.new.schema.is_some();
+    if merged.pieces.keys().any(|piece| has_schema && !matches!(piece, Piece::Entity(_))) {
         return true;
     }
-    if world.pieces.is_empty() {
+    if merged.pieces.is_empty() {
         return false;
     }
-    let changed = Changed::in_world(world);
-    let (old, new) = (&world.edits.old.policies, &world.edits.new.policies);
+    let changed = Changed::in_project(merged);
+    let (old, new) = (&merged.edits.old.policies, &merged.edits.new.policies);
     old.statements.iter().chain(&new.statements).any(|statement| {
         let influence = changed.on(&statement.template.condition());
         let is_permit = statement.template.effect() == CedarEffect::Permit;
@@ -68,14 +68,14 @@ pub(super) fn allows(world: &World<'_>, direction: Direction) -> bool {
 }
 
 /// The influence of the compared entities and action groups on one condition.
-pub(super) fn of_entities(world: &World<'_>, condition: &Expr) -> Influence {
-    Changed::in_world(world).on(condition)
+pub(super) fn of_entities(merged: &Merged<'_>, condition: &Expr) -> Influence {
+    Changed::in_project(merged).on(condition)
 }
 
 impl Changed {
-    fn in_world(world: &World<'_>) -> Self {
-        let (versions, mut changed) = ([world.edits.old, world.edits.new], Self::default());
-        for piece in world.pieces.keys() {
+    fn in_project(merged: &Merged<'_>) -> Self {
+        let (versions, mut changed) = ([merged.edits.old, merged.edits.new], Self::default());
+        for piece in merged.pieces.keys() {
             match piece {
                 Piece::Action(action) => {
                     let [old, new] = versions.map(|project| groups(project, action));

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 
 use super::any_link::StandIn;
 use super::edits::{Piece, Rule, groups};
+use super::merged::Merged;
 use super::rewrite::Rewriter;
 use super::side::{NEW, OLD, Side};
-use super::world::World;
 use crate::cedar::analysis::search::finder::Finder;
 use crate::cedar::analysis::search::links;
 use crate::cedar::analysis::search::types::Types;
@@ -42,10 +42,10 @@ impl<'a> KindPolicies<'a> {
         finder: &Finder<'_>,
         kind: &RequestType,
     ) -> Self {
-        let world = sides[0].world;
+        let merged = sides[0].merged;
         let schema = finder
             .schema
-            .filter(|schema| !world.pieces.is_empty() && schema.action(&kind.action).is_some());
+            .filter(|schema| !merged.pieces.is_empty() && schema.action(&kind.action).is_some());
         let rewriters = sides
             .each_ref()
             .map(|side| schema.map(|schema| Rewriter::new(side, Types { schema, kind })));
@@ -70,7 +70,7 @@ impl<'a> KindPolicies<'a> {
         };
 
         let mut found = Self::default();
-        for rule in &world.edits.rules {
+        for rule in &merged.edits.rules {
             let both = [OLD, NEW].map(|side| adapt(side, sides[side].policy(rule)?));
             if is_same(&both) {
                 let [_, new] = both;
@@ -86,10 +86,10 @@ impl<'a> KindPolicies<'a> {
                 found.stand_ins.push((stand_in, both));
             }
         }
-        if world.project.assume.links != Links::Listed {
+        if merged.project.assume.links != Links::Listed {
             for side in [OLD, NEW] {
                 let templates =
-                    world.edits.statements.iter().filter_map(|pair| sides[side].template(pair));
+                    merged.edits.statements.iter().filter_map(|pair| sides[side].template(pair));
                 for widest in links::widest(templates, Effect::Permit) {
                     found.linkable[side]
                         .extend(adapt(side, Cow::Owned(widest)).map(Cow::into_owned));
@@ -103,7 +103,7 @@ impl<'a> KindPolicies<'a> {
         }
         found.obstacles =
             rewriters.into_iter().flatten().flat_map(Rewriter::into_obstacles).collect();
-        found.obstacles.extend(unfollowed(world, finder, kind));
+        found.obstacles.extend(unfollowed(merged, finder, kind));
         found
     }
 }
@@ -118,24 +118,24 @@ fn has_action_and_types(policy: &Policy, lineage: &[&EntityUID], kind: &RequestT
 }
 
 /// Edits that no rewriting accounts for, since the schema does not describe these requests' data.
-fn unfollowed(world: &World<'_>, finder: &Finder<'_>, kind: &RequestType) -> Option<String> {
+fn unfollowed(merged: &Merged<'_>, finder: &Finder<'_>, kind: &RequestType) -> Option<String> {
     let cause = match finder.schema {
         Some(schema) if schema.action(&kind.action).is_some() => {
             let declared = |project: &Project| -> Option<BTreeSet<EntityUID>> {
                 Some(project.schema.as_ref()?.action(&kind.action)?.ancestors().cloned().collect())
             };
-            let (old, new) = (world.edits.old, world.edits.new);
+            let (old, new) = (merged.edits.old, merged.edits.new);
             let is_disputed =
                 |project| declared(project).is_some_and(|it| it != groups(project, &kind.action));
-            let cause = world.pieces.get(&Piece::Action(kind.action.clone()))?;
+            let cause = merged.pieces.get(&Piece::Action(kind.action.clone()))?;
             if declared(old) == declared(new) || !is_disputed(old) && !is_disputed(new) {
                 return None;
             }
             cause
         }
-        _ => world.pieces.values().next()?,
+        _ => merged.pieces.values().next()?,
     };
-    let cause = &world.edits.causes[*cause];
+    let cause = &merged.edits.causes[*cause];
     let why = if finder.schema.is_some() {
         "the schema and the entities do not agree on an action"
     } else {

@@ -99,7 +99,7 @@ impl<'a> KindSearch<'a> {
     where
         'a: 'c,
     {
-        let edits = self.examples.world().edits;
+        let edits = self.examples.merged().edits;
         let narrowed = |goals: Vec<Goal<'c>>| -> Vec<Task<'c>> {
             goals
                 .iter()
@@ -124,7 +124,7 @@ impl<'a> KindSearch<'a> {
             }
         }
         let only_listed = self.finder.project.assume.links == Links::Listed;
-        let has_pieces = !self.examples.world().pieces.is_empty();
+        let has_pieces = !self.examples.merged().pieces.is_empty();
         let mut by_edit: BTreeMap<(Option<usize>, Option<usize>), [Vec<&Policy>; 2]> =
             BTreeMap::new();
         let mut has_open_links = false;

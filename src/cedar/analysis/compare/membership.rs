@@ -1,6 +1,6 @@
-//! Rewrites `in` for a side whose hierarchy is not the common world's.
+//! Rewrites `in` for a side whose hierarchy is not the merged project's.
 //!
-//! The world gives an edited fixed entity only the parents that both sides give it. A side's
+//! The merged project gives an edited fixed entity only the parents that both sides give it. A side's
 //! further parents are spelt out as further ways to be in a group.
 
 use super::hierarchy::Edge;
@@ -98,7 +98,7 @@ impl Rewriter<'_> {
     fn along(&self, way: &[&Edge<'_>], member: &Expr, group: &Expr) -> Expr {
         let (mut steps, mut from) = (Vec::new(), member.clone());
         for edge in way {
-            if !self.side.world.project.assume.fixes(edge.child) {
+            if !self.side.merged.project.assume.fixes(edge.child) {
                 self.give_up(edge.cause, "changed, and only one version says that it is fixed");
             }
             steps.push(Expr::is_in(from, expression::entity(edge.child)));
@@ -112,9 +112,9 @@ impl Rewriter<'_> {
         member == group || self.types.schema.may_be_in(member, group)
     }
 
-    /// Whether one entity could be in another in the world. One that is not fixed may be in anything.
+    /// Whether one entity could be in another in the merged project. One that is not fixed may be in anything.
     fn may_lead_to(&self, member: &EntityUID, group: &EntityUID) -> bool {
-        let project = &self.side.world.project;
+        let project = &self.side.merged.project;
         let ancestors = project.store.get(member).into_iter().flat_map(|entity| entity.ancestors());
         [member].into_iter().chain(ancestors).any(|uid| {
             let is_fixed = project.assume.fixes(uid) && project.store.get(uid).is_some();

@@ -1,4 +1,4 @@
-//! Rewrites a side's policies so that, on requests of the common world, they act as they do on
+//! Rewrites a side's policies so that, on requests of the merged project, they act as they do on
 //! that side's own view of them.
 
 use smol_str::SmolStr;
@@ -9,9 +9,9 @@ use std::collections::BTreeSet;
 use super::edits::{Piece, groups};
 use super::entity_edits::listed_data;
 use super::hierarchy::{Edge, LackingParent, lacking_parents, own_edges};
+use super::merged::EditedValue;
 use super::schema_edits::ValueEdit;
 use super::side::Side;
-use super::world::EditedValue;
 use crate::cedar::analysis::search::ordinary;
 use crate::cedar::analysis::search::solver::with_groups;
 use crate::cedar::analysis::search::types::{Holder, SchemaPath, Types};
@@ -72,17 +72,18 @@ impl<'a> Rewriter<'a> {
     }
 
     pub(super) fn give_up(&self, cause: usize, why: &str) {
-        let cause = &self.side.world.edits.causes[cause];
+        let cause = &self.side.merged.edits.causes[cause];
         self.obstacles.borrow_mut().insert(format!("`{}` ({}) {why}", cause.name, cause.place));
     }
 
     fn with_own_groups(&self, condition: Expr) -> Expr {
-        let (world, action) = (self.side.world, &self.types.kind.action);
-        let mut edited = world.pieces.iter().filter(|(piece, _)| matches!(piece, Piece::Action(_)));
+        let (merged, action) = (self.side.merged, &self.types.kind.action);
+        let mut edited =
+            merged.pieces.iter().filter(|(piece, _)| matches!(piece, Piece::Action(_)));
         let Some((_, cause)) = edited.next() else { return condition };
         let own = self.side.groups(action);
         match with_groups(&condition, self.types, &own) {
-            Some(folded) if own != groups(&world.project, action) => folded,
+            Some(folded) if own != groups(&merged.project, action) => folded,
             Some(_) => condition,
             None => {
                 let why = "changed, and a policy asks about action groups in a way that cannot \
@@ -95,7 +96,7 @@ impl<'a> Rewriter<'a> {
 
     pub(super) fn expr(&self, expr: &Expr) -> Expr {
         if let Some(path) = self.types.path(expr) {
-            for value in self.side.world.values.iter().filter(|it| it.path.is_inside(&path)) {
+            for value in self.side.merged.values.iter().filter(|it| it.path.is_inside(&path)) {
                 let why = "changed, and a policy uses the record that holds it as a whole";
                 self.give_up(value.cause, why);
             }
@@ -166,7 +167,7 @@ impl<'a> Rewriter<'a> {
     }
 
     fn edited_value(&self, path: &SchemaPath) -> Option<&'a EditedValue> {
-        self.side.world.values.iter().find(|value| value.path == *path)
+        self.side.merged.values.iter().find(|value| value.path == *path)
     }
 
     fn lacks(&self, path: &SchemaPath) -> bool {
@@ -237,7 +238,7 @@ impl<'a> Rewriter<'a> {
             plain
         };
         for (index, (uid, cause, value)) in pins.into_iter().enumerate() {
-            if !self.side.world.project.assume.fixes(uid) {
+            if !self.side.merged.project.assume.fixes(uid) {
                 self.give_up(cause, "changed, and only one version says that it is fixed");
             } else if index >= MOST_PINNED {
                 self.give_up(cause, "changed along with too many other entities");
@@ -255,14 +256,14 @@ impl<'a> Rewriter<'a> {
         expr
     }
 
-    /// The fixed entities in which the side has another value than the world, each with its cause and that value.
+    /// The fixed entities in which the side has another value than the merged project, each with its cause and that value.
     fn differing(
         &self,
         value_of: &dyn Fn(&EntityData) -> Option<Value>,
     ) -> impl Iterator<Item = (&'a EntityUID, usize, Option<Value>)> {
-        let world = self.side.world;
-        world.entities().filter_map(move |(uid, cause)| {
-            let [own, common] = [self.side.version(Some(cause)), &world.project]
+        let merged = self.side.merged;
+        merged.entities().filter_map(move |(uid, cause)| {
+            let [own, common] = [self.side.version(Some(cause)), &merged.project]
                 .map(|it| value_of(&listed_data(it, uid)?));
             if own == common { None } else { Some((uid, cause, own)) }
         })
@@ -274,7 +275,7 @@ impl<'a> Rewriter<'a> {
         may_be: &dyn Fn(&SchemaPath) -> bool,
         value_of: &dyn Fn(&EntityData) -> Option<Value>,
     ) {
-        let values = self.side.world.values.iter().filter(|value| may_be(&value.path));
+        let values = self.side.merged.values.iter().filter(|value| may_be(&value.path));
         let entities = self.differing(value_of).map(|(_, cause, _)| cause);
         for cause in values.map(|value| value.cause).chain(entities) {
             self.give_up(

@@ -5,8 +5,8 @@ use rayon::prelude::*;
 use std::sync::Arc;
 
 use super::edits::{Edits, Piece};
+use super::merged::Merged;
 use super::side::{NEW, OLD, Side};
-use super::world::World;
 use crate::cedar::analysis::search::finder::Finder;
 use crate::cedar::analysis::search::goal::Found;
 use crate::cedar::analysis::search::witness::Point;
@@ -29,8 +29,8 @@ pub(super) fn changes(
     if edited.is_empty() {
         return (Vec::new(), None);
     }
-    let world = World::new(edits, vec![false; edits.causes.len()], samples);
-    let (finder, sides) = (world.finder(), Side::both(&world));
+    let merged = Merged::new(edits, vec![false; edits.causes.len()], samples);
+    let (finder, sides) = (merged.finder(), Side::both(&merged));
     let kinds = finder.request_types(&[]);
     let most = MOST_TRIED / kinds.len().max(1);
     let of_kind = |kind: &RequestType| {
@@ -43,7 +43,7 @@ pub(super) fn changes(
                 let request = Request {
                     scope: scope.clone(),
                     context: Arc::clone(context),
-                    store: PatchedStore::new(&world.project.store),
+                    store: PatchedStore::new(&merged.project.store),
                 };
                 change(&finder, &sides, &Found { request, origin: Origin::Entities, start: *start })
             });
@@ -113,7 +113,7 @@ fn pairs<'a>(
 
 /// The old policies decide it differently on the new entities, and the new policies do not undo that.
 fn change(finder: &Finder<'_>, sides: &[Side<'_>; 2], found: &Found) -> Option<Change> {
-    let (old, request) = (sides[OLD].world.edits.old, &found.request);
+    let (old, request) = (sides[OLD].merged.edits.old, &found.request);
     if sides.iter().any(|side| side.refuses(&request.request_type())) {
         return None;
     }

@@ -1,4 +1,4 @@
-//! A version of the project, or a mix of the two, deciding requests of their common world.
+//! A version of the project, or a mix of the two, deciding requests of the merged project.
 
 use smol_str::SmolStr;
 use std::borrow::Cow;
@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use super::edits::{Piece, Rule, StatementPair, direct_groups};
 use super::entity_edits::compared_data;
+use super::merged::{EditedValue, Merged};
 use super::schema_edits::ValueEdit;
-use super::world::{EditedValue, World};
 use crate::cedar::analysis::search::links;
 use crate::cedar::analysis::search::location::{self, Location};
 use crate::cedar::analysis::search::types::{Holder, SchemaPath};
@@ -28,7 +28,7 @@ pub(super) use super::edits::{NEW, OLD};
 /// The old version with some of the causes made. With all of them it is the new version.
 #[derive(Clone, Debug)]
 pub(super) struct Side<'a> {
-    pub(super) world: &'a World<'a>,
+    pub(super) merged: &'a Merged<'a>,
     made: Cow<'a, [bool]>,
 }
 
@@ -52,9 +52,9 @@ pub(super) struct Decided<'a> {
 
 impl<'a> Side<'a> {
     /// The two sides that are compared.
-    pub(super) fn both(world: &'a World<'a>) -> [Self; 2] {
-        let old = Self { world, made: Cow::Borrowed(&world.made) };
-        let new = Self { world, made: Cow::Owned(vec![true; world.made.len()]) };
+    pub(super) fn both(merged: &'a Merged<'a>) -> [Self; 2] {
+        let old = Self { merged, made: Cow::Borrowed(&merged.made) };
+        let new = Self { merged, made: Cow::Owned(vec![true; merged.made.len()]) };
         [old, new]
     }
 
@@ -67,7 +67,7 @@ impl<'a> Side<'a> {
 
     /// The version from which this side takes what a cause edits.
     pub(super) fn version(&self, cause: Option<usize>) -> &'a Project {
-        if self.has(cause) { self.world.edits.new } else { self.world.edits.old }
+        if self.has(cause) { self.merged.edits.new } else { self.merged.edits.old }
     }
 
     fn has(&self, cause: Option<usize>) -> bool {
@@ -75,7 +75,7 @@ impl<'a> Side<'a> {
     }
 
     fn version_of(&self, piece: &Piece) -> &'a Project {
-        self.version(self.world.pieces.get(piece).copied())
+        self.version(self.merged.pieces.get(piece).copied())
     }
 
     pub(super) fn template(&self, pair: &StatementPair) -> Option<&'a Arc<Template>> {
@@ -84,7 +84,7 @@ impl<'a> Side<'a> {
     }
 
     pub(super) fn policy(&self, rule: &Rule) -> Option<Cow<'a, Policy>> {
-        let pair = &self.world.edits.statements[rule.statement];
+        let pair = &self.merged.edits.statements[rule.statement];
         let deciding = rule.link.or(pair.cause);
         let index = if self.has(deciding) { rule.new? } else { rule.old? };
         let listed = &self.version(deciding).policies.all[index];
@@ -98,7 +98,7 @@ impl<'a> Side<'a> {
 
     /// A slot that only the other version's template has is filled as that version fills it.
     fn slot_values(&self, rule: &Rule, listed: &Policy) -> SlotEnv {
-        let edits = self.world.edits;
+        let edits = self.merged.edits;
         let mut values = SlotEnv::new();
         for (project, index) in [(edits.old, rule.old), (edits.new, rule.new)] {
             if let Some(index) = index {
@@ -114,14 +114,14 @@ impl<'a> Side<'a> {
         let declares =
             |schema: &Schema| schema.applies(&kind.principal, &kind.action, &kind.resource);
         let piece = Piece::Action(kind.action.clone());
-        if self.world.pieces.contains_key(&piece)
-            && self.world.project.schema.as_deref().is_some_and(declares)
+        if self.merged.pieces.contains_key(&piece)
+            && self.merged.project.schema.as_deref().is_some_and(declares)
         {
             let own = self.version_of(&piece);
             return own.schema.as_deref().is_some_and(|schema| !declares(schema))
                 && !self.has_undeclared(own, kind);
         }
-        self.world.pieces.contains_key(&Piece::Binding)
+        self.merged.pieces.contains_key(&Piece::Binding)
             && self.version_of(&Piece::Binding).data_schema().is_some_and(|it| !declares(it))
     }
 
@@ -130,14 +130,14 @@ impl<'a> Side<'a> {
         let (Some(schema), None) = (&version.schema, version.data_schema()) else { return false };
         let is_only_stored =
             schema.action(&kind.action).is_none() && version.store.get(&kind.action).is_some();
-        let is_new = std::ptr::eq(version, self.world.edits.new);
-        is_only_stored || is_new && self.world.tested.contains(kind)
+        let is_new = std::ptr::eq(version, self.merged.edits.new);
+        is_only_stored || is_new && self.merged.tested.contains(kind)
     }
 
     /// A forbid for the requests with a value that only the other side's enumerated type has.
     pub(super) fn enum_guard(&self, kind: &RequestType) -> Option<Policy> {
         let mut tests = Vec::new();
-        for read in self.world.enum_reads.get(kind)? {
+        for read in self.merged.enum_reads.get(kind)? {
             tests.extend(self.fewer_values(&read.name).map(|values| read.is_outside(values)));
         }
         if tests.is_empty() {
@@ -148,13 +148,13 @@ impl<'a> Side<'a> {
 
     /// This side's values of an enumerated type, if it refuses some that the other side has.
     fn fewer_values(&self, name: &EntityType) -> Option<&'a [EntityUID]> {
-        let cause = *self.world.pieces.get(&Piece::Type(name.clone()))?;
+        let cause = *self.merged.pieces.get(&Piece::Type(name.clone()))?;
         let version = self.version(Some(cause));
         // To strike a value from a schema that binds nothing does not stop it from coming.
         let schema =
             if self.made[cause] { version.data_schema() } else { version.schema.as_deref() };
         let own = schema?.enums().get(name)?;
-        let all = self.world.project.schema.as_ref()?.enums().get(name);
+        let all = self.merged.project.schema.as_ref()?.enums().get(name);
         if all.is_some_and(|all| all.len() == own.len()) { None } else { Some(own) }
     }
 
@@ -171,9 +171,9 @@ impl<'a> Side<'a> {
         let allows = |project: &Project| {
             project.schema.as_ref().is_some_and(|it| it.may_be_in(member, group))
         };
-        self.world.pieces.contains_key(&piece)
+        self.merged.pieces.contains_key(&piece)
             && !allows(self.version_of(&piece))
-            && (allows(self.world.edits.old) || allows(self.world.edits.new))
+            && (allows(self.merged.edits.old) || allows(self.merged.edits.new))
     }
 
     pub(super) fn lacks_value(&self, value: &EditedValue) -> bool {
@@ -199,7 +199,7 @@ impl<'a> Side<'a> {
 
     /// Nothing if it is not known, because the request has no form that the side could be given.
     pub(super) fn decide(&self, request: &Request, extra: &[ExtraLink]) -> Option<Decided<'a>> {
-        if !self.world.pieces.is_empty() && self.rejects(request) {
+        if !self.merged.pieces.is_empty() && self.rejects(request) {
             return Some(Decided {
                 decision: Decision::of(Outcome::Deny),
                 view: request.clone(),
@@ -218,9 +218,9 @@ impl<'a> Side<'a> {
     }
 
     fn admitting(&self, view: &Request, extra: &[ExtraLink]) -> Vec<(Cow<'a, Policy>, Vec<usize>)> {
-        let (edits, lineages) = (self.world.edits, view.lineages());
-        let mut rules = self.world.doubly_edited.clone();
-        for (project, rule_of) in [edits.old, edits.new].into_iter().zip(&self.world.rule_of) {
+        let (edits, lineages) = (self.merged.edits, view.lineages());
+        let mut rules = self.merged.doubly_edited.clone();
+        for (project, rule_of) in [edits.old, edits.new].into_iter().zip(&self.merged.rule_of) {
             rules.extend(
                 project.policies.admitting(&lineages).into_iter().map(|index| rule_of[index]),
             );
@@ -244,7 +244,7 @@ impl<'a> Side<'a> {
     /// Requests have the new type, and nothing says which old value stands for a new one.
     fn reads_retyped_value(&self, policy: &Policy, view: &Request) -> bool {
         let mut retyped: Vec<&SchemaPath> = Vec::new();
-        for value in &self.world.values {
+        for value in &self.merged.values {
             if value.edit == ValueEdit::Retyped && !self.made[value.cause] {
                 retyped.push(&value.path);
             }
@@ -261,7 +261,7 @@ impl<'a> Side<'a> {
 
     /// The request without what this side's schema lacks, and with its own groups and fixed entities.
     pub(super) fn view(&self, request: &Request, policies: &[&Policy]) -> Request {
-        if self.world.pieces.is_empty() {
+        if self.merged.pieces.is_empty() {
             return request.clone();
         }
         let mut view = request.clone();
@@ -273,17 +273,17 @@ impl<'a> Side<'a> {
     }
 
     fn lacking(&self) -> impl Iterator<Item = &'a SchemaPath> {
-        self.world.values.iter().filter(|value| self.lacks_value(value)).map(|value| &value.path)
+        self.merged.values.iter().filter(|value| self.lacks_value(value)).map(|value| &value.path)
     }
 
     fn entity(&self, uid: &EntityUID, mut data: EntityData) -> Option<EntityData> {
-        if let Some(cause) = self.world.pieces.get(&Piece::Entity(uid.clone())) {
+        if let Some(cause) = self.merged.pieces.get(&Piece::Entity(uid.clone())) {
             let own = compared_data(self.version(Some(*cause)), uid)?;
             data = if uid.is_action() { EntityData { parents: data.parents, ..own } } else { own };
         }
         if uid.is_action() {
             // A test may bring groups of its own, which stay where no edit touches them.
-            if self.world.pieces.keys().any(|piece| matches!(piece, Piece::Action(_))) {
+            if self.merged.pieces.keys().any(|piece| matches!(piece, Piece::Action(_))) {
                 data.parents = self.direct_groups(uid).into_iter().collect();
             }
             return Some(data);

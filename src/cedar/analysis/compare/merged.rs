@@ -26,7 +26,7 @@ use std::sync::Arc;
 
 /// The new version, with room for what the old one has besides.
 #[derive(Debug)]
-pub(super) struct World<'a> {
+pub(super) struct Merged<'a> {
     pub(super) edits: &'a Edits<'a>,
     /// For each cause, whether it is taken as already made in the old version.
     pub(super) made: Vec<bool>,
@@ -52,7 +52,7 @@ pub(super) struct EditedValue {
     pub(super) cause: usize,
 }
 
-impl<'a> World<'a> {
+impl<'a> Merged<'a> {
     pub(super) fn new(
         edits: &'a Edits<'a>,
         made: Vec<bool>,
@@ -72,7 +72,7 @@ impl<'a> World<'a> {
                 doubly_edited.push(index);
             }
         }
-        let mut world = Self {
+        let mut merged = Self {
             edits,
             made,
             pieces,
@@ -87,24 +87,24 @@ impl<'a> World<'a> {
         if let (Some(old), Some(new)) = (&edits.old.schema, &edits.new.schema)
             && !edits.pieces.is_empty()
         {
-            for (piece, cause) in &world.pieces {
+            for (piece, cause) in &merged.pieces {
                 if let Piece::Value(path) = piece
                     && let Some(edit) = ValueEdit::of(path, old, new)
                 {
-                    world.values.push(EditedValue { path: path.clone(), edit, cause: *cause });
+                    merged.values.push(EditedValue { path: path.clone(), edit, cause: *cause });
                 }
             }
-            let schema = union_schema::of(old, new, &world.pieces);
-            world.enum_reads = enum_reads::list(edits, &schema, &world.pieces);
-            world.project.schema = Some(Arc::new(schema));
+            let schema = union_schema::of(old, new, &merged.pieces);
+            merged.enum_reads = enum_reads::list(edits, &schema, &merged.pieces);
+            merged.project.schema = Some(Arc::new(schema));
         }
-        if !world.pieces.is_empty() {
-            world.project.store = Arc::new(world.store());
-            world.samples =
-                samples.iter().map(|it| (it.id, Cow::Owned(world.adopt(it.request)))).collect();
+        if !merged.pieces.is_empty() {
+            merged.project.store = Arc::new(merged.store());
+            merged.samples =
+                samples.iter().map(|it| (it.id, Cow::Owned(merged.adopt(it.request)))).collect();
         }
-        world.project.assume = world.shared_assumptions();
-        world
+        merged.project.assume = merged.shared_assumptions();
+        merged
     }
 
     pub(super) fn finder(&self) -> Finder<'_> {
