@@ -13,7 +13,7 @@ pub(crate) mod waivers;
 mod witness;
 
 pub(crate) use case::{
-    Answer, Case, Cell, Decision, Errors, Expectation, Mismatch, Outcome, Reasons, RequestNames,
+    Answer, Case, Cell, Decision, Errors, Expectation, Mismatch, Outcome, Reasons,
 };
 pub(crate) use comparison::{Cause, CauseKind, Change, Comparer, Differences, Direction};
 pub(crate) use explanation::{
@@ -25,7 +25,7 @@ pub(crate) use policy::{Effect, Lint, PolicyOutline, PolicyTrace, Possible, Trut
 pub(crate) use search::{Attempt, Ending, Proof, Search};
 pub(crate) use short_names::ShortNames;
 pub(crate) use suite::{Answers, Check, FileInfo, Language, Purpose, Suite};
-pub(crate) use witness::{AssumedLink, Fact, FactValue, Origin, Witness};
+pub(crate) use witness::{AssumedLink, Fact, FactValue, Origin, RequestNames, Witness};
 
 /// A policy id or a failure code.
 pub(crate) type Name = smol_str::SmolStr;

@@ -2,6 +2,7 @@
 
 mod campaign;
 mod reached;
+mod steps;
 mod survivors;
 
 use std::path::PathBuf;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::search::Proof;
-use super::{Name, Witness};
+use super::{Name, RequestNames, Witness};
 use crate::input::Diagnostic;
 
 #[derive(Debug)]
@@ -15,13 +15,6 @@ pub(crate) struct Case {
     pub(crate) request: Option<RequestNames>,
     pub(crate) cell: Option<Cell>,
     pub(crate) expect: Expectation,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct RequestNames {
-    pub(crate) principal: String,
-    pub(crate) action: String,
-    pub(crate) resource: String,
 }
 
 /// Marks a test as one cell of a matrix.

@@ -1,6 +1,6 @@
 //! Requests that tell two sets of policies apart.
 
-use super::{Name, RequestNames};
+use super::Name;
 use crate::input::Private;
 
 /// A request as people read it.
@@ -17,6 +17,14 @@ pub(crate) struct Witness {
     pub(crate) links: Vec<AssumedLink>,
     /// The request as a test that can be pasted into the fixture.
     pub(crate) as_test: Option<String>,
+}
+
+/// A request's three parts, as text.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct RequestNames {
+    pub(crate) principal: String,
+    pub(crate) action: String,
+    pub(crate) resource: String,
 }
 
 /// One value, or one entity's parents, in a witness.

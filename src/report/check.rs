@@ -54,11 +54,8 @@ impl Report for Checked {
             }
         }
         let assumptions = distinct(self.files.iter().flat_map(|file| &file.lint.assumptions));
-        if !is_quiet && !assumptions.is_empty() {
-            screen.out.line("What is proved assumes that:");
-            for assumption in assumptions {
-                screen.out.line(format!("  {assumption}"));
-            }
+        if !is_quiet {
+            screen.out.list("What is proved assumes that:", &assumptions);
         }
     }
 

@@ -79,13 +79,8 @@ fn cedar_decision(screen: &mut Screen, test: &ExplainedTest, names: &ShortNames)
 fn proved_claim(lines: &mut Lines, decision: &Decision) {
     let claim = format!("{}, for every request that the test selects", decision.outcome.name());
     lines.styled(STRONG, "Decision: ", claim);
-    if let Some(proof) = &decision.proof
-        && !proof.assumptions().is_empty()
-    {
-        lines.line("The proof assumes that:");
-        for assumption in proof.assumptions() {
-            lines.line(format!("  - {assumption}"));
-        }
+    if let Some(proof) = &decision.proof {
+        lines.list("The proof assumes that:", proof.assumptions());
     }
 }
 

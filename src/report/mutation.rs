@@ -128,12 +128,7 @@ fn summary(lines: &mut Lines, mutation: &Mutation) {
     if let Some(message) = shortfall(mutation) {
         lines.styled(BAD, "FAIL", format!(" {message}"));
     }
-    if !mutation.assumptions.is_empty() {
-        lines.line("The proofs of equivalence assume that:");
-        for assumption in &mutation.assumptions {
-            lines.line(format!("  - {assumption}"));
-        }
-    }
+    lines.list("The proofs of equivalence assume that:", &mutation.assumptions);
     match &mutation.suggestions {
         Some(written) if written.tests > 0 => {
             let tests = counted(written.tests, "test");

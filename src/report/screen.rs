@@ -47,6 +47,16 @@ impl Lines {
         );
     }
 
+    /// A heading and its items. Nothing if there are none.
+    pub(super) fn list(&mut self, heading: &str, items: &[impl AsRef<str>]) {
+        if !items.is_empty() {
+            self.line(heading);
+        }
+        for item in items {
+            self.line(format!("  - {}", item.as_ref()));
+        }
+    }
+
     /// Separates what follows from what came before, if anything did.
     pub(super) fn gap(&mut self) {
         if !self.0.is_empty() && !self.0.ends_with("\n\n") {

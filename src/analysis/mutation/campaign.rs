@@ -8,7 +8,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::reached::Reached;
-use super::{Mutation, Options, Status, Trial, sort, survivors};
+use super::{Mutation, Options, Status, Trial, sort};
 use crate::analysis::Shard;
 use crate::analysis::exemptions::{self, Exemption};
 use crate::analysis::run::Runner;
@@ -20,7 +20,7 @@ use crate::system::progress;
 pub(crate) struct Campaign<'s, P: Mutate> {
     pub(super) runners: Vec<Runner<'s, P>>,
     pub(super) trials: Vec<Trial>,
-    exemptions: Vec<Exemption>,
+    pub(super) exemptions: Vec<Exemption>,
 }
 
 /// A mutant as it applies to one suite.
@@ -119,27 +119,7 @@ impl<'s, P: Mutate> Campaign<'s, P> {
         self.trials = numbered.filter(|(_, at)| shard.holds(*at)).map(|(trial, _)| trial).collect();
     }
 
-    /// Adds the results to `mutation`. `settled` sees each trial, in order, once its status is final.
-    pub(crate) fn run(
-        mut self,
-        options: &Options,
-        mutation: &mut Mutation,
-        settled: &dyn Fn(&[Trial]),
-    ) {
-        if !options.list {
-            self.judge_all(mutation);
-        }
-        if !options.prove {
-            settled(&self.trials);
-        }
-        if options.prove || options.suggest.is_some() {
-            survivors::examine(&mut self, options, mutation, settled);
-        }
-        mutation.trials.append(&mut self.trials);
-        mutation.exemptions.append(&mut self.exemptions);
-    }
-
-    fn judge_all(&mut self, mutation: &mut Mutation) {
+    pub(super) fn judge_all(&mut self, mutation: &mut Mutation) {
         let reached: Vec<Reached> =
             self.runners.par_iter().map(|it| Reached::new(it.suite)).collect();
         let bar = progress::bar(self.trials.len(), "mutants");

@@ -81,10 +81,7 @@ fn write_project(lines: &mut Lines, project: &ProjectReview<'_>, room: Room) {
     }
     if !project.assumptions.is_empty() {
         lines.gap();
-        lines.line("What is proved assumes that:");
-        for assumption in &project.assumptions {
-            lines.line(format!("  {assumption}"));
-        }
+        lines.list("What is proved assumes that:", &project.assumptions);
     }
 }
 

@@ -26,7 +26,10 @@ impl Linter<'_> {
         let is_template = |policy: &Policy| {
             self.widest.get(&policy.statement).is_some_and(|it| std::ptr::eq(it, policy))
         };
-        let others: Vec<&Policy> = self.policies.all.iter().collect();
+        // A copy has its own finding, and must not make the original look needless.
+        let mut others: Vec<&Policy> = self.policies.all.iter().collect();
+        let mut seen = HashSet::default();
+        others.retain(|policy| seen.insert((policy.effect.name(), &policy.condition)));
         let is_needed = |policy: &&&Policy| {
             // A template is measured against what does not come from itself.
             let mut others = others.clone();

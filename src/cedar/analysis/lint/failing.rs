@@ -41,14 +41,15 @@ impl Linter<'_> {
         let mut tasks = self.finder.tasks(&[Goal::of(&in_scope).without([policy, &is_false])]);
         tasks.retain(|(_, kind)| self.finder.may_apply(kind)(policy));
         // Once a policy validates, only a missing entity or a computation can make it fail.
-        let search = if self.finder.schema.is_none()
-            || policy.condition.subexpressions().any(is_computation)
-        {
+        // With no schema, a made-up value would only be a guess.
+        let has_schema = self.finder.schema.is_some();
+        let search = if has_schema && policy.condition.subexpressions().any(is_computation) {
             self.finder.find(&tasks, Wanted::Readable)
         } else {
-            let found = self.finder.in_tests(&tasks).or_else(|| {
-                self.finder.flaws().exist().then(|| self.finder.in_pairs(&tasks, MOST_PAIRS))?
-            });
+            let mut found = self.finder.in_tests(&tasks);
+            if found.is_none() && (!has_schema || self.finder.flaws().exist()) {
+                found = self.finder.in_pairs(&tasks, MOST_PAIRS);
+            }
             found.map_or(Attempt::Nothing, Attempt::Found)
         };
         let found = match search {
