@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use walkdir::WalkDir;
 
-use super::{Category, Code, Diagnostic, ReadError, Source, archive, git, limits, paths};
+use super::{Category, Diagnostic, ReadError, Source, archive, git, limits, paths};
 
 /// Every path on disk that the process has taken for an input, so that no output replaces one.
 static INPUTS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());

@@ -13,7 +13,7 @@ use crate::analysis::diff::{Comparison, FailOn, Verdict};
 use crate::analysis::run::distinct;
 use crate::cedar::engine::project::Project;
 use crate::input::{Category, Diagnostic, ErrorList, Files};
-use crate::model::{Comparer, FileInfo, Purpose};
+use crate::model::{Comparer, FileInfo, Policies, Purpose, ShortNames};
 use crate::{cedar, rulegate};
 
 /// The result of `diff`.
@@ -137,6 +137,11 @@ fn on_given_entities(mut pair: Pair, source: &ProjectSource, history: &History) 
 
 fn compare(pair: Pair, accept: &str) -> ProjectDiff {
     let Pair { mut info, suites, note, guess } = pair;
+    info.short_names = match &suites {
+        Ok(Suites::Cedar { new, .. }) => new.policies.short_names(),
+        Ok(Suites::RuleGate { new, .. }) => new.policies.short_names(),
+        Err(_) => ShortNames::default(),
+    };
     let mut judge = |comparer: &dyn Comparer| {
         let mut comparison = Comparison::new(comparer, accept);
         info.warnings.extend(comparer.warnings());

@@ -1,5 +1,6 @@
 //! The policies with one edit. Only the edited policy is parsed and validated again.
 
+use super::search::goal::Goal;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -31,6 +32,8 @@ pub(crate) struct Edit {
     template: Option<Arc<Template>>,
     /// Whether the edited policy validates. Only matters where the original did not have to.
     validates: bool,
+    /// Whether the edit makes up a name or a value, which a readable test should do without.
+    misspells: bool,
 }
 
 impl Edit {
@@ -43,6 +46,7 @@ impl Edit {
             added: Vec::new(),
             template: None,
             validates: true,
+            misspells: matches!(mutant.operator, Operator::ChangeEntity | Operator::ChangeLiteral),
         };
         if mutant.operator == Operator::DeleteLink {
             let link = edit.removed.find(|index| policies.all[*index].id == mutant.policy_id)?;
@@ -169,10 +173,18 @@ impl Edit {
         };
         let loss = Contrast { allowing: before, denying: after, shared: &shared, linkable: &[] };
         let listed = || {
-            finder
-                .find(&finder.tasks(&[gain.goals(), loss.goals()].concat()), wanted)
-                .map(|found| Some(found.request))
+            let goals = [gain.goals(), loss.goals()].concat();
+            let find = |goals: &[Goal<'_>]| finder.find(&finder.tasks(goals), wanted);
+            if !self.misspells || wanted == Wanted::Any {
+                return find(&goals);
+            }
+            let is_original = |goal: &Goal<'_>| {
+                self.before(project).iter().any(|it| std::ptr::eq(it, goal.wanted[0]))
+            };
+            let (original, edited): (Vec<_>, Vec<_>) = goals.into_iter().partition(is_original);
+            Attempt::first([original, edited].iter().map(|goals| find(goals)))
         };
+        let listed = || listed().map(|found| Some(found.request));
         let linked = || {
             if project.assume.links == Links::Listed {
                 return Attempt::Nothing;

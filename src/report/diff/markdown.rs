@@ -203,13 +203,14 @@ fn effect_lists(effects: &[Effect<'_>]) -> String {
         };
         text += &format!("\n**{}** {}{ending}", effect.verb(), effect.action_list(code));
         for change in effect.examples.iter().take(MOST_EXAMPLES) {
-            text += &format!("- {}\n", example(change));
+            text += &format!("- {}\n", example(change, effect));
         }
     }
     text
 }
 
-fn example(change: &Change) -> String {
+fn example(change: &Change, effect: &Effect<'_>) -> String {
+    let code = |text: &str| code(&effect.short(text));
     let (witness, request) = (&change.witness, &change.witness.request);
     let (who, action, what) =
         (code(&request.principal), code(&request.action), code(&request.resource));

@@ -2,7 +2,7 @@
 
 use crate::analysis::diff::{Comparison, FailOn, Verdict};
 use crate::input::paths;
-use crate::model::{Cause, Change, Direction, FileInfo};
+use crate::model::{Cause, Change, Direction, FileInfo, ShortNames};
 use crate::report::words::counted;
 use crate::workspace::diff::Diff;
 use foldhash::HashMap;
@@ -49,6 +49,7 @@ pub(in crate::report) struct Edit<'a> {
 #[derive(Debug)]
 pub(in crate::report) struct Effect<'a> {
     pub(in crate::report) direction: Direction,
+    names: &'a ShortNames,
     pub(in crate::report) actions: Vec<&'a str>,
     /// The first of each action comes before the second of any.
     pub(in crate::report) examples: Vec<&'a Change>,
@@ -85,8 +86,8 @@ impl<'a> Review<'a> {
 }
 
 impl<'a> ProjectReview<'a> {
-    fn new(diff: &Diff, info: &FileInfo, comparison: &'a Comparison) -> Self {
-        let mut edits = Vec::new();
+    fn new(diff: &Diff, info: &'a FileInfo, comparison: &'a Comparison) -> Self {
+        let (mut edits, names) = (Vec::new(), &info.short_names);
         for (index, (cause, changes)) in
             comparison.causes.iter().zip(comparison.changes_by_cause()).enumerate()
         {
@@ -94,7 +95,7 @@ impl<'a> ProjectReview<'a> {
             let is_refused =
                 |change: &&Change| diff.fail_on.directions().contains(&change.direction());
             let fails = !is_accepted && changes.iter().any(is_refused);
-            edits.push(Edit { cause, is_accepted, fails, effects: Effect::list(changes) });
+            edits.push(Edit { cause, is_accepted, fails, effects: Effect::list(names, changes) });
         }
         edits.sort_by_key(|edit| {
             let worst = edit.effects.first().map(|effect| effect.direction);
@@ -112,8 +113,8 @@ impl<'a> ProjectReview<'a> {
             notes: &comparison.notes,
             not_proved: comparison.not_proved(),
             edits,
-            untraced: Effect::list(untraced.collect()),
-            data: Effect::list(comparison.data_changes.iter().collect()),
+            untraced: Effect::list(names, untraced.collect()),
+            data: Effect::list(names, comparison.data_changes.iter().collect()),
             assumptions: comparison.assumptions(),
         }
     }
@@ -173,7 +174,7 @@ impl Edit<'_> {
 }
 
 impl<'a> Effect<'a> {
-    fn list(mut changes: Vec<&'a Change>) -> Vec<Self> {
+    fn list(names: &'a ShortNames, mut changes: Vec<&'a Change>) -> Vec<Self> {
         let action = |change: &'a Change| &*change.witness.request.action;
         changes
             .sort_by_key(|change| (change.direction(), action(change), change.witness.links.len()));
@@ -188,6 +189,7 @@ impl<'a> Effect<'a> {
             let examples = ranked.into_iter().map(|(_, change)| change).collect();
             effects.push(Self {
                 direction: same_way[0].direction(),
+                names,
                 actions,
                 examples,
                 together_with: None,
@@ -200,6 +202,11 @@ impl<'a> Effect<'a> {
         effects
     }
 
+    /// A text without the namespaces that it does not need.
+    pub(in crate::report) fn short(&self, text: &str) -> String {
+        self.names.shorten(text)
+    }
+
     pub(in crate::report) fn verb(&self) -> &'static str {
         match self.direction {
             Direction::Gain => "Opens",
@@ -210,7 +217,7 @@ impl<'a> Effect<'a> {
 
     pub(in crate::report) fn action_list(&self, format: impl Fn(&str) -> String) -> String {
         let named: Vec<String> =
-            self.actions.iter().take(MOST_ACTIONS).map(|it| format(it)).collect();
+            self.actions.iter().take(MOST_ACTIONS).map(|it| format(&self.short(it))).collect();
         match self.actions.len() - named.len() {
             0 => named.join(", "),
             others => format!("{} and {others} more", named.join(", ")),

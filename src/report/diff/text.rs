@@ -120,13 +120,14 @@ fn write_effects(lines: &mut Lines, effects: &[Effect<'_>], room: Room) {
         );
         for change in effect.examples.iter().take(room.examples) {
             let (before, after) = (change.before.name(), change.after.name());
-            lines.line(format!(
+            let example = format!(
                 "    {}: {before} → {after} ({})",
                 request(change),
                 witness::origin(&change.witness)
-            ));
+            );
+            lines.line(effect.short(&example));
             for circumstance in witness::circumstances(&change.witness) {
-                lines.line(format!("      {}", circumstance.sentence(str::to_owned)));
+                lines.line(format!("      {}", circumstance.sentence(|it| effect.short(it))));
             }
         }
         if effect.examples.len() > room.examples {

@@ -148,22 +148,28 @@ fn effects_group(title: &str, effects: &[Effect<'_>]) -> Option<Group> {
 fn add_effects(group: &mut Group, effects: &[Effect<'_>]) {
     for effect in effects {
         let tone = if effect.direction == Direction::Gain { Tone::Bad } else { Tone::Caution };
-        group.paragraph(Text::toned(tone, effect.verb()).and(" ").and(effect.actions.join(", ")));
+        group.paragraph(
+            Text::toned(tone, effect.verb()).and(" ").and(effect.short(&effect.actions.join(", "))),
+        );
+        if let Some(other) = effect.together_with {
+            group.paragraph(format!("It does so together with {other}, which has the examples."));
+            continue;
+        }
         let mut table = Table::new(["Who", "Action", "On what", "Change", "When", "Found in"])
             .shown_at_first(EXAMPLES_AT_FIRST);
         for change in &effect.examples {
             let request = &change.witness.request;
             let circumstances = witness::circumstances(&change.witness);
             table.row([
-                Text::from(&request.principal),
-                Text::from(&request.action),
-                Text::from(&request.resource),
+                effect.short(&request.principal).into(),
+                effect.short(&request.action).into(),
+                effect.short(&request.resource).into(),
                 Text::toned(
                     tone,
                     format!("{}\u{a0}→\u{a0}{}", change.before.name(), change.after.name()),
                 ),
-                Text::lines(circumstances.iter().map(|it| it.sentence(str::to_owned))),
-                witness::origin(&change.witness).into(),
+                Text::lines(circumstances.iter().map(|it| it.sentence(|it| effect.short(it)))),
+                effect.short(&witness::origin(&change.witness)).into(),
             ]);
         }
         group.table(table);

@@ -145,9 +145,13 @@ impl<'a> Examples<'a> {
                 }
             }
         }
+        // Another edit may have the same effect, and must not hide what these policies read.
+        let is_alike = |decided: [Decided<'_>; 2]| {
+            decided.iter().flat_map(|side| &side.decision.reasons).any(|id| policies.contains(id))
+        };
         let point = Point {
             policies: &telling,
-            holds: &|other| self.decide(other, links).is_some(),
+            holds: &|other| self.decide(other, links).is_some_and(is_alike),
             is_made_up: &|location| self.merged().is_made_up(location, request),
         };
         let mut witness = self.finder.witness(found, &point);

@@ -52,6 +52,12 @@ pub(crate) fn like(value: &Value) -> Vec<Value> {
     }
 }
 
+/// The same time of day on an ordinary date, for a date-time that a policy only asks the time of.
+pub(crate) fn on_an_ordinary_day(value: &Value) -> Option<Value> {
+    let day = extension::call("toDate", &[extension::construct("datetime", DATETIMES[0])?])?;
+    extension::call("offset", &[day, extension::call("toTime", std::slice::from_ref(value))?])
+}
+
 pub(crate) fn same_type(a: &Value, b: &Value) -> bool {
     a.type_of() == b.type_of()
 }

@@ -198,6 +198,7 @@ impl Tidier<'_> {
             .map(Value::from)
             .chain(ordinary::like(value))
             .chain(constants)
+            .chain(ordinary::on_an_ordinary_day(value))
             .collect()
     }
 
