@@ -1,6 +1,6 @@
 //! Two small projects, in which a fuzzer's input takes the place of one file.
 
-const FILES: [(&str, &[u8]); 9] = [
+const FILES: [(&str, &[u8]); 14] = [
     ("policies.cedar", include_bytes!("../project/policies.cedar")),
     ("app.cedarschema", include_bytes!("../../tests/cli/projects/small/app.cedarschema")),
     ("entities.json", include_bytes!("../../tests/cli/projects/small/entities.json")),
@@ -8,6 +8,11 @@ const FILES: [(&str, &[u8]); 9] = [
     ("cedar.yaml", include_bytes!("../project/cedar.yaml")),
     ("integration.json", include_bytes!("../project/integration.json")),
     ("run-tests.json", include_bytes!("../project/run-tests.json")),
+    ("stack.yaml", include_bytes!("../project/hosts/stack.yaml")),
+    ("answers.json", include_bytes!("../project/hosts/answers.json")),
+    ("picked.yaml", include_bytes!("../project/hosts/picked.yaml")),
+    ("project.yaml", include_bytes!("../project/hosts/project.yaml")),
+    ("hosts.yaml", b"extends: project.yaml\ntests: [{ id: all, matrix: { principals: [User], resources: [Doc] } }]"),
     ("rulegate.yaml", include_bytes!("../../tests/cli/projects/shop/rulegate.yaml")),
     ("shop.yaml", include_bytes!("../../tests/cli/projects/shop/authorization.tests.yaml")),
 ];

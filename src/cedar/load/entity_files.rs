@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
@@ -29,11 +29,14 @@ struct Listed {
     excerpts: Vec<Excerpt>,
 }
 
-/// One copy of each type and of each entity that is referred to.
-#[derive(Debug, Default)]
-struct Interner {
+/// One copy of each entity that an attribute refers to.
+type References = Mutex<HashSet<Arc<EntityUID>>>;
+
+/// Makes equal names share their memory.
+#[derive(Debug)]
+struct Interner<'r> {
     types: HashSet<EntityType>,
-    references: HashSet<Arc<EntityUID>>,
+    references: &'r References,
 }
 
 pub(crate) fn load(
@@ -87,10 +90,9 @@ fn read_file(
         let error = past_limit(Category::Entities, "the file has more entities", limits::ENTITIES);
         return problems.keep(Err(error.in_file(path)));
     }
-    let read = |interner: &mut Interner, spans| read_batch(&source, spans, schema, interner);
-    for (batch, found) in
-        spans.par_chunks(BATCH).map_init(Interner::default, read).collect::<Vec<_>>()
-    {
+    let references = References::default();
+    let read = |spans| read_batch(&source, spans, schema, &references);
+    for (batch, found) in spans.par_chunks(BATCH).map(read).collect::<Vec<_>>() {
         listed.entities.extend(batch);
         problems.absorb(found);
     }
@@ -109,8 +111,9 @@ fn read_batch(
     source: &Arc<Source>,
     spans: &[Span],
     schema: Option<&Schema>,
-    interner: &mut Interner,
+    references: &References,
 ) -> (Vec<Arc<Entity>>, Problems) {
+    let mut interner = Interner { types: HashSet::default(), references };
     let mut problems = Problems::new(Category::Entities);
     let mut batch = Vec::with_capacity(spans.len());
     for span in spans {
@@ -126,7 +129,7 @@ fn read_batch(
     (batch, problems)
 }
 
-impl Interner {
+impl Interner<'_> {
     fn entity(&mut self, entity: Entity) -> Entity {
         let (uid, mut attrs, ancestors, parents, tags) = entity.into_inner();
         for value in attrs.values_mut() {
@@ -141,11 +144,12 @@ impl Interner {
     }
 
     fn reference(&mut self, uid: &EntityUID) -> Arc<EntityUID> {
-        if let Some(known) = self.references.get(uid) {
+        let mut references = self.references.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = references.get(uid) {
             return Arc::clone(known);
         }
         let uid = Arc::new(self.uid(uid));
-        self.references.insert(Arc::clone(&uid));
+        references.insert(Arc::clone(&uid));
         uid
     }
 

@@ -1,0 +1,16 @@
+//! Hosts' files, and the fixture keys that lead to them.
+
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    precedent_fuzz::replace(
+        &[
+            ("stack.yaml", "hosts.yaml"),
+            ("answers.json", "hosts.yaml"),
+            ("picked.yaml", "hosts.yaml"),
+            ("project.yaml", "hosts.yaml"),
+        ],
+        bytes,
+        true,
+    );
+});

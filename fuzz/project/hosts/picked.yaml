@@ -1,0 +1,9 @@
+apiVersion: cedar.k8s.aws/v1alpha1
+kind: Policy
+spec:
+  content: |
+    permit (principal, action, resource) when { resource.locked };
+---
+more:
+  - &one { name: one, on: true, text: "permit (principal, action, resource)\n when { 1 < 2 };" }
+  - { <<: *one, name: two }

@@ -1,0 +1,1 @@
+@id("guard") forbid (principal, action, resource) when { principal.level > 9 };
