@@ -132,6 +132,7 @@ fn project_of(files: &Files, fixture: PathBuf) -> Result<PathBuf, Diagnostic> {
     let manifest = match classify::file(files, &fixture, Syntax::ByName) {
         Format::CedarFixture(_) => return Ok(fixture),
         Format::RuleGateFixture(document) => rulegate::manifest_of(files, &document),
+        Format::Damaged(Damage::Cedar(error)) => return Err(error),
         Format::Damaged(Damage::Yaml(error)) => return Err(rulegate::fixture_is_not_yaml(error)),
         Format::Damaged(Damage::Unreadable(error)) => {
             return Err(rulegate::fixture_is_unreadable(&fixture, error));

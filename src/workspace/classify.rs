@@ -1,7 +1,9 @@
 //! Says what a file is, by what it holds. Every command asks here.
 
 use crate::cedar::formats::{fixture, integration, run_tests};
-use crate::input::{Category, Diagnostic, Document, Files, ReadError, Source, SyntaxError, paths};
+use crate::input::{
+    Category, Code, Diagnostic, Document, Files, ReadError, Source, SyntaxError, paths,
+};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -21,7 +23,8 @@ pub(super) enum Format {
 /// Why a file could not be read as far as its structure.
 pub(super) enum Damage {
     Unreadable(ReadError),
-    Json(Diagnostic),
+    /// In a file that can only be Cedar's.
+    Cedar(Diagnostic),
     Yaml(SyntaxError),
 }
 
@@ -35,7 +38,12 @@ pub(super) enum Syntax {
 pub(super) fn file(files: &Files, path: &Path, syntax: Syntax) -> Format {
     match files.read(path) {
         Ok(source) => text(&source, syntax),
-        Err(error) => Format::Damaged(Damage::Unreadable(error)),
+        Err(error) => match &error {
+            ReadError::Encoding(_, source) if fixture::looks_like_fixture(&source.text) => {
+                Format::Damaged(Damage::Cedar(error.about(Category::Fixture, path)))
+            }
+            _ => Format::Damaged(Damage::Unreadable(error)),
+        },
     }
 }
 
@@ -53,12 +61,16 @@ pub(super) fn text(source: &Arc<Source>, syntax: Syntax) -> Format {
                 return Format::RunTests(document);
             }
             Ok(document) if is_json => return Format::Other(document),
-            Err(error) if is_json => return Format::Damaged(Damage::Json(error)),
+            Err(error) if is_json => return Format::Damaged(Damage::Cedar(error)),
             Ok(_) | Err(_) => {}
         }
     }
     let document = match Document::yaml(source) {
         Ok(document) => document,
+        Err(error) if fixture::looks_like_fixture(&source.text) => {
+            let error = error.about(Category::Fixture, Code::YamlInvalid);
+            return Format::Damaged(Damage::Cedar(error));
+        }
         Err(error) => return Format::Damaged(Damage::Yaml(error)),
     };
     let has = |key| document.root().written(key).is_some();

@@ -130,7 +130,7 @@ pub(super) fn fixture(
         Format::IntegrationTest(_) | Format::RunTests(_) => {
             Loaded::failed(path, Language::Cedar, fixture_needed(path))
         }
-        Format::Damaged(Damage::Json(error)) => Loaded::failed(path, Language::Cedar, error),
+        Format::Damaged(Damage::Cedar(error)) => Loaded::failed(path, Language::Cedar, error),
         Format::Damaged(Damage::Yaml(error)) => {
             Loaded::failed(path, Language::RuleGate, rulegate::fixture_is_not_yaml(error))
         }

@@ -56,12 +56,22 @@ impl Store {
         schema: Option<&Schema>,
         excerpt: impl Fn(usize) -> Excerpt,
     ) -> Result<Self, Diagnostic> {
+        Self::of_shared(listed.into_iter().map(Arc::new).collect(), schema, excerpt)
+    }
+
+    /// Like [`Self::new`]. Only an entity that gains ancestors is copied, if it is shared.
+    pub(crate) fn of_shared(
+        listed: Vec<Arc<Entity>>,
+        schema: Option<&Schema>,
+        excerpt: impl Fn(usize) -> Excerpt,
+    ) -> Result<Self, Diagnostic> {
         let place = |index| excerpt(index).place();
         let error = |code, index, message| {
             Diagnostic::new(Category::Entities, code, message).at(place(index))
         };
         let mut positions: HashMap<EntityUID, usize> = HashMap::default();
-        let (mut entities, mut listed_at): (Vec<Entity>, Vec<usize>) = (Vec::new(), Vec::new());
+        positions.reserve(listed.len() + schema.map_or(0, |schema| schema.actions.len()));
+        let (mut entities, mut listed_at): (Vec<Arc<Entity>>, Vec<usize>) = Default::default();
         for (index, entity) in listed.into_iter().enumerate() {
             let position = *positions.entry(entity.uid().clone()).or_insert(entities.len());
             match entities.get(position) {
@@ -93,7 +103,7 @@ impl Store {
             )
             .at(place(0)),
         })?;
-        let mut all: Vec<Arc<Entity>> = entities.into_iter().map(Arc::new).collect();
+        let mut all = entities;
         if let Some(schema) = schema {
             let is_stray = |entity: &Arc<Entity>| {
                 entity.uid().is_action() && schema.check_entity(entity).is_err()
@@ -165,16 +175,16 @@ impl Store {
 }
 
 fn add_ancestors(
-    entities: &mut [Entity],
+    entities: &mut [Arc<Entity>],
     positions: &HashMap<EntityUID, usize>,
 ) -> Result<(), Flaw> {
     // Parents that are not in the store are numbered after those that are.
     let mut missing: HashMap<&EntityUID, usize> = HashMap::default();
-    let mut uids: Vec<EntityUID> = entities.iter().map(|entity| entity.uid().clone()).collect();
+    let mut uids: Vec<&EntityUID> = entities.iter().map(|entity| entity.uid()).collect();
     let mut number = |uid| {
         positions.get(uid).copied().unwrap_or_else(|| {
             *missing.entry(uid).or_insert_with(|| {
-                uids.push(uid.clone());
+                uids.push(uid);
                 uids.len() - 1
             })
         }) as u32
@@ -183,10 +193,17 @@ fn add_ancestors(
         entities.iter().map(|entity| entity.parents().map(&mut number).collect()).collect();
     parents.resize(uids.len(), Vec::new());
     let ancestors = closure::ancestors(&parents, false)?;
+    let mut above: HashMap<u32, EntityUID> = HashMap::default();
+    for &ancestor in ancestors.iter().flatten() {
+        above.entry(ancestor).or_insert_with(|| uids[ancestor as usize].clone());
+    }
     entities.par_iter_mut().zip(ancestors).with_min_len(256).for_each(|(entity, ancestors)| {
-        ancestors
-            .into_iter()
-            .for_each(|ancestor| entity.add_indirect_ancestor(uids[ancestor as usize].clone()));
+        if ancestors.len() > entity.parents().count() {
+            let entity = Arc::make_mut(entity);
+            for ancestor in ancestors {
+                entity.add_indirect_ancestor(above[&ancestor].clone());
+            }
+        }
     });
     Ok(())
 }

@@ -78,6 +78,13 @@ pub(crate) fn is_fixture(document: &Document) -> bool {
         || root.get("tests").is_some_and(|tests| tests.items().any(is_cedar_test))
 }
 
+/// The same question for a file that is not YAML, by the keys that start its lines.
+pub(crate) fn looks_like_fixture(text: &str) -> bool {
+    let has_any =
+        |keys: &[&str]| text.lines().any(|line| keys.iter().any(|it| line.starts_with(it)));
+    has_any(&["policies:", "extends:"]) && !has_any(&["manifest", "application"])
+}
+
 /// A manifest that lacks its `application` may have no policies, and is still meant as a manifest.
 fn is_empty_list(document: &Document) -> bool {
     document
@@ -141,7 +148,7 @@ fn read(
     let errors_before = problems.errors.len();
     let mut named = header::read(files, &fields, problems);
     info.policies = named.policies.first().map(|input| input.path.clone());
-    let are_all_named = problems.errors.len() == errors_before;
+    let are_all_named = problems.errors.len() == errors_before && !named.policies.is_empty();
     let mut about_entities = Problems::new(Category::Fixture);
     let mut inline = Vec::new();
     match &options.entities {

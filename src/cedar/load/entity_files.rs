@@ -56,8 +56,7 @@ pub(crate) fn load(
         }
     }
     let Listed { entities, excerpts } = listed;
-    let entities = entities.into_iter().map(Arc::unwrap_or_clone).collect();
-    let store = Store::new(entities, schema, |index| excerpts[index].clone());
+    let store = Store::of_shared(entities, schema, |index| excerpts[index].clone());
     let mut store = problems.keep(store).unwrap_or_default();
     store.files = paths.to_vec();
     store

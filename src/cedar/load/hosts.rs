@@ -4,6 +4,7 @@ mod api;
 mod cloudformation;
 mod contents;
 mod functions;
+mod nested;
 mod picked;
 mod select;
 
@@ -14,15 +15,18 @@ use crate::input::{Category, Code, Diagnostic, Document, Kind, Node, Problems, S
 
 pub(crate) use contents::PolicyGroup;
 pub(super) use contents::{Contents, Link, Role, Text, Wanted};
+pub(super) use nested::check as check_nested;
 pub(crate) use select::check as check_select;
 
 /// A file that has none of these words is no host's.
-const MARKERS: [&str; 9] = [
+const MARKERS: [&str; 11] = [
     "AWS::",
     "\"policyId\"",
     "\"policyTemplateId\"",
     "\"policyStoreId\"",
     "\"schema\"",
+    "\"cedarJson\"",
+    "\"policyEngines\"",
     "cedar.k8s.aws/",
     "cedarv1",
     "\"content\"",
@@ -72,6 +76,7 @@ pub(super) fn may_hold_policies(start: &str) -> bool {
     let is_data = start.trim_start().starts_with(['{', '[']);
     words.iter().any(|word| start.contains(word))
         || is_data && start.contains("\"policyStoreId\"") && start.contains("\"definition\"")
+        || is_data && start.contains("\"static\"") && start.contains("\"statement\"")
 }
 
 impl HostFile {
@@ -175,6 +180,16 @@ impl HostFile {
         format!("pick with `{}: [{{ file: {file}, select: \"{select}\" }}]`", wanted.key())
     }
 
+    fn likely_select(&self, wanted: Wanted) -> String {
+        let is_text = match wanted {
+            Wanted::Policies => picked::looks_like_policy,
+            Wanted::Schema => |text: &str| text.contains("\"entityTypes\""),
+        };
+        let mut roots = self.documents.iter().map(Document::root);
+        let found = roots.find_map(|root| select::leading_to(root, is_text));
+        format!("${}", found.as_deref().unwrap_or(".path.to.the.text"))
+    }
+
     fn report_nothing(
         &self,
         wanted: Wanted,
@@ -193,7 +208,7 @@ impl HostFile {
             }
             (None, None, _) => {
                 let message = format!("`{file}` is not a kind of file whose layout is known");
-                let help = self.how_to_select(wanted, "$.path.to.the.text");
+                let help = self.how_to_select(wanted, &self.likely_select(wanted));
                 problems.errors.push(error(Code::HostInvalid, message).help(help));
             }
             (_, _, Wanted::Schema) => {

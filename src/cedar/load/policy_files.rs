@@ -8,7 +8,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
-use super::hosts::{HostFile, Link, Role, Text, Wanted};
+use super::hosts::{self, HostFile, Link, Role, Text, Wanted};
 use super::inputs::Input;
 use super::policy_text::{self, Parsed, annotated_id};
 use super::variables::Variables;
@@ -64,7 +64,7 @@ pub(crate) fn load_inputs(
     let errors_before = problems.errors.len();
     let read_one = |input| {
         let mut problems = Problems::new(Category::Policies);
-        (read(files, input, variables, &mut problems), problems)
+        (read(files, input, inputs, variables, &mut problems), problems)
     };
     let mut all = Found::default();
     for (found, own_problems) in inputs.par_iter().map(read_one).collect::<Vec<_>>() {
@@ -103,6 +103,7 @@ pub(crate) fn load_inputs(
 fn read(
     files: &Files,
     input: &Input,
+    all_inputs: &[Input],
     variables: &Variables,
     problems: &mut Problems,
 ) -> Option<Found> {
@@ -115,6 +116,9 @@ fn read(
         return Some(Found { policies, links: Vec::new() });
     };
     let contents = host.read(Wanted::Policies, select, variables, problems);
+    for stack in &contents.nested {
+        hosts::check_nested(stack, files, all_inputs, problems);
+    }
     let parsed: Vec<_> = contents
         .texts
         .par_iter()

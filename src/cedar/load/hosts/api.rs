@@ -1,4 +1,4 @@
-//! What Verified Permissions' API and CLI answer about policies, templates and schemas.
+//! The policies, templates and schemas that Verified Permissions' API and CLI take and answer.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -37,13 +37,29 @@ fn records(root: Node<'_>) -> Vec<Node<'_>> {
 
 fn is_policy(record: Node<'_>) -> bool {
     let has = |key| record.get(key).is_some();
-    let is_defined = |it: Node<'_>| it.get("static").or(it.get("templateLinked")).is_some();
-    has("policyId") && (has("policyType") || record.get("definition").is_some_and(is_defined))
+    let definition = definition_of(record);
+    let is_in = |outer, inner| definition.get(outer).is_some_and(|it| it.get(inner).is_some());
+    has("policyId") && (has("policyType") || definition.get("static").is_some())
+        || is_in("static", "statement")
+        || is_in("templateLinked", "policyTemplateId")
         || has("policyTemplateId") && (has("statement") || has("policyStoreId"))
+        || has("policyStoreId") && has("statement")
+}
+
+/// A file for the CLI's `--definition` holds nothing else.
+fn definition_of(record: Node<'_>) -> Node<'_> {
+    record.get("definition").unwrap_or(record)
+}
+
+fn schema_of(record: Node<'_>) -> Option<Node<'_>> {
+    let answered = record.get("schema").filter(|it| it.raw_text().trim_start().starts_with('{'));
+    // Entities and contexts have this key too.
+    let given = definition_of(record).get("cedarJson");
+    answered.or(given.filter(|it| it.raw_text().contains("\"entityTypes\"")))
 }
 
 fn is_schema(record: Node<'_>) -> bool {
-    record.get("schema").and_then(Node::text).is_some_and(|it| it.trim_start().starts_with('{'))
+    schema_of(record).is_some()
 }
 
 fn store_of(record: Node<'_>) -> Option<&str> {
@@ -72,6 +88,10 @@ pub(super) fn read(root: Node<'_>, picks: Option<&[Pick<'_>]>, reading: &mut Rea
     if reading.wanted == Wanted::Policies {
         for answer in answers(root) {
             refuse_incomplete(answer, reading);
+        }
+        // In a list of answers, each page but the last has a token.
+        if let Some(last) = answers(root).pop() {
+            reading.refuse_page(last);
         }
     }
     let mut chosen = if picks.is_none() { records(root) } else { Vec::new() };
@@ -110,33 +130,40 @@ fn fields<'d>(node: Node<'d>, what: &str, reading: &mut Reading<'_>) -> Option<F
 }
 
 fn schema(record: Node<'_>, reading: &mut Reading<'_>) -> Option<()> {
-    let text = fields(record, "a schema", reading)?.get("schema")?;
-    reading.add_string(text, Vec::new(), Role::Any)
+    fields(record, "a schema", reading)?;
+    reading.add_string(schema_of(record)?, Vec::new(), Role::Any)
 }
 
 fn policy(node: Node<'_>, reading: &mut Reading<'_>) -> Option<()> {
     let record = fields(node, "a policy", reading)?;
     let name = record.get("name").and_then(Node::text);
-    let names = |id: &str| [id].into_iter().chain(name).map(Name::from).collect();
-    if record.get("policyId").is_none() && record.get("policyTemplateId").is_some() {
-        let id = reading.problems.required_text(&record, "policyTemplateId")?;
+    let is_template = record.get("policyId").is_none()
+        && record.get("policyTemplateId").or(record.get("statement")).is_some();
+    let id = match record.get(if is_template { "policyTemplateId" } else { "policyId" }) {
+        Some(id) => Some(reading.problems.text(id, "an id")?),
+        None => None,
+    };
+    let names: Vec<Name> = id.into_iter().chain(name).map(Name::from).collect();
+    if is_template {
         let Some(statement) = record.get("statement") else {
             return no_statement(node, "list-policy-templates", "`get-policy-template`", reading);
         };
-        return reading.add_string(statement, names(id), Role::Template);
+        return reading.add_string(statement, names, Role::Template);
     }
-    let id = reading.problems.required_text(&record, "policyId")?;
-    let definition = reading.problems.required(&record, "definition")?;
+    let definition = match record.get("static").or(record.get("templateLinked")) {
+        Some(_) => node,
+        None => reading.problems.required(&record, "definition")?,
+    };
     let definition =
         reading.problems.fields(definition, "`definition`", &["static", "templateLinked"])?;
     match (definition.get("static"), definition.get("templateLinked")) {
         (Some(body), None) => match fields(body, "`static`", reading)?.get("statement") {
-            Some(statement) => reading.add_string(statement, names(id), Role::StaticPolicy),
+            Some(statement) => reading.add_string(statement, names, Role::StaticPolicy),
             None => {
                 no_statement(node, "list-policies", "`get-policy` or `batch-get-policy`", reading)
             }
         },
-        (None, Some(body)) => link(node, id, body, reading),
+        (None, Some(body)) => link(node, names.first().cloned(), body, reading),
         _ => {
             let message = "`definition` must have either `static` or `templateLinked`";
             reading.problems.fail(definition.node, Code::HostInvalid, message)
@@ -151,28 +178,38 @@ fn no_statement(at: Node<'_>, list: &str, get: &str, reading: &mut Reading<'_>) 
     None
 }
 
-fn link(record: Node<'_>, id: &str, body: Node<'_>, reading: &mut Reading<'_>) -> Option<()> {
+/// A link that the service has not named yet goes by its file.
+fn link(
+    record: Node<'_>,
+    id: Option<Name>,
+    body: Node<'_>,
+    reading: &mut Reading<'_>,
+) -> Option<()> {
     let body = fields(body, "`templateLinked`", reading)?;
-    let template = reading.problems.required_text(&body, "policyTemplateId")?;
+    let template = filled(&body, "policyTemplateId", reading)?;
     let mut values = HashMap::new();
     for (key, slot) in [("principal", SlotId::principal()), ("resource", SlotId::resource())] {
         if let Some(node) = body.get(key).filter(|node| node.kind() != Kind::Null) {
             values.insert(slot, uid(node, reading)?);
         }
     }
-    let link = Link { id: id.into(), template: template.into(), values, excerpt: record.excerpt() };
+    let file = record.document.source.path.file_stem().unwrap_or_default();
+    let id = id.unwrap_or_else(|| file.to_string_lossy().into());
+    let link = Link { id, template: template.into(), values, excerpt: record.excerpt() };
     reading.contents.links.push(link);
     Some(())
 }
 
 fn uid(node: Node<'_>, reading: &mut Reading<'_>) -> Option<EntityUID> {
     let fields = fields(node, "an entity", reading)?;
-    let mut text = |key| {
-        let node = reading.problems.required(&fields, key)?;
-        reading.problems.text(node, key)?;
-        let source = Part::of(node).into_source(&node.document.source, 0);
-        reading.variables.fill(&source, reading.problems)
-    };
-    let (entity_type, id) = (text("entityType")?, text("entityId")?);
-    reading.uid(node, &entity_type.text, &id.text)
+    let [entity_type, id] = ["entityType", "entityId"].map(|key| filled(&fields, key, reading));
+    reading.uid(node, &entity_type?, &id?)
+}
+
+/// The text under a key, with the variables filled in.
+fn filled(fields: &Fields<'_>, key: &str, reading: &mut Reading<'_>) -> Option<String> {
+    let node = reading.problems.required(fields, key)?;
+    reading.problems.text(node, key)?;
+    let source = Part::of(node).into_source(&node.document.source, 0);
+    Some(reading.variables.fill(&source, reading.problems)?.text.clone())
 }

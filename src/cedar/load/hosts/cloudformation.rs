@@ -1,5 +1,7 @@
 //! The policy stores, policies and templates among a CloudFormation template's resources.
 
+mod elsewhere;
+
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
@@ -7,10 +9,12 @@ use super::contents::{Link, PolicyGroup, Reading, Role, Wanted};
 use super::functions::{Call, Evaluator};
 use super::picked;
 use super::select::{self, Pick, Step};
-use crate::cedar::load::variables::Variables;
+use crate::cedar::load::variables::{Variables, placeholders};
 use crate::cedar::official::{EntityUID, SlotId};
 use crate::input::{Category, Code, Excerpt, Fields, Node, limits, yaml_text};
 use crate::model::Name;
+
+const ALIAS: &str = "AWS::VerifiedPermissions::PolicyStoreAlias";
 
 /// A resource that has to do with Cedar.
 #[derive(Debug)]
@@ -35,6 +39,10 @@ enum ResourceKind {
 struct Stack<'a, 'd> {
     root: Node<'d>,
     evaluator: Evaluator<'a, 'd>,
+    /// The key and the value of each resource that is not a [`Resource`].
+    others: Vec<(Node<'d>, Node<'d>)>,
+    /// The logical id of the store that each store, alias and alias name stands for.
+    stores: HashMap<&'d str, &'d str>,
 }
 
 pub(super) fn is_template(root: Node<'_>) -> bool {
@@ -43,10 +51,35 @@ pub(super) fn is_template(root: Node<'_>) -> bool {
     })
 }
 
+fn is_like_a_policy(resource: Node<'_>) -> bool {
+    let has_any = |keys: [&str; 2]| {
+        let properties = resource.get_merged("Properties");
+        properties.is_some_and(|it| keys.iter().any(|key| it.get_merged(key).is_some()))
+    };
+    has_any(["PolicyStoreId", "PolicyEngineId"]) && has_any(["Definition", "Statement"])
+}
+
 fn mentions(node: Node<'_>, starts: &[&str]) -> bool {
     starts.iter().any(|start| node.raw_text().starts_with(start))
         || node.items().any(|item| mentions(item, starts))
         || node.pairs().any(|(_, value)| mentions(value, starts))
+}
+
+/// The logical ids that a value names, through any function.
+fn references(node: Node<'_>) -> BTreeSet<&str> {
+    let (mut found, mut pending) = (BTreeSet::new(), vec![node]);
+    while let Some(node) = pending.pop() {
+        if let Some(call) = Call::of(node) {
+            found.extend(call.target());
+            if call.name == "Sub" {
+                let text = call.argument.items().next().unwrap_or(call.argument).raw_text();
+                let names = placeholders(text).into_iter();
+                found.extend(names.filter_map(|(_, name)| name.trim().split('.').next()));
+            }
+        }
+        pending.extend(node.items().chain(node.pairs().map(|(_, value)| value)));
+    }
+    found
 }
 
 pub(super) fn groups(root: Node<'_>, variables: &Variables) -> Vec<PolicyGroup> {
@@ -92,6 +125,10 @@ pub(super) fn read<'d>(root: Node<'d>, picks: Option<&[Pick<'d>]>, reading: &mut
             }
         }
     }
+    if reading.wanted == Wanted::Policies {
+        stores.extend(resources.iter().filter(|it| it.is_store()).map(|it| it.name().to_owned()));
+        elsewhere::look(root, &stack.others, &stores, reading);
+    }
     stack.finish(reading);
 }
 
@@ -115,16 +152,17 @@ impl<'d> Resource<'d> {
 
 impl<'a, 'd> Stack<'a, 'd> {
     fn new(root: Node<'d>, variables: &'a Variables, category: Category) -> Self {
-        Self { root, evaluator: Evaluator::new(root, variables, category) }
+        let evaluator = Evaluator::new(root, variables, category);
+        Self { root, evaluator, others: Vec::new(), stores: HashMap::new() }
     }
 
     fn resources(&mut self) -> Vec<Resource<'d>> {
+        let top = self.plain_fields(self.root, "a template");
         let problems = &mut self.evaluator.problems;
-        let top = problems.fields_but(self.root, "a template", &[], |_| true);
         let all = top.and_then(|top| problems.pairs(top.get("Resources")?, "`Resources`"));
         let mut resources = Vec::new();
         for (key, node) in all.unwrap_or_default() {
-            let name = key.raw_text();
+            let (name, problems) = (key.raw_text(), &mut self.evaluator.problems);
             let ours = ["AWS::VerifiedPermissions::Policy", "AWS::BedrockAgentCore::Policy"];
             let kind = match node.get_merged("Type").map_or("", Node::raw_text) {
                 "AWS::VerifiedPermissions::PolicyStore" => ResourceKind::Store,
@@ -142,12 +180,37 @@ impl<'a, 'd> Stack<'a, 'd> {
                     );
                     continue;
                 }
-                _ => continue,
+                unknown if is_like_a_policy(node) && !unknown.starts_with("Custom::") => {
+                    let message = format!("`{name}` looks like a policy, but its type is unknown");
+                    problems.error(key, Code::HostUnresolved, message);
+                    problems.suggest(unknown, ours);
+                    continue;
+                }
+                _ => {
+                    self.others.push((key, node));
+                    continue;
+                }
             };
-            let fields = problems.fields_but(node, "a resource", &[], |_| true);
+            let fields = self.plain_fields(node, "a resource");
             resources.extend(fields.map(|fields| Resource { key, fields, kind }));
         }
+        self.learn_stores(&resources);
         resources
+    }
+
+    fn learn_stores(&mut self, resources: &[Resource<'d>]) {
+        let own = resources.iter().filter(|resource| resource.is_store());
+        self.stores.extend(own.map(|store| (store.name(), store.name())));
+        for (key, node) in &self.others {
+            let property = |key| node.get_merged("Properties")?.get_merged(key);
+            if node.get_merged("Type").is_some_and(|it| it.raw_text() == ALIAS)
+                && let Some(store) = property("PolicyStoreId").and_then(Call::of)
+                && let Some(store) = store.target()
+            {
+                self.stores.insert(key.raw_text(), store);
+                self.stores.extend(property("AliasName").map(|name| (name.raw_text(), store)));
+            }
+        }
     }
 
     /// The logical id of the store or of its parameter, or else how the store's id is written.
@@ -161,6 +224,11 @@ impl<'a, 'd> Stack<'a, 'd> {
             return String::new();
         };
         let node = self.evaluator.follow(node).unwrap_or(node);
+        let named = references(node).into_iter().chain(node.text());
+        let known: BTreeSet<&&str> = named.filter_map(|name| self.stores.get(name)).collect();
+        if let (Some(store), 1) = (known.first(), known.len()) {
+            return store.to_string();
+        }
         match (Call::of(node).and_then(Call::target), node.text()) {
             (Some(name), _) | (_, Some(name)) => name.to_owned(),
             (None, None) => yaml_text::flow(node),
@@ -169,18 +237,13 @@ impl<'a, 'd> Stack<'a, 'd> {
 
     /// A `select` for the store that a resource belongs to.
     fn path_to(&self, store: &str, resource: &Resource<'d>) -> String {
-        let step = |name: &str| {
-            let is_simple = name.starts_with(|first: char| first.is_ascii_alphabetic())
-                && name.chars().all(|letter| letter.is_ascii_alphanumeric());
-            if is_simple { format!(".{name}") } else { format!("[{}]", select::quoted(name)) }
-        };
         for section in ["Resources", "Parameters"] {
             if self.root.get(section).and_then(|it| it.get(store)).is_some() {
-                return format!("$.{section}{}", step(store));
+                return format!("$.{section}{}", select::step(store));
             }
         }
         let id = format!(".Properties.{}", resource.store_key());
-        format!("$.Resources[?@{id} == $.Resources{}{id}]", step(resource.name()))
+        format!("$.Resources[?@{id} == $.Resources{}{id}]", select::step(resource.name()))
     }
 
     /// The logical ids that are picked. Text that lies in no resource of ours is added as it is.
@@ -259,7 +322,16 @@ impl<'a, 'd> Stack<'a, 'd> {
         if let Some(call) = Call::of(node) {
             return self.evaluator.unsupported(call);
         }
-        self.evaluator.problems.fields_but(node, &format!("`{key}`"), &[], |_| true)
+        self.plain_fields(node, &format!("`{key}`"))
+    }
+
+    /// Refuses a macro among the keys, since it may add to them.
+    fn plain_fields(&mut self, node: Node<'d>, what: &str) -> Option<Fields<'d>> {
+        let fields = self.evaluator.problems.fields_but(node, what, &[], |_| true)?;
+        match fields.get("Fn::Transform") {
+            Some(node) => self.evaluator.unsupported(Call::transform(node)),
+            None => Some(fields),
+        }
     }
 
     fn mapping(&mut self, owner: &Fields<'d>, key: &str) -> Option<Fields<'d>> {

@@ -31,6 +31,17 @@ pub(crate) enum Wanted {
 pub(crate) struct Contents {
     pub(crate) texts: Vec<Text>,
     pub(crate) links: Vec<Link>,
+    pub(crate) nested: Vec<NestedStack>,
+}
+
+/// A resource of a CloudFormation template that stands for another template.
+#[derive(Debug)]
+pub(crate) struct NestedStack {
+    pub(super) name: String,
+    /// A path or an address, if it is written as text.
+    pub(super) template: Option<String>,
+    pub(super) is_given_store: bool,
+    pub(super) excerpt: Excerpt,
 }
 
 /// Policies in Cedar's syntax, or a schema in either notation.
@@ -132,6 +143,16 @@ impl Reading<'_> {
         let text = self.contents.texts.last_mut()?;
         text.source = self.variables.fill(&text.source, self.problems)?;
         Some(())
+    }
+
+    /// Refuses an answer that has further pages.
+    pub(super) fn refuse_page(&mut self, answer: Node<'_>) {
+        let token = answer.get("nextToken").or(answer.get("NextToken"));
+        if let Some(token) = token.filter(|token| !token.raw_text().is_empty()) {
+            let message = "this is one page of a longer list, so policies are missing";
+            self.problems.error(token, Code::HostInvalid, message);
+            self.problems.help("save the whole list, as the CLI does without `--max-items`");
+        }
     }
 
     pub(super) fn pass_over_log_only(&mut self, mode: Node<'_>) {

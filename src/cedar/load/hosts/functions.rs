@@ -52,6 +52,11 @@ impl<'d> Call<'d> {
         }
     }
 
+    /// A macro that stands among other keys.
+    pub(super) fn transform(argument: Node<'d>) -> Self {
+        Self { name: "Transform", argument, node: argument }
+    }
+
     fn long_form(node: Node<'d>) -> Option<Self> {
         let mut pairs = node.pairs();
         let (Some((key, argument)), None) = (pairs.next(), pairs.next()) else { return None };

@@ -66,10 +66,12 @@ fn is_kubernetes_policy(node: Node<'_>) -> bool {
 }
 
 fn is_agent_policy(node: Node<'_>) -> bool {
-    let is_cedar = |text: &str| {
-        text.contains("principal") && (text.contains("permit") || text.contains("forbid"))
-    };
-    node.get("id").is_some() && text_at(node, "content").is_some_and(is_cedar)
+    node.get("id").is_some() && text_at(node, "content").is_some_and(looks_like_policy)
+}
+
+pub(super) fn looks_like_policy(text: &str) -> bool {
+    ["principal", "("].iter().all(|word| text.contains(word))
+        && (text.contains("permit") || text.contains("forbid"))
 }
 
 pub(super) fn groups(root: Node<'_>) -> Vec<PolicyGroup> {
@@ -92,6 +94,10 @@ pub(super) fn groups(root: Node<'_>) -> Vec<PolicyGroup> {
 
 /// Without `picks`, reads what the file's layout says.
 pub(super) fn read(root: Node<'_>, picks: Option<&[Pick<'_>]>, reading: &mut Reading<'_>) {
+    if Layout::of(root) == Some(Layout::AgentCoreList) {
+        reading.refuse_page(root);
+        warn_of_status(root, reading);
+    }
     let usual;
     let picks = match (picks, Layout::of(root), reading.wanted) {
         (Some(picks), _, _) => picks,
@@ -103,6 +109,16 @@ pub(super) fn read(root: Node<'_>, picks: Option<&[Pick<'_>]>, reading: &mut Rea
     };
     for pick in picks {
         add(pick, reading);
+    }
+}
+
+fn warn_of_status(list: Node<'_>, reading: &mut Reading<'_>) {
+    let policies = list.get("policies").into_iter().flat_map(Node::items);
+    for status in policies.filter_map(|policy| policy.get("status")) {
+        if status.raw_text() != "ACTIVE" {
+            let message = "this policy is read, but it is not `ACTIVE` and may not be enforced";
+            reading.problems.warn(status, Code::HostUnresolved, message);
+        }
     }
 }
 

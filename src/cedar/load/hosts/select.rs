@@ -114,6 +114,29 @@ pub(super) fn scalar(node: Node<'_>) -> Json {
     }
 }
 
+/// The steps to the first text that passes a test, and to its like in the other items of lists.
+pub(super) fn leading_to(node: Node<'_>, test: fn(&str) -> bool) -> Option<String> {
+    if node.text().is_some_and(test) {
+        return Some(String::new());
+    }
+    if let Some(rest) = node.items().find_map(|item| leading_to(item, test)) {
+        return Some(format!("[*]{rest}"));
+    }
+    let mut ways = node.pairs().filter_map(|(key, value)| Some((key, leading_to(value, test)?)));
+    let (key, rest) = ways.next()?;
+    if ways.any(|(_, other)| other == rest) {
+        return Some(format!(".*{rest}"));
+    }
+    Some(format!("{}{rest}", step(key.raw_text())))
+}
+
+/// The step to a key, as a path writes it.
+pub(super) fn step(key: &str) -> String {
+    let is_simple = key.starts_with(|first: char| first.is_ascii_alphabetic())
+        && key.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
+    if is_simple { format!(".{key}") } else { format!("[{}]", quoted(key)) }
+}
+
 /// A string as a path writes it.
 pub(super) fn quoted(text: &str) -> String {
     format!("'{}'", text.replace('\\', "\\\\").replace('\'', "\\'"))

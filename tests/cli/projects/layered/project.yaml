@@ -8,7 +8,3 @@ variables: { least: 2 }
 entities:
   - { uid: User::"ann", attrs: { level: 3 } }
   - { uid: Doc::"plan" }
-assume:
-  fixed: [Doc]
-  facts: [principal.level >= 0]
-  links: any
