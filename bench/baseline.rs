@@ -3,6 +3,7 @@
 //! `baseline cedar PATH` runs an integration test, or a folder of them, in a loop over
 //! `cedar-policy`. `baseline yaml FILE` only reads the file's YAML events.
 //! `baseline equivalent OLD NEW SCHEMA` asks the solver once for each request type.
+//! `baseline entities FILE SCHEMA` only loads the entities.
 
 use std::collections::BTreeSet;
 use std::error::Error;
@@ -49,6 +50,7 @@ fn main() -> Result<()> {
         [mode, path] if mode == "yaml" => read_events(&fs::read_to_string(path)?)?,
         [mode, path] if mode == "cedar" => run_all(Path::new(path))?,
         [mode, old, new, schema] if mode == "equivalent" => prove_equivalent(old, new, schema)?,
+        [mode, path, schema] if mode == "entities" => load_entities(path, schema)?,
         _ => return Err("usage: see the top of bench/baseline.rs".into()),
     };
     println!("{count}");
@@ -59,6 +61,14 @@ fn read_events(text: &str) -> Result<usize> {
     let options = granit_parser::options! { emit_comments: false };
     let mut events = granit_parser::Parser::new_from_str_with_options(text, options);
     Ok(events.try_fold(0, |count, event| event.map(|_| count + 1))?)
+}
+
+fn load_entities(path: &str, schema: &str) -> Result<usize> {
+    let (schema, _) = Schema::from_cedarschema_str(&fs::read_to_string(schema)?)?;
+    let file = std::io::BufReader::new(fs::File::open(path)?);
+    let entities = Entities::from_json_file(file, Some(&schema))?;
+    // Freeing them is no part of loading.
+    Ok(std::mem::ManuallyDrop::new(entities).len())
 }
 
 fn prove_equivalent(old: &str, new: &str, schema: &str) -> Result<usize> {

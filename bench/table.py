@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
+from loading_rows import LOADING_ROWS
 from rows import TEST_ROWS, Row, Setup
 from shape_rows import SHAPE_ROWS
 
-ROWS = TEST_ROWS | SHAPE_ROWS
+ROWS = TEST_ROWS | SHAPE_ROWS | LOADING_ROWS
 
 GROWTH = 10
 MOST_GROWTH = 13
@@ -20,6 +21,7 @@ GROWING_TO_FULL_SIZE = (
     "links-diff",
     "links-claim",
     "wide-100",
+    "crowd",
 )
 SCALED = (*GROWING, *GROWING_TO_FULL_SIZE)
 

@@ -1,6 +1,6 @@
 //! Two small projects, in which a fuzzer's input takes the place of one file.
 
-const FILES: [(&str, &[u8]); 14] = [
+const FILES: [(&str, &[u8]); 16] = [
     ("policies.cedar", include_bytes!("../project/policies.cedar")),
     ("app.cedarschema", include_bytes!("../../tests/cli/projects/small/app.cedarschema")),
     ("entities.json", include_bytes!("../../tests/cli/projects/small/entities.json")),
@@ -12,6 +12,8 @@ const FILES: [(&str, &[u8]); 14] = [
     ("answers.json", include_bytes!("../project/hosts/answers.json")),
     ("picked.yaml", include_bytes!("../project/hosts/picked.yaml")),
     ("project.yaml", include_bytes!("../project/hosts/project.yaml")),
+    ("more.cedarschema", include_bytes!("../project/hosts/more.cedarschema")),
+    ("entity-list.json", include_bytes!("../project/hosts/entity-list.json")),
     ("hosts.yaml", b"extends: project.yaml\ntests: [{ id: all, matrix: { principals: [User], resources: [Doc] } }]"),
     ("rulegate.yaml", include_bytes!("../../tests/cli/projects/shop/rulegate.yaml")),
     ("shop.yaml", include_bytes!("../../tests/cli/projects/shop/authorization.tests.yaml")),

@@ -123,6 +123,7 @@ fn for_cedar_fixtures() {
     check("cedar-fixture", "examples/docshare", "proofs.yaml", "validate");
     check("cedar-fixture", "examples/verified-permissions", "authorization.tests.yaml", "validate");
     check("cedar-fixture", "tests/cli/projects/layered", "project.yaml", "validate");
+    check("cedar-fixture", "tests/cli/projects/layered", "assuming.yaml", "validate");
     check("cedar-fixture", "tests/cli/projects/layered", "authorization.tests.yaml", "validate");
 }
 

@@ -27,6 +27,12 @@ Resources:
     Properties:
       PolicyStoreId: !GetAtt [Store, PolicyStoreId]
       Statement: !Join ["\n", ["// \u00e9", 'permit (principal == ?principal, action, resource);']]
+  Alias:
+    Type: AWS::VerifiedPermissions::PolicyStoreAlias
+    Properties: { AliasName: policy-store-alias/a, PolicyStoreId: !Ref Store }
+  Nested:
+    Type: AWS::CloudFormation::Stack
+    Properties: { TemplateURL: picked.yaml, Parameters: { Id: !Sub "${Store}" } }
   Three:
     Type: AWS::VerifiedPermissions::Policy
     Properties:

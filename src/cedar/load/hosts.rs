@@ -134,6 +134,9 @@ impl HostFile {
             match Host::of(root) {
                 Some(Host::CloudFormation) => cloudformation::read(root, picks, &mut reading),
                 Some(Host::VerifiedPermissions) => api::read(root, picks, &mut reading),
+                None if self.host.is_some() && select.is_none() && wanted == Wanted::Policies => {
+                    self.refuse_stray_policies(root, reading.problems);
+                }
                 _ => picked::read(root, picks, &mut reading),
             }
             contents = reading.contents;
@@ -142,6 +145,16 @@ impl HostFile {
             self.report_nothing(wanted, select, is_picked, problems);
         }
         contents
+    }
+
+    /// For a document of no known layout, beside others that have one.
+    fn refuse_stray_policies(&self, root: Node<'_>, problems: &mut Problems) {
+        if let Some(path) = select::leading_to(root, picked::looks_like_policy) {
+            let message = "this document seems to hold policies, but its kind is not known";
+            problems.error(root, Code::HostInvalid, message);
+            let pick = self.how_to_select(Wanted::Policies, &format!("${path}"));
+            problems.help(format!("correct it, or {pick}"));
+        }
     }
 
     fn groups(&self, host: Host, variables: &Variables) -> Vec<PolicyGroup> {
@@ -205,6 +218,9 @@ impl HostFile {
             (Some(select), _, _) if !is_picked => {
                 let message = format!("`{select}` picks nothing in `{file}`");
                 problems.errors.push(error(Code::SelectEmpty, message));
+            }
+            (None, None, _) if self.documents.iter().all(|it| it.root().kind() == Kind::Null) => {
+                problems.errors.push(error(Code::HostInvalid, format!("`{file}` is empty")));
             }
             (None, None, _) => {
                 let message = format!("`{file}` is not a kind of file whose layout is known");

@@ -74,6 +74,11 @@ impl SharedProject {
         let ((policies, is_whole), store) = rayon::join(load_policies, || {
             entity_files::load(files, &named.entities, project.data_schema(), &mut entity_problems)
         });
+        // A template that gives both the policies and the schema is read twice.
+        let mut seen = HashSet::default();
+        problems.errors.retain(|it| {
+            seen.insert((it.file.clone(), it.place.clone(), it.message.clone(), it.help.clone()))
+        });
         if is_whole {
             problems.warnings.extend(variables.unused().into_iter().map(unused_variable));
         }

@@ -196,8 +196,8 @@ fn add_all<K: Ord + ToString, V>(
 
 /// An error about the merged schema, in the piece that it is about.
 fn invalid(error: &dyn miette::Diagnostic, pieces: &[Piece]) -> Diagnostic {
-    let at = |piece: &Piece, fallback| {
-        diagnostic(Category::Schema, Code::SchemaInvalid, error, &piece.source, 0, fallback)
+    let at = |piece: &Piece| {
+        diagnostic(Category::Schema, Code::SchemaInvalid, error, &piece.source, 0, None)
     };
     let is_quoted = |piece: &&Piece| {
         let text = piece.source.text.as_bytes();
@@ -206,15 +206,18 @@ fn invalid(error: &dyn miette::Diagnostic, pieces: &[Piece]) -> Diagnostic {
     };
     if let Some(piece) = pieces.iter().rev().filter(is_quoted).max_by_key(|it| it.source.text.len())
     {
-        return at(piece, None);
+        return at(piece);
     }
     // Cedar keeps no places for JSON, but ends most messages with the name that is at fault.
     let message = error.to_string();
     let name = message.rsplit([' ', ':']).next().unwrap_or_default().trim_matches(['`', '"']);
     for piece in pieces {
         if let Some(offset) = piece.mention(name) {
-            return at(piece, Some(offset));
+            // Its label, if it has one, counts from the start of the name.
+            let mut error = at(piece).quoting(&piece.source, offset);
+            error.end = None;
+            return error;
         }
     }
-    at(&pieces[0], None)
+    at(&pieces[0])
 }

@@ -131,7 +131,7 @@ fn fields<'d>(node: Node<'d>, what: &str, reading: &mut Reading<'_>) -> Option<F
 
 fn schema(record: Node<'_>, reading: &mut Reading<'_>) -> Option<()> {
     fields(record, "a schema", reading)?;
-    reading.add_string(schema_of(record)?, Vec::new(), Role::Any)
+    reading.add_string(record, schema_of(record)?, Vec::new(), Role::Any)
 }
 
 fn policy(node: Node<'_>, reading: &mut Reading<'_>) -> Option<()> {
@@ -148,7 +148,7 @@ fn policy(node: Node<'_>, reading: &mut Reading<'_>) -> Option<()> {
         let Some(statement) = record.get("statement") else {
             return no_statement(node, "list-policy-templates", "`get-policy-template`", reading);
         };
-        return reading.add_string(statement, names, Role::Template);
+        return reading.add_string(node, statement, names, Role::Template);
     }
     let definition = match record.get("static").or(record.get("templateLinked")) {
         Some(_) => node,
@@ -158,7 +158,7 @@ fn policy(node: Node<'_>, reading: &mut Reading<'_>) -> Option<()> {
         reading.problems.fields(definition, "`definition`", &["static", "templateLinked"])?;
     match (definition.get("static"), definition.get("templateLinked")) {
         (Some(body), None) => match fields(body, "`static`", reading)?.get("statement") {
-            Some(statement) => reading.add_string(statement, names, Role::StaticPolicy),
+            Some(statement) => reading.add_string(node, statement, names, Role::StaticPolicy),
             None => {
                 no_statement(node, "list-policies", "`get-policy` or `batch-get-policy`", reading)
             }

@@ -11,7 +11,7 @@ use super::picked;
 use super::select::{self, Pick, Step};
 use crate::cedar::load::variables::{Variables, placeholders};
 use crate::cedar::official::{EntityUID, SlotId};
-use crate::input::{Category, Code, Excerpt, Fields, Node, limits, yaml_text};
+use crate::input::{Category, Code, Excerpt, Fields, Node, Problems, limits, yaml_text};
 use crate::model::Name;
 
 const ALIAS: &str = "AWS::VerifiedPermissions::PolicyStoreAlias";
@@ -49,6 +49,23 @@ pub(super) fn is_template(root: Node<'_>) -> bool {
     root.get("Resources").is_some_and(|resources| {
         root.get("AWSTemplateFormatVersion").is_some() || mentions(resources, &["AWS::"])
     })
+}
+
+/// CloudFormation takes a logical id twice, which matters here only if policies may hang on it.
+fn declared<'d>(resources: Node<'d>, problems: &mut Problems) -> Option<Vec<(Node<'d>, Node<'d>)>> {
+    let ours = ["AWS::VerifiedPermissions::", "AWS::BedrockAgentCore::Policy"];
+    let earlier = std::mem::take(&mut problems.errors);
+    let pairs = problems.pairs(resources, "`Resources`");
+    let mut found = std::mem::replace(&mut problems.errors, earlier);
+    if !found.is_empty() {
+        let bearing = resources.pairs().filter(|(_, resource)| mentions(*resource, &ours));
+        let bearing: BTreeSet<&str> = bearing.map(|(key, _)| key.raw_text()).collect();
+        let others = resources.pairs().filter(|(key, _)| !bearing.contains(key.raw_text()));
+        let others: BTreeSet<_> = others.map(|(key, _)| Some(key.place())).collect();
+        found.retain(|error| error.code != Code::DuplicateKey || !others.contains(&error.place));
+    }
+    problems.errors.extend(found);
+    pairs
 }
 
 fn is_like_a_policy(resource: Node<'_>) -> bool {
@@ -158,8 +175,7 @@ impl<'a, 'd> Stack<'a, 'd> {
 
     fn resources(&mut self) -> Vec<Resource<'d>> {
         let top = self.plain_fields(self.root, "a template");
-        let problems = &mut self.evaluator.problems;
-        let all = top.and_then(|top| problems.pairs(top.get("Resources")?, "`Resources`"));
+        let all = top.and_then(|top| declared(top.get("Resources")?, &mut self.evaluator.problems));
         let mut resources = Vec::new();
         for (key, node) in all.unwrap_or_default() {
             let (name, problems) = (key.raw_text(), &mut self.evaluator.problems);

@@ -128,6 +128,7 @@ impl Reading<'_> {
     /// Adds a string of a host that has no functions of its own, with the variables filled in.
     pub(super) fn add_string(
         &mut self,
+        owner: Node<'_>,
         node: Node<'_>,
         names: Vec<Name>,
         role: Role,
@@ -139,7 +140,7 @@ impl Reading<'_> {
             return None;
         }
         self.problems.text(node, "Cedar text")?;
-        self.add(node, Part::of(node), names, role);
+        self.add(owner, Part::of(node), names, role);
         let text = self.contents.texts.last_mut()?;
         text.source = self.variables.fill(&text.source, self.problems)?;
         Some(())

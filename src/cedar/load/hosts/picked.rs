@@ -158,7 +158,10 @@ pub(super) fn add(pick: &Pick<'_>, reading: &mut Reading<'_>) {
     if let Some(mode) = mode.filter(|mode| mode.raw_text() == "LOG_ONLY") {
         return reading.pass_over_log_only(mode);
     }
-    reading.add_string(node, names(pick), Role::Any);
+    // One text can be several policies through aliases, each of which is written after it.
+    let holders = pick.way.iter().map(|(holder, _)| *holder);
+    let owner = holders.chain([node]).max_by_key(|it| it.span().start).unwrap_or(node);
+    reading.add_string(owner, node, names(pick), Role::Any);
 }
 
 pub(super) fn names(pick: &Pick<'_>) -> Vec<Name> {

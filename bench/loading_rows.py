@@ -1,0 +1,30 @@
+"""Rows for the cost of loading: a store of many entities, and a project that is all start-up."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import workloads
+from measure import Command
+from rows import Baseline, Row, Setup, Target, sample
+
+ENTITY_BYTES = 3_000
+
+
+def crowd(setup: Setup) -> Row:
+    entities = setup.sized(1_000_000, 100)
+    folder = workloads.shape(setup.binary, "crowd", entities)
+    files = [folder / "entities.json", folder / "schema.cedarschema"]
+    # The schema's four actions count too.
+    official = Command([setup.baseline, "entities", *files], r"^(\d+)$", entities + 4)
+    baseline = Baseline("`Entities::from_json_file`", official)
+    command = setup.test(1, folder / "authorization.tests.yaml")
+    target = Target(slower=1, peak_bytes=entities * ENTITY_BYTES)
+    return Row(f"`test`, `crowd {entities}`", command, baseline, target)
+
+
+def start_up(setup: Setup) -> Row:
+    version = Baseline("`--version`", Command([setup.binary, "--version"], r"^precedent \d"))
+    return replace(sample(setup), baseline=version, target=Target(slower=1.7))
+
+
+LOADING_ROWS: dict[str, Callable[[Setup], Row]] = {"crowd": crowd, "start-up": start_up}
