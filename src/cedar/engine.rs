@@ -8,6 +8,7 @@ pub(crate) mod extension;
 pub(crate) mod index;
 pub(crate) mod policies;
 pub(crate) mod policy;
+mod positions;
 pub(crate) mod project;
 pub(crate) mod render;
 pub(crate) mod request;

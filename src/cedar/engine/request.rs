@@ -119,8 +119,10 @@ impl Request {
         let lend = |entities| {
             with(&Evaluator::new(self.official(), entities, Extensions::all_available()))
         };
-        if self.store.changes.is_empty() {
-            return lend(&self.store.base.entities);
+        if let Some(whole) = &self.store.base.whole
+            && self.store.changes.is_empty()
+        {
+            return lend(whole);
         }
         let depth = policies.iter().map(|policy| policy.reads().depth).max().unwrap_or(0);
         lend(&self.store.slice(self.roots(policies), depth))

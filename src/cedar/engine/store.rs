@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use smol_str::SmolStr;
 
 use super::closure::{self, Flaw};
+use super::positions::Positions;
 use super::schema::Schema;
 use crate::cedar::official::{
     Entities, Entity, EntityType, EntityUID, Extensions, Literal, NoEntitiesSchema, PartialValue,
@@ -17,6 +18,9 @@ use crate::cedar::official::{
 };
 use crate::cedar::syntax::limits::past_limit;
 use crate::input::{Category, Code, Diagnostic, Excerpt, limits};
+
+/// A larger store is not indexed a second time for the engine, which gets slices of it instead.
+const MOST_WHOLE: usize = 200_000;
 
 /// Entities by their type, in the order written.
 pub(crate) type ByType = BTreeMap<EntityType, Vec<EntityUID>>;
@@ -31,9 +35,10 @@ pub(crate) struct Store {
     pub(crate) all: Vec<Arc<Entity>>,
     /// Where each of them is written, up to the schema's actions.
     pub(crate) excerpts: Vec<Excerpt>,
-    positions: HashMap<EntityUID, usize>,
+    positions: Positions,
     by_type: OnceLock<ByType>,
-    pub(crate) entities: Entities,
+    /// All of them as the engine takes them, unless they are very many.
+    pub(super) whole: Option<Entities>,
     /// The entity files that the store was read from.
     pub(crate) files: Vec<PathBuf>,
     /// The entities that were written in a fixture or a test instead.
@@ -69,18 +74,14 @@ impl Store {
         let error = |code, index, message| {
             Diagnostic::new(Category::Entities, code, message).at(place(index))
         };
-        let mut positions: HashMap<EntityUID, usize> = HashMap::default();
+        let mut positions = Positions::default();
         positions.reserve(listed.len() + schema.map_or(0, |schema| schema.actions.len()));
         let (mut entities, mut listed_at): (Vec<Arc<Entity>>, Vec<usize>) = Default::default();
         for (index, entity) in listed.into_iter().enumerate() {
-            let position = *positions.entry(entity.uid().clone()).or_insert(entities.len());
-            match entities.get(position) {
-                None => {
-                    entities.push(entity);
-                    listed_at.push(index);
-                }
-                Some(earlier) if earlier.deep_eq(&entity) => {}
-                Some(_) => {
+            match positions.push(&entity, &mut entities) {
+                None => listed_at.push(index),
+                Some(position) if entities[position].deep_eq(&entity) => {}
+                Some(position) => {
                     let message = format!(
                         "`{}` is already defined at {}",
                         entity.uid(),
@@ -116,19 +117,13 @@ impl Store {
                 return Err(error(Code::SchemaMismatch, listed_at[position], message));
             }
             for action in &schema.actions {
-                if *positions.entry(action.uid().clone()).or_insert(all.len()) == all.len() {
-                    all.push(Arc::clone(action));
-                }
+                positions.push(action, &mut all);
             }
         }
         let excerpts = listed_at.into_iter().map(&excerpt).collect();
-        Ok(Self {
-            entities: official(all.iter().cloned()),
-            all,
-            excerpts,
-            positions,
-            ..Self::default()
-        })
+        let whole =
+            if all.len() <= MOST_WHOLE { Some(official(all.iter().cloned())) } else { None };
+        Ok(Self { whole, all, excerpts, positions, ..Self::default() })
     }
 
     /// This store with more entities, which count as written in a fixture.
@@ -137,18 +132,19 @@ impl Store {
         more: Vec<(Entity, Excerpt)>,
         schema: Option<&Schema>,
     ) -> Result<Self, Diagnostic> {
-        let mut listed: Vec<Entity> =
-            self.all[..self.excerpts.len()].iter().map(|it| Entity::clone(it)).collect();
+        let mut listed = self.all[..self.excerpts.len()].to_vec();
         for entity in &mut listed {
-            entity.remove_all_indirect_ancestors();
+            if entity.indirect_ancestors().next().is_some() {
+                Arc::make_mut(entity).remove_all_indirect_ancestors();
+            }
         }
         let (mut excerpts, mut inline) = (self.excerpts.clone(), self.inline.clone());
         for (entity, excerpt) in more {
             inline.insert(entity.uid().clone());
-            listed.push(entity);
+            listed.push(Arc::new(entity));
             excerpts.push(excerpt);
         }
-        let store = Self::new(listed, schema, |index| excerpts[index].clone())?;
+        let store = Self::of_shared(listed, schema, |index| excerpts[index].clone())?;
         Ok(Self { files: self.files.clone(), inline, ..store })
     }
 
@@ -166,23 +162,20 @@ impl Store {
     }
 
     pub(crate) fn excerpt(&self, uid: &EntityUID) -> Option<&Excerpt> {
-        self.excerpts.get(*self.positions.get(uid)?)
+        self.excerpts.get(self.positions.get(uid, &self.all)?)
     }
 
     pub(crate) fn get(&self, uid: &EntityUID) -> Option<&Arc<Entity>> {
-        self.positions.get(uid).map(|position| &self.all[*position])
+        self.positions.get(uid, &self.all).map(|position| &self.all[position])
     }
 }
 
-fn add_ancestors(
-    entities: &mut [Arc<Entity>],
-    positions: &HashMap<EntityUID, usize>,
-) -> Result<(), Flaw> {
+fn add_ancestors(entities: &mut [Arc<Entity>], positions: &Positions) -> Result<(), Flaw> {
     // Parents that are not in the store are numbered after those that are.
     let mut missing: HashMap<&EntityUID, usize> = HashMap::default();
     let mut uids: Vec<&EntityUID> = entities.iter().map(|entity| entity.uid()).collect();
     let mut number = |uid| {
-        positions.get(uid).copied().unwrap_or_else(|| {
+        positions.get(uid, entities).unwrap_or_else(|| {
             *missing.entry(uid).or_insert_with(|| {
                 uids.push(uid);
                 uids.len() - 1
