@@ -6,10 +6,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::contents::{Link, PolicyGroup, Reading, Role, Wanted};
-use super::functions::{Call, Evaluator};
+use super::functions::{Call, Evaluator, references};
 use super::picked;
 use super::select::{self, Pick, Step};
-use crate::cedar::load::variables::{Variables, placeholders};
+use crate::cedar::load::variables::Variables;
 use crate::cedar::official::{EntityUID, SlotId};
 use crate::input::{Category, Code, Excerpt, Fields, Node, Problems, limits, yaml_text};
 use crate::model::Name;
@@ -80,23 +80,6 @@ fn mentions(node: Node<'_>, starts: &[&str]) -> bool {
     starts.iter().any(|start| node.raw_text().starts_with(start))
         || node.items().any(|item| mentions(item, starts))
         || node.pairs().any(|(_, value)| mentions(value, starts))
-}
-
-/// The logical ids that a value names, through any function.
-fn references(node: Node<'_>) -> BTreeSet<&str> {
-    let (mut found, mut pending) = (BTreeSet::new(), vec![node]);
-    while let Some(node) = pending.pop() {
-        if let Some(call) = Call::of(node) {
-            found.extend(call.target());
-            if call.name == "Sub" {
-                let text = call.argument.items().next().unwrap_or(call.argument).raw_text();
-                let names = placeholders(text).into_iter();
-                found.extend(names.filter_map(|(_, name)| name.trim().split('.').next()));
-            }
-        }
-        pending.extend(node.items().chain(node.pairs().map(|(_, value)| value)));
-    }
-    found
 }
 
 pub(super) fn groups(root: Node<'_>, variables: &Variables) -> Vec<PolicyGroup> {

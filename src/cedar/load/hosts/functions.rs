@@ -3,9 +3,11 @@
 mod conditions;
 mod text;
 
+use std::collections::BTreeSet;
+
 use foldhash::HashMap;
 
-use crate::cedar::load::variables::{Variables, too_much_text};
+use crate::cedar::load::variables::{Variables, placeholders, too_much_text};
 use crate::input::{Category, Code, Kind, Node, Part, Problems, limits};
 
 /// The values of one template.
@@ -80,6 +82,23 @@ impl<'d> Call<'d> {
             _ => None,
         }
     }
+}
+
+/// The logical ids that a value names, through any function.
+pub(super) fn references(node: Node<'_>) -> BTreeSet<&str> {
+    let (mut found, mut pending) = (BTreeSet::new(), vec![node]);
+    while let Some(node) = pending.pop() {
+        if let Some(call) = Call::of(node) {
+            found.extend(call.target());
+            if call.name == "Sub" {
+                let text = call.argument.items().next().unwrap_or(call.argument).raw_text();
+                let names = placeholders(text).into_iter();
+                found.extend(names.filter_map(|(_, name)| name.trim().split('.').next()));
+            }
+        }
+        pending.extend(node.items().chain(node.pairs().map(|(_, value)| value)));
+    }
+    found
 }
 
 impl<'a, 'd> Evaluator<'a, 'd> {

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::references;
 use crate::cedar::load::hosts::contents::{NestedStack, Reading};
+use crate::cedar::load::hosts::functions::references;
 use crate::input::{Code, Node};
 
 /// Reports macros and custom resources, and notes the nested stacks.
