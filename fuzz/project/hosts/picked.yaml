@@ -4,6 +4,10 @@ spec:
   content: |
     permit (principal, action, resource) when { resource.locked };
 ---
+{ apiVersion: v1, kind: ConfigMap }
+---
+type: cedarv1
+cedar: { policies: ["permit (principal, action, resource) when { false };"] }
 more:
   - &one { name: one, on: true, text: "permit (principal, action, resource)\n when { 1 < 2 };" }
   - { <<: *one, name: two }

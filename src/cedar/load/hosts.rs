@@ -86,7 +86,9 @@ impl HostFile {
         select: Option<&str>,
         category: Category,
     ) -> Result<Option<Self>, Diagnostic> {
-        let must_be_host = select.is_some() || paths::is_yaml(&source.path);
+        let must_be_host = select.is_some()
+            || paths::is_yaml(&source.path)
+            || category == Category::Policies && is_json_around_text(source);
         if !must_be_host
             && (paths::ends_with(&source.path, &[".cedar", ".cedarschema"])
                 || !MARKERS.iter().any(|marker| source.text.contains(marker)))
@@ -240,6 +242,15 @@ impl HostFile {
             }
         }
     }
+}
+
+/// Whether a JSON file quotes policies in Cedar's syntax, and has no key of Cedar's JSON formats.
+fn is_json_around_text(source: &Source) -> bool {
+    let has_any = |words: &[&str]| words.iter().any(|word| source.text.contains(word));
+    paths::is_json(&source.path)
+        && source.text.trim_start().starts_with(['{', '['])
+        && has_any(&["permit (", "permit(", "forbid (", "forbid("])
+        && !has_any(&["\"effect\"", "\"staticPolicies\""])
 }
 
 fn parse(source: &Arc<Source>, category: Category) -> Result<Vec<Document>, Diagnostic> {
