@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use smol_str::SmolStr;
 
 use super::closure::{self, Flaw};
+use super::positions::Positions;
 use super::schema::Schema;
 use crate::cedar::official::{
     Entities, Entity, EntityType, EntityUID, Extensions, Literal, NoEntitiesSchema, PartialValue,
@@ -17,6 +18,9 @@ use crate::cedar::official::{
 };
 use crate::cedar::syntax::limits::past_limit;
 use crate::input::{Category, Code, Diagnostic, Excerpt, limits};
+
+/// A larger store is not indexed a second time for the engine, which gets slices of it instead.
+const MOST_WHOLE: usize = 200_000;
 
 /// Entities by their type, in the order written.
 pub(crate) type ByType = BTreeMap<EntityType, Vec<EntityUID>>;
@@ -31,9 +35,10 @@ pub(crate) struct Store {
     pub(crate) all: Vec<Arc<Entity>>,
     /// Where each of them is written, up to the schema's actions.
     pub(crate) excerpts: Vec<Excerpt>,
-    positions: HashMap<EntityUID, usize>,
+    positions: Positions,
     by_type: OnceLock<ByType>,
-    pub(crate) entities: Entities,
+    /// All of them as the engine takes them, unless they are very many.
+    pub(super) whole: Option<Entities>,
     /// The entity files that the store was read from.
     pub(crate) files: Vec<PathBuf>,
     /// The entities that were written in a fixture or a test instead.
@@ -56,21 +61,27 @@ impl Store {
         schema: Option<&Schema>,
         excerpt: impl Fn(usize) -> Excerpt,
     ) -> Result<Self, Diagnostic> {
+        Self::of_shared(listed.into_iter().map(Arc::new).collect(), schema, excerpt)
+    }
+
+    /// Like [`Self::new`]. Only an entity that gains ancestors is copied, if it is shared.
+    pub(crate) fn of_shared(
+        listed: Vec<Arc<Entity>>,
+        schema: Option<&Schema>,
+        excerpt: impl Fn(usize) -> Excerpt,
+    ) -> Result<Self, Diagnostic> {
         let place = |index| excerpt(index).place();
         let error = |code, index, message| {
             Diagnostic::new(Category::Entities, code, message).at(place(index))
         };
-        let mut positions: HashMap<EntityUID, usize> = HashMap::default();
-        let (mut entities, mut listed_at): (Vec<Entity>, Vec<usize>) = (Vec::new(), Vec::new());
+        let mut positions = Positions::default();
+        positions.reserve(listed.len() + schema.map_or(0, |schema| schema.actions.len()));
+        let (mut entities, mut listed_at): (Vec<Arc<Entity>>, Vec<usize>) = Default::default();
         for (index, entity) in listed.into_iter().enumerate() {
-            let position = *positions.entry(entity.uid().clone()).or_insert(entities.len());
-            match entities.get(position) {
-                None => {
-                    entities.push(entity);
-                    listed_at.push(index);
-                }
-                Some(earlier) if earlier.deep_eq(&entity) => {}
-                Some(_) => {
+            match positions.push(&entity, &mut entities) {
+                None => listed_at.push(index),
+                Some(position) if entities[position].deep_eq(&entity) => {}
+                Some(position) => {
                     let message = format!(
                         "`{}` is already defined at {}",
                         entity.uid(),
@@ -93,7 +104,7 @@ impl Store {
             )
             .at(place(0)),
         })?;
-        let mut all: Vec<Arc<Entity>> = entities.into_iter().map(Arc::new).collect();
+        let mut all = entities;
         if let Some(schema) = schema {
             let is_stray = |entity: &Arc<Entity>| {
                 entity.uid().is_action() && schema.check_entity(entity).is_err()
@@ -106,19 +117,13 @@ impl Store {
                 return Err(error(Code::SchemaMismatch, listed_at[position], message));
             }
             for action in &schema.actions {
-                if *positions.entry(action.uid().clone()).or_insert(all.len()) == all.len() {
-                    all.push(Arc::clone(action));
-                }
+                positions.push(action, &mut all);
             }
         }
         let excerpts = listed_at.into_iter().map(&excerpt).collect();
-        Ok(Self {
-            entities: official(all.iter().cloned()),
-            all,
-            excerpts,
-            positions,
-            ..Self::default()
-        })
+        let whole =
+            if all.len() <= MOST_WHOLE { Some(official(all.iter().cloned())) } else { None };
+        Ok(Self { whole, all, excerpts, positions, ..Self::default() })
     }
 
     /// This store with more entities, which count as written in a fixture.
@@ -127,18 +132,19 @@ impl Store {
         more: Vec<(Entity, Excerpt)>,
         schema: Option<&Schema>,
     ) -> Result<Self, Diagnostic> {
-        let mut listed: Vec<Entity> =
-            self.all[..self.excerpts.len()].iter().map(|it| Entity::clone(it)).collect();
+        let mut listed = self.all[..self.excerpts.len()].to_vec();
         for entity in &mut listed {
-            entity.remove_all_indirect_ancestors();
+            if entity.indirect_ancestors().next().is_some() {
+                Arc::make_mut(entity).remove_all_indirect_ancestors();
+            }
         }
         let (mut excerpts, mut inline) = (self.excerpts.clone(), self.inline.clone());
         for (entity, excerpt) in more {
             inline.insert(entity.uid().clone());
-            listed.push(entity);
+            listed.push(Arc::new(entity));
             excerpts.push(excerpt);
         }
-        let store = Self::new(listed, schema, |index| excerpts[index].clone())?;
+        let store = Self::of_shared(listed, schema, |index| excerpts[index].clone())?;
         Ok(Self { files: self.files.clone(), inline, ..store })
     }
 
@@ -156,25 +162,22 @@ impl Store {
     }
 
     pub(crate) fn excerpt(&self, uid: &EntityUID) -> Option<&Excerpt> {
-        self.excerpts.get(*self.positions.get(uid)?)
+        self.excerpts.get(self.positions.get(uid, &self.all)?)
     }
 
     pub(crate) fn get(&self, uid: &EntityUID) -> Option<&Arc<Entity>> {
-        self.positions.get(uid).map(|position| &self.all[*position])
+        self.positions.get(uid, &self.all).map(|position| &self.all[position])
     }
 }
 
-fn add_ancestors(
-    entities: &mut [Entity],
-    positions: &HashMap<EntityUID, usize>,
-) -> Result<(), Flaw> {
+fn add_ancestors(entities: &mut [Arc<Entity>], positions: &Positions) -> Result<(), Flaw> {
     // Parents that are not in the store are numbered after those that are.
     let mut missing: HashMap<&EntityUID, usize> = HashMap::default();
-    let mut uids: Vec<EntityUID> = entities.iter().map(|entity| entity.uid().clone()).collect();
+    let mut uids: Vec<&EntityUID> = entities.iter().map(|entity| entity.uid()).collect();
     let mut number = |uid| {
-        positions.get(uid).copied().unwrap_or_else(|| {
+        positions.get(uid, entities).unwrap_or_else(|| {
             *missing.entry(uid).or_insert_with(|| {
-                uids.push(uid.clone());
+                uids.push(uid);
                 uids.len() - 1
             })
         }) as u32
@@ -183,10 +186,17 @@ fn add_ancestors(
         entities.iter().map(|entity| entity.parents().map(&mut number).collect()).collect();
     parents.resize(uids.len(), Vec::new());
     let ancestors = closure::ancestors(&parents, false)?;
+    let mut above: HashMap<u32, EntityUID> = HashMap::default();
+    for &ancestor in ancestors.iter().flatten() {
+        above.entry(ancestor).or_insert_with(|| uids[ancestor as usize].clone());
+    }
     entities.par_iter_mut().zip(ancestors).with_min_len(256).for_each(|(entity, ancestors)| {
-        ancestors
-            .into_iter()
-            .for_each(|ancestor| entity.add_indirect_ancestor(uids[ancestor as usize].clone()));
+        if ancestors.len() > entity.parents().count() {
+            let entity = Arc::make_mut(entity);
+            for ancestor in ancestors {
+                entity.add_indirect_ancestor(above[&ancestor].clone());
+            }
+        }
     });
     Ok(())
 }

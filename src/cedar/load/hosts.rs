@@ -4,6 +4,7 @@ mod api;
 mod cloudformation;
 mod contents;
 mod functions;
+mod nested;
 mod picked;
 mod select;
 
@@ -14,15 +15,18 @@ use crate::input::{Category, Code, Diagnostic, Document, Kind, Node, Problems, S
 
 pub(crate) use contents::PolicyGroup;
 pub(super) use contents::{Contents, Link, Role, Text, Wanted};
+pub(super) use nested::check as check_nested;
 pub(crate) use select::check as check_select;
 
 /// A file that has none of these words is no host's.
-const MARKERS: [&str; 9] = [
+const MARKERS: [&str; 11] = [
     "AWS::",
     "\"policyId\"",
     "\"policyTemplateId\"",
     "\"policyStoreId\"",
     "\"schema\"",
+    "\"cedarJson\"",
+    "\"policyEngines\"",
     "cedar.k8s.aws/",
     "cedarv1",
     "\"content\"",
@@ -72,6 +76,7 @@ pub(super) fn may_hold_policies(start: &str) -> bool {
     let is_data = start.trim_start().starts_with(['{', '[']);
     words.iter().any(|word| start.contains(word))
         || is_data && start.contains("\"policyStoreId\"") && start.contains("\"definition\"")
+        || is_data && start.contains("\"static\"") && start.contains("\"statement\"")
 }
 
 impl HostFile {
@@ -81,7 +86,9 @@ impl HostFile {
         select: Option<&str>,
         category: Category,
     ) -> Result<Option<Self>, Diagnostic> {
-        let must_be_host = select.is_some() || paths::is_yaml(&source.path);
+        let must_be_host = select.is_some()
+            || paths::is_yaml(&source.path)
+            || category == Category::Policies && is_json_around_text(source);
         if !must_be_host
             && (paths::ends_with(&source.path, &[".cedar", ".cedarschema"])
                 || !MARKERS.iter().any(|marker| source.text.contains(marker)))
@@ -129,6 +136,9 @@ impl HostFile {
             match Host::of(root) {
                 Some(Host::CloudFormation) => cloudformation::read(root, picks, &mut reading),
                 Some(Host::VerifiedPermissions) => api::read(root, picks, &mut reading),
+                None if self.host.is_some() && select.is_none() && wanted == Wanted::Policies => {
+                    self.refuse_stray_policies(root, reading.problems);
+                }
                 _ => picked::read(root, picks, &mut reading),
             }
             contents = reading.contents;
@@ -137,6 +147,16 @@ impl HostFile {
             self.report_nothing(wanted, select, is_picked, problems);
         }
         contents
+    }
+
+    /// For a document of no known layout, beside others that have one.
+    fn refuse_stray_policies(&self, root: Node<'_>, problems: &mut Problems) {
+        if let Some(path) = select::leading_to(root, picked::looks_like_policy) {
+            let message = "this document seems to hold policies, but its kind is not known";
+            problems.error(root, Code::HostInvalid, message);
+            let pick = self.how_to_select(Wanted::Policies, &format!("${path}"));
+            problems.help(format!("correct it, or {pick}"));
+        }
     }
 
     fn groups(&self, host: Host, variables: &Variables) -> Vec<PolicyGroup> {
@@ -175,6 +195,16 @@ impl HostFile {
         format!("pick with `{}: [{{ file: {file}, select: \"{select}\" }}]`", wanted.key())
     }
 
+    fn likely_select(&self, wanted: Wanted) -> String {
+        let is_text = match wanted {
+            Wanted::Policies => picked::looks_like_policy,
+            Wanted::Schema => |text: &str| text.contains("\"entityTypes\""),
+        };
+        let mut roots = self.documents.iter().map(Document::root);
+        let found = roots.find_map(|root| select::leading_to(root, is_text));
+        format!("${}", found.as_deref().unwrap_or(".path.to.the.text"))
+    }
+
     fn report_nothing(
         &self,
         wanted: Wanted,
@@ -191,9 +221,12 @@ impl HostFile {
                 let message = format!("`{select}` picks nothing in `{file}`");
                 problems.errors.push(error(Code::SelectEmpty, message));
             }
+            (None, None, _) if self.documents.iter().all(|it| it.root().kind() == Kind::Null) => {
+                problems.errors.push(error(Code::HostInvalid, format!("`{file}` is empty")));
+            }
             (None, None, _) => {
                 let message = format!("`{file}` is not a kind of file whose layout is known");
-                let help = self.how_to_select(wanted, "$.path.to.the.text");
+                let help = self.how_to_select(wanted, &self.likely_select(wanted));
                 problems.errors.push(error(Code::HostInvalid, message).help(help));
             }
             (_, _, Wanted::Schema) => {
@@ -209,6 +242,15 @@ impl HostFile {
             }
         }
     }
+}
+
+/// Whether a JSON file quotes policies in Cedar's syntax, and has no key of Cedar's JSON formats.
+fn is_json_around_text(source: &Source) -> bool {
+    let has_any = |words: &[&str]| words.iter().any(|word| source.text.contains(word));
+    paths::is_json(&source.path)
+        && source.text.trim_start().starts_with(['{', '['])
+        && has_any(&["permit (", "permit(", "forbid (", "forbid("])
+        && !has_any(&["\"effect\"", "\"staticPolicies\""])
 }
 
 fn parse(source: &Arc<Source>, category: Category) -> Result<Vec<Document>, Diagnostic> {
