@@ -5,16 +5,44 @@ use std::path::PathBuf;
 use super::arguments::Common;
 use super::output::Output;
 use super::status::{Status, Usage};
-use crate::workspace::init::init;
+use crate::input::paths;
+use crate::workspace::init::{Options, init};
+
+const GUESSES: &str = "In place of its guesses";
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
+    /// The folder whose projects get a fixture
     #[arg(default_value = ".")]
     dir: PathBuf,
+    /// A file or folder of Cedar policies, which then make up one project. Repeatable
+    #[arg(short, long, value_name = "PATH", help_heading = GUESSES)]
+    policies: Vec<PathBuf>,
+    /// The schema. Repeatable
+    #[arg(short, long, value_name = "PATH", help_heading = GUESSES)]
+    schema: Vec<PathBuf>,
+    /// The template links
+    #[arg(short = 'k', long, value_name = "FILE", help_heading = GUESSES)]
+    template_linked: Option<PathBuf>,
+    /// The entities
+    #[arg(long, value_name = "FILE", help_heading = GUESSES)]
+    entities: Option<PathBuf>,
+    /// Files or folders to pass over, from DIR. Repeatable
+    #[arg(long, value_name = "GLOB", help_heading = GUESSES)]
+    exclude: Vec<String>,
     #[command(flatten)]
     pub(super) common: Common,
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<Status, Usage> {
-    Ok(Output::new(&arguments.common, &[], &[])?.show(&init(&arguments.dir)))
+    let all = |given: &[PathBuf]| given.iter().map(|path| paths::absolute(path)).collect();
+    let options = Options {
+        folder: paths::absolute(&arguments.dir),
+        policies: all(&arguments.policies),
+        schema: all(&arguments.schema),
+        links: arguments.template_linked.as_deref().map(paths::absolute),
+        entities: arguments.entities.as_deref().map(paths::absolute),
+        exclude: arguments.exclude.clone(),
+    };
+    Ok(Output::new(&arguments.common, &[], &[])?.show(&init(&options)))
 }

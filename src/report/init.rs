@@ -1,15 +1,47 @@
 //! The result of `init`.
 
-use serde_json::{Value as Json, json};
 use std::io;
+
+use serde::Serialize;
 
 use super::diagnostics;
 use super::formats::Report;
-use super::json::{self, JsonOutput};
-use super::screen::{GOOD, Screen, Verbosity};
+use super::json::{DiagnosticJson, JsonOutput, PathJson};
+use super::screen::{CAUTION, GOOD, Lines, STRONG, Screen, Verbosity};
 use crate::input::paths;
 use crate::workspace::DEFAULT_FIXTURE;
 use crate::workspace::init::Initialised;
+
+const NEXT: [(&str, &str); 3] = [
+    ("test", "runs the tests; review what they expect"),
+    ("lint", "finds policies that are useless or unsafe"),
+    ("mutate", "lists the mistakes that no test would notice"),
+];
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct InitJson<'a> {
+    is_valid: bool,
+    is_success: bool,
+    written: Vec<PathJson<'a>>,
+    notes: Vec<String>,
+    fixtures: Vec<FixtureJson<'a>>,
+    left_out: Vec<LeftOutJson<'a>>,
+    warnings: Vec<DiagnosticJson<'a>>,
+    errors: Vec<DiagnosticJson<'a>>,
+}
+
+#[derive(Debug, Serialize)]
+struct FixtureJson<'a> {
+    file: PathJson<'a>,
+    notes: &'a [String],
+}
+
+#[derive(Debug, Serialize)]
+struct LeftOutJson<'a> {
+    file: PathJson<'a>,
+    reason: &'a str,
+}
 
 impl Report for Initialised {
     fn is_success(&self) -> bool {
@@ -17,33 +49,77 @@ impl Report for Initialised {
     }
 
     fn text(&self, screen: &mut Screen) {
+        diagnostics::warnings(screen, &self.warnings);
         diagnostics::errors(&mut screen.err, &self.errors);
-        self.written
-            .iter()
-            .for_each(|path| screen.out.styled(GOOD, "Wrote", format!(" {}", paths::short(path))));
-        if let Some(fixture) = self
-            .written
-            .last()
-            .map(|path| paths::short(path))
-            .filter(|_| screen.verbosity > Verbosity::Quiet)
-        {
-            self.notes.iter().for_each(|note| screen.out.line(format!("  - {note}")));
-            let argument = match shell_words::quote(&fixture) {
-                _ if fixture == DEFAULT_FIXTURE => String::new(),
-                quoted => format!(" {quoted}"),
-            };
-            screen.out.line(format!("Run it with `precedent test{argument}`."));
+        let is_quiet = screen.verbosity == Verbosity::Quiet;
+        for fixture in &self.fixtures {
+            if !is_quiet {
+                screen.out.gap();
+            }
+            for path in fixture.companions.iter().chain([&fixture.path]) {
+                screen.out.styled(GOOD, "Wrote", format!(" {}", paths::short(path)));
+            }
+            if !is_quiet {
+                for note in &fixture.notes {
+                    screen.out.line(format!("  - {note}"));
+                }
+            }
+        }
+        if !self.left_out.is_empty() {
+            screen.out.gap();
+            screen.out.styled(CAUTION, "Left out", "");
+        }
+        for file in &self.left_out {
+            screen.out.line(format!("  - {}: {}", paths::short(&file.path), file.reason));
+        }
+        if !is_quiet {
+            next_steps(self, &mut screen.out);
         }
     }
 
     fn json(&self, out: JsonOutput<'_>) -> io::Result<()> {
-        out.write(&json!({
-            "isValid": self.errors.is_empty(),
-            "isSuccess": self.errors.is_empty(),
-            "written": self.written.iter().map(|path| json::path(path)).collect::<Json>(),
-            "notes": self.notes,
-        "warnings": [],
-            "errors": json::diagnostics(&self.errors),
-        }))
+        let mut document = InitJson {
+            is_valid: self.is_success(),
+            is_success: self.is_success(),
+            written: Vec::new(),
+            notes: Vec::new(),
+            fixtures: Vec::new(),
+            left_out: Vec::new(),
+            warnings: DiagnosticJson::list(&self.warnings),
+            errors: DiagnosticJson::list(&self.errors),
+        };
+        for fixture in &self.fixtures {
+            let written = fixture.companions.iter().chain([&fixture.path]);
+            document.written.extend(written.map(|path| PathJson(path)));
+            document.notes.extend(fixture.notes.iter().cloned());
+            let file = PathJson(&fixture.path);
+            document.fixtures.push(FixtureJson { file, notes: &fixture.notes });
+        }
+        for file in &self.left_out {
+            document.notes.push(format!("left out {}: {}", paths::short(&file.path), file.reason));
+            document
+                .left_out
+                .push(LeftOutJson { file: PathJson(&file.path), reason: &file.reason });
+        }
+        out.write(&document)
+    }
+}
+
+fn next_steps(result: &Initialised, out: &mut Lines) {
+    let path = match &result.fixtures[..] {
+        [] => return,
+        [only] => paths::short(&only.path),
+        _ => paths::short(&result.folder),
+    };
+    let argument = match path.as_str() {
+        DEFAULT_FIXTURE => String::new(),
+        path if path.starts_with('-') => format!(" {}", shell_words::quote(&format!("./{path}"))),
+        path => format!(" {}", shell_words::quote(path)),
+    };
+    out.gap();
+    out.styled(STRONG, "Next", "");
+    for (command, purpose) in NEXT {
+        let padding = " ".repeat("mutate".len() - command.len());
+        out.line(format!("  precedent {command}{argument}{padding}  # {purpose}"));
     }
 }

@@ -1,14 +1,18 @@
-//! `init`: writes a first fixture, or a first project, and never overwrites a file.
+//! `init`: writes a first fixture for each project, or a first project, and never overwrites a file.
+
+mod listing;
+mod targets;
 
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
+
 use super::DEFAULT_FIXTURE;
 use super::classify::is_manifest;
-use super::save::{refuse_existing, save_fixture};
-use crate::cedar;
-use crate::input::{Diagnostic, ErrorList, Files, paths};
+use super::save::{create, refuse_existing, save_fixture};
+use crate::cedar::init::{self as cedar, Given, LeftOut, Plan};
+use crate::input::{Category, Code, Diagnostic, ErrorList, Files, Severity, paths};
 use crate::rulegate::{self, Manifest};
-use crate::system::write;
 
 const STARTER: [(&str, &str); 3] = [
     ("policies.cedar", include_str!("starter/policies.cedar")),
@@ -19,71 +23,194 @@ const STARTER: [(&str, &str); 3] = [
 const HEADER: &str = "# Written by `precedent init`. Review what each test expects: some of it is \
                       only what the policies decide today.\n";
 
-/// Files larger than this are taken for something else.
-const LARGEST_SURVEYED: u64 = 64 << 20;
+/// What the user says in place of `init`'s guesses. All paths are absolute.
+#[derive(Debug)]
+pub(crate) struct Options {
+    pub(crate) folder: PathBuf,
+    /// Files and folders.
+    pub(crate) policies: Vec<PathBuf>,
+    pub(crate) schema: Vec<PathBuf>,
+    pub(crate) links: Option<PathBuf>,
+    pub(crate) entities: Option<PathBuf>,
+    pub(crate) exclude: Vec<String>,
+}
 
-#[derive(Default)]
+/// What `init` did.
+#[derive(Debug, Default)]
 pub(crate) struct Initialised {
-    pub(crate) written: Vec<PathBuf>,
-    pub(crate) notes: Vec<String>,
+    pub(crate) folder: PathBuf,
+    pub(crate) fixtures: Vec<NewFixture>,
+    pub(crate) left_out: Vec<LeftOut>,
+    /// What is wrong with the policies.
+    pub(crate) warnings: Vec<Diagnostic>,
     pub(crate) errors: Vec<Diagnostic>,
 }
 
-pub(crate) fn init(folder: &Path) -> Initialised {
-    let mut result = Initialised::default();
-    if let Err(errors) = result.write(&paths::absolute(folder)) {
+/// A fixture that was written.
+#[derive(Debug)]
+pub(crate) struct NewFixture {
+    pub(crate) path: PathBuf,
+    /// The files that were written for it to name.
+    pub(crate) companions: Vec<PathBuf>,
+    pub(crate) notes: Vec<String>,
+    findings: Vec<Diagnostic>,
+}
+
+pub(crate) fn init(options: &Options) -> Initialised {
+    let mut result = Initialised { folder: options.folder.clone(), ..Initialised::default() };
+    if let Err(errors) = result.write(options) {
         result.errors.extend(errors);
+    }
+    let unreadable = result.left_out.iter().flat_map(|file| &file.errors);
+    let findings = result.fixtures.iter().flat_map(|fixture| &fixture.findings);
+    for mut warning in findings.chain(unreadable).cloned() {
+        warning.severity = Severity::Warning;
+        if !result.warnings.contains(&warning) {
+            result.warnings.push(warning);
+        }
     }
     result
 }
 
 impl Initialised {
-    fn write(&mut self, folder: &Path) -> Result<(), ErrorList> {
-        let target = folder.join(DEFAULT_FIXTURE);
-        refuse_existing(&target)?;
-        let files = Files::disk();
-        let mut listed =
-            if folder.exists() { files.below(folder, paths::is_searched)? } else { Vec::new() };
-        listed.retain(|path| path.metadata().is_ok_and(|it| it.len() <= LARGEST_SURVEYED));
-        let mut manifests: Vec<&PathBuf> =
-            listed.iter().filter(|path| is_manifest(&files, path)).collect();
-        manifests.sort_by_key(|path| path.components().count());
-        let text =
-            if let Some(draft) = cedar::init::draft(&files, &listed, &target)? {
-                self.notes = draft.notes;
-                self.notes.extend(manifests.iter().map(|path| {
-                    format!("not used: the RuleGate manifest {}", paths::relative(path, folder))
-                }));
-                draft.text
-            } else if let Some((path, others)) = manifests.split_first() {
-                self.notes.push(format!("manifest: {}", paths::relative(path, folder)));
-                self.notes.extend(others.iter().map(|path| {
-                    format!("not used: the manifest {}", paths::relative(path, folder))
-                }));
-                self.notes.push(
-                    "tests: made up from the requirements, and they expect today's decisions; \
-                     review them"
-                        .into(),
-                );
-                rulegate::starter_fixture(&Manifest::load(&files, path)?, &target)
-            } else {
-                self.notes.push(
-                    "no policies were found, so this is a small Cedar project to start from".into(),
-                );
-                STARTER.iter().try_for_each(|(name, _)| refuse_existing(&folder.join(name)))?;
-                return Ok(STARTER
-                    .iter()
-                    .try_for_each(|(name, text)| self.create(&folder.join(name), text))?);
-            };
-        save_fixture(&target, &format!("{HEADER}{text}"))?;
-        self.written.push(target);
+    fn write(&mut self, options: &Options) -> Result<(), ErrorList> {
+        let (files, folder) = (Files::disk(), &options.folder);
+        refuse_existing(&folder.join(DEFAULT_FIXTURE))?;
+        let (listed, given) = inputs(&files, options)?;
+        let found = cedar::find(&files, &listed, folder, &given)?;
+        self.left_out = found.left_out;
+        let mut manifests = Vec::new();
+        if given.policies.is_empty() {
+            let inside = listed.into_iter().filter(|path| path.starts_with(folder));
+            manifests.extend(inside.filter(|path| is_manifest(&files, path)));
+        }
+        if found.plans.is_empty() && manifests.is_empty() {
+            return self.write_starter(options);
+        }
+
+        let targets = targets::choose(folder, &found.plans, &manifests);
+        let (for_plans, for_manifests) = targets.split_at(found.plans.len());
+        let cedar =
+            found.plans.into_par_iter().zip(for_plans).map(|(plan, target)| {
+                (plan.main_file().to_owned(), write_cedar(&files, plan, target))
+            });
+        let mut results: Vec<_> = cedar.collect();
+        for (path, target) in manifests.into_iter().zip(for_manifests) {
+            let result = write_rulegate(&files, &path, target);
+            results.push((path, result));
+        }
+        let has_written = results.iter().any(|(_, result)| result.is_ok());
+        for (main_file, result) in results {
+            match result {
+                Ok(fixture) => self.fixtures.push(fixture),
+                Err(errors) if has_written && errors.first().code != Code::WriteFailed => {
+                    let reason = format!("its project got no fixture ({})", errors.first().message);
+                    let errors = errors.iter().filter(|it| it.code != Code::FileExists);
+                    let errors = errors.cloned().collect();
+                    self.left_out.push(LeftOut { errors, ..LeftOut::new(&main_file, reason) });
+                }
+                Err(errors) => self.errors.extend(errors),
+            }
+        }
         Ok(())
     }
 
-    fn create(&mut self, path: &Path, text: &str) -> Result<(), Diagnostic> {
-        write::create(path, text.as_bytes())
-            .map_err(|error| Diagnostic::write_failed(path, &error))?;
-        self.written.push(path.to_owned());
+    fn write_starter(&mut self, options: &Options) -> Result<(), ErrorList> {
+        let names_files = !options.schema.is_empty()
+            || options.links.is_some()
+            || options.entities.is_some()
+            || !options.exclude.is_empty();
+        if !self.left_out.is_empty() || names_files {
+            let message = format!(
+                "no policies that can be read were found in `{}`",
+                paths::short(&self.folder)
+            );
+            let error = Diagnostic::new(Category::Policies, Code::NoPolicies, message);
+            let help =
+                "name them with `--policies`, or give `init` a new folder for a starter project";
+            return Err(error.help(help).into());
+        }
+        let mut written = Vec::new();
+        for (name, _) in STARTER {
+            refuse_existing(&self.folder.join(name))?;
+        }
+        for (name, text) in STARTER {
+            create(&self.folder.join(name), text)?;
+            written.push(self.folder.join(name));
+        }
+        let path = self.folder.join(DEFAULT_FIXTURE);
+        written.retain(|file| *file != path);
+        let note = "no policies were found, so this is a small Cedar project to start from";
+        self.fixtures.push(NewFixture {
+            path,
+            companions: written,
+            notes: vec![note.to_owned()],
+            findings: Vec::new(),
+        });
         Ok(())
     }
+}
+
+/// The files to look at, and those that the user named.
+fn inputs(files: &Files, options: &Options) -> Result<(Vec<PathBuf>, Given), Diagnostic> {
+    let named = options.policies.iter().chain(&options.schema);
+    for path in named.chain(&options.links).chain(&options.entities) {
+        if !path.exists() {
+            let message = format!("`{}` does not exist", paths::short(path));
+            return Err(Diagnostic::new(Category::Load, Code::FileNotFound, message).in_file(path));
+        }
+    }
+    let mut listed = listing::list(files, &options.folder)?;
+    let mut policies = listing::policy_files(files, &options.policies)?;
+    listing::exclude(&options.exclude, &options.folder, [&mut listed, &mut policies])?;
+    if policies.is_empty() && !options.policies.is_empty() {
+        let message = "`--exclude` leaves none of the policies that `--policies` names";
+        return Err(Diagnostic::new(Category::Policies, Code::NoPolicies, message));
+    }
+    let given = Given {
+        policies,
+        schema: options.schema.clone(),
+        links: options.links.clone(),
+        entities: options.entities.clone(),
+    };
+    Ok((listed, given))
+}
+
+fn write_cedar(files: &Files, mut plan: Plan, target: &Path) -> Result<NewFixture, ErrorList> {
+    refuse_existing(target)?;
+    let mut companions = Vec::new();
+    if let Some(text) = cedar::sample_links(files, &plan, target) {
+        let path = target.with_extension("").with_extension("sample-links.json");
+        refuse_existing(&path)?;
+        create(&path, &text)?;
+        plan.links = Some(path.clone());
+        companions.push(path);
+    }
+    let saved = cedar::draft(files, &plan, target).and_then(|draft| {
+        save_fixture(target, &format!("{HEADER}{}", draft.text))?;
+        Ok(draft)
+    });
+    if saved.is_err() {
+        for path in &companions {
+            // The error that matters is the fixture's.
+            let _ = std::fs::remove_file(path);
+        }
+    }
+    let cedar::Draft { mut notes, findings, .. } = saved?;
+    if !companions.is_empty() {
+        notes.push("the links are made up, so that the templates can be tested".to_owned());
+    }
+    Ok(NewFixture { path: target.to_owned(), companions, notes, findings })
+}
+
+fn write_rulegate(files: &Files, manifest: &Path, target: &Path) -> Result<NewFixture, ErrorList> {
+    refuse_existing(target)?;
+    let text = rulegate::starter_fixture(&Manifest::load(files, manifest)?, target);
+    save_fixture(target, &format!("{HEADER}{text}"))?;
+    let notes = vec![
+        format!("manifest: {}", paths::relative(manifest, paths::folder_of(target))),
+        "tests: made up from the requirements, and they expect today's decisions; review them"
+            .to_owned(),
+    ];
+    Ok(NewFixture { path: target.to_owned(), companions: Vec::new(), notes, findings: Vec::new() })
 }

@@ -1,13 +1,14 @@
 //! Saves fixtures that we wrote, never over another file.
 
+use std::path::Path;
+use std::sync::Arc;
+
 use super::classify::{self, Syntax};
 use super::load;
 use crate::cedar::formats::fixture;
 use crate::input::{Category, Code, Diagnostic, ErrorList, Files, Source, paths};
 use crate::model::Purpose;
 use crate::system::write;
-use std::path::Path;
-use std::sync::Arc;
 
 pub(crate) fn refuse_existing(path: &Path) -> Result<(), Diagnostic> {
     if path.symlink_metadata().is_ok() {
@@ -20,8 +21,11 @@ pub(crate) fn refuse_existing(path: &Path) -> Result<(), Diagnostic> {
 /// Creates a fixture that we wrote, after making sure that it loads.
 pub(crate) fn save_fixture(path: &Path, text: &str) -> Result<(), ErrorList> {
     check_fixture(path, text)?;
-    Ok(write::create(path, text.as_bytes())
-        .map_err(|error| Diagnostic::write_failed(path, &error))?)
+    Ok(create(path, text)?)
+}
+
+pub(super) fn create(path: &Path, text: &str) -> Result<(), Diagnostic> {
+    write::create(path, text.as_bytes()).map_err(|error| Diagnostic::write_failed(path, &error))
 }
 
 pub(super) fn check_fixture(path: &Path, text: &str) -> Result<(), ErrorList> {

@@ -1,0 +1,128 @@
+//! Tells copies and near-copies of a policy file from files that belong beside it.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::nearness::{are_companions, words};
+use super::notes::LeftOut;
+use super::project_file::PolicyFile;
+use crate::input::paths;
+
+/// Files that are meant to be used together.
+#[derive(Debug)]
+pub(super) struct Alternative {
+    pub(super) files: Vec<Arc<PolicyFile>>,
+    /// The file for whose sake it exists, unless it is the first.
+    pub(super) variant: Option<PathBuf>,
+}
+
+/// Splits files into sets without near-copies. A file that has none is in every set.
+pub(super) fn alternatives(
+    mut files: Vec<Arc<PolicyFile>>,
+    left_out: &mut Vec<LeftOut>,
+) -> Vec<Alternative> {
+    // An original tends to be Cedar text, to lie higher up and to have the shorter name.
+    files.sort_by_cached_key(|file| {
+        let path = &file.entry.path;
+        (!paths::ends_with(path, &[".cedar"]), path.iter().count(), path.as_os_str().len())
+    });
+    let rival_folders = rival_folders(&files);
+    let files = without_copies(files, &rival_folders, left_out);
+    let clash = |a: &PolicyFile, b: &PolicyFile| {
+        are_near_copies(a, b) || rival_folders.contains(&(folder(a), folder(b)))
+    };
+    let mut all = Vec::new();
+    let mut is_placed = vec![false; files.len()];
+    while let Some(first) = is_placed.iter().position(|is_placed| !is_placed) {
+        let mut order: Vec<usize> = (0..files.len()).collect();
+        order.sort_by_key(|index| is_placed[*index]);
+        let mut chosen: Vec<Arc<PolicyFile>> = Vec::new();
+        for index in order {
+            if chosen.iter().all(|other| !clash(other, &files[index])) {
+                chosen.push(Arc::clone(&files[index]));
+                is_placed[index] = true;
+            }
+        }
+        chosen.sort_by(|a, b| a.entry.path.cmp(&b.entry.path));
+        let variant = if all.is_empty() { None } else { Some(files[first].entry.path.clone()) };
+        all.push(Alternative { files: chosen, variant });
+    }
+    all
+}
+
+fn folder(file: &PolicyFile) -> PathBuf {
+    paths::folder_of(&file.entry.path).to_owned()
+}
+
+/// Pairs of folders, such as `v1` and `v2`, that have a file of one name and much the same content.
+fn rival_folders(files: &[Arc<PolicyFile>]) -> BTreeSet<(PathBuf, PathBuf)> {
+    let mut rivals = BTreeSet::new();
+    for a in files {
+        for b in files {
+            let (here, there) = (&a.entry.path, &b.entry.path);
+            let are_nested =
+                |outer: &Path, inner: &Path| inner.starts_with(paths::folder_of(outer));
+            if here.file_name() == there.file_name()
+                && !are_nested(here, there)
+                && !are_nested(there, here)
+                && are_near_copies(a, b)
+            {
+                rivals.insert((folder(a), folder(b)));
+            }
+        }
+    }
+    rivals
+}
+
+/// Leaves out each file that says nothing new: a copy, a translation to JSON or a bundle.
+fn without_copies(
+    files: Vec<Arc<PolicyFile>>,
+    rival_folders: &BTreeSet<(PathBuf, PathBuf)>,
+    left_out: &mut Vec<LeftOut>,
+) -> Vec<Arc<PolicyFile>> {
+    let mut kept: Vec<Arc<PolicyFile>> = Vec::new();
+    for file in &files {
+        let path = &file.entry.path;
+        let is_same = |other: &&Arc<PolicyFile>| {
+            let is_translation = paths::is_json(path)
+                && are_companions(path, &other.entry.path)
+                && file.likenesses == other.likenesses;
+            (file.meanings == other.meanings || is_translation)
+                && !rival_folders.contains(&(folder(file), folder(other)))
+        };
+        if let Some(original) = kept.iter().find(is_same) {
+            let name = paths::short(&original.entry.path);
+            left_out.push(LeftOut::new(path, format!("it has the same policies as {name}")));
+        } else if is_bundle(file, &files) {
+            left_out.push(LeftOut::new(path, "it only gathers the policies of other files"));
+        } else {
+            kept.push(Arc::clone(file));
+        }
+    }
+    kept
+}
+
+fn is_bundle(file: &PolicyFile, files: &[Arc<PolicyFile>]) -> bool {
+    let is_part = |other: &&Arc<PolicyFile>| {
+        other.meanings.len() < file.meanings.len() && other.meanings.is_subset(&file.meanings)
+    };
+    let parts: Vec<&String> = files.iter().filter(is_part).flat_map(|it| &it.meanings).collect();
+    // Parts that overlap are versions of the file, and not pieces of it.
+    parts.len() == file.meanings.len() && BTreeSet::from_iter(parts).len() == file.meanings.len()
+}
+
+fn are_near_copies(a: &PolicyFile, b: &PolicyFile) -> bool {
+    let alike = a.likenesses.intersection(&b.likenesses).count();
+    let shared = alike.max(a.ids.intersection(&b.ids).count());
+    if shared == 0 {
+        return false;
+    }
+    let fewest = a.meanings.len().min(b.meanings.len());
+    let (first, second) = (words(&a.entry.path), words(&b.entry.path));
+    if first.is_subset(&second) || second.is_subset(&first) {
+        return 4 * shared >= fewest;
+    }
+    // One policy that two files share is more likely a slip, which `lint` reports.
+    shared > 1 && 2 * shared >= fewest
+}

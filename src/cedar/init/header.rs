@@ -1,0 +1,146 @@
+//! The keys of a fixture that name its project. A guess is tried by loading it as a fixture.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::cedar::engine::project::{Project, SchemaChecks};
+use crate::cedar::formats::fixture;
+use crate::input::yaml_text::{list, mapping, scalar};
+use crate::input::{Category, Code, Diagnostic, Document, ErrorList, Files, Source, paths};
+use crate::model::{FileInfo, Language, Purpose};
+
+/// One item of `policies` or `schema`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Entry {
+    pub(super) path: PathBuf,
+    pub(super) select: Option<String>,
+}
+
+/// A fixture without its tests.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Header {
+    /// Where the fixture is to be saved.
+    pub(super) target: PathBuf,
+    pub(super) policies: Vec<Entry>,
+    pub(super) schema: Vec<Entry>,
+    /// A schema under which the policies do not validate.
+    pub(super) failing_schema: Vec<Entry>,
+    pub(super) checks: SchemaChecks,
+    pub(super) links: Option<PathBuf>,
+    pub(super) entities: Vec<PathBuf>,
+}
+
+impl Entry {
+    pub(super) fn whole(path: &Path) -> Self {
+        Self { path: path.to_owned(), select: None }
+    }
+}
+
+impl Header {
+    /// A header that is only to be loaded.
+    pub(super) fn trial(policies: Vec<Entry>) -> Self {
+        let beside = policies.first().map_or(Path::new(""), |entry| &entry.path);
+        Self { target: beside.with_file_name("trial.tests.yaml"), policies, ..Self::default() }
+    }
+
+    pub(super) fn load(&self, files: &Files) -> Result<Project, ErrorList> {
+        let source = Arc::new(Source::new(&self.target, self.text()));
+        let document = Document::yaml(&source).map_err(|error| {
+            Diagnostic::new(Category::Fixture, Code::YamlInvalid, error.message)
+        })?;
+        let mut info = FileInfo::new(&self.target, Language::Cedar);
+        let options = fixture::Options::new(Purpose::Checking);
+        let fixture = fixture::load(files, &document, &options, &mut info)?;
+        Ok(Arc::unwrap_or_clone(fixture.suite.policies))
+    }
+
+    pub(super) fn text(&self) -> String {
+        let entry = |entry: &Entry| match &entry.select {
+            Some(select) => mapping([("file", self.path(&entry.path)), ("select", scalar(select))]),
+            None => self.path(&entry.path),
+        };
+        let paths = |all: &[PathBuf]| all.iter().map(|it| self.path(it)).collect::<Vec<_>>();
+        let mut text = String::from("schemaVersion: 1\n");
+        text += &key("policies", self.policies.iter().map(entry).collect());
+        text += &key("schema", self.schema.iter().map(entry).collect());
+        if !self.failing_schema.is_empty() {
+            let value = match &self.failing_schema[..] {
+                [only] if only.select.is_none() => entry(only),
+                all => list(all.iter().map(entry)),
+            };
+            text +=
+                "# The policies do not validate. Mend them, then take the next line into use.\n";
+            text += &format!("# schema: {value}\n");
+        }
+        if self.checks == SchemaChecks::Policies {
+            text += "schemaChecks: policies\n";
+        }
+        text += &key("links", paths(self.links.as_slice()));
+        text + &key("entities", paths(&self.entities))
+    }
+
+    /// A path as the fixture has it, before quoting.
+    pub(super) fn name(&self, path: &Path) -> String {
+        paths::relative(path, paths::folder_of(&self.target))
+    }
+
+    fn path(&self, path: &Path) -> String {
+        scalar(&self.name(path))
+    }
+
+    /// Names a folder in place of all its policy files, so that one added later is tested too.
+    pub(super) fn prefer_folders(&mut self, files: &Files) {
+        let listed: BTreeSet<PathBuf> = self.policies.iter().map(|it| it.path.clone()).collect();
+        let stands_for_listed = |folder: &Path| {
+            let below = files.below(folder, |name| !name.starts_with('.')).unwrap_or_default();
+            let found: Vec<&PathBuf> = below.iter().filter(|it| is_taken_by_folder(it)).collect();
+            // The folder of a lone file may be anybody's.
+            found.iter().all(|file| listed.contains(*file))
+                && (found.len() > 1 || paths::ends_with(folder, &["policies"]))
+        };
+        let mut entries: Vec<Entry> = Vec::new();
+        for entry in &self.policies {
+            if !is_taken_by_folder(&entry.path) {
+                entries.push(entry.clone());
+            } else if !entries.iter().any(|it| entry.path.starts_with(&it.path)) {
+                let folder = enclosing_folders(&entry.path, &listed, &self.target)
+                    .into_iter()
+                    .find(|folder| stands_for_listed(folder));
+                entries.push(Entry::whole(folder.unwrap_or(&entry.path)));
+            }
+        }
+        self.policies = entries;
+    }
+}
+
+pub(super) fn is_taken_by_folder(file: &Path) -> bool {
+    paths::ends_with(file, &[".cedar"]) && !paths::is_hidden(file)
+}
+
+/// The folders around a file, outermost first, that hold more of the listed files than the next
+/// one does, and not the fixture.
+fn enclosing_folders<'p>(
+    file: &'p Path,
+    listed: &BTreeSet<PathBuf>,
+    target: &Path,
+) -> Vec<&'p Path> {
+    let (mut folders, mut held) = (Vec::new(), 0);
+    for folder in file.ancestors().skip(1).take_while(|folder| !target.starts_with(folder)) {
+        let count = listed.iter().filter(|it| it.starts_with(folder)).count();
+        if count > held {
+            folders.insert(0, folder);
+            held = count;
+        }
+    }
+    folders
+}
+
+/// A key with one value or a list, or nothing without values.
+fn key(name: &str, values: Vec<String>) -> String {
+    match &values[..] {
+        [] => String::new(),
+        [only] if !only.starts_with('{') => format!("{name}: {only}\n"),
+        _ => format!("{name}:\n  - {}\n", values.join("\n  - ")),
+    }
+}

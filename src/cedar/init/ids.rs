@@ -1,0 +1,73 @@
+//! Ids for tests, which say what each is about.
+
+use foldhash::HashSet;
+
+use super::nearness::stem;
+use crate::cedar::engine::statement::Statement;
+
+const LONGEST_PART: usize = 40;
+
+/// The ids that a fixture has used.
+#[derive(Debug, Default)]
+pub(super) struct Ids(HashSet<String>);
+
+impl Ids {
+    pub(super) fn is_taken(&self, id: &str) -> bool {
+        self.0.contains(id)
+    }
+
+    /// The id, with a number if it is taken.
+    pub(super) fn unique(&mut self, wanted: &str) -> String {
+        let (mut id, mut count) = (wanted.to_owned(), 1);
+        while !self.0.insert(id.clone()) {
+            count += 1;
+            id = format!("{wanted}-{count}");
+        }
+        id
+    }
+}
+
+/// A short name for the policy with this id, which comes from this statement.
+pub(super) fn label(statement: &Statement, id: &str) -> String {
+    match id.rsplit_once('#') {
+        Some((_, "0")) if statement.goes_by_position => slug(&stem(&statement.source.path)),
+        Some((_, position)) if statement.goes_by_position => {
+            format!("{}-{}", slug(&stem(&statement.source.path)), slug(position))
+        }
+        _ => slug(id),
+    }
+}
+
+/// Text as words joined by hyphens, cut short after a whole word.
+pub(super) fn slug(text: &str) -> String {
+    let words = text.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+    let mut slug = String::new();
+    for word in words.filter(|word| !word.is_empty()) {
+        if slug.is_empty() {
+            slug += &word[..word.floor_char_boundary(LONGEST_PART)];
+        } else if slug.len() + word.len() < LONGEST_PART {
+            slug = format!("{slug}-{word}");
+        } else {
+            break;
+        }
+    }
+    if slug.is_empty() { "unnamed".to_owned() } else { slug }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_text_makes_a_slug() {
+        assert_eq!(slug("GET /users/{id}"), "GET-users-id");
+        assert_eq!(slug("*"), "unnamed");
+        assert_eq!(slug(&"é".repeat(30)), "é".repeat(20));
+    }
+
+    #[test]
+    fn a_numbered_id_does_not_repeat_a_given_one() {
+        let mut ids = Ids::default();
+        assert_eq!(["a-2", "a", "a"].map(|id| ids.unique(id)), ["a-2", "a", "a-3"]);
+    }
+}

@@ -1,0 +1,115 @@
+//! Makes up a link for each template of a project that has none, so that it can be tested.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::ids;
+use super::plan::Plan;
+use crate::cedar::engine::policy::Policy;
+use crate::cedar::engine::schema::Schema;
+use crate::cedar::engine::scope::{PRINCIPAL, RESOURCE};
+use crate::cedar::engine::statement::Statement;
+use crate::cedar::official::{Eid, EntityType, EntityUID, PolicyID, Template};
+use crate::input::Files;
+
+/// Pairs of types tried for the slots of one template.
+const MOST_TRIED: usize = 200;
+
+#[derive(Debug, Serialize)]
+struct Link<'a> {
+    template_id: &'a str,
+    link_id: String,
+    args: Slots,
+}
+
+#[derive(Debug, Default, Serialize)]
+struct Slots {
+    #[serde(rename = "?principal", skip_serializing_if = "Option::is_none")]
+    principal: Option<String>,
+    #[serde(rename = "?resource", skip_serializing_if = "Option::is_none")]
+    resource: Option<String>,
+}
+
+/// The text of a file of links, if the project has none and needs one.
+pub(crate) fn sample_links(files: &Files, plan: &Plan, target: &Path) -> Option<String> {
+    let has_templates = plan
+        .policies
+        .iter()
+        .any(|file| file.policies.statements.iter().any(|statement| statement.policies.is_empty()));
+    if plan.links.is_some() || !has_templates {
+        return None;
+    }
+    let project = plan.header(target).load(files).ok()?;
+    let schema = plan.schema.as_ref().map(|file| &*file.schema);
+    let (mut links, mut taken) = (Vec::new(), ids::Ids::default());
+    for template in project.policies.statements.iter().filter(|it| it.policies.is_empty()) {
+        let name = taken.unique(&ids::label(template, &template.id));
+        let Some(policy) = link(template, &name, schema) else { continue };
+        let mut args = Slots::default();
+        for (slot, uid) in policy.policy.env() {
+            let arg = if slot.is_principal() { &mut args.principal } else { &mut args.resource };
+            *arg = Some(uid.to_string());
+        }
+        links.push(Link { template_id: &template.id, link_id: format!("{name}-sample"), args });
+    }
+    if links.is_empty() {
+        return None;
+    }
+    Some(serde_json::to_string_pretty(&links).ok()? + "\n")
+}
+
+/// A link to entities of types that the template can apply to.
+fn link(template: &Statement, name: &str, schema: Option<&Schema>) -> Option<Policy> {
+    let guessed = linked(template, name, &["User".parse().ok()?, "Resource".parse().ok()?], None)?;
+    if let Some(schema) = schema {
+        let mut pairs: Vec<[EntityType; 2]> =
+            schema.request_types().into_iter().map(|it| [it.principal, it.resource]).collect();
+        pairs.sort();
+        pairs.dedup();
+        let tried = pairs.iter().take(MOST_TRIED);
+        let mut candidates = tried.filter_map(|types| linked(template, name, types, Some(schema)));
+        let can_apply = |policy: &Policy| {
+            let found = template.validate(&template.template, std::slice::from_ref(policy), schema);
+            found.errors.is_empty() && found.warnings.is_empty()
+        };
+        if let Some(policy) = candidates.find(can_apply) {
+            return Some(policy);
+        }
+        // A guessed link would be the only thing that does not validate.
+        if template.validate(&template.template, &[], schema).errors.is_empty() {
+            return None;
+        }
+    }
+    let required = |part: usize| {
+        let scope = &guessed.scope[part];
+        let guess = scope.targets.iter().flatten().next().map(EntityUID::entity_type);
+        scope.entity_type.as_ref().or(guess).cloned()
+    };
+    let (principal, resource) = (required(PRINCIPAL), required(RESOURCE));
+    let either = principal.clone().or(resource.clone())?;
+    linked(template, name, &[principal.unwrap_or(either.clone()), resource.unwrap_or(either)], None)
+}
+
+fn linked(
+    template: &Statement,
+    name: &str,
+    [principal, resource]: &[EntityType; 2],
+    schema: Option<&Schema>,
+) -> Option<Policy> {
+    let mut values = HashMap::new();
+    for slot in template.template.slots() {
+        let (entity_type, id) = if slot.id.is_principal() {
+            (principal, format!("{name}-holder"))
+        } else {
+            (resource, format!("{name}-target"))
+        };
+        let listed = schema.and_then(|schema| schema.enums().get(entity_type)?.first().cloned());
+        let made_up = || EntityUID::from_components(entity_type.clone(), Eid::new(id), None);
+        values.insert(slot.id, listed.unwrap_or_else(made_up));
+    }
+    let id = PolicyID::from_string(format!("{name}-sample"));
+    Some(Policy::new(0, Template::link(Arc::clone(&template.template), id, values).ok()?))
+}

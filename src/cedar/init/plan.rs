@@ -1,0 +1,73 @@
+//! The files that were found to make up one project.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::header::Header;
+use super::nearness::{common_folder, nearness};
+use super::project_file::{PolicyFile, SchemaFile};
+use super::request_file::RequestFile;
+use super::vocabulary::Vocabulary;
+
+/// The files that one fixture is to be made from.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Plan {
+    pub(super) policies: Vec<Arc<PolicyFile>>,
+    pub(super) schema: Option<Arc<SchemaFile>>,
+    pub(crate) links: Option<PathBuf>,
+    /// The largest first.
+    pub(super) entities: Vec<PathBuf>,
+    /// Whether the user named the entities, so that they may not be left out.
+    pub(super) needs_entities: bool,
+    pub(super) requests: Vec<Arc<RequestFile>>,
+    /// The file that sets this project apart from another one that is nearly the same.
+    pub(super) variant: Option<PathBuf>,
+}
+
+impl Plan {
+    /// The folder that holds all its policies.
+    pub(crate) fn policy_folder(&self) -> PathBuf {
+        common_folder(self.policy_paths())
+    }
+
+    /// The folders that hold its policies together with each of its other files.
+    pub(crate) fn folders(&self) -> Vec<PathBuf> {
+        let schema = self.schema.iter().flat_map(|schema| &schema.paths);
+        let requests = self.requests.iter().map(|file| &*file.document.source.path);
+        let others = schema.chain(&self.entities).map(PathBuf::as_path).chain(requests);
+        let policies = self.policy_folder().join("policies");
+        others.map(|file| common_folder([&*policies, file])).collect()
+    }
+
+    pub(crate) fn is_variant(&self) -> bool {
+        self.variant.is_some()
+    }
+
+    /// The policy file to name the project after.
+    pub(crate) fn main_file(&self) -> &Path {
+        self.variant.as_deref().or(self.policy_paths().next()).unwrap_or(Path::new(""))
+    }
+
+    pub(super) fn policy_paths(&self) -> impl Iterator<Item = &Path> {
+        self.policies.iter().map(|file| file.entry.path.as_path())
+    }
+
+    pub(super) fn nearness(&self, file: &Path) -> usize {
+        self.policy_paths().map(|path| nearness(path, file)).max().unwrap_or_default()
+    }
+
+    pub(super) fn policy_vocabulary(&self) -> Vocabulary {
+        let mut all = Vocabulary::default();
+        for file in &self.policies {
+            all.extend(&file.vocabulary);
+        }
+        all
+    }
+
+    /// The policies and their links.
+    pub(super) fn header(&self, target: &Path) -> Header {
+        let policies = self.policies.iter().map(|file| file.entry.clone()).collect();
+        let links = self.links.clone();
+        Header { target: target.to_owned(), policies, links, ..Header::default() }
+    }
+}

@@ -1,0 +1,59 @@
+//! Chooses where each of several fixtures goes.
+
+use std::path::{Path, PathBuf};
+
+use crate::cedar::init::{Plan, stem};
+use crate::input::paths;
+use crate::workspace::DEFAULT_FIXTURE;
+
+/// A path in `folder` for the fixture of each Cedar project, and then of each manifest.
+pub(super) fn choose(folder: &Path, plans: &[Plan], manifests: &[PathBuf]) -> Vec<PathBuf> {
+    if plans.len() + manifests.len() == 1 {
+        return vec![folder.join(DEFAULT_FIXTURE)];
+    }
+    let mut homes: Vec<(PathBuf, &Path)> = Vec::new();
+    for plan in plans {
+        homes.push((home(plan, plans, folder), plan.main_file()));
+    }
+    homes.extend(manifests.iter().map(|path| (paths::folder_of(path).to_owned(), &**path)));
+    let mut targets: Vec<PathBuf> = Vec::new();
+    for (index, (home, main_file)) in homes.iter().enumerate() {
+        let mut target = home.join(DEFAULT_FIXTURE);
+        // The default name is for a folder's only project, or the original of some near-copies.
+        let is_rival = |other: usize| {
+            other != index
+                && homes[other].0 == *home
+                && !plans.get(other).is_some_and(Plan::is_variant)
+        };
+        if (0..homes.len()).any(is_rival) {
+            target = home.join(format!("{}.tests.yaml", name(main_file)));
+        }
+        let mut count = 1;
+        while targets.contains(&target) {
+            count += 1;
+            target = home.join(format!("{}-{count}.tests.yaml", name(main_file)));
+        }
+        targets.push(target);
+    }
+    targets
+}
+
+fn name(file: &Path) -> String {
+    let name = file.file_stem().unwrap_or_default().to_string_lossy();
+    let name = if name.ends_with(".template") { stem(file) } else { name.into_owned() };
+    name.replace(|letter: char| !letter.is_alphanumeric() && !"_.".contains(letter), "-")
+}
+
+/// The folder that holds as many of a project's files as it can without holding another project.
+fn home(plan: &Plan, all: &[Plan], folder: &Path) -> PathBuf {
+    let own = plan.policy_folder();
+    let holds_another = |around: &Path| {
+        let mut others = all.iter().map(Plan::policy_folder);
+        others.any(|other| other.starts_with(around) && !other.starts_with(&own))
+    };
+    let mut candidates = plan.folders();
+    candidates.sort();
+    candidates.dedup();
+    let widest = candidates.into_iter().find(|it| it.starts_with(folder) && !holds_another(it));
+    widest.unwrap_or(if own.starts_with(folder) { own } else { folder.to_owned() })
+}
