@@ -86,7 +86,7 @@ impl Schema {
 }
 
 /// The file itself, or the schemas below a folder that are not hidden.
-pub(super) fn expand(files: &Files, path: &Path, problems: &mut Problems) -> Vec<PathBuf> {
+pub(crate) fn expand(files: &Files, path: &Path, problems: &mut Problems) -> Vec<PathBuf> {
     if !files.is_folder(path) {
         return vec![path.to_owned()];
     }

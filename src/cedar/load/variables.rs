@@ -76,7 +76,7 @@ pub(super) fn too_much_text() -> Diagnostic {
 }
 
 /// Each `${name}` in a text.
-pub(super) fn placeholders(text: &str) -> Vec<(Span, &str)> {
+pub(crate) fn placeholders(text: &str) -> Vec<(Span, &str)> {
     let mut found = Vec::new();
     for (start, _) in text.match_indices("${") {
         let rest = &text[start + 2..];
