@@ -5,16 +5,20 @@
 
 mod attach;
 mod carry;
+mod content;
 mod copies;
 mod cover;
 mod difference;
 mod draft;
+mod embedded;
+mod folders;
 mod group;
 mod header;
 mod ids;
 mod links;
 mod nearness;
 mod notes;
+mod placeholders;
 mod plan;
 mod probe;
 mod project_file;
@@ -27,7 +31,7 @@ use std::path::{Path, PathBuf};
 use crate::input::{ErrorList, Files};
 
 pub(crate) use draft::{Draft, draft};
-pub(crate) use links::sample_links;
+pub(crate) use links::new_links;
 pub(crate) use nearness::stem;
 pub(crate) use notes::LeftOut;
 pub(crate) use plan::Plan;
@@ -54,7 +58,7 @@ pub(crate) fn find(
     // Projects elsewhere were only wanted for the files that they claim.
     if given.policies.is_empty() {
         for plan in &mut plans {
-            plan.policies.retain(|file| file.entry.path.starts_with(folder));
+            plan.policies.retain(|file| file.path().starts_with(folder));
         }
         plans.retain(|plan| !plan.policies.is_empty());
     }

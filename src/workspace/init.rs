@@ -178,11 +178,12 @@ fn inputs(files: &Files, options: &Options) -> Result<(Vec<PathBuf>, Given), Dia
 
 fn write_cedar(files: &Files, mut plan: Plan, target: &Path) -> Result<NewFixture, ErrorList> {
     refuse_existing(target)?;
-    let mut companions = Vec::new();
-    if let Some(text) = cedar::sample_links(files, &plan, target) {
-        let path = target.with_extension("").with_extension("sample-links.json");
+    let (mut companions, mut link_notes) = (Vec::new(), Vec::new());
+    if let Some(links) = cedar::new_links(files, &plan, target) {
+        let path = target.with_extension("").with_extension("links.json");
         refuse_existing(&path)?;
-        create(&path, &text)?;
+        create(&path, &links.text)?;
+        link_notes = links.notes;
         plan.links = Some(path.clone());
         companions.push(path);
     }
@@ -197,9 +198,7 @@ fn write_cedar(files: &Files, mut plan: Plan, target: &Path) -> Result<NewFixtur
         }
     }
     let cedar::Draft { mut notes, findings, .. } = saved?;
-    if !companions.is_empty() {
-        notes.push("the links are made up, so that the templates can be tested".to_owned());
-    }
+    notes.extend(link_notes);
     Ok(NewFixture { path: target.to_owned(), companions, notes, findings })
 }
 

@@ -31,10 +31,16 @@ pub(super) fn attach(
             Err(None) => left_out.push(LeftOut::new(path, "a fixture takes one file of links")),
         }
     }
+    for file in &survey.grants {
+        let open = plans.iter_mut().filter(|plan| plan.links.is_none() && plan.has_templates());
+        for plan in best(open, |plan| closeness(plan, &file.path)) {
+            plan.grants.push(Arc::clone(file));
+        }
+    }
     let known: Vec<Known> = plans.iter().map(Known::new).collect();
     attach_entities(survey, given, &known, plans, left_out);
     for file in &survey.requests {
-        let path = &file.document.source.path;
+        let path = file.path();
         let owners = best(nearest(path, &file.vocabulary, &known, plans), |index| {
             known[*index].vocabulary.shared_with(&file.vocabulary)
         });

@@ -41,7 +41,7 @@ impl Requests {
     pub(super) fn read(files: &Files, listed: &[Arc<RequestFile>], project: &Project) -> Self {
         let mut requests = Self::default();
         for file in listed {
-            let document = &file.document;
+            let document = &file.documents[0];
             match file.form {
                 RequestForm::Requests => requests.read_requests(file, project),
                 RequestForm::TestList => {
@@ -58,8 +58,8 @@ impl Requests {
     }
 
     fn read_requests(&mut self, file: &RequestFile, project: &Project) {
-        let (path, schema) = (&file.document.source.path, project.data_schema());
-        for parts in request_parts(&file.document) {
+        let (path, schema) = (&file.documents[0].source.path, project.data_schema());
+        for parts in file.documents.iter().flat_map(request_parts) {
             let mut problems = Problems::new(Category::Fixture);
             let carried = problems.keep(parts).and_then(|parts| {
                 let store = parts.store(&project.store, schema, &mut problems)?;
@@ -81,9 +81,9 @@ impl Requests {
     }
 
     fn read_integration_test(&mut self, files: &Files, file: &RequestFile) {
-        let path = &file.document.source.path;
+        let path = &file.documents[0].source.path;
         let mut info = FileInfo::new(path, Language::Cedar);
-        let suite = match integration::load(files, &file.document, None, &mut info) {
+        let suite = match integration::load(files, &file.documents[0], None, &mut info) {
             Ok(suite) => suite,
             Err(errors) => return self.unread.push((Arc::clone(path), errors.first().clone())),
         };
@@ -110,7 +110,7 @@ impl Requests {
                 expect: Some(case.expect),
                 hint: None,
             }),
-            Check::Broken(why) => self.unread.push((Arc::clone(&file.document.source.path), why)),
+            Check::Broken(why) => self.unread.push((Arc::clone(&file.documents[0].source.path), why)),
             Check::Unvalidated(_) | Check::Rejected(..) | Check::Claim(_) => {}
         }
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::nearness::{are_companions, words};
+use super::nearness::{are_companions, nearness, words};
 use super::notes::LeftOut;
 use super::project_file::PolicyFile;
 use crate::input::paths;
@@ -24,7 +24,7 @@ pub(super) fn alternatives(
 ) -> Vec<Alternative> {
     // An original tends to be Cedar text, to lie higher up and to have the shorter name.
     files.sort_by_cached_key(|file| {
-        let path = &file.entry.path;
+        let path = file.path();
         (!paths::ends_with(path, &[".cedar"]), path.iter().count(), path.as_os_str().len())
     });
     let rival_folders = rival_folders(&files);
@@ -44,15 +44,29 @@ pub(super) fn alternatives(
                 is_placed[index] = true;
             }
         }
-        chosen.sort_by(|a, b| a.entry.path.cmp(&b.entry.path));
-        let variant = if all.is_empty() { None } else { Some(files[first].entry.path.clone()) };
+        chosen.sort_by(|a, b| a.path().cmp(b.path()));
+        let variant = if all.is_empty() { None } else { Some(files[first].path().to_owned()) };
         all.push(Alternative { files: chosen, variant });
     }
     all
 }
 
+/// A file that has all the policies of one whose layout is guessed, as a build's by-products do.
+pub(super) fn original_of<'f>(file: &PolicyFile, all: &'f [Arc<PolicyFile>]) -> Option<&'f Path> {
+    if !file.is_guessed() {
+        return None;
+    }
+    let known = || all.iter().filter(|other| !other.is_guessed());
+    let is_known = |meaning| known().any(|other| other.meanings.contains(meaning));
+    if !file.meanings.iter().all(is_known) {
+        return None;
+    }
+    let sharing = known().filter(|other| !other.meanings.is_disjoint(&file.meanings));
+    sharing.map(|other| other.path()).max_by_key(|other| nearness(other, file.path()))
+}
+
 fn folder(file: &PolicyFile) -> PathBuf {
-    paths::folder_of(&file.entry.path).to_owned()
+    paths::folder_of(file.path()).to_owned()
 }
 
 /// Pairs of folders, such as `v1` and `v2`, that have a file of one name and much the same content.
@@ -60,7 +74,7 @@ fn rival_folders(files: &[Arc<PolicyFile>]) -> BTreeSet<(PathBuf, PathBuf)> {
     let mut rivals = BTreeSet::new();
     for a in files {
         for b in files {
-            let (here, there) = (&a.entry.path, &b.entry.path);
+            let (here, there) = (a.path(), b.path());
             let are_nested =
                 |outer: &Path, inner: &Path| inner.starts_with(paths::folder_of(outer));
             if here.file_name() == there.file_name()
@@ -83,16 +97,16 @@ fn without_copies(
 ) -> Vec<Arc<PolicyFile>> {
     let mut kept: Vec<Arc<PolicyFile>> = Vec::new();
     for file in &files {
-        let path = &file.entry.path;
+        let path = file.path();
         let is_same = |other: &&Arc<PolicyFile>| {
             let is_translation = paths::is_json(path)
-                && are_companions(path, &other.entry.path)
+                && are_companions(path, other.path())
                 && file.likenesses == other.likenesses;
             (file.meanings == other.meanings || is_translation)
                 && !rival_folders.contains(&(folder(file), folder(other)))
         };
         if let Some(original) = kept.iter().find(is_same) {
-            let name = paths::short(&original.entry.path);
+            let name = paths::short(original.path());
             left_out.push(LeftOut::new(path, format!("it has the same policies as {name}")));
         } else if is_bundle(file, &files) {
             left_out.push(LeftOut::new(path, "it only gathers the policies of other files"));
@@ -119,7 +133,7 @@ fn are_near_copies(a: &PolicyFile, b: &PolicyFile) -> bool {
         return false;
     }
     let fewest = a.meanings.len().min(b.meanings.len());
-    let (first, second) = (words(&a.entry.path), words(&b.entry.path));
+    let (first, second) = (words(a.path()), words(b.path()));
     if first.is_subset(&second) || second.is_subset(&first) {
         return 4 * shared >= fewest;
     }

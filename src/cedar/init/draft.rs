@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::carry::{self, Requests};
 use super::cover::{self, MOST_POLICIES, MOST_STUDIED, Test};
+use super::folders;
 use super::header::{Entry, Header};
 use super::ids::Ids;
 use super::notes::{Notes, describe};
@@ -28,13 +29,16 @@ pub(crate) struct Draft {
 
 pub(crate) fn draft(files: &Files, plan: &Plan, target: &Path) -> Result<Draft, ErrorList> {
     let mut header = plan.header(target);
-    header.prefer_folders(files);
     let mut findings = Vec::new();
     if let Some(schema) = &plan.schema {
         findings = header.load(files)?.policies.validation_errors(&schema.schema);
         let key = if findings.is_empty() { &mut header.schema } else { &mut header.failing_schema };
-        *key = schema.entries();
+        *key = schema.entries.clone();
+        if findings.is_empty() {
+            header.variables.extend(schema.variables.clone());
+        }
     }
+    folders::prefer(files, &mut header);
     let Data { header, project, requests, unused, misfit } = choose_data(files, plan, header)?;
     let mut notes = Notes::default();
     note_header(&header, misfit.as_ref(), &mut notes);
@@ -142,8 +146,16 @@ fn load_data(files: &Files, plan: &Plan, mut header: Header) -> Result<Data, Err
 
 fn note_header(header: &Header, misfit: Option<&String>, notes: &mut Notes) {
     let names = |all: &[PathBuf]| all.iter().map(|path| header.name(path)).collect::<Vec<_>>();
-    let entries = |all: &[Entry]| all.iter().map(|it| header.name(&it.path)).collect::<Vec<_>>();
+    let entries = |all: &[Entry]| {
+        let mut names: Vec<String> = all.iter().map(|it| header.name(&it.path)).collect();
+        names.dedup();
+        names
+    };
     notes.list("policies", &entries(&header.policies));
+    notes.list("excluded", &names(&header.exclude));
+    let values: Vec<String> =
+        header.variables.iter().map(|(name, value)| format!("{name} = {value}")).collect();
+    notes.list("variables, guessed so that the files can be read", &values);
     notes.list("schema", &entries(&header.schema));
     notes
         .list("schema, as a comment until the policies validate", &entries(&header.failing_schema));

@@ -11,7 +11,7 @@ use super::copies;
 use super::nearness::{are_companions, best, common_folder, nearness, words};
 use super::notes::LeftOut;
 use super::plan::Plan;
-use super::project_file::{PolicyFile, SchemaFile};
+use super::project_file::{Layout, PolicyFile, SchemaFile};
 use super::survey::{Given, Survey};
 use crate::input::paths;
 
@@ -21,9 +21,20 @@ type Group = Vec<Arc<PolicyFile>>;
 pub(super) fn group(survey: &Survey, given: &Given, left_out: &mut Vec<LeftOut>) -> Vec<Plan> {
     let mut plans = Vec::new();
     if given.policies.is_empty() {
-        let (stores, loose): (Group, Group) =
-            survey.policies.iter().cloned().partition(|file| file.stands_alone);
-        plans.extend(stores.into_iter().map(|it| Plan { policies: vec![it], ..Plan::default() }));
+        let (mut loose, mut stores) = (Group::new(), BTreeMap::<&str, Group>::new());
+        for file in &survey.policies {
+            if let Some(original) = copies::original_of(file, &survey.policies) {
+                let reason = format!("it repeats the policies of {}", paths::short(original));
+                left_out.push(LeftOut::new(file.path(), reason));
+            } else if let Layout::PartOfStore(id) = &file.layout {
+                stores.entry(id).or_default().push(Arc::clone(file));
+            } else if file.stands_alone() {
+                plans.push(Plan { policies: vec![Arc::clone(file)], ..Plan::default() });
+            } else {
+                loose.push(Arc::clone(file));
+            }
+        }
+        plans.extend(stores.into_values().map(|policies| Plan { policies, ..Plan::default() }));
         for files in by_schema(survey, &loose).into_iter().flat_map(|it| by_entities(survey, it)) {
             for set in copies::alternatives(files, left_out) {
                 plans.push(Plan { policies: set.files, variant: set.variant, ..Plan::default() });
@@ -51,14 +62,14 @@ fn nearest_user(survey: &Survey, schema: &SchemaFile) -> usize {
         !file.vocabulary.is_empty() && file.vocabulary.is_mostly_in(&schema.vocabulary)
     };
     let users = survey.policies.iter().filter(uses);
-    users.map(|file| nearness(&file.entry.path, schema.path())).max().unwrap_or_default()
+    users.map(|file| nearness(file.path(), schema.path())).max().unwrap_or_default()
 }
 
 /// Groups the files by the schema that most of them could have, and the rest by their folders.
 fn by_schema(survey: &Survey, files: &[Arc<PolicyFile>]) -> Vec<Group> {
     let claims: Vec<usize> = survey.schemas.iter().map(|it| nearest_user(survey, it)).collect();
     let candidates = |file: &Arc<PolicyFile>| {
-        let path = &file.entry.path;
+        let path = file.path();
         let fitting = (0..survey.schemas.len()).filter(|index| {
             let schema = &survey.schemas[*index];
             nearness(path, schema.path()) >= claims[*index]
@@ -88,7 +99,7 @@ fn by_schema(survey: &Survey, files: &[Arc<PolicyFile>]) -> Vec<Group> {
     let mut rest = Vec::new();
     for (file, _) in open {
         let is_neighbour = |other: &Arc<PolicyFile>| {
-            other.entry.path.parent() == file.entry.path.parent() && !other.vocabulary.is_empty()
+            other.path().parent() == file.path().parent() && !other.vocabulary.is_empty()
         };
         match groups.iter_mut().find(|group| group.iter().any(is_neighbour)) {
             Some(group) => group.push(file),
@@ -112,14 +123,14 @@ fn by_folder(files: Group) -> Vec<Group> {
 }
 
 fn go_together(a: &PolicyFile, b: &PolicyFile) -> bool {
-    let (here, there) = (paths::folder_of(&a.entry.path), paths::folder_of(&b.entry.path));
+    let (here, there) = (paths::folder_of(a.path()), paths::folder_of(b.path()));
     if a.vocabulary.is_foreign_to(&b.vocabulary) {
         return false;
     }
     if here.starts_with(there) || there.starts_with(here) {
         return true;
     }
-    let around = common_folder([&*a.entry.path, &*b.entry.path]);
+    let around = common_folder([a.path(), b.path()]);
     paths::ends_with(&around, &["policies"])
         || here.parent() == there.parent() && a.vocabulary.shares_an_action_with(&b.vocabulary)
 }
@@ -128,10 +139,10 @@ fn go_together(a: &PolicyFile, b: &PolicyFile) -> bool {
 fn by_entities(survey: &Survey, files: Group) -> Vec<Group> {
     let entity_files = || survey.entities.iter().map(|file| &file.path);
     let has_companion = |file: &Arc<PolicyFile>| {
-        entity_files().any(|entities| are_companions(entities, &file.entry.path))
+        entity_files().any(|entities| are_companions(entities, file.path()))
     };
     let by_name = files.iter().all(has_companion);
-    let around = common_folder(files.iter().map(|file| &*file.entry.path));
+    let around = common_folder(files.iter().map(|file| file.path()));
     let home = |file: &Path| {
         if by_name {
             return entity_files().find(|entities| are_companions(entities, file)).cloned();
@@ -141,7 +152,7 @@ fn by_entities(survey: &Survey, files: Group) -> Vec<Group> {
     };
     let mut parts: BTreeMap<Option<PathBuf>, Group> = BTreeMap::new();
     for file in &files {
-        parts.entry(home(&file.entry.path)).or_default().push(Arc::clone(file));
+        parts.entry(home(file.path())).or_default().push(Arc::clone(file));
     }
     if parts.keys().flatten().count() < 2 {
         return vec![files];
@@ -152,10 +163,7 @@ fn by_entities(survey: &Survey, files: Group) -> Vec<Group> {
 fn choose_schemas(survey: &Survey, plans: &mut [Plan], left_out: &mut Vec<LeftOut>) {
     plans.par_iter_mut().for_each(|plan| plan.schema = choose_schema(survey, plan));
     for schema in &survey.schemas {
-        let is_used = |plan: &Plan| {
-            let mut used = plan.schema.iter().flat_map(|it| &it.paths);
-            used.any(|path| schema.paths.contains(path))
-        };
+        let is_used = |plan: &Plan| plan.schema.as_ref().is_some_and(|it| Arc::ptr_eq(it, schema));
         if plans.iter().any(is_used) || schema.is_in_host {
             continue;
         }
@@ -163,7 +171,7 @@ fn choose_schemas(survey: &Survey, plans: &mut [Plan], left_out: &mut Vec<LeftOu
         let is_beside = |plan: &&mut Plan| {
             let folder = plan.policy_folder();
             plan.schema.is_none()
-                && !plan.policies.iter().any(|file| file.stands_alone)
+                && !plan.policies.iter().any(|file| file.stands_alone())
                 && folder.ancestors().take(2).any(|it| Some(it) == schema.path().parent())
                 && !plan.policy_vocabulary().is_foreign_to(&schema.vocabulary)
         };
@@ -176,12 +184,16 @@ fn choose_schemas(survey: &Survey, plans: &mut [Plan], left_out: &mut Vec<LeftOu
         } else {
             "no policies fit this schema"
         };
-        left_out.extend(schema.paths.iter().map(|path| LeftOut::new(path, reason)));
+        left_out.extend(schema.paths().map(|path| LeftOut::new(path, reason)));
     }
 }
 
 fn choose_schema(survey: &Survey, plan: &Plan) -> Option<Arc<SchemaFile>> {
-    let is_inside = |schema: &&Arc<SchemaFile>| plan.policy_paths().any(|it| it == schema.path());
+    let is_inside = |schema: &&Arc<SchemaFile>| {
+        plan.policies.iter().any(|file| {
+            file.entries == schema.entries || file.is_guessed() && file.path() == schema.path()
+        })
+    };
     if let Some(own) = survey.schemas.iter().find(is_inside) {
         return Some(Arc::clone(own));
     }
@@ -191,7 +203,9 @@ fn choose_schema(survey: &Survey, plan: &Plan) -> Option<Arc<SchemaFile>> {
     let fits = |schema: &&Arc<SchemaFile>| {
         let is_theirs = plan.nearness(schema.path()) >= nearest_user(survey, schema)
             && !schema.is_in_host
-            && !plan.policies.iter().any(|file| file.stands_alone);
+            && plan.policies.iter().all(|file| {
+                !file.stands_alone() || file.path().parent() == schema.path().parent()
+            });
         if is_theirs {
             let uses = |file: &Arc<PolicyFile>| {
                 !file.vocabulary.is_empty() && file.vocabulary.is_mostly_in(&schema.vocabulary)
@@ -210,7 +224,7 @@ fn choose_schema(survey: &Survey, plan: &Plan) -> Option<Arc<SchemaFile>> {
         let own = words(schema.path());
         (
             Reverse((valid(schema), own.intersection(&named).count())),
-            (schema.is_in_host, paths::is_json(schema.path()), Reverse(schema.paths.len())),
+            (schema.is_in_host, paths::is_json(schema.path()), Reverse(schema.entries.len())),
             (schema.path().iter().count(), own.len()),
         )
     });

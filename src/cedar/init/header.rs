@@ -1,9 +1,9 @@
 //! The keys of a fixture that name its project. A guess is tried by loading it as a fixture.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::placeholders::Values;
 use crate::cedar::engine::project::{Project, SchemaChecks};
 use crate::cedar::formats::fixture;
 use crate::input::yaml_text::{list, mapping, scalar};
@@ -23,6 +23,8 @@ pub(super) struct Header {
     /// Where the fixture is to be saved.
     pub(super) target: PathBuf,
     pub(super) policies: Vec<Entry>,
+    pub(super) exclude: Vec<PathBuf>,
+    pub(super) variables: Values,
     pub(super) schema: Vec<Entry>,
     /// A schema under which the policies do not validate.
     pub(super) failing_schema: Vec<Entry>,
@@ -63,6 +65,14 @@ impl Header {
         let paths = |all: &[PathBuf]| all.iter().map(|it| self.path(it)).collect::<Vec<_>>();
         let mut text = String::from("schemaVersion: 1\n");
         text += &key("policies", self.policies.iter().map(entry).collect());
+        if !self.exclude.is_empty() {
+            let glob = |file: &PathBuf| scalar(&globset::escape(&self.name(file)));
+            text += &format!("exclude: {}\n", list(self.exclude.iter().map(glob)));
+        }
+        if !self.variables.is_empty() {
+            let values = self.variables.iter().map(|(name, value)| (name, scalar(value)));
+            text += &format!("variables: {} # Guessed\n", mapping(values));
+        }
         text += &key("schema", self.schema.iter().map(entry).collect());
         if !self.failing_schema.is_empty() {
             let value = match &self.failing_schema[..] {
@@ -88,52 +98,6 @@ impl Header {
     fn path(&self, path: &Path) -> String {
         scalar(&self.name(path))
     }
-
-    /// Names a folder in place of all its policy files, so that one added later is tested too.
-    pub(super) fn prefer_folders(&mut self, files: &Files) {
-        let listed: BTreeSet<PathBuf> = self.policies.iter().map(|it| it.path.clone()).collect();
-        let stands_for_listed = |folder: &Path| {
-            let below = files.below(folder, |name| !name.starts_with('.')).unwrap_or_default();
-            let found: Vec<&PathBuf> = below.iter().filter(|it| is_taken_by_folder(it)).collect();
-            // The folder of a lone file may be anybody's.
-            found.iter().all(|file| listed.contains(*file))
-                && (found.len() > 1 || paths::ends_with(folder, &["policies"]))
-        };
-        let mut entries: Vec<Entry> = Vec::new();
-        for entry in &self.policies {
-            if !is_taken_by_folder(&entry.path) {
-                entries.push(entry.clone());
-            } else if !entries.iter().any(|it| entry.path.starts_with(&it.path)) {
-                let folder = enclosing_folders(&entry.path, &listed, &self.target)
-                    .into_iter()
-                    .find(|folder| stands_for_listed(folder));
-                entries.push(Entry::whole(folder.unwrap_or(&entry.path)));
-            }
-        }
-        self.policies = entries;
-    }
-}
-
-pub(super) fn is_taken_by_folder(file: &Path) -> bool {
-    paths::ends_with(file, &[".cedar"]) && !paths::is_hidden(file)
-}
-
-/// The folders around a file, outermost first, that hold more of the listed files than the next
-/// one does, and not the fixture.
-fn enclosing_folders<'p>(
-    file: &'p Path,
-    listed: &BTreeSet<PathBuf>,
-    target: &Path,
-) -> Vec<&'p Path> {
-    let (mut folders, mut held) = (Vec::new(), 0);
-    for folder in file.ancestors().skip(1).take_while(|folder| !target.starts_with(folder)) {
-        let count = listed.iter().filter(|it| it.starts_with(folder)).count();
-        if count > held {
-            folders.insert(0, folder);
-            held = count;
-        }
-    }
-    folders
 }
 
 /// A key with one value or a list, or nothing without values.

@@ -1,4 +1,4 @@
-//! Makes up a link for each template of a project that has none, so that it can be tested.
+//! Writes a file of links for a project that has none, so that its templates can be tested.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -6,14 +6,17 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::embedded::Grant;
 use super::ids;
+use super::nearness::stem;
+use super::notes::Notes;
 use super::plan::Plan;
 use crate::cedar::engine::policy::Policy;
 use crate::cedar::engine::schema::Schema;
 use crate::cedar::engine::scope::{PRINCIPAL, RESOURCE};
 use crate::cedar::engine::statement::Statement;
 use crate::cedar::official::{Eid, EntityType, EntityUID, PolicyID, Template};
-use crate::input::Files;
+use crate::input::{Files, paths};
 
 /// Pairs of types tried for the slots of one template.
 const MOST_TRIED: usize = 200;
@@ -33,32 +36,71 @@ struct Slots {
     resource: Option<String>,
 }
 
-/// The text of a file of links, if the project has none and needs one.
-pub(crate) fn sample_links(files: &Files, plan: &Plan, target: &Path) -> Option<String> {
-    let has_templates = plan
-        .policies
-        .iter()
-        .any(|file| file.policies.statements.iter().any(|statement| statement.policies.is_empty()));
-    if plan.links.is_some() || !has_templates {
+/// A file of links that is not yet saved.
+#[derive(Debug)]
+pub(crate) struct NewLinks {
+    pub(crate) text: String,
+    pub(crate) notes: Vec<String>,
+}
+
+/// Links for the templates that have none: the application's, or else made-up ones.
+pub(crate) fn new_links(files: &Files, plan: &Plan, target: &Path) -> Option<NewLinks> {
+    if plan.links.is_some() || !plan.has_templates() {
         return None;
     }
     let project = plan.header(target).load(files).ok()?;
     let schema = plan.schema.as_ref().map(|file| &*file.schema);
+    let statements = project.policies.statements.iter();
+    let templates: Vec<&Statement> = statements.filter(|it| it.policies.is_empty()).collect();
     let (mut links, mut taken) = (Vec::new(), ids::Ids::default());
-    for template in project.policies.statements.iter().filter(|it| it.policies.is_empty()) {
-        let name = taken.unique(&ids::label(template, &template.id));
-        let Some(policy) = link(template, &name, schema) else { continue };
-        let mut args = Slots::default();
-        for (slot, uid) in policy.policy.env() {
-            let arg = if slot.is_principal() { &mut args.principal } else { &mut args.resource };
-            *arg = Some(uid.to_string());
+    for id in project.policies.statements.iter().map(|it| &it.id) {
+        taken.unique(id);
+    }
+    let (mut copied, mut made_up) = (Vec::new(), Vec::new());
+    for template in &templates {
+        let (name, count) = (ids::label(template, &template.id), links.len());
+        for file in &plan.grants {
+            let is_its = |grant: &&Grant| match &grant.template {
+                _ if !fills(grant, template) => false,
+                _ if templates.len() == 1 => true,
+                Some(id) => *id == template.id || stem(Path::new(id)) == stem(&template.source.path),
+                None => false,
+            };
+            for grant in file.grants.iter().filter(is_its) {
+                let link_id = taken.unique(&grant.id.clone().unwrap_or(format!("{name}-link")));
+                let [principal, resource] =
+                    [&grant.principal, &grant.resource].map(|it| it.as_ref().map(ToString::to_string));
+                links.push(Link { template_id: &template.id, link_id, args: Slots { principal, resource } });
+                copied.push(paths::relative(&file.path, paths::folder_of(target)));
+            }
         }
-        links.push(Link { template_id: &template.id, link_id: format!("{name}-sample"), args });
+        if links.len() == count && let Some(policy) = link(template, &name, schema) {
+            let mut args = Slots::default();
+            for (slot, uid) in policy.policy.env() {
+                let arg = if slot.is_principal() { &mut args.principal } else { &mut args.resource };
+                *arg = Some(uid.to_string());
+            }
+            let link_id = taken.unique(&format!("{name}-sample"));
+            made_up.push(link_id.clone());
+            links.push(Link { template_id: &template.id, link_id, args });
+        }
     }
     if links.is_empty() {
         return None;
     }
-    Some(serde_json::to_string_pretty(&links).ok()? + "\n")
+    copied.sort();
+    copied.dedup();
+    let mut notes = Notes::default();
+    notes.list("links that were copied, and will not follow a change to", &copied);
+    notes.list("links that were made up, so that their templates can be tested", &made_up);
+    Some(NewLinks { text: serde_json::to_string_pretty(&links).ok()? + "\n", notes: notes.0 })
+}
+
+/// Whether a grant has an entity for each of the template's slots, and no other.
+fn fills(grant: &Grant, template: &Statement) -> bool {
+    let slots = || template.template.slots().map(|slot| slot.id);
+    slots().any(|slot| slot.is_principal()) == grant.principal.is_some()
+        && slots().any(|slot| slot.is_resource()) == grant.resource.is_some()
 }
 
 /// A link to entities of types that the template can apply to.

@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::content::GrantFile;
 use super::header::Header;
 use super::nearness::{common_folder, nearness};
-use super::project_file::{PolicyFile, SchemaFile};
+use super::project_file::{Layout, PolicyFile, SchemaFile};
 use super::request_file::RequestFile;
 use super::vocabulary::Vocabulary;
 
@@ -15,6 +16,8 @@ pub(crate) struct Plan {
     pub(super) policies: Vec<Arc<PolicyFile>>,
     pub(super) schema: Option<Arc<SchemaFile>>,
     pub(crate) links: Option<PathBuf>,
+    /// Links in other layouts, for a project that has no file of links.
+    pub(super) grants: Vec<Arc<GrantFile>>,
     /// The largest first.
     pub(super) entities: Vec<PathBuf>,
     /// Whether the user named the entities, so that they may not be left out.
@@ -32,9 +35,9 @@ impl Plan {
 
     /// The folders that hold its policies together with each of its other files.
     pub(crate) fn folders(&self) -> Vec<PathBuf> {
-        let schema = self.schema.iter().flat_map(|schema| &schema.paths);
-        let requests = self.requests.iter().map(|file| &*file.document.source.path);
-        let others = schema.chain(&self.entities).map(PathBuf::as_path).chain(requests);
+        let schema = self.schema.iter().flat_map(|schema| schema.paths());
+        let requests = self.requests.iter().map(|file| file.path());
+        let others = schema.chain(self.entities.iter().map(PathBuf::as_path)).chain(requests);
         let policies = self.policy_folder().join("policies");
         others.map(|file| common_folder([&*policies, file])).collect()
     }
@@ -48,8 +51,22 @@ impl Plan {
         self.variant.as_deref().or(self.policy_paths().next()).unwrap_or(Path::new(""))
     }
 
+    /// The name of its policy store, if its file has several.
+    pub(crate) fn store_name(&self) -> Option<&str> {
+        let file = self.policies.first().filter(|file| file.entries[0].select.is_some())?;
+        match &file.layout {
+            Layout::Store(name) | Layout::PartOfStore(name) => Some(name),
+            Layout::Cedar | Layout::GuessedList | Layout::GuessedText => None,
+        }
+    }
+
+    pub(super) fn has_templates(&self) -> bool {
+        let mut statements = self.policies.iter().flat_map(|file| &file.policies.statements);
+        statements.any(|statement| !statement.template.is_static())
+    }
+
     pub(super) fn policy_paths(&self) -> impl Iterator<Item = &Path> {
-        self.policies.iter().map(|file| file.entry.path.as_path())
+        self.policies.iter().map(|file| file.path())
     }
 
     pub(super) fn nearness(&self, file: &Path) -> usize {
@@ -66,8 +83,12 @@ impl Plan {
 
     /// The policies and their links.
     pub(super) fn header(&self, target: &Path) -> Header {
-        let policies = self.policies.iter().map(|file| file.entry.clone()).collect();
-        let links = self.links.clone();
-        Header { target: target.to_owned(), policies, links, ..Header::default() }
+        let mut header =
+            Header { target: target.to_owned(), links: self.links.clone(), ..Header::default() };
+        for file in &self.policies {
+            header.policies.extend(file.entries.iter().cloned());
+            header.variables.extend(file.variables.clone());
+        }
+        header
     }
 }

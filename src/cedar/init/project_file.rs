@@ -5,24 +5,28 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::header::{Entry, Header};
+use super::placeholders::{self, Values};
 use super::vocabulary::Vocabulary;
 use crate::cedar::engine::policies::PolicySet;
 use crate::cedar::engine::schema::Schema;
 use crate::cedar::engine::statement::Statement;
+use crate::cedar::load::inputs::Input;
+use crate::cedar::load::variables::Variables;
 use crate::cedar::load::policy_text::annotated_id;
 use crate::cedar::load::requests;
 use crate::cedar::official::{EntityUID, ExprKind, Literal};
-use crate::cedar::syntax::notation::Notation;
-use crate::input::{Document, ErrorList, Files};
+use crate::input::{Category, Document, ErrorList, Files, Problems};
 use crate::model::Name;
 
 /// The policies of one file, or of one policy store in it.
 #[derive(Debug)]
 pub(super) struct PolicyFile {
-    pub(super) entry: Entry,
+    /// At least one, all of the same file.
+    pub(super) entries: Vec<Entry>,
+    pub(super) layout: Layout,
+    /// Guessed, because it cannot be read without.
+    pub(super) variables: Values,
     pub(super) policies: Arc<PolicySet>,
-    /// Whether it is a whole policy store, to which no other file adds.
-    pub(super) stands_alone: bool,
     pub(super) vocabulary: Vocabulary,
     /// What each policy says, without its layout and annotations.
     pub(super) meanings: BTreeSet<String>,
@@ -31,11 +35,26 @@ pub(super) struct PolicyFile {
     pub(super) ids: BTreeSet<Name>,
 }
 
+/// How a file holds its policies, which says what other files may add to them.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Layout {
+    Cedar,
+    /// A whole policy store of this name.
+    Store(String),
+    /// Some of the policies of the store with this id.
+    PartOfStore(String),
+    /// All of some program's policies, in a layout that we do not know.
+    GuessedList,
+    /// One text in a layout that we do not know.
+    GuessedText,
+}
+
 /// A schema, in one file or several.
 #[derive(Debug)]
 pub(super) struct SchemaFile {
-    pub(super) paths: Vec<PathBuf>,
-    pub(super) select: Option<String>,
+    /// At least one.
+    pub(super) entries: Vec<Entry>,
+    pub(super) variables: Values,
     pub(super) schema: Arc<Schema>,
     /// Whether it is the schema of a policy store that has policies of its own.
     pub(super) is_in_host: bool,
@@ -51,14 +70,26 @@ pub(super) struct EntityFile {
 }
 
 impl PolicyFile {
-    pub(super) fn load(files: &Files, entry: Entry) -> Result<Self, ErrorList> {
-        let policies = Header::trial(vec![entry.clone()]).load(files)?.policies;
+    pub(super) fn load(files: &Files, entries: Vec<Entry>, layout: Layout) -> Result<Self, ErrorList> {
+        let load = |variables| Self::load_with(files, entries.clone(), layout.clone(), variables);
+        load_or_guess(files, &entries, load)
+    }
+
+    pub(super) fn load_with(
+        files: &Files,
+        entries: Vec<Entry>,
+        layout: Layout,
+        variables: Values,
+    ) -> Result<Self, ErrorList> {
+        let header = Header { variables, ..Header::trial(entries) };
+        let policies = header.load(files)?.policies;
         let statements = || policies.statements.iter();
         let meaning =
             |it: &Statement| format!("{} {}", it.template.effect(), it.template.condition());
         Ok(Self {
-            entry,
-            stands_alone: false,
+            entries: header.policies,
+            layout,
+            variables: header.variables,
             vocabulary: Vocabulary::of_policies(&policies),
             meanings: statements().map(meaning).collect(),
             likenesses: statements().map(likeness).collect(),
@@ -66,6 +97,36 @@ impl PolicyFile {
             policies,
         })
     }
+
+    pub(super) fn path(&self) -> &Path {
+        &self.entries[0].path
+    }
+
+    /// Whether no other file adds to its policies.
+    pub(super) fn stands_alone(&self) -> bool {
+        matches!(self.layout, Layout::Store(_) | Layout::GuessedList)
+    }
+
+    pub(super) fn is_guessed(&self) -> bool {
+        matches!(self.layout, Layout::GuessedList | Layout::GuessedText)
+    }
+}
+
+/// Loads files as they are, or else with guesses for their variables.
+fn load_or_guess<T>(
+    files: &Files,
+    entries: &[Entry],
+    load: impl Fn(Values) -> Result<T, ErrorList>,
+) -> Result<T, ErrorList> {
+    let loaded = load(Values::new());
+    if loaded.is_ok() {
+        return loaded;
+    }
+    let mut guessed = Values::new();
+    for source in entries.iter().filter_map(|entry| files.look_into(&entry.path).ok()) {
+        guessed.extend(placeholders::guess(&source.text));
+    }
+    if guessed.is_empty() { loaded } else { load(guessed) }
 }
 
 /// A policy's effect, and the entities, strings and attributes that it names.
@@ -86,24 +147,26 @@ fn likeness(statement: &Statement) -> BTreeSet<String> {
 }
 
 impl SchemaFile {
-    pub(super) fn load(
-        files: &Files,
-        paths: Vec<PathBuf>,
-        select: Option<String>,
-    ) -> Result<Self, ErrorList> {
-        let schema = Arc::new(Schema::load(files, &paths[0], Notation::of(&paths[0]))?);
+    pub(super) fn load(files: &Files, entries: Vec<Entry>) -> Result<Self, ErrorList> {
+        let input = |it: &Entry| Input { select: it.select.clone(), ..Input::of(&it.path) };
+        let inputs: Vec<Input> = entries.iter().map(input).collect();
+        let (schema, variables) = load_or_guess(files, &entries, |values| {
+            let mut problems = Problems::new(Category::Schema);
+            let variables = Variables::new(values.clone());
+            let schema = Schema::load_inputs(files, &inputs, &variables, &mut problems);
+            Ok((Arc::new(problems.finish(schema)?), values))
+        })?;
         let vocabulary = Vocabulary::of_schema(&schema);
-        Ok(Self { paths, select, schema, is_in_host: false, vocabulary })
+        Ok(Self { entries, variables, schema, is_in_host: false, vocabulary })
     }
 
     /// Its first file.
     pub(super) fn path(&self) -> &Path {
-        &self.paths[0]
+        &self.entries[0].path
     }
 
-    pub(super) fn entries(&self) -> Vec<Entry> {
-        let entry = |path: &PathBuf| Entry { path: path.clone(), select: self.select.clone() };
-        self.paths.iter().map(entry).collect()
+    pub(super) fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.entries.iter().map(|entry| entry.path.as_path())
     }
 }
 

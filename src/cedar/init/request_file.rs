@@ -1,17 +1,25 @@
 //! Files of requests, in any form.
 
 use std::path::Path;
+use std::sync::Arc;
 
+use serde::de::IgnoredAny;
+
+use super::notes::LeftOut;
 use super::vocabulary::Vocabulary;
 use crate::cedar::formats::{integration, run_tests};
 use crate::cedar::load::requests::{self, Parts};
-use crate::input::{Category, Document, ErrorList, Kind, Node, Problems, paths};
+use crate::input::{Category, Document, ErrorList, Kind, Node, Problems, Source, Span, paths};
 use crate::model::Outcome;
+
+/// A file with more requests than this, and no word that they are tests, is taken for a log.
+const MOST_CARRIED: usize = 500;
 
 /// A file that holds one request or more.
 #[derive(Debug)]
 pub(super) struct RequestFile {
-    pub(super) document: Document,
+    /// One, or one for each line of a log.
+    pub(super) documents: Vec<Document>,
     pub(super) form: RequestForm,
     /// What its folder says of it.
     pub(super) outcome: Option<Outcome>,
@@ -52,20 +60,52 @@ impl RequestForm {
 
 impl RequestFile {
     /// Fails if none of its requests can be read.
-    pub(super) fn read(document: Document, form: RequestForm) -> Result<Self, ErrorList> {
+    pub(super) fn read(documents: Vec<Document>, form: RequestForm) -> Result<Self, LeftOut> {
+        let path = &documents[0].source.path;
+        let all: Vec<_> = documents.iter().flat_map(request_parts).collect();
+        if form == RequestForm::Requests && all.len() > MOST_CARRIED {
+            let reason = format!(
+                "it is a log of over {MOST_CARRIED} requests, which `precedent replay --log` reads"
+            );
+            return Err(LeftOut::new(path, reason));
+        }
         let (mut uids, mut first_errors) = (Vec::new(), None);
-        for parts in request_parts(&document) {
+        for parts in all {
             match parts {
                 Ok(parts) => uids.extend(parts.scope.map(|(_, uid)| uid)),
                 Err(errors) => first_errors = first_errors.or(Some(errors)),
             }
         }
         if let (Some(errors), []) = (first_errors, &uids[..]) {
-            return Err(errors);
+            return Err(LeftOut::unreadable(path, "requests", errors.first()));
         }
-        let outcome = outcome_by_folder(&document.source.path);
-        Ok(Self { document, form, outcome, vocabulary: Vocabulary::of_entities(&uids) })
+        let outcome = outcome_by_folder(path);
+        Ok(Self { documents, form, outcome, vocabulary: Vocabulary::of_entities(&uids) })
     }
+
+    pub(super) fn path(&self) -> &Path {
+        &self.documents[0].source.path
+    }
+}
+
+/// Reads JSON lines, unless they are something else than requests.
+pub(super) fn log(source: &Arc<Source>) -> Option<Result<RequestFile, LeftOut>> {
+    let mut values = serde_json::Deserializer::from_str(&source.text).into_iter::<IgnoredAny>();
+    let (mut documents, mut start) = (Vec::new(), 0);
+    while let Some(value) = values.next() {
+        value.ok()?;
+        let span = Span::new(start, values.byte_offset());
+        start = span.end;
+        let document = Document::json_item(source, span, Category::Load).ok()?;
+        if RequestForm::of(&document) != Some(RequestForm::Requests) {
+            return None;
+        }
+        documents.push(document);
+        if documents.len() > MOST_CARRIED {
+            break;
+        }
+    }
+    if documents.is_empty() { None } else { Some(RequestFile::read(documents, RequestForm::Requests)) }
 }
 
 /// What may be requests: the items of a list, a batch or a CloudTrail file, or else the whole.

@@ -1,31 +1,20 @@
 //! Sorts files by what they hold.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::content::{self, Content, GrantFile};
 use super::header::Entry;
-use super::nearness::words;
+use super::nearness::nearness;
 use super::notes::LeftOut;
-use super::project_file::{EntityFile, PolicyFile, SchemaFile};
-use super::request_file::{RequestFile, RequestForm, outcome_by_folder};
-use crate::cedar::load::{entities, verified_permissions};
-use crate::cedar::syntax::tokens::tokens;
-use crate::input::{Category, Document, ErrorList, Files, Node, paths};
-
-/// JSON that has none of these is nothing of Cedar's.
-const JSON_MARKERS: [&str; 8] = [
-    "\"uid\"",
-    "\"identifier\"",
-    "\"template_id\"",
-    "\"action\"",
-    "entityTypes",
-    "\"staticPolicies\"",
-    "permit",
-    "forbid",
-];
+use super::placeholders;
+use super::project_file::{EntityFile, Layout, PolicyFile, SchemaFile};
+use super::request_file::RequestFile;
+use crate::cedar::load::{entities, schema};
+use crate::input::{Category, ErrorList, Files, Problems, paths};
 
 /// The files that the user named, in place of those that would be found.
 #[derive(Debug, Default)]
@@ -43,22 +32,10 @@ pub(super) struct Survey {
     pub(super) policies: Vec<Arc<PolicyFile>>,
     pub(super) schemas: Vec<Arc<SchemaFile>>,
     pub(super) links: Vec<PathBuf>,
+    pub(super) grants: Vec<Arc<GrantFile>>,
     pub(super) entities: Vec<EntityFile>,
     pub(super) requests: Vec<Arc<RequestFile>>,
     pub(super) left_out: Vec<LeftOut>,
-}
-
-/// One thing that a file holds.
-#[derive(Debug)]
-enum Content {
-    Policies(PolicyFile),
-    Schema(SchemaFile),
-    /// It may yet be a part of a schema.
-    BrokenSchema(LeftOut),
-    Links(PathBuf),
-    Entities(EntityFile),
-    Requests(RequestFile),
-    Broken(LeftOut),
 }
 
 pub(super) fn survey(
@@ -68,12 +45,14 @@ pub(super) fn survey(
 ) -> Result<Survey, ErrorList> {
     let mut survey = Survey::default();
     let mut broken_schemas = Vec::new();
-    for content in listed.par_iter().flat_map_iter(|path| read(files, path)).collect::<Vec<_>>() {
+    let contents = listed.par_iter().flat_map_iter(|path| content::read(files, path));
+    for content in contents.collect::<Vec<_>>() {
         match content {
             Content::Policies(file) => survey.policies.push(Arc::new(file)),
             Content::Schema(file) => survey.schemas.push(Arc::new(file)),
             Content::BrokenSchema(file) => broken_schemas.push(file),
             Content::Links(path) => survey.links.push(path),
+            Content::Grants(file) => survey.grants.push(Arc::new(file)),
             Content::Entities(file) => survey.entities.push(file),
             Content::Requests(file) => survey.requests.push(Arc::new(file)),
             Content::Broken(file) => survey.left_out.push(file),
@@ -83,29 +62,40 @@ pub(super) fn survey(
         survey.join_schemas(files, broken_schemas);
     }
     survey.overrule(files, given)?;
+    survey.name_namespaces(files);
     Ok(survey)
 }
 
 impl Survey {
     /// Tries the schema files of a folder together, where one of them is not whole.
     fn join_schemas(&mut self, files: &Files, mut broken: Vec<LeftOut>) {
-        let mut folders: BTreeMap<(PathBuf, bool), Vec<(PathBuf, bool)>> = BTreeMap::new();
-        let loaded = self.schemas.iter().filter(|file| !file.is_in_host && file.select.is_none());
-        let loaded = loaded.map(|file| (file.path(), !file.schema.actions.is_empty()));
-        for (path, is_whole) in loaded.chain(broken.iter().map(|file| (&*file.path, false))) {
-            let key = (paths::folder_of(path).to_owned(), paths::is_json(path));
-            folders.entry(key).or_default().push((path.to_owned(), is_whole));
-        }
-        for parts in folders.into_values() {
-            if parts.len() < 2 || parts.iter().all(|(_, is_whole)| *is_whole) {
-                continue;
+        let mut folders: BTreeMap<PathBuf, Vec<PathBuf>> = BTreeMap::new();
+        let mut whole = Vec::new();
+        for file in self.schemas.iter().filter(|it| !it.is_in_host && it.entries[0].select.is_none())
+        {
+            folders.entry(paths::folder_of(file.path()).to_owned()).or_default().push(file.path().to_owned());
+            if !file.schema.actions.is_empty() {
+                whole.push(file.path().to_owned());
             }
-            let mut parts: Vec<PathBuf> = parts.into_iter().map(|(path, _)| path).collect();
-            parts.sort();
-            if let Ok(joined) = SchemaFile::load(files, parts, None) {
-                broken.retain(|file| !joined.paths.contains(&file.path));
-                self.schemas.retain(|file| !joined.paths.iter().any(|path| path == file.path()));
-                self.schemas.push(Arc::new(joined));
+        }
+        for file in &broken {
+            folders.entry(paths::folder_of(&file.path).to_owned()).or_default().push(file.path.clone());
+        }
+        for mut all in folders.into_values() {
+            all.sort();
+            // The JSON files may be translations of the others.
+            let (json, text) = all.iter().cloned().partition(|path| paths::is_json(path));
+            for parts in [all, text, json] {
+                if parts.len() < 2 || parts.iter().all(|path| whole.contains(path)) {
+                    continue;
+                }
+                let entries = parts.iter().map(|path| Entry::whole(path)).collect();
+                if let Ok(joined) = SchemaFile::load(files, entries) {
+                    broken.retain(|file| !parts.contains(&file.path));
+                    self.schemas.retain(|file| !parts.iter().any(|path| path == file.path()));
+                    self.schemas.push(Arc::new(joined));
+                    break;
+                }
             }
         }
         self.left_out.extend(broken);
@@ -113,14 +103,30 @@ impl Survey {
 
     fn overrule(&mut self, files: &Files, given: &Given) -> Result<(), ErrorList> {
         if !given.policies.is_empty() {
-            self.policies.clear();
+            let found = std::mem::take(&mut self.policies);
             self.left_out.retain(|file| file.errors.is_empty());
             for path in &given.policies {
-                self.policies.push(Arc::new(PolicyFile::load(files, Entry::whole(path))?));
+                let own: Vec<_> = found.iter().filter(|file| file.path() == path).collect();
+                // A file with several stores has to fail, in the loader's words.
+                self.policies.push(match own[..] {
+                    [only] => Arc::clone(only),
+                    _ => Arc::new(PolicyFile::load(files, vec![Entry::whole(path)], Layout::Cedar)?),
+                });
             }
         }
         if !given.schema.is_empty() {
-            self.schemas = vec![Arc::new(SchemaFile::load(files, given.schema.clone(), None)?)];
+            let (mut entries, mut problems) = (Vec::new(), Problems::new(Category::Schema));
+            for path in &given.schema {
+                let mut found = self.schemas.iter().filter(|file| file.path() == path);
+                if let (Some(only), None) = (found.next(), found.next()) {
+                    entries.extend(only.entries.iter().cloned());
+                } else {
+                    let below = schema::expand(files, path, &mut problems);
+                    entries.extend(below.iter().map(|file| Entry::whole(file)));
+                }
+            }
+            let entries = problems.finish(Some(entries))?;
+            self.schemas = vec![Arc::new(SchemaFile::load(files, entries)?)];
         }
         if let Some(path) = &given.links {
             self.links = vec![path.clone()];
@@ -130,120 +136,21 @@ impl Survey {
         }
         Ok(())
     }
-}
 
-fn read(files: &Files, path: &Path) -> Vec<Content> {
-    let start = files.start(path).unwrap_or_default();
-    let words: Vec<&str> = tokens(&start, 0).map(|(_, word)| word).collect();
-    let content = if paths::is_json(path) || matches!(words.first(), Some(&("{" | "["))) {
-        read_json(files, path)
-    } else if starts_like_policies(&words) {
-        Some(policies(files, Entry::whole(path)))
-    } else if paths::ends_with(path, &["cedarschema"]) {
-        Some(schema(files, path))
-    } else if matches!(words.first(), Some(&("@" | "entity" | "action" | "type" | "namespace"))) {
-        // Many languages start so.
-        match schema(files, path) {
-            Content::BrokenSchema(_) if !paths::ends_with(path, &[".cedar", ".schema"]) => None,
-            Content::BrokenSchema(_) if words[0] == "@" => {
-                Some(policies(files, Entry::whole(path)))
+    /// Where a variable stands for the namespace of policies, gives it the nearest schema's.
+    fn name_namespaces(&mut self, files: &Files) {
+        for file in self.policies.iter_mut().filter(|file| !file.variables.is_empty()) {
+            let nearest = self.schemas.iter().max_by_key(|schema| {
+                (schema.path() == file.path(), nearness(schema.path(), file.path()))
+            });
+            let Some(namespace) = nearest.and_then(|it| it.vocabulary.only_namespace()) else {
+                continue;
+            };
+            let variables = placeholders::with_namespace(&file.variables, namespace);
+            let (entries, layout) = (file.entries.clone(), file.layout.clone());
+            if let Ok(renamed) = PolicyFile::load_with(files, entries, layout, variables) {
+                *file = Arc::new(renamed);
             }
-            content => Some(content),
-        }
-    } else if paths::ends_with(path, &[".cedar"]) {
-        Some(policies(files, Entry::whole(path)))
-    } else {
-        None
-    };
-    content.into_iter().collect()
-}
-
-fn starts_like_policies(words: &[&str]) -> bool {
-    matches!(words.first(), Some(&("@" | "permit" | "forbid")))
-        && words.windows(3).any(|it| matches!(it, ["permit" | "forbid", "(", "principal"]))
-}
-
-fn policies(files: &Files, entry: Entry) -> Content {
-    let path = entry.path.clone();
-    match PolicyFile::load(files, entry) {
-        Ok(file) => Content::Policies(file),
-        Err(errors) => {
-            let mut file = LeftOut::unreadable(&path, "policies", errors.first());
-            // A Dockerfile may be named like this, and its errors would be noise.
-            let start = files.start(&path).unwrap_or_default();
-            if start.contains("principal") || start.is_empty() {
-                file.errors = errors.to_vec();
-            }
-            Content::Broken(file)
         }
     }
-}
-
-fn schema(files: &Files, path: &Path) -> Content {
-    match SchemaFile::load(files, vec![path.to_owned()], None) {
-        Ok(file) => Content::Schema(file),
-        Err(errors) => Content::BrokenSchema(LeftOut::unreadable(path, "a schema", errors.first())),
-    }
-}
-
-fn read_json(files: &Files, path: &Path) -> Option<Content> {
-    let is_named_so = outcome_by_folder(path).is_some()
-        || words(path).iter().any(|word| word.starts_with("cedar") || word == "entities");
-    let unreadable = |what, why: &_| Content::Broken(LeftOut::unreadable(path, what, why));
-    let source = match files.look_into(path) {
-        Ok(source) => source,
-        Err(error) if is_named_so => {
-            return Some(unreadable("JSON", &error.about(Category::Load, path)));
-        }
-        Err(_) => return None,
-    };
-    let has = |markers: &[&str]| markers.iter().any(|marker| source.text.contains(marker));
-    if !is_named_so && !has(&JSON_MARKERS) {
-        return None;
-    }
-    let document = match Document::json(&source, Category::Load) {
-        Ok(document) => document,
-        Err(error) => {
-            let is_ours = has(&["\"parents\"", "\"entityTypes\"", "\"principal\"", "\"link_id\""]);
-            let is_news = paths::is_json(path) && (is_named_so || is_ours);
-            return if is_news { Some(unreadable("JSON", &error)) } else { None };
-        }
-    };
-    let root = document.root();
-    let holds = |node: Node<'_>, keys: &[&str]| keys.iter().all(|key| node.written(key).is_some());
-    let lists = |keys: &[&str]| root.items().next().is_some_and(|first| holds(first, keys));
-    let declares = |node: Node<'_>| holds(node, &["entityTypes", "actions"]);
-    let is_uid = |key| root.items().next().and_then(|it| it.get(key)).is_some_and(is_record);
-    if lists(&["template_id", "link_id"]) {
-        Some(Content::Links(path.to_owned()))
-    } else if holds(root, &["staticPolicies"]) || holds(root, &["effect", "conditions", "action"]) {
-        Some(policies(files, Entry::whole(path)))
-    } else if declares(root) || root.pairs().any(|(_, namespace)| declares(namespace)) {
-        Some(schema(files, path))
-    } else if let Some(form) = RequestForm::of(&document) {
-        Some(match RequestFile::read(document, form) {
-            Ok(file) => Content::Requests(file),
-            Err(errors) => unreadable("requests", errors.first()),
-        })
-    } else if is_uid("uid")
-        || lists(&["uid", "parents"])
-        || is_uid("identifier")
-        || has(&["\"entityList\""]) && verified_permissions::is_entities(root)
-    {
-        Some(match EntityFile::read(&document) {
-            Ok(file) => Content::Entities(file),
-            Err(errors) => unreadable("entities", errors.first()),
-        })
-    } else if outcome_by_folder(path).is_some() {
-        Some(Content::Broken(LeftOut::new(path, "it is no request, though its folder says so")))
-    } else if has(&["permit(", "permit (", "forbid(", "forbid ("]) && has(&["principal"]) {
-        let reason = "it seems to hold policies in a layout of its own, which `select` can pick";
-        Some(Content::Broken(LeftOut::new(path, reason)))
-    } else {
-        None
-    }
-}
-
-fn is_record(node: Node<'_>) -> bool {
-    node.pairs().next().is_some()
 }

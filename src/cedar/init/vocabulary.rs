@@ -53,6 +53,13 @@ impl Vocabulary {
         self.0.extend(other.0.iter().cloned());
     }
 
+    /// The namespace of all names that have one, if that is the same.
+    pub(super) fn only_namespace(&self) -> Option<&str> {
+        let mut namespaces = self.0.iter().map(|(namespace, _)| namespace).filter(|it| !it.is_empty());
+        let first = namespaces.next()?;
+        if namespaces.all(|other| other == first) { Some(first) } else { None }
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -11,27 +11,28 @@ pub(super) fn choose(folder: &Path, plans: &[Plan], manifests: &[PathBuf]) -> Ve
     if plans.len() + manifests.len() == 1 {
         return vec![folder.join(DEFAULT_FIXTURE)];
     }
-    let mut homes: Vec<(PathBuf, &Path)> = Vec::new();
+    let mut homes: Vec<(PathBuf, String)> = Vec::new();
     for plan in plans {
-        homes.push((home(plan, plans, folder), plan.main_file()));
+        let name = plan.store_name().map_or(name(plan.main_file()), |it| name(Path::new(it)));
+        homes.push((home(plan, plans, folder), name));
     }
-    homes.extend(manifests.iter().map(|path| (paths::folder_of(path).to_owned(), &**path)));
+    homes.extend(manifests.iter().map(|path| (paths::folder_of(path).to_owned(), name(path))));
     let mut targets: Vec<PathBuf> = Vec::new();
-    for (index, (home, main_file)) in homes.iter().enumerate() {
-        let mut target = home.join(DEFAULT_FIXTURE);
+    for (index, (home, name)) in homes.iter().enumerate() {
         // The default name is for a folder's only project, or the original of some near-copies.
+        // At the top, a bare `test` would run that fixture and pass over those below.
         let is_rival = |other: usize| {
-            other != index
-                && homes[other].0 == *home
-                && !plans.get(other).is_some_and(Plan::is_variant)
+            let is_variant = plans.get(other).is_some_and(Plan::is_variant);
+            other != index && (home == folder || homes[other].0 == *home && !is_variant)
         };
+        let mut target = home.join(DEFAULT_FIXTURE);
         if (0..homes.len()).any(is_rival) {
-            target = home.join(format!("{}.tests.yaml", name(main_file)));
+            target = home.join(format!("{name}.tests.yaml"));
         }
         let mut count = 1;
         while targets.contains(&target) {
             count += 1;
-            target = home.join(format!("{}-{count}.tests.yaml", name(main_file)));
+            target = home.join(format!("{name}-{count}.tests.yaml"));
         }
         targets.push(target);
     }

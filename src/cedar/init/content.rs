@@ -1,0 +1,275 @@
+//! Says what one file holds, whatever its name.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::embedded::{Embedded, Grant, is_namespace, starts_like_policies};
+use super::header::Entry;
+use super::nearness::words;
+use super::notes::LeftOut;
+use super::project_file::{EntityFile, Layout, PolicyFile, SchemaFile};
+use super::request_file::{self, RequestFile, RequestForm, outcome_by_folder};
+use crate::cedar::load::hosts::{self, Host};
+use crate::cedar::load::variables::placeholders;
+use crate::cedar::load::verified_permissions;
+use crate::cedar::syntax::tokens::tokens;
+use crate::input::{Category, Document, Files, Node, Source, paths};
+
+/// JSON or YAML that has none of these is nothing of Cedar's.
+const MARKERS: [&str; 9] = [
+    "\"uid\"",
+    "\"identifier\"",
+    "\"template_id\"",
+    "\"action\"",
+    "entityType",
+    "principal",
+    "resource",
+    "VerifiedPermissions",
+    "\"staticPolicies\"",
+];
+
+/// One thing that a file holds.
+#[derive(Debug)]
+pub(super) enum Content {
+    Policies(PolicyFile),
+    Schema(SchemaFile),
+    /// It may yet be a part of a schema.
+    BrokenSchema(LeftOut),
+    Links(PathBuf),
+    Grants(GrantFile),
+    Entities(EntityFile),
+    Requests(RequestFile),
+    Broken(LeftOut),
+}
+
+/// Links in a layout that a fixture cannot name.
+#[derive(Debug)]
+pub(super) struct GrantFile {
+    pub(super) path: PathBuf,
+    pub(super) grants: Vec<Grant>,
+}
+
+pub(super) fn read(files: &Files, path: &Path) -> Vec<Content> {
+    if paths::is_fixture(path) {
+        return Vec::new();
+    }
+    let start = files.start(path).unwrap_or_default();
+    let first = tokens(&start, 0).next().map_or("", |(_, word)| word);
+    let content = if starts_like_policies(&start) {
+        policies(files, vec![Entry::whole(path)], Layout::Cedar)
+    } else if paths::is_json(path)
+        || paths::is_yaml(path)
+        || paths::ends_with(path, &[".template"])
+        || matches!(first, "{" | "[")
+    {
+        return read_data(files, path);
+    } else if paths::ends_with(path, &["cedarschema"]) {
+        schema(files, Entry::whole(path))
+    } else if matches!(first, "@" | "entity" | "action" | "type" | "namespace") {
+        // Many languages start so.
+        match schema(files, Entry::whole(path)) {
+            Content::BrokenSchema(_) if !paths::ends_with(path, &[".cedar", ".schema"]) => {
+                return Vec::new();
+            }
+            Content::BrokenSchema(_) if first == "@" => {
+                policies(files, vec![Entry::whole(path)], Layout::Cedar)
+            }
+            content => content,
+        }
+    } else if paths::ends_with(path, &[".cedar"]) {
+        policies(files, vec![Entry::whole(path)], Layout::Cedar)
+    } else {
+        return Vec::new();
+    };
+    vec![content]
+}
+
+fn policies(files: &Files, entries: Vec<Entry>, layout: Layout) -> Content {
+    let path = entries[0].path.clone();
+    let errors = match PolicyFile::load(files, entries, layout) {
+        Ok(file) if file.policies.statements.is_empty() => {
+            return Content::Broken(LeftOut::new(&path, "it holds no policy"));
+        }
+        Ok(file) => return Content::Policies(file),
+        Err(errors) => errors,
+    };
+    let text = files.look_into(&path).map(|source| source.text.clone()).unwrap_or_default();
+    let line = errors.first().quote.as_deref().unwrap_or_default();
+    if let Some((_, name)) = placeholders(line).first() {
+        let reason = format!("`${{{name}}}` in it needs a value, which `variables` can give");
+        return Content::Broken(LeftOut::new(&path, reason));
+    }
+    let mut file = LeftOut::unreadable(&path, "policies", errors.first());
+    // A Dockerfile may be named like this, and its errors would be noise.
+    if text.contains("principal") || text.is_empty() {
+        file.errors = errors.to_vec();
+    }
+    Content::Broken(file)
+}
+
+fn schema(files: &Files, entry: Entry) -> Content {
+    let path = entry.path.clone();
+    match SchemaFile::load(files, vec![entry]) {
+        Ok(file) => Content::Schema(file),
+        Err(errors) => {
+            Content::BrokenSchema(LeftOut::unreadable(&path, "a schema", errors.first()))
+        }
+    }
+}
+
+fn read_data(files: &Files, path: &Path) -> Vec<Content> {
+    let is_named_so = paths::is_json(path)
+        && (outcome_by_folder(path).is_some()
+            || words(path).iter().any(|word| word.starts_with("cedar") || word == "entities"));
+    let unreadable = |why: &_| vec![Content::Broken(LeftOut::unreadable(path, "JSON", why))];
+    let source = match files.look_into(path) {
+        Ok(source) => source,
+        Err(error) if is_named_so => return unreadable(&error.about(Category::Load, path)),
+        Err(_) => return Vec::new(),
+    };
+    let has = |markers: &[&str]| markers.iter().any(|marker| source.text.contains(marker));
+    if !is_named_so && !has(&MARKERS) {
+        return Vec::new();
+    }
+    if let Some(host) = hosts::survey(&source) {
+        return in_host(files, path, host);
+    }
+    if !paths::is_json(path) && !source.text.trim_start().starts_with(['{', '[']) {
+        return read_yaml(files, &source);
+    }
+    match Document::json(&source, Category::Load) {
+        Ok(document) => match in_cedars_json(files, &document) {
+            Some(content) => vec![content],
+            None => in_other_json(files, document),
+        },
+        Err(error) => {
+            let is_ours = has(&["\"parents\"", "\"entityTypes\"", "\"principal\"", "\"link_id\""]);
+            match request_file::log(&source) {
+                Some(Ok(requests)) => vec![Content::Requests(requests)],
+                Some(Err(file)) => vec![Content::Broken(file)],
+                None if paths::is_json(path) && (is_named_so || is_ours) => unreadable(&error),
+                None => read_yaml(files, &source),
+            }
+        }
+    }
+}
+
+fn read_yaml(files: &Files, source: &Arc<Source>) -> Vec<Content> {
+    let has = |markers: &[&str]| markers.iter().any(|marker| source.text.contains(marker));
+    let has_policies = has(&["permit(", "permit (", "forbid(", "forbid ("]) && has(&["principal"]);
+    let is_ours = has_policies || has(&["AWS::VerifiedPermissions::Policy"]);
+    let path = &source.path;
+    if !paths::is_yaml(path) || !is_ours && !has(&["entityTypes"]) {
+        return Vec::new();
+    }
+    match Document::yaml_stream(source) {
+        Ok(documents) => embedded(files, path, &documents),
+        Err(error) if is_ours => {
+            let reason = format!("it is no YAML (line {}: {})", error.place.line, error.message);
+            vec![Content::Broken(LeftOut::new(path, reason))]
+        }
+        Err(_) => Vec::new(),
+    }
+}
+
+fn in_host(files: &Files, path: &Path, survey: hosts::Survey) -> Vec<Content> {
+    let mut contents = Vec::new();
+    for group in survey.groups {
+        let entry = Entry { path: path.to_owned(), select: group.select };
+        if group.has_schema {
+            contents.push(match schema(files, entry.clone()) {
+                Content::Schema(file) => {
+                    Content::Schema(SchemaFile { is_in_host: group.has_policies, ..file })
+                }
+                Content::BrokenSchema(file) => Content::Broken(file),
+                other => other,
+            });
+        }
+        if group.has_policies {
+            let layout = match survey.host {
+                Host::Kubernetes => Layout::Cedar,
+                Host::VerifiedPermissions => Layout::PartOfStore(group.name),
+                Host::CloudFormation | Host::ToolHive | Host::CedarAgent | Host::AgentCore => {
+                    Layout::Store(group.name)
+                }
+            };
+            contents.push(policies(files, vec![entry], layout));
+        }
+    }
+    contents
+}
+
+/// Policies, a schema, links or entities, in a form that a fixture can name as it is.
+fn in_cedars_json(files: &Files, document: &Document) -> Option<Content> {
+    let (root, path) = (document.root(), &*document.source.path);
+    let holds = |node: Node<'_>, keys: &[&str]| keys.iter().all(|key| node.written(key).is_some());
+    let lists = |keys: &[&str]| root.items().next().is_some_and(|first| holds(first, keys));
+    let is_uid = |key| {
+        let first = root.items().next().and_then(|it| it.get(key));
+        first.is_some_and(|uid| uid.pairs().next().is_some())
+    };
+    let has_entity_list = ["entityList", "identifier"].iter().any(|it| root.source_text().contains(it));
+    if lists(&["template_id", "link_id"]) {
+        Some(Content::Links(path.to_owned()))
+    } else if holds(root, &["staticPolicies"]) || holds(root, &["effect", "conditions", "action"]) {
+        Some(policies(files, vec![Entry::whole(path)], Layout::Cedar))
+    } else if is_namespace(root) || root.pairs().any(|(_, namespace)| is_namespace(namespace)) {
+        Some(schema(files, Entry::whole(path)))
+    } else if RequestForm::of(document).is_some() {
+        None
+    } else if is_uid("uid")
+        || lists(&["uid", "parents"])
+        || is_uid("identifier")
+        || has_entity_list && root.items().next().is_none() && verified_permissions::is_entities(root)
+    {
+        Some(match EntityFile::read(document) {
+            Ok(file) => Content::Entities(file),
+            Err(errors) => Content::Broken(LeftOut::unreadable(path, "entities", errors.first())),
+        })
+    } else {
+        None
+    }
+}
+
+fn in_other_json(files: &Files, document: Document) -> Vec<Content> {
+    let path = Arc::clone(&document.source.path);
+    if let Some(form) = RequestForm::of(&document) {
+        return vec![match RequestFile::read(vec![document], form) {
+            Ok(file) => Content::Requests(file),
+            Err(file) => Content::Broken(file),
+        }];
+    }
+    if outcome_by_folder(&path).is_some() {
+        let reason = "it is no request, though its folder says so";
+        return vec![Content::Broken(LeftOut::new(&path, reason))];
+    }
+    // A notebook is JSON too, and what it holds is a program.
+    if paths::is_json(&path) { embedded(files, &path, &[document]) } else { Vec::new() }
+}
+
+fn embedded(files: &Files, path: &Path, documents: &[Document]) -> Vec<Content> {
+    let mut found = Embedded::default();
+    for document in documents {
+        found.search(document.root());
+    }
+    let entry = |select: String| Entry { path: path.to_owned(), select: Some(select) };
+    let mut contents = Vec::new();
+    if !found.policies.is_empty() {
+        let is_list = found.policies.len() > 1 || found.policies.iter().any(|it| it.contains('*'));
+        let layout = if is_list { Layout::GuessedList } else { Layout::GuessedText };
+        contents.push(policies(files, found.policies.into_iter().map(entry).collect(), layout));
+    }
+    for select in found.schemas {
+        contents.push(match schema(files, entry(select.clone())) {
+            Content::BrokenSchema(_) if select == "$" => {
+                Content::Broken(LeftOut::new(path, "it is a schema in YAML, which Cedar cannot read"))
+            }
+            Content::BrokenSchema(file) => Content::Broken(file),
+            other => other,
+        });
+    }
+    if !found.grants.is_empty() {
+        contents.push(Content::Grants(GrantFile { path: path.to_owned(), grants: found.grants }));
+    }
+    contents
+}

@@ -1,0 +1,107 @@
+//! Names a folder in place of its files, so that a policy that is added later is tested too.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use super::header::{Entry, Header};
+use super::nearness::common_folder;
+use crate::cedar::load::{policy_folder, schema};
+use crate::input::{Category, Code, Files, Problems, paths};
+
+/// Files under `exclude` for the sake of one folder.
+const MOST_EXCLUDED: usize = 6;
+
+pub(super) fn prefer(files: &Files, header: &mut Header) {
+    let listed: BTreeSet<PathBuf> = header.policies.iter().map(|it| it.path.clone()).collect();
+    let mut entries: Vec<Entry> = Vec::new();
+    let mut refused = BTreeSet::new();
+    for entry in &header.policies {
+        if !is_taken_by_folder(&entry.path) {
+            entries.push(entry.clone());
+        } else if !entries.iter().any(|it| entry.path.starts_with(&it.path)) {
+            let mut chosen = &*entry.path;
+            for folder in enclosing_folders(&entry.path, &listed, &header.target) {
+                if refused.contains(folder) {
+                    continue;
+                }
+                if let Some(strangers) = strangers_in(files, folder, &listed, header) {
+                    header.exclude.extend(strangers);
+                    chosen = folder;
+                    break;
+                }
+                refused.insert(folder);
+            }
+            entries.push(Entry::whole(chosen));
+        }
+    }
+    header.policies = entries;
+    prefer_schema_folder(files, &mut header.schema);
+    prefer_schema_folder(files, &mut header.failing_schema);
+}
+
+/// What has to be excluded for a folder to stand for its listed files. Nothing if that is too much.
+fn strangers_in(
+    files: &Files,
+    folder: &Path,
+    listed: &BTreeSet<PathBuf>,
+    header: &Header,
+) -> Option<Vec<PathBuf>> {
+    let mut problems = Problems::new(Category::Policies);
+    let found = policy_folder::expand(files, folder, &mut problems);
+    let (own, mut strangers): (Vec<_>, Vec<_>) = found.into_iter().partition(|it| listed.contains(it));
+    // A folder does not stand for what lies in a hidden one.
+    let is_complete = listed
+        .iter()
+        .filter(|file| file.starts_with(folder) && is_taken_by_folder(file))
+        .all(|file| own.contains(file));
+    // The folder of a lone file may be anybody's.
+    let is_theirs = own.len() > strangers.len() + 1
+        || paths::ends_with(folder, &["policies"]) && own.len() > strangers.len();
+    for warning in problems.warnings.iter().filter(|it| it.code == Code::PolicyPassedOver) {
+        let file = warning.file.iter().map(|file| file.to_path_buf());
+        strangers.extend(file.filter(|file| !listed.contains(file)));
+    }
+    // `exclude` would take it from `schema` as well.
+    let has_schema =
+        header.schema.iter().chain(&header.failing_schema).any(|it| strangers.contains(&it.path));
+    let is_fit = problems.errors.is_empty() && is_complete && is_theirs && !has_schema;
+    if is_fit && strangers.len() <= MOST_EXCLUDED { Some(strangers) } else { None }
+}
+
+fn prefer_schema_folder(files: &Files, entries: &mut Vec<Entry>) {
+    if entries.len() < 2 || entries.iter().any(|entry| entry.select.is_some()) {
+        return;
+    }
+    let folder = common_folder(entries.iter().map(|entry| &*entry.path));
+    let found = schema::expand(files, &folder, &mut Problems::new(Category::Schema));
+    if found.iter().eq(entries.iter().map(|entry| &entry.path)) {
+        *entries = vec![Entry::whole(&folder)];
+    }
+}
+
+fn is_taken_by_folder(file: &Path) -> bool {
+    paths::ends_with(file, &[".cedar"]) && !paths::is_hidden(file)
+}
+
+/// The folders around a file, outermost first, that hold more of the listed files than the next
+/// one does.
+fn enclosing_folders<'p>(
+    file: &'p Path,
+    listed: &BTreeSet<PathBuf>,
+    target: &Path,
+) -> Vec<&'p Path> {
+    let (mut folders, mut held) = (Vec::new(), 0);
+    for folder in file.ancestors().skip(1) {
+        // Below the fixture's own folder, or the repository's, anything may turn up.
+        let is_own = paths::folder_of(file) == folder && !folder.join(".git").exists();
+        if target.starts_with(folder) && !is_own {
+            break;
+        }
+        let count = listed.iter().filter(|it| it.starts_with(folder)).count();
+        if count > held {
+            folders.insert(0, folder);
+            held = count;
+        }
+    }
+    folders
+}
