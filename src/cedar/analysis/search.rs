@@ -7,7 +7,7 @@ pub(crate) mod assumptions;
 pub(crate) mod contrast;
 mod cvc5;
 mod durations;
-mod edits;
+pub(crate) mod edits;
 pub(crate) mod finder;
 mod fixed;
 pub(crate) mod goal;

@@ -21,7 +21,7 @@ const MOST_PARTS: usize = 200;
 
 /// One change to a request.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum RequestEdit {
+pub(crate) enum RequestEdit {
     /// `None` takes the value out.
     Set(Location, Option<Value>),
     AddParent(EntityUID, EntityUID),
@@ -31,7 +31,7 @@ pub(super) enum RequestEdit {
 }
 
 impl Finder<'_> {
-    pub(super) fn edits(
+    pub(crate) fn edits(
         &self,
         evaluator: &Evaluator<'_>,
         condition: &Expr,
@@ -134,7 +134,7 @@ impl Finder<'_> {
     }
 
     /// The changed request, if the schema still accepts it.
-    pub(super) fn apply(&self, request: &Request, edit: &RequestEdit) -> Option<Request> {
+    pub(crate) fn apply(&self, request: &Request, edit: &RequestEdit) -> Option<Request> {
         let mut introduced = Vec::new();
         let (mut changed, touched) = match edit {
             RequestEdit::Set(location, value) => {
