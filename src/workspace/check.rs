@@ -96,7 +96,7 @@ fn default_files(files: &Files) -> Vec<Result<PathBuf, Diagnostic>> {
             return vec![project_of(files, fixture)];
         }
         let below = files.below(paths::folder_of(&fixture), paths::is_searched).unwrap_or_default();
-        if below.iter().any(|file| paths::ends_with(file, &[DEFAULT_FIXTURE])) {
+        if below.iter().any(|file| paths::is_fixture(file)) {
             return search(files, paths::folder_of(&fixture));
         }
     }
