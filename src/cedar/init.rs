@@ -16,6 +16,7 @@ mod group;
 mod header;
 mod ids;
 mod links;
+mod near_miss;
 mod nearness;
 mod notes;
 mod placeholders;

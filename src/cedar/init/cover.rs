@@ -4,24 +4,26 @@ use std::collections::BTreeSet;
 
 use super::difference::differences;
 use super::ids::{self, Ids, slug};
-use super::probe::{self, Forbids, Goal};
+use super::near_miss::near_miss;
+use super::probe::Probe;
+use crate::cedar::engine::policies::Version;
 use crate::cedar::engine::policy::Policy;
 use crate::cedar::engine::project::Project;
 use crate::cedar::engine::request::Request;
 use crate::cedar::engine::scope::{ACTION, RESOURCE};
 use crate::cedar::load::names::id_of;
 use crate::cedar::official::EntityUID;
-use crate::model::{Decision, Effect, Mutant, Mutate, Operator, Outcome, Policies, Shift, Truth};
+use crate::model::{Decision, Effect, Outcome, Policies, Sample, Truth};
 
 /// Policies and links that get a test.
 pub(super) const MOST_POLICIES: usize = 2_000;
-/// Those of them that get a near miss. In a larger project, each is also looked at by itself.
-pub(super) const MOST_STUDIED: usize = 200;
+/// Those of them for which a test is sought that hangs on them alone, and a near miss.
+pub(super) const MOST_STUDIED: usize = 300;
 const MOST_ACTIONS: usize = 300;
 /// Links of one template that get a test. More would say nothing new about it.
 const MOST_LINKS: usize = 20;
 const MOST_SAMPLES: usize = 50;
-/// Mutants tried for one near miss, and permits tried for one action.
+/// Permits tried for one action.
 const MOST_TRIES: usize = 6;
 
 /// A request with today's decision, in which nothing failed to evaluate.
@@ -35,23 +37,26 @@ pub(super) struct Test {
 
 /// The tests that `existing` lacks.
 pub(super) fn cover(project: &Project, existing: &[Test], ids: &mut Ids) -> Vec<Test> {
-    let samples = existing.iter().take(MOST_SAMPLES).map(|it| (&*it.id, &it.request)).collect();
-    let mut cover = Cover { project, existing, samples, added: Vec::new(), ids };
+    let samples = existing.iter().take(MOST_SAMPLES);
+    let probe =
+        Probe::new(project, samples.map(|it| Sample { id: &it.id, request: &it.request }).collect());
+    let actions = actions(project);
+    let mut cover = Cover { project, probe, actions: &actions, existing, added: Vec::new(), ids };
     let statements = project.policies.statements.iter();
-    let policies = statements.flat_map(|it| project.policies.of(it).iter().take(MOST_LINKS));
-    let mutants = project.mutants();
-    for (index, policy) in policies.take(MOST_POLICIES).enumerate() {
-        if let Some(decided) = cover.decided_by(policy)
-            && index < MOST_STUDIED
-        {
-            cover.add_near_miss(policy, decided, &mutants);
+    let indexes = statements.flat_map(|it| it.policies.clone().take(MOST_LINKS));
+    for (count, index) in indexes.take(MOST_POLICIES).enumerate() {
+        let policy = &project.policies.all[index];
+        if count >= MOST_STUDIED {
+            cover.decided_by(policy);
+        } else if let Some(test) = cover.hanging_on(index).or_else(|| cover.decided_by(policy)) {
+            cover.add_near_miss(policy, test);
         }
     }
-    for action in actions(project).iter().take(MOST_ACTIONS) {
+    for action in actions.iter().take(MOST_ACTIONS) {
         cover.add_action(action);
     }
     if cover.all().next().is_none()
-        && let Some(request) = Goal::anything().reach(project, &[], Forbids::Accepted)
+        && let Some(request) = cover.probe.any_request(None)
     {
         cover.add("any-request", None, request);
     }
@@ -70,10 +75,13 @@ pub(super) fn actions(project: &Project) -> BTreeSet<EntityUID> {
     all
 }
 
+/// The tests so far.
+#[derive(Debug)]
 struct Cover<'a> {
     project: &'a Project,
     existing: &'a [Test],
-    samples: Vec<(&'a str, &'a Request)>,
+    probe: Probe<'a>,
+    actions: &'a BTreeSet<EntityUID>,
     added: Vec<Test>,
     ids: &'a mut Ids,
 }
@@ -98,118 +106,56 @@ impl Cover<'_> {
         ids::label(&self.project.policies.statements[policy.statement], &policy.id)
     }
 
-    /// The index of a test that the policy decides: if it can be had, one that hangs on it alone.
-    fn decided_by(&mut self, policy: &Policy) -> Option<usize> {
-        let project = self.project;
-        let deletion = project.edit(&probe::deletion(project, policy))?;
-        let names_it = |test: &Test| test.decision.reasons.contains(&policy.id);
+    /// The index of a test whose outcome would change without the policy at this index.
+    fn hanging_on(&mut self, index: usize) -> Option<usize> {
+        let (base, policy) = (&*self.project.policies, &self.project.policies.all[index]);
+        let without = Version { base, removed: index..index + 1, added: &[] };
         let hangs_on_it = |test: &Test| {
-            names_it(test)
-                && project
-                    .decide_edited(&deletion, &test.request)
-                    .is_some_and(|edited| edited.outcome != test.decision.outcome)
+            test.decision.reasons.contains(&policy.id)
+                && without.decide(&test.request).outcome != test.decision.outcome
         };
-        if let Some(index) = self.all().position(hangs_on_it) {
-            return Some(index);
-        }
-        let mut found = None;
-        if project.policies.all.len() <= MOST_STUDIED {
-            found = probe::tell_apart(&probe::finder(project, &self.samples), &deletion)
-                .and_then(|request| self.without_errors(policy, &deletion, request));
-        }
-        if found.is_none() {
-            if let Some(index) = self.all().position(names_it) {
-                return Some(index);
-            }
-            found = Goal::meeting(policy).reach(project, &self.samples, forbids_for(policy));
-        }
-        let request = found?;
+        let existing = self.all().position(hangs_on_it);
+        existing.or_else(|| Some(self.add_for(policy, self.probe.hanging_on(policy)?)))
+    }
+
+    /// The index of a test that has the policy among its reasons.
+    fn decided_by(&mut self, policy: &Policy) -> Option<usize> {
+        let existing = self.all().position(|test| test.decision.reasons.contains(&policy.id));
+        existing.or_else(|| Some(self.add_for(policy, self.probe.decided_by(policy, None)?)))
+    }
+
+    fn add_for(&mut self, policy: &Policy, request: Request) -> usize {
+        let statement = &self.project.policies.statements[policy.statement];
         let verb = if policy.effect == Effect::Permit { "allows" } else { "denies" };
         let mut id =
             format!("{}-{verb}-{}", self.label(policy), slug(id_of(&request.scope[ACTION])));
-        if project.policies.statements[policy.statement].goes_by_position {
+        if statement.goes_by_position {
             let resource_type = request.scope[RESOURCE].entity_type().name().basename();
             id = format!("{id}-on-{resource_type}");
         }
-        Some(self.add(&id, None, request))
+        self.add(&id, ids::purpose(statement), request)
     }
 
-    /// The request, or one like it on which every policy can be evaluated.
-    fn without_errors(
-        &self,
-        policy: &Policy,
-        deletion: &<Project as Mutate>::Edit,
-        request: Request,
-    ) -> Option<Request> {
-        if self.project.decide(&request).errors.count() == 0 {
-            return Some(request);
-        }
-        let mut goal = Goal::meeting(policy);
-        if policy.effect == Effect::Forbid {
-            let permits = self.project.decide_edited(deletion, &request)?.reasons;
-            goal = goal.and(probe::named(self.project, &permits).first()?);
-        }
-        goal.reach(self.project, &[("", &request)], forbids_for(policy))
-    }
-
-    /// Adds a request that is as like the one that the policy decides as can be, and that it misses.
-    fn add_near_miss(&mut self, policy: &Policy, decided: usize, mutants: &[Mutant]) {
+    /// Adds a request that differs in one fact from one that the policy decides, and that it misses.
+    fn add_near_miss(&mut self, policy: &Policy, decided: usize) {
         let near = self.test(decided);
+        let outcome = near.decision.outcome;
         let is_one = |test: &Test| {
-            test.decision.outcome != near.decision.outcome
+            test.decision.outcome != outcome
                 && differences(&near.request, &test.request).len() == 1
-                && misses(policy, &test.request)
+                && test.request.result(policy) == Truth::False
         };
         if self.all().any(is_one) {
             return;
         }
-        let Some((facts, request)) = self.near_miss(policy, near, mutants) else { return };
-        if self.all().any(|test| differences(&test.request, &request).is_empty()) {
+        let found = near_miss(&self.probe.finder, policy, &near.request, outcome, self.actions);
+        let Some(found) = found else { return };
+        if self.all().any(|test| differences(&test.request, &found.request).is_empty()) {
             return;
         }
-        let (id, description) = match &facts[..] {
-            [fact] => (
-                format!("{}-depends-on-{}", self.label(policy), slug(fact)),
-                format!("Differs from {} only in {fact}.", near.id),
-            ),
-            _ => (
-                format!("{}-does-not-apply", self.label(policy)),
-                format!("Differs from {} in {}.", near.id, facts.join(", ")),
-            ),
-        };
-        self.add(&id, Some(description), request);
-    }
-
-    /// The nearest miss, and the facts that set it apart.
-    fn near_miss(
-        &self,
-        policy: &Policy,
-        near: &Test,
-        mutants: &[Mutant],
-    ) -> Option<(Vec<String>, Request)> {
-        let (project, samples) = (self.project, [(&*near.id, &near.request)]);
-        let finder = probe::finder(project, &samples);
-        let edits = loosening(policy, mutants).into_iter().filter_map(|it| project.edit(it));
-        let by_mutant = edits.take(MOST_TRIES).map(|edit| probe::tell_apart(&finder, &edit));
-        let by_goal = std::iter::once_with(|| {
-            Goal::anything().but_not(policy).reach(project, &samples, Forbids::Accepted)
-        });
-        let mut best: Option<((usize, bool), Vec<String>, Request)> = None;
-        for request in by_mutant.chain(by_goal).flatten() {
-            let (decision, facts) =
-                (project.decide(&request), differences(&near.request, &request));
-            if decision.errors.count() > 0 || facts.is_empty() || !misses(policy, &request) {
-                continue;
-            }
-            let flaws = (facts.len(), decision.outcome == near.decision.outcome);
-            if best.as_ref().is_none_or(|(fewest, ..)| flaws < *fewest) {
-                best = Some((flaws, facts, request));
-            }
-            if flaws == (1, false) {
-                break;
-            }
-        }
-        best.map(|(_, facts, request)| (facts, request))
+        let id = format!("{}-depends-on-{}", self.label(policy), slug(&found.fact));
+        let description = format!("Differs from {} only in {}.", near.id, found.fact);
+        self.add(&id, Some(description), found.request);
     }
 
     /// Adds a test of an action that has none: an allowed request, if one is found.
@@ -221,44 +167,19 @@ impl Cover<'_> {
         let groups = project.store.get(action).into_iter().flat_map(|it| it.ancestors());
         let lineage: Vec<&EntityUID> = [action].into_iter().chain(groups).collect();
         let permits = project.policies.all.iter().filter(|policy| {
-            policy.effect == Effect::Permit && policy.scope[ACTION].admits(&lineage)
+            policy.effect == Effect::Permit && policy.reach[ACTION].admits(&lineage)
         });
-        let reach =
-            |goal: Goal, forbids| goal.with_action(action).reach(project, &self.samples, forbids);
         let found = permits
             .take(MOST_TRIES)
-            .find_map(|permit| reach(Goal::meeting(permit), Forbids::Avoided))
-            .or_else(|| reach(Goal::anything(), Forbids::Accepted));
+            .find_map(|permit| self.probe.decided_by(permit, Some(action)))
+            .or_else(|| self.probe.any_request(Some(action)));
         let Some(request) = found else { return };
         let (decision, name) = (project.decide(&request), slug(id_of(action)));
         let verb = if decision.outcome == Outcome::Allow { "allows" } else { "denies" };
-        let id = match probe::named(project, &decision.reasons).first() {
+        let id = match project.policies.all.iter().find(|it| decision.reasons.contains(&it.id)) {
             Some(policy) => format!("{}-{verb}-{name}", self.label(policy)),
             None => format!("{name}-is-denied-by-default"),
         };
         self.add(&id, None, request);
     }
-}
-
-fn forbids_for(policy: &Policy) -> Forbids {
-    if policy.effect == Effect::Permit { Forbids::Avoided } else { Forbids::Accepted }
-}
-
-fn misses(policy: &Policy, request: &Request) -> bool {
-    request.evaluate(&[policy], |evaluator| policy.evaluate(evaluator)) == Truth::False
-}
-
-/// The mutants that make a policy ask for one thing less, those of its clauses first.
-fn loosening<'m>(policy: &Policy, mutants: &'m [Mutant]) -> Vec<&'m Mutant> {
-    const OPERATORS: [Operator; 4] =
-        [Operator::ForceTrue, Operator::ForceFalse, Operator::WidenScope, Operator::DropScope];
-    let shift = Shift::Widens.reversed_if(policy.effect == Effect::Forbid);
-    let own: Vec<&Mutant> =
-        mutants.iter().filter(|it| it.policy == policy.statement && it.shift == shift).collect();
-    let mut chosen = Vec::new();
-    for operator in OPERATORS {
-        // The last condition tends to be the point, and those before it to guard it.
-        chosen.extend(own.iter().rev().filter(|mutant| mutant.operator == operator));
-    }
-    chosen
 }

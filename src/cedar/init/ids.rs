@@ -6,6 +6,7 @@ use super::nearness::stem;
 use crate::cedar::engine::statement::Statement;
 
 const LONGEST_PART: usize = 40;
+const LONGEST_PURPOSE: usize = 160;
 
 /// The ids that a fixture has used.
 #[derive(Debug, Default)]
@@ -36,6 +37,31 @@ pub(super) fn label(statement: &Statement, id: &str) -> String {
         }
         _ => slug(id),
     }
+}
+
+/// What a policy's author says it is for: its description, or the comment just above it.
+pub(super) fn purpose(statement: &Statement) -> Option<String> {
+    let mut annotations = statement.template.annotations();
+    let described = annotations.find(|(key, _)| {
+        let key = key.as_ref().to_lowercase();
+        key.ends_with("description") || ["doc", "reason"].contains(&&*key)
+    });
+    let text = match described {
+        Some((_, annotation)) => annotation.val.to_string(),
+        None => comment_above(&statement.source.text[..statement.span.start]),
+    };
+    let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let sentence = text.split_inclusive(". ").next()?.trim();
+    let is_prose = sentence.len() <= LONGEST_PURPOSE && sentence.contains(' ');
+    if is_prose && !sentence.starts_with("precedent:") { Some(sentence.to_owned()) } else { None }
+}
+
+fn comment_above(before: &str) -> String {
+    let lines = before.trim_end_matches([' ', '\t']).lines().rev().map(str::trim);
+    let comments = lines.map_while(|line| line.strip_prefix("//"));
+    let mut words: Vec<&str> = comments.filter(|it| it.contains(char::is_alphabetic)).collect();
+    words.reverse();
+    words.join(" ").trim_start_matches('/').to_owned()
 }
 
 /// Text as words joined by hyphens, cut short after a whole word.

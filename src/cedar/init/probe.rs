@@ -1,145 +1,131 @@
-//! Finds requests, by asking what would change if a policy were deleted.
+//! Finds requests that a policy decides, and on which no policy fails to evaluate.
 
-use std::collections::BTreeMap;
-use std::path::Path;
-use std::sync::Arc;
+use std::cell::Cell;
 
-use super::header::{Entry, Header};
+use crate::cedar::analysis::search::finder::Finder;
+use crate::cedar::analysis::search::goal::{Found, Goal};
+use crate::cedar::analysis::search::steps::Task;
+use crate::cedar::engine::expression;
 use crate::cedar::engine::policy::Policy;
 use crate::cedar::engine::project::Project;
 use crate::cedar::engine::request::Request;
-use crate::cedar::official::EntityUID;
-use crate::input::{Files, paths};
-use crate::model::{
-    Mutant, Mutate, Name, Operator, Outcome, Policies, Prove, Reach, Sample, Search, Shift, Wanted,
-};
+use crate::cedar::official::{EntityUID, Expr};
+use crate::model::{Attempt, Effect, Policies, Sample};
 
-/// How often a request is sought again, with the policies that spoilt the last one ruled out.
-const MOST_ROUNDS: usize = 6;
+/// How often a request is sought again, with the errors that spoilt the last one ruled out.
+const MOST_ROUNDS: usize = 4;
+/// Questions to the solver for one request, and for one project.
+const MOST_SOLVED: usize = 3;
+const MOST_SOLVED_IN_ALL: usize = 60;
 
-/// What a request should be like, as the scope and the clauses of a policy that permits it.
-#[derive(Clone, Debug)]
-pub(super) struct Goal {
-    scope: [String; 3],
-    clauses: Vec<String>,
+/// Searches one project with a bounded effort, since no test is worth a long wait.
+#[derive(Debug)]
+pub(super) struct Probe<'a> {
+    pub(super) finder: Finder<'a>,
+    effort: Effort,
+    solved: Cell<usize>,
 }
 
-/// What becomes of a request that a forbid of the project applies to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Forbids {
-    Avoided,
-    Accepted,
+/// What one search may try. Each try costs more in a project with more policies.
+#[derive(Clone, Copy, Debug)]
+struct Effort {
+    request_types: usize,
+    pairs: usize,
+    /// For each request type.
+    changes: usize,
 }
 
-impl Goal {
-    pub(super) fn anything() -> Self {
-        Self { scope: ["principal", "action", "resource"].map(str::to_owned), clauses: Vec::new() }
+impl<'a> Probe<'a> {
+    pub(super) fn new(project: &'a Project, samples: Vec<Sample<'a, Request>>) -> Self {
+        let size = project.policies.all.len().max(1);
+        let effort = Effort {
+            request_types: (4_000 / size).clamp(4, 80),
+            pairs: (20_000 / size).clamp(20, 400),
+            changes: (20_000 / size).clamp(20, 150),
+        };
+        Self { finder: Finder::new(project, samples), effort, solved: Cell::new(0) }
     }
 
-    pub(super) fn meeting(policy: &Policy) -> Self {
-        let policy = &policy.policy;
-        let scope = [
-            policy.principal_constraint().to_string(),
-            policy.action_constraint().to_string(),
-            policy.resource_constraint().to_string(),
-        ];
-        let clauses = policy.non_scope_constraints().map(|it| format!("when {{ {it} }}"));
-        Self { scope, clauses: clauses.into_iter().collect() }
+    fn with_effect(&self, effect: Effect) -> impl Iterator<Item = &'a Policy> + use<'a> {
+        self.finder.project.policies.all.iter().filter(move |policy| policy.effect == effect)
     }
 
-    pub(super) fn with_action(mut self, action: &EntityUID) -> Self {
-        self.scope[1] = format!("action == {action}");
-        self
+    /// A request whose outcome would be the other one without the policy.
+    pub(super) fn hanging_on(&self, policy: &Policy) -> Option<Request> {
+        let rivals = self.with_effect(policy.effect).filter(|other| other.id != policy.id);
+        let mut goal = Goal::of(policy).without(rivals);
+        match policy.effect {
+            Effect::Permit => goal = goal.without(self.with_effect(Effect::Forbid)),
+            Effect::Forbid => goal.also = Some(self.with_effect(Effect::Permit).collect()),
+        }
+        self.reach(&goal, None)
     }
 
-    pub(super) fn and(mut self, policy: &Policy) -> Self {
-        self.clauses.push(format!("when {{ {} }}", policy.condition));
-        self
+    /// A request that has the policy among its reasons.
+    pub(super) fn decided_by(&self, policy: &Policy, action: Option<&EntityUID>) -> Option<Request> {
+        let mut goal = Goal::of(policy);
+        if policy.effect == Effect::Permit {
+            goal = goal.without(self.with_effect(Effect::Forbid));
+        }
+        self.reach(&goal, action)
     }
 
-    pub(super) fn but_not(mut self, policy: &Policy) -> Self {
-        self.clauses.push(format!("unless {{ {} }}", policy.condition));
-        self
+    pub(super) fn any_request(&self, action: Option<&EntityUID>) -> Option<Request> {
+        self.reach(&Goal::of(&Policy::invented(Effect::Permit, Expr::val(true))), action)
     }
 
-    fn without_error_in(mut self, policy: &Policy) -> Self {
-        self.clauses.push(format!("when {{ !({0}) || ({0}) }}", policy.condition));
-        self
-    }
-
-    /// A request that meets the goal, and on which no policy of the project fails to evaluate.
-    pub(super) fn reach(
-        mut self,
-        project: &Project,
-        samples: &[(&str, &Request)],
-        forbids: Forbids,
-    ) -> Option<Request> {
+    /// `goal` wants one policy.
+    fn reach(&self, goal: &Goal<'_>, action: Option<&EntityUID>) -> Option<Request> {
+        let project = self.finder.project;
+        let mut wanted = goal.wanted[0].clone();
         for _ in 0..MOST_ROUNDS {
-            let request = self.search(project, samples)?;
+            let request = self.search(&Goal { wanted: vec![&wanted], ..goal.clone() }, action)?;
             let decision = project.decide(&request);
             let failed = decision.errors.names().unwrap_or_default();
-            let is_forbidden = forbids == Forbids::Avoided && decision.outcome == Outcome::Deny;
-            if failed.is_empty() && !is_forbidden {
+            if failed.is_empty() {
                 return Some(request);
             }
-            for policy in named(project, failed) {
-                self = self.without_error_in(policy);
+            let mut conditions = vec![wanted.condition.clone()];
+            for policy in project.policies.all.iter().filter(|it| failed.contains(&it.id)) {
+                let condition = policy.condition.clone();
+                conditions.push(Expr::or(Expr::not(condition.clone()), condition));
             }
-            if is_forbidden {
-                for policy in named(project, &decision.reasons) {
-                    self = self.but_not(policy);
-                }
-            }
+            let reach = wanted.reach.clone();
+            wanted = wanted.with_condition(expression::all(&conditions));
+            wanted.reach = reach;
         }
         None
     }
 
-    fn search(&self, project: &Project, samples: &[(&str, &Request)]) -> Option<Request> {
-        let text = format!("permit ({}) {};", self.scope.join(", "), self.clauses.join(" "));
-        let path = paths::absolute(Path::new("/goal/goal.cedar"));
-        let members = BTreeMap::from([(path.clone(), text.into_bytes())]);
-        let files = Files::in_memory(paths::folder_of(&path), members);
-        let policies = Header::trial(vec![Entry::whole(&path)]).load(&files).ok()?.policies;
-        let goal = Project { policies, ..project.clone() };
-        let edit = goal.edit(&deletion(&goal, goal.policies.all.first()?))?;
-        tell_apart(&finder(&goal, samples), &edit)
+    fn search(&self, goal: &Goal<'_>, action: Option<&EntityUID>) -> Option<Request> {
+        let finder = &self.finder;
+        let mut tasks: Vec<Task<'_>> = Vec::new();
+        for kind in finder.request_types(&goal.wanted).iter() {
+            if tasks.len() == self.effort.request_types {
+                break;
+            }
+            if action.is_none_or(|action| *action == kind.action) {
+                tasks.extend(finder.narrow(goal, kind).map(|goal| (goal, kind.clone())));
+            }
+        }
+        let by_changes = |(goal, kind): &Task<'_>| finder.guided(goal, kind, self.effort.changes);
+        let found = finder
+            .in_pairs(&tasks, self.effort.pairs)
+            .or_else(|| tasks.iter().find_map(by_changes))
+            .or_else(|| self.solve(&tasks))?;
+        Some(finder.readable(&tasks, found).request)
     }
-}
 
-pub(super) fn named<'p>(project: &'p Project, ids: &[Name]) -> Vec<&'p Policy> {
-    project.policies.all.iter().filter(|policy| ids.contains(&policy.id)).collect()
-}
-
-pub(super) fn finder<'a>(
-    project: &'a Project,
-    samples: &[(&'a str, &'a Request)],
-) -> <Project as Prove>::Finder<'a> {
-    project.finder(samples.iter().map(|&(id, request)| Sample { id, request }).collect())
-}
-
-/// A request whose outcome the edit changes.
-pub(super) fn tell_apart(
-    finder: &<Project as Prove>::Finder<'_>,
-    edit: &<Project as Mutate>::Edit,
-) -> Option<Request> {
-    match Project::tell_apart(finder, edit, Wanted::Readable) {
-        Search::Found(request) => request,
-        Search::Impossible(_) | Search::Unknown(_) => None,
-    }
-}
-
-/// The mutant that deletes a policy or a link.
-pub(super) fn deletion(project: &Project, policy: &Policy) -> Mutant {
-    let statement = &project.policies.statements[policy.statement];
-    let is_link = !statement.template.is_static();
-    Mutant {
-        policy: policy.statement,
-        policy_id: policy.id.clone(),
-        source: Arc::clone(&statement.source),
-        span: statement.span,
-        replacement: String::new(),
-        operator: if is_link { Operator::DeleteLink } else { Operator::DeletePolicy },
-        shift: Shift::Either,
-        reach: Reach::Applied,
+    fn solve(&self, tasks: &[Task<'_>]) -> Option<Found> {
+        for (goal, kind) in tasks.iter().take(MOST_SOLVED) {
+            if self.solved.get() == MOST_SOLVED_IN_ALL || self.finder.can_prove().is_err() {
+                break;
+            }
+            self.solved.set(self.solved.get() + 1);
+            if let Attempt::Found(found) = self.finder.solve(goal, kind) {
+                return Some(found);
+            }
+        }
+        None
     }
 }

@@ -1,0 +1,92 @@
+//! Changes one fact of a request, so that a policy no longer applies to it.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::difference::differences;
+use crate::cedar::analysis::search::edits::RequestEdit;
+use crate::cedar::analysis::search::finder::Finder;
+use crate::cedar::engine::expression;
+use crate::cedar::engine::policy::Policy;
+use crate::cedar::engine::request::Request;
+use crate::cedar::engine::scope::{ACTION, PRINCIPAL, RESOURCE};
+use crate::cedar::official::EntityUID;
+use crate::model::{Outcome, Policies, Truth};
+
+/// Changes of each kind that are tried.
+const MOST_TRIED: usize = 200;
+/// Entities of one type that are tried in place of the principal or the resource.
+const MOST_SWAPPED: usize = 8;
+
+/// A request, and the one fact that sets it apart.
+#[derive(Debug)]
+pub(super) struct NearMiss {
+    pub(super) request: Request,
+    pub(super) fact: String,
+}
+
+/// One that has another outcome than `outcome`, if that can be had.
+pub(super) fn near_miss(
+    finder: &Finder<'_>,
+    policy: &Policy,
+    near: &Request,
+    outcome: Outcome,
+    actions: &BTreeSet<EntityUID>,
+) -> Option<NearMiss> {
+    let edits = edits(finder, policy, near).into_iter().filter_map(|it| finder.apply(near, &it));
+    let others = actions.iter().take(MOST_TRIED).filter_map(|it| with_action(finder, near, it));
+    let mut second_best = None;
+    for request in edits.chain(others) {
+        if request.result(policy) != Truth::False {
+            continue;
+        }
+        let decision = finder.project.decide(&request);
+        let mut facts = differences(near, &request);
+        if decision.errors.count() > 0 || facts.len() != 1 {
+            continue;
+        }
+        let found = NearMiss { request, fact: facts.remove(0) };
+        if decision.outcome != outcome {
+            return Some(found);
+        }
+        second_best = second_best.or(Some(found));
+    }
+    second_best
+}
+
+fn edits(finder: &Finder<'_>, policy: &Policy, near: &Request) -> Vec<RequestEdit> {
+    let mut edits = Vec::new();
+    near.evaluate(&[policy], |evaluator| {
+        // The last condition tends to be the point, and those before it to guard it.
+        for condition in expression::conditions(&policy.condition).into_iter().rev() {
+            if edits.len() < MOST_TRIED {
+                edits.extend(finder.edits(evaluator, condition, near));
+            }
+        }
+    });
+    for part in [PRINCIPAL, RESOURCE] {
+        let types = finder.entities.iter().filter(|(name, _)| !name.is_action());
+        let mut others: Vec<&EntityUID> =
+            types.flat_map(|(_, uids)| uids.iter().take(MOST_SWAPPED)).collect();
+        // Without a schema, only a policy's `is` says that another type could stand there.
+        let own_type = near.scope[part].entity_type();
+        if finder.project.data_schema().is_none() && policy.scope[part].entity_type.is_none() {
+            others.retain(|uid| uid.entity_type() == own_type);
+        }
+        others.sort_by_key(|uid| uid.entity_type() != own_type);
+        let swaps = others.into_iter().map(|uid| RequestEdit::Scope(part, uid.clone()));
+        edits.extend(swaps.take(MOST_TRIED));
+    }
+    edits
+}
+
+/// The request for another action, with a context for that action if its own will not do.
+fn with_action(finder: &Finder<'_>, near: &Request, action: &EntityUID) -> Option<Request> {
+    let mut request = near.clone();
+    request.scope[ACTION] = Arc::new(action.clone());
+    let Some(schema) = finder.project.data_schema() else { return Some(request) };
+    if !request.fits(schema) {
+        (_, request.context) = finder.contexts(&request.request_type()).swap_remove(0);
+    }
+    if request.fits(schema) { Some(request) } else { None }
+}
