@@ -43,7 +43,7 @@ pub(super) fn label(statement: &Statement, id: &str) -> String {
 pub(super) fn purpose(statement: &Statement) -> Option<String> {
     let mut annotations = statement.template.annotations();
     let described = annotations.find(|(key, _)| {
-        let key = key.as_ref().to_lowercase();
+        let key = key.to_string().to_lowercase();
         key.ends_with("description") || ["doc", "reason"].contains(&&*key)
     });
     let text = match described {
