@@ -62,9 +62,14 @@ pub(crate) fn find(
             plan.policies.retain(|file| file.path().starts_with(folder));
         }
         plans.retain(|plan| !plan.policies.is_empty());
+        for plan in &mut plans {
+            let mut fixtures = survey.fixtures.iter();
+            let own = fixtures.find(|fixture| plan.policies.iter().all(|it| fixture.names(it)));
+            plan.fixture = own.map(|fixture| fixture.path.clone());
+        }
     }
     left_out.retain(|it| it.path.starts_with(folder));
     left_out.sort_by(|a, b| a.path.cmp(&b.path));
-    left_out.dedup_by(|a, b| a.path == b.path);
+    left_out.dedup_by(|a, b| a.path == b.path && a.reason == b.reason);
     Ok(Found { plans, left_out })
 }

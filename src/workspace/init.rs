@@ -104,7 +104,8 @@ impl Initialised {
             match result {
                 Ok(fixture) => self.fixtures.push(fixture),
                 Err(errors) if has_written && errors.first().code != Code::WriteFailed => {
-                    let reason = format!("its project got no fixture ({})", errors.first().message);
+                    let reason =
+                        format!("its project got no new fixture ({})", errors.first().message);
                     let errors = errors.iter().filter(|it| it.code != Code::FileExists);
                     let errors = errors.cloned().collect();
                     self.left_out.push(LeftOut { errors, ..LeftOut::new(&main_file, reason) });
@@ -177,6 +178,12 @@ fn inputs(files: &Files, options: &Options) -> Result<(Vec<PathBuf>, Given), Dia
 }
 
 fn write_cedar(files: &Files, mut plan: Plan, target: &Path) -> Result<NewFixture, ErrorList> {
+    if let Some(path) = &plan.fixture {
+        let message = format!("`{}` already tests these policies", paths::short(path));
+        return Err(Diagnostic::new(Category::Output, Code::FileExists, message)
+            .in_file(path)
+            .into());
+    }
     refuse_existing(target)?;
     let (mut companions, mut link_notes) = (Vec::new(), Vec::new());
     if let Some(links) = cedar::new_links(files, &plan, target) {

@@ -120,7 +120,11 @@ fn attach_entities(
 ) {
     let mut offered: Vec<Vec<&EntityFile>> = vec![Vec::new(); plans.len()];
     for file in &survey.entities {
-        for index in nearest(&file.path, &file.vocabulary, known, plans) {
+        let has_room = |index: &usize| {
+            let known = &known[*index];
+            !known.is_complete || file.vocabulary.is_all_in(&known.vocabulary)
+        };
+        for index in best(nearest(&file.path, &file.vocabulary, known, plans), has_room) {
             offered[index].push(file);
         }
     }

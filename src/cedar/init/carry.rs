@@ -110,7 +110,9 @@ impl Requests {
                 expect: Some(case.expect),
                 hint: None,
             }),
-            Check::Broken(why) => self.unread.push((Arc::clone(&file.documents[0].source.path), why)),
+            Check::Broken(why) => {
+                self.unread.push((Arc::clone(&file.documents[0].source.path), why))
+            }
             Check::Unvalidated(_) | Check::Rejected(..) | Check::Claim(_) => {}
         }
     }
@@ -175,7 +177,10 @@ pub(super) fn convert(
     if count > 0 {
         notes.add(format!("tests: {count} carried over, with today's `reasons`"));
     }
-    notes.list("these did not hold before either, and are kept as they were", &converted.failing);
+    notes.list(
+        "these fail, since the policies decide otherwise than you expect",
+        &converted.failing,
+    );
     notes.list("these are decided otherwise than their files' names suggest", &converted.misnamed);
     notes.list("kept as comments, because a policy fails to evaluate", &converted.erroring);
     let heading =

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::embedded::{Embedded, Grant, is_namespace, starts_like_policies};
 use super::header::Entry;
 use super::nearness::words;
-use super::notes::LeftOut;
-use super::project_file::{EntityFile, Layout, PolicyFile, SchemaFile};
+use super::notes::{LeftOut, describe};
+use super::project_file::{EntityFile, Fixture, Layout, PolicyFile, SchemaFile};
 use super::request_file::{self, RequestFile, RequestForm, outcome_by_folder};
 use crate::cedar::load::hosts::{self, Host};
 use crate::cedar::load::variables::placeholders;
@@ -39,6 +39,7 @@ pub(super) enum Content {
     Grants(GrantFile),
     Entities(EntityFile),
     Requests(RequestFile),
+    Fixture(Fixture),
     Broken(LeftOut),
 }
 
@@ -51,7 +52,7 @@ pub(super) struct GrantFile {
 
 pub(super) fn read(files: &Files, path: &Path) -> Vec<Content> {
     if paths::is_fixture(path) {
-        return Vec::new();
+        return Vec::from_iter(Fixture::load(files, path).map(Content::Fixture));
     }
     let start = files.start(path).unwrap_or_default();
     let first = tokens(&start, 0).next().map_or("", |(_, word)| word);
@@ -177,12 +178,15 @@ fn in_host(files: &Files, path: &Path, survey: hosts::Survey) -> Vec<Content> {
     for group in survey.groups {
         let entry = Entry { path: path.to_owned(), select: group.select };
         if group.has_schema {
-            contents.push(match schema(files, entry.clone()) {
-                Content::Schema(file) => {
-                    Content::Schema(SchemaFile { is_in_host: group.has_policies, ..file })
+            contents.push(match SchemaFile::load(files, vec![entry.clone()]) {
+                Ok(file) => Content::Schema(SchemaFile { is_in_host: group.has_policies, ..file }),
+                Err(errors) => {
+                    let why = describe(errors.first(), path);
+                    Content::Broken(LeftOut::new(
+                        path,
+                        format!("a schema in it cannot be read ({why})"),
+                    ))
                 }
-                Content::BrokenSchema(file) => Content::Broken(file),
-                other => other,
             });
         }
         if group.has_policies {
@@ -208,7 +212,8 @@ fn in_cedars_json(files: &Files, document: &Document) -> Option<Content> {
         let first = root.items().next().and_then(|it| it.get(key));
         first.is_some_and(|uid| uid.pairs().next().is_some())
     };
-    let has_entity_list = ["entityList", "identifier"].iter().any(|it| root.source_text().contains(it));
+    let has_entity_list =
+        ["entityList", "identifier"].iter().any(|it| root.source_text().contains(it));
     if lists(&["template_id", "link_id"]) {
         Some(Content::Links(path.to_owned()))
     } else if holds(root, &["staticPolicies"]) || holds(root, &["effect", "conditions", "action"]) {
@@ -220,7 +225,9 @@ fn in_cedars_json(files: &Files, document: &Document) -> Option<Content> {
     } else if is_uid("uid")
         || lists(&["uid", "parents"])
         || is_uid("identifier")
-        || has_entity_list && root.items().next().is_none() && verified_permissions::is_entities(root)
+        || has_entity_list
+            && root.items().next().is_none()
+            && verified_permissions::is_entities(root)
     {
         Some(match EntityFile::read(document) {
             Ok(file) => Content::Entities(file),
@@ -244,7 +251,16 @@ fn in_other_json(files: &Files, document: Document) -> Vec<Content> {
         return vec![Content::Broken(LeftOut::new(&path, reason))];
     }
     // A notebook is JSON too, and what it holds is a program.
-    if paths::is_json(&path) { embedded(files, &path, &[document]) } else { Vec::new() }
+    if !paths::is_json(&path) {
+        return Vec::new();
+    }
+    let has_parents = document.source.text.contains("\"parents\"");
+    let mut contents = embedded(files, &path, &[document]);
+    if contents.is_empty() && has_parents && words(&path).contains("entities") {
+        let reason = "its entities are in neither Cedar's form nor Verified Permissions'";
+        contents.push(Content::Broken(LeftOut::new(&path, reason)));
+    }
+    contents
 }
 
 fn embedded(files: &Files, path: &Path, documents: &[Document]) -> Vec<Content> {
@@ -261,9 +277,10 @@ fn embedded(files: &Files, path: &Path, documents: &[Document]) -> Vec<Content> 
     }
     for select in found.schemas {
         contents.push(match schema(files, entry(select.clone())) {
-            Content::BrokenSchema(_) if select == "$" => {
-                Content::Broken(LeftOut::new(path, "it is a schema in YAML, which Cedar cannot read"))
-            }
+            Content::BrokenSchema(_) if select == "$" => Content::Broken(LeftOut::new(
+                path,
+                "it is a schema in YAML, which Cedar cannot read",
+            )),
             Content::BrokenSchema(file) => Content::Broken(file),
             other => other,
         });

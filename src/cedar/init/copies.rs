@@ -99,11 +99,7 @@ fn without_copies(
     for file in &files {
         let path = file.path();
         let is_same = |other: &&Arc<PolicyFile>| {
-            let is_translation = paths::is_json(path)
-                && are_companions(path, other.path())
-                && file.likenesses == other.likenesses;
-            (file.meanings == other.meanings || is_translation)
-                && !rival_folders.contains(&(folder(file), folder(other)))
+            is_copy(file, other) && !rival_folders.contains(&(folder(file), folder(other)))
         };
         if let Some(original) = kept.iter().find(is_same) {
             let name = paths::short(original.path());
@@ -117,6 +113,25 @@ fn without_copies(
     kept
 }
 
+fn is_copy(file: &PolicyFile, other: &PolicyFile) -> bool {
+    let (here, there) = (file.path(), other.path());
+    if paths::is_json(here) && are_companions(here, there) && file.likenesses == other.likenesses {
+        return true;
+    }
+    // Two roles may well have the same template, or the same single policy, and both be in use.
+    let is_no_chance = file.meanings.len() > 1 && !file.has_templates()
+        || !file.ids.is_disjoint(&other.ids)
+        || have_like_names(file, other) && !file.has_templates()
+        || here.file_name() == there.file_name();
+    file.meanings == other.meanings && is_no_chance
+}
+
+/// Whether one name only adds words to the other, as `shop-v2` does to `shop`.
+fn have_like_names(a: &PolicyFile, b: &PolicyFile) -> bool {
+    let (first, second) = (words(a.path()), words(b.path()));
+    first.is_subset(&second) || second.is_subset(&first)
+}
+
 fn is_bundle(file: &PolicyFile, files: &[Arc<PolicyFile>]) -> bool {
     let is_part = |other: &&Arc<PolicyFile>| {
         other.meanings.len() < file.meanings.len() && other.meanings.is_subset(&file.meanings)
@@ -127,16 +142,20 @@ fn is_bundle(file: &PolicyFile, files: &[Arc<PolicyFile>]) -> bool {
 }
 
 fn are_near_copies(a: &PolicyFile, b: &PolicyFile) -> bool {
-    let alike = a.likenesses.intersection(&b.likenesses).count();
-    let shared = alike.max(a.ids.intersection(&b.ids).count());
-    if shared == 0 {
-        return false;
+    // One set cannot have an id twice.
+    if !a.ids.is_disjoint(&b.ids) {
+        return true;
     }
+    let shared = a.likenesses.intersection(&b.likenesses).count();
     let fewest = a.meanings.len().min(b.meanings.len());
-    let (first, second) = (words(a.path()), words(b.path()));
-    if first.is_subset(&second) || second.is_subset(&first) {
-        return 4 * shared >= fewest;
+    // One policy that two files share is more likely a slip, which `lint` reports. Files of one
+    // policy each, such as `read` and `read-own`, are alike by design.
+    match shared {
+        0 => false,
+        _ if have_like_names(a, b) && a.meanings.len().max(b.meanings.len()) > 1 => {
+            4 * shared >= fewest
+        }
+        1 => a.path().file_name() == b.path().file_name(),
+        _ => 2 * shared >= fewest,
     }
-    // One policy that two files share is more likely a slip, which `lint` reports.
-    shared > 1 && 2 * shared >= fewest
 }

@@ -38,13 +38,19 @@ pub(super) struct Test {
 /// The tests that `existing` lacks.
 pub(super) fn cover(project: &Project, existing: &[Test], ids: &mut Ids) -> Vec<Test> {
     let samples = existing.iter().take(MOST_SAMPLES);
-    let probe =
-        Probe::new(project, samples.map(|it| Sample { id: &it.id, request: &it.request }).collect());
+    let probe = Probe::new(
+        project,
+        samples.map(|it| Sample { id: &it.id, request: &it.request }).collect(),
+    );
     let actions = actions(project);
     let mut cover = Cover { project, probe, actions: &actions, existing, added: Vec::new(), ids };
     let statements = project.policies.statements.iter();
     let indexes = statements.flat_map(|it| it.policies.clone().take(MOST_LINKS));
-    for (count, index) in indexes.take(MOST_POLICIES).enumerate() {
+    let mut indexes: Vec<usize> = indexes.take(MOST_POLICIES).collect();
+    // A forbid's near miss is often a permit's test, which should go by the permit's name.
+    let studied = indexes.len().min(MOST_STUDIED);
+    indexes[..studied].sort_by_key(|index| project.policies.all[*index].effect == Effect::Forbid);
+    for (count, index) in indexes.into_iter().enumerate() {
         let policy = &project.policies.all[index];
         if count >= MOST_STUDIED {
             cover.decided_by(policy);
@@ -129,8 +135,9 @@ impl Cover<'_> {
         let verb = if policy.effect == Effect::Permit { "allows" } else { "denies" };
         let mut id =
             format!("{}-{verb}-{}", self.label(policy), slug(id_of(&request.scope[ACTION])));
-        if statement.goes_by_position {
-            let resource_type = request.scope[RESOURCE].entity_type().name().basename();
+        let resource_type = request.scope[RESOURCE].entity_type().name().basename().to_string();
+        let is_news = resource_type != "Resource" && !id.contains(&resource_type);
+        if statement.goes_by_position && is_news {
             id = format!("{id}-on-{resource_type}");
         }
         self.add(&id, ids::purpose(statement), request)

@@ -23,7 +23,7 @@ pub(crate) struct Draft {
     pub(crate) text: String,
     /// What was found and guessed, for the user to check.
     pub(crate) notes: Vec<String>,
-    /// Why the policies do not validate.
+    /// What is wrong with the policies.
     pub(crate) findings: Vec<Diagnostic>,
 }
 
@@ -40,6 +40,7 @@ pub(crate) fn draft(files: &Files, plan: &Plan, target: &Path) -> Result<Draft, 
     }
     folders::prefer(files, &mut header);
     let Data { header, project, requests, unused, misfit } = choose_data(files, plan, header)?;
+    findings.extend(header.warnings(files));
     let mut notes = Notes::default();
     note_header(&header, misfit.as_ref(), &mut notes);
     for (path, why) in &unused {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::header::{Entry, Header};
 use super::nearness::common_folder;
 use crate::cedar::load::{policy_folder, schema};
+use crate::cedar::syntax::tokens::tokens;
 use crate::input::{Category, Code, Files, Problems, paths};
 
 /// Files under `exclude` for the sake of one folder.
@@ -34,6 +35,15 @@ pub(super) fn prefer(files: &Files, header: &mut Header) {
             entries.push(Entry::whole(chosen));
         }
     }
+    // A folder may have been chosen after one inside it.
+    let chosen: BTreeSet<PathBuf> = entries.iter().map(|entry| entry.path.clone()).collect();
+    entries.retain(|entry| {
+        paths::is_hidden(&entry.path)
+            || !files.is_folder(&entry.path) && !is_taken_by_folder(&entry.path)
+            || !entry.path.ancestors().skip(1).any(|folder| chosen.contains(folder))
+    });
+    header.exclude.sort();
+    header.exclude.dedup();
     header.policies = entries;
     prefer_schema_folder(files, &mut header.schema);
     prefer_schema_folder(files, &mut header.failing_schema);
@@ -48,7 +58,12 @@ fn strangers_in(
 ) -> Option<Vec<PathBuf>> {
     let mut problems = Problems::new(Category::Policies);
     let found = policy_folder::expand(files, folder, &mut problems);
-    let (own, mut strangers): (Vec<_>, Vec<_>) = found.into_iter().partition(|it| listed.contains(it));
+    let (own, mut strangers): (Vec<_>, Vec<_>) =
+        found.into_iter().partition(|it| listed.contains(it));
+    // An empty file does no harm, and may be filled later.
+    let is_empty =
+        |file: &Path| files.look_into(file).is_ok_and(|it| tokens(&it.text, 0).count() == 0);
+    strangers.retain(|file| !is_empty(file));
     // A folder does not stand for what lies in a hidden one.
     let is_complete = listed
         .iter()

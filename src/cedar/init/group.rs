@@ -15,6 +15,12 @@ use super::project_file::{Layout, PolicyFile, SchemaFile};
 use super::survey::{Given, Survey};
 use crate::input::paths;
 
+/// Names of folders whose policies are not deployed with those around them.
+const SIDE_FOLDERS: [&str; 12] = [
+    "test", "tests", "testdata", "fixtures", "example", "examples", "samples", "demo", "docs",
+    "archive", "drafts", "cdk.out",
+];
+
 type Group = Vec<Arc<PolicyFile>>;
 
 /// The projects, with their policies and schemas.
@@ -35,7 +41,8 @@ pub(super) fn group(survey: &Survey, given: &Given, left_out: &mut Vec<LeftOut>)
             }
         }
         plans.extend(stores.into_values().map(|policies| Plan { policies, ..Plan::default() }));
-        for files in by_schema(survey, &loose).into_iter().flat_map(|it| by_entities(survey, it)) {
+        let groups = by_schema(survey, &loose).into_iter().flat_map(by_purpose);
+        for files in groups.flat_map(|group| by_entities(survey, group)) {
             for set in copies::alternatives(files, left_out) {
                 plans.push(Plan { policies: set.files, variant: set.variant, ..Plan::default() });
             }
@@ -79,7 +86,10 @@ fn by_schema(survey: &Survey, files: &[Arc<PolicyFile>]) -> Vec<Group> {
             let schema = survey.schemas[*index].path();
             (nearness(path, schema), are_companions(path, schema))
         });
-        best(nearest, |index| validates(file, &survey.schemas[*index]))
+        best(nearest, |index| {
+            let schema = &survey.schemas[*index];
+            (validates(file, schema), file.vocabulary.shared_with(&schema.vocabulary))
+        })
     };
     let mut open: Vec<(Arc<PolicyFile>, Vec<usize>)> =
         files.par_iter().map(|file| (Arc::clone(file), candidates(file))).collect();
@@ -133,6 +143,21 @@ fn go_together(a: &PolicyFile, b: &PolicyFile) -> bool {
     let around = common_folder([a.path(), b.path()]);
     paths::ends_with(&around, &["policies"])
         || here.parent() == there.parent() && a.vocabulary.shares_an_action_with(&b.vocabulary)
+}
+
+/// Sets apart the files that lie in a folder of examples, test data or the like.
+fn by_purpose(files: Group) -> Vec<Group> {
+    let around = common_folder(files.iter().map(|file| file.path()));
+    let is_aside = |folder: &&Path| {
+        folder.file_name().is_some_and(|name| SIDE_FOLDERS.iter().any(|side| name == *side))
+    };
+    let mut parts: BTreeMap<Option<PathBuf>, Group> = BTreeMap::new();
+    for file in files {
+        let folders = file.path().ancestors().skip(1).take_while(|folder| *folder != around);
+        let aside = folders.filter(is_aside).last().map(Path::to_owned);
+        parts.entry(aside).or_default().push(file);
+    }
+    parts.into_values().collect()
 }
 
 /// Splits a group whose parts each have entities of their own, by name or by folder.
@@ -203,9 +228,10 @@ fn choose_schema(survey: &Survey, plan: &Plan) -> Option<Arc<SchemaFile>> {
     let fits = |schema: &&Arc<SchemaFile>| {
         let is_theirs = plan.nearness(schema.path()) >= nearest_user(survey, schema)
             && !schema.is_in_host
-            && plan.policies.iter().all(|file| {
-                !file.stands_alone() || file.path().parent() == schema.path().parent()
-            });
+            && plan
+                .policies
+                .iter()
+                .all(|file| !file.stands_alone() || file.path().parent() == schema.path().parent());
         if is_theirs {
             let uses = |file: &Arc<PolicyFile>| {
                 !file.vocabulary.is_empty() && file.vocabulary.is_mostly_in(&schema.vocabulary)
@@ -213,7 +239,14 @@ fn choose_schema(survey: &Survey, plan: &Plan) -> Option<Arc<SchemaFile>> {
             return vocabulary.is_empty() || plan.policies.iter().any(uses);
         }
         // Another project's schema is no ground for a finding.
-        vocabulary.shared_with(&schema.vocabulary) > 0 && valid(schema) == plan.policies.len()
+        let suits = |file: &Arc<PolicyFile>| {
+            let found = file.policies.validate(&schema.schema);
+            found.errors.is_empty() && found.warnings.is_empty()
+        };
+        let is_other_stores = schema.is_in_host && plan.policies.iter().any(|it| it.stands_alone());
+        vocabulary.shared_with(&schema.vocabulary) > 0
+            && !is_other_stores
+            && plan.policies.iter().all(suits)
     };
     let nearest = best(survey.schemas.iter().filter(fits), |schema| {
         let is_companion = plan.policy_paths().any(|path| are_companions(path, schema.path()));
@@ -223,7 +256,8 @@ fn choose_schema(survey: &Survey, plan: &Plan) -> Option<Arc<SchemaFile>> {
     let chosen = nearest.into_iter().min_by_key(|schema| {
         let own = words(schema.path());
         (
-            Reverse((valid(schema), own.intersection(&named).count())),
+            Reverse((valid(schema), vocabulary.shared_with(&schema.vocabulary))),
+            Reverse(own.intersection(&named).count()),
             (schema.is_in_host, paths::is_json(schema.path()), Reverse(schema.entries.len())),
             (schema.path().iter().count(), own.len()),
         )

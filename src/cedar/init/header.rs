@@ -47,13 +47,26 @@ impl Header {
     }
 
     pub(super) fn load(&self, files: &Files) -> Result<Project, ErrorList> {
+        self.load_into(files, &mut FileInfo::new(&self.target, Language::Cedar))
+    }
+
+    /// What every command will say of the user's files.
+    pub(super) fn warnings(&self, files: &Files) -> Vec<Diagnostic> {
+        let mut info = FileInfo::new(&self.target, Language::Cedar);
+        if self.load_into(files, &mut info).is_err() {
+            return Vec::new();
+        }
+        info.warnings.retain(|warning| warning.category == Category::Policies);
+        info.warnings
+    }
+
+    fn load_into(&self, files: &Files, info: &mut FileInfo) -> Result<Project, ErrorList> {
         let source = Arc::new(Source::new(&self.target, self.text()));
         let document = Document::yaml(&source).map_err(|error| {
             Diagnostic::new(Category::Fixture, Code::YamlInvalid, error.message)
         })?;
-        let mut info = FileInfo::new(&self.target, Language::Cedar);
         let options = fixture::Options::new(Purpose::Checking);
-        let fixture = fixture::load(files, &document, &options, &mut info)?;
+        let fixture = fixture::load(files, &document, &options, info)?;
         Ok(Arc::unwrap_or_clone(fixture.suite.policies))
     }
 

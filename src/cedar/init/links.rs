@@ -63,21 +63,30 @@ pub(crate) fn new_links(files: &Files, plan: &Plan, target: &Path) -> Option<New
             let is_its = |grant: &&Grant| match &grant.template {
                 _ if !fills(grant, template) => false,
                 _ if templates.len() == 1 => true,
-                Some(id) => *id == template.id || stem(Path::new(id)) == stem(&template.source.path),
+                Some(id) => {
+                    *id == template.id || stem(Path::new(id)) == stem(&template.source.path)
+                }
                 None => false,
             };
             for grant in file.grants.iter().filter(is_its) {
                 let link_id = taken.unique(&grant.id.clone().unwrap_or(format!("{name}-link")));
-                let [principal, resource] =
-                    [&grant.principal, &grant.resource].map(|it| it.as_ref().map(ToString::to_string));
-                links.push(Link { template_id: &template.id, link_id, args: Slots { principal, resource } });
+                let [principal, resource] = [&grant.principal, &grant.resource]
+                    .map(|it| it.as_ref().map(ToString::to_string));
+                links.push(Link {
+                    template_id: &template.id,
+                    link_id,
+                    args: Slots { principal, resource },
+                });
                 copied.push(paths::relative(&file.path, paths::folder_of(target)));
             }
         }
-        if links.len() == count && let Some(policy) = link(template, &name, schema) {
+        if links.len() == count
+            && let Some(policy) = link(template, &name, schema)
+        {
             let mut args = Slots::default();
             for (slot, uid) in policy.policy.env() {
-                let arg = if slot.is_principal() { &mut args.principal } else { &mut args.resource };
+                let arg =
+                    if slot.is_principal() { &mut args.principal } else { &mut args.resource };
                 *arg = Some(uid.to_string());
             }
             let link_id = taken.unique(&format!("{name}-sample"));

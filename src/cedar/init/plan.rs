@@ -23,6 +23,8 @@ pub(crate) struct Plan {
     /// Whether the user named the entities, so that they may not be left out.
     pub(super) needs_entities: bool,
     pub(super) requests: Vec<Arc<RequestFile>>,
+    /// A fixture that it has already.
+    pub(crate) fixture: Option<PathBuf>,
     /// The file that sets this project apart from another one that is nearly the same.
     pub(super) variant: Option<PathBuf>,
 }
@@ -61,8 +63,7 @@ impl Plan {
     }
 
     pub(super) fn has_templates(&self) -> bool {
-        let mut statements = self.policies.iter().flat_map(|file| &file.policies.statements);
-        statements.any(|statement| !statement.template.is_static())
+        self.policies.iter().any(|file| file.has_templates())
     }
 
     pub(super) fn policy_paths(&self) -> impl Iterator<Item = &Path> {

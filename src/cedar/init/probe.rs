@@ -9,7 +9,8 @@ use crate::cedar::engine::expression;
 use crate::cedar::engine::policy::Policy;
 use crate::cedar::engine::project::Project;
 use crate::cedar::engine::request::Request;
-use crate::cedar::official::{EntityUID, Expr};
+use crate::cedar::engine::scope::{PRINCIPAL, RESOURCE};
+use crate::cedar::official::{EntityType, EntityUID, Expr};
 use crate::model::{Attempt, Effect, Policies, Sample};
 
 /// How often a request is sought again, with the errors that spoilt the last one ruled out.
@@ -62,7 +63,11 @@ impl<'a> Probe<'a> {
     }
 
     /// A request that has the policy among its reasons.
-    pub(super) fn decided_by(&self, policy: &Policy, action: Option<&EntityUID>) -> Option<Request> {
+    pub(super) fn decided_by(
+        &self,
+        policy: &Policy,
+        action: Option<&EntityUID>,
+    ) -> Option<Request> {
         let mut goal = Goal::of(policy);
         if policy.effect == Effect::Permit {
             goal = goal.without(self.with_effect(Effect::Forbid));
@@ -108,11 +113,21 @@ impl<'a> Probe<'a> {
                 tasks.extend(finder.narrow(goal, kind).map(|goal| (goal, kind.clone())));
             }
         }
+        // `in` also holds for a group itself, but it is the members who make requests.
+        let is_group = |part: usize, name: &EntityType| {
+            let mut targets = goal.wanted[0].reach[part].targets.iter().flatten();
+            targets.any(|uid| uid.entity_type() == name)
+        };
+        let groups = |(_, kind): &Task<'_>| {
+            (is_group(PRINCIPAL, &kind.principal), is_group(RESOURCE, &kind.resource))
+        };
+        tasks.sort_by_key(groups);
         let by_changes = |(goal, kind): &Task<'_>| finder.guided(goal, kind, self.effort.changes);
-        let found = finder
-            .in_pairs(&tasks, self.effort.pairs)
-            .or_else(|| tasks.iter().find_map(by_changes))
-            .or_else(|| self.solve(&tasks))?;
+        let search = |tasks: &[Task<'_>]| {
+            finder.in_pairs(tasks, self.effort.pairs).or_else(|| tasks.iter().find_map(by_changes))
+        };
+        let mut alike = tasks.chunk_by(|a, b| groups(a) == groups(b));
+        let found = alike.find_map(search).or_else(|| self.solve(&tasks))?;
         Some(finder.readable(&tasks, found).request)
     }
 

@@ -10,13 +10,14 @@ use super::vocabulary::Vocabulary;
 use crate::cedar::engine::policies::PolicySet;
 use crate::cedar::engine::schema::Schema;
 use crate::cedar::engine::statement::Statement;
+use crate::cedar::formats::fixture;
 use crate::cedar::load::inputs::Input;
-use crate::cedar::load::variables::Variables;
 use crate::cedar::load::policy_text::annotated_id;
 use crate::cedar::load::requests;
+use crate::cedar::load::variables::Variables;
 use crate::cedar::official::{EntityUID, ExprKind, Literal};
-use crate::input::{Category, Document, ErrorList, Files, Problems};
-use crate::model::Name;
+use crate::input::{Category, Document, ErrorList, Files, Place, Problems};
+use crate::model::{FileInfo, Language, Name, Purpose};
 
 /// The policies of one file, or of one policy store in it.
 #[derive(Debug)]
@@ -69,8 +70,35 @@ pub(super) struct EntityFile {
     pub(super) vocabulary: Vocabulary,
 }
 
+/// A fixture that is there already.
+#[derive(Debug)]
+pub(super) struct Fixture {
+    pub(super) path: PathBuf,
+    /// Where its policies are written.
+    places: BTreeSet<Place>,
+}
+
+impl Fixture {
+    pub(super) fn load(files: &Files, path: &Path) -> Option<Self> {
+        let document = Document::yaml(&files.look_into(path).ok()?).ok()?;
+        let mut info = FileInfo::new(path, Language::Cedar);
+        let options = fixture::Options::new(Purpose::Policies);
+        let project = fixture::load(files, &document, &options, &mut info).ok()?.suite.policies;
+        let places = project.policies.statements.iter().map(Statement::place).collect();
+        Some(Self { path: path.to_owned(), places })
+    }
+
+    pub(super) fn names(&self, file: &PolicyFile) -> bool {
+        file.policies.statements.iter().all(|statement| self.places.contains(&statement.place()))
+    }
+}
+
 impl PolicyFile {
-    pub(super) fn load(files: &Files, entries: Vec<Entry>, layout: Layout) -> Result<Self, ErrorList> {
+    pub(super) fn load(
+        files: &Files,
+        entries: Vec<Entry>,
+        layout: Layout,
+    ) -> Result<Self, ErrorList> {
         let load = |variables| Self::load_with(files, entries.clone(), layout.clone(), variables);
         load_or_guess(files, &entries, load)
     }
@@ -105,6 +133,10 @@ impl PolicyFile {
     /// Whether no other file adds to its policies.
     pub(super) fn stands_alone(&self) -> bool {
         matches!(self.layout, Layout::Store(_) | Layout::GuessedList)
+    }
+
+    pub(super) fn has_templates(&self) -> bool {
+        self.policies.statements.iter().any(|statement| !statement.template.is_static())
     }
 
     pub(super) fn is_guessed(&self) -> bool {

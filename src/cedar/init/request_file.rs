@@ -105,7 +105,11 @@ pub(super) fn log(source: &Arc<Source>) -> Option<Result<RequestFile, LeftOut>> 
             break;
         }
     }
-    if documents.is_empty() { None } else { Some(RequestFile::read(documents, RequestForm::Requests)) }
+    if documents.is_empty() {
+        None
+    } else {
+        Some(RequestFile::read(documents, RequestForm::Requests))
+    }
 }
 
 /// What may be requests: the items of a list, a batch or a CloudTrail file, or else the whole.

@@ -11,7 +11,7 @@ use super::header::Entry;
 use super::nearness::nearness;
 use super::notes::LeftOut;
 use super::placeholders;
-use super::project_file::{EntityFile, Layout, PolicyFile, SchemaFile};
+use super::project_file::{EntityFile, Fixture, Layout, PolicyFile, SchemaFile};
 use super::request_file::RequestFile;
 use crate::cedar::load::{entities, schema};
 use crate::input::{Category, ErrorList, Files, Problems, paths};
@@ -35,6 +35,7 @@ pub(super) struct Survey {
     pub(super) grants: Vec<Arc<GrantFile>>,
     pub(super) entities: Vec<EntityFile>,
     pub(super) requests: Vec<Arc<RequestFile>>,
+    pub(super) fixtures: Vec<Fixture>,
     pub(super) left_out: Vec<LeftOut>,
 }
 
@@ -55,6 +56,7 @@ pub(super) fn survey(
             Content::Grants(file) => survey.grants.push(Arc::new(file)),
             Content::Entities(file) => survey.entities.push(file),
             Content::Requests(file) => survey.requests.push(Arc::new(file)),
+            Content::Fixture(file) => survey.fixtures.push(file),
             Content::Broken(file) => survey.left_out.push(file),
         }
     }
@@ -71,15 +73,22 @@ impl Survey {
     fn join_schemas(&mut self, files: &Files, mut broken: Vec<LeftOut>) {
         let mut folders: BTreeMap<PathBuf, Vec<PathBuf>> = BTreeMap::new();
         let mut whole = Vec::new();
-        for file in self.schemas.iter().filter(|it| !it.is_in_host && it.entries[0].select.is_none())
+        for file in
+            self.schemas.iter().filter(|it| !it.is_in_host && it.entries[0].select.is_none())
         {
-            folders.entry(paths::folder_of(file.path()).to_owned()).or_default().push(file.path().to_owned());
+            folders
+                .entry(paths::folder_of(file.path()).to_owned())
+                .or_default()
+                .push(file.path().to_owned());
             if !file.schema.actions.is_empty() {
                 whole.push(file.path().to_owned());
             }
         }
         for file in &broken {
-            folders.entry(paths::folder_of(&file.path).to_owned()).or_default().push(file.path.clone());
+            folders
+                .entry(paths::folder_of(&file.path).to_owned())
+                .or_default()
+                .push(file.path.clone());
         }
         for mut all in folders.into_values() {
             all.sort();
@@ -110,7 +119,9 @@ impl Survey {
                 // A file with several stores has to fail, in the loader's words.
                 self.policies.push(match own[..] {
                     [only] => Arc::clone(only),
-                    _ => Arc::new(PolicyFile::load(files, vec![Entry::whole(path)], Layout::Cedar)?),
+                    _ => {
+                        Arc::new(PolicyFile::load(files, vec![Entry::whole(path)], Layout::Cedar)?)
+                    }
                 });
             }
         }

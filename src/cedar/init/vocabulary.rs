@@ -55,7 +55,8 @@ impl Vocabulary {
 
     /// The namespace of all names that have one, if that is the same.
     pub(super) fn only_namespace(&self) -> Option<&str> {
-        let mut namespaces = self.0.iter().map(|(namespace, _)| namespace).filter(|it| !it.is_empty());
+        let mut namespaces =
+            self.0.iter().map(|(namespace, _)| namespace).filter(|it| !it.is_empty());
         let first = namespaces.next()?;
         if namespaces.all(|other| other == first) { Some(first) } else { None }
     }
@@ -66,6 +67,10 @@ impl Vocabulary {
 
     pub(super) fn shared_with(&self, other: &Self) -> usize {
         self.0.intersection(&other.0).count()
+    }
+
+    pub(super) fn is_all_in(&self, other: &Self) -> bool {
+        self.0.is_subset(&other.0)
     }
 
     pub(super) fn shares_an_action_with(&self, other: &Self) -> bool {
