@@ -13,6 +13,7 @@ mod draft;
 mod embedded;
 mod folders;
 mod group;
+mod guide;
 mod header;
 mod ids;
 mod links;

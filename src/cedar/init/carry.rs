@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::cover::Test;
-use super::ids::Ids;
+use super::ids::{Ids, slug};
 use super::nearness::{stem, words};
 use super::notes::{Notes, describe};
 use super::request_file::{RequestFile, RequestForm, request_parts};
@@ -12,6 +12,7 @@ use crate::cedar::engine::project::Project;
 use crate::cedar::engine::request::Request;
 use crate::cedar::formats::write::{self, Writer};
 use crate::cedar::formats::{integration, run_tests};
+use crate::cedar::load::names::id_of;
 use crate::input::{Category, Diagnostic, Files, Problems, paths, yaml_text};
 use crate::model::{
     Case, Check, Errors, Expectation, FileInfo, Language, Mismatch, Name, Outcome, Policies,
@@ -59,14 +60,22 @@ impl Requests {
 
     fn read_requests(&mut self, file: &RequestFile, project: &Project) {
         let (path, schema) = (&file.documents[0].source.path, project.data_schema());
-        for parts in file.documents.iter().flat_map(request_parts) {
+        let all: Vec<_> = file.documents.iter().flat_map(request_parts).collect();
+        let has_several = all.len() > 1;
+        for parts in all {
             let mut problems = Problems::new(Category::Fixture);
             let carried = problems.keep(parts).and_then(|parts| {
                 let store = parts.store(&project.store, schema, &mut problems)?;
                 let request = parts.request(store, schema, &mut problems)?;
                 let description = parts.node.get("description").and_then(|node| node.text());
+                let mut name = stem(path);
+                if has_several {
+                    for uid in &request.scope {
+                        name = format!("{name}-{}", slug(id_of(uid)));
+                    }
+                }
                 Some(Carried {
-                    name: stem(path),
+                    name,
                     description: description.map(str::to_owned),
                     request,
                     expect: parts.decision.or(file.outcome).map(Expectation::of),

@@ -10,6 +10,7 @@ use crate::cedar::engine::policies::Version;
 use crate::cedar::engine::policy::Policy;
 use crate::cedar::engine::project::Project;
 use crate::cedar::engine::request::Request;
+use crate::cedar::engine::schema::Schema;
 use crate::cedar::engine::scope::{ACTION, RESOURCE};
 use crate::cedar::load::names::id_of;
 use crate::cedar::official::EntityUID;
@@ -35,14 +36,20 @@ pub(super) struct Test {
     pub(super) decision: Decision,
 }
 
-/// The tests that `existing` lacks.
-pub(super) fn cover(project: &Project, existing: &[Test], ids: &mut Ids) -> Vec<Test> {
+/// The tests that `existing` lacks. `schema` is the project's, even if its policies do not validate.
+pub(super) fn cover(
+    project: &Project,
+    schema: Option<&Schema>,
+    existing: &[Test],
+    ids: &mut Ids,
+) -> Vec<Test> {
     let samples = existing.iter().take(MOST_SAMPLES);
     let probe = Probe::new(
         project,
+        schema,
         samples.map(|it| Sample { id: &it.id, request: &it.request }).collect(),
     );
-    let actions = actions(project);
+    let actions = actions(project, schema);
     let mut cover = Cover { project, probe, actions: &actions, existing, added: Vec::new(), ids };
     let statements = project.policies.statements.iter();
     let indexes = statements.flat_map(|it| it.policies.clone().take(MOST_LINKS));
@@ -70,8 +77,8 @@ pub(super) fn cover(project: &Project, existing: &[Test], ids: &mut Ids) -> Vec<
 }
 
 /// The actions that a request can have.
-pub(super) fn actions(project: &Project) -> BTreeSet<EntityUID> {
-    if let Some(schema) = &project.schema {
+pub(super) fn actions(project: &Project, schema: Option<&Schema>) -> BTreeSet<EntityUID> {
+    if let Some(schema) = schema {
         return schema.request_types().into_iter().map(|kind| kind.action).collect();
     }
     let mut all = BTreeSet::from_iter(project.policies.named_entities());
@@ -133,8 +140,10 @@ impl Cover<'_> {
     fn add_for(&mut self, policy: &Policy, request: Request) -> usize {
         let statement = &self.project.policies.statements[policy.statement];
         let verb = if policy.effect == Effect::Permit { "allows" } else { "denies" };
-        let mut id =
-            format!("{}-{verb}-{}", self.label(policy), slug(id_of(&request.scope[ACTION])));
+        let action = &*request.scope[ACTION];
+        let is_made_up = !self.actions.contains(action) && policy.reach[ACTION].is_open();
+        let name = if is_made_up { "any-action".to_owned() } else { slug(id_of(action)) };
+        let mut id = format!("{}-{verb}-{name}", self.label(policy));
         let resource_type = request.scope[RESOURCE].entity_type().name().basename().to_string();
         let is_news = resource_type != "Resource" && !id.contains(&resource_type);
         if statement.goes_by_position && is_news {
@@ -155,7 +164,7 @@ impl Cover<'_> {
         if self.all().any(is_one) {
             return;
         }
-        let found = near_miss(&self.probe.finder, policy, &near.request, outcome, self.actions);
+        let found = near_miss(&self.probe, policy, &near.request, outcome, self.actions);
         let Some(found) = found else { return };
         if self.all().any(|test| differences(&test.request, &found.request).is_empty()) {
             return;

@@ -5,11 +5,13 @@ use std::path::{Path, PathBuf};
 use super::carry::{self, Requests};
 use super::cover::{self, MOST_POLICIES, MOST_STUDIED, Test};
 use super::folders;
+use super::guide;
 use super::header::{Entry, Header};
 use super::ids::Ids;
 use super::notes::{Notes, describe};
 use super::plan::Plan;
 use crate::cedar::engine::project::{Project, SchemaChecks};
+use crate::cedar::engine::schema::Schema;
 use crate::cedar::engine::scope::ACTION;
 use crate::cedar::formats::write::{Writer, expectation};
 use crate::input::{Category, Code, Diagnostic, ErrorList, Files};
@@ -51,7 +53,8 @@ pub(crate) fn draft(files: &Files, plan: &Plan, target: &Path) -> Result<Draft, 
         Writer::new(&project.policies, project.schema.as_deref(), project.checks, &project.store);
     let mut ids = Ids::default();
     let carried = carry::convert(requests, &project, &writer, &mut ids, &mut notes);
-    let added = cover::cover(&project, &carried.clean, &mut ids);
+    let schema = plan.schema.as_ref().map(|file| &*file.schema);
+    let added = cover::cover(&project, schema, &carried.clean, &mut ids);
     let mut entries = carried.entries;
     for test in &added {
         let expect = expectation(&test.decision);
@@ -63,9 +66,14 @@ pub(crate) fn draft(files: &Files, plan: &Plan, target: &Path) -> Result<Draft, 
         return Err(ErrorList::new(error.in_file(plan.main_file()), findings));
     }
     if !added.is_empty() {
-        notes.add(format!("tests: {} made up, which expect today's decisions", added.len()));
+        notes.add(format!("tests: {} made up, with today's decisions", added.len()));
     }
-    note_gaps(&project, &carried.clean.iter().chain(&added).collect::<Vec<_>>(), &mut notes);
+    note_gaps(
+        &project,
+        schema,
+        &carried.clean.iter().chain(&added).collect::<Vec<_>>(),
+        &mut notes,
+    );
 
     let indented = |entry: &String| format!("  {}\n", entry.trim_end().replace('\n', "\n  "));
     let tests: Vec<String> = entries.iter().map(indented).collect();
@@ -136,10 +144,17 @@ fn load_data(files: &Files, plan: &Plan, mut header: Header) -> Result<Data, Err
             header.load(files)?
         }
     };
+    if let Some(file) = &plan.schema {
+        header.actions = guide::missing_groups(&file.schema, &project);
+        if !header.actions.is_empty() {
+            project = header.load(files)?;
+        }
+    }
     let requests = Requests::read(files, &plan.requests, &project);
     if requests.shun_entities_of(&project) && !plan.needs_entities {
         // Requests that were read against the entities keep them, as their own.
         header.entities.clear();
+        header.actions.clear();
         project = header.load(files)?;
     }
     Ok(Data { header, project, requests, unused, misfit: None })
@@ -167,10 +182,13 @@ fn note_header(header: &Header, misfit: Option<&String>, notes: &mut Notes) {
     }
     notes.list("links", &names(header.links.as_slice()));
     notes.list("entities", &names(&header.entities));
+    if !header.actions.is_empty() {
+        notes.add("the schema's action groups are copied under `entities`");
+    }
 }
 
 /// Names what the tests do not reach.
-fn note_gaps(project: &Project, tests: &[&Test], notes: &mut Notes) {
+fn note_gaps(project: &Project, schema: Option<&Schema>, tests: &[&Test], notes: &mut Notes) {
     let deciding: foldhash::HashSet<_> = tests.iter().flat_map(|it| &it.decision.reasons).collect();
     let (mut idle, mut unlinked) = (Vec::new(), Vec::new());
     for statement in &project.policies.statements {
@@ -183,7 +201,7 @@ fn note_gaps(project: &Project, tests: &[&Test], notes: &mut Notes) {
     }
     notes.list("no request was found that these policies decide", &idle);
     notes.list("templates with no link, and so no test", &unlinked);
-    let mut actions = cover::actions(project);
+    let mut actions = cover::actions(project, schema);
     for test in tests {
         actions.remove(&*test.request.scope[ACTION]);
     }

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use super::placeholders::Values;
 use crate::cedar::engine::project::{Project, SchemaChecks};
+use crate::cedar::engine::render::uid_yaml;
 use crate::cedar::formats::fixture;
+use crate::cedar::official::EntityUID;
 use crate::input::yaml_text::{list, mapping, scalar};
 use crate::input::{Category, Code, Diagnostic, Document, ErrorList, Files, Source, paths};
 use crate::model::{FileInfo, Language, Purpose};
@@ -31,6 +33,8 @@ pub(super) struct Header {
     pub(super) checks: SchemaChecks,
     pub(super) links: Option<PathBuf>,
     pub(super) entities: Vec<PathBuf>,
+    /// The schema's action groups, where the schema does not supply them.
+    pub(super) actions: Vec<(EntityUID, Vec<EntityUID>)>,
 }
 
 impl Entry {
@@ -100,7 +104,12 @@ impl Header {
             text += "schemaChecks: policies\n";
         }
         text += &key("links", paths(self.links.as_slice()));
-        text + &key("entities", paths(&self.entities))
+        let mut entities = paths(&self.entities);
+        for (action, parents) in &self.actions {
+            let parents = list(parents.iter().map(uid_yaml));
+            entities.push(mapping([("uid", uid_yaml(action)), ("parents", parents)]));
+        }
+        text + &key("entities", entities)
     }
 
     /// A path as the fixture has it, before quoting.

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::difference::differences;
+use super::probe::Probe;
 use crate::cedar::analysis::search::edits::RequestEdit;
 use crate::cedar::analysis::search::finder::Finder;
 use crate::cedar::engine::expression;
@@ -27,14 +28,17 @@ pub(super) struct NearMiss {
 
 /// One that has another outcome than `outcome`, if that can be had.
 pub(super) fn near_miss(
-    finder: &Finder<'_>,
+    probe: &Probe<'_>,
     policy: &Policy,
     near: &Request,
     outcome: Outcome,
     actions: &BTreeSet<EntityUID>,
 ) -> Option<NearMiss> {
+    let finder = &probe.finder;
     let edits = edits(finder, policy, near).into_iter().filter_map(|it| finder.apply(near, &it));
-    let others = actions.iter().take(MOST_TRIED).filter_map(|it| with_action(finder, near, it));
+    let unnamed = "Action::\"another\"".parse::<EntityUID>();
+    let others = actions.iter().take(MOST_TRIED).chain(&unnamed);
+    let others = others.filter_map(|action| with_action(probe, near, action));
     let mut second_best = None;
     for request in edits.chain(others) {
         if request.result(policy) != Truth::False {
@@ -81,12 +85,17 @@ fn edits(finder: &Finder<'_>, policy: &Policy, near: &Request) -> Vec<RequestEdi
 }
 
 /// The request for another action, with a context for that action if its own will not do.
-fn with_action(finder: &Finder<'_>, near: &Request, action: &EntityUID) -> Option<Request> {
+fn with_action(probe: &Probe<'_>, near: &Request, action: &EntityUID) -> Option<Request> {
     let mut request = near.clone();
     request.scope[ACTION] = Arc::new(action.clone());
-    let Some(schema) = finder.project.data_schema() else { return Some(request) };
-    if !request.fits(schema) {
-        (_, request.context) = finder.contexts(&request.request_type()).swap_remove(0);
+    let Some(schema) = probe.schema else { return Some(request) };
+    let kind = request.request_type();
+    if !schema.applies(&kind.principal, action, &kind.resource) {
+        return None;
     }
+    if probe.finder.project.data_schema().is_none() || request.fits(schema) {
+        return Some(request);
+    }
+    (_, request.context) = probe.finder.contexts(&kind).swap_remove(0);
     if request.fits(schema) { Some(request) } else { None }
 }

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use super::guide;
 use crate::cedar::analysis::search::finder::Finder;
 use crate::cedar::analysis::search::goal::{Found, Goal};
 use crate::cedar::analysis::search::steps::Task;
@@ -9,6 +10,7 @@ use crate::cedar::engine::expression;
 use crate::cedar::engine::policy::Policy;
 use crate::cedar::engine::project::Project;
 use crate::cedar::engine::request::Request;
+use crate::cedar::engine::schema::{RequestType, Schema};
 use crate::cedar::engine::scope::{PRINCIPAL, RESOURCE};
 use crate::cedar::official::{EntityType, EntityUID, Expr};
 use crate::model::{Attempt, Effect, Policies, Sample};
@@ -23,6 +25,10 @@ const MOST_SOLVED_IN_ALL: usize = 60;
 #[derive(Debug)]
 pub(super) struct Probe<'a> {
     pub(super) finder: Finder<'a>,
+    /// The project's, even if its policies do not validate.
+    pub(super) schema: Option<&'a Schema>,
+    /// The request types of a schema that the finder does not know.
+    likely_types: Vec<RequestType>,
     effort: Effort,
     solved: Cell<usize>,
 }
@@ -37,14 +43,28 @@ struct Effort {
 }
 
 impl<'a> Probe<'a> {
-    pub(super) fn new(project: &'a Project, samples: Vec<Sample<'a, Request>>) -> Self {
+    pub(super) fn new(
+        project: &'a Project,
+        schema: Option<&'a Schema>,
+        samples: Vec<Sample<'a, Request>>,
+    ) -> Self {
         let size = project.policies.all.len().max(1);
         let effort = Effort {
             request_types: (4_000 / size).clamp(4, 80),
             pairs: (20_000 / size).clamp(20, 400),
             changes: (20_000 / size).clamp(20, 150),
         };
-        Self { finder: Finder::new(project, samples), effort, solved: Cell::new(0) }
+        let likely_types = match (schema, &project.schema) {
+            (Some(schema), None) => schema.request_types(),
+            _ => Vec::new(),
+        };
+        Self {
+            finder: Finder::new(project, samples),
+            schema,
+            likely_types,
+            effort,
+            solved: Cell::new(0),
+        }
     }
 
     fn with_effect(&self, effect: Effect) -> impl Iterator<Item = &'a Policy> + use<'a> {
@@ -104,8 +124,24 @@ impl<'a> Probe<'a> {
 
     fn search(&self, goal: &Goal<'_>, action: Option<&EntityUID>) -> Option<Request> {
         let finder = &self.finder;
+        if let Some(schema) = self.schema
+            && let Some(request) = self.search_in(&self.likely_types, goal, action)
+        {
+            let whole = guide::completed(schema, &request, &finder.entities);
+            return Some(if goal.holds(&whole) { whole } else { request });
+        }
+        self.search_in(&finder.request_types(&goal.wanted), goal, action)
+    }
+
+    fn search_in(
+        &self,
+        kinds: &[RequestType],
+        goal: &Goal<'_>,
+        action: Option<&EntityUID>,
+    ) -> Option<Request> {
+        let finder = &self.finder;
         let mut tasks: Vec<Task<'_>> = Vec::new();
-        for kind in finder.request_types(&goal.wanted).iter() {
+        for kind in kinds {
             if tasks.len() == self.effort.request_types {
                 break;
             }

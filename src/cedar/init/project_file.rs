@@ -46,7 +46,7 @@ pub(super) enum Layout {
     PartOfStore(String),
     /// All of some program's policies, in a layout that we do not know.
     GuessedList,
-    /// One text in a layout that we do not know.
+    /// One text, in a layout that does not say what it belongs to.
     GuessedText,
 }
 

@@ -56,5 +56,9 @@ fn home(plan: &Plan, all: &[Plan], folder: &Path) -> PathBuf {
     candidates.sort();
     candidates.dedup();
     let widest = candidates.into_iter().find(|it| it.starts_with(folder) && !holds_another(it));
-    widest.unwrap_or(if own.starts_with(folder) { own } else { folder.to_owned() })
+    let home = widest.unwrap_or(if own.starts_with(folder) { own } else { folder.to_owned() });
+    // A search for tests does not enter hidden folders.
+    let inside = home.ancestors().take_while(|it| *it != folder);
+    let hidden = inside.filter(|it| paths::is_hidden(it)).last();
+    hidden.map_or(home.clone(), |it| paths::folder_of(it).to_owned())
 }
