@@ -285,19 +285,6 @@ impl<'a> Writer<'a> {
         if fields.is_empty() { None } else { Some(mapping(fields)) }
     }
 
-    /// A matrix's context, and the `absent` line that it and the axes need.
-    pub(crate) fn context<'u>(
-        &self,
-        context: &Record,
-        axes: impl Iterator<Item = &'u EntityUID>,
-    ) -> (Option<String>, Option<String>) {
-        let mut mentions = Mentions(axes.cloned().collect());
-        (
-            self.record(context, &Record::new(), [].iter(), &mut mentions),
-            self.absent(&mentions, |_| false),
-        )
-    }
-
     fn absent(&self, written: &Mentions, exists: impl Fn(&EntityUID) -> bool) -> Option<String> {
         let unknown: Vec<_> = written
             .0
