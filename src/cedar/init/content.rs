@@ -60,7 +60,7 @@ pub(super) fn read(files: &Files, path: &Path) -> Vec<Content> {
         policies(files, vec![Entry::whole(path)], Layout::Cedar)
     } else if paths::is_json(path)
         || paths::is_yaml(path)
-        || paths::ends_with(path, &[".template"])
+        || paths::ends_with(path, &[".template", ".jsonl", ".ndjson"])
         || matches!(first, "{" | "[")
     {
         return read_data(files, path);
@@ -135,7 +135,8 @@ fn read_data(files: &Files, path: &Path) -> Vec<Content> {
     if let Some(host) = hosts::survey(&source) {
         return in_host(files, path, host);
     }
-    if !paths::is_json(path) && !source.text.trim_start().starts_with(['{', '[']) {
+    let is_json = paths::ends_with(path, &[".json", ".jsonl", ".ndjson"]);
+    if !is_json && !source.text.trim_start().starts_with(['{', '[']) {
         return read_yaml(files, &source);
     }
     match Document::json(&source, Category::Load) {
@@ -148,17 +149,23 @@ fn read_data(files: &Files, path: &Path) -> Vec<Content> {
             match request_file::log(&source) {
                 Some(Ok(requests)) => vec![Content::Requests(requests)],
                 Some(Err(file)) => vec![Content::Broken(file)],
-                None if paths::is_json(path) && (is_named_so || is_ours) => unreadable(&error),
+                None if is_json && (is_named_so || is_ours || mentions_policies(&source.text)) => {
+                    unreadable(&error)
+                }
                 None => read_yaml(files, &source),
             }
         }
     }
 }
 
+fn mentions_policies(text: &str) -> bool {
+    let starts = ["permit(", "permit (", "forbid(", "forbid ("];
+    starts.iter().any(|start| text.contains(start)) && text.contains("principal")
+}
+
 fn read_yaml(files: &Files, source: &Arc<Source>) -> Vec<Content> {
     let has = |markers: &[&str]| markers.iter().any(|marker| source.text.contains(marker));
-    let has_policies = has(&["permit(", "permit (", "forbid(", "forbid ("]) && has(&["principal"]);
-    let is_ours = has_policies || has(&["AWS::VerifiedPermissions::Policy"]);
+    let is_ours = mentions_policies(&source.text) || has(&["AWS::VerifiedPermissions::Policy"]);
     let path = &source.path;
     if !paths::is_yaml(path) || !is_ours && !has(&["entityTypes"]) {
         return Vec::new();
