@@ -238,15 +238,4 @@ impl Host {
             picked::Layout::AgentCoreList | picked::Layout::AgentCoreProject => Self::AgentCore,
         })
     }
-
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::CloudFormation => "CloudFormation",
-            Self::VerifiedPermissions => "Verified Permissions",
-            Self::Kubernetes => "Kubernetes",
-            Self::ToolHive => "ToolHive",
-            Self::CedarAgent => "cedar-agent",
-            Self::AgentCore => "AgentCore",
-        }
-    }
 }
