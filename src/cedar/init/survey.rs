@@ -1,109 +1,167 @@
-//! Sorts a folder's files by what they hold.
+//! Sorts files by what they hold.
 
-use std::path::{Path, PathBuf};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::cedar::engine::schema::Schema;
-use crate::cedar::formats::run_tests;
-use crate::cedar::load::policy_text;
-use crate::cedar::syntax::notation::Notation;
-use crate::cedar::syntax::tokens;
-use crate::input::{Category, Document, Files, Node, Source, paths};
-use crate::model::Outcome;
+use rayon::prelude::*;
 
-#[derive(Default)]
-pub(super) struct Survey {
-    pub(super) policies: Vec<PathBuf>,
-    /// Those in Cedar's own syntax first.
-    pub(super) schemas: Vec<PathBuf>,
-    pub(super) links: Vec<PathBuf>,
-    pub(super) entities: Vec<Document>,
-    /// Requests from `ALLOW` and `DENY` folders.
-    pub(super) requests: Vec<(Document, Outcome)>,
-    /// Other JSON files in those folders.
-    pub(super) unreadable_requests: Vec<PathBuf>,
-    pub(super) test_lists: Vec<Document>,
+use super::content::{self, Content, GrantFile};
+use super::header::Entry;
+use super::nearness::nearness;
+use super::notes::LeftOut;
+use super::placeholders;
+use super::project_file::{EntityFile, Fixture, Layout, PolicyFile, SchemaFile};
+use super::request_file::RequestFile;
+use crate::cedar::load::{entities, schema};
+use crate::input::{Category, ErrorList, Files, Problems, paths};
+
+/// The files that the user named, in place of those that would be found.
+#[derive(Debug, Default)]
+pub(crate) struct Given {
+    /// Files, and no folders.
+    pub(crate) policies: Vec<PathBuf>,
+    pub(crate) schema: Vec<PathBuf>,
+    pub(crate) links: Option<PathBuf>,
+    pub(crate) entities: Option<PathBuf>,
 }
 
-pub(super) fn survey(files: &Files, listed: &[PathBuf]) -> Survey {
+/// All that is Cedar's among some files.
+#[derive(Debug, Default)]
+pub(super) struct Survey {
+    pub(super) policies: Vec<Arc<PolicyFile>>,
+    pub(super) schemas: Vec<Arc<SchemaFile>>,
+    pub(super) links: Vec<PathBuf>,
+    pub(super) grants: Vec<Arc<GrantFile>>,
+    pub(super) entities: Vec<EntityFile>,
+    pub(super) requests: Vec<Arc<RequestFile>>,
+    pub(super) fixtures: Vec<Fixture>,
+    pub(super) left_out: Vec<LeftOut>,
+}
+
+pub(super) fn survey(
+    files: &Files,
+    listed: &[PathBuf],
+    given: &Given,
+) -> Result<Survey, ErrorList> {
     let mut survey = Survey::default();
-    let mut json_policies = Vec::new();
-    for path in listed {
-        let source = files.read(path).ok();
-        // A file that is named as Cedar is kept even if it is broken, so that its errors are shown.
-        let named = |ending| paths::ends_with(path, &[ending]);
-        if let Some(document) =
-            source.as_ref().and_then(|source| Document::json(source, Category::Load).ok())
-        {
-            survey.add_json(document, &mut json_policies);
-        } else if source.as_ref().is_some_and(holds_policies) {
-            survey.policies.push(path.clone());
-        } else if named(".cedarschema")
-            || source.is_some_and(|it| {
-                starts_like_schema(&it) && Schema::load(files, path, Notation::Cedar).is_ok()
-            })
-        {
-            survey.schemas.push(path.clone());
-        } else if named(".cedar") {
-            survey.policies.push(path.clone());
-        } else if outcome_by_folder(path).is_some() {
-            survey.unreadable_requests.push(path.clone());
+    let mut broken_schemas = Vec::new();
+    let contents = listed.par_iter().flat_map_iter(|path| content::read(files, path));
+    for content in contents.collect::<Vec<_>>() {
+        match content {
+            Content::Policies(file) => survey.policies.push(Arc::new(file)),
+            Content::Schema(file) => survey.schemas.push(Arc::new(file)),
+            Content::BrokenSchema(file) => broken_schemas.push(file),
+            Content::Links(path) => survey.links.push(path),
+            Content::Grants(file) => survey.grants.push(Arc::new(file)),
+            Content::Entities(file) => survey.entities.push(file),
+            Content::Requests(file) => survey.requests.push(Arc::new(file)),
+            Content::Fixture(file) => survey.fixtures.push(file),
+            Content::Broken(file) => survey.left_out.push(file),
         }
     }
-    // A JSON policy set beside one of the same name in Cedar text is its translation.
-    let stem = |path: &Path| path.with_extension("").with_extension("");
-    json_policies
-        .retain(|json: &PathBuf| survey.policies.iter().all(|text| stem(text) != stem(json)));
-    survey.policies.extend(json_policies);
-    survey.schemas.sort_by_key(|path| paths::is_json(path));
-    survey
-}
-
-fn outcome_by_folder(file: &Path) -> Option<Outcome> {
-    let says = |name: &std::ffi::OsStr| {
-        Outcome::among(&[Outcome::Allow, Outcome::Deny], &name.to_string_lossy().to_lowercase())
-    };
-    paths::folder_of(file).iter().rev().take(3).find_map(says).filter(|_| paths::is_json(file))
-}
-
-fn first_token(source: &Source) -> &str {
-    tokens::tokens(&source.text, 0).next().map_or("", |(_, token)| token)
-}
-
-fn holds_policies(source: &Arc<Source>) -> bool {
-    matches!(first_token(source), "@" | "permit" | "forbid")
-        && policy_text::parse(source, Notation::Cedar).is_ok()
-}
-
-fn starts_like_schema(source: &Source) -> bool {
-    matches!(first_token(source), "@" | "entity" | "action" | "type" | "namespace")
+    if given.schema.is_empty() {
+        survey.join_schemas(files, broken_schemas);
+    }
+    survey.overrule(files, given)?;
+    survey.name_namespaces(files);
+    Ok(survey)
 }
 
 impl Survey {
-    fn add_json(&mut self, document: Document, policies: &mut Vec<PathBuf>) {
-        let (root, path) = (document.root(), document.source.path.to_path_buf());
-        let has =
-            |node: Node<'_>, keys: &[&str]| keys.iter().all(|key| node.written(key).is_some());
-        let lists = |keys: &[&str]| root.items().next().is_some_and(|first| has(first, keys));
-        let outcome = outcome_by_folder(&path);
-        if lists(&["uid"]) {
-            self.entities.push(document);
-        } else if lists(&["template_id", "link_id"]) {
-            self.links.push(path);
-        } else if run_tests::is_test_list(&document) {
-            self.test_lists.push(document);
-        } else if let Some(outcome) = outcome.filter(|_| has(root, &["principal", "action"])) {
-            self.requests.push((document, outcome));
-        } else if paths::is_json(&path)
-            && (has(root, &["staticPolicies"]) || has(root, &["effect", "conditions"]))
+    /// Tries the schema files of a folder together, where one of them is not whole.
+    fn join_schemas(&mut self, files: &Files, mut broken: Vec<LeftOut>) {
+        let mut folders: BTreeMap<PathBuf, Vec<PathBuf>> = BTreeMap::new();
+        let mut whole = Vec::new();
+        for file in
+            self.schemas.iter().filter(|it| !it.is_in_host && it.entries[0].select.is_none())
         {
-            policies.push(path);
-        } else if paths::is_json(&path)
-            && root.pairs().any(|(_, namespace)| has(namespace, &["entityTypes", "actions"]))
-        {
-            self.schemas.push(path);
-        } else if outcome.is_some() {
-            self.unreadable_requests.push(path);
+            folders
+                .entry(paths::folder_of(file.path()).to_owned())
+                .or_default()
+                .push(file.path().to_owned());
+            if !file.schema.actions.is_empty() {
+                whole.push(file.path().to_owned());
+            }
+        }
+        for file in &broken {
+            folders
+                .entry(paths::folder_of(&file.path).to_owned())
+                .or_default()
+                .push(file.path.clone());
+        }
+        for mut all in folders.into_values() {
+            all.sort();
+            // The JSON files may be translations of the others.
+            let (json, text) = all.iter().cloned().partition(|path| paths::is_json(path));
+            for parts in [all, text, json] {
+                if parts.len() < 2 || parts.iter().all(|path| whole.contains(path)) {
+                    continue;
+                }
+                let entries = parts.iter().map(|path| Entry::whole(path)).collect();
+                if let Ok(joined) = SchemaFile::load(files, entries) {
+                    broken.retain(|file| !parts.contains(&file.path));
+                    self.schemas.retain(|file| !parts.iter().any(|path| path == file.path()));
+                    self.schemas.push(Arc::new(joined));
+                    break;
+                }
+            }
+        }
+        self.left_out.extend(broken);
+    }
+
+    fn overrule(&mut self, files: &Files, given: &Given) -> Result<(), ErrorList> {
+        if !given.policies.is_empty() {
+            let found = std::mem::take(&mut self.policies);
+            self.left_out.retain(|file| file.errors.is_empty());
+            for path in &given.policies {
+                let own: Vec<_> = found.iter().filter(|file| file.path() == path).collect();
+                // A file with several stores has to fail, in the loader's words.
+                self.policies.push(match own[..] {
+                    [only] => Arc::clone(only),
+                    _ => {
+                        Arc::new(PolicyFile::load(files, vec![Entry::whole(path)], Layout::Cedar)?)
+                    }
+                });
+            }
+        }
+        if !given.schema.is_empty() {
+            let (mut entries, mut problems) = (Vec::new(), Problems::new(Category::Schema));
+            for path in &given.schema {
+                let mut found = self.schemas.iter().filter(|file| file.path() == path);
+                if let (Some(only), None) = (found.next(), found.next()) {
+                    entries.extend(only.entries.iter().cloned());
+                } else {
+                    let below = schema::expand(files, path, &mut problems);
+                    entries.extend(below.iter().map(|file| Entry::whole(file)));
+                }
+            }
+            let entries = problems.finish(Some(entries))?;
+            self.schemas = vec![Arc::new(SchemaFile::load(files, entries)?)];
+        }
+        if let Some(path) = &given.links {
+            self.links = vec![path.clone()];
+        }
+        if let Some(path) = &given.entities {
+            self.entities = vec![EntityFile::read(&entities::document(files, path)?)?];
+        }
+        Ok(())
+    }
+
+    /// Where a variable stands for the namespace of policies, gives it the nearest schema's.
+    fn name_namespaces(&mut self, files: &Files) {
+        for file in self.policies.iter_mut().filter(|file| !file.variables.is_empty()) {
+            let nearest = self.schemas.iter().max_by_key(|schema| {
+                (schema.path() == file.path(), nearness(schema.path(), file.path()))
+            });
+            let Some(namespace) = nearest.and_then(|it| it.vocabulary.only_namespace()) else {
+                continue;
+            };
+            let variables = placeholders::with_namespace(&file.variables, namespace);
+            let (entries, layout) = (file.entries.clone(), file.layout.clone());
+            if let Ok(renamed) = PolicyFile::load_with(files, entries, layout, variables) {
+                *file = Arc::new(renamed);
+            }
         }
     }
 }

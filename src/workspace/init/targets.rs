@@ -1,0 +1,64 @@
+//! Chooses where each of several fixtures goes.
+
+use std::path::{Path, PathBuf};
+
+use crate::cedar::init::{Plan, stem};
+use crate::input::paths;
+use crate::workspace::DEFAULT_FIXTURE;
+
+/// A path in `folder` for the fixture of each Cedar project, and then of each manifest.
+pub(super) fn choose(folder: &Path, plans: &[Plan], manifests: &[PathBuf]) -> Vec<PathBuf> {
+    if plans.len() + manifests.len() == 1 {
+        return vec![folder.join(DEFAULT_FIXTURE)];
+    }
+    let mut homes: Vec<(PathBuf, String)> = Vec::new();
+    for plan in plans {
+        let name = plan.store_name().map_or(name(plan.main_file()), |it| name(Path::new(it)));
+        homes.push((home(plan, plans, folder), name));
+    }
+    homes.extend(manifests.iter().map(|path| (paths::folder_of(path).to_owned(), name(path))));
+    let mut targets: Vec<PathBuf> = Vec::new();
+    for (index, (home, name)) in homes.iter().enumerate() {
+        // The default name is for a folder's only project, or the original of some near-copies.
+        // At the top, a bare `test` would run that fixture and pass over those below.
+        let is_rival = |other: usize| {
+            let is_variant = plans.get(other).is_some_and(Plan::is_variant);
+            other != index && (home == folder || homes[other].0 == *home && !is_variant)
+        };
+        let mut target = home.join(DEFAULT_FIXTURE);
+        if (0..homes.len()).any(is_rival) {
+            target = home.join(format!("{name}.tests.yaml"));
+        }
+        let mut count = 1;
+        while targets.contains(&target) {
+            count += 1;
+            target = home.join(format!("{name}-{count}.tests.yaml"));
+        }
+        targets.push(target);
+    }
+    targets
+}
+
+fn name(file: &Path) -> String {
+    let name = file.file_stem().unwrap_or_default().to_string_lossy();
+    let name = if name.ends_with(".template") { stem(file) } else { name.into_owned() };
+    name.replace(|letter: char| !letter.is_alphanumeric() && !"_.".contains(letter), "-")
+}
+
+/// The folder that holds as many of a project's files as it can without holding another project.
+fn home(plan: &Plan, all: &[Plan], folder: &Path) -> PathBuf {
+    let own = plan.policy_folder();
+    let holds_another = |around: &Path| {
+        let mut others = all.iter().map(Plan::policy_folder);
+        others.any(|other| other.starts_with(around) && !other.starts_with(&own))
+    };
+    let mut candidates = plan.folders();
+    candidates.sort();
+    candidates.dedup();
+    let widest = candidates.into_iter().find(|it| it.starts_with(folder) && !holds_another(it));
+    let home = widest.unwrap_or(if own.starts_with(folder) { own } else { folder.to_owned() });
+    // A search for tests does not enter hidden folders.
+    let inside = home.ancestors().take_while(|it| *it != folder);
+    let hidden = inside.filter(|it| paths::is_hidden(it)).last();
+    hidden.map_or(home.clone(), |it| paths::folder_of(it).to_owned())
+}
