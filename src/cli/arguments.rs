@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -13,6 +13,7 @@ use crate::cedar::formats::run_tests::Flags;
 use crate::cedar::syntax::notation::Notation;
 use crate::input::paths;
 use crate::workspace::find::Settings;
+use crate::workspace::project::ProjectSource;
 
 // The options of every command. A doc comment would become the commands' help.
 #[derive(Args, Debug)]
@@ -144,6 +145,20 @@ enum Syntax {
 }
 
 impl Sources {
+    /// The project that `-p`, `-s` and `-k` name, for a command that reads no tests.
+    pub(super) fn project(&self, fixture: Option<&Path>) -> Result<ProjectSource, Usage> {
+        if fixture.is_some() && self.policies.is_some() {
+            return Err(Usage("give a fixture or `--policies`, not both".into()));
+        }
+        Ok(ProjectSource {
+            fixture: fixture.map(paths::absolute),
+            policies: self.policies.as_deref().map(paths::absolute).into_iter().collect(),
+            schema: self.schema.as_deref().map(paths::absolute).into_iter().collect(),
+            links: self.template_linked.as_deref().map(paths::absolute),
+            ..ProjectSource::default()
+        })
+    }
+
     pub(super) fn resolve(&self, given: &[OsString]) -> Result<(Vec<PathBuf>, Settings), Usage> {
         let given: Vec<PathBuf> =
             named_paths(given).into_iter().chain(self.tests.clone()).collect();

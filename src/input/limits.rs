@@ -52,3 +52,11 @@ pub(crate) const MATRIX_CELLS: usize = 500_000;
 /// Nodes of a fixture's default context, times its tests.
 pub(crate) const DEFAULT_NODES: usize = 10_000_000;
 pub(crate) const ENGINE_REPLY_BYTES: u64 = 64 << 20;
+
+/// One record of a log.
+pub(crate) const RECORD_BYTES: usize = 4 << 20;
+/// Requests in one record. Verified Permissions allows 30.
+pub(crate) const BATCH_REQUESTS: usize = 100;
+/// Combinations of principal, action and resource that `access` decides, and grants that it lists.
+pub(crate) const ACCESS_COMBINATIONS: usize = 100_000_000;
+pub(crate) const ACCESS_GRANTS: usize = 2_000_000;

@@ -66,6 +66,18 @@ pub(crate) fn read(files: &Files, document: &Document) -> Result<Fixture, ErrorL
     fixture
 }
 
+/// One request outside a fixture, bare or under `request`.
+pub(crate) fn read_request(document: &Document) -> Result<Request, ErrorList> {
+    let root = document.root();
+    let node = root.get("request").unwrap_or(root);
+    shape::check(node, &shape::REQUEST).map_err(fixture_is_not_yaml)?;
+    let mut check = Check::fixture();
+    let request = request(&mut check, &At::root(node));
+    ErrorList::check(check.errors)?;
+    let error = Diagnostic::new(Category::Fixture, Code::RequestInvalid, "this is no request");
+    Ok(request.ok_or(error.at(node.place()))?)
+}
+
 fn check_yaml(document: &Document) -> Result<(), Diagnostic> {
     let source = &document.source;
     let error = |code, message| {

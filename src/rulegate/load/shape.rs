@@ -90,7 +90,7 @@ static TEST: Shape = Shape::Map(&[
     ("expect", &Shape::Map(&[("outcome", &TEXT), ("failureCodes", &TEXTS)])),
 ]);
 
-static REQUEST: Shape = Shape::Map(&[
+pub(crate) static REQUEST: Shape = Shape::Map(&[
     (
         "subject",
         &Shape::Map(&[
