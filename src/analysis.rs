@@ -5,6 +5,7 @@ pub(crate) mod diff;
 mod exemptions;
 pub(crate) mod explain;
 pub(crate) mod mutation;
+pub(crate) mod replay;
 pub(crate) mod run;
 mod suggest;
 

@@ -1,5 +1,6 @@
 //! Arguments to calls, and results to an exit status.
 
+mod access;
 mod arguments;
 mod check;
 mod corpus;
@@ -10,6 +11,7 @@ mod init;
 mod mutate;
 mod output;
 mod project;
+mod replay;
 mod status;
 mod test;
 mod watch;
@@ -40,8 +42,12 @@ const EXIT_STATUSES: &str = "Exit status: 0 all held; 1 bad input, a failed test
 enum Command {
     /// Check that the policies decide as the tests expect
     Test(test::Arguments),
-    /// Show why one test's request is decided as it is
+    /// Show why a test's request, or any other, is decided as it is
     Explain(explain::Arguments),
+    /// List who may do what, through which policy, and on which condition
+    Access(access::Arguments),
+    /// Decide the requests of a log again, and count those that a change decides differently
+    Replay(replay::Arguments),
     /// Check a RuleGate manifest, or a Cedar fixture and all that it names, without deciding anything
     Validate(check::Arguments),
     /// Find policies that do nothing, or not what they seem to
@@ -98,6 +104,8 @@ fn start(command: Command) -> Status {
     let common = match &command {
         Command::Test(arguments) => &arguments.common,
         Command::Explain(arguments) => &arguments.common,
+        Command::Access(arguments) => &arguments.common,
+        Command::Replay(arguments) => &arguments.common,
         Command::Validate(arguments) => &arguments.common,
         Command::Lint(arguments) => &arguments.check.common,
         Command::Mutate(arguments) => &arguments.common,
@@ -137,6 +145,8 @@ fn dispatch(command: &Command) -> Result<Status, Usage> {
     match command {
         Command::Test(arguments) => test::run(arguments),
         Command::Explain(arguments) => explain::run(arguments),
+        Command::Access(arguments) => access::run(arguments),
+        Command::Replay(arguments) => replay::run(arguments),
         Command::Validate(arguments) => check::validate(arguments),
         Command::Lint(arguments) => check::lint(arguments),
         Command::Mutate(arguments) => mutate::run(arguments),

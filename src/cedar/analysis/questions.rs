@@ -1,1 +1,15 @@
-//! Decisions on requests of which a part is unknown.
+//! Questions without tests: who may do what, and what a change does to recorded requests.
+//!
+//! Both rest on `evaluation`, in which a condition that reads what we were not told is unknown.
+
+pub(crate) mod access;
+mod decider;
+mod differences;
+mod evaluation;
+pub(crate) mod examples;
+mod narrow;
+mod possible;
+pub(crate) mod question;
+pub(crate) mod replay;
+pub(crate) mod residual;
+pub(crate) mod select;

@@ -1,1 +1,111 @@
-//! Requests from production, alone or in logs.
+//! Logs of requests, read as a stream: JSON lines, JSON arrays and CloudTrail files.
+
+pub(crate) mod records;
+pub(crate) mod split;
+mod stream;
+
+use std::io::{self, BufRead};
+use std::path::{Path, PathBuf};
+
+use self::split::{Piece, Splitter};
+use crate::input::{Category, Diagnostic, Files, ReadError, paths};
+
+/// Stands for standard input.
+pub(crate) const STDIN: &str = "-";
+
+const BATCH_BYTES: usize = 256 << 10;
+const BATCH_PIECES: usize = 1_024;
+
+/// The next pieces of one log.
+#[derive(Debug)]
+pub(crate) struct Batch {
+    /// The log's name, for people.
+    pub(crate) log: String,
+    pub(crate) pieces: Vec<Piece>,
+    /// Why the rest of the log cannot be read, and from which line.
+    pub(crate) damage: Option<(usize, String)>,
+}
+
+/// Reads logs one after the other, and holds one batch at a time.
+pub(crate) struct Logs {
+    waiting: std::vec::IntoIter<PathBuf>,
+    current: Option<(String, Splitter<Box<dyn BufRead + Send>>)>,
+}
+
+impl Logs {
+    /// A folder stands for all files below it that are not hidden.
+    pub(crate) fn open(given: &[PathBuf]) -> Result<Self, Diagnostic> {
+        let (disk, mut files) = (Files::disk(), Vec::new());
+        for path in given {
+            if path == Path::new(STDIN) {
+                files.push(path.clone());
+                continue;
+            }
+            let path = paths::absolute(path);
+            let about = |error: io::Error| ReadError::from(error).about(Category::Load, &path);
+            if path.metadata().map_err(about)?.is_dir() {
+                let mut below = disk.below(&path, |name| !name.starts_with('.'))?;
+                below.retain(|file| !paths::is_hidden(file) && !paths::is_litter(file));
+                files.extend(below);
+            } else {
+                files.push(path);
+            }
+        }
+        for file in &files {
+            disk.note_input(file);
+        }
+        Ok(Self { waiting: files.into_iter(), current: None })
+    }
+}
+
+impl Iterator for Logs {
+    type Item = Batch;
+
+    fn next(&mut self) -> Option<Batch> {
+        let (log, mut splitter) = match self.current.take() {
+            Some(current) => current,
+            None => {
+                let path = self.waiting.next()?;
+                let is_stdin = path == Path::new(STDIN);
+                let log = if is_stdin { "(stdin)".to_owned() } else { paths::short(&path) };
+                let opened = if is_stdin {
+                    stream::decoded(io::stdin())
+                } else {
+                    std::fs::File::open(&path).and_then(stream::decoded)
+                };
+                match opened {
+                    Ok(reader) => (log, Splitter::new(reader)),
+                    Err(error) => {
+                        let damage = Some((1, describe(&error)));
+                        return Some(Batch { log, pieces: Vec::new(), damage });
+                    }
+                }
+            }
+        };
+        let mut batch = Batch { log, pieces: Vec::new(), damage: None };
+        let mut bytes = 0;
+        while bytes < BATCH_BYTES && batch.pieces.len() < BATCH_PIECES {
+            match splitter.next_piece() {
+                Ok(Some(piece)) => {
+                    bytes += piece.bytes.len();
+                    batch.pieces.push(piece);
+                }
+                Ok(None) => return Some(batch),
+                Err(error) => {
+                    batch.damage = Some((splitter.line(), describe(&error)));
+                    return Some(batch);
+                }
+            }
+        }
+        self.current = Some((batch.log.clone(), splitter));
+        Some(batch)
+    }
+}
+
+fn describe(error: &io::Error) -> String {
+    match error.kind() {
+        io::ErrorKind::UnexpectedEof => "the log is truncated".into(),
+        io::ErrorKind::InvalidInput => "the gzip data is damaged".into(),
+        _ => error.to_string(),
+    }
+}

@@ -55,20 +55,27 @@ pub(crate) struct Parts<'d> {
     pub(crate) entities: Option<Node<'d>>,
     pub(crate) decision: Option<Outcome>,
     pub(crate) time: Option<&'d str>,
+    pub(crate) policy_store: Option<&'d str>,
 }
 
 /// Whether this looks like one request, in any form.
 pub(crate) fn is_request(node: Node<'_>) -> bool {
-    let inner = inner(node);
+    let inner = unwrapped(node);
     inner.written("action").is_some() && inner.written("resource").is_some()
 }
 
-fn inner(node: Node<'_>) -> Node<'_> {
+/// The object that holds the scope.
+pub(crate) fn unwrapped(node: Node<'_>) -> Node<'_> {
     let wrapped = node.get("request").or_else(|| node.get("requestParameters"));
     match wrapped {
         Some(inner) if node.written("principal").is_none() => inner,
         _ => node,
     }
+}
+
+/// Whether this is one of the service's `…WithToken` calls.
+pub(crate) fn has_token(node: Node<'_>) -> bool {
+    node.get("identityToken").is_some() || node.get("accessToken").is_some()
 }
 
 /// Reads a request in any form, and lays its entities over the store. A context that is left out
@@ -80,14 +87,15 @@ pub(crate) fn read(
     problems: &mut Problems,
 ) -> Option<Recorded> {
     let parts = Parts::read(node, problems)?;
+    fields_warning_of_others(parts.node, "a request", &KEYS, problems);
     let store = parts.store(store, schema, problems)?;
     Some(Recorded { request: parts.request(store, schema, problems)?, decision: parts.decision })
 }
 
 impl<'d> Parts<'d> {
     pub(crate) fn read(outer: Node<'d>, problems: &mut Problems) -> Option<Self> {
-        let node = inner(outer);
-        if node.get("identityToken").is_some() || node.get("accessToken").is_some() {
+        let node = unwrapped(outer);
+        if has_token(node) {
             let message = "this request has a token in place of its principal";
             problems.error(node, Code::RequestInvalid, message);
             problems.help("only the service can resolve a token; give `principal` instead");
@@ -98,7 +106,7 @@ impl<'d> Parts<'d> {
             problems.help("give one of its `requests`, with the batch's `entities`");
             return None;
         }
-        let fields = fields_warning_of_others(node, "a request", &KEYS, problems)?;
+        let fields = problems.fields_but(node, "a request", &KEYS, |_| true)?;
         let [principal, action, resource] = SCOPE_NAMES.map(|key| {
             let node = problems.required(&fields, key)?;
             Some((node, uid(node, key, problems)?))
@@ -117,7 +125,25 @@ impl<'d> Parts<'d> {
             entities: beside("entities"),
             decision,
             time: beside("time").or(outer.get("eventTime")).and_then(Node::text),
+            policy_store: node.get("policyStoreId").and_then(Node::text),
         })
+    }
+
+    /// One request of a batch, which has the entities and the time. `result` is its response.
+    pub(crate) fn read_in_batch(
+        item: Node<'d>,
+        batch: Node<'d>,
+        result: Option<Node<'d>>,
+        problems: &mut Problems,
+    ) -> Option<Self> {
+        let (mut parts, call) = (Self::read(item, problems)?, unwrapped(batch));
+        parts.entities = parts.entities.or(call.get("entities")).or(batch.get("entities"));
+        parts.time = batch.get("time").or(batch.get("eventTime")).and_then(Node::text);
+        parts.policy_store = call.get("policyStoreId").and_then(Node::text);
+        if let Some(result) = result {
+            parts.decision = decision(result, problems)?;
+        }
+        Some(parts)
     }
 
     pub(crate) fn is_verified_permissions(&self) -> bool {
@@ -353,6 +379,7 @@ pub(crate) fn from_cli_json(
     problems: &mut Problems,
 ) -> Option<Request> {
     let parts = Parts::read(node, problems)?;
+    fields_warning_of_others(parts.node, "a request", &KEYS, problems);
     if parts.context.is_none() && !parts.is_verified_permissions() {
         return problems.fail(parts.node, Code::MissingKey, "`context` is missing");
     }

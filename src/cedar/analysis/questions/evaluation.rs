@@ -1,0 +1,329 @@
+//! Evaluates conditions on a request that is known only in part.
+//!
+//! This file only works out whether an expression reads something unknown. If it does not, the
+//! official evaluator gives its value.
+
+use smol_str::SmolStr;
+
+use super::possible::Possible;
+use super::question::Question;
+use crate::cedar::engine::expression::{self, operands};
+use crate::cedar::engine::policy::Policy;
+use crate::cedar::engine::schema::Schema;
+use crate::cedar::engine::scope::{ACTION, PRINCIPAL, RESOURCE};
+use crate::cedar::engine::store;
+use crate::cedar::official::validator::types::AttributeType;
+use crate::cedar::official::{
+    BinaryOp, EntityUID, Evaluator, Expr, ExprKind, SlotEnv, Type, UnaryOp, Value, Var,
+};
+use crate::model::Truth;
+
+/// The extension functions that have a result for all arguments of the right type.
+const TOTAL_FUNCTIONS: [&str; 14] = [
+    "greaterThan",
+    "greaterThanOrEqual",
+    "isInRange",
+    "isIpv4",
+    "isIpv6",
+    "isLoopback",
+    "isMulticast",
+    "lessThan",
+    "lessThanOrEqual",
+    "toDays",
+    "toHours",
+    "toMilliseconds",
+    "toMinutes",
+    "toSeconds",
+];
+
+/// The evaluation of conditions on one question.
+pub(super) struct Evaluation<'a> {
+    question: &'a Question,
+    /// Only if both the policies and the data fit it: that rules out type errors.
+    schema: Option<&'a Schema>,
+    evaluator: &'a Evaluator<'a>,
+}
+
+/// What can be said of an expression's value.
+#[derive(Clone, Copy, Debug)]
+enum Knowledge<'a> {
+    /// The official evaluator's value, or its error, is right.
+    Known,
+    /// It is an error whatever the unknown parts are.
+    Fails,
+    Unknown(Unknown<'a>),
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Unknown<'a> {
+    declared: Option<&'a Type>,
+    may_fail: bool,
+}
+
+/// What an expression does with an attribute.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Access {
+    Get,
+    Has,
+}
+
+/// Lends an evaluation that is good for these policies and any part of them.
+pub(super) fn evaluate<T>(
+    question: &Question,
+    schema: Option<&Schema>,
+    policies: &[&Policy],
+    with: impl FnOnce(&Evaluation<'_>) -> T,
+) -> T {
+    question
+        .request
+        .evaluate(policies, |evaluator| with(&Evaluation { question, schema, evaluator }))
+}
+
+impl<'a> Evaluation<'a> {
+    /// The result of a policy whose scope is known to be met.
+    pub(super) fn clauses(&self, policy: &Policy) -> Possible {
+        policy.policy.non_scope_constraints().map_or(Possible::TRUE, |clauses| self.truth(clauses))
+    }
+
+    pub(super) fn truth(&self, expr: &Expr) -> Possible {
+        match expr.expr_kind() {
+            ExprKind::And { left, right } => self.truth(left).and(|| self.truth(right)),
+            ExprKind::Or { left, right } => self.truth(left).or(|| self.truth(right)),
+            ExprKind::UnaryApp { op: UnaryOp::Not, arg } => self.truth(arg).negated(),
+            ExprKind::If { test_expr, then_expr, else_expr } => {
+                self.truth(test_expr).choose(|| self.truth(then_expr), || self.truth(else_expr))
+            }
+            ExprKind::HasAttr { expr, attr }
+                if is_context(expr) && self.in_context(attr).is_some_and(|it| it.is_required) =>
+            {
+                Possible::TRUE
+            }
+            _ => match self.knowledge(expr) {
+                Knowledge::Known => expression::truth(self.evaluator, expr).into(),
+                Knowledge::Fails => Possible::ERROR,
+                Knowledge::Unknown(Unknown { may_fail, .. }) => {
+                    Possible { may_hold: true, may_be_false: true, may_fail }
+                }
+            },
+        }
+    }
+
+    fn knowledge(&self, expr: &Expr) -> Knowledge<'a> {
+        match expr.expr_kind() {
+            ExprKind::Var(Var::Context) if !self.question.untold.is_nothing() => {
+                Knowledge::Unknown(Unknown { declared: None, may_fail: self.schema.is_none() })
+            }
+            ExprKind::Var(_) | ExprKind::Lit(_) => Knowledge::Known,
+            ExprKind::GetAttr { expr, attr } => self.attribute(expr, attr, Access::Get),
+            ExprKind::HasAttr { expr, attr } => self.attribute(expr, attr, Access::Has),
+            ExprKind::ExtHasAttr { expr, attrs } => self.path(expr, attrs.iter()),
+            ExprKind::And { left, right } => self.branches(left, Some(right), None),
+            ExprKind::Or { left, right } => self.branches(left, None, Some(right)),
+            ExprKind::If { test_expr, then_expr, else_expr } => {
+                self.branches(test_expr, Some(then_expr), Some(else_expr))
+            }
+            ExprKind::BinaryApp { op, arg1, arg2 } => {
+                match (self.strict(expr, &[arg1, arg2]), op) {
+                    (Knowledge::Known, BinaryOp::In) => self.membership(expr, arg1, arg2),
+                    (Knowledge::Known, BinaryOp::GetTag | BinaryOp::HasTag) => {
+                        self.tag(expr, arg1, arg2)
+                    }
+                    (knowledge, _) => knowledge,
+                }
+            }
+            _ => self.strict(expr, &operands(expr)),
+        }
+    }
+
+    /// An operator that evaluates all its operands.
+    fn strict(&self, expr: &Expr, operands: &[&Expr]) -> Knowledge<'a> {
+        let mut unknown = Vec::new();
+        let mut may_fail = false;
+        for (index, operand) in operands.iter().enumerate() {
+            match self.knowledge(operand) {
+                Knowledge::Known => {}
+                Knowledge::Fails => return Knowledge::Fails,
+                Knowledge::Unknown(operand) => {
+                    unknown.push(index);
+                    may_fail |= operand.may_fail;
+                }
+            }
+        }
+        if unknown.is_empty() {
+            return Knowledge::Known;
+        }
+        for (index, operand) in operands.iter().enumerate() {
+            if unknown.binary_search(&index).is_err() && self.value(operand).is_none() {
+                return Knowledge::Fails;
+            }
+        }
+        may_fail |= self.schema.is_none() || is_fallible(expr);
+        Knowledge::Unknown(Unknown { declared: None, may_fail })
+    }
+
+    /// `if`, `&&` or `||` inside a value. A branch that is `None` is a constant.
+    fn branches(&self, test: &Expr, then: Option<&Expr>, otherwise: Option<&Expr>) -> Knowledge<'a> {
+        match self.knowledge(test) {
+            Knowledge::Fails => Knowledge::Fails,
+            Knowledge::Known => {
+                let taken = match expression::truth(self.evaluator, test) {
+                    Truth::True => then,
+                    Truth::False => otherwise,
+                    Truth::Error | Truth::Skipped => return Knowledge::Fails,
+                };
+                taken.map_or(Knowledge::Known, |branch| self.knowledge(branch))
+            }
+            Knowledge::Unknown(test) => {
+                let may_fail = |branch: &Expr| match self.knowledge(branch) {
+                    Knowledge::Known => self.value(branch).is_none(),
+                    Knowledge::Fails => true,
+                    Knowledge::Unknown(unknown) => unknown.may_fail,
+                };
+                let may_fail = test.may_fail
+                    || self.schema.is_none()
+                    || then.is_some_and(may_fail)
+                    || otherwise.is_some_and(may_fail);
+                Knowledge::Unknown(Unknown { declared: None, may_fail })
+            }
+        }
+    }
+
+    fn attribute(&self, holder: &Expr, name: &SmolStr, access: Access) -> Knowledge<'a> {
+        let unknown = |declared: Option<&'a AttributeType>, may_fail| {
+            let declared = match access {
+                Access::Get => declared.map(|attribute| &*attribute.attr_type),
+                Access::Has => None,
+            };
+            Knowledge::Unknown(Unknown { declared, may_fail })
+        };
+        let is_read = access == Access::Get;
+        if is_context(holder) {
+            if !self.question.untold.contains(name) {
+                return Knowledge::Known;
+            }
+            return unknown(self.in_context(name), is_read && self.schema.is_none());
+        }
+        match self.knowledge(holder) {
+            Knowledge::Fails => Knowledge::Fails,
+            // The validator has made sure that an optional attribute is read only after `has`.
+            Knowledge::Unknown(Unknown { declared: Some(Type::Record { attrs, .. }), may_fail }) => {
+                unknown(attrs.get_attr(name), may_fail)
+            }
+            // It may be an entity that does not exist.
+            Knowledge::Unknown(holder) => {
+                unknown(None, holder.may_fail || is_read || self.schema.is_none())
+            }
+            Knowledge::Known if self.entity_test(holder, |uid| self.lacks(uid, name)) => {
+                unknown(None, is_read)
+            }
+            Knowledge::Known => Knowledge::Known,
+        }
+    }
+
+    /// Whether we were not told this attribute of an entity. A listed entity lacks a required one
+    /// only if it was written for another version of the schema.
+    fn lacks(&self, uid: &EntityUID, name: &SmolStr) -> bool {
+        let declared = || self.schema?.entity_type(uid.entity_type())?.attr(name);
+        match self.question.request.store.get(uid) {
+            Some(entity) => {
+                entity.get(name).is_none() && declared().is_some_and(|it| it.is_required)
+            }
+            None => self.question.is_unknown(uid) && (self.schema.is_none() || declared().is_some()),
+        }
+    }
+
+    /// `holder has a.b.c`.
+    fn path<'n>(&self, holder: &Expr, names: impl Iterator<Item = &'n SmolStr>) -> Knowledge<'a> {
+        let mut holder = holder.clone();
+        for name in names {
+            match self.attribute(&holder, name, Access::Has) {
+                Knowledge::Known => {}
+                Knowledge::Fails => return Knowledge::Fails,
+                Knowledge::Unknown(step) => {
+                    let may_fail = step.may_fail || self.schema.is_none();
+                    return Knowledge::Unknown(Unknown { declared: None, may_fail });
+                }
+            }
+            let step = Expr::has_attr(holder.clone(), name.clone());
+            if expression::truth(self.evaluator, &step) != Truth::True {
+                break;
+            }
+            holder = Expr::get_attr(holder, name.clone());
+        }
+        Knowledge::Known
+    }
+
+    /// `member in groups`, of which both sides are known. An unknown ancestor may lead to a group.
+    fn membership(&self, expr: &Expr, member: &Expr, groups: &Expr) -> Knowledge<'a> {
+        let may_reach = |member: &EntityUID| {
+            let mut gaps = self.question.request.store.ancestors(member);
+            gaps.push(member);
+            gaps.retain(|uid| self.question.is_unknown(uid));
+            if gaps.is_empty() || expression::truth(self.evaluator, expr) != Truth::False {
+                return false;
+            }
+            let Some(groups) = self.value(groups) else { return false };
+            let mut targets = Vec::new();
+            store::all_uids(&groups, &mut targets);
+            targets.iter().any(|target| gaps.iter().any(|gap| self.may_be_in(gap, target)))
+        };
+        if self.entity_test(member, may_reach) {
+            return Knowledge::Unknown(Unknown { declared: None, may_fail: false });
+        }
+        Knowledge::Known
+    }
+
+    fn may_be_in(&self, member: &EntityUID, group: &EntityUID) -> bool {
+        self.schema.is_none_or(|schema| schema.may_be_in(member.entity_type(), group.entity_type()))
+    }
+
+    /// `holder.getTag(name)` or `holder.hasTag(name)`, of which both parts are known.
+    fn tag(&self, expr: &Expr, holder: &Expr, name: &Expr) -> Knowledge<'a> {
+        let may_have_tags = |uid: &EntityUID| {
+            let declared = self.schema.and_then(|schema| schema.entity_type(uid.entity_type()));
+            self.question.is_unknown(uid) && declared.is_none_or(|it| it.tag_type().is_some())
+        };
+        if !self.entity_test(holder, may_have_tags) || self.value(name).is_none() {
+            return Knowledge::Known;
+        }
+        let may_fail = self.schema.is_none() || is_fallible(expr);
+        Knowledge::Unknown(Unknown { declared: None, may_fail })
+    }
+
+    /// Whether a known expression is an entity that passes the test.
+    fn entity_test(&self, expr: &Expr, test: impl FnOnce(&EntityUID) -> bool) -> bool {
+        let scope = &self.question.request.scope;
+        match expr.expr_kind() {
+            ExprKind::Var(Var::Principal) => test(&scope[PRINCIPAL]),
+            ExprKind::Var(Var::Resource) => test(&scope[RESOURCE]),
+            _ => self.value(expr).as_ref().and_then(store::uid_of).is_some_and(test),
+        }
+    }
+
+    /// The value of a known expression, unless it fails.
+    fn value(&self, expr: &Expr) -> Option<Value> {
+        self.evaluator.interpret(expr, &SlotEnv::new()).ok()
+    }
+
+    fn in_context(&self, name: &str) -> Option<&'a AttributeType> {
+        self.schema?.context(&self.question.request.scope[ACTION])?.get_attr(name)
+    }
+}
+
+fn is_context(expr: &Expr) -> bool {
+    matches!(expr.expr_kind(), ExprKind::Var(Var::Context))
+}
+
+/// Whether an operator can fail on operands of the right types.
+fn is_fallible(expr: &Expr) -> bool {
+    match expr.expr_kind() {
+        ExprKind::UnaryApp { op, .. } => *op == UnaryOp::Neg,
+        ExprKind::BinaryApp { op, .. } => {
+            matches!(op, BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul | BinaryOp::GetTag)
+        }
+        ExprKind::ExtensionFunctionApp { fn_name, .. } => {
+            !TOTAL_FUNCTIONS.contains(&fn_name.basename_as_ref().as_ref())
+        }
+        _ => false,
+    }
+}

@@ -1,0 +1,83 @@
+//! Makes tests of real requests.
+
+use std::sync::Arc;
+
+use super::question::Question;
+use crate::cedar::engine::extension;
+use crate::cedar::engine::project::Project;
+use crate::cedar::engine::request::Request;
+use crate::cedar::engine::schema::Schema;
+use crate::cedar::engine::scope::ACTION;
+use crate::cedar::engine::store::{self, EntityData, PatchedStore, Record};
+use crate::cedar::formats::write::{Writer, expectation};
+use crate::cedar::load::values::entity_type;
+use crate::cedar::official::{Attributes, Eid, EntityUID, Type, Value};
+
+/// An entry for the `tests` of the fixture that describes `target`. It expects today's decision.
+pub(crate) fn as_test(id: &str, request: &Request, target: &Project) -> String {
+    let expect = expectation(&target.policies.as_they_are().decide(request));
+    let mut request = request.clone();
+    if !Arc::ptr_eq(&request.store.base, &target.store) {
+        request.store = readable_part(&request, target);
+    }
+    Writer::for_pasting(target).test(id, None, &request, &expect)
+}
+
+/// The project's entities, under those of the request that its policies can read.
+fn readable_part(request: &Request, project: &Project) -> PatchedStore {
+    let policies = &project.policies.all;
+    let mut roots: Vec<&EntityUID> = request.scope.iter().map(|uid| &**uid).collect();
+    for value in request.context.values() {
+        store::readable_uids(value, &mut roots);
+    }
+    roots.extend(policies.iter().flat_map(|policy| &policy.reads().literals));
+    let depth = policies.iter().map(|policy| policy.reads().depth).max().unwrap_or(0);
+    let mut part = PatchedStore::new(&project.store);
+    for entity in request.store.slice(roots, depth).iter() {
+        for uid in entity.ancestors().chain([entity.uid()]) {
+            if let Some(entity) = request.store.get(uid) {
+                part.set(uid, EntityData::of(entity));
+            }
+        }
+    }
+    part
+}
+
+/// The request, with made-up values for the context that the schema requires and the log lacks.
+pub(crate) fn completed(question: &Question, project: &Project) -> Request {
+    let mut request = question.request.clone();
+    if let Some(schema) = project.data_schema()
+        && let Some(declared) = schema.context(&request.scope[ACTION])
+        && !question.has_whole_context()
+    {
+        request.context = Arc::new(made_up_record(declared, schema));
+    }
+    request
+}
+
+fn made_up_record(declared: &Attributes, schema: &Schema) -> Record {
+    let required = declared.iter().filter(|(_, attribute)| attribute.is_required);
+    required.filter_map(|(key, it)| Some((key.clone(), made_up(&it.attr_type, schema)?))).collect()
+}
+
+fn made_up(declared: &Type, schema: &Schema) -> Option<Value> {
+    match declared {
+        Type::Bool(_) => Some(false.into()),
+        Type::Long => Some(0_i64.into()),
+        Type::String => Some("".into()),
+        Type::Set { .. } => Some(Value::empty_set(None)),
+        Type::Record { attrs, .. } => Some(Value::record(made_up_record(attrs, schema), None)),
+        Type::Entity(kind) => {
+            let name = entity_type(kind)?;
+            let listed = schema.enums().get(name).and_then(|values| values.first()).cloned();
+            let invented = || EntityUID::from_components(name.clone(), Eid::new("example"), None);
+            Some(listed.unwrap_or_else(invented).into())
+        }
+        Type::ExtensionType { name } => {
+            let name = name.to_string();
+            let constructor = extension::constructor_of(&name);
+            extension::construct(constructor, extension::example(constructor))
+        }
+        Type::Never => None,
+    }
+}

@@ -1,0 +1,106 @@
+//! Shows data to a version whose schema it was not written for: without what that schema lacks.
+
+use smol_str::SmolStr;
+
+use crate::cedar::engine::schema::Schema;
+use crate::cedar::engine::store::{EntityData, Record, Store, uid_of};
+use crate::cedar::load::values::entity_type;
+use crate::cedar::official::{Attributes, Entity, Literal, Type, Value, ValueKind};
+use crate::input::Diagnostic;
+
+/// Why a value cannot be shown as one of a type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Misfit {
+    WrongType,
+    /// A record in it lacks a required attribute.
+    Incomplete,
+}
+
+/// The context and its unknown keys. Nothing if the schema would reject it whatever they are.
+pub(super) fn context(given: &Record, declared: &Attributes) -> Option<(Record, Vec<SmolStr>)> {
+    let (mut record, mut unknown) = (Record::new(), Vec::new());
+    for (key, attribute) in declared.iter() {
+        match given.get(key).map(|it| value(it, &attribute.attr_type)) {
+            Some(Ok(value)) => drop(record.insert(key.clone(), value)),
+            Some(Err(Misfit::WrongType)) => return None,
+            Some(Err(Misfit::Incomplete)) => unknown.push(key.clone()),
+            None if attribute.is_required => unknown.push(key.clone()),
+            None => {}
+        }
+    }
+    Some((record, unknown))
+}
+
+/// The entity, in which a required attribute that does not fit is left out and so is unknown.
+/// Nothing if the whole entity has to count as unknown.
+pub(super) fn entity(entity: &Entity, schema: &Schema) -> Option<EntityData> {
+    let own_type = entity.uid().entity_type();
+    let (declared, given) = (schema.entity_type(own_type)?, EntityData::of(entity));
+    let mut data = EntityData { parents: given.parents, ..EntityData::default() };
+    data.parents.retain(|parent| schema.may_be_in(own_type, parent.entity_type()));
+    for (key, attribute) in declared.attributes().iter() {
+        match given.attrs.get(key).map(|it| value(it, &attribute.attr_type)) {
+            Some(Ok(value)) => drop(data.attrs.insert(key.clone(), value)),
+            Some(Err(_)) if !attribute.is_required => return None,
+            Some(Err(_)) | None => {}
+        }
+    }
+    if let Some(tag_type) = declared.tag_type() {
+        for (key, tag) in &given.tags {
+            data.tags.insert(key.clone(), value(tag, tag_type).ok()?);
+        }
+    }
+    Some(data)
+}
+
+/// The store's entities with the schema's actions. Without a schema, with the actions of `own`.
+pub(super) fn store(
+    given: &Store,
+    own: &Store,
+    schema: Option<&Schema>,
+) -> Result<Store, Diagnostic> {
+    let (mut entities, mut excerpts) = (Vec::new(), Vec::new());
+    for (listed, excerpt) in given.all.iter().zip(&given.excerpts) {
+        let data = match schema {
+            Some(schema) => entity(listed, schema),
+            None if listed.uid().is_action() && own.get(listed.uid()).is_some() => None,
+            None => Some(EntityData::of(listed)),
+        };
+        if let Some(data) = data {
+            entities.push(data.into_entity(listed.uid()));
+            excerpts.push(excerpt);
+        }
+    }
+    for (listed, excerpt) in own.all.iter().zip(&own.excerpts) {
+        if schema.is_none() && listed.uid().is_action() {
+            entities.push(EntityData::of(listed).into_entity(listed.uid()));
+            excerpts.push(excerpt);
+        }
+    }
+    Store::new(entities, schema, |index| excerpts[index].clone())
+}
+
+fn value(given: &Value, declared: &Type) -> Result<Value, Misfit> {
+    let fits = match (&given.value, declared) {
+        (ValueKind::Set(members), Type::Set { element_type: Some(member_type) }) => {
+            let members = members.iter().map(|member| value(member, member_type));
+            return Ok(Value::set(members.collect::<Result<Vec<_>, _>>()?, None));
+        }
+        (ValueKind::Record(fields), Type::Record { attrs, .. }) => {
+            return match context(fields, attrs) {
+                Some((record, unknown)) if unknown.is_empty() => Ok(Value::record(record, None)),
+                Some(_) => Err(Misfit::Incomplete),
+                None => Err(Misfit::WrongType),
+            };
+        }
+        (ValueKind::Lit(Literal::Bool(_)), Type::Bool(_))
+        | (ValueKind::Lit(Literal::Long(_)), Type::Long)
+        | (ValueKind::Lit(Literal::String(_)), Type::String) => true,
+        (ValueKind::ExtensionValue(made), Type::ExtensionType { name }) => made.typename() == *name,
+        (_, Type::Entity(kind)) => {
+            uid_of(given).is_some_and(|uid| entity_type(kind) == Some(uid.entity_type()))
+        }
+        _ => false,
+    };
+    if fits { Ok(given.clone()) } else { Err(Misfit::WrongType) }
+}

@@ -1,0 +1,108 @@
+//! The results that a condition may have, when not all that it reads is known.
+
+use crate::model::{Effect, Outcome, Truth};
+
+/// A set of results. It is never empty.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Possible {
+    pub(super) may_hold: bool,
+    pub(super) may_be_false: bool,
+    pub(super) may_fail: bool,
+}
+
+impl Possible {
+    pub(super) const TRUE: Self = Self { may_hold: true, may_be_false: false, may_fail: false };
+    pub(super) const FALSE: Self = Self { may_hold: false, may_be_false: true, may_fail: false };
+    pub(super) const ERROR: Self = Self { may_hold: false, may_be_false: false, may_fail: true };
+
+    pub(super) fn is_certain(self) -> bool {
+        [Self::TRUE, Self::FALSE, Self::ERROR].contains(&self)
+    }
+
+    pub(super) fn negated(self) -> Self {
+        Self { may_hold: self.may_be_false, may_be_false: self.may_hold, ..self }
+    }
+
+    /// `if self then … else …`. A branch that cannot be reached is not evaluated.
+    pub(super) fn choose(
+        self,
+        then: impl FnOnce() -> Self,
+        otherwise: impl FnOnce() -> Self,
+    ) -> Self {
+        let mut result = Self { may_hold: false, may_be_false: false, may_fail: self.may_fail };
+        if self.may_hold {
+            result = result.union(then());
+        }
+        if self.may_be_false {
+            result = result.union(otherwise());
+        }
+        result
+    }
+
+    pub(super) fn and(self, right: impl FnOnce() -> Self) -> Self {
+        self.choose(right, || Self::FALSE)
+    }
+
+    pub(super) fn or(self, right: impl FnOnce() -> Self) -> Self {
+        self.choose(|| Self::TRUE, right)
+    }
+
+    fn union(self, other: Self) -> Self {
+        Self {
+            may_hold: self.may_hold || other.may_hold,
+            may_be_false: self.may_be_false || other.may_be_false,
+            may_fail: self.may_fail || other.may_fail,
+        }
+    }
+}
+
+impl From<Truth> for Possible {
+    fn from(truth: Truth) -> Self {
+        match truth {
+            Truth::True => Self::TRUE,
+            Truth::False | Truth::Skipped => Self::FALSE,
+            Truth::Error => Self::ERROR,
+        }
+    }
+}
+
+/// The decision that follows from the policies' results, unless it hangs on an unknown one.
+pub(super) fn outcome(
+    results: impl Iterator<Item = (Effect, Possible)> + Clone,
+) -> Option<Outcome> {
+    let must_apply = |effect| results.clone().any(|it| it == (effect, Possible::TRUE));
+    let may_apply = |effect| results.clone().any(|it| it.0 == effect && it.1.may_hold);
+    if must_apply(Effect::Forbid) || !may_apply(Effect::Permit) {
+        Some(Outcome::Deny)
+    } else if must_apply(Effect::Permit) && !may_apply(Effect::Forbid) {
+        Some(Outcome::Allow)
+    } else {
+        None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const EITHER: Possible = Possible { may_hold: true, may_be_false: true, may_fail: false };
+    const ANYTHING: Possible = Possible { may_fail: true, ..EITHER };
+
+    #[test]
+    fn a_true_operand_does_not_make_up_for_an_earlier_error() {
+        assert_eq!(EITHER.or(|| Possible::TRUE), Possible::TRUE);
+        assert_eq!(Possible::TRUE.or(|| ANYTHING), Possible::TRUE);
+        assert!(ANYTHING.or(|| Possible::TRUE).may_fail);
+        assert!(!ANYTHING.and(|| Possible::FALSE).may_hold);
+        assert!(!ANYTHING.and(|| Possible::FALSE).negated().is_certain());
+    }
+
+    #[test]
+    fn a_forbid_that_may_apply_leaves_only_an_allow_open() {
+        let decide = |results: &[(Effect, Possible)]| outcome(results.iter().copied());
+        assert_eq!(decide(&[(Effect::Forbid, EITHER)]), Some(Outcome::Deny));
+        assert_eq!(decide(&[(Effect::Forbid, EITHER), (Effect::Permit, Possible::TRUE)]), None);
+        let skipped = [(Effect::Forbid, Possible::ERROR), (Effect::Permit, Possible::TRUE)];
+        assert_eq!(decide(&skipped), Some(Outcome::Allow));
+    }
+}

@@ -1,0 +1,89 @@
+//! A request of which we may have been told only a part.
+
+use std::sync::Arc;
+
+use smol_str::SmolStr;
+
+use crate::cedar::engine::request::Request;
+use crate::cedar::engine::schema::Schema;
+use crate::cedar::engine::scope::ACTION;
+use crate::cedar::engine::store::{PatchedStore, Record};
+use crate::cedar::load::requests::Parts;
+use crate::cedar::official::EntityUID;
+use crate::input::Problems;
+
+/// A request, and what it leaves out.
+#[derive(Clone, Debug)]
+pub(crate) struct Question {
+    pub(crate) request: Request,
+    pub(super) untold: Untold,
+    pub(super) unlisted: Unlisted,
+}
+
+/// The keys of the context that are unknown.
+#[derive(Clone, Debug)]
+pub(super) enum Untold {
+    Only(Vec<SmolStr>),
+    AllBut(Vec<SmolStr>),
+}
+
+/// What it means that the store lacks an entity.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Unlisted {
+    Absent,
+    Unknown,
+}
+
+impl Question {
+    /// A logged request. If it has no context, the log may have left that out.
+    pub(super) fn read(
+        parts: &Parts<'_>,
+        store: PatchedStore,
+        schema: Option<&Schema>,
+        problems: &mut Problems,
+    ) -> Option<Self> {
+        let unlisted = if parts.entities.is_some() { Unlisted::Absent } else { Unlisted::Unknown };
+        if parts.context.is_some() {
+            let request = parts.request(store, schema, problems)?;
+            return Some(Self { request, untold: Untold::Only(Vec::new()), unlisted });
+        }
+        parts.check_scope(schema, problems)?;
+        let request = Request { scope: parts.uids(), context: Arc::new(Record::new()), store };
+        let untold = Untold::all_but(Vec::new(), &request.scope[ACTION], schema);
+        Some(Self { request, untold, unlisted })
+    }
+
+    /// Actions are a part of the project and not data, so they are never unknown.
+    pub(super) fn is_unknown(&self, uid: &EntityUID) -> bool {
+        self.unlisted == Unlisted::Unknown
+            && self.request.store.get(uid).is_none()
+            && !uid.is_action()
+    }
+
+    pub(crate) fn has_whole_context(&self) -> bool {
+        self.untold.is_nothing()
+    }
+}
+
+impl Untold {
+    /// With a schema, only the keys that it declares for the action can be unknown.
+    pub(super) fn all_but(told: Vec<SmolStr>, action: &EntityUID, schema: Option<&Schema>) -> Self {
+        match schema.and_then(|schema| schema.context(action)) {
+            Some(declared) => {
+                Self::Only(declared.keys().filter(|key| !told.contains(key)).cloned().collect())
+            }
+            None => Self::AllBut(told),
+        }
+    }
+
+    pub(super) fn contains(&self, key: &SmolStr) -> bool {
+        match self {
+            Self::Only(keys) => keys.contains(key),
+            Self::AllBut(keys) => !keys.contains(key),
+        }
+    }
+
+    pub(super) fn is_nothing(&self) -> bool {
+        matches!(self, Self::Only(keys) if keys.is_empty())
+    }
+}

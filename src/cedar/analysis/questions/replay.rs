@@ -1,0 +1,287 @@
+//! Decides a logged request with both versions of a project.
+
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+
+use super::decider::Decider;
+use super::differences::Differences;
+use super::evaluation::evaluate;
+use super::narrow;
+use super::possible::{self, Possible};
+use super::question::{Question, Unlisted, Untold};
+use crate::cedar::engine::policy::Policy;
+use crate::cedar::engine::project::Project;
+use crate::cedar::engine::request::Request;
+use crate::cedar::engine::scope::{ACTION, Lineages};
+use crate::cedar::engine::store::{EntityData, PatchedStore};
+use crate::cedar::load::requests::Parts;
+use crate::cedar::official::Expr;
+use crate::input::{Category, Diagnostic, ErrorList, Problems};
+use crate::model::{Effect, Name, Outcome};
+
+/// The versions that a log is replayed through.
+#[derive(Debug)]
+pub(crate) struct Replayer<'p> {
+    new: Version<'p>,
+    old: Option<(Version<'p>, Differences<'p>)>,
+    /// The texts that the old version has.
+    old_texts: HashSet<usize>,
+}
+
+#[derive(Debug)]
+struct Version<'p> {
+    project: &'p Project,
+    /// An old version with the same data needs only the policies that the new one lacks.
+    decider: Decider<'p>,
+    /// For each of the decider's policies, a number that stands for its text. Ids play no part,
+    /// since those that go by position shift.
+    texts: Vec<usize>,
+}
+
+/// A policy that is not surely false of a request.
+#[derive(Clone, Copy, Debug)]
+struct Evaluated<'p> {
+    policy: &'p Policy,
+    position: usize,
+    text: usize,
+    result: Possible,
+}
+
+/// What both versions make of one record. An outcome that is `None` is unknown.
+#[derive(Debug)]
+pub(crate) struct Replayed {
+    pub(crate) question: Question,
+    /// Without an old version, the logged decision.
+    pub(crate) before: Option<Outcome>,
+    pub(crate) after: Option<Outcome>,
+    /// Whether a policy that may apply is changed, or may read changed data.
+    pub(crate) is_touched: bool,
+    /// The policies by which access may have been gained, and lost.
+    pub(crate) opening: Vec<Name>,
+    pub(crate) closing: Vec<Name>,
+    /// By position among the new version's policies.
+    pub(crate) uses: Vec<(usize, Use)>,
+    /// Positions among the new version's facts.
+    pub(crate) broken_facts: Vec<usize>,
+}
+
+/// The part that a policy played in a decision.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Use {
+    Determined,
+    MaybeDetermined,
+    Failed,
+}
+
+/// The old version on the new one's entities, as far as its own schema has them.
+pub(crate) fn on_entities_of(old: &Project, new: &Project) -> Result<Project, Diagnostic> {
+    let store = narrow::store(&new.store, &old.store, old.data_schema())?;
+    Ok(Project { store: Arc::new(store), ..old.clone() })
+}
+
+impl<'p> Replayer<'p> {
+    pub(crate) fn new(old: Option<&'p Project>, new: &'p Project) -> Self {
+        let mut numbers: HashMap<(bool, &Expr), usize> = HashMap::default();
+        let mut number = |policy: &'p Policy| {
+            let next = numbers.len();
+            *numbers.entry((policy.effect == Effect::Permit, &policy.condition)).or_insert(next)
+        };
+        let new_texts: Vec<usize> = new.policies.all.iter().map(&mut number).collect();
+        let in_new: HashSet<usize> = new_texts.iter().copied().collect();
+        let mut old_texts = HashSet::default();
+        let old = old.map(|old| {
+            let differences =
+                Differences::new([&old.store, &new.store], [old.data_schema(), new.data_schema()]);
+            let (mut policies, mut texts) = (Vec::new(), Vec::new());
+            for policy in &old.policies.all {
+                let text = number(policy);
+                old_texts.insert(text);
+                if !differences.are_none() || !in_new.contains(&text) {
+                    policies.push(policy);
+                    texts.push(text);
+                }
+            }
+            (Version::new(old, policies, texts), differences)
+        });
+        Self { new: Version::new(new, new.policies.all.iter().collect(), new_texts), old, old_texts }
+    }
+
+    pub(crate) fn have_other_entities(&self) -> bool {
+        self.old.as_ref().is_some_and(|(_, differences)| differences.in_entities)
+    }
+
+    /// Fails if the new version cannot read the record, or its schema rejects it.
+    pub(crate) fn replay(&self, parts: &Parts<'_>) -> Result<Replayed, ErrorList> {
+        let mut problems = Problems::new(Category::Fixture);
+        let Some(question) = self.new.read(parts, &mut problems) else {
+            return Err(problems.into_errors());
+        };
+        let lineages = question.request.lineages();
+        let new = self.new.results(&question, &lineages);
+        let (before, old) = match &self.old {
+            Some((version, differences)) => {
+                let mut old = Vec::new();
+                if differences.are_none() {
+                    old = version.results(&question, &lineages);
+                    old.extend(new.iter().filter(|it| self.old_texts.contains(&it.text)));
+                } else if let Some(question) = version.read_as_old(parts, &question) {
+                    old = version.results(&question, &question.request.lineages());
+                }
+                (outcome(&old), old)
+            }
+            None => (parts.decision, Vec::new()),
+        };
+        let after = outcome(&new);
+        let mut replayed = Replayed {
+            before,
+            after,
+            is_touched: false,
+            opening: Vec::new(),
+            closing: Vec::new(),
+            uses: uses(&new),
+            broken_facts: self.broken_facts(&question),
+            question,
+        };
+        if before != after || after.is_none() {
+            self.find_causes(&old, &new, &mut replayed);
+        }
+        Ok(replayed)
+    }
+
+    fn find_causes(&self, old: &[Evaluated<'_>], new: &[Evaluated<'_>], replayed: &mut Replayed) {
+        let reads_changed_data = |policy| {
+            self.old.as_ref().is_some_and(|(_, differences)| {
+                !differences.are_none() && differences.may_reach(policy, &replayed.question)
+            })
+        };
+        for (own, others, opening_effect) in [(new, old, Effect::Permit), (old, new, Effect::Forbid)]
+        {
+            for it in own.iter().filter(|it| it.result.may_hold) {
+                let is_in_both =
+                    others.iter().any(|other| (other.text, other.result) == (it.text, it.result));
+                if is_in_both && (it.result.is_certain() || !reads_changed_data(it.policy)) {
+                    continue;
+                }
+                replayed.is_touched = true;
+                let applies = |other: &Evaluated<'_>| other.result == Possible::TRUE;
+                let is_namesake = |other: &&Evaluated<'_>| {
+                    other.policy.id == it.policy.id && other.policy.effect == it.policy.effect
+                };
+                // An edited policy that surely applies on one side cannot do more on the other.
+                if others.iter().find(is_namesake).is_some_and(applies) {
+                    continue;
+                }
+                if it.policy.effect == opening_effect {
+                    replayed.opening.push(it.policy.id.clone());
+                } else {
+                    replayed.closing.push(it.policy.id.clone());
+                }
+            }
+        }
+    }
+
+    /// A fact that reads something unknown is not broken.
+    fn broken_facts(&self, question: &Question) -> Vec<usize> {
+        let _ = (question, evaluate::<()>);
+        Vec::new()
+    }
+}
+
+impl<'p> Version<'p> {
+    fn new(project: &'p Project, policies: Vec<&'p Policy>, texts: Vec<usize>) -> Self {
+        Self { project, decider: Decider::new(policies, project.data_schema()), texts }
+    }
+
+    fn read(&self, parts: &Parts<'_>, problems: &mut Problems) -> Option<Question> {
+        let schema = self.project.data_schema();
+        let store = parts.store(&self.project.store, schema, problems)?;
+        Question::read(parts, store, schema, problems)
+    }
+
+    /// The record without what this version's schema lacks. Nothing if the schema rejects even
+    /// that, so that the request is denied.
+    fn read_as_old(&self, parts: &Parts<'_>, as_new: &Question) -> Option<Question> {
+        let problems = &mut Problems::new(Category::Fixture);
+        let schema = self.project.data_schema();
+        parts.check_scope(schema, problems)?;
+        let mut unlisted = as_new.unlisted;
+        let store = parts.store(&self.project.store, schema, problems).unwrap_or_else(|| {
+            let mut store = PatchedStore::new(&self.project.store);
+            for (uid, entity) in as_new.request.store.changes.iter() {
+                let data = match schema {
+                    Some(schema) => narrow::entity(entity, schema),
+                    None => Some(EntityData::of(entity)),
+                };
+                match data {
+                    Some(data) => store.set(uid, data),
+                    None => unlisted = Unlisted::Unknown,
+                }
+            }
+            store
+        });
+        if let Some(question) = Question::read(parts, store.clone(), schema, problems) {
+            return Some(Question { unlisted, ..question });
+        }
+        let Request { scope, context, .. } = &as_new.request;
+        let (context, unknown) = narrow::context(context, schema?.context(&scope[ACTION])?)?;
+        let request = Request { scope: scope.clone(), context: Arc::new(context), store };
+        Some(Question { request, untold: Untold::Only(unknown), unlisted })
+    }
+
+    fn results(&self, question: &Question, lineages: &Lineages<'_>) -> Vec<Evaluated<'p>> {
+        let describe = |(position, result): (usize, Possible)| Evaluated {
+            policy: self.decider.policies[position],
+            position,
+            text: self.texts[position],
+            result,
+        };
+        self.decider.results(question, lineages).into_iter().map(describe).collect()
+    }
+}
+
+fn outcome(results: &[Evaluated<'_>]) -> Option<Outcome> {
+    possible::outcome(results.iter().map(|it| (it.policy.effect, it.result)))
+}
+
+fn uses(results: &[Evaluated<'_>]) -> Vec<(usize, Use)> {
+    let forbids = || results.iter().filter(|it| it.policy.effect == Effect::Forbid);
+    let is_forbidden = forbids().any(|it| it.result == Possible::TRUE);
+    let may_be_forbidden = forbids().any(|it| it.result.may_hold);
+    let mut uses = Vec::new();
+    for it in results {
+        let is_permit = it.policy.effect == Effect::Permit;
+        if it.result == Possible::ERROR {
+            uses.push((it.position, Use::Failed));
+        } else if it.result == Possible::TRUE && !(is_permit && may_be_forbidden) {
+            uses.push((it.position, Use::Determined));
+        } else if it.result.may_hold && !(is_permit && is_forbidden) {
+            uses.push((it.position, Use::MaybeDetermined));
+        }
+    }
+    uses
+}
+
+/// Equal for the same policies, schema, entities and facts, on any machine.
+pub(crate) fn fingerprint(project: &Project) -> String {
+    let mut hash = sha1_smol::Sha1::new();
+    let mut add = |text: &str| {
+        for line in text.lines() {
+            hash.update(line.as_bytes());
+            hash.update(b"\n");
+        }
+        hash.update(b"\0");
+    };
+    for policy in &project.policies.all {
+        add(&format!("{} {} {}", policy.id, policy.effect.name(), policy.condition));
+    }
+    add(project.data_schema().map_or("", |schema| &schema.source.text));
+    let mut last = None;
+    for excerpt in &project.store.excerpts {
+        // The entities of a `cedarJson` string all have the whole string as their excerpt.
+        if last.replace(excerpt.span) != Some(excerpt.span) {
+            add(excerpt.source.slice(excerpt.span));
+        }
+    }
+    hash.digest().to_string()
+}

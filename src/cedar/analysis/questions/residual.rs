@@ -1,0 +1,171 @@
+//! What is left of a policy's clauses, in its author's words, once the known parts are taken out.
+
+use super::evaluation::Evaluation;
+use super::possible::Possible;
+use crate::cedar::engine::policy::Policy;
+use crate::cedar::engine::statement::Statement;
+use crate::cedar::engine::trace;
+use crate::cedar::syntax::outline::{Form, Outline, Syntax};
+use crate::cedar::syntax::tokens::tokens;
+use crate::input::{Place, Source, Span};
+use crate::model::{Effect, Name};
+
+/// A policy that applies in some contexts.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Residual {
+    pub(crate) policy: Name,
+    pub(crate) forbids: bool,
+    pub(crate) place: Place,
+    /// Its `when` and `unless` clauses, on one line.
+    pub(crate) clauses: String,
+    /// The unknown conditions in them.
+    pub(crate) conditions: Vec<Condition>,
+}
+
+/// A condition that a grant hangs on.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Condition {
+    pub(crate) text: String,
+    pub(crate) place: Place,
+    /// The result that favours the grant. The test of an `if` has none.
+    pub(crate) needs: Option<bool>,
+}
+
+/// For a policy whose scope is met and whose result is not certain.
+pub(super) fn residual(
+    policy: &Policy,
+    statement: &Statement,
+    evaluation: &Evaluation<'_>,
+) -> Residual {
+    let forbids = policy.effect == Effect::Forbid;
+    let (mut clauses, mut conditions) = (Vec::new(), Vec::new());
+    if let Some(outline) = statement.outline() {
+        let walk = Walk { outline, source: &statement.source, evaluation };
+        for clause in &outline.clauses {
+            let rest = walk.rest(&clause.body, Some(forbids == clause.unless));
+            if !rest.result.is_certain() {
+                let keyword = if clause.unless { "unless" } else { "when" };
+                clauses.push(format!("{keyword} {{ {} }}", rest.text));
+                conditions.extend(rest.conditions);
+            }
+        }
+    } else if let Some(whole) = policy.policy.non_scope_constraints() {
+        clauses.push(format!("when {{ {whole} }}"));
+        let place = statement.place();
+        conditions.push(Condition { text: whole.to_string(), place, needs: Some(!forbids) });
+    }
+    Residual {
+        policy: policy.id.clone(),
+        forbids,
+        place: statement.place(),
+        clauses: clauses.join(" "),
+        conditions,
+    }
+}
+
+/// What is left of one part of a clause.
+#[derive(Debug)]
+struct Rest {
+    result: Possible,
+    text: String,
+    conditions: Vec<Condition>,
+}
+
+struct Walk<'a> {
+    outline: &'a Outline,
+    source: &'a Source,
+    evaluation: &'a Evaluation<'a>,
+}
+
+impl Walk<'_> {
+    fn rest(&self, syntax: &Syntax, needs: Option<bool>) -> Rest {
+        let mut rest = match (syntax.form, &syntax.parts[..]) {
+            (Form::Brackets, [inner]) => {
+                let inner = self.rest(inner, needs);
+                Rest { text: format!("({})", inner.text), ..inner }
+            }
+            (Form::Not, [inner]) => {
+                let inner = self.rest(inner, needs.map(|needs| !needs));
+                Rest { result: inner.result.negated(), text: format!("!{}", inner.text), ..inner }
+            }
+            (Form::If, [test, then, otherwise]) => self.choice([test, then, otherwise], needs),
+            (Form::And | Form::Or, _) => self.chain(syntax, needs),
+            _ => self.condition(syntax.span, needs),
+        };
+        if rest.result.is_certain() {
+            rest.conditions.clear();
+            if rest.result != Possible::ERROR {
+                rest.text = rest.result.may_hold.to_string();
+            }
+        }
+        rest
+    }
+
+    fn choice(&self, [test, then, otherwise]: [&Syntax; 3], needs: Option<bool>) -> Rest {
+        let test = self.rest(test, None);
+        match test.result {
+            Possible::TRUE => return self.rest(then, needs),
+            Possible::FALSE => return self.rest(otherwise, needs),
+            _ => {}
+        }
+        let (then, otherwise) = (self.rest(then, needs), self.rest(otherwise, needs));
+        Rest {
+            result: test.result.choose(|| then.result, || otherwise.result),
+            text: format!("if {} then {} else {}", test.text, then.text, otherwise.text),
+            conditions: [test.conditions, then.conditions, otherwise.conditions].concat(),
+        }
+    }
+
+    /// Operands joined by `&&` or by `||`.
+    fn chain(&self, syntax: &Syntax, needs: Option<bool>) -> Rest {
+        let is_and = syntax.form == Form::And;
+        let neutral = if is_and { Possible::TRUE } else { Possible::FALSE };
+        let (mut result, mut texts, mut conditions) = (neutral, Vec::new(), Vec::new());
+        for operand in &syntax.parts {
+            let rest = self.rest(operand, needs);
+            if rest.result == neutral {
+                continue;
+            }
+            result = if is_and { result.and(|| rest.result) } else { result.or(|| rest.result) };
+            texts.push(rest.text);
+            conditions.extend(rest.conditions);
+            let goes_on = if is_and { result.may_hold } else { result.may_be_false };
+            if !goes_on {
+                break;
+            }
+        }
+        Rest { result, text: texts.join(if is_and { " && " } else { " || " }), conditions }
+    }
+
+    fn condition(&self, span: Span, needs: Option<bool>) -> Rest {
+        let operand = trace::operand(self.outline, self.outline.condition_from(span.start));
+        let result = operand.map_or(Possible::ERROR, |operand| self.evaluation.truth(operand));
+        let written = self.source.slice(span);
+        let place = self.source.place(span.start);
+        let conditions = vec![Condition { text: written.to_owned(), place, needs }];
+        Rest { result, text: on_one_line(written), conditions }
+    }
+}
+
+/// Without comments, which would swallow what follows them.
+fn on_one_line(text: &str) -> String {
+    let (mut line, mut end) = (String::new(), 0);
+    for (span, word) in tokens(text, 0) {
+        if span.start > end {
+            line.push(' ');
+        }
+        line.push_str(word);
+        end = span.end;
+    }
+    line
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_line_drops_comments_and_keeps_strings() {
+        assert_eq!(on_one_line("context.url == // why\n  \"a  //b\""), "context.url == \"a  //b\"");
+    }
+}

@@ -1,0 +1,155 @@
+//! Turns the names on a command line into a project's entities and actions.
+
+use std::collections::BTreeSet;
+
+use foldhash::HashSet;
+
+use crate::cedar::engine::project::Project;
+use crate::cedar::load::names::{self, Names, id_of, split_uid};
+use crate::cedar::official::{EntityType, EntityUID};
+use crate::input::{Category, Code, Diagnostic, nearest};
+
+/// The names that a project knows.
+#[derive(Debug)]
+pub(crate) struct Selector<'p> {
+    project: &'p Project,
+    names: Names,
+    /// The entities that exist, or that a policy, a link or another entity names.
+    known: HashSet<EntityUID>,
+}
+
+impl<'p> Selector<'p> {
+    pub(crate) fn new(project: &'p Project) -> Self {
+        let schema = project.schema.as_deref();
+        let known = names::known_entities(&project.store, &project.policies, schema);
+        let mut names = Names::default();
+        for uid in &known {
+            names.learn(uid);
+        }
+        for name in schema.iter().flat_map(|schema| schema.declared().entity_type_names()) {
+            names.learn_type(name);
+        }
+        Self { project, names, known }
+    }
+
+    /// `Type::"id"`, whether or not there is such an entity.
+    pub(crate) fn uid(&self, written: &str) -> Result<EntityUID, Diagnostic> {
+        let Some((type_name, id)) = split_uid(written.trim()) else {
+            let error = error(Code::UidInvalid, format!("`{written}` is not an entity"));
+            return Err(error.help(QUOTING));
+        };
+        self.names.uid(type_name, &id).map_err(|why| error(Code::UidInvalid, why))
+    }
+
+    /// An action by its id or in full, whether or not the project has it.
+    pub(crate) fn action(&self, written: &str) -> Result<EntityUID, Diagnostic> {
+        if written.contains("::\"") {
+            return self.uid(written);
+        }
+        self.names.uid("Action", written).map_err(|why| error(Code::UidInvalid, why))
+    }
+
+    /// The store's entities and those of enumerated types, without actions.
+    pub(super) fn listed(&self) -> impl Iterator<Item = &'p EntityUID> + use<'p> {
+        let store = &self.project.store;
+        let enumerated = self.project.schema.iter().flat_map(|it| it.enums().values().flatten());
+        let stored = store.all.iter().map(|entity| entity.uid()).filter(|uid| !uid.is_action());
+        stored.chain(enumerated.filter(|uid| store.get(uid).is_none()))
+    }
+
+    /// An entity, all of a type, or with `in` the members of a group. Never empty.
+    pub(super) fn entities(&self, written: &str) -> Result<Vec<EntityUID>, Diagnostic> {
+        let written = written.trim();
+        let found: Vec<&EntityUID> = if let Some(group) = written.strip_prefix("in ") {
+            let group = self.known_entity(group)?;
+            let members = self.project.store.all.iter().filter(|it| it.is_descendant_of(&group));
+            members.map(|entity| entity.uid()).collect()
+        } else if written.contains('"') {
+            return Ok(vec![self.known_entity(written)?]);
+        } else {
+            let wanted = self.entity_type(written)?;
+            self.listed().filter(|uid| *uid.entity_type() == wanted).collect()
+        };
+        if found.is_empty() {
+            return Err(error(Code::EmptySelection, format!("no entity is selected by `{written}`")));
+        }
+        Ok(found.into_iter().cloned().collect())
+    }
+
+    fn entity_type(&self, written: &str) -> Result<EntityType, Diagnostic> {
+        if self.names.type_names().any(|name| name == written) {
+            return self.names.entity_type(written).map_err(|why| error(Code::UidInvalid, why));
+        }
+        let error = error(Code::UnknownEntity, format!("there is no entity type `{written}`"));
+        Err(match nearest(written, self.names.type_names()) {
+            Some(meant) if !written.contains("::") => error.help(format!("did you mean `{meant}`?")),
+            _ => error.help(QUOTING),
+        })
+    }
+
+    fn known_entity(&self, written: &str) -> Result<EntityUID, Diagnostic> {
+        let uid = self.uid(written)?;
+        if self.known.contains(&uid) {
+            return Ok(uid);
+        }
+        let error = error(Code::UnknownEntity, format!("there is no entity `{uid}`"));
+        Err(self.with_nearest(error, &uid))
+    }
+
+    /// Adds the entity that was probably meant.
+    pub(crate) fn with_nearest(&self, diagnostic: Diagnostic, uid: &EntityUID) -> Diagnostic {
+        let same_type = self.known.iter().filter(|it| it.entity_type() == uid.entity_type());
+        let near_id = nearest(id_of(uid), same_type.filter(|it| *it != uid).map(id_of));
+        let meant = match near_id {
+            Some(id) => self.names.uid(&uid.entity_type().to_string(), id).ok(),
+            None => {
+                let same_id = self.known.iter().filter(|it| it.eid() == uid.eid() && *it != uid);
+                same_id.min().cloned()
+            }
+        };
+        match meant {
+            Some(meant) => diagnostic.help(format!("did you mean `{meant}`?")),
+            None => diagnostic,
+        }
+    }
+
+    /// The actions with which requests are made, so not the groups. Sorted.
+    pub(super) fn all_actions(&self) -> Vec<EntityUID> {
+        if let Some(schema) = &self.project.schema {
+            let is_requested = |uid: &&EntityUID| {
+                let declared = schema.declared().get_action_id(uid);
+                declared.is_some_and(|action| action.principals().next().is_some())
+            };
+            return schema.actions.iter().map(|it| it.uid()).filter(is_requested).cloned().collect();
+        }
+        let stored = self.project.store.all.iter().filter(|entity| entity.uid().is_action());
+        let groups: BTreeSet<&EntityUID> = stored.flat_map(|action| action.parents()).collect();
+        self.names.actions().difference(&groups).copied().cloned().collect()
+    }
+
+    /// An action, or the members of a group. Never empty.
+    pub(super) fn actions(&self, written: &str) -> Result<Vec<EntityUID>, Diagnostic> {
+        let wanted = self.action(written)?;
+        let is_member = |action: &EntityUID| {
+            let declared = self.project.schema.as_ref().and_then(|schema| schema.action(action));
+            let entity = declared.or(self.project.store.get(action));
+            entity.is_some_and(|entity| entity.is_descendant_of(&wanted))
+        };
+        let mut found = self.all_actions();
+        found.retain(|action| *action == wanted || is_member(action));
+        if !found.is_empty() {
+            return Ok(found);
+        }
+        if self.known.contains(&wanted) {
+            return Err(error(Code::EmptySelection, format!("`{wanted}` applies to no request")));
+        }
+        let error = error(Code::UnknownEntity, format!("there is no action `{wanted}`"));
+        Err(self.with_nearest(error, &wanted))
+    }
+}
+
+const QUOTING: &str = "write an entity as `'User::\"alice\"'`, so that the shell keeps the quotes";
+
+fn error(code: Code, message: String) -> Diagnostic {
+    Diagnostic::new(Category::Selection, code, message)
+}
