@@ -2,15 +2,20 @@
 //!
 //! `baseline cedar PATH` runs an integration test, or a folder of them, in a loop over
 //! `cedar-policy`. `baseline yaml FILE` only reads the file's YAML events.
+//!
+//! The other modes take a folder from `question_workload.py`. `replay DIR LOG` counts the records
+//! that its two versions decide differently, `access DIR RESOURCE CONTEXT` counts the grants on a
+//! resource, and `load DIR` only loads what `access` does.
 //! `baseline equivalent OLD NEW SCHEMA` asks the solver once for each request type.
 
 use std::collections::BTreeSet;
 use std::error::Error;
 use std::fs;
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use cedar_policy::{
-    AuthorizationError, Authorizer, Context, Decision, Entities, EntityUid, PolicySet, Request,
+    AuthorizationError, Authorizer, Context, Decision, Entities, EntityUid, PolicySet, PrincipalQueryRequest, Request,
     Schema, ValidationMode, Validator,
 };
 use cedar_policy_symcc::solver::LocalSolver;
@@ -41,6 +46,21 @@ struct Case {
     decision: Decision,
     reason: BTreeSet<String>,
     errors: BTreeSet<String>,
+}
+
+#[derive(Deserialize)]
+struct Record {
+    principal: String,
+    action: String,
+    resource: String,
+    context: Json,
+}
+
+/// The new version of a project, validated.
+struct Project {
+    policies: PolicySet,
+    schema: Schema,
+    entities: Entities,
 }
 
 fn main() -> Result<()> {
@@ -120,4 +140,44 @@ fn run(file: &Path) -> Result<usize> {
         }
     }
     Ok(count)
+}
+
+fn load(folder: &Path) -> Result<Project> {
+    let read = |name: &str| fs::read_to_string(folder.join(name));
+    let policies: PolicySet = read("new.cedar")?.parse()?;
+    let (schema, _) = Schema::from_cedarschema_str(&read("schema.cedarschema")?)?;
+    let entities = Entities::from_json_str(&read("entities.json")?, Some(&schema))?;
+    let validation = Validator::new(schema.clone()).validate(&policies, ValidationMode::Strict);
+    if !validation.validation_passed() {
+        return Err("the policies do not validate".into());
+    }
+    Ok(Project { policies, schema, entities })
+}
+
+fn replay(folder: &Path, log: &Path) -> Result<usize> {
+    let Project { policies: new, schema, entities } = load(folder)?;
+    let old: PolicySet = fs::read_to_string(folder.join("old.cedar"))?.parse()?;
+    let (authorizer, mut changed) = (Authorizer::new(), 0);
+    for line in BufReader::new(fs::File::open(log)?).lines() {
+        let record: Record = serde_json::from_str(&line?)?;
+        let action: EntityUid = record.action.parse()?;
+        let context = Context::from_json_value(record.context, Some((&schema, &action)))?;
+        let (principal, resource) = (record.principal.parse()?, record.resource.parse()?);
+        let request = Request::new(principal, action, resource, context, Some(&schema))?;
+        let decide = |policies| authorizer.is_authorized(&request, policies, &entities).decision();
+        changed += usize::from(decide(&old) != decide(&new));
+    }
+    Ok(changed)
+}
+
+fn access(folder: &Path, resource: &str, context: &str) -> Result<usize> {
+    let Project { policies, schema, entities } = load(folder)?;
+    let mut grants = 0;
+    for action in schema.actions() {
+        let context = Context::from_json_str(context, Some((&schema, action)))?;
+        let (user, resource) = ("User".parse()?, resource.parse()?);
+        let query = PrincipalQueryRequest::new(user, action.clone(), resource, context, &schema)?;
+        grants += policies.query_principal(&query, &entities, &schema)?.count();
+    }
+    Ok(grants)
 }

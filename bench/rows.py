@@ -56,6 +56,8 @@ class Baseline:
     command: Command
     times: float = 1
     """What its time is multiplied by, where it does only a part of the work."""
+    loading: tuple[Command, Command] | None = None
+    """Ours and theirs, cut short after loading, if the ratio leaves that time aside."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,8 @@ class Target:
     slower: float | None = None
     seconds: float | None = None
     peak_bytes: int | None = None
+    memory_growth: float | None = None
+    """The most at ten times the size, where memory should not grow with it."""
 
 
 @dataclass(frozen=True)

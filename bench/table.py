@@ -2,14 +2,15 @@
 
 from dataclasses import replace
 
+from question_rows import QUESTION_ROWS
 from rows import TEST_ROWS, Row, Setup
 from shape_rows import SHAPE_ROWS
 
-ROWS = TEST_ROWS | SHAPE_ROWS
+ROWS = TEST_ROWS | SHAPE_ROWS | QUESTION_ROWS
 
 GROWTH = 10
 MOST_GROWTH = 13
-GROWING = ("run-tests", "shared-entities", "integration", "patch", "archive")
+GROWING = ("run-tests", "shared-entities", "integration", "patch", "archive", "replay")
 GROWING_TO_FULL_SIZE = (
     # RuleGate's format allows no more than 10,000 tests.
     "rulegate",

@@ -19,6 +19,7 @@ mod junit;
 mod line_diff;
 mod markdown;
 mod mutation;
+mod printed_test;
 pub(crate) mod privacy;
 mod replay;
 mod run;

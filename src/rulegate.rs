@@ -6,7 +6,7 @@ mod language;
 mod load;
 
 pub(crate) use analysis::compare::Versions;
-pub(crate) use analysis::write::starter_fixture;
+pub(crate) use analysis::write::{starter_fixture, test_entry};
 pub(crate) use load::fixture::{
     fixture_is_not_yaml, fixture_is_unreadable, manifest_path as manifest_of, read_request,
 };

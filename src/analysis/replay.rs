@@ -18,6 +18,8 @@ use crate::model::{Direction, Name, Outcome};
 const MOST_EXAMPLES: usize = 3;
 const MOST_FAULTS: usize = 5;
 const MOST_POLICY_STORES: usize = 10;
+/// In an earlier report. It leaves room to count on.
+const MOST_RECORDS: usize = usize::MAX >> 8;
 
 /// All that a replay found.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -54,6 +56,9 @@ pub(crate) struct Counts {
     /// Those of `unknown` that have neither an old version nor a logged decision.
     pub(crate) uncompared: usize,
     pub(crate) drift: usize,
+    pub(crate) without_context: usize,
+    /// Whose principal or resource is in neither the store nor the record.
+    pub(crate) with_unknown_entities: usize,
     pub(crate) unreadable_times: usize,
     /// These are no records.
     pub(crate) other_events: usize,
@@ -180,6 +185,8 @@ impl Counts {
         fail_on.directions().iter().all(|direction| match direction {
             Direction::Gain => [self.gained, self.maybe_gained, self.unknown] == [0; 3],
             Direction::Loss => [self.lost, self.maybe_lost, self.unknown] == [0; 3],
+            // Cedar has only one way to refuse.
+            Direction::Sideways => true,
         })
     }
 
@@ -196,11 +203,20 @@ impl Counts {
             (&mut self.invalid, other.invalid),
             (&mut self.uncompared, other.uncompared),
             (&mut self.drift, other.drift),
+            (&mut self.without_context, other.without_context),
+            (&mut self.with_unknown_entities, other.with_unknown_entities),
             (&mut self.unreadable_times, other.unreadable_times),
             (&mut self.other_events, other.other_events),
         ] {
             add(own, more);
         }
+    }
+}
+
+impl Usage {
+    /// Whether it is sure to have determined no decision.
+    pub(crate) fn is_none(&self) -> bool {
+        self.determined == 0 && self.maybe_determined == 0
     }
 }
 
@@ -239,7 +255,18 @@ impl Tally {
         }
     }
 
-    pub(crate) fn add_bad_record(&mut self, fault: Fault) {
+    pub(crate) fn add_unreadable(&mut self, fault: Fault) {
+        self.counts.unreadable += 1;
+        self.add_bad_record(fault);
+    }
+
+    pub(crate) fn add_invalid(&mut self, fault: Fault) {
+        self.counts.invalid += 1;
+        self.add_bad_record(fault);
+    }
+
+    fn add_bad_record(&mut self, fault: Fault) {
+        self.counts.records += 1;
         keep_first(&mut self.bad_records, [fault], MOST_FAULTS);
     }
 
@@ -251,6 +278,17 @@ impl Tally {
         if !self.policy_stores.contains(id) {
             keep_first(&mut self.policy_stores, [id.to_owned()], MOST_POLICY_STORES);
         }
+    }
+
+    /// Whether a tally that was read back is for the same policies, and its counts make sense.
+    pub(crate) fn can_be_added_to(&self, own: &Self) -> bool {
+        let Counts { unchanged, gained, lost, maybe_gained, maybe_lost, unknown, .. } = self.counts;
+        let kinds = [unchanged, gained, lost, maybe_gained, maybe_lost, unknown, self.counts.bad()];
+        let ids = self.usage.iter().map(|usage| &usage.policy_id);
+        ids.eq(own.usage.iter().map(|usage| &usage.policy_id))
+            && kinds.into_iter().fold(0, usize::saturating_add) == self.counts.records
+            && self.counts.records <= MOST_RECORDS
+            && self.counts.uncompared <= unknown
     }
 
     /// Adds in a tally for the same policies.
@@ -268,7 +306,7 @@ impl Tally {
             add(&mut own.determined, usage.determined);
             add(&mut own.maybe_determined, usage.maybe_determined);
             add(&mut own.errors, usage.errors);
-            own.last_seen = own.last_seen.take().max(usage.last_seen);
+            own.last_seen = own.last_seen.max(usage.last_seen);
         }
         for fact in other.broken_facts {
             self.add_broken_fact(fact);

@@ -6,7 +6,8 @@ use super::arguments::{Common, Format, ReportKind, not_blank};
 use super::output::Output;
 use super::project::ProjectFlags;
 use super::status::{Status, Usage};
-use crate::workspace::questions::access::{Selection, access};
+use crate::cedar::analysis::questions::access::axes::Selection;
+use crate::workspace::questions::access::access;
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -40,5 +41,5 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status, Usage> {
         actions: arguments.action.clone(),
         resources: arguments.resource.clone(),
     };
-    Ok(output.show(&access(&source, &selection, arguments.context.as_deref())))
+    Ok(output.show(&access(&source, selection, arguments.context.as_deref())))
 }

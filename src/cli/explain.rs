@@ -11,7 +11,7 @@ use super::status::{Status, Usage};
 use crate::input::paths;
 use crate::workspace::explain::explain_test;
 use crate::workspace::find::Tests;
-use crate::workspace::questions::request::{Asked, Wanted, explain_request};
+use crate::workspace::questions::request::{Asked, explain_request, request_as_test};
 
 #[derive(clap::Args)]
 #[command(group(ArgGroup::new("subject").required(true).args(["test", "request", "principal"])))]
@@ -75,6 +75,8 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status, Usage> {
             context: flags.context.clone(),
         },
     };
-    let wanted = if flags.as_test { Wanted::Test } else { Wanted::Explanation };
-    Ok(output.show(&explain_request(&source, &asked, wanted)))
+    if flags.as_test {
+        return Ok(output.show(&request_as_test(&source, &asked)));
+    }
+    Ok(output.show(&explain_request(&source, &asked)))
 }

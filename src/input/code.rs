@@ -106,6 +106,7 @@ codes! {
     PoliciesNeeded = "POLICIES_NEEDED",
     PolicyInvalid = "POLICY_INVALID",
     PolicyPassedOver = "POLICY_PASSED_OVER",
+    PolicySkipped = "POLICY_SKIPPED",
     PolicySyntax = "POLICY_SYNTAX",
     RecordInvalid = "RECORD_INVALID",
     RecordUnreadable = "RECORD_UNREADABLE",

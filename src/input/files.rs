@@ -105,23 +105,24 @@ impl Files {
     /// Reads a file that a search came across, and that may turn out to be no input.
     pub(crate) fn look_into(&self, path: &Path) -> Result<Arc<Source>, ReadError> {
         self.note(path);
-        let decode = |bytes: &[u8]| {
-            if bytes.len() as u64 > limits::FILE_BYTES {
-                return Err(ReadError::TooLarge);
-            }
-            match Source::decode(path, bytes) {
-                (source, None) => Ok(Arc::new(source)),
-                (source, Some(bad)) => {
-                    Err(ReadError::Encoding(source.place(bad), Arc::new(source)))
-                }
-            }
-        };
+        let decode = |bytes: &[u8]| Self::decode(path, bytes);
         match &self.origin {
             Origin::Disk => decode(&read_from_disk(path)?),
             Origin::Archive { members, .. } => {
                 decode(members.get(path).ok_or(ReadError::NotFound)?)
             }
             Origin::Git(revision) => decode(&revision.read(path)?),
+        }
+    }
+
+    /// The text of a file's bytes, wherever they came from.
+    pub(crate) fn decode(path: &Path, bytes: &[u8]) -> Result<Arc<Source>, ReadError> {
+        if bytes.len() as u64 > limits::FILE_BYTES {
+            return Err(ReadError::TooLarge);
+        }
+        match Source::decode(path, bytes) {
+            (source, None) => Ok(Arc::new(source)),
+            (source, Some(bad)) => Err(ReadError::Encoding(source.place(bad), Arc::new(source))),
         }
     }
 

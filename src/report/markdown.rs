@@ -11,6 +11,12 @@ pub(super) fn code(text: &str) -> String {
         text.truncate(text.floor_char_boundary(LONGEST_CODE));
         text.push('…');
     }
+    whole_code(&text)
+}
+
+/// A code span of any length.
+pub(super) fn whole_code(text: &str) -> String {
+    let text = visible(text);
     let fence = "`".repeat(longest_fence(&text) + 1);
     let pad = if text.is_empty() || text.contains('`') || text.ends_with('\\') { " " } else { "" };
     format!("{fence}{pad}{text}{pad}{fence}")
@@ -42,6 +48,24 @@ pub(super) fn sentence(text: &str) -> String {
         }
     }
     if text.len() > LONGEST { written + "…" } else { written }
+}
+
+/// Code spans with commas between them.
+pub(super) fn codes(texts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    texts.into_iter().map(|text| whole_code(text.as_ref())).collect::<Vec<_>>().join(", ")
+}
+
+/// One line of a table.
+pub(super) fn row(cells: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    // A backslash before an escaped bar would undo the escape.
+    let escaped = |cell: &str| cell.replace("\\|", "\\ |").replace('|', "\\|");
+    let cells: Vec<String> = cells.into_iter().map(|cell| escaped(cell.as_ref())).collect();
+    format!("| {} |\n", cells.join(" | "))
+}
+
+/// The first two lines of a table.
+pub(super) fn header(columns: &[&str]) -> String {
+    format!("{}|{}\n", row(columns), "---|".repeat(columns.len()))
 }
 
 fn longest_fence(text: &str) -> usize {

@@ -1,7 +1,9 @@
 //! Questions without tests: `explain --request`, `access` and `replay`.
 
 pub(crate) mod access;
+mod findings;
 mod project;
 pub(crate) mod replay;
 pub(crate) mod request;
-mod tallying;
+mod suggest;
+pub(crate) mod tallying;

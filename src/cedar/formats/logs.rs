@@ -7,6 +7,8 @@ mod stream;
 use std::io::{self, BufRead};
 use std::path::{Path, PathBuf};
 
+use foldhash::HashSet;
+
 use self::split::{Piece, Splitter};
 use crate::input::{Category, Diagnostic, Files, ReadError, paths};
 
@@ -51,6 +53,9 @@ impl Logs {
                 files.push(path);
             }
         }
+        // A file that is named twice must not count twice.
+        let mut seen = HashSet::default();
+        files.retain(|file| seen.insert(paths::real(file)));
         for file in &files {
             disk.note_input(file);
         }

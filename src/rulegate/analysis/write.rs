@@ -48,17 +48,29 @@ pub(crate) fn fixture(manifest: &Manifest, path: &Path, tests: &[NewTest<'_, Req
         "\ntests:".into(),
     ];
     for test in tests.iter().take(MOST_TESTS) {
-        lines.push(format!("  - id: {}", scalar(&test.id)));
-        lines.push(format!("    description: {}", scalar(&test.description)));
-        lines.push("    request:".into());
-        lines.extend(request_lines(test.request).into_iter().map(|line| format!("      {line}")));
-        let decision = decide(manifest.policy(&test.request.route), test.request);
-        lines.push(format!("    expect:\n      outcome: {}", decision.outcome.name()));
-        if !decision.reasons.is_empty() {
-            let codes = list(decision.reasons.iter().map(ToString::to_string));
-            lines.push(format!("      failureCodes: {codes}"));
-        }
+        let entry = test_entry(manifest, &test.id, Some(&test.description), test.request);
+        lines.extend(entry.lines().map(|line| format!("  {line}")));
         lines.push(String::new());
+    }
+    lines.join("\n")
+}
+
+/// One entry of `tests`, not indented.
+pub(crate) fn test_entry(
+    manifest: &Manifest,
+    id: &str,
+    description: Option<&str>,
+    request: &Request,
+) -> String {
+    let mut lines = vec![format!("- id: {}", scalar(id))];
+    lines.extend(description.map(|text| format!("  description: {}", scalar(text))));
+    lines.push("  request:".into());
+    lines.extend(request_lines(request).into_iter().map(|line| format!("    {line}")));
+    let decision = decide(manifest.policy(&request.route), request);
+    lines.push(format!("  expect:\n    outcome: {}", decision.outcome.name()));
+    if !decision.reasons.is_empty() {
+        let codes = list(decision.reasons.iter().map(ToString::to_string));
+        lines.push(format!("    failureCodes: {codes}"));
     }
     lines.join("\n")
 }

@@ -10,8 +10,20 @@ use crate::cedar::engine::schema::Schema;
 use crate::cedar::engine::scope::ACTION;
 use crate::cedar::engine::store::{self, EntityData, PatchedStore, Record};
 use crate::cedar::formats::write::{Writer, expectation};
+use crate::cedar::load::names::id_of;
 use crate::cedar::load::values::entity_type;
 use crate::cedar::official::{Attributes, Eid, EntityUID, Type, Value};
+
+/// As in `bob-view-plan`.
+pub(crate) fn test_id(request: &Request) -> String {
+    const LONGEST_PART: usize = 40;
+    let mut words = Vec::new();
+    for id in request.scope.iter().map(|uid| id_of(uid)) {
+        let id = &id[..id.floor_char_boundary(LONGEST_PART)];
+        words.extend(id.split(|letter: char| !letter.is_alphanumeric()).filter(|it| !it.is_empty()));
+    }
+    if words.is_empty() { "request".into() } else { words.join("-") }
+}
 
 /// An entry for the `tests` of the fixture that describes `target`. It expects today's decision.
 pub(crate) fn as_test(id: &str, request: &Request, target: &Project) -> String {

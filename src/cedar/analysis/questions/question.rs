@@ -6,11 +6,13 @@ use smol_str::SmolStr;
 
 use crate::cedar::engine::request::Request;
 use crate::cedar::engine::schema::Schema;
-use crate::cedar::engine::scope::ACTION;
+use crate::cedar::engine::scope::{ACTION, PRINCIPAL, RESOURCE};
 use crate::cedar::engine::store::{PatchedStore, Record};
+use crate::cedar::load::names::Names;
 use crate::cedar::load::requests::Parts;
+use crate::cedar::load::values::Reader;
 use crate::cedar::official::EntityUID;
-use crate::input::Problems;
+use crate::input::{Category, Problems};
 
 /// A request, and what it leaves out.
 #[derive(Clone, Debug)]
@@ -44,7 +46,10 @@ impl Question {
     ) -> Option<Self> {
         let unlisted = if parts.entities.is_some() { Unlisted::Absent } else { Unlisted::Unknown };
         if parts.context.is_some() {
-            let request = parts.request(store, schema, problems)?;
+            let request = match schema.and_then(|schema| typed_context(parts, schema)) {
+                Some(context) => Request { scope: parts.uids(), context: Arc::new(context), store },
+                None => parts.request(store, schema, problems)?,
+            };
             return Some(Self { request, untold: Untold::Only(Vec::new()), unlisted });
         }
         parts.check_scope(schema, problems)?;
@@ -60,9 +65,28 @@ impl Question {
             && !uid.is_action()
     }
 
+    pub(crate) fn names_unknown_entity(&self) -> bool {
+        [PRINCIPAL, RESOURCE].into_iter().any(|part| self.is_unknown(&self.request.scope[part]))
+    }
+
     pub(crate) fn has_whole_context(&self) -> bool {
         self.untold.is_nothing()
     }
+}
+
+/// The context of a request that fits the schema in every part. Cedar's own reader takes several
+/// times as long, so it is left the rest.
+fn typed_context(parts: &Parts<'_>, schema: &Schema) -> Option<Record> {
+    if parts.is_verified_permissions() {
+        return None;
+    }
+    let (context, declared) = (parts.context?, schema.context(&parts.scope[ACTION].1)?);
+    let names = Names::default();
+    let mut reader = Reader::new(&names, Some(schema), Category::Fixture);
+    reader.check_scope(&parts.scope);
+    let pairs = reader.problems.pairs(context, "`context`")?;
+    let record = reader.record(context, &pairs, Some(declared), "context")?;
+    reader.problems.errors.is_empty().then_some(record)
 }
 
 impl Untold {

@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::decider::Decider;
 use super::differences::Differences;
-use super::evaluation::evaluate;
+use super::evaluation::{Evaluation, evaluate};
 use super::narrow;
 use super::possible::{self, Possible};
 use super::question::{Question, Unlisted, Untold};
@@ -183,8 +183,20 @@ impl<'p> Replayer<'p> {
 
     /// A fact that reads something unknown is not broken.
     fn broken_facts(&self, question: &Question) -> Vec<usize> {
-        let _ = (question, evaluate::<()>);
-        Vec::new()
+        let (project, mut broken) = (self.new.project, Vec::new());
+        if project.assume.facts.is_empty() {
+            return broken;
+        }
+        let kind = question.request.request_type();
+        for (position, fact) in project.assume.facts.iter().enumerate() {
+            let may_hold = |evaluation: &Evaluation<'_>| evaluation.clauses(&fact.test).may_hold;
+            if fact.request_types.contains(&kind)
+                && !evaluate(question, project.data_schema(), &[&fact.test], may_hold)
+            {
+                broken.push(position);
+            }
+        }
+        broken
     }
 }
 
@@ -276,6 +288,9 @@ pub(crate) fn fingerprint(project: &Project) -> String {
         add(&format!("{} {} {}", policy.id, policy.effect.name(), policy.condition));
     }
     add(project.data_schema().map_or("", |schema| &schema.source.text));
+    for fact in &project.assume.facts {
+        add(&fact.text);
+    }
     let mut last = None;
     for excerpt in &project.store.excerpts {
         // The entities of a `cedarJson` string all have the whole string as their excerpt.

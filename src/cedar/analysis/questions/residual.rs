@@ -10,13 +10,13 @@ use crate::cedar::syntax::tokens::tokens;
 use crate::input::{Place, Source, Span};
 use crate::model::{Effect, Name};
 
-/// A policy that applies in some contexts.
+/// A policy that a grant rests on, or may fall by.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Residual {
+pub(crate) struct Reason {
     pub(crate) policy: Name,
     pub(crate) forbids: bool,
     pub(crate) place: Place,
-    /// Its `when` and `unless` clauses, on one line.
+    /// What is left of its `when` and `unless` clauses, on one line. Empty if it always applies.
     pub(crate) clauses: String,
     /// The unknown conditions in them.
     pub(crate) conditions: Vec<Condition>,
@@ -31,15 +31,18 @@ pub(crate) struct Condition {
     pub(crate) needs: Option<bool>,
 }
 
-/// For a policy whose scope is met and whose result is not certain.
-pub(super) fn residual(
+/// For a policy whose scope is met, and that may apply.
+pub(super) fn reason(
     policy: &Policy,
+    result: Possible,
     statement: &Statement,
     evaluation: &Evaluation<'_>,
-) -> Residual {
+) -> Reason {
     let forbids = policy.effect == Effect::Forbid;
     let (mut clauses, mut conditions) = (Vec::new(), Vec::new());
-    if let Some(outline) = statement.outline() {
+    if result == Possible::TRUE {
+        // Nothing is left.
+    } else if let Some(outline) = statement.outline() {
         let walk = Walk { outline, source: &statement.source, evaluation };
         for clause in &outline.clauses {
             let rest = walk.rest(&clause.body, Some(forbids == clause.unless));
@@ -54,7 +57,7 @@ pub(super) fn residual(
         let place = statement.place();
         conditions.push(Condition { text: whole.to_string(), place, needs: Some(!forbids) });
     }
-    Residual {
+    Reason {
         policy: policy.id.clone(),
         forbids,
         place: statement.place(),

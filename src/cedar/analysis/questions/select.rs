@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use foldhash::HashSet;
 
 use crate::cedar::engine::project::Project;
+use crate::cedar::engine::request::Request;
 use crate::cedar::load::names::{self, Names, id_of, split_uid};
 use crate::cedar::official::{EntityType, EntityUID};
 use crate::input::{Category, Code, Diagnostic, nearest};
@@ -47,6 +48,27 @@ impl<'p> Selector<'p> {
             return self.uid(written);
         }
         self.names.uid("Action", written).map_err(|why| error(Code::UidInvalid, why))
+    }
+
+    pub(super) fn label(&self, action: &EntityUID) -> String {
+        self.names.short_action(action).map_or_else(|| action.to_string(), str::to_owned)
+    }
+
+    /// Warns of each part of a request that is probably misspelt, or that the entities lack.
+    pub(crate) fn absent_entities(&self, request: &Request) -> Vec<Diagnostic> {
+        let mut warnings = Vec::new();
+        for uid in request.scope.iter().filter(|uid| request.store.get(uid).is_none()) {
+            let schema = self.project.schema.as_deref();
+            let declared = schema.and_then(|schema| schema.entity_type(uid.entity_type()));
+            let has_attributes = declared.is_some_and(|it| it.attributes().iter().next().is_some());
+            if has_attributes || !self.known.contains(uid) {
+                let message =
+                    format!("`{uid}` is not among the entities, so it has no attributes or parents");
+                let warning = Diagnostic::warning(Category::Entities, Code::UnknownEntity, message);
+                warnings.push(self.with_nearest(warning, uid));
+            }
+        }
+        warnings
     }
 
     /// The store's entities and those of enumerated types, without actions.
@@ -97,7 +119,7 @@ impl<'p> Selector<'p> {
     }
 
     /// Adds the entity that was probably meant.
-    pub(crate) fn with_nearest(&self, diagnostic: Diagnostic, uid: &EntityUID) -> Diagnostic {
+    fn with_nearest(&self, diagnostic: Diagnostic, uid: &EntityUID) -> Diagnostic {
         let same_type = self.known.iter().filter(|it| it.entity_type() == uid.entity_type());
         let near_id = nearest(id_of(uid), same_type.filter(|it| *it != uid).map(id_of));
         let meant = match near_id {

@@ -43,10 +43,10 @@ pub(super) struct Action {
 impl Axes {
     pub(super) fn new(
         project: &Project,
+        selector: &Selector<'_>,
         selection: &Selection,
         context: Option<Node<'_>>,
     ) -> Result<Self, ErrorList> {
-        let selector = Selector::new(project);
         let mut actions = Vec::new();
         for written in &selection.actions {
             actions.extend(selector.actions(written)?);
@@ -59,8 +59,8 @@ impl Axes {
             return Err(error.help("give a schema, or list the actions as entities").into());
         }
         let actions = sorted(actions);
-        let principals = axis(project, &selector, &actions, PRINCIPAL, &selection.principals)?;
-        let resources = axis(project, &selector, &actions, RESOURCE, &selection.resources)?;
+        let principals = axis(project, selector, &actions, PRINCIPAL, &selection.principals)?;
+        let resources = axis(project, selector, &actions, RESOURCE, &selection.resources)?;
 
         let mut requested = Vec::new();
         for uid in actions {

@@ -1,0 +1,229 @@
+//! Decides every combination of the axes, on all threads.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use foldhash::HashSet;
+use rayon::prelude::*;
+
+use super::axes::{Action, Axes};
+use crate::cedar::analysis::questions::decider::Decider;
+use crate::cedar::analysis::questions::evaluation::{Evaluation, evaluate};
+use crate::cedar::analysis::questions::possible::{self, Possible};
+use crate::cedar::analysis::questions::question::{Question, Unlisted};
+use crate::cedar::analysis::questions::residual::{Reason, reason};
+use crate::cedar::engine::policy::Policy;
+use crate::cedar::engine::project::Project;
+use crate::cedar::engine::request::Request;
+use crate::cedar::engine::scope::{ACTION, Lineages, PRINCIPAL, RESOURCE};
+use crate::cedar::engine::store::PatchedStore;
+use crate::cedar::official::EntityUID;
+use crate::input::{Category, Code, Diagnostic, limits};
+use crate::model::{Effect, Outcome};
+use crate::system::progress;
+
+/// Combinations that one thread takes at a time.
+const STRETCH: usize = 2_048;
+
+/// One principal may do one action to one resource. The numbers are positions in the axes.
+#[derive(Debug)]
+pub(crate) struct Grant {
+    pub(crate) principal: usize,
+    pub(crate) action: usize,
+    pub(crate) resource: usize,
+    pub(crate) basis: Arc<Basis>,
+}
+
+/// Why something is allowed. Equal ones are shared.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Basis {
+    /// The permits that apply in every context or, if none does, those that may. Then the forbids
+    /// that may apply.
+    pub(crate) reasons: Vec<Reason>,
+    is_always: bool,
+}
+
+impl Basis {
+    pub(crate) fn is_always(&self) -> bool {
+        self.is_always
+    }
+
+    pub(crate) fn permits(&self) -> impl Iterator<Item = &str> {
+        self.reasons.iter().filter(|reason| !reason.forbids).map(|reason| &*reason.policy)
+    }
+}
+
+/// On how many combinations a policy fails in every context, and the first of them.
+type Failures = (usize, [Arc<EntityUID>; 3]);
+
+/// The state that the threads share.
+pub(super) struct Survey<'a> {
+    project: &'a Project,
+    axes: &'a Axes,
+    decider: Decider<'a>,
+    bases: Mutex<HashSet<Arc<Basis>>>,
+    found: AtomicUsize,
+    /// By the policy's position.
+    failures: Mutex<BTreeMap<usize, Failures>>,
+}
+
+impl<'a> Survey<'a> {
+    pub(super) fn new(project: &'a Project, axes: &'a Axes) -> Self {
+        let decider = Decider::new(project.policies.all.iter().collect(), project.data_schema());
+        Self { project, axes, decider, bases: Mutex::default(), found: AtomicUsize::new(0), failures: Mutex::default() }
+    }
+
+    /// Stops early once it has found more than the limit.
+    pub(super) fn run(&self) -> Vec<Grant> {
+        let bar = progress::bar(self.axes.combinations(), "combinations");
+        let mut stretches = Vec::new();
+        for (position, action) in self.axes.actions.iter().enumerate() {
+            let count = action.principals.len() * action.resources.len();
+            for start in (0..count).step_by(STRETCH) {
+                stretches.push((position, start..count.min(start + STRETCH)));
+            }
+        }
+        let each = stretches.into_par_iter().flat_map_iter(|(action, stretch)| {
+            if self.found.load(Ordering::Relaxed) > limits::ACCESS_GRANTS {
+                return Vec::new();
+            }
+            bar.inc(stretch.len() as u64);
+            let grants = self.stretch(action, stretch);
+            self.found.fetch_add(grants.len(), Ordering::Relaxed);
+            grants
+        });
+        each.collect()
+    }
+
+    /// Some of an action's pairs of principal and resource, by their numbers.
+    fn stretch(&self, position: usize, pairs: std::ops::Range<usize>) -> Vec<Grant> {
+        let action = &self.axes.actions[position];
+        let mut question = self.question(action);
+        let mut lineages: Lineages<'_> = Default::default();
+        self.fill(&mut lineages[ACTION], &action.uid);
+        let (mut grants, mut current) = (Vec::new(), [usize::MAX; 3]);
+        for pair in pairs {
+            let principal = action.principals[pair / action.resources.len()];
+            let resource = action.resources[pair % action.resources.len()];
+            for (part, axis, at) in [
+                (PRINCIPAL, &self.axes.principals, principal),
+                (RESOURCE, &self.axes.resources, resource),
+            ] {
+                if current[part] != at {
+                    current[part] = at;
+                    question.request.scope[part] = Arc::clone(&axis[at]);
+                    self.fill(&mut lineages[part], &axis[at]);
+                }
+            }
+            if let Some(basis) = self.decide(&question, &lineages) {
+                grants.push(Grant { principal, action: position, resource, basis });
+            }
+        }
+        grants
+    }
+
+    /// The principal and the resource are yet to be set.
+    fn question(&self, action: &Action) -> Question {
+        // Threads that share a reference count slow each other down, so these are copies.
+        let uid = Arc::new(EntityUID::clone(&action.uid));
+        let request = Request {
+            scope: [Arc::clone(&uid), Arc::clone(&uid), uid],
+            context: Arc::new((*action.context).clone()),
+            store: PatchedStore::new(&self.project.store),
+        };
+        Question { request, untold: action.untold.clone(), unlisted: Unlisted::Absent }
+    }
+
+    fn fill(&self, lineage: &mut Vec<&'a EntityUID>, uid: &'a EntityUID) {
+        lineage.clear();
+        lineage.push(uid);
+        lineage.extend(self.project.store.get(uid).into_iter().flat_map(|it| it.ancestors()));
+    }
+
+    fn decide(&self, question: &Question, lineages: &Lineages<'_>) -> Option<Arc<Basis>> {
+        let in_scope = self.decider.in_scope(lineages);
+        let policies: Vec<&Policy> = in_scope.iter().map(|it| self.decider.policies[*it]).collect();
+        let basis = evaluate(question, self.project.data_schema(), &policies, |evaluation| {
+            self.basis(question, &in_scope, evaluation)
+        })?;
+        let mut bases = self.bases.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(shared) = bases.get(&basis) {
+            return Some(Arc::clone(shared));
+        }
+        let shared = Arc::new(basis);
+        bases.insert(Arc::clone(&shared));
+        Some(shared)
+    }
+
+    fn basis(
+        &self,
+        question: &Question,
+        in_scope: &[usize],
+        evaluation: &Evaluation<'_>,
+    ) -> Option<Basis> {
+        let may_apply = |effect| {
+            let mut results = Vec::new();
+            for position in in_scope {
+                let policy = self.decider.policies[*position];
+                if policy.effect != effect {
+                    continue;
+                }
+                let result = evaluation.clauses(policy);
+                if result.may_hold {
+                    results.push((policy, result));
+                } else if result == Possible::ERROR {
+                    self.note_failure(*position, &question.request.scope);
+                }
+            }
+            results.sort_by_key(|(policy, _)| &policy.id);
+            results
+        };
+        let mut results = may_apply(Effect::Permit);
+        if results.is_empty() {
+            return None;
+        }
+        if results.iter().any(|(_, result)| *result == Possible::TRUE) {
+            results.retain(|(_, result)| *result == Possible::TRUE);
+        }
+        results.extend(may_apply(Effect::Forbid));
+        let outcome = possible::outcome(results.iter().map(|(it, result)| (it.effect, *result)));
+        if outcome == Some(Outcome::Deny) {
+            return None;
+        }
+        let statements = &self.project.policies.statements;
+        let describe = |(policy, result): (&Policy, Possible)| {
+            reason(policy, result, &statements[policy.statement], evaluation)
+        };
+        let reasons = results.into_iter().map(describe).collect();
+        Some(Basis { reasons, is_always: outcome.is_some() })
+    }
+
+    fn note_failure(&self, policy: usize, scope: &[Arc<EntityUID>; 3]) {
+        let mut failures = self.failures.lock().unwrap_or_else(PoisonError::into_inner);
+        let (count, first) = failures.entry(policy).or_insert_with(|| (0, scope.clone()));
+        *count += 1;
+        if *scope < *first {
+            first.clone_from(scope);
+        }
+    }
+
+    /// A warning for each policy that failed to evaluate.
+    pub(super) fn skipped(&self) -> Vec<Diagnostic> {
+        let failures = self.failures.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut warnings = Vec::new();
+        for (position, (count, [principal, action, resource])) in failures.iter() {
+            let policy = self.decider.policies[*position];
+            let message = format!(
+                "the {} `{}` fails to evaluate on {count} combination(s), and is skipped there",
+                policy.effect.name(),
+                policy.id
+            );
+            let help = format!("`precedent explain` says why; try {principal} {action} {resource}");
+            let place = self.project.policies.statements[policy.statement].place();
+            let warning = Diagnostic::warning(Category::Analysis, Code::PolicySkipped, message);
+            warnings.push(warning.help(help).at(place));
+        }
+        warnings
+    }
+}

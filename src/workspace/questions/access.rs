@@ -1,0 +1,82 @@
+//! `access`: lists who may do what, and gathers what that list rests on.
+
+use super::project::{self, cedar_project, context_flag, without_place};
+use crate::cedar::analysis::questions::access::axes::Selection;
+use crate::cedar::analysis::questions::access::{Grants, grants};
+use crate::cedar::engine::project::Project;
+use crate::input::{Document, ErrorList, Private, paths};
+use crate::model::FileInfo;
+use crate::workspace::load::Loaded;
+use crate::workspace::project::ProjectSource;
+
+/// The result of `access`.
+#[derive(Debug)]
+pub(crate) struct Access {
+    pub(crate) info: FileInfo,
+    pub(crate) selection: Selection,
+    pub(crate) result: Result<Listing, ErrorList>,
+}
+
+/// The grants, and what they were worked out from.
+#[derive(Debug)]
+pub(crate) struct Listing {
+    pub(crate) grants: Grants,
+    /// Each key of `--context`, with its value as it was written.
+    pub(crate) context: Vec<(String, Private<String>)>,
+    pub(crate) policy_count: usize,
+    pub(crate) entity_count: usize,
+    /// The entity files, and the fixture if it lists entities itself.
+    pub(crate) entity_files: Vec<String>,
+    /// Nothing if there is no template.
+    pub(crate) link_count: Option<usize>,
+    pub(crate) has_schema: bool,
+}
+
+pub(crate) fn access(
+    source: &ProjectSource,
+    selection: Selection,
+    context: Option<&str>,
+) -> Access {
+    let Loaded { mut info, suite } = project::load(source);
+    let project = suite.and_then(|suite| cedar_project(suite, "access"));
+    let result = project.and_then(|project| {
+        let listing = list(&project, &selection, context, &mut info);
+        // Freeing a large store takes longer than answering, and the process is about to end.
+        std::mem::forget(project);
+        listing
+    });
+    Access { info, selection, result }
+}
+
+fn list(
+    project: &Project,
+    selection: &Selection,
+    context: Option<&str>,
+    info: &mut FileInfo,
+) -> Result<Listing, ErrorList> {
+    let document = context.map(context_flag).transpose()?;
+    let context = document.as_ref().map(Document::root);
+    let grants = grants(project, selection, context).map_err(|errors| errors.map(without_place))?;
+    info.warnings.extend(grants.warnings.iter().cloned());
+
+    let mut given = Vec::new();
+    for (key, value) in context.into_iter().flat_map(|context| context.pairs()) {
+        given.push((key.raw_text().to_owned(), Private::new(value.source_text().to_owned())));
+    }
+    let (store, policies) = (&project.store, &project.policies);
+    let mut entity_files: Vec<String> = store.files.iter().map(|it| paths::short(it)).collect();
+    if !store.inline.is_empty() {
+        entity_files.push(paths::short(&info.path));
+    }
+    let has_templates = policies.statements.iter().any(|it| it.template.slots().next().is_some());
+    let link_count = policies.all.iter().filter(|it| !it.policy.is_static()).count();
+    Ok(Listing {
+        grants,
+        context: given,
+        policy_count: policies.all.len(),
+        entity_count: store.all.iter().filter(|entity| !entity.uid().is_action()).count(),
+        entity_files,
+        link_count: has_templates.then_some(link_count),
+        has_schema: project.schema.is_some(),
+    })
+}
