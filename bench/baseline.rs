@@ -69,7 +69,12 @@ fn main() -> Result<()> {
         [mode, path] if mode == "yaml" => read_events(&fs::read_to_string(path)?)?,
         [mode, path] if mode == "cedar" => run_all(Path::new(path))?,
         [mode, old, new, schema] if mode == "equivalent" => prove_equivalent(old, new, schema)?,
-        _ => return Err("usage: see the top of bench/baseline.rs".into()),
+        [mode, folder] if mode == "load" => load(Path::new(folder))?.entities.len(),
+        [mode, folder, log] if mode == "replay" => replay(Path::new(folder), Path::new(log))?,
+        [mode, folder, resource, context] if mode == "access" => {
+            access(Path::new(folder), resource, context)?
+        }
+        _ => return Err("see the top of bench/baseline.rs for the modes".into()),
     };
     println!("{count}");
     Ok(())

@@ -135,18 +135,19 @@ impl<'p> Selector<'p> {
         }
     }
 
-    /// The actions with which requests are made, so not the groups. Sorted.
+    /// The actions with which requests are made, so not the groups. Where no schema checks
+    /// requests, those that only the entities or the policies name count too.
     pub(super) fn all_actions(&self) -> Vec<EntityUID> {
-        if let Some(schema) = &self.project.schema {
-            let is_requested = |uid: &&EntityUID| {
-                let declared = schema.declared().get_action_id(uid);
-                declared.is_some_and(|action| action.principals().next().is_some())
-            };
-            return schema.actions.iter().map(|it| it.uid()).filter(is_requested).cloned().collect();
-        }
         let stored = self.project.store.all.iter().filter(|entity| entity.uid().is_action());
         let groups: BTreeSet<&EntityUID> = stored.flat_map(|action| action.parents()).collect();
-        self.names.actions().difference(&groups).copied().cloned().collect()
+        let is_requested = |uid: &&EntityUID| {
+            let schema = self.project.schema.as_deref();
+            match schema.and_then(|schema| schema.declared().get_action_id(uid)) {
+                Some(declared) => declared.principals().next().is_some(),
+                None => self.project.data_schema().is_none() && !groups.contains(uid),
+            }
+        };
+        self.names.actions().into_iter().filter(is_requested).cloned().collect()
     }
 
     /// An action, or the members of a group. Never empty.
@@ -154,7 +155,7 @@ impl<'p> Selector<'p> {
         let wanted = self.action(written)?;
         let is_member = |action: &EntityUID| {
             let declared = self.project.schema.as_ref().and_then(|schema| schema.action(action));
-            let entity = declared.or(self.project.store.get(action));
+            let entity = self.project.store.get(action).or(declared);
             entity.is_some_and(|entity| entity.is_descendant_of(&wanted))
         };
         let mut found = self.all_actions();

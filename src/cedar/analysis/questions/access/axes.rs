@@ -120,7 +120,7 @@ fn axis(
     Ok(sorted(all))
 }
 
-/// The types that these actions take as principal or as resource. Without a schema, any.
+/// The types that these actions take as principal or as resource. Any, if one is not declared.
 pub(super) fn types<'p>(
     project: &'p Project,
     actions: &[Arc<EntityUID>],
@@ -128,7 +128,8 @@ pub(super) fn types<'p>(
 ) -> Option<BTreeSet<&'p EntityType>> {
     let schema = project.schema.as_ref()?;
     let mut types = BTreeSet::new();
-    for action in actions.iter().filter_map(|uid| schema.declared().get_action_id(uid)) {
+    for uid in actions {
+        let action = schema.declared().get_action_id(uid)?;
         match part {
             PRINCIPAL => types.extend(action.principals()),
             _ => types.extend(action.resources()),
