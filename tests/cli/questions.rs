@@ -2,6 +2,8 @@
 
 #[cfg(target_os = "linux")]
 mod bad_logs;
+#[cfg(unix)]
+mod page;
 mod privacy;
 
 use serde_json::json;
