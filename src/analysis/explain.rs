@@ -7,8 +7,8 @@ use crate::model::{Decision, Explanation, FileInfo, Focus, Prove, RequestNames, 
 /// The result of `explain`.
 #[derive(Debug)]
 pub(crate) struct Explained {
-    /// The test's id.
-    pub(crate) id: String,
+    /// The test's id. Nothing for a request that is no test.
+    pub(crate) id: Option<String>,
     pub(crate) info: Option<FileInfo>,
     pub(crate) result: Result<ExplainedTest, ErrorList>,
 }

@@ -53,7 +53,7 @@ pub(crate) fn explain_test(tests: &Tests, id: &str) -> Explained {
             (lacking.first().map(|(info, _)| info), Err(errors))
         }
     };
-    Explained { id: id.to_owned(), info: info.cloned(), result }
+    Explained { id: Some(id.to_owned()), info: info.cloned(), result }
 }
 
 fn find(suite: &AnySuite, id: &str) -> Option<(usize, ShortNames)> {

@@ -218,3 +218,32 @@ export async function readRefutedClaim({ page }) {
   assert.match(text, /nobody-edits[^]*as in the test `owner-edits`/);
   assert.doesNotMatch(text, /pasted/);
 }
+
+/** @param {Reader} reader */
+export async function auditAccess({ page, phone, markup }) {
+  assert.match(await page.innerText("header"), /\d+ always, \d+ conditional[^]*The context is unknown/);
+  assert.match(await section(page, "Without a grant").innerText(), /User::"zoe"/);
+
+  await search(page, "erin merger delete");
+  assert.deepEqual(await titles(page, "By principal"), ['User::"erin"']);
+  const grant = await section(page, "By principal").locator("tbody").innerText();
+  assert.match(grant, /conditional[^]*permit admins-manage[^]*forbid retention when { context.now </);
+  assert.ok(grant.includes(`forbid ${markup} unless { context.mfa }`));
+
+  await phone.getByRole("searchbox").fill("indexer handbook");
+  await phone.getByRole("searchbox").press("Enter");
+  assert.match(await section(phone, "By principal").innerText(), /download, view[^]*always[^]*services-read/);
+}
+
+/** @param {Reader} reader */
+export async function reviewReplay({ page }) {
+  assert.match(await page.innerText("h1"), /15 records: 12 unchanged, 3 lost/);
+  await page.keyboard.press("n");
+  const loss = await arriveAt(page, /Action::"view" through permit published-documents/);
+  assert.match(await loss.innerText(), /3 requests by 2 principals[^]*carol[^]*requests\.jsonl:7/);
+
+  await search(page, "auditors-view");
+  assert.match(await section(page, "Policies").innerText(), /auditors-view[^]*2026-07-31T10:45:00Z/);
+  await search(page, "suspended-users");
+  assert.match((await titles(page, "Policies"))[0], /^Determined no decision/);
+}

@@ -50,7 +50,7 @@ pub(crate) fn explain_request(source: &ProjectSource, asked: &Asked) -> Explaine
             Ok(explained(&*suite.policies, &request, None))
         }
     });
-    Explained { id: String::new(), info: Some(info), result }
+    Explained { id: None, info: Some(info), result }
 }
 
 fn explained<P: Policies>(

@@ -169,3 +169,22 @@ fn a_refuted_claim_names_the_test_that_refutes_it() {
     project.write(FIXTURE, project.read(FIXTURE) + claim);
     browse(&project, "test", 1, "readRefutedClaim");
 }
+
+#[test]
+#[ignore = "needs Chromium, Node, and `npm ci` in tests/browser"]
+fn an_auditor_finds_who_may_do_what_and_on_which_condition() {
+    let project = Project::new();
+    project.copy(&repository("examples/docshare"), ".");
+    project.edit("policies/guardrails.cedar", "\"step-up\"", &format!("{MARKUP:?}"));
+    browse(&project, "access", 0, "auditAccess");
+}
+
+#[test]
+#[ignore = "needs Chromium, Node, and `npm ci` in tests/browser"]
+fn a_replay_leads_to_the_requests_that_a_change_breaks() {
+    let project = Project::new();
+    project.copy(&repository("examples/docshare"), ".").commit();
+    let narrowed = "resource.published && principal.clearance > 1";
+    project.edit("policies/documents.cedar", "resource.published", narrowed);
+    browse(&project, "replay --log requests.jsonl --base HEAD", 1, "reviewReplay");
+}
