@@ -117,7 +117,8 @@ fn access_lists_more_than_one_context_shows() {
     let asked = r#"access --principal 'User::"alice"' --resource 'Document::"plan"'"#;
     let actions = |context: &str| {
         let access = project.json(&format!("{asked} --context '{context}'"));
-        let describe = |grant: &serde_json::Value| format!("{} {}", grant["action"], grant["certainty"]);
+        let describe =
+            |grant: &serde_json::Value| format!("{} {}", grant["action"], grant["certainty"]);
         items(&access["grants"]).iter().map(describe).collect::<Vec<_>>()
     };
     let (without_mfa, unknown) = (actions(r#"{"mfa": false}"#), actions("{}"));

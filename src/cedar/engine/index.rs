@@ -4,7 +4,7 @@
 use foldhash::HashMap;
 
 use super::policy::Policy;
-use super::scope::{ACTION, Lineages, PRINCIPAL, RESOURCE};
+use super::scope::{ACTION, Constraint, Lineages, PRINCIPAL, RESOURCE};
 use crate::cedar::official::EntityUID;
 
 /// For each entity that a scope names, the policies that ask for it.
@@ -17,10 +17,12 @@ pub(crate) struct Index {
 impl Index {
     /// Files each policy under the part of its scope that is likely to rule out the most.
     pub(crate) fn for_deciding(policies: &[Policy]) -> Self {
-        Self::new(policies, |policy| {
-            let named = |part: usize| Some((part, policy.reach[part].targets.as_ref()?));
-            named(PRINCIPAL).or(named(RESOURCE)).or(named(ACTION))
-        })
+        Self::new(policies, |policy| narrowest(&policy.reach))
+    }
+
+    /// The same for policies of which only these constraints can be checked.
+    pub(crate) fn for_scopes(scopes: &[[Constraint; 3]]) -> Self {
+        Self::new(scopes, narrowest)
     }
 
     /// Files each policy under its first condition, so that this is what a skipped one fails.
@@ -31,9 +33,9 @@ impl Index {
         })
     }
 
-    fn new(
-        policies: &[Policy],
-        filed_under: impl Fn(&Policy) -> Option<(usize, &Vec<EntityUID>)>,
+    fn new<P>(
+        policies: &[P],
+        filed_under: impl Fn(&P) -> Option<(usize, &Vec<EntityUID>)>,
     ) -> Self {
         let mut index = Self::default();
         for (position, policy) in policies.iter().enumerate() {
@@ -58,4 +60,9 @@ impl Index {
         found.dedup();
         found
     }
+}
+
+fn narrowest(scope: &[Constraint; 3]) -> Option<(usize, &Vec<EntityUID>)> {
+    let named = |part: usize| Some((part, scope[part].targets.as_ref()?));
+    named(PRINCIPAL).or(named(RESOURCE)).or(named(ACTION))
 }

@@ -22,7 +22,7 @@ pub(crate) struct Constraint {
     /// The entity must be, or be in, one of these.
     pub(crate) targets: Option<Vec<EntityUID>>,
     /// Whether being in a target is not enough.
-    exact: bool,
+    pub(crate) exact: bool,
 }
 
 impl Constraint {

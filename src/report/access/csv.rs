@@ -35,7 +35,8 @@ pub(super) fn table(listing: &Listing) -> Option<String> {
 fn inert(text: &str) -> String {
     let (mut cell, mut may_start_cell) = (String::new(), true);
     for letter in visible(text).chars() {
-        if may_start_cell && matches!(letter, '=' | '+' | '-' | '@' | '＝' | '＋' | '－' | '＠') {
+        if may_start_cell && matches!(letter, '=' | '+' | '-' | '@' | '＝' | '＋' | '－' | '＠')
+        {
             cell.push('\'');
         }
         may_start_cell = matches!(letter, ';' | '\t') || may_start_cell && " \"".contains(letter);

@@ -2,8 +2,8 @@
 
 use foldhash::HashMap;
 
-use crate::cedar::analysis::questions::access::axes::Selection;
 use crate::cedar::analysis::questions::access::Grants;
+use crate::cedar::analysis::questions::access::axes::Selection;
 use crate::cedar::analysis::questions::access::survey::{Basis, Grant};
 use crate::cedar::analysis::questions::residual::Reason;
 use crate::report::privacy;
@@ -78,8 +78,12 @@ impl<'a> Layout<'a> {
     /// The heading of the entities that have no grant.
     pub(super) fn without_heading(&self) -> String {
         match self.by {
-            Heading::Principal => format!("No access: {}", counted(self.without.len(), "principal")),
-            Heading::Resource => format!("Open to nobody: {}", counted(self.without.len(), "resource")),
+            Heading::Principal => {
+                format!("No access: {}", counted(self.without.len(), "principal"))
+            }
+            Heading::Resource => {
+                format!("Open to nobody: {}", counted(self.without.len(), "resource"))
+            }
         }
     }
 
@@ -193,10 +197,13 @@ pub(super) fn assumptions(listing: &Listing, selection: &Selection, quote: Quote
     }
     let given = given_context(listing);
     if given.is_empty() {
-        sentences.push("The context is unknown. What is not listed is denied in every context.".into());
+        sentences
+            .push("The context is unknown. What is not listed is denied in every context.".into());
     } else {
         let given = list(&given);
-        sentences.push(format!("The context has {given}. What is not listed is denied whatever else it has."));
+        sentences.push(format!(
+            "The context has {given}. What is not listed is denied whatever else it has."
+        ));
     }
     if listing.grants.all.iter().any(|grant| !grant.basis.is_always()) {
         sentences.push(

@@ -31,7 +31,12 @@ pub(super) fn document(access: &Access) -> String {
                 rules.push(format!("{} at {place}", whole_code(&layout::rule(reason))));
             }
             let certainty = layout::certainty(block.basis).to_owned();
-            text += &row([certainty, codes(&block.actions), codes(&block.entities), rules.join("<br>")]);
+            text += &row([
+                certainty,
+                codes(&block.actions),
+                codes(&block.entities),
+                rules.join("<br>"),
+            ]);
         }
     }
     if !layout.without.is_empty() {

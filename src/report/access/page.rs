@@ -21,7 +21,8 @@ pub(super) fn page(access: &Access) -> Option<String> {
     page.figure("Always", count.always, "allowed in every context");
     page.figure("Conditional", count.conditional, "hang on the context");
     page.figure("Denied", grants.combinations - grants.all.len(), "in every context");
-    for sentence in layout::assumptions(listing, &access.selection, |text| format!("“{text}”")) {
+    for sentence in layout::assumptions(listing, &access.selection, |text| format!("“{text}”"))
+    {
         page.note(Tone::Plain, sentence);
     }
     page.diagnostics([], &access.info.warnings);

@@ -34,7 +34,11 @@ fn write_section(lines: &mut Lines, section: &Section<'_>, by: Heading) {
         let style = if block.basis.is_always() { GOOD } else { CAUTION };
         let head = format!("  {}:", layout::certainty(block.basis));
         lines.styled(style, head, format!(" {}", block.actions.join(", ")));
-        wrapped(lines, if by == Heading::Principal { "    on " } else { "    by " }, &block.entities);
+        wrapped(
+            lines,
+            if by == Heading::Principal { "    on " } else { "    by " },
+            &block.entities,
+        );
         for reason in &block.basis.reasons {
             lines.line(format!("    {}  ({})", layout::rule(reason), reason.place));
         }

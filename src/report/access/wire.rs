@@ -61,7 +61,9 @@ pub(super) fn write(access: &Access, out: JsonOutput<'_>) -> io::Result<()> {
         conditional: count.conditional,
         assumptions: assumptions.unwrap_or_default(),
         grants,
-        errors: DiagnosticJson::list(access.result.as_ref().err().into_iter().flat_map(|it| it.iter())),
+        errors: DiagnosticJson::list(
+            access.result.as_ref().err().into_iter().flat_map(|it| it.iter()),
+        ),
         warnings: DiagnosticJson::list(&access.info.warnings),
     })
 }

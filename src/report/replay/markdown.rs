@@ -10,7 +10,8 @@ use crate::workspace::questions::replay::{Replay, Replayed};
 const MOST_SHOWN: usize = 20;
 
 pub(super) fn document(replay: &Replay) -> String {
-    let mut text = format!("## Replay {}\n\n", if replay.is_success() { "passed" } else { "failed" });
+    let mut text =
+        format!("## Replay {}\n\n", if replay.is_success() { "passed" } else { "failed" });
     if let Some(Replayed { tally, .. }) = &replay.replayed {
         text += &format!("Replayed {}\n\n", wording::summary(&tally.counts));
         for note in wording::notes(replay, &tally.counts, code) {
@@ -37,7 +38,8 @@ fn changes(replayed: &Replayed) -> String {
         text += &header(&["Action", "How many", "Why", "For example"]);
         for group in groups.iter().take(MOST_SHOWN) {
             let example = group.examples.first();
-            let example = example.map(|it| format!("{} on {}", code(&it.principal), code(&it.resource)));
+            let example =
+                example.map(|it| format!("{} on {}", code(&it.principal), code(&it.resource)));
             text += &row([
                 code(&group.key.action),
                 wording::size(group),
@@ -73,5 +75,9 @@ fn policies_and_facts(replayed: &Replayed) -> String {
 }
 
 fn more(count: usize) -> String {
-    if count > MOST_SHOWN { format!("\n… and {} more.\n", count - MOST_SHOWN) } else { String::new() }
+    if count > MOST_SHOWN {
+        format!("\n… and {} more.\n", count - MOST_SHOWN)
+    } else {
+        String::new()
+    }
 }

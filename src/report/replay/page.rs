@@ -16,7 +16,8 @@ pub(super) fn page(replay: &Replay) -> Option<String> {
     };
     let tally = &replayed.tally;
     let tone = if replay.is_success() { Tone::Good } else { Tone::Bad };
-    let mut page = Page::new("replay", tone, format!("Replayed {}", wording::summary(&tally.counts)));
+    let mut page =
+        Page::new("replay", tone, format!("Replayed {}", wording::summary(&tally.counts)));
     if tally.counts.are_compared() {
         figures(&mut page, &tally.counts);
     }
@@ -35,7 +36,10 @@ pub(super) fn page(replay: &Replay) -> Option<String> {
         }
         page.section(wording::heading(change), cards);
     }
-    page.section("Assumed facts that real requests break", tally.broken_facts.iter().map(fact_card));
+    page.section(
+        "Assumed facts that real requests break",
+        tally.broken_facts.iter().map(fact_card),
+    );
     page.section("Policies", unused_card(replayed).into_iter().chain([usage_card(replayed)]));
     page.finish()
 }
@@ -44,7 +48,11 @@ fn figures(page: &mut Page, counts: &Counts) {
     page.figure("Gained", counts.gained, &format!("and maybe {} more", counts.maybe_gained));
     page.figure("Lost", counts.lost, &format!("and maybe {} more", counts.maybe_lost));
     page.figure("Unknown", counts.unknown, "may change either way");
-    page.figure("Unchanged", counts.unchanged, &format!("of {}", counted(counts.records, "record")));
+    page.figure(
+        "Unchanged",
+        counts.unchanged,
+        &format!("of {}", counted(counts.records, "record")),
+    );
 }
 
 fn change_card(group: &replay::Group, replayed: &Replayed) -> Group {
@@ -64,9 +72,15 @@ fn fact_card(fact: &BrokenFact) -> Group {
 }
 
 fn examples(all: &[Example]) -> Table {
-    let mut table = Table::new(["Principal", "Action", "Resource", "Logged at"]).caption("For example");
+    let mut table =
+        Table::new(["Principal", "Action", "Resource", "Logged at"]).caption("For example");
     for example in all {
-        table.row([&example.principal, &example.action, &example.resource, &wording::logged_at(example)]);
+        table.row([
+            &example.principal,
+            &example.action,
+            &example.resource,
+            &wording::logged_at(example),
+        ]);
     }
     table
 }

@@ -41,7 +41,10 @@ fn changes(lines: &mut Lines, replayed: &Replayed, most: usize) {
             lines.line(format!("    {}", wording::cause(group, replayed, str::to_owned)));
             for example in &group.examples {
                 let Example { principal, resource, .. } = example;
-                lines.line(format!("    {principal} on {resource}  ({})", wording::logged_at(example)));
+                lines.line(format!(
+                    "    {principal} on {resource}  ({})",
+                    wording::logged_at(example)
+                ));
             }
         }
         more(lines, groups.len(), most);

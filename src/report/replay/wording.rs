@@ -56,12 +56,19 @@ pub(super) fn notes(replay: &Replay, counts: &Counts, quote: Quote) -> Vec<Strin
         }
     }
     if counts.other_events > 0 {
-        notes.push(format!("Passed over as no decision: {}.", counted(counts.other_events, "event")));
+        notes.push(format!(
+            "Passed over as no decision: {}.",
+            counted(counts.other_events, "event")
+        ));
     }
     match &replay.suggested {
         Some((_, 0)) => notes.push("There is no test to suggest, so no file was written.".into()),
         Some((path, tests)) => {
-            notes.push(format!("Wrote {} to {}.", counted(*tests, "test"), quote(&paths::short(path))));
+            notes.push(format!(
+                "Wrote {} to {}.",
+                counted(*tests, "test"),
+                quote(&paths::short(path))
+            ));
         }
         None => {}
     }
@@ -70,7 +77,8 @@ pub(super) fn notes(replay: &Replay, counts: &Counts, quote: Quote) -> Vec<Strin
 
 /// A sentence whose one name stands in backticks.
 fn requoted(sentence: &str, quote: Quote) -> String {
-    let parts = sentence.split_once('`').and_then(|(start, rest)| Some((start, rest.rsplit_once('`')?)));
+    let parts =
+        sentence.split_once('`').and_then(|(start, rest)| Some((start, rest.rsplit_once('`')?)));
     match parts {
         Some((start, (name, end))) => format!("{start}{}{end}", quote(name)),
         None => sentence.to_owned(),

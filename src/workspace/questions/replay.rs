@@ -96,7 +96,8 @@ impl Replay {
         };
         let replayer = Replayer::new(old.as_deref(), &new);
         if replayer.have_other_entities() {
-            self.notes.push("The two versions list different entities, and each uses its own.".into());
+            self.notes
+                .push("The two versions list different entities, and each uses its own.".into());
         }
         let fingerprints =
             Fingerprints { old: old.as_deref().map(fingerprint), new: fingerprint(&new) };

@@ -42,6 +42,7 @@ pub(crate) fn explain_request(source: &ProjectSource, asked: &Asked) -> Explaine
     let Loaded { mut info, suite } = project::load(source);
     let result = suite.and_then(|suite| match suite {
         AnySuite::Cedar(suite) => {
+            info.short_names = suite.policies.short_names();
             let request = cedar_request(&suite.policies, asked, &mut info.warnings)?;
             Ok(explained(&*suite.policies, &request, Some(request.names())))
         }
@@ -144,7 +145,8 @@ fn read_cedar(
 
 fn rulegate_document(source: &ProjectSource, asked: &Asked) -> Result<Document, Diagnostic> {
     let (Asked::File(path), None) = (asked, &source.entities) else {
-        let message = "`--principal` and `--entities` are for Cedar, and this is a RuleGate project";
+        let message =
+            "`--principal` and `--entities` are for Cedar, and this is a RuleGate project";
         let error = Diagnostic::new(Category::Fixture, Code::CedarOnly, message);
         return Err(error.help("give the whole request with `--request FILE`"));
     };

@@ -119,7 +119,13 @@ impl Tallying<'_> {
         });
     }
 
-    fn count(&self, parts: &Parts<'_>, replayed: Replayed, origin: Origin<'_>, totals: &mut Totals) {
+    fn count(
+        &self,
+        parts: &Parts<'_>,
+        replayed: Replayed,
+        origin: Origin<'_>,
+        totals: &mut Totals,
+    ) {
         let tally = &mut totals.tally;
         count_uses(parts, &replayed, tally);
         if let Some(id) = parts.policy_store {

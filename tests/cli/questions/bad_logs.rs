@@ -58,7 +58,8 @@ fn a_line_of_100_megabytes_is_one_unreadable_record() {
 #[test]
 fn the_events_of_another_service_are_no_records() {
     let event = json!({ "eventSource": "s3.amazonaws.com", "eventName": "GetObject" });
-    let (replay, messages) = replay(json!({ "Records": vec![event; 5_000] }).to_string().as_bytes());
+    let (replay, messages) =
+        replay(json!({ "Records": vec![event; 5_000] }).to_string().as_bytes());
     assert_eq!(json!([replay["records"], replay["otherEvents"]]), json!([0, 5_000]));
     assert!(messages[0].starts_with("the log holds no request, only 5000 other"), "{messages:?}");
 }

@@ -18,7 +18,8 @@ permit (principal, action, resource) when { principal.count * principal.count * 
 forbid (principal, action, resource) when { context.text == \"\" && principal.hasTag(context.text) };";
 
 const ENTITY: &str = r#"{"uid": {"type": "U", "id": "a"}, "parents": [], "attrs": {"text": "SECRET", "count": 7654321}, "tags": {"t": "SECRET"}}"#;
-const CONTEXT: &str = r#"{"text": "SECRET", "count": 7654321, "ip": "10.0.0.1", "list": ["SECRET"]}"#;
+const CONTEXT: &str =
+    r#"{"text": "SECRET", "count": 7654321, "ip": "10.0.0.1", "list": ["SECRET"]}"#;
 
 const SERVICE_CALL: &str = r#"{"principal": {"entityType": "U", "entityId": "a"}, "action": {"actionType": "Action", "actionId": "go"}, "resource": {"entityType": "U", "entityId": "a"}, "context": {"contextMap": {"text": {"string": "SECRET"}, "count": {"long": 7654321}, "ip": {"ipaddr": "10.0.0.1"}, "list": {"set": [{"string": "SECRET"}]}}}, "entities": {"entityList": [{"identifier": {"entityType": "U", "entityId": "a"}, "attributes": {"text": {"string": "SECRET"}, "count": {"long": 7654321}}}]}}"#;
 

@@ -63,8 +63,12 @@ pub(crate) fn grants(
 }
 
 fn past_limit(what: &str, limit: usize) -> Diagnostic {
-    Diagnostic::new(Category::Selection, Code::LimitExceeded, format!("{what}; the limit is {limit}"))
-        .help("ask about fewer, with `--principal`, `--action` or `--resource`")
+    Diagnostic::new(
+        Category::Selection,
+        Code::LimitExceeded,
+        format!("{what}; the limit is {limit}"),
+    )
+    .help("ask about fewer, with `--principal`, `--action` or `--resource`")
 }
 
 /// Warns of possible principals and resources that a permit's scope names, and the store lacks.
@@ -95,7 +99,10 @@ fn left_out(project: &Project, selection: &Selection, axes: &Axes) -> Option<Dia
     if names.len() > MOST_NAMED {
         list.push(format!("and {} more", names.len() - MOST_NAMED));
     }
-    let message = format!("the list leaves out what a permit names and the entities lack: {}", list.join(", "));
+    let message = format!(
+        "the list leaves out what a permit names and the entities lack: {}",
+        list.join(", ")
+    );
     let warning = Diagnostic::warning(Category::Entities, Code::UnknownEntity, message);
     Some(warning.help("add them to the entities, or name them with `--principal` or `--resource`"))
 }

@@ -9,7 +9,6 @@ use crate::cedar::engine::index::Index;
 use crate::cedar::engine::policy::Policy;
 use crate::cedar::engine::schema::Schema;
 use crate::cedar::engine::scope::{Constraint, Lineages, PRINCIPAL, RESOURCE};
-use crate::cedar::official::PrincipalOrResourceConstraint;
 
 /// Some policies, indexed by their scopes.
 #[derive(Debug)]
@@ -81,7 +80,7 @@ impl<'p> Decider<'p> {
         let cell = &self.scopes[usize::from(gaps.principal)][usize::from(gaps.resource)];
         let scopes = cell.get_or_init(|| {
             let each: Vec<_> = self.policies.iter().map(|it| checkable(it, gaps)).collect();
-            Scopes { index: Index::for_deciding(each.iter()), each }
+            Scopes { index: Index::for_scopes(&each), each }
         });
         let mut positions = scopes.index.candidates(lineages);
         positions.retain(|position| {
@@ -93,15 +92,11 @@ impl<'p> Decider<'p> {
 }
 
 fn checkable(policy: &Policy, gaps: Gaps) -> [Constraint; 3] {
-    let is_equality = |constraint: &PrincipalOrResourceConstraint| {
-        matches!(constraint, PrincipalOrResourceConstraint::Eq(_))
-    };
-    let mut scope = policy.scope.clone();
-    if gaps.principal && !is_equality(policy.policy.principal_constraint().as_inner()) {
-        scope[PRINCIPAL].targets = None;
-    }
-    if gaps.resource && !is_equality(policy.policy.resource_constraint().as_inner()) {
-        scope[RESOURCE].targets = None;
+    let mut scope = policy.reach.clone();
+    for (part, has_gap) in [(PRINCIPAL, gaps.principal), (RESOURCE, gaps.resource)] {
+        if has_gap && !scope[part].exact {
+            scope[part].targets = None;
+        }
     }
     scope
 }

@@ -14,7 +14,7 @@ use crate::cedar::engine::scope::{ACTION, PRINCIPAL, RESOURCE};
 use crate::cedar::engine::store;
 use crate::cedar::official::validator::types::AttributeType;
 use crate::cedar::official::{
-    BinaryOp, EntityUID, Evaluator, Expr, ExprKind, SlotEnv, Type, UnaryOp, Value, Var,
+    BinaryOp, EntityUID, Evaluator, Expr, ExprKind, Type, UnaryOp, Value, Var,
 };
 use crate::model::Truth;
 
@@ -162,7 +162,12 @@ impl<'a> Evaluation<'a> {
     }
 
     /// `if`, `&&` or `||` inside a value. A branch that is `None` is a constant.
-    fn branches(&self, test: &Expr, then: Option<&Expr>, otherwise: Option<&Expr>) -> Knowledge<'a> {
+    fn branches(
+        &self,
+        test: &Expr,
+        then: Option<&Expr>,
+        otherwise: Option<&Expr>,
+    ) -> Knowledge<'a> {
         match self.knowledge(test) {
             Knowledge::Fails => Knowledge::Fails,
             Knowledge::Known => {
@@ -206,9 +211,10 @@ impl<'a> Evaluation<'a> {
         match self.knowledge(holder) {
             Knowledge::Fails => Knowledge::Fails,
             // The validator has made sure that an optional attribute is read only after `has`.
-            Knowledge::Unknown(Unknown { declared: Some(Type::Record { attrs, .. }), may_fail }) => {
-                unknown(attrs.get_attr(name), may_fail)
-            }
+            Knowledge::Unknown(Unknown {
+                declared: Some(Type::Record { attrs, .. }),
+                may_fail,
+            }) => unknown(attrs.get_attr(name), may_fail),
             // It may be an entity that does not exist.
             Knowledge::Unknown(holder) => {
                 unknown(None, holder.may_fail || is_read || self.schema.is_none())
@@ -228,7 +234,9 @@ impl<'a> Evaluation<'a> {
             Some(entity) => {
                 entity.get(name).is_none() && declared().is_some_and(|it| it.is_required)
             }
-            None => self.question.is_unknown(uid) && (self.schema.is_none() || declared().is_some()),
+            None => {
+                self.question.is_unknown(uid) && (self.schema.is_none() || declared().is_some())
+            }
         }
     }
 
@@ -302,7 +310,7 @@ impl<'a> Evaluation<'a> {
 
     /// The value of a known expression, unless it fails.
     fn value(&self, expr: &Expr) -> Option<Value> {
-        self.evaluator.interpret(expr, &SlotEnv::new()).ok()
+        expression::value(self.evaluator, expr)
     }
 
     fn in_context(&self, name: &str) -> Option<&'a AttributeType> {

@@ -20,7 +20,8 @@ pub(crate) fn test_id(request: &Request) -> String {
     let mut words = Vec::new();
     for id in request.scope.iter().map(|uid| id_of(uid)) {
         let id = &id[..id.floor_char_boundary(LONGEST_PART)];
-        words.extend(id.split(|letter: char| !letter.is_alphanumeric()).filter(|it| !it.is_empty()));
+        words
+            .extend(id.split(|letter: char| !letter.is_alphanumeric()).filter(|it| !it.is_empty()));
     }
     if words.is_empty() { "request".into() } else { words.join("-") }
 }

@@ -104,7 +104,11 @@ impl<'p> Replayer<'p> {
             }
             (Version::new(old, policies, texts), differences)
         });
-        Self { new: Version::new(new, new.policies.all.iter().collect(), new_texts), old, old_texts }
+        Self {
+            new: Version::new(new, new.policies.all.iter().collect(), new_texts),
+            old,
+            old_texts,
+        }
     }
 
     pub(crate) fn have_other_entities(&self) -> bool {
@@ -155,7 +159,8 @@ impl<'p> Replayer<'p> {
                 !differences.are_none() && differences.may_reach(policy, &replayed.question)
             })
         };
-        for (own, others, opening_effect) in [(new, old, Effect::Permit), (old, new, Effect::Forbid)]
+        for (own, others, opening_effect) in
+            [(new, old, Effect::Permit), (old, new, Effect::Forbid)]
         {
             for it in own.iter().filter(|it| it.result.may_hold) {
                 let is_in_both =

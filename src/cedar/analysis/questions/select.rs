@@ -62,8 +62,9 @@ impl<'p> Selector<'p> {
             let declared = schema.and_then(|schema| schema.entity_type(uid.entity_type()));
             let has_attributes = declared.is_some_and(|it| it.attributes().iter().next().is_some());
             if has_attributes || !self.known.contains(uid) {
-                let message =
-                    format!("`{uid}` is not among the entities, so it has no attributes or parents");
+                let message = format!(
+                    "`{uid}` is not among the entities, so it has no attributes or parents"
+                );
                 let warning = Diagnostic::warning(Category::Entities, Code::UnknownEntity, message);
                 warnings.push(self.with_nearest(warning, uid));
             }
@@ -93,7 +94,10 @@ impl<'p> Selector<'p> {
             self.listed().filter(|uid| *uid.entity_type() == wanted).collect()
         };
         if found.is_empty() {
-            return Err(error(Code::EmptySelection, format!("no entity is selected by `{written}`")));
+            return Err(error(
+                Code::EmptySelection,
+                format!("no entity is selected by `{written}`"),
+            ));
         }
         Ok(found.into_iter().cloned().collect())
     }
@@ -104,7 +108,9 @@ impl<'p> Selector<'p> {
         }
         let error = error(Code::UnknownEntity, format!("there is no entity type `{written}`"));
         Err(match nearest(written, self.names.type_names()) {
-            Some(meant) if !written.contains("::") => error.help(format!("did you mean `{meant}`?")),
+            Some(meant) if !written.contains("::") => {
+                error.help(format!("did you mean `{meant}`?"))
+            }
             _ => error.help(QUOTING),
         })
     }

@@ -84,8 +84,12 @@ impl<R: BufRead> Splitter<R> {
     pub(crate) fn next_piece(&mut self) -> io::Result<Option<Piece>> {
         loop {
             let first = self.skip(|byte| byte.is_ascii_whitespace() || is_separator(byte))?;
-            let mut piece =
-                Piece { line: self.line, column: self.column, bytes: Vec::new(), is_too_long: false };
+            let mut piece = Piece {
+                line: self.line,
+                column: self.column,
+                bytes: Vec::new(),
+                is_too_long: false,
+            };
             match (self.within, first) {
                 (Within::Nothing, None) => return Ok(None),
                 (_, None) => return Err(io::ErrorKind::UnexpectedEof.into()),
@@ -240,7 +244,8 @@ mod tests {
     /// Each piece as `LINE:TEXT`, and `!` for an error. The size of the buffer must not matter.
     fn split(text: &str) -> Vec<String> {
         let with_buffer = |capacity| {
-            let mut splitter = Splitter::new(io::BufReader::with_capacity(capacity, text.as_bytes()));
+            let mut splitter =
+                Splitter::new(io::BufReader::with_capacity(capacity, text.as_bytes()));
             let mut pieces = Vec::new();
             loop {
                 match splitter.next_piece() {

@@ -71,7 +71,14 @@ pub(super) struct Survey<'a> {
 impl<'a> Survey<'a> {
     pub(super) fn new(project: &'a Project, axes: &'a Axes) -> Self {
         let decider = Decider::new(project.policies.all.iter().collect(), project.data_schema());
-        Self { project, axes, decider, bases: Mutex::default(), found: AtomicUsize::new(0), failures: Mutex::default() }
+        Self {
+            project,
+            axes,
+            decider,
+            bases: Mutex::default(),
+            found: AtomicUsize::new(0),
+            failures: Mutex::default(),
+        }
     }
 
     /// Stops early once it has found more than the limit.
