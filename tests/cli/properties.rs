@@ -1,17 +1,82 @@
 //! Seeded property tests. The oracle is Cedar's own authorizer, or a plain run of `test`.
+//!
+//! `PRECEDENT_SEED=N cargo test properties -- --include-ignored` tries other cases. Tests with
+//! `known` in their name use no seed: they show that each kind of result occurs, which random cases
+//! cannot promise.
 
 mod cedar;
 mod diff;
 mod evaluation;
+mod for_all;
+mod gate;
 mod mutation;
+mod proofs;
+mod questions;
 mod rulegate;
 
 use proptest::strategy::{Strategy, ValueTree};
-use proptest::test_runner::TestRunner;
+use proptest::test_runner::{Config, RngSeed, TestCaseResult, TestError, TestRunner};
 
-/// The same values on every run.
-fn samples<S: Strategy>(strategy: S, count: usize) -> Vec<S::Value> {
-    let mut runner = TestRunner::deterministic();
+use crate::project::Project;
+
+const DEFAULT_SEED: u64 = 0;
+
+/// Each step of shrinking runs the binary. `PROPTEST_MAX_SHRINK_ITERS` can lower this.
+const MOST_SHRINKING_STEPS: u32 = 150;
+
+fn seed() -> u64 {
+    match std::env::var_os("PRECEDENT_SEED") {
+        Some(text) => text.to_string_lossy().parse().expect("PRECEDENT_SEED is a whole number"),
+        None => DEFAULT_SEED,
+    }
+}
+
+fn runner(seed: u64, cases: u32) -> TestRunner {
+    TestRunner::new(Config {
+        cases,
+        rng_seed: RngSeed::Fixed(seed),
+        max_shrink_iters: Config::default().max_shrink_iters.min(MOST_SHRINKING_STEPS),
+        failure_persistence: None,
+        ..Config::default()
+    })
+}
+
+/// Checks a property on random cases, each in a new project. A case that fails is shrunk, and its
+/// files are kept.
+fn check<S: Strategy>(
+    cases: u32,
+    new_project: fn() -> Project,
+    strategy: S,
+    property: impl Fn(&Project, &S::Value) -> TestCaseResult,
+) {
+    let seed = seed();
+    match runner(seed, cases).run(&strategy, |case| property(&new_project(), &case)) {
+        Ok(()) => {}
+        Err(TestError::Abort(why)) => panic!("with PRECEDENT_SEED={seed}: {why}"),
+        Err(TestError::Fail(why, smallest)) => {
+            let project = new_project();
+            let _ = property(&project, &smallest);
+            panic!("with PRECEDENT_SEED={seed}: {why}\n{}", keep(&project));
+        }
+    }
+}
+
+/// Checks one case that was written by hand.
+fn check_known(name: &str, project: &Project, property: impl Fn(&Project) -> TestCaseResult) {
+    if let Err(why) = property(project) {
+        panic!("{name}: {why}\n{}", keep(project));
+    }
+}
+
+/// Copies a project to a lasting folder, and says where.
+fn keep(project: &Project) -> String {
+    let name = project.root.file_name().unwrap().to_str().unwrap();
+    let kept = Project::in_target(&format!("failed/{name}"));
+    format!("The case is in {}", kept.copy(&project.root, ".").root.display())
+}
+
+fn samples<S: Strategy>(seed: u64, strategy: S, count: usize) -> Vec<S::Value> {
+    let mut runner = runner(seed, 0);
     (0..count).map(|_| strategy.new_tree(&mut runner).unwrap().current()).collect()
 }
 

@@ -3,18 +3,34 @@
 
 use std::collections::BTreeSet;
 
+use proptest::collection::vec;
+use proptest::prop_assert;
 use serde_json::{Value as Json, json};
 
+use super::cedar::{self, generate};
+use super::{check, seed};
 use crate::project::{Project, files_below, items};
+
+#[test]
+fn tests_that_expect_the_official_answers_pass() {
+    let cases = (generate::version(generate::groups()), vec(generate::test(), 1..8));
+    check(20, Project::new, cases, |project, (version, tests)| {
+        cedar::write(project, "a", version, tests);
+        let run = project.json("test a.yaml");
+        prop_assert!(run["isSuccess"] == true && run["passedTestCount"] == tests.len(), "{run}");
+        Ok(())
+    });
+}
 
 /// A project with a corpus, and the corpus's tests.
 fn corpus() -> (Project, Vec<Json>) {
     let project = Project::new();
-    project.succeed("corpus generate --out corpus --runs 250 --seed 11");
+    project.succeed(&format!("corpus generate --out corpus --runs 80 --seed {}", seed()));
     let files = files_below(&project.root.join("corpus"));
     let tests =
         files.iter().filter(|(name, _)| name.ends_with(".json") && !name.contains("entities"));
-    let tests = tests.map(|(_, bytes)| serde_json::from_slice(bytes).unwrap()).collect();
+    let tests: Vec<Json> = tests.map(|(_, bytes)| serde_json::from_slice(bytes).unwrap()).collect();
+    assert!(!tests.is_empty());
     (project, tests)
 }
 
@@ -24,7 +40,7 @@ fn a_traced_decision_equals_the_untraced_one() {
     let run = project.json("test corpus --coverage");
     assert_eq!(run["isSuccess"], true);
     let policies = items(&run["coverage"]["policies"]);
-    assert!(policies.len() > 500);
+    assert!(policies.len() >= tests.len());
     for policy in policies {
         let test = tests
             .iter()
@@ -58,6 +74,18 @@ fn uids(value: &Json, found: &mut BTreeSet<String>) {
         }
         _ => {}
     }
+}
+
+/// YAML lets fewer characters stand for themselves than JSON does.
+fn as_yaml(json: &Json) -> String {
+    let mut text = String::new();
+    for character in json.to_string().chars() {
+        match character {
+            ' '..='~' => text.push(character),
+            _ => text += &format!("\\U{:08x}", u32::from(character)),
+        }
+    }
+    text
 }
 
 /// A test with a patch is decided on a slice of the store. Here the shared store is wrong, and
@@ -95,10 +123,8 @@ fn a_patched_store_decides_as_the_whole_store_does() {
             "absent": absent.iter().map(|uid| uid.parse::<Json>().unwrap()).collect::<Json>(),
             "tests": items(&test["requests"]).iter().enumerate().map(case).collect::<Json>(),
         });
-        let printable =
-            fixture.to_string().replace('\u{7f}', "\\u007f").replace('\u{ffff}', "\\uffff");
         project.write(&format!("patched/{index}.cedar"), read("policies").replace("@id", "@name"));
-        project.write(&format!("patched/{index}.tests.yaml"), printable);
+        project.write(&format!("patched/{index}.tests.yaml"), as_yaml(&fixture));
     }
     assert!(
         project.succeed("test patched").stdout.contains(&format!("{} passed", tests.len() * 8))

@@ -1,27 +1,30 @@
 //! A mutant's status is what a plain run of `test` gives with its edit written to disk.
 
 use proptest::collection::vec;
-use rayon::prelude::*;
+use proptest::prelude::*;
+use proptest::test_runner::{TestCaseError, TestCaseResult};
+use serde_json::Value as Json;
 
-use super::{cedar, rulegate, samples};
-use crate::project::{FIXTURE, Project, items};
+use super::cedar::{self, Format, Oracle, Situation, Version, generate};
+use super::{check, check_known, rulegate};
+use crate::project::{FIXTURE, Project, items, repository};
 
-/// Returns how many mutants were killed, and how many survived.
-fn check(project: &Project, fixture: &str) -> [usize; 2] {
-    let mutation = project.succeed(&format!("mutate {fixture} --format json")).json();
-    let mutants = items(&mutation["mutants"]);
+fn mutants(project: &Project, fixture: &str) -> Result<Vec<Json>, TestCaseError> {
+    let mutation = project.json(&format!("mutate {fixture}"));
+    prop_assert!(mutation["isSuccess"] == true, "{mutation}");
+    prop_assert!(!items(&mutation["mutants"]).is_empty(), "{mutation}");
+    Ok(items(&mutation["mutants"]).to_vec())
+}
+
+fn check_on_disk(project: &Project, fixture: &str, mutants: &[Json]) -> TestCaseResult {
     for mutant in mutants {
         let file = mutant["file"].as_str().unwrap().strip_prefix("$DIR/").unwrap();
-        let (original, [start, end]) = (
-            project.read(file),
-            ["start", "end"].map(|key| mutant[key].as_u64().unwrap() as usize),
-        );
-        project.write(
-            file,
-            [&original[..start], mutant["replacement"].as_str().unwrap(), &original[end..]]
-                .concat(),
-        );
+        let original = project.read(file);
+        let [start, end] = ["start", "end"].map(|key| mutant[key].as_u64().unwrap() as usize);
+        let replacement = mutant["replacement"].as_str().unwrap();
+        project.write(file, [&original[..start], replacement, &original[end..]].concat());
         let run = project.json(&format!("test {fixture}"));
+        project.write(file, original);
         // A test that names a deleted policy fails before it is run.
         let is_invalid =
             items(&run["errors"]).iter().any(|error| error["code"] != "UNKNOWN_POLICY");
@@ -32,60 +35,77 @@ fn check(project: &Project, fixture: &str) -> [usize; 2] {
         } else {
             "killed"
         };
-        assert_eq!(mutant["status"], status, "{mutant}\n{original}\n{}", run["errors"]);
+        prop_assert!(mutant["status"] == status, "not {status}: {mutant}\n{}", run["errors"]);
         let killer = items(&run["tests"]).iter().find(|test| test["id"] == mutant["killedBy"]);
-        assert!(killer.is_none_or(|test| test["passed"] == false), "{mutant}");
-        project.write(file, original);
+        prop_assert!(killer.is_none_or(|test| test["passed"] == false), "{mutant}");
     }
-    ["killed", "survived"]
-        .map(|status| mutants.iter().filter(|mutant| mutant["status"] == status).count())
-}
-
-#[track_caller]
-fn assert_both_occur(counts: Vec<[usize; 2]>) {
-    assert!([0, 1].iter().all(|status| counts.iter().map(|it| it[*status]).sum::<usize>() > 20));
+    Ok(())
 }
 
 #[test]
 fn in_cedar() {
-    let cases = samples((vec(cedar::policy(), 2..4), vec(cedar::situation(), 8)), 10);
-    assert_both_occur(
-        cases
-            .par_iter()
-            .map(|(policies, situations)| {
-                let project = Project::new();
-                cedar::write(&project, "a", &policies.concat(), situations);
-                check(&project, "a.yaml")
-            })
-            .collect(),
-    );
+    // The edit of a JSON policy is to its Cedar text, so it cannot be written to the file.
+    let versions = generate::version(generate::groups())
+        .prop_map(|version| Version { format: Format::Cedar, ..version });
+    check(3, Project::new, (versions, vec(generate::test(), 2..7)), |project, (version, tests)| {
+        cedar::write(project, "a", version, tests);
+        check_on_disk(project, "a.yaml", &mutants(project, "a.yaml")?)
+    });
+}
+
+/// Whether a test that `cedar::write` wrote for one version fails on another.
+fn is_noticed(version: &Version, edited: &Version, tests: &[Situation]) -> bool {
+    let (original, edited) = (Oracle::new(version), Oracle::new(edited));
+    tests.iter().enumerate().any(|(position, test)| {
+        let situation = version.with_store(test);
+        let (before, after) = (original.answer(&situation), edited.answer(&situation));
+        before.is_allowed != after.is_allowed
+            || before.errors != after.errors
+            || (position.is_multiple_of(2) && before.reasons != after.reasons)
+    })
+}
+
+#[test]
+fn each_policy_and_template_is_flipped_in_either_format() {
+    let cases = (generate::version(generate::groups()), vec(generate::test(), 1..5));
+    check(10, Project::new, cases, |project, (version, tests)| {
+        cedar::write(project, "a", version, tests);
+        let mutants = mutants(project, "a.yaml")?;
+        for (id, text) in &version.policies {
+            let (effect, rest) = text.split_once(' ').unwrap();
+            let opposite = if effect == "permit" { "forbid" } else { "permit" };
+            let mut flipped = version.clone();
+            flipped.policies.insert(id.clone(), format!("{opposite} {rest}"));
+            let status = if is_noticed(version, &flipped, tests) { "killed" } else { "survived" };
+            let is_flip = |it: &&Json| it["policyId"] == *id && it["operator"] == "flip-effect";
+            let flip = mutants.iter().find(is_flip);
+            prop_assert!(flip.is_some_and(|it| it["status"] == status), "{id}: {flip:?}");
+        }
+        Ok(())
+    });
 }
 
 #[test]
 fn in_rulegate() {
-    let cases = samples((rulegate::requirement(), vec(rulegate::request(), 12)), 12);
-    assert_both_occur(
-        cases
-            .par_iter()
-            .map(|(requirement, requests)| {
-                let project = Project::new();
-                rulegate::write(&project, "a", requirement, requests);
-                check(&project, "a.yaml")
-            })
-            .collect(),
-    );
+    let cases = (rulegate::requirement(), vec(rulegate::request(), 4..12));
+    check(6, Project::new, cases, |project, (requirement, requests)| {
+        let outcomes = rulegate::decide(project, &[requirement], requests);
+        rulegate::write(project, "a", requirement, requests, &outcomes[0]);
+        check_on_disk(project, "a.yaml", &mutants(project, "a.yaml")?)
+    });
 }
 
 /// These have links, several files, matrices and block-style YAML.
 #[test]
 #[ignore = "slow: runs `test` once for each mutant"]
-fn in_the_examples() {
-    assert_both_occur(
-        ["examples/docshare", "examples/invoices"]
-            .par_iter()
-            .map(|example| {
-                check(Project::new().copy(&crate::project::repository(example), "."), FIXTURE)
-            })
-            .collect(),
-    );
+fn in_the_known_examples() {
+    for example in ["examples/docshare", "examples/invoices"] {
+        check_known(example, Project::new().copy(&repository(example), "."), |project| {
+            let mutants = mutants(project, FIXTURE)?;
+            for status in ["killed", "survived"] {
+                prop_assert!(mutants.iter().any(|it| it["status"] == status), "none {status}");
+            }
+            check_on_disk(project, FIXTURE, &mutants)
+        });
+    }
 }

@@ -1,0 +1,193 @@
+//! What `diff` must say of two versions, by brute force.
+
+use std::collections::BTreeSet;
+
+use proptest::prelude::*;
+use proptest::test_runner::TestCaseResult;
+use serde_json::Value as Json;
+
+use super::oracle::{Condition, Oracle};
+use super::situation::{Entity, Link, Situation};
+use super::version::{Links, Version};
+use crate::project::items;
+
+/// Two versions, and what both of them assume.
+#[derive(Debug)]
+pub struct Comparison {
+    old: Oracle,
+    new: Oracle,
+    facts: Vec<Condition>,
+    fixed: BTreeSet<String>,
+    allows_unlisted_links: bool,
+}
+
+/// A situation that gains access, and one that loses it, if any was found.
+#[derive(Debug, Default)]
+pub struct Changes {
+    pub gain: Option<Situation>,
+    pub loss: Option<Situation>,
+}
+
+impl Comparison {
+    pub fn new(old: &Version, new: &Version) -> Self {
+        let mut fixed: BTreeSet<String> =
+            old.entities.keys().chain(new.entities.keys()).cloned().collect();
+        // An edit counts if either version fixes the entity, or a change could hide it.
+        fixed.retain(|uid| match (old.assume.fixes(uid), new.assume.fixes(uid)) {
+            (true, true) => true,
+            (false, false) => false,
+            _ => old.listed(uid) != new.listed(uid),
+        });
+        let facts = old.assume.facts.intersection(&new.assume.facts);
+        Self {
+            old: Oracle::new(old),
+            new: Oracle::new(new),
+            facts: facts.map(|fact| Condition::new(fact)).collect(),
+            fixed,
+            allows_unlisted_links: [old, new]
+                .iter()
+                .any(|it| it.assume.links != Some(Links::Listed)),
+        }
+    }
+
+    /// The comparison that is left when these causes are taken as made in the old version.
+    pub fn accepting(&self, names: &[&str]) -> Self {
+        let mut old = self.old.version.clone();
+        for name in names {
+            old.take(name, &self.new.version);
+        }
+        Self::new(&old, &self.new.version)
+    }
+
+    /// Tries the tests, and the situations that the assumptions allow.
+    pub fn brute_force(&self, tests: &[Situation], situations: &[Situation]) -> Changes {
+        let tests = tests.iter().map(|test| self.with_stores(test));
+        let mut changes = Changes::default();
+        for mut situation in tests.chain(situations.iter().cloned()) {
+            if !self.allows_unlisted_links {
+                situation.links.clear();
+            }
+            let found = match self.outcomes(&situation) {
+                ("deny", "allow") => &mut changes.gain,
+                ("allow", "deny") => &mut changes.loss,
+                _ => continue,
+            };
+            if found.is_none() && self.meets_facts(&situation) {
+                *found = Some(situation);
+            }
+        }
+        changes
+    }
+
+    /// Holds the document of `diff --fail-on widened` to what brute force found.
+    pub fn check(&self, diff: &Json, tests: &[Situation], found: &Changes) -> TestCaseResult {
+        prop_assert!(diff["isValid"] == true, "{diff}");
+        let verdict = &diff["verdict"];
+        let rules_out =
+            |only: &str| verdict == "equivalent" || (verdict == only && diff["proved"] == true);
+        if let Some(gain) = &found.gain {
+            let is_caught = diff["isSuccess"] == false && !rules_out("narrowed");
+            prop_assert!(is_caught, "a gain is ruled out: {gain:?}\n{diff}");
+        }
+        if let Some(loss) = &found.loss {
+            prop_assert!(!rules_out("widened"), "a loss is ruled out: {loss:?}\n{diff}");
+        }
+        let changes = items(&diff["changes"]);
+        let lists = |after: &str| changes.iter().any(|change| change["after"] == after);
+        let fits_changes = match (lists("allow"), lists("deny")) {
+            (true, true) => verdict == "mixed",
+            (true, false) => verdict == "widened",
+            (false, true) => verdict == "narrowed",
+            (false, false) => verdict == "equivalent" || verdict == "undecided",
+        };
+        prop_assert!(fits_changes, "the verdict is not that of the changes: {diff}");
+        prop_assert!(!lists("allow") || diff["isSuccess"] == false, "a gain passes: {diff}");
+        for change in changes {
+            self.check_change(change, tests)?;
+        }
+        Ok(())
+    }
+
+    /// A listed change can happen in production, and has the decisions that it states.
+    fn check_change(&self, change: &Json, tests: &[Situation]) -> TestCaseResult {
+        let situation = self.described(change, tests);
+        let (before, after) = self.outcomes(&situation);
+        prop_assert!(
+            before != after && change["before"] == before && change["after"] == after,
+            "Cedar says {before} and then {after} for {change}"
+        );
+        for oracle in [&self.old, &self.new] {
+            let fit = oracle.validate(&self.seen_by(oracle, &situation));
+            prop_assert!(fit.is_ok(), "{change} breaks a schema: {fit:?}");
+        }
+        prop_assert!(self.meets_facts(&situation), "{change} breaks a fact");
+        let has_links = !situation.links.is_empty();
+        prop_assert!(self.allows_unlisted_links || !has_links, "{change} needs an unlisted link");
+        let stored = self.with_stores(&Situation::default()).entities;
+        for uid in &self.fixed {
+            let is_as_listed = situation.entities.get(uid) == stored.get(uid);
+            prop_assert!(is_as_listed || !stored.contains_key(uid), "{change} alters {uid}");
+        }
+        Ok(())
+    }
+
+    fn described(&self, change: &Json, tests: &[Situation]) -> Situation {
+        let test = |key: &str| change[key].as_str().map(|id| &tests[id.parse::<usize>().unwrap()]);
+        let mut situation = self.with_stores(test("test").unwrap_or(&Situation::default()));
+        if let Some(test) = test("test").or(test("contextOf")) {
+            situation.context = self.new.version.visible_context(&test.action, &test.context);
+        }
+        let text = |value: &Json| value.as_str().map(str::to_owned);
+        situation.principal = text(&change["principal"]).unwrap();
+        situation.action = text(&change["action"]).unwrap();
+        situation.resource = text(&change["resource"]).unwrap();
+        for fact in items(&change["with"]) {
+            situation.lay_over(fact.as_str().unwrap());
+        }
+        for link in change["links"].as_array().into_iter().flatten() {
+            situation.links.push(Link {
+                template: text(&link["template"]).unwrap(),
+                principal: text(&link["principal"]),
+                resource: text(&link["resource"]),
+            });
+        }
+        situation
+    }
+
+    /// A test on the new entity file, and on what only the old schema has of the old one.
+    fn with_stores(&self, test: &Situation) -> Situation {
+        let (old, new) = (&self.old.version, &self.new.version);
+        let mut situation = new.with_store(test);
+        for (uid, entity) in &mut situation.entities {
+            *entity = new.visible_entity(uid, entity);
+            let Some(earlier) = old.entities.get(uid) else { continue };
+            let Entity { attrs, tags, parents } = old.visible_entity(uid, earlier);
+            let shared = new.visible_entity(uid, earlier);
+            entity.attrs.extend(attrs.into_iter().filter(|it| !shared.attrs.contains_key(&it.0)));
+            entity.tags.extend(tags.into_iter().filter(|it| !shared.tags.contains_key(&it.0)));
+            entity.parents.extend(parents.difference(&shared.parents).cloned());
+        }
+        situation
+    }
+
+    /// The situation with the fixed entities as one version lists them.
+    fn seen_by(&self, oracle: &Oracle, situation: &Situation) -> Situation {
+        let mut seen = situation.clone();
+        for uid in &self.fixed {
+            match oracle.version.entities.get(uid) {
+                Some(entity) => seen.entities.insert(uid.clone(), entity.clone()),
+                None => seen.entities.remove(uid),
+            };
+        }
+        seen
+    }
+
+    fn outcomes(&self, situation: &Situation) -> (&'static str, &'static str) {
+        let outcome = |oracle: &Oracle| oracle.outcome(&self.seen_by(oracle, situation));
+        (outcome(&self.old), outcome(&self.new))
+    }
+
+    fn meets_facts(&self, situation: &Situation) -> bool {
+        self.facts.iter().all(|fact| self.new.evaluate(fact, situation) == Some(true))
+    }
+}

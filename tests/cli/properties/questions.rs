@@ -1,0 +1,4 @@
+//! `access` and `replay` against Cedar's own authorizer, which is told everything.
+
+mod access;
+mod replay;
