@@ -4,15 +4,20 @@
 //! `cedar-policy`. `baseline yaml FILE` only reads the file's YAML events.
 //! `baseline equivalent OLD NEW SCHEMA` asks the solver once for each request type.
 //! `baseline entities FILE SCHEMA` only loads the entities.
+//!
+//! The other modes take a folder from `question_workload.py`. `replay DIR LOG` counts the records
+//! that its two versions decide differently, `access DIR RESOURCE CONTEXT` counts the grants on a
+//! resource, and `load DIR` only loads what `access` does.
 
 use std::collections::BTreeSet;
 use std::error::Error;
 use std::fs;
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use cedar_policy::{
-    AuthorizationError, Authorizer, Context, Decision, Entities, EntityUid, PolicySet, Request,
-    Schema, ValidationMode, Validator,
+    AuthorizationError, Authorizer, Context, Decision, Entities, EntityUid, PolicySet,
+    PrincipalQueryRequest, Request, Schema, ValidationMode, Validator,
 };
 use cedar_policy_symcc::solver::LocalSolver;
 use cedar_policy_symcc::{CedarSymCompiler, CompiledPolicySet, CompiledSchema};
@@ -44,6 +49,21 @@ struct Case {
     errors: BTreeSet<String>,
 }
 
+#[derive(Deserialize)]
+struct Record {
+    principal: String,
+    action: String,
+    resource: String,
+    context: Json,
+}
+
+/// The new version of a project, validated.
+struct Project {
+    policies: PolicySet,
+    schema: Schema,
+    entities: Entities,
+}
+
 fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let count = match &arguments[..] {
@@ -51,7 +71,12 @@ fn main() -> Result<()> {
         [mode, path] if mode == "cedar" => run_all(Path::new(path))?,
         [mode, old, new, schema] if mode == "equivalent" => prove_equivalent(old, new, schema)?,
         [mode, path, schema] if mode == "entities" => load_entities(path, schema)?,
-        _ => return Err("usage: see the top of bench/baseline.rs".into()),
+        [mode, folder] if mode == "load" => load(Path::new(folder))?.entities.len(),
+        [mode, folder, log] if mode == "replay" => replay(Path::new(folder), Path::new(log))?,
+        [mode, folder, resource, context] if mode == "access" => {
+            access(Path::new(folder), resource, context)?
+        }
+        _ => return Err("see the top of bench/baseline.rs for the modes".into()),
     };
     println!("{count}");
     Ok(())
@@ -130,4 +155,44 @@ fn run(file: &Path) -> Result<usize> {
         }
     }
     Ok(count)
+}
+
+fn load(folder: &Path) -> Result<Project> {
+    let read = |name: &str| fs::read_to_string(folder.join(name));
+    let policies: PolicySet = read("new.cedar")?.parse()?;
+    let (schema, _) = Schema::from_cedarschema_str(&read("schema.cedarschema")?)?;
+    let entities = Entities::from_json_str(&read("entities.json")?, Some(&schema))?;
+    let validation = Validator::new(schema.clone()).validate(&policies, ValidationMode::Strict);
+    if !validation.validation_passed() {
+        return Err("the policies do not validate".into());
+    }
+    Ok(Project { policies, schema, entities })
+}
+
+fn replay(folder: &Path, log: &Path) -> Result<usize> {
+    let Project { policies: new, schema, entities } = load(folder)?;
+    let old: PolicySet = fs::read_to_string(folder.join("old.cedar"))?.parse()?;
+    let (authorizer, mut changed) = (Authorizer::new(), 0);
+    for line in BufReader::new(fs::File::open(log)?).lines() {
+        let record: Record = serde_json::from_str(&line?)?;
+        let action: EntityUid = record.action.parse()?;
+        let context = Context::from_json_value(record.context, Some((&schema, &action)))?;
+        let (principal, resource) = (record.principal.parse()?, record.resource.parse()?);
+        let request = Request::new(principal, action, resource, context, Some(&schema))?;
+        let decide = |policies| authorizer.is_authorized(&request, policies, &entities).decision();
+        changed += usize::from(decide(&old) != decide(&new));
+    }
+    Ok(changed)
+}
+
+fn access(folder: &Path, resource: &str, context: &str) -> Result<usize> {
+    let Project { policies, schema, entities } = load(folder)?;
+    let mut grants = 0;
+    for action in schema.actions() {
+        let context = Context::from_json_str(context, Some((&schema, action)))?;
+        let (user, resource) = ("User".parse()?, resource.parse()?);
+        let query = PrincipalQueryRequest::new(user, action.clone(), resource, context, &schema)?;
+        grants += policies.query_principal(&query, &entities, &schema)?.count();
+    }
+    Ok(grants)
 }

@@ -11,6 +11,7 @@ mod for_all;
 mod gate;
 mod mutation;
 mod proofs;
+mod questions;
 mod rulegate;
 
 use proptest::strategy::{Strategy, ValueTree};

@@ -8,9 +8,9 @@ mod situation;
 mod version;
 
 pub use comparison::Comparison;
-pub use files::write;
+pub use files::{entity_json, record_json, write};
 pub use oracle::{Condition, Oracle};
-pub use situation::{Link, Situation};
+pub use situation::{Entity, Link, Situation};
 pub use version::{Assumptions, Format, Groups, Links, PIECES, Version};
 
 pub const VIEW: &str = r#"Action::"view""#;

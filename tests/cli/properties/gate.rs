@@ -1,7 +1,7 @@
 //! `diff --fail-on widened` fails whenever brute force finds a gain that the assumptions allow,
 //! whatever was edited, and whichever causes that do not cover it are accepted.
 
-mod edits;
+pub mod edits;
 mod known;
 
 use proptest::prelude::*;

@@ -135,7 +135,7 @@ fn patch(version: &Version, uid: &str, entity: &Entity) -> Json {
     patch
 }
 
-fn entity_json(uid: &str, entity: &Entity) -> Json {
+pub fn entity_json(uid: &str, entity: &Entity) -> Json {
     let parents: Json = entity.parents.iter().map(|parent| uid_json(parent)).collect();
     let mut json =
         json!({ "uid": uid_json(uid), "attrs": record_json(&entity.attrs), "parents": parents });
@@ -150,7 +150,7 @@ fn uid_json(uid: &str) -> Json {
     json!({ "type": kind, "id": id.trim_matches('"') })
 }
 
-fn record_json(record: &Record) -> Json {
+pub fn record_json(record: &Record) -> Json {
     Json::Object(record.iter().map(|(key, value)| (key.clone(), value_json(value))).collect())
 }
 

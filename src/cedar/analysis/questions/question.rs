@@ -1,0 +1,113 @@
+//! A request of which we may have been told only a part.
+
+use std::sync::Arc;
+
+use smol_str::SmolStr;
+
+use crate::cedar::engine::request::Request;
+use crate::cedar::engine::schema::Schema;
+use crate::cedar::engine::scope::{ACTION, PRINCIPAL, RESOURCE};
+use crate::cedar::engine::store::{PatchedStore, Record};
+use crate::cedar::load::names::Names;
+use crate::cedar::load::requests::Parts;
+use crate::cedar::load::values::Reader;
+use crate::cedar::official::EntityUID;
+use crate::input::{Category, Problems};
+
+/// A request, and what it leaves out.
+#[derive(Clone, Debug)]
+pub(crate) struct Question {
+    pub(crate) request: Request,
+    pub(super) untold: Untold,
+    pub(super) unlisted: Unlisted,
+}
+
+/// The keys of the context that are unknown.
+#[derive(Clone, Debug)]
+pub(super) enum Untold {
+    Only(Vec<SmolStr>),
+    AllBut(Vec<SmolStr>),
+}
+
+/// What it means that the store lacks an entity.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Unlisted {
+    Absent,
+    Unknown,
+}
+
+impl Question {
+    /// A logged request. If it has no context, the log may have left that out.
+    pub(super) fn read(
+        parts: &Parts<'_>,
+        store: PatchedStore,
+        schema: Option<&Schema>,
+        problems: &mut Problems,
+    ) -> Option<Self> {
+        let unlisted = if parts.entities.is_some() { Unlisted::Absent } else { Unlisted::Unknown };
+        if parts.context.is_some() {
+            let request = match schema.and_then(|schema| typed_context(parts, schema)) {
+                Some(context) => Request { scope: parts.uids(), context: Arc::new(context), store },
+                None => parts.request(store, schema, problems)?,
+            };
+            return Some(Self { request, untold: Untold::Only(Vec::new()), unlisted });
+        }
+        parts.check_scope(schema, problems)?;
+        let request = Request { scope: parts.uids(), context: Arc::new(Record::new()), store };
+        let untold = Untold::all_but(Vec::new(), &request.scope[ACTION], schema);
+        Some(Self { request, untold, unlisted })
+    }
+
+    /// Actions are a part of the project and not data, so they are never unknown.
+    pub(super) fn is_unknown(&self, uid: &EntityUID) -> bool {
+        self.unlisted == Unlisted::Unknown
+            && self.request.store.get(uid).is_none()
+            && !uid.is_action()
+    }
+
+    pub(crate) fn names_unknown_entity(&self) -> bool {
+        [PRINCIPAL, RESOURCE].into_iter().any(|part| self.is_unknown(&self.request.scope[part]))
+    }
+
+    pub(crate) fn has_whole_context(&self) -> bool {
+        self.untold.is_nothing()
+    }
+}
+
+/// The context of a request that fits the schema in every part. Cedar's own reader takes several
+/// times as long, so it is left the rest.
+fn typed_context(parts: &Parts<'_>, schema: &Schema) -> Option<Record> {
+    if parts.is_verified_permissions() {
+        return None;
+    }
+    let (context, declared) = (parts.context?, schema.context(&parts.scope[ACTION].1)?);
+    let names = Names::default();
+    let mut reader = Reader::new(&names, Some(schema), Category::Fixture);
+    reader.check_scope(&parts.scope);
+    let pairs = reader.problems.pairs(context, "`context`")?;
+    let record = reader.record(context, &pairs, Some(declared), "context")?;
+    reader.problems.errors.is_empty().then_some(record)
+}
+
+impl Untold {
+    /// With a schema, only the keys that it declares for the action can be unknown.
+    pub(super) fn all_but(told: Vec<SmolStr>, action: &EntityUID, schema: Option<&Schema>) -> Self {
+        match schema.and_then(|schema| schema.context(action)) {
+            Some(declared) => {
+                Self::Only(declared.keys().filter(|key| !told.contains(key)).cloned().collect())
+            }
+            None => Self::AllBut(told),
+        }
+    }
+
+    pub(super) fn contains(&self, key: &SmolStr) -> bool {
+        match self {
+            Self::Only(keys) => keys.contains(key),
+            Self::AllBut(keys) => !keys.contains(key),
+        }
+    }
+
+    pub(super) fn is_nothing(&self) -> bool {
+        matches!(self, Self::Only(keys) if keys.is_empty())
+    }
+}
