@@ -11,7 +11,7 @@ use crate::project::{Project, files_below, items};
 fn corpus() -> (Project, Vec<Json>) {
     let project = Project::new();
     project.succeed("corpus generate --out corpus --runs 250 --seed 11");
-    let files = files_below(&project.root.join("corpus"));
+    let files = files_below(&project.root.join("corpus/corpus-tests"));
     let tests =
         files.iter().filter(|(name, _)| name.ends_with(".json") && !name.contains("entities"));
     let tests = tests.map(|(_, bytes)| serde_json::from_slice(bytes).unwrap()).collect();
