@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 use flate2::{Compression, write::GzEncoder};
 
 use crate::analysis::mutation;
-use crate::cedar::formats::protocol::Batch;
+use crate::cedar::formats::protocol::{Batch, Protocol};
 use crate::cedar::formats::run_tests::Flags;
 use crate::conformance::{generate, protocol};
 use crate::input::Files;
@@ -86,9 +86,11 @@ pub fn engine_reply(line: &[u8]) {
         cell: None,
         expect: Expectation::of(Outcome::Deny),
     };
-    let batch = Batch { message: Box::new(String::new), validation: Some(0), requests: vec![1] };
-    let private = |text: &str| protocol::redact(text, &String::from_utf8_lossy(line));
-    drop(protocol::read(line, &batch, &[0, 1].map(case), &private));
+    for version in [Protocol::Prepared, Protocol::Written] {
+        let batch =
+            Batch { validation: Some(0), requests: vec![1], ..Batch::new(version, String::new) };
+        drop(protocol::read(line, &batch, &[0, 1].map(case), &String::from_utf8_lossy(line)));
+    }
 }
 
 /// Builds a test from the bytes, and has the official engine answer it.

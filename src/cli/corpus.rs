@@ -9,7 +9,7 @@ use super::engine::EngineOptions;
 use super::output::Output;
 use super::status::{Status, Usage};
 use crate::conformance::generate::{self, Budget};
-use crate::conformance::{minimize, shrink, stats};
+use crate::conformance::{minimize, shrink, stats, triage};
 use crate::input::ErrorList;
 use crate::input::paths::absolute;
 use crate::report::Report;
@@ -63,6 +63,19 @@ pub(super) enum Command {
         #[command(flatten)]
         target: Target,
     },
+    /// Group an engine's failures by cause, and shrink one test of each
+    #[command(mut_arg("engine", |engine| engine.required(true)))]
+    Triage {
+        /// A folder or .tar.gz
+        corpus: PathBuf,
+        #[command(flatten)]
+        engine: EngineOptions,
+        /// The folder for the shrunk tests, triage.md and known.txt
+        #[arg(long, value_name = "DIR")]
+        out: PathBuf,
+        #[command(flatten)]
+        common: Common,
+    },
     /// Count what a corpus holds
     Stats {
         /// A folder or .tar.gz
@@ -90,7 +103,7 @@ impl Command {
             | Self::Minimize { target, .. }
             | Self::Shrink { target, .. }
             | Self::Import { target, .. } => &target.common,
-            Self::Stats { common, .. } => common,
+            Self::Triage { common, .. } | Self::Stats { common, .. } => common,
         }
     }
 }
@@ -124,6 +137,16 @@ pub(super) fn run(command: &Command) -> Result<Status, Usage> {
             let engine = engine.engine().ok_or(Usage("`--engine` is missing".into()))?;
             let shrunk = shrink::shrink(&absolute(corpus), test, &engine, &absolute(&target.out));
             show(&output, shrunk)
+        }
+        Command::Triage { corpus, engine, out, .. } => {
+            output.refuse_as_report(out)?;
+            let engine = engine.engine().ok_or(Usage("`--engine` is missing".into()))?;
+            let saved =
+                triage::triage(&absolute(corpus), &engine, &absolute(out)).and_then(|triage| {
+                    triage.save(triage.markdown().unwrap_or_default())?;
+                    Ok(triage)
+                });
+            show(&output, saved)
         }
         Command::Stats { corpus, original, .. } => {
             let measure = |path: &PathBuf| stats::measure(&absolute(path));

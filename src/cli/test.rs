@@ -1,17 +1,21 @@
 //! `precedent test`.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use super::arguments::{Common, Format, ReportKind, Sources};
 use super::engine::EngineOptions;
 use super::output::Output;
 use super::status::{Status, Usage};
 use super::watch;
+use crate::analysis::run::Run;
 use crate::analysis::{Percent, Shard};
+use crate::conformance::known::Known;
 use crate::input::paths;
 use crate::report;
+use crate::system::interrupt;
 use crate::workspace::find::Tests;
-use crate::workspace::test::{self, Options};
+use crate::workspace::test::{self, EngineRun, Options};
 use crate::workspace::update::update;
 
 #[derive(clap::Args)]
@@ -39,6 +43,9 @@ pub(super) struct Arguments {
     min_coverage: Option<Percent>,
     #[command(flatten)]
     engine: EngineOptions,
+    /// Let the engine fail the tests whose ids this file lists, as `corpus triage` writes it
+    #[arg(long, value_name = "FILE", requires = "engine")]
+    known: Option<PathBuf>,
     #[command(flatten)]
     sources: Sources,
     #[command(flatten)]
@@ -53,6 +60,11 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status, Usage> {
     )?;
     let (paths, settings) = arguments.sources.resolve(&arguments.paths)?;
     let engine = arguments.engine.engine();
+    let known =
+        match arguments.known.as_deref().map(|it| Known::read(&paths::absolute(it))).transpose() {
+            Ok(known) => known,
+            Err(error) => return Ok(output.show(&Run { errors: vec![error], ..Run::default() })),
+        };
     let wants_coverage = arguments.coverage || arguments.min_coverage.is_some();
     let options = Options {
         filter: arguments.filter.as_deref().filter(|text| !text.trim().is_empty()),
@@ -62,13 +74,15 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status, Usage> {
             || output.wants(ReportKind::Lcov)
             || output.wants(ReportKind::Html),
         min_coverage: arguments.min_coverage,
-
         is_final: !arguments.watch,
     };
     let run_tests = |tests: &Tests| {
         let mut run = test::run(tests, &options);
         if let Some(coverage) = &mut run.coverage {
             coverage.is_wanted = wants_coverage;
+        }
+        if let (Some(known), Some(engine)) = (&known, &engine) {
+            test::excuse(&mut run, known, engine);
         }
         run
     };
@@ -80,6 +94,11 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status, Usage> {
         return Ok(
             watch::Watch { paths, settings, reports, is_all_or_nothing }.run(&output, run_tests)
         );
+    }
+    if engine.is_some() {
+        let tests = Tests::find(&paths, &settings);
+        interrupt::defer();
+        return Ok(show_engine_run(&output, run_tests(&tests), &tests));
     }
     let mut refusals = Vec::new();
     if arguments.update {
@@ -98,4 +117,17 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status, Usage> {
     // The process is about to end, which frees a large run much faster.
     std::mem::forget(run);
     Ok(status)
+}
+
+fn show_engine_run(output: &Output<'_>, run: Run, tests: &Tests) -> Status {
+    if !interrupt::requested() {
+        return output.show(&EngineRun(run));
+    }
+    // With nothing to say, an earlier report is worth more.
+    if run.selected() > 0 {
+        output.show(&EngineRun(run));
+    } else {
+        output.say(&format!("Cancelled after 0 of {} files.", tests.count()));
+    }
+    Status::Cancelled
 }

@@ -1,215 +1,220 @@
-//! Another Cedar implementation, run as a child process that answers a line with a line.
+//! Another Cedar implementation, and the answers that it gives to tests.
 
-use foldhash::HashSet;
-use std::io::{self, BufRead, BufReader, Read, Write};
-use std::process::{Command, Stdio};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
-use std::sync::{Arc, Mutex, PoisonError};
-use std::thread::JoinHandle;
+mod process;
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use foldhash::HashSet;
 use rayon::prelude::*;
 
-use super::protocol::{self, BatchAnswers};
+use super::corpus;
+use super::protocol::{self, Given};
+use super::redact::redact;
+use crate::cedar::engine::claim::Claim;
 use crate::cedar::engine::project::Project;
-use crate::cedar::formats::protocol::{Batch, batches};
-use crate::input::{Category, Code, Diagnostic, Private, limits};
-use crate::model::{Answers, Case, Check, Decision, Errors, Suite};
-use crate::system::children::Supervised;
+use crate::cedar::formats::protocol::{Batch, Protocol, batch_of, batches};
+use crate::cedar::formats::reference::Parsed;
+use crate::cedar::formats::refusal::Part;
+use crate::cedar::formats::written::{Format, Test};
+use crate::input::{Category, Code, Diagnostic, Private};
+use crate::model::{Answer, Answers, Case, Check, Decision, Errors, Outcome, Suite};
+use crate::system::{interrupt, progress};
+use process::Process;
 
-/// How much of the end of an engine's stderr is shown.
-const STDERR_BYTES: usize = 2_000;
-/// More is kept, so that a value is taken out before the cut can split it.
-const STDERR_KEPT: usize = 64 * STDERR_BYTES;
+/// How much of each end of an engine's stderr is shown.
+const STDERR_SHOWN: usize = 2_000;
+/// A file with more messages than this shows its own progress.
+const MANY_BATCHES: usize = 20;
 
 /// What is unchecked in a test that the engine is never asked.
 pub(crate) const NOT_ASKED: &str = "`forAll` is decided by the solver and not by the engine, in";
+const NOT_CARRIED: &str = "protocol 1 cannot send files as they are written, which leaves out";
 const NO_VALIDATION: &str = "the engine does not validate policies, which leaves out";
 const NO_ERROR_IDS: &str = "the engine counts errors but does not name the policies, in";
 const NO_REJECTED_PART: &str = "the engine does not say which part of a request it rejects, in";
+const NO_INVALID_IDS: &str = "protocol 1 does not say which policies are invalid, in";
 
 /// A command that starts the implementation, and those of its processes that are waiting for work.
 pub(crate) struct Engine {
     command: String,
     timeout: Duration,
-
+    protocol: Protocol,
     /// Each worker takes one, or starts one.
     idle: Mutex<Vec<Process>>,
+    has_answered: AtomicBool,
 }
 
 impl Engine {
-    pub(crate) fn new(command: &str, timeout: Duration) -> Self {
-        Self { command: command.to_owned(), timeout, idle: Mutex::default() }
+    pub(crate) fn new(command: &str, timeout: Duration, protocol: Protocol) -> Self {
+        let (idle, has_answered) = (Mutex::default(), AtomicBool::new(false));
+        Self { command: command.to_owned(), timeout, protocol, idle, has_answered }
     }
 
-    pub(crate) fn answers(&self, suite: &Suite<Project>, selected: &[usize]) -> Answers {
-        let batches = batches(suite, selected);
-        let replies: Vec<_> =
-            batches.par_iter().flat_map_iter(|batch| self.answer(batch, &suite.cases).0).collect();
-        let sent: HashSet<usize> = replies.iter().map(|(case, _)| *case).collect();
+    /// False if it has failed as a whole on each message so far.
+    pub(crate) fn has_answered(&self) -> bool {
+        self.has_answered.load(Ordering::Relaxed)
+    }
+
+    /// Whether `answers` has a use for the text of the suite's files.
+    pub(crate) fn wants_files(&self, suite: &Suite<Project>) -> bool {
+        match suite.checks.first() {
+            Some(Check::Claim(Claim::Answered(_))) => true,
+            Some(Check::Claim(Claim::Validation)) => self.protocol == Protocol::Written,
+            _ => false,
+        }
+    }
+
+    /// After Ctrl-C, the tests that have no answer yet are left out.
+    pub(crate) fn answers(
+        &self,
+        suite: &Suite<Project>,
+        written: Option<&Test>,
+        selected: &[usize],
+    ) -> Answers {
         let mut answers = Answers::default();
-        let mut unchecked = |what| *answers.unchecked.entry(what).or_default() += 1;
-        for (case, answer) in replies {
-            let expect = &suite.cases[case].expect;
-            match &answer {
-                None => unchecked(NO_VALIDATION),
-                Some(Ok(_)) if expect.rejected_at.is_some() => unchecked(NO_REJECTED_PART),
-                Some(Ok(Decision { errors: Errors::Counted(1..), .. }))
-                    if expect.errors.names().is_some() =>
-                {
-                    unchecked(NO_ERROR_IDS)
+        let mut wanted = Vec::new();
+        for &case in selected {
+            match suite.checks[case] {
+                Check::Broken(_) => answers.left.push(case),
+                Check::Claim(Claim::ForAll(_)) => {
+                    answers.left.push(case);
+                    *answers.unchecked.entry(NOT_ASKED).or_default() += 1;
                 }
-                Some(_) => {}
+                _ => wanted.push(case),
             }
-            answers.given.extend(answer.map(|answer| (case, answer)));
         }
-        for case in selected.iter().filter(|case| !sent.contains(case)) {
-            if let Check::Claim(_) = suite.checks[*case] {
-                unchecked(NOT_ASKED);
+        let batches = match written {
+            Some(test) => {
+                let parsed = Parsed::new(test).ok();
+                Vec::from_iter(batch_of(test, parsed.as_ref(), &wanted, self.protocol))
             }
-            answers.left.push(*case);
-        }
+            None => batches(suite, &wanted, self.protocol),
+        };
+        self.ask_all(&batches, &suite.cases, &wanted, &mut answers);
         answers
     }
 
+    /// The answers to some cases of a corpus's test, as `answers` would get them.
+    pub(super) fn answers_to(
+        &self,
+        test: &Test,
+        parsed: Option<&Parsed>,
+        cases: &[Case],
+        selected: &[usize],
+    ) -> Answers {
+        if test.format == Format::Upstream && self.protocol == Protocol::Prepared {
+            let suite = corpus::suite_of(test);
+            return suite.map(|suite| self.answers(&suite, None, selected)).unwrap_or_default();
+        }
+        let mut answers = Answers::default();
+        let batches = Vec::from_iter(batch_of(test, parsed, selected, self.protocol));
+        self.ask_all(&batches, cases, selected, &mut answers);
+        answers
+    }
+
+    fn ask_all(&self, batches: &[Batch<'_>], cases: &[Case], wanted: &[usize], all: &mut Answers) {
+        let is_long = batches.len() > MANY_BATCHES;
+        let bar = if is_long { Some(progress::bar(batches.len(), "messages")) } else { None };
+        let ask = |batch| {
+            let given = self.ask(batch, cases);
+            if let Some(bar) = &bar {
+                bar.inc(1);
+            }
+            given
+        };
+        let given: Vec<_> = batches.par_iter().flat_map_iter(ask).collect();
+        for (case, answer) in given {
+            if let Some(what) = self.unchecked_in(&cases[case], answer.as_ref()) {
+                *all.unchecked.entry(what).or_default() += 1;
+            }
+            all.given.extend(answer.map(|answer| (case, answer)));
+        }
+        let sent: HashSet<usize> = batches.iter().flat_map(Batch::cases).collect();
+        if sent.len() < wanted.len() {
+            all.unchecked.insert(NOT_CARRIED, wanted.len() - sent.len());
+        }
+        if interrupt::requested() {
+            all.left.clear();
+        }
+    }
+
+    fn unchecked_in(&self, case: &Case, answer: Option<&Answer>) -> Option<&'static str> {
+        let Some(answer) = answer else { return Some(NO_VALIDATION) };
+        let Decision { errors, outcome, .. } = answer.as_ref().ok()?;
+        let expect = &case.expect;
+        let is_whole = |part: &String| Part::ALL.iter().any(|it| it.name() == part);
+        let names_policies = expect.reasons.names().is_some_and(|names| !names.is_empty());
+        if expect.rejected_at.as_ref().is_some_and(|part| case.request.is_some() || !is_whole(part))
+        {
+            Some(NO_REJECTED_PART)
+        } else if matches!(errors, Errors::Counted(1..)) && expect.errors.names().is_some() {
+            Some(NO_ERROR_IDS)
+        } else if *outcome == Outcome::Invalid
+            && names_policies
+            && self.protocol == Protocol::Prepared
+        {
+            Some(NO_INVALID_IDS)
+        } else {
+            None
+        }
+    }
+
     /// A process that misbehaves fails the batch and is killed. The next batch gets a new one.
-    pub(crate) fn answer(&self, batch: &Batch<'_>, cases: &[Case]) -> BatchAnswers {
+    fn ask(&self, batch: &Batch<'_>, cases: &[Case]) -> Given {
+        if interrupt::requested() {
+            return Given::new();
+        }
         let message: Arc<str> = ((batch.message)() + "\n").into();
-        let private = |text: &str| protocol::redact(text, &message);
-        let reused = self
-            .idle
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .pop()
-            .filter(Process::is_waiting);
+        let reused = self.idle().pop().filter(Process::is_waiting);
         let process = match reused.map_or_else(|| Process::start(&self.command), Ok) {
             Ok(process) => process,
             Err(error) => {
                 let message = format!("the engine cannot be started: {error}");
-                return BatchAnswers::failed(
-                    batch,
-                    &Diagnostic::new(Category::Analysis, Code::EngineFailed, message),
-                );
+                let error = Diagnostic::new(Category::Analysis, Code::EngineFailed, message);
+                return protocol::fail_all(batch, &error);
             }
         };
-        let answers = process
-            .ask(&message, self.timeout)
-            .and_then(|line| protocol::read(&line, batch, cases, &private));
-        match answers {
-            Ok(answers) => {
-                process.stderr.lock().unwrap_or_else(PoisonError::into_inner).clear();
-                self.idle.lock().unwrap_or_else(PoisonError::into_inner).push(process);
-                answers
+        let line = process.ask(&message, self.timeout);
+        match line.and_then(|line| protocol::read(&line, batch, cases, &message)) {
+            Ok(given) => {
+                if given.iter().any(|(_, answer)| matches!(answer, Some(Ok(_)))) {
+                    self.has_answered.store(true, Ordering::Relaxed);
+                }
+                process.forget_stderr();
+                self.idle().push(process);
+                given
             }
+            Err(_) if interrupt::requested() => Given::new(),
             Err(what) => {
                 let stderr = process.stop();
-                let describe = |stderr: &str| {
-                    let tail = &stderr
-                        [stderr.ceil_char_boundary(stderr.len().saturating_sub(STDERR_BYTES))..];
-                    let label = if tail.is_empty() { "" } else { "; its stderr:\n" };
-                    format!("the engine {what}{label}{tail}")
-                };
+                let private = redact(stderr.trim(), &message);
                 let mut error = Diagnostic::new(
                     Category::Analysis,
                     Code::EngineFailed,
-                    describe(&private(stderr.trim())),
+                    failure(&what, &private),
                 );
-                error.with_values = Some(Private::new(describe(stderr.trim())));
-                BatchAnswers::failed(batch, &error)
+                error.with_values = Some(Private::new(failure(&what, stderr.trim())));
+                protocol::fail_all(batch, &error)
             }
         }
+    }
+
+    fn idle(&self) -> MutexGuard<'_, Vec<Process>> {
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-struct Process {
-    child: Supervised,
-    messages: Sender<Arc<str>>,
-    lines: Receiver<Vec<u8>>,
-    stderr: Arc<Mutex<Vec<u8>>>,
-    stderr_reader: JoinHandle<()>,
-}
-
-impl Process {
-    fn start(command_line: &str) -> io::Result<Self> {
-        let (shell, flag) = if cfg!(windows) { ("cmd", "/C") } else { ("sh", "-c") };
-        let mut command = Command::new(shell);
-        command
-            .args([flag, command_line])
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
-        let mut child = Supervised::spawn(&mut command)?;
-        let pipes = (child.0.stdin.take(), child.0.stdout.take(), child.0.stderr.take());
-        let (Some(mut stdin), Some(stdout), Some(mut errors)) = pipes else {
-            return Err(io::ErrorKind::BrokenPipe.into());
-        };
-        // Each pipe has a thread, since any of them can block for ever.
-        let (messages, to_write) = mpsc::channel::<Arc<str>>();
-        std::thread::spawn(move || {
-            to_write.iter().try_for_each(|message| stdin.write_all(message.as_bytes()))
-        });
-        let (line_sender, lines) = mpsc::sync_channel(0);
-        std::thread::spawn(move || {
-            let mut stdout = BufReader::new(stdout);
-            let mut next = || {
-                let mut line = Vec::new();
-                let length = stdout
-                    .by_ref()
-                    .take(limits::ENGINE_REPLY_BYTES + 1)
-                    .read_until(b'\n', &mut line);
-                length.is_ok_and(|length| length > 0).then_some(line)
-            };
-            while next().is_some_and(|line| line_sender.send(line).is_ok()) {}
-        });
-        let stderr = Arc::new(Mutex::new(Vec::new()));
-        let tail = Arc::clone(&stderr);
-        let stderr_reader = std::thread::spawn(move || {
-            let mut chunk = [0; 8192];
-            while let Ok(length @ 1..) = errors.read(&mut chunk) {
-                let mut tail = tail.lock().unwrap_or_else(PoisonError::into_inner);
-                tail.extend(&chunk[..length]);
-                let excess = tail.len().saturating_sub(STDERR_KEPT);
-                tail.drain(..excess);
-            }
-        });
-        Ok(Self { child, messages, lines, stderr, stderr_reader })
+/// Some languages say first why they crashed, and some last.
+fn failure(what: &str, stderr: &str) -> String {
+    if stderr.is_empty() {
+        return format!("the engine {what}");
     }
-
-    /// False if it has ended, or has printed a line that would be taken for the next answer.
-    fn is_waiting(&self) -> bool {
-        self.lines.try_recv() == Err(mpsc::TryRecvError::Empty)
+    if stderr.len() <= 2 * STDERR_SHOWN {
+        return format!("the engine {what}; its stderr:\n{stderr}");
     }
-
-    fn ask(&self, message: &Arc<str>, timeout: Duration) -> Result<Vec<u8>, String> {
-        // If it has stopped reading, that shows in the reply.
-        let _ = self.messages.send(Arc::clone(message));
-        match self.lines.recv_timeout(timeout) {
-            Ok(line) if line.len() as u64 > limits::ENGINE_REPLY_BYTES => Err(format!(
-                "printed more than the limit of {} MiB on one line",
-                limits::ENGINE_REPLY_BYTES >> 20
-            )),
-            Ok(line) => Ok(line),
-            Err(RecvTimeoutError::Timeout) => {
-                Err(format!("timed out: it gave no answer in {} s", timeout.as_secs_f64()))
-            }
-            Err(RecvTimeoutError::Disconnected) => Err("exited without an answer".into()),
-        }
-    }
-
-    /// Kills it, and returns its last words.
-    fn stop(self) -> String {
-        let wait_for_stderr = |most: u32| {
-            (0..most)
-                .take_while(|_| !self.stderr_reader.is_finished())
-                .for_each(|_| std::thread::sleep(Duration::from_millis(2)));
-        };
-        // An engine that is dying may close stdout before it has said why.
-        if self.lines.try_recv() == Err(mpsc::TryRecvError::Disconnected) {
-            wait_for_stderr(100);
-        }
-        drop(self.child);
-        wait_for_stderr(250);
-        String::from_utf8_lossy(&self.stderr.lock().unwrap_or_else(PoisonError::into_inner))
-            .into_owned()
-    }
+    let start = &stderr[..stderr.floor_char_boundary(STDERR_SHOWN)];
+    let end = &stderr[stderr.ceil_char_boundary(stderr.len() - STDERR_SHOWN)..];
+    format!("the engine {what}; its stderr:\n{start}\n[…]\n{end}")
 }

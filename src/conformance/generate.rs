@@ -4,7 +4,12 @@ mod author;
 mod conditions;
 mod dice;
 mod expressions;
+mod forms;
 mod literals;
+mod near_misses;
+mod probe;
+mod respell;
+mod samples;
 mod variants;
 mod variation;
 mod world;
@@ -15,44 +20,54 @@ use std::time::{Duration, Instant};
 use foldhash::HashSet;
 use rayon::prelude::*;
 
-use super::corpus::{self, Saved, Test};
-use super::features::{Feature, Observed};
+use super::corpus::{self, Saved};
+use super::features::{self, Feature};
 use super::minimize::{self, Measured};
-use super::reference::Parsed;
+use crate::cedar::formats::reference::{self, Parsed};
+use crate::cedar::formats::written::{Format, Test};
 use crate::input::{Category, Code, Diagnostic, ErrorList, Files, paths};
 use crate::system::{interrupt, progress};
 use dice::Dice;
+use samples::Sample;
 
 /// Runs that see the same kept tests. It is fixed, so that the number of threads changes nothing.
 const ROUND: usize = 128;
 
+/// What the user asked of `corpus generate`.
+#[derive(Debug)]
 pub(crate) struct Options {
     pub(crate) seed: u64,
     pub(crate) budget: Budget,
     pub(crate) from: Option<PathBuf>,
 }
 
-#[derive(Clone, Copy)]
+/// When to stop.
+#[derive(Clone, Copy, Debug)]
 pub(crate) enum Budget {
     Runs(usize),
     Time(Duration),
 }
 
-#[derive(Default)]
+/// The corpus so far.
+#[derive(Debug, Default)]
 struct Kept {
     tests: Vec<Test>,
+    /// The positions of the tests that others are made from.
+    parents: Vec<usize>,
     seen: HashSet<Feature>,
 }
 
 pub(crate) fn generate(out: &Path, options: &Options) -> Result<Saved, ErrorList> {
-    corpus::check_replaceable(out)?;
+    corpus::check_replaceable(out, &[])?;
     let (started, mut kept) = (Instant::now(), Kept::default());
     let from = options.from.as_ref().map(|path| minimize::read_measured(path));
-    for (test, features) in from.transpose()?.unwrap_or_default() {
-        kept.tests.push(test);
-        kept.seen.extend(features);
+    for measured in from.transpose()?.unwrap_or_default() {
+        kept.add(measured);
     }
     let (earlier, mut runs) = (kept.tests.len(), 0);
+    // With `earlier` in the seed, going on from a corpus does not repeat the runs that made it.
+    let dice = |run: usize| Dice::seeded([options.seed, earlier as u64, run as u64]);
+    let samples = dice(usize::MAX).shuffled(samples::all());
     let (bar, most) = match options.budget {
         Budget::Runs(runs) => (progress::bar(runs, "runs"), runs),
         Budget::Time(time) => (progress::bar(time.as_secs() as usize, "seconds"), usize::MAX),
@@ -63,18 +78,15 @@ pub(crate) fn generate(out: &Path, options: &Options) -> Result<Saved, ErrorList
     while runs == 0 || runs < most && !is_late() && !interrupt::requested() {
         let round = runs..most.min(runs + ROUND);
         runs = round.end;
-        // With `earlier` in the seed, going on from a corpus does not repeat the runs that made it.
-        let run = |run: usize| kept.run(Dice::seeded([options.seed, earlier as u64, run as u64]));
-        for (test, features) in round.into_par_iter().filter_map(run).collect::<Vec<_>>() {
-            if !features.is_subset(&kept.seen) {
-                kept.seen.extend(features);
-                kept.tests.push(test);
+        let run = |run: usize| kept.run(dice(run), samples.get(run));
+        for measured in round.into_par_iter().flat_map_iter(run).collect::<Vec<_>>() {
+            if !measured.1.is_subset(&kept.seen) {
+                kept.add(measured);
             }
         }
-        bar.set_position(if most == usize::MAX {
-            started.elapsed().as_secs()
-        } else {
-            runs as u64
+        bar.set_position(match options.budget {
+            Budget::Runs(_) => runs as u64,
+            Budget::Time(_) => started.elapsed().as_secs(),
         });
         bar.set_message(format!("{} tests kept, {} behaviours", kept.tests.len(), kept.seen.len()));
     }
@@ -92,19 +104,79 @@ pub(crate) fn generate(out: &Path, options: &Options) -> Result<Saved, ErrorList
 }
 
 impl Kept {
-    /// A test that shows something new, if this run finds one.
-    fn run(&self, mut dice: Dice<'_>) -> Option<Measured> {
-        let (test, parsed) = if !self.tests.is_empty() && dice.chance(25) {
-            // Of two, one that validates, so that ill-typed tests do not breed.
-            let [first, second] = [(); 2].map(|()| dice.pick_from(&self.tests));
-            variation::vary(if first.should_validate { first } else { second }, dice)?
-        } else {
-            author::write_test(dice)?
-        };
-        let features = Observed::of(&parsed).features;
-        (!features.is_subset(&self.seen)).then_some(())?;
-        Some((parsed.answered(test)?, features))
+    fn add(&mut self, (test, features): Measured) {
+        if test.format == Format::Upstream {
+            self.parents.push(self.tests.len());
+        }
+        self.seen.extend(features);
+        self.tests.push(test);
     }
+
+    /// A run tries a test of values, a sample while there are any, and now and then another form
+    /// of a kept test.
+    fn run(&self, mut dice: Dice<'_>, sample: Option<&Sample>) -> Vec<Measured> {
+        let mut found = Vec::from_iter(self.of_values(dice.fork()));
+        found.extend(sample.map(Sample::test).and_then(measure));
+        if dice.chance(25) {
+            found.extend(self.other_form(&mut dice));
+        }
+        found
+    }
+
+    fn parent(&self, dice: &mut Dice<'_>) -> Option<&Test> {
+        if self.parents.is_empty() {
+            return None;
+        }
+        // Of two, one that validates, so that ill-typed tests do not breed.
+        let [first, second] = [(); 2].map(|()| &self.tests[dice.pick(&self.parents)]);
+        Some(if first.should_validate { first } else { second })
+    }
+
+    fn of_values(&self, mut dice: Dice<'_>) -> Option<Measured> {
+        let parent = if dice.chance(25) { self.parent(&mut dice) } else { None };
+        let (test, parsed) = match parent {
+            Some(parent) => variation::vary(parent, dice)?,
+            None => author::write_test(dice)?,
+        };
+        let verdict = Ok(parsed);
+        if features::of_answers(&test, &verdict).behaviours().is_subset(&self.seen) {
+            return None;
+        }
+        let features = features::of(&test, &verdict).behaviours();
+        Some((verdict.ok()?.answered(test)?, features))
+    }
+
+    fn other_form(&self, dice: &mut Dice<'_>) -> Option<Measured> {
+        let mut test = self.parent(dice)?.clone();
+        let is_near_miss = dice.chance(25);
+        if dice.chance(55) {
+            respell::respell(&mut test, dice);
+        }
+        if is_near_miss || dice.chance(70) {
+            forms::reshape(&mut test, dice)?;
+        }
+        if is_near_miss {
+            near_misses::spoil(&mut test, dice)?;
+        }
+        let (test, verdict) = reference::answer(test)?;
+        // What is refused by accident may have several faults.
+        if verdict.is_err() && !is_near_miss {
+            return None;
+        }
+        if test.format == Format::Upstream
+            && features::of_files(&test, &verdict).behaviours().is_subset(&self.seen)
+        {
+            return None;
+        }
+        let features = features::of(&test, &verdict).behaviours();
+        Some((test, features))
+    }
+}
+
+fn measure(test: Test) -> Option<Measured> {
+    let (test, verdict) = reference::answer(test)?;
+    let features = features::of(&test, &verdict).behaviours();
+    Some((test, features))
 }
 
 /// The test that a fuzzer's input stands for, with the official answers.
@@ -116,7 +188,7 @@ pub(crate) fn from_bytes(bytes: &[u8]) -> Option<Test> {
 /// Writes the tests that a folder of a fuzzer's inputs stands for. Each is kept, since the fuzzer
 /// saved it for reaching new code.
 pub(crate) fn import(folder: &Path, out: &Path) -> Result<Saved, ErrorList> {
-    corpus::check_replaceable(out)?;
+    corpus::check_replaceable(out, &[])?;
     let inputs = Files::disk().below(folder, |_| false)?;
     let read = |path: &PathBuf| {
         Files::bytes_on_disk(path)
@@ -127,19 +199,15 @@ pub(crate) fn import(folder: &Path, out: &Path) -> Result<Saved, ErrorList> {
     let mut tests: Vec<Test> =
         read.into_iter().filter_map(Result::transpose).collect::<Result<_, _>>()?;
     let mut names = HashSet::default();
-    tests.retain(|test| names.insert(test.files()[0].0.clone()));
+    tests.retain(|test| names.insert(corpus::path_of(test)));
     if tests.is_empty() {
         let message = format!("`{}` holds no input of a fuzzer", paths::short(folder));
-        return Err(Diagnostic::new(Category::Selection, Code::NoTests, message)
-            .in_file(folder)
-            .into());
+        let error = Diagnostic::new(Category::Selection, Code::NoTests, message);
+        return Err(error.in_file(folder).into());
     }
-    corpus::write(
-        out,
-        &tests,
-        &[("command", "import".into()), ("inputs", inputs.len().to_string())],
-    )?;
-    let seen =
-        tests.par_iter().filter_map(Parsed::new).flat_map_iter(|it| Observed::of(&it).features);
-    Ok(Saved::new(out, &tests, seen.collect::<HashSet<_>>().len(), inputs.len()))
+    let settings = [("command", "import".into()), ("inputs", inputs.len().to_string())];
+    corpus::write(out, &tests, &settings)?;
+    let behaviours = |test| features::of(test, &Parsed::new(test)).behaviours();
+    let seen: HashSet<_> = tests.par_iter().flat_map_iter(behaviours).collect();
+    Ok(Saved::new(out, &tests, seen.len(), inputs.len()))
 }

@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
-use super::corpus::{self, Answers, Saved, Test};
-use super::features::{Feature, Observed};
-use super::reference::Parsed;
+use super::corpus::{self, Answers, Saved, Stored};
+use super::features::{self, Feature};
+use crate::cedar::formats::reference::{Parsed, Verdict};
+use crate::cedar::formats::written::{Format, Test};
 use crate::input::{Category, Code, Diagnostic, ErrorList};
 use crate::system::progress;
 
@@ -17,7 +18,7 @@ use crate::system::progress;
 pub(super) type Measured = (Test, HashSet<Feature>);
 
 pub(crate) fn minimize(inputs: &[PathBuf], out: &Path) -> Result<Saved, ErrorList> {
-    corpus::check_replaceable(out)?;
+    corpus::check_replaceable(out, &[])?;
     let mut all = Vec::new();
     for path in inputs {
         all.extend(read_measured(path)?);
@@ -29,20 +30,23 @@ pub(crate) fn minimize(inputs: &[PathBuf], out: &Path) -> Result<Saved, ErrorLis
 pub(super) fn read_measured(path: &Path) -> Result<Vec<Measured>, ErrorList> {
     let stored = corpus::read(path, Answers::MustHold)?;
     let bar = progress::bar(stored.len(), "tests");
-    let measure = |stored: corpus::Stored| {
+    let measure = |stored: Stored| {
         bar.inc(1);
-        let features = Observed::of(&parse(&stored, path)?).features;
+        let features = features::of(&stored.test, &parse(&stored, path)?).behaviours();
         Ok((stored.test, features))
     };
     let measured: Vec<Result<_, Diagnostic>> = stored.into_par_iter().map(measure).collect();
     Ok(measured.into_iter().collect::<Result<_, _>>()?)
 }
 
-pub(super) fn parse(stored: &corpus::Stored, corpus: &Path) -> Result<Parsed, Diagnostic> {
-    let message = || format!("Cedar cannot read the files of `{}`", stored.name);
-    Parsed::new(&stored.test).ok_or_else(|| {
-        Diagnostic::new(Category::Fixture, Code::ValueInvalid, message()).in_file(corpus)
-    })
+/// Only a reading test may have files that Cedar refuses.
+pub(super) fn parse(stored: &Stored, corpus: &Path) -> Result<Verdict, Diagnostic> {
+    let verdict = Parsed::new(&stored.test);
+    if verdict.is_err() && stored.test.format == Format::Upstream {
+        let message = format!("Cedar cannot read the files of `{}`", stored.name);
+        return Err(Diagnostic::new(Category::Fixture, Code::ValueInvalid, message).in_file(corpus));
+    }
+    Ok(verdict)
 }
 
 fn save_fewest(
@@ -51,7 +55,7 @@ fn save_fewest(
     settings: &[(&str, String)],
 ) -> Result<Saved, ErrorList> {
     // Ties go to the smaller test, and never depend on the order of the inputs.
-    all.par_sort_by_cached_key(|(test, _)| (test.size(), test.files()[0].0.clone()));
+    all.par_sort_by_cached_key(|(test, _)| (test.size(), corpus::path_of(test)));
     let sets: Vec<&HashSet<Feature>> = all.iter().map(|(_, features)| features).collect();
     let tests: Vec<Test> = cover(&sets).into_iter().map(|index| all[index].0.clone()).collect();
     corpus::write(out, &tests, settings)?;
@@ -69,7 +73,9 @@ fn cover(sets: &[&HashSet<Feature>]) -> Vec<usize> {
         let set: &HashSet<Feature> = sets[index];
         let gain = set.iter().filter(|feature| !holders.contains_key(feature)).count();
         if gain == promised {
-            set.iter().for_each(|feature| *holders.entry(*feature).or_default() += 1);
+            for feature in set {
+                *holders.entry(*feature).or_default() += 1;
+            }
             chosen.push(index);
         } else if gain > 0 {
             queue.push((gain, Reverse(index)));
@@ -78,8 +84,10 @@ fn cover(sets: &[&HashSet<Feature>]) -> Vec<usize> {
     chosen.retain(|index| {
         let is_needed =
             sets[*index].is_empty() || sets[*index].iter().any(|feature| holders[feature] == 1);
-        for feature in sets[*index].iter().filter(|_| !is_needed) {
-            holders.entry(*feature).and_modify(|count| *count -= 1);
+        if !is_needed {
+            for feature in sets[*index] {
+                holders.entry(*feature).and_modify(|count| *count -= 1);
+            }
         }
         is_needed
     });

@@ -1,42 +1,63 @@
-//! Reads an engine's reply. `docs/engines.md` describes the protocol.
+//! Reads an engine's reply. `docs/engines.md` describes the protocols.
+
+use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde_json::Value as Json;
 
-use crate::cedar::formats::protocol::Batch;
+use super::redact::redact;
+use crate::cedar::formats::protocol::{Batch, Protocol};
+use crate::cedar::formats::refusal::Part;
 use crate::input::{Category, Code, Diagnostic, Private};
 use crate::model::{Answer, Case, Decision, Errors, Name, Outcome, Reasons};
 
 /// The answer to each test of a batch. A validation that the engine left out has none.
-pub(crate) struct BatchAnswers(pub(crate) Vec<(usize, Option<Answer>)>);
+pub(crate) type Given = Vec<(usize, Option<Answer>)>;
 
-#[derive(Deserialize)]
+#[derive(Debug, Deserialize)]
 struct Reply {
     error: Option<String>,
     valid: Option<bool>,
     responses: Option<Vec<Response>>,
+    #[serde(flatten)]
+    more: Json,
 }
 
-#[derive(Deserialize)]
+#[derive(Debug, Deserialize)]
 struct Response {
     error: Option<String>,
     decision: Option<String>,
     reason: Option<Vec<Name>>,
     errors: Option<ReportedErrors>,
+    #[serde(flatten)]
+    more: Json,
 }
 
-#[derive(Deserialize)]
+/// The keys that protocol 2 adds. An adapter of protocol 1 may have its own use for them.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Additions {
+    refused: Option<Part>,
+    message: Option<String>,
+    invalid_policies: Option<BTreeMap<String, String>>,
+}
+
+#[derive(Debug, Deserialize)]
 #[serde(untagged)]
 enum ReportedErrors {
     Named(Vec<Name>),
     Counted(usize),
 }
 
-impl BatchAnswers {
-    pub(super) fn failed(batch: &Batch<'_>, error: &Diagnostic) -> Self {
-        let failure = |case: &usize| (*case, Some(Err(error.clone())));
-        Self(batch.validation.iter().chain(&batch.requests).map(failure).collect())
-    }
+/// What a reply is the reply to.
+struct Question<'a> {
+    batch: &'a Batch<'a>,
+    cases: &'a [Case],
+    message: &'a str,
+}
+
+pub(super) fn fail_all(batch: &Batch<'_>, error: &Diagnostic) -> Given {
+    batch.cases().map(|case| (case, Some(Err(error.clone())))).collect()
 }
 
 /// The error says what the engine did wrong, as a predicate.
@@ -44,110 +65,158 @@ pub(crate) fn read(
     line: &[u8],
     batch: &Batch<'_>,
     cases: &[Case],
-    private: &dyn Fn(&str) -> String,
-) -> Result<BatchAnswers, String> {
-    let nonsense = |why: &str| format!("answered with something that is not a reply ({why})");
-    let reply: Reply = serde_json::from_slice(line).map_err(|error| {
-        let start: String = private(String::from_utf8_lossy(&line[..line.len().min(4096)]).trim())
-            .chars()
-            .take(80)
-            .collect();
-        nonsense(&format!(
-            "{}: `{start}`",
-            if error.is_data() { "a key has the wrong type" } else { "not JSON" }
-        ))
-    })?;
-    let reported = |text: &str| {
-        let describe = |text: &str| format!("the engine reports an error: {text}");
-        let mut error =
-            Diagnostic::new(Category::Analysis, Code::EngineError, describe(&private(text)));
-        error.with_values = Some(Private::new(describe(text)));
-        error
-    };
-    let refusal = |case: usize, text: &str| {
-        let mut error = reported(text);
-        // An engine does not say which part it rejects, so the expected one is granted.
-        error.path.clone_from(&cases[case].expect.rejected_at);
-        (
-            case,
-            Some(if error.path.is_some() {
-                Ok(Decision::invalid(vec![error]))
-            } else {
-                Err(error)
+    message: &str,
+) -> Result<Given, String> {
+    let reply = serde_json::from_slice(line).map_err(|error| {
+        let start = String::from_utf8_lossy(&line[..line.len().min(4096)]);
+        let start: String = redact(start.trim(), message).chars().take(80).collect();
+        let why = if error.is_data() { "a key has the wrong type" } else { "not JSON" };
+        format!("{why}: `{start}`")
+    });
+    let given = reply.and_then(|reply| Question { batch, cases, message }.answers(reply));
+    given.map_err(|why| format!("answered with something that is not a reply ({why})"))
+}
+
+impl Question<'_> {
+    fn answers(&self, reply: Reply) -> Result<Given, String> {
+        let batch = self.batch;
+        // A failure of the whole message says nothing about any one request.
+        if let Some(text) = &reply.error {
+            return Ok(fail_all(batch, &self.reported(text)));
+        }
+        let additions = self.additions(reply.more)?;
+        match additions.refused {
+            None => {}
+            Some(Part::Request) => return Err("only a response can refuse a request".into()),
+            Some(part) => return Ok(self.refusal_of_file(part, additions.message.as_deref())),
+        }
+        let responses = reply.responses.ok_or("it has no `responses`")?;
+        if responses.len() != batch.requests.len() {
+            let (responses, requests) = (responses.len(), batch.requests.len());
+            return Err(format!("{responses} responses to {requests} requests"));
+        }
+        let mut given = Given::new();
+        given.extend(batch.reading.map(|case| (case, Some(Ok(Decision::of(Outcome::Valid))))));
+        if let Some(case) = batch.validation {
+            let answer = match (additions.invalid_policies, reply.valid, batch.protocol) {
+                (Some(invalid), ..) => Some(self.validity_by_policy(&invalid)),
+                (None, Some(_), Protocol::Written) => {
+                    return Err("protocol 2 has `invalidPolicies` in place of `valid`".into());
+                }
+                (None, Some(true), _) => Some(Ok(Decision::of(Outcome::Valid))),
+                (None, Some(false), _) => Some(Ok(self.invalid_as_a_whole(case))),
+                (None, None, _) => None,
+            };
+            given.push((case, answer));
+        }
+        for (&case, response) in batch.requests.iter().zip(responses) {
+            given.push((case, Some(self.response(case, response)?)));
+        }
+        Ok(given)
+    }
+
+    fn additions(&self, more: Json) -> Result<Additions, String> {
+        match self.batch.protocol {
+            Protocol::Prepared => Ok(Additions::default()),
+            Protocol::Written => serde_json::from_value(more).map_err(|_| {
+                "`refused`, `message` or `invalidPolicies` has a value that it cannot take".into()
             }),
-        )
-    };
-    // A failure of the whole message says nothing about any one request.
-    if let Some(text) = &reply.error {
-        return Ok(BatchAnswers::failed(batch, &reported(text)));
-    }
-    let responses = reply.responses.ok_or_else(|| nonsense("it has no `responses`"))?;
-    if responses.len() != batch.requests.len() {
-        return Err(nonsense(&format!(
-            "{} responses to {} requests",
-            responses.len(),
-            batch.requests.len()
-        )));
-    }
-    let validity = reply
-        .valid
-        .map(|valid| Ok(Decision::of(if valid { Outcome::Valid } else { Outcome::Invalid })));
-    let mut answers: Vec<_> = batch.validation.map(|case| (case, validity)).into_iter().collect();
-    for (&case, response) in batch.requests.iter().zip(responses) {
-        answers.push(match &response.error {
-            Some(text) => refusal(case, text),
-            None => (
-                case,
-                Some(Ok(decision(response).ok_or_else(|| {
-                    nonsense(
-                        "a response needs `decision` (`allow` or `deny`), `reason` and `errors`",
-                    )
-                })?)),
-            ),
-        });
-    }
-    Ok(BatchAnswers(answers))
-}
-
-fn decision(response: Response) -> Option<Decision> {
-    let outcome = Outcome::among(&[Outcome::Allow, Outcome::Deny], &response.decision?)?;
-    let errors = match response.errors? {
-        ReportedErrors::Named(ids) => Errors::Named(Reasons::set(ids)),
-        ReportedErrors::Counted(count) => Errors::Counted(count),
-    };
-    Some(Decision { reasons: Reasons::set(response.reason?), errors, ..Decision::of(outcome) })
-}
-
-/// An engine's own words, without the attribute, tag and context values that it was sent.
-/// Values of a few characters stay, since cutting them would garble everything else.
-pub(crate) fn redact(text: &str, message: &str) -> String {
-    const SHORTEST: usize = 4;
-    let message: Json = serde_json::from_str(message).unwrap_or_default();
-    let items = |key: &str| message[key].as_array().into_iter().flatten();
-    let mut pending: Vec<&Json> = items("entities")
-        .flat_map(|it| [&it["attrs"], &it["tags"]])
-        .chain(items("requests").map(|it| &it["context"]))
-        .collect();
-    let mut values = Vec::new();
-    while let Some(value) = pending.pop() {
-        match value {
-            Json::Array(members) => pending.extend(members),
-            Json::Object(fields) => pending.extend(
-                fields
-                    .iter()
-                    .filter(|(key, _)| !matches!(key.as_str(), "__entity" | "fn"))
-                    .map(|(_, it)| it),
-            ),
-            Json::String(string) => values.extend([
-                string.clone(),
-                string.escape_debug().to_string(),
-                value.to_string().trim_matches('"').to_owned(),
-            ]),
-            Json::Number(number) => values.push(number.to_string()),
-            Json::Null | Json::Bool(_) => {}
         }
     }
-    values.retain(|value| value.len() >= SHORTEST && text.contains(value));
-    values.sort_by_key(|value| std::cmp::Reverse(value.len()));
-    values.iter().fold(text.to_owned(), |text, value| text.replace(value, "<value>"))
+
+    /// It passes only the test that expects just this file to be refused.
+    fn refusal_of_file(&self, part: Part, text: Option<&str>) -> Given {
+        let error = self.refusal(part, text);
+        let mut given = fail_all(self.batch, &error);
+        for (case, answer) in &mut given {
+            let expected = self.cases[*case].expect.rejected_at.as_deref();
+            if self.batch.reading == Some(*case) && expected == Some(part.name()) {
+                *answer = Some(self.as_expected(*case, error.clone()));
+            }
+        }
+        given
+    }
+
+    /// The engine cannot say which policies are invalid, so the expected ones are granted.
+    fn invalid_as_a_whole(&self, case: usize) -> Decision {
+        let reasons = self.cases[case].expect.reasons.names().unwrap_or_default().to_vec();
+        Decision { reasons, ..Decision::of(Outcome::Invalid) }
+    }
+
+    fn validity_by_policy(&self, named: &BTreeMap<String, String>) -> Answer {
+        if let Some(expected) = &self.batch.invalid {
+            let about = |id: &str, mut error: Diagnostic| {
+                error.policy = Some(id.into());
+                Err(error)
+            };
+            if let Some((id, text)) = named.iter().find(|(id, _)| !expected.contains_key(*id)) {
+                let heading = format!("the engine finds the valid policy `{id}` invalid");
+                return about(id, self.quoting(Code::PolicyInvalid, &heading, text));
+            }
+            if let Some((id, kind)) = expected.iter().find(|(id, _)| !named.contains_key(*id)) {
+                let heading = format!("the engine overlooks {kind} in the invalid policy `{id}`");
+                return about(id, self.quoting(Code::PolicyInvalid, &heading, ""));
+            }
+        }
+        let outcome = if named.is_empty() { Outcome::Valid } else { Outcome::Invalid };
+        Ok(Decision { reasons: Reasons::set(named.keys()), ..Decision::of(outcome) })
+    }
+
+    fn response(&self, case: usize, response: Response) -> Result<Answer, String> {
+        let additions = self.additions(response.more)?;
+        match (&response.error, additions.refused, self.batch.protocol) {
+            (Some(text), _, Protocol::Written) => return Ok(Err(self.reported(text))),
+            (Some(text), ..) => return Ok(self.as_expected(case, self.reported(text))),
+            (None, Some(Part::Request), _) => {
+                let refusal = self.refusal(Part::Request, additions.message.as_deref());
+                return Ok(self.as_expected(case, refusal));
+            }
+            (None, Some(_), _) => return Err("a response can refuse only its request".into()),
+            (None, None, _) => {}
+        }
+        let outcomes = [Outcome::Allow, Outcome::Deny];
+        let outcome = response.decision.and_then(|word| Outcome::among(&outcomes, &word));
+        let (Some(outcome), Some(reasons), Some(errors)) =
+            (outcome, response.reason, response.errors)
+        else {
+            return Err(
+                "a response needs `decision` (`allow` or `deny`), `reason` and `errors`".into()
+            );
+        };
+        let errors = match errors {
+            ReportedErrors::Named(ids) => Errors::Named(self.our_names(ids)),
+            ReportedErrors::Counted(count) => Errors::Counted(count),
+        };
+        Ok(Ok(Decision { reasons: self.our_names(reasons), errors, ..Decision::of(outcome) }))
+    }
+
+    fn our_names(&self, ids: Vec<Name>) -> Vec<Name> {
+        Reasons::set(ids.into_iter().map(|id| self.batch.renamed.get(&id).cloned().unwrap_or(id)))
+    }
+
+    /// An engine does not say which part of a request it rejects, so the expected one is granted.
+    fn as_expected(&self, case: usize, mut refusal: Diagnostic) -> Answer {
+        refusal.path.clone_from(&self.cases[case].expect.rejected_at);
+        if refusal.path.is_some() { Ok(Decision::invalid(vec![refusal])) } else { Err(refusal) }
+    }
+
+    fn refusal(&self, part: Part, text: Option<&str>) -> Diagnostic {
+        let heading = format!("the engine refuses the {}", part.name());
+        self.quoting(Code::InputRefused, &heading, text.unwrap_or_default())
+    }
+
+    fn reported(&self, text: &str) -> Diagnostic {
+        self.quoting(Code::EngineError, "the engine reports an error", text)
+    }
+
+    /// Our words, then the engine's.
+    fn quoting(&self, code: Code, heading: &str, text: &str) -> Diagnostic {
+        if text.is_empty() {
+            return Diagnostic::new(Category::Analysis, code, heading);
+        }
+        let message = format!("{heading}: {}", redact(text, self.message));
+        let mut error = Diagnostic::new(Category::Analysis, code, message);
+        error.with_values = Some(Private::new(format!("{heading}: {text}")));
+        error
+    }
 }

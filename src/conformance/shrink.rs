@@ -1,38 +1,47 @@
-//! Cuts a test that an engine fails down to a few lines that it still fails.
+//! Cuts a test that an engine fails down to a few lines that it still fails in the same way.
 
 mod cuts;
+mod pieces;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use foldhash::HashMap;
+
 use super::Engine;
-use super::corpus::{self, Answers, Stored, Test};
-use super::reference::Parsed;
-use crate::cedar::formats::protocol::batches;
-use crate::input::{Category, Code, Diagnostic, ErrorList, Private, nearest};
-use crate::model::{Answer, Expectation};
+use super::corpus::{self, Stored};
+use super::features::{self, Feature};
+use super::symptom::Symptom;
+use crate::cedar::formats::reference::{self, Verdict};
+use crate::cedar::formats::refusal::Part;
+use crate::cedar::formats::written::{Step, Test};
+use crate::input::{Category, Code, Diagnostic, ErrorList, Private};
+use crate::model::{Answer, Case, Outcome};
 use crate::system::progress;
 
+/// The result of `corpus shrink`.
+#[derive(Debug)]
 pub(crate) struct Shrunk {
     pub(crate) path: PathBuf,
     /// Shrinking writes values from the entities and the context into them.
     pub(crate) policies: Private<Arc<str>>,
-    pub(crate) failure: Failure,
+    /// The keys that are left in the context, which the failure needs, and its text.
+    pub(crate) context: Option<(Vec<String>, Private<String>)>,
+    pub(crate) case: Case,
+    pub(crate) answer: Answer,
     /// The bytes of the policies, the schema and the entities, before and after.
     pub(crate) sizes: [usize; 2],
 }
 
+/// A test with one request at most and the official answers, and the step that the engine fails.
+#[derive(Debug)]
 pub(crate) struct Failure {
-    pub(crate) id: String,
-    pub(crate) expect: Expectation,
+    pub(crate) test: Test,
+    pub(crate) case: Case,
     pub(crate) answer: Answer,
-}
-
-impl Failure {
-    /// This must stay the same, so that a cut does not trade a wrong answer for a crash.
-    fn error_code(&self) -> Option<&Code> {
-        self.answer.as_ref().err().map(|error| &error.code)
-    }
+    pub(super) step: Step,
+    pub(super) verdict: Verdict,
 }
 
 pub(crate) fn shrink(
@@ -41,94 +50,161 @@ pub(crate) fn shrink(
     engine: &Engine,
     out: &Path,
 ) -> Result<Shrunk, ErrorList> {
-    corpus::check_replaceable(out)?;
-    let error = |code, message| Diagnostic::new(Category::Selection, code, message).in_file(path);
-    let [source, target] = [path, out].map(|it| it.canonicalize().ok());
-    if source.zip(target).is_some_and(|(source, target)| source.starts_with(target)) {
-        return Err(error(
-            Code::NotACorpus,
-            "the shrunk test would replace the whole corpus".to_owned(),
-        )
-        .help("give `--out` another path")
-        .into());
-    }
-    let stored = corpus::read(path, Answers::Unchecked)?;
-    let (original, parts) = select(&stored, id).map_err(|it| it.in_file(path))?;
-    let start = parts.into_iter().find_map(|test| failure(engine, test));
-    let (mut test, mut found) = start.ok_or_else(|| {
-        error(
-            Code::EngineAgrees,
-            format!("the engine does not fail `{id}`, so there is nothing to shrink"),
-        )
-        .help("`precedent test --engine` lists the tests that it fails")
-    })?;
-    let bar = progress::bar(original.size(), "bytes cut");
-    // Cuts come in a steady order, so after a success it pays to go on from the same place.
-    let (mut resume, mut is_stuck) = (0, false);
-    while !is_stuck {
-        let still_fails = |(position, smaller): (usize, Test)| {
-            let (smaller, failure) = failure(engine, smaller)?;
-            (failure.error_code() == found.error_code()).then_some((position, smaller, failure))
-        };
-        let cuts = cuts::of(&test);
-        let mut smaller = cuts
-            .iter()
-            .enumerate()
-            .skip(resume)
-            .filter_map(|(position, cut)| Some((position, cut.apply(&test)?)));
-        match smaller.find_map(still_fails) {
-            Some(better) => (resume, test, found) = better,
-            None => is_stuck = std::mem::take(&mut resume) == 0,
-        }
-        bar.set_position(original.size().saturating_sub(test.size()) as u64);
-    }
+    corpus::check_apart(path, out)?;
+    corpus::check_replaceable(out, &[])?;
+    let stored = corpus::read_one(path, id)?;
+    let start = first_failure(&stored, id, engine).map_err(|error| error.in_file(path))?;
+    let bar = progress::bar(stored.test.size(), "bytes cut");
+    let show =
+        |test: &Test| bar.set_position(stored.test.size().saturating_sub(test.size()) as u64);
+    let Failure { test, case, answer, .. } = start.smallest(engine, &show);
     corpus::write(out, std::slice::from_ref(&test), &[("command", "shrink".into())])?;
+    let context = test.requests.first().map(|request| {
+        let fields: serde_json::Map<_, _> =
+            serde_json::from_str(&request.context).unwrap_or_default();
+        (fields.keys().cloned().collect::<Vec<_>>(), Private::new(request.context.clone()))
+    });
     Ok(Shrunk {
         path: out.to_owned(),
-        sizes: [original.size(), test.size()],
+        sizes: [stored.test.size(), test.size()],
         policies: Private::new(test.policies.text),
-        failure: found,
+        context: context.filter(|(keys, _)| !keys.is_empty()),
+        case,
+        answer,
     })
 }
 
-/// The test file that an id is in, and a test for each part of it that the id names.
-fn select<'s>(stored: &'s [Stored], id: &str) -> Result<(&'s Test, Vec<Test>), Diagnostic> {
-    let (name, part) = id.rsplit_once('#').map_or((id, None), |(name, part)| (name, Some(part)));
-    let not_found = || {
-        let error = Diagnostic::new(
-            Category::Selection,
-            Code::TestNotFound,
-            format!("no test has the id `{id}`"),
-        );
-        let file = nearest(name, stored.iter().map(|it| &it.name)).unwrap_or(&stored[0].name);
-        error.help(format!("an id is as `precedent test` prints it, such as `{file}#0`"))
-    };
-    let by_stem =
-        || stored.iter().find(|it| Path::new(&it.name).file_stem() == Some(name.as_ref()));
-    let test =
-        &stored.iter().find(|it| it.name == name).or_else(by_stem).ok_or_else(not_found)?.test;
-    let with = |requests: &[_]| Test { requests: requests.to_vec(), ..test.clone() };
-    let requests = test
-        .requests
-        .chunks(1)
-        .zip(0..)
-        .map(|(one, index): (_, usize)| (index.to_string(), with(one)));
-    let parts = [("validation".to_owned(), with(&[]))].into_iter().chain(requests);
-    let named: Vec<Test> = parts
-        .filter(|(label, _)| part.is_none_or(|it| it == label))
-        .map(|(_, test)| test)
-        .collect();
-    if named.is_empty() { Err(not_found()) } else { Ok((test, named)) }
+/// Of the steps that the id names.
+fn first_failure(stored: &Stored, id: &str, engine: &Engine) -> Result<Failure, Diagnostic> {
+    let mut steps = stored.test.steps();
+    let labels: Vec<String> = steps.iter().map(|step| step.label()).collect();
+    if let Some((_, label)) = id.rsplit_once('#') {
+        steps.retain(|step| step.label() == label);
+    }
+    if steps.is_empty() {
+        let message = format!("no test has the id `{id}`");
+        let error = Diagnostic::new(Category::Selection, Code::TestNotFound, message);
+        return Err(error.help(format!("that file has `#{}`", labels.join("`, `#"))));
+    }
+    steps.into_iter().find_map(|step| Failure::of_step(&stored.test, step, engine)).ok_or_else(
+        || {
+            let message = format!("the engine does not fail `{id}`, so there is nothing to shrink");
+            Diagnostic::new(Category::Selection, Code::EngineAgrees, message).help(
+                "`precedent test --engine` lists the tests that it fails, given the same protocol",
+            )
+        },
+    )
 }
 
-/// The test with the official answers, and how the engine fails its request or, if it has none,
-/// its validation. Nothing if it does not, or if Cedar cannot read the test.
-fn failure(engine: &Engine, test: Test) -> Option<(Test, Failure)> {
-    let test = Parsed::new(&test)?.answered(test)?;
-    let suite = test.suite()?;
-    let last = suite.cases.len() - 1;
-    let answer = engine.answer(batches(&suite, &[last]).first()?, &suite.cases).0.pop()?.1?;
-    let case = &suite.cases[last];
-    case.expect.mismatch(&answer)?;
-    Some((test, Failure { id: case.id.clone(), expect: case.expect.clone(), answer }))
+impl Failure {
+    /// Nothing if the engine passes the step when it is asked by itself.
+    pub(super) fn of_step(test: &Test, step: Step, engine: &Engine) -> Option<Self> {
+        let (requests, step) = match step {
+            Step::Request(index) => (vec![test.requests[index].clone()], Step::Request(0)),
+            _ => (Vec::new(), step),
+        };
+        let (test, verdict) = reference::answer(Test { requests, about: None, ..test.clone() })?;
+        Self::new(test, verdict, step, engine)
+    }
+
+    /// Nothing if the engine passes the step.
+    fn new(test: Test, verdict: Verdict, step: Step, engine: &Engine) -> Option<Self> {
+        let (mut case, answer) = ask(&test, &verdict, step, engine)?;
+        case.expect.mismatch(&answer)?;
+        case.id.insert_str(0, &corpus::path_of(&test));
+        Some(Self { test, case, answer, step, verdict })
+    }
+
+    /// `show` is told of each smaller test.
+    pub(super) fn smallest(mut self, engine: &Engine, show: &dyn Fn(&Test)) -> Self {
+        // Cuts come in a steady order, so after a success it pays to go on from the same place.
+        let mut resume = 0;
+        loop {
+            let cuts = cuts::of(&self.test);
+            let mut untried = cuts.iter().enumerate().skip(resume);
+            let smaller = untried.find_map(|(position, cut)| {
+                Some((position, self.alike(cut.apply(&self.test, &self.verdict)?, engine)?))
+            });
+            match smaller {
+                Some(found) => (resume, self) = found,
+                None if resume == 0 => return self,
+                None => resume = 0,
+            }
+            show(&self.test);
+        }
+    }
+
+    /// For each behaviour, how many tests show it that are one cut away and that the engine passes.
+    pub(super) fn passing_neighbours(&self, engine: &Engine) -> HashMap<Feature, usize> {
+        let mut counts = HashMap::default();
+        for cut in cuts::of(&self.test) {
+            let smaller = cut.apply(&self.test, &self.verdict).and_then(reference::answer);
+            let Some((test, verdict)) = smaller else { continue };
+            let Some((case, answer)) = ask(&test, &verdict, self.step, engine) else { continue };
+            if case.expect.mismatch(&answer).is_none() {
+                let mut observed = features::of_files(&test, &verdict);
+                observed.add(features::of_step(&test, &verdict, self.step, &[]));
+                for feature in observed.behaviours() {
+                    *counts.entry(feature).or_default() += 1;
+                }
+            }
+        }
+        counts
+    }
+
+    /// The failure of another test, if nothing suggests that it has another cause.
+    fn alike(&self, test: Test, engine: &Engine) -> Option<Self> {
+        let (test, verdict) = reference::answer(test)?;
+        let index = test.steps().iter().position(|it| *it == self.step)?;
+        let is_expected_alike = test.cases("")[index].expect.outcome == self.case.expect.outcome
+            && objections(&test, &verdict, self.step).is_subset(&objections(
+                &self.test,
+                &self.verdict,
+                self.step,
+            ));
+        if !is_expected_alike {
+            return None;
+        }
+        let other = Self::new(test, verdict, self.step, engine)?;
+        let is_alike = other.outcome() == self.outcome() && other.symptom() == self.symptom();
+        if is_alike { Some(other) } else { None }
+    }
+
+    fn outcome(&self) -> Option<Outcome> {
+        self.answer.as_ref().ok().map(|decision| decision.outcome)
+    }
+
+    pub(crate) fn symptom(&self) -> Symptom {
+        Symptom::of(&self.case, &self.answer)
+    }
+}
+
+/// Nothing if the test has no such step, or the protocol cannot carry it.
+fn ask(test: &Test, verdict: &Verdict, step: Step, engine: &Engine) -> Option<(Case, Answer)> {
+    let index = test.steps().iter().position(|it| *it == step)?;
+    let mut cases = test.cases("");
+    let (_, answer) =
+        engine.answers_to(test, verdict.as_ref().ok(), &cases, &[index]).given.pop()?;
+    Some((cases.swap_remove(index), answer))
+}
+
+/// What Cedar finds wrong. A cut may mend some of it, but must not add to it.
+fn objections(test: &Test, verdict: &Verdict, step: Step) -> BTreeSet<String> {
+    let mut found = BTreeSet::new();
+    match (verdict, step) {
+        (Err(refusal), _) => {
+            let text =
+                if refusal.part == Part::Schema { test.schema_text() } else { &test.policies.text };
+            let [_, token] = features::around(text, refusal);
+            let token = if refusal.is_of_syntax() { token } else { "" };
+            found.insert(format!("{} {} {token}", refusal.part.name(), refusal.kind));
+        }
+        (Ok(parsed), Step::Validation) => {
+            found.extend(parsed.invalid_policies().values().flatten().map(|it| it.kind.to_owned()));
+            let warnings = parsed.validation.iter().flat_map(|it| it.validation_warnings());
+            found.extend(warnings.map(|it| format!("{:?}", std::mem::discriminant(it))));
+        }
+        (Ok(_), _) => {}
+    }
+    found
 }

@@ -6,22 +6,29 @@ use std::path::Path;
 use foldhash::HashSet;
 use rayon::prelude::*;
 
-use super::corpus::{self, Answers, Stored, Test};
-use super::features::Observed;
-use super::reference::Parsed;
+use super::corpus::{self, Answers, Stored};
+use super::features::{self, Observed};
 use super::{minimize, operators};
+use crate::cedar::formats::reference::Parsed;
+use crate::cedar::formats::refusal::Part;
+use crate::cedar::formats::written::{Format, Test};
 use crate::cedar::official::{
     ActionConstraint, CedarPolicy, Expr, ExprKind, PrincipalOrResourceConstraint,
 };
-use crate::input::ErrorList;
+use crate::input::{Diagnostic, ErrorList};
 use crate::system::progress;
 
+/// A corpus's figures, and perhaps those of an earlier one.
+#[derive(Debug)]
 pub(crate) struct Comparison {
     pub(crate) original: Option<Stats>,
     pub(crate) new: Stats,
 }
 
+/// Only the behaviours and what never occurs take reading tests into account.
+#[derive(Debug)]
 pub(crate) struct Stats {
+    pub(crate) reading_tests: usize,
     pub(crate) tests: usize,
     pub(crate) requests: usize,
     pub(crate) policies: usize,
@@ -41,9 +48,19 @@ pub(crate) struct Stats {
     pub(crate) never_occurring: Vec<&'static str>,
     pub(crate) never_succeeding: Vec<&'static str>,
     pub(crate) never_failing: Vec<&'static str>,
+    pub(crate) productions: Reach,
+    pub(crate) error_kinds: Reach,
 }
 
-#[derive(Clone, Copy)]
+/// How much of a list the tests reach.
+#[derive(Debug)]
+pub(crate) struct Reach {
+    pub(crate) total: usize,
+    pub(crate) never_occurring: Vec<String>,
+}
+
+/// How a count varies from test to test.
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Spread {
     pub(crate) mean: f64,
     pub(crate) median: f64,
@@ -57,7 +74,6 @@ struct Counts {
     /// Entities, entity types and actions.
     sizes: [usize; 3],
     occurring: BTreeSet<&'static str>,
-    observed: Observed,
 }
 
 pub(crate) fn measure(path: &Path) -> Result<Stats, ErrorList> {
@@ -65,27 +81,37 @@ pub(crate) fn measure(path: &Path) -> Result<Stats, ErrorList> {
     let bar = progress::bar(stored.len(), "tests");
     let count = |stored: &Stored| {
         bar.inc(1);
-        minimize::parse(stored, path).map(|parsed| Counts::new(&stored.test, &parsed))
+        let verdict = minimize::parse(stored, path)?;
+        let counts = match (&verdict, stored.test.format) {
+            (Ok(parsed), Format::Upstream) => Some(Counts::new(&stored.test, parsed)),
+            _ => None,
+        };
+        Ok((counts, features::of(&stored.test, &verdict)))
     };
-    let counts: Vec<_> = stored.par_iter().map(count).collect();
-    let counts: Vec<Counts> = counts.into_iter().collect::<Result<_, _>>()?;
-    let tests = || stored.iter().map(|stored| &stored.test);
+    let (mut counts, mut observed) = (Vec::new(), Observed::default());
+    for result in stored.par_iter().map(count).collect::<Vec<Result<_, Diagnostic>>>() {
+        let (counted, seen) = result?;
+        counts.extend(counted);
+        observed.add(seen);
+    }
+    let tests = || stored.iter().map(|it| &it.test).filter(|it| it.format == Format::Upstream);
     let requests = || tests().flat_map(|test| &test.requests);
     let unique = |file: fn(&Test) -> &str| tests().map(file).collect::<HashSet<_>>().len();
     let policies = || counts.iter().flat_map(|test| &test.policies);
     let of_kind = |kind| policies().filter(|policy| **policy == kind).count();
     let spread = |which: usize| Spread::of(counts.iter().map(|test| test.sizes[which]).collect());
-    let never = |seen: &dyn Fn(&Counts, &'static str) -> bool| {
-        operators::all()
-            .filter(|operator| !counts.iter().any(|test| seen(test, operator)))
-            .collect()
+    let occurring: HashSet<&str> = counts.iter().flat_map(|it| &it.occurring).copied().collect();
+    let never = |is_seen: &dyn Fn(&'static str) -> bool| {
+        operators::all().filter(|operator| !is_seen(operator)).collect()
     };
+    let grammars = [Part::Policies, Part::Schema];
     Ok(Stats {
-        tests: stored.len(),
+        reading_tests: stored.len() - counts.len(),
+        tests: counts.len(),
         requests: requests().count(),
         policies: policies().count(),
         unique_policies: unique(|test| &test.policies.text),
-        unique_schemas: unique(|test| &test.schema.text),
+        unique_schemas: unique(Test::schema_text),
         unique_entity_stores: unique(|test| &test.entities),
         trivial: of_kind((false, false)),
         pure_rbac: of_kind((true, false)),
@@ -93,22 +119,37 @@ pub(crate) fn measure(path: &Path) -> Result<Stats, ErrorList> {
         allowed: requests().filter(|it| it.decision.eq_ignore_ascii_case("allow")).count(),
         with_errors: requests().filter(|request| !request.errors.is_empty()).count(),
         valid: tests().filter(|test| test.should_validate).count(),
-        behaviours: counts
-            .iter()
-            .flat_map(|test| &test.observed.features)
-            .collect::<HashSet<_>>()
-            .len(),
+        behaviours: observed.features.len(),
         entities_per_store: spread(0),
         entity_types_per_schema: spread(1),
         actions_per_schema: spread(2),
-        never_occurring: never(&|test, operator| test.occurring.contains(operator)),
-        never_succeeding: never(&|test, operator| {
-            test.observed.outcomes.contains(&(operator, true))
+        never_occurring: never(&|operator| occurring.contains(operator)),
+        never_succeeding: never(&|operator| observed.outcomes.contains(&(operator, true))),
+        never_failing: never(&|operator| {
+            !operators::can_fail(operator) || observed.outcomes.contains(&(operator, false))
         }),
-        never_failing: never(&|test, operator| {
-            !operators::can_fail(operator) || test.observed.outcomes.contains(&(operator, false))
-        }),
+        productions: Reach::new(&grammars, features::productions, &observed.productions),
+        error_kinds: Reach::new(&Part::ALL, |part| part.kinds().collect(), &observed.error_kinds),
     })
+}
+
+impl Reach {
+    fn new(
+        parts: &[Part],
+        names: fn(Part) -> Vec<&'static str>,
+        seen: &HashSet<(Part, &'static str)>,
+    ) -> Self {
+        let mut reach = Self { total: 0, never_occurring: Vec::new() };
+        for &part in parts {
+            for name in names(part) {
+                reach.total += 1;
+                if !seen.contains(&(part, name)) {
+                    reach.never_occurring.push(format!("{}: {name}", part.name()));
+                }
+            }
+        }
+        reach
+    }
 }
 
 impl Counts {
@@ -130,7 +171,8 @@ impl Counts {
             .filter(|it| matches!(*it, "==" | "in" | "is"));
         let listed: Vec<serde::de::IgnoredAny> =
             serde_json::from_str(&test.entities).unwrap_or_default();
-        let schema = parsed.scene.schema();
+        let schema = parsed.scene.schema().into_iter();
+        let entity_types = schema.clone().flat_map(|schema| schema.entity_types());
         Self {
             policies: policies
                 .iter()
@@ -138,11 +180,10 @@ impl Counts {
                 .collect(),
             sizes: [
                 listed.len(),
-                schema.entity_types().filter(|it| it.basename() != "Action").count(),
-                schema.actions().count(),
+                entity_types.filter(|it| it.basename() != "Action").count(),
+                schema.flat_map(|schema| schema.actions()).count(),
             ],
             occurring: occurring.chain(in_scopes).collect(),
-            observed: Observed::of(parsed),
         }
     }
 }
@@ -161,8 +202,11 @@ fn has_condition(policy: &CedarPolicy) -> bool {
 }
 
 impl Spread {
-    /// The 90th percentile is by nearest rank. There is at least one value.
+    /// The 90th percentile is by nearest rank.
     fn of(mut values: Vec<usize>) -> Self {
+        if values.is_empty() {
+            return Self::default();
+        }
         values.sort_unstable();
         let count = values.len();
         Self {

@@ -1,16 +1,49 @@
 //! The results of the commands that write a corpus.
 
-use serde_json::json;
 use std::io;
 
+use serde::Serialize;
+
 use super::formats::Report;
-use super::json::{self, JsonOutput};
+use super::json::{JsonOutput, PathJson};
 use super::screen::{GOOD, Screen};
 use super::words::counted;
 use super::{failure, privacy};
 use crate::conformance::corpus::Saved;
 use crate::conformance::shrink::Shrunk;
 use crate::input::paths;
+use crate::model::Answer;
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct SavedJson<'a> {
+    is_valid: bool,
+    is_success: bool,
+    corpus: PathJson<'a>,
+    tests: usize,
+    requests: usize,
+    reading_tests: usize,
+    behaviours: usize,
+    tried: usize,
+    errors: [(); 0],
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct ShrunkJson<'a> {
+    is_valid: bool,
+    is_success: bool,
+    corpus: PathJson<'a>,
+    test_id: &'a str,
+    expected: String,
+    actual: String,
+    bytes_before: usize,
+    bytes_after: usize,
+    policies: Option<&'a str>,
+    context_keys: &'a [String],
+    context: Option<&'a str>,
+    errors: [(); 0],
+}
 
 impl Report for Saved {
     fn is_success(&self) -> bool {
@@ -19,45 +52,36 @@ impl Report for Saved {
 
     fn text(&self, screen: &mut Screen) {
         let (tests, requests) = (counted(self.tests, "test"), counted(self.requests, "request"));
-        let stopped = if self.was_cancelled {
-            " It was stopped early; `--from` goes on from it."
-        } else {
-            ""
-        };
+        let reading = counted(self.reading_tests, "reading test");
         let (path, behaviours) = (paths::short(&self.path), counted(self.behaviours, "behaviour"));
-        screen.out.styled(
-            GOOD,
-            "Wrote",
-            format!(
-                " {path}: {tests} with {requests} and {behaviours}, after trying {}.{stopped}",
-                self.considered
-            ),
+        let mut text = format!(
+            " {path}: {tests} with {requests}, {reading} and {behaviours}, after trying {}.",
+            self.considered
         );
+        if self.was_cancelled {
+            text += " It was stopped early; `--from` goes on from it.";
+        }
+        screen.out.styled(GOOD, "Wrote", text);
     }
 
     fn json(&self, out: JsonOutput<'_>) -> io::Result<()> {
-        out.write(&json!({
-            "isValid": true,
-            "isSuccess": !self.was_cancelled,
-            "corpus": json::path(&self.path),
-            "tests": self.tests,
-            "requests": self.requests,
-            "behaviours": self.behaviours,
-            "tried": self.considered,
-            "errors": [],
-        }))
+        out.write(&SavedJson {
+            is_valid: true,
+            is_success: !self.was_cancelled,
+            corpus: PathJson(&self.path),
+            tests: self.tests,
+            requests: self.requests,
+            reading_tests: self.reading_tests,
+            behaviours: self.behaviours,
+            tried: self.considered,
+            errors: [],
+        })
     }
 }
 
-impl Shrunk {
-    fn actual(&self) -> String {
-        self.failure.answer.as_ref().map_or_else(privacy::summary, failure::actual)
-    }
-
-    /// Shrinking writes values from the entities and the context into the policies.
-    fn policies(&self) -> Option<&str> {
-        privacy::open(&self.policies).map(|text| &**text)
-    }
+/// What an engine answered, or why it did not.
+pub(super) fn actual(answer: &Answer) -> String {
+    answer.as_ref().map_or_else(privacy::summary, failure::actual)
 }
 
 impl Report for Shrunk {
@@ -67,32 +91,42 @@ impl Report for Shrunk {
 
     fn text(&self, screen: &mut Screen) {
         let (lines, [before, after]) = (&mut screen.out, self.sizes);
+        let path = paths::short(&self.path);
         lines.styled(
             GOOD,
             "Wrote",
-            format!(" {}: one test, cut from {before} bytes to {after}.", paths::short(&self.path)),
+            format!(" {path}: one test, cut from {before} bytes to {after}."),
         );
-        lines.line(format!("  Test:     {}", self.failure.id));
-        lines.line(format!("  Expected: {}", failure::expected(&self.failure.expect)));
-        lines.line(format!("  Actual:   {}", self.actual().lines().next().unwrap_or_default()));
-        self.policies()
-            .into_iter()
-            .flat_map(str::lines)
-            .for_each(|line| lines.line(format!("  | {line}")));
+        lines.line(format!("  Test:     {}", self.case.id));
+        lines.line(format!("  Expected: {}", failure::expected(&self.case.expect)));
+        lines.line(format!(
+            "  Actual:   {}",
+            actual(&self.answer).lines().next().unwrap_or_default()
+        ));
+        if let Some((keys, text)) = &self.context {
+            let by_keys = format!("has `{}`; `--show-values` prints it", keys.join("`, `"));
+            lines.line(format!("  Context:  {}", privacy::open(text).unwrap_or(&by_keys)));
+        }
+        for line in privacy::open(&self.policies).into_iter().flat_map(|text| text.lines()) {
+            lines.line(format!("  | {line}"));
+        }
     }
 
     fn json(&self, out: JsonOutput<'_>) -> io::Result<()> {
-        out.write(&json!({
-            "isValid": true,
-            "isSuccess": true,
-            "corpus": json::path(&self.path),
-            "testId": self.failure.id,
-            "expected": failure::expected(&self.failure.expect),
-            "actual": self.actual(),
-            "bytesBefore": self.sizes[0],
-            "bytesAfter": self.sizes[1],
-            "policies": self.policies(),
-            "errors": [],
-        }))
+        let context = self.context.as_ref();
+        out.write(&ShrunkJson {
+            is_valid: true,
+            is_success: true,
+            corpus: PathJson(&self.path),
+            test_id: &self.case.id,
+            expected: failure::expected(&self.case.expect),
+            actual: actual(&self.answer),
+            bytes_before: self.sizes[0],
+            bytes_after: self.sizes[1],
+            policies: privacy::open(&self.policies).map(|text| &**text),
+            context_keys: context.map_or(&[], |(keys, _)| keys),
+            context: context.and_then(|(_, text)| privacy::open(text)).map(String::as_str),
+            errors: [],
+        })
     }
 }

@@ -197,7 +197,7 @@ pub(super) fn failures(screen: &mut Screen, run: &Run) {
     }
 }
 
-fn summary(lines: &mut Lines, run: &Run) {
+pub(super) fn summary(lines: &mut Lines, run: &Run) {
     lines.gap();
     let (selected, failed) = (run.selected(), run.failed());
     let broken = run.suites.iter().filter(|suite| !suite.errors.is_empty()).count();

@@ -1,17 +1,22 @@
 //! The result of `corpus stats`.
 
-use serde_json::{Value as Json, json};
 use std::io;
 
+use serde::ser::{Serialize, SerializeMap, Serializer};
+
 use super::formats::Report;
-use super::json::{self, JsonOutput};
+use super::json::JsonOutput;
 use super::screen::Screen;
-use crate::conformance::stats::{Comparison, Spread, Stats};
+use crate::conformance::stats::{Comparison, Reach, Spread, Stats};
+
+/// Enough for every operator.
+const MOST_LISTED: usize = 51;
 
 /// A figure's JSON key and label, and how it is shown.
 type Row = (&'static str, &'static str, Figure);
 
-#[derive(Clone, Copy)]
+/// One measure of a corpus.
+#[derive(Clone, Copy, Debug)]
 enum Figure {
     Count(i64),
     /// A count, and its percentage.
@@ -19,16 +24,20 @@ enum Figure {
     Spread(Spread),
 }
 
-fn rows(stats: &Stats) -> [Row; 17] {
+fn rows(stats: &Stats) -> [Row; 20] {
     let count = |count: usize| Figure::Count(count as i64);
     let share = |part: usize, whole: usize| {
         Figure::Share(part as i64, 100.0 * part as f64 / whole.max(1) as f64)
     };
+    let reached = |it: &Reach| share(it.total - it.never_occurring.len(), it.total);
     [
         ("tests", "Tests", count(stats.tests)),
         ("requests", "Requests", count(stats.requests)),
         ("policies", "Policies", count(stats.policies)),
+        ("readingTests", "Reading tests", count(stats.reading_tests)),
         ("behaviours", "Behaviours", count(stats.behaviours)),
+        ("productions", "Productions reached", reached(&stats.productions)),
+        ("errorKinds", "Kinds of error reached", reached(&stats.error_kinds)),
         ("uniquePolicies", "Unique policy files", share(stats.unique_policies, stats.tests)),
         ("uniqueSchemas", "Unique schemas", share(stats.unique_schemas, stats.tests)),
         (
@@ -53,12 +62,33 @@ fn rows(stats: &Stats) -> [Row; 17] {
     ]
 }
 
-fn gaps(stats: &Stats) -> [(&'static str, &'static str, &[&'static str]); 3] {
+/// Each list's JSON key and label.
+fn gaps(stats: &Stats) -> [(&'static str, &'static str, Vec<&str>); 5] {
+    fn names(reach: &Reach) -> Vec<&str> {
+        reach.never_occurring.iter().map(String::as_str).collect()
+    }
     [
-        ("operatorsNeverOccurring", "Operators that never occur", &stats.never_occurring),
-        ("operatorsNeverSucceeding", "Operators that never succeed", &stats.never_succeeding),
-        ("operatorsNeverFailing", "Operators that could fail and never do", &stats.never_failing),
+        ("operatorsNeverOccurring", "Operators that never occur", stats.never_occurring.clone()),
+        (
+            "operatorsNeverSucceeding",
+            "Operators that never succeed",
+            stats.never_succeeding.clone(),
+        ),
+        (
+            "operatorsNeverFailing",
+            "Operators that could fail and never do",
+            stats.never_failing.clone(),
+        ),
+        ("productionsNeverOccurring", "Productions that never occur", names(&stats.productions)),
+        ("errorKindsNeverOccurring", "Kinds of error that never occur", names(&stats.error_kinds)),
     ]
+}
+
+/// Whether a figure is a corpus's own, or the difference between two.
+#[derive(Clone, Copy, Debug)]
+enum Sign {
+    IfNegative,
+    Always,
 }
 
 impl Figure {
@@ -75,9 +105,10 @@ impl Figure {
         }
     }
 
-    fn text(self, is_difference: bool) -> String {
-        let number = |value: f64, places: usize| {
-            if is_difference { format!("{value:+.places$}") } else { format!("{value:.places$}") }
+    fn text(self, sign: Sign) -> String {
+        let number = |value: f64, places: usize| match sign {
+            Sign::Always => format!("{value:+.places$}"),
+            Sign::IfNegative => format!("{value:.places$}"),
         };
         match self {
             Self::Count(count) => number(count as f64, 0),
@@ -94,19 +125,56 @@ impl Figure {
     }
 }
 
-fn object(rows: &[Row], stats: Option<&Stats>) -> Json {
-    let mut object = json!({});
-    for (key, _, figure) in rows {
-        object[key] = match *figure {
-            Figure::Count(count) | Figure::Share(count, _) => count.into(),
-            Figure::Spread(it) => json!({ "mean": it.mean, "median": it.median, "p90": it.p90 }),
-        };
-        if let Figure::Share(_, percent) = *figure {
-            object[format!("{key}Percent")] = percent.into();
+/// The figures of a corpus with what it lacks, or the differences between two.
+#[derive(Debug)]
+struct FiguresJson<'a> {
+    rows: Vec<Row>,
+    stats: Option<&'a Stats>,
+}
+
+#[derive(Debug, serde::Serialize)]
+struct SpreadJson {
+    mean: f64,
+    median: f64,
+    p90: f64,
+}
+
+#[derive(Debug, serde::Serialize)]
+#[serde(untagged)]
+enum BodyJson<'a> {
+    One(FiguresJson<'a>),
+    Two { original: FiguresJson<'a>, new: FiguresJson<'a>, difference: FiguresJson<'a> },
+}
+
+#[derive(Debug, serde::Serialize)]
+#[serde(rename_all = "camelCase")]
+struct StatsJson<'a> {
+    #[serde(flatten)]
+    body: BodyJson<'a>,
+    is_valid: bool,
+    errors: [(); 0],
+}
+
+impl Serialize for FiguresJson<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut object = serializer.serialize_map(None)?;
+        for (key, _, figure) in &self.rows {
+            match *figure {
+                Figure::Count(count) => object.serialize_entry(key, &count)?,
+                Figure::Share(count, percent) => {
+                    object.serialize_entry(key, &count)?;
+                    object.serialize_entry(&format!("{key}Percent"), &percent)?;
+                }
+                Figure::Spread(Spread { mean, median, p90 }) => {
+                    object.serialize_entry(key, &SpreadJson { mean, median, p90 })?;
+                }
+            }
         }
+        for (key, _, names) in self.stats.into_iter().flat_map(gaps) {
+            object.serialize_entry(key, &names)?;
+        }
+        object.end()
     }
-    stats.into_iter().flat_map(gaps).for_each(|(key, _, operators)| object[key] = operators.into());
-    object
 }
 
 impl Comparison {
@@ -122,57 +190,61 @@ impl Report for Comparison {
     }
 
     fn text(&self, screen: &mut Screen) {
-        self.markdown()
-            .iter()
-            .flat_map(|table| table.lines())
-            .for_each(|line| screen.out.line(line));
+        for line in self.markdown().unwrap_or_default().lines() {
+            screen.out.line(line);
+        }
     }
 
     fn json(&self, out: JsonOutput<'_>) -> io::Result<()> {
-        let whole = |stats| object(&rows(stats), Some(stats));
-        let mut document = match self.original.as_ref().zip(self.difference()) {
-            Some((original, difference)) => {
-                json!({
-                    "original": whole(original),
-                    "new": whole(&self.new),
-                    "difference": object(&difference, None),
-                })
-            }
-            None => whole(&self.new),
+        let whole = |stats| FiguresJson { rows: rows(stats).into(), stats: Some(stats) };
+        let body = match self.original.as_ref().zip(self.difference()) {
+            Some((original, rows)) => BodyJson::Two {
+                original: whole(original),
+                new: whole(&self.new),
+                difference: FiguresJson { rows, stats: None },
+            },
+            None => BodyJson::One(whole(&self.new)),
         };
-        json::extend(&mut document, json!({ "isValid": true, "errors": [] }));
-        out.write(&document)
+        out.write(&StatsJson { body, is_valid: true, errors: [] })
     }
 
     fn markdown(&self) -> Option<String> {
         let column = |title: &str, cells: Vec<String>| [vec![title.to_owned()], cells].concat();
-        let figures = |title, rows: &[Row], is_difference| {
-            column(title, rows.iter().map(|row| row.2.text(is_difference)).collect())
+        let figures = |title, rows: &[Row], sign| {
+            column(title, rows.iter().map(|row| row.2.text(sign)).collect())
         };
         let mut columns =
             vec![column("Measure", rows(&self.new).map(|row| row.1.to_owned()).into())];
         columns.extend(
-            self.original.iter().map(|original| figures("Original", &rows(original), false)),
+            self.original
+                .iter()
+                .map(|original| figures("Original", &rows(original), Sign::IfNegative)),
         );
         columns.push(figures(
             if self.original.is_some() { "New" } else { "Value" },
             &rows(&self.new),
-            false,
+            Sign::IfNegative,
         ));
-        columns.extend(self.difference().map(|rows| figures("Difference", &rows, true)));
+        columns.extend(self.difference().map(|rows| figures("Difference", &rows, Sign::Always)));
         for cells in &mut columns {
             let width = cells.iter().map(String::len).max().unwrap_or(0);
             cells.insert(1, "-".repeat(width));
-            cells.iter_mut().for_each(|cell| *cell = format!("| {cell:width$} "));
+            for cell in cells {
+                *cell = format!("| {cell:width$} ");
+            }
         }
         let line =
             |row: usize| columns.iter().map(|cells| &*cells[row]).collect::<String>() + "|\n";
         let mut text: String = (0..columns[0].len()).map(line).collect::<String>() + "\n";
-        for (_, label, operators) in gaps(&self.new) {
-            let listed = if operators.is_empty() {
-                "none".into()
-            } else {
-                format!("`{}`", operators.join("`, `"))
+        for (_, label, names) in gaps(&self.new) {
+            let listed = match names.len() {
+                0 => "none".to_owned(),
+                1..=MOST_LISTED => format!("`{}`", names.join("`, `")),
+                count => format!(
+                    "`{}` and {} more, which `--format json` lists",
+                    names[..MOST_LISTED].join("`, `"),
+                    count - MOST_LISTED
+                ),
             };
             text += &format!("- {label}: {listed}\n");
         }

@@ -17,7 +17,9 @@ use super::load::{self, Loaded};
 use crate::analysis::run::{Run, SuiteRun};
 use crate::cedar::formats::fixture;
 use crate::cedar::formats::run_tests::{FlagProject, Flags};
+use crate::cedar::formats::written::Test;
 use crate::cedar::load::project::{ProjectFiles, SharedProject};
+use crate::conformance::corpus;
 use crate::input::{Category, Code, Diagnostic, ErrorList, Files, ReadError, paths};
 use crate::model::{Language, Purpose};
 
@@ -143,7 +145,7 @@ impl Tests {
         Ok(())
     }
 
-    pub(super) fn count(&self) -> usize {
+    pub(crate) fn count(&self) -> usize {
         self.targets.len()
     }
 
@@ -227,10 +229,7 @@ impl Tests {
         };
         let mut loaded = match format {
             Format::IntegrationTest(document) => {
-                let root = self.settings.root.as_ref().map(|root| {
-                    paths::absolute(&files.top().map_or(root.clone(), |top| top.join(root)))
-                });
-                load::integration_test(files, &document, root.as_deref())
+                load::integration_test(files, &document, self.root_in(files).as_deref())
             }
             Format::RunTests(document) => load::test_list(files, &document, flag_project),
             Format::Other(document) if document.is_json => {
@@ -254,6 +253,24 @@ impl Tests {
             loaded.suite = Err(errors.first().clone().help(help).into());
         }
         Ok(loaded)
+    }
+
+    fn root_in(&self, files: &Files) -> Option<PathBuf> {
+        let root = self.settings.root.as_ref()?;
+        Some(paths::absolute(&files.top().map_or(root.clone(), |top| top.join(root))))
+    }
+
+    /// The integration test at `path`, which is among these files, with the text of all it names.
+    pub(super) fn as_written(
+        &self,
+        range: Range<usize>,
+        path: &Path,
+    ) -> Result<Option<Test>, ErrorList> {
+        let is_it = |target: &&Target| target.path.as_os_str() == path.as_os_str();
+        let Some(Target { files, .. }) = self.targets[range].iter().find(is_it) else {
+            return Ok(None);
+        };
+        corpus::as_written(files, path, self.root_in(files).as_deref())
     }
 
     /// A run with what belongs to no suite. It is complete once all files have been loaded.

@@ -1,5 +1,8 @@
 //! `test`: runs every file of tests, some hundreds at a time.
 
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use rayon::prelude::*;
 
 use super::find::{Tests, no_tests};
@@ -7,12 +10,15 @@ use super::load::{AnySuite, Loaded};
 use crate::analysis::coverage::{Coverage, PolicyCoverage};
 use crate::analysis::run::{Run, Runner, SuiteRun};
 use crate::analysis::{Percent, Shard};
+use crate::conformance::known::Known;
 use crate::conformance::{Engine, NOT_ASKED};
 use crate::input::{Category, Code, Diagnostic};
-use crate::system::progress;
+use crate::system::{interrupt, progress};
 
 /// Files held in memory at once.
 const FILES_AT_ONCE: usize = 512;
+
+const KNOWN_FAILURE: &str = "the engine is known to fail";
 
 /// What the user asked of `test`.
 #[derive(Default)]
@@ -26,36 +32,48 @@ pub(crate) struct Options<'a> {
     pub(crate) is_final: bool,
 }
 
+/// A run in which an engine decided, and whose failures are therefore grouped by their symptoms.
+#[derive(Debug)]
+pub(crate) struct EngineRun(pub(crate) Run);
+
 pub(crate) fn run(tests: &Tests, options: &Options<'_>) -> Run {
-    let bar = progress::bar(tests.count(), "files");
+    let (bar, failed) = (progress::bar(tests.count(), "files"), AtomicUsize::new(0));
     let select = |loaded: Loaded| {
         let selected = loaded.suite.as_ref().map(|suite| suite.select(options.filter));
         let selected = selected.unwrap_or_default();
         (loaded, selected)
     };
-    let finish = |(loaded, selected): (Loaded, Vec<usize>)| {
-        let finished = run_file(&loaded, &selected, options);
-        if options.is_final && tests.count() == 1 {
-            // Freeing a large suite takes a tenth of the run, on one thread.
-            std::mem::forget(loaded);
-        }
-        bar.inc(1);
-        finished
-    };
     let (mut suites, mut coverage, mut matching) = (Vec::new(), Coverage::default(), 0);
     for start in (0..tests.count()).step_by(FILES_AT_ONCE) {
         let end = tests.count().min(start + FILES_AT_ONCE);
+        let finish = |(loaded, selected): (Loaded, Vec<usize>)| {
+            let finished = match options.engine {
+                None => run_file(&loaded, &selected, options),
+                Some(engine) => {
+                    let run = ask_engine(engine, tests, start..end, &loaded, &selected);
+                    let so_far = failed.fetch_add(run.failed(), Ordering::Relaxed) + run.failed();
+                    bar.set_message(format!("with {so_far} failing"));
+                    with_coverage(run, &loaded, &selected, options)
+                }
+            };
+            if options.is_final && tests.count() == 1 {
+                // Freeing a large suite takes a tenth of the run, on one thread.
+                std::mem::forget(loaded);
+            }
+            bar.inc(1);
+            finished
+        };
         let loaded = tests.load(start..end).map(select);
         let finished: Vec<_> = if let Some(shard) = options.shard {
             // Tests are dealt out in turn, so all earlier files have to be counted first.
             let mut loaded: Vec<_> = loaded.collect();
             for (_, selected) in &mut loaded {
-                let numbered = std::mem::take(selected).into_iter().enumerate();
-                let earlier = matching;
-                matching += numbered.len();
-                selected.extend(
-                    numbered.filter(|(at, _)| shard.holds(earlier + at)).map(|(_, case)| case),
-                );
+                for case in std::mem::take(selected) {
+                    if shard.holds(matching) {
+                        selected.push(case);
+                    }
+                    matching += 1;
+                }
             }
             loaded.into_par_iter().map(finish).collect()
         } else {
@@ -65,38 +83,79 @@ pub(crate) fn run(tests: &Tests, options: &Options<'_>) -> Run {
             suites.push(suite);
             coverage.add(measured);
         }
+        if interrupt::requested() {
+            return stopped(suites, options, tests.count());
+        }
         bar.set_position(end as u64);
     }
     coverage.minimum = options.min_coverage;
     conclude(tests.run_of(suites), options, matching, coverage)
 }
 
+/// What a run has after Ctrl-C. It fails, whatever its tests did.
+fn stopped(suites: Vec<SuiteRun>, options: &Options<'_>, files: usize) -> Run {
+    let done = suites.iter().filter(|suite| !suite.results.is_empty()).count();
+    let message = format!("the run was cancelled after {done} of {files} files");
+    Run {
+        filter: options.filter.map(str::to_owned),
+        shard: options.shard,
+        suites,
+        errors: vec![Diagnostic::new(Category::Selection, Code::TestsLeftOut, message)],
+        ..Run::default()
+    }
+}
+
+/// With the built-in engine.
 pub(super) fn run_file(
     loaded: &Loaded,
     selected: &[usize],
     options: &Options<'_>,
 ) -> (SuiteRun, Vec<PolicyCoverage>) {
+    let run = match &loaded.suite {
+        Ok(suite) => suite.run(loaded.info.clone(), selected),
+        Err(errors) => SuiteRun::broken(loaded.info.clone(), errors.clone()),
+    };
+    with_coverage(run, loaded, selected, options)
+}
+
+/// `range` is the part of `tests` that the file was loaded from.
+fn ask_engine(
+    engine: &Engine,
+    tests: &Tests,
+    range: Range<usize>,
+    loaded: &Loaded,
+    selected: &[usize],
+) -> SuiteRun {
     let info = loaded.info.clone();
     let suite = match &loaded.suite {
-        Ok(suite) => suite,
-        Err(errors) => return (SuiteRun::broken(info, errors.clone()), Vec::new()),
-    };
-    let mut run = match (options.engine, suite) {
-        (None, _) => suite.run(info, selected),
-        (Some(engine), AnySuite::Cedar(suite)) => {
-            Runner::new(suite).run_with(info, engine.answers(suite, selected))
+        Ok(AnySuite::Cedar(suite)) => suite,
+        Ok(AnySuite::RuleGate(suite)) => {
+            let message = "`--engine` runs Cedar tests only";
+            let error = Diagnostic::new(Category::Fixture, Code::EngineUnsupported, message);
+            return SuiteRun::broken(info, error.in_file(&suite.source.path).into());
         }
-        (Some(_), AnySuite::RuleGate(suite)) => {
-            let error = Diagnostic::new(
-                Category::Fixture,
-                Code::EngineUnsupported,
-                "`--engine` runs Cedar tests only",
-            );
-            SuiteRun::broken(info, error.in_file(&suite.source.path).into())
-        }
+        Err(errors) => return SuiteRun::broken(info, errors.clone()),
     };
+    let wants_files = !selected.is_empty() && engine.wants_files(suite);
+    let written = if wants_files { tests.as_written(range, &info.path) } else { Ok(None) };
+    match written {
+        Ok(written) => {
+            Runner::new(suite).run_with(info, engine.answers(suite, written.as_ref(), selected))
+        }
+        Err(errors) => SuiteRun::broken(info, errors),
+    }
+}
+
+fn with_coverage(
+    mut run: SuiteRun,
+    loaded: &Loaded,
+    selected: &[usize],
+    options: &Options<'_>,
+) -> (SuiteRun, Vec<PolicyCoverage>) {
     let mut measured = Vec::new();
-    if options.coverage {
+    if options.coverage
+        && let Ok(suite) = &loaded.suite
+    {
         match suite.coverage(selected) {
             Ok(coverage) => measured = coverage,
             Err(errors) => run.errors.extend(errors),
@@ -104,6 +163,42 @@ pub(super) fn run_file(
     }
     run.policies = measured.iter().map(|it| it.policy.position()).collect();
     (run, measured)
+}
+
+/// Takes the known failures out of the results, and counts them as unchecked. An engine that
+/// failed on every message is excused nothing.
+pub(crate) fn excuse(run: &mut Run, known: &Known, engine: &Engine) {
+    if !engine.has_answered() {
+        return;
+    }
+    let warning = |code, message: String| Diagnostic::warning(Category::Selection, code, message);
+    let mut unmatched = known.0.clone();
+    for suite in &mut run.suites {
+        for case in suite.cases.iter() {
+            unmatched.remove(&case.id);
+        }
+        for result in std::mem::take(&mut suite.results) {
+            let id = &suite.cases[result.case].id;
+            match (known.0.get(id), result.mismatch) {
+                (Some(_), Some(_)) => *suite.unchecked.entry(KNOWN_FAILURE).or_default() += 1,
+                (Some(place), None) => {
+                    let passes = warning(Code::KnownFailurePasses, format!("`{id}` now passes"));
+                    run.warnings.push(passes.help("take it off the list").at(place.clone()));
+                    suite.results.push(result);
+                }
+                (None, _) => suite.results.push(result),
+            }
+        }
+    }
+    if let Some((id, place)) = unmatched.first_key_value()
+        && run.errors.is_empty()
+    {
+        let message = match unmatched.len() {
+            1 => format!("no test has the id `{id}`"),
+            count => format!("{count} known failures are the id of no test, such as `{id}`"),
+        };
+        run.warnings.push(warning(Code::TestNotFound, message).at(place.clone()));
+    }
 }
 
 /// Fails a run in which nothing was tested. `matching` tests were dealt out to shards.
@@ -128,7 +223,15 @@ pub(super) fn conclude(
     run.errors.push(match options.shard {
         _ if run.suites.is_empty() => no_tests(),
         _ if !run.unchecked().is_empty() => {
+            let reasons: Vec<String> = run
+                .unchecked()
+                .iter()
+                .map(|(what, count)| {
+                    format!("{what} {count} test{}", if *count == 1 { "" } else { "s" })
+                })
+                .collect();
             Diagnostic::new(Category::Selection, Code::NoTests, "the engine answered no test")
+                .help(reasons.join("; "))
         }
         Some(shard) if matching > 0 => shard.empty_error("tests", matching),
         _ => {

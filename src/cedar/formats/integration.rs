@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::reading;
+use super::written::UNSPECIFIED;
 use crate::cedar::engine::claim::Claim;
 use crate::cedar::engine::project::Project;
 use crate::cedar::engine::schema::Schema;
@@ -52,7 +54,9 @@ pub(crate) fn may_be_test(files: &Files, source: &Source) -> bool {
     let has = |key: &str| text.contains(&format!("\"{key}\""));
     let has_sibling = |ending: &&str| files.is_file(&source.path.with_extension(ending));
     !text.trim_start().starts_with('[')
-        && (has("shouldValidate") || has("policies") && (has("requests") || has("entities")))
+        && (has("shouldValidate")
+            || reading::OWN_KEYS.into_iter().any(has)
+            || has("policies") && (has("requests") || has("entities")))
         || ["cedar", "entities.json"].iter().all(has_sibling)
 }
 
@@ -60,12 +64,14 @@ pub(crate) fn may_be_test(files: &Files, source: &Source) -> bool {
 pub(crate) fn is_test(document: &Document) -> bool {
     let has = |key| document.root().written(key).is_some();
     has("shouldValidate")
+        || reading::is_test(document)
         || has("policies")
             && (has("requests")
                 || has("entities") && has("schema") && !has("schemaVersion") && has_list(document))
 }
 
 /// The files that a test names.
+#[derive(Debug)]
 pub(crate) struct Layout {
     pub(crate) root: PathBuf,
     pub(crate) policies: (PathBuf, Notation),
@@ -146,6 +152,9 @@ pub(crate) fn load(
     root: Option<&Path>,
     info: &mut FileInfo,
 ) -> Result<Suite<Project>, ErrorList> {
+    if reading::is_test(document) {
+        return reading::load(files, document, root, info);
+    }
     let layout = layout(files, document, root)?;
     info.policies = Some(layout.policies.0.clone());
     let mut problems = Problems::new(Category::Fixture);
@@ -240,9 +249,8 @@ fn read_request<'d>(
     let validate = fields
         .get("validateRequest")
         .map_or(Some(true), |it| problems.boolean(it, "`validateRequest`"));
-    let context = problems
-        .required(&fields, "context")
-        .filter(|it| problems.pairs(*it, "`context`").is_some());
+    let context = problems.required(&fields, "context");
+    let context = context.and_then(|it| problems.pairs(it, "`context`").and(Some(it)));
     let outcome = decision(&fields, &[["allow", "Allow"], ["deny", "Deny"]], problems);
     let (reasons, errors) =
         (policy_ids(&fields, "reason", problems), policy_ids(&fields, "errors", problems));
@@ -256,8 +264,8 @@ fn read_request<'d>(
     let [principal, action, resource] = scope.each_ref().map(|(_, uid)| uid.to_string());
     let validated = validate? && SCOPE_NAMES.iter().all(|key| item.get(key).is_some());
     let check = match requests::from_json(scope, context?, store.clone(), Some(schema), validated) {
-        Ok(query) if validated => Check::Request(query),
-        Ok(query) => Check::Unvalidated(query),
+        Ok(request) if validated => Check::Request(request),
+        Ok(request) => Check::Unvalidated(request),
         Err(errors) => Check::Broken(errors.first().clone()),
     };
     let request = Some(RequestNames { principal, action, resource });
@@ -277,7 +285,7 @@ fn read_request<'d>(
 /// Stands in for Cedar 3's unspecified entity: equal to nothing, in nothing, with no attributes.
 fn unspecified(part: &str) -> Option<EntityUID> {
     Some(EntityUID::from_components(
-        EntityType::from_normalized_str("__precedent::Unspecified").ok()?,
+        EntityType::from_normalized_str(UNSPECIFIED).ok()?,
         Eid::new(part),
         None,
     ))
@@ -322,6 +330,7 @@ fn has_list(document: &Document) -> bool {
 pub(crate) fn answer(suite: &Suite<Project>, case: usize) -> Answer {
     match (&suite.checks[case], suite.request(case)) {
         (Check::Broken(why), _) => Err(why.clone()),
+        (Check::Claim(Claim::Answered(answered)), _) => Ok(answered.decision()),
         (_, Some(request)) => Ok(suite.policies.policies.as_they_are().decide(request)),
         (_, None) => Ok(suite.policies.validity()),
     }

@@ -80,12 +80,6 @@ pub(super) fn of_operand(operand: &Expr) -> (u8, bool, bool) {
     }
 }
 
-/// The policy and offset that a validator's error points to.
-pub(super) fn place_of(error: &cedar_policy::ValidationError) -> (String, Option<usize>) {
-    let label = miette::Diagnostic::labels(error).and_then(|mut labels| labels.next());
-    (error.policy_id().to_string(), label.map(|label| label.offset()))
-}
-
 /// A validator's message without the names, and the insides of types, that vary from test to test.
 pub(super) fn gist(message: &str) -> Vec<&str> {
     let unquoted = message

@@ -2,10 +2,11 @@
 
 use super::dice::Dice;
 use super::world::{ACTION_GROUPS, GROUP, Type, World};
+use crate::cedar::formats::reference::{Parsed, Scene};
+use crate::cedar::formats::written::{Test, Text};
 use crate::cedar::official::Value;
-use crate::conformance::corpus::{Test, Text};
-use crate::conformance::reference::{Parsed, Scene};
 
+/// The state of writing one test's policies.
 pub(super) struct Author<'a, 'b> {
     pub(super) dice: Dice<'b>,
     pub(super) world: &'a World,
@@ -27,14 +28,14 @@ pub(super) struct Author<'a, 'b> {
 pub(super) fn write_test(mut dice: Dice<'_>) -> Option<(Test, Parsed)> {
     let world = World::new(&mut dice)?;
     let mut test = world.test(&mut dice);
-    let scene = Scene::new(&test)?;
+    let scene = Scene::new(&test).ok()?;
     let mut author = Author::new(dice, &world, &scene);
     let count =
         if author.is_reckless { 20 } else { author.dice.pick(&[2, 3, 3, 4, 4, 5, 5, 6, 7, 12]) };
     let forbids = author.dice.pick(&[0, 10, 25, 40]);
     test.policies =
         Text::cedar((0..count).map(|_| author.policy(forbids)).collect::<Vec<_>>().join("\n"));
-    let parsed = scene.with_policies_of(&test)?;
+    let parsed = scene.with_policies_of(&test).ok()?;
     Some((test, parsed))
 }
 

@@ -1,6 +1,7 @@
 //! The generator's only source of choices: a seed, or the bytes that a fuzzer hands over.
 
 /// SplitMix64. It is written out because a seed must give the same corpus in every build.
+#[derive(Debug)]
 pub(super) struct Dice<'b> {
     /// Used up first, a byte for each choice.
     bytes: &'b [u8],
@@ -18,6 +19,11 @@ impl<'b> Dice<'b> {
 
     pub(super) fn from_bytes(bytes: &'b [u8]) -> Self {
         Self { bytes, state: 0 }
+    }
+
+    /// Dice of their own, for a step whose number of rolls should not affect the next.
+    pub(super) fn fork(&mut self) -> Self {
+        Self { bytes: &[], state: self.bits() }
     }
 
     pub(super) fn bits(&mut self) -> u64 {

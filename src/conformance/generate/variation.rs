@@ -3,10 +3,10 @@
 use super::author::Author;
 use super::dice::Dice;
 use super::world::{CONSTRUCTORS, World};
+use crate::cedar::formats::reference::{Parsed, Scene};
+use crate::cedar::formats::written::{Test, Text};
 use crate::cedar::syntax::notation::Notation;
 use crate::cedar::syntax::outline::{self, Form, Syntax, token_from};
-use crate::conformance::corpus::{Test, Text};
-use crate::conformance::reference::{Parsed, Scene};
 use crate::input::Span;
 
 /// Operators and methods that take the same operands.
@@ -26,24 +26,27 @@ const FAMILIES: [&str; 9] = [
 const LARGEST: usize = 4_000;
 
 pub(super) fn vary(original: &Test, mut dice: Dice<'_>) -> Option<(Test, Parsed)> {
-    (original.policies.notation == Notation::Cedar && original.policies.text.len() < LARGEST)
-        .then_some(())?;
+    if original.policies.notation != Notation::Cedar || original.policies.text.len() >= LARGEST {
+        return None;
+    }
     let mut test = original.clone();
     if dice.chance(30) {
         let [from, to] = [(); 2].map(|()| dice.below(test.requests.len()));
         let principal = test.requests.get(from)?.principal.clone();
         test.requests.get_mut(to)?.principal = principal;
     }
-    let (scene, world) = (Scene::new(&test)?, World::default());
+    let (scene, world) = (Scene::new(&test).ok()?, World::default());
     let mut author = Author::new(dice, &world, &scene);
     let mut text = test.policies.text.to_string();
     for _ in 0..author.dice.between(2, 6) {
         let (span, replacement) = change(&mut author, &text)?;
         text.replace_range(span.start..span.end, &replacement);
     }
-    (*text != *original.policies.text).then_some(())?;
+    if *text == *original.policies.text {
+        return None;
+    }
     test.policies = Text::cedar(text);
-    let parsed = scene.with_policies_of(&test)?;
+    let parsed = scene.with_policies_of(&test).ok()?;
     Some((test, parsed))
 }
 

@@ -5,8 +5,8 @@ use serde_json::{Value as Json, json};
 use super::dice::Dice;
 use super::variants::is_identifier;
 use crate::cedar::engine::{extension, render};
+use crate::cedar::formats::written::{Format, Request, Test, Text};
 use crate::cedar::official::{Eid, EntityType, EntityUID, Value};
-use crate::conformance::corpus::{Request, Test, Text};
 
 /// The kind that others are members of. Those before it are the usual principal and resource.
 pub(super) const GROUP: usize = 2;
@@ -86,7 +86,11 @@ impl World {
             if home.is_empty() { "Other::Robot" } else { "Other::User" }.into(),
             format!("{home}Color"),
         ];
-        names.extend(others.into_iter().filter(|_| dice.chance(45)));
+        for other in others {
+            if dice.chance(45) {
+                names.push(other);
+            }
+        }
         let ids = if dice.chance(60) { &IDS[..6] } else { &IDS[..] };
         let mut world = Self::default();
         for (index, name) in names.iter().enumerate() {
@@ -95,10 +99,8 @@ impl World {
             let count = if index == GROUP { dice.between(4, 5) } else { dice.between(2, 4) };
             let uid = |id: &&str| EntityUID::from_components(name.clone(), Eid::new(*id), None);
             let uids = dice.shuffled(ids).into_iter().take(count).map(uid).collect();
-            let parents = [GROUP, index]
-                .into_iter()
-                .take(if index == GROUP { 1 } else { dice.pick(&[0, 1, 1, 1, 2, 2]) })
-                .filter(|_| !is_enum);
+            let kinds = if index == GROUP { 1 } else { dice.pick(&[0, 1, 1, 1, 2, 2]) };
+            let parents = [GROUP, index].into_iter().take(if is_enum { 0 } else { kinds });
             world.kinds.push(Kind {
                 name,
                 fields: Vec::new(),
@@ -192,11 +194,11 @@ impl World {
         let entities: Vec<String> =
             self.entities(dice).iter().map(|entity| format!("  {entity}")).collect();
         Test {
-            policies: Text::cedar(""),
-            schema: Text::cedar(self.schema(dice)),
+            format: Format::Upstream,
+            schema: Some(Text::cedar(self.schema(dice))),
             entities: format!("[\n{}\n]\n", entities.join(",\n")).into(),
-            should_validate: true,
             requests: (0..REQUESTS).map(|index| self.request(dice, index)).collect(),
+            ..Test::plain()
         }
     }
 
@@ -211,7 +213,7 @@ impl World {
             principal,
             action: render::uid_json(&dice.pick_from(&self.actions[ACTION_GROUPS..]).0),
             resource,
-            context: self.record(dice, &self.context),
+            context: self.record(dice, &self.context).to_string(),
             validate_request: Some(is_validated),
             ..Request::default()
         }

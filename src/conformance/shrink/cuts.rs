@@ -2,107 +2,115 @@
 
 use std::collections::BTreeSet;
 
-use cedar_policy::{PolicySet, SchemaFragment};
-use serde_json::{Value as Json, json};
+use cedar_policy::PolicySet;
 
+use super::pieces::{Piece, Pieces};
 use crate::cedar::engine::render;
+use crate::cedar::formats::reference::{self, Verdict};
+use crate::cedar::formats::written::{Format, Test, Text};
 use crate::cedar::syntax::notation::Notation;
-use crate::cedar::syntax::outline::{self, Form, Syntax};
-use crate::conformance::corpus::{Test, Text};
-use crate::conformance::reference::Scene;
+use crate::cedar::syntax::outline::{self, Form, Outline, Syntax};
 use crate::input::Span;
 
+/// Single tokens are tried only in a text that has come down to this size.
+const SHORT: usize = 400;
+
+/// One change to a test.
+#[derive(Debug)]
 pub(super) enum Cut {
-    /// JSON policies become Cedar text, which the other cuts work on.
+    /// JSON policies become Cedar text, which more cuts work on.
     Translate,
-    Policies(Span, String),
+    Replace(File, Piece),
+    /// An expression gives way to its value.
+    Evaluate {
+        span: Span,
+        is_constant: bool,
+    },
     /// Takes an attribute out of the schema, the entities and the context at once.
     Attribute(String),
-    /// Takes out what lies at a JSON pointer into the data.
-    Member(String),
+    Link(usize),
+    Schema,
+}
+
+/// A text that can be cut.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum File {
+    Policies,
+    Schema,
+    Entities,
+    Context,
 }
 
 pub(super) fn of(test: &Test) -> Vec<Cut> {
-    let mut cuts = if test.policies.notation == Notation::Json {
-        vec![Cut::Translate]
-    } else {
-        in_policies(test)
-    };
-    let data = data(test).unwrap_or_default();
-    let (mut level, mut names) = (vec![(String::new(), &data)], BTreeSet::new());
-    let mut members = Vec::new();
-    while !level.is_empty() {
-        level = level.iter().flat_map(|(pointer, value)| children(pointer, value)).collect();
-        let declared = level.iter().filter(|(pointer, _)| {
-            pointer.starts_with("/schema") && pointer.ends_with("/attributes")
-        });
-        names.extend(
-            declared.filter_map(|(_, value)| value.as_object()).flat_map(|it| it.keys().cloned()),
-        );
-        members.extend(level.iter().map(|(pointer, _)| Cut::Member(pointer.clone())));
+    let within =
+        |file: File, pieces: Vec<Piece>| pieces.into_iter().map(move |it| Cut::Replace(file, it));
+    let mut cuts: Vec<Cut> = (0..test.links.len()).map(Cut::Link).collect();
+    if test.format == Format::Reading && test.schema.is_some() {
+        cuts.push(Cut::Schema);
     }
-    cuts.extend(names.into_iter().map(Cut::Attribute).chain(members));
+    let policies = Pieces::new(&test.policies.text);
+    let entities = Pieces::new(&test.entities);
+    let schema = Pieces::new(test.schema_text());
+    let context = Pieces::new(test.requests.first().map_or("", |request| &request.context));
+    cuts.extend(within(File::Policies, policies.items()));
+    match test.policies.notation {
+        Notation::Json => {
+            cuts.push(Cut::Translate);
+            cuts.extend(within(File::Policies, policies.inner_objects()));
+        }
+        Notation::Cedar => in_policies(&test.policies.text, &mut cuts),
+    }
+    cuts.extend(within(File::Entities, entities.items()));
+    let names: BTreeSet<&str> = schema.keys().into_iter().collect();
+    cuts.extend(names.into_iter().map(|name| Cut::Attribute(name.to_owned())));
+    cuts.extend(within(File::Schema, schema.items()));
+    cuts.extend(within(File::Context, context.items()));
+    let texts = [
+        (File::Policies, &policies, Some(&test.policies)),
+        (File::Schema, &schema, test.schema.as_ref()),
+    ];
+    for (file, pieces, text) in texts {
+        cuts.extend(within(file, pieces.gaps()));
+        match text {
+            Some(Text { text, notation: Notation::Cedar }) if text.len() <= SHORT => {
+                cuts.extend(within(file, pieces.runs()));
+                cuts.extend(within(file, pieces.strings()));
+            }
+            Some(Text { notation: Notation::Cedar, .. }) if matches!(file, File::Schema) => {
+                cuts.extend(within(file, pieces.runs()));
+            }
+            _ => {}
+        }
+    }
     cuts
 }
 
-fn children<'j>(pointer: &str, value: &'j Json) -> Vec<(String, &'j Json)> {
-    let items = value
-        .as_array()
-        .into_iter()
-        .flatten()
-        .zip(0..)
-        .map(|(item, index): (_, usize)| (index.to_string(), item));
-    let fields = value
-        .as_object()
-        .into_iter()
-        .flatten()
-        .map(|(key, it)| (key.replace('~', "~0").replace('/', "~1"), it));
-    items.chain(fields).map(|(key, child)| (format!("{pointer}/{key}"), child)).collect()
-}
-
-fn in_policies(test: &Test) -> Vec<Cut> {
-    let text = &*test.policies.text;
-    let (scene, spans) = (Scene::new(test), outline::policy_spans(text));
-    let mut cuts: Vec<(Span, String)> = spans.iter().map(|span| (*span, String::new())).collect();
-    for (span, outline) in
-        spans.iter().filter_map(|span| Some((span, outline::outline(text, *span)?)))
-    {
-        cuts.push((Span::new(span.start, outline.effect.start), String::new()));
-        cuts.extend(outline.clauses.iter().map(|clause| {
-            (Span::new(text[..clause.span.start].trim_end().len(), clause.span.end), String::new())
-        }));
-        cuts.extend(
-            outline
-                .scope
-                .iter()
-                .map(|part| (Span::new(part.variable.end, part.span.end), String::new())),
-        );
+fn in_policies(text: &str, cuts: &mut Vec<Cut>) {
+    for span in outline::policy_spans(text) {
+        let Some(outline) = outline::outline(text, span) else { continue };
+        let removals = removable(text, span, &outline).into_iter().filter(|it| it.start < it.end);
+        cuts.extend(removals.map(|span| Cut::Replace(File::Policies, (span, String::new()))));
         for part in outline.clauses.iter().flat_map(|clause| clause.body.all()) {
-            let value =
-                scene.as_ref().and_then(|it| it.value(&text[part.span.start..part.span.end], 0));
-            // Only a shorter text or one that reads no data, or shrinking might never end.
-            let value = value
-                .map(|it| render::cedar(&it))
-                .filter(|it| !part.is_constant() || it.len() < part.span.end - part.span.start);
-            cuts.extend(value.into_iter().chain(simpler(part, text)).map(|it| (part.span, it)));
-            if matches!(part.form, Form::Set | Form::And | Form::Or) {
+            cuts.push(Cut::Evaluate { span: part.span, is_constant: part.is_constant() });
+            let simpler = simpler(part, text).into_iter();
+            cuts.extend(simpler.map(|text| Cut::Replace(File::Policies, (part.span, text))));
+            if matches!(part.form, Form::And | Form::Or) {
                 let items = part.part_spans();
-                cuts.extend(
-                    (0..items.len()).map(|index| (Span::of_item(&items, index), String::new())),
-                );
+                let spans = (0..items.len()).map(|index| Span::of_item(&items, index));
+                cuts.extend(spans.map(|span| Cut::Replace(File::Policies, (span, String::new()))));
             }
         }
     }
-    let mut comments = text
-        .match_indices("//")
-        .filter(|(at, _)| spans.iter().all(|it| !(it.start..it.end).contains(at)));
-    cuts.extend(comments.next().map(|(at, _)| {
-        (Span::new(at, text[at..].find('\n').map_or(text.len(), |end| at + end)), String::new())
-    }));
-    cuts.into_iter()
-        .filter(|(span, new)| text[span.start..span.end] != *new)
-        .map(|(span, new)| Cut::Policies(span, new))
-        .collect()
+}
+
+/// A policy's annotations, clauses and scope constraints.
+fn removable(text: &str, policy: Span, outline: &Outline) -> Vec<Span> {
+    let mut spans = vec![Span::new(policy.start, outline.effect.start)];
+    for clause in &outline.clauses {
+        spans.push(Span::new(text[..clause.span.start].trim_end().len(), clause.span.end));
+    }
+    spans.extend(outline.scope.iter().map(|part| Span::new(part.variable.end, part.span.end)));
+    spans
 }
 
 /// An expression's own operands, and the plainest constants.
@@ -114,95 +122,74 @@ fn simpler(part: &Syntax, text: &str) -> Vec<String> {
     shorter.map(str::to_owned).collect()
 }
 
-/// All of a test but its policies, as one document.
-fn data(test: &Test) -> Option<Json> {
-    let schema = match test.schema.notation {
-        Notation::Cedar => {
-            SchemaFragment::from_cedarschema_str(&test.schema.text).ok()?.0.to_json_value().ok()?
-        }
-        Notation::Json => serde_json::from_str(&test.schema.text).ok()?,
-    };
-    let entities: Json = serde_json::from_str(&test.entities).ok()?;
-    Some(json!({
-        "entities": entities,
-        "schema": schema,
-        "context": test.requests.first().map(|it| &it.context),
-    }))
-}
-
 impl Cut {
-    pub(super) fn apply(&self, original: &Test) -> Option<Test> {
+    /// `verdict` is what Cedar makes of the original. Nothing if the cut changes nothing.
+    pub(super) fn apply(&self, original: &Test, verdict: &Verdict) -> Option<Test> {
         let mut test = original.clone();
         match self {
             Self::Translate => {
-                test.policies =
-                    Text::cedar(PolicySet::from_json_str(&test.policies.text).ok()?.to_cedar()?)
+                let set = PolicySet::from_json_str(&reference::policy_set(&test).text).ok()?;
+                test.policies = Text::cedar(set.to_cedar()?);
             }
-            Self::Policies(span, replacement) => {
-                let mut text = test.policies.text.to_string();
-                text.replace_range(span.start..span.end, replacement);
-                let lines = text.lines().filter(|line| !line.trim().is_empty());
-                test.policies =
-                    Text::cedar(lines.map(|line| format!("{line}\n")).collect::<String>());
-            }
-            Self::Attribute(_) | Self::Member(_) => {
-                let before = data(original)?;
-                let after = self.without(before.clone())?;
-                test.entities = format!("{:#}\n", after.get("entities")?).into();
-                test.requests
-                    .iter_mut()
-                    .for_each(|request| request.context = after["context"].clone());
-                if after.get("schema")? != &before["schema"] {
-                    test.schema.text = match test.schema.notation {
-                        Notation::Cedar => SchemaFragment::from_json_value(after["schema"].clone())
-                            .ok()?
-                            .to_cedarschema()
-                            .ok()?
-                            .into(),
-                        Notation::Json => format!("{:#}\n", after["schema"]).into(),
-                    };
+            Self::Replace(file, piece) => replace(&mut test, *file, piece),
+            Self::Evaluate { span, is_constant } => {
+                let expression = &original.policies.text[span.start..span.end];
+                let value = render::cedar(&verdict.as_ref().ok()?.scene.value(expression, 0)?);
+                // Only a shorter text or one that reads no data, or shrinking might never end.
+                if *is_constant && value.len() >= expression.len() || value == expression {
+                    return None;
                 }
-                // Reading and writing the schema may bring back what was cut.
-                (data(&test)?.to_string().len() < before.to_string().len()).then_some(())?;
+                replace(&mut test, File::Policies, &(*span, value));
             }
-        }
-        Some(test)
-    }
-
-    fn without(&self, mut data: Json) -> Option<Json> {
-        match self {
-            Self::Attribute(name) => remove_attribute(&mut data, name, false),
-            Self::Member(pointer) => {
-                let (parent, key) = pointer.rsplit_once('/')?;
-                match data.pointer_mut(parent)? {
-                    Json::Array(items) => items.remove(key.parse().ok()?),
-                    other => other
-                        .as_object_mut()?
-                        .shift_remove(&key.replace("~1", "/").replace("~0", "~"))?,
-                };
+            Self::Attribute(name) => {
+                let schema = test.schema.as_mut()?;
+                schema.text = Pieces::new(&schema.text).without_key(name).into();
+                test.entities = Pieces::new(&test.entities).without_key(name).into();
+                for request in &mut test.requests {
+                    request.context = Pieces::new(&request.context).without_key(name);
+                }
+                if test.size() == original.size() {
+                    return None;
+                }
             }
-            Self::Translate | Self::Policies(..) => {}
+            Self::Link(index) => drop(test.links.remove(*index)),
+            Self::Schema => test.schema = None,
         }
-        Some(data)
+        // Each of these must stay a text that a test can hold.
+        let is_whole = test.requests.iter().all(|request| !request.context.is_empty());
+        if is_whole { Some(test) } else { None }
     }
 }
 
-/// From the top level of every entity and context, and from their declarations.
-fn remove_attribute(value: &mut Json, name: &str, holds_attributes: bool) {
-    match value {
-        Json::Object(fields) if holds_attributes => drop(fields.shift_remove(name)),
-        Json::Object(fields) => {
-            for (key, inner) in fields {
-                let is_declaration =
-                    key == "context" && inner.get("type").is_some_and(|it| it == "Record");
-                remove_attribute(
-                    inner,
-                    name,
-                    matches!(key.as_str(), "attrs" | "attributes" | "context") && !is_declaration,
-                );
+fn replace(test: &mut Test, file: File, (span, new): &Piece) {
+    let edited = |text: &str| [&text[..span.start], new, &text[span.end..]].concat();
+    match file {
+        File::Policies => {
+            if test.policies.notation == Notation::Cedar && !test.links.is_empty() {
+                renumber_links(test, *span);
+            }
+            test.policies.text = edited(&test.policies.text).into();
+        }
+        File::Schema => {
+            if let Some(schema) = &mut test.schema {
+                schema.text = edited(&schema.text).into();
             }
         }
-        Json::Array(items) => items.iter_mut().for_each(|item| remove_attribute(item, name, false)),
-        _ => {}
+        File::Entities => test.entities = edited(&test.entities).into(),
+        File::Context => test.requests[0].context = edited(&test.requests[0].context),
     }
+}
+
+/// Templates go by position, which changes when earlier policies are cut.
+fn renumber_links(test: &mut Test, cut: Span) {
+    let spans = outline::policy_spans(&test.policies.text);
+    test.links.retain_mut(|link| {
+        let position = link.template_id.strip_prefix("policy").and_then(|it| it.parse().ok());
+        let Some(position) = position.filter(|position| *position < spans.len()) else {
+            return true;
+        };
+        let left = spans[..position].iter().filter(|span| !cut.contains(**span)).count();
+        link.template_id = format!("policy{left}");
+        !cut.contains(spans[position])
+    });
 }

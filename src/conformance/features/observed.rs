@@ -1,0 +1,45 @@
+//! A set of behaviours.
+
+use std::collections::BTreeSet;
+use std::hash::{BuildHasher, Hash};
+
+use foldhash::quality::FixedState;
+use foldhash::{HashMap, HashSet};
+
+use crate::cedar::formats::refusal::Part;
+
+/// The hash of a behaviour's description. It only ever tells behaviours apart.
+pub(crate) type Feature = u64;
+
+/// What a behaviour is about: an operator and its first operand's kind, or a file and a piece of
+/// its syntax.
+pub(crate) type Topic = (&'static str, &'static str);
+
+/// What was seen in a test, or in a part of one.
+#[derive(Debug, Default)]
+pub(crate) struct Observed {
+    pub(crate) features: HashMap<Feature, Topic>,
+    /// Each operator that was evaluated on sound operands, and whether it succeeded.
+    pub(crate) outcomes: BTreeSet<(&'static str, bool)>,
+    /// Of the grammars and their tokens, by name.
+    pub(crate) productions: HashSet<(Part, &'static str)>,
+    pub(crate) error_kinds: HashSet<(Part, &'static str)>,
+}
+
+impl Observed {
+    pub(super) fn note(&mut self, topic: Topic, description: impl Hash) {
+        let feature = FixedState::with_seed(0).hash_one((topic.0, description));
+        self.features.entry(feature).or_insert(topic);
+    }
+
+    pub(crate) fn add(&mut self, other: Self) {
+        self.features.extend(other.features);
+        self.outcomes.extend(other.outcomes);
+        self.productions.extend(other.productions);
+        self.error_kinds.extend(other.error_kinds);
+    }
+
+    pub(crate) fn behaviours(&self) -> HashSet<Feature> {
+        self.features.keys().copied().collect()
+    }
+}

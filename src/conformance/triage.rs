@@ -1,0 +1,58 @@
+//! Groups an engine's failures by cause, and shrinks one test for each.
+//!
+//! A shrunk test has little in it but the cause. Of its behaviours, the one that best tells failing
+//! tests from passing ones is taken as the cause's sign, and other failures that show it need no
+//! shrinking.
+
+mod causes;
+mod survey;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use super::Engine;
+use super::corpus::{self, Answers, KNOWN, PAGE};
+use crate::input::{Category, Code, Diagnostic, ErrorList};
+pub(crate) use causes::Cause;
+use survey::Survey;
+
+/// The result of `corpus triage`.
+#[derive(Debug)]
+pub(crate) struct Triage {
+    pub(crate) path: PathBuf,
+    /// How many tests the engine was asked.
+    pub(crate) tests: usize,
+    /// The most common first.
+    pub(crate) causes: Vec<Cause>,
+    pub(crate) unchecked: BTreeMap<&'static str, usize>,
+}
+
+pub(crate) fn triage(path: &Path, engine: &Engine, out: &Path) -> Result<Triage, ErrorList> {
+    corpus::check_apart(path, out)?;
+    corpus::check_replaceable(out, &[PAGE, KNOWN])?;
+    let stored = corpus::read(path, Answers::Unchecked)?;
+    let survey = Survey::new(&stored, engine);
+    if !engine.has_answered() {
+        let message = "the engine answered no test";
+        let mut errors = vec![Diagnostic::new(Category::Selection, Code::NoTests, message)];
+        errors.extend(survey.first_error);
+        return Err(ErrorList::new(errors.remove(0), errors));
+    }
+    let causes = causes::find(&stored, &survey, engine);
+    Ok(Triage { path: out.to_owned(), tests: survey.asked, causes, unchecked: survey.unchecked })
+}
+
+impl Triage {
+    /// Writes the shrunk tests as a corpus, with the page about them and the list of failures.
+    pub(crate) fn save(&self, page: String) -> Result<(), Diagnostic> {
+        let tests: Vec<_> = self.causes.iter().map(|cause| cause.test.clone()).collect();
+        let mut known = String::new();
+        for cause in &self.causes {
+            known +=
+                &format!("# {}\n", cause.summary.escape_debug().to_string().replace("\\'", "'"));
+            known.extend(cause.failures.iter().map(|id| format!("{id}\n")));
+        }
+        let settings = [("command", "triage".to_owned())];
+        corpus::write_with(&self.path, &tests, &settings, &[(PAGE, page), (KNOWN, known)])
+    }
+}

@@ -1,0 +1,209 @@
+//! Shrinks failures until each of them is put down to a cause.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
+
+use super::survey::{Finding, Survey};
+use crate::cedar::formats::written::Test;
+use crate::conformance::Engine;
+use crate::conformance::corpus::{self, Stored};
+use crate::conformance::features::{self, Feature, Topic};
+use crate::conformance::shrink::Failure;
+use crate::conformance::symptom::{Symptom, suspects};
+use crate::model::{Answer, Expectation};
+use crate::system::progress;
+
+/// Failures that are shrunk side by side. It is fixed, so that the number of threads changes nothing.
+const ROUND: usize = 4;
+/// A sign is trusted at once if at least this share of the tests that show it fail.
+const TRUSTED: f64 = 0.5;
+/// Any other is trusted once so many shrunk tests have shown it.
+const CONFIRMATIONS: usize = 3;
+/// After so many shrunk tests with one cause and symptom, the rest of that symptom goes there too.
+const MOST_SHRUNK: usize = 12;
+
+/// Failures that seem to come from one bug.
+#[derive(Debug)]
+pub(crate) struct Cause {
+    pub(crate) summary: String,
+    /// The ids of the corpus's tests.
+    pub(crate) failures: Vec<String>,
+    pub(crate) test: Test,
+    /// The id that `test` fails under.
+    pub(crate) id: String,
+    /// Nothing if the engine did not fail the test again, which is then left as it was.
+    pub(crate) shown: Option<(Expectation, Answer)>,
+    signs: Vec<Sign>,
+}
+
+/// The behaviour that a shrunk test is put down to.
+#[derive(Clone, Debug)]
+struct Sign {
+    symptom: Symptom,
+    feature: Feature,
+    topic: Topic,
+    /// The share of the tests with the behaviour that fail.
+    precision: f64,
+}
+
+pub(super) fn find(stored: &[Stored], survey: &Survey, engine: &Engine) -> Vec<Cause> {
+    let mut pending: Vec<&Finding> = survey.findings.iter().collect();
+    pending.sort_by_key(|finding| (stored[finding.test].test.size(), finding.test));
+    let mut causes: Vec<Cause> = Vec::new();
+    let bar = progress::bar(pending.len(), "failures sorted");
+    while !pending.is_empty() {
+        let shrink = |finding: &&Finding| {
+            let failure = Failure::of_step(&stored[finding.test].test, finding.step, engine)?;
+            let failure = failure.smallest(engine, &|_| {});
+            let neighbours = failure.passing_neighbours(engine);
+            Some((failure, neighbours))
+        };
+        let chosen = next_round(&pending);
+        let shrunk: Vec<Option<_>> = chosen.par_iter().map(shrink).collect();
+        for (finding, failure) in chosen.into_iter().zip(shrunk) {
+            let Some((failure, neighbours)) = failure else {
+                put_aside(finding, stored, &mut causes, &mut pending);
+                continue;
+            };
+            let observed = observe(&failure);
+            let sign = best_sign(&observed, &finding.symptom, &pending, survey, &neighbours);
+            let known = causes.iter().position(|cause| cause.accounts_for(&sign, &observed));
+            let index = known.unwrap_or(causes.len());
+            if known.is_none() {
+                causes.push(Cause::new(failure, &sign));
+            }
+            causes[index].take(finding, sign, &mut pending);
+        }
+        bar.set_position((survey.findings.len() - pending.len()) as u64);
+    }
+    causes.retain(|cause| !cause.failures.is_empty());
+    for cause in &mut causes {
+        cause.failures.sort();
+    }
+    causes.sort_by_key(|cause| Reverse(cause.failures.len()));
+    causes
+}
+
+/// The smallest test of each of the most common symptoms.
+fn next_round<'f>(pending: &[&'f Finding]) -> Vec<&'f Finding> {
+    let mut by_symptom: BTreeMap<&Symptom, (usize, &Finding)> = BTreeMap::new();
+    for finding in pending {
+        by_symptom.entry(&finding.symptom).or_insert((0, finding)).0 += 1;
+    }
+    let mut firsts: Vec<_> = by_symptom.into_values().collect();
+    firsts.sort_by_key(|(count, _)| Reverse(*count));
+    firsts.into_iter().take(ROUND).map(|(_, finding)| finding).collect()
+}
+
+fn observe(failure: &Failure) -> HashMap<Feature, Topic> {
+    let Failure { test, verdict, step, case, answer } = failure;
+    let mut observed = features::of_files(test, verdict);
+    observed.add(features::of_step(test, verdict, *step, &suspects(case, answer)));
+    observed.features
+}
+
+/// It should be seen in many failures, and above all in few tests that pass. The shrunk test's
+/// `neighbours` are such tests too, and a small corpus may have no others.
+fn best_sign(
+    observed: &HashMap<Feature, Topic>,
+    symptom: &Symptom,
+    pending: &[&Finding],
+    survey: &Survey,
+    neighbours: &HashMap<Feature, usize>,
+) -> Sign {
+    let alike: Vec<_> = pending.iter().filter(|it| it.symptom == *symptom).collect();
+    let mut candidates: Vec<_> = observed.iter().collect();
+    candidates.sort();
+    let mut best =
+        (0.0, Sign { symptom: symptom.clone(), feature: 0, topic: ("", ""), precision: 0.0 });
+    for (&feature, &topic) in candidates {
+        let showing = alike.iter().filter(|finding| finding.features.contains(&feature));
+        let failing = showing.map(|finding| finding.test).collect::<HashSet<_>>().len() as f64;
+        let count = |passing: &HashMap<Feature, usize>| passing.get(&feature).copied().unwrap_or(0);
+        let passing = (count(&survey.passing) + count(neighbours)) as f64;
+        let precision = failing / (failing + passing).max(1.0);
+        let score = failing * precision * precision;
+        if score > best.0 {
+            best = (score, Sign { symptom: symptom.clone(), feature, topic, precision });
+        }
+    }
+    best.1
+}
+
+/// For a failure that does not come back when its test is run alone.
+fn put_aside(
+    finding: &Finding,
+    stored: &[Stored],
+    causes: &mut Vec<Cause>,
+    pending: &mut Vec<&Finding>,
+) {
+    let summary = format!("{}, but not on a second try", finding.symptom);
+    let index = causes.iter().position(|cause| cause.summary == summary).unwrap_or(causes.len());
+    if index == causes.len() {
+        let test = stored[finding.test].test.clone();
+        let id = format!("{}#{}", corpus::path_of(&test), finding.step.label());
+        causes.push(Cause {
+            summary,
+            failures: Vec::new(),
+            test,
+            id,
+            shown: None,
+            signs: Vec::new(),
+        });
+    }
+    causes[index].take_where(pending, |other| std::ptr::eq(other, finding));
+}
+
+impl Cause {
+    fn new(failure: Failure, sign: &Sign) -> Self {
+        let subject = match sign.topic {
+            ("", _) => String::new(),
+            (first, "") => format!(" [{first}]"),
+            (_, second) if sign.symptom.heading.contains(second) => String::new(),
+            (first, second) => format!(" [{first}: {second}]"),
+        };
+        Self {
+            summary: format!("{}{subject}", sign.symptom),
+            failures: Vec::new(),
+            test: failure.test,
+            id: failure.case.id,
+            shown: Some((failure.case.expect, failure.answer)),
+            signs: Vec::new(),
+        }
+    }
+
+    /// Whether a shrunk test, with this sign and these behaviours, has this cause.
+    fn accounts_for(&self, new: &Sign, observed: &HashMap<Feature, Topic>) -> bool {
+        self.signs.iter().any(|sign| {
+            let has_sign = observed.contains_key(&sign.feature);
+            if sign.symptom == new.symptom {
+                has_sign || sign.topic == new.topic
+            } else {
+                has_sign && sign.precision >= TRUSTED
+            }
+        })
+    }
+
+    /// Takes a failure that was shrunk, and those that need not be.
+    fn take(&mut self, shrunk: &Finding, sign: Sign, pending: &mut Vec<&Finding>) {
+        self.signs.push(sign.clone());
+        let alike = self.signs.iter().filter(|it| it.symptom == sign.symptom);
+        let count = alike.clone().count();
+        let trusted = alike.filter(|it| it.precision >= TRUSTED || count >= CONFIRMATIONS);
+        let trusted: Vec<Feature> = trusted.map(|it| it.feature).collect();
+        self.take_where(pending, |other| {
+            let has_sign = trusted.iter().any(|feature| other.features.contains(feature));
+            std::ptr::eq(other, shrunk)
+                || other.symptom == sign.symptom && (has_sign || count >= MOST_SHRUNK)
+        });
+    }
+
+    fn take_where(&mut self, pending: &mut Vec<&Finding>, is_taken: impl Fn(&Finding) -> bool) {
+        for finding in pending.extract_if(.., |finding| is_taken(finding)) {
+            self.failures.extend(finding.ids.iter().cloned());
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! The page that `corpus triage` writes, each section of which can be pasted into a bug report.
+
+use crate::cedar::formats::refusal::Part;
+use crate::cedar::formats::written::{Test, Text};
+use crate::cedar::syntax::notation::Notation;
+use crate::conformance::triage::Cause;
+use crate::report::screen::visible;
+use crate::report::words::counted;
+use crate::report::{corpus, failure};
+
+pub(super) fn page(tests: usize, causes: &[Cause], unchecked: &[String]) -> String {
+    let mut page = format!(
+        "# Where the engine disagrees with Cedar {}\n\n{} in {}. Control characters are spelt out \
+         here; each test's own files have the exact text.\n",
+        cedar_policy::get_sdk_version(),
+        counted(causes.len(), "cause"),
+        counted(tests, "test"),
+    );
+    for what in unchecked {
+        page += &format!("\nUnchecked: {what}.\n");
+    }
+    for (number, cause) in (1..).zip(causes) {
+        page += &format!("\n## Cause {number}: {}\n\n", counted(cause.failures.len(), "test"));
+        let mut facts = format!("Summary:  {}\nTest:     {}\n", cause.summary, cause.id);
+        if let Some((expect, answer)) = &cause.shown {
+            let (expected, actual) = (failure::expected(expect), corpus::actual(answer));
+            facts += &format!("Expected: {expected}\nActual:   {actual}\n");
+        }
+        page += &fenced("text", &facts);
+        for (title, language, text) in files(&cause.test) {
+            page += &format!("\n{title}:\n\n{}", fenced(language, &text));
+        }
+    }
+    page
+}
+
+/// The title, language and text of all that matters in a test.
+fn files(test: &Test) -> Vec<(&'static str, &'static str, String)> {
+    let file = |title, cedar, text: &Text| {
+        let language = if text.notation == Notation::Json { "json" } else { cedar };
+        (title, language, text.text.to_string())
+    };
+    let mut files = Vec::new();
+    if test.refused.as_ref().is_none_or(|refused| refused.part == Part::Policies) {
+        files.push(file("Policies", "cedar", &test.policies));
+    }
+    if !test.links.is_empty() {
+        files.push(("Links", "json", serde_json::to_string(&test.links).unwrap_or_default()));
+    }
+    files.extend(test.schema.iter().map(|schema| file("Schema", "cedarschema", schema)));
+    if test.entities.split_whitespace().collect::<String>() != "[]" {
+        files.push(("Entities", "json", test.entities.to_string()));
+    }
+    for request in &test.requests {
+        let [principal, action, resource] = request.scope();
+        let text = format!(
+            "principal: {principal}\naction:    {action}\nresource:  {resource}\ncontext:   {}",
+            request.context
+        );
+        files.push(("Request", "text", text));
+    }
+    files
+}
+
+/// The fence is longer than any in the text, so that nothing gets out of it.
+fn fenced(language: &str, text: &str) -> String {
+    let longest = text.split(|letter| letter != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    let lines: Vec<_> = text.trim_end_matches('\n').split('\n').map(visible).collect();
+    format!("{fence}{language}\n{}\n{fence}\n", lines.join("\n"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_cannot_end_its_fence() {
+        assert_eq!(fenced("text", "a\r```\n```\n"), "````text\na\\r```\n```\n````\n");
+    }
+}
