@@ -2,13 +2,14 @@
 
 use std::sync::LazyLock;
 
+use cedar_policy::{Context, Entities, EntityUid, PolicySet, Schema};
 use serde_json::{Value as Json, json};
 
-use crate::faults;
-use crate::project::{Project, files_below, items};
+use crate::faults::{self, engine};
+use crate::project::{Project, files_below, items, repository};
 
-/// A small part of what a minute gives, which is already enough.
-const RUNS: usize = 6_000;
+/// Fewer than the default, but enough to try every sample.
+const RUNS: usize = 8_000;
 
 /// A project with a generated corpus in `corpus`, made once for all tests. It is never removed,
 /// so it lies in Cargo's folder for such things.
@@ -23,11 +24,32 @@ fn assert_exposes_every_fault(project: &Project, corpus: &str) {
     let findings = faults::examine(&project.root.join(corpus));
     assert_eq!(findings.false_alarms, [] as [String; 0]);
     assert!(findings.missed.is_empty(), "{:?}", findings.missed);
-    assert!(findings.exposed.len() >= 30 && findings.tests > 0);
+    assert!(findings.exposed.len() >= 60 && findings.tests > 0);
+
+    let (missed, all) = engine::missed_reading_faults(&messages(project, corpus));
+    assert_eq!((missed, all), (Vec::new(), 30));
+}
+
+/// What protocol 2 sends for the tests, all of which an engine without faults passes.
+fn messages(project: &Project, corpus: &str) -> Vec<Json> {
+    let log = project.root.join(format!("{corpus}.messages"));
+    std::fs::create_dir(&log).unwrap();
+    let mut command =
+        project.command(&format!("test {corpus} --format json {}", engine::flags(&[])));
+    let run = project.finish(command.env(engine::LOG_FOLDER, &log)).json();
+    assert!(run["isSuccess"] == true && run["selectedTestCount"] == run["totalTestCount"]);
+    let mut messages = Vec::new();
+    for (_, bytes) in files_below(&log) {
+        let lines = serde_json::Deserializer::from_slice(&bytes).into_iter::<Json>();
+        messages.extend(lines.map(Result::unwrap));
+    }
+    // Most of the faults show in a small test, and those are quick to try.
+    messages.sort_by_cached_key(|message| message.to_string().len());
+    messages
 }
 
 #[test]
-#[ignore = "slow: generates a corpus of 6,000 runs"]
+#[ignore = "needs time"]
 fn a_generated_corpus_exposes_every_fault_before_and_after_minimizing() {
     assert_exposes_every_fault(&GENERATED, "corpus");
     GENERATED.succeed("corpus minimize corpus --out small");
@@ -46,11 +68,18 @@ fn a_generated_corpus_exposes_every_fault_before_and_after_minimizing() {
         for gap in ["Occurring", "Succeeding", "Failing"] {
             assert_eq!(stats[corpus][format!("operatorsNever{gap}")], json!([]));
         }
+        assert_eq!(stats[corpus]["productionsNeverOccurring"], json!([]));
+        assert!(number(corpus, "errorKindsPercent") >= 90.0);
+        let docs = std::fs::read_to_string(repository("docs/corpus.md")).unwrap();
+        for missing in items(&stats[corpus]["errorKindsNeverOccurring"]) {
+            let (_, kind) = missing.as_str().unwrap().split_once(": ").unwrap();
+            assert!(docs.contains(&format!("`{kind}`")), "the docs do not name {missing}");
+        }
     }
 }
 
 #[test]
-#[ignore = "slow: generates a corpus of 6,000 runs"]
+#[ignore = "needs time"]
 fn a_generated_corpus_passes_and_is_fit_for_upstreams_runners() {
     GENERATED.succeed("test corpus");
     for (name, bytes) in files_below(&GENERATED.root.join("corpus/corpus-tests")) {
@@ -61,12 +90,69 @@ fn a_generated_corpus_passes_and_is_fit_for_upstreams_runners() {
         );
         let text = String::from_utf8(bytes).unwrap();
         assert!(!ending.ends_with("json") || !text.contains("\"offset\""), "{name}");
+        if ending == "json" {
+            assert_is_upstreams_format(stem, &serde_json::from_str(&text).unwrap());
+        }
     }
     let provenance = GENERATED.read("corpus/corpus-tests/provenance.yaml");
     assert!(
-        provenance.contains("cedar: 4.")
+        provenance.starts_with("formatVersion: 2\n")
+            && provenance.contains("cedar: 4.")
             && provenance.contains(&format!("seed: 0\nruns: {RUNS}\n"))
     );
+}
+
+#[track_caller]
+fn assert_is_upstreams_format(stem: &str, test: &Json) {
+    let keys =
+        |json: &Json| json.as_object().unwrap().keys().cloned().collect::<Vec<_>>().join(" ");
+    assert_eq!(keys(test), "policies entities schema shouldValidate requests");
+    let endings = [("policies", "cedar"), ("schema", "cedarschema"), ("entities", "entities.json")];
+    for (key, ending) in endings {
+        assert_eq!(test[key], format!("corpus-tests/{stem}.{ending}"));
+    }
+    let read = |key: &str| GENERATED.read(&format!("corpus/{}", test[key].as_str().unwrap()));
+    assert_eq!(read("policies").parse::<PolicySet>().unwrap().templates().count(), 0, "{stem}");
+
+    // Escapes are explicit if the schema changes nothing in how data is read.
+    let schema: Schema = read("schema").parse().unwrap();
+    let guided = Entities::from_json_str(&read("entities"), Some(&schema)).unwrap();
+    for entity in Entities::from_json_str(&read("entities"), None).unwrap().iter() {
+        let other = guided.get(&entity.uid()).unwrap();
+        assert!(entity.uid().type_name().basename() == "Action" || entity.deep_eq(other), "{stem}");
+    }
+    for request in items(&test["requests"]) {
+        let keys = keys(request).replace(" validateRequest", "");
+        assert_eq!(keys, "description principal action resource context decision reason errors");
+        assert!(request["decision"] == "allow" || request["decision"] == "deny");
+        let action = EntityUid::from_json(request["action"].clone()).unwrap();
+        let context =
+            |schema| Context::from_json_value(request["context"].clone(), schema).unwrap();
+        assert_eq!(context(None), context(Some((&schema, &action))), "{stem}");
+        let position = |id: &Json| id.as_str().unwrap()["policy".len()..].parse::<u32>().unwrap();
+        assert!(
+            ["reason", "errors"].iter().all(|key| items(&request[key]).is_sorted_by_key(position))
+        );
+    }
+}
+
+#[test]
+fn a_corpus_of_format_1_can_be_run_measured_merged_and_continued() {
+    let project = Project::of("released");
+    assert!(project.read("corpus/corpus-tests/provenance.yaml").starts_with("formatVersion: 1\n"));
+    project.succeed("test corpus");
+    project.succeed(&format!("test corpus {}", engine::flags(&[])));
+    let stats = project.json("corpus stats corpus");
+    let released: Json = serde_json::from_str(&project.read("stats.txt")).unwrap();
+    for (key, value) in released.as_object().unwrap() {
+        assert!(key == "behaviours" || stats[key] == *value, "{key}: {}", stats[key]);
+    }
+    assert_eq!(project.json("corpus minimize corpus --out small")["tests"], stats["tests"]);
+
+    let earlier = files_below(&project.root.join("corpus"));
+    project.succeed("corpus generate --from corpus --out corpus --runs 2");
+    let later = files_below(&project.root.join("corpus"));
+    assert!(earlier.iter().all(|file| later.contains(file) || file.0.ends_with(".yaml")));
 }
 
 #[test]
@@ -75,12 +161,12 @@ fn upstreams_handwritten_tests_expose_as_many_faults_as_the_docs_say() {
     let findings = faults::examine(std::env::var("CEDAR_INTEGRATION_TESTS").unwrap().as_ref());
     assert_eq!(findings.false_alarms, [] as [String; 0]);
     let all = findings.exposed.len() + findings.missed.len();
-    let docs = std::fs::read_to_string(crate::project::repository("docs/engines.md")).unwrap();
+    let docs = std::fs::read_to_string(repository("docs/corpus.md")).unwrap();
     assert!(docs.contains(&format!("| {} of {all} |", findings.exposed.len())), "{findings:?}");
 }
 
 #[test]
-#[ignore = "slow: generates four corpora"]
+#[ignore = "needs time"]
 fn the_seed_and_the_runs_alone_decide_the_bytes() {
     let project = Project::new();
     let generate = |options: &str| {

@@ -1,10 +1,13 @@
 //! `--engine`: engines that misbehave, the two adapters, and shrinking what an engine fails.
 
+use std::collections::BTreeSet;
+
 use cedar_policy::{ValidationMode, ValidationWarning, Validator};
 use serde_json::json;
 
 use crate::corpus::GENERATED;
-use crate::project::{Project, files_below, items, repository};
+use crate::faults::engine;
+use crate::project::{FIXTURE, Project, files_below, items, repository};
 
 const ALLOWS: &str = r#"{"responses": [{"decision": "allow", "reason": ["owner"], "errors": []}]}"#;
 
@@ -67,6 +70,66 @@ fn an_engine_gets_the_documented_message() {
         message["entities"][3]["attrs"]["owner"],
         json!({ "__entity": uid("User", "alice") })
     );
+}
+
+#[test]
+fn protocol_1_sends_what_it_did_when_it_was_released() {
+    let project = Project::of("released");
+    project.copy(&repository("tests/cli/projects/small"), "small");
+    project.write(
+        "engine.sh",
+        r#"while read -r l; do printf '%s\n' "$l" >> sent; echo '{"error": "no"}'; done"#,
+    );
+    project.fail("test corpus small --engine 'sh engine.sh' --jobs 1", "reports an error");
+    let lines = |name: &str| project.read(name).lines().map(str::to_owned).collect::<BTreeSet<_>>();
+    assert_eq!(lines("sent"), lines("messages.txt"));
+}
+
+#[test]
+fn protocol_2_sends_files_as_they_are_written() {
+    let reply = ALLOWS.replace("owner", "policy0");
+    let project = with_engine(&format!("head -n 1 > message; echo '{reply}'"));
+    project.write("policies.cedar", project.read("policies.cedar") + "// the end");
+    project.succeed("test --filter owner-edits --engine 'sh engine.sh' --engine-protocol 2");
+    let message: serde_json::Value = serde_json::from_str(&project.read("message")).unwrap();
+    let file = |name: &str| json!({ "format": "cedar", "text": project.read(name) });
+    assert_eq!([&message["protocol"], &message["links"]], [&json!(2), &json!([])]);
+    assert_eq!(message["policies"], file("policies.cedar"));
+    assert_eq!(message["schema"], file("app.cedarschema"));
+    assert_eq!(message["requests"][0]["context"], "{}");
+    assert!(message["entities"].as_str().unwrap().starts_with("[{"));
+}
+
+#[test]
+fn an_engine_without_faults_passes_fixtures_under_protocol_2() {
+    let project = Project::new();
+    project.copy(&repository("examples/docshare"), ".");
+    assert_eq!(project.json(&format!("test {}", engine::flags(&[])))["isSuccess"], true);
+    project.fail(&format!("test {}", engine::flags(&["InIsNotTransitive"])), "FAIL");
+}
+
+#[test]
+fn both_ends_of_a_long_stderr_are_shown() {
+    let script = "echo first words >&2; seq 100000 >&2; echo last words >&2";
+    let ran = with_engine(script)
+        .fail("test --filter owner-edits --engine 'sh engine.sh'", "first words");
+    assert!(ran.text().contains("last words") && !ran.text().contains("50000"));
+}
+
+#[test]
+fn after_ctrl_c_the_answers_so_far_are_reported() {
+    let script = format!("read l; echo '{ALLOWS}'; read l; kill -INT $PRECEDENT; sleep 600");
+    let project = with_engine(&script);
+    let fixture = project.read(FIXTURE);
+    let (first, _) = fixture.split_once("  - id: staff-cannot-edit").unwrap();
+    project.write(FIXTURE, first).write("second.tests.yaml", first);
+    let ran = project.run("test authorization.tests.yaml second.tests.yaml --jobs 1 --engine 'PRECEDENT=$PPID sh engine.sh' --format json");
+    let run = ran.json();
+    assert_eq!(
+        (ran.exit, &run["passedTestCount"], &run["isSuccess"]),
+        (130, &json!(1), &json!(false))
+    );
+    assert!(run["errors"].to_string().contains("cancelled after 1 of 2 files"), "{run}");
 }
 
 #[test]

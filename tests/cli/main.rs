@@ -32,8 +32,14 @@ mod reports;
 mod schemas;
 mod suggestions;
 mod transcript;
+#[cfg(unix)]
 mod triage;
 
 fn main() -> std::process::ExitCode {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    if let Some(faults) = arguments.strip_prefix(&[faults::engine::FLAG.to_owned()]) {
+        faults::engine::serve(faults);
+        return std::process::ExitCode::SUCCESS;
+    }
     harness::run()
 }

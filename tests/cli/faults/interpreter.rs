@@ -20,7 +20,7 @@ pub struct Request {
 pub struct Interpreter<'a> {
     pub request: &'a Request,
     pub entities: &'a Entities,
-    pub fault: Option<Fault>,
+    pub faults: &'a [Fault],
 }
 
 impl Interpreter<'_> {
@@ -43,12 +43,17 @@ impl Interpreter<'_> {
             }
             ExprKind::And { left, right } => self.connective(left, right, false, Fault::AndIsEager),
             ExprKind::Or { left, right } => self.connective(left, right, true, Fault::OrIsEager),
-            ExprKind::UnaryApp { op, arg } => value::unary(*op, &self.eval(arg)?, self.fault),
+            ExprKind::UnaryApp { op, arg } => {
+                let operand = self.eval(arg)?;
+                self.with_faults(|fault| value::unary(*op, &operand, fault))
+            }
             ExprKind::BinaryApp { op, arg1, arg2 } => {
-                self.binary(*op, &self.eval(arg1)?, &self.eval(arg2)?)
+                let (a, b) = (self.eval(arg1)?, self.eval(arg2)?);
+                self.with_faults(|fault| self.binary(*op, &a, &b, fault))
             }
             ExprKind::ExtensionFunctionApp { fn_name, args } => {
-                extensions::call(&fn_name.to_string(), &self.eval_all(args)?, self.fault)
+                let (name, args) = (fn_name.to_string(), self.eval_all(args)?);
+                self.with_faults(|fault| extensions::call(&name, &args, fault))
             }
             ExprKind::GetAttr { expr, attr } => self.attribute(&self.eval(expr)?, attr),
             ExprKind::HasAttr { expr, attr } => self.has(&self.eval(expr)?, attr).map(Value::Bool),
@@ -58,7 +63,9 @@ impl Interpreter<'_> {
             }
             ExprKind::Like { expr, pattern } => {
                 let text = self.eval(expr)?;
-                Ok(Value::Bool(pattern::like(text.string()?, pattern, self.fault)))
+                self.with_faults(|fault| {
+                    Ok(Value::Bool(pattern::like(text.string()?, pattern, fault)))
+                })
             }
             ExprKind::Is { expr, entity_type } => {
                 Ok(Value::Bool(self.is(self.eval(expr)?.entity()?, entity_type)))
@@ -73,7 +80,17 @@ impl Interpreter<'_> {
     }
 
     pub fn on(&self, fault: Fault) -> bool {
-        self.fault == Some(fault)
+        self.faults.contains(&fault)
+    }
+
+    /// Applies one operator. Of several faults, the first that changes the result has its way.
+    fn with_faults(&self, apply: impl Fn(Option<Fault>) -> Outcome) -> Outcome {
+        if self.faults.len() <= 1 {
+            return apply(self.faults.first().copied());
+        }
+        let right = apply(None);
+        let mut results = self.faults.iter().map(|fault| apply(Some(*fault)));
+        results.find(|result| *result != right).unwrap_or(right)
     }
 
     /// Evaluates `in` between two entities.
@@ -111,8 +128,7 @@ impl Interpreter<'_> {
         Ok(right)
     }
 
-    fn binary(&self, op: BinaryOp, a: &Value, b: &Value) -> Outcome {
-        let fault = self.fault;
+    fn binary(&self, op: BinaryOp, a: &Value, b: &Value, fault: Option<Fault>) -> Outcome {
         Ok(Value::Bool(match op {
             BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul => {
                 return value::arithmetic(op, a.long()?, b.long()?, fault);

@@ -1,11 +1,12 @@
 //! Deliberately wrong Cedar engines, to measure how many porting mistakes a corpus exposes.
 //!
-//! There is one interpreter, with at most one fault switched on. The faults come from the
+//! There is one interpreter, in which faults can be switched on. The faults come from the
 //! language's semantics and know nothing of how corpora are generated.
 
 mod authorizer;
 mod catalogue;
 mod corpus;
+pub mod engine;
 mod extensions;
 mod interpreter;
 mod pattern;
@@ -82,7 +83,11 @@ fn run(test: &Test, fault: Option<Fault>) -> Result<(), String> {
         return Err(format!("`shouldValidate` is not {}", test.should_validate));
     }
     for (index, (request, expected)) in test.cases.iter().enumerate() {
-        let engine = interpreter::Interpreter { request, entities: test.entities.as_ref(), fault };
+        let engine = interpreter::Interpreter {
+            request,
+            entities: test.entities.as_ref(),
+            faults: fault.as_slice(),
+        };
         let actual = authorizer::authorize(&engine, &test.policies);
         if actual != *expected {
             return Err(format!("request {index}: expected {expected:?}, got {actual:?}"));

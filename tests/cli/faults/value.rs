@@ -10,11 +10,12 @@ use cedar_policy_core::extensions::Extensions;
 use super::catalogue::Fault;
 
 /// An evaluation error. Tests record which policies fail, but not why.
+#[derive(PartialEq)]
 pub struct Failure;
 
 pub type Outcome<T = Value> = Result<T, Failure>;
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub enum Value {
     Bool(bool),
     Long(i64),
