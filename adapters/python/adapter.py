@@ -16,6 +16,8 @@ Json = dict[str, Any]
 
 # cedarpy names a policy that fails only in the text of the error.
 FAILING_POLICY = re.compile(r"error while evaluating policy `(.*?)`: ", re.DOTALL)
+# And only the text tells a request that breaks the schema from one that cannot be read.
+BREAKS_SCHEMA = re.compile(r"is not (valid for|declared)")
 NO_POLICIES: Json = {"staticPolicies": {}, "templates": {}, "templateLinks": []}
 
 
@@ -85,8 +87,7 @@ def answer_written(message: Json) -> Json:
     for request in message["requests"]:
         response = decide(request, policies, entities, schema, {})
         # The schema says how to read the context even if the request is not held to it.
-        is_invalid = "refused" in response and not is_unreadable(response["message"])
-        if is_invalid and not request["validateRequest"]:
+        if not request["validateRequest"] and BREAKS_SCHEMA.search(response.get("message", "")):
             response = decide(request, policies, entities, None, {})
         reply["responses"].append(response)
     # The validator takes only text, which cannot hold a link.
@@ -119,10 +120,6 @@ def parse_schema(file: Json | None) -> cedarpy.Schema | None:
     if file["format"] == "json":
         return cedarpy.Schema.from_json_str(file["text"])
     return cedarpy.Schema.from_str(file["text"])
-
-
-def is_unreadable(message: str) -> bool:
-    return message.startswith("failed to parse")
 
 
 def invalid_policies(file: Json, schema: cedarpy.Schema) -> dict[str, str]:
