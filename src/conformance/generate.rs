@@ -24,7 +24,7 @@ use super::corpus::{self, Saved};
 use super::features::{self, Feature};
 use super::minimize::{self, Measured};
 use crate::cedar::formats::reference::{self, Parsed};
-use crate::cedar::formats::written::{Format, Test};
+use crate::cedar::formats::written::{Format, Test, Text};
 use crate::input::{Category, Code, Diagnostic, ErrorList, Files, paths};
 use crate::system::{interrupt, progress};
 use dice::Dice;
@@ -54,6 +54,8 @@ struct Kept {
     tests: Vec<Test>,
     /// The positions of the tests that others are made from.
     parents: Vec<usize>,
+    /// The policies of those tests.
+    policy_files: HashSet<Text>,
     seen: HashSet<Feature>,
 }
 
@@ -80,7 +82,7 @@ pub(crate) fn generate(out: &Path, options: &Options) -> Result<Saved, ErrorList
         runs = round.end;
         let run = |run: usize| kept.run(dice(run), samples.get(run));
         for measured in round.into_par_iter().flat_map_iter(run).collect::<Vec<_>>() {
-            if !measured.1.is_subset(&kept.seen) {
+            if kept.lacks(&measured) {
                 kept.add(measured);
             }
         }
@@ -104,9 +106,17 @@ pub(crate) fn generate(out: &Path, options: &Options) -> Result<Saved, ErrorList
 }
 
 impl Kept {
+    /// What is new in a test that repeats another's policies turns up again with other policies.
+    fn lacks(&self, (test, features): &Measured) -> bool {
+        let is_repeat =
+            test.format == Format::Upstream && self.policy_files.contains(&test.policies);
+        !is_repeat && !features.is_subset(&self.seen)
+    }
+
     fn add(&mut self, (test, features): Measured) {
         if test.format == Format::Upstream {
             self.parents.push(self.tests.len());
+            self.policy_files.insert(test.policies.clone());
         }
         self.seen.extend(features);
         self.tests.push(test);

@@ -9,7 +9,7 @@ use crate::faults::{self, engine};
 use crate::project::{Project, files_below, items, repository};
 
 /// Fewer than the default, but enough to try every sample.
-const RUNS: usize = 8_000;
+const RUNS: usize = 6_000;
 
 /// A project with a generated corpus in `corpus`, made once for all tests. It is never removed,
 /// so it lies in Cargo's folder for such things.
@@ -61,7 +61,7 @@ fn a_generated_corpus_exposes_every_fault_before_and_after_minimizing() {
     assert_eq!(number("difference", "behaviours"), 0.0);
     for corpus in ["original", "new"] {
         assert!(number(corpus, "trivialPercent") < 5.0);
-        assert!(number(corpus, "uniquePoliciesPercent") > 95.0);
+        assert!(number(corpus, "uniquePoliciesPercent") == 100.0);
         assert!((30.0..=70.0).contains(&number(corpus, "allowPercent")));
         assert!((50.0..95.0).contains(&number(corpus, "validPercent")));
         assert!(stats[corpus]["entitiesPerStore"]["median"].as_f64().unwrap() >= 6.0);

@@ -150,7 +150,13 @@ fn shrinking_shows_a_context_that_matters() {
 #[test]
 #[ignore = "needs time"]
 fn five_faults_together_give_a_few_causes_that_include_each() {
-    let faults = ["MulWraps", "InIsNotTransitive", "DayRollsOver", "READING1", "READING2"];
+    let faults = [
+        "MulWraps",
+        "InIsNotTransitive",
+        "DayRollsOver",
+        "AnnotationNeedsValue",
+        "ValidatorAllowsEmptySet",
+    ];
     let triage = GENERATED.json(&format!("corpus triage corpus {} --out bugs", flags(&faults)));
     assert!((5..=8).contains(&items(&triage["causes"]).len()), "{triage:#}");
     GENERATED.succeed("test bugs");

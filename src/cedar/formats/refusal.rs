@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::cedar::syntax::tokens::tokens;
 
-/// The kinds that files can cause, without those that only wrap another. `docs/corpus.md` names
-/// the rest.
+/// The kinds that files can cause, without those that only wrap another. `docs/corpus.md` says
+/// which others are left out.
 const OF_POLICIES: &str = "InvalidToken UnrecognizedEof UnrecognizedToken User \
     DuplicateAnnotation SlotsInConditionClause MissingScopeVariable ExtraScopeElement \
     ReservedIdentifier InvalidSingleEq InvalidEffect InvalidCondition InvalidScopeVariable \
@@ -17,31 +17,28 @@ const OF_POLICIES: &str = "InvalidToken UnrecognizedEof UnrecognizedToken User \
     WrongNode AmbiguousOperators UnsupportedDivision UnsupportedModulo \
     ExpressionConstructionError IntegerLiteralTooLarge UnaryOpLimit VariableCall NoMethods \
     UnknownMethod UnknownFunction InvalidEntityLiteral ExpressionCall InvalidAccess InvalidIndex \
-    NonStringIndex TypeConstraints WrongArity Unescape WrongEntityArgument InvalidSlot \
-    ReservedNamespace InvertedIsIn \
-    JsonPolicySet JsonDeserializationError TemplateToPolicy PolicyToTemplate InvalidSlotName \
-    InvalidEntityType UnknownExtensionFunction MissingOperator MultipleOperators \
-    AlreadyDefined ExpectedTemplate ArityError NoSuchTemplate PolicyIdConflict";
+    TypeConstraints WrongArity Unescape WrongEntityArgument InvalidSlot ReservedNamespace \
+    InvertedIsIn JsonPolicySet JsonDeserializationError TemplateToPolicy InvalidSlotName \
+    InvalidEntityType AlreadyDefined ExpectedTemplate ArityError NoSuchTemplate \
+    PolicyIdConflict ActionSlot";
 const OF_SCHEMAS: &str = "InvalidToken UnrecognizedEof UnrecognizedToken StringEscape \
     ReservedIdentifierUsed DuplicateAnnotations DuplicateDeclarations DuplicateContext \
     DuplicatePrincipalOrResource NoPrincipalOrResource DuplicateNamespaces ReservedName \
     ReservedSchemaKeyword JsonDeserialization UnsupportedFeature UndeclaredEntityTypes \
     TypeNotDefined ActionNotDefined TypeShadowing ActionShadowing CycleInActionHierarchy \
     CycleInCommonTypeReferences ActionEntityTypeDeclared ContextOrShapeNotRecord \
-    UnknownExtensionType InvalidActionType EnumEntityInHierarchy ExternalWithEnumAncestor \
-    DuplicateEntityType DuplicateAction DuplicateCommonType UndeclaredActionDescendants";
-const OF_ENTITIES: &str = "Serde ParseEscape ExpectedLiteralEntityRef ExpectedExtnValue \
-    ActionParentIsNotAction MissingImpliedConstructor IncorrectNumOfArguments \
-    FailedExtensionFunctionLookup DuplicateKey EntityAttributeEvaluation UnexpectedRecordAttr \
-    MissingRequiredRecordAttr TypeMismatch ExprTag Null ReservedName Duplicate \
-    TransitiveClosureError InvalidEntityStructure UnexpectedEntityAttr UnexpectedEntityTag \
+    UnknownExtensionType ExternalWithEnumAncestor";
+const OF_ENTITIES: &str = "Serde ParseEscape ExpectedLiteralEntityRef ActionParentIsNotAction \
+    MissingImpliedConstructor IncorrectNumOfArguments FailedExtensionFunctionLookup \
+    EntityAttributeEvaluation UnexpectedRecordAttr MissingRequiredRecordAttr TypeMismatch ExprTag \
+    Null ReservedName Duplicate TransitiveClosureError UnexpectedEntityAttr UnexpectedEntityTag \
     MissingRequiredEntityAttr InvalidAncestorType UnexpectedEntityType ExternalEntityType \
     UndeclaredAction ActionDeclarationMismatch ExtensionFunctionLookup InvalidEnumEntity";
-const OF_REQUESTS: &str = "Serde ParseEscape ExpectedLiteralEntityRef ExpectedExtnValue \
-    IncorrectNumOfArguments FailedExtensionFunctionLookup UnexpectedRecordAttr \
-    MissingRequiredRecordAttr TypeMismatch ExprTag Null NotARecord Evaluation MissingAction \
-    UndeclaredAction ExternalAction UndeclaredPrincipalType UndeclaredResourceType \
-    InvalidPrincipalType InvalidResourceType InvalidContext TypeOfContext InvalidEnumEntity";
+const OF_REQUESTS: &str = "Serde ParseEscape ExpectedLiteralEntityRef IncorrectNumOfArguments \
+    FailedExtensionFunctionLookup UnexpectedRecordAttr MissingRequiredRecordAttr TypeMismatch \
+    ExprTag Null NotARecord Evaluation MissingAction UndeclaredAction ExternalAction \
+    UndeclaredPrincipalType UndeclaredResourceType InvalidPrincipalType InvalidResourceType \
+    InvalidContext TypeOfContext InvalidEnumEntity";
 const OF_VALIDATION: &str = "UnrecognizedEntityType UnrecognizedActionId UnexpectedType \
     IncompatibleTypes UnsafeAttributeAccess UnsafeOptionalAttributeAccess UnsafeTagAccess \
     NoTagsAllowed UndefinedFunction WrongNumberArguments FunctionArgumentValidation \

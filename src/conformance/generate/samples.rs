@@ -175,6 +175,11 @@ mod tests {
     use super::*;
 
     #[test]
+    fn there_are_as_many_samples_as_the_docs_say() {
+        assert!((4_000..5_000).contains(&all().len()), "{}", all().len());
+    }
+
+    #[test]
     fn a_hole_is_filled_alike_wherever_it_stands() {
         let lists = Lists::from_iter([("a", vec!["x => 1".to_owned(), "y => 2".to_owned()])]);
         let mut filled = Vec::new();
