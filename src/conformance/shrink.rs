@@ -11,7 +11,7 @@ use foldhash::HashMap;
 
 use super::Engine;
 use super::corpus::{self, Stored};
-use super::features::{self, Feature};
+use super::features::{self, Feature, Focus};
 use super::symptom::Symptom;
 use crate::cedar::formats::reference::{self, Verdict};
 use crate::cedar::formats::refusal::Part;
@@ -143,7 +143,7 @@ impl Failure {
             let Some((case, answer)) = ask(&test, &verdict, self.step, engine) else { continue };
             if case.expect.mismatch(&answer).is_none() {
                 let mut observed = features::of_files(&test, &verdict);
-                observed.add(features::of_step(&test, &verdict, self.step, &[]));
+                observed.add(features::of_step(&test, &verdict, self.step, Focus::Shown));
                 for feature in observed.behaviours() {
                     *counts.entry(feature).or_default() += 1;
                 }

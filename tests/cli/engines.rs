@@ -165,12 +165,12 @@ fn shrinking_keeps_only_what_the_failure_needs() {
     }
 }
 
-/// The ids of the tests that an adapter fails.
+/// The ids of the tests in upstream's format, and of the fixtures, that an adapter fails under protocol 1.
 fn disagreements(interpreter: &str, script: &str) -> Vec<String> {
     let upstream = std::env::var("CEDAR_INTEGRATION_TESTS").unwrap_or_default();
     let (example, script) = (repository("examples/docshare"), repository(script));
     let run = GENERATED.json(&format!(
-        "test corpus {} {upstream} --engine '{interpreter} {}'",
+        "test corpus/corpus-tests {} {upstream} --engine '{interpreter} {}'",
         example.display(),
         script.display()
     ));
@@ -198,7 +198,7 @@ fn the_node_adapter_agrees() {
 #[ignore = "needs Python with adapters/python/requirements.txt"]
 fn the_python_adapter_disagrees_exactly_where_the_docs_say() {
     let documented = |(name, _): (String, Vec<u8>)| {
-        let stem = name.strip_suffix(".cedar")?;
+        let stem = name.strip_suffix(".cedar").filter(|it| it.starts_with("corpus-tests/"))?;
         let read = |ending: &str| GENERATED.read(&format!("corpus/{stem}.{ending}"));
         let validator = Validator::new(read("cedarschema").parse().unwrap());
         let result = validator.validate(&read("cedar").parse().unwrap(), ValidationMode::Strict);
@@ -210,4 +210,44 @@ fn the_python_adapter_disagrees_exactly_where_the_docs_say() {
     let expected: Vec<String> =
         files_below(&GENERATED.root.join("corpus")).into_iter().filter_map(documented).collect();
     assert_eq!(disagreements("python3", "adapters/python/adapter.py"), expected);
+}
+
+/// Each failure under protocol 2 has one of these in its message, and each of these occurs.
+#[track_caller]
+fn assert_disagrees_only_in(interpreter: &str, script: &str, documented: &[&str]) {
+    let (example, script) = (repository("examples/docshare"), repository(script));
+    let run = GENERATED.json(&format!(
+        "test corpus/reading-tests {} --engine '{interpreter} {}' --engine-protocol 2",
+        example.display(),
+        script.display()
+    ));
+    assert!(run["isValid"] == true && run["passedTestCount"].as_u64() > Some(9_000));
+    let mut seen = BTreeSet::new();
+    for test in items(&run["suites"]).iter().flat_map(|suite| items(&suite["tests"])) {
+        if test["passed"] == false {
+            let message = test["message"].as_str().unwrap();
+            let words = documented.iter().find(|words| message.contains(**words));
+            seen.insert(words.unwrap_or_else(|| panic!("{test}")));
+        }
+    }
+    assert_eq!(seen, BTreeSet::from_iter(documented));
+}
+
+#[test]
+#[ignore = "needs Node, and `npm ci` in adapters/node"]
+fn under_protocol_2_the_node_adapter_disagrees_only_where_the_docs_say() {
+    let documented = [
+        "`external`",
+        "occurs two or more times",
+        "expected a template",
+        "JsonPolicySet\n  Expected: invalid at policies\n  Actual:   valid",
+    ];
+    assert_disagrees_only_in("node", "adapters/node/adapter.mjs", &documented);
+}
+
+#[test]
+#[ignore = "needs Python with adapters/python/requirements.txt"]
+fn under_protocol_2_the_python_adapter_disagrees_only_where_the_docs_say() {
+    let documented = ["`external`", "unable to find an applicable action"];
+    assert_disagrees_only_in("python3", "adapters/python/adapter.py", &documented);
 }

@@ -45,11 +45,12 @@ fn corpus(failing: &[String]) -> Project {
     project
 }
 
-/// Eight sums and four products that overflow.
+/// Eight sums, four products and six differences that overflow.
 fn overflows() -> Project {
     let sums = (1..=8).map(|n| format!("context.n + {n} != 0"));
     let products = (2..=5).map(|n| format!("context.n * {n} != 0"));
-    corpus(&Vec::from_iter(sums.chain(products)))
+    let differences = (1..=6).map(|n| format!("context.n - -{n} != 0"));
+    corpus(&Vec::from_iter(sums.chain(products).chain(differences)))
 }
 
 #[test]

@@ -4,24 +4,22 @@
 use std::mem::discriminant;
 
 use super::classes::{self, class, kind};
-use super::observed::Observed;
+use super::observed::{Focus, Observed};
 use super::{relations, spelling};
 use crate::cedar::formats::reference::Parsed;
 use crate::cedar::official::{
     CedarEffect, CedarPolicy, Entities, EvaluationError, Evaluator, Expr, ExprKind, SlotEnv, Value,
 };
 use crate::conformance::operators::{self, CLAUSES, LEAF};
-use crate::model::Name;
 
 type Evaluated = Result<Value, Box<EvaluationError>>;
 
 impl Observed {
-    /// If there are `suspects`, the insides of other policies are left out.
     pub(super) fn evaluation(
         &mut self,
         parsed: &Parsed,
         requests: &[&cedar_policy::Request],
-        suspects: &[Name],
+        focus: Focus<'_>,
     ) {
         let mut policies: Vec<&CedarPolicy> =
             parsed.policies.policies().map(AsRef::as_ref).collect();
@@ -32,7 +30,7 @@ impl Observed {
                 evaluator: &parsed.scene.evaluator(request),
                 entities: parsed.scene.entities.as_ref(),
                 observed: self,
-                suspects,
+                focus,
                 in_scope: false,
                 needs_boolean: true,
             };
@@ -60,7 +58,7 @@ struct Walk<'a> {
     evaluator: &'a Evaluator<'a>,
     entities: &'a Entities,
     observed: &'a mut Observed,
-    suspects: &'a [Name],
+    focus: Focus<'a>,
     in_scope: bool,
     /// Whether what takes the value in hand would fail on a non-boolean anyway.
     needs_boolean: bool,
@@ -85,8 +83,7 @@ impl Walk<'_> {
         self.combination(&results);
         let is_forbidden = results.contains(&(true, Some(true)));
         for (position, policy) in policies.iter().enumerate() {
-            let id: &str = policy.id().as_ref();
-            if !self.suspects.is_empty() && self.suspects.iter().all(|suspect| suspect != id) {
+            if !self.focus.includes(policy.id().as_ref()) {
                 continue;
             }
             let (parts, evaluated) = (&parts[position], &evaluated[position]);
@@ -123,6 +120,7 @@ impl Walk<'_> {
 
     /// `is_shown` says whether another value here would change the response. An error always does.
     fn visit(&mut self, expr: &Expr, result: &Evaluated, is_shown: bool) {
+        let is_shown = is_shown || matches!(self.focus, Focus::Suspects(_));
         let (operator, operands) = operators::written(expr);
         if operator == LEAF {
             if is_shown {

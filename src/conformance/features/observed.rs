@@ -7,6 +7,7 @@ use foldhash::quality::FixedState;
 use foldhash::{HashMap, HashSet};
 
 use crate::cedar::formats::refusal::Part;
+use crate::model::Name;
 
 /// The hash of a behaviour's description. It only ever tells behaviours apart.
 pub(crate) type Feature = u64;
@@ -14,6 +15,24 @@ pub(crate) type Feature = u64;
 /// What a behaviour is about: an operator and its first operand's kind, or a file and a piece of
 /// its syntax.
 pub(crate) type Topic = (&'static str, &'static str);
+
+/// Which behaviours of a step count.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Focus<'a> {
+    /// Those that an engine has got right if it passes the step.
+    Shown,
+    /// All that it may have got wrong if it fails: in these policies, or in any if none is named.
+    Suspects(&'a [Name]),
+}
+
+impl Focus<'_> {
+    pub(super) fn includes(self, policy: &str) -> bool {
+        match self {
+            Self::Shown | Self::Suspects([]) => true,
+            Self::Suspects(ids) => ids.iter().any(|id| id == policy),
+        }
+    }
+}
 
 /// What was seen in a test, or in a part of one.
 #[derive(Debug, Default)]

@@ -6,21 +6,18 @@ use std::mem::discriminant;
 
 use cedar_policy::{PolicyId, ValidationError};
 
-use super::observed::Observed;
+use super::observed::{Focus, Observed};
 use super::spelling;
 use crate::cedar::formats::reference::{self, Parsed};
 use crate::cedar::formats::refusal::{Part, Refusal};
 use crate::cedar::official::{CedarPolicy, Expr};
 use crate::conformance::operators;
-use crate::model::Name;
 
 impl Observed {
-    /// Policy by policy. If there are `suspects`, the others are left out.
-    pub(super) fn validation(&mut self, parsed: &Parsed, suspects: &[Name]) {
+    /// Policy by policy.
+    pub(super) fn validation(&mut self, parsed: &Parsed, focus: Focus<'_>) {
         let Some(result) = &parsed.validation else { return };
-        let is_wanted = |id: &PolicyId| {
-            suspects.is_empty() || suspects.iter().any(|it| *it == reference::name(id))
-        };
+        let is_wanted = |id: &PolicyId| focus.includes(&reference::name(id));
         let errors_of = |id: &PolicyId| -> Vec<&ValidationError> {
             result.validation_errors().filter(|error| error.policy_id() == id).collect()
         };

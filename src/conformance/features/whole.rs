@@ -1,9 +1,8 @@
 //! The behaviours of a test, of its files alone, and of one of its steps.
 
-use super::observed::Observed;
+use super::observed::{Focus, Observed};
 use crate::cedar::formats::reference::Verdict;
 use crate::cedar::formats::written::{Format, Step, Test};
-use crate::model::Name;
 
 pub(crate) fn of(test: &Test, verdict: &Verdict) -> Observed {
     let mut observed = of_files(test, verdict);
@@ -22,10 +21,14 @@ pub(crate) fn of(test: &Test, verdict: &Verdict) -> Observed {
 pub(crate) fn of_answers(test: &Test, verdict: &Verdict) -> Observed {
     let mut observed = Observed::default();
     let Ok(parsed) = verdict else { return observed };
-    observed.validation(parsed, &[]);
+    observed.validation(parsed, Focus::Shown);
     if test.format == Format::Upstream {
         observed.validation_as_a_whole(parsed);
-        observed.evaluation(parsed, &Vec::from_iter(parsed.scene.requests.iter().flatten()), &[]);
+        observed.evaluation(
+            parsed,
+            &Vec::from_iter(parsed.scene.requests.iter().flatten()),
+            Focus::Shown,
+        );
     } else {
         for refusal in parsed.scene.requests.iter().filter_map(|it| it.as_ref().err()) {
             observed.refusal(test, refusal);
@@ -40,14 +43,14 @@ pub(crate) fn of_files(test: &Test, verdict: &Verdict) -> Observed {
     observed
 }
 
-/// What a step adds to those of the files. If there are `suspects`, other policies are left out.
-pub(crate) fn of_step(test: &Test, verdict: &Verdict, step: Step, suspects: &[Name]) -> Observed {
+/// What a step adds to those of the files.
+pub(crate) fn of_step(test: &Test, verdict: &Verdict, step: Step, focus: Focus<'_>) -> Observed {
     let mut observed = Observed::default();
     match (step, verdict) {
         (Step::Reading, _) | (_, Err(_)) => {}
-        (Step::Validation, Ok(parsed)) => observed.validation(parsed, suspects),
+        (Step::Validation, Ok(parsed)) => observed.validation(parsed, focus),
         (Step::Request(index), Ok(parsed)) => match &parsed.scene.requests[index] {
-            Ok(request) => observed.evaluation(parsed, &[request], suspects),
+            Ok(request) => observed.evaluation(parsed, &[request], focus),
             Err(refusal) => observed.refusal(test, refusal),
         },
     }

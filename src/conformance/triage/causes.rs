@@ -10,7 +10,8 @@ use super::survey::{Finding, Survey};
 use crate::cedar::formats::written::Test;
 use crate::conformance::Engine;
 use crate::conformance::corpus::{self, Stored};
-use crate::conformance::features::{self, Feature, Topic};
+use crate::conformance::features::{self, Feature, Focus, Topic};
+use crate::conformance::operators;
 use crate::conformance::shrink::Failure;
 use crate::conformance::symptom::{Symptom, suspects};
 use crate::model::{Answer, Expectation};
@@ -18,6 +19,8 @@ use crate::system::progress;
 
 /// Failures that are shrunk side by side. It is fixed, so that the number of threads changes nothing.
 const ROUND: usize = 4;
+/// Of the tests with one symptom, so many are enough to find a suspicious behaviour.
+const MOST_COUNTED: usize = 300;
 /// A sign is trusted at once if at least this share of the tests that show it fail.
 const TRUSTED: f64 = 0.5;
 /// Any other is trusted once so many shrunk tests have shown it.
@@ -61,7 +64,7 @@ pub(super) fn find(stored: &[Stored], survey: &Survey, engine: &Engine) -> Vec<C
             let neighbours = failure.passing_neighbours(engine);
             Some((failure, neighbours))
         };
-        let chosen = next_round(&pending);
+        let chosen = next_round(&pending, survey);
         let shrunk: Vec<Option<_>> = chosen.par_iter().map(shrink).collect();
         for (finding, failure) in chosen.into_iter().zip(shrunk) {
             let Some((failure, neighbours)) = failure else {
@@ -87,21 +90,48 @@ pub(super) fn find(stored: &[Stored], survey: &Survey, engine: &Engine) -> Vec<C
     causes
 }
 
-/// The smallest test of each of the most common symptoms.
-fn next_round<'f>(pending: &[&'f Finding]) -> Vec<&'f Finding> {
-    let mut by_symptom: BTreeMap<&Symptom, (usize, &Finding)> = BTreeMap::new();
+/// One failure for each of the most common symptoms.
+fn next_round<'f>(pending: &[&'f Finding], survey: &Survey) -> Vec<&'f Finding> {
+    let mut by_symptom: BTreeMap<&Symptom, Vec<&Finding>> = BTreeMap::new();
     for finding in pending {
-        by_symptom.entry(&finding.symptom).or_insert((0, finding)).0 += 1;
+        by_symptom.entry(&finding.symptom).or_default().push(finding);
     }
-    let mut firsts: Vec<_> = by_symptom.into_values().collect();
-    firsts.sort_by_key(|(count, _)| Reverse(*count));
-    firsts.into_iter().take(ROUND).map(|(_, finding)| finding).collect()
+    let mut groups = Vec::from_iter(by_symptom.into_values());
+    groups.sort_by_key(|group| Reverse(group.len()));
+    groups.iter().take(ROUND).map(|group| most_telling(group, survey)).collect()
+}
+
+/// The smallest test with the most suspicious behaviour, so that a rare bug has its turn before a
+/// vague sign can claim its failures.
+fn most_telling<'f>(group: &[&'f Finding], survey: &Survey) -> &'f Finding {
+    let mut failing: HashMap<Feature, usize> = HashMap::default();
+    for of_test in group.chunk_by(|a, b| a.test == b.test).take(MOST_COUNTED) {
+        for feature in &of_test[0].features {
+            *failing.entry(*feature).or_default() += 1;
+        }
+    }
+    let scored = failing.into_iter().map(|(feature, failing)| {
+        (score(failing, survey.passing.get(&feature).copied().unwrap_or(0)), feature)
+    });
+    let best = scored.max_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+    let has_best = |it: &&&Finding| best.is_some_and(|(_, feature)| it.features.contains(&feature));
+    group.iter().find(has_best).unwrap_or(&group[0])
+}
+
+/// How well a behaviour marks failures, from the numbers of tests that show it. Precision weighs
+/// most, since a bug that is split in two costs less than one that is hidden in another.
+fn score(failing: usize, passing: usize) -> f64 {
+    failing as f64 * precision(failing, passing).powi(4)
+}
+
+fn precision(failing: usize, passing: usize) -> f64 {
+    failing as f64 / (failing + passing).max(1) as f64
 }
 
 fn observe(failure: &Failure) -> HashMap<Feature, Topic> {
     let Failure { test, verdict, step, case, answer } = failure;
     let mut observed = features::of_files(test, verdict);
-    observed.add(features::of_step(test, verdict, *step, &suspects(case, answer)));
+    observed.add(features::of_step(test, verdict, *step, Focus::Suspects(&suspects(case, answer))));
     observed.features
 }
 
@@ -121,11 +151,10 @@ fn best_sign(
         (0.0, Sign { symptom: symptom.clone(), feature: 0, topic: ("", ""), precision: 0.0 });
     for (&feature, &topic) in candidates {
         let showing = alike.iter().filter(|finding| finding.features.contains(&feature));
-        let failing = showing.map(|finding| finding.test).collect::<HashSet<_>>().len() as f64;
+        let failing = showing.map(|finding| finding.test).collect::<HashSet<_>>().len();
         let count = |passing: &HashMap<Feature, usize>| passing.get(&feature).copied().unwrap_or(0);
-        let passing = (count(&survey.passing) + count(neighbours)) as f64;
-        let precision = failing / (failing + passing).max(1.0);
-        let score = failing * precision * precision;
+        let passing = count(&survey.passing) + count(neighbours);
+        let (score, precision) = (score(failing, passing), precision(failing, passing));
         if score > best.0 {
             best = (score, Sign { symptom: symptom.clone(), feature, topic, precision });
         }
@@ -182,7 +211,11 @@ impl Cause {
             if sign.symptom == new.symptom {
                 has_sign || sign.topic == new.topic
             } else {
-                has_sign && sign.precision >= TRUSTED
+                // A wrong value shows in many ways, depending on what is done with it.
+                let is_same_operation = sign.topic == new.topic
+                    && new.precision >= TRUSTED
+                    && operators::all().any(|operator| operator == sign.topic.0);
+                (has_sign || is_same_operation) && sign.precision >= TRUSTED
             }
         })
     }

@@ -9,7 +9,7 @@ use crate::cedar::formats::reference::Parsed;
 use crate::cedar::formats::written::Step;
 use crate::conformance::Engine;
 use crate::conformance::corpus::Stored;
-use crate::conformance::features::{self, Feature};
+use crate::conformance::features::{self, Feature, Focus};
 use crate::conformance::symptom::{Symptom, suspects};
 use crate::input::Diagnostic;
 use crate::system::progress;
@@ -69,14 +69,15 @@ impl Survey {
         for (position, answer) in &answers.given {
             let (case, step) = (&cases[*position], steps[*position]);
             if case.expect.mismatch(answer).is_none() {
-                passing.extend(features::of_step(test, &verdict, step, &[]).behaviours());
+                passing.extend(features::of_step(test, &verdict, step, Focus::Shown).behaviours());
                 continue;
             }
             let error = answer.as_ref().err();
             let is_repeated = error.is_some() && error == last_error;
             last_error = error;
             let mut features =
-                features::of_step(test, &verdict, step, &suspects(case, answer)).behaviours();
+                features::of_step(test, &verdict, step, Focus::Suspects(&suspects(case, answer)))
+                    .behaviours();
             match survey.findings.last_mut() {
                 // A crash, or the refusal of a file, fails every step.
                 Some(finding) if is_repeated => {
