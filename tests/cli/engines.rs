@@ -1,10 +1,13 @@
 //! `--engine`: engines that misbehave, the two adapters, and shrinking what an engine fails.
 
+use std::collections::BTreeSet;
+
 use cedar_policy::{ValidationMode, ValidationWarning, Validator};
 use serde_json::json;
 
 use crate::corpus::GENERATED;
-use crate::project::{Project, files_below, items, repository};
+use crate::faults::engine;
+use crate::project::{FIXTURE, Project, files_below, items, repository};
 
 const ALLOWS: &str = r#"{"responses": [{"decision": "allow", "reason": ["owner"], "errors": []}]}"#;
 
@@ -70,6 +73,66 @@ fn an_engine_gets_the_documented_message() {
 }
 
 #[test]
+fn protocol_1_sends_what_it_did_when_it_was_released() {
+    let project = Project::of("released");
+    project.copy(&repository("tests/cli/projects/small"), "small");
+    project.write(
+        "engine.sh",
+        r#"while read -r l; do printf '%s\n' "$l" >> sent; echo '{"error": "no"}'; done"#,
+    );
+    project.fail("test corpus small --engine 'sh engine.sh' --jobs 1", "reports an error");
+    let lines = |name: &str| project.read(name).lines().map(str::to_owned).collect::<BTreeSet<_>>();
+    assert_eq!(lines("sent"), lines("messages.txt"));
+}
+
+#[test]
+fn protocol_2_sends_files_as_they_are_written() {
+    let reply = ALLOWS.replace("owner", "policy0");
+    let project = with_engine(&format!("head -n 1 > message; echo '{reply}'"));
+    project.write("policies.cedar", project.read("policies.cedar") + "// the end");
+    project.succeed("test --filter owner-edits --engine 'sh engine.sh' --engine-protocol 2");
+    let message: serde_json::Value = serde_json::from_str(&project.read("message")).unwrap();
+    let file = |name: &str| json!({ "format": "cedar", "text": project.read(name) });
+    assert_eq!([&message["protocol"], &message["links"]], [&json!(2), &json!([])]);
+    assert_eq!(message["policies"], file("policies.cedar"));
+    assert_eq!(message["schema"], file("app.cedarschema"));
+    assert_eq!(message["requests"][0]["context"], "{}");
+    assert!(message["entities"].as_str().unwrap().starts_with("[{"));
+}
+
+#[test]
+fn an_engine_without_faults_passes_fixtures_under_protocol_2() {
+    let project = Project::new();
+    project.copy(&repository("examples/docshare"), ".");
+    assert_eq!(project.json(&format!("test {}", engine::flags(&[])))["isSuccess"], true);
+    project.fail(&format!("test {}", engine::flags(&["InIsNotTransitive"])), "FAIL");
+}
+
+#[test]
+fn both_ends_of_a_long_stderr_are_shown() {
+    let script = "echo first words >&2; seq 100000 >&2; echo last words >&2";
+    let ran = with_engine(script)
+        .fail("test --filter owner-edits --engine 'sh engine.sh'", "first words");
+    assert!(ran.text().contains("last words") && !ran.text().contains("50000"));
+}
+
+#[test]
+fn after_ctrl_c_the_answers_so_far_are_reported() {
+    let script = format!("read l; echo '{ALLOWS}'; read l; kill -INT $PRECEDENT; sleep 600");
+    let project = with_engine(&script);
+    let fixture = project.read(FIXTURE);
+    let (first, _) = fixture.split_once("  - id: staff-cannot-edit").unwrap();
+    project.write(FIXTURE, first).write("second.tests.yaml", first);
+    let ran = project.run("test authorization.tests.yaml second.tests.yaml --jobs 1 --engine 'PRECEDENT=$PPID sh engine.sh' --format json");
+    let run = ran.json();
+    assert_eq!(
+        (ran.exit, &run["passedTestCount"], &run["isSuccess"]),
+        (130, &json!(1), &json!(false))
+    );
+    assert!(run["errors"].to_string().contains("cancelled after 1 of 2 files"), "{run}");
+}
+
+#[test]
 fn shrinking_keeps_only_what_the_failure_needs() {
     // It crashes on one method, and has no opinion on anything else.
     let project = with_engine(
@@ -102,12 +165,12 @@ fn shrinking_keeps_only_what_the_failure_needs() {
     }
 }
 
-/// The ids of the tests that an adapter fails.
+/// The ids of the tests in upstream's format, and of the fixtures, that an adapter fails under protocol 1.
 fn disagreements(interpreter: &str, script: &str) -> Vec<String> {
     let upstream = std::env::var("CEDAR_INTEGRATION_TESTS").unwrap_or_default();
     let (example, script) = (repository("examples/docshare"), repository(script));
     let run = GENERATED.json(&format!(
-        "test corpus {} {upstream} --engine '{interpreter} {}'",
+        "test corpus/corpus-tests {} {upstream} --engine '{interpreter} {}'",
         example.display(),
         script.display()
     ));
@@ -135,7 +198,7 @@ fn the_node_adapter_agrees() {
 #[ignore = "needs Python with adapters/python/requirements.txt"]
 fn the_python_adapter_disagrees_exactly_where_the_docs_say() {
     let documented = |(name, _): (String, Vec<u8>)| {
-        let stem = name.strip_suffix(".cedar")?;
+        let stem = name.strip_suffix(".cedar").filter(|it| it.starts_with("corpus-tests/"))?;
         let read = |ending: &str| GENERATED.read(&format!("corpus/{stem}.{ending}"));
         let validator = Validator::new(read("cedarschema").parse().unwrap());
         let result = validator.validate(&read("cedar").parse().unwrap(), ValidationMode::Strict);
@@ -147,4 +210,44 @@ fn the_python_adapter_disagrees_exactly_where_the_docs_say() {
     let expected: Vec<String> =
         files_below(&GENERATED.root.join("corpus")).into_iter().filter_map(documented).collect();
     assert_eq!(disagreements("python3", "adapters/python/adapter.py"), expected);
+}
+
+/// Each failure under protocol 2 has one of these in its message, and each of these occurs.
+#[track_caller]
+fn assert_disagrees_only_in(interpreter: &str, script: &str, documented: &[&str]) {
+    let (example, script) = (repository("examples/docshare"), repository(script));
+    let run = GENERATED.json(&format!(
+        "test corpus/reading-tests {} --engine '{interpreter} {}' --engine-protocol 2",
+        example.display(),
+        script.display()
+    ));
+    assert!(run["isValid"] == true && run["passedTestCount"].as_u64() > Some(9_000));
+    let mut seen = BTreeSet::new();
+    for test in items(&run["suites"]).iter().flat_map(|suite| items(&suite["tests"])) {
+        if test["passed"] == false {
+            let message = test["message"].as_str().unwrap();
+            let words = documented.iter().find(|words| message.contains(**words));
+            seen.insert(words.unwrap_or_else(|| panic!("{test}")));
+        }
+    }
+    assert_eq!(seen, BTreeSet::from_iter(documented));
+}
+
+#[test]
+#[ignore = "needs Node, and `npm ci` in adapters/node"]
+fn under_protocol_2_the_node_adapter_disagrees_only_where_the_docs_say() {
+    let documented = [
+        "`external`",
+        "occurs two or more times",
+        "expected a template",
+        "JsonPolicySet\n  Expected: invalid at policies\n  Actual:   valid",
+    ];
+    assert_disagrees_only_in("node", "adapters/node/adapter.mjs", &documented);
+}
+
+#[test]
+#[ignore = "needs Python with adapters/python/requirements.txt"]
+fn under_protocol_2_the_python_adapter_disagrees_only_where_the_docs_say() {
+    let documented = ["`external`", "unable to find an applicable action"];
+    assert_disagrees_only_in("python3", "adapters/python/adapter.py", &documented);
 }

@@ -26,7 +26,7 @@ fn tests_that_expect_the_official_answers_pass() {
 fn corpus() -> (Project, Vec<Json>) {
     let project = Project::new();
     project.succeed(&format!("corpus generate --out corpus --runs 80 --seed {}", seed()));
-    let files = files_below(&project.root.join("corpus"));
+    let files = files_below(&project.root.join("corpus/corpus-tests"));
     let tests =
         files.iter().filter(|(name, _)| name.ends_with(".json") && !name.contains("entities"));
     let tests: Vec<Json> = tests.map(|(_, bytes)| serde_json::from_slice(bytes).unwrap()).collect();
