@@ -9,7 +9,9 @@ use proptest::sample::subsequence;
 use serde_json::Value as Json;
 
 use crate::project::{Project, items};
-use crate::properties::cedar::{self, EDIT, EXPORT, Groups, Oracle, Situation, VIEW, Version, generate, record_json};
+use crate::properties::cedar::{
+    self, EDIT, EXPORT, Groups, Oracle, Situation, VIEW, Version, generate, record_json,
+};
 use crate::properties::check;
 
 const KEYS: [&str; 4] = ["mfa", "hour", "ip", "now"];
@@ -31,7 +33,11 @@ fn access(project: &Project, context: &Json) -> BTreeMap<(String, String), Strin
     let mut listed = BTreeMap::new();
     for grant in items(&access["grants"]) {
         let text = |key: &str| grant[key].as_str().unwrap().to_owned();
-        assert_eq!(text("certainty") == "always", items(&grant["conditions"]).is_empty(), "{grant}");
+        assert_eq!(
+            text("certainty") == "always",
+            items(&grant["conditions"]).is_empty(),
+            "{grant}"
+        );
         listed.insert((text("principal"), text("action")), text("certainty"));
     }
     listed
@@ -50,7 +56,9 @@ fn what_is_not_listed_is_denied_and_an_always_is_allowed() {
             let mut situation = version.with_store(&generate::plain_test());
             situation.context = context.clone();
             situation.context.extend(given.clone());
-            for (user, action) in USERS.iter().flat_map(|user| [VIEW, EDIT, EXPORT].map(|it| (user, it))) {
+            for (user, action) in
+                USERS.iter().flat_map(|user| [VIEW, EDIT, EXPORT].map(|it| (user, it)))
+            {
                 let (principal, action) = ((*user).to_owned(), action.to_owned());
                 let situation = Situation { principal, action, ..situation.clone() };
                 let key = (situation.principal.clone(), situation.action.clone());

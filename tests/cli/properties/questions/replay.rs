@@ -9,7 +9,9 @@ use proptest::test_runner::TestCaseResult;
 use serde_json::{Value as Json, json};
 
 use crate::project::{Project, items};
-use crate::properties::cedar::{self, Entity, Oracle, Situation, Version, entity_json, generate, record_json};
+use crate::properties::cedar::{
+    self, Entity, Oracle, Situation, Version, entity_json, generate, record_json,
+};
 use crate::properties::check;
 use crate::properties::gate::edits::{apply, edits};
 
@@ -53,16 +55,23 @@ impl Traffic {
         cedar::write(project, "new", &self.new, &[generate::plain_test()]);
     }
 
-    fn log<'r>(&self, requests: impl IntoIterator<Item = &'r Situation>, omitted: Omitted) -> String {
+    fn log<'r>(
+        &self,
+        requests: impl IntoIterator<Item = &'r Situation>,
+        omitted: Omitted,
+    ) -> String {
         let mut log = String::new();
         for request in requests {
             let Situation { principal, action, resource, context, entities, .. } = request;
-            let mut record = json!({ "principal": principal, "action": action, "resource": resource });
+            let mut record =
+                json!({ "principal": principal, "action": action, "resource": resource });
             if omitted != Omitted::Context {
                 record["context"] = record_json(&self.new.visible_context(action, context));
             }
             if omitted != Omitted::Entities {
-                let visible = |(uid, it): (&String, &Entity)| entity_json(uid, &self.new.visible_entity(uid, it));
+                let visible = |(uid, it): (&String, &Entity)| {
+                    entity_json(uid, &self.new.visible_entity(uid, it))
+                };
                 record["entities"] = entities.iter().map(visible).collect();
             }
             log += &format!("{record}\n");
@@ -78,11 +87,12 @@ impl Traffic {
         let oracles = [&self.old, &self.new].map(Oracle::new);
         let mut sorted: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for request in &self.requests {
-            let change = match oracles.each_ref().map(|it| it.outcome(&situation(&it.version, request))) {
-                ["deny", "allow"] => "gained",
-                ["allow", "deny"] => "lost",
-                _ => "unchanged",
-            };
+            let change =
+                match oracles.each_ref().map(|it| it.outcome(&situation(&it.version, request))) {
+                    ["deny", "allow"] => "gained",
+                    ["allow", "deny"] => "lost",
+                    _ => "unchanged",
+                };
             sorted.entry(change).or_default().push(request);
         }
         sorted
