@@ -78,12 +78,27 @@ fn the_readme_shows_a_real_fixture_and_a_real_failure() {
     assert_eq!(project.run("test").text(), blocks(&readme, "text").next().unwrap());
 }
 
+/// What GitHub makes of each heading, to link to it.
+fn anchors(text: &str) -> Vec<String> {
+    let headings = text.lines().filter(|line| line.starts_with('#'));
+    let words = headings.map(|line| line.trim_start_matches('#').trim().to_lowercase());
+    let is_dropped = |letter: char| !letter.is_alphanumeric() && letter != '-';
+    words.map(|words| words.replace(' ', "-").replace(is_dropped, "")).collect()
+}
+
 #[test]
-fn links_lead_to_files() {
+fn links_lead_to_files_and_headings() {
     for (name, text) in pages() {
-        let targets = text.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next());
-        for target in targets.filter(|target| !target.is_empty() && !target.starts_with("https:")) {
-            assert!(repository(&name).with_file_name(target).exists(), "{name}: {target}");
+        let targets = text.split("](").skip(1).filter_map(|rest| rest.split(')').next());
+        for target in targets.filter(|target| !target.starts_with("https:")) {
+            let (file, anchor) = target.split_once('#').unwrap_or((target, ""));
+            let page = repository(&name);
+            let path = if file.is_empty() { page } else { page.with_file_name(file) };
+            assert!(path.exists(), "{name}: {target}");
+            if !anchor.is_empty() {
+                let anchors = anchors(&std::fs::read_to_string(path).unwrap());
+                assert!(anchors.iter().any(|it| it == anchor), "{name}: {target}");
+            }
         }
     }
 }
