@@ -18,7 +18,8 @@ def replay(setup: Setup) -> Row:
     records = setup.sized(1_000_000, 1_000)
     sampled = min(records, question_workload.SAMPLED_RECORDS)
     folder = workloads.cached(f"log-{records}", question_workload.write_log, records)
-    versions = [folder / "new.yaml", "--old", folder / "old.yaml", "--fail-on", "never", "--quiet"]
+    versions: list[str | Path] = [folder / "new.yaml", "--old", folder / "old.yaml"]
+    versions += ["--fail-on", "never", "--quiet"]
 
     def ours(log: Path, summary: str, count: int | None) -> Command:
         return Command([setup.binary, "replay", *versions, "--log", log], summary, count)
@@ -39,7 +40,8 @@ def access(setup: Setup) -> Row:
     policies, entities = setup.sized(1_000, 20), setup.sized(100_000, 100)
     name = f"access-{policies}-{entities}"
     folder = workloads.cached(name, question_workload.write_project, policies, entities)
-    asked = [setup.binary, "access", folder / "new.yaml", "--resource", DOCUMENT, "--context"]
+    asked: list[str | Path] = [setup.binary, "access", folder / "new.yaml"]
+    asked += ["--resource", DOCUMENT, "--context"]
     command = Command([*asked, CONTEXT], r"^Access: ([1-9]\d*) grants")
     _, grants = execute(command)
     queries = Command([setup.baseline, "access", folder, DOCUMENT, CONTEXT], r"^(\d+)$", grants)
