@@ -8,7 +8,7 @@ use super::search::finder::Finder;
 use super::search::goal::{Found, Goal};
 use super::search::links::{self, LinkKind};
 use super::search::steps::Task;
-use super::search::witness::Point;
+use super::search::witness::Purpose;
 use crate::cedar::engine::assume::Links;
 use crate::cedar::engine::claim::ForAll;
 use crate::cedar::engine::policies;
@@ -85,7 +85,8 @@ pub(crate) fn decide(finder: &Finder<'_>, claim: &ForAll, case: &Case) -> Answer
         Search::Impossible(proof) => proof,
     };
     let selected = Policy::invented(Effect::Permit, claim.when.clone());
-    match finder.find(&search.selected(finder.tasks(&[Goal::of(&selected)])), Wanted::Any) {
+    match finder.find(&search.for_claimed_types(finder.tasks(&[Goal::of(&selected)])), Wanted::Any)
+    {
         Attempt::Found(_) => {
             Ok(Decision { proof: Some(Box::new(proof)), ..Decision::of(claim.outcome) })
         }
@@ -117,7 +118,7 @@ impl<'a> ClaimSearch<'a> {
 
     /// Every way in which the claim could fail, those that need no link first.
     pub(crate) fn tasks(&self) -> Vec<Task<'_>> {
-        let selected = |wanted| Goal { wanted, ..Goal::default() }.without([&self.unselected]);
+        let selected = |wanted| Goal::any_of(wanted).without([&self.unselected]);
         let (permits, forbids) = (
             with_effect(&self.policies, Effect::Permit),
             with_effect(&self.policies, Effect::Forbid),
@@ -135,7 +136,7 @@ impl<'a> ClaimSearch<'a> {
                 .map(|wanted| selected(wanted).without(forbids.iter().copied()).likely_enough())
                 .into()
         };
-        self.selected(self.finder.tasks(&goals))
+        self.for_claimed_types(self.finder.tasks(&goals))
     }
 
     fn without_links<'t>(&self, tasks: &[Task<'t>]) -> Vec<Task<'t>> {
@@ -144,7 +145,7 @@ impl<'a> ClaimSearch<'a> {
     }
 
     /// Keeps the request types that the claim is about. The entities may have more than the schema.
-    fn selected<'t>(&self, mut tasks: Vec<Task<'t>>) -> Vec<Task<'t>> {
+    fn for_claimed_types<'t>(&self, mut tasks: Vec<Task<'t>>) -> Vec<Task<'t>> {
         let (claim, store) = (self.claim, &self.finder.project.store);
         tasks.retain(|(_, kind)| {
             let is_in = |group: &EntityUID| {
@@ -162,13 +163,16 @@ impl<'a> ClaimSearch<'a> {
     /// Whether some link of a template could bear on the claim.
     fn could_break(&self, statement: &Statement) -> bool {
         let links = links::widest([&statement.template], breaking_effect(self.claim));
-        links.iter().any(|link| !self.selected(self.finder.tasks(&[Goal::of(link)])).is_empty())
+        links
+            .iter()
+            .any(|link| !self.for_claimed_types(self.finder.tasks(&[Goal::of(link)])).is_empty())
     }
 
     /// The decision on a counterexample.
     fn refuted(&self, found: &Found, case: &Case) -> Decision {
         let (finder, mut request) = (self.finder, found.request.clone());
         let mut link = None;
+        // The listed policies keep the claim, so it takes a link to break it.
         if policies::decide(&self.policies, &request).outcome == self.claim.outcome {
             let values = LinkKind::WIDEST.values(&mut request, finder.schema).unwrap_or_default();
             let mut linked =
@@ -178,7 +182,7 @@ impl<'a> ClaimSearch<'a> {
             });
         }
         let all: Vec<&Policy> = self.policies.iter().copied().chain(&link).collect();
-        let mut witness = finder.witness(found, &Point::NONE);
+        let mut witness = finder.witness(found, &Purpose::NONE);
         witness.links.extend(link.iter().map(links::describe));
         let is_private = |fact: &Fact| matches!(fact.value, FactValue::FromData(_));
         if found.origin == Origin::Solver && link.is_none() && !witness.facts.iter().any(is_private)

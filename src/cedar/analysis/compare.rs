@@ -5,6 +5,7 @@
 //! the ordinary search applies, and `side` decides every find again without any rewriting.
 
 mod any_link;
+mod both;
 mod differences;
 mod edits;
 mod entity_edits;
@@ -23,10 +24,10 @@ mod schema_edits;
 mod side;
 mod union_schema;
 
-use self::edits::Edits;
-use self::merged::Merged;
 use std::collections::BTreeSet;
 
+use self::edits::Edits;
+use self::merged::Merged;
 use crate::cedar::engine::assume::Assume;
 use crate::cedar::engine::project::Project;
 use crate::cedar::engine::request::Request;

@@ -19,12 +19,12 @@ pub(crate) struct Declaration<'s> {
 impl<'s> Declaration<'s> {
     pub(crate) fn of_type(schema: &'s Schema, name: &EntityType) -> Self {
         let location = schema.entity_type(name).and_then(|it| it.loc.as_ref());
-        Self::find(schema, location, name.name().basename().as_ref(), "entity")
+        Self::find(schema, location, name.name().basename().as_ref(), "entityTypes")
     }
 
     pub(crate) fn of_action(schema: &'s Schema, action: &EntityUID) -> Self {
         let location = schema.declared().get_action_id(action).and_then(|it| it.loc());
-        Self::find(schema, location, id_of(action), "action")
+        Self::find(schema, location, id_of(action), "actions")
     }
 
     /// An attribute may lie in a common type, and so before the declaration that it belongs to.
@@ -60,14 +60,14 @@ impl<'s> Declaration<'s> {
         None
     }
 
-    /// The parser keeps locations only for Cedar's own syntax.
-    fn find(schema: &'s Schema, location: Option<&parser::Loc>, name: &str, keyword: &str) -> Self {
+    /// The parser keeps locations only for Cedar's own syntax. In JSON, the name is looked for
+    /// after the key `section`.
+    fn find(schema: &'s Schema, location: Option<&parser::Loc>, name: &str, section: &str) -> Self {
         let source = &schema.source;
         if let Some(location) = location.filter(|it| *it.src == *source.text) {
             return Self { source, offset: location.start() };
         }
-        let section =
-            key(&source.text, 0, if keyword == "action" { "actions" } else { "entityTypes" });
+        let section = key(&source.text, 0, section);
         Self { source, offset: key(&source.text, section.unwrap_or(0), name).unwrap_or(0) }
     }
 }

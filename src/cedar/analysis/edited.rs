@@ -1,13 +1,14 @@
 //! The policies with one edit. Only the edited policy is parsed and validated again.
 
-use super::search::goal::Goal;
+use std::iter;
 use std::ops::Range;
 use std::sync::Arc;
 
 use super::claims::{ClaimSearch, takes_any_link};
-use super::search::assumptions::only_listed_links;
+use super::search::assumptions::assumed_links;
 use super::search::contrast::Contrast;
 use super::search::finder::Finder;
+use super::search::goal::{Found, Goal};
 use super::search::links::{self, LinkedPair};
 use crate::cedar::engine::assume::Links;
 use crate::cedar::engine::claim::Claim;
@@ -37,6 +38,7 @@ pub(crate) struct Edit {
 }
 
 impl Edit {
+    /// Nothing if the edited policy does not parse, or ceases to validate.
     pub(crate) fn new(project: &Project, mutant: &Mutant) -> Option<Self> {
         let (policies, statement) =
             (&project.policies, &project.policies.statements[mutant.policy]);
@@ -87,7 +89,8 @@ impl Edit {
         Version { base: &project.policies, removed: self.removed.clone(), added: &self.added }
     }
 
-    /// Nothing if the edited policy has the same result and effect, since the response is then the same.
+    /// The decision with the edit. Nothing if the edited policy has the same result and effect,
+    /// since the response is then the same.
     pub(crate) fn decide(&self, project: &Project, request: &Request) -> Option<Decision> {
         let lineages = request.lineages();
         let results = |policies: &[Policy]| -> Vec<(Name, Effect, Truth)> {
@@ -108,6 +111,7 @@ impl Edit {
         Some(self.after(project).decide(request))
     }
 
+    /// Looks for a reason why a claim that holds of the project fails with the edit.
     pub(crate) fn refute(&self, finder: &Finder<'_>, claim: &Claim) -> Attempt<()> {
         let project = finder.project;
         match claim {
@@ -155,7 +159,8 @@ impl Edit {
         }
     }
 
-    /// A request that needs no other link than the listed ones can be a test.
+    /// Looks for a request that the edit decides differently. It is returned only if it needs no
+    /// other link than the listed ones, and so can be a test.
     pub(crate) fn tell_apart(
         &self,
         finder: &Finder<'_>,
@@ -172,66 +177,67 @@ impl Edit {
             linkable: &[],
         };
         let loss = Contrast { allowing: before, denying: after, shared: &shared, linkable: &[] };
-        let listed = || {
-            let goals = [gain.goals(), loss.goals()].concat();
-            let find = |goals: &[Goal<'_>]| finder.find(&finder.tasks(goals), wanted);
-            if !self.misspells || wanted == Wanted::Any {
-                return find(&goals);
-            }
-            let is_original = |goal: &Goal<'_>| {
-                self.before(project).iter().any(|it| std::ptr::eq(it, goal.wanted[0]))
-            };
-            let (original, edited): (Vec<_>, Vec<_>) = goals.into_iter().partition(is_original);
-            Attempt::first([original, edited].iter().map(|goals| find(goals)))
-        };
-        let listed = || listed().map(|found| Some(found.request));
-        let linked = || {
-            if project.assume.links == Links::Listed {
-                return Attempt::Nothing;
-            }
-            let statements = &project.policies.statements;
-            let old = links::widest(statements.iter().map(|it| &it.template), Effect::Permit);
-            let new = links::widest(
-                (0..statements.len()).map(|index| self.template_after(project, index)),
-                Effect::Permit,
-            );
-            let (gain, loss) = (
-                Contrast { linkable: &new, ..gain.clone() },
-                Contrast { linkable: &old, ..loss.clone() },
-            );
-            let mut tasks =
-                finder.tasks(&[gain.goals_with_a_link(), loss.goals_with_a_link()].concat());
-            let pairs = self.link_pairs(project);
-            for LinkedPair { kind, old, new } in &pairs {
-                let goals = [
-                    gain.with_link(new.as_ref(), old.as_ref()),
-                    loss.with_link(old.as_ref(), new.as_ref()),
-                ]
-                .concat();
-                tasks.extend(
-                    finder
-                        .tasks(&goals)
-                        .into_iter()
-                        .filter(|(_, it)| kind.suits(it, finder.schema)),
-                );
-            }
-            if tasks.is_empty() && pairs.is_empty() {
-                Attempt::Nothing
-            } else {
-                finder.find(&tasks, Wanted::Any).map(|_| None)
-            }
-        };
-        let assumptions = || {
+        let listed = iter::once_with(|| {
+            self.with_listed_links(finder, &gain, &loss, wanted).map(|found| Some(found.request))
+        });
+        let linked = iter::once_with(|| self.with_another_link(finder, &gain, &loss).map(|_| None));
+        Search::through(listed.chain(linked), || {
             let mut clauses = finder.assumptions(&project.policies.all);
-            if project.assume.links == Links::Listed {
-                clauses.extend(only_listed_links(&project.policies.statements));
-            }
+            clauses.extend(assumed_links(project));
             clauses
+        })
+    }
+
+    fn with_listed_links(
+        &self,
+        finder: &Finder<'_>,
+        gain: &Contrast<'_>,
+        loss: &Contrast<'_>,
+        wanted: Wanted,
+    ) -> Attempt<Found> {
+        let goals = [gain.goals(), loss.goals()].concat();
+        let find = |goals: &[Goal<'_>]| finder.find(&finder.tasks(goals), wanted);
+        if !self.misspells || wanted == Wanted::Any {
+            return find(&goals);
+        }
+        // A request to which the original applies does without the misspelt name.
+        let is_original = |goal: &Goal<'_>| {
+            self.before(finder.project).iter().any(|it| std::ptr::eq(it, goal.wanted[0]))
         };
-        Search::through(
-            std::iter::once_with(listed).chain(std::iter::once_with(linked)),
-            assumptions,
-        )
+        let (original, edited): (Vec<_>, Vec<_>) = goals.into_iter().partition(is_original);
+        Attempt::first([original, edited].iter().map(|goals| find(goals)))
+    }
+
+    fn with_another_link(
+        &self,
+        finder: &Finder<'_>,
+        gain: &Contrast<'_>,
+        loss: &Contrast<'_>,
+    ) -> Attempt<Found> {
+        let project = finder.project;
+        if project.assume.links == Links::Listed {
+            return Attempt::Nothing;
+        }
+        let statements = &project.policies.statements;
+        let old = links::widest(statements.iter().map(|it| &it.template), Effect::Permit);
+        let templates = (0..statements.len()).map(|index| self.template_after(project, index));
+        let new = links::widest(templates, Effect::Permit);
+        let gain = Contrast { linkable: &new, ..gain.clone() };
+        let loss = Contrast { linkable: &old, ..loss.clone() };
+        let mut tasks =
+            finder.tasks(&[gain.goals_with_a_link(), loss.goals_with_a_link()].concat());
+        let pairs = self.link_pairs(project);
+        for LinkedPair { kind: link_kind, old, new } in &pairs {
+            let (old, new) = (old.as_ref(), new.as_ref());
+            let mut linked =
+                finder.tasks(&[gain.with_link(new, old), loss.with_link(old, new)].concat());
+            linked.retain(|(_, kind)| link_kind.suits(kind, finder.schema));
+            tasks.extend(linked);
+        }
+        if tasks.is_empty() && pairs.is_empty() {
+            return Attempt::Nothing;
+        }
+        finder.find(&tasks, Wanted::Any)
     }
 
     fn unedited<'p>(&self, project: &'p Project) -> impl Iterator<Item = &'p Policy> + use<'p> {

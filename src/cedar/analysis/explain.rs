@@ -85,18 +85,18 @@ pub(crate) fn first_error(
     policy: &Policy,
     request: &Request,
 ) -> Option<String> {
-    let (written, lineages) = (&policies.statements[policy.statement], request.lineages());
+    let (statement, lineages) = (&policies.statements[policy.statement], request.lineages());
     request.evaluate(&[policy], |evaluator| {
         let steps = trace::steps(policies, policy, &lineages, evaluator);
         let notes = Evaluated {
-            source: &written.source,
+            source: &statement.source,
             policy,
             steps: &steps,
             evaluator,
             lineages: &lineages,
         };
         notes
-            .conditions(written.outline()?)
+            .conditions(statement.outline()?)
             .into_iter()
             .find_map(|note| Some(format!("on line {}, {}", note.line, note.error?)))
     })
@@ -145,7 +145,7 @@ impl Evaluated<'_> {
             }
             _ => (Vec::new(), self.operand_values(outline, index)),
         };
-        let error = self.error(outline, index);
+        let failure = self.failure(outline, index);
         ConditionNote {
             text: self.source.slice(span).to_owned(),
             topic,
@@ -153,8 +153,8 @@ impl Evaluated<'_> {
             clause,
             result,
             stopped_it: self.steps.result != Truth::True && self.steps.decisive.contains(&index),
-            error: error.as_ref().map(|error| describe(error.as_ref())),
-            full_error: error.flatten().map(|error| Private::new(error.to_string())),
+            error: failure.as_ref().map(Failure::describe),
+            full_error: failure.and_then(Failure::in_full),
             slots,
             values: Private::new(values),
         }
@@ -242,12 +242,40 @@ impl Evaluated<'_> {
         operands.iter().filter(|operand| !operand.is_constant()).filter_map(value).collect()
     }
 
-    /// For a condition that failed: the engine's error, or none if the result is only not a boolean.
-    fn error(&self, outline: &Outline, condition: usize) -> Option<Option<EvaluationError>> {
+    fn failure(&self, outline: &Outline, condition: usize) -> Option<Failure> {
         if self.steps.conditions[condition] != Truth::Error {
             return None;
         }
-        Some(self.evaluator.interpret(trace::operand(outline, condition)?, &SlotEnv::new()).err())
+        let operand = trace::operand(outline, condition)?;
+        Some(match self.evaluator.interpret(operand, &SlotEnv::new()) {
+            Ok(_) => Failure::NotBoolean,
+            Err(error) => Failure::Error(Box::new(error)),
+        })
+    }
+}
+
+/// Why a condition is neither true nor false.
+#[derive(Debug)]
+enum Failure {
+    NotBoolean,
+    Error(Box<EvaluationError>),
+}
+
+impl Failure {
+    /// In words that hold no value.
+    fn describe(&self) -> String {
+        match self {
+            Self::NotBoolean => "the result is not a boolean".into(),
+            Self::Error(error) => describe(error),
+        }
+    }
+
+    /// In Cedar's words, which may hold one.
+    fn in_full(self) -> Option<Private<String>> {
+        match self {
+            Self::NotBoolean => None,
+            Self::Error(error) => Some(Private::new(error.to_string())),
+        }
     }
 }
 
@@ -260,8 +288,7 @@ fn last_name(text: &str) -> &str {
 }
 
 /// An error in words that hold no value.
-fn describe(error: Option<&EvaluationError>) -> String {
-    let Some(error) = error else { return "the result is not a boolean".into() };
+fn describe(error: &EvaluationError) -> String {
     match error {
         EvaluationError::IntegerOverflow(_) => "integer overflow".into(),
         EvaluationError::FailedExtensionFunctionExecution(failure) => {

@@ -5,26 +5,26 @@
 
 use rayon::prelude::*;
 
+use super::search::types::Types;
 use crate::cedar::engine::project::Project;
 use crate::cedar::engine::schema::{RequestType, Schema};
 use crate::cedar::engine::scope::{ACTION, Constraint, PRINCIPAL};
 use crate::cedar::engine::statement::Statement;
 use crate::cedar::engine::trace;
-use crate::cedar::load::values::entity_type;
-use crate::cedar::official::{
-    BinaryOp, EntityType, EntityUID, Expr, ExprKind, Literal, Type, UnaryOp, Var,
-};
+use crate::cedar::official::{BinaryOp, EntityUID, Expr, ExprKind, Literal, Type, UnaryOp, Var};
 use crate::cedar::syntax::outline::{Form, Outline, ScopePart, Syntax};
 use crate::model::Possible;
 
-/// For each statement, and each of its conditions.
+/// For each statement, the results that each of its conditions can have.
 pub(crate) fn possible_results(project: &Project) -> Vec<Vec<Possible>> {
-    let mut kinds: Vec<Option<Typing<'_>>> = Vec::new();
-    if let Some(schema) = project.data_schema() {
-        kinds.extend(schema.request_types().into_iter().map(|kind| Some(Typing { schema, kind })));
+    let schema = project.data_schema();
+    let kinds = schema.map(Schema::request_types).unwrap_or_default();
+    let mut typings: Vec<Option<Typing<'_>>> = Vec::new();
+    if let Some(schema) = schema {
+        typings.extend(kinds.iter().map(|kind| Some(Typing { schema, kind })));
     }
-    if kinds.is_empty() {
-        kinds.push(None);
+    if typings.is_empty() {
+        typings.push(None);
     }
     let of_statement = |statement: &Statement| {
         let Some(outline) = statement.outline() else { return Vec::new() };
@@ -33,7 +33,7 @@ pub(crate) fn possible_results(project: &Project) -> Vec<Vec<Possible>> {
             return vec![Possible::BOTH; outline.conditions.len()];
         };
         let mut results = vec![Possible::NEITHER; outline.conditions.len()];
-        for typing in &kinds {
+        for typing in &typings {
             Walk { outline, typing: typing.as_ref(), results: &mut results }.policy(&policy.scope);
         }
         results
@@ -122,10 +122,14 @@ impl Walk<'_> {
 /// What the schema says of one type of request.
 struct Typing<'a> {
     schema: &'a Schema,
-    kind: RequestType,
+    kind: &'a RequestType,
 }
 
 impl<'a> Typing<'a> {
+    fn types(&self) -> Types<'a> {
+        Types { schema: self.schema, kind: self.kind }
+    }
+
     /// An action, and then the groups that it is in.
     fn lineage<'u>(&'u self, action: &'u EntityUID) -> Vec<&'u EntityUID> {
         let groups = self.schema.action(action).into_iter().flat_map(|it| it.ancestors());
@@ -154,11 +158,12 @@ impl<'a> Typing<'a> {
                 Some(self.condition(left).and(|| self.condition(right)))
             }
             ExprKind::Is { expr, entity_type } => {
-                self.entity_type(expr).map(|actual| Possible::only(actual == entity_type))
+                self.types().entity_type(expr).map(|actual| Possible::only(actual == *entity_type))
             }
             ExprKind::HasAttr { expr, attr } => self.has(expr, attr),
             ExprKind::BinaryApp { op: BinaryOp::HasTag, arg1, .. } => {
-                let owner = self.entity_type(arg1).and_then(|it| self.schema.entity_type(it));
+                let owner =
+                    self.types().entity_type(arg1).and_then(|it| self.schema.entity_type(&it));
                 owner.map(|it| Possible::false_unless(it.tag_type().is_some()))
             }
             ExprKind::BinaryApp { op: BinaryOp::Eq, arg1, arg2 } => self.equals(arg1, arg2),
@@ -172,12 +177,12 @@ impl<'a> Typing<'a> {
     }
 
     fn has(&self, owner: &Expr, name: &str) -> Option<Possible> {
-        if let Some(owner) = self.entity_type(owner) {
+        if let Some(owner) = self.types().entity_type(owner) {
             // An entity that is not loaded lacks even the attributes that it must have.
-            let declared = self.schema.entity_type(owner)?;
+            let declared = self.schema.entity_type(&owner)?;
             return Some(Possible::false_unless(declared.attr(name).is_some()));
         }
-        let Type::Record { attrs, .. } = self.declared_type(owner)? else { return None };
+        let Type::Record { attrs, .. } = self.types().declared(owner)? else { return None };
         Some(match attrs.get_attr(name) {
             Some(attribute) if attribute.is_required => Possible::only(true),
             Some(_) => Possible::BOTH,
@@ -189,19 +194,23 @@ impl<'a> Typing<'a> {
         if let (Some(left), Some(right)) = (self.entity(left), self.entity(right)) {
             return Some(Possible::only(left == right));
         }
-        Some(Possible::false_unless(self.entity_type(left)? == self.entity_type(right)?))
+        Some(Possible::false_unless(
+            self.types().entity_type(left)? == self.types().entity_type(right)?,
+        ))
     }
 
     fn is_in(&self, member: &Expr, group: &Expr) -> Option<Possible> {
         if let ExprKind::Set(_) = group.expr_kind() {
             return self.any_member(group, |group| self.is_in(member, group));
         }
-        let (member_type, group_type) = (self.entity_type(member)?, self.entity_type(group)?);
+        let (member_type, group_type) =
+            (self.types().entity_type(member)?, self.types().entity_type(group)?);
         if member_type.is_action() {
             let (action, group) = (self.entity(member)?, self.entity(group)?);
             return Some(Possible::only(self.lineage(action).contains(&group)));
         }
-        let may_be_in = member_type == group_type || self.schema.may_be_in(member_type, group_type);
+        let may_be_in =
+            member_type == group_type || self.schema.may_be_in(&member_type, &group_type);
         Some(Possible::false_unless(may_be_in))
     }
 
@@ -221,40 +230,6 @@ impl<'a> Typing<'a> {
             ExprKind::Var(Var::Action) => Some(&self.kind.action),
             ExprKind::Lit(Literal::EntityUID(uid)) => Some(uid),
             _ => None,
-        }
-    }
-
-    fn entity_type<'e>(&'e self, expr: &'e Expr) -> Option<&'e EntityType> {
-        match self.declared_type(expr) {
-            Some(Type::Entity(kind)) => entity_type(kind),
-            Some(_) => None,
-            None => self.variable_type(expr),
-        }
-    }
-
-    /// The type of the context, or of an attribute.
-    fn declared_type(&self, expr: &Expr) -> Option<&'a Type> {
-        let (owner, name) = match expr.expr_kind() {
-            ExprKind::Var(Var::Context) => {
-                return self.schema.declared().context_type(&self.kind.action);
-            }
-            ExprKind::GetAttr { expr, attr } => (expr, attr),
-            _ => return None,
-        };
-        let attribute = match self.declared_type(owner) {
-            Some(Type::Record { attrs, .. }) => attrs.get_attr(name)?,
-            Some(Type::Entity(kind)) => self.schema.entity_type(entity_type(kind)?)?.attr(name)?,
-            Some(_) => return None,
-            None => self.schema.entity_type(self.variable_type(owner)?)?.attr(name)?,
-        };
-        Some(&attribute.attr_type)
-    }
-
-    fn variable_type<'e>(&'e self, expr: &'e Expr) -> Option<&'e EntityType> {
-        match expr.expr_kind() {
-            ExprKind::Var(Var::Principal) => Some(&self.kind.principal),
-            ExprKind::Var(Var::Resource) => Some(&self.kind.resource),
-            _ => self.entity(expr).map(EntityUID::entity_type),
         }
     }
 }

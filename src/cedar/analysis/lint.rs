@@ -6,13 +6,14 @@ mod dead;
 mod failing;
 mod linter;
 
+use foldhash::HashSet;
+
 use self::linter::Linter;
 use super::declarations::Declaration;
 use super::search::finder::Finder;
 use crate::cedar::engine::project::Project;
 use crate::input::{Code, comments};
 use crate::model::{Lint, Name, Suite, waivers};
-use foldhash::HashSet;
 
 pub(crate) fn lint(suite: &Suite<Project>) -> Lint {
     let project = &*suite.policies;
@@ -20,7 +21,8 @@ pub(crate) fn lint(suite: &Suite<Project>) -> Lint {
     let linter = Linter::new(&finder, &suite.source);
     let mut lint = Lint { findings: linter.as_written(), ..Lint::default() };
 
-    // Other findings can be waived, and must then not hide these.
+    // Only these two findings spare a policy the searches. Any other can be waived, and must then
+    // not hide what a search would find.
     let is_dead = |code: &Code| matches!(code, Code::CedarNeverMatches | Code::CedarDuplicate);
     let flagged = lint.findings.iter().filter(|it| is_dead(&it.code));
     let flagged: HashSet<&Name> = flagged.filter_map(|it| it.policy.as_ref()).collect();
@@ -28,16 +30,14 @@ pub(crate) fn lint(suite: &Suite<Project>) -> Lint {
     let in_use = deciding_despite_assumptions(suite);
     let mut maybe_dead = open.clone();
     maybe_dead.retain(|policy| !in_use.contains(&policy.statement));
-    let ((dead, failing), (actions, advice)) = rayon::join(
-        || (linter.dead(&maybe_dead), linter.failing_forbids(&open)),
-        || {
-            (
-                linter.unreachable_actions(),
-                [linter.needless_actions(), linter.forbids_that_need_entities()].concat(),
-            )
-        },
-    );
-    lint.findings.extend(dead.into_iter().chain(failing).chain(actions));
+    let of_policies = || [linter.dead(&maybe_dead), linter.failing_forbids(&open)].concat();
+    let of_the_rest = || {
+        let actions = linter.unreachable_actions();
+        let advice = [linter.needless_actions(), linter.forbids_that_need_entities()].concat();
+        (actions, advice)
+    };
+    let (policies, (actions, advice)) = rayon::join(of_policies, of_the_rest);
+    lint.findings.extend(policies.into_iter().chain(actions));
     lint.advice = advice;
 
     match finder.can_prove().map_err(|why| why.in_file(&suite.source.path)) {
@@ -80,11 +80,11 @@ fn apply_waivers(project: &Project, lint: &mut Lint) {
     for statement in &project.policies.statements {
         waivers::apply(lint, &statement.source, statement.span, &statement.comments());
     }
-    let Some(schema) =
-        project.schema.as_deref().filter(|schema| schema.source.text.contains("precedent"))
-    else {
+    let Some(schema) = project.schema.as_deref() else { return };
+    // Finding each declaration is slow, and most schemas have no waiver.
+    if !schema.source.text.contains("precedent") {
         return;
-    };
+    }
     // One declaration may name several actions.
     let mut seen = HashSet::default();
     for action in &schema.actions {

@@ -23,16 +23,19 @@ const PLACEHOLDER: &str = "permit (principal, action, resource) when { false };"
 
 pub(crate) fn list(project: &Project) -> Vec<Mutant> {
     let statements = &project.policies.statements;
-    let numbered_end =
-        statements.iter().rposition(|policy| policy.goes_by_position).map_or(0, |last| last + 1);
-    let of_policy = |(index, policy): (usize, &Statement)| {
-        let Some(outline) = policy.outline() else { return Vec::new() };
-        let is_forbid = policy.source.slice(outline.effect) == "forbid";
-        let mut edits = Edits {
+    let numbered_end = statements
+        .iter()
+        .rposition(|statement| statement.goes_by_position)
+        .map_or(0, |last| last + 1);
+    let of_policy = |(index, statement): (usize, &Statement)| {
+        // `Policies::outline` has already refused a policy that has none.
+        let Some(outline) = statement.outline() else { return Vec::new() };
+        let is_forbid = statement.source.slice(outline.effect) == "forbid";
+        let mut mutator = Mutator {
             schema: project.schema.as_deref(),
-            types: types::Types::new(project, policy),
+            types: types::PolicyTypes::new(project, statement),
             index,
-            policy,
+            statement,
             outline,
             is_reversed: is_forbid,
             reach: Reach::Applied,
@@ -40,25 +43,25 @@ pub(crate) fn list(project: &Project) -> Vec<Mutant> {
         };
         let later = statements[..numbered_end].get(index + 1..).unwrap_or_default();
         let renames_others =
-            later.iter().any(|it| it.goes_by_position && it.source.path == policy.source.path)
-                || policy.goes_by_position && annotated_id(&policy.template).is_some();
-        if !policy.template.is_static() {
-            edits.delete_links(project);
+            later.iter().any(|it| it.goes_by_position && it.source.path == statement.source.path)
+                || statement.goes_by_position && annotated_id(&statement.template).is_some();
+        if !statement.template.is_static() {
+            mutator.delete_links(project);
         } else if renames_others {
-            edits.push(
-                outline.effect.to(policy.span),
+            mutator.push(
+                outline.effect.to(statement.span),
                 PLACEHOLDER,
                 Operator::DeletePolicy,
                 Narrows,
             );
         } else {
-            edits.push(policy.span, "", Operator::DeletePolicy, Narrows);
+            mutator.push(statement.span, "", Operator::DeletePolicy, Narrows);
         }
         let other_effect = if is_forbid { "permit" } else { "forbid" };
-        edits.push(outline.effect, other_effect, Operator::FlipEffect, Narrows);
-        edits.scope();
-        edits.clauses();
-        edits.mutants
+        mutator.push(outline.effect, other_effect, Operator::FlipEffect, Narrows);
+        mutator.scope();
+        mutator.clauses();
+        mutator.mutants
     };
     statements.par_iter().enumerate().flat_map_iter(of_policy).collect()
 }
@@ -70,13 +73,13 @@ enum Parent {
     Other,
 }
 
-/// The mutants of one policy, as they are listed.
+/// Lists the mutants of one policy or template.
 #[derive(Debug)]
-struct Edits<'p> {
+struct Mutator<'p> {
     schema: Option<&'p Schema>,
-    types: types::Types<'p>,
+    types: types::PolicyTypes<'p>,
     index: usize,
-    policy: &'p Statement,
+    statement: &'p Statement,
     outline: &'p Outline,
     /// Whether making the part in hand hold more often takes access away.
     is_reversed: bool,
@@ -84,9 +87,9 @@ struct Edits<'p> {
     mutants: Vec<Mutant>,
 }
 
-impl<'p> Edits<'p> {
+impl<'p> Mutator<'p> {
     fn text(&self, span: Span) -> &'p str {
-        self.policy.source.slice(span)
+        self.statement.source.slice(span)
     }
 
     fn push(
@@ -98,8 +101,8 @@ impl<'p> Edits<'p> {
     ) {
         self.mutants.push(Mutant {
             policy: self.index,
-            policy_id: self.policy.id.clone(),
-            source: Arc::clone(&self.policy.source),
+            policy_id: self.statement.id.clone(),
+            source: Arc::clone(&self.statement.source),
             span,
             replacement: replacement.into(),
             condition: self.condition_around(span),
@@ -111,7 +114,8 @@ impl<'p> Edits<'p> {
 
     fn condition_around(&self, span: Span) -> Option<Span> {
         let index = self.outline.condition_from(span.start + 1).checked_sub(1)?;
-        Some(self.outline.conditions[index]).filter(|condition| condition.contains(span))
+        let condition = self.outline.conditions[index];
+        if condition.contains(span) { Some(condition) } else { None }
     }
 
     /// Limits the next edits to the tests that get as far as this place.
@@ -124,10 +128,12 @@ impl<'p> Edits<'p> {
     }
 
     fn delete_links(&mut self, project: &Project) {
-        for link in &project.policies.all[self.policy.policies.clone()] {
+        for link in &project.policies.all[self.statement.policies.clone()] {
             // A link in a JSON policy set has no text of its own to cut.
-            let (source, span) =
-                link.link.clone().unwrap_or((Arc::clone(&self.policy.source), self.policy.span));
+            let (source, span) = link
+                .link
+                .clone()
+                .unwrap_or((Arc::clone(&self.statement.source), self.statement.span));
             self.push(span, "", Operator::DeleteLink, Narrows);
             if let Some(mutant) = self.mutants.last_mut() {
                 mutant.source = source;

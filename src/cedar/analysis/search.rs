@@ -2,6 +2,9 @@
 //!
 //! Every question about all requests is put as such a `Goal`. The user's tests are tried first,
 //! then pairs of their entities, then small changes to those, and only then the solver.
+//!
+//! `Finder` does the searching, and `steps` has its entry points. Here and in `compare`, a variable
+//! named `kind` is a `RequestType`.
 
 pub(crate) mod assumptions;
 pub(crate) mod contrast;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::both::Both;
 use super::hierarchy::{LackingParent, lacking_parents, own_edges};
 use super::side::{ExtraLink, Side};
 use crate::cedar::analysis::search::links::{self, LinkKind, LinkedPair};
@@ -21,13 +22,13 @@ pub(super) struct StandIn {
     pub(super) kind: LinkKind,
     /// The slots that hold a particular group, whatever the kind says.
     pub(super) groups: SlotEnv,
-    /// The old side's and the new side's.
-    pub(super) policies: [Option<Policy>; 2],
+    pub(super) policies: Both<Option<Policy>>,
 }
 
-/// The stand-ins for each template that the sides may treat differently, and whether they cover all links.
-pub(super) fn stand_ins(sides: &[Side<'_>; 2]) -> (Vec<StandIn>, bool) {
-    let merged = sides[0].merged;
+/// The stand-ins for each template that the sides may treat differently, and whether they cover
+/// all links.
+pub(super) fn stand_ins(sides: &Both<Side<'_>>) -> (Vec<StandIn>, bool) {
+    let merged = sides.old.merged;
     let groups = regrouped(sides);
     let (mut all, mut is_complete) = (Vec::new(), true);
     for (statement, pair) in merged.edits.statements.iter().enumerate() {
@@ -51,9 +52,11 @@ pub(super) fn stand_ins(sides: &[Side<'_>; 2]) -> (Vec<StandIn>, bool) {
             }
         }
         for groups in fills {
-            let [old, new] = templates.map(|template| Some(links::filled(template?, &groups)));
+            let Both { old, new } =
+                templates.map(|template| Some(links::filled(template?, &groups)));
             for LinkedPair { kind, old, new } in links::kinds(old.as_ref(), new.as_ref()) {
-                all.push(StandIn { statement, kind, groups: groups.clone(), policies: [old, new] });
+                let policies = Both { old, new };
+                all.push(StandIn { statement, kind, groups: groups.clone(), policies });
             }
         }
     }
@@ -62,9 +65,9 @@ pub(super) fn stand_ins(sides: &[Side<'_>; 2]) -> (Vec<StandIn>, bool) {
 
 /// The groups that have other members on the two sides. Even a template that is the same tells the
 /// sides apart when it is linked to one of them.
-fn regrouped(sides: &[Side<'_>; 2]) -> BTreeSet<EntityUID> {
+fn regrouped(sides: &Both<Side<'_>>) -> BTreeSet<EntityUID> {
     let mut groups = BTreeSet::new();
-    for side in sides {
+    for side in sides.iter() {
         groups.extend(own_edges(side).into_iter().map(|edge| edge.parent));
         for LackingParent { group, .. } in lacking_parents(side) {
             let schema = side.merged.project.schema.as_ref();

@@ -1,16 +1,18 @@
 //! Finds the requests that two sides decide differently, or proves that there are none.
 
-use rayon::prelude::*;
 use std::borrow::Cow;
 
+use rayon::prelude::*;
+
+use super::both::Both;
 use super::edits::Piece;
 use super::example::Examples;
-use super::kind::{Both, KindPolicies};
-use super::kind_search::{KindSearch, Part};
+use super::kind::{KindPolicies, PolicyVersions};
+use super::kind_search::{KindResult, KindSearch};
 use super::merged::Merged;
-use super::side::{NEW, OLD, Side};
+use super::side::Side;
 use super::{any_link, influence};
-use crate::cedar::analysis::search::assumptions::{MOST_PAIRS, only_listed_links};
+use crate::cedar::analysis::search::assumptions::{MOST_PAIRS, assumed_links};
 use crate::cedar::analysis::search::links;
 use crate::cedar::engine::assume::Links;
 use crate::cedar::engine::policy::Policy;
@@ -31,10 +33,10 @@ pub(super) fn find(merged: &Merged<'_>) -> Differences {
         .rules
         .iter()
         .filter(|rule| merged.edits.causes_of(rule).any(|cause| !merged.made[cause]));
-    let edited: Vec<Both<'_>> =
+    let edited: Vec<PolicyVersions<'_>> =
         edited.map(|rule| sides.each_ref().map(|side| side.policy(rule))).collect();
     let in_links = stand_ins.iter().map(|it| it.policies.each_ref().map(Option::as_ref));
-    let all: Vec<[Option<&Policy>; 2]> =
+    let all: Vec<Both<Option<&Policy>>> =
         edited.iter().map(|both| both.each_ref().map(Option::as_deref)).chain(in_links).collect();
     let is_possible = |direction| {
         influence::allows(merged, direction) || all.iter().any(|both| is_suspect(*both, direction))
@@ -42,7 +44,7 @@ pub(super) fn find(merged: &Merged<'_>) -> Differences {
     let directions: Vec<Direction> =
         [Direction::Gain, Direction::Loss].into_iter().filter(|it| is_possible(*it)).collect();
 
-    let focus: Vec<&Policy> = all.iter().flatten().flatten().copied().collect();
+    let focus: Vec<&Policy> = all.iter().flat_map(Both::iter).flatten().copied().collect();
     let kinds = if directions.is_empty() { Cow::default() } else { finder.request_types(&focus) };
     let bar = progress::bar(kinds.len(), "kinds of request");
     let most_pairs = (PAIRS_IN_ALL / kinds.len().max(1)).clamp(FEWEST_PAIRS, MOST_PAIRS);
@@ -50,22 +52,13 @@ pub(super) fn find(merged: &Merged<'_>) -> Differences {
         let policies = KindPolicies::new(&sides, &stand_ins, &finder, kind);
         let search = |direction: &Direction| {
             let examples = Examples::new(&finder, &sides, *direction);
-            KindSearch {
-                finder: &finder,
-                kind,
-                policies: &policies,
-                examples,
-                allowing: allowing(*direction),
-                denying: denying(*direction),
-                most_pairs,
-            }
-            .run()
+            KindSearch { finder: &finder, kind, policies: &policies, examples, most_pairs }.run()
         };
-        let parts: Vec<Part> = directions.par_iter().map(search).collect();
+        let results: Vec<KindResult> = directions.par_iter().map(search).collect();
         bar.inc(1);
-        parts
+        results
     };
-    let parts: Vec<Part> = kinds.par_iter().flat_map(search_kind).collect();
+    let results: Vec<KindResult> = kinds.par_iter().flat_map(search_kind).collect();
 
     let ending = |direction: Direction| {
         let mut attempts: Vec<Attempt<()>> =
@@ -79,8 +72,9 @@ pub(super) fn find(merged: &Merged<'_>) -> Differences {
                 "too many groups have other members to try a link to each".into(),
             ));
         }
-        let own = parts.iter().filter(|part| part.direction == direction);
-        attempts.extend(own.flat_map(|part| &part.open_questions).cloned().map(Attempt::GaveUp));
+        let own = results.iter().filter(|result| result.direction == direction);
+        attempts
+            .extend(own.flat_map(|result| &result.open_questions).cloned().map(Attempt::GaveUp));
         let read = [merged.edits.old, merged.edits.new]
             .into_iter()
             .flat_map(|project| &project.policies.all)
@@ -94,28 +88,21 @@ pub(super) fn find(merged: &Merged<'_>) -> Differences {
         gains: ending(Direction::Gain),
         losses: ending(Direction::Loss),
         sideways: Ending::of([], Vec::new()),
-        changes: parts.into_iter().flat_map(|part| part.changes).collect(),
+        changes: results.into_iter().flat_map(|result| result.changes).collect(),
     }
 }
 
-fn allowing(direction: Direction) -> usize {
-    if direction == Direction::Gain { NEW } else { OLD }
-}
-
-fn denying(direction: Direction) -> usize {
-    if direction == Direction::Gain { OLD } else { NEW }
-}
-
 /// Only a permit on the allowing side, or a forbid on the other, can cause a change.
-fn is_suspect(both: [Option<&Policy>; 2], direction: Direction) -> bool {
-    let has = |side: usize, effect| both[side].is_some_and(|policy| policy.effect == effect);
-    links::meaning(both[OLD]) != links::meaning(both[NEW])
-        && (has(allowing(direction), Effect::Permit) || has(denying(direction), Effect::Forbid))
+fn is_suspect(both: Both<Option<&Policy>>, direction: Direction) -> bool {
+    let has = |policy: &Option<&Policy>, effect| policy.is_some_and(|it| it.effect == effect);
+    links::meaning(both.old) != links::meaning(both.new)
+        && (has(both.allowing(direction), Effect::Permit)
+            || has(both.denying(direction), Effect::Forbid))
 }
 
+/// The assumption about links, unless no edit is left for it to bear on.
 fn listed_only(merged: &Merged<'_>) -> Option<String> {
-    let is_used = merged.project.assume.links == Links::Listed && merged.made.contains(&false);
-    if is_used { only_listed_links(&merged.project.policies.statements) } else { None }
+    if merged.made.contains(&false) { assumed_links(&merged.project) } else { None }
 }
 
 /// What stands in the way of a proof, whatever the policies say.
@@ -129,7 +116,8 @@ fn open_questions(merged: &Merged<'_>, direction: Direction) -> Vec<String> {
     }
     let strictness =
         |project: &Project| (project.schema.is_some(), project.data_schema().is_some());
-    let [denying, allowing] = if direction == Direction::Gain { [old, new] } else { [new, old] };
+    let projects = merged.edits.projects();
+    let (allowing, denying) = (*projects.allowing(direction), *projects.denying(direction));
     if merged.pieces.contains_key(&Piece::Binding) && strictness(allowing) < strictness(denying) {
         open_questions.push("only one version holds requests to the schema, so the other may allow some that it does not describe".into());
     }

@@ -1,15 +1,12 @@
 //! Everything that differs between two versions of a project, each with its cause.
 
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::both::Both;
 use crate::cedar::analysis::search::types::SchemaPath;
 use crate::cedar::engine::project::Project;
 use crate::cedar::official::{EntityType, EntityUID};
 use crate::model::Cause;
-use std::collections::BTreeMap;
-use std::collections::BTreeSet;
-
-/// Indexes into a pair of which each version has one.
-pub(super) const OLD: usize = 0;
-pub(super) const NEW: usize = 1;
 
 /// Two versions, with the parts of one matched to those of the other.
 #[derive(Debug)]
@@ -73,6 +70,11 @@ impl<'a> Edits<'a> {
         }
     }
 
+    pub(super) fn projects(&self) -> Both<&'a Project> {
+        Both { old: self.old, new: self.new }
+    }
+
+    /// Returns the cause's index.
     pub(super) fn add(&mut self, cause: Cause) -> usize {
         self.causes.push(cause);
         self.causes.len() - 1

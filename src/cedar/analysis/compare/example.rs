@@ -1,21 +1,23 @@
 //! Turns requests into listed changes: decided by both sides, and traced to their causes.
 
-use foldhash::HashSet;
 use std::collections::BTreeSet;
 
+use foldhash::HashSet;
+
 use super::any_link::StandIn;
+use super::both::Both;
 use super::edits::Piece;
 use super::merged::Merged;
-use super::side::{Decided, ExtraLink, NEW, OLD, Side};
+use super::side::{Decided, ExtraLink, Side};
 use crate::cedar::analysis::search::finder::Finder;
 use crate::cedar::analysis::search::goal::Found;
 use crate::cedar::analysis::search::links::{self, LinkKind};
-use crate::cedar::analysis::search::witness::Point;
+use crate::cedar::analysis::search::witness::Purpose;
 use crate::cedar::engine::assume::Links;
 use crate::cedar::engine::policy::Policy;
 use crate::cedar::engine::request::Request;
 use crate::cedar::engine::schema::RequestType;
-use crate::model::{Change, Direction, Origin, Outcome, RequestNames};
+use crate::model::{Change, Decision, Direction, Name, Origin, Outcome, RequestNames};
 
 /// Of the changes with the same policies and causes, those for which it is worked out what matters.
 const MOST_EXPLAINED: usize = 3;
@@ -24,7 +26,7 @@ const MOST_EXPLAINED: usize = 3;
 #[derive(Debug)]
 pub(super) struct Examples<'a> {
     finder: &'a Finder<'a>,
-    sides: &'a [Side<'a>; 2],
+    sides: &'a Both<Side<'a>>,
     pub(super) direction: Direction,
     changes: Vec<Change>,
     /// The requests on the project's own entities that are listed.
@@ -34,21 +36,21 @@ pub(super) struct Examples<'a> {
 impl<'a> Examples<'a> {
     pub(super) fn new(
         finder: &'a Finder<'a>,
-        sides: &'a [Side<'a>; 2],
+        sides: &'a Both<Side<'a>>,
         direction: Direction,
     ) -> Self {
         Self { finder, sides, direction, changes: Vec::new(), listed: HashSet::default() }
     }
 
     pub(super) fn merged(&self) -> &'a Merged<'a> {
-        self.sides[OLD].merged
+        self.sides.old.merged
     }
 
     pub(super) fn is_empty(&self) -> bool {
         self.changes.is_empty()
     }
 
-    pub(super) fn show(&self, cause: usize) -> bool {
+    pub(super) fn have_cause(&self, cause: usize) -> bool {
         self.changes.iter().any(|change| change.causes.contains(&cause))
     }
 
@@ -109,52 +111,43 @@ impl<'a> Examples<'a> {
     }
 
     /// Both decisions, if they differ in this direction.
-    fn decide(&self, request: &Request, links: &[ExtraLink]) -> Option<[Decided<'a>; 2]> {
+    fn decide(&self, request: &Request, links: &[ExtraLink]) -> Option<Both<Decided<'a>>> {
         let (before, after) = if self.direction == Direction::Gain {
             (Outcome::Deny, Outcome::Allow)
         } else {
             (Outcome::Allow, Outcome::Deny)
         };
         let new =
-            self.sides[NEW].decide(request, links).filter(|it| it.decision.outcome == after)?;
+            self.sides.new.decide(request, links).filter(|it| it.decision.outcome == after)?;
         let old =
-            self.sides[OLD].decide(request, links).filter(|it| it.decision.outcome == before)?;
-        Some([old, new])
+            self.sides.old.decide(request, links).filter(|it| it.decision.outcome == before)?;
+        Some(Both { old, new })
     }
 
-    fn list(&mut self, found: &Found, links: &[ExtraLink], decided: &[Decided<'a>; 2]) {
+    fn list(&mut self, found: &Found, links: &[ExtraLink], decided: &Both<Decided<'a>>) {
         let request = &found.request;
-        let (allowing, denying) = if self.direction == Direction::Gain {
-            (&decided[NEW], &decided[OLD])
-        } else {
-            (&decided[OLD], &decided[NEW])
-        };
-        // A forbid on the denying side is the cause; failing that, the permits on the other.
-        let mut policies = denying.decision.reasons.clone();
-        if policies.is_empty() {
-            policies = allowing.decision.reasons.clone();
-        }
+        let policies = deciding_policies(decided.each_ref().map(|side| &side.decision));
         let causes = self.causes(request, links, decided);
 
         let alike = self.changes.iter().filter(|it| it.policies == policies && it.causes == causes);
-        let mut telling: Vec<&Policy> = Vec::new();
+        let mut relevant: Vec<&Policy> = Vec::new();
         if alike.take(MOST_EXPLAINED).count() < MOST_EXPLAINED {
             for (policy, edits) in decided.iter().flat_map(|side| &side.policies) {
                 if policies.contains(&policy.id) || edits.iter().any(|it| causes.contains(it)) {
-                    telling.push(policy);
+                    relevant.push(policy);
                 }
             }
         }
         // Another edit may have the same effect, and must not hide what these policies read.
-        let is_alike = |decided: [Decided<'_>; 2]| {
+        let is_alike = |decided: Both<Decided<'_>>| {
             decided.iter().flat_map(|side| &side.decision.reasons).any(|id| policies.contains(id))
         };
-        let point = Point {
-            policies: &telling,
+        let purpose = Purpose {
+            policies: &relevant,
             holds: &|other| self.decide(other, links).is_some_and(is_alike),
             is_made_up: &|location| self.merged().is_made_up(location, request),
         };
-        let mut witness = self.finder.witness(found, &point);
+        let mut witness = self.finder.witness(found, &purpose);
         for link in links {
             let pair = &self.merged().edits.statements[link.statement];
             let templates = self.sides.iter().filter_map(|side| side.template(pair));
@@ -167,7 +160,7 @@ impl<'a> Examples<'a> {
         if request.store.changes.is_empty() && links.is_empty() {
             self.listed.insert(request.names());
         }
-        let [before, after] = decided.each_ref().map(|side| side.decision.outcome);
+        let (before, after) = (decided.old.decision.outcome, decided.new.decision.outcome);
         self.changes.push(Change { witness, before, after, policies, causes });
     }
 
@@ -176,7 +169,7 @@ impl<'a> Examples<'a> {
         &self,
         request: &Request,
         links: &[ExtraLink],
-        decided: &[Decided<'a>; 2],
+        decided: &Both<Decided<'a>>,
     ) -> Vec<usize> {
         let merged = self.merged();
         let mut candidates: BTreeSet<usize> = BTreeSet::new();
@@ -196,14 +189,26 @@ impl<'a> Examples<'a> {
             }
         }
         candidates.retain(|cause| !merged.made[*cause]);
-        let flips = |side: usize, cause: usize| {
-            let other = self.sides[side].toggled(cause).decide(request, links);
-            other.is_some_and(|other| other.decision.outcome != decided[side].decision.outcome)
+        let flips = |side: &Side<'a>, decided: &Decided<'a>, cause: usize| {
+            let other = side.toggled(cause).decide(request, links);
+            other.is_some_and(|other| other.decision.outcome != decided.decision.outcome)
         };
         let mut causes: Vec<usize> = candidates.iter().copied().collect();
         if causes.len() > 1 {
-            causes.retain(|cause| flips(OLD, *cause) || flips(NEW, *cause));
+            causes.retain(|cause| {
+                flips(&self.sides.old, &decided.old, *cause)
+                    || flips(&self.sides.new, &decided.new, *cause)
+            });
         }
         if causes.is_empty() { candidates.into_iter().collect() } else { causes }
     }
+}
+
+/// The policies behind a changed decision: the forbids on the side that denies or, if it has none,
+/// the permits on the other.
+pub(super) fn deciding_policies(decisions: Both<&Decision>) -> Vec<Name> {
+    let is_gain = decisions.new.outcome == Outcome::Allow;
+    let direction = if is_gain { Direction::Gain } else { Direction::Loss };
+    let forbids = &decisions.denying(direction).reasons;
+    if forbids.is_empty() { decisions.allowing(direction).reasons.clone() } else { forbids.clone() }
 }

@@ -2,8 +2,8 @@
 
 use super::edits::Piece;
 use super::entity_edits::compared_data;
-use super::schema_edits::parent_types;
 use super::side::Side;
+use crate::cedar::analysis::search::types::parent_types;
 use crate::cedar::official::{EntityType, EntityUID};
 
 /// A parent that only one side gives to a fixed entity.

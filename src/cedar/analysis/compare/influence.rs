@@ -1,8 +1,9 @@
 //! Which way an edit to the schema or the entities could move a decision, seen from the policies'
 //! text alone. What is ruled out here needs neither a schema nor the solver.
 
-use smol_str::SmolStr;
 use std::collections::BTreeSet;
+
+use smol_str::SmolStr;
 
 use super::edits::{Piece, groups};
 use super::entity_edits::compared_data;

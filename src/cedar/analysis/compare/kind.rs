@@ -4,121 +4,156 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use super::any_link::StandIn;
+use super::both::Both;
 use super::edits::{Piece, Rule, groups};
 use super::merged::Merged;
 use super::rewrite::Rewriter;
-use super::side::{NEW, OLD, Side};
+use super::side::Side;
 use crate::cedar::analysis::search::finder::Finder;
 use crate::cedar::analysis::search::links;
 use crate::cedar::analysis::search::types::Types;
 use crate::cedar::engine::assume::Links;
 use crate::cedar::engine::policy::Policy;
 use crate::cedar::engine::project::Project;
-use crate::cedar::engine::schema::RequestType;
+use crate::cedar::engine::schema::{RequestType, Schema};
 use crate::cedar::engine::scope::{ACTION, PRINCIPAL, RESOURCE};
 use crate::cedar::official::{EntityType, EntityUID};
 use crate::model::Effect;
 
 /// A rule or a stand-in, as the old and the new side have it.
-pub(super) type Both<'a> = [Option<Cow<'a, Policy>>; 2];
+pub(super) type PolicyVersions<'a> = Both<Option<Cow<'a, Policy>>>;
 
 /// What bears on one type of request.
 #[derive(Debug, Default)]
 pub(super) struct KindPolicies<'a> {
     pub(super) shared: Vec<Cow<'a, Policy>>,
     /// The rules that act differently. One of our own making has no rule.
-    pub(super) differing: Vec<(Option<&'a Rule>, Both<'a>)>,
-    pub(super) stand_ins: Vec<(&'a StandIn, Both<'a>)>,
+    pub(super) differing: Vec<(Option<&'a Rule>, PolicyVersions<'a>)>,
+    pub(super) stand_ins: Vec<(&'a StandIn, PolicyVersions<'a>)>,
     /// For each side, the widest link of each permit template.
-    pub(super) linkable: [Vec<Policy>; 2],
+    pub(super) linkable: Both<Vec<Policy>>,
     /// Why nothing can be proved about these requests.
     pub(super) obstacles: BTreeSet<String>,
 }
 
 impl<'a> KindPolicies<'a> {
     pub(super) fn new(
-        sides: &'a [Side<'a>; 2],
+        sides: &'a Both<Side<'a>>,
         stand_ins: &'a [StandIn],
         finder: &Finder<'_>,
         kind: &RequestType,
     ) -> Self {
-        let merged = sides[0].merged;
-        let schema = finder
-            .schema
-            .filter(|schema| !merged.pieces.is_empty() && schema.action(&kind.action).is_some());
-        let rewriters = sides
-            .each_ref()
-            .map(|side| schema.map(|schema| Rewriter::new(side, Types { schema, kind })));
-        let refuses = sides.each_ref().map(|side| side.refuses(kind));
-        let groups = sides.each_ref().map(|side| side.groups(&kind.action));
-        let lineages = groups
-            .each_ref()
-            .map(|groups| [&kind.action].into_iter().chain(groups).collect::<Vec<_>>());
+        let merged = sides.old.merged;
         let may_apply = finder.may_apply(kind);
-        let adapt = |side: usize, policy: Cow<'a, Policy>| {
-            let policy = match &rewriters[side] {
-                _ if refuses[side] => return None,
-                Some(_) if !has_action_and_types(&policy, &lineages[side], kind) => return None,
-                Some(rewriter) => rewriter.policy(policy),
-                None => policy,
-            };
-            Some(policy).filter(|policy| may_apply(policy))
+        let adapters = sides.each_ref().map(|side| Adapter::new(side, finder.schema, kind));
+        let adapt = |adapter: &Adapter<'_>, policy: Option<Cow<'a, Policy>>| {
+            adapter.policy(policy?).filter(|policy| may_apply(policy))
         };
-        let is_same = |[old, new]: &Both<'_>| match (old.as_deref(), new.as_deref()) {
-            (Some(old), Some(new)) if std::ptr::eq(old, new) => true,
-            (old, new) => links::meaning(old) == links::meaning(new),
+        let adapt_both = |policies: PolicyVersions<'a>| {
+            adapters.each_ref().zip(policies).map(|(adapter, policy)| adapt(adapter, policy))
         };
 
         let mut found = Self::default();
         for rule in &merged.edits.rules {
-            let both = [OLD, NEW].map(|side| adapt(side, sides[side].policy(rule)?));
+            let both = adapt_both(sides.each_ref().map(|side| side.policy(rule)));
             if is_same(&both) {
-                let [_, new] = both;
-                found.shared.extend(new);
+                found.shared.extend(both.new);
             } else {
                 found.differing.push((Some(rule), both));
             }
         }
         for stand_in in stand_ins.iter().filter(|it| it.kind.suits(kind, finder.schema)) {
-            let both = [OLD, NEW]
-                .map(|side| adapt(side, Cow::Borrowed(stand_in.policies[side].as_ref()?)));
+            let both =
+                adapt_both(stand_in.policies.each_ref().map(|it| it.as_ref().map(Cow::Borrowed)));
             if !is_same(&both) {
                 found.stand_ins.push((stand_in, both));
             }
         }
         if merged.project.assume.links != Links::Listed {
-            for side in [OLD, NEW] {
-                let templates =
-                    merged.edits.statements.iter().filter_map(|pair| sides[side].template(pair));
-                for widest in links::widest(templates, Effect::Permit) {
-                    found.linkable[side]
-                        .extend(adapt(side, Cow::Owned(widest)).map(Cow::into_owned));
-                }
-            }
+            found.linkable = adapters.each_ref().map(|adapter| {
+                let statements = merged.edits.statements.iter();
+                let templates = statements.filter_map(|pair| adapter.side.template(pair));
+                let widest = links::widest(templates, Effect::Permit).into_iter();
+                let adapted = widest.filter_map(|link| adapt(adapter, Some(Cow::Owned(link))));
+                adapted.map(Cow::into_owned).collect()
+            });
         }
         let guards =
-            rewriters.each_ref().map(|rewriter| rewriter.as_ref()?.enum_guard().map(Cow::Owned));
+            adapters.each_ref().map(|it| it.rewriter.as_ref()?.enum_guard().map(Cow::Owned));
         if !is_same(&guards) {
             found.differing.push((None, guards));
         }
-        found.obstacles =
-            rewriters.into_iter().flatten().flat_map(Rewriter::into_obstacles).collect();
-        found.obstacles.extend(unfollowed(merged, finder, kind));
+        for rewriter in [adapters.old.rewriter, adapters.new.rewriter].into_iter().flatten() {
+            found.obstacles.extend(rewriter.into_obstacles());
+        }
+        found.obstacles.extend(unfollowed_edit(merged, finder, kind));
         found
     }
 }
 
-fn has_action_and_types(policy: &Policy, lineage: &[&EntityUID], kind: &RequestType) -> bool {
-    let has_type = |part: usize, name: &EntityType| {
-        policy.reach[part].entity_type.as_ref().is_none_or(|it| it == name)
-    };
-    policy.reach[ACTION].admits(lineage)
-        && has_type(PRINCIPAL, &kind.principal)
-        && has_type(RESOURCE, &kind.resource)
+/// Fits one side's policies to one type of request of the merged project.
+struct Adapter<'a> {
+    side: &'a Side<'a>,
+    kind: &'a RequestType,
+    /// Nothing if only policies were edited, or if no schema describes these requests.
+    rewriter: Option<Rewriter<'a>>,
+    is_refused: bool,
+    /// The action's groups, as this side has them.
+    groups: BTreeSet<EntityUID>,
 }
 
-/// Edits that no rewriting accounts for, since the schema does not describe these requests' data.
-fn unfollowed(merged: &Merged<'_>, finder: &Finder<'_>, kind: &RequestType) -> Option<String> {
+impl<'a> Adapter<'a> {
+    fn new(side: &'a Side<'a>, schema: Option<&'a Schema>, kind: &'a RequestType) -> Self {
+        let rewriter = match schema {
+            Some(schema)
+                if !side.merged.pieces.is_empty() && schema.action(&kind.action).is_some() =>
+            {
+                Some(Rewriter::new(side, Types { schema, kind }))
+            }
+            _ => None,
+        };
+        Self {
+            side,
+            kind,
+            rewriter,
+            is_refused: side.refuses(kind),
+            groups: side.groups(&kind.action),
+        }
+    }
+
+    /// Nothing if the policy cannot apply to these requests on this side.
+    fn policy<'p>(&self, policy: Cow<'p, Policy>) -> Option<Cow<'p, Policy>> {
+        if self.is_refused {
+            return None;
+        }
+        match &self.rewriter {
+            Some(rewriter) if self.has_action_and_types(&policy) => Some(rewriter.policy(policy)),
+            Some(_) => None,
+            None => Some(policy),
+        }
+    }
+
+    fn has_action_and_types(&self, policy: &Policy) -> bool {
+        let has_type = |part: usize, name: &EntityType| {
+            policy.reach[part].entity_type.as_ref().is_none_or(|it| it == name)
+        };
+        let lineage: Vec<&EntityUID> =
+            [&self.kind.action].into_iter().chain(&self.groups).collect();
+        policy.reach[ACTION].admits(&lineage)
+            && has_type(PRINCIPAL, &self.kind.principal)
+            && has_type(RESOURCE, &self.kind.resource)
+    }
+}
+
+fn is_same(both: &PolicyVersions<'_>) -> bool {
+    match (both.old.as_deref(), both.new.as_deref()) {
+        (Some(old), Some(new)) if std::ptr::eq(old, new) => true,
+        (old, new) => links::meaning(old) == links::meaning(new),
+    }
+}
+
+/// Names an edit that no rewriting accounts for, since the schema does not describe these requests' data.
+fn unfollowed_edit(merged: &Merged<'_>, finder: &Finder<'_>, kind: &RequestType) -> Option<String> {
     let cause = match finder.schema {
         Some(schema) if schema.action(&kind.action).is_some() => {
             let declared = |project: &Project| -> Option<BTreeSet<EntityUID>> {

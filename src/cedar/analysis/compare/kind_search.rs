@@ -1,14 +1,14 @@
 //! Searches one type of request for changes in one direction.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use foldhash::HashSet;
-use std::collections::BTreeMap;
-use std::collections::BTreeSet;
 
 use super::any_link::StandIn;
+use super::both::Both;
 use super::edits::Rule;
 use super::example::Examples;
-use super::kind::KindPolicies;
-use super::side::{NEW, OLD};
+use super::kind::{KindPolicies, PolicyVersions};
 use crate::cedar::analysis::search::contrast::Contrast;
 use crate::cedar::analysis::search::finder::Finder;
 use crate::cedar::analysis::search::goal::Goal;
@@ -24,7 +24,7 @@ const MOST_SINGLED_OUT: usize = 50;
 
 /// The result for one type of request and one direction.
 #[derive(Debug)]
-pub(super) struct Part {
+pub(super) struct KindResult {
     pub(super) direction: Direction,
     pub(super) changes: Vec<Change>,
     pub(super) open_questions: BTreeSet<String>,
@@ -39,30 +39,29 @@ struct Lead<'a> {
     stand_in: Option<&'a StandIn>,
 }
 
+/// The search of one type of request, in the direction of its `examples`.
 pub(super) struct KindSearch<'a> {
     pub(super) finder: &'a Finder<'a>,
     pub(super) kind: &'a RequestType,
     pub(super) policies: &'a KindPolicies<'a>,
     pub(super) examples: Examples<'a>,
-    /// The side that is to allow, and the other.
-    pub(super) allowing: usize,
-    pub(super) denying: usize,
     pub(super) most_pairs: usize,
 }
 
 impl<'a> KindSearch<'a> {
-    pub(super) fn run(mut self) -> Part {
-        let policies = self.policies;
+    pub(super) fn run(mut self) -> KindResult {
+        let (policies, direction) = (self.policies, self.examples.direction);
         let mut open_questions = policies.obstacles.clone();
         let shared: Vec<&Policy> = policies.shared.iter().map(|policy| &**policy).collect();
-        let own = |side: usize| {
-            policies.differing.iter().filter_map(|(_, both)| both[side].as_deref()).collect()
-        };
+        let mut own = Both::default();
+        for (_, both) in &policies.differing {
+            add_each(&mut own, both);
+        }
         let contrast = Contrast {
-            allowing: own(self.allowing),
-            denying: own(self.denying),
+            allowing: own.allowing(direction).clone(),
+            denying: own.denying(direction).clone(),
             shared: &shared,
-            linkable: &policies.linkable[self.allowing],
+            linkable: policies.linkable.allowing(direction),
         };
         let suspects: Vec<&Policy> =
             contrast.goals().into_iter().flat_map(|goal| goal.wanted).collect();
@@ -77,7 +76,7 @@ impl<'a> KindSearch<'a> {
         }
         for (index, lead) in leads.iter().enumerate() {
             let is_needless = index >= MOST_SINGLED_OUT
-                || lead.cause.is_some_and(|cause| self.examples.show(cause));
+                || lead.cause.is_some_and(|cause| self.examples.have_cause(cause));
             if !is_needless || self.examples.is_empty() {
                 open_questions.extend(self.follow(lead));
             }
@@ -89,8 +88,7 @@ impl<'a> KindSearch<'a> {
         {
             open_questions.clear();
         }
-        let direction = self.examples.direction;
-        Part { direction, changes: self.examples.into_changes(), open_questions }
+        KindResult { direction, changes: self.examples.into_changes(), open_questions }
     }
 
     /// The goals that a first question to the solver does not rule out, and whether a change is
@@ -99,7 +97,7 @@ impl<'a> KindSearch<'a> {
     where
         'a: 'c,
     {
-        let edits = self.examples.merged().edits;
+        let (edits, direction) = (self.examples.merged().edits, self.examples.direction);
         let narrowed = |goals: Vec<Goal<'c>>| -> Vec<Task<'c>> {
             goals
                 .iter()
@@ -111,9 +109,8 @@ impl<'a> KindSearch<'a> {
         };
         let (mut link_leads, mut open_templates) = (Vec::new(), HashSet::default());
         for (stand_in, both) in &self.policies.stand_ins {
-            let tasks = narrowed(
-                contrast.with_link(both[self.allowing].as_deref(), both[self.denying].as_deref()),
-            );
+            let (allowing, denying) = (both.allowing(direction), both.denying(direction));
+            let tasks = narrowed(contrast.with_link(allowing.as_deref(), denying.as_deref()));
             if is_open(&tasks) {
                 open_templates.insert(stand_in.statement);
                 link_leads.push(Lead {
@@ -125,7 +122,8 @@ impl<'a> KindSearch<'a> {
         }
         let only_listed = self.finder.project.assume.links == Links::Listed;
         let has_pieces = !self.examples.merged().pieces.is_empty();
-        let mut by_edit: BTreeMap<(Option<usize>, Option<usize>), [Vec<&Policy>; 2]> =
+        // By cause and statement.
+        let mut by_edit: BTreeMap<(Option<usize>, Option<usize>), Both<Vec<&Policy>>> =
             BTreeMap::new();
         let mut has_open_links = false;
         for (rule, both) in &self.policies.differing {
@@ -142,21 +140,21 @@ impl<'a> KindSearch<'a> {
                 }
             }
             let cause = rule.and_then(|rule| edits.causes_of(rule).last());
-            let sides = by_edit.entry((cause, rule.map(|rule| rule.statement))).or_default();
-            for side in [OLD, NEW] {
-                sides[side].extend(both[side].as_deref());
-            }
+            add_each(by_edit.entry((cause, rule.map(|rule| rule.statement))).or_default(), both);
         }
-        let through = |sides: &[Vec<&'c Policy>; 2]| {
-            narrowed(contrast.goals_through(&sides[self.allowing], &sides[self.denying]))
+        let through = |sides: &Both<Vec<&'c Policy>>| {
+            narrowed(contrast.goals_through(sides.allowing(direction), sides.denying(direction)))
         };
-        let all = [OLD, NEW]
-            .map(|side| by_edit.values().flat_map(|sides| sides[side].iter().copied()).collect());
+        let mut all = Both::<Vec<&Policy>>::default();
+        for sides in by_edit.values() {
+            all.old.extend(&sides.old);
+            all.new.extend(&sides.new);
+        }
         let is_listed_open = is_open(&through(&all));
         let mut leads = Vec::new();
         if is_listed_open {
             // Each lead is as large as the whole set of policies, so the last takes all that are left.
-            let mut rest = [Vec::new(), Vec::new()];
+            let mut rest = Both::<Vec<&Policy>>::default();
             for ((cause, _), sides) in &by_edit {
                 if leads.len() < MOST_SINGLED_OUT {
                     let tasks = through(sides);
@@ -164,8 +162,8 @@ impl<'a> KindSearch<'a> {
                         leads.push(Lead { tasks, cause: *cause, stand_in: None });
                     }
                 } else {
-                    rest[OLD].extend(&sides[OLD]);
-                    rest[NEW].extend(&sides[NEW]);
+                    rest.old.extend(&sides.old);
+                    rest.new.extend(&sides.new);
                 }
             }
             leads.push(Lead { tasks: through(&rest), cause: None, stand_in: None });
@@ -203,4 +201,9 @@ impl<'a> KindSearch<'a> {
         }
         open_question
     }
+}
+
+fn add_each<'p>(lists: &mut Both<Vec<&'p Policy>>, policies: &'p PolicyVersions<'_>) {
+    lists.old.extend(policies.old.as_deref());
+    lists.new.extend(policies.new.as_deref());
 }

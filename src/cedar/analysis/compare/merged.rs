@@ -1,5 +1,12 @@
 //! One project in which the requests of both versions can be written.
 
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use smol_str::SmolStr;
+
+use super::both::Both;
 use super::edits::{Edits, Piece};
 use super::entity_edits::listed_data;
 use super::enum_reads::{self, EnumRead};
@@ -19,10 +26,6 @@ use crate::cedar::engine::store::{EntityData, PatchedStore, Record, Store};
 use crate::cedar::official::EntityUID;
 use crate::input::{Excerpt, Source, Span};
 use crate::model::Sample;
-use smol_str::SmolStr;
-use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 /// The new version, with room for what the old one has besides.
 #[derive(Debug)]
@@ -30,13 +33,13 @@ pub(super) struct Merged<'a> {
     pub(super) edits: &'a Edits<'a>,
     /// For each cause, whether it is taken as already made in the old version.
     pub(super) made: Vec<bool>,
-    /// The pieces whose causes are not.
+    /// The pieces whose causes are not yet made, and so are compared.
     pub(super) pieces: BTreeMap<Piece, usize>,
     pub(super) values: Vec<EditedValue>,
     pub(super) enum_reads: BTreeMap<RequestType, Vec<EnumRead>>,
     pub(super) project: Project,
     /// For each policy of the old and of the new version, its rule.
-    pub(super) rule_of: [Vec<usize>; 2],
+    pub(super) rule_of: Both<Vec<usize>>,
     /// Links that were edited along with their template.
     pub(super) doubly_edited: Vec<usize>,
     /// The types of request that the new version's tests have.
@@ -60,13 +63,14 @@ impl<'a> Merged<'a> {
     ) -> Self {
         let mut pieces = edits.pieces.clone();
         pieces.retain(|_, cause| !made[*cause]);
-        let mut rule_of = [edits.old, edits.new].map(|project| vec![0; project.policies.all.len()]);
+        let mut rule_of = edits.projects().map(|project| vec![0; project.policies.all.len()]);
         let mut doubly_edited = Vec::new();
         for (index, rule) in edits.rules.iter().enumerate() {
-            for (rules, policy) in rule_of.iter_mut().zip([rule.old, rule.new]) {
-                if let Some(policy) = policy {
-                    rules[policy] = index;
-                }
+            if let Some(policy) = rule.old {
+                rule_of.old[policy] = index;
+            }
+            if let Some(policy) = rule.new {
+                rule_of.new[policy] = index;
             }
             if edits.causes_of(rule).count() == 2 {
                 doubly_edited.push(index);

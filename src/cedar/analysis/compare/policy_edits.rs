@@ -1,21 +1,22 @@
 //! Matches the policies, templates and links of two versions.
 
-use foldhash::HashMap;
-use foldhash::HashSet;
 use std::hash::Hash;
 
+use foldhash::{HashMap, HashSet};
+
 use super::edits::{Edits, Rule, StatementPair};
+use crate::cedar::analysis::search::links::slot_values;
 use crate::cedar::engine::policies::PolicySet;
 use crate::cedar::engine::policy::Policy;
 use crate::cedar::engine::statement::Statement;
-use crate::cedar::official::{CedarEffect, EntityUID, Expr, SlotId};
+use crate::cedar::official::{CedarEffect, Expr};
 use crate::cedar::syntax::tokens::tokens;
 use crate::model::{Cause, CauseKind};
 
 /// With more unmatched policies than this on both sides, none is taken for an edit of another.
 const MOST_GUESSES: usize = 250_000;
 
-/// Indexes into the old and the new version's items.
+/// The items of two versions, by their indexes: those that are paired, and those that are left.
 #[derive(Debug)]
 struct Matching {
     pairs: Vec<(Option<usize>, Option<usize>)>,
@@ -110,7 +111,7 @@ pub(super) fn add(edits: &mut Edits<'_>) {
 
         let policies = |it: Option<&Statement>| it.map_or(0..0, |it| it.policies.clone());
         let mut links = Matching::of(policies(before), policies(after));
-        links.by(&old.all, &new.all, |policy| Some(slots(policy)));
+        links.by(&old.all, &new.all, |policy| Some(slot_values(policy)));
         links.by(&old.all, &new.all, |policy| Some(&policy.id));
         for (first, second) in links.finish() {
             let cause = link_cause(
@@ -164,10 +165,6 @@ fn words(statement: &Statement) -> HashSet<&str> {
         .collect()
 }
 
-fn slots(policy: &Policy) -> [Option<&EntityUID>; 2] {
-    [SlotId::principal(), SlotId::resource()].map(|slot| policy.policy.env().get(&slot))
-}
-
 fn statement_cause(old: Option<&Statement>, new: Option<&Statement>) -> Option<Cause> {
     if old.map(meaning) == new.map(meaning) {
         return None;
@@ -198,12 +195,14 @@ fn link_cause(
     new: Option<(&PolicySet, &Policy)>,
 ) -> Option<Cause> {
     let (policies, shown) = new.or(old)?;
-    if shown.policy.is_static() || old.map(|(_, it)| slots(it)) == new.map(|(_, it)| slots(it)) {
+    if shown.policy.is_static()
+        || old.map(|(_, it)| slot_values(it)) == new.map(|(_, it)| slot_values(it))
+    {
         return None;
     }
     let text = |link: Option<(&PolicySet, &Policy)>| {
         let Some((policies, link)) = link else { return String::new() };
-        let named = ["?principal", "?resource"].into_iter().zip(slots(link));
+        let named = ["?principal", "?resource"].into_iter().zip(slot_values(link));
         let values: Vec<String> =
             named.filter_map(|(slot, uid)| Some(format!("{slot} = {}", uid?))).collect();
         format!("{} with {}", policies.statements[link.statement].id, values.join(", "))

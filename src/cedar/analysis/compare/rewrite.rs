@@ -1,10 +1,11 @@
 //! Rewrites a side's policies so that, on requests of the merged project, they act as they do on
 //! that side's own view of them.
 
-use smol_str::SmolStr;
 use std::borrow::Cow;
 use std::cell::RefCell;
 use std::collections::BTreeSet;
+
+use smol_str::SmolStr;
 
 use super::edits::{Piece, groups};
 use super::entity_edits::listed_data;
@@ -256,7 +257,8 @@ impl<'a> Rewriter<'a> {
         expr
     }
 
-    /// The fixed entities in which the side has another value than the merged project, each with its cause and that value.
+    /// The fixed entities in which the side has another value than the merged project, each with
+    /// its cause and that value.
     fn differing(
         &self,
         value_of: &dyn Fn(&EntityData) -> Option<Value>,
@@ -309,6 +311,7 @@ impl<'a> Rewriter<'a> {
     }
 }
 
+/// What an expression does with an attribute or a tag.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Access {
     Has,

@@ -1,20 +1,23 @@
 //! Decisions that change because sample entities were edited. They do not count in the verdict.
 
-use foldhash::HashSet;
-use rayon::prelude::*;
 use std::sync::Arc;
 
+use foldhash::HashSet;
+use rayon::prelude::*;
+
+use super::both::Both;
 use super::edits::{Edits, Piece};
+use super::example::deciding_policies;
 use super::merged::Merged;
-use super::side::{NEW, OLD, Side};
+use super::side::Side;
 use crate::cedar::analysis::search::finder::Finder;
 use crate::cedar::analysis::search::goal::Found;
-use crate::cedar::analysis::search::witness::Point;
+use crate::cedar::analysis::search::witness::Purpose;
 use crate::cedar::engine::request::Request;
 use crate::cedar::engine::schema::RequestType;
 use crate::cedar::engine::store::PatchedStore;
 use crate::cedar::official::{EntityType, EntityUID};
-use crate::model::{Change, Origin, Outcome, Sample};
+use crate::model::{Change, Origin, Sample};
 
 /// Requests tried in all, and changes listed for one type of request.
 const MOST_TRIED: usize = 200_000;
@@ -112,12 +115,12 @@ fn pairs<'a>(
 }
 
 /// The old policies decide it differently on the new entities, and the new policies do not undo that.
-fn change(finder: &Finder<'_>, sides: &[Side<'_>; 2], found: &Found) -> Option<Change> {
-    let (old, request) = (sides[OLD].merged.edits.old, &found.request);
+fn change(finder: &Finder<'_>, sides: &Both<Side<'_>>, found: &Found) -> Option<Change> {
+    let (old, request) = (sides.old.merged.edits.old, &found.request);
     if sides.iter().any(|side| side.refuses(&request.request_type())) {
         return None;
     }
-    let between = sides[OLD].decide(request, &[])?;
+    let between = sides.old.decide(request, &[])?;
     let before = old
         .policies
         .as_they_are()
@@ -125,15 +128,12 @@ fn change(finder: &Finder<'_>, sides: &[Side<'_>; 2], found: &Found) -> Option<C
     if before.outcome == between.decision.outcome {
         return None;
     }
-    let after = sides[NEW].decide(request, &[])?.decision;
+    let after = sides.new.decide(request, &[])?.decision;
     if before.outcome == after.outcome {
         return None;
     }
-    let (allowing, denying) =
-        if after.outcome == Outcome::Allow { (&after, &before) } else { (&before, &after) };
-    let policies =
-        if denying.reasons.is_empty() { allowing.reasons.clone() } else { denying.reasons.clone() };
-    let witness = finder.witness(found, &Point::NONE);
+    let policies = deciding_policies(Both { old: &before, new: &after });
+    let witness = finder.witness(found, &Purpose::NONE);
     Some(Change {
         witness,
         before: before.outcome,

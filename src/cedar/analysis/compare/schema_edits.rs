@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::edits::{NEW, OLD, Piece, direct_groups};
+use super::both::Both;
+use super::edits::{Piece, direct_groups};
 use crate::cedar::analysis::declarations::Declaration;
-use crate::cedar::analysis::search::types::{Holder, SchemaPath};
+use crate::cedar::analysis::search::types::{Holder, SchemaPath, parent_types};
 use crate::cedar::engine::project::{Project, SchemaChecks};
 use crate::cedar::engine::schema::Schema;
 use crate::cedar::load::names::id_of;
@@ -54,7 +55,7 @@ pub(super) fn list(old: &Project, new: &Project) -> Vec<(Piece, Cause)> {
         edits.extend(edit(
             Piece::Binding,
             "the schema".into(),
-            [binding(old), binding(new)],
+            Both { old, new }.map(binding),
             || schema.source.place(0),
         ));
     }
@@ -75,7 +76,7 @@ pub(super) fn list(old: &Project, new: &Project) -> Vec<(Piece, Cause)> {
 fn edit(
     piece: Piece,
     name: String,
-    [before, after]: [String; 2],
+    Both { old: before, new: after }: Both<String>,
     place: impl FnOnce() -> Place,
 ) -> Option<(Piece, Cause)> {
     if before == after {
@@ -103,16 +104,17 @@ fn add_type_edits(edits: &mut Vec<(Piece, Cause)>, name: &EntityType, old: &Sche
         edits.extend(edit(
             Piece::Type(name.clone()),
             name.to_string(),
-            [old, new].map(|it| whole_type(it, name)),
+            Both { old, new }.map(|it| whole_type(it, name)),
             place,
         ));
         return;
     };
-    let heads = [old, new].map(|schema| format!("entity {name}{}", enum_values(schema, name)));
+    let heads =
+        Both { old, new }.map(|schema| format!("entity {name}{}", enum_values(schema, name)));
     edits.extend(edit(Piece::Type(name.clone()), name.to_string(), heads, place));
 
-    let parents = [old, new].map(|schema| parent_types(schema, name));
-    let title = format!("{name} in {}", listed(parents[OLD].symmetric_difference(&parents[NEW])));
+    let parents = Both { old, new }.map(|schema| parent_types(schema, name));
+    let title = format!("{name} in {}", listed(parents.old.symmetric_difference(&parents.new)));
     let texts = parents.map(|types| format!("entity {name} in [{}]", listed(types)));
     edits.extend(edit(Piece::Parents(name.clone()), title, texts, place));
 
@@ -125,14 +127,14 @@ fn add_type_edits(edits: &mut Vec<(Piece, Cause)>, name: &EntityType, old: &Sche
 }
 
 fn add_value_edits(edits: &mut Vec<(Piece, Cause)>, path: &SchemaPath, old: &Schema, new: &Schema) {
-    let declared = [old, new].map(|schema| path.declared(schema));
+    let declared = Both { old, new }.map(|schema| path.declared(schema));
     if ValueEdit::of(path, old, new).is_some() {
         let text = |(declared, is_required): (&Type, bool)| match path.steps.last() {
             Some(key) => format!("{key}{}: {declared}", if is_required { "" } else { "?" }),
             None => format!("tags {declared}"),
         };
         let place =
-            || Declaration::of_value(if declared[NEW].is_some() { new } else { old }, path).place();
+            || Declaration::of_value(if declared.new.is_some() { new } else { old }, path).place();
         edits.extend(edit(
             Piece::Value(path.clone()),
             path.to_string(),
@@ -140,7 +142,7 @@ fn add_value_edits(edits: &mut Vec<(Piece, Cause)>, path: &SchemaPath, old: &Sch
             place,
         ));
     }
-    if let [Some(before), Some(after)] = declared.map(|it| fields(it?.0)) {
+    if let Both { old: Some(before), new: Some(after) } = declared.map(|it| fields(it?.0)) {
         for key in before.keys().chain(after.keys()).collect::<BTreeSet<_>>() {
             add_value_edits(edits, &path.child(key), old, new);
         }
@@ -154,24 +156,24 @@ fn add_action_edits(
     new: &Project,
 ) {
     let schemas = old.schema.as_deref().zip(new.schema.as_deref());
-    let mut texts = [old, new].map(|project| {
+    let mut texts = Both { old, new }.map(|project| {
         let groups = direct_groups(project, action);
         if groups.is_empty() { String::new() } else { format!(" in [{}]", listed(groups)) }
     });
     // Its groups are then not known.
     if old.unread_entities.is_some() && old.data_schema().is_none() {
-        texts[OLD] = texts[NEW].clone();
+        texts.old = texts.new.clone();
     }
     if let Some((before, after)) = schemas {
-        texts[OLD] += &declared_action(old, action, after);
-        texts[NEW] += &declared_action(new, action, before);
+        texts.old += &declared_action(old, action, after);
+        texts.new += &declared_action(new, action, before);
         if before.action(action).is_some() && after.action(action).is_some() {
             add_value_edits(edits, &SchemaPath::of(Holder::Context(action.clone())), before, after);
         }
     }
     let texts =
         texts.map(|text| if text.is_empty() { text } else { format!("action {action}{text}") });
-    let written = |project: &Project| {
+    let place_in = |project: &Project| {
         let declared = project.schema.as_deref().filter(|schema| schema.action(action).is_some());
         let in_schema = declared.map(|schema| Declaration::of_action(schema, action).place());
         let in_entities = project.store.excerpt(action).map(Excerpt::place);
@@ -181,8 +183,8 @@ fn add_action_edits(
             in_entities.or(in_schema)
         }
     };
-    if texts[OLD] != texts[NEW]
-        && let Some(place) = written(new).or_else(|| written(old))
+    if texts.old != texts.new
+        && let Some(place) = place_in(new).or_else(|| place_in(old))
     {
         edits.extend(edit(Piece::Action(action.clone()), action.to_string(), texts, || place));
     }
@@ -248,14 +250,6 @@ fn enum_values(schema: &Schema, name: &EntityType) -> String {
         " enum [{}]",
         listed(values.iter().map(|uid| format!("{:?}", id_of(uid))).collect::<BTreeSet<_>>())
     )
-}
-
-/// At any depth.
-pub(super) fn parent_types<'s>(
-    schema: &'s Schema,
-    member: &EntityType,
-) -> BTreeSet<&'s EntityType> {
-    schema.declared().entity_type_names().filter(|group| schema.may_be_in(member, group)).collect()
 }
 
 pub(super) fn listed(items: impl IntoIterator<Item = impl ToString>) -> String {

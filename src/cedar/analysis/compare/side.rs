@@ -1,10 +1,12 @@
 //! A version of the project, or a mix of the two, deciding requests of the merged project.
 
-use smol_str::SmolStr;
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use smol_str::SmolStr;
+
+use super::both::Both;
 use super::edits::{Piece, Rule, StatementPair, direct_groups};
 use super::entity_edits::compared_data;
 use super::merged::{EditedValue, Merged};
@@ -12,18 +14,15 @@ use super::schema_edits::ValueEdit;
 use crate::cedar::analysis::search::links;
 use crate::cedar::analysis::search::location::{self, Location};
 use crate::cedar::analysis::search::types::{Holder, SchemaPath};
-use crate::cedar::engine::expression;
-use crate::cedar::engine::policies;
 use crate::cedar::engine::policy::Policy;
 use crate::cedar::engine::project::Project;
 use crate::cedar::engine::request::Request;
 use crate::cedar::engine::schema::{RequestType, Schema};
 use crate::cedar::engine::scope::ACTION;
 use crate::cedar::engine::store::{EntityData, Record};
+use crate::cedar::engine::{expression, policies};
 use crate::cedar::official::{EntityType, EntityUID, SlotEnv, Template};
 use crate::model::{Decision, Effect, Outcome, Truth};
-
-pub(super) use super::edits::{NEW, OLD};
 
 /// The old version with some of the causes made. With all of them it is the new version.
 #[derive(Clone, Debug)]
@@ -52,10 +51,10 @@ pub(super) struct Decided<'a> {
 
 impl<'a> Side<'a> {
     /// The two sides that are compared.
-    pub(super) fn both(merged: &'a Merged<'a>) -> [Self; 2] {
+    pub(super) fn both(merged: &'a Merged<'a>) -> Both<Self> {
         let old = Self { merged, made: Cow::Borrowed(&merged.made) };
         let new = Self { merged, made: Cow::Owned(vec![true; merged.made.len()]) };
-        [old, new]
+        Both { old, new }
     }
 
     /// This side with one cause made, or taken back.
@@ -67,10 +66,11 @@ impl<'a> Side<'a> {
 
     /// The version from which this side takes what a cause edits.
     pub(super) fn version(&self, cause: Option<usize>) -> &'a Project {
-        if self.has(cause) { self.merged.edits.new } else { self.merged.edits.old }
+        if self.has_made(cause) { self.merged.edits.new } else { self.merged.edits.old }
     }
 
-    fn has(&self, cause: Option<usize>) -> bool {
+    /// What no cause edits is taken from the new version.
+    fn has_made(&self, cause: Option<usize>) -> bool {
         cause.is_none_or(|cause| self.made[cause])
     }
 
@@ -79,16 +79,16 @@ impl<'a> Side<'a> {
     }
 
     pub(super) fn template(&self, pair: &StatementPair) -> Option<&'a Arc<Template>> {
-        let index = if self.has(pair.cause) { pair.new } else { pair.old };
+        let index = if self.has_made(pair.cause) { pair.new } else { pair.old };
         Some(&self.version(pair.cause).policies.statements[index?].template)
     }
 
     pub(super) fn policy(&self, rule: &Rule) -> Option<Cow<'a, Policy>> {
         let pair = &self.merged.edits.statements[rule.statement];
         let deciding = rule.link.or(pair.cause);
-        let index = if self.has(deciding) { rule.new? } else { rule.old? };
+        let index = if self.has_made(deciding) { rule.new? } else { rule.old? };
         let listed = &self.version(deciding).policies.all[index];
-        if pair.cause.is_none() || self.has(deciding) == self.has(pair.cause) {
+        if pair.cause.is_none() || self.has_made(deciding) == self.has_made(pair.cause) {
             return Some(Cow::Borrowed(listed));
         }
         let mut mixed = links::link(self.template(pair)?, &self.slot_values(rule, listed))?;
@@ -180,7 +180,7 @@ impl<'a> Side<'a> {
         value.edit == if self.made[value.cause] { ValueEdit::Removed } else { ValueEdit::Added }
     }
 
-    /// At any depth.
+    /// The groups that an action is in on this side, at any depth.
     pub(super) fn groups(&self, action: &EntityUID) -> BTreeSet<EntityUID> {
         let (mut found, mut pending) = (BTreeSet::new(), vec![action.clone()]);
         while let Some(member) = pending.pop() {
@@ -197,7 +197,8 @@ impl<'a> Side<'a> {
         direct_groups(self.version_of(&Piece::Action(action.clone())), action)
     }
 
-    /// Nothing if it is not known, because the request has no form that the side could be given.
+    /// This side's decision, with some further links. Nothing if that is not known, because the
+    /// request has no form that the side could be given.
     pub(super) fn decide(&self, request: &Request, extra: &[ExtraLink]) -> Option<Decided<'a>> {
         if !self.merged.pieces.is_empty() && self.rejects(request) {
             return Some(Decided {
@@ -207,20 +208,20 @@ impl<'a> Side<'a> {
             });
         }
         let policies = self.admitting(&self.view(request, &[]), extra);
-        let borrowed: Vec<&Policy> = policies.iter().map(|(policy, _)| &**policy).collect();
-        let view = self.view(request, &borrowed);
+        let in_scope: Vec<&Policy> = policies.iter().map(|(policy, _)| &**policy).collect();
+        let view = self.view(request, &in_scope);
         if view.store.cycle().is_some()
-            || borrowed.iter().any(|policy| self.reads_retyped_value(policy, &view))
+            || in_scope.iter().any(|policy| self.reads_retyped_value(policy, &view))
         {
             return None;
         }
-        Some(Decided { decision: policies::decide(&borrowed, &view), view, policies })
+        Some(Decided { decision: policies::decide(&in_scope, &view), view, policies })
     }
 
     fn admitting(&self, view: &Request, extra: &[ExtraLink]) -> Vec<(Cow<'a, Policy>, Vec<usize>)> {
         let (edits, lineages) = (self.merged.edits, view.lineages());
         let mut rules = self.merged.doubly_edited.clone();
-        for (project, rule_of) in [edits.old, edits.new].into_iter().zip(&self.merged.rule_of) {
+        for (project, rule_of) in edits.projects().zip(self.merged.rule_of.each_ref()).iter() {
             rules.extend(
                 project.policies.admitting(&lineages).into_iter().map(|index| rule_of[index]),
             );

@@ -1,16 +1,17 @@
 //! A schema that admits the requests of both versions.
 
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use smol_str::SmolStr;
+
 use super::edits::Piece;
 use super::schema_edits;
-use crate::cedar::analysis::search::types::{Holder, SchemaPath};
+use crate::cedar::analysis::search::types::{Holder, SchemaPath, parent_types};
 use crate::cedar::engine::schema::Schema;
 use crate::cedar::official::{
     Attributes, EntityType, EntityUID, Type, ValidatorEntityType, ValidatorSchema, validator,
 };
-use smol_str::SmolStr;
-use std::collections::BTreeMap;
-use std::collections::BTreeSet;
-use std::sync::Arc;
 
 /// The new schema, with what the old one has in the pieces that are compared.
 pub(super) fn of(old: &Schema, new: &Schema, pieces: &BTreeMap<Piece, usize>) -> Schema {
@@ -28,6 +29,7 @@ pub(super) fn of(old: &Schema, new: &Schema, pieces: &BTreeMap<Piece, usize>) ->
     new.with_declarations(declared)
 }
 
+/// Two schemas, and the pieces in which both count.
 struct Union<'a> {
     old: &'a Schema,
     new: &'a Schema,
@@ -52,9 +54,7 @@ impl<'a> Union<'a> {
             if self.new.entity_type(member).is_none() {
                 versions = vec![self.old];
             }
-            for group in
-                versions.into_iter().flat_map(|schema| schema_edits::parent_types(schema, member))
-            {
+            for group in versions.into_iter().flat_map(|schema| parent_types(schema, member)) {
                 members.entry(group).or_default().insert(*member);
             }
         }
@@ -151,9 +151,11 @@ impl<'a> Union<'a> {
                 };
                 Some((declared, is_required && (was_required || !is_compared)))
             }
-            (old, new) => new
-                .or(old.filter(|_| is_compared))
-                .map(|(declared, is_required)| (declared.clone(), is_required)),
+            (None, Some((declared, is_required))) => Some((declared.clone(), is_required)),
+            (Some((declared, is_required)), None) if is_compared => {
+                Some((declared.clone(), is_required))
+            }
+            (_, None) => None,
         }
     }
 

@@ -1,8 +1,9 @@
 //! Actions that nobody can be allowed, and actions that a policy lists in vain.
 
+use std::collections::BTreeSet;
+
 use foldhash::HashSet;
 use rayon::prelude::*;
-use std::collections::BTreeSet;
 
 use super::linter::{Linter, finding};
 use crate::cedar::analysis::declarations::Declaration;
@@ -40,24 +41,24 @@ impl Linter<'_> {
     }
 
     fn unreachable_action(&self, action: &EntityUID) -> Option<Diagnostic> {
-        let lineage = self.lineage(action);
+        let lineage = self.finder.lineage(action);
         let mut permits: Vec<&Policy> =
             self.linkable().chain(self.with_effect(Effect::Permit)).collect();
         permits.retain(|policy| policy.scope[ACTION].admits(&lineage));
         if permits.iter().any(|permit| self.is_disputed(permit)) {
             return None;
         }
-        let (mut search, mut reason) = (Attempt::Nothing, ": no permit's scope includes it");
-        if !permits.is_empty() {
-            let goal = Goal { wanted: permits, ..Goal::default() }
-                .without(self.with_effect(Effect::Forbid));
+        let (search, reason) = if permits.is_empty() {
+            (Attempt::Nothing, ": no permit's scope includes it")
+        } else {
+            let goal = Goal::any_of(permits).without(self.with_effect(Effect::Forbid));
             let kinds = self.finder.request_types(&goal.wanted);
             let own = kinds.iter().filter(|kind| kind.action == *action);
             let tasks: Vec<Task<'_>> = own
                 .filter_map(|kind| Some((self.finder.narrow(&goal, kind)?, kind.clone())))
                 .collect();
-            (search, reason) = (self.finder.find(&tasks, Wanted::Any).map(drop), "");
-        }
+            (self.finder.find(&tasks, Wanted::Any).map(drop), "")
+        };
         if search == Attempt::Found(()) {
             return None;
         }
@@ -66,15 +67,6 @@ impl Linter<'_> {
             search,
             finding(Code::CedarActionNeverAllowed, None, self.action_place(action), message),
         )
-    }
-
-    fn lineage<'s>(&'s self, action: &'s EntityUID) -> Vec<&'s EntityUID> {
-        let declared = self.finder.schema.and_then(|schema| schema.action(action));
-        let groups = declared
-            .into_iter()
-            .chain(self.finder.project.store.get(action))
-            .flat_map(|entity| entity.ancestors());
-        [action].into_iter().chain(groups).collect()
     }
 
     /// Where it is declared, or else the first policy that names it.
@@ -116,7 +108,7 @@ impl Linter<'_> {
         for action in listed {
             let own: Vec<Task<'_>> = all
                 .iter()
-                .filter(|(_, kind)| self.lineage(&kind.action).contains(&action))
+                .filter(|(_, kind)| self.finder.lineage(&kind.action).contains(&action))
                 .cloned()
                 .collect();
             if matches!(self.finder.find(&own, Wanted::Any), Attempt::Nothing) {
@@ -127,8 +119,9 @@ impl Linter<'_> {
                 } else {
                     "its conditions are never true for that action"
                 };
-                needless
-                    .push(self.about(policy, Code::CedarActionNeverApplies, message).help(help));
+                needless.push(
+                    self.finding_on(policy, Code::CedarActionNeverApplies, message).help(help),
+                );
             }
         }
         // A policy that applies to nothing has its own finding.

@@ -42,7 +42,7 @@ impl Linter<'_> {
             if !std::ptr::eq(original, policy) {
                 let message =
                     format!("`{}` repeats `{}` ({})", policy.id, original.id, self.place(original));
-                findings.push(self.about(policy, Code::CedarDuplicate, message));
+                findings.push(self.finding_on(policy, Code::CedarDuplicate, message));
             }
         }
         findings
@@ -55,10 +55,7 @@ impl Linter<'_> {
         for (index, warning) in self.policies.validate(schema).warnings {
             let statement = &self.policies.statements[index];
             let applies = || {
-                let goal = Goal {
-                    wanted: self.policies.of(statement).iter().collect(),
-                    ..Goal::default()
-                };
+                let goal = Goal::any_of(self.policies.of(statement).iter().collect());
                 self.tested.contains(&index)
                     || self.finder.in_pairs(&self.finder.tasks(&[goal]), MOST_PAIRS).is_some()
             };

@@ -1,15 +1,16 @@
 //! Policies that change no decision: they never apply, are overridden, or add nothing to others.
 
-use foldhash::HashMap;
-use foldhash::HashSet;
-use rayon::prelude::*;
 use std::collections::BTreeSet;
+
+use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
 
 use super::linter::Linter;
 use crate::cedar::analysis::search::goal::Goal;
+use crate::cedar::analysis::search::links::slot_values;
 use crate::cedar::engine::expression::literals;
 use crate::cedar::engine::policy::Policy;
-use crate::cedar::official::{EntityUID, SlotId};
+use crate::cedar::official::EntityUID;
 use crate::input::{Code, Diagnostic};
 use crate::model::{Attempt, Effect, Truth, Wanted};
 use crate::system::progress;
@@ -23,9 +24,7 @@ impl Linter<'_> {
         subjects.retain(|policy| !self.is_disputed(policy));
         subjects.extend(self.distinct_links(&subjects));
         let bar = progress::bar(subjects.len(), "policies");
-        let is_template = |policy: &Policy| {
-            self.widest.get(&policy.statement).is_some_and(|it| std::ptr::eq(it, policy))
-        };
+
         // A copy has its own finding, and must not make the original look needless.
         let mut others: Vec<&Policy> = self.policies.all.iter().collect();
         let mut seen = HashSet::default();
@@ -33,7 +32,9 @@ impl Linter<'_> {
         let is_needed = |policy: &&&Policy| {
             // A template is measured against what does not come from itself.
             let mut others = others.clone();
-            others.retain(|it| !is_template(policy) || it.statement != policy.statement);
+            if self.is_template(policy) {
+                others.retain(|it| it.statement != policy.statement);
+            }
             let is_needed =
                 matches!(self.exists(self.adding_to(policy, &others)), Attempt::Found(()));
             bar.inc(1);
@@ -51,8 +52,8 @@ impl Linter<'_> {
                 _ if dead_templates.contains(&policy.statement) => {}
                 Some(finding) => {
                     findings.push(finding);
-                    kept.retain(|other| !is_part_of(other, policy, is_template(policy)));
-                    if is_template(policy) {
+                    kept.retain(|other| !self.is_part_of(other, policy));
+                    if self.is_template(policy) {
                         dead_templates.insert(policy.statement);
                     }
                 }
@@ -60,32 +61,32 @@ impl Linter<'_> {
             }
         }
         // Of two that cover each other, the later is reported. A template comes before its links.
-        redundant.sort_by_key(|policy| (policy.statement, is_template(policy)));
+        redundant.sort_by_key(|policy| (policy.statement, self.is_template(policy)));
         for policy in redundant.into_iter().rev() {
             if dead_templates.contains(&policy.statement) {
                 continue;
             }
             let mut others = kept.clone();
-            others.retain(|other| !is_part_of(other, policy, is_template(policy)));
+            others.retain(|other| !self.is_part_of(other, policy));
             let search = self.exists(self.adding_to(policy, &others));
             let mut cover = format!("the other {}s", policy.effect.name());
             if search == Attempt::Nothing {
                 cover = self.single_cover(policy, &others).unwrap_or(cover);
                 kept = others;
-                if is_template(policy) {
+                if self.is_template(policy) {
                     dead_templates.insert(policy.statement);
                 }
             }
             let message = format!("`{}` adds nothing to {cover}", policy.id);
             findings.extend(
-                self.unless_found(search, self.about(policy, Code::CedarRedundant, message)),
+                self.unless_found(search, self.finding_on(policy, Code::CedarRedundant, message)),
             );
         }
         findings
     }
 
     /// The links that need a look of their own. Links of one template fare alike, unless another
-    /// policy or an assumption names their entities, or another link has the same slots' worth.
+    /// policy or an assumption names their entities, or another template is linked to the same.
     fn distinct_links(&self, subjects: &[&Policy]) -> Vec<&Policy> {
         let assume = &self.finder.project.assume;
         let conditions = self.policies.statements.iter().map(|it| it.template.condition());
@@ -93,29 +94,27 @@ impl Linter<'_> {
         let named: HashSet<EntityUID> =
             conditions.chain(facts).flat_map(|condition| literals(&condition)).collect();
         let links = || self.policies.all.iter().filter(|policy| !policy.policy.is_static());
-        let values = |link: &'_ Policy| {
-            [SlotId::principal(), SlotId::resource()]
-                .map(|slot| link.policy.env().get(&slot).cloned())
-        };
-        let mut templates_of: HashMap<[Option<EntityUID>; 2], BTreeSet<usize>> = HashMap::default();
+
+        let mut templates_of: HashMap<[Option<&EntityUID>; 2], BTreeSet<usize>> =
+            HashMap::default();
         for link in links() {
-            templates_of.entry(values(link)).or_default().insert(link.statement);
+            templates_of.entry(slot_values(link)).or_default().insert(link.statement);
         }
         let open: HashSet<usize> = subjects.iter().map(|policy| policy.statement).collect();
         let (mut seen, mut seen_values) = (HashSet::default(), HashSet::default());
         let mut distinct = Vec::new();
         for link in links().filter(|link| open.contains(&link.statement)) {
-            let [principal, resource] = values(link);
+            let [principal, resource] = slot_values(link);
             // A repeated link has its own finding.
-            let is_first = seen_values.insert((link.statement, values(link)));
-            let is_special = |uid: &EntityUID| named.contains(uid) || assume.fixes(uid);
-            let traits = [&principal, &resource].map(|uid| {
-                uid.as_ref()
-                    .map(|it| (it.entity_type().clone(), Some(it.clone()).filter(is_special)))
+            let is_first = seen_values.insert((link.statement, slot_values(link)));
+            // Only its type counts, unless something singles an entity out.
+            let traits = [principal, resource].map(|uid| {
+                let uid = uid?;
+                let is_special = named.contains(uid) || assume.fixes(uid);
+                Some((uid.entity_type(), if is_special { Some(uid) } else { None }))
             });
-            let overlaps =
-                [[principal.clone(), None], [None, resource.clone()], [principal, resource]]
-                    .map(|it| templates_of.get(&it));
+            let overlaps = [[principal, None], [None, resource], [principal, resource]]
+                .map(|it| templates_of.get(&it));
             let is_overlapped =
                 overlaps.iter().flatten().flat_map(|it| it.iter()).any(|it| *it != link.statement);
             let is_new = seen.insert((link.statement, traits, overlaps));
@@ -142,7 +141,7 @@ impl Linter<'_> {
         let message = format!("`{}` can never match a request", policy.id);
         let never = self.unless_found(
             self.exists(Goal::of(policy)),
-            self.about(policy, Code::CedarNeverMatches, message),
+            self.finding_on(policy, Code::CedarNeverMatches, message),
         );
         if never.is_some() || policy.effect == Effect::Forbid {
             return never;
@@ -150,7 +149,7 @@ impl Linter<'_> {
         let message = format!("a forbid overrides `{}` wherever it applies", policy.id);
         self.unless_found(
             self.exists(self.adding_to(policy, &[])),
-            self.about(policy, Code::CedarAlwaysOverridden, message),
+            self.finding_on(policy, Code::CedarAlwaysOverridden, message),
         )
     }
 
@@ -172,9 +171,15 @@ impl Linter<'_> {
             .find(|other| self.exists(self.adding_to(policy, &[other])) == Attempt::Nothing)?;
         Some(format!("`{}` ({})", cover.id, self.place(cover)))
     }
-}
 
-/// Whether a listed policy is the subject, or a link of it.
-fn is_part_of(listed: &Policy, subject: &Policy, is_template: bool) -> bool {
-    std::ptr::eq(listed, subject) || is_template && listed.statement == subject.statement
+    /// Whether a subject stands for a whole template.
+    fn is_template(&self, subject: &Policy) -> bool {
+        self.widest.get(&subject.statement).is_some_and(|it| std::ptr::eq(it, subject))
+    }
+
+    /// Whether a listed policy is the subject, or a link of it.
+    fn is_part_of(&self, listed: &Policy, subject: &Policy) -> bool {
+        std::ptr::eq(listed, subject)
+            || listed.statement == subject.statement && self.is_template(subject)
+    }
 }

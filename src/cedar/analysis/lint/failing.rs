@@ -1,23 +1,22 @@
 //! Forbids that can fail to evaluate, which makes Cedar skip them.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use foldhash::HashSet;
 use rayon::prelude::*;
-use std::collections::BTreeMap;
-use std::collections::BTreeSet;
 
 use super::linter::Linter;
 use crate::cedar::analysis::explain;
 use crate::cedar::analysis::search::assumptions::{MOST_PAIRS, owner_of};
 use crate::cedar::analysis::search::goal::{Found, Goal};
 use crate::cedar::analysis::search::steps::Task;
-use crate::cedar::analysis::search::types::Types;
-use crate::cedar::analysis::search::witness::Point;
-use crate::cedar::engine::expression;
-use crate::cedar::engine::policies;
+use crate::cedar::analysis::search::types::{Types, is_context};
+use crate::cedar::analysis::search::witness::Purpose;
 use crate::cedar::engine::policy::Policy;
 use crate::cedar::engine::request::Request;
 use crate::cedar::engine::store::uid_of;
-use crate::cedar::official::{BinaryOp, EntityType, EntityUID, Expr, ExprKind, Type, UnaryOp, Var};
+use crate::cedar::engine::{expression, policies};
+use crate::cedar::official::{BinaryOp, EntityType, EntityUID, Expr, ExprKind, Type, UnaryOp};
 use crate::input::{Code, Diagnostic};
 use crate::model::{Attempt, Effect, FactValue, Outcome, Truth, Wanted, Witness};
 
@@ -55,7 +54,7 @@ impl Linter<'_> {
         let found = match search {
             Attempt::Found(found) => found,
             Attempt::GaveUp(why) if self.finder.can_prove().is_ok() => {
-                return Some(self.about(
+                return Some(self.finding_on(
                     policy,
                     Code::CedarNotProved,
                     format!("`{}` may fail to evaluate ({why})", policy.id),
@@ -63,8 +62,11 @@ impl Linter<'_> {
             }
             Attempt::GaveUp(_) | Attempt::Nothing => return None,
         };
-        let mut finding =
-            self.about(policy, Code::CedarForbidCanError, self.describe_failure(policy, &found));
+        let mut finding = self.finding_on(
+            policy,
+            Code::CedarForbidCanError,
+            self.describe_failure(policy, &found),
+        );
         if let Some(fact) = self.remedy(policy, &tasks, &found) {
             finding = finding.help(format!(
                 "if real values are never that large, add this under `assume.facts`: {fact}"
@@ -74,12 +76,12 @@ impl Linter<'_> {
     }
 
     fn describe_failure(&self, policy: &Policy, found: &Found) -> String {
-        let point = Point {
+        let purpose = Purpose {
             policies: &[policy],
             holds: &|request| request.result(policy) == Truth::Error,
-            ..Point::NONE
+            ..Purpose::NONE
         };
-        let Witness { request, facts, .. } = self.finder.witness(found, &point);
+        let Witness { request, facts, .. } = self.finder.witness(found, &purpose);
         let mut values = Vec::new();
         for fact in facts.iter().filter(|fact| fact.is_changed && fact.matters) {
             match &fact.value {
@@ -113,7 +115,10 @@ impl Linter<'_> {
         let own = tasks.iter().filter(|(_, it)| *it == kind);
         let bounded: Vec<Task<'_>> =
             own.map(|(goal, kind)| (goal.clone().without([&breaks_it]), kind.clone())).collect();
-        matches!(self.finder.by_solver(&bounded), Attempt::Nothing).then_some(text)
+        match self.finder.by_solver(&bounded) {
+            Attempt::Nothing => Some(text),
+            Attempt::Found(_) | Attempt::GaveUp(_) => None,
+        }
     }
 
     /// For each type of entity, the first forbid that lets a request through when such an entity is not loaded.
@@ -124,10 +129,8 @@ impl Linter<'_> {
             .filter(|policy| policy.effect == Effect::Forbid);
         let forbids: Vec<&Policy> = forbids.collect();
         let mut by_type: BTreeMap<EntityType, Vec<(&Policy, Request)>> = BTreeMap::new();
-        for (forbid, found) in forbids
-            .iter()
-            .zip(forbids.par_iter().map(|it| self.let_through(it)).collect::<Vec<_>>())
-        {
+        let results: Vec<_> = forbids.par_iter().map(|it| self.let_through(it)).collect();
+        for (forbid, found) in forbids.iter().zip(results) {
             for (name, request) in found {
                 by_type.entry(name).or_default().push((forbid, request));
             }
@@ -136,20 +139,15 @@ impl Linter<'_> {
             let (forbid, request) = (found[0].0, found[0].1.names());
             let others = match found.len() - 1 {
                 0 => String::new(),
-                1 => " The same goes for one other forbid.".into(),
-                count => format!(" The same goes for {count} other forbids."),
+                1 => ". The same goes for one other forbid".into(),
+                count => format!(". The same goes for {count} other forbids"),
             };
             let message = format!(
-                "if the `{name}` that `{}` reads is not loaded, Cedar skips the forbid, and allows `{}` `{}` `{}`.{others}",
+                "if the `{name}` that `{}` reads is not loaded, Cedar skips the forbid, and allows `{}` `{}` `{}`{others}",
                 forbid.id, request.principal, request.action, request.resource
             );
             let help = "have the application deny a request whose entities are missing, or whose response has errors";
-            self.about(
-                forbid,
-                Code::CedarForbidNeedsEntity,
-                message.trim_end_matches('.').to_owned(),
-            )
-            .help(help)
+            self.finding_on(forbid, Code::CedarForbidNeedsEntity, message).help(help)
         };
         by_type.into_iter().map(describe).collect()
     }
@@ -157,8 +155,7 @@ impl Linter<'_> {
     /// Requests that the forbid denies, and that are allowed without an entity that it reads, by that entity's type.
     fn let_through(&self, forbid: &Policy) -> BTreeMap<EntityType, Request> {
         let owners = forbid.condition.subexpressions().filter_map(owner_of);
-        let owners: Vec<&Expr> =
-            owners.filter(|owner| *owner.expr_kind() != ExprKind::Var(Var::Context)).collect();
+        let owners: Vec<&Expr> = owners.filter(|owner| !is_context(owner)).collect();
         let mut found = BTreeMap::new();
         if owners.is_empty() {
             return found;

@@ -1,10 +1,11 @@
 //! What all of lint's rules share: the policies to judge, and how a search becomes a finding.
 
-use foldhash::HashSet;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::cedar::analysis::search::assumptions::only_listed_links;
+use foldhash::HashSet;
+
+use crate::cedar::analysis::search::assumptions::assumed_links;
 use crate::cedar::analysis::search::finder::Finder;
 use crate::cedar::analysis::search::goal::Goal;
 use crate::cedar::analysis::search::links::LinkKind;
@@ -25,7 +26,7 @@ pub(super) struct Linter<'a> {
     pub(super) fixture: &'a Arc<Source>,
     /// For each template, the link that applies wherever any does.
     pub(super) widest: BTreeMap<usize, Policy>,
-    /// The statements of which a policy applies in one of the user's tests, whatever it assumes.
+    /// The statements of which a policy applies in one of the tests that production could see.
     pub(super) tested: HashSet<usize>,
     /// The action groups whose members the schema and the entities do not agree on.
     disputed: HashSet<&'a EntityUID>,
@@ -85,16 +86,14 @@ impl<'a> Linter<'a> {
 
     /// The permit templates of which the application may make further links.
     pub(super) fn linkable(&self) -> impl Iterator<Item = &Policy> {
-        let is_open = self.finder.project.assume.links != Links::Listed;
-        self.widest.values().filter(move |policy| is_open && policy.effect == Effect::Permit)
+        let takes_links = self.finder.project.assume.links != Links::Listed;
+        self.widest.values().filter(move |policy| takes_links && policy.effect == Effect::Permit)
     }
 
     pub(super) fn assumptions(&self) -> Vec<String> {
         let mut clauses =
             self.finder.assumptions(self.policies.all.iter().chain(self.widest.values()));
-        if self.finder.project.assume.links == Links::Listed {
-            clauses.extend(only_listed_links(&self.policies.statements));
-        }
+        clauses.extend(assumed_links(self.finder.project));
         clauses
     }
 
@@ -106,7 +105,7 @@ impl<'a> Linter<'a> {
         self.policies.statements[policy.statement].place()
     }
 
-    pub(super) fn about(&self, policy: &Policy, code: Code, message: String) -> Diagnostic {
+    pub(super) fn finding_on(&self, policy: &Policy, code: Code, message: String) -> Diagnostic {
         finding(code, Some(&policy.id), self.place(policy), message)
     }
 

@@ -1,6 +1,6 @@
 //! Edits to the expressions in a policy's clauses.
 
-use super::{Edits, Parent};
+use super::{Mutator, Parent};
 use crate::cedar::engine::extension;
 use crate::cedar::official::EntityUID;
 use crate::cedar::syntax::outline::{Form, Syntax, token_from};
@@ -20,7 +20,7 @@ const ORDERINGS: [[&str; 3]; 8] = [
     ["greaterThanOrEqual", "greaterThan", "lessThanOrEqual"],
 ];
 
-impl Edits<'_> {
+impl Mutator<'_> {
     /// Edits an expression that combines conditions, or is one.
     pub(super) fn logic(&mut self, syntax: &Syntax, clause: Span, parent: Parent) {
         self.reaching(clause);
@@ -64,7 +64,7 @@ impl Edits<'_> {
             if syntax.form == Form::And { ("||", Widens) } else { ("&&", Narrows) };
         self.drop_each(syntax, Operator::DropOperand, shift);
         for operand in &syntax.parts[..syntax.parts.len() - 1] {
-            let connective = token_from(&self.policy.source.text, operand.span.end);
+            let connective = token_from(&self.statement.source.text, operand.span.end);
             self.push(connective, other, Operator::SwapAndOr, shift);
         }
     }
@@ -112,7 +112,7 @@ impl Edits<'_> {
                 self.may_go_either_way(first_new);
             }
             (Form::Sum, [first, ..]) => {
-                let sign = token_from(&self.policy.source.text, first.span.end);
+                let sign = token_from(&self.statement.source.text, first.span.end);
                 let other = if self.text(sign) == "+" { "-" } else { "+" };
                 self.push(sign, other, Operator::SwapPlusMinus, Either);
             }
@@ -210,8 +210,8 @@ impl Edits<'_> {
         }
     }
 
-    /// Where the schema lists an entity's kind in full, a misspelling would not validate,
-    /// so takes the next one.
+    /// Misspells an entity. A misspelt action or enumerated value would not validate, so the next
+    /// one that the schema lists is taken instead.
     pub(super) fn entity(&mut self, syntax: &Syntax) {
         let text = self.text(syntax.span);
         let Ok(uid) = text.parse::<EntityUID>() else { return };

@@ -1,6 +1,6 @@
 //! Edits that let a request through when it lacks what a `has` or a `hasTag` asks for.
 
-use super::Edits;
+use super::Mutator;
 use crate::cedar::syntax::outline::{Clause, Form, Syntax, token_from};
 use crate::cedar::syntax::tokens::tokens;
 use crate::input::Span;
@@ -22,7 +22,7 @@ struct Conjunct<'p> {
     is_negated: bool,
 }
 
-impl<'p> Edits<'p> {
+impl<'p> Mutator<'p> {
     /// Edits the guards among the operands of `&&`, or the negated ones among those of `||`.
     /// Only a guard that keeps access closed can fail open.
     pub(super) fn guards(&mut self, chain: &Syntax) {
@@ -122,7 +122,7 @@ impl<'p> Edits<'p> {
     fn asked_for(&self, guard: &Syntax) -> Option<Optional<'p>> {
         match (guard.form, &guard.parts[..]) {
             (Form::Has, [owner]) => {
-                let text = &self.policy.source.text;
+                let text = &self.statement.source.text;
                 let keyword = token_from(text, owner.span.end);
                 Some(self.attribute(owner, token_from(text, keyword.end)))
             }

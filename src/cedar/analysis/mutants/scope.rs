@@ -1,13 +1,13 @@
 //! Edits to a policy's scope.
 
-use super::Edits;
+use super::Mutator;
 use crate::cedar::engine::scope::ACTION;
 use crate::cedar::syntax::outline::{Form, ScopePart};
 use crate::input::Span;
 use crate::model::Operator;
 use crate::model::Shift::{Narrows, Widens};
 
-impl Edits<'_> {
+impl Mutator<'_> {
     pub(super) fn scope(&mut self) {
         for (part, written) in self.outline.scope.iter().enumerate() {
             if written.is_constrained() {

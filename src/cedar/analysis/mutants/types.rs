@@ -10,22 +10,23 @@ use crate::cedar::load::values::entity_type;
 use crate::cedar::official::{EntityType, EntityUID, Type};
 use crate::cedar::syntax::outline::{Form, Syntax};
 
-/// One policy, beside the schema.
+/// The types in one policy or template, by the schema.
 #[derive(Debug)]
-pub(super) struct Types<'p> {
+pub(super) struct PolicyTypes<'p> {
     schema: Option<&'p Schema>,
-    policy: &'p Statement,
+    statement: &'p Statement,
+    /// The policy itself, or the template's links.
     instances: &'p [Policy],
     request_types: Vec<RequestType>,
 }
 
-impl<'p> Types<'p> {
-    pub(super) fn new(project: &'p Project, policy: &'p Statement) -> Self {
-        let instances = &project.policies.all[policy.policies.clone()];
+impl<'p> PolicyTypes<'p> {
+    pub(super) fn new(project: &'p Project, statement: &'p Statement) -> Self {
+        let instances = project.policies.of(statement);
         let schema = if instances.is_empty() { None } else { project.schema.as_deref() };
         Self {
             schema,
-            policy,
+            statement,
             instances,
             request_types: schema.map(Schema::request_types).unwrap_or_default(),
         }
@@ -107,11 +108,9 @@ impl<'p> Types<'p> {
     }
 
     fn type_of(&self, syntax: &Syntax, request_type: &RequestType) -> Option<OperandType<'p>> {
-        let (schema, source) = (self.schema?, &self.policy.source);
+        let (schema, source) = (self.schema?, &self.statement.source);
         let declared = |declared: &'p Type| match declared {
-            Type::Entity(request_type) => {
-                entity_type(request_type).cloned().map(OperandType::Entity)
-            }
+            Type::Entity(kind) => entity_type(kind).cloned().map(OperandType::Entity),
             other => Some(OperandType::Other(other)),
         };
         match (syntax.form, source.slice(syntax.span)) {

@@ -4,15 +4,17 @@ use foldhash::HashSet;
 
 use super::question::Question;
 use crate::cedar::engine::policy::Policy;
+use crate::cedar::engine::project::Project;
 use crate::cedar::engine::schema::Schema;
 use crate::cedar::engine::scope::ACTION;
-use crate::cedar::engine::store::{self, Store};
+use crate::cedar::engine::store;
 use crate::cedar::official::{EntityType, EntityUID, Type};
 
 /// What differs between the data of two versions.
 #[derive(Debug)]
-pub(super) struct Differences<'p> {
-    schemas: [Option<&'p Schema>; 2],
+pub(super) struct DataDifferences<'p> {
+    old_schema: Option<&'p Schema>,
+    new_schema: Option<&'p Schema>,
     /// The entities and actions that only one version has, or that differ in any way.
     changed: HashSet<EntityUID>,
     /// Whether any of those is not an action.
@@ -23,9 +25,10 @@ pub(super) struct Differences<'p> {
     in_requests: bool,
 }
 
-impl<'p> Differences<'p> {
-    /// Each pair is the old version's and the new one's.
-    pub(super) fn new([old, new]: [&Store; 2], schemas: [Option<&'p Schema>; 2]) -> Self {
+impl<'p> DataDifferences<'p> {
+    pub(super) fn new(old: &'p Project, new: &'p Project) -> Self {
+        let (old_schema, new_schema) = (old.data_schema(), new.data_schema());
+        let (old, new) = (&old.store, &new.store);
         let mut changed = HashSet::default();
         for entity in &old.all {
             if new.get(entity.uid()).is_none_or(|other| !other.deep_eq(entity)) {
@@ -34,13 +37,13 @@ impl<'p> Differences<'p> {
         }
         let added = new.all.iter().map(|entity| entity.uid()).filter(|uid| old.get(uid).is_none());
         changed.extend(added.cloned());
-        let (in_entity_types, in_requests) = match schemas {
-            [Some(old), Some(new)] => (!same_entity_types(old, new), !same_requests(old, new)),
-            [None, None] => (false, false),
+        let (in_entity_types, in_requests) = match (old_schema, new_schema) {
+            (Some(old), Some(new)) => (!same_entity_types(old, new), !same_requests(old, new)),
+            (None, None) => (false, false),
             _ => (true, true),
         };
         let in_entities = changed.iter().any(|uid| !uid.is_action());
-        Self { schemas, changed, in_entities, in_entity_types, in_requests }
+        Self { old_schema, new_schema, changed, in_entities, in_entity_types, in_requests }
     }
 
     pub(super) fn are_none(&self) -> bool {
@@ -51,11 +54,12 @@ impl<'p> Differences<'p> {
     /// unknown parts of the question are.
     pub(super) fn may_reach(&self, policy: &Policy, question: &Question) -> bool {
         let request = &question.request;
-        let contexts = self.schemas.map(|it| it.and_then(|it| it.context(&request.scope[ACTION])));
-        if self.in_entity_types || contexts[0] != contexts[1] {
+        let [old_context, new_context] = [self.old_schema, self.new_schema]
+            .map(|it| it.and_then(|it| it.context(&request.scope[ACTION])));
+        if self.in_entity_types || old_context != new_context {
             return true;
         }
-        let may_name_entities = contexts[1]
+        let may_name_entities = new_context
             .is_none_or(|declared| declared.iter().any(|(_, it)| has_entities(&it.attr_type)));
         if self.in_entities && !question.has_whole_context() && may_name_entities {
             return true;

@@ -7,6 +7,7 @@ use smol_str::SmolStr;
 
 use super::possible::Possible;
 use super::question::Question;
+use crate::cedar::analysis::search::types::is_context;
 use crate::cedar::engine::expression::{self, operands};
 use crate::cedar::engine::policy::Policy;
 use crate::cedar::engine::schema::Schema;
@@ -54,6 +55,7 @@ enum Knowledge<'a> {
     Unknown(Unknown<'a>),
 }
 
+/// A value that we were not told, with its type if the schema gives that.
 #[derive(Clone, Copy, Debug)]
 struct Unknown<'a> {
     declared: Option<&'a Type>,
@@ -316,10 +318,6 @@ impl<'a> Evaluation<'a> {
     fn in_context(&self, name: &str) -> Option<&'a AttributeType> {
         self.schema?.context(&self.question.request.scope[ACTION])?.get_attr(name)
     }
-}
-
-fn is_context(expr: &Expr) -> bool {
-    matches!(expr.expr_kind(), ExprKind::Var(Var::Context))
 }
 
 /// Whether an operator can fail on operands of the right types.

@@ -21,7 +21,9 @@ pub(super) fn context(given: &Record, declared: &Attributes) -> Option<(Record, 
     let (mut record, mut unknown) = (Record::new(), Vec::new());
     for (key, attribute) in declared.iter() {
         match given.get(key).map(|it| value(it, &attribute.attr_type)) {
-            Some(Ok(value)) => drop(record.insert(key.clone(), value)),
+            Some(Ok(value)) => {
+                record.insert(key.clone(), value);
+            }
             Some(Err(Misfit::WrongType)) => return None,
             Some(Err(Misfit::Incomplete)) => unknown.push(key.clone()),
             None if attribute.is_required => unknown.push(key.clone()),
@@ -40,7 +42,9 @@ pub(super) fn entity(entity: &Entity, schema: &Schema) -> Option<EntityData> {
     data.parents.retain(|parent| schema.may_be_in(own_type, parent.entity_type()));
     for (key, attribute) in declared.attributes().iter() {
         match given.attrs.get(key).map(|it| value(it, &attribute.attr_type)) {
-            Some(Ok(value)) => drop(data.attrs.insert(key.clone(), value)),
+            Some(Ok(value)) => {
+                data.attrs.insert(key.clone(), value);
+            }
             Some(Err(_)) if !attribute.is_required => return None,
             Some(Err(_)) | None => {}
         }

@@ -86,7 +86,7 @@ fn typed_context(parts: &Parts<'_>, schema: &Schema) -> Option<Record> {
     reader.check_scope(&parts.scope);
     let pairs = reader.problems.pairs(context, "`context`")?;
     let record = reader.record(context, &pairs, Some(declared), "context")?;
-    reader.problems.errors.is_empty().then_some(record)
+    if reader.problems.errors.is_empty() { Some(record) } else { None }
 }
 
 impl Untold {

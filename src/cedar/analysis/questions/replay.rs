@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::decider::Decider;
-use super::differences::Differences;
+use super::differences::DataDifferences;
 use super::evaluation::{Evaluation, evaluate};
 use super::narrow;
 use super::possible::{self, Possible};
@@ -24,11 +24,12 @@ use crate::model::{Effect, Name, Outcome};
 #[derive(Debug)]
 pub(crate) struct Replayer<'p> {
     new: Version<'p>,
-    old: Option<(Version<'p>, Differences<'p>)>,
+    old: Option<(Version<'p>, DataDifferences<'p>)>,
     /// The texts that the old version has.
     old_texts: HashSet<usize>,
 }
 
+/// One version of the project, ready to decide records.
 #[derive(Debug)]
 struct Version<'p> {
     project: &'p Project,
@@ -91,8 +92,7 @@ impl<'p> Replayer<'p> {
         let in_new: HashSet<usize> = new_texts.iter().copied().collect();
         let mut old_texts = HashSet::default();
         let old = old.map(|old| {
-            let differences =
-                Differences::new([&old.store, &new.store], [old.data_schema(), new.data_schema()]);
+            let differences = DataDifferences::new(old, new);
             let (mut policies, mut texts) = (Vec::new(), Vec::new());
             for policy in &old.policies.all {
                 let text = number(policy);

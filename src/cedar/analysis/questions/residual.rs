@@ -74,6 +74,7 @@ struct Rest {
     conditions: Vec<Condition>,
 }
 
+/// One policy's clauses, on one question.
 struct Walk<'a> {
     outline: &'a Outline,
     source: &'a Source,

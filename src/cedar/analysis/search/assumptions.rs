@@ -6,7 +6,8 @@ use std::sync::Arc;
 use super::cvc5;
 use super::finder::{Finder, Flaws};
 use super::goal::{Goal, Start};
-use crate::cedar::engine::assume::AssumedFact;
+use super::types::is_context;
+use crate::cedar::engine::assume::{AssumedFact, Links};
 use crate::cedar::engine::expression::literal;
 use crate::cedar::engine::policy::Policy;
 use crate::cedar::engine::project::Project;
@@ -14,7 +15,7 @@ use crate::cedar::engine::request::Request;
 use crate::cedar::engine::schema::{RequestType, Schema};
 use crate::cedar::engine::statement::Statement;
 use crate::cedar::engine::store::{self, PatchedStore};
-use crate::cedar::official::{BinaryOp, Entity, EntityUID, Expr, ExprKind, Value, Var};
+use crate::cedar::official::{BinaryOp, Entity, EntityUID, Expr, ExprKind, Value};
 use crate::input::{Category, Code, Diagnostic};
 use crate::model::{Attempt, Effect, Sample, Truth};
 
@@ -111,7 +112,6 @@ impl Finder<'_> {
 
     /// Tries each of the user's entities once as the principal and once as the resource.
     fn pair_that_breaks(&self, fact: &AssumedFact) -> Option<String> {
-        let is_context = |part: &Expr| matches!(part.expr_kind(), ExprKind::Var(Var::Context));
         let reads_context = fact.test.condition.subexpressions().any(is_context);
         let mut seen = BTreeSet::new();
         for kind in &fact.request_types {
@@ -199,6 +199,14 @@ impl Finder<'_> {
     }
 }
 
+/// The clause for `links: listed`, if the project says that and has templates.
+pub(crate) fn assumed_links(project: &Project) -> Option<String> {
+    match project.assume.links {
+        Links::Listed => only_listed_links(&project.policies.statements),
+        Links::Any | Links::Unstated => None,
+    }
+}
+
 /// The clause for a proof that leaves out the links that a template does not have.
 pub(crate) fn only_listed_links<'s>(
     templates: impl IntoIterator<Item = &'s Statement>,
@@ -228,7 +236,7 @@ pub(crate) fn owner_of(expr: &Expr) -> Option<&Expr> {
 
 fn reads_entities(policy: &Policy) -> bool {
     let mut owners = policy.condition.subexpressions().filter_map(owner_of);
-    owners.any(|owner| !matches!(owner.expr_kind(), ExprKind::Var(Var::Context)))
+    owners.any(|owner| !is_context(owner))
 }
 
 /// Fails if the assumed facts leave some type of request with no request.

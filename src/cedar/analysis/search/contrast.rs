@@ -44,15 +44,14 @@ impl<'a> Contrast<'a> {
         let own_forbids = || with_effect(&self.allowing, Effect::Forbid);
         let permits: Vec<&Policy> = with_effect(allowing, Effect::Permit).collect();
         if !permits.is_empty() {
-            let goal = Goal { wanted: permits, ..Goal::default() }
-                .without(with_effect(denying, Effect::Permit))
-                .likely_enough();
+            let goal =
+                Goal::any_of(permits).without(with_effect(denying, Effect::Permit)).likely_enough();
             let others = with_effect(&self.denying, Effect::Permit).chain(own_forbids());
             goals.push(goal.without(others).without(self.shared.iter().copied()));
         }
         let forbids: Vec<&Policy> = with_effect(denying, Effect::Forbid).collect();
         if !forbids.is_empty() {
-            let goal = Goal { wanted: forbids, ..Goal::default() }
+            let goal = Goal::any_of(forbids)
                 .without(with_effect(allowing, Effect::Forbid))
                 .likely_enough();
             let goal =

@@ -6,18 +6,17 @@ use std::sync::Arc;
 use super::finder::Finder;
 use super::location::{Location, Root, with_entity};
 use super::ordinary;
-use crate::cedar::engine::expression;
-use crate::cedar::engine::extension;
 use crate::cedar::engine::request::Request;
 use crate::cedar::engine::scope::{PRINCIPAL, RESOURCE, part_of};
 use crate::cedar::engine::store::{self, ByType, EntityData, uid_of};
+use crate::cedar::engine::{expression, extension};
 use crate::cedar::official::{
     BinaryOp, EntityUID, Evaluator, Expr, ExprKind, Type, UnaryOp, Value, ValueKind,
 };
 
 const MOST_VALUES: usize = 12;
 /// Parts of one condition that are looked at.
-const MOST_PARTS: usize = 200;
+pub(super) const MOST_PARTS: usize = 200;
 
 /// One change to a request.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

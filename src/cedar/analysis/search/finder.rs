@@ -1,10 +1,10 @@
 //! A project and its sample requests, arranged for searching.
 
-use foldhash::HashSet;
 use std::borrow::Cow;
-use std::collections::BTreeMap;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
+
+use foldhash::HashSet;
 
 use super::goal::Goal;
 use super::ordinary;
@@ -200,13 +200,17 @@ impl<'a> Finder<'a> {
         types
     }
 
+    /// An action, and then its groups. Where the schema does not bind the entities, either may
+    /// put it in one.
+    pub(crate) fn lineage<'k>(&'k self, action: &'k EntityUID) -> Vec<&'k EntityUID> {
+        let declared = self.schema.and_then(|schema| schema.action(action));
+        let versions = declared.into_iter().chain(self.project.store.get(action));
+        [action].into_iter().chain(versions.flat_map(|it| it.ancestors())).collect()
+    }
+
     /// Tells whether a policy could apply to some request of one type.
     pub(crate) fn may_apply<'k>(&'k self, kind: &'k RequestType) -> impl Fn(&Policy) -> bool + 'k {
-        // Where the schema does not bind the entities, either may put the action in a group.
-        let declared = self.schema.and_then(|schema| schema.action(&kind.action));
-        let versions = declared.into_iter().chain(self.project.store.get(&kind.action));
-        let lineage: Vec<&EntityUID> =
-            [&kind.action].into_iter().chain(versions.flat_map(|it| it.ancestors())).collect();
+        let lineage = self.lineage(&kind.action);
         let schema = self.project.data_schema();
         move |policy| {
             policy.reach[ACTION].admits(&lineage)

@@ -3,9 +3,10 @@
 //! Only those that a question names count. Since others may exist, an entity that nothing names
 //! can do no more than one that the solver makes up.
 
+use std::collections::BTreeSet;
+
 use foldhash::HashSet;
 use smol_str::SmolStr;
-use std::collections::BTreeSet;
 
 use super::finder::Finder;
 use super::types::Types;
@@ -27,7 +28,7 @@ impl Finder<'_> {
         for part in exprs.iter().flat_map(|expr| expr.subexpressions()) {
             match part.expr_kind() {
                 ExprKind::GetAttr { attr, .. } | ExprKind::HasAttr { attr, .. } => {
-                    _ = attributes.insert(attr)
+                    attributes.insert(attr);
                 }
                 ExprKind::ExtHasAttr { attrs, .. } => attributes.extend(attrs),
                 ExprKind::BinaryApp { op: BinaryOp::HasTag | BinaryOp::GetTag, arg2, .. } => {
@@ -57,7 +58,7 @@ impl Finder<'_> {
                 continue;
             }
             let (data, own) = (EntityData::of(listed), expression::entity(&uid));
-            let mut about = fields_are(&own, &data.attrs, declared.attributes(), &|name| {
+            let mut known = fields_are(&own, &data.attrs, declared.attributes(), &|name| {
                 attributes.contains(name)
             });
             if let Some(tag_type) = declared.tag_type() {
@@ -66,25 +67,25 @@ impl Finder<'_> {
                         Expr::has_tag(own.clone(), Expr::val(key.clone())),
                         Expr::get_tag(own.clone(), Expr::val(key.clone())),
                     );
-                    about.push(data.tags.get(key).map_or(Expr::not(has.clone()), |value| {
+                    known.push(data.tags.get(key).map_or(Expr::not(has.clone()), |value| {
                         Expr::and(has, equals(&get, value, tag_type))
                     }));
                 }
             }
             if !targets.is_empty() {
-                about.extend(
+                known.extend(
                     data.parents
                         .iter()
                         .map(|parent| Expr::is_in(own.clone(), expression::entity(parent))),
                 );
-                about.extend(
+                known.extend(
                     targets.iter().filter_map(|target| {
                         only_through_parents(&uid, &data.parents, target, types)
                     }),
                 );
             }
-            pending.extend(about.iter().flat_map(literals));
-            conditions.extend(about);
+            pending.extend(known.iter().flat_map(literals));
+            conditions.extend(known);
         }
         conditions
     }

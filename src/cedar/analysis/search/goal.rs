@@ -36,7 +36,11 @@ pub(crate) enum Start {
 
 impl<'a> Goal<'a> {
     pub(crate) fn of(wanted: &'a Policy) -> Self {
-        Self { wanted: vec![wanted], ..Self::default() }
+        Self::any_of(vec![wanted])
+    }
+
+    pub(crate) fn any_of(wanted: Vec<&'a Policy>) -> Self {
+        Self { wanted, ..Self::default() }
     }
 
     pub(crate) fn without(mut self, more: impl IntoIterator<Item = &'a Policy>) -> Self {
@@ -58,7 +62,10 @@ impl<'a> Goal<'a> {
         let kept = |policies: &[&'a Policy]| -> Vec<&'a Policy> {
             policies.iter().copied().filter(|it| keep(it)).collect()
         };
-        let wanted = Some(kept(&self.wanted)).filter(|wanted| !wanted.is_empty())?;
+        let wanted = kept(&self.wanted);
+        if wanted.is_empty() {
+            return None;
+        }
         let also = self.also.as_deref().map(kept);
         if also.as_ref().is_some_and(Vec::is_empty) {
             return None;

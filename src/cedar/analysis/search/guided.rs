@@ -1,9 +1,9 @@
 //! Changes a request step by step towards a goal, always going on from the one that is nearest.
 
-use foldhash::HashSet;
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
-use std::collections::BinaryHeap;
+use std::collections::{BTreeSet, BinaryHeap};
+
+use foldhash::HashSet;
 
 use super::edits::RequestEdit;
 use super::finder::Finder;
@@ -106,11 +106,7 @@ impl Finder<'_> {
             self.project.policies.all.iter().chain(goal.wanted.iter().copied()).collect();
         for _ in 0..MOST_CHANGES {
             let before = failures(&all, &found.request);
-            let edits = self.edits_for(
-                &Goal { wanted: all.clone(), ..Goal::default() },
-                &before.wrong,
-                &found.request,
-            );
+            let edits = self.edits_for(&Goal::any_of(all.clone()), &before.wrong, &found.request);
             let changed = edits.iter().filter(|edit| matches!(edit, RequestEdit::Set(..)));
             let mut changed = changed.filter_map(|edit| self.apply(&found.request, edit));
             let Some(request) = changed

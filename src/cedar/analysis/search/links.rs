@@ -3,11 +3,13 @@
 //! A slot occurs only in the scope, so all that a link does to one request follows from how each
 //! slot's entity is related to the request's. There are three ways, and so nine kinds of link.
 
-use PrincipalOrResourceConstraint::{Any, Eq, In, Is, IsIn};
 use std::sync::Arc;
+
+use PrincipalOrResourceConstraint::{Any, Eq, In, Is, IsIn};
 
 use super::location::with_entity;
 use super::ordinary;
+use super::types::parent_types;
 use crate::cedar::engine::policy::Policy;
 use crate::cedar::engine::request::Request;
 use crate::cedar::engine::schema::{RequestType, Schema};
@@ -170,7 +172,7 @@ pub(crate) fn group_slots(template: &Template) -> Vec<SlotId> {
 }
 
 fn parent_type<'s>(schema: &'s Schema, member: &EntityType) -> Option<&'s EntityType> {
-    schema.declared().entity_type_names().filter(|group| schema.may_be_in(member, group)).min()
+    parent_types(schema, member).pop_first()
 }
 
 /// Each kind of link that acts differently in two versions of a template, the plainest first.
@@ -235,14 +237,15 @@ pub(crate) fn link(template: &Arc<Template>, values: &SlotEnv) -> Option<Policy>
     ))
 }
 
+/// A link's values for `?principal` and `?resource`.
+pub(crate) fn slot_values(link: &Policy) -> [Option<&EntityUID>; 2] {
+    [SlotId::principal(), SlotId::resource()].map(|slot| link.policy.env().get(&slot))
+}
+
 /// A link as a witness shows it.
 pub(crate) fn describe(link: &Policy) -> AssumedLink {
-    let value = |slot| link.policy.env().get(&slot).map(ToString::to_string);
-    AssumedLink {
-        template: link.id.clone(),
-        principal: value(SlotId::principal()),
-        resource: value(SlotId::resource()),
-    }
+    let [principal, resource] = slot_values(link).map(|uid| uid.map(ToString::to_string));
+    AssumedLink { template: link.id.clone(), principal, resource }
 }
 
 #[cfg(test)]

@@ -73,6 +73,11 @@ impl Location {
         Self { root: self.root.clone(), path: [&self.path[..], std::slice::from_ref(key)].concat() }
     }
 
+    /// The attribute, tag or key of the context that this is, or lies in.
+    pub(super) fn top(&self) -> Self {
+        Self { root: self.root.clone(), path: self.path.iter().take(1).cloned().collect() }
+    }
+
     pub(crate) fn get(&self, request: &Request) -> Option<Value> {
         let record = self.root.record(request)?;
         if self.path.is_empty() {

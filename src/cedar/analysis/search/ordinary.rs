@@ -1,4 +1,4 @@
-//! Values that raise no eyebrows, and the boundary values that policies suggest.
+//! Made-up values that look ordinary, and the boundary values that policies suggest.
 
 use std::collections::BTreeMap;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
@@ -94,16 +94,20 @@ pub(crate) fn record(attributes: &Attributes, existing: &Existing) -> Record {
 
 /// An entity that a request knows nothing of.
 pub(crate) fn unused(name: &EntityType, request: &Request) -> EntityUID {
-    let short = name.name().basename_as_ref().as_ref().to_lowercase();
     let mut count = 1;
     loop {
-        let uid =
-            EntityUID::from_components(name.clone(), Eid::new(format!("{short}-{count}")), None);
+        let uid = numbered(name, count);
         if request.store.get(&uid).is_none() && request.scope.iter().all(|it| **it != uid) {
             return uid;
         }
         count += 1;
     }
+}
+
+/// As in `User::"user-1"`.
+pub(super) fn numbered(name: &EntityType, number: usize) -> EntityUID {
+    let short = name.name().basename_as_ref().as_ref().to_lowercase();
+    EntityUID::from_components(name.clone(), Eid::new(format!("{short}-{number}")), None)
 }
 
 /// A value and those just beside it. For a range of addresses, addresses come first, since a

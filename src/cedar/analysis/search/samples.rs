@@ -1,8 +1,9 @@
 //! Requests made of what the user has: their tests, and every pairing of their entities.
 
-use foldhash::HashSet;
 use std::collections::BTreeSet;
 use std::sync::Arc;
+
+use foldhash::HashSet;
 
 use super::finder::Finder;
 use super::goal::{Found, Start};

@@ -1,7 +1,5 @@
 //! Puts a goal to the solver, through Cedar's symbolic compiler.
 
-use super::durations::without_division;
-use cedar_policy_symcc::solver::SolverError;
 use std::collections::BTreeSet;
 use std::pin::pin;
 use std::sync::Arc;
@@ -9,9 +7,11 @@ use std::task::{self, Poll, Waker};
 
 use cedar_policy::RequestEnv;
 use cedar_policy_symcc::err::Error as SymbolicError;
+use cedar_policy_symcc::solver::SolverError;
 use cedar_policy_symcc::{CedarSymCompiler, CompiledPolicySet, CompiledSchema, Env};
 
 use super::cvc5::Cvc5;
+use super::durations::without_division;
 use super::finder::Finder;
 use super::goal::{Found, Goal, Start};
 use super::links::LinkKind;

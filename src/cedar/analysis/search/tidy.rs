@@ -13,7 +13,7 @@ use crate::cedar::engine::extension;
 use crate::cedar::engine::request::Request;
 use crate::cedar::engine::scope::Lineages;
 use crate::cedar::engine::store::{self, EntityData, PatchedStore, Record, uid_of};
-use crate::cedar::official::{Eid, EntityUID, Value, ValueKind};
+use crate::cedar::official::{EntityUID, Value, ValueKind};
 
 /// How many of the user's entities are tried in place of one that the solver made up.
 const MOST_STAND_INS: usize = 25;
@@ -75,6 +75,16 @@ fn references(request: &Request) -> Vec<EntityUID> {
 }
 
 impl Tidier<'_> {
+    /// Takes the first of the candidates that holds.
+    fn attempt_each(&mut self, candidates: Vec<Request>) {
+        for candidate in candidates {
+            if self.attempt(candidate) {
+                return;
+            }
+        }
+    }
+
+    /// Takes the candidate if it holds, and says whether it did.
     fn attempt(&mut self, candidate: Request) -> bool {
         let holds = candidate.store.cycle().is_none()
             && self.finder.accepts(self.goal, &candidate)
@@ -88,11 +98,7 @@ impl Tidier<'_> {
     /// Goes back to the user's version of an entity, or leaves out one that nothing refers to.
     fn drop_entities(&mut self) {
         for uid in self.request.store.changes.keys().cloned().collect::<Vec<_>>() {
-            let is_enumerated = self
-                .finder
-                .schema
-                .is_some_and(|schema| schema.enums().contains_key(uid.entity_type()));
-            if is_enumerated
+            if self.finder.is_enumerated(uid.entity_type())
                 || self.request.store.base.get(&uid).is_some()
                 || !references(&self.request).contains(&uid)
             {
@@ -111,20 +117,17 @@ impl Tidier<'_> {
             .filter(|policy| policy.admits(&lineages))
             .flat_map(|policy| literals(&policy.condition))
             .collect();
-        let is_fixed = |uid: &EntityUID| {
+        let keeps_name = |uid: &EntityUID| {
             named.contains(uid)
                 || uid.is_action()
                 || self.finder.is_fixed(uid)
-                || self
-                    .finder
-                    .schema
-                    .is_some_and(|schema| schema.enums().contains_key(uid.entity_type()))
+                || self.finder.is_enumerated(uid.entity_type())
         };
         let mut seen = BTreeSet::new();
         let all =
             references(&self.request).into_iter().chain(self.request.store.changes.keys().cloned());
         let made_up: Vec<EntityUID> =
-            all.filter(|uid| !is_fixed(uid) && seen.insert(uid.clone())).collect();
+            all.filter(|uid| !keeps_name(uid) && seen.insert(uid.clone())).collect();
         for uid in made_up {
             let in_use = references(&self.request);
             let existing =
@@ -135,20 +138,15 @@ impl Tidier<'_> {
                     && !named.contains(other)
                     && !self.finder.is_fixed(other)
             };
-            let short = uid.entity_type().name().basename_as_ref().as_ref().to_lowercase();
-            let fresh = (1..).map(|count| {
-                EntityUID::from_components(
-                    uid.entity_type().clone(),
-                    Eid::new(format!("{short}-{count}")),
-                    None,
-                )
-            });
+            let fresh = (1..).map(|count| ordinary::numbered(uid.entity_type(), count));
             let free = existing.iter().cloned().chain(fresh).find(is_free);
             let stand_ins = existing.iter().take(MOST_STAND_INS).filter(|other| **other != uid);
-            let mut candidates: Vec<Request> =
-                stand_ins.map(|other| renamed(&self.request, &uid, other, false)).collect();
-            candidates.extend(free.map(|other| renamed(&self.request, &uid, &other, true)));
-            candidates.into_iter().any(|candidate| self.attempt(candidate));
+            let mut candidates: Vec<Request> = stand_ins
+                .map(|other| renamed(&self.request, &uid, other, OwnData::Dropped))
+                .collect();
+            candidates
+                .extend(free.map(|other| renamed(&self.request, &uid, &other, OwnData::Kept)));
+            self.attempt_each(candidates);
         }
     }
 
@@ -182,8 +180,10 @@ impl Tidier<'_> {
     fn real(&self, location: &Location) -> Option<Option<Value>> {
         let plain =
             Request { store: PatchedStore::new(&self.request.store.base), ..self.request.clone() };
-        (location.root != Root::Context && location.root.record(&plain).is_some())
-            .then(|| location.get(&plain))
+        if location.root == Root::Context || location.root.record(&plain).is_none() {
+            return None;
+        }
+        Some(location.get(&plain))
     }
 
     fn choices(&self, value: &Value) -> Vec<Value> {
@@ -207,7 +207,7 @@ impl Tidier<'_> {
         // A patch replaces a whole attribute, so a record that is part real would show the user's values.
         let real = if location.path.len() == 1 { self.real(location) } else { None };
         let is_inside_real = location.path.len() > 1 && {
-            let top = Location { root: location.root.clone(), path: location.path[..1].to_vec() };
+            let top = location.top();
             self.real(&top) == Some(top.get(&self.request))
         };
         if is_inside_real
@@ -297,7 +297,7 @@ impl Tidier<'_> {
                     );
                 }
             }
-            candidates.into_iter().any(|candidate| self.attempt(candidate));
+            self.attempt_each(candidates);
         }
     }
 }
@@ -309,15 +309,23 @@ fn shifted(request: &Request, all: &[(Location, Value)], from: &Value, to: &Valu
         let moved = distance
             .clone()
             .and_then(|distance| extension::call("offset", &[value.clone(), distance]));
-        match moved.or_else(|| (value == from).then(|| to.clone())) {
+        match moved {
             Some(moved) => location.set(&request, Some(moved)),
+            None if value == from => location.set(&request, Some(to.clone())),
             None => request,
         }
     })
 }
 
-/// The request with every reference to `from` pointing to `to`, which takes over its data if `keep_data`.
-fn renamed(request: &Request, from: &EntityUID, to: &EntityUID, keep_data: bool) -> Request {
+/// What becomes of the attributes, tags and parents of an entity that is renamed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum OwnData {
+    Kept,
+    Dropped,
+}
+
+/// The request with every reference to `from` pointing to `to`.
+fn renamed(request: &Request, from: &EntityUID, to: &EntityUID, data: OwnData) -> Request {
     fn in_value(value: &Value, swap: &dyn Fn(&EntityUID) -> EntityUID) -> Value {
         match value.value_kind() {
             ValueKind::Set(members) => {
@@ -332,7 +340,10 @@ fn renamed(request: &Request, from: &EntityUID, to: &EntityUID, keep_data: bool)
     }
     let swap = |uid: &EntityUID| if uid == from { to } else { uid }.clone();
     let mut store = PatchedStore::new(&request.store.base);
-    for (uid, entity) in request.store.changes.iter().filter(|(uid, _)| keep_data || *uid != from) {
+    for (uid, entity) in request.store.changes.iter() {
+        if uid == from && data == OwnData::Dropped {
+            continue;
+        }
         let EntityData { attrs, tags, parents } = EntityData::of(entity);
         store.set(
             &swap(uid),

@@ -1,7 +1,9 @@
 //! The declared types of the expressions that read a request, for one request type.
 
-use smol_str::SmolStr;
+use std::collections::BTreeSet;
 use std::fmt;
+
+use smol_str::SmolStr;
 
 use crate::cedar::engine::schema::{RequestType, Schema};
 use crate::cedar::load::values::entity_type;
@@ -147,6 +149,18 @@ impl<'a> Types<'a> {
             _ => false,
         }
     }
+}
+
+/// The types that an entity of this type may be in, at any depth.
+pub(crate) fn parent_types<'s>(
+    schema: &'s Schema,
+    member: &EntityType,
+) -> BTreeSet<&'s EntityType> {
+    schema.declared().entity_type_names().filter(|group| schema.may_be_in(member, group)).collect()
+}
+
+pub(crate) fn is_context(expr: &Expr) -> bool {
+    matches!(expr.expr_kind(), ExprKind::Var(Var::Context))
 }
 
 /// The type of an entity, or of the entities in a set.

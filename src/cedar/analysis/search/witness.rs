@@ -1,39 +1,39 @@
 //! Describes a request that was found: how it differs from the user's data, and what in it matters.
 
-use super::edits::nearby_values;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::edits::{MOST_PARTS, nearby_values};
 use super::finder::Finder;
 use super::goal::{Found, Start};
 use super::location::{Location, Root};
 use super::ordinary;
-use crate::cedar::engine::expression;
 use crate::cedar::engine::policy::Policy;
-use crate::cedar::engine::render;
 use crate::cedar::engine::request::Request;
 use crate::cedar::engine::store::{self, EntityData, PatchedStore, uid_of};
+use crate::cedar::engine::{expression, render};
 use crate::cedar::official::{Entity, Expr, Value, ValueKind};
 use crate::input::Private;
 use crate::model::{Fact, FactValue, Origin, Witness};
-use std::collections::BTreeMap;
-use std::collections::BTreeSet;
-use std::sync::Arc;
 
-/// What a witness is a witness of.
-pub(crate) struct Point<'a> {
-    /// The policies whose reading of the request is the point.
+/// What a witness is meant to show, which decides the values in it that matter.
+pub(crate) struct Purpose<'a> {
+    /// The policies whose reading of the request is shown.
     pub(crate) policies: &'a [&'a Policy],
-    /// Whether a request makes the same point.
+    /// Whether another request shows the same.
     pub(crate) holds: &'a dyn Fn(&Request) -> bool,
     /// Whether a value that looks like the user's data was made up all the same.
     pub(crate) is_made_up: &'a dyn Fn(&Location) -> bool,
 }
 
-impl Point<'_> {
+impl Purpose<'_> {
     /// For a witness that only says how it differs from the user's data.
-    pub(crate) const NONE: Self = Point { policies: &[], holds: &|_| true, is_made_up: &|_| false };
+    pub(crate) const NONE: Self =
+        Purpose { policies: &[], holds: &|_| true, is_made_up: &|_| false };
 }
 
 impl Finder<'_> {
-    pub(crate) fn witness(&self, found: &Found, point: &Point<'_>) -> Witness {
+    pub(crate) fn witness(&self, found: &Found, purpose: &Purpose<'_>) -> Witness {
         let request = &found.request;
         let mut start = Request {
             context: Arc::default(),
@@ -56,7 +56,7 @@ impl Finder<'_> {
             }
             Start::Entities => {}
         }
-        let mut facts = self.value_facts(found, &start, point);
+        let mut facts = self.value_facts(found, &start, purpose);
         facts.extend(parent_facts(&start, request));
         Witness {
             request: request.names(),
@@ -69,28 +69,25 @@ impl Finder<'_> {
         }
     }
 
-    fn value_facts(&self, found: &Found, start: &Request, point: &Point<'_>) -> Vec<Fact> {
+    fn value_facts(&self, found: &Found, start: &Request, purpose: &Purpose<'_>) -> Vec<Fact> {
         let request = &found.request;
-        let read = self.readings(request, point.policies);
+        let read = self.readings(request, purpose.policies);
         let mut changed = BTreeSet::new();
         for root in Root::changed(request) {
             let [before, after] = [start, request].map(|it| root.record(it).unwrap_or_default());
             for key in before.keys().chain(after.keys()) {
                 let location = Location { root: root.clone(), path: vec![key.clone()] };
-                if before.get(key) != after.get(key) || (point.is_made_up)(&location) {
+                if before.get(key) != after.get(key) || (purpose.is_made_up)(&location) {
                     changed.insert(location);
                 }
             }
         }
-        changed
-            .extend(read.keys().filter(|it| it.path.len() == 1 && (point.is_made_up)(it)).cloned());
-        let top = |location: &Location| Location {
-            root: location.root.clone(),
-            path: location.path[..1].to_vec(),
-        };
+        changed.extend(
+            read.keys().filter(|it| it.path.len() == 1 && (purpose.is_made_up)(it)).cloned(),
+        );
         let decisive: BTreeSet<&Location> = read
             .iter()
-            .filter(|(it, others)| self.is_decisive(it, others, request, point))
+            .filter(|(it, others)| self.is_decisive(it, others, request, purpose))
             .map(|(it, _)| it)
             .collect();
         let mut facts = Vec::new();
@@ -104,12 +101,12 @@ impl Finder<'_> {
                     .is_some_and(|it| location.root != Root::Context || !it.is_empty());
                 is_changed
                     && has_root
-                    && !(point.holds)(&location.set(request, location.get(start)))
+                    && !(purpose.holds)(&location.set(request, location.get(start)))
             };
             let is_shown_inside =
-                decisive.iter().any(|it| it.path.len() > 1 && top(it) == *location);
+                decisive.iter().any(|it| it.path.len() > 1 && it.top() == *location);
             let matters = !is_shown_inside && (decisive.contains(location) || is_needed_change());
-            let is_ours = changed.contains(&top(location));
+            let is_ours = changed.contains(&location.top());
             let value = match location.get(request) {
                 None => FactValue::Absent,
                 Some(value)
@@ -141,7 +138,7 @@ impl Finder<'_> {
             for condition in
                 policies.iter().flat_map(|policy| expression::conditions(&policy.condition))
             {
-                let parts: Vec<&Expr> = condition.subexpressions().take(200).collect();
+                let parts: Vec<&Expr> = condition.subexpressions().take(MOST_PARTS).collect();
                 let nearby = nearby_values(evaluator, condition, &parts);
                 for location in parts
                     .iter()
@@ -174,12 +171,12 @@ impl Finder<'_> {
         location: &Location,
         others: &[Option<Value>],
         request: &Request,
-        point: &Point<'_>,
+        purpose: &Purpose<'_>,
     ) -> bool {
         others.iter().any(|other| {
             let mut changed = location.set(request, other.clone());
             self.make_up(&mut changed, other.iter().filter_map(uid_of).cloned().collect());
-            !(point.holds)(&changed)
+            !(purpose.holds)(&changed)
         })
     }
 

@@ -54,10 +54,13 @@ impl Basis {
     }
 }
 
-/// On how many combinations a policy fails in every context, and the first of them.
-type Failures = (usize, [Arc<EntityUID>; 3]);
+/// The combinations on which a policy fails in every context.
+struct Failures {
+    count: usize,
+    first: [Arc<EntityUID>; 3],
+}
 
-/// The state that the threads share.
+/// Decides the combinations, and holds the state that the threads share.
 pub(super) struct Survey<'a> {
     project: &'a Project,
     axes: &'a Axes,
@@ -208,7 +211,8 @@ impl<'a> Survey<'a> {
 
     fn note_failure(&self, policy: usize, scope: &[Arc<EntityUID>; 3]) {
         let mut failures = self.failures.lock().unwrap_or_else(PoisonError::into_inner);
-        let (count, first) = failures.entry(policy).or_insert_with(|| (0, scope.clone()));
+        let Failures { count, first } =
+            failures.entry(policy).or_insert_with(|| Failures { count: 0, first: scope.clone() });
         *count += 1;
         if *scope < *first {
             first.clone_from(scope);
@@ -219,7 +223,8 @@ impl<'a> Survey<'a> {
     pub(super) fn skipped(&self) -> Vec<Diagnostic> {
         let failures = self.failures.lock().unwrap_or_else(PoisonError::into_inner);
         let mut warnings = Vec::new();
-        for (position, (count, [principal, action, resource])) in failures.iter() {
+        for (position, Failures { count, first: [principal, action, resource] }) in failures.iter()
+        {
             let policy = self.decider.policies[*position];
             let message = format!(
                 "the {} `{}` fails to evaluate on {count} combination(s), and is skipped there",
