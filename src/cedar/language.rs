@@ -1,5 +1,8 @@
 //! Cedar as a policy language: the traits of `model`, each method handed to the file that has it.
 
+use std::path::Path;
+use std::sync::Arc;
+
 use super::analysis::edited::Edit;
 use super::analysis::search::finder::Finder;
 use super::analysis::{claims, explain, goals, mutants};
@@ -13,8 +16,6 @@ use crate::model::{
     Answer, Attempt, Case, Decision, Explanation, Focus, Mutant, Mutate, NewTest, Policies,
     PolicyOutline, PolicyTrace, Possible, Prove, Sample, Search, ShortNames, Wanted,
 };
-use std::path::Path;
-use std::sync::Arc;
 
 impl Policies for Project {
     type Request = Request;

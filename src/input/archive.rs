@@ -7,6 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use super::gzip::Unzipped;
 use super::{Category, Code, Diagnostic, ReadError, limits};
 
+/// The content of each file, by its path.
 type Members = BTreeMap<PathBuf, Vec<u8>>;
 
 /// The archive's files, each under `path` as if the archive were a folder.

@@ -99,7 +99,6 @@ codes! {
     NoPolicyReached = "NO_POLICY_REACHED",
     NoTests = "NO_TESTS",
     NumberRounded = "NUMBER_ROUNDED",
-    OldEntitiesUnreadable = "OLD_ENTITIES_UNREADABLE",
     OldFixtureMissing = "OLD_FIXTURE_MISSING",
     OutputClash = "OUTPUT_CLASH",
     OutsideMatrix = "OUTSIDE_MATRIX",

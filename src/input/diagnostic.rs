@@ -1,8 +1,9 @@
 //! One problem with the input, as data. `report` renders it.
 
-use smol_str::SmolStr;
 use std::path::Path;
 use std::sync::Arc;
+
+use smol_str::SmolStr;
 
 use super::private::Private;
 use super::{Code, Place, Source, Span};
@@ -115,7 +116,8 @@ impl Diagnostic {
     pub(crate) fn quoting(mut self, source: &Source, offset: usize) -> Self {
         let (source, offset) = source.in_file(offset);
         let line = source.slice(source.lines_of(Span::new(offset, offset)));
-        self.quote = (line.len() <= LONGEST_QUOTE && !line.trim().is_empty()).then(|| line.into());
+        let is_quotable = line.len() <= LONGEST_QUOTE && !line.trim().is_empty();
+        self.quote = if is_quotable { Some(line.into()) } else { None };
         self.at(source.place(offset))
     }
 

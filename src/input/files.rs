@@ -22,6 +22,7 @@ pub(crate) struct Files {
     consulted: Option<Mutex<BTreeSet<PathBuf>>>,
 }
 
+/// What holds the files.
 enum Origin {
     Disk,
     /// Members lie below the archive's own path, and nothing else can be reached.

@@ -55,21 +55,22 @@ enum Target {
 impl Revision {
     /// `A...B` stands for the last commit that both have.
     pub(super) fn open(folder: &Path, revision: &str) -> Result<Self, Diagnostic> {
-        let top = line(folder, &["rev-parse", "--show-toplevel"])
+        let top = output(folder, &["rev-parse", "--show-toplevel"])
             .map_err(|why| failed(format!("`--base` needs a git repository: {why}")))?;
         let top = paths::real(Path::new(&top));
         refuse_submodule(&top)?;
         let object = |name: &str, kind: &str| {
             let wanted = format!("{}^{{{kind}}}", if name.is_empty() { "HEAD" } else { name });
-            line(&top, &["rev-parse", "--verify", "--end-of-options", &wanted]).map_err(|_| {
+            output(&top, &["rev-parse", "--verify", "--end-of-options", &wanted]).map_err(|_| {
                 failed(format!("git knows no revision `{name}`"))
                     .help("in CI, fetch it first, and name it as in `origin/main`")
             })
         };
         let (tree, commits_ahead) = match revision.split_once("...") {
             Some((base, head)) => {
-                let commits = [object(base, "commit")?, object(head, "commit")?];
-                if line(&top, &["merge-base", "--is-ancestor", &commits[1], "HEAD"]).is_err() {
+                let base_commit = object(base, "commit")?;
+                let head_commit = object(head, "commit")?;
+                if output(&top, &["merge-base", "--is-ancestor", &head_commit, "HEAD"]).is_err() {
                     let message = format!(
                         "the new version is the work tree, and `{head}` is not checked out"
                     );
@@ -77,7 +78,7 @@ impl Revision {
                         .help(format!("check it out, and give `--base {base}...HEAD`")));
                 }
                 let shared =
-                    line(&top, &["merge-base", &commits[0], &commits[1]]).map_err(|_| {
+                    output(&top, &["merge-base", &base_commit, &head_commit]).map_err(|_| {
                         failed(format!("git finds no commit that both sides of `{revision}` have"))
                             .help("in CI, fetch the whole history first")
                     })?;
@@ -86,7 +87,7 @@ impl Revision {
             None => {
                 // A bare tree has no history, and so is ahead of nothing.
                 let ahead = object(revision, "commit").ok().and_then(|commit| {
-                    line(&top, &["rev-list", "--count", &format!("HEAD..{commit}")])
+                    output(&top, &["rev-list", "--count", &format!("HEAD..{commit}")])
                         .ok()?
                         .parse()
                         .ok()
@@ -188,7 +189,7 @@ impl Revision {
     /// Whether a sparse checkout leaves the file out of the work tree.
     pub(super) fn is_not_checked_out(&self, path: &Path) -> bool {
         let literal = format!(":(literal){}", paths::real(path).display());
-        line(&self.top, &["ls-files", "-t", "--", &literal]).is_ok_and(|it| it.starts_with("S "))
+        output(&self.top, &["ls-files", "-t", "--", &literal]).is_ok_and(|it| it.starts_with("S "))
     }
 
     fn children<'a>(&'a self, folder: &'a Path) -> impl Iterator<Item = &'a Path> {
@@ -198,7 +199,8 @@ impl Revision {
     }
 
     fn follow(&self, path: &Path) -> Target {
-        self.follow_within(path, &mut { MOST_LINKS })
+        let mut links_left = MOST_LINKS;
+        self.follow_within(path, &mut links_left)
     }
 
     /// Inside the repository a link is as it was at the revision. The way there is as it is now.
@@ -220,9 +222,10 @@ impl Revision {
                 Some(Entry::Folder | Entry::File(_)) => {}
                 Some(Entry::Submodule) => return Target::Unknown,
                 Some(Entry::Link(object)) => {
-                    let (Ok(target), 1..) = (self.content(object), *links_left) else {
+                    if *links_left == 0 {
                         return Target::Unknown;
-                    };
+                    }
+                    let Ok(target) = self.content(object) else { return Target::Unknown };
                     *links_left -= 1;
                     let target = paths::folder_of(&real).join(&*String::from_utf8_lossy(&target));
                     match self.follow_within(&target, links_left) {
@@ -268,7 +271,7 @@ impl Drop for Revision {
 /// Outside a submodule, the user means a revision of the repository around it. The submodule's
 /// own of that name may well be what the change moves it to.
 fn refuse_submodule(top: &Path) -> Result<(), Diagnostic> {
-    let outer = line(top, &["rev-parse", "--show-superproject-working-tree"]).map_err(failed)?;
+    let outer = output(top, &["rev-parse", "--show-superproject-working-tree"]).map_err(failed)?;
     if outer.is_empty() || paths::real(Path::new(".")).starts_with(top) {
         return Ok(());
     }
@@ -278,7 +281,7 @@ fn refuse_submodule(top: &Path) -> Result<(), Diagnostic> {
 
 fn list(top: &Path, tree: &str) -> Result<BTreeMap<PathBuf, Entry>, String> {
     let mut entries = BTreeMap::from([(top.to_owned(), Entry::Folder)]);
-    let listing = line(top, &["ls-tree", "-r", "-t", "-z", "--full-tree", tree])?;
+    let listing = output(top, &["ls-tree", "-r", "-t", "-z", "--full-tree", tree])?;
     for (details, name) in listing.split('\0').filter_map(|row| row.split_once('\t')) {
         let object = details.rsplit(' ').next().unwrap_or_default().to_owned();
         let entry = match details.get(..2) {
@@ -306,7 +309,7 @@ fn git(folder: &Path, arguments: &[&str]) -> Command {
 }
 
 /// What a git command prints, without the last line break.
-fn line(folder: &Path, arguments: &[&str]) -> Result<String, String> {
+fn output(folder: &Path, arguments: &[&str]) -> Result<String, String> {
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim_end_matches('\n').to_owned();
     match git(folder, arguments).stdin(Stdio::null()).output() {
         Ok(output) if output.status.success() => Ok(text(&output.stdout)),

@@ -103,8 +103,7 @@ impl Document {
 
     fn syntax_error(&self, error: &serde_json::Error) -> SyntaxError {
         let text = &self.source.text;
-        let lines_before = text.split_inclusive('\n').take(error.line().saturating_sub(1));
-        let offset = lines_before.map(str::len).sum::<usize>() + error.column().saturating_sub(1);
+        let offset = self.source.offset_of(error);
         let message = error.to_string();
         let cause = match message.split(" at line ").next().unwrap_or_default() {
             _ if text.trim().is_empty() => "the file is empty",

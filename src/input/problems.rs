@@ -115,18 +115,21 @@ impl Problems {
     }
 
     pub(crate) fn text<'d>(&mut self, node: Node<'d>, what: &str) -> Option<&'d str> {
-        let text = node.text().filter(|_| !(node.document.is_json && node.is_plain()));
-        text.or_else(|| self.wrong_type(node, what, "a string"))
+        node.string().or_else(|| self.wrong_type(node, what, "a string"))
     }
 
     pub(crate) fn boolean(&mut self, node: Node<'_>, what: &str) -> Option<bool> {
-        let value = node.raw_text().parse().ok().filter(|_| node.is_plain());
-        value.or_else(|| self.wrong_type(node, what, "`true` or `false`"))
+        match node.raw_text().parse() {
+            Ok(value) if node.is_plain() => Some(value),
+            _ => self.wrong_type(node, what, "`true` or `false`"),
+        }
     }
 
     pub(crate) fn list<'d>(&mut self, node: Node<'d>, what: &str) -> Option<Vec<Node<'d>>> {
-        let items = (node.kind() == Kind::List).then(|| node.items().collect());
-        items.or_else(|| self.wrong_type(node, what, "a list"))
+        if node.kind() != Kind::List {
+            return self.wrong_type(node, what, "a list");
+        }
+        Some(node.items().collect())
     }
 
     /// Reads every item of a list, and fails if any fails.
@@ -155,7 +158,7 @@ impl Problems {
             );
         }
         let (mut pairs, mut merged) = (Vec::new(), Vec::new());
-        let mut seen = Keys::default();
+        let mut seen = HashSet::default();
         for (key, value) in node.pairs() {
             if matches!(key.kind(), Kind::List | Kind::Map) {
                 self.wrong_type::<()>(key, "a key", "a string");
@@ -230,10 +233,7 @@ impl Problems {
 
     pub(crate) fn required_text<'d>(&mut self, fields: &Fields<'d>, key: &str) -> Option<&'d str> {
         let node = self.required(fields, key)?;
-        if node.kind() == Kind::Scalar && !(node.document.is_json && node.is_plain()) {
-            return node.text();
-        }
-        self.wrong_type(node, &format!("`{key}`"), "a string")
+        node.string().or_else(|| self.wrong_type(node, &format!("`{key}`"), "a string"))
     }
 }
 
@@ -247,8 +247,6 @@ impl<'d> Fields<'d> {
         self.pairs.iter().copied().find(|(name, _)| name.raw_text() == key)
     }
 }
-
-type Keys<'d> = HashSet<&'d str>;
 
 fn unexplained(category: Category) -> Diagnostic {
     Diagnostic::new(category, Code::ValueInvalid, "the input cannot be read")

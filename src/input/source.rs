@@ -23,19 +23,19 @@ pub(crate) struct Source {
     /// The encoding that the file's byte order mark names, if it has one.
     bom: Option<&'static Encoding>,
     marks: OnceLock<Vec<Mark>>,
-    host: Option<Box<Host>>,
+    outer: Option<Box<Outer>>,
 }
 
 /// The source that another one was taken out of.
 #[derive(Debug)]
-struct Host {
+struct Outer {
     source: Arc<Source>,
     runs: Vec<Run>,
     /// Tells apart two uses of one alias, and one text under two sets of variables.
     identity: (usize, u64),
 }
 
-/// Says where a part's text from `offset` on is written in its host.
+/// Says where a part's text from `offset` on is written in the source around it.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Run {
     pub(super) offset: usize,
@@ -103,25 +103,25 @@ struct Mark {
 impl Source {
     pub(crate) fn new(path: impl Into<PathBuf>, text: String) -> Self {
         let path = path.into().into();
-        Self { path, size: text.len(), text, bom: None, marks: OnceLock::new(), host: None }
+        Self { path, size: text.len(), text, bom: None, marks: OnceLock::new(), outer: None }
     }
 
-    pub(super) fn inside(host: &Arc<Self>, text: String, runs: Vec<Run>, owner: usize) -> Self {
-        let outer = host.host.as_ref().map(|it| it.identity);
-        let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one((&text, outer));
-        let link = Host { source: Arc::clone(host), runs, identity: (owner, hash) };
-        Self { host: Some(Box::new(link)), ..Self::new(&*host.path, text) }
+    pub(super) fn inside(outer: &Arc<Self>, text: String, runs: Vec<Run>, owner: usize) -> Self {
+        let outer_identity = outer.outer.as_ref().map(|it| it.identity);
+        let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one((&text, outer_identity));
+        let link = Outer { source: Arc::clone(outer), runs, identity: (owner, hash) };
+        Self { outer: Some(Box::new(link)), ..Self::new(&*outer.path, text) }
     }
 
     /// Whether the text is not the file's own: it was taken out of it, or has variables filled in.
     pub(crate) fn is_part(&self) -> bool {
-        self.host.is_some()
+        self.outer.is_some()
     }
 
     /// The file's own text, and where an offset lies in that.
     pub(crate) fn in_file(&self, offset: usize) -> (&Self, usize) {
-        match &self.host {
-            Some(host) => host.source.in_file(Run::find(&host.runs, offset)),
+        match &self.outer {
+            Some(outer) => outer.source.in_file(Run::find(&outer.runs, offset)),
             None => (self, self.text.floor_char_boundary(offset)),
         }
     }
@@ -130,12 +130,16 @@ impl Source {
     pub(crate) fn decode(path: &Path, bytes: &[u8]) -> (Self, Option<usize>) {
         let (text, _, malformed) = UTF_8.decode(bytes);
         let bom = Encoding::for_bom(bytes).map(|(encoding, _)| encoding);
-        let first_bad = malformed.then(|| text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0));
+        let first_bad = if malformed {
+            Some(text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0))
+        } else {
+            None
+        };
         (Self { bom, size: bytes.len(), ..Self::new(path, text.into_owned()) }, first_bad)
     }
 
     pub(crate) fn position(&self, offset: usize) -> Position {
-        let part = self.host.as_ref().map(|host| (host.identity, offset));
+        let part = self.outer.as_ref().map(|outer| (outer.identity, offset));
         Position { file: Arc::clone(&self.path), offset: self.in_file(offset).1, part }
     }
 
@@ -168,6 +172,12 @@ impl Source {
         } else {
             file.encode(file.slice(Span::new(0, offset))).len()
         }
+    }
+
+    /// The offset at which `serde_json` gave up on the text.
+    pub(crate) fn offset_of(&self, error: &serde_json::Error) -> usize {
+        let lines_before = self.text.split_inclusive('\n').take(error.line().saturating_sub(1));
+        lines_before.map(str::len).sum::<usize>() + error.column().saturating_sub(1)
     }
 
     pub(crate) fn slice(&self, span: Span) -> &str {

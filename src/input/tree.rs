@@ -75,7 +75,9 @@ pub(crate) enum Kind {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Node<'d> {
     pub(crate) document: &'d Document,
+    /// The entry at this place of the text, which may be an alias.
     written: u32,
+    /// The entry that has the content.
     index: u32,
 }
 
@@ -230,7 +232,12 @@ impl<'d> Node<'d> {
     }
 
     pub(crate) fn text(self) -> Option<&'d str> {
-        (self.kind() == Kind::Scalar).then(|| self.raw_text())
+        if self.kind() == Kind::Scalar { Some(self.raw_text()) } else { None }
+    }
+
+    /// Like `text`, but nothing for JSON's numbers and booleans.
+    pub(crate) fn string(self) -> Option<&'d str> {
+        if self.document.is_json && self.is_plain() { None } else { self.text() }
     }
 
     /// Whether this is a scalar without quotes.
@@ -257,7 +264,7 @@ impl<'d> Node<'d> {
 
     /// The same number for a node with an anchor and for all its aliases.
     pub(crate) fn anchor(self) -> Option<u32> {
-        self.entry().anchored.then_some(self.index)
+        if self.entry().anchored { Some(self.index) } else { None }
     }
 
     /// Whether this node or one written inside it has an anchor.

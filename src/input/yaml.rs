@@ -38,6 +38,7 @@ struct Builder {
     /// The lists and mappings that have not ended yet, each with its anchor.
     open: Vec<(usize, Extent)>,
     anchors: HashMap<usize, Extent>,
+    /// How many nodes the aliases so far stand for.
     aliased: usize,
     /// The end of the last thing written, which is where a block collection ends.
     content_end: usize,

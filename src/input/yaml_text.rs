@@ -1,7 +1,5 @@
 //! Writes pieces of YAML in flow style, so that any text reads back as the same text.
 
-use std::fmt::Write;
-
 use super::{Kind, Node};
 
 /// A string, quoted unless no YAML reader could take it for anything else.
@@ -32,7 +30,7 @@ pub(crate) fn quoted(text: &str) -> String {
     for letter in text.chars() {
         match letter {
             '"' | '\\' => quoted.extend(['\\', letter]),
-            _ if special(letter) => drop(write!(quoted, "\\u{:04x}", letter as u32)),
+            _ if special(letter) => quoted += &format!("\\u{:04x}", letter as u32),
             _ => quoted.push(letter),
         }
     }

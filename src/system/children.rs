@@ -77,6 +77,7 @@ impl Running {
     }
 }
 
+/// No new child is started while the result is held.
 pub(super) fn kill_all() -> MutexGuard<'static, Running> {
     let mut running = running();
     for id in std::mem::take(&mut running.ids) {

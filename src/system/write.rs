@@ -65,6 +65,7 @@ pub(crate) fn replace_folder(path: &Path, files: &[(String, Vec<u8>)]) -> io::Re
     })
 }
 
+/// No new draft is started while the result is held.
 pub(super) fn discard_drafts() -> MutexGuard<'static, Vec<PathBuf>> {
     let drafts = drafts();
     for draft in drafts.iter() {

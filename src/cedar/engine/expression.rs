@@ -1,10 +1,11 @@
 //! Questions about an expression in the form that Cedar evaluates.
 
+use std::sync::Arc;
+
 use crate::cedar::official::{
     BinaryOp, EntityUID, Evaluator, Expr, ExprKind, Literal, SlotEnv, UnaryOp, Value, ValueKind,
 };
 use crate::model::Truth;
-use std::sync::Arc;
 
 pub(crate) fn truth(evaluator: &Evaluator<'_>, condition: &Expr) -> Truth {
     match evaluator.interpret(condition, &SlotEnv::new()).map(|value| value.value) {

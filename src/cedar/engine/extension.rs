@@ -42,21 +42,14 @@ pub(crate) fn example(constructor: &str) -> &'static str {
 pub(crate) fn spelling(value: &Value) -> Option<(String, String)> {
     let ValueKind::ExtensionValue(extension) = &value.value else { return None };
     let constructor = constructor_of(&extension.typename().to_string()).to_owned();
-    let written = match RestrictedExpr::from(value.clone()).expr_kind() {
-        ExprKind::ExtensionFunctionApp { args, .. } => match &args[..] {
-            [only] => {
-                if let ExprKind::Lit(Literal::String(text)) = only.expr_kind() {
-                    Some(text.to_string())
-                } else {
-                    None
-                }
-            }
-            _ => None,
-        },
-        _ => None,
-    };
-    let text = written.or_else(|| datetime_text(milliseconds(value)?))?;
-    Some((constructor, text))
+    let expr = RestrictedExpr::from(value.clone());
+    if let ExprKind::ExtensionFunctionApp { args, .. } = expr.expr_kind()
+        && let [only] = &args[..]
+        && let ExprKind::Lit(Literal::String(text)) = only.expr_kind()
+    {
+        return Some((constructor, text.to_string()));
+    }
+    Some((constructor, datetime_text(milliseconds(value)?)?))
 }
 
 /// A duration's length, or a date-time's distance from 1970.

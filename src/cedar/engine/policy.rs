@@ -1,7 +1,6 @@
 //! A policy that takes part in decisions, and how the results of several combine.
 
-use std::sync::Arc;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use super::expression::{literals, read_depth, truth};
 use super::scope::{Constraint, Lineages};
@@ -70,17 +69,15 @@ impl Policy {
     pub(crate) fn invented(effect: Effect, condition: Expr) -> Self {
         let effect =
             if effect == Effect::Permit { CedarEffect::Permit } else { CedarEffect::Forbid };
-        let scope =
-            (PrincipalConstraint::any(), ActionConstraint::any(), ResourceConstraint::any());
-        let annotations = Annotations::new();
+
         let template = Template::new(
             PolicyID::from_string(""),
             None,
-            annotations,
+            Annotations::new(),
             effect,
-            scope.0,
-            scope.1,
-            scope.2,
+            PrincipalConstraint::any(),
+            ActionConstraint::any(),
+            ResourceConstraint::any(),
             Some(condition),
         );
         Self::new(usize::MAX, static_policy(template))

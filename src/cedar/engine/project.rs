@@ -1,8 +1,9 @@
 //! Everything that decides a request, and nothing about tests.
 
-use smol_str::SmolStr;
 use std::path::Path;
 use std::sync::Arc;
+
+use smol_str::SmolStr;
 
 use super::assume::Assume;
 use super::policies::PolicySet;

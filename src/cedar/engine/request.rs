@@ -1,7 +1,8 @@
 //! A request together with the entities that it is decided on.
 
-use foldhash::HashMap;
 use std::sync::Arc;
+
+use foldhash::HashMap;
 
 use super::policy::Policy;
 use super::schema::{RequestType, Schema};

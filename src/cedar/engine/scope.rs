@@ -28,8 +28,10 @@ pub(crate) struct Constraint {
 impl Constraint {
     pub(crate) fn of(policy: &CedarPolicy) -> [Self; 3] {
         let action = policy.action_constraint();
-        let targets =
-            (*action != ActionConstraint::Any).then(|| action.iter_euids().cloned().collect());
+        let targets = match action {
+            ActionConstraint::Any => None,
+            _ => Some(action.iter_euids().cloned().collect()),
+        };
         [
             Self::of_entity(policy.principal_constraint().as_inner()),
             Self { entity_type: None, targets, exact: matches!(action, ActionConstraint::Eq(_)) },

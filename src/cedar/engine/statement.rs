@@ -1,8 +1,7 @@
 //! The text of one policy or template: its outline, its comments, and its validation.
 
 use std::ops::Range;
-use std::sync::Arc;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use super::policy::Policy;
 use super::schema::Schema;

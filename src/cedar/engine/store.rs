@@ -2,14 +2,13 @@
 
 use std::collections::{BTreeMap, HashSet as StdSet};
 use std::path::PathBuf;
-use std::sync::Arc;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 use smol_str::SmolStr;
 
-use super::closure::{self, Flaw};
+use super::closure::{self, Cycles, Flaw};
 use super::positions::Positions;
 use super::schema::Schema;
 use crate::cedar::official::{
@@ -185,7 +184,7 @@ fn add_ancestors(entities: &mut [Arc<Entity>], positions: &Positions) -> Result<
     let mut parents: Vec<Vec<u32>> =
         entities.iter().map(|entity| entity.parents().map(&mut number).collect()).collect();
     parents.resize(uids.len(), Vec::new());
-    let ancestors = closure::ancestors(&parents, false)?;
+    let ancestors = closure::ancestors(&parents, Cycles::Refused)?;
     let mut above: HashMap<u32, EntityUID> = HashMap::default();
     for &ancestor in ancestors.iter().flatten() {
         above.entry(ancestor).or_insert_with(|| uids[ancestor as usize].clone());
@@ -243,16 +242,18 @@ impl PatchedStore {
             .chain(self.changes.values())
     }
 
-    pub(crate) fn set(&mut self, uid: &EntityUID, parts: EntityData) {
-        let mut entity = parts.into_entity(uid);
+    pub(crate) fn set(&mut self, uid: &EntityUID, data: EntityData) {
+        let mut entity = data.into_entity(uid);
         let same_parents = |old: &&Arc<Entity>| {
             old.parents().count() == entity.parents().count()
                 && old.parents().all(|it| entity.is_child_of(it))
         };
         match self.base.get(uid).filter(same_parents) {
-            Some(old) => old
-                .indirect_ancestors()
-                .for_each(|ancestor| entity.add_indirect_ancestor(ancestor.clone())),
+            Some(old) => {
+                for ancestor in old.indirect_ancestors() {
+                    entity.add_indirect_ancestor(ancestor.clone());
+                }
+            }
             None => self.reparented = true,
         }
         Arc::make_mut(&mut self.changes).insert(uid.clone(), Arc::new(entity));
@@ -306,12 +307,12 @@ impl PatchedStore {
             if !self.reparented {
                 return Arc::clone(entity);
             }
-            let mut entity = Entity::clone(entity);
-            entity.remove_all_indirect_ancestors();
-            self.ancestors(&entity.uid().clone())
-                .into_iter()
-                .for_each(|it| entity.add_indirect_ancestor(it.clone()));
-            Arc::new(entity)
+            let mut copy = Entity::clone(entity);
+            copy.remove_all_indirect_ancestors();
+            for ancestor in self.ancestors(entity.uid()) {
+                copy.add_indirect_ancestor(ancestor.clone());
+            }
+            Arc::new(copy)
         }))
     }
 }

@@ -73,8 +73,8 @@ pub(super) fn parse_json(item: Node<'_>, schema: Option<&Schema>) -> Result<Enti
     // An action is held to the schema later, once its ancestors are known.
     let type_name =
         item.get("uid").and_then(|uid| uid.get("__entity").unwrap_or(uid).get("type")?.text());
-    let schema =
-        schema.filter(|_| type_name.is_none_or(|name| name.rsplit("::").next() != Some("Action")));
+    let is_action = type_name.is_some_and(|name| name.rsplit("::").next() == Some("Action"));
+    let schema = if is_action { None } else { schema };
     let core = schema.map(|schema| CoreSchema::new(schema.declared()));
     let parser = EntityJsonParser::new(
         core.as_ref(),
@@ -102,30 +102,20 @@ impl<'d> Reader<'_, 'd> {
         }
         let uid_node = self.problems.required(&fields, "uid")?;
         let uid = self.new_uid(uid_node, "`uid`")?;
-        if let Some(schema) =
-            self.schema.filter(|it| !uid.is_action() && it.entity_type(uid.entity_type()).is_none())
-        {
-            let name = uid.entity_type().to_string();
-            self.mismatch(
-                uid_node,
-                "uid",
-                format!("the schema does not declare the entity type `{name}`"),
-            );
-            self.problems
-                .suggest(&name, schema.declared().entity_type_names().map(ToString::to_string));
-            self.suggest_namespace(uid.entity_type());
+        if !self.fits_entity_types(uid_node, &uid, "uid") {
             return None;
         }
         self.fits_enum(uid_node, &uid, "uid");
-        let parts = self.change(&uid, EntityData::default(), &fields, false);
-        (self.problems.errors.len() == errors_before).then_some((uid, parts))
+        let is_patch = false;
+        let data = self.change(&uid, EntityData::default(), &fields, is_patch);
+        if self.problems.errors.len() == errors_before { Some((uid, data)) } else { None }
     }
 
     /// Applies `attrs`, `tags` and `parents` to an entity. Only in a patch does null remove a key.
     pub(crate) fn change(
         &mut self,
         uid: &EntityUID,
-        mut parts: EntityData,
+        mut data: EntityData,
         fields: &Fields<'d>,
         is_patch: bool,
     ) -> EntityData {
@@ -140,15 +130,15 @@ impl<'d> Reader<'_, 'd> {
             .unwrap_or_default()
         {
             let is_declared = attributes.is_some_and(|it| it.get_attr(key.raw_text()).is_some());
-            if !(is_patch && self.removes(key, value, &mut parts.attrs, is_declared)) {
+            if !(is_patch && self.removes(key, value, &mut data.attrs, is_declared)) {
                 given.push(key.raw_text());
-                parts.attrs.extend(
+                data.attrs.extend(
                     self.field(key, value, attributes, &path).map(|it| (key.raw_text().into(), it)),
                 );
             }
         }
         self.require(fields.node, attributes, &path, |name| {
-            parts.attrs.contains_key(name) || given.contains(&name)
+            data.attrs.contains_key(name) || given.contains(&name)
         });
         for (key, value) in
             fields.get("tags").and_then(|it| self.problems.pairs(it, "`tags`")).unwrap_or_default()
@@ -160,26 +150,27 @@ impl<'d> Reader<'_, 'd> {
                     "tags",
                     format!("the schema gives `{}` no tags", uid.entity_type()),
                 );
-            } else if !(is_patch && self.removes(key, value, &mut parts.tags, false)) {
+            } else if !(is_patch && self.removes(key, value, &mut data.tags, false)) {
                 let read = self.value(value, tag_type, &format!("{path}.tags.{}", key.raw_text()));
-                parts.tags.extend(read.map(|it| (key.raw_text().into(), it)));
+                data.tags.extend(read.map(|it| (key.raw_text().into(), it)));
             }
         }
         if let Some(list) = fields.get("parents").and_then(|it| self.problems.list(it, "`parents`"))
         {
-            parts.parents = list.into_iter().filter_map(|node| self.parent(uid, node)).collect();
+            data.parents = list.into_iter().filter_map(|node| self.parent(uid, node)).collect();
         }
         let is_checked_here = self.problems.errors.len() == errors_before && !uid.is_action();
-        if self.schema.is_some_and(|it| {
-            is_checked_here && it.check_entity(&parts.clone().into_entity(uid)).is_err()
-        }) {
+        if is_checked_here
+            && let Some(schema) = self.schema
+            && schema.check_entity(&data.clone().into_entity(uid)).is_err()
+        {
             self.problems.error(
                 fields.node,
                 Code::SchemaMismatch,
                 format!("`{uid}` does not fit the schema"),
             );
         }
-        parts
+        data
     }
 
     /// Whether the value is a written null, which takes the key out.
@@ -208,18 +199,7 @@ impl<'d> Reader<'_, 'd> {
         } else {
             self.uid(node, "a parent")
         }?;
-        let allowed = match self.schema {
-            _ if child.is_action() => parent.is_action(),
-            Some(schema) => schema.may_be_in(child.entity_type(), parent.entity_type()),
-            None => true,
-        };
-        if !allowed {
-            let message =
-                format!("`{child}` cannot have a parent of type `{}`", parent.entity_type());
-            self.mismatch(node, "parents", message);
-            self.suggest_namespace(parent.entity_type());
-        }
-        self.fits_enum(node, &parent, "parents");
+        self.check_parent(node, child, &parent);
         Some(parent)
     }
 }

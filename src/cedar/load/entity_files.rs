@@ -8,23 +8,21 @@ use std::sync::{Arc, Mutex, PoisonError};
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
-use super::entities;
 use super::requests::fields_warning_of_others;
+use super::{entities, verified_permissions};
 use crate::cedar::engine::schema::Schema;
 use crate::cedar::engine::store::{self, Store};
 use crate::cedar::official::{Entity, EntityType, EntityUID, Literal, PartialValue, ValueKind};
 use crate::cedar::syntax::errors::byte_order_mark;
 use crate::cedar::syntax::limits::past_limit;
-use crate::input::{
-    Category, Document, Excerpt, Files, Node, Place, Problems, Source, Span, limits,
-};
+use crate::input::{Category, Document, Excerpt, Files, Place, Problems, Source, Span, limits};
 
 /// How many entities one thread reads before it takes more.
 const BATCH: usize = 512;
 
 /// Entities, and where each is written.
 #[derive(Debug, Default)]
-struct Listed {
+struct Gathered {
     entities: Vec<Arc<Entity>>,
     excerpts: Vec<Excerpt>,
 }
@@ -45,7 +43,7 @@ pub(crate) fn load(
     schema: Option<&Schema>,
     problems: &mut Problems,
 ) -> Store {
-    let mut listed = Listed::default();
+    let mut listed = Gathered::default();
     for path in paths {
         let errors_before = problems.errors.len();
         let count_before = listed.entities.len();
@@ -55,7 +53,7 @@ pub(crate) fn load(
             listed.excerpts.truncate(count_before);
         }
     }
-    let Listed { entities, excerpts } = listed;
+    let Gathered { entities, excerpts } = listed;
     let store = Store::of_shared(entities, schema, |index| excerpts[index].clone());
     let mut store = problems.keep(store).unwrap_or_default();
     store.files = paths.to_vec();
@@ -66,7 +64,7 @@ fn read_file(
     files: &Files,
     path: &Path,
     schema: Option<&Schema>,
-    listed: &mut Listed,
+    listed: &mut Gathered,
     problems: &mut Problems,
 ) -> Option<()> {
     let source =
@@ -75,7 +73,7 @@ fn read_file(
     let is_cedars = |spans: &Vec<Span>| {
         let first =
             spans.first().map(|span| Document::json_item(&source, *span, Category::Entities));
-        !first.is_some_and(|it| it.is_ok_and(|it| names_identifier(it.root())))
+        !first.is_some_and(|it| it.is_ok_and(|it| verified_permissions::is_entity(it.root())))
     };
     let Some(spans) = Document::json_items(&source).filter(is_cedars) else {
         let document = problems.keep(Document::json(&source, Category::Entities))?;
@@ -99,11 +97,6 @@ fn read_file(
         .excerpts
         .extend(spans.into_iter().map(|span| Excerpt { source: Arc::clone(&source), span }));
     Some(())
-}
-
-/// Whether an entity is in the form of Verified Permissions.
-fn names_identifier(item: Node<'_>) -> bool {
-    item.written("identifier").is_some() && item.written("uid").is_none()
 }
 
 fn read_batch(

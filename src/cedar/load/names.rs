@@ -47,13 +47,16 @@ impl Names {
     pub(crate) fn uid(&self, entity_type: &str, id: &str) -> Result<EntityUID, String> {
         let exact =
             || Ok(EntityUID::from_components(self.entity_type(entity_type)?, Eid::new(id), None));
-        match self.actions.get(id).filter(|_| entity_type == "Action") {
+        if entity_type != "Action" {
+            return exact();
+        }
+        match self.actions.get(id) {
             Some(candidates) => {
                 let unqualified =
                     candidates.iter().find(|uid| uid.entity_type().name().is_unqualified());
                 unqualified.map_or_else(|| only(id, candidates), |uid| Ok(uid.clone()))
             }
-            None if entity_type == "Action" && !self.full.contains_key("Action") => {
+            None if !self.full.contains_key("Action") => {
                 // An unknown action belongs to no namespace in particular.
                 exact().or_else(|_: String| Self::default().uid(entity_type, id))
             }
@@ -77,7 +80,8 @@ impl Names {
     /// An action's id alone, if that is enough to name it.
     pub(crate) fn short_action<'u>(&self, action: &'u EntityUID) -> Option<&'u str> {
         let id = id_of(action);
-        (!id.contains("::\"") && self.uid("Action", id).as_ref() == Ok(action)).then_some(id)
+        let is_enough = !id.contains("::\"") && self.uid("Action", id).as_ref() == Ok(action);
+        if is_enough { Some(id) } else { None }
     }
 }
 
@@ -122,13 +126,6 @@ pub(crate) fn known_entities(
     policies: &PolicySet,
     schema: Option<&Schema>,
 ) -> HashSet<EntityUID> {
-    let mut known = declared_entities(store, schema);
-    known.extend(policies.named_entities());
-    known
-}
-
-/// Those of the known entities that need no policy to name them.
-pub(crate) fn declared_entities(store: &Store, schema: Option<&Schema>) -> HashSet<EntityUID> {
     let mut known = Vec::new();
     for entity in &store.all {
         known.push(entity.uid());
@@ -138,7 +135,7 @@ pub(crate) fn declared_entities(store: &Store, schema: Option<&Schema>) -> HashS
         }
     }
     let known: HashSet<&EntityUID> = known.into_iter().collect();
-    known.into_iter().cloned().chain(in_schema(schema)).collect()
+    known.into_iter().cloned().chain(in_schema(schema)).chain(policies.named_entities()).collect()
 }
 
 pub(super) fn in_schema(schema: Option<&Schema>) -> impl Iterator<Item = EntityUID> {

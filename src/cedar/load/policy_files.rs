@@ -64,7 +64,8 @@ pub(crate) fn load_inputs(
     let errors_before = problems.errors.len();
     let read_one = |input| {
         let mut problems = Problems::new(Category::Policies);
-        (read(files, input, inputs, variables, &mut problems), problems)
+        let found = read(files, input, inputs, variables, &mut problems);
+        (found, problems)
     };
     let mut all = Found::default();
     for (found, own_problems) in inputs.par_iter().map(read_one).collect::<Vec<_>>() {
@@ -172,7 +173,7 @@ fn read_links(
     // The Cedar CLI takes an empty file for no links.
     if source.text.is_empty() {
         let message = "the file of links is empty, so no template is linked";
-        let warning = Diagnostic::new(Category::Policies, Code::NoLinks, message);
+        let warning = Diagnostic::warning(Category::Policies, Code::NoLinks, message);
         problems.warnings.push(warning.in_file(path));
         return Some(());
     }
@@ -246,6 +247,6 @@ fn shared_id(policy: &Parsed, id: &str, instead: &str) -> Diagnostic {
         None => format!("the name `{id}`"),
     };
     let message = format!("several policies have {shared}, so this one goes by `{instead}`");
-    let warning = Diagnostic::new(Category::Policies, Code::SharedPolicyId, message);
+    let warning = Diagnostic::warning(Category::Policies, Code::SharedPolicyId, message);
     warning.at(policy.source.place(policy.span.start))
 }

@@ -1,7 +1,6 @@
 //! Finds the policy files that a path stands for.
 
-use std::path::Path;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::hosts;
 use crate::cedar::syntax::tokens::tokens;

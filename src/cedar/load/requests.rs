@@ -160,7 +160,7 @@ impl<'d> Parts<'d> {
     ) -> Option<PatchedStore> {
         let mut store = PatchedStore::new(base);
         let Some(list) = self.entities else { return Some(store) };
-        let listed = problems.keep(read_entities(list, schema))?;
+        let listed = problems.keep(entities::read_json(list, schema))?;
         let mut seen: HashMap<&EntityUID, &Entity> = HashMap::default();
         for (node, entity) in &listed {
             let uid = entity.uid();
@@ -185,8 +185,10 @@ impl<'d> Parts<'d> {
         schema: Option<&Schema>,
         problems: &mut Problems,
     ) -> Option<Request> {
-        let from_cedar =
-            |context: Node<'_>, store| from_json(self.scope.clone(), context, store, schema, true);
+        let validate = true;
+        let from_cedar = |context: Node<'_>, store| {
+            from_json(self.scope.clone(), context, store, schema, validate)
+        };
         let map = match self.context {
             Some(context) if !self.is_verified_permissions() => {
                 return problems.keep(from_cedar(context, store));
@@ -246,9 +248,6 @@ pub(crate) fn read_entities<'d>(
     node: Node<'d>,
     schema: Option<&Schema>,
 ) -> Result<Listed<'d>, ErrorList> {
-    if verified_permissions::is_entities(node) {
-        return verified_permissions::read_entities(node, schema, entities::read_json);
-    }
     entities::read_json(node, schema)
 }
 
@@ -289,7 +288,7 @@ pub(crate) fn outcome(word: &str) -> Option<Outcome> {
     if word.eq_ignore_ascii_case("allow") {
         return Some(Outcome::Allow);
     }
-    word.eq_ignore_ascii_case("deny").then_some(Outcome::Deny)
+    if word.eq_ignore_ascii_case("deny") { Some(Outcome::Deny) } else { None }
 }
 
 impl Reader<'_, '_> {

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use crate::cedar::engine::closure;
+use crate::cedar::engine::closure::{self, Cycles};
 use crate::cedar::official::{EntityTypeKind, Fragment, JsonType, RawName, TypeVariant};
 use crate::cedar::syntax::limits::past_limit;
 use crate::input::{Category, Diagnostic, limits};
@@ -62,7 +62,7 @@ pub(crate) fn check(fragment: &Fragment<RawName>) -> Result<(), Diagnostic> {
             limits::SCHEMA_TYPES,
         ));
     }
-    closure::ancestors(&hierarchy.parents(), true).map(drop).map_err(|_| {
+    closure::ancestors(&hierarchy.parents(), Cycles::Allowed).map(drop).map_err(|_| {
         past_limit(
             Category::Schema,
             "entity types and actions have more ancestors in all",
@@ -71,12 +71,14 @@ pub(crate) fn check(fragment: &Fragment<RawName>) -> Result<(), Diagnostic> {
     })
 }
 
+/// How large a type is with its common types written out.
 #[derive(Clone, Copy, Default)]
 struct Size {
     types: usize,
     levels: usize,
 }
 
+/// Measures types, and each common type only once.
 #[derive(Default)]
 struct Sizes<'f> {
     /// Each common type, with the prefix of its namespace.
@@ -130,6 +132,7 @@ impl Sizes<'_> {
     }
 }
 
+/// The entity types and actions of a schema, and what each is a member of.
 #[derive(Default)]
 struct Hierarchy {
     /// Each declaration's prefix, and its parents as written.

@@ -8,7 +8,7 @@ use crate::cedar::official::{BinaryOp, EntityType, Expr, ExprKind, Literal, Valu
 use crate::cedar::syntax::hints::{self, IN_IS_FOR_ENTITIES, OFFSET_HAS_NO_COLON};
 use crate::input::{Category, Code, Diagnostic};
 
-pub(super) const RECORD_FOR_ENTITY: &str =
+const RECORD_FOR_ENTITY: &str =
     "if an entity is meant, write `{\"__entity\": {\"type\": …, \"id\": …}}`, or name a `schema`";
 
 /// Expressions that fail on every request.
@@ -30,10 +30,12 @@ pub(super) fn in_policies(policies: &PolicySet) -> Vec<Diagnostic> {
 }
 
 fn fix_for(expr: &Expr) -> Option<&'static str> {
-    let is_no_entity = |it: &Expr| matches!(it.expr_kind(), ExprKind::Lit(literal) if !matches!(literal, Literal::EntityUID(_)));
     match expr.expr_kind() {
         ExprKind::BinaryApp { op: BinaryOp::In, arg1, arg2 } => {
-            let lists_others = matches!(arg2.expr_kind(), ExprKind::Set(members) if members.iter().any(is_no_entity));
+            let lists_others = match arg2.expr_kind() {
+                ExprKind::Set(members) => members.iter().any(is_no_entity),
+                _ => false,
+            };
             if is_no_entity(arg1) || is_no_entity(arg2) || lists_others {
                 return Some(IN_IS_FOR_ENTITIES);
             }
@@ -49,6 +51,13 @@ fn fix_for(expr: &Expr) -> Option<&'static str> {
         },
         _ => None,
     }
+}
+
+fn is_no_entity(expr: &Expr) -> bool {
+    matches!(
+        expr.expr_kind(),
+        ExprKind::Lit(Literal::Bool(_) | Literal::Long(_) | Literal::String(_))
+    )
 }
 
 /// The first record that is shaped like a reference, and each type that lacks its namespace.

@@ -11,6 +11,7 @@ use crate::cedar::official::{
 use crate::cedar::syntax::hints;
 use crate::input::{Category, Code, Kind, Node, Problems, yaml_text};
 
+/// The keys and values of a mapping.
 pub(crate) type Pairs<'d> = [(Node<'d>, Node<'d>)];
 
 /// Reads values, and collects what is wrong with them and which entities they name.
@@ -92,9 +93,9 @@ impl<'a, 'd> Reader<'a, 'd> {
 
     /// Nothing, and no error, if the node is not of the type.
     fn typed(&mut self, node: Node<'d>, declared: &Type, path: &str) -> Option<Value> {
-        let is_json = node.document.is_json;
-        let word = node.text().filter(|_| !is_json || node.is_plain());
-        let string = node.text().filter(|_| !is_json || !node.is_plain());
+        // JSON's quotes make a string. In YAML the declared type decides.
+        let word = if node.document.is_json && !node.is_plain() { None } else { node.text() };
+        let string = node.string();
         match (declared, node.kind()) {
             (Type::Bool(_), _) => word?.parse::<bool>().ok().map(Value::from),
             (Type::Long, _) => word?.parse::<i64>().ok().map(Value::from),
@@ -113,7 +114,7 @@ impl<'a, 'd> Reader<'a, 'd> {
             (Type::ExtensionType { name }, Kind::Map) => {
                 let value = self.call(node.get("__extn").unwrap_or(node))?;
                 let ValueKind::ExtensionValue(made) = &value.value else { return None };
-                (made.typename() == *name).then_some(value)
+                if made.typename() == *name { Some(value) } else { None }
             }
             (Type::ExtensionType { name }, _) => {
                 extension::construct(extension::constructor_of(&name.to_string()), string?)
@@ -166,10 +167,13 @@ impl<'a, 'd> Reader<'a, 'd> {
 
     fn by_its_looks(&mut self, node: Node<'d>, path: &str) -> Option<Value> {
         let text = node.raw_text();
-        let integer = text.parse::<i64>().ok().filter(|number| number.to_string() == text);
-        if let Some(value) = text.parse::<bool>().ok().map(Value::from).or(integer.map(Value::from))
+        if let Ok(truth) = text.parse::<bool>() {
+            return Some(truth.into());
+        }
+        if let Ok(number) = text.parse::<i64>()
+            && number.to_string() == text
         {
-            return Some(value);
+            return Some(number.into());
         }
         if text.contains("::\"") {
             return self.uid(node, &format!("`{path}`")).map(Value::from);
@@ -206,6 +210,9 @@ impl<'a, 'd> Reader<'a, 'd> {
 
     /// `{ fn, arg }` or `{ fn, args }`.
     fn call(&mut self, node: Node<'d>) -> Option<Value> {
+        if node.pairs().count() != 2 {
+            return None;
+        }
         let arguments: Vec<Node<'d>> = node
             .get("arg")
             .into_iter()
@@ -214,7 +221,7 @@ impl<'a, 'd> Reader<'a, 'd> {
         let argument =
             |it: Node<'d>| it.text().map(Value::from).or_else(|| self.call(it.get("__extn")?));
         let arguments: Vec<Value> = arguments.into_iter().map(argument).collect::<Option<_>>()?;
-        extension::call(node.get("fn")?.text()?, &arguments).filter(|_| node.pairs().count() == 2)
+        extension::call(node.get("fn")?.text()?, &arguments)
     }
 
     /// All the attributes of a record, an entity or a context. `at` stands for those that are missing.
@@ -246,20 +253,60 @@ impl<'a, 'd> Reader<'a, 'd> {
     ) -> Option<Value> {
         let name = key.raw_text();
         let path = format!("{path}.{name}");
-        match declared.map(|attributes| (attributes, attributes.get_attr(name))) {
-            Some((attributes, None)) => {
-                self.mismatch(key, &path, format!("the schema does not declare `{path}`"));
-                self.problems.suggest(name, attributes.keys());
-                Some(value.raw_text().into())
-            }
-            found => self.value(
-                value,
-                found.and_then(|(_, attribute)| Some(&*attribute?.attr_type)),
-                &path,
-            ),
-        }
+        let Some(attributes) = declared else { return self.value(value, None, &path) };
+        let Some(attribute) = attributes.get_attr(name) else {
+            self.undeclared_attribute(key, attributes, &path);
+            return Some(value.raw_text().into());
+        };
+        self.value(value, Some(&*attribute.attr_type), &path)
     }
 
+    pub(super) fn undeclared_attribute(
+        &mut self,
+        key: Node<'_>,
+        declared: &Attributes,
+        path: &str,
+    ) {
+        self.mismatch(key, path, format!("the schema does not declare `{path}`"));
+        self.problems.suggest(key.raw_text(), declared.keys());
+    }
+
+    /// Whether an entity of this type can exist. An action is held to the schema later, once its
+    /// ancestors are known.
+    pub(super) fn fits_entity_types(
+        &mut self,
+        node: Node<'_>,
+        uid: &EntityUID,
+        path: &str,
+    ) -> bool {
+        let Some(schema) = self.schema else { return true };
+        if uid.is_action() || schema.entity_type(uid.entity_type()).is_some() {
+            return true;
+        }
+        let name = uid.entity_type().to_string();
+        self.mismatch(node, path, format!("the schema does not declare the entity type `{name}`"));
+        self.problems
+            .suggest(&name, schema.declared().entity_type_names().map(ToString::to_string));
+        self.suggest_namespace(uid.entity_type());
+        false
+    }
+
+    pub(super) fn check_parent(&mut self, node: Node<'_>, child: &EntityUID, parent: &EntityUID) {
+        let is_allowed = match self.schema {
+            _ if child.is_action() => parent.is_action(),
+            Some(schema) => schema.may_be_in(child.entity_type(), parent.entity_type()),
+            None => true,
+        };
+        if !is_allowed {
+            let message =
+                format!("`{child}` cannot have a parent of type `{}`", parent.entity_type());
+            self.mismatch(node, "parents", message);
+            self.suggest_namespace(parent.entity_type());
+        }
+        self.fits_enum(node, parent, "parents");
+    }
+
+    /// Reports each required attribute for which `has` is false.
     pub(crate) fn require(
         &mut self,
         at: Node<'_>,
@@ -267,16 +314,16 @@ impl<'a, 'd> Reader<'a, 'd> {
         path: &str,
         has: impl Fn(&str) -> bool,
     ) {
-        for (name, _) in declared
-            .iter()
-            .flat_map(|it| it.iter())
-            .filter(|(name, it)| it.is_required && !has(name))
-        {
-            self.mismatch(
-                at,
-                &format!("{path}.{name}"),
-                format!("`{path}.{name}` is missing, and the schema requires it"),
-            );
+        let Some(declared) = declared else { return };
+        for (name, attribute) in declared.iter() {
+            if attribute.is_required && !has(name) {
+                let path = format!("{path}.{name}");
+                self.mismatch(
+                    at,
+                    &path,
+                    format!("`{path}` is missing, and the schema requires it"),
+                );
+            }
         }
     }
 
@@ -307,7 +354,8 @@ impl<'a, 'd> Reader<'a, 'd> {
 
     fn uid_if_any(&mut self, node: Node<'d>) -> Option<EntityUID> {
         let is_json = node.document.is_json;
-        let resolved = match node.text().filter(|_| !is_json) {
+        let text = if is_json { None } else { node.text() };
+        let resolved = match text {
             Some(text) if node.is_plain() && text.matches('"').count() == 1 => {
                 self.problems.error(
                     node,
@@ -324,15 +372,15 @@ impl<'a, 'd> Reader<'a, 'd> {
                 split_uid(text).map(|(entity_type, id)| self.names.uid(entity_type, &id))?
             }
             None => {
-                let node = node
-                    .get("__entity")
-                    .filter(|_| is_json || node.pairs().count() == 1)
-                    .unwrap_or(node);
-                let part = |key| node.get(key).filter(|it| !(is_json && it.is_plain()))?.text();
-                let (entity_type, id) = part("type")
-                    .zip(part("id"))
-                    .filter(|_| is_json || node.pairs().count() == 2)?;
-                self.names.uid(entity_type, id)
+                // Cedar's JSON ignores other keys, and a fixture does not.
+                let node = match node.get("__entity") {
+                    Some(inner) if is_json || node.pairs().count() == 1 => inner,
+                    _ => node,
+                };
+                if !is_json && node.pairs().count() != 2 {
+                    return None;
+                }
+                self.names.uid(node.get("type")?.string()?, node.get("id")?.string()?)
             }
         };
         resolved.map_or_else(|why| self.problems.fail(node, Code::UidInvalid, why), Some)

@@ -11,12 +11,10 @@ use crate::cedar::engine::extension;
 use crate::cedar::engine::schema::Schema;
 use crate::cedar::engine::store::{EntityData, Record};
 use crate::cedar::official::{Attributes, Eid, Entity, EntityType, EntityUID, Type, Value};
-use crate::input::{
-    Category, Code, Diagnostic, Document, ErrorList, Fields, Kind, Node, Problems, Source,
-};
+use crate::input::{Category, Code, Diagnostic, Document, ErrorList, Kind, Node, Problems, Source};
 
 /// The keys of an item of an `entityList`.
-pub(crate) const ENTITY_KEYS: [&str; 4] = ["identifier", "attributes", "parents", "tags"];
+const ENTITY_KEYS: [&str; 4] = ["identifier", "attributes", "parents", "tags"];
 const VALUE_KEYS: [&str; 10] = [
     "boolean",
     "long",
@@ -42,9 +40,14 @@ pub(crate) type CedarReader =
 pub(crate) fn is_entities(node: Node<'_>) -> bool {
     let node = node.get("entities").unwrap_or(node);
     match node.items().next() {
-        Some(first) => first.written("identifier").is_some() && first.written("uid").is_none(),
+        Some(first) => is_entity(first),
         None => node.written("entityList").is_some() || node.written("cedarJson").is_some(),
     }
+}
+
+/// Whether an item of a list of entities is in the service's form.
+pub(super) fn is_entity(item: Node<'_>) -> bool {
+    item.written("identifier").is_some() && item.written("uid").is_none()
 }
 
 /// Reads what [`is_entities`] accepts. Of two entities with one uid the last wins, as in the service.
@@ -109,15 +112,11 @@ fn entity(reader: &mut Reader<'_, '_>, item: Node<'_>) -> Option<Entity> {
     let fields = reader.problems.fields(item, "an entity", &ENTITY_KEYS)?;
     let identifier = reader.problems.required(&fields, "identifier")?;
     let uid = uid(identifier, "`identifier`", &mut reader.problems)?;
-    // An action is held to the schema later, once its ancestors are known.
-    let schema = if uid.is_action() { None } else { reader.schema };
-    let declared = schema.and_then(|schema| schema.entity_type(uid.entity_type()));
-    if schema.is_some() && declared.is_none() {
-        let message =
-            format!("the schema does not declare the entity type `{}`", uid.entity_type());
-        reader.mismatch(identifier, "identifier", message);
+    if !reader.fits_entity_types(identifier, &uid, "identifier") {
         return None;
     }
+    let schema = if uid.is_action() { None } else { reader.schema };
+    let declared = schema.and_then(|schema| schema.entity_type(uid.entity_type()));
     reader.fits_enum(identifier, &uid, "identifier");
 
     let path = uid.to_string();
@@ -144,7 +143,7 @@ fn entity(reader: &mut Reader<'_, '_>, item: Node<'_>) -> Option<Entity> {
             );
         }
     }
-    let parents = parents(reader, &fields, &uid)?;
+    let parents = parents(reader, item, &uid)?;
     let entity = EntityData { attrs: attrs?, tags, parents }.into_entity(&uid);
     let is_refused = schema.is_some_and(|schema| schema.check_entity(&entity).is_err());
     if is_refused && reader.problems.errors.is_empty() {
@@ -159,23 +158,14 @@ fn entity(reader: &mut Reader<'_, '_>, item: Node<'_>) -> Option<Entity> {
 
 fn parents(
     reader: &mut Reader<'_, '_>,
-    fields: &Fields<'_>,
+    item: Node<'_>,
     child: &EntityUID,
 ) -> Option<Vec<EntityUID>> {
     let mut parents = Vec::new();
-    let Some(list) = fields.node.get("parents") else { return Some(parents) };
+    let Some(list) = item.get("parents") else { return Some(parents) };
     for node in reader.problems.list(list, "`parents`")? {
         let parent = uid(node, "a parent", &mut reader.problems)?;
-        let is_allowed = match reader.schema {
-            _ if child.is_action() => parent.is_action(),
-            Some(schema) => schema.may_be_in(child.entity_type(), parent.entity_type()),
-            None => true,
-        };
-        if !is_allowed {
-            let message =
-                format!("`{child}` cannot have a parent of type `{}`", parent.entity_type());
-            reader.mismatch(node, "parents", message);
-        }
+        reader.check_parent(node, child, &parent);
         parents.push(parent);
     }
     parents.sort();
@@ -255,15 +245,14 @@ pub(crate) fn record(
         let path = format!("{path}.{name}");
         let attribute = declared.and_then(|attributes| attributes.get_attr(name));
         if let (Some(attributes), None) = (declared, attribute) {
-            reader.mismatch(*key, &path, format!("the schema does not declare `{path}`"));
-            reader.problems.suggest(name, attributes.keys());
+            reader.undeclared_attribute(*key, attributes, &path);
         } else if let Some(value) = value(reader, *node, attribute.map(|it| &*it.attr_type), &path)
         {
             record.insert(name.into(), value);
         }
     }
     reader.require(map, declared, path, |name| pairs.iter().any(|(key, _)| key.raw_text() == name));
-    (reader.problems.errors.len() == errors_before).then_some(record)
+    if reader.problems.errors.len() == errors_before { Some(record) } else { None }
 }
 
 fn value(

@@ -60,9 +60,7 @@ pub(crate) fn json_error(
 ) -> Diagnostic {
     let message = error.to_string();
     let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
-    let lines_before = source.text.split_inclusive('\n').take(error.line().saturating_sub(1));
-    let offset = lines_before.map(str::len).sum::<usize>() + error.column().saturating_sub(1);
-    Diagnostic::new(category, code, cause).at(source.place(offset))
+    Diagnostic::new(category, code, cause).at(source.place(source.offset_of(error)))
 }
 
 /// A warning for a file that we can read and production cannot.

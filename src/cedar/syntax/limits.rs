@@ -3,15 +3,23 @@
 use super::tokens::tokens;
 use crate::input::{Category, Code, Diagnostic, Source, limits};
 
+// The tiers of operators, from the loosest, and then what they work on.
+const OR: usize = 0;
+const AND: usize = 1;
+const TIGHTER: usize = 2;
+const OPERAND: usize = 3;
+
 /// What is known of the expression inside one pair of brackets. Depths are upper bounds.
 #[derive(Default)]
 struct Level {
-    /// Operators of `||` or looser, of `&&`, and tighter, since the last looser one.
+    /// For each tier, its operators since the last looser one.
     operators: [usize; 3],
-    /// The deepest finished part: of the brackets, of the `||` chain, of the `&&` chain, of the operand.
+    /// For each tier, the deepest finished expression of that tier.
     deepest: [usize; 4],
+    /// The dots after the current `has`.
     path: usize,
     in_has: bool,
+    /// How deep `is` tests are nested in the current operand, and in any so far.
     is_tests: usize,
     nested_is: usize,
 }
@@ -19,7 +27,7 @@ struct Level {
 impl Level {
     /// Ends the parts that bind tighter than `tier`.
     fn fold(&mut self, tier: usize) {
-        for inner in (tier..3).rev() {
+        for inner in (tier..OPERAND).rev() {
             let depth = std::mem::take(&mut self.operators[inner])
                 + std::mem::take(&mut self.deepest[inner + 1]);
             self.deepest[inner] = self.deepest[inner].max(depth);
@@ -28,7 +36,7 @@ impl Level {
     }
 
     fn depth_so_far(&self) -> usize {
-        (0..3).rev().fold(self.deepest[3], |inner, tier| {
+        (OR..OPERAND).rev().fold(self.deepest[OPERAND], |inner, tier| {
             (inner + self.operators[tier]).max(self.deepest[tier])
         })
     }
@@ -42,33 +50,33 @@ pub(crate) fn check_policies(source: &Source) -> Result<(), Diagnostic> {
     for (count, (span, token)) in tokens(&source.text, 0).enumerate() {
         match token {
             "(" | "[" | "{" => {
-                level.operators[2] += 1;
+                level.operators[TIGHTER] += 1;
                 outer.push(std::mem::take(&mut level));
             }
             ")" | "]" | "}" => {
                 let inner = std::mem::replace(&mut level, outer.pop().unwrap_or_default());
-                level.deepest[3] = level.deepest[3].max(inner.depth_so_far());
+                level.deepest[OPERAND] = level.deepest[OPERAND].max(inner.depth_so_far());
                 level.is_tests = level.is_tests.max(inner.nested_is);
             }
-            "," | ";" => level.fold(0),
+            "," | ";" => level.fold(OR),
             "||" | "if" | "when" | "unless" => {
-                level.fold(1);
-                level.operators[0] += 1;
+                level.fold(AND);
+                level.operators[OR] += 1;
             }
-            "then" | "else" => level.fold(1),
+            "then" | "else" => level.fold(AND),
             "&&" => {
-                level.fold(2);
-                level.operators[1] += 1;
+                level.fold(TIGHTER);
+                level.operators[AND] += 1;
             }
             "." => {
                 level.path += usize::from(level.in_has);
-                level.operators[2] += 1;
+                level.operators[TIGHTER] += 1;
             }
             "is" | "has" | "in" | "like" | "!" | "-" | "+" | "*" | "==" | "!=" | "<" | "<="
             | ">" | ">=" => {
                 level.is_tests += usize::from(token == "is");
                 level.in_has = token == "has";
-                level.operators[2] += 1;
+                level.operators[TIGHTER] += 1;
             }
             _ => {}
         }

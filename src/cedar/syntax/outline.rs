@@ -7,6 +7,7 @@ use crate::cedar::official::{
 };
 use crate::input::Span;
 
+/// The parts of one policy, each with its span.
 #[derive(Debug)]
 pub(crate) struct Outline {
     pub(crate) effect: Span,
@@ -29,6 +30,7 @@ pub(crate) struct ScopePart {
     pub(crate) relation: Option<(Span, Syntax)>,
 }
 
+/// A `when` or an `unless`, with its body.
 #[derive(Debug)]
 pub(crate) struct Clause {
     pub(crate) span: Span,
@@ -37,6 +39,7 @@ pub(crate) struct Clause {
     pub(crate) body: Syntax,
 }
 
+/// An expression as it is written.
 #[derive(Debug)]
 pub(crate) struct Syntax {
     pub(crate) span: Span,
@@ -44,6 +47,7 @@ pub(crate) struct Syntax {
     pub(crate) parts: Vec<Syntax>,
 }
 
+/// What kind of expression a [`Syntax`] is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Form {
     If,
@@ -100,12 +104,15 @@ pub(crate) fn outline(text: &str, span: Span) -> Option<Outline> {
 
 /// Where each policy in a text lies.
 pub(crate) fn policy_spans(text: &str) -> Vec<Span> {
-    let mut start = None;
-    let policy = |(token, word): (Span, &str)| {
-        let span = start.get_or_insert(token).to(token);
-        (word == ";").then(|| start.take()).map(|_| span)
-    };
-    tokens(text, 0).filter_map(policy).collect()
+    let (mut spans, mut first) = (Vec::new(), None);
+    for (token, word) in tokens(text, 0) {
+        let start = *first.get_or_insert(token);
+        if word == ";" {
+            spans.push(start.to(token));
+            first = None;
+        }
+    }
+    spans
 }
 
 impl Outline {
@@ -164,6 +171,7 @@ pub(crate) fn token_from(text: &str, offset: usize) -> Span {
 
 type Cst<T> = CstNode<Option<T>>;
 
+/// Turns Cedar's concrete syntax tree into an outline.
 struct Reader<'t> {
     text: &'t str,
     /// Where the parsed policy starts in the text.
@@ -329,15 +337,8 @@ impl Reader<'_> {
                         Form::Function(target.span)
                     };
                     let arguments = arguments.iter().map(|argument| self.expr(argument));
-                    (
-                        form,
-                        target
-                            .parts
-                            .into_iter()
-                            .map(Some)
-                            .chain(arguments)
-                            .collect::<Option<_>>()?,
-                    )
+                    let receiver = target.parts.into_iter().map(Some);
+                    (form, receiver.chain(arguments).collect::<Option<_>>()?)
                 }
             };
             Some(Syntax { span, form, parts })

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::contents::{Link, PolicyGroup, Reading, Role, Wanted};
-use super::functions::{Call, Evaluator, references};
+use super::functions::{Call, Resolver, references};
 use super::picked;
 use super::select::{self, Pick, Step};
 use crate::cedar::load::variables::Variables;
@@ -38,7 +38,7 @@ enum ResourceKind {
 #[derive(Debug)]
 struct Stack<'a, 'd> {
     root: Node<'d>,
-    evaluator: Evaluator<'a, 'd>,
+    resolver: Resolver<'a, 'd>,
     /// The key and the value of each resource that is not a [`Resource`].
     others: Vec<(Node<'d>, Node<'d>)>,
     /// The logical id of the store that each store, alias and alias name stands for.
@@ -152,16 +152,16 @@ impl<'d> Resource<'d> {
 
 impl<'a, 'd> Stack<'a, 'd> {
     fn new(root: Node<'d>, variables: &'a Variables, category: Category) -> Self {
-        let evaluator = Evaluator::new(root, variables, category);
-        Self { root, evaluator, others: Vec::new(), stores: HashMap::new() }
+        let resolver = Resolver::new(root, variables, category);
+        Self { root, resolver, others: Vec::new(), stores: HashMap::new() }
     }
 
     fn resources(&mut self) -> Vec<Resource<'d>> {
         let top = self.plain_fields(self.root, "a template");
-        let all = top.and_then(|top| declared(top.get("Resources")?, &mut self.evaluator.problems));
+        let all = top.and_then(|top| declared(top.get("Resources")?, &mut self.resolver.problems));
         let mut resources = Vec::new();
         for (key, node) in all.unwrap_or_default() {
-            let (name, problems) = (key.raw_text(), &mut self.evaluator.problems);
+            let (name, problems) = (key.raw_text(), &mut self.resolver.problems);
             let ours = ["AWS::VerifiedPermissions::Policy", "AWS::BedrockAgentCore::Policy"];
             let kind = match node.get_merged("Type").map_or("", Node::raw_text) {
                 "AWS::VerifiedPermissions::PolicyStore" => ResourceKind::Store,
@@ -219,10 +219,10 @@ impl<'a, 'd> Stack<'a, 'd> {
         }
         let Some(node) = resource.property(resource.store_key()) else {
             let message = format!("`{}` is missing", resource.store_key());
-            self.evaluator.problems.error(resource.key, Code::MissingKey, message);
+            self.resolver.problems.error(resource.key, Code::MissingKey, message);
             return String::new();
         };
-        let node = self.evaluator.follow(node).unwrap_or(node);
+        let node = self.resolver.follow(node).unwrap_or(node);
         let named = references(node).into_iter().chain(node.text());
         let known: BTreeSet<&&str> = named.filter_map(|name| self.stores.get(name)).collect();
         if let (Some(store), 1) = (known.first(), known.len()) {
@@ -263,7 +263,7 @@ impl<'a, 'd> Stack<'a, 'd> {
                     chosen.insert(name);
                 }
                 _ => {
-                    if let Some(text) = self.evaluator.text(pick.node) {
+                    if let Some(text) = self.resolver.text(pick.node) {
                         reading.add(pick.node, text, picked::names(pick), Role::Any);
                     }
                 }
@@ -275,7 +275,7 @@ impl<'a, 'd> Stack<'a, 'd> {
     /// Nothing if the resource is not deployed, or has an error.
     fn read(&mut self, resource: &Resource<'d>, reading: &mut Reading<'_>) -> Option<()> {
         if let Some(condition) = resource.fields.get("Condition")
-            && !self.evaluator.holds(condition)?
+            && !self.resolver.holds(condition)?
         {
             let message = format!(
                 "`{}` is left out, because its condition `{}` is false",
@@ -288,7 +288,7 @@ impl<'a, 'd> Stack<'a, 'd> {
         let properties = self.mapping(&resource.fields, "Properties")?;
         match resource.kind {
             ResourceKind::Store | ResourceKind::AgentCoreEngine => {
-                let schema = self.evaluator.optional(properties.get("Schema"))??;
+                let schema = self.resolver.optional(properties.get("Schema"))??;
                 let schema = self.fields(schema, "Schema")?;
                 self.text(resource, &schema, "CedarJson", Role::Any, reading)
             }
@@ -304,8 +304,8 @@ impl<'a, 'd> Stack<'a, 'd> {
                 }
             }
             ResourceKind::AgentCorePolicy => {
-                if let Some(mode) = self.evaluator.optional(properties.get("EnforcementMode"))?
-                    && self.evaluator.known_text(mode)? == "LOG_ONLY"
+                if let Some(mode) = self.resolver.optional(properties.get("EnforcementMode"))?
+                    && self.resolver.known_text(mode)? == "LOG_ONLY"
                 {
                     reading.pass_over_log_only(mode);
                     return None;
@@ -317,24 +317,24 @@ impl<'a, 'd> Stack<'a, 'd> {
     }
 
     fn fields(&mut self, node: Node<'d>, key: &str) -> Option<Fields<'d>> {
-        let node = self.evaluator.follow(node)?;
+        let node = self.resolver.follow(node)?;
         if let Some(call) = Call::of(node) {
-            return self.evaluator.unsupported(call);
+            return self.resolver.unsupported(call);
         }
         self.plain_fields(node, &format!("`{key}`"))
     }
 
     /// Refuses a macro among the keys, since it may add to them.
     fn plain_fields(&mut self, node: Node<'d>, what: &str) -> Option<Fields<'d>> {
-        let fields = self.evaluator.problems.fields_but(node, what, &[], |_| true)?;
+        let fields = self.resolver.problems.fields_but(node, what, &[], |_| true)?;
         match fields.get("Fn::Transform") {
-            Some(node) => self.evaluator.unsupported(Call::transform(node)),
+            Some(node) => self.resolver.unsupported(Call::transform(node)),
             None => Some(fields),
         }
     }
 
     fn mapping(&mut self, owner: &Fields<'d>, key: &str) -> Option<Fields<'d>> {
-        let node = self.evaluator.problems.required(owner, key)?;
+        let node = self.resolver.problems.required(owner, key)?;
         self.fields(node, key)
     }
 
@@ -344,14 +344,14 @@ impl<'a, 'd> Stack<'a, 'd> {
         keys: [&'static str; 2],
     ) -> Option<(&'static str, Fields<'d>)> {
         let definition = self.mapping(properties, "Definition")?;
-        let [first, second] = keys.map(|key| self.evaluator.optional(definition.get(key)));
+        let [first, second] = keys.map(|key| self.resolver.optional(definition.get(key)));
         match (first?, second?) {
             (Some(body), None) => Some((keys[0], self.fields(body, keys[0])?)),
             (None, Some(body)) => Some((keys[1], self.fields(body, keys[1])?)),
             _ => {
                 let message =
                     format!("`Definition` must have either `{}` or `{}`", keys[0], keys[1]);
-                self.evaluator.problems.fail(definition.node, Code::HostInvalid, message)
+                self.resolver.problems.fail(definition.node, Code::HostInvalid, message)
             }
         }
     }
@@ -364,8 +364,8 @@ impl<'a, 'd> Stack<'a, 'd> {
         role: Role,
         reading: &mut Reading<'_>,
     ) -> Option<()> {
-        let node = self.evaluator.problems.required(owner, key)?;
-        let text = self.evaluator.text(node)?;
+        let node = self.resolver.problems.required(owner, key)?;
+        let text = self.resolver.text(node)?;
         let mut names = vec![Name::from(resource.name())];
         names.extend(resource.property("Name").and_then(Node::text).map(Name::from));
         reading.add(resource.key, text, names, role);
@@ -378,17 +378,17 @@ impl<'a, 'd> Stack<'a, 'd> {
         body: &Fields<'d>,
         reading: &mut Reading<'_>,
     ) -> Option<()> {
-        let named = self.evaluator.problems.required(body, "PolicyTemplateId")?;
-        let named = self.evaluator.follow(named)?;
+        let named = self.resolver.problems.required(body, "PolicyTemplateId")?;
+        let named = self.resolver.follow(named)?;
         let is_parameter =
             |name: &&str| self.root.get("Parameters").and_then(|it| it.get(name)).is_some();
         let template = match Call::of(named).and_then(Call::target) {
             Some(name) if !is_parameter(&name) => name.into(),
-            _ => self.evaluator.known_text(named)?.into(),
+            _ => self.resolver.known_text(named)?.into(),
         };
         let mut values = HashMap::new();
         for (key, slot) in [("Principal", SlotId::principal()), ("Resource", SlotId::resource())] {
-            if let Some(node) = self.evaluator.optional(body.get(key))? {
+            if let Some(node) = self.resolver.optional(body.get(key))? {
                 values.insert(slot, self.uid(node, key, reading)?);
             }
         }
@@ -401,16 +401,15 @@ impl<'a, 'd> Stack<'a, 'd> {
     fn uid(&mut self, node: Node<'d>, key: &str, reading: &mut Reading<'_>) -> Option<EntityUID> {
         let fields = self.fields(node, key)?;
         let [entity_type, id] =
-            ["EntityType", "EntityId"].map(|key| self.evaluator.problems.required(&fields, key));
-        let (entity_type, id) =
-            (self.evaluator.known_text(entity_type?)?, self.evaluator.text(id?)?);
+            ["EntityType", "EntityId"].map(|key| self.resolver.problems.required(&fields, key));
+        let (entity_type, id) = (self.resolver.known_text(entity_type?)?, self.resolver.text(id?)?);
         reading.uid(node, &entity_type, id.text())
     }
 
     fn finish(self, reading: &mut Reading<'_>) {
-        let mut problems = self.evaluator.problems;
+        let mut problems = self.resolver.problems;
         let mut seen = BTreeSet::new();
-        for (node, name) in &self.evaluator.stand_ins {
+        for (node, name) in &self.resolver.stand_ins {
             if seen.len() < limits::UNKNOWN_NAMES && seen.insert(name) {
                 let message = format!(
                     "only a deployment knows `{name}`, so it stays as `${{{name}}}`; set it under \

@@ -10,15 +10,15 @@ use foldhash::HashMap;
 use crate::cedar::load::variables::{Variables, placeholders, too_much_text};
 use crate::input::{Category, Code, Kind, Node, Part, Problems, limits};
 
-/// The values of one template.
+/// Works out the values of one template.
 #[derive(Debug)]
-pub(super) struct Evaluator<'a, 'd> {
+pub(super) struct Resolver<'a, 'd> {
     variables: &'a Variables,
     parameters: Section<'d>,
     mappings: Section<'d>,
     conditions: Section<'d>,
     /// What each condition came to.
-    decided: HashMap<&'d str, Option<Truth>>,
+    decided: HashMap<&'d str, Option<ConditionValue>>,
     /// The names that only a deployment knows, and where each was met.
     pub(super) stand_ins: Vec<(Node<'d>, String)>,
     pub(super) problems: Problems,
@@ -28,11 +28,12 @@ pub(super) struct Evaluator<'a, 'd> {
     depth: usize,
 }
 
+/// A template's parameters, mappings or conditions, by name.
 type Section<'d> = HashMap<&'d str, Node<'d>>;
 
 /// The value of a condition.
 #[derive(Clone, Debug, PartialEq, Eq)]
-enum Truth {
+enum ConditionValue {
     Known(bool),
     /// It hangs on this name.
     Unknown(String),
@@ -101,7 +102,7 @@ pub(super) fn references(node: Node<'_>) -> BTreeSet<&str> {
     found
 }
 
-impl<'a, 'd> Evaluator<'a, 'd> {
+impl<'a, 'd> Resolver<'a, 'd> {
     pub(super) fn new(root: Node<'d>, variables: &'a Variables, category: Category) -> Self {
         let mut problems = Problems::new(category);
         let mut section = |key| -> Section<'d> {

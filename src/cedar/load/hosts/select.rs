@@ -25,7 +25,7 @@ pub(super) enum Step<'d> {
 
 /// Finds the nodes that the values of a JSON copy come from.
 #[derive(Debug, Default)]
-struct Index<'d> {
+struct Origins<'d> {
     /// Each node in the order written, with the step that leads to it.
     nodes: Vec<(Node<'d>, Step<'d>)>,
     children: HashMap<(usize, Step<'d>), usize>,
@@ -64,23 +64,23 @@ pub(super) fn picks<'d>(root: Node<'d>, path: &str, problems: &mut Problems) -> 
             format!("`select` searches a document with more values than the limit of {limit}");
         return problems.fail(root, Code::LimitExceeded, message).unwrap_or_default();
     }
-    let mut index = Index::default();
-    let json = index.copy(root, Step::Index(0), problems);
+    let mut origins = Origins::default();
+    let json = origins.copy(root, Step::Index(0), problems);
     let mut found = BTreeMap::new();
     for location in path.query_located(&json).locations() {
         let (mut at, mut way) = (0, Vec::new());
         for element in location.iter() {
             let by_index = Step::Index(element.as_index().unwrap_or_default());
-            let child = index.children[&(at, element.as_name().map_or(by_index, Step::Key))];
-            way.push((index.nodes[at].0, index.nodes[child].1));
+            let child = origins.children[&(at, element.as_name().map_or(by_index, Step::Key))];
+            way.push((origins.nodes[at].0, origins.nodes[child].1));
             at = child;
         }
-        found.insert(at, Pick { node: index.nodes[at].0, way });
+        found.insert(at, Pick { node: origins.nodes[at].0, way });
     }
     found.into_values().collect()
 }
 
-impl<'d> Index<'d> {
+impl<'d> Origins<'d> {
     fn copy(&mut self, node: Node<'d>, step: Step<'d>, problems: &mut Problems) -> Json {
         let own = self.nodes.len();
         self.nodes.push((node, step));

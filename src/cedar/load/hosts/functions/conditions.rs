@@ -1,14 +1,14 @@
 //! A template's `Conditions`.
 
-use super::{Call, Evaluator, Truth};
+use super::{Call, ConditionValue, Resolver};
 use crate::input::{Code, Node, limits};
 
-impl<'d> Evaluator<'_, 'd> {
+impl<'d> Resolver<'_, 'd> {
     /// Whether the condition that a node names is true. One that cannot be worked out is an error.
     pub(crate) fn holds(&mut self, name: Node<'d>) -> Option<bool> {
         match self.named(name)? {
-            Truth::Known(holds) => Some(holds),
-            Truth::Unknown(unknown) => {
+            ConditionValue::Known(holds) => Some(holds),
+            ConditionValue::Unknown(unknown) => {
                 let condition = name.raw_text();
                 let message = format!(
                     "the condition `{condition}` hangs on `{unknown}`, which only a deployment knows"
@@ -22,7 +22,7 @@ impl<'d> Evaluator<'_, 'd> {
         }
     }
 
-    fn named(&mut self, node: Node<'d>) -> Option<Truth> {
+    fn named(&mut self, node: Node<'d>) -> Option<ConditionValue> {
         let name = self.problems.text(node, "the name of a condition")?;
         if let Some(truth) = self.decided.get(name) {
             return truth.clone();
@@ -35,7 +35,7 @@ impl<'d> Evaluator<'_, 'd> {
                 format!("the variable `{name}` is a condition, so it must be `true` or `false`");
             let holds = value.parse().ok();
             return holds
-                .map(Truth::Known)
+                .map(ConditionValue::Known)
                 .or_else(|| self.problems.fail(node, Code::ValueInvalid, message));
         }
         let Some(&definition) = self.conditions.get(name) else {
@@ -58,9 +58,9 @@ impl<'d> Evaluator<'_, 'd> {
         truth
     }
 
-    fn truth(&mut self, node: Node<'d>) -> Option<Truth> {
+    fn truth(&mut self, node: Node<'d>) -> Option<ConditionValue> {
         let Some(call) = Call::of(node) else {
-            let holds = node.raw_text().parse().ok().map(Truth::Known);
+            let holds = node.raw_text().parse().ok().map(ConditionValue::Known);
             return holds.or_else(|| self.problems.wrong_type(node, "a condition", "a function"));
         };
         match call.name {
@@ -68,26 +68,26 @@ impl<'d> Evaluator<'_, 'd> {
             "Not" => {
                 let [operand] = self.arguments(call)?;
                 Some(match self.truth(operand)? {
-                    Truth::Known(holds) => Truth::Known(!holds),
+                    ConditionValue::Known(holds) => ConditionValue::Known(!holds),
                     unknown => unknown,
                 })
             }
             "Equals" => {
                 let [left, right] = self.arguments(call)?;
                 Some(match (self.text_or_unknown(left)?, self.text_or_unknown(right)?) {
-                    (Ok(left), Ok(right)) => Truth::Known(left == right),
-                    (Err(name), _) | (_, Err(name)) => Truth::Unknown(name),
+                    (Ok(left), Ok(right)) => ConditionValue::Known(left == right),
+                    (Err(name), _) | (_, Err(name)) => ConditionValue::Unknown(name),
                 })
             }
             "And" | "Or" if call.argument.items().next().is_none() => self.misused(call),
             "And" | "Or" => {
-                let decisive = Truth::Known(call.name == "Or");
-                let mut result = Truth::Known(call.name == "And");
+                let decisive = ConditionValue::Known(call.name == "Or");
+                let mut result = ConditionValue::Known(call.name == "And");
                 for operand in call.argument.items() {
                     match self.truth(operand)? {
                         truth if truth == decisive => return Some(truth),
-                        unknown @ Truth::Unknown(_) => result = unknown,
-                        Truth::Known(_) => {}
+                        unknown @ ConditionValue::Unknown(_) => result = unknown,
+                        ConditionValue::Known(_) => {}
                     }
                 }
                 Some(result)

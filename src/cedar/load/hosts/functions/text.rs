@@ -3,12 +3,12 @@
 use foldhash::HashMap;
 use serde_json::Value as Json;
 
-use super::{Call, Evaluator};
+use super::{Call, Resolver};
 use crate::cedar::load::hosts::select;
 use crate::cedar::load::variables::placeholders;
 use crate::input::{Code, Kind, Node, Part, Span};
 
-impl<'d> Evaluator<'_, 'd> {
+impl<'d> Resolver<'_, 'd> {
     /// A name that only a deployment knows stays as `${Name}`.
     pub(crate) fn text(&mut self, node: Node<'d>) -> Option<Part> {
         let node = self.follow(node)?;
@@ -94,7 +94,7 @@ impl<'d> Evaluator<'_, 'd> {
             // The default of such a parameter only says where its value is stored.
             && !parameter.get("Type").is_some_and(|it| it.raw_text().starts_with("AWS::SSM::"))
         {
-            let Some(text) = default.text().filter(|_| default.tag().is_none()) else {
+            let (Some(text), None) = (default.text(), default.tag()) else {
                 return self.problems.wrong_type(default, "a `Default`", "plain text");
             };
             return Some(boolean(default).unwrap_or(text).to_owned());
