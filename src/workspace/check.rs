@@ -1,16 +1,15 @@
 //! `validate` and `lint`: loads manifests and Cedar fixtures, and decides no test.
 
+use std::path::{Path, PathBuf};
+
 use foldhash::HashSet;
 use rayon::prelude::*;
-use std::path::Path;
-use std::path::PathBuf;
 
 use super::classify::{self, Damage, Format, Syntax};
 use super::load::{self, AnySuite, Loaded};
 use super::project::ProjectSource;
 use super::{DEFAULT_FIXTURE, DEFAULT_MANIFEST};
 use crate::cedar;
-use crate::cedar::formats::fixture;
 use crate::input::{Category, Code, Diagnostic, ErrorList, Files, paths};
 use crate::model::{FileInfo, Language, Lint, Purpose};
 use crate::rulegate::{self, Manifest};
@@ -49,13 +48,10 @@ pub(crate) fn check(given: &[PathBuf], flags: &ProjectSource, depth: Depth) -> C
         let file = CheckedFile::of_fixture(flags.load(&files, Purpose::Checking), depth);
         return Checked { is_single: true, depth, files: vec![file] };
     }
-    let mut named: Vec<PathBuf> = given.iter().map(|path| paths::absolute(path)).collect();
+    let named: Vec<PathBuf> = given.iter().map(|path| paths::absolute(path)).collect();
     let is_single = named.len() <= 1 && !named.iter().any(|path| path.is_dir());
-    let mut listed = Vec::new();
-    if named.is_empty() {
-        listed = default_files(&files);
-    }
-    for path in named.drain(..) {
+    let mut listed = if named.is_empty() { default_files(&files) } else { Vec::new() };
+    for path in named {
         listed.extend(if path.is_dir() { search(&files, &path) } else { vec![Ok(path)] });
     }
     let mut seen = HashSet::default();
@@ -148,10 +144,7 @@ fn project_of(files: &Files, fixture: PathBuf) -> Result<PathBuf, Diagnostic> {
 fn check_file(files: &Files, path: &Path, flags: &ProjectSource, depth: Depth) -> CheckedFile {
     match classify::file(files, path, Syntax::ByName) {
         format @ (Format::CedarFixture(_) | Format::IntegrationTest(_) | Format::RunTests(_)) => {
-            let options = fixture::Options {
-                entities: flags.entities.clone(),
-                ..fixture::Options::new(Purpose::Checking)
-            };
+            let options = flags.options(Purpose::Checking);
             CheckedFile::of_fixture(load::fixture(files, path, format, &options), depth)
         }
         // RuleGate has its own words for whatever is wrong with a manifest.

@@ -1,11 +1,12 @@
 //! Says what a file is, by what it holds. Every command asks here.
 
+use std::path::Path;
+use std::sync::Arc;
+
 use crate::cedar::formats::{fixture, integration, run_tests};
 use crate::input::{
     Category, Code, Diagnostic, Document, Files, ReadError, Source, SyntaxError, paths,
 };
-use std::path::Path;
-use std::sync::Arc;
 
 /// What a file holds.
 pub(super) enum Format {

@@ -1,7 +1,8 @@
 //! `explain --test`: finds one test by its id among the files.
 
-use rayon::prelude::*;
 use std::sync::Arc;
+
+use rayon::prelude::*;
 
 use super::find::{Tests, no_tests};
 use super::load::{AnySuite, Loaded};

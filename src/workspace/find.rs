@@ -1,14 +1,11 @@
 //! Expands files, folders and archives into files of tests, and loads them.
 
-use foldhash::HashMap;
-use foldhash::HashSet;
 use std::collections::BTreeSet;
 use std::ops::Range;
-use std::path::Path;
-use std::path::PathBuf;
-use std::sync::Arc;
-use std::sync::OnceLock;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
+use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::DEFAULT_FIXTURE;
@@ -38,7 +35,9 @@ pub(crate) struct Tests {
     settings: Settings,
     /// The project of the `cedar run-tests` files.
     flag_project: Option<Result<FlagProject, ErrorList>>,
+    /// Whether one file was named, or none.
     is_single: bool,
+    /// Whether nothing was named, so that the default fixture is run.
     is_default: bool,
     /// Whether some of the files that were found have been dropped.
     is_partial: bool,
@@ -189,7 +188,11 @@ impl Tests {
         pairs.filter_map(move |(target, (format, named))| {
             let project = named.and_then(|named| shared.get(&named).cloned());
             let loaded = self.load_one(target, format, project);
-            let _ = target.content.set(loaded.as_ref().err().copied().unwrap_or(Content::Tests));
+            let content = match &loaded {
+                Ok(_) => Content::Tests,
+                Err(content) => *content,
+            };
+            target.content.get_or_init(|| content);
             loaded.ok()
         })
     }
@@ -213,6 +216,7 @@ impl Tests {
         shared.into_par_iter().map(load).collect()
     }
 
+    /// `format` is given if the file is parsed already. Fails for a file that is not to be run.
     fn load_one(
         &self,
         target: &Target,
@@ -245,7 +249,8 @@ impl Tests {
                 load::fixture(files, path, format, &options)
             }
         };
-        if let (true, Err(errors)) = (self.is_default, &loaded.suite)
+        if self.is_default
+            && let Err(errors) = &loaded.suite
             && errors.first().code == Code::RgTestFileNotFound
         {
             let help = "`precedent test .` searches this folder for tests, and `precedent init` \

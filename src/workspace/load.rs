@@ -1,5 +1,8 @@
 //! Hands a file of tests to its language.
 
+use std::path::Path;
+use std::sync::Arc;
+
 use super::classify::{Damage, Format};
 use crate::analysis::coverage::{Coverage, PolicyCoverage};
 use crate::analysis::run::{Runner, SuiteRun};
@@ -9,8 +12,6 @@ use crate::cedar::formats::{fixture, integration};
 use crate::input::{Category, Code, Diagnostic, Document, ErrorList, Files, Kind};
 use crate::model::{Case, FileInfo, Language, Purpose, Suite};
 use crate::rulegate::{self, Manifest};
-use std::path::Path;
-use std::sync::Arc;
 
 /// A suite in any language.
 pub(crate) enum AnySuite {

@@ -1,14 +1,14 @@
 //! The project that a command without tests works on: a fixture, or what flags name in its place.
 
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
 use super::DEFAULT_FIXTURE;
 use super::classify::{self, Format, Syntax};
 use super::load::{self, Loaded};
 use crate::cedar::formats::fixture;
 use crate::input::{Files, Source, paths, yaml_text};
 use crate::model::Purpose;
-use std::path::Path;
-use std::path::PathBuf;
-use std::sync::Arc;
 
 /// Stands for a file in messages about the flags.
 const COMMAND_LINE: &str = "(command line)";
@@ -37,25 +37,28 @@ impl ProjectSource {
 
     /// Reads the fixture, and all that it names, from `files`.
     pub(crate) fn load(&self, files: &Files, purpose: Purpose) -> Loaded {
-        self.load_from(files, files, purpose)
+        load::fixture(files, &self.path(), self.read(files), &self.options(purpose))
     }
 
     /// Reads the fixture from `own`, and all that it names from `files`.
     pub(super) fn load_from(&self, own: &Files, files: &Files, purpose: Purpose) -> Loaded {
-        let path = self.path();
-        let format = if self.policies.is_empty() {
-            classify::file(own, &path, Syntax::ByName)
-        } else {
-            classify::text(&Arc::new(Source::new(&path, self.flags_as_fixture())), Syntax::ByName)
-        };
-        let mut options = fixture::Options::new(purpose);
-        options.entities = self.entities.clone();
-        if let Format::CedarFixture(document) = &format
-            && !std::ptr::eq(own, files)
-        {
+        let (format, mut options) = (self.read(own), self.options(purpose));
+        if let Format::CedarFixture(document) = &format {
             options.spare_bases = fixture::bases(own, document);
         }
-        load::fixture(files, &path, format, &options)
+        load::fixture(files, &self.path(), format, &options)
+    }
+
+    fn read(&self, files: &Files) -> Format {
+        let path = self.path();
+        if self.policies.is_empty() {
+            return classify::file(files, &path, Syntax::ByName);
+        }
+        classify::text(&Arc::new(Source::new(&path, self.flags_as_fixture())), Syntax::ByName)
+    }
+
+    pub(super) fn options(&self, purpose: Purpose) -> fixture::Options {
+        fixture::Options { entities: self.entities.clone(), ..fixture::Options::new(purpose) }
     }
 
     fn flags_as_fixture(&self) -> String {

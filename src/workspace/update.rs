@@ -1,5 +1,9 @@
 //! `test --update`: rewrites the `allow` blocks of Cedar fixtures.
 
+use std::path::{Path, PathBuf};
+
+use foldhash::HashSet;
+
 use super::classify::{self, Format, Syntax};
 use super::find::Tests;
 use super::save;
@@ -7,9 +11,6 @@ use crate::cedar::formats::fixture;
 use crate::input::{Diagnostic, ErrorList, Files};
 use crate::model::{FileInfo, Language, Outcome, Policies, Purpose, Suite};
 use crate::system::write;
-use foldhash::HashSet;
-use std::path::Path;
-use std::path::PathBuf;
 
 /// The files that were rewritten, and why others could not be.
 #[derive(Debug, Default)]
@@ -43,8 +44,8 @@ fn update_file(path: &Path, filter: Option<&str>) -> Result<Option<UpdatedFile>,
     let Format::CedarFixture(document) = classify::file(&files, path, Syntax::ByName) else {
         return Ok(None);
     };
-    let (options, mut info) =
-        (fixture::Options::new(Purpose::Tests), FileInfo::new(path, Language::Cedar));
+    let options = fixture::Options::new(Purpose::Tests);
+    let mut info = FileInfo::new(path, Language::Cedar);
     let Ok(loaded) = fixture::load(&files, &document, &options, &mut info) else {
         return Ok(None);
     };

@@ -13,19 +13,17 @@ mod test;
 mod tests;
 mod update;
 
-use layout::Matrix;
-use shared::Shared;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use self::layout::Matrix;
+use self::shared::Shared;
 use crate::cedar::engine::project::Project;
 use crate::cedar::load::project::{ProjectFiles, SharedProject};
 use crate::input::{
     Category, Code, Document, ErrorList, Fields, Files, Kind, Node, Problems, Source, yaml_text,
 };
 use crate::model::{FileInfo, Purpose, Suite};
-
-pub(crate) use update::allow_block;
 
 /// A fixture's tests, and what `--update` needs to know of its text.
 pub(crate) struct Fixture {
@@ -59,8 +57,10 @@ pub(crate) fn is_fixture(document: &Document) -> bool {
         return false;
     }
     if let Some(policies) = root.written("policies") {
+        // A manifest that lacks its `application` may have no policies, and is still a manifest.
+        let is_empty_list = policies.kind() == Kind::List && policies.items().next().is_none();
         let lists_paths = policies.kind() != Kind::Null
-            && !is_empty_list(document)
+            && !is_empty_list
             && policies.items().all(|item| item.get("requirement").is_none());
         return has("tests") || has("schemaVersion") && lists_paths || has("extends");
     }
@@ -83,14 +83,6 @@ pub(crate) fn looks_like_fixture(text: &str) -> bool {
     let has_any =
         |keys: &[&str]| text.lines().any(|line| keys.iter().any(|it| line.starts_with(it)));
     has_any(&["policies:", "extends:"]) && !has_any(&["manifest", "application"])
-}
-
-/// A manifest that lacks its `application` may have no policies, and is still meant as a manifest.
-fn is_empty_list(document: &Document) -> bool {
-    document
-        .root()
-        .get("policies")
-        .is_some_and(|it| it.kind() == Kind::List && it.items().next().is_none())
 }
 
 /// The files that a fixture names, unless something is wrong with how it names them.
@@ -149,33 +141,33 @@ fn read(
     let mut named = header::read(files, &fields, problems);
     info.policies = named.policies.first().map(|input| input.path.clone());
     let are_all_named = problems.errors.len() == errors_before && !named.policies.is_empty();
-    let mut about_entities = Problems::new(Category::Fixture);
+    let mut entity_problems = Problems::new(Category::Fixture);
     let mut inline = Vec::new();
     match &options.entities {
         Some(path) => named.entities = vec![path.clone()],
         None => {
-            named.entities = header::entity_files(files, &fields, &mut about_entities);
+            named.entities = header::entity_files(files, &fields, &mut entity_problems);
             inline = header::inline_entities(&fields);
         }
     }
     let loaded =
         options.shared.clone().unwrap_or_else(|| Arc::new(SharedProject::load(files, &named)));
     problems.absorb(loaded.problems.clone());
-    about_entities.absorb(loaded.entity_problems.clone());
+    entity_problems.absorb(loaded.entity_problems.clone());
     let is_whole = are_all_named && loaded.is_whole;
     if is_whole && loaded.project.policies.all.is_empty() {
         let node = fields.get("policies").unwrap_or(fields.node);
         problems.warn(node, Code::NoPolicies, "there is no policy, so every request is denied");
     }
-    let mut shared = Shared::new(&loaded, &fields, &inline, is_whole, &mut about_entities);
+    let mut shared = Shared::new(&loaded, &fields, &inline, is_whole, &mut entity_problems);
     let mut project = shared.project.clone();
     if options.entities.is_none() {
         project.fixture = Some(Arc::clone(&document.source.path));
     }
     if options.purpose == Purpose::Policies {
-        project.unread_entities = about_entities.errors.into_iter().next();
+        project.unread_entities = entity_problems.errors.into_iter().next();
     } else {
-        problems.absorb(about_entities);
+        problems.absorb(entity_problems);
         shared.read_defaults(&fields, options.purpose, problems);
         project.default_context = shared
             .context
@@ -183,7 +175,7 @@ fn read(
             .map(|(key, value)| (key.raw_text().into(), value_text(*value)))
             .collect();
     }
-    if let (Some(node), true) = (fields.get("assume"), is_whole) {
+    if is_whole && let Some(node) = fields.get("assume") {
         project.assume = assume::read(node, &project, &shared.names, problems);
     }
     let tests = read_tests(&fields, &mut shared, options.purpose, problems);
@@ -202,14 +194,15 @@ fn read_tests<'d>(
     if purpose == Purpose::Policies || list.is_none() && purpose != Purpose::Tests {
         return tests::Tests::default();
     }
-    let mut about_tests = Problems::new(Category::Fixture);
-    let tests = tests::read(fields, shared, &mut about_tests);
+    let mut test_problems = Problems::new(Category::Fixture);
+    let tests = tests::read(fields, shared, &mut test_problems);
     match list {
-        Some(list) if purpose == Purpose::Samples && !about_tests.errors.is_empty() => {
-            let message = "some tests are left out as sample requests, because they have errors; `precedent validate` lists them";
+        Some(list) if purpose == Purpose::Samples && !test_problems.errors.is_empty() => {
+            let message = "some tests are left out as sample requests, because they have errors; \
+                           `precedent validate` lists them";
             problems.warn(list, Code::TestsLeftOut, message);
         }
-        _ => problems.absorb(about_tests),
+        _ => problems.absorb(test_problems),
     }
     problems.warnings.extend(shared.lone_parents(&tests.mentioned));
     tests

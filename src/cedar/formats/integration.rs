@@ -67,7 +67,10 @@ pub(crate) fn is_test(document: &Document) -> bool {
         || reading::is_test(document)
         || has("policies")
             && (has("requests")
-                || has("entities") && has("schema") && !has("schemaVersion") && has_list(document))
+                || has("entities")
+                    && has("schema")
+                    && !has("schemaVersion")
+                    && has_unknown_list(document))
 }
 
 /// The files that a test names.
@@ -178,21 +181,21 @@ fn read(
     let items =
         problems.required(&fields, "requests").and_then(|it| problems.list(it, "`requests`"));
     let schema = problems.keep(Schema::load(files, &layout.schema.0, layout.schema.1))?;
-    let mut about_policies = Problems::new(Category::Policies);
+    let mut policy_problems = Problems::new(Category::Policies);
     let load_policies = || {
         let policies = policy_files::load(
             files,
             std::slice::from_ref(&layout.policies),
             None,
             Naming::Position,
-            &mut about_policies,
+            &mut policy_problems,
         )?;
         let objections = policies.validate(&schema).errors;
         Some((policies, objections))
     };
     let (policies, store) =
         rayon::join(load_policies, || entities::load_store(files, &layout.entities, Some(&schema)));
-    problems.absorb(about_policies);
+    problems.absorb(policy_problems);
     let (store, (policies, objections)) = problems.keep(store).zip(policies)?;
     let name = paths::relative(&document.source.path, &layout.root);
     let unpatched = PatchedStore::new(&store);
@@ -251,7 +254,7 @@ fn read_request<'d>(
         .map_or(Some(true), |it| problems.boolean(it, "`validateRequest`"));
     let context = problems.required(&fields, "context");
     let context = context.and_then(|it| problems.pairs(it, "`context`").and(Some(it)));
-    let outcome = decision(&fields, &[["allow", "Allow"], ["deny", "Deny"]], problems);
+    let outcome = decision(&fields, ["allow", "Allow"], ["deny", "Deny"], problems);
     let (reasons, errors) =
         (policy_ids(&fields, "reason", problems), policy_ids(&fields, "errors", problems));
     let expect = Expectation {
@@ -291,24 +294,25 @@ fn unspecified(part: &str) -> Option<EntityUID> {
     ))
 }
 
-/// `spellings` are those of allow, then those of deny.
-pub(crate) fn decision<const N: usize>(
+/// `allow` and `deny` are the spellings that the format has for each.
+pub(super) fn decision(
     fields: &Fields<'_>,
-    spellings: &[[&str; N]; 2],
+    allow: [&str; 2],
+    deny: [&str; 2],
     problems: &mut Problems,
 ) -> Option<Outcome> {
-    let written = problems.required_text(fields, "decision")?;
-    match spellings.iter().position(|words| words.contains(&written)) {
-        Some(position) => Some(Outcome::allow_if(position == 0)),
-        None => problems.fail(
-            fields.get("decision")?,
-            Code::ValueInvalid,
-            "`decision` must be `allow` or `deny`",
-        ),
+    let word = problems.required_text(fields, "decision")?;
+    if allow.contains(&word) {
+        Some(Outcome::Allow)
+    } else if deny.contains(&word) {
+        Some(Outcome::Deny)
+    } else {
+        let message = "`decision` must be `allow` or `deny`";
+        problems.fail(fields.get("decision")?, Code::ValueInvalid, message)
     }
 }
 
-pub(crate) fn policy_ids(
+pub(super) fn policy_ids(
     fields: &Fields<'_>,
     key: &str,
     problems: &mut Problems,
@@ -319,7 +323,8 @@ pub(crate) fn policy_ids(
         .map(Reasons::set)
 }
 
-fn has_list(document: &Document) -> bool {
+/// Whether the requests may be there under another key.
+fn has_unknown_list(document: &Document) -> bool {
     document
         .root()
         .pairs()

@@ -38,6 +38,7 @@ pub(crate) struct FlagProject {
     warnings: Vec<Diagnostic>,
 }
 
+/// The entity files that the tests name, each loaded once.
 type Stores = HashMap<PathBuf, Result<Arc<Store>, ErrorList>>;
 
 impl FlagProject {
@@ -91,17 +92,17 @@ pub(crate) fn is_test_list(document: &Document) -> bool {
 pub(crate) fn load(
     files: &Files,
     document: &Document,
-    flagged: &FlagProject,
+    named: &FlagProject,
     info: &mut FileInfo,
 ) -> Result<Suite<Project>, ErrorList> {
-    info.warnings.extend(flagged.warnings.iter().cloned());
-    let (shared, tests) = read(files, document, flagged.project.data_schema(), &mut info.warnings);
+    info.warnings.extend(named.warnings.iter().cloned());
+    let (shared, tests) = read(files, document, named.project.data_schema(), &mut info.warnings);
     if tests.is_empty() {
         return Err(Diagnostic::new(Category::Fixture, Code::NoTests, "the file lists no tests")
             .at(document.root().place())
             .into());
     }
-    let project = Project { store: shared, ..flagged.project.clone() };
+    let project = Project { store: shared, ..named.project.clone() };
     Ok(Suite::new(&document.source, Arc::new(project), tests))
 }
 
@@ -178,7 +179,7 @@ fn read_test(
     problems: &mut Problems,
 ) -> Option<Request> {
     let fields = fields_warning_of_others(item, "a test", &KEYS, problems)?;
-    expect.outcome = decision(&fields, &[["allow", "ALLOW"], ["deny", "DENY"]], problems)?;
+    expect.outcome = decision(&fields, ["allow", "ALLOW"], ["deny", "DENY"], problems)?;
     expect.reasons = Reasons::Including(policy_ids(&fields, "reason", problems)?);
     let count = problems.required(&fields, "num_errors")?;
     expect.errors = match count.raw_text().parse() {

@@ -40,8 +40,18 @@ pub(crate) struct Writer<'a> {
     pub(crate) names: Names,
 }
 
-pub(crate) fn id_list(ids: &[Name]) -> String {
+fn id_list(ids: &[Name]) -> String {
     list(ids.iter().map(|id| scalar(id)))
+}
+
+/// The stem, with a number after it if it is taken.
+pub(crate) fn unused_id(stem: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    let (mut id, mut count) = (stem.to_owned(), 1);
+    while is_taken(&id) {
+        count += 1;
+        id = format!("{stem}-{count}");
+    }
+    id
 }
 
 /// An `expect` that holds for exactly this decision.
@@ -285,8 +295,9 @@ impl<'a> Writer<'a> {
         if fields.is_empty() { None } else { Some(mapping(fields)) }
     }
 
-    fn absent(&self, written: &Mentions, exists: impl Fn(&EntityUID) -> bool) -> Option<String> {
-        let unknown: Vec<_> = written
+    /// The key `absent`, for the entities that a fixture would not know.
+    fn absent(&self, mentions: &Mentions, exists: impl Fn(&EntityUID) -> bool) -> Option<String> {
+        let unknown: Vec<_> = mentions
             .0
             .iter()
             .filter(|uid| !self.known.contains(*uid) && !exists(uid))
@@ -301,19 +312,15 @@ fn policy_paths(files: &[PathBuf], fixture: &Path) -> Vec<PathBuf> {
     let around = files.first().and_then(|first| {
         first.ancestors().skip(1).find(|it| files.iter().all(|file| file.starts_with(it)))
     });
-    let holds_exactly = |folder: &&Path| {
-        let found =
-            policy_folder::expand(&Files::disk(), folder, &mut Problems::new(Category::Policies));
-        BTreeSet::from_iter(&found) == BTreeSet::from_iter(files)
-    };
+    let Some(folder) = around else { return files.to_vec() };
     // A folder around the fixture or a lone file is not theirs, and may hold anything.
-    let is_theirs = |folder: &&Path| {
-        !fixture.starts_with(folder) && (files.len() > 1 || paths::ends_with(folder, &["policies"]))
-    };
-    around
-        .filter(is_theirs)
-        .filter(holds_exactly)
-        .map_or(files.to_vec(), |folder| vec![folder.to_owned()])
+    if fixture.starts_with(folder) || files.len() == 1 && !paths::ends_with(folder, &["policies"]) {
+        return files.to_vec();
+    }
+    let found =
+        policy_folder::expand(&Files::disk(), folder, &mut Problems::new(Category::Policies));
+    let holds_exactly = BTreeSet::from_iter(&found) == BTreeSet::from_iter(files);
+    if holds_exactly { vec![folder.to_owned()] } else { files.to_vec() }
 }
 
 /// The entities that some text refers to.
@@ -321,7 +328,7 @@ fn policy_paths(files: &[PathBuf], fixture: &Path) -> Vec<PathBuf> {
 struct Mentions(BTreeSet<EntityUID>);
 
 /// The key `tests`, with a blank line between its entries.
-fn test_list(tests: impl Iterator<Item = String>) -> String {
+pub(crate) fn test_list(tests: impl Iterator<Item = String>) -> String {
     let indented = |test: String| test.lines().map(|line| format!("  {line}\n")).collect();
     format!("tests:\n{}", tests.map(indented).collect::<Vec<String>>().join("\n"))
 }

@@ -22,13 +22,15 @@ pub(super) fn attach(
 ) -> Result<(), ErrorList> {
     for path in &survey.links {
         match attach_links(files, path, plans) {
-            Ok(()) => {}
-            Err(Some(errors)) if given.links.is_some() => return Err(errors),
-            Err(Some(errors)) => {
+            LinksFit::Attached => {}
+            LinksFit::Nowhere(errors) if given.links.is_some() => return Err(errors),
+            LinksFit::Nowhere(errors) => {
                 let why = describe(errors.first(), path);
                 left_out.push(LeftOut::new(path, format!("these links fit no policies ({why})")));
             }
-            Err(None) => left_out.push(LeftOut::new(path, "a fixture takes one file of links")),
+            LinksFit::NoRoom => {
+                left_out.push(LeftOut::new(path, "a fixture takes one file of links"));
+            }
         }
     }
     for file in &survey.grants {
@@ -37,7 +39,7 @@ pub(super) fn attach(
             plan.grants.push(Arc::clone(file));
         }
     }
-    let known: Vec<Known> = plans.iter().map(Known::new).collect();
+    let known: Vec<KnownNames> = plans.iter().map(KnownNames::new).collect();
     attach_entities(survey, given, &known, plans, left_out);
     for file in &survey.requests {
         let path = file.path();
@@ -56,13 +58,13 @@ pub(super) fn attach(
 
 /// The names that a project knows.
 #[derive(Debug)]
-struct Known {
+struct KnownNames {
     vocabulary: Vocabulary,
     /// Whether a schema says that there are no others.
     is_complete: bool,
 }
 
-impl Known {
+impl KnownNames {
     fn new(plan: &Plan) -> Self {
         let mut vocabulary = plan.policy_vocabulary();
         if let Some(schema) = &plan.schema {
@@ -80,7 +82,7 @@ impl Known {
 }
 
 /// The indexes of the nearest projects that admit a file with these names.
-fn nearest(path: &Path, names: &Vocabulary, known: &[Known], plans: &[Plan]) -> Vec<usize> {
+fn nearest(path: &Path, names: &Vocabulary, known: &[KnownNames], plans: &[Plan]) -> Vec<usize> {
     let fitting = (0..plans.len()).filter(|index| known[*index].admits(names));
     best(fitting, |index| closeness(&plans[*index], path))
 }
@@ -89,8 +91,17 @@ fn closeness(plan: &Plan, file: &Path) -> (usize, bool) {
     (plan.nearness(file), plan.policy_paths().any(|path| are_companions(path, file)))
 }
 
-/// Fails without errors if the links fit only projects that have some already.
-fn attach_links(files: &Files, path: &Path, plans: &mut [Plan]) -> Result<(), Option<ErrorList>> {
+/// What became of a file of links.
+#[derive(Debug)]
+enum LinksFit {
+    Attached,
+    /// No project that it fits is without links.
+    NoRoom,
+    /// With the errors of the first project that was tried.
+    Nowhere(ErrorList),
+}
+
+fn attach_links(files: &Files, path: &Path, plans: &mut [Plan]) -> LinksFit {
     let (mut first_errors, mut is_attached, mut fits) = (None, false, false);
     for plan in best(plans, |plan| closeness(plan, path)) {
         let target = plan.policy_folder().join("trial.tests.yaml");
@@ -104,17 +115,17 @@ fn attach_links(files: &Files, path: &Path, plans: &mut [Plan]) -> Result<(), Op
             Err(errors) => first_errors = first_errors.or(Some(errors)),
         }
     }
-    match (is_attached, fits) {
-        (true, _) => Ok(()),
-        (false, true) => Err(None),
-        (false, false) => Err(first_errors),
+    match first_errors {
+        _ if is_attached => LinksFit::Attached,
+        Some(errors) if !fits => LinksFit::Nowhere(errors),
+        _ => LinksFit::NoRoom,
     }
 }
 
 fn attach_entities(
     survey: &Survey,
     given: &Given,
-    known: &[Known],
+    known: &[KnownNames],
     plans: &mut [Plan],
     left_out: &mut Vec<LeftOut>,
 ) {

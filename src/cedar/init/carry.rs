@@ -127,7 +127,7 @@ impl Requests {
     }
 
     /// How many are decided as their files say, or say nothing.
-    pub(super) fn holding(&self, project: &Project) -> usize {
+    pub(super) fn count_as_expected(&self, project: &Project) -> usize {
         let holds = |it: &&Carried| {
             let outcome = project.decide(&it.request).outcome;
             it.expect.as_ref().is_none_or(|expect| expect.outcome == outcome)
@@ -136,7 +136,7 @@ impl Requests {
     }
 
     /// Whether a request brings a store of its own, into which the project's entities would leak.
-    pub(super) fn shun_entities_of(&self, project: &Project) -> bool {
+    pub(super) fn lack_entities_of(&self, project: &Project) -> bool {
         let lacks_one = |it: &Carried| {
             !Arc::ptr_eq(&it.request.store.base, &project.store)
                 && project
@@ -231,7 +231,7 @@ impl Converted {
                 if kept.mismatch(&answer).is_none() {
                     return self.inexpressible.push(id);
                 }
-                self.entries.push(entry(&as_written(&kept)));
+                self.entries.push(entry(&expectation_text(&kept)));
                 self.failing.push(id.clone());
             }
         }
@@ -256,7 +256,7 @@ fn expressible(expect: &Expectation, project: &Project) -> Expectation {
     }
 }
 
-fn as_written(expect: &Expectation) -> String {
+fn expectation_text(expect: &Expectation) -> String {
     let mut fields = vec![("outcome", expect.outcome.name().to_owned())];
     if let Some(ids @ [_, ..]) = expect.reasons.names() {
         fields

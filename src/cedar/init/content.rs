@@ -128,8 +128,7 @@ fn read_data(files: &Files, path: &Path) -> Vec<Content> {
         Err(error) if is_named_so => return unreadable(&error.about(Category::Load, path)),
         Err(_) => return Vec::new(),
     };
-    let has = |markers: &[&str]| markers.iter().any(|marker| source.text.contains(marker));
-    if !is_named_so && !has(&MARKERS) {
+    if !is_named_so && !contains_any(&source.text, &MARKERS) {
         return Vec::new();
     }
     if let Some(host) = hosts::survey(&source) {
@@ -145,7 +144,8 @@ fn read_data(files: &Files, path: &Path) -> Vec<Content> {
             None => in_other_json(files, document),
         },
         Err(error) => {
-            let is_ours = has(&["\"parents\"", "\"entityTypes\"", "\"principal\"", "\"link_id\""]);
+            let keys = ["\"parents\"", "\"entityTypes\"", "\"principal\"", "\"link_id\""];
+            let is_ours = contains_any(&source.text, &keys);
             match request_file::log(&source) {
                 Some(Ok(requests)) => vec![Content::Requests(requests)],
                 Some(Err(file)) => vec![Content::Broken(file)],
@@ -158,16 +158,19 @@ fn read_data(files: &Files, path: &Path) -> Vec<Content> {
     }
 }
 
+fn contains_any(text: &str, markers: &[&str]) -> bool {
+    markers.iter().any(|marker| text.contains(marker))
+}
+
 fn mentions_policies(text: &str) -> bool {
-    let starts = ["permit(", "permit (", "forbid(", "forbid ("];
-    starts.iter().any(|start| text.contains(start)) && text.contains("principal")
+    contains_any(text, &["permit(", "permit (", "forbid(", "forbid ("])
+        && text.contains("principal")
 }
 
 fn read_yaml(files: &Files, source: &Arc<Source>) -> Vec<Content> {
-    let has = |markers: &[&str]| markers.iter().any(|marker| source.text.contains(marker));
-    let is_ours = mentions_policies(&source.text) || has(&["AWS::VerifiedPermissions::Policy"]);
-    let path = &source.path;
-    if !paths::is_yaml(path) || !is_ours && !has(&["entityTypes"]) {
+    let (path, text) = (&source.path, &source.text);
+    let is_ours = mentions_policies(text) || text.contains("AWS::VerifiedPermissions::Policy");
+    if !paths::is_yaml(path) || !is_ours && !text.contains("entityTypes") {
         return Vec::new();
     }
     match Document::yaml_stream(source) {

@@ -13,7 +13,7 @@ use super::plan::Plan;
 use crate::cedar::engine::project::{Project, SchemaChecks};
 use crate::cedar::engine::schema::Schema;
 use crate::cedar::engine::scope::ACTION;
-use crate::cedar::formats::write::{Writer, expectation};
+use crate::cedar::formats::write::{Writer, expectation, test_list};
 use crate::input::{Category, Code, Diagnostic, ErrorList, Files};
 
 /// Entity files that are tried one by one, where they cannot all be used together.
@@ -34,17 +34,18 @@ pub(crate) fn draft(files: &Files, plan: &Plan, target: &Path) -> Result<Draft, 
     let mut findings = Vec::new();
     if let Some(schema) = &plan.schema {
         findings = header.load(files)?.policies.validation_errors(&schema.schema);
-        let key = if findings.is_empty() { &mut header.schema } else { &mut header.failing_schema };
-        *key = schema.entries.clone();
         if findings.is_empty() {
+            header.schema = schema.entries.clone();
             header.variables.extend(schema.variables.clone());
+        } else {
+            header.failing_schema = schema.entries.clone();
         }
     }
     folders::prefer(files, &mut header);
     let Data { header, project, requests, unused, misfit } = choose_data(files, plan, header)?;
     findings.extend(header.warnings(files));
     let mut notes = Notes::default();
-    note_header(&header, misfit.as_ref(), &mut notes);
+    note_header(&header, misfit.as_deref(), &mut notes);
     for (path, why) in &unused {
         notes.add(format!("entities not used: {} ({why})", header.name(path)));
     }
@@ -75,9 +76,7 @@ pub(crate) fn draft(files: &Files, plan: &Plan, target: &Path) -> Result<Draft, 
         &mut notes,
     );
 
-    let indented = |entry: &String| format!("  {}\n", entry.trim_end().replace('\n', "\n  "));
-    let tests: Vec<String> = entries.iter().map(indented).collect();
-    let text = format!("{}\ntests:\n{}", header.text(), tests.join("\n"));
+    let text = format!("{}\n{}", header.text(), test_list(entries.into_iter()));
     Ok(Draft { text, notes: notes.0, findings })
 }
 
@@ -113,7 +112,7 @@ fn choose_data(files: &Files, plan: &Plan, header: Header) -> Result<Data, Error
     let loose = load_data(files, plan, Header { checks: SchemaChecks::Policies, ..header });
     let worth = |data: &Data| {
         let has_main_file = data.header.entities.first() == plan.entities.first();
-        (data.requests.holding(&data.project), data.requests.read.len(), has_main_file)
+        (data.requests.count_as_expected(&data.project), data.requests.read.len(), has_main_file)
     };
     match (strict, loose) {
         (Ok(strict), Ok(loose)) if worth(&strict) >= worth(&loose) => Ok(strict),
@@ -151,7 +150,7 @@ fn load_data(files: &Files, plan: &Plan, mut header: Header) -> Result<Data, Err
         }
     }
     let requests = Requests::read(files, &plan.requests, &project);
-    if requests.shun_entities_of(&project) && !plan.needs_entities {
+    if requests.lack_entities_of(&project) && !plan.needs_entities {
         // Requests that were read against the entities keep them, as their own.
         header.entities.clear();
         header.actions.clear();
@@ -160,7 +159,7 @@ fn load_data(files: &Files, plan: &Plan, mut header: Header) -> Result<Data, Err
     Ok(Data { header, project, requests, unused, misfit: None })
 }
 
-fn note_header(header: &Header, misfit: Option<&String>, notes: &mut Notes) {
+fn note_header(header: &Header, misfit: Option<&str>, notes: &mut Notes) {
     let names = |all: &[PathBuf]| all.iter().map(|path| header.name(path)).collect::<Vec<_>>();
     let entries = |all: &[Entry]| {
         let mut names: Vec<String> = all.iter().map(|it| header.name(&it.path)).collect();

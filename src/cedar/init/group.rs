@@ -21,6 +21,7 @@ const SIDE_FOLDERS: [&str; 12] = [
     "archive", "drafts", "cdk.out",
 ];
 
+/// Policy files that seem to belong to one project.
 type Group = Vec<Arc<PolicyFile>>;
 
 /// The projects, with their policies and schemas.
@@ -63,12 +64,14 @@ fn validates(file: &PolicyFile, schema: &SchemaFile) -> bool {
     file.policies.validation_errors(&schema.schema).is_empty()
 }
 
+/// Whether the policies name things, and the schema declares most of them.
+fn uses(file: &PolicyFile, schema: &SchemaFile) -> bool {
+    !file.vocabulary.is_empty() && file.vocabulary.is_mostly_in(&schema.vocabulary)
+}
+
 /// How near a schema is to the nearest policies that use its names.
 fn nearest_user(survey: &Survey, schema: &SchemaFile) -> usize {
-    let uses = |file: &&Arc<PolicyFile>| {
-        !file.vocabulary.is_empty() && file.vocabulary.is_mostly_in(&schema.vocabulary)
-    };
-    let users = survey.policies.iter().filter(uses);
+    let users = survey.policies.iter().filter(|file| uses(file, schema));
     users.map(|file| nearness(file.path(), schema.path())).max().unwrap_or_default()
 }
 
@@ -233,10 +236,7 @@ fn choose_schema(survey: &Survey, plan: &Plan) -> Option<Arc<SchemaFile>> {
                 .iter()
                 .all(|file| !file.stands_alone() || file.path().parent() == schema.path().parent());
         if is_theirs {
-            let uses = |file: &Arc<PolicyFile>| {
-                !file.vocabulary.is_empty() && file.vocabulary.is_mostly_in(&schema.vocabulary)
-            };
-            return vocabulary.is_empty() || plan.policies.iter().any(uses);
+            return vocabulary.is_empty() || plan.policies.iter().any(|file| uses(file, schema));
         }
         // Another project's schema is no ground for a finding.
         let suits = |file: &Arc<PolicyFile>| {

@@ -4,6 +4,7 @@ use foldhash::HashSet;
 
 use super::nearness::stem;
 use crate::cedar::engine::statement::Statement;
+use crate::cedar::formats::write::unused_id;
 
 const LONGEST_PART: usize = 40;
 const LONGEST_PURPOSE: usize = 160;
@@ -19,11 +20,8 @@ impl Ids {
 
     /// The id, with a number if it is taken.
     pub(super) fn unique(&mut self, wanted: &str) -> String {
-        let (mut id, mut count) = (wanted.to_owned(), 1);
-        while !self.0.insert(id.clone()) {
-            count += 1;
-            id = format!("{wanted}-{count}");
-        }
+        let id = unused_id(wanted, |id| self.is_taken(id));
+        self.0.insert(id.clone());
         id
     }
 }

@@ -21,6 +21,7 @@ use crate::input::{Files, paths};
 /// Pairs of types tried for the slots of one template.
 const MOST_TRIED: usize = 200;
 
+/// A link as the Cedar CLI writes it.
 #[derive(Debug, Serialize)]
 struct Link<'a> {
     template_id: &'a str,
@@ -28,6 +29,7 @@ struct Link<'a> {
     args: Slots,
 }
 
+/// The uid that fills each slot.
 #[derive(Debug, Default, Serialize)]
 struct Slots {
     #[serde(rename = "?principal", skip_serializing_if = "Option::is_none")]

@@ -1,5 +1,6 @@
 //! How close files are to each other, by folder and by name.
 
+use std::cmp::Ordering;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
@@ -44,13 +45,13 @@ pub(super) fn best<T, R: Ord>(
     items: impl IntoIterator<Item = T>,
     rank: impl Fn(&T) -> R,
 ) -> Vec<T> {
-    let ranked: Vec<(R, T)> = items.into_iter().map(|item| (rank(&item), item)).collect();
-    let highest = ranked.iter().map(|(rank, _)| rank).max();
-    let is_best: Vec<bool> = ranked.iter().map(|(rank, _)| Some(rank) == highest).collect();
-    let mut kept = Vec::new();
-    for ((_, item), is_best) in ranked.into_iter().zip(is_best) {
-        if is_best {
-            kept.push(item);
+    let (mut kept, mut highest) = (Vec::new(), None);
+    for item in items {
+        let own = Some(rank(&item));
+        match own.cmp(&highest) {
+            Ordering::Greater => (kept, highest) = (vec![item], own),
+            Ordering::Equal => kept.push(item),
+            Ordering::Less => {}
         }
     }
     kept

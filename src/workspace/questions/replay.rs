@@ -1,6 +1,6 @@
 //! `replay`: loads the versions, has a log decided by them, and judges the totals.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::findings;
@@ -88,10 +88,15 @@ impl Replay {
     }
 
     fn run(&mut self, source: &ProjectSource, options: &Options) -> Result<(), ErrorList> {
-        options.suggest.as_deref().map(refuse_existing).transpose()?;
+        if let Some(path) = &options.suggest {
+            refuse_existing(path)?;
+        }
         let logs = Logs::open(&options.logs)?;
         let (old, new) = match &options.old {
-            Some(named) => self.load_both(source, named)?,
+            Some(named) => {
+                let (old, new) = self.load_both(source, named)?;
+                (Some(old), new)
+            }
             None => (None, self.load_new(source)?),
         };
         let replayer = Replayer::new(old.as_deref(), &new);
@@ -109,8 +114,10 @@ impl Replay {
         errors.extend(findings::errors(&totals.tally, options.max_unreadable, options.fail_on));
         warnings.extend(findings::warnings(&totals.tally, options.max_unreadable));
         if let Some(path) = &options.suggest {
-            let written = suggest(path, &totals, &new, warnings);
-            self.note_suggestions(path, written);
+            match suggest(path, &totals, &new, warnings) {
+                Ok(tests) => self.suggested = Some((path.clone(), tests)),
+                Err(unwritten) => errors.extend(unwritten),
+            }
         }
         self.replayed = Some(Replayed {
             fingerprints,
@@ -121,24 +128,18 @@ impl Replay {
         Ok(())
     }
 
-    fn note_suggestions(&mut self, path: &Path, written: Result<usize, ErrorList>) {
-        match written {
-            Ok(tests) => self.suggested = Some((path.to_owned(), tests)),
-            Err(errors) => self.errors.extend(errors),
-        }
-    }
-
     fn load_new(&mut self, source: &ProjectSource) -> Result<Arc<Project>, ErrorList> {
         let Loaded { info, suite } = project::load(source);
         self.info = info;
         cedar_project(suite?, "replay")
     }
 
+    /// The old version and the new one.
     fn load_both(
         &mut self,
         source: &ProjectSource,
         named: &OldVersion,
-    ) -> Result<(Option<Arc<Project>>, Arc<Project>), ErrorList> {
+    ) -> Result<(Arc<Project>, Arc<Project>), ErrorList> {
         let history = History::open(&source.path(), named).map_err(in_old_version)?;
         let Pair { info, suites, note, guess } = history.pair(source);
         self.info = info;
@@ -165,7 +166,7 @@ impl Replay {
             let help = "with `--entities FILE`, both versions use that file";
             return Err(in_old_version(error.clone()).help(help).into());
         }
-        Ok((Some(old), new.policies))
+        Ok((old, new.policies))
     }
 }
 

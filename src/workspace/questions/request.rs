@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::project::{self, context_flag, without_place};
-use super::suggest::unused_id;
 use crate::analysis::explain::{Explained, ExplainedTest};
 use crate::cedar::analysis::questions::examples::{as_test, test_id};
 use crate::cedar::analysis::questions::select::Selector;
@@ -13,6 +12,7 @@ use crate::cedar::engine::project::Project;
 use crate::cedar::engine::render::uid_json;
 use crate::cedar::engine::request::Request;
 use crate::cedar::formats::logs::STDIN;
+use crate::cedar::formats::write::unused_id;
 use crate::cedar::load::requests::{self, Recorded};
 use crate::input::{
     Category, Code, Diagnostic, Document, ErrorList, Files, Kind, Problems, ReadError, Source,

@@ -9,6 +9,7 @@ use crate::analysis::replay::{Change, Group};
 use crate::cedar::analysis::questions::examples::{completed, test_id};
 use crate::cedar::analysis::questions::question::Question;
 use crate::cedar::engine::project::Project;
+use crate::cedar::formats::write::unused_id;
 use crate::input::{Category, Code, Diagnostic, ErrorList};
 use crate::model::{Mutate, NewTest};
 use crate::workspace::save::save_fixture;
@@ -48,16 +49,6 @@ pub(super) fn suggest(
     project.can_suggest()?;
     save_fixture(path, &format!("{HEADER}{}", project.fixture_for(path, &tests)))?;
     Ok(tests.len())
-}
-
-/// The stem, with a number after it if it is taken.
-pub(super) fn unused_id(stem: &str, is_taken: impl Fn(&str) -> bool) -> String {
-    let (mut id, mut count) = (stem.to_owned(), 1);
-    while is_taken(&id) {
-        count += 1;
-        id = format!("{stem}-{count}");
-    }
-    id
 }
 
 fn description(group: &Group, question: &Question) -> String {

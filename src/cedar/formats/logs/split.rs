@@ -30,6 +30,7 @@ pub(crate) struct Splitter<R> {
     column: usize,
 }
 
+/// The list whose items are being read, if any.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Within {
     Nothing,

@@ -13,7 +13,7 @@ use crate::cedar::syntax::tokens;
 
 /// A message of protocol 1.
 #[derive(Debug, Serialize)]
-struct Prepared {
+struct PreparedMessage {
     protocol: u8,
     policies: Map<String, Json>,
     schema: Option<Json>,
@@ -23,7 +23,7 @@ struct Prepared {
 
 /// A message of protocol 2.
 #[derive(Debug, Serialize)]
-struct Written<'a> {
+struct WrittenMessage<'a> {
     protocol: u8,
     policies: File,
     links: &'a [Link],
@@ -32,6 +32,7 @@ struct Written<'a> {
     requests: Vec<WireRequest<String>>,
 }
 
+/// Policies or a schema, as protocol 2 sends them.
 #[derive(Debug, Serialize)]
 struct File {
     format: &'static str,
@@ -59,7 +60,7 @@ pub(super) fn prepared(
         Notation::Cedar => Json::from(&*schema.text),
         Notation::Json => serde_json::from_str(&schema.text).unwrap_or_default(),
     });
-    let message = Prepared { protocol: 1, policies, schema, entities, requests };
+    let message = PreparedMessage { protocol: 1, policies, schema, entities, requests };
     serde_json::to_string(&message).unwrap_or_default()
 }
 
@@ -75,7 +76,7 @@ pub(super) fn written(
         text: Arc::clone(&text.text),
     };
     let (policies, schema) = (file(policies), schema.map(file));
-    let message = Written { protocol: 2, policies, links, schema, entities, requests };
+    let message = WrittenMessage { protocol: 2, policies, links, schema, entities, requests };
     serde_json::to_string(&message).unwrap_or_default()
 }
 

@@ -5,7 +5,7 @@ use serde_json::{Map, Value as Json, json};
 use super::batch::{Batch, Protocol};
 use super::message::{self, WireRequest};
 use crate::cedar::engine::render;
-use crate::cedar::engine::scope::SCOPE_NAMES;
+use crate::cedar::engine::scope::{ACTION, PRINCIPAL, RESOURCE, SCOPE_NAMES};
 use crate::cedar::formats::reference::{self, Parsed};
 use crate::cedar::formats::written::{Format, Request, Step, Test, UNSPECIFIED};
 use crate::cedar::official::{CedarPolicy, Context};
@@ -107,10 +107,11 @@ fn explicit_context(request: &Request, parsed: &Parsed) -> Option<Json> {
 
 fn on_the_wire<C>(test: &Test, request: &Request, context: C) -> WireRequest<C> {
     let scope = request.scope();
-    let [principal, action, resource] = [0, 1, 2].map(|position| match scope[position] {
-        Json::Null => json!({ "type": UNSPECIFIED, "id": SCOPE_NAMES[position] }),
-        uid => uid.get("__entity").unwrap_or(uid).clone(),
-    });
+    let [principal, action, resource] =
+        [PRINCIPAL, ACTION, RESOURCE].map(|position| match scope[position] {
+            Json::Null => json!({ "type": UNSPECIFIED, "id": SCOPE_NAMES[position] }),
+            uid => uid.get("__entity").unwrap_or(uid).clone(),
+        });
     let validate_request = test.schema.is_some()
         && request.validate_request != Some(false)
         && !scope.iter().any(|uid| uid.is_null());

@@ -16,14 +16,14 @@ use crate::model::NewTest;
 pub(crate) fn fixture(project: &Project, path: &Path, tests: &[NewTest<'_, Request>]) -> String {
     if let Some(base) = base(project) {
         let base = scalar(&paths::relative(base, paths::folder_of(path)));
-        let tests = written(&Writer::for_pasting(project), tests);
+        let tests = entries(&Writer::for_pasting(project), tests);
         return format!("schemaVersion: 1\nextends: {base}\n\n{}", test_list(tests.into_iter()));
     }
     let renamed = as_named_from(path, &project.policies);
     let policies = renamed.as_ref().unwrap_or(&project.policies);
     let schema = if project.objections.is_empty() { project.schema.as_deref() } else { None };
     let writer = Writer::new(policies, schema, project.checks, &project.store);
-    writer.fixture(path, written(&writer, tests).into_iter())
+    writer.fixture(path, entries(&writer, tests).into_iter())
 }
 
 /// A fixture names files on disk, and tells JSON from Cedar text by the name.
@@ -53,7 +53,7 @@ fn base(project: &Project) -> Option<&Path> {
     project.fixture.as_deref().filter(|path| path.is_file())
 }
 
-fn written(writer: &Writer<'_>, tests: &[NewTest<'_, Request>]) -> Vec<String> {
+fn entries(writer: &Writer<'_>, tests: &[NewTest<'_, Request>]) -> Vec<String> {
     let mut texts = Vec::new();
     for test in tests {
         let expect = expectation(&writer.policies.as_they_are().decide(test.request));
