@@ -10,6 +10,7 @@ pub(crate) mod init;
 pub(crate) mod load;
 pub(crate) mod mutate;
 pub(crate) mod project;
+mod projects;
 pub(crate) mod questions;
 pub(crate) mod save;
 pub(crate) mod test;

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::classify::{self, Damage, Format, Syntax};
 use super::load::{self, AnySuite, Loaded};
 use super::project::ProjectSource;
-use super::{DEFAULT_FIXTURE, DEFAULT_MANIFEST};
+use super::{DEFAULT_FIXTURE, DEFAULT_MANIFEST, projects};
 use crate::cedar;
 use crate::input::{Category, Code, Diagnostic, ErrorList, Files, paths};
 use crate::model::{FileInfo, Language, Lint, Purpose};
@@ -99,19 +99,15 @@ fn default_files(files: &Files) -> Vec<Result<PathBuf, Diagnostic>> {
     vec![Ok(manifest)]
 }
 
-/// Manifests and Cedar fixtures.
+/// Manifests and Cedar projects.
 fn search(files: &Files, folder: &Path) -> Vec<Result<PathBuf, Diagnostic>> {
-    let below = match files.below(folder, paths::is_searched) {
+    let below = match projects::below(files, folder) {
         Ok(below) => below,
         Err(error) => return vec![Err(error)],
     };
     let mut found = Vec::new();
-    for path in below.into_iter().filter(|path| !paths::is_litter(path)) {
-        if paths::is_fixture(&path) {
-            found.push(project_of(files, path));
-        } else if classify::is_manifest(files, &path) {
-            found.push(Ok(path));
-        }
+    for path in below {
+        found.push(if paths::is_fixture(&path) { project_of(files, path) } else { Ok(path) });
     }
     if found.is_empty() {
         let message =

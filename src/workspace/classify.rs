@@ -102,8 +102,10 @@ pub(super) fn found(files: &Files, path: &Path) -> Option<Format> {
         Err(error) => return Some(Format::Damaged(Damage::Unreadable(error))),
     };
     let is_suspect = may_be_test(&source);
-    let keys = ["schemaVersion", "\"decision\""];
-    if !is_suspect && !keys.iter().any(|key| source.text.contains(key)) {
+    let has_key = ["schemaVersion", "\"decision\""].iter().any(|key| source.text.contains(key));
+    // A fixture may take its `schemaVersion` from its base.
+    let extends = source.text.lines().any(|line| line.starts_with("extends:"));
+    if !is_suspect && !has_key && !extends {
         return None;
     }
     match text(&source, Syntax::ByName) {

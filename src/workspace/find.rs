@@ -32,6 +32,8 @@ pub(crate) struct Settings {
 /// The files that a run is to read.
 pub(crate) struct Tests {
     targets: Vec<Target>,
+    /// The folders and archives in which the targets were sought.
+    searched: Vec<PathBuf>,
     settings: Settings,
     /// The project of the `cedar run-tests` files.
     flag_project: Option<Result<FlagProject, ErrorList>>,
@@ -48,10 +50,17 @@ pub(crate) struct Tests {
 struct Target {
     files: Arc<Files>,
     path: PathBuf,
-    /// The folder or archive in which it was found. Nothing if the user named this very file.
-    found_in: Option<Arc<Path>>,
+    origin: Origin,
     /// Set once it has been looked into.
     content: OnceLock<Content>,
+}
+
+/// How a file came to be a target.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Origin {
+    Named,
+    /// In a folder or an archive.
+    Found,
 }
 
 /// What a target turned out to hold.
@@ -70,6 +79,7 @@ impl Tests {
     pub(crate) fn find(given: &[PathBuf], settings: &Settings) -> Self {
         let mut tests = Self {
             targets: Vec::new(),
+            searched: Vec::new(),
             settings: settings.clone(),
             flag_project: settings
                 .run_tests
@@ -89,11 +99,13 @@ impl Tests {
             if !tests.is_default && (path.is_dir() || paths::is_archive(path)) {
                 tests.is_single = false;
                 let is_new = |file: &PathBuf| !named.contains(file) && seen.insert(file.clone());
-                if let Err(error) = tests.search(path, is_new) {
-                    tests.errors.push(error);
+                match tests.search(path, is_new) {
+                    Ok(()) if tests.searched.contains(path) => {}
+                    Ok(()) => tests.searched.push(path.clone()),
+                    Err(error) => tests.errors.push(error),
                 }
             } else if seen.insert(path.clone()) {
-                tests.targets.push(Target::new(tests.disk(), path.clone(), None));
+                tests.targets.push(Target::new(tests.disk(), path.clone(), Origin::Named));
             }
         }
         tests
@@ -103,10 +115,11 @@ impl Tests {
     #[cfg(fuzzing)]
     pub(crate) fn in_memory(files: Files, path: PathBuf, flags: Option<&Flags>) -> Self {
         let flag_project = flags.map(|flags| FlagProject::load(&files, flags));
-        let targets = vec![Target::new(Arc::new(files), path, None)];
+        let targets = vec![Target::new(Arc::new(files), path, Origin::Named)];
         let settings = Settings::default();
         Self {
             targets,
+            searched: Vec::new(),
             settings,
             flag_project,
             is_single: true,
@@ -134,11 +147,11 @@ impl Tests {
         if found.is_empty() {
             return Err(nothing_in(folder));
         }
-        let folder: Arc<Path> = folder.into();
+
         for file in found {
             if is_new(&file) {
                 let files = if files.top().is_some() { Arc::clone(&files) } else { self.disk() };
-                self.targets.push(Target::new(files, file, Some(Arc::clone(&folder))));
+                self.targets.push(Target::new(files, file, Origin::Found));
             }
         }
         Ok(())
@@ -151,7 +164,8 @@ impl Tests {
     /// The files that would run as YAML fixtures, and that can be rewritten.
     pub(super) fn fixtures_on_disk(&self) -> impl Iterator<Item = &Path> {
         let on_disk = self.targets.iter().filter(|target| target.files.top().is_none());
-        let running = on_disk.filter(|it| it.found_in.is_none() || paths::is_fixture(&it.path));
+        let running =
+            on_disk.filter(|it| it.origin == Origin::Named || paths::is_fixture(&it.path));
         running.map(|target| &*target.path)
     }
 
@@ -165,7 +179,7 @@ impl Tests {
         // Fixtures are parsed first, to learn what they share. Other formats share nothing.
         let parse = |target: &Target| {
             let is_fixture = paths::is_fixture(&target.path)
-                || target.found_in.is_none() && paths::is_yaml(&target.path);
+                || target.origin == Origin::Named && paths::is_yaml(&target.path);
             if !is_fixture || targets.len() == 1 {
                 return (None, None);
             }
@@ -227,7 +241,9 @@ impl Tests {
         let flag_project = if paths::is_yaml(path) { None } else { self.flag_project.as_ref() };
         let format = match format {
             Some(format) => format,
-            None if target.found_in.is_some() && !paths::is_fixture(path) => found(files, path)?,
+            None if target.origin == Origin::Found && !paths::is_fixture(path) => {
+                found(files, path)?
+            }
             None if flag_project.is_some() => classify::file(files, path, Syntax::Json),
             None => classify::file(files, path, Syntax::ByName),
         };
@@ -240,7 +256,7 @@ impl Tests {
                 load::test_list(files, &document, flag_project)
             }
             Format::Damaged(Damage::Unreadable(error))
-                if target.found_in.is_some() && !paths::is_fixture(path) =>
+                if target.origin == Origin::Found && !paths::is_fixture(path) =>
             {
                 Loaded::failed(path, Language::Cedar, error.about(Category::Fixture, path))
             }
@@ -283,13 +299,13 @@ impl Tests {
         let is_single = self.is_single && suites.len() == 1;
         let mut run = Run { is_single, suites, errors: self.errors.clone(), ..Run::default() };
         // Each folder and archive that is given must hold a test, even where another does.
-        for found in self.targets.chunk_by(|a, b| a.found_in == b.found_in) {
-            let Some(folder) = &found[0].found_in else { continue };
+        let is_run = |target: &&Target| {
+            target.origin == Origin::Named || target.content.get() == Some(&Content::Tests)
+        };
+        for folder in &self.searched {
             let has_tests =
-                found.iter().any(|target| target.content.get() == Some(&Content::Tests));
-            let has_named =
-                self.targets.iter().any(|it| it.found_in.is_none() && it.path.starts_with(folder));
-            if !has_tests && !has_named && !self.is_partial {
+                self.targets.iter().filter(is_run).any(|it| it.path.starts_with(folder));
+            if !has_tests && !self.is_partial {
                 run.errors.push(nothing_in(folder));
             }
         }
@@ -310,7 +326,9 @@ impl Tests {
         self.targets.iter().map(|target| {
             let mut read = target.files.consulted();
             read.insert(target.files.top().unwrap_or(&target.path).to_owned());
-            if let (None, Some(flags)) = (&target.found_in, &self.settings.run_tests) {
+            if target.origin == Origin::Named
+                && let Some(flags) = &self.settings.run_tests
+            {
                 read.extend(
                     [&flags.policies].into_iter().chain(&flags.schema).chain(&flags.links).cloned(),
                 );
@@ -327,8 +345,8 @@ impl Tests {
 }
 
 impl Target {
-    fn new(files: Arc<Files>, path: PathBuf, found_in: Option<Arc<Path>>) -> Self {
-        Self { files, path, found_in, content: OnceLock::new() }
+    fn new(files: Arc<Files>, path: PathBuf, origin: Origin) -> Self {
+        Self { files, path, origin, content: OnceLock::new() }
     }
 }
 

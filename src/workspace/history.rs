@@ -2,7 +2,6 @@
 
 mod moves;
 mod pair;
-mod projects;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -11,10 +10,10 @@ use foldhash::HashSet;
 use rayon::prelude::*;
 
 use self::moves::Origin;
-use self::projects::Identity;
 use super::classify::{self, Syntax};
 use super::load::{self, Loaded};
 use super::project::ProjectSource;
+use super::projects::{self, Identity};
 use crate::cedar::formats::fixture;
 use crate::input::{Category, Code, Diagnostic, Files, Source, paths};
 use crate::model::{Language, Purpose};

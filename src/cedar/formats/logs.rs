@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use foldhash::HashSet;
 
 use self::split::{Piece, Splitter};
-use crate::input::{Category, Diagnostic, Files, ReadError, paths};
+use crate::input::{Category, Code, Diagnostic, Files, ReadError, paths};
 
 /// Stands for standard input.
 pub(crate) const STDIN: &str = "-";
@@ -26,6 +26,8 @@ pub(crate) struct Batch {
     pub(crate) pieces: Vec<Piece>,
     /// Why the rest of the log cannot be read, and from which line.
     pub(crate) damage: Option<(usize, String)>,
+    /// Whether the whole log holds nothing.
+    pub(crate) is_empty_log: bool,
 }
 
 /// Reads logs one after the other, and holds one batch at a time.
@@ -48,6 +50,12 @@ impl Logs {
             if path.metadata().map_err(about)?.is_dir() {
                 let mut below = disk.below(&path, |name| !name.starts_with('.'))?;
                 below.retain(|file| !paths::is_hidden(file) && !paths::is_litter(file));
+                if below.is_empty() {
+                    let message = format!("the folder `{}` holds no log", paths::short(&path));
+                    return Err(
+                        Diagnostic::new(Category::Load, Code::LogEmpty, message).in_file(&path)
+                    );
+                }
                 files.extend(below);
             } else {
                 files.push(path);
@@ -67,6 +75,7 @@ impl Iterator for Logs {
     type Item = Batch;
 
     fn next(&mut self) -> Option<Batch> {
+        let is_first = self.current.is_none();
         let (log, mut splitter) = match self.current.take() {
             Some(current) => current,
             None => {
@@ -82,12 +91,17 @@ impl Iterator for Logs {
                     Ok(reader) => (log, Splitter::new(reader)),
                     Err(error) => {
                         let damage = Some((1, describe(&error)));
-                        return Some(Batch { log, pieces: Vec::new(), damage });
+                        return Some(Batch {
+                            log,
+                            pieces: Vec::new(),
+                            damage,
+                            is_empty_log: false,
+                        });
                     }
                 }
             }
         };
-        let mut batch = Batch { log, pieces: Vec::new(), damage: None };
+        let mut batch = Batch { log, pieces: Vec::new(), damage: None, is_empty_log: false };
         let mut bytes = 0;
         while bytes < BATCH_BYTES && batch.pieces.len() < BATCH_PIECES {
             match splitter.next_piece() {
@@ -95,7 +109,10 @@ impl Iterator for Logs {
                     bytes += piece.bytes.len();
                     batch.pieces.push(piece);
                 }
-                Ok(None) => return Some(batch),
+                Ok(None) => {
+                    batch.is_empty_log = is_first && batch.pieces.is_empty();
+                    return Some(batch);
+                }
                 Err(error) => {
                     batch.damage = Some((splitter.line(), describe(&error)));
                     return Some(batch);

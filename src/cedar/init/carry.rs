@@ -97,6 +97,9 @@ impl Requests {
             Err(errors) => return self.unread.push((Arc::clone(path), errors.first().clone())),
         };
         for (index, case) in suite.cases.iter().enumerate() {
+            if let Check::Broken(why) = &suite.checks[index] {
+                self.unread.push((Arc::clone(path), why.clone()));
+            }
             let Some(request) = suite.request(index) else { continue };
             // Policies go by other ids in that format.
             let errors = Errors::Counted(case.expect.errors.count());

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
 
-use super::projects;
 use crate::input::{Files, paths};
 use crate::model::{Policies, Purpose};
 use crate::workspace::load::{AnySuite, Loaded};
 use crate::workspace::project::ProjectSource;
+use crate::workspace::projects;
 
 /// Where a project has moved from.
 pub(super) struct Origin {

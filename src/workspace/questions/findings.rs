@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::tallying::Totals;
 use crate::analysis::diff::FailOn;
 use crate::analysis::replay::{Fault, Tally};
 use crate::input::{Category, Code, Diagnostic, Place, Severity};
@@ -50,12 +51,23 @@ pub(super) fn errors(
     errors
 }
 
-pub(super) fn warnings(tally: &Tally, max_unreadable: usize) -> Vec<Diagnostic> {
+pub(super) fn warnings(totals: &Totals, max_unreadable: usize) -> Vec<Diagnostic> {
+    let tally = &totals.tally;
     let counts = &tally.counts;
     let warning = |code, message: String| Diagnostic::warning(Category::Analysis, code, message);
     let mut warnings = Vec::new();
     if counts.bad() <= max_unreadable {
         warnings.extend(bad_records(tally, Severity::Warning));
+    }
+    // With no record at all, the run fails for that.
+    if counts.records > 0
+        && let Some(first) = totals.empty_logs.first()
+    {
+        let message = match totals.empty_logs.len() {
+            1 => format!("`{first}` holds no record"),
+            count => format!("{count} logs hold no record, such as `{first}`"),
+        };
+        warnings.push(warning(Code::LogEmpty, message));
     }
     if counts.drift > 0 {
         let message =

@@ -112,7 +112,7 @@ impl Replay {
 
         let (errors, warnings) = (&mut self.errors, &mut self.info.warnings);
         errors.extend(findings::errors(&totals.tally, options.max_unreadable, options.fail_on));
-        warnings.extend(findings::warnings(&totals.tally, options.max_unreadable));
+        warnings.extend(findings::warnings(&totals, options.max_unreadable));
         if let Some(path) = &options.suggest {
             match suggest(path, &totals, &new, warnings) {
                 Ok(tests) => self.suggested = Some((path.clone(), tests)),

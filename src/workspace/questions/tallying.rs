@@ -1,6 +1,6 @@
 //! Replays the records of a log on all threads, and adds up what becomes of them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::iter::{ParallelBridge, ParallelIterator};
 use serde::{Deserialize, Serialize};
@@ -30,6 +30,8 @@ pub(crate) struct Fingerprints {
 pub(super) struct Totals {
     pub(super) tally: Tally,
     pub(super) samples: BTreeMap<GroupKey, (Example, Question)>,
+    /// The names of the files that hold nothing.
+    pub(super) empty_logs: BTreeSet<String>,
 }
 
 /// What every thread needs to replay records.
@@ -70,10 +72,17 @@ impl Tallying<'_> {
 
     fn empty(&self) -> Totals {
         let policies = self.project.policies.all.iter().map(|policy| policy.id.clone());
-        Totals { tally: Tally::new(policies), samples: BTreeMap::new() }
+        Totals {
+            tally: Tally::new(policies),
+            samples: BTreeMap::new(),
+            empty_logs: BTreeSet::new(),
+        }
     }
 
     fn batch(&self, batch: Batch, totals: &mut Totals) {
+        if batch.is_empty_log {
+            totals.empty_logs.insert(batch.log.clone());
+        }
         for piece in batch.pieces {
             let origin = Origin { log: &batch.log, line: piece.line, column: piece.column };
             if !piece.is_report() {
@@ -192,6 +201,7 @@ fn count_uses(parts: &Parts<'_>, replayed: &Replayed, tally: &mut Tally) {
 impl Totals {
     fn plus(mut self, other: Self) -> Self {
         self.tally.add(other.tally);
+        self.empty_logs.extend(other.empty_logs);
         for (key, (example, question)) in other.samples {
             self.offer_sample(key, example, question);
         }

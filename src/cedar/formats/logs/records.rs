@@ -78,6 +78,10 @@ fn is_other_event(node: Node<'_>) -> bool {
     let (Some(source), Some(name)) = (node.get("eventSource"), node.get("eventName")) else {
         return node.get("digestStartTime").is_some();
     };
+    // An application's own log may have these keys too.
+    if !source.raw_text().contains(".amazonaws.") {
+        return false;
+    }
     source.raw_text() != EVENT_SOURCE
         || !name.raw_text().contains("IsAuthorized")
         || node.get("errorCode").is_some()

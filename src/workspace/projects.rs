@@ -1,14 +1,16 @@
 //! Lists the projects below a folder, and tells which files describe the same one.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use foldhash::HashSet;
 
+use super::classify::{self, Damage, Format, Syntax};
 use crate::cedar::formats::fixture;
+use crate::cedar::load::inputs::Input;
 use crate::cedar::load::project::ProjectFiles;
-use crate::input::{Diagnostic, Document, Files, ReadError, paths};
+use crate::input::{Diagnostic, Document, Files, ReadError, Source, paths};
 use crate::rulegate;
-use crate::workspace::classify::{self, Damage, Format, Syntax};
 
 /// Equal for files that describe the same project.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -66,46 +68,79 @@ pub(super) fn below(files: &Files, folder: &Path) -> Result<Vec<PathBuf>, Diagno
         }
         if paths::is_fixture(&path) || classify::is_manifest(files, &path) {
             found.push(path);
-        } else if let Some(document) = cedar_project(files, &path) {
-            others.push((path, document));
+            continue;
+        }
+        match cedar_project(files, &path) {
+            Some(Format::CedarFixture(document)) => others.push((path, document)),
+            Some(_) => found.push(path),
+            None => {}
         }
     }
     if others.is_empty() {
         return Ok(found);
     }
-    // A file that another extends may be only part of a project.
-    let mut bases: HashSet<PathBuf> = HashSet::default();
-    for path in found.iter().chain(others.iter().map(|(path, _)| path)) {
-        if let Format::CedarFixture(document) = classify::file(files, path, Syntax::ByName) {
-            bases.extend(fixture::bases(files, &document).iter().map(|it| it.path.to_path_buf()));
-        }
-    }
+    let all: Vec<&PathBuf> = found.iter().chain(others.iter().map(|(path, _)| path)).collect();
+    let parts = parts_of_others(files, &all);
     let tested: Vec<Identity> = found.iter().map(|path| Identity::of(files, path)).collect();
     for (path, document) in others {
         let identity = Identity::of(files, &path);
         let is_only_more_tests = document.root().get("tests").is_some()
             && tested.iter().any(|it| it.has_policies_of(&identity));
-        if !bases.contains(&path) && !is_only_more_tests {
+        if !parts.contains(&path) && !is_only_more_tests {
             found.push(path);
         }
     }
     Ok(found)
 }
 
-/// Other tools' YAML has `schemaVersion` too, so it also has to name policies or a base.
-fn cedar_project(files: &Files, path: &Path) -> Option<Document> {
+/// The files that these extend, but for those that name policies which would otherwise go unseen.
+fn parts_of_others(files: &Files, all: &[&PathBuf]) -> HashSet<PathBuf> {
+    let mut bases: HashSet<PathBuf> = HashSet::default();
+    for path in all {
+        if let Format::CedarFixture(document) = classify::file(files, path, Syntax::ByName) {
+            bases.extend(fixture::bases(files, &document).iter().map(|it| it.path.to_path_buf()));
+        }
+    }
+    let policies_of = |path: &Path| match Identity::of(files, path) {
+        Identity::Cedar(named, _) => named.policies,
+        _ => Vec::new(),
+    };
+    let extending = all.iter().filter(|path| !bases.contains(**path));
+    let seen: Vec<Input> = extending.flat_map(|path| policies_of(path)).collect();
+    let is_seen = |input: &Input| {
+        seen.iter().any(|other| input.path.starts_with(&other.path) && input.select == other.select)
+    };
+    bases.retain(|base| policies_of(base).iter().all(is_seen));
+    bases
+}
+
+/// A Cedar project under any name, be it damaged. Other tools' YAML has `schemaVersion` too, so it
+/// also has to name policies or a base.
+fn cedar_project(files: &Files, path: &Path) -> Option<Format> {
     if !paths::is_yaml(path) {
         return None;
     }
-    let source = files.look_into(path).ok()?;
+    let source = match files.look_into(path) {
+        Ok(source) | Err(ReadError::Encoding(_, source)) => source,
+        Err(_) => return None,
+    };
     if !source.text.contains("schemaVersion") && !source.text.contains("extends") {
         return None;
     }
-    let Format::CedarFixture(document) = classify::text(&source, Syntax::ByName) else {
-        return None;
+    let format = classify::text(&source, Syntax::ByName);
+    let is_ours = match &format {
+        Format::CedarFixture(document) => {
+            let has = |key| document.root().get(key).is_some();
+            let is_our_base = |base: &Arc<Source>| base.text.contains("schemaVersion");
+            has("schemaVersion") && (has("policies") || has("extends"))
+                || fixture::bases(files, document).iter().any(is_our_base)
+                || fixture::project_files(files, document).is_some()
+        }
+        Format::Damaged(Damage::Cedar(_)) => {
+            let has = |key| source.text.lines().any(|line| line.starts_with(key));
+            has("schemaVersion:") || has("extends:") && has("policies:")
+        }
+        _ => false,
     };
-    let has = |key| document.root().get(key).is_some();
-    let is_ours = has("schemaVersion") && has("policies")
-        || fixture::project_files(files, &document).is_some();
-    if is_ours { Some(document) } else { None }
+    if is_ours { Some(format) } else { None }
 }
