@@ -9,6 +9,7 @@ pub(crate) mod replay;
 pub(crate) mod run;
 mod suggest;
 
+use std::fmt;
 use std::str::FromStr;
 
 use crate::input::{Category, Code, Diagnostic};
@@ -35,8 +36,8 @@ impl FromStr for Percent {
     }
 }
 
-impl std::fmt::Display for Percent {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Display for Percent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}%", (self.0 * 10.0 + 1e-9).floor() / 10.0)
     }
 }
@@ -55,11 +56,14 @@ impl Shard {
     }
 
     pub(crate) fn empty_error(self, things: &str, total: usize) -> Diagnostic {
-        let message = format!(
-            "shard {}/{} is empty, as there are only {total} {things}",
-            self.index, self.count
-        );
+        let message = format!("shard {self} is empty, as there are only {total} {things}");
         Diagnostic::new(Category::Selection, Code::ShardEmpty, message).help("use fewer shards")
+    }
+}
+
+impl fmt::Display for Shard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.index, self.count)
     }
 }
 

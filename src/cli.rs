@@ -22,10 +22,11 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
+use self::arguments::Offered;
+use self::output::Output;
+use self::status::{Status, Usage, complain};
 use crate::report;
 use crate::system::{interrupt, progress, threads};
-
-use status::{Status, Usage, complain};
 
 /// Test Cedar and RuleGate authorization policies, with no application running
 #[derive(Parser)]
@@ -77,30 +78,38 @@ pub(crate) fn main(arguments: impl Iterator<Item = OsString>) -> ExitCode {
         });
         complain(&format!("internal error{place}; please report it"));
     }));
-    let matches = command_line().try_get_matches_from(arguments::normalise(arguments));
-    let status = match matches.and_then(|matches| Cli::from_arg_matches(&matches)) {
-        Ok(cli) => panic::catch_unwind(AssertUnwindSafe(|| start(cli.command)))
+    let status = match parse(arguments) {
+        Ok((command, offered)) => panic::catch_unwind(AssertUnwindSafe(|| start(command, offered)))
             .unwrap_or(Status::InternalError),
         Err(error) => {
             // A closed pipe changes nothing about the arguments.
             let _ = error.print();
-            if error.use_stderr() { Status::BadArguments } else { Status::Held }
+            if error.use_stderr() { Status::BadArguments } else { Status::Success }
         }
     };
     ExitCode::from(match status {
-        Status::Held => 0,
-        Status::NotHeld => 1,
+        Status::Success => 0,
+        Status::Failure => 1,
         Status::BadArguments => 2,
         Status::InternalError => 3,
         Status::Cancelled => interrupt::EXIT_STATUS,
     })
 }
 
+fn parse(arguments: impl Iterator<Item = OsString>) -> Result<(Command, Offered), clap::Error> {
+    let matches = command_line().try_get_matches_from(arguments::normalise(arguments))?;
+    let (mut name, mut innermost) = ("", &matches);
+    while let Some(subcommand) = innermost.subcommand() {
+        (name, innermost) = subcommand;
+    }
+    Ok((Cli::from_arg_matches(&matches)?.command, Offered::by(name)))
+}
+
 fn command_line() -> clap::Command {
     arguments::with_offered_outputs(Cli::command())
 }
 
-fn start(command: Command) -> Status {
+fn start(command: Command, offered: Offered) -> Status {
     let common = match &command {
         Command::Test(arguments) => &arguments.common,
         Command::Explain(arguments) => &arguments.common,
@@ -116,7 +125,7 @@ fn start(command: Command) -> Status {
             let mut script = Vec::new();
             clap_complete::generate(*shell, &mut command_line(), "precedent", &mut script);
             return output::print(std::io::stdout(), &script)
-                .map_or(Status::NotHeld, |()| Status::Held);
+                .map_or(Status::Failure, |()| Status::Success);
         }
     };
     if common.show_values {
@@ -128,7 +137,8 @@ fn start(command: Command) -> Status {
     let ready = interrupt::install()
         .map_err(|it| it.to_string())
         .and_then(|()| threads::pool(common.jobs).map_err(|it| it.to_string()));
-    match ready.map(|pool| pool.install(|| dispatch(&command))) {
+    let run = || dispatch(&command, &Output::new(common, offered)?);
+    match ready.map(|pool| pool.install(run)) {
         Ok(Ok(status)) => status,
         Ok(Err(Usage(message))) => {
             complain(&format!("{message}\n\nFor more information, try '--help'."));
@@ -141,18 +151,18 @@ fn start(command: Command) -> Status {
     }
 }
 
-fn dispatch(command: &Command) -> Result<Status, Usage> {
+fn dispatch(command: &Command, output: &Output<'_>) -> Result<Status, Usage> {
     match command {
-        Command::Test(arguments) => test::run(arguments),
-        Command::Explain(arguments) => explain::run(arguments),
-        Command::Access(arguments) => access::run(arguments),
-        Command::Replay(arguments) => replay::run(arguments),
-        Command::Validate(arguments) => check::validate(arguments),
-        Command::Lint(arguments) => check::lint(arguments),
-        Command::Mutate(arguments) => mutate::run(arguments),
-        Command::Diff(arguments) => diff::run(arguments),
-        Command::Init(arguments) => init::run(arguments),
-        Command::Corpus(command) => corpus::run(command),
-        Command::Completions { .. } => Ok(Status::Held),
+        Command::Test(arguments) => test::run(arguments, output),
+        Command::Explain(arguments) => explain::run(arguments, output),
+        Command::Access(arguments) => access::run(arguments, output),
+        Command::Replay(arguments) => replay::run(arguments, output),
+        Command::Validate(arguments) => check::validate(arguments, output),
+        Command::Lint(arguments) => check::lint(arguments, output),
+        Command::Mutate(arguments) => mutate::run(arguments, output),
+        Command::Diff(arguments) => diff::run(arguments, output),
+        Command::Init(arguments) => init::run(arguments, output),
+        Command::Corpus(command) => corpus::run(command, output),
+        Command::Completions { .. } => Ok(Status::Success),
     }
 }

@@ -24,7 +24,6 @@ use std::fmt;
 use std::path::Path;
 
 use report::{Report as _, Screen};
-
 use workspace::find::{Settings, Tests};
 use workspace::test::Options;
 

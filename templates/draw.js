@@ -84,7 +84,6 @@ function drawGroup(group) {
 function drawBlock(block) {
   if (block.table) return drawTable(block.table);
   if (block.code) return drawCode(block.code);
-  if (block.preformatted !== undefined) return element("pre", "", drawText(block.preformatted));
   return element("p", "", drawText(block.paragraph));
 }
 

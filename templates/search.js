@@ -4,7 +4,7 @@
 /** @typedef {string | [string, string, string | null][]} Words Plain, or parts with a tone and a link. */
 /** @typedef {{caption: Words | null, isGrid: boolean, shownAtFirst: number | null, columns: Words[], cells: Words[], rows: number[][]}} Table */
 /** @typedef {{gutter: string, tone: string, text: Words, remarks: [Words, Line[]][]}} Line */
-/** @typedef {{paragraph?: Words, preformatted?: Words, code?: Line[], table?: Table}} Block */
+/** @typedef {{paragraph?: Words, code?: Line[], table?: Table}} Block */
 /** @typedef {{tone: string, title: Words, remark: Words, anchor: string | null, isOpen: boolean, blocks: Block[]}} Group */
 
 /** @param {Words} text */
@@ -82,7 +82,7 @@ function searchRows(table, words) {
 
 /** @param {Block} block */
 function blockText(block) {
-  return block.code ? codeText(block.code) : folded(block.paragraph ?? block.preformatted ?? "");
+  return block.code ? codeText(block.code) : folded(block.paragraph ?? "");
 }
 
 /**

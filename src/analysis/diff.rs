@@ -1,7 +1,8 @@
 //! Turns a comparison of two versions into a verdict.
 
-use foldhash::HashSet;
 use std::collections::BTreeSet;
+
+use foldhash::HashSet;
 
 use crate::model::{Cause, Change, Comparer, Differences, Direction, Ending, Name};
 
@@ -104,7 +105,8 @@ impl Comparison {
         merged(self.whole.assumptions(), self.gated().assumptions())
     }
 
-    /// For each cause, the changes that show what it does: for one that is not accepted, beyond those that are.
+    /// For each cause, the changes that show what it does. One that is not accepted is judged
+    /// with the accepted ones already made.
     pub(crate) fn changes_by_cause(&self) -> Vec<Vec<&Change>> {
         let mut lists = vec![Vec::new(); self.causes.len()];
         for change in &self.whole.changes {
@@ -118,20 +120,6 @@ impl Comparison {
             }
         }
         lists
-    }
-
-    /// The changes that show what a cause does: for one that is not accepted, beyond those that are.
-    pub(crate) fn changes_by(&self, cause: usize) -> impl Iterator<Item = &Change> {
-        let differences = if self.accepted.contains(&cause) { &self.whole } else { self.gated() };
-        differences.changes.iter().filter(move |change| change.causes.contains(&cause))
-    }
-
-    /// The actions for which a cause has such a change, sorted.
-    pub(crate) fn actions(&self, cause: usize, direction: Direction) -> Vec<&str> {
-        let changes = self.changes_by(cause).filter(|change| change.direction() == direction);
-        let actions: BTreeSet<&str> =
-            changes.map(|change| &*change.witness.request.action).collect();
-        actions.into_iter().collect()
     }
 }
 

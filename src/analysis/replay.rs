@@ -156,14 +156,15 @@ impl Change {
 impl Counts {
     pub(crate) fn count(&mut self, change: Option<Change>) {
         self.records += 1;
-        *match change {
+        let count = match change {
             None => &mut self.unchanged,
             Some(Change::Gained) => &mut self.gained,
             Some(Change::Lost) => &mut self.lost,
             Some(Change::MaybeGained) => &mut self.maybe_gained,
             Some(Change::MaybeLost) => &mut self.maybe_lost,
             Some(Change::Unknown) => &mut self.unknown,
-        } += 1;
+        };
+        *count += 1;
     }
 
     pub(crate) fn bad(&self) -> usize {

@@ -1,11 +1,11 @@
 //! Decides the tests of a suite, and holds the results of a run.
 
-use foldhash::HashSet;
-use rayon::prelude::*;
 use std::collections::BTreeMap;
 use std::hash::Hash;
-use std::sync::Arc;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
+
+use foldhash::HashSet;
+use rayon::prelude::*;
 
 use super::Shard;
 use super::coverage::Coverage;

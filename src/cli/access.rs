@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::arguments::{Common, Format, ReportKind, not_blank};
+use super::arguments::{Common, not_blank};
 use super::output::Output;
 use super::project::ProjectFlags;
 use super::status::{Status, Usage};
@@ -32,9 +32,7 @@ pub(super) struct Arguments {
     pub(super) common: Common,
 }
 
-pub(super) fn run(arguments: &Arguments) -> Result<Status, Usage> {
-    let output =
-        Output::new(&arguments.common, &[Format::Csv, Format::Markdown], &[ReportKind::Html])?;
+pub(super) fn run(arguments: &Arguments, output: &Output<'_>) -> Result<Status, Usage> {
     let source = arguments.project.resolve(arguments.path.as_deref())?;
     let selection = Selection {
         principals: arguments.principal.clone(),

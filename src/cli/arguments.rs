@@ -15,6 +15,9 @@ use crate::input::paths;
 use crate::workspace::find::Settings;
 use crate::workspace::project::ProjectSource;
 
+/// Whether `JSON` may stand for `json`.
+const IGNORES_CASE: bool = false;
+
 // The options of every command. A doc comment would become the commands' help.
 #[derive(Args, Debug)]
 #[command(next_help_heading = "Output")]
@@ -62,36 +65,51 @@ pub(super) enum ReportKind {
 }
 
 /// The formats and reports that a command has besides text and JSON.
-fn offered(command: &str) -> (&'static [Format], &'static [ReportKind]) {
-    use Format::{Csv, Github, Markdown};
-    use ReportKind::{Html, Junit, Lcov};
-    match command {
-        "test" => (&[Github], &[Junit, Lcov, Html]),
-        "mutate" => (&[Github], &[Html]),
-        "diff" => (&[Github, Markdown], &[Html]),
-        "lint" | "validate" => (&[Github], &[]),
-        "access" => (&[Csv, Markdown], &[Html]),
-        "replay" => (&[Markdown], &[Html]),
-        "stats" => (&[Markdown], &[]),
-        _ => (&[], &[]),
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Offered {
+    formats: &'static [Format],
+    reports: &'static [ReportKind],
+}
+
+impl Offered {
+    /// `command` is its last word, such as `stats` for `corpus stats`.
+    pub(super) fn by(command: &str) -> Self {
+        use Format::{Csv, Github, Markdown};
+        use ReportKind::{Html, Junit, Lcov};
+        match command {
+            "test" => Self { formats: &[Github], reports: &[Junit, Lcov, Html] },
+            "mutate" => Self { formats: &[Github], reports: &[Html] },
+            "diff" => Self { formats: &[Github, Markdown], reports: &[Html] },
+            "lint" | "validate" => Self { formats: &[Github], reports: &[] },
+            "access" => Self { formats: &[Csv, Markdown], reports: &[Html] },
+            "replay" => Self { formats: &[Markdown], reports: &[Html] },
+            "stats" => Self { formats: &[Markdown], reports: &[] },
+            _ => Self { formats: &[], reports: &[] },
+        }
+    }
+
+    pub(super) fn has_format(self, format: Format) -> bool {
+        matches!(format, Format::Text | Format::Json) || self.formats.contains(&format)
+    }
+
+    pub(super) fn reports(self) -> impl Iterator<Item = ReportKind> {
+        [ReportKind::Json].into_iter().chain(self.reports.iter().copied())
     }
 }
 
 /// Has the help of each command, and its completions, list only what it offers.
 pub(super) fn with_offered_outputs(command: Command) -> Command {
-    let (formats, reports) = offered(command.get_name());
+    let offered = Offered::by(command.get_name());
     let narrow = |option: Arg| match option.get_long() {
         Some("format") => {
             let values = Format::value_variants().iter().filter_map(|format| {
-                let is_offered =
-                    matches!(format, Format::Text | Format::Json) || formats.contains(format);
-                Some(format.to_possible_value()?.hide(!is_offered))
+                Some(format.to_possible_value()?.hide(!offered.has_format(*format)))
             });
             let parser = PossibleValuesParser::new(values);
-            option.value_parser(parser.try_map(|name| Format::from_str(&name, false)))
+            option.value_parser(parser.try_map(|name| Format::from_str(&name, IGNORES_CASE)))
         }
         Some("report") => {
-            let kinds: Vec<String> = [ReportKind::Json].iter().chain(reports).map(name).collect();
+            let kinds: Vec<String> = offered.reports().map(|kind| name(&kind)).collect();
             option.help(format!("Also write a report. Repeatable [kinds: {}]", kinds.join(", ")))
         }
         _ => option,
@@ -105,10 +123,13 @@ pub(super) fn name(value: &impl ValueEnum) -> String {
 }
 
 fn report(text: &str) -> Result<(ReportKind, PathBuf), &'static str> {
-    let parts = text.split_once('=').filter(|(_, file)| !file.is_empty());
-    let parsed =
-        parts.and_then(|(kind, file)| Some((ReportKind::from_str(kind, false).ok()?, file.into())));
-    parsed.ok_or("expected json, junit, lcov or html, then `=` and a file")
+    if let Some((kind, file)) = text.split_once('=')
+        && let Ok(kind) = ReportKind::from_str(kind, IGNORES_CASE)
+        && !file.is_empty()
+    {
+        return Ok((kind, file.into()));
+    }
+    Err("expected json, junit, lcov or html, then `=` and a file")
 }
 
 /// Where tests are read from.
@@ -171,8 +192,9 @@ impl Sources {
                     .into(),
             ));
         }
-        let notation = |syntax: Syntax| {
-            if matches!(syntax, Syntax::Json) { Notation::Json } else { Notation::Cedar }
+        let notation = |syntax| match syntax {
+            Syntax::Cedar => Notation::Cedar,
+            Syntax::Json => Notation::Json,
         };
         let run_tests = self.policies.as_deref().map(|policies| Flags {
             policies: paths::absolute(policies),

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use super::arguments::{Common, Format, named_paths};
+use super::arguments::{Common, named_paths};
 use super::output::Output;
 use super::project::ProjectFlags;
 use super::status::{Status, Usage};
@@ -29,16 +29,15 @@ pub(super) struct LintArguments {
     pub(super) check: Arguments,
 }
 
-pub(super) fn validate(arguments: &Arguments) -> Result<Status, Usage> {
-    run(arguments, Depth::Validate)
+pub(super) fn validate(arguments: &Arguments, output: &Output<'_>) -> Result<Status, Usage> {
+    run(arguments, output, Depth::Validate)
 }
 
-pub(super) fn lint(arguments: &LintArguments) -> Result<Status, Usage> {
-    run(&arguments.check, if arguments.strict { Depth::StrictLint } else { Depth::Lint })
+pub(super) fn lint(arguments: &LintArguments, output: &Output<'_>) -> Result<Status, Usage> {
+    run(&arguments.check, output, if arguments.strict { Depth::StrictLint } else { Depth::Lint })
 }
 
-fn run(arguments: &Arguments, depth: Depth) -> Result<Status, Usage> {
-    let output = Output::new(&arguments.common, &[Format::Github], &[])?;
+fn run(arguments: &Arguments, output: &Output<'_>, depth: Depth) -> Result<Status, Usage> {
     let paths = named_paths(&arguments.paths);
     let flags = arguments.project.resolve(paths.first().map(PathBuf::as_path))?;
     Ok(output.show(&check(&paths, &flags, depth)))

@@ -1,10 +1,10 @@
 //! `precedent corpus`.
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::arguments::{Common, Format, not_blank, seconds};
+use super::arguments::{Common, not_blank, seconds};
 use super::engine::EngineOptions;
 use super::output::Output;
 use super::status::{Status, Usage};
@@ -108,10 +108,7 @@ impl Command {
     }
 }
 
-pub(super) fn run(command: &Command) -> Result<Status, Usage> {
-    let formats: &[Format] =
-        if matches!(command, Command::Stats { .. }) { &[Format::Markdown] } else { &[] };
-    let output = Output::new(command.common(), formats, &[])?;
+pub(super) fn run(command: &Command, output: &Output<'_>) -> Result<Status, Usage> {
     if let Command::Generate { target, .. }
     | Command::Minimize { target, .. }
     | Command::Shrink { target, .. }
@@ -126,17 +123,17 @@ pub(super) fn run(command: &Command) -> Result<Status, Usage> {
                 generate::Options { seed: *seed, budget, from: from.as_deref().map(absolute) };
             let saved = generate::generate(&absolute(&target.out), &options);
             let was_cancelled = saved.as_ref().is_ok_and(|saved| saved.was_cancelled);
-            let status = show(&output, saved);
+            let status = show(output, saved);
             if was_cancelled { Status::Cancelled } else { status }
         }
         Command::Minimize { corpora, target } => {
             let corpora: Vec<_> = corpora.iter().map(|path| absolute(path)).collect();
-            show(&output, minimize::minimize(&corpora, &absolute(&target.out)))
+            show(output, minimize::minimize(&corpora, &absolute(&target.out)))
         }
         Command::Shrink { corpus, test, engine, target } => {
             let engine = engine.engine().ok_or(Usage("`--engine` is missing".into()))?;
             let shrunk = shrink::shrink(&absolute(corpus), test, &engine, &absolute(&target.out));
-            show(&output, shrunk)
+            show(output, shrunk)
         }
         Command::Triage { corpus, engine, out, .. } => {
             output.refuse_as_report(out)?;
@@ -146,21 +143,20 @@ pub(super) fn run(command: &Command) -> Result<Status, Usage> {
                     triage.save(triage.markdown().unwrap_or_default())?;
                     Ok(triage)
                 });
-            show(&output, saved)
+            show(output, saved)
         }
         Command::Stats { corpus, original, .. } => {
-            let measure = |path: &PathBuf| stats::measure(&absolute(path));
-            let original = original.as_ref().map(measure).transpose();
-            show(
-                &output,
-                original
-                    .and_then(|original| Ok(stats::Comparison { original, new: measure(corpus)? })),
-            )
+            show(output, measure(corpus, original.as_deref()))
         }
         Command::Import { inputs, target } => {
-            show(&output, generate::import(&absolute(inputs), &absolute(&target.out)))
+            show(output, generate::import(&absolute(inputs), &absolute(&target.out)))
         }
     })
+}
+
+fn measure(corpus: &Path, original: Option<&Path>) -> Result<stats::Comparison, ErrorList> {
+    let original = original.map(|path| stats::measure(&absolute(path))).transpose()?;
+    Ok(stats::Comparison { original, new: stats::measure(&absolute(corpus))? })
 }
 
 fn show(output: &Output<'_>, result: Result<impl Report, ErrorList>) -> Status {

@@ -1,13 +1,14 @@
 //! `precedent diff`.
 
-use super::arguments::{Common, Format, ReportKind};
+use std::path::PathBuf;
+
+use super::arguments::Common;
 use super::output::Output;
 use super::project::{OldFlags, ProjectFlags};
 use super::status::{Status, Usage};
 use crate::analysis::diff::FailOn;
 use crate::input::paths;
 use crate::workspace::diff::diff;
-use std::path::PathBuf;
 
 #[derive(clap::Args)]
 #[command(mut_group("before", |group| group.required(true)))]
@@ -29,9 +30,7 @@ pub(super) struct Arguments {
     pub(super) common: Common,
 }
 
-pub(super) fn run(arguments: &Arguments) -> Result<Status, Usage> {
-    let output =
-        Output::new(&arguments.common, &[Format::Github, Format::Markdown], &[ReportKind::Html])?;
+pub(super) fn run(arguments: &Arguments, output: &Output<'_>) -> Result<Status, Usage> {
     let source = arguments.project.resolve(arguments.path.as_deref())?;
     if source.entities.is_some() && source.path().is_dir() {
         return Err(Usage("`--entities` is for one project, and not for a folder".into()));

@@ -56,8 +56,7 @@ struct RequestFlags {
     as_test: bool,
 }
 
-pub(super) fn run(arguments: &Arguments) -> Result<Status, Usage> {
-    let output = Output::new(&arguments.common, &[], &[])?;
+pub(super) fn run(arguments: &Arguments, output: &Output<'_>) -> Result<Status, Usage> {
     if let Some(id) = &arguments.test {
         let (paths, settings) = arguments.sources.resolve(arguments.path.as_slice())?;
         return Ok(output.show(&explain_test(&Tests::find(&paths, &settings), id)));

@@ -34,7 +34,7 @@ pub(super) struct Arguments {
     pub(super) common: Common,
 }
 
-pub(super) fn run(arguments: &Arguments) -> Result<Status, Usage> {
+pub(super) fn run(arguments: &Arguments, output: &Output<'_>) -> Result<Status, Usage> {
     let all = |given: &[PathBuf]| given.iter().map(|path| paths::absolute(path)).collect();
     let options = Options {
         folder: paths::absolute(&arguments.dir),
@@ -44,5 +44,5 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status, Usage> {
         entities: arguments.entities.as_deref().map(paths::absolute),
         exclude: arguments.exclude.clone(),
     };
-    Ok(Output::new(&arguments.common, &[], &[])?.show(&init(&options)))
+    Ok(output.show(&init(&options)))
 }

@@ -40,8 +40,7 @@ pub(super) struct Arguments {
     pub(super) common: Common,
 }
 
-pub(super) fn run(arguments: &Arguments) -> Result<Status, Usage> {
-    let output = Output::new(&arguments.common, &[Format::Github], &[ReportKind::Html])?;
+pub(super) fn run(arguments: &Arguments, output: &Output<'_>) -> Result<Status, Usage> {
     let (paths, settings) = arguments.sources.resolve(&arguments.paths)?;
     let options = Options {
         list: arguments.list,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anstream::AutoStream;
 
-use super::arguments::{Common, Format, ReportKind, name};
+use super::arguments::{Common, Format, Offered, ReportKind, name};
 use super::status::{Status, Usage, complain};
 use crate::input::{Category, Code, Diagnostic, Files, paths};
 use crate::report::{self, JsonOutput, Lines, Report, Screen, Verbosity, visible};
@@ -18,19 +18,13 @@ pub(super) struct Output<'a> {
 }
 
 impl<'a> Output<'a> {
-    /// Takes the formats and reports that the command offers besides text and JSON.
-    pub(super) fn new(
-        common: &'a Common,
-        formats: &[Format],
-        reports: &[ReportKind],
-    ) -> Result<Self, Usage> {
-        if !matches!(common.format, Format::Text | Format::Json)
-            && !formats.contains(&common.format)
-        {
+    /// Fails if the user asks for an output that the command does not offer.
+    pub(super) fn new(common: &'a Common, offered: Offered) -> Result<Self, Usage> {
+        if !offered.has_format(common.format) {
             return Err(Usage(format!("this command has no `--format {}`", name(&common.format))));
         }
         for (index, (kind, path)) in common.report.iter().enumerate() {
-            if *kind != ReportKind::Json && !reports.contains(kind) {
+            if !offered.reports().any(|it| it == *kind) {
                 return Err(Usage(format!("this command has no `--report {}`", name(kind))));
             }
             refuse_clash(&common.report[..index], path)?;
@@ -48,7 +42,7 @@ impl<'a> Output<'a> {
         let mut screen = self.screen();
         screen.err.line(text);
         if self.common.format != Format::Json {
-            self.complain(&screen);
+            self.print_stderr(&screen);
         }
     }
 
@@ -68,7 +62,7 @@ impl<'a> Output<'a> {
         if self.common.format != Format::Json {
             result.text(&mut screen);
             unwritten.text(&mut screen);
-            self.complain(&screen);
+            self.print_stderr(&screen);
         }
         let text = |text: String| print(io::stdout(), text.as_bytes());
         let printed = match self.common.format {
@@ -84,9 +78,9 @@ impl<'a> Output<'a> {
             complain(&format!("cannot print the result: {error}"));
         }
         if printed.is_ok() && result.is_success() && unwritten.is_empty() {
-            Status::Held
+            Status::Success
         } else {
-            Status::NotHeld
+            Status::Failure
         }
     }
 
@@ -113,7 +107,7 @@ impl<'a> Output<'a> {
         }
     }
 
-    fn complain(&self, screen: &Screen) {
+    fn print_stderr(&self, screen: &Screen) {
         let mut complaints = self.styled(&screen.err, io::stderr());
         if !complaints.is_empty() && !screen.out.coloured().is_empty() {
             complaints.push('\n');

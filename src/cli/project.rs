@@ -1,7 +1,6 @@
 //! The flags that name a project in place of a fixture, and its old version.
 
-use std::path::Path;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::arguments::not_blank;
 use super::status::Usage;

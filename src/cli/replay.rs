@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::arguments::{Common, Format, ReportKind};
+use super::arguments::Common;
 use super::output::Output;
 use super::project::{OldFlags, ProjectFlags};
 use super::status::{Status, Usage};
@@ -36,8 +36,7 @@ pub(super) struct Arguments {
     pub(super) common: Common,
 }
 
-pub(super) fn run(arguments: &Arguments) -> Result<Status, Usage> {
-    let output = Output::new(&arguments.common, &[Format::Markdown], &[ReportKind::Html])?;
+pub(super) fn run(arguments: &Arguments, output: &Output<'_>) -> Result<Status, Usage> {
     if let Some(path) = &arguments.suggest {
         output.refuse_as_report(path)?;
     }

@@ -5,8 +5,9 @@ use std::io::Write;
 /// What becomes the exit status.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Status {
-    Held,
-    NotHeld,
+    Success,
+    /// Bad input, a failed test, a finding or a missed threshold.
+    Failure,
     BadArguments,
     InternalError,
     Cancelled,

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use super::arguments::{Common, Format, ReportKind, Sources};
+use super::arguments::{Common, ReportKind, Sources};
 use super::engine::EngineOptions;
 use super::output::Output;
 use super::status::{Status, Usage};
@@ -52,12 +52,7 @@ pub(super) struct Arguments {
     pub(super) common: Common,
 }
 
-pub(super) fn run(arguments: &Arguments) -> Result<Status, Usage> {
-    let output = Output::new(
-        &arguments.common,
-        &[Format::Github],
-        &[ReportKind::Junit, ReportKind::Lcov, ReportKind::Html],
-    )?;
+pub(super) fn run(arguments: &Arguments, output: &Output<'_>) -> Result<Status, Usage> {
     let (paths, settings) = arguments.sources.resolve(&arguments.paths)?;
     let engine = arguments.engine.engine();
     let known =
@@ -92,13 +87,13 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status, Usage> {
         let reports =
             arguments.common.report.iter().map(|(_, path)| paths::absolute(path)).collect();
         return Ok(
-            watch::Watch { paths, settings, reports, is_all_or_nothing }.run(&output, run_tests)
+            watch::Watch { paths, settings, reports, is_all_or_nothing }.run(output, run_tests)
         );
     }
     if engine.is_some() {
         let tests = Tests::find(&paths, &settings);
         interrupt::defer();
-        return Ok(show_engine_run(&output, run_tests(&tests), &tests));
+        return Ok(show_engine_run(output, run_tests(&tests), &tests));
     }
     let mut refusals = Vec::new();
     if arguments.update {

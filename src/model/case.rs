@@ -6,6 +6,7 @@ use super::search::Proof;
 use super::{Name, RequestNames, Witness};
 use crate::input::Diagnostic;
 
+/// One test, as reports name it, and what it expects.
 #[derive(Debug)]
 pub(crate) struct Case {
     pub(crate) id: String,
@@ -25,6 +26,7 @@ pub(crate) struct Cell {
     pub(crate) setup: Arc<[String]>,
 }
 
+/// The answer to a request, or to the question whether policies validate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) enum Outcome {
     Allow,
@@ -36,6 +38,7 @@ pub(crate) enum Outcome {
     Invalid,
 }
 
+/// What a test requires of its answer.
 #[derive(Clone, Debug)]
 pub(crate) struct Expectation {
     pub(crate) outcome: Outcome,
@@ -63,6 +66,7 @@ pub(crate) enum Errors {
 /// A decision, or why there could be none.
 pub(crate) type Answer = Result<Decision, Diagnostic>;
 
+/// An outcome, and the grounds for it.
 #[derive(Debug)]
 pub(crate) struct Decision {
     pub(crate) outcome: Outcome,
@@ -77,6 +81,7 @@ pub(crate) struct Decision {
     pub(crate) proof: Option<Box<Proof>>,
 }
 
+/// The way in which an answer fails its test.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Mismatch {
     NoAnswer,
@@ -110,14 +115,17 @@ impl Expectation {
                 path.strip_prefix(part).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
             })
         });
-        [
-            (self.outcome == decision.outcome, Mismatch::Outcome),
-            (reasons_hold, Mismatch::Reasons),
-            (errors_hold, Mismatch::Errors),
-            (part_holds, Mismatch::RejectedPart),
-        ]
-        .into_iter()
-        .find_map(|(holds, mismatch)| (!holds).then_some(mismatch))
+        if self.outcome != decision.outcome {
+            Some(Mismatch::Outcome)
+        } else if !reasons_hold {
+            Some(Mismatch::Reasons)
+        } else if !errors_hold {
+            Some(Mismatch::Errors)
+        } else if !part_holds {
+            Some(Mismatch::RejectedPart)
+        } else {
+            None
+        }
     }
 }
 
@@ -140,7 +148,7 @@ impl Decision {
 }
 
 impl Reasons {
-    /// Names in the form in which reasons and errors are compared.
+    /// Names in the form in which reasons and errors are compared: each once, in UTF-16 order.
     pub(crate) fn set<T: Into<Name>>(names: impl IntoIterator<Item = T>) -> Vec<Name> {
         let mut names: Vec<Name> = names.into_iter().map(Into::into).collect();
         names.sort_by(|a, b| a.encode_utf16().cmp(b.encode_utf16()));

@@ -183,6 +183,16 @@ impl Change {
     pub(crate) fn direction(&self) -> Direction {
         Direction::between(self.before, self.after).unwrap_or(Direction::Sideways)
     }
+
+    /// The actions of the changes that go in one direction, sorted and each once.
+    pub(crate) fn actions<'a>(
+        changes: impl IntoIterator<Item = &'a Self>,
+        direction: Direction,
+    ) -> Vec<&'a str> {
+        let wanted = changes.into_iter().filter(|change| change.direction() == direction);
+        let actions: BTreeSet<&str> = wanted.map(|it| &*it.witness.request.action).collect();
+        actions.into_iter().collect()
+    }
 }
 
 fn add_new<'a>(all: &mut Vec<&'a str>, more: &'a [String]) {

@@ -40,11 +40,20 @@ pub(crate) enum Reach {
 }
 
 impl Mutant {
-    /// Cutting the last item of a list starts at the separator, which may be on the line before.
     pub(crate) fn place(&self) -> Place {
+        self.source.place(self.shown_offset())
+    }
+
+    /// Where reports say that the edit is. Cutting the last item of a list starts at the
+    /// separator, which may be on the line before.
+    pub(crate) fn shown_offset(&self) -> usize {
         let text = self.source.slice(self.span);
         let item = text.trim_start_matches(|it: char| it.is_whitespace() || ",&|".contains(it));
-        self.source.place(self.span.end - item.len())
+        self.span.end - item.len()
+    }
+
+    pub(crate) fn can_widen(&self) -> bool {
+        self.shift != Shift::Narrows
     }
 }
 

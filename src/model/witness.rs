@@ -1,5 +1,7 @@
 //! Requests that tell two sets of policies apart.
 
+use std::fmt;
+
 use super::Name;
 use crate::input::Private;
 
@@ -62,6 +64,12 @@ pub(crate) enum Origin {
     Entities,
     Search,
     Solver,
+}
+
+impl fmt::Display for RequestNames {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {} {}", self.principal, self.action, self.resource)
+    }
 }
 
 impl Origin {

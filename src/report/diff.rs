@@ -60,9 +60,9 @@ fn annotation(edit: &Edit<'_>) -> Option<Annotation> {
     let mut lines = Vec::new();
     for effect in &edit.effects {
         lines.push(format!("{} {}", effect.verb(), effect.action_list(str::to_owned)));
-        lines.extend(
-            effect.examples.first().map(|change| format!("such as {}", text::request(change))),
-        );
+        if let Some(change) = effect.examples.first() {
+            lines.push(format!("such as {}", change.witness.request));
+        }
     }
     if edit.fails {
         lines.push(format!("If that is intended, accept {}", edit.cause.id));

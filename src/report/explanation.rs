@@ -62,25 +62,17 @@ fn rulegate_decision(lines: &mut Lines, test: &ExplainedTest) {
 fn cedar_decision(screen: &mut Screen, test: &ExplainedTest, names: &ShortNames) {
     let (lines, decision) = (&mut screen.out, &test.decision);
     if let Some(request) = &test.request {
-        failure::request(lines, request, names);
+        lines.line(format!("Request:  {}", failure::request_text(request, names)));
     }
-    let is_claim =
-        test.request.is_none() && matches!(decision.outcome, Outcome::Allow | Outcome::Deny);
-    if is_claim && decision.counterexample.is_none() {
-        return proved_claim(lines, decision);
+    if let Some(proof) = &decision.proof {
+        let claim = format!("{}, for every request that the test selects", decision.outcome.name());
+        lines.styled(STRONG, "Decision: ", claim);
+        return lines.list("The proof assumes that:", proof.assumptions());
     }
     lines.styled(STRONG, "Decision: ", failure::actual(decision));
     failure::grounds(lines, decision, names);
     if let Some(Explanation::Policies(all)) = &test.explanation {
         policies(screen, all, decision);
-    }
-}
-
-fn proved_claim(lines: &mut Lines, decision: &Decision) {
-    let claim = format!("{}, for every request that the test selects", decision.outcome.name());
-    lines.styled(STRONG, "Decision: ", claim);
-    if let Some(proof) = &decision.proof {
-        lines.list("The proof assumes that:", proof.assumptions());
     }
 }
 

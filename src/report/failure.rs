@@ -62,7 +62,7 @@ pub(super) fn headline(case: &Case, result: &TestResult) -> String {
 }
 
 /// RuleGate's two lines.
-pub(super) fn outcomes(lines: &mut Lines, case: &Case, decision: &Decision) {
+pub(super) fn rulegate_outcomes(lines: &mut Lines, case: &Case, decision: &Decision) {
     let codes = |names: &[Name]| {
         if names.is_empty() { String::new() } else { format!(" {}", listed(names)) }
     };
@@ -88,12 +88,8 @@ pub(super) fn requirements(lines: &mut Lines, case: &Case, result: &TestResult) 
     notes::deciding_conditions(lines, root);
 }
 
-pub(super) fn request(lines: &mut Lines, request: &RequestNames, names: &ShortNames) {
-    lines.line(format!("Request:  {}", request_text(request, names)));
-}
-
 pub(super) fn request_text(request: &RequestNames, names: &ShortNames) -> String {
-    names.shorten(&format!("{} {} {}", request.principal, request.action, request.resource))
+    names.shorten(&request.to_string())
 }
 
 pub(super) fn details(suite: &SuiteRun, result: &TestResult) -> Lines {
@@ -131,7 +127,7 @@ pub(super) fn write_details(lines: &mut Lines, suite: &SuiteRun, result: &TestRe
         }
     };
     if suite.info.language == Language::RuleGate {
-        outcomes(lines, case, decision);
+        rulegate_outcomes(lines, case, decision);
     } else {
         lines.line(format!("  Expected: {}", expected(&case.expect)));
         lines.line(format!("  Actual:   {}", actual(decision)));

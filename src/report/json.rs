@@ -4,7 +4,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use serde::{Serialize, Serializer};
-use serde_json::{Value as Json, json};
+use serde_json::Value as Json;
 
 use super::privacy;
 use crate::input::{Code, Diagnostic};
@@ -30,7 +30,7 @@ impl<'a> JsonOutput<'a> {
         if self.late_errors.is_empty() {
             serde_json::to_writer_pretty(&mut stream, document)?;
         } else {
-            let failed = with_errors(serde_json::to_value(document)?, self.late_errors);
+            let failed = with_errors(document, self.late_errors)?;
             serde_json::to_writer_pretty(&mut stream, &failed)?;
         }
         stream.write_all(b"\n")?;
@@ -132,31 +132,15 @@ impl<'a> DiagnosticJson<'a> {
     }
 }
 
-pub(super) fn path(path: &Path) -> Json {
-    json!(PathJson(path))
-}
-
-pub(super) fn diagnostics<'d>(all: impl IntoIterator<Item = &'d Diagnostic>) -> Json {
-    json!(DiagnosticJson::list(all))
-}
-
-pub(super) fn diagnostic(diagnostic: &Diagnostic) -> Json {
-    json!(DiagnosticJson::new(diagnostic))
-}
-
 /// A command's document, failed by errors that came after it was made.
-fn with_errors(mut document: Json, errors: &[Diagnostic]) -> Json {
-    if !errors.is_empty() {
-        let earlier = document["errors"].as_array().cloned().unwrap_or_default();
-        let errors: Json = earlier.into_iter().chain(errors.iter().map(diagnostic)).collect();
-        extend(&mut document, json!({ "isValid": false, "isSuccess": false, "errors": errors }));
+fn with_errors(document: &impl Serialize, late: &[Diagnostic]) -> serde_json::Result<Json> {
+    let mut document = serde_json::to_value(document)?;
+    let mut errors = document["errors"].as_array().cloned().unwrap_or_default();
+    for error in late {
+        errors.push(serde_json::to_value(DiagnosticJson::new(error))?);
     }
-    document
-}
-
-/// Adds the keys of one object to another.
-pub(super) fn extend(object: &mut Json, more: Json) {
-    if let (Json::Object(object), Json::Object(more)) = (object, more) {
-        object.extend(more);
-    }
+    document["isValid"] = false.into();
+    document["isSuccess"] = false.into();
+    document["errors"] = errors.into();
+    Ok(document)
 }

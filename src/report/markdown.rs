@@ -23,8 +23,9 @@ pub(super) fn whole_code(text: &str) -> String {
 }
 
 /// A code block that none of its lines can close.
-pub(super) fn block(language: &str, lines: &[String]) -> String {
-    let text: String = lines.iter().map(|line| format!("{}\n", visible(line))).collect();
+pub(super) fn block(language: &str, lines: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let text: String =
+        lines.into_iter().map(|line| format!("{}\n", visible(line.as_ref()))).collect();
     let fence = "`".repeat(longest_fence(&text).max(2) + 1);
     format!("{fence}{language}\n{text}{fence}\n")
 }
@@ -84,6 +85,6 @@ mod tests {
 
     #[test]
     fn a_line_cannot_close_its_block() {
-        assert_eq!(block("diff", &["  ```".into()]), "````diff\n  ```\n````\n");
+        assert_eq!(block("diff", ["  ```"]), "````diff\n  ```\n````\n");
     }
 }

@@ -130,10 +130,10 @@ fn summary(lines: &mut Lines, mutation: &Mutation) {
     }
     lines.list("The proofs of equivalence assume that:", &mutation.assumptions);
     match &mutation.suggestions {
-        Some(written) if written.tests > 0 => {
-            let tests = counted(written.tests, "test");
-            let survivors = counted(written.kills, "survivor");
-            let path = paths::short(&written.path);
+        Some(suggested) if suggested.tests > 0 => {
+            let tests = counted(suggested.tests, "test");
+            let survivors = counted(suggested.kills, "survivor");
+            let path = paths::short(&suggested.path);
             lines.line(format!(
                 "Wrote {tests} to {path}, to kill {survivors}. They expect today's decisions: \
                  review them."

@@ -1,6 +1,6 @@
 //! The result of `test`.
 
-mod document;
+mod wire;
 
 use std::io;
 
@@ -10,7 +10,7 @@ use super::annotation::{Annotation, Level};
 use super::formats::Report;
 use super::json::JsonOutput;
 use super::screen::{BAD, GOOD, Lines, STRONG, Screen, Verbosity};
-use super::words::counted;
+use super::words::{counted, unchecked};
 use super::{coverage, diagnostics, failure, github, html, junit};
 use crate::analysis::coverage::Coverage;
 use crate::analysis::run::{Run, SuiteRun, TestResult};
@@ -25,7 +25,7 @@ impl Run {
         if self.is_single { self.suites.first() } else { None }
     }
 
-    fn wanted_coverage(&self) -> Option<&Coverage> {
+    pub(super) fn wanted_coverage(&self) -> Option<&Coverage> {
         self.coverage.as_ref().filter(|coverage| coverage.is_wanted)
     }
 }
@@ -64,7 +64,7 @@ impl Report for Run {
     }
 
     fn json(&self, out: JsonOutput<'_>) -> io::Result<()> {
-        document::write(self, unchecked(self), out)
+        wire::write(self, out)
     }
 
     fn annotations(&self) -> Vec<Annotation> {
@@ -96,9 +96,9 @@ fn rulegate_results(screen: &mut Screen, suite: &SuiteRun) {
             screen.out.styled(BAD, "FAIL", format!(" {}", case.id));
             match screen.verbosity {
                 Verbosity::Verbose => failure::write_details(&mut screen.out, suite, result),
-                Verbosity::Quiet => failure::outcomes(&mut screen.out, case, decision),
+                Verbosity::Quiet => failure::rulegate_outcomes(&mut screen.out, case, decision),
                 Verbosity::Normal => {
-                    failure::outcomes(&mut screen.out, case, decision);
+                    failure::rulegate_outcomes(&mut screen.out, case, decision);
                     // Stdout is RuleGate's, to the letter.
                     failure::requirements(&mut screen.err, case, result);
                 }
@@ -218,19 +218,12 @@ pub(super) fn summary(lines: &mut Lines, run: &Run) {
         run.total()
     );
     lines.styled(if failed == 0 && trouble.is_empty() { GOOD } else { BAD }, "Summary:", counts);
-    for what in unchecked(run) {
+    for what in unchecked(&run.unchecked()) {
         lines.line(format!("Unchecked: {what}."));
     }
     if let Some(coverage) = run.wanted_coverage() {
         coverage::summary(lines, coverage);
     }
-}
-
-fn unchecked(run: &Run) -> Vec<String> {
-    run.unchecked()
-        .iter()
-        .map(|(what, count)| format!("{what} {}", counted(*count, "test")))
-        .collect()
 }
 
 /// A test that allows too much comes first, and one test of each line before a second of any.

@@ -12,8 +12,13 @@ use crate::conformance::stats::{Comparison, Reach, Spread, Stats};
 /// Enough for every operator.
 const MOST_LISTED: usize = 51;
 
-/// A figure's JSON key and label, and how it is shown.
-type Row = (&'static str, &'static str, Figure);
+/// A figure, with its JSON key and its label.
+#[derive(Clone, Copy, Debug)]
+struct Row {
+    key: &'static str,
+    label: &'static str,
+    figure: Figure,
+}
 
 /// One measure of a corpus.
 #[derive(Clone, Copy, Debug)]
@@ -25,40 +30,41 @@ enum Figure {
 }
 
 fn rows(stats: &Stats) -> [Row; 20] {
+    let row = |key, label, figure| Row { key, label, figure };
     let count = |count: usize| Figure::Count(count as i64);
     let share = |part: usize, whole: usize| {
         Figure::Share(part as i64, 100.0 * part as f64 / whole.max(1) as f64)
     };
     let reached = |it: &Reach| share(it.total - it.never_occurring.len(), it.total);
     [
-        ("tests", "Tests", count(stats.tests)),
-        ("requests", "Requests", count(stats.requests)),
-        ("policies", "Policies", count(stats.policies)),
-        ("readingTests", "Reading tests", count(stats.reading_tests)),
-        ("behaviours", "Behaviours", count(stats.behaviours)),
-        ("productions", "Productions reached", reached(&stats.productions)),
-        ("errorKinds", "Kinds of error reached", reached(&stats.error_kinds)),
-        ("uniquePolicies", "Unique policy files", share(stats.unique_policies, stats.tests)),
-        ("uniqueSchemas", "Unique schemas", share(stats.unique_schemas, stats.tests)),
-        (
+        row("tests", "Tests", count(stats.tests)),
+        row("requests", "Requests", count(stats.requests)),
+        row("policies", "Policies", count(stats.policies)),
+        row("readingTests", "Reading tests", count(stats.reading_tests)),
+        row("behaviours", "Behaviours", count(stats.behaviours)),
+        row("productions", "Productions reached", reached(&stats.productions)),
+        row("errorKinds", "Kinds of error reached", reached(&stats.error_kinds)),
+        row("uniquePolicies", "Unique policy files", share(stats.unique_policies, stats.tests)),
+        row("uniqueSchemas", "Unique schemas", share(stats.unique_schemas, stats.tests)),
+        row(
             "uniqueEntityStores",
             "Unique entity stores",
             share(stats.unique_entity_stores, stats.tests),
         ),
-        ("trivial", "Trivial policies", share(stats.trivial, stats.policies)),
-        ("pureRbac", "Pure RBAC policies", share(stats.pure_rbac, stats.policies)),
-        ("pureAbac", "Pure ABAC policies", share(stats.pure_abac, stats.policies)),
-        ("allow", "Allowed requests", share(stats.allowed, stats.requests)),
-        ("deny", "Denied requests", share(stats.requests - stats.allowed, stats.requests)),
-        ("error", "Requests with an error", share(stats.with_errors, stats.requests)),
-        ("valid", "Tests that validate", share(stats.valid, stats.tests)),
-        ("entitiesPerStore", "Entities per store", Figure::Spread(stats.entities_per_store)),
-        (
+        row("trivial", "Trivial policies", share(stats.trivial, stats.policies)),
+        row("pureRbac", "Pure RBAC policies", share(stats.pure_rbac, stats.policies)),
+        row("pureAbac", "Pure ABAC policies", share(stats.pure_abac, stats.policies)),
+        row("allow", "Allowed requests", share(stats.allowed, stats.requests)),
+        row("deny", "Denied requests", share(stats.requests - stats.allowed, stats.requests)),
+        row("error", "Requests with an error", share(stats.with_errors, stats.requests)),
+        row("valid", "Tests that validate", share(stats.valid, stats.tests)),
+        row("entitiesPerStore", "Entities per store", Figure::Spread(stats.entities_per_store)),
+        row(
             "entityTypesPerSchema",
             "Entity types per schema",
             Figure::Spread(stats.entity_types_per_schema),
         ),
-        ("actionsPerSchema", "Actions per schema", Figure::Spread(stats.actions_per_schema)),
+        row("actionsPerSchema", "Actions per schema", Figure::Spread(stats.actions_per_schema)),
     ]
 }
 
@@ -158,7 +164,7 @@ struct StatsJson<'a> {
 impl Serialize for FiguresJson<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut object = serializer.serialize_map(None)?;
-        for (key, _, figure) in &self.rows {
+        for Row { key, figure, .. } in &self.rows {
             match *figure {
                 Figure::Count(count) => object.serialize_entry(key, &count)?,
                 Figure::Share(count, percent) => {
@@ -180,7 +186,7 @@ impl Serialize for FiguresJson<'_> {
 impl Comparison {
     fn difference(&self) -> Option<Vec<Row>> {
         let pairs = rows(&self.new).into_iter().zip(rows(self.original.as_ref()?));
-        Some(pairs.map(|((key, label, new), (.., old))| (key, label, new.minus(old))).collect())
+        Some(pairs.map(|(new, old)| Row { figure: new.figure.minus(old.figure), ..new }).collect())
     }
 }
 
@@ -209,33 +215,25 @@ impl Report for Comparison {
     }
 
     fn markdown(&self) -> Option<String> {
-        let column = |title: &str, cells: Vec<String>| [vec![title.to_owned()], cells].concat();
-        let figures = |title, rows: &[Row], sign| {
-            column(title, rows.iter().map(|row| row.2.text(sign)).collect())
+        let new = rows(&self.new);
+        let mut columns = vec![column("Measure", new.iter().map(|row| row.label.to_owned()))];
+        let figures = |title: &str, rows: &[Row], sign: Sign| {
+            column(title, rows.iter().map(|row| row.figure.text(sign)))
         };
-        let mut columns =
-            vec![column("Measure", rows(&self.new).map(|row| row.1.to_owned()).into())];
-        columns.extend(
-            self.original
-                .iter()
-                .map(|original| figures("Original", &rows(original), Sign::IfNegative)),
-        );
-        columns.push(figures(
-            if self.original.is_some() { "New" } else { "Value" },
-            &rows(&self.new),
-            Sign::IfNegative,
-        ));
-        columns.extend(self.difference().map(|rows| figures("Difference", &rows, Sign::Always)));
-        for cells in &mut columns {
-            let width = cells.iter().map(String::len).max().unwrap_or(0);
-            cells.insert(1, "-".repeat(width));
-            for cell in cells {
-                *cell = format!("| {cell:width$} ");
-            }
+        match self.original.as_ref().zip(self.difference()) {
+            Some((original, difference)) => columns.extend([
+                figures("Original", &rows(original), Sign::IfNegative),
+                figures("New", &new, Sign::IfNegative),
+                figures("Difference", &difference, Sign::Always),
+            ]),
+            None => columns.push(figures("Value", &new, Sign::IfNegative)),
         }
-        let line =
-            |row: usize| columns.iter().map(|cells| &*cells[row]).collect::<String>() + "|\n";
-        let mut text: String = (0..columns[0].len()).map(line).collect::<String>() + "\n";
+        let mut text = String::new();
+        for line in 0..columns[0].len() {
+            let cells: Vec<&str> = columns.iter().map(|cells| &*cells[line]).collect();
+            text += &format!("| {} |\n", cells.join(" | "));
+        }
+        text.push('\n');
         for (_, label, names) in gaps(&self.new) {
             let listed = match names.len() {
                 0 => "none".to_owned(),
@@ -250,4 +248,13 @@ impl Report for Comparison {
         }
         Some(text)
     }
+}
+
+/// A title, a rule and the cells, all of one width, so that the table reads well in a terminal.
+fn column(title: &str, cells: impl Iterator<Item = String>) -> Vec<String> {
+    let mut all = vec![title.to_owned()];
+    all.extend(cells);
+    let width = all.iter().map(String::len).max().unwrap_or(0);
+    all.insert(1, "-".repeat(width));
+    all.iter().map(|cell| format!("{cell:width$}")).collect()
 }

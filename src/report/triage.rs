@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::formats::Report;
 use super::json::{JsonOutput, PathJson};
 use super::screen::{BAD, GOOD, Screen};
-use super::words::counted;
+use super::words::{counted, unchecked};
 use super::{corpus, failure};
 use crate::conformance::corpus::{KNOWN, PAGE};
 use crate::conformance::triage::{Cause, Triage};
@@ -41,13 +41,6 @@ struct CauseJson<'a> {
 impl Triage {
     fn failed(&self) -> usize {
         self.causes.iter().map(|cause| cause.failures.len()).sum()
-    }
-
-    fn unchecked(&self) -> Vec<String> {
-        self.unchecked
-            .iter()
-            .map(|(what, count)| format!("{what} {}", counted(*count, "test")))
-            .collect()
     }
 }
 
@@ -84,7 +77,7 @@ impl Report for Triage {
             counted(self.causes.len(), "cause"),
         );
         lines.styled(GOOD, "Wrote", text);
-        for what in self.unchecked() {
+        for what in unchecked(&self.unchecked) {
             lines.line(format!("Unchecked: {what}."));
         }
     }
@@ -97,13 +90,13 @@ impl Report for Triage {
             selected_test_count: self.tests,
             failed_test_count: self.failed(),
             causes: self.causes.iter().map(CauseJson::new).collect(),
-            unchecked: self.unchecked(),
+            unchecked: unchecked(&self.unchecked),
             errors: [],
         })
     }
 
     /// It holds the shrunk tests whole, so it is saved beside them and never printed.
     fn markdown(&self) -> Option<String> {
-        Some(page::page(self.tests, &self.causes, &self.unchecked()))
+        Some(page::page(self.tests, &self.causes, &unchecked(&self.unchecked)))
     }
 }

@@ -1,5 +1,10 @@
 //! Small pieces of wording that every report uses.
 
+use std::collections::BTreeMap;
+
+/// Marks a user's text in a sentence, in the way of the format.
+pub(super) type Quote = fn(&str) -> String;
+
 /// A count with its noun, as in "1 test" and "2 policies".
 pub(super) fn counted(count: usize, noun: &str) -> String {
     let stem = noun.strip_suffix('y').filter(|stem| !stem.ends_with(['a', 'e', 'o', 'u']));
@@ -8,6 +13,11 @@ pub(super) fn counted(count: usize, noun: &str) -> String {
         (_, Some(stem)) => format!("{count} {stem}ies"),
         (_, None) => format!("{count} {noun}s"),
     }
+}
+
+/// Each thing that an engine's run left unchecked, with its number of tests.
+pub(super) fn unchecked(counts: &BTreeMap<&'static str, usize>) -> Vec<String> {
+    counts.iter().map(|(what, count)| format!("{what} {}", counted(*count, "test"))).collect()
 }
 
 /// Source text on one line, and not too long to take in.

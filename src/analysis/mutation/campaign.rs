@@ -1,10 +1,10 @@
 //! Lists the mutants of some suites, and tries each against the tests that can reach it.
 
-use foldhash::HashMap;
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::reached::Reached;
@@ -87,11 +87,10 @@ impl<'s, P: Mutate> Campaign<'s, P> {
                 let index = *known.entry((position.clone(), fingerprint)).or_insert(next);
                 if index == next {
                     let users = if is_link { in_group } else { users[&position].clone() };
-                    let (status, killed_by) = (Status::Listed, None);
                     campaign.trials.push(Trial {
                         mutant,
-                        status,
-                        killed_by,
+                        status: Status::Listed,
+                        killed_by: None,
                         policy: position,
                         users,
                     });
@@ -131,15 +130,18 @@ impl<'s, P: Mutate> Campaign<'s, P> {
         let fates: Vec<Fate> = self.trials.par_iter().with_max_len(4).map(judge).collect();
         let mut undecided = Vec::new();
         for (trial, fate) in self.trials.iter_mut().zip(fates) {
-            trial.status = Status::Survived;
-            match fate {
-                Fate::Invalid => trial.status = Status::Invalid,
+            trial.status = match fate {
+                Fate::Invalid => Status::Invalid,
                 Fate::KilledBy(test) => {
-                    (trial.status, trial.killed_by) = (Status::Killed, Some(test))
+                    trial.killed_by = Some(test);
+                    Status::Killed
                 }
-                Fate::Undecided(why) => undecided.push(why),
-                Fate::Survived => {}
-            }
+                Fate::Undecided(why) => {
+                    undecided.push(why);
+                    Status::Survived
+                }
+                Fate::Survived => Status::Survived,
+            };
         }
         if let Some(why) = undecided.first() {
             let count = undecided.len();

@@ -1,8 +1,9 @@
 //! Searches for requests that kill survivors: to suggest them, or to prove that there are none.
 
-use rayon::prelude::*;
 use std::collections::BTreeMap;
 use std::path::Path;
+
+use rayon::prelude::*;
 
 use super::campaign::Applied;
 use super::{Campaign, Mutation, Options, Status, Trial};
@@ -15,7 +16,7 @@ use crate::system::progress;
 const AT_ONCE: usize = 16;
 
 /// What the search made of one survivor.
-enum Fate<R> {
+enum Finding<R> {
     /// A request in this suite kills it. It is given if it is a new one.
     Killable(usize, Option<R>),
     /// Only a link that the project does not list would show the change.
@@ -45,18 +46,18 @@ pub(super) fn examine<P: Mutate>(
     let (mut undecided, mut untestable, mut reported) = (Vec::new(), 0, 0);
     let bar = progress::bar(survivors.len(), "survivors");
     for chunk in survivors.chunks(AT_ONCE) {
-        let search = |trial: &usize| {
+        let examine_one = |trial: &usize| {
             let applied = campaign.apply(&campaign.trials[*trial]).unwrap_or_default();
-            let fate = search(campaign, &applied, &examples, wanted);
+            let finding = search(campaign, &applied, &examples, wanted);
             bar.inc(1);
-            (*trial, applied, fate)
+            (*trial, applied, finding)
         };
-        for (index, applied, fate) in
-            chunk.par_iter().with_max_len(1).map(search).collect::<Vec<_>>()
+        for (index, applied, finding) in
+            chunk.par_iter().with_max_len(1).map(examine_one).collect::<Vec<_>>()
         {
             let trial = &mut campaign.trials[index];
-            match fate {
-                Fate::Killable(suite, request) => {
+            match finding {
+                Finding::Killable(suite, request) => {
                     let blank = || Examples { killable: Vec::new(), requests: Vec::new() };
                     let own = examples.entry(suite).or_insert_with(blank);
                     own.requests.extend(request.map(|request| (own.killable.len(), request)));
@@ -64,7 +65,7 @@ pub(super) fn examine<P: Mutate>(
                         own.killable.push(Survivor { mutant: trial.mutant.clone(), edit });
                     }
                 }
-                Fate::Equivalent(proofs) if options.prove => {
+                Finding::Equivalent(proofs) if options.prove => {
                     trial.status = Status::Equivalent;
                     for assumption in proofs.iter().flat_map(Proof::assumptions) {
                         if !mutation.assumptions.contains(assumption) {
@@ -72,9 +73,9 @@ pub(super) fn examine<P: Mutate>(
                         }
                     }
                 }
-                Fate::Equivalent(_) => {}
-                Fate::NoTestCanShow => untestable += 1,
-                Fate::Undecided(why) => undecided.push(why),
+                Finding::Equivalent(_) => {}
+                Finding::NoTestCanShow => untestable += 1,
+                Finding::Undecided(why) => undecided.push(why),
             }
         }
         if options.prove
@@ -113,26 +114,26 @@ fn search<P: Mutate>(
     applied: &[Applied<P>],
     examples: &BTreeMap<usize, Examples<P>>,
     wanted: Wanted,
-) -> Fate<P::Request> {
+) -> Finding<P::Request> {
     let mut proofs = Vec::new();
     let mut open = None;
     for Applied { suite, edit, .. } in applied {
         let runner = &campaign.runners[*suite];
         let mut known = examples.get(suite).into_iter().flat_map(|own| &own.requests);
         if known.any(|(_, request)| suggest::kills(&*runner.suite.policies, edit, request)) {
-            return Fate::Killable(*suite, None);
+            return Finding::Killable(*suite, None);
         }
         match P::tell_apart(runner.finder(), edit, wanted) {
-            Search::Found(Some(request)) => return Fate::Killable(*suite, Some(request)),
-            Search::Found(None) => open = Some(Fate::NoTestCanShow),
-            Search::Unknown(why) => open = open.or(Some(Fate::Undecided(why))),
+            Search::Found(Some(request)) => return Finding::Killable(*suite, Some(request)),
+            Search::Found(None) => open = Some(Finding::NoTestCanShow),
+            Search::Unknown(why) => open = open.or(Some(Finding::Undecided(why))),
             Search::Impossible(proof) => proofs.push(proof),
         }
     }
     match open {
-        Some(fate) => fate,
-        None if proofs.is_empty() => Fate::Undecided("the mutant cannot be applied".into()),
-        None => Fate::Equivalent(proofs),
+        Some(finding) => finding,
+        None if proofs.is_empty() => Finding::Undecided("the mutant cannot be applied".into()),
+        None => Finding::Equivalent(proofs),
     }
 }
 

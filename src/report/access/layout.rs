@@ -7,11 +7,8 @@ use crate::cedar::analysis::questions::access::axes::Selection;
 use crate::cedar::analysis::questions::access::survey::{Basis, Grant};
 use crate::cedar::analysis::questions::residual::Reason;
 use crate::report::privacy;
-use crate::report::words::counted;
+use crate::report::words::{Quote, counted};
 use crate::workspace::questions::access::Listing;
-
-/// Marks a user's text in a sentence, in the way of the format.
-pub(super) type Quote = fn(&str) -> String;
 
 /// The grants, under a heading for each principal or for each resource.
 #[derive(Debug)]

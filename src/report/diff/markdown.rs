@@ -51,7 +51,7 @@ pub(super) fn comment(diff: &Diff) -> String {
     if comment.is_full {
         text += "\nThe rest does not fit in a comment. `--report html` has all of it.\n";
     }
-    text + &decision(&review)
+    text + &accept_request(&review)
 }
 
 fn problem(diagnostic: &Diagnostic) -> String {
@@ -62,9 +62,10 @@ fn problem(diagnostic: &Diagnostic) -> String {
     }
 }
 
-/// What the reviewer has to do.
-fn decision(review: &Review<'_>) -> String {
+/// Asks the reviewer to accept the edits that fail the run, and lists their ids.
+fn accept_request(review: &Review<'_>) -> String {
     const LONGEST_NAME: usize = 30;
+    const LONGEST_BLOCK: usize = 10_000;
     let edits = review.failing_edits();
     let question = match edits.len() {
         0 => return String::new(),
@@ -80,7 +81,7 @@ fn decision(review: &Review<'_>) -> String {
     };
     let mut lines: Vec<String> = edits.iter().take(MOST_IDS).map(line).collect();
     // Spelt-out control characters could make even short names long.
-    while block("text", &lines).len() > 10_000 {
+    while block("text", &lines).len() > LONGEST_BLOCK {
         lines.pop();
     }
     if edits.len() > lines.len() {
@@ -123,9 +124,9 @@ impl Comment {
         self.add_list("> **Note:** ", project.notes.iter().map(|note| sentence(note)));
         self.add_list("> **Not proved:** ", project.not_proved.iter().map(|why| sentence(why)));
 
-        // Once an edit changes access, those that do not can wait.
-        let telling = project.edits.iter().take_while(|edit| !edit.effects.is_empty()).count();
-        let unfolded = if telling == 0 { project.edits.len() } else { telling };
+        // If some edits change access, those that do not are folded away.
+        let with_effects = project.edits.iter().take_while(|edit| !edit.effects.is_empty()).count();
+        let unfolded = if with_effects == 0 { project.edits.len() } else { with_effects };
         let (first, rest) = project.edits.split_at(unfolded.min(MOST_UNFOLDED));
         for edit in first {
             self.add(&edit_section(edit, project));

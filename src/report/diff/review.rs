@@ -1,12 +1,14 @@
 //! What a reviewer is told of a change, in reading order. Each format only lays it out.
 
+use std::ptr;
+
+use foldhash::HashMap;
+
 use crate::analysis::diff::{Comparison, FailOn, Verdict};
 use crate::input::paths;
 use crate::model::{Cause, Change, Direction, FileInfo, ShortNames};
 use crate::report::words::counted;
 use crate::workspace::diff::Diff;
-use foldhash::HashMap;
-use std::ptr;
 
 /// Actions that are named in one list.
 const MOST_ACTIONS: usize = 12;

@@ -2,7 +2,7 @@
 
 use super::excerpt;
 use super::review::{self, Edit, Effect, ProjectReview, Review};
-use crate::model::{Change, Direction};
+use crate::model::Direction;
 use crate::report::line_diff::Mark;
 use crate::report::screen::{BAD, CAUTION, GOOD, Lines, PLAIN, STRONG, Screen, Verbosity};
 use crate::report::{diagnostics, witness};
@@ -10,7 +10,7 @@ use crate::workspace::diff::Diff;
 
 /// How much is shown.
 #[derive(Clone, Copy, Debug)]
-struct Room {
+struct Limits {
     edits: usize,
     examples: usize,
 }
@@ -20,10 +20,10 @@ pub(super) fn write(diff: &Diff, screen: &mut Screen) {
     let Some(verdict) = diff.verdict() else {
         return diagnostics::errors(&mut screen.err, diff.all_errors());
     };
-    let room = match screen.verbosity {
-        Verbosity::Quiet => Room { edits: 0, examples: 0 },
-        Verbosity::Normal => Room { edits: 20, examples: 3 },
-        Verbosity::Verbose => Room { edits: usize::MAX, examples: usize::MAX },
+    let limits = match screen.verbosity {
+        Verbosity::Quiet => Limits { edits: 0, examples: 0 },
+        Verbosity::Normal => Limits { edits: 20, examples: 3 },
+        Verbosity::Verbose => Limits { edits: usize::MAX, examples: usize::MAX },
     };
     let (lines, review) = (&mut screen.out, Review::new(diff));
     let style = if diff.is_success() { GOOD } else { BAD };
@@ -31,7 +31,7 @@ pub(super) fn write(diff: &Diff, screen: &mut Screen) {
         format!(" {}. {}", review::heading(diff, verdict), review::conclusion(diff, verdict));
     lines.styled(style, "Verdict:", sentences);
     for project in &review.projects {
-        write_project(lines, project, room);
+        write_project(lines, project, limits);
     }
     if let Some(note) = review.untouched_note() {
         lines.gap();
@@ -41,12 +41,12 @@ pub(super) fn write(diff: &Diff, screen: &mut Screen) {
         lines.gap();
         lines.styled(style, if diff.is_success() { "PASS" } else { "FAIL" }, format!(" {reason}"));
     }
-    if !review.failing_edits().is_empty() && room.edits > 0 {
+    if !review.failing_edits().is_empty() && limits.edits > 0 {
         lines.line("  help: to accept an edit, start a line of a file with its id, and pass that file to `--accept`");
     }
 }
 
-fn write_project(lines: &mut Lines, project: &ProjectReview<'_>, room: Room) {
+fn write_project(lines: &mut Lines, project: &ProjectReview<'_>, limits: Limits) {
     if let Some((file, verdict)) = &project.heading {
         lines.gap();
         lines.styled(STRONG, format!("Project {file}:"), format!(" {}", verdict.name()));
@@ -57,15 +57,15 @@ fn write_project(lines: &mut Lines, project: &ProjectReview<'_>, room: Room) {
     for why in &project.not_proved {
         lines.styled(CAUTION, "Not proved:", format!(" {why}"));
     }
-    if room.edits > 0 {
-        for edit in project.edits.iter().take(room.edits) {
-            write_edit(lines, edit, project, room);
+    if limits.edits > 0 {
+        for edit in project.edits.iter().take(limits.edits) {
+            write_edit(lines, edit, project, limits);
         }
-        if project.edits.len() > room.edits {
+        if project.edits.len() > limits.edits {
             lines.gap();
             lines.line(format!(
                 "… and {} more; `--verbose` lists every edit",
-                project.edits.len() - room.edits
+                project.edits.len() - limits.edits
             ));
         }
         for (title, effects) in [
@@ -75,7 +75,7 @@ fn write_project(lines: &mut Lines, project: &ProjectReview<'_>, room: Room) {
             if !effects.is_empty() {
                 lines.gap();
                 lines.styled(STRONG, title, "");
-                write_effects(lines, effects, room);
+                write_effects(lines, effects, limits);
             }
         }
     }
@@ -85,7 +85,7 @@ fn write_project(lines: &mut Lines, project: &ProjectReview<'_>, room: Room) {
     }
 }
 
-fn write_edit(lines: &mut Lines, edit: &Edit<'_>, project: &ProjectReview<'_>, room: Room) {
+fn write_edit(lines: &mut Lines, edit: &Edit<'_>, project: &ProjectReview<'_>, limits: Limits) {
     let cause = edit.cause;
     let accepted = if edit.is_accepted { ", accepted" } else { "" };
     lines.gap();
@@ -105,10 +105,10 @@ fn write_edit(lines: &mut Lines, edit: &Edit<'_>, project: &ProjectReview<'_>, r
     if edit.effects.is_empty() {
         lines.line(format!("  {}", project.no_effect()));
     }
-    write_effects(lines, &edit.effects, room);
+    write_effects(lines, &edit.effects, limits);
 }
 
-fn write_effects(lines: &mut Lines, effects: &[Effect<'_>], room: Room) {
+fn write_effects(lines: &mut Lines, effects: &[Effect<'_>], limits: Limits) {
     for effect in effects {
         let style = if effect.direction == Direction::Gain { BAD } else { CAUTION };
         let other =
@@ -118,11 +118,11 @@ fn write_effects(lines: &mut Lines, effects: &[Effect<'_>], room: Room) {
             format!("  {}", effect.verb()),
             format!(" {}{other}", effect.action_list(str::to_owned)),
         );
-        for change in effect.examples.iter().take(room.examples) {
+        for change in effect.examples.iter().take(limits.examples) {
             let (before, after) = (change.before.name(), change.after.name());
             let example = format!(
                 "    {}: {before} → {after} ({})",
-                request(change),
+                change.witness.request,
                 witness::origin(&change.witness)
             );
             lines.line(effect.short(&example));
@@ -130,16 +130,11 @@ fn write_effects(lines: &mut Lines, effects: &[Effect<'_>], room: Room) {
                 lines.line(format!("      {}", circumstance.sentence(|it| effect.short(it))));
             }
         }
-        if effect.examples.len() > room.examples {
+        if effect.examples.len() > limits.examples {
             lines.line(format!(
                 "    … and {} more; `--verbose` lists them",
-                effect.examples.len() - room.examples
+                effect.examples.len() - limits.examples
             ));
         }
     }
-}
-
-pub(super) fn request(change: &Change) -> String {
-    let request = &change.witness.request;
-    format!("{} {} {}", request.principal, request.action, request.resource)
 }

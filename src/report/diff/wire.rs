@@ -119,8 +119,8 @@ impl<'a> Document<'a> {
                 name: &cause.name,
                 file: PathJson(&cause.place.file),
                 line: cause.place.line,
-                gains: actions(&changes, Direction::Gain),
-                losses: actions(&changes, Direction::Loss),
+                gains: Change::actions(changes.iter().copied(), Direction::Gain),
+                losses: Change::actions(changes.iter().copied(), Direction::Loss),
                 accepted: comparison.accepted.contains(&index),
             });
         }
@@ -128,14 +128,6 @@ impl<'a> Document<'a> {
         self.changes.extend(comparison.whole.changes.iter().map(as_json));
         self.data_changes.extend(comparison.data_changes.iter().map(as_json));
     }
-}
-
-/// The changes are sorted by direction and action.
-fn actions<'a>(changes: &[&'a Change], direction: Direction) -> Vec<&'a str> {
-    let wanted = changes.iter().filter(|change| change.direction() == direction);
-    let mut actions: Vec<&str> = wanted.map(|change| &*change.witness.request.action).collect();
-    actions.dedup();
-    actions
 }
 
 impl<'a> ChangeJson<'a> {

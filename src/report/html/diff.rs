@@ -5,7 +5,7 @@ use super::page::{Group, Page};
 use super::table::Table;
 use super::text::{Text, Tone};
 use crate::analysis::diff::{Comparison, Verdict};
-use crate::model::{Differences, Direction};
+use crate::model::{Change, Direction};
 use crate::report::diff::review::{self, Edit, Effect, ProjectReview, Review};
 use crate::report::witness;
 use crate::report::words::counted;
@@ -54,7 +54,8 @@ fn figures(page: &mut Page, diff: &Diff) {
     let accepted: usize = comparisons.iter().map(|it| it.accepted.len()).sum();
     page.figure("Edits", edits, &format!("{accepted} accepted"));
     for (name, direction) in [("Gains", Direction::Gain), ("Losses", Direction::Loss)] {
-        let count: usize = comparisons.iter().map(|it| actions(&it.whole, direction)).sum();
+        let count: usize =
+            comparisons.iter().map(|it| Change::actions(&it.whole.changes, direction).len()).sum();
         let (value, detail) = match count {
             0 if comparisons.iter().all(|it| it.whole.rules_out(direction)) => {
                 ("None".to_owned(), "proved")
@@ -67,15 +68,6 @@ fn figures(page: &mut Page, diff: &Diff) {
         };
         page.figure(name, value, detail);
     }
-}
-
-/// For how many actions there is such a change.
-fn actions(differences: &Differences, direction: Direction) -> usize {
-    let changes = differences.changes.iter().filter(|change| change.direction() == direction);
-    let mut actions: Vec<&str> = changes.map(|change| &*change.witness.request.action).collect();
-    actions.sort_unstable();
-    actions.dedup();
-    actions.len()
 }
 
 fn add_notes(page: &mut Page, project: &ProjectReview<'_>) {

@@ -1,13 +1,12 @@
 //! What `mutate` adds to the page of a run: its score, the survivors, and the other mutants.
 
 use super::code::Code;
-
 use super::page::{Group, Page};
 use super::policies::{self, PolicyIndex};
 use super::table::Table;
 use super::text::{Text, Tone};
 use crate::analysis::mutation::{Mutation, Status, Trial};
-use crate::model::{Mutant, PolicyOutline, Shift};
+use crate::model::{Mutant, PolicyOutline};
 use crate::report::edits::{self, ChangedLines};
 use crate::report::words::counted;
 
@@ -27,7 +26,7 @@ pub(super) fn heading(mutation: &Mutation) -> Page {
         Page::new("mutate", if mutation.is_success() { tone } else { Tone::Bad }, verdict);
     if let Some(score) = mutation.score() {
         page.figure("Mutation score", score, &format!("{killed} killed, {survived} survived"));
-        let widening = survivors(mutation).filter(|trial| can_widen(trial)).count();
+        let widening = survivors(mutation).filter(|trial| trial.mutant.can_widen()).count();
         page.figure("Can widen access", widening, "of the survivors");
         if let Some(minimum) = mutation.minimum
             && !mutation.meets_minimum()
@@ -36,8 +35,10 @@ pub(super) fn heading(mutation: &Mutation) -> Page {
         }
     }
     if let Some(shard) = mutation.shard {
-        let option = format!("--shard {}/{}", shard.index, shard.count);
-        page.note(Tone::Caution, format!("A partial run: {option} chose some of the mutants."));
+        page.note(
+            Tone::Caution,
+            format!("A partial run: --shard {shard} chose some of the mutants."),
+        );
     }
     if survived > 0 {
         page.note(
@@ -53,14 +54,11 @@ pub(super) fn survivors(mutation: &Mutation) -> impl Iterator<Item = &Trial> {
     mutation.trials.iter().filter(|trial| trial.status == Status::Survived)
 }
 
-fn can_widen(trial: &Trial) -> bool {
-    trial.mutant.shift != Shift::Narrows
-}
-
 /// A row for each condition, which counts as widening if any of its survivors does.
 pub(super) fn add_survivors(page: &mut Page, mutation: &Mutation, index: &PolicyIndex<'_>) {
-    let (widening, narrowing): (Vec<_>, Vec<_>) =
-        edits::folded(survivors(mutation)).into_iter().partition(|trials| can_widen(trials[0]));
+    let (widening, narrowing): (Vec<_>, Vec<_>) = edits::folded(survivors(mutation))
+        .into_iter()
+        .partition(|trials| trials[0].mutant.can_widen());
     let mut groups = Vec::new();
     for (tone, title, findings) in
         [(Tone::Bad, "Can widen access", widening), (Tone::Caution, "Narrow access", narrowing)]
@@ -151,10 +149,7 @@ pub(super) fn offset_in(policy: &PolicyOutline, mutant: &Mutant) -> usize {
     if mutant.source.path != policy.source.path || !policy.span.contains(mutant.span) {
         return policy.span.start;
     }
-    // Cutting the last item of a list starts at the separator, on the line before.
-    let text = mutant.source.slice(mutant.span);
-    let item = text.trim_start_matches(|it: char| it.is_whitespace() || ",&|".contains(it));
-    mutant.span.end - item.len()
+    mutant.shown_offset()
 }
 
 /// What is said of a survivor under its line.

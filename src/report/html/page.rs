@@ -71,7 +71,6 @@ pub(crate) struct Group {
 #[serde(rename_all = "lowercase")]
 enum Block {
     Paragraph(Text),
-    Preformatted(Text),
     Code(Code),
     Table(Table),
 }
@@ -165,11 +164,6 @@ impl Group {
 
     pub(crate) fn paragraph(&mut self, text: impl Into<Text>) {
         self.blocks.push(Block::Paragraph(text.into()));
-    }
-
-    /// Text whose lines and indentation matter.
-    pub(crate) fn preformatted(&mut self, text: &str) {
-        self.blocks.push(Block::Preformatted(Text::lines(text.lines())));
     }
 
     pub(crate) fn code(&mut self, code: Code) {

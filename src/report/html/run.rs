@@ -8,7 +8,7 @@ use super::{grids, listings, mutants, results};
 use crate::analysis::mutation::Mutation;
 use crate::analysis::run::Run;
 use crate::report::coverage;
-use crate::report::words::counted;
+use crate::report::words::{counted, unchecked};
 
 pub(crate) fn page(run: &Run, mutation: Option<&Mutation>) -> Option<String> {
     let policies = PolicyIndex::new(run);
@@ -65,8 +65,8 @@ fn heading(run: &Run) -> Page {
             ),
         );
     }
-    for (what, count) in run.unchecked() {
-        page.note(Tone::Caution, format!("Unchecked: {what} {}.", counted(count, "test")));
+    for what in unchecked(&run.unchecked()) {
+        page.note(Tone::Caution, format!("Unchecked: {what}."));
     }
     page
 }
@@ -74,7 +74,7 @@ fn heading(run: &Run) -> Page {
 /// The options that left tests out.
 fn selection(run: &Run) -> Vec<String> {
     let filter = run.filter.iter().map(|text| format!("--filter {}", shell_words::quote(text)));
-    let shard = run.shard.iter().map(|shard| format!("--shard {}/{}", shard.index, shard.count));
+    let shard = run.shard.iter().map(|shard| format!("--shard {shard}"));
     filter.chain(shard).collect()
 }
 

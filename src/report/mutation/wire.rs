@@ -3,7 +3,6 @@
 use serde::Serialize;
 
 use crate::analysis::mutation::{Mutation, Status, Trial};
-use crate::model::Shift;
 use crate::report::json::{DiagnosticJson, PathJson};
 
 /// The whole document.
@@ -82,7 +81,7 @@ impl<'a> MutationJson<'a> {
             line: exemption.place.line,
             reason: &exemption.reason,
         });
-        let written = mutation.suggestions.as_ref().filter(|it| it.tests > 0);
+        let suggested = mutation.suggestions.as_ref().filter(|it| it.tests > 0);
         Self {
             is_valid: mutation.all_errors().is_empty(),
             is_success: mutation.is_success(),
@@ -92,7 +91,7 @@ impl<'a> MutationJson<'a> {
             warnings: DiagnosticJson::list(mutation.all_warnings()),
             failing_tests,
             exemptions: exemptions.collect(),
-            suggestions: written.map(|it| SuggestionsJson {
+            suggestions: suggested.map(|it| SuggestionsJson {
                 file: PathJson(&it.path),
                 tests: it.tests,
                 kills: it.kills,
@@ -115,7 +114,7 @@ impl<'a> MutantJson<'a> {
             end: source.file_offset(mutant.span.end),
             original: source.slice(mutant.span),
             replacement: &mutant.replacement,
-            can_widen: mutant.shift != Shift::Narrows,
+            can_widen: mutant.can_widen(),
             status: if trial.status == Status::Listed {
                 None
             } else {

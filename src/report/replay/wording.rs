@@ -2,12 +2,9 @@
 
 use crate::analysis::replay::{Change, Counts, Example, Group, Usage};
 use crate::input::paths;
-use crate::report::words::counted;
+use crate::report::words::{Quote, counted};
 use crate::workspace::history::OldVersion;
 use crate::workspace::questions::replay::{PolicyLabel, Replay, Replayed};
-
-/// Marks a user's text in a sentence, in the way of the format.
-pub(super) type Quote = fn(&str) -> String;
 
 pub(super) fn summary(counts: &Counts) -> String {
     let mut kinds = vec![(counts.uncompared, "decided")];

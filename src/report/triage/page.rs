@@ -4,9 +4,8 @@ use crate::cedar::formats::refusal::Part;
 use crate::cedar::formats::written::{Test, Text};
 use crate::cedar::syntax::notation::Notation;
 use crate::conformance::triage::Cause;
-use crate::report::screen::visible;
 use crate::report::words::counted;
-use crate::report::{corpus, failure};
+use crate::report::{corpus, failure, markdown};
 
 pub(super) fn page(tests: usize, causes: &[Cause], unchecked: &[String]) -> String {
     let mut page = format!(
@@ -62,12 +61,9 @@ fn files(test: &Test) -> Vec<(&'static str, &'static str, String)> {
     files
 }
 
-/// The fence is longer than any in the text, so that nothing gets out of it.
+/// A file as a code block. A carriage return is spelt out, since it may be what the test is about.
 fn fenced(language: &str, text: &str) -> String {
-    let longest = text.split(|letter| letter != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
-    let lines: Vec<_> = text.trim_end_matches('\n').split('\n').map(visible).collect();
-    format!("{fence}{language}\n{}\n{fence}\n", lines.join("\n"))
+    markdown::block(language, text.trim_end_matches('\n').split('\n'))
 }
 
 #[cfg(test)]

@@ -70,7 +70,7 @@ impl Report for EngineRun {
             "`--verbose` lists every failure. On a corpus, `precedent corpus triage` tells apart \
              causes that look alike, and shrinks a test of each.",
         );
-        if let Some(measured) = run.coverage.as_ref().filter(|it| it.is_wanted) {
+        if let Some(measured) = run.wanted_coverage() {
             coverage::gaps(screen, measured);
         }
         run::summary(&mut screen.out, run);

@@ -12,11 +12,12 @@ use crate::report::explanation::PolicyJson;
 use crate::report::failure;
 use crate::report::json::{DiagnosticJson, JsonOutput, PathJson, Streamed};
 use crate::report::witness::LinkJson;
+use crate::report::words::unchecked;
 
 /// A run, or one file of it.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Document<'a, Results, Coverage> {
+struct Document<'a, Results> {
     is_valid: bool,
     is_success: bool,
     #[serde(flatten)]
@@ -33,7 +34,7 @@ struct Document<'a, Results, Coverage> {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     unchecked: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    coverage: Option<Coverage>,
+    coverage: Option<CoverageJson<'a>>,
 }
 
 /// What one file of tests names.
@@ -58,7 +59,7 @@ struct Suites<T> {
 /// One test, with RuleGate's keys first.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Test<'a, Cedar> {
+struct Test<'a> {
     id: &'a str,
     description: Option<&'a str>,
     passed: bool,
@@ -68,13 +69,13 @@ struct Test<'a, Cedar> {
     actual_failure_codes: &'a [Name],
     policy_id: Option<&'a str>,
     #[serde(flatten)]
-    cedar: Option<Cedar>,
+    cedar: Option<CedarTest<'a>>,
 }
 
 /// The keys that a Cedar test adds.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-struct CedarTest<'a, Policy> {
+struct CedarTest<'a> {
     principal: Option<&'a str>,
     action: Option<&'a str>,
     resource: Option<&'a str>,
@@ -88,7 +89,7 @@ struct CedarTest<'a, Policy> {
     #[serde(flatten)]
     failure: Option<Failure<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    policies: Option<Vec<Policy>>,
+    policies: Option<Vec<PolicyJson<'a>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     assumptions: Option<&'a [String]>,
 }
@@ -106,24 +107,17 @@ struct Failure<'a> {
     assumed_links: Vec<LinkJson<'a>>,
 }
 
-pub(super) fn write(run: &Run, unchecked: Vec<String>, out: JsonOutput<'_>) -> io::Result<()> {
+pub(super) fn write(run: &Run, out: JsonOutput<'_>) -> io::Result<()> {
     match &run.suites[..] {
-        [suite] if run.is_single => {
-            out.write(&whole(run, Some(files(suite)), tests(suite), unchecked))
-        }
+        [suite] if run.is_single => out.write(&whole(run, Some(files(suite)), tests(suite))),
         suites => {
             let suites = Streamed(suites.iter().map(|suite| part(run, suite)));
-            out.write(&whole(run, None, Suites { suites }, unchecked))
+            out.write(&whole(run, None, Suites { suites }))
         }
     }
 }
 
-fn whole<'a>(
-    run: &'a Run,
-    files: Option<Files<'a>>,
-    results: impl Serialize,
-    unchecked: Vec<String>,
-) -> impl Serialize {
+fn whole<'a>(run: &'a Run, files: Option<Files<'a>>, results: impl Serialize) -> impl Serialize {
     let (errors, selected, failed) = (run.all_errors(), run.selected(), run.failed());
     Document {
         is_valid: errors.is_empty(),
@@ -137,7 +131,7 @@ fn whole<'a>(
         errors: DiagnosticJson::list(errors),
         results,
         warnings: DiagnosticJson::list(run.all_warnings()),
-        unchecked,
+        unchecked: unchecked(&run.unchecked()),
         coverage: run.coverage.as_ref().map(CoverageJson::new),
     }
 }
@@ -157,7 +151,7 @@ fn part<'a>(run: &'a Run, suite: &'a SuiteRun) -> impl Serialize {
         results: tests(suite),
         warnings: DiagnosticJson::list(&suite.info.warnings),
         unchecked: Vec::new(),
-        coverage: None::<()>,
+        coverage: None,
     }
 }
 
@@ -172,7 +166,7 @@ fn tests(suite: &SuiteRun) -> impl Serialize {
     Tests { tests: Streamed(suite.results.iter().map(move |result| test(suite, result))) }
 }
 
-fn test<'a>(suite: &'a SuiteRun, result: &'a TestResult) -> impl Serialize {
+fn test<'a>(suite: &'a SuiteRun, result: &'a TestResult) -> Test<'a> {
     let (case, decision) = (&suite.cases[result.case], result.answer.as_ref().ok());
     let mut test = Test {
         id: &case.id,
@@ -195,7 +189,7 @@ fn test<'a>(suite: &'a SuiteRun, result: &'a TestResult) -> impl Serialize {
     test
 }
 
-fn cedar_test<'a>(suite: &'a SuiteRun, result: &'a TestResult) -> impl Serialize {
+fn cedar_test<'a>(suite: &'a SuiteRun, result: &'a TestResult) -> CedarTest<'a> {
     let (case, decision) = (&suite.cases[result.case], result.answer.as_ref().ok());
     let counterexample = decision.and_then(|decision| decision.counterexample.as_deref());
     let request = case.request.as_ref().or(counterexample.map(|witness| &witness.request));
