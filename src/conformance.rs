@@ -1,8 +1,9 @@
 //! Cedar implementations under test: the engine protocols, and corpora to run through them.
 
+mod behaviours;
 pub(crate) mod corpus;
 mod engine;
-mod features;
+mod file;
 pub(crate) mod generate;
 mod grammar;
 pub(crate) mod known;

@@ -6,6 +6,6 @@ mod save;
 
 pub(super) use layout::{path_of, suite_of};
 pub(crate) use read::as_written;
-pub(super) use read::{Answers, Stored, read, read_one};
+pub(super) use read::{Expectations, Stored, read, read_one};
 pub(crate) use save::{KNOWN, PAGE, Saved};
 pub(super) use save::{check_apart, check_replaceable, write, write_with};

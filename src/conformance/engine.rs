@@ -189,12 +189,8 @@ impl Engine {
             Err(_) if interrupt::requested() => Given::new(),
             Err(what) => {
                 let stderr = process.stop();
-                let private = redact(stderr.trim(), &message);
-                let mut error = Diagnostic::new(
-                    Category::Analysis,
-                    Code::EngineFailed,
-                    failure(&what, &private),
-                );
+                let redacted = failure(&what, &redact(stderr.trim(), &message));
+                let mut error = Diagnostic::new(Category::Analysis, Code::EngineFailed, redacted);
                 error.with_values = Some(Private::new(failure(&what, stderr.trim())));
                 protocol::fail_all(batch, &error)
             }
@@ -206,7 +202,7 @@ impl Engine {
     }
 }
 
-/// Some languages say first why they crashed, and some last.
+/// The message for a failed process. Some languages say first why they crashed, and some last.
 fn failure(what: &str, stderr: &str) -> String {
     if stderr.is_empty() {
         return format!("the engine {what}");

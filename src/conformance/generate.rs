@@ -10,9 +10,9 @@ mod near_misses;
 mod probe;
 mod respell;
 mod samples;
+mod schema;
 mod variants;
 mod variation;
-mod world;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -20,8 +20,8 @@ use std::time::{Duration, Instant};
 use foldhash::HashSet;
 use rayon::prelude::*;
 
+use super::behaviours::{self, Behaviour};
 use super::corpus::{self, Saved};
-use super::features::{self, Feature};
 use super::minimize::{self, Measured};
 use crate::cedar::formats::reference::{self, Parsed};
 use crate::cedar::formats::written::{Format, Test, Text};
@@ -56,15 +56,16 @@ struct Kept {
     parents: Vec<usize>,
     /// The policies of those tests.
     policy_files: HashSet<Text>,
-    seen: HashSet<Feature>,
+    seen: HashSet<Behaviour>,
 }
 
 pub(crate) fn generate(out: &Path, options: &Options) -> Result<Saved, ErrorList> {
     corpus::check_replaceable(out, &[])?;
     let (started, mut kept) = (Instant::now(), Kept::default());
-    let from = options.from.as_ref().map(|path| minimize::read_measured(path));
-    for measured in from.transpose()?.unwrap_or_default() {
-        kept.add(measured);
+    if let Some(path) = &options.from {
+        for measured in minimize::read_measured(path)? {
+            kept.add(measured);
+        }
     }
     let (earlier, mut runs) = (kept.tests.len(), 0);
     // With `earlier` in the seed, going on from a corpus does not repeat the runs that made it.
@@ -107,18 +108,18 @@ pub(crate) fn generate(out: &Path, options: &Options) -> Result<Saved, ErrorList
 
 impl Kept {
     /// What is new in a test that repeats another's policies turns up again with other policies.
-    fn lacks(&self, (test, features): &Measured) -> bool {
+    fn lacks(&self, (test, behaviours): &Measured) -> bool {
         let is_repeat =
             test.format == Format::Upstream && self.policy_files.contains(&test.policies);
-        !is_repeat && !features.is_subset(&self.seen)
+        !is_repeat && !behaviours.is_subset(&self.seen)
     }
 
-    fn add(&mut self, (test, features): Measured) {
+    fn add(&mut self, (test, behaviours): Measured) {
         if test.format == Format::Upstream {
             self.parents.push(self.tests.len());
             self.policy_files.insert(test.policies.clone());
         }
-        self.seen.extend(features);
+        self.seen.extend(behaviours);
         self.tests.push(test);
     }
 
@@ -149,11 +150,11 @@ impl Kept {
             None => author::write_test(dice)?,
         };
         let verdict = Ok(parsed);
-        if features::of_answers(&test, &verdict).behaviours().is_subset(&self.seen) {
+        if behaviours::of_answers(&test, &verdict).behaviours().is_subset(&self.seen) {
             return None;
         }
-        let features = features::of(&test, &verdict).behaviours();
-        Some((verdict.ok()?.answered(test)?, features))
+        let behaviours = behaviours::of(&test, &verdict).behaviours();
+        Some((verdict.ok()?.answered(test)?, behaviours))
     }
 
     fn other_form(&self, dice: &mut Dice<'_>) -> Option<Measured> {
@@ -174,19 +175,19 @@ impl Kept {
             return None;
         }
         if test.format == Format::Upstream
-            && features::of_files(&test, &verdict).behaviours().is_subset(&self.seen)
+            && behaviours::of_files(&test, &verdict).behaviours().is_subset(&self.seen)
         {
             return None;
         }
-        let features = features::of(&test, &verdict).behaviours();
-        Some((test, features))
+        let behaviours = behaviours::of(&test, &verdict).behaviours();
+        Some((test, behaviours))
     }
 }
 
 fn measure(test: Test) -> Option<Measured> {
     let (test, verdict) = reference::answer(test)?;
-    let features = features::of(&test, &verdict).behaviours();
-    Some((test, features))
+    let behaviours = behaviours::of(&test, &verdict).behaviours();
+    Some((test, behaviours))
 }
 
 /// The test that a fuzzer's input stands for, with the official answers.
@@ -200,14 +201,14 @@ pub(crate) fn from_bytes(bytes: &[u8]) -> Option<Test> {
 pub(crate) fn import(folder: &Path, out: &Path) -> Result<Saved, ErrorList> {
     corpus::check_replaceable(out, &[])?;
     let inputs = Files::disk().below(folder, |_| false)?;
-    let read = |path: &PathBuf| {
-        Files::bytes_on_disk(path)
-            .map(|it| from_bytes(&it))
-            .map_err(|error| error.about(Category::Load, path))
+    let read = |path: &PathBuf| match Files::bytes_on_disk(path) {
+        Ok(bytes) => Ok(from_bytes(&bytes)),
+        Err(error) => Err(error.about(Category::Load, path)),
     };
-    let read: Vec<_> = inputs.par_iter().map(read).collect();
-    let mut tests: Vec<Test> =
-        read.into_iter().filter_map(Result::transpose).collect::<Result<_, _>>()?;
+    let mut tests = Vec::new();
+    for test in inputs.par_iter().map(read).collect::<Vec<_>>() {
+        tests.extend(test?);
+    }
     let mut names = HashSet::default();
     tests.retain(|test| names.insert(corpus::path_of(test)));
     if tests.is_empty() {
@@ -217,7 +218,7 @@ pub(crate) fn import(folder: &Path, out: &Path) -> Result<Saved, ErrorList> {
     }
     let settings = [("command", "import".into()), ("inputs", inputs.len().to_string())];
     corpus::write(out, &tests, &settings)?;
-    let behaviours = |test| features::of(test, &Parsed::new(test)).behaviours();
-    let seen: HashSet<_> = tests.par_iter().flat_map_iter(behaviours).collect();
+    let shown = |test| behaviours::of(test, &Parsed::new(test)).behaviours();
+    let seen: HashSet<_> = tests.par_iter().flat_map_iter(shown).collect();
     Ok(Saved::new(out, &tests, seen.len(), inputs.len()))
 }

@@ -26,12 +26,14 @@ pub(super) struct Production {
     pub(super) name: String,
 }
 
+/// One way to write a rule.
 #[derive(Debug)]
 struct Alternative {
     items: Vec<Item>,
     production: usize,
 }
 
+/// A symbol, and how often it may occur.
 #[derive(Debug)]
 struct Item {
     symbol: Symbol,
@@ -41,6 +43,7 @@ struct Item {
     production: Option<usize>,
 }
 
+/// A token, a class of tokens or a rule.
 #[derive(Clone, Copy, Debug)]
 enum Symbol {
     Token(&'static str),
@@ -50,6 +53,7 @@ enum Symbol {
     Rule(usize),
 }
 
+/// Matches tokens against a grammar, and lists the productions that they use.
 struct Parser<'a> {
     grammar: &'a Grammar,
     tokens: &'a [&'a str],
@@ -140,7 +144,8 @@ impl Parser<'_> {
             while count < item.most
                 && let Some(next) = self.symbol(item.symbol, at)
             {
-                (at, count) = (next, count + 1);
+                at = next;
+                count += 1;
             }
             if count < item.least {
                 self.used.truncate(before);

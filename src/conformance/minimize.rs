@@ -7,15 +7,15 @@ use std::path::{Path, PathBuf};
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
-use super::corpus::{self, Answers, Saved, Stored};
-use super::features::{self, Feature};
+use super::behaviours::{self, Behaviour};
+use super::corpus::{self, Expectations, Saved, Stored};
 use crate::cedar::formats::reference::{Parsed, Verdict};
 use crate::cedar::formats::written::{Format, Test};
 use crate::input::{Category, Code, Diagnostic, ErrorList};
 use crate::system::progress;
 
 /// A test and the behaviours that it shows.
-pub(super) type Measured = (Test, HashSet<Feature>);
+pub(super) type Measured = (Test, HashSet<Behaviour>);
 
 pub(crate) fn minimize(inputs: &[PathBuf], out: &Path) -> Result<Saved, ErrorList> {
     corpus::check_replaceable(out, &[])?;
@@ -28,12 +28,12 @@ pub(crate) fn minimize(inputs: &[PathBuf], out: &Path) -> Result<Saved, ErrorLis
 }
 
 pub(super) fn read_measured(path: &Path) -> Result<Vec<Measured>, ErrorList> {
-    let stored = corpus::read(path, Answers::MustHold)?;
+    let stored = corpus::read(path, Expectations::MustHold)?;
     let bar = progress::bar(stored.len(), "tests");
     let measure = |stored: Stored| {
         bar.inc(1);
-        let features = features::of(&stored.test, &parse(&stored, path)?).behaviours();
-        Ok((stored.test, features))
+        let behaviours = behaviours::of(&stored.test, &parse(&stored, path)?).behaviours();
+        Ok((stored.test, behaviours))
     };
     let measured: Vec<Result<_, Diagnostic>> = stored.into_par_iter().map(measure).collect();
     Ok(measured.into_iter().collect::<Result<_, _>>()?)
@@ -56,7 +56,7 @@ fn save_fewest(
 ) -> Result<Saved, ErrorList> {
     // Ties go to the smaller test, and never depend on the order of the inputs.
     all.par_sort_by_cached_key(|(test, _)| (test.size(), corpus::path_of(test)));
-    let sets: Vec<&HashSet<Feature>> = all.iter().map(|(_, features)| features).collect();
+    let sets: Vec<&HashSet<Behaviour>> = all.iter().map(|(_, behaviours)| behaviours).collect();
     let tests: Vec<Test> = cover(&sets).into_iter().map(|index| all[index].0.clone()).collect();
     corpus::write(out, &tests, settings)?;
     let behaviours = sets.into_iter().flatten().collect::<HashSet<_>>().len();
@@ -64,17 +64,17 @@ fn save_fewest(
 }
 
 /// A greedy cover, from which no set can be dropped. The very smallest is too costly to find.
-fn cover(sets: &[&HashSet<Feature>]) -> Vec<usize> {
-    let mut holders: HashMap<Feature, usize> = HashMap::default();
+fn cover(sets: &[&HashSet<Behaviour>]) -> Vec<usize> {
+    let mut holders: HashMap<Behaviour, usize> = HashMap::default();
     let mut queue: BinaryHeap<_> =
         sets.iter().zip(0..).map(|(set, index)| (set.len(), Reverse(index))).collect();
     let mut chosen: Vec<usize> = Vec::new();
     while let Some((promised, Reverse(index))) = queue.pop() {
-        let set: &HashSet<Feature> = sets[index];
-        let gain = set.iter().filter(|feature| !holders.contains_key(feature)).count();
+        let set: &HashSet<Behaviour> = sets[index];
+        let gain = set.iter().filter(|behaviour| !holders.contains_key(behaviour)).count();
         if gain == promised {
-            for feature in set {
-                *holders.entry(*feature).or_default() += 1;
+            for behaviour in set {
+                *holders.entry(*behaviour).or_default() += 1;
             }
             chosen.push(index);
         } else if gain > 0 {
@@ -83,10 +83,10 @@ fn cover(sets: &[&HashSet<Feature>]) -> Vec<usize> {
     }
     chosen.retain(|index| {
         let is_needed =
-            sets[*index].is_empty() || sets[*index].iter().any(|feature| holders[feature] == 1);
+            sets[*index].is_empty() || sets[*index].iter().any(|behaviour| holders[behaviour] == 1);
         if !is_needed {
-            for feature in sets[*index] {
-                holders.entry(*feature).and_modify(|count| *count -= 1);
+            for behaviour in sets[*index] {
+                holders.entry(*behaviour).and_modify(|count| *count -= 1);
             }
         }
         is_needed

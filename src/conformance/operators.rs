@@ -1,7 +1,7 @@
 //! Cedar's operators and functions as they are written. Its syntax tree rewrites several.
 
 use crate::cedar::engine::expression::operands;
-use crate::cedar::official::{BinaryOp, Expr, ExprKind, UnaryOp};
+use crate::cedar::official::{BinaryOp, CedarPolicy, Expr, ExprKind, UnaryOp};
 
 /// Those that can fail by themselves, with operands that do not.
 #[rustfmt::skip]
@@ -29,6 +29,15 @@ pub(super) fn can_fail(operator: &str) -> bool {
 
 pub(super) fn text(expr: &Expr) -> &str {
     expr.source_loc().and_then(|place| place.snippet()).unwrap_or_default()
+}
+
+/// A policy's three scope constraints, as expressions.
+pub(super) fn scope(policy: &CedarPolicy) -> [Expr; 3] {
+    [
+        policy.principal_constraint().as_expr(),
+        policy.action_constraint().as_expr(),
+        policy.resource_constraint().as_expr(),
+    ]
 }
 
 /// An expression's outermost operator, and its operands.

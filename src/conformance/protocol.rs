@@ -14,6 +14,7 @@ use crate::model::{Answer, Case, Decision, Errors, Name, Outcome, Reasons};
 /// The answer to each test of a batch. A validation that the engine left out has none.
 pub(crate) type Given = Vec<(usize, Option<Answer>)>;
 
+/// An engine's answer to one message.
 #[derive(Debug, Deserialize)]
 struct Reply {
     error: Option<String>,
@@ -23,6 +24,7 @@ struct Reply {
     more: Json,
 }
 
+/// Its answer to one request.
 #[derive(Debug, Deserialize)]
 struct Response {
     error: Option<String>,
@@ -42,6 +44,7 @@ struct Additions {
     invalid_policies: Option<BTreeMap<String, String>>,
 }
 
+/// The policies that failed to evaluate.
 #[derive(Debug, Deserialize)]
 #[serde(untagged)]
 enum ReportedErrors {

@@ -10,8 +10,8 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::Engine;
+use super::behaviours::{self, Behaviour, Focus};
 use super::corpus::{self, Stored};
-use super::features::{self, Feature, Focus};
 use super::symptom::Symptom;
 use crate::cedar::formats::reference::{self, Verdict};
 use crate::cedar::formats::refusal::Part;
@@ -86,14 +86,13 @@ fn first_failure(stored: &Stored, id: &str, engine: &Engine) -> Result<Failure, 
         let error = Diagnostic::new(Category::Selection, Code::TestNotFound, message);
         return Err(error.help(format!("that file has `#{}`", labels.join("`, `#"))));
     }
-    steps.into_iter().find_map(|step| Failure::of_step(&stored.test, step, engine)).ok_or_else(
-        || {
-            let message = format!("the engine does not fail `{id}`, so there is nothing to shrink");
-            Diagnostic::new(Category::Selection, Code::EngineAgrees, message).help(
-                "`precedent test --engine` lists the tests that it fails, given the same protocol",
-            )
-        },
-    )
+    let failure = steps.into_iter().find_map(|step| Failure::of_step(&stored.test, step, engine));
+    failure.ok_or_else(|| {
+        let message = format!("the engine does not fail `{id}`, so there is nothing to shrink");
+        let help =
+            "`precedent test --engine` lists the tests that it fails, given the same protocol";
+        Diagnostic::new(Category::Selection, Code::EngineAgrees, message).help(help)
+    })
 }
 
 impl Failure {
@@ -123,7 +122,8 @@ impl Failure {
             let cuts = cuts::of(&self.test);
             let mut untried = cuts.iter().enumerate().skip(resume);
             let smaller = untried.find_map(|(position, cut)| {
-                Some((position, self.alike(cut.apply(&self.test, &self.verdict)?, engine)?))
+                let test = cut.apply(&self.test, &self.verdict)?;
+                Some((position, self.alike(test, engine)?))
             });
             match smaller {
                 Some(found) => (resume, self) = found,
@@ -135,17 +135,17 @@ impl Failure {
     }
 
     /// For each behaviour, how many tests show it that are one cut away and that the engine passes.
-    pub(super) fn passing_neighbours(&self, engine: &Engine) -> HashMap<Feature, usize> {
+    pub(super) fn passing_neighbours(&self, engine: &Engine) -> HashMap<Behaviour, usize> {
         let mut counts = HashMap::default();
         for cut in cuts::of(&self.test) {
             let smaller = cut.apply(&self.test, &self.verdict).and_then(reference::answer);
             let Some((test, verdict)) = smaller else { continue };
             let Some((case, answer)) = ask(&test, &verdict, self.step, engine) else { continue };
             if case.expect.mismatch(&answer).is_none() {
-                let mut observed = features::of_files(&test, &verdict);
-                observed.add(features::of_step(&test, &verdict, self.step, Focus::Shown));
-                for feature in observed.behaviours() {
-                    *counts.entry(feature).or_default() += 1;
+                let mut observed = behaviours::of_files(&test, &verdict);
+                observed.add(behaviours::of_step(&test, &verdict, self.step, Focus::Shown));
+                for behaviour in observed.behaviours() {
+                    *counts.entry(behaviour).or_default() += 1;
                 }
             }
         }
@@ -156,13 +156,11 @@ impl Failure {
     fn alike(&self, test: Test, engine: &Engine) -> Option<Self> {
         let (test, verdict) = reference::answer(test)?;
         let index = test.steps().iter().position(|it| *it == self.step)?;
-        let is_expected_alike = test.cases("")[index].expect.outcome == self.case.expect.outcome
-            && objections(&test, &verdict, self.step).is_subset(&objections(
-                &self.test,
-                &self.verdict,
-                self.step,
-            ));
-        if !is_expected_alike {
+        if test.cases("")[index].expect.outcome != self.case.expect.outcome {
+            return None;
+        }
+        let earlier = objections(&self.test, &self.verdict, self.step);
+        if !objections(&test, &verdict, self.step).is_subset(&earlier) {
             return None;
         }
         let other = Self::new(test, verdict, self.step, engine)?;
@@ -195,7 +193,7 @@ fn objections(test: &Test, verdict: &Verdict, step: Step) -> BTreeSet<String> {
         (Err(refusal), _) => {
             let text =
                 if refusal.part == Part::Schema { test.schema_text() } else { &test.policies.text };
-            let [_, token] = features::around(text, refusal);
+            let [_, token] = behaviours::around(text, refusal);
             let token = if refusal.is_of_syntax() { token } else { "" };
             found.insert(format!("{} {} {token}", refusal.part.name(), refusal.kind));
         }

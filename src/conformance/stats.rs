@@ -6,8 +6,8 @@ use std::path::Path;
 use foldhash::HashSet;
 use rayon::prelude::*;
 
-use super::corpus::{self, Answers, Stored};
-use super::features::{self, Observed};
+use super::behaviours::{self, Observed};
+use super::corpus::{self, Expectations, Stored};
 use super::{minimize, operators};
 use crate::cedar::formats::reference::Parsed;
 use crate::cedar::formats::refusal::Part;
@@ -25,7 +25,7 @@ pub(crate) struct Comparison {
     pub(crate) new: Stats,
 }
 
-/// Only the behaviours and what never occurs take reading tests into account.
+/// A corpus's figures. Only the behaviours and what never occurs take reading tests into account.
 #[derive(Debug)]
 pub(crate) struct Stats {
     pub(crate) reading_tests: usize,
@@ -69,15 +69,26 @@ pub(crate) struct Spread {
 
 /// What is counted in one test.
 struct Counts {
-    /// For each policy: whether it has a scope, and whether it has a real condition.
-    policies: Vec<(bool, bool)>,
-    /// Entities, entity types and actions.
-    sizes: [usize; 3],
+    policies: Vec<PolicyKind>,
+    entities: usize,
+    entity_types: usize,
+    actions: usize,
     occurring: BTreeSet<&'static str>,
 }
 
+/// Which parts of a policy depend on the request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum PolicyKind {
+    Trivial,
+    /// Only the scope.
+    PureRbac,
+    /// Only the clauses.
+    PureAbac,
+    Mixed,
+}
+
 pub(crate) fn measure(path: &Path) -> Result<Stats, ErrorList> {
-    let stored = corpus::read(path, Answers::Unchecked)?;
+    let stored = corpus::read(path, Expectations::Unchecked)?;
     let bar = progress::bar(stored.len(), "tests");
     let count = |stored: &Stored| {
         bar.inc(1);
@@ -86,7 +97,7 @@ pub(crate) fn measure(path: &Path) -> Result<Stats, ErrorList> {
             (Ok(parsed), Format::Upstream) => Some(Counts::new(&stored.test, parsed)),
             _ => None,
         };
-        Ok((counts, features::of(&stored.test, &verdict)))
+        Ok((counts, behaviours::of(&stored.test, &verdict)))
     };
     let (mut counts, mut observed) = (Vec::new(), Observed::default());
     for result in stored.par_iter().map(count).collect::<Vec<Result<_, Diagnostic>>>() {
@@ -99,7 +110,7 @@ pub(crate) fn measure(path: &Path) -> Result<Stats, ErrorList> {
     let unique = |file: fn(&Test) -> &str| tests().map(file).collect::<HashSet<_>>().len();
     let policies = || counts.iter().flat_map(|test| &test.policies);
     let of_kind = |kind| policies().filter(|policy| **policy == kind).count();
-    let spread = |which: usize| Spread::of(counts.iter().map(|test| test.sizes[which]).collect());
+    let spread = |size: fn(&Counts) -> usize| Spread::of(counts.iter().map(size).collect());
     let occurring: HashSet<&str> = counts.iter().flat_map(|it| &it.occurring).copied().collect();
     let never = |is_seen: &dyn Fn(&'static str) -> bool| {
         operators::all().filter(|operator| !is_seen(operator)).collect()
@@ -113,22 +124,22 @@ pub(crate) fn measure(path: &Path) -> Result<Stats, ErrorList> {
         unique_policies: unique(|test| &test.policies.text),
         unique_schemas: unique(Test::schema_text),
         unique_entity_stores: unique(|test| &test.entities),
-        trivial: of_kind((false, false)),
-        pure_rbac: of_kind((true, false)),
-        pure_abac: of_kind((false, true)),
+        trivial: of_kind(PolicyKind::Trivial),
+        pure_rbac: of_kind(PolicyKind::PureRbac),
+        pure_abac: of_kind(PolicyKind::PureAbac),
         allowed: requests().filter(|it| it.decision.eq_ignore_ascii_case("allow")).count(),
         with_errors: requests().filter(|request| !request.errors.is_empty()).count(),
         valid: tests().filter(|test| test.should_validate).count(),
-        behaviours: observed.features.len(),
-        entities_per_store: spread(0),
-        entity_types_per_schema: spread(1),
-        actions_per_schema: spread(2),
+        behaviours: observed.topics.len(),
+        entities_per_store: spread(|test| test.entities),
+        entity_types_per_schema: spread(|test| test.entity_types),
+        actions_per_schema: spread(|test| test.actions),
         never_occurring: never(&|operator| occurring.contains(operator)),
         never_succeeding: never(&|operator| observed.outcomes.contains(&(operator, true))),
         never_failing: never(&|operator| {
             !operators::can_fail(operator) || observed.outcomes.contains(&(operator, false))
         }),
-        productions: Reach::new(&grammars, features::productions, &observed.productions),
+        productions: Reach::new(&grammars, behaviours::productions, &observed.productions),
         error_kinds: Reach::new(&Part::ALL, |part| part.kinds().collect(), &observed.error_kinds),
     })
 }
@@ -155,14 +166,7 @@ impl Reach {
 impl Counts {
     fn new(test: &Test, parsed: &Parsed) -> Self {
         let policies: Vec<&CedarPolicy> = parsed.policies.policies().map(AsRef::as_ref).collect();
-        let scope = |policy: &CedarPolicy| {
-            [
-                policy.principal_constraint().as_expr(),
-                policy.action_constraint().as_expr(),
-                policy.resource_constraint().as_expr(),
-            ]
-        };
-        let in_scopes: Vec<Expr> = policies.iter().flat_map(|policy| scope(policy)).collect();
+        let in_scopes: Vec<Expr> = policies.iter().copied().flat_map(operators::scope).collect();
         let clauses = policies.iter().filter_map(|policy| policy.non_scope_constraints());
         let occurring = clauses.flat_map(operators::occurring);
         let in_scopes = in_scopes
@@ -174,16 +178,22 @@ impl Counts {
         let schema = parsed.scene.schema().into_iter();
         let entity_types = schema.clone().flat_map(|schema| schema.entity_types());
         Self {
-            policies: policies
-                .iter()
-                .map(|policy| (has_scope(policy), has_condition(policy)))
-                .collect(),
-            sizes: [
-                listed.len(),
-                entity_types.filter(|it| it.basename() != "Action").count(),
-                schema.flat_map(|schema| schema.actions()).count(),
-            ],
+            policies: policies.iter().copied().map(PolicyKind::of).collect(),
+            entities: listed.len(),
+            entity_types: entity_types.filter(|it| it.basename() != "Action").count(),
+            actions: schema.flat_map(|schema| schema.actions()).count(),
             occurring: occurring.chain(in_scopes).collect(),
+        }
+    }
+}
+
+impl PolicyKind {
+    fn of(policy: &CedarPolicy) -> Self {
+        match (has_scope(policy), has_condition(policy)) {
+            (false, false) => Self::Trivial,
+            (true, false) => Self::PureRbac,
+            (false, true) => Self::PureAbac,
+            (true, true) => Self::Mixed,
         }
     }
 }

@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::Engine;
-use super::corpus::{self, Answers, KNOWN, PAGE};
+use super::corpus::{self, Expectations, KNOWN, PAGE};
 use crate::input::{Category, Code, Diagnostic, ErrorList};
 pub(crate) use causes::Cause;
 use survey::Survey;
@@ -30,13 +30,12 @@ pub(crate) struct Triage {
 pub(crate) fn triage(path: &Path, engine: &Engine, out: &Path) -> Result<Triage, ErrorList> {
     corpus::check_apart(path, out)?;
     corpus::check_replaceable(out, &[PAGE, KNOWN])?;
-    let stored = corpus::read(path, Answers::Unchecked)?;
+    let stored = corpus::read(path, Expectations::Unchecked)?;
     let survey = Survey::new(&stored, engine);
     if !engine.has_answered() {
         let message = "the engine answered no test";
-        let mut errors = vec![Diagnostic::new(Category::Selection, Code::NoTests, message)];
-        errors.extend(survey.first_error);
-        return Err(ErrorList::new(errors.remove(0), errors));
+        let error = Diagnostic::new(Category::Selection, Code::NoTests, message);
+        return Err(ErrorList::new(error, Vec::from_iter(survey.first_error)));
     }
     let causes = causes::find(&stored, &survey, engine);
     Ok(Triage { path: out.to_owned(), tests: survey.asked, causes, unchecked: survey.unchecked })
@@ -48,8 +47,8 @@ impl Triage {
         let tests: Vec<_> = self.causes.iter().map(|cause| cause.test.clone()).collect();
         let mut known = String::new();
         for cause in &self.causes {
-            known +=
-                &format!("# {}\n", cause.summary.escape_debug().to_string().replace("\\'", "'"));
+            let summary = cause.summary.escape_debug().to_string().replace("\\'", "'");
+            known += &format!("# {summary}\n");
             known.extend(cause.failures.iter().map(|id| format!("{id}\n")));
         }
         let settings = [("command", "triage".to_owned())];

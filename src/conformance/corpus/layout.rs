@@ -16,10 +16,10 @@ pub(super) const UPSTREAM_FOLDER: &str = "corpus-tests";
 pub(super) const READING_FOLDER: &str = "reading-tests";
 
 /// A path from the corpus's top, and the bytes there.
-pub(super) type File = (String, Vec<u8>);
+pub(super) type Member = (String, Vec<u8>);
 
 /// The test's own file first.
-pub(super) fn files(test: &Test) -> Vec<File> {
+pub(super) fn files(test: &Test) -> Vec<Member> {
     match test.format {
         Format::Upstream => upstream_files(test),
         Format::Reading => reading_files(test),
@@ -45,7 +45,7 @@ fn hash(text: &str) -> String {
     sha1_smol::Sha1::from(text).digest().to_string()
 }
 
-fn upstream_files(test: &Test) -> Vec<File> {
+fn upstream_files(test: &Test) -> Vec<Member> {
     let with_json_context = |request: &Request| {
         let context: Json = serde_json::from_str(&request.context).unwrap_or_default();
         json!(request.clone().with_context(context))
@@ -54,13 +54,13 @@ fn upstream_files(test: &Test) -> Vec<File> {
     let schema = test.schema.clone().unwrap_or(Text::cedar(""));
     let parts = [&*test.policies.text, &schema.text, &test.entities, &requests.to_string()];
     let stem = format!("{UPSTREAM_FOLDER}/{}", hash(&parts.join("\0")));
-    let file = |text: &Text, cedar: &str, json: &str| -> File {
+    let file = |text: &Text, cedar: &str, json: &str| -> Member {
         let ending = if text.notation == Notation::Json { json } else { cedar };
         (format!("{stem}.{ending}"), text.text.as_bytes().into())
     };
     let policy_file = file(&test.policies, "cedar", "policies.json");
     let schema_file = file(&schema, "cedarschema", "schema.json");
-    let entity_file: File = (format!("{stem}.entities.json"), test.entities.as_bytes().into());
+    let entity_file: Member = (format!("{stem}.entities.json"), test.entities.as_bytes().into());
     let mut own =
         json!({ "policies": policy_file.0, "entities": entity_file.0, "schema": schema_file.0 });
     for (key, text) in [("policyFormat", &test.policies), ("schemaFormat", &schema)] {
@@ -75,7 +75,7 @@ fn upstream_files(test: &Test) -> Vec<File> {
 }
 
 /// Most reading tests differ in one file, and share the others.
-fn reading_files(test: &Test) -> Vec<File> {
+fn reading_files(test: &Test) -> Vec<Member> {
     let mut files = Vec::new();
     let own = ReadingFile::new(test, |text, ending| {
         let name = format!("{}.{ending}", hash(text));

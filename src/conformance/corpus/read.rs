@@ -20,15 +20,16 @@ pub(crate) struct Stored {
 
 /// Whether stored expectations must be those of the built-in Cedar.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Answers {
+pub(crate) enum Expectations {
     MustHold,
     Unchecked,
 }
 
 /// All tests of a folder or an archive, in the order of their paths. There is at least one.
-pub(crate) fn read(path: &Path, answers: Answers) -> Result<Vec<Stored>, ErrorList> {
+pub(crate) fn read(path: &Path, expectations: Expectations) -> Result<Vec<Stored>, ErrorList> {
     let (files, listed) = list(path)?;
-    let read: Vec<_> = listed.par_iter().map(|file| read_test(&files, file, answers)).collect();
+    let read: Vec<_> =
+        listed.par_iter().map(|file| read_test(&files, file, expectations)).collect();
     let (mut tests, mut errors) = (Vec::new(), Vec::new());
     for result in read {
         match result {
@@ -52,7 +53,7 @@ pub(crate) fn read_one(path: &Path, id: &str) -> Result<Stored, ErrorList> {
     for file in &listed {
         let has_stem = file.file_stem() == Some(name.as_ref());
         if (has_stem || file.ends_with(name))
-            && let Some(stored) = read_test(&files, file, Answers::Unchecked)?
+            && let Some(stored) = read_test(&files, file, Expectations::Unchecked)?
             && (has_stem || stored.name == name)
         {
             return Ok(stored);
@@ -87,7 +88,11 @@ fn list(path: &Path) -> Result<(Files, Vec<PathBuf>), Diagnostic> {
     Ok((files, listed))
 }
 
-fn read_test(files: &Files, path: &Path, answers: Answers) -> Result<Option<Stored>, ErrorList> {
+fn read_test(
+    files: &Files,
+    path: &Path,
+    expectations: Expectations,
+) -> Result<Option<Stored>, ErrorList> {
     let source = files.look_into(path).map_err(|error| error.about(Category::Fixture, path))?;
     if !integration::may_be_test(files, &source) {
         return Ok(None);
@@ -98,11 +103,11 @@ fn read_test(files: &Files, path: &Path, answers: Answers) -> Result<Option<Stor
     }
     files.note_input(path);
     // Upstream's tests are held to the limits by loading them.
-    if answers == Answers::MustHold || !reading::is_test(&document) {
+    if expectations == Expectations::MustHold || !reading::is_test(&document) {
         let mut info = FileInfo::new(path, Language::Cedar);
         let suite = integration::load(files, &document, None, &mut info)?;
         for (index, case) in suite.cases.iter().enumerate() {
-            if answers == Answers::MustHold
+            if expectations == Expectations::MustHold
                 && case.expect.mismatch(&integration::answer(&suite, index)).is_some()
             {
                 let message = format!("`{}` fails on the built-in Cedar", case.id);

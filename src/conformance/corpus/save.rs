@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use flate2::{Compression, write::GzEncoder};
 use rayon::prelude::*;
 
-use super::layout::{self, File, READING_FOLDER, UPSTREAM_FOLDER};
+use super::layout::{self, Member, READING_FOLDER, UPSTREAM_FOLDER};
 use crate::cedar::formats::reading::FORMAT_VERSION;
 use crate::cedar::formats::written::{Format, Test};
 use crate::input::{Category, Code, Diagnostic, Files, paths};
@@ -123,7 +123,7 @@ pub(crate) fn write_with(
     ];
     let provenance: String =
         versions.iter().chain(settings).map(|(key, value)| format!("{key}: {value}\n")).collect();
-    let mut files: Vec<File> = tests.par_iter().flat_map_iter(layout::files).collect();
+    let mut files: Vec<Member> = tests.par_iter().flat_map_iter(layout::files).collect();
     files.push((PROVENANCE.to_owned(), provenance.into()));
     files.extend(extras.iter().map(|(name, text)| ((*name).to_owned(), text.as_bytes().into())));
     files.sort();
@@ -137,7 +137,7 @@ pub(crate) fn write_with(
 }
 
 /// Without times or owners, so that the same tests give the same bytes.
-fn pack(files: &[File]) -> io::Result<Vec<u8>> {
+fn pack(files: &[Member]) -> io::Result<Vec<u8>> {
     let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::default()));
     for (name, bytes) in files {
         let mut header = tar::Header::new_ustar();

@@ -2,12 +2,13 @@
 
 use super::author::Author;
 use super::expressions::{DATETIME, DURATION, has_optional};
+use super::schema::{CONSTRUCTORS, Field, GROUP, Type};
 use super::variants::is_identifier;
-use super::world::{CONSTRUCTORS, Field, GROUP, Type};
 use crate::cedar::official::{Literal, Value, ValueKind};
 use crate::conformance::operators;
 
 const ADDRESS: Type = Type::Extension("ip");
+const DECIMAL: Type = Type::Extension("decimal");
 
 impl Author<'_, '_> {
     /// A condition with the tests that its optional attributes and tags need.
@@ -16,12 +17,14 @@ impl Author<'_, '_> {
         let condition = self.condition(depth);
         let mut guards = std::mem::replace(&mut self.guards, outer);
         guards.dedup();
-        match (guards.join(" && "), self.dice.chance(75)) {
-            (guards, _) if guards.is_empty() => condition,
-            (guards, true) => format!("{guards} && ({condition})"),
-            (guards, false) => {
-                format!("if {guards} then {condition} else {}", self.dice.chance(50))
-            }
+        let guards = guards.join(" && ");
+        let joins_by_and = self.dice.chance(75);
+        if guards.is_empty() {
+            condition
+        } else if joins_by_and {
+            format!("{guards} && ({condition})")
+        } else {
+            format!("if {guards} then {condition} else {}", self.dice.chance(50))
         }
     }
 
@@ -37,7 +40,7 @@ impl Author<'_, '_> {
             16..=18 => self.pattern(),
             19..=22 => self.set_test(inner),
             23..=25 => self.address_test(),
-            26..=29 if !self.world.kinds.is_empty() => self.membership(inner),
+            26..=29 if !self.schema.kinds.is_empty() => self.membership(inner),
             30..=33 => self.presence(),
             26..=29 => self.pinned(inner),
             _ => self.logic(inner),
@@ -47,11 +50,8 @@ impl Author<'_, '_> {
     fn bad_literal(&mut self) -> String {
         let constructor = self.dice.pick(&CONSTRUCTORS);
         let text = self.dice.bad_argument(constructor);
-        format!(
-            "{constructor}({}) != {}",
-            self.dice.string(&text),
-            self.constant(&Type::Extension(constructor))
-        )
+        let argument = self.dice.string(&text);
+        format!("{constructor}({argument}) != {}", self.constant(&Type::Extension(constructor)))
     }
 
     /// Any operator, on operands of any type.
@@ -104,8 +104,9 @@ impl Author<'_, '_> {
 
     /// A second operand: mostly one that is equal to the first, or nearly.
     fn counterpart(&mut self, first: Option<Value>, of: &Type, depth: usize) -> String {
-        let Some(first) = first.filter(|_| !has_optional(of) && self.dice.chance(70)) else {
-            return self.expression(of, depth);
+        let first = match first {
+            Some(first) if !has_optional(of) && self.dice.chance(70) => first,
+            _ => return self.expression(of, depth),
         };
         let value =
             if self.dice.chance(50) { self.dice.remade(&first) } else { self.dice.near(&first) };
@@ -123,11 +124,10 @@ impl Author<'_, '_> {
                 !members.is_empty() && members.iter().all(|it| self.would_validate(it))
             }
             ValueKind::Record(fields) => fields.values().all(|it| self.would_validate(it)),
-            ValueKind::Lit(Literal::EntityUID(uid)) => self
-                .world
-                .kinds
-                .iter()
-                .all(|it| !it.is_enum || it.name != *uid.entity_type() || it.uids.contains(uid)),
+            ValueKind::Lit(Literal::EntityUID(uid)) => {
+                let own = self.schema.kinds.iter().find(|kind| kind.name == *uid.entity_type());
+                own.is_none_or(|kind| !kind.is_enum || kind.uids.contains(uid))
+            }
             _ => true,
         }
     }
@@ -141,12 +141,14 @@ impl Author<'_, '_> {
     fn equality(&mut self, depth: usize) -> String {
         let of = self.any_type();
         let [first, mut second] = self.pair(&of, depth);
-        if let Type::Entity(_) = of
-            && let (Some((_, id)), true) =
-                (second.split_once("::\""), second.ends_with('"') && self.dice.chance(30))
+        // The same id under another type.
+        if matches!(of, Type::Entity(_))
+            && second.ends_with('"')
+            && self.dice.chance(30)
+            && let Some((_, id)) = second.split_once("::\"")
+            && let Some(kind) = self.dice.any(self.schema.kinds.iter().filter(|it| !it.is_enum))
         {
-            let namesake = self.dice.any(self.world.kinds.iter().filter(|kind| !kind.is_enum));
-            second = namesake.map_or(second.clone(), |kind| format!("{}::\"{id}", kind.name));
+            second = format!("{}::\"{id}", kind.name);
         }
         if matches!(of, Type::Record(_))
             && second.starts_with('{')
@@ -160,18 +162,11 @@ impl Author<'_, '_> {
     }
 
     fn ordering(&mut self, depth: usize) -> String {
-        let choices = [
-            Type::Long,
-            Type::Long,
-            DATETIME,
-            DURATION,
-            Type::Extension("decimal"),
-            Type::Extension("decimal"),
-        ];
+        let choices = [Type::Long, Type::Long, DATETIME, DURATION, DECIMAL, DECIMAL];
         let of =
             if self.slip(20) { self.any_type() } else { self.dice.pick_from(&choices).clone() };
         let [first, second] = self.pair(&of, depth);
-        if (of == Type::Extension("decimal")) != self.slip(10) {
+        if (of == DECIMAL) != self.slip(10) {
             let method = self.dice.word("lessThan lessThanOrEqual greaterThan greaterThanOrEqual");
             return format!("{first}.{method}({second})");
         }
@@ -187,14 +182,19 @@ impl Author<'_, '_> {
             }
             _ => self.dice.text(),
         };
-        let (mut pattern, wildness) = (String::new(), self.dice.pick(&[0, 20, 20, 50]));
+        let wildness = self.dice.pick(&[0, 20, 20, 50]);
+        let mut pattern = String::new();
         for letter in text.chars().map(Some).chain([None]) {
             let is_wild = self.dice.chance(wildness);
-            pattern.extend(is_wild.then(|| self.dice.pick(&["*", "*", "*", "**"])));
-            match letter.filter(|_| !is_wild || self.dice.chance(40)) {
+            if is_wild {
+                pattern += self.dice.pick(&["*", "*", "*", "**"]);
+            }
+            match letter {
+                None => {}
+                // The wildcard stands for the letter.
+                Some(_) if is_wild && !self.dice.chance(40) => {}
                 Some('*') => pattern += "\\*",
                 Some(letter) => pattern += &self.dice.escaped(&letter.to_string()),
-                None => {}
             }
         }
         format!("{subject} like \"{pattern}\"")
@@ -202,10 +202,10 @@ impl Author<'_, '_> {
 
     fn set_test(&mut self, depth: usize) -> String {
         let stored =
-            self.dice.chance(40).then(|| self.path(|of| matches!(of, Type::Set(_)))).flatten();
+            if self.dice.chance(40) { self.path(|of| matches!(of, Type::Set(_))) } else { None };
         let member = match stored.as_ref().map(|path| &path.of) {
             Some(Type::Set(member)) => Type::clone(member),
-            _ => self.world.any_type(&mut self.dice, 1),
+            _ => self.schema.any_type(&mut self.dice, 1),
         };
         let of = Type::Set(member.clone().into());
         let set = match stored {
@@ -214,16 +214,14 @@ impl Author<'_, '_> {
             None => self.receiver(&of, depth),
         };
         let value = self.value_of(&set);
-        match self
-            .dice
-            .word("contains contains containsAll containsAll containsAny containsAny isEmpty")
-        {
+        let methods = "contains contains containsAll containsAll containsAny containsAny isEmpty";
+        match self.dice.word(methods) {
             "isEmpty" => format!("{set}.isEmpty()"),
             "contains" => {
-                let members = value.and_then(|it| {
-                    if let ValueKind::Set(members) = it.value { Some(members) } else { None }
-                });
-                let one = members.and_then(|members| self.dice.any(members.iter().cloned()));
+                let one = match value.map(|it| it.value) {
+                    Some(ValueKind::Set(members)) => self.dice.any(members.iter().cloned()),
+                    _ => None,
+                };
                 format!("{set}.contains({})", self.counterpart(one, &member, depth))
             }
             method => {
@@ -246,16 +244,20 @@ impl Author<'_, '_> {
     }
 
     fn membership(&mut self, depth: usize) -> String {
-        let [own, group] = [self.dice.below(self.world.kinds.len()), self.dice.below(6).min(GROUP)]
-            .map(Type::Entity);
-        let variable = self.dice.chance(50).then(|| self.dice.word("principal resource action"));
-        self.reads_request |= variable.is_some();
-        let member = variable.map_or_else(|| self.expression(&own, depth), str::to_owned);
-        let groups = match (variable, self.dice.below(8)) {
-            (Some("action"), 0..=4) => self.action(),
-            (Some("action"), _) => format!("[{}, {}]", self.action(), self.action()),
+        let own = Type::Entity(self.dice.below(self.schema.kinds.len()));
+        let group = Type::Entity(self.dice.below(6).min(GROUP));
+        let is_variable = self.dice.chance(50);
+        self.reads_request |= is_variable;
+        let member = if is_variable {
+            self.dice.word("principal resource action").to_owned()
+        } else {
+            self.expression(&own, depth)
+        };
+        let groups = match (member.as_str(), self.dice.below(8)) {
+            ("action", 0..=4) => self.action(),
+            ("action", _) => format!("[{}, {}]", self.action(), self.action()),
             _ if self.slip(30) => {
-                let stray = self.world.any_type(&mut self.dice, 0);
+                let stray = self.schema.any_type(&mut self.dice, 0);
                 let members = [self.constant(&group), self.constant(&stray), member.clone()];
                 format!("[{}]", self.dice.shuffled(members)[1..].join(", "))
             }
@@ -272,46 +274,50 @@ impl Author<'_, '_> {
 
     /// `has`, with a name or a path, and `hasTag`.
     fn presence(&mut self) -> String {
-        let (owner, mut of) = match self
-            .path(|of| matches!(of, Type::Entity(_) | Type::Record(_)))
-            .filter(|_| !self.slip(10))
-        {
-            Some(path) => (self.follow(path.clone()), path.of),
-            None => {
+        let path = self.path(|of| matches!(of, Type::Entity(_) | Type::Record(_)));
+        let (owner, of) = match path {
+            Some(path) if !self.slip(10) => (self.follow(path.clone()), path.of),
+            _ => {
                 let fields = ["a", "b"].map(|name| Field {
                     name,
-                    of: self.world.any_type(&mut self.dice, 1),
+                    of: self.schema.any_type(&mut self.dice, 1),
                     is_required: true,
                 });
                 let of = Type::Record(fields.into());
                 (self.receiver(&of, 1), of)
             }
         };
-        let tags =
-            if let Type::Entity(kind) = of { self.world.tag_names(kind) } else { ["a", "team"] };
         let asks_for_tag =
             if matches!(of, Type::Entity(_)) { self.dice.chance(35) } else { self.slip(20) };
-        if asks_for_tag {
-            let tag = self.dice.pick(&tags);
-            let key = if self.dice.chance(80) {
-                self.dice.string(tag)
-            } else {
-                self.expression(&Type::String, 0)
-            };
-            return if self.slip(50) {
-                format!("{owner}.getTag({key}) == {owner}.getTag({key})")
-            } else {
-                format!("{owner}.hasTag({key})")
-            };
+        if asks_for_tag { self.has_tag(&owner, &of) } else { self.has_attribute(&owner, of) }
+    }
+
+    fn has_tag(&mut self, owner: &str, of: &Type) -> String {
+        let tags =
+            if let Type::Entity(kind) = of { self.schema.tag_names(*kind) } else { ["a", "team"] };
+        let tag = self.dice.pick(&tags);
+        let key = if self.dice.chance(80) {
+            self.dice.string(tag)
+        } else {
+            self.expression(&Type::String, 0)
+        };
+        if self.slip(50) {
+            format!("{owner}.getTag({key}) == {owner}.getTag({key})")
+        } else {
+            format!("{owner}.hasTag({key})")
         }
+    }
+
+    fn has_attribute(&mut self, owner: &str, mut of: Type) -> String {
         let mut names = Vec::new();
         while names.len() < 3 && (names.is_empty() || self.dice.chance(70)) {
-            let field = self.dice.any(self.fields(&of)).filter(|_| self.dice.chance(85));
-            let name = field
-                .as_ref()
-                .map_or(self.dice.pick(&["team", "constructor", "length"]), |field| field.name);
-            names.push(name);
-            of = field.map_or(Type::Bool, |field| field.of);
+            let declared = match self.dice.any(self.fields(&of)) {
+                Some(field) if self.dice.chance(85) => Some(field),
+                _ => None,
+            };
+            let undeclared = self.dice.pick(&["team", "constructor", "length"]);
+            names.push(declared.as_ref().map_or(undeclared, |field| field.name));
+            of = declared.map_or(Type::Bool, |field| field.of);
             if !matches!(of, Type::Entity(_) | Type::Record(_)) && !self.slip(20) {
                 break;
             }
@@ -343,10 +349,7 @@ impl Author<'_, '_> {
     fn logical_operand(&mut self, depth: usize) -> String {
         match self.dice.below(10) {
             _ if self.slip(20) => {
-                let of = self
-                    .dice
-                    .pick_from(&[Type::Long, Type::String, Type::Extension(CONSTRUCTORS[0])])
-                    .clone();
+                let of = self.dice.pick_from(&[Type::Long, Type::String, DECIMAL]).clone();
                 format!("({})", self.constant(&of))
             }
             0 | 1 => format!("({} * {} > 0)", i64::MAX, self.dice.between(2, 9)),

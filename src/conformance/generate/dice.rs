@@ -67,7 +67,10 @@ impl<'b> Dice<'b> {
 
     pub(super) fn any<T>(&mut self, choices: impl IntoIterator<Item = T>) -> Option<T> {
         let mut choices: Vec<T> = choices.into_iter().collect();
-        (!choices.is_empty()).then(|| choices.swap_remove(self.below(choices.len())))
+        if choices.is_empty() {
+            return None;
+        }
+        Some(choices.swap_remove(self.below(choices.len())))
     }
 
     pub(super) fn shuffled<T>(&mut self, items: impl IntoIterator<Item = T>) -> Vec<T> {

@@ -1,14 +1,14 @@
 //! Expressions of a given type. Each is fit to be an operand as it stands.
 
 use super::author::Author;
+use super::schema::{Field, Type};
 use super::variants::is_identifier;
-use super::world::{Field, Type};
 
 pub(super) const DATETIME: Type = Type::Extension("datetime");
 pub(super) const DURATION: Type = Type::Extension("duration");
 
 /// A way to reach a value from a variable or an entity.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub(super) struct Path {
     pub(super) text: String,
     pub(super) of: Type,
@@ -18,19 +18,23 @@ pub(super) struct Path {
 
 impl Author<'_, '_> {
     pub(super) fn any_type(&mut self) -> Type {
-        let reachable = self.dice.chance(55).then(|| self.path(|_| true)).flatten();
-        reachable.map_or_else(|| self.world.any_type(&mut self.dice, 2), |path| path.of)
+        if self.dice.chance(55)
+            && let Some(path) = self.path(|_| true)
+        {
+            return path.of;
+        }
+        self.schema.any_type(&mut self.dice, 2)
     }
 
     pub(super) fn expression(&mut self, of: &Type, depth: usize) -> String {
         if self.slip(12) {
-            let other = self.world.any_type(&mut self.dice, 1);
+            let other = self.schema.any_type(&mut self.dice, 1);
             return self.expression(&other, 0);
         }
         // Strict validation tells a written record from one that may lack an attribute.
         let must_be_read = has_optional(of);
-        if let Some(path) =
-            (must_be_read || self.dice.chance(60)).then(|| self.path(|it| it == of)).flatten()
+        if (must_be_read || self.dice.chance(60))
+            && let Some(path) = self.path(|it| it == of)
         {
             return self.follow(path);
         }
@@ -44,14 +48,11 @@ impl Author<'_, '_> {
                 format!("(if {test} then {then} else {otherwise})")
             }
             1 => {
-                let (name, other) =
-                    (self.dice.pick(&["a", "two words"]), self.expression(&Type::Long, depth - 1));
-                let record = format!(
-                    "{{other: {other}, {}: {}}}",
-                    self.dice.key(name),
-                    self.expression(of, depth - 1)
-                );
-                self.access(&record, name)
+                let name = self.dice.pick(&["a", "two words"]);
+                let other = self.expression(&Type::Long, depth - 1);
+                let key = self.dice.key(name);
+                let value = self.expression(of, depth - 1);
+                self.access(&format!("{{other: {other}, {key}: {value}}}"), name)
             }
             _ => self.computed(of, depth - 1),
         }
@@ -104,8 +105,13 @@ impl Author<'_, '_> {
         let receiver = self.receiver(receiver, depth);
         let mut arguments: Vec<String> =
             parameters.iter().map(|it| self.expression(it, depth)).collect();
-        if self.slip(10) && arguments.pop().is_none() {
-            arguments.push(receiver.clone());
+        // One argument too many, or too few.
+        if self.slip(10) {
+            if arguments.is_empty() {
+                arguments.push(receiver.clone());
+            } else {
+                arguments.pop();
+            }
         }
         format!("{receiver}.{name}({})", arguments.join(", "))
     }
@@ -136,7 +142,7 @@ impl Author<'_, '_> {
         if matches!(of, Type::Set(_)) && self.slip(25) {
             return "[]".into();
         }
-        let value = self.world.value(&mut self.dice, of, 1);
+        let value = self.schema.value(&mut self.dice, of, 1);
         self.dice.spelt(&value)
     }
 
@@ -150,7 +156,7 @@ impl Author<'_, '_> {
 
     pub(super) fn fields(&self, of: &Type) -> Vec<Field> {
         match of {
-            Type::Entity(kind) => self.world.kinds[*kind].fields.clone(),
+            Type::Entity(kind) => self.schema.kinds[*kind].fields.clone(),
             Type::Record(fields) => fields.clone(),
             _ => Vec::new(),
         }
@@ -176,17 +182,18 @@ impl Author<'_, '_> {
         let (text, of) = if from_request {
             self.dice.any(&self.variables)?.clone()
         } else {
-            let kind = self.dice.any(0..self.world.kinds.len())?;
-            (self.world.entity(&mut self.dice, kind).to_string(), Type::Entity(kind))
+            let kind = self.dice.any(0..self.schema.kinds.len())?;
+            (self.schema.entity(&mut self.dice, kind).to_string(), Type::Entity(kind))
         };
         Some(Path { text, of, guards: Vec::new(), from_request })
     }
 
     fn step(&mut self, mut path: Path) -> Option<Path> {
         if let Type::Entity(kind) = path.of
-            && let Some(tags) = self.world.kinds[kind].tags.clone().filter(|_| self.dice.chance(35))
+            && let Some(tags) = self.schema.kinds[kind].tags.clone()
+            && self.dice.chance(35)
         {
-            let name = self.dice.pick(&self.world.tag_names(kind));
+            let name = self.dice.pick(&self.schema.tag_names(kind));
             path.guards.push(format!("{}.hasTag(\"{name}\")", path.text));
             return Some(Path {
                 text: format!("{}.getTag(\"{name}\")", path.text),

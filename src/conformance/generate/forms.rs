@@ -60,11 +60,11 @@ fn make_templates(test: &mut Test, dice: &mut Dice<'_>) {
         }
         let count = if values.is_empty() { 0 } else { dice.pick(&[0, 1, 1, 1, 2]) };
         for _ in 0..count {
-            let (template_id, new_id) =
-                (format!("policy{position}"), format!("link{}", test.links.len()));
+            let template_id = format!("policy{position}");
+            let new_id = format!("link{}", test.links.len());
             test.links.push(Link { template_id, new_id, values: values.clone() });
-            if let (Some(value), Some(request)) =
-                (values.get_mut("?principal"), dice.any(&test.requests))
+            if let Some(request) = dice.any(&test.requests)
+                && let Some(value) = values.get_mut("?principal")
             {
                 value.clone_from(&request.principal);
             }

@@ -36,7 +36,7 @@ impl Dice<'_> {
 
     /// A text that the constructor accepts.
     pub(super) fn argument(&mut self, constructor: &str) -> String {
-        let mut tries = (0..20).map(|_| self.doubtful_argument(constructor));
+        let mut tries = (0..20).map(|_| self.edge_argument(constructor));
         let accepted = tries.find(|text| extension::construct(constructor, text).is_some());
         accepted.unwrap_or_else(|| extension::example(constructor).into())
     }
@@ -44,7 +44,7 @@ impl Dice<'_> {
     /// A text that is just outside what the constructor accepts, or now and then just inside.
     pub(super) fn bad_argument(&mut self, constructor: &str) -> String {
         if self.chance(55) {
-            let mut tries = (0..20).map(|_| self.doubtful_argument(constructor));
+            let mut tries = (0..20).map(|_| self.edge_argument(constructor));
             if let Some(text) = tries.find(|text| extension::construct(constructor, text).is_none())
             {
                 return text;
@@ -62,20 +62,14 @@ impl Dice<'_> {
             1 => letters.truncate(at),
             2 => letters.drain(..=at).for_each(drop),
             3 => letters.push(stray),
-            4 => letters.iter_mut().for_each(|it| {
-                *it = if it.is_ascii_lowercase() {
-                    it.to_ascii_uppercase()
-                } else {
-                    it.to_ascii_lowercase()
-                }
-            }),
+            4 => letters = letters.into_iter().map(other_case).collect(),
             _ => letters.insert(at, stray),
         }
         letters.into_iter().collect()
     }
 
     /// Fields take the values at their ends, and rarely one past them.
-    fn doubtful_argument(&mut self, constructor: &str) -> String {
+    fn edge_argument(&mut self, constructor: &str) -> String {
         match constructor {
             "decimal" => self.decimal(),
             "ip" => self.address(),
@@ -84,6 +78,8 @@ impl Dice<'_> {
         }
     }
 
+    /// One of the words `within` a field's range, and rarely one `beyond` it. Two spaces in a row, or
+    /// one at an end, stand for an empty word.
     fn field(&mut self, within: &'static str, beyond: &'static str) -> &'static str {
         if self.chance(4) { self.word(beyond) } else { self.word(within) }
     }
@@ -97,13 +93,9 @@ impl Dice<'_> {
             "0 0 1 2 9 10 12 007 100 214748 900719925474 922337203685476",
             " 922337203685478 99999999999999999999",
         );
-        format!(
-            "{sign}{whole}.{}",
-            self.field(
-                "0 1 5 9 10 01 50 25 001 100 0001 0000 1000 0993 9999",
-                " 00001 00000 12345"
-            )
-        )
+        let fraction = self
+            .field("0 1 5 9 10 01 50 25 001 100 0001 0000 1000 0993 9999", " 00001 00000 12345");
+        format!("{sign}{whole}.{fraction}")
     }
 
     fn address(&mut self) -> String {
@@ -111,10 +103,8 @@ impl Dice<'_> {
             let first = self.word("0 10 10 126 127 127 128 192 223 224 224 239 240 255");
             let rest =
                 [(); 3].map(|()| self.field("0 0 0 1 1 2 127 128 168 254 255", "256 01 00 0x1"));
-            (
-                format!("{first}.{}", rest.join(".")),
-                self.field("0 1 3 4 5 7 8 9 16 23 24 25 31 32", "33 08 -1 128"),
-            )
+            let prefix = self.field("0 1 3 4 5 7 8 9 16 23 24 25 31 32", "33 08 -1 128");
+            (format!("{first}.{}", rest.join(".")), prefix)
         } else {
             let start = self.field(
                 ": : 0: 0:0:0:0:0:0:0 1: 2001:db8: 2001:DB8:0:0:0:0:0 fe80: feff: ff00: ff02: \
@@ -122,10 +112,8 @@ impl Dice<'_> {
                 "1::2: 0:0:0:0:0:0:0:0",
             );
             let end = self.field(" 1 1 0 2 0001 ff ffff", "10000 g 127.0.0.1 ffff:10.0.0.1 1%eth0");
-            (
-                format!("{start}:{end}"),
-                self.field("0 1 7 8 9 16 32 33 63 64 65 96 127 128", "129 064 256"),
-            )
+            let prefix = self.field("0 1 7 8 9 16 32 33 63 64 65 96 127 128", "129 064 256");
+            (format!("{start}:{end}"), prefix)
         };
         if self.chance(50) { address } else { format!("{address}/{prefix}") }
     }
@@ -168,13 +156,12 @@ impl Dice<'_> {
             2 => units.push(self.word("w y us ")),
             _ => {}
         }
-        let parts = units.iter().map(|unit| {
-            format!(
-                "{}{unit}",
-                self.field("0 1 1 2 01 23 24 25 59 60 61 90 999 1000 1500 86400", " 1.5 -1")
-            )
-        });
-        format!("{sign}{}", parts.collect::<String>())
+        let mut text = sign.to_owned();
+        for unit in units {
+            text += self.field("0 1 1 2 01 23 24 25 59 60 61 90 999 1000 1500 86400", " 1.5 -1");
+            text += unit;
+        }
+        text
     }
 
     /// The inside of a string literal, with each character written in one of the ways it can be.
@@ -188,5 +175,13 @@ impl Dice<'_> {
             _ => letter.escape_debug().to_string(),
         };
         text.chars().map(&mut spell).collect()
+    }
+}
+
+fn other_case(letter: char) -> char {
+    if letter.is_ascii_lowercase() {
+        letter.to_ascii_uppercase()
+    } else {
+        letter.to_ascii_lowercase()
     }
 }

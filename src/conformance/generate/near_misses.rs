@@ -6,20 +6,11 @@ use super::dice::Dice;
 use crate::cedar::formats::written::{Format, Test};
 use crate::cedar::syntax::notation::Notation;
 use crate::cedar::syntax::tokens::tokens;
-use crate::input::Span;
+use crate::conformance::file::{File, replaced};
 
 /// Becomes a second copy of the key beside it, which `Json` cannot hold.
 const REPEAT: &str = "\u{1}repeat ";
 const STRAYS: &str = ", ; : :: . = ? @ ! - ( ) [ ] { } \"a\" 1 if in is has true a";
-
-/// A text of a test.
-#[derive(Clone, Copy, Debug)]
-pub(super) enum File {
-    Policies,
-    Schema,
-    Entities,
-    Context,
-}
 
 /// What can go wrong with one member of a JSON document.
 #[derive(Clone, Copy, Debug)]
@@ -37,7 +28,7 @@ const SLIPS: [Slip; 5] =
 /// In Cedar text, each token left out, each separator doubled and each list ended by a comma. In
 /// JSON, each slip at each member.
 pub(super) fn all(test: &Test, file: File) -> Vec<Test> {
-    let Some((text, notation)) = text_of(test, file) else { return Vec::new() };
+    let Some((text, notation)) = file.text(test) else { return Vec::new() };
     let mut texts = Vec::new();
     if notation == Notation::Json {
         let json: Json = serde_json::from_str(text).unwrap_or_default();
@@ -61,7 +52,7 @@ pub(super) fn all(test: &Test, file: File) -> Vec<Test> {
 pub(super) fn spoil(test: &mut Test, dice: &mut Dice<'_>) -> Option<()> {
     let file =
         dice.pick(&[File::Policies, File::Policies, File::Schema, File::Entities, File::Context]);
-    let (text, notation) = text_of(test, file)?;
+    let (text, notation) = file.text(test)?;
     let spoilt = if notation == Notation::Json {
         let json: Json = serde_json::from_str(text).ok()?;
         let pointer = dice.any(pointers(&json, ""))?;
@@ -75,32 +66,14 @@ pub(super) fn spoil(test: &mut Test, dice: &mut Dice<'_>) -> Option<()> {
         };
         replaced(text, span, &new)
     };
-    *test = with_text(Test { format: Format::Reading, ..test.clone() }, file, spoilt);
+    test.format = Format::Reading;
+    file.set_text(test, spoilt);
     Some(())
 }
 
-fn text_of(test: &Test, file: File) -> Option<(&str, Notation)> {
-    match file {
-        File::Policies => Some((&test.policies.text, test.policies.notation)),
-        File::Schema => test.schema.as_ref().map(|schema| (&*schema.text, schema.notation)),
-        File::Entities => Some((&test.entities, Notation::Json)),
-        File::Context => test.requests.first().map(|it| (it.context.as_str(), Notation::Json)),
-    }
-}
-
 fn with_text(mut test: Test, file: File, text: String) -> Test {
-    match (file, &mut test.schema) {
-        (File::Policies, _) => test.policies.text = text.into(),
-        (File::Schema, Some(schema)) => schema.text = text.into(),
-        (File::Schema, None) => {}
-        (File::Entities, _) => test.entities = text.into(),
-        (File::Context, _) => test.requests[0].context = text,
-    }
+    file.set_text(&mut test, text);
     test
-}
-
-fn replaced(text: &str, span: Span, new: &str) -> String {
-    [&text[..span.start], new, &text[span.end..]].concat()
 }
 
 /// The JSON pointers to a value and to all that it holds.
@@ -110,10 +83,8 @@ fn pointers(json: &Json, own: &str) -> Vec<String> {
         all.extend(pointers(item, &format!("{own}/{index}")));
     }
     for (key, field) in json.as_object().into_iter().flatten() {
-        all.extend(pointers(
-            field,
-            &format!("{own}/{}", key.replace('~', "~0").replace('/', "~1")),
-        ));
+        let key = key.replace('~', "~0").replace('/', "~1");
+        all.extend(pointers(field, &format!("{own}/{key}")));
     }
     all
 }

@@ -29,6 +29,7 @@ pub(super) fn probe(test: &Test) -> Option<Test> {
     })
 }
 
+/// Writes the policies, entities and requests for one schema.
 struct Prober<'s> {
     schema: &'s ValidatorSchema,
     /// Sorted.

@@ -33,7 +33,6 @@ pub(super) fn respell(test: &mut Test, dice: &mut Dice<'_>) {
 
 fn rename(test: &mut Test, old: &str, new: &str) {
     let renamed = |text: &str| {
-        let is_letter = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
         let mut result = String::new();
         for piece in text.split_inclusive(|letter| !is_letter(letter)) {
             let word = piece.trim_end_matches(|letter| !is_letter(letter));
@@ -116,6 +115,10 @@ fn schema(text: &str, dice: &mut Dice<'_>) -> String {
     joined(&spelt, dice)
 }
 
+fn is_letter(letter: char) -> bool {
+    letter.is_ascii_alphanumeric() || letter == '_'
+}
+
 /// A string with some letters written as escapes.
 fn escaped(string: &str, dice: &mut Dice<'_>) -> String {
     if string.contains('\\') {
@@ -133,11 +136,11 @@ fn escaped(string: &str, dice: &mut Dice<'_>) -> String {
 
 /// With as little white space as will do, or with much of every kind.
 fn joined(words: &[String], dice: &mut Dice<'_>) -> String {
-    let (plain, oddness) = (dice.pick(&["", " "]), dice.pick(&[0, 0, 3, 10]));
+    let plain = dice.pick(&["", " "]);
+    let oddness = dice.pick(&[0, 0, 3, 10]);
     let odd = dice.pick(&GAPS);
     let mut text = String::new();
     for word in words {
-        let is_letter = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
         text += match (text.chars().next_back(), word.starts_with(is_letter)) {
             (Some('?'), _) | (None, _) => "",
             _ if dice.chance(oddness) => odd,

@@ -15,9 +15,9 @@
 use foldhash::HashMap;
 use serde_json::json;
 
-use super::near_misses::{self, File};
-use super::probe;
+use super::{near_misses, probe};
 use crate::cedar::formats::written::{Request, Test, Text};
+use crate::conformance::file::File;
 
 const SOURCES: [&str; 6] = [
     include_str!("samples/policies.txt"),
@@ -81,14 +81,14 @@ fn blocks(source: &str) -> Vec<(&str, Vec<String>)> {
 }
 
 fn of_block(title: &str, fields: &str, lists: &Lists) -> Vec<Sample> {
-    let setting = |key: &str| fields.lines().find_map(|line| line.strip_prefix(key));
+    let value_of = |key: &str| fields.lines().find_map(|line| line.strip_prefix(key));
     let mut filled = Vec::new();
     fill(fields.to_owned(), lists, &mut filled);
     let mut tests: Vec<Test> = filled.iter().map(|fields| test(title, fields)).collect();
-    if let Some(size) = setting("pack: ").and_then(|size| size.parse().ok()) {
+    if let Some(size) = value_of("pack: ").and_then(|size| size.parse().ok()) {
         tests = tests.chunks(size).map(packed).collect();
     }
-    let near = match setting("near: ") {
+    let near = match value_of("near: ") {
         Some("policies") => Some(File::Policies),
         Some("schema") => Some(File::Schema),
         Some("entities") => Some(File::Entities),
@@ -100,7 +100,7 @@ fn of_block(title: &str, fields: &str, lists: &Lists) -> Vec<Sample> {
             tests.iter().flat_map(|test| near_misses::all(test, file)).collect();
         tests.extend(misses);
     }
-    let is_probed = setting("probe: ").is_some();
+    let is_probed = value_of("probe: ").is_some();
     tests.into_iter().map(|test| Sample { test, is_probed }).collect()
 }
 

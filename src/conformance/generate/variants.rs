@@ -1,5 +1,7 @@
 //! Other ways to write a value, and values that differ from it as little as they can.
 
+use std::net::IpAddr;
+
 use super::dice::Dice;
 use crate::cedar::engine::{extension, render};
 use crate::cedar::official::{Eid, EntityUID, Literal, Value, ValueKind};
@@ -21,12 +23,12 @@ impl Dice<'_> {
             }
             ValueKind::Lit(literal) => literal.to_string(),
             ValueKind::Set(members) => {
-                let repeated = members.iter().next().filter(|_| self.chance(25));
-                let members = self.shuffled(members.iter().chain(repeated));
-                format!(
-                    "[{}]",
-                    members.into_iter().map(|it| self.spelt(it)).collect::<Vec<_>>().join(", ")
-                )
+                let mut members: Vec<&Value> = members.iter().collect();
+                if !members.is_empty() && self.chance(25) {
+                    members.push(members[0]);
+                }
+                let members = self.shuffled(members).into_iter().map(|it| self.spelt(it));
+                format!("[{}]", members.collect::<Vec<_>>().join(", "))
             }
             ValueKind::Record(fields) => {
                 let fields = self.shuffled(fields.iter()).into_iter();
@@ -67,22 +69,17 @@ impl Dice<'_> {
             "duration" => extension::duration_text(extension::milliseconds(value)?),
             "datetime" => {
                 let (minutes, zone) = self.pick(&[(0, "Z"), (90, "+0130"), (-300, "-0500")]);
-                extension::datetime_text(
-                    extension::milliseconds(value)?.checked_add(minutes * 60_000)?,
-                )?
-                .replace('Z', zone)
+                let local = extension::milliseconds(value)?.checked_add(minutes * 60_000)?;
+                extension::datetime_text(local)?.replace('Z', zone)
             }
             _ => {
-                let (address, prefix) = text
-                    .split_once('/')
-                    .unwrap_or((text, if text.contains(':') { "128" } else { "32" }));
-                match address.parse().ok()? {
-                    std::net::IpAddr::V4(address) => format!("{address}/{prefix}"),
-                    std::net::IpAddr::V6(address) => format!(
-                        "{}/{prefix}",
-                        address.segments().map(|it| format!("{it:x}")).join(":")
-                    ),
-                }
+                let whole = if text.contains(':') { "128" } else { "32" };
+                let (address, prefix) = text.split_once('/').unwrap_or((text, whole));
+                let address = match address.parse().ok()? {
+                    IpAddr::V4(address) => address.to_string(),
+                    IpAddr::V6(address) => address.segments().map(|it| format!("{it:x}")).join(":"),
+                };
+                format!("{address}/{prefix}")
             }
         })
     }
@@ -102,14 +99,13 @@ impl Dice<'_> {
             }
             ValueKind::Set(members) => {
                 let mut members = self.shuffled(members.iter().cloned());
-                let changed = members
-                    .last()
-                    .map(|last| self.near(last))
-                    .filter(|_| members.len() == 1 || self.chance(60));
-                members.truncate(
-                    members.len()
-                        - usize::from(changed.is_none() || self.chance(40)).min(members.len()),
-                );
+                let mut changed = members.last().map(|last| self.near(last));
+                if members.len() > 1 && !self.chance(60) {
+                    changed = None;
+                }
+                if changed.is_none() || self.chance(40) {
+                    members.pop();
+                }
                 Value::set(members.into_iter().chain(changed), None)
             }
             ValueKind::Record(fields) => {
@@ -150,8 +146,8 @@ impl Dice<'_> {
             4 => letters.insert(0, self.pick(&[' ', 'a'])),
             _ => {
                 let at = self.below(letters.len());
-                letters
-                    .splice(at..letters.len().min(at + 1), [self.pick(&['x', '.', '?', '_', '*'])]);
+                let other = self.pick(&['x', '.', '?', '_', '*']);
+                letters.splice(at..letters.len().min(at + 1), [other]);
             }
         }
         letters.into_iter().collect()

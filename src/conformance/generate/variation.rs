@@ -2,7 +2,7 @@
 
 use super::author::Author;
 use super::dice::Dice;
-use super::world::{CONSTRUCTORS, World};
+use super::schema::{CONSTRUCTORS, Schema};
 use crate::cedar::formats::reference::{Parsed, Scene};
 use crate::cedar::formats::written::{Test, Text};
 use crate::cedar::syntax::notation::Notation;
@@ -35,8 +35,8 @@ pub(super) fn vary(original: &Test, mut dice: Dice<'_>) -> Option<(Test, Parsed)
         let principal = test.requests.get(from)?.principal.clone();
         test.requests.get_mut(to)?.principal = principal;
     }
-    let (scene, world) = (Scene::new(&test).ok()?, World::default());
-    let mut author = Author::new(dice, &world, &scene);
+    let (scene, schema) = (Scene::new(&test).ok()?, Schema::default());
+    let mut author = Author::new(dice, &schema, &scene);
     let mut text = test.policies.text.to_string();
     for _ in 0..author.dice.between(2, 6) {
         let (span, replacement) = change(&mut author, &text)?;
@@ -55,10 +55,8 @@ fn change(author: &mut Author<'_, '_>, text: &str) -> Option<(Span, String)> {
     let policy = author.dice.any(outline::policy_spans(text))?;
     let outline = outline::outline(text, policy)?;
     let Some(clause) = author.dice.any(&outline.clauses) else {
-        return Some((
-            Span::new(policy.end - 1, policy.end - 1),
-            format!("\nwhen {{ {} }}", author.guarded_condition(1)),
-        ));
+        let clause = format!("\nwhen {{ {} }}", author.guarded_condition(1));
+        return Some((Span::new(policy.end - 1, policy.end - 1), clause));
     };
     if author.dice.chance(10) {
         let word = author.dice.pick(&[outline.effect, clause.keyword]);
@@ -79,9 +77,10 @@ fn change(author: &mut Author<'_, '_>, text: &str) -> Option<(Span, String)> {
         let left =
             [&text[left.span.start..span.start], &replacement, &text[span.end..left.span.end]]
                 .concat();
-        let expected = author
-            .value_of(&left)
-            .map_or(slice(right.span).to_owned(), |it| author.dice.spelt(&it));
+        let expected = match author.value_of(&left) {
+            Some(value) => author.dice.spelt(&value),
+            None => slice(right.span).to_owned(),
+        };
         return Some((condition.span, format!("{left} == {expected}")));
     }
     Some((span, replacement))
@@ -106,6 +105,7 @@ fn edit(author: &mut Author<'_, '_>, part: &Syntax, text: &str) -> Option<(Span,
     Some((operator, relative(dice, slice(operator))?))
 }
 
+/// Another word of the same family.
 fn relative(dice: &mut Dice<'_>, word: &str) -> Option<String> {
     let family = FAMILIES.iter().rfind(|family| family.split(' ').any(|member| member == word))?;
     dice.any(family.split(' ').filter(|member| *member != word)).map(str::to_owned)

@@ -10,6 +10,7 @@ use crate::cedar::formats::reference::{self, Verdict};
 use crate::cedar::formats::written::{Format, Test, Text};
 use crate::cedar::syntax::notation::Notation;
 use crate::cedar::syntax::outline::{self, Form, Outline, Syntax};
+use crate::conformance::file::{File, replaced};
 use crate::input::Span;
 
 /// Single tokens are tried only in a text that has come down to this size.
@@ -30,15 +31,6 @@ pub(super) enum Cut {
     Attribute(String),
     Link(usize),
     Schema,
-}
-
-/// A text that can be cut.
-#[derive(Clone, Copy, Debug)]
-pub(super) enum File {
-    Policies,
-    Schema,
-    Entities,
-    Context,
 }
 
 pub(super) fn of(test: &Test) -> Vec<Cut> {
@@ -65,21 +57,15 @@ pub(super) fn of(test: &Test) -> Vec<Cut> {
     cuts.extend(names.into_iter().map(|name| Cut::Attribute(name.to_owned())));
     cuts.extend(within(File::Schema, schema.items()));
     cuts.extend(within(File::Context, context.items()));
-    let texts = [
-        (File::Policies, &policies, Some(&test.policies)),
-        (File::Schema, &schema, test.schema.as_ref()),
-    ];
-    for (file, pieces, text) in texts {
+    for (file, pieces) in [(File::Policies, &policies), (File::Schema, &schema)] {
         cuts.extend(within(file, pieces.gaps()));
-        match text {
-            Some(Text { text, notation: Notation::Cedar }) if text.len() <= SHORT => {
-                cuts.extend(within(file, pieces.runs()));
-                cuts.extend(within(file, pieces.strings()));
-            }
-            Some(Text { notation: Notation::Cedar, .. }) if matches!(file, File::Schema) => {
-                cuts.extend(within(file, pieces.runs()));
-            }
-            _ => {}
+        let Some((text, Notation::Cedar)) = file.text(test) else { continue };
+        let is_short = text.len() <= SHORT;
+        if is_short || file == File::Schema {
+            cuts.extend(within(file, pieces.runs()));
+        }
+        if is_short {
+            cuts.extend(within(file, pieces.strings()));
         }
     }
     cuts
@@ -162,22 +148,12 @@ impl Cut {
 }
 
 fn replace(test: &mut Test, file: File, (span, new): &Piece) {
-    let edited = |text: &str| [&text[..span.start], new, &text[span.end..]].concat();
-    match file {
-        File::Policies => {
-            if test.policies.notation == Notation::Cedar && !test.links.is_empty() {
-                renumber_links(test, *span);
-            }
-            test.policies.text = edited(&test.policies.text).into();
-        }
-        File::Schema => {
-            if let Some(schema) = &mut test.schema {
-                schema.text = edited(&schema.text).into();
-            }
-        }
-        File::Entities => test.entities = edited(&test.entities).into(),
-        File::Context => test.requests[0].context = edited(&test.requests[0].context),
+    let Some((text, notation)) = file.text(test) else { return };
+    let edited = replaced(text, *span, new);
+    if file == File::Policies && notation == Notation::Cedar && !test.links.is_empty() {
+        renumber_links(test, *span);
     }
+    file.set_text(test, edited);
 }
 
 /// Templates go by position, which changes when earlier policies are cut.

@@ -2,6 +2,7 @@
 //! alone, so the text need not parse, and what is left keeps its spelling.
 
 use crate::cedar::syntax::tokens::tokens;
+use crate::conformance::file::replaced;
 use crate::input::Span;
 
 /// A stretch of text, and the shorter text that takes its place.
@@ -25,7 +26,9 @@ pub(super) struct Pieces<'t> {
 
 impl<'t> Pieces<'t> {
     pub(super) fn new(text: &'t str) -> Self {
-        let (mut open, mut level): (Vec<(Unit<'_>, Vec<Unit<'_>>)>, _) = (Vec::new(), Vec::new());
+        // Each open bracket, with the units before it.
+        let mut open: Vec<(Unit<'_>, Vec<Unit<'_>>)> = Vec::new();
+        let mut level = Vec::new();
         for (span, word) in tokens(text, 0) {
             let unit = Unit { word, span, inside: Vec::new() };
             if matches!(word, "(" | "[" | "{") {
@@ -54,8 +57,8 @@ impl<'t> Pieces<'t> {
         while let Some(&(outer_key, units)) = levels.get(next) {
             for (index, unit) in units.iter().enumerate().filter(|(_, it)| !it.inside.is_empty()) {
                 let has_key = index >= 2 && units[index - 1].word == ":";
-                levels
-                    .push((if has_key { units[index - 2].word } else { outer_key }, &unit.inside));
+                let key = if has_key { units[index - 2].word } else { outer_key };
+                levels.push((key, &unit.inside));
             }
             next += 1;
         }
@@ -90,17 +93,23 @@ impl<'t> Pieces<'t> {
 
     /// The text without the items that have this key, other than in uids and escapes.
     pub(super) fn without_key(&self, name: &str) -> String {
+        let mut text = self.text.to_owned();
+        loop {
+            let Some(item) = Pieces::new(&text).first_with_key(name) else { return text };
+            text = replaced(&text, item, "");
+        }
+    }
+
+    fn first_with_key(&self, name: &str) -> Option<Span> {
         for (above, units) in self.levels() {
             let items = items(units);
             if !["uid", "parents", "__entity", "__extn"].contains(&above.trim_matches('"'))
                 && let Some(index) = items.iter().position(|item| key(item) == Some(name))
             {
-                let span = without(&items, index..index + 1);
-                let rest = [&self.text[..span.start], &self.text[span.end..]].concat();
-                return Pieces::new(&rest).without_key(name);
+                return Some(without(&items, index..index + 1));
             }
         }
-        self.text.to_owned()
+        None
     }
 
     /// Runs of a few units, such as `in [A]`.
@@ -135,10 +144,12 @@ impl<'t> Pieces<'t> {
         let (mut end, last) = (0, Span::new(self.text.len(), self.text.len()));
         for span in tokens(self.text, 0).map(|(span, _)| span).chain([last]) {
             let gap = &self.text[end..span.start];
-            let plain = match gap.contains('\n') {
-                _ if end == 0 => "",
-                true => "\n",
-                false => " ",
+            let plain = if end == 0 {
+                ""
+            } else if gap.contains('\n') {
+                "\n"
+            } else {
+                " "
             };
             let is_plain = gap.strip_prefix('\n').unwrap_or(gap).chars().all(|it| it == ' ');
             if gap.len() > plain.len() && (end == 0 || !is_plain) {
@@ -208,7 +219,7 @@ mod tests {
     use super::*;
 
     fn results(text: &str) -> Vec<String> {
-        let cut = |(span, _): Piece| [&text[..span.start], &text[span.end..]].concat();
+        let cut = |(span, _): Piece| replaced(text, span, "");
         Pieces::new(text).items().into_iter().map(cut).collect()
     }
 

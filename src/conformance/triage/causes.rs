@@ -9,8 +9,8 @@ use rayon::prelude::*;
 use super::survey::{Finding, Survey};
 use crate::cedar::formats::written::Test;
 use crate::conformance::Engine;
+use crate::conformance::behaviours::{self, Behaviour, Focus, Topic};
 use crate::conformance::corpus::{self, Stored};
-use crate::conformance::features::{self, Feature, Focus, Topic};
 use crate::conformance::operators;
 use crate::conformance::shrink::Failure;
 use crate::conformance::symptom::{Symptom, suspects};
@@ -46,7 +46,7 @@ pub(crate) struct Cause {
 #[derive(Clone, Debug)]
 struct Sign {
     symptom: Symptom,
-    feature: Feature,
+    behaviour: Behaviour,
     topic: Topic,
     /// The share of the tests with the behaviour that fail.
     precision: f64,
@@ -104,17 +104,18 @@ fn next_round<'f>(pending: &[&'f Finding], survey: &Survey) -> Vec<&'f Finding> 
 /// The smallest test with the most suspicious behaviour, so that a rare bug has its turn before a
 /// vague sign can claim its failures.
 fn most_telling<'f>(group: &[&'f Finding], survey: &Survey) -> &'f Finding {
-    let mut failing: HashMap<Feature, usize> = HashMap::default();
+    let mut failing: HashMap<Behaviour, usize> = HashMap::default();
     for of_test in group.chunk_by(|a, b| a.test == b.test).take(MOST_COUNTED) {
-        for feature in &of_test[0].features {
-            *failing.entry(*feature).or_default() += 1;
+        for behaviour in &of_test[0].behaviours {
+            *failing.entry(*behaviour).or_default() += 1;
         }
     }
-    let scored = failing.into_iter().map(|(feature, failing)| {
-        (score(failing, survey.passing.get(&feature).copied().unwrap_or(0)), feature)
+    let scored = failing.into_iter().map(|(behaviour, failing)| {
+        (score(failing, survey.passing.get(&behaviour).copied().unwrap_or(0)), behaviour)
     });
     let best = scored.max_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
-    let has_best = |it: &&&Finding| best.is_some_and(|(_, feature)| it.features.contains(&feature));
+    let has_best =
+        |it: &&&Finding| best.is_some_and(|(_, behaviour)| it.behaviours.contains(&behaviour));
     group.iter().find(has_best).unwrap_or(&group[0])
 }
 
@@ -128,38 +129,41 @@ fn precision(failing: usize, passing: usize) -> f64 {
     failing as f64 / (failing + passing).max(1) as f64
 }
 
-fn observe(failure: &Failure) -> HashMap<Feature, Topic> {
+fn observe(failure: &Failure) -> HashMap<Behaviour, Topic> {
     let Failure { test, verdict, step, case, answer } = failure;
-    let mut observed = features::of_files(test, verdict);
-    observed.add(features::of_step(test, verdict, *step, Focus::Suspects(&suspects(case, answer))));
-    observed.features
+    let mut observed = behaviours::of_files(test, verdict);
+    let suspects = suspects(case, answer);
+    observed.add(behaviours::of_step(test, verdict, *step, Focus::Suspects(&suspects)));
+    observed.topics
 }
 
 /// It should be seen in many failures, and above all in few tests that pass. The shrunk test's
 /// `neighbours` are such tests too, and a small corpus may have no others.
 fn best_sign(
-    observed: &HashMap<Feature, Topic>,
+    observed: &HashMap<Behaviour, Topic>,
     symptom: &Symptom,
     pending: &[&Finding],
     survey: &Survey,
-    neighbours: &HashMap<Feature, usize>,
+    neighbours: &HashMap<Behaviour, usize>,
 ) -> Sign {
     let alike: Vec<_> = pending.iter().filter(|it| it.symptom == *symptom).collect();
     let mut candidates: Vec<_> = observed.iter().collect();
     candidates.sort();
-    let mut best =
-        (0.0, Sign { symptom: symptom.clone(), feature: 0, topic: ("", ""), precision: 0.0 });
-    for (&feature, &topic) in candidates {
-        let showing = alike.iter().filter(|finding| finding.features.contains(&feature));
+    let mut best = Sign { symptom: symptom.clone(), behaviour: 0, topic: ("", ""), precision: 0.0 };
+    let mut best_score = 0.0;
+    for (&behaviour, &topic) in candidates {
+        let showing = alike.iter().filter(|finding| finding.behaviours.contains(&behaviour));
         let failing = showing.map(|finding| finding.test).collect::<HashSet<_>>().len();
-        let count = |passing: &HashMap<Feature, usize>| passing.get(&feature).copied().unwrap_or(0);
+        let count =
+            |passing: &HashMap<Behaviour, usize>| passing.get(&behaviour).copied().unwrap_or(0);
         let passing = count(&survey.passing) + count(neighbours);
         let (score, precision) = (score(failing, passing), precision(failing, passing));
-        if score > best.0 {
-            best = (score, Sign { symptom: symptom.clone(), feature, topic, precision });
+        if score > best_score {
+            best_score = score;
+            best = Sign { behaviour, topic, precision, ..best };
         }
     }
-    best.1
+    best
 }
 
 /// For a failure that does not come back when its test is run alone.
@@ -205,9 +209,9 @@ impl Cause {
     }
 
     /// Whether a shrunk test, with this sign and these behaviours, has this cause.
-    fn accounts_for(&self, new: &Sign, observed: &HashMap<Feature, Topic>) -> bool {
+    fn accounts_for(&self, new: &Sign, observed: &HashMap<Behaviour, Topic>) -> bool {
         self.signs.iter().any(|sign| {
-            let has_sign = observed.contains_key(&sign.feature);
+            let has_sign = observed.contains_key(&sign.behaviour);
             if sign.symptom == new.symptom {
                 has_sign || sign.topic == new.topic
             } else {
@@ -226,9 +230,9 @@ impl Cause {
         let alike = self.signs.iter().filter(|it| it.symptom == sign.symptom);
         let count = alike.clone().count();
         let trusted = alike.filter(|it| it.precision >= TRUSTED || count >= CONFIRMATIONS);
-        let trusted: Vec<Feature> = trusted.map(|it| it.feature).collect();
+        let trusted: Vec<Behaviour> = trusted.map(|it| it.behaviour).collect();
         self.take_where(pending, |other| {
-            let has_sign = trusted.iter().any(|feature| other.features.contains(feature));
+            let has_sign = trusted.iter().any(|behaviour| other.behaviours.contains(behaviour));
             std::ptr::eq(other, shrunk)
                 || other.symptom == sign.symptom && (has_sign || count >= MOST_SHRUNK)
         });

@@ -8,8 +8,8 @@ use rayon::prelude::*;
 use crate::cedar::formats::reference::Parsed;
 use crate::cedar::formats::written::Step;
 use crate::conformance::Engine;
+use crate::conformance::behaviours::{self, Behaviour, Focus};
 use crate::conformance::corpus::Stored;
-use crate::conformance::features::{self, Feature, Focus};
 use crate::conformance::symptom::{Symptom, suspects};
 use crate::input::Diagnostic;
 use crate::system::progress;
@@ -26,7 +26,7 @@ pub(super) struct Finding {
     pub(super) step: Step,
     pub(super) ids: Vec<String>,
     pub(super) symptom: Symptom,
-    pub(super) features: HashSet<Feature>,
+    pub(super) behaviours: HashSet<Behaviour>,
 }
 
 /// What an engine made of a corpus, or of some of its tests.
@@ -35,7 +35,7 @@ pub(super) struct Survey {
     pub(super) asked: usize,
     pub(super) findings: Vec<Finding>,
     /// For each behaviour, how many tests show it in a step that passes.
-    pub(super) passing: HashMap<Feature, usize>,
+    pub(super) passing: HashMap<Behaviour, usize>,
     pub(super) unchecked: BTreeMap<&'static str, usize>,
     pub(super) first_error: Option<Diagnostic>,
 }
@@ -63,38 +63,39 @@ impl Survey {
         let answers = engine.answers_to(test, verdict.as_ref().ok(), &cases, &all);
         let (asked, unchecked) = (answers.given.len(), answers.unchecked);
         let mut survey = Self { asked, unchecked, ..Self::default() };
-        let of_files = features::of_files(test, &verdict).behaviours();
+        let of_files = behaviours::of_files(test, &verdict).behaviours();
         let mut passing = HashSet::default();
         let mut last_error = None;
         for (position, answer) in &answers.given {
             let (case, step) = (&cases[*position], steps[*position]);
             if case.expect.mismatch(answer).is_none() {
-                passing.extend(features::of_step(test, &verdict, step, Focus::Shown).behaviours());
+                passing
+                    .extend(behaviours::of_step(test, &verdict, step, Focus::Shown).behaviours());
                 continue;
             }
             let error = answer.as_ref().err();
             let is_repeated = error.is_some() && error == last_error;
             last_error = error;
-            let mut features =
-                features::of_step(test, &verdict, step, Focus::Suspects(&suspects(case, answer)))
-                    .behaviours();
+            let suspects = suspects(case, answer);
+            let mut behaviours =
+                behaviours::of_step(test, &verdict, step, Focus::Suspects(&suspects)).behaviours();
             match survey.findings.last_mut() {
                 // A crash, or the refusal of a file, fails every step.
                 Some(finding) if is_repeated => {
                     finding.ids.push(case.id.clone());
-                    finding.features.extend(features);
+                    finding.behaviours.extend(behaviours);
                 }
                 _ => {
-                    features.extend(&of_files);
+                    behaviours.extend(&of_files);
                     let (ids, symptom) = (vec![case.id.clone()], Symptom::of(case, answer));
-                    survey.findings.push(Finding { test: index, step, ids, symptom, features });
+                    survey.findings.push(Finding { test: index, step, ids, symptom, behaviours });
                 }
             }
         }
         if asked > 0 && survey.findings.is_empty() {
             passing.extend(of_files);
         }
-        survey.passing = passing.into_iter().map(|feature| (feature, 1)).collect();
+        survey.passing = passing.into_iter().map(|behaviour| (behaviour, 1)).collect();
         survey.first_error = last_error.cloned();
         survey
     }
@@ -102,8 +103,8 @@ impl Survey {
     fn add(&mut self, other: Self) {
         self.asked += other.asked;
         self.findings.extend(other.findings);
-        for (feature, count) in other.passing {
-            *self.passing.entry(feature).or_default() += count;
+        for (behaviour, count) in other.passing {
+            *self.passing.entry(behaviour).or_default() += count;
         }
         for (what, count) in other.unchecked {
             *self.unchecked.entry(what).or_default() += count;

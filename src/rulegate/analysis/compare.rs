@@ -69,9 +69,10 @@ impl<'a> Versions<'a> {
                 match pair.search(direction) {
                     Attempt::Found(example) => changes.extend(pair.change(&example)),
                     Attempt::Nothing => {}
-                    Attempt::GaveUp(why) => effects
-                        .undecided
-                        .push((direction, format!("`{}`: {why}", edit.latest().id))),
+                    Attempt::GaveUp(why) => {
+                        let why = format!("`{}`: {why}", edit.latest().id);
+                        effects.undecided.push((direction, why));
+                    }
                 }
             }
             effects.changes.extend(changes);

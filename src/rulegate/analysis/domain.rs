@@ -62,8 +62,14 @@ enum Input<'a> {
 
 impl<'a> Domain<'a> {
     pub(super) fn new(leaves: &'a [&'a Leaf], base: &'a Request) -> Self {
-        let (known, completeness) = Default::default();
-        Self { leaves, groups: groups(leaves), base, known, completeness, tries: 0 }
+        Self {
+            leaves,
+            groups: groups(leaves),
+            base,
+            known: HashMap::default(),
+            completeness: HashMap::default(),
+            tries: 0,
+        }
     }
 
     /// A leaf and all that are linked to it.
@@ -118,6 +124,7 @@ impl Choices {
     }
 }
 
+/// Numbers the leaves, so that those which read one input have one number.
 fn groups(leaves: &[&Leaf]) -> Vec<usize> {
     let mut groups: Vec<usize> = (0..leaves.len()).collect();
     let mut first_reader: HashMap<Input<'_>, usize> = HashMap::default();

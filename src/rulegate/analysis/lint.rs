@@ -124,7 +124,7 @@ impl<'m> Linter<'m> {
         match &requirement.kind {
             Kind::Leaf(leaf) => {
                 self.check_leaf(leaf, at, nesting);
-                fields = canonical(body.node());
+                fields = sorted_text(body.node());
             }
             Kind::Not(child) => children.push(self.visit(child, &body, below)),
             Kind::All(members) | Kind::Any(members) => {
@@ -243,12 +243,13 @@ fn equality(requirement: &Requirement) -> Option<(&Attribute, bool, Value)> {
 }
 
 /// The same text for the same fields, however they are ordered and quoted.
-fn canonical(node: Node<'_>) -> String {
+fn sorted_text(node: Node<'_>) -> String {
     if node.kind() != input::Kind::Map {
         return yaml_text::flow(node);
     }
     let given = node.pairs().filter(|(_, value)| value.kind() != input::Kind::Null);
-    let mut fields: Vec<_> = given.map(|(key, value)| (key.raw_text(), canonical(value))).collect();
+    let mut fields: Vec<_> =
+        given.map(|(key, value)| (key.raw_text(), sorted_text(value))).collect();
     fields.sort();
     yaml_text::mapping(fields)
 }

@@ -11,7 +11,7 @@ use foldhash::HashSet;
 use super::domain::Domain;
 use super::formula::{Formulas, Goal, OUTCOMES};
 use crate::model::Outcome;
-use crate::rulegate::engine::requirement::{Leaf, Operator};
+use crate::rulegate::engine::requirement::Leaf;
 
 /// What looking at a pair of conditions counts as, beside the requests tried for it.
 const PAIR_WORK: usize = 20;
@@ -158,8 +158,7 @@ fn by_letter_case(leaf: &Leaf, outcome: Outcome, other: &Leaf) -> Option<Vec<Out
     if *other != (Leaf::Compare { left, operator, right, ignore_case: !ignore_case }) {
         return None;
     }
-    let is_negative = matches!(operator, Operator::NotEqual | Operator::NotIn);
-    let allows_more = ignore_case != is_negative;
+    let allows_more = ignore_case != operator.is_mismatch();
     if outcome == Outcome::allow_if(allows_more) {
         return Some(vec![Outcome::Allow, Outcome::Deny]);
     }

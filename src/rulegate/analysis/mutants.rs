@@ -49,7 +49,7 @@ pub(crate) fn apply(policy: &Policy, mutant: &Mutant) -> Result<Option<Policy>, 
     Ok(Manifest::parse(&Arc::new(Source::new("", text)))?.policies.pop())
 }
 
-/// The mutants of one policy, as they are listed.
+/// Lists the mutants of one policy.
 #[derive(Debug)]
 struct Edits<'a> {
     manifest: &'a Manifest,
@@ -140,14 +140,14 @@ impl Edits<'_> {
                 self.is_negated = !self.is_negated;
             }
             Kind::All(children) | Kind::Any(children) => {
-                let (other, shift) =
-                    if requirement.key == "all" { ("any", Widens) } else { ("all", Narrows) };
+                let is_all = matches!(requirement.kind, Kind::All(_));
+                let (other, shift) = if is_all { ("any", Widens) } else { ("all", Narrows) };
                 if children.len() > 1 {
                     let swapped = key.source_text().replace(requirement.key, other);
                     self.push(key.span(), swapped, Mistake::SwapAllAny, shift);
                     self.drop_each(node, requirement.key, Mistake::DropRequirement, shift);
                 }
-                if requirement.key == "all" && !self.is_negated {
+                if is_all && !self.is_negated {
                     self.guards(children, node, body);
                 }
                 for (child, node) in children.iter().zip(body.items()) {
@@ -174,7 +174,8 @@ impl Edits<'_> {
                     |(leaf, _): &(&Leaf, Span)| leaf.attributes().contains(&Some(attribute));
                 if position == index {
                     continue;
-                } else if child.leaves().iter().any(reads_it) {
+                }
+                if child.leaves().iter().any(reads_it) {
                     guarded.push(yaml_text::flow(node));
                 } else {
                     items.push(yaml_text::flow(node));

@@ -2,7 +2,7 @@
 
 use smol_str::SmolStr;
 
-use crate::rulegate::engine::requirement::{Attribute, Holder, Request, Route};
+use crate::rulegate::engine::requirement::{Attribute, Holder, Request, Route, STAMPS};
 use crate::rulegate::engine::time::Instant;
 use crate::rulegate::engine::value::Value;
 
@@ -80,7 +80,7 @@ fn set(request: &mut Request, attribute: &Attribute, value: Option<Value>) {
 fn move_clock(request: &mut Request, now: Instant) {
     for (attribute, value) in &mut request.attributes {
         let is_stamp = attribute.holder == Holder::Context
-            && matches!(&*attribute.name, "authenticationTime" | "multiFactorAuthenticationTime");
+            && STAMPS.iter().any(|(_, name)| attribute.name == *name);
         if is_stamp && let Value::DateTime(stamp) = value {
             *stamp = stamp.plus(now.since(request.now)).unwrap_or(*stamp);
         }

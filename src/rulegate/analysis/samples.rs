@@ -182,12 +182,10 @@ impl Sampler {
             .filter_map(|it| if let Value::String(s) = it { Some(s.to_string()) } else { None })
             .collect();
         let folded: HashSet<String> = named.iter().map(|text| fold_case(text)).collect();
-        let unnamed = (1..)
-            .map(|count| if count == 1 { "other".to_owned() } else { format!("other-{count}") });
-        let mut texts: Vec<String> = unnamed
-            .filter(|text| !folded.contains(&fold_case(text)))
-            .take(self.unnamed_count())
-            .collect();
+        let numbered = (2..).map(|count| format!("other-{count}"));
+        let candidates = std::iter::once("other".to_owned()).chain(numbered);
+        let unnamed = candidates.filter(|text| !folded.contains(&fold_case(text)));
+        let mut texts: Vec<String> = unnamed.take(self.unnamed_count()).collect();
         let has_parts =
             !(self.prefixes.is_empty() && self.suffixes.is_empty() && self.infixes.is_empty());
         let mixes_case = self.minds_case && self.ignores_case;

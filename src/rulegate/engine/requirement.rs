@@ -91,6 +91,10 @@ pub(crate) enum Holder {
 pub(crate) const HOLDERS: &[(&str, Holder)] =
     &[("subject", Holder::Subject), ("resource", Holder::Resource), ("context", Holder::Context)];
 
+/// Each `timestamp` of a `contextAge`, and the attribute of the context that holds it.
+pub(crate) const STAMPS: &[(&str, &str)] =
+    &[("authentication", "authenticationTime"), ("mfa", "multiFactorAuthenticationTime")];
+
 /// What a comparison asks of its operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Operator {
@@ -151,10 +155,12 @@ pub(crate) struct Request {
     pub(crate) now: Instant,
 }
 
+/// What a word of a manifest means, by a table such as [`OPERATORS`].
 pub(crate) fn token<T: Copy>(tokens: &[(&str, T)], text: &str) -> Option<T> {
     tokens.iter().find(|(name, _)| *name == text).map(|(_, meaning)| *meaning)
 }
 
+/// The word for a meaning, which the table must have.
 pub(crate) fn spelling<T: PartialEq + Copy>(
     tokens: &[(&'static str, T)],
     meaning: T,
@@ -216,6 +222,11 @@ impl Operator {
 
     pub(crate) fn is_ordering(self) -> bool {
         matches!(self, Self::Greater | Self::GreaterOrEqual | Self::Less | Self::LessOrEqual)
+    }
+
+    /// Whether it holds where its operands do not match.
+    pub(crate) fn is_mismatch(self) -> bool {
+        matches!(self, Self::NotEqual | Self::NotIn)
     }
 
     pub(crate) fn is_textual(self) -> bool {

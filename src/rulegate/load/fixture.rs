@@ -31,8 +31,7 @@ const NO_STEM: &str = "";
 #[derive(Debug)]
 pub(crate) struct Fixture {
     pub(crate) manifest: PathBuf,
-    pub(crate) cases: Vec<Case>,
-    pub(crate) requests: Vec<Request>,
+    pub(crate) tests: Vec<(Case, Request)>,
     pub(crate) warnings: Vec<Diagnostic>,
 }
 
@@ -110,34 +109,25 @@ fn read_tests(files: &Files, document: &Document) -> Result<Fixture, ErrorList> 
     let manifest = manifest_path(files, document).or_else(|| {
         check.fail(&root.key("manifest"), NO_STEM, "`manifest` must be the path of a manifest")
     });
-    let tests = root.key("tests");
-
-    let mut items: Vec<_> = tests.items().collect();
+    let list = root.key("tests");
+    let mut items: Vec<_> = list.items().collect();
     if !(1..=MOST_TESTS).contains(&items.len()) {
-        check.error(&tests, NO_STEM, format!("`tests` must list from 1 to {MOST_TESTS} tests"));
+        check.error(&list, NO_STEM, format!("`tests` must list from 1 to {MOST_TESTS} tests"));
         items.clear();
     }
     let read = items.par_iter().zip(repeated_ids(&items)).map(|(at, is_repeat)| {
-        let mut check = Check::fixture();
-        (test(&mut check, at, is_repeat), check)
+        let mut own = Check::fixture();
+        let test = test(&mut own, at, is_repeat);
+        (test, own)
     });
-    let (mut cases, mut requests) =
-        (Vec::with_capacity(items.len()), Vec::with_capacity(items.len()));
+    let mut tests = Vec::with_capacity(items.len());
     for (test, own) in read.collect::<Vec<_>>() {
         check.errors.extend(own.errors);
         check.warnings.extend(own.warnings);
-        if let Some((case, request)) = test {
-            cases.push(case);
-            requests.push(request);
-        }
+        tests.extend(test);
     }
     ErrorList::check(check.errors)?;
-    Ok(Fixture {
-        manifest: manifest.unwrap_or_default(),
-        cases,
-        requests,
-        warnings: check.warnings,
-    })
+    Ok(Fixture { manifest: manifest.unwrap_or_default(), tests, warnings: check.warnings })
 }
 
 /// For each test, whether an earlier one has its id.

@@ -3,17 +3,13 @@
 use super::check::{At, Check};
 use crate::input::{Code, Kind, Node};
 use crate::rulegate::engine::requirement::{
-    Attribute, HOLDERS, Holder, Leaf, OPERATORS, Operand, Operator, token,
+    Attribute, HOLDERS, Holder, Leaf, OPERATORS, Operand, Operator, STAMPS, token,
 };
 use crate::rulegate::engine::time::{self, DAYS, Instant};
 use crate::rulegate::engine::value::{MOST_ELEMENTS, Scalar, VALUE_TYPES, Value, ValueType};
 
 /// Each `stringComparison`, and whether it ignores letter case.
 const COMPARISONS: &[(&str, bool)] = &[("ordinal", false), ("ordinalIgnoreCase", true)];
-
-/// Each `timestamp`, and the attribute of the context that holds it.
-const STAMPS: &[(&str, &str)] =
-    &[("authentication", "authenticationTime"), ("mfa", "multiFactorAuthenticationTime")];
 
 /// Each context property, and the type of its values.
 const PROPERTIES: &[(&str, Scalar)] = &[
@@ -125,7 +121,8 @@ fn operand(check: &mut Check, at: &At<'_, '_>, side: &str) -> Option<Side> {
     if is_reference {
         return Some(Side { value_type: None, operand: reference(check, at, STEM) });
     }
-    Some(literal(check, at, STEM)).filter(|literal| literal.value_type.is_some())
+    let literal = literal(check, at, STEM);
+    if literal.value_type.is_some() { Some(literal) } else { None }
 }
 
 fn context(check: &mut Check, at: &At<'_, '_>) -> Option<Leaf> {

@@ -249,7 +249,7 @@ fn unknown_key(key: Node<'_>, keys: &[(&'static str, &Shape)]) -> SyntaxError {
     error(key, message)
 }
 
-pub(crate) fn error(node: Node<'_>, message: String) -> SyntaxError {
+fn error(node: Node<'_>, message: String) -> SyntaxError {
     SyntaxError { place: node.place(), message, past_limit: false }
 }
 

@@ -20,21 +20,18 @@ pub(crate) fn load(
         || manifest_path.as_ref().map(|path| Manifest::load(files, path)),
     );
     let fixture = match (fixture, manifest_path) {
-        (Err(_), Some(manifest)) if purpose == Purpose::Policies => fixture::Fixture {
-            manifest,
-            cases: Vec::new(),
-            requests: Vec::new(),
-            warnings: Vec::new(),
-        },
+        (Err(_), Some(manifest)) if purpose == Purpose::Policies => {
+            fixture::Fixture { manifest, tests: Vec::new(), warnings: Vec::new() }
+        }
         (fixture, _) => fixture?,
     };
     let manifest = manifest.unwrap_or_else(|| Manifest::load(files, &fixture.manifest));
     info.policies = Some(fixture.manifest);
-    info.test_count = fixture.cases.len();
+    info.test_count = fixture.tests.len();
     let manifest = manifest.map_err(|errors| errors.map(about_manifest))?;
     info.warnings = fixture.warnings;
     info.warnings.extend(manifest.warnings.iter().cloned().map(about_manifest));
-    let tests = fixture.cases.into_iter().zip(fixture.requests.into_iter().map(Check::Request));
+    let tests = fixture.tests.into_iter().map(|(case, request)| (case, Check::Request(request)));
     let suite = Suite::new(&document.source, Arc::new(manifest), tests.collect());
     info.warnings.extend(unrouted_denials(&suite));
     Ok(suite)

@@ -101,8 +101,7 @@ impl Edits<'_> {
             compares_letters |= kind == Scalar::String && has_letters(literal);
             self.literal(holder, kind, literal, operator, side);
         }
-        let is_negative = matches!(operator, Operator::NotEqual | Operator::NotIn);
-        let if_ignored = if is_negative { Narrows } else { Widens };
+        let if_ignored = if operator.is_mismatch() { Narrows } else { Widens };
         let (other, shift) = if ignore_case {
             ("ordinal", if_ignored.reversed())
         } else {

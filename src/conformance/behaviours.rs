@@ -11,6 +11,6 @@ mod text;
 mod validation;
 mod whole;
 
-pub(super) use observed::{Feature, Focus, Observed, Topic};
+pub(super) use observed::{Behaviour, Focus, Observed, Topic};
 pub(super) use text::{around, productions};
 pub(super) use whole::{of, of_answers, of_files, of_step};

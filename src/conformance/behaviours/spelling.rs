@@ -35,14 +35,9 @@ pub(super) fn of_argument(text: &str) -> Vec<String> {
     let is_number = |run: &&String| run.chars().all(|letter| is_digit(&letter));
     let numbers: Vec<&String> = runs.iter().filter(is_number).collect();
     let separators: Vec<&String> = runs.iter().filter(|run| !is_number(run)).collect();
-    let mut details = vec![format!(
-        "{:?}",
-        (
-            numbers.len(),
-            runs.first().map(|it| is_number(&it)),
-            runs.last().filter(|it| !is_number(it))
-        )
-    )];
+    let starts_with_number = runs.first().map(|it| is_number(&it));
+    let ending = runs.last().filter(|it| !is_number(it));
+    let mut details = vec![format!("{:?}", (numbers.len(), starts_with_number, ending))];
     details.extend(separators.iter().map(|separator| format!("{separator:?}")));
     for (index, number) in numbers.iter().enumerate() {
         let place = if index + 1 == numbers.len() { usize::MAX } else { index };
@@ -53,13 +48,12 @@ pub(super) fn of_argument(text: &str) -> Vec<String> {
         ));
         details.push(format!("{:?}", (place, number.len().min(20), number.starts_with('0'))));
     }
-    if let [Ok(year), Ok(month), Ok(day @ 29..), ..] =
-        numbers.iter().map(|it| it.parse::<u32>()).collect::<Vec<_>>()[..]
+    let fields: Vec<_> = numbers.iter().map(|it| it.parse::<u32>()).collect();
+    if text.contains('-')
+        && let [Ok(year), Ok(month), Ok(day @ 29..), ..] = fields[..]
     {
         let leaps = [4, 100, 400].map(|cycle| month == 2 && year % cycle == 0);
-        details.extend(
-            text.contains('-').then(|| format!("{:?}", (month.min(13), day.min(32), leaps))),
-        );
+        details.push(format!("{:?}", (month.min(13), day.min(32), leaps)));
     }
     details
 }

@@ -3,7 +3,7 @@
 use crate::cedar::engine::extension;
 use crate::cedar::official::{Dereference, Entities, Entity, EntityUID, Literal, Value, ValueKind};
 
-pub(super) const DAY: i64 = 86_400_000;
+const DAY: i64 = 86_400_000;
 
 pub(super) fn truth(value: &Value) -> Option<bool> {
     if let ValueKind::Lit(Literal::Bool(truth)) = value.value { Some(truth) } else { None }
@@ -52,19 +52,7 @@ pub(super) fn magnitude(value: &Value) -> Option<i64> {
 pub(super) fn class(value: &Value, entities: &Entities) -> (&'static str, &'static str, i64) {
     let (name, measure) = match (&value.value, magnitude(value)) {
         (ValueKind::Lit(Literal::Long(_)), Some(number)) => (size(number), number.signum()),
-        (_, Some(units)) => {
-            let whole = [DAY, 10_000, 1000].into_iter().any(|unit| units % unit == 0);
-            (
-                if units.unsigned_abs() > 1 << 53 {
-                    "huge"
-                } else if whole {
-                    "whole"
-                } else {
-                    "fraction"
-                },
-                units.signum(),
-            )
-        }
+        (_, Some(units)) => (roundness(units), units.signum()),
         (ValueKind::Lit(Literal::Bool(truth)), _) => ("", i64::from(*truth)),
         (ValueKind::Lit(Literal::String(text)), _) => (alphabet(text), 0),
         (ValueKind::Lit(Literal::EntityUID(uid)), _) => {
@@ -78,6 +66,17 @@ pub(super) fn class(value: &Value, entities: &Entities) -> (&'static str, &'stat
         _ => address(&extension::spelling(value).unwrap_or_default().1),
     };
     (kind(value), name, measure)
+}
+
+/// Of a decimal, a date-time or a duration.
+fn roundness(units: i64) -> &'static str {
+    if units.unsigned_abs() > 1 << 53 {
+        "huge"
+    } else if [DAY, 10_000, 1000].into_iter().any(|unit| units % unit == 0) {
+        "whole"
+    } else {
+        "fraction"
+    }
 }
 
 fn size(number: i64) -> &'static str {

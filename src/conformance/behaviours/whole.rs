@@ -24,11 +24,8 @@ pub(crate) fn of_answers(test: &Test, verdict: &Verdict) -> Observed {
     observed.validation(parsed, Focus::Shown);
     if test.format == Format::Upstream {
         observed.validation_as_a_whole(parsed);
-        observed.evaluation(
-            parsed,
-            &Vec::from_iter(parsed.scene.requests.iter().flatten()),
-            Focus::Shown,
-        );
+        let accepted: Vec<_> = parsed.scene.requests.iter().flatten().collect();
+        observed.evaluation(parsed, &accepted, Focus::Shown);
     } else {
         for refusal in parsed.scene.requests.iter().filter_map(|it| it.as_ref().err()) {
             observed.refusal(test, refusal);

@@ -41,16 +41,19 @@ impl Observed {
 
 /// A policy's three scope constraints, then its clauses.
 fn parts(policy: &CedarPolicy) -> Vec<Expr> {
-    let scope = [
-        policy.principal_constraint().as_expr(),
-        policy.action_constraint().as_expr(),
-        policy.resource_constraint().as_expr(),
-    ];
-    scope.into_iter().chain(policy.non_scope_constraints().cloned()).collect()
+    operators::scope(policy).into_iter().chain(policy.non_scope_constraints().cloned()).collect()
 }
 
 fn truth(result: &Evaluated) -> Option<bool> {
     result.as_ref().ok().and_then(classes::truth)
+}
+
+/// What one policy comes to on a request.
+#[derive(Debug, Hash)]
+struct PolicyResult {
+    is_forbid: bool,
+    /// Nothing if it fails to evaluate.
+    holds: Option<bool>,
 }
 
 /// A visit to each operator that one request reaches.
@@ -72,30 +75,27 @@ impl Walk<'_> {
     fn policies(&mut self, policies: &[&CedarPolicy], parts: &[Vec<Expr>]) {
         let evaluated: Vec<Vec<Evaluated>> =
             parts.iter().map(|parts| parts.iter().map(|it| self.evaluate(it)).collect()).collect();
-        let result = |parts: &Vec<Evaluated>| {
-            parts.iter().map(truth).find(|it| *it != Some(true)).unwrap_or(Some(true))
-        };
-        let results: Vec<_> = policies
-            .iter()
-            .map(|it| it.effect() == CedarEffect::Forbid)
-            .zip(evaluated.iter().map(result))
-            .collect();
+        let mut results = Vec::new();
+        for (policy, parts) in policies.iter().zip(&evaluated) {
+            let holds = parts.iter().map(truth).find(|it| *it != Some(true)).unwrap_or(Some(true));
+            results.push(PolicyResult { is_forbid: policy.effect() == CedarEffect::Forbid, holds });
+        }
         self.combination(&results);
-        let is_forbidden = results.contains(&(true, Some(true)));
+        let is_forbidden = results.iter().any(|it| it.is_forbid && it.holds == Some(true));
         for (position, policy) in policies.iter().enumerate() {
             if !self.focus.includes(policy.id().as_ref()) {
                 continue;
             }
             let (parts, evaluated) = (&parts[position], &evaluated[position]);
-            let (is_forbid, _) = results[position];
+            let is_forbid = results[position].is_forbid;
             let failing: Vec<usize> =
                 (0..parts.len()).filter(|part| truth(&evaluated[*part]) != Some(true)).collect();
-            for (index, part) in
-                parts.iter().enumerate().take(failing.first().map_or(usize::MAX, |first| first + 1))
-            {
+            let reached = failing.first().map_or(parts.len(), |first| first + 1);
+            for (index, part) in parts[..reached].iter().enumerate() {
                 let is_shown =
                     (is_forbid || !is_forbidden) && failing.iter().all(|other| *other == index);
-                (self.in_scope, self.needs_boolean) = (index < 3, true);
+                self.in_scope = index < 3;
+                self.needs_boolean = true;
                 self.visit(part, &evaluated[index], is_shown);
             }
             let truths: Vec<_> = evaluated.iter().map(truth).collect();
@@ -103,19 +103,24 @@ impl Walk<'_> {
         }
     }
 
-    /// Each result is whether the policy is a forbid, and whether it holds.
-    fn combination(&mut self, results: &[(bool, Option<bool>)]) {
-        let count = |is_forbid, result| {
-            results.iter().filter(|it| **it == (is_forbid, result)).count().min(2)
+    fn combination(&mut self, results: &[PolicyResult]) {
+        let count = |is_forbid, holds| {
+            results
+                .iter()
+                .filter(|it| it.is_forbid == is_forbid && it.holds == holds)
+                .count()
+                .min(2)
         };
         let counts =
             [false, true].map(|is_forbid| [count(is_forbid, Some(true)), count(is_forbid, None)]);
-        let mut telling = results.iter().filter(|(_, result)| *result != Some(false));
-        let (first, last) = (telling.next(), telling.next_back());
+        let [[permits, _], [forbids, failing_forbids]] = counts;
+        let mut telling = results.iter().filter(|it| it.holds != Some(false));
+        let first = telling.next();
+        let last = telling.next_back();
         let topic = ("several policies", "");
         self.observed.note(topic, (counts, first, last, results.len() > 10));
-        self.observed.note(topic, (counts[0][0], counts[1][0]));
-        self.observed.note(topic, (counts[1].map(|count| count > 0), counts[0][0] > 0));
+        self.observed.note(topic, (permits, forbids));
+        self.observed.note(topic, ([forbids > 0, failing_forbids > 0], permits > 0));
     }
 
     /// `is_shown` says whether another value here would change the response. An error always does.
@@ -222,8 +227,10 @@ fn reached(operator: &str, values: &[Evaluated]) -> Vec<usize> {
         ("&&" | CLAUSES | "if", Some(true)) | ("||", Some(false)) => vec![0, 1],
         ("if", Some(false)) => vec![0, 2],
         _ if is_lazy(operator) => vec![0],
-        _ => (0..values.iter().position(Result::is_err).map_or(values.len(), |failed| failed + 1))
-            .collect(),
+        _ => {
+            let failed = values.iter().position(Result::is_err);
+            (0..failed.map_or(values.len(), |index| index + 1)).collect()
+        }
     }
 }
 

@@ -66,14 +66,14 @@ impl Observed {
                 let json = serde_json::from_str(&text.text).unwrap_or_default();
                 // The keys of a schema are the names of namespaces.
                 let top = if part == Part::Schema { "entityTypes" } else { "" };
-                self.json(part, &json, ["", top]);
+                self.json(part, &json, "", top);
             }
         }
     }
 
-    /// `above` are the keys that lead here, with `a name` for an author's.
-    fn json(&mut self, part: Part, json: &Json, above: [&str; 2]) {
-        let (topic, [parent, key]) = ((part.name(), "JSON"), above);
+    /// `parent` and then `key` lead here, with `a name` for a key that the author chose.
+    fn json(&mut self, part: Part, json: &Json, parent: &str, key: &str) {
+        let topic = (part.name(), "JSON");
         let form = json_form(json);
         self.note(topic, (key, form));
         self.note(topic, (parent, key, form));
@@ -81,7 +81,7 @@ impl Observed {
         match json {
             Json::Array(items) => {
                 for item in items {
-                    self.json(part, item, [key, "item"]);
+                    self.json(part, item, key, "item");
                 }
             }
             Json::Object(fields) => {
@@ -95,7 +95,7 @@ impl Observed {
                     let is_own = holds_names && !name.starts_with("__");
                     // All keys of a literal record are the author's, at any depth.
                     let own = if key == "Value" { "Value" } else { "a name" };
-                    self.json(part, field, [key, if is_own { own } else { name }]);
+                    self.json(part, field, key, if is_own { own } else { name });
                 }
             }
             _ => {}
@@ -143,7 +143,7 @@ impl Observed {
             let attributes = entity.attrs().map(|(name, value)| ("attrs", name, value));
             for (key, name, value) in attributes.chain(entity.tags().map(|(n, v)| ("tags", n, v))) {
                 if let PartialValue::Value(value) = value {
-                    self.value(Part::Entities, [key, ""], value, &json[key][name.as_str()]);
+                    self.value(Part::Entities, key, "", value, &json[key][name.as_str()]);
                 }
             }
         }
@@ -152,15 +152,15 @@ impl Observed {
             if let Some(Context::Value(record)) = context.map(AsRef::as_ref) {
                 let json: Json = serde_json::from_str(&written.context).unwrap_or_default();
                 for (name, value) in record.iter() {
-                    self.value(Part::Request, ["context", ""], value, &json[name.as_str()]);
+                    self.value(Part::Request, "context", "", value, &json[name.as_str()]);
                 }
             }
         }
     }
 
-    /// A value, and the JSON that it was read from. `within` is its place, and what holds it.
-    fn value(&mut self, part: Part, within: [&'static str; 2], value: &Value, json: &Json) {
-        let (kind, [place, holder]) = (kind(value), within);
+    /// A value, and the JSON that it was read from. `holder` is the kind of value that it is in.
+    fn value(&mut self, part: Part, place: &str, holder: &str, value: &Value, json: &Json) {
+        let kind = kind(value);
         let form = (escape(json), json.is_string());
         let is_extension = matches!(value.value, ValueKind::ExtensionValue(_));
         let topic = (part.name(), if is_extension { "extension" } else { kind });
@@ -176,12 +176,12 @@ impl Observed {
         match &value.value {
             ValueKind::Set(members) => {
                 for member in members.iter().take(1) {
-                    self.value(part, [place, "set"], member, &json[0]);
+                    self.value(part, place, "set", member, &json[0]);
                 }
             }
             ValueKind::Record(fields) => {
                 for (name, field) in fields.iter() {
-                    self.value(part, [place, "record"], field, &json[name.as_str()]);
+                    self.value(part, place, "record", field, &json[name.as_str()]);
                 }
             }
             _ => {}

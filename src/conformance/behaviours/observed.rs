@@ -10,7 +10,7 @@ use crate::cedar::formats::refusal::Part;
 use crate::model::Name;
 
 /// The hash of a behaviour's description. It only ever tells behaviours apart.
-pub(crate) type Feature = u64;
+pub(crate) type Behaviour = u64;
 
 /// What a behaviour is about: an operator and its first operand's kind, or a file and a piece of
 /// its syntax.
@@ -37,7 +37,8 @@ impl Focus<'_> {
 /// What was seen in a test, or in a part of one.
 #[derive(Debug, Default)]
 pub(crate) struct Observed {
-    pub(crate) features: HashMap<Feature, Topic>,
+    /// Each behaviour, and what it is about.
+    pub(crate) topics: HashMap<Behaviour, Topic>,
     /// Each operator that was evaluated on sound operands, and whether it succeeded.
     pub(crate) outcomes: BTreeSet<(&'static str, bool)>,
     /// Of the grammars and their tokens, by name.
@@ -47,18 +48,18 @@ pub(crate) struct Observed {
 
 impl Observed {
     pub(super) fn note(&mut self, topic: Topic, description: impl Hash) {
-        let feature = FixedState::with_seed(0).hash_one((topic.0, description));
-        self.features.entry(feature).or_insert(topic);
+        let behaviour = FixedState::with_seed(0).hash_one((topic.0, description));
+        self.topics.entry(behaviour).or_insert(topic);
     }
 
     pub(crate) fn add(&mut self, other: Self) {
-        self.features.extend(other.features);
+        self.topics.extend(other.topics);
         self.outcomes.extend(other.outcomes);
         self.productions.extend(other.productions);
         self.error_kinds.extend(other.error_kinds);
     }
 
-    pub(crate) fn behaviours(&self) -> HashSet<Feature> {
-        self.features.keys().copied().collect()
+    pub(crate) fn behaviours(&self) -> HashSet<Behaviour> {
+        self.topics.keys().copied().collect()
     }
 }

@@ -58,16 +58,13 @@ pub(crate) fn productions(part: Part) -> Vec<&'static str> {
 
 /// A token as the grammars see it.
 fn class(token: &str) -> &'static str {
-    let mut known = PUNCTUATION.iter().chain(&RESERVED).chain(&KEYWORDS);
+    let mut known = PUNCTUATION.into_iter().chain(RESERVED).chain(KEYWORDS);
+    let unknown = if is_word(token) { "name" } else { "stray" };
     match token.chars().next() {
         None => "nothing",
         Some('"') => "string",
         Some('0'..='9') => "number",
-        _ => known.find(|it| **it == token).unwrap_or(if is_word(token) {
-            &"name"
-        } else {
-            &"stray"
-        }),
+        _ => known.find(|it| *it == token).unwrap_or(unknown),
     }
 }
 
