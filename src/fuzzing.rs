@@ -19,6 +19,8 @@ use crate::report::{JsonOutput, Report, Screen};
 use crate::system::threads;
 use crate::workspace::find::Tests;
 use crate::workspace::mutate::mutate;
+use crate::workspace::project::ProjectSource;
+use crate::workspace::questions::replay;
 use crate::workspace::test;
 
 const TOP: &str = "/project";
@@ -43,11 +45,7 @@ pub fn test(files: &[(&str, &[u8])], tests: &str, mutates: bool) {
         links: None,
     };
     let flags = if tests == "run-tests.json" { Some(&flags) } else { None };
-    let render = |report: &dyn Report| {
-        report.text(&mut Screen::default());
-        report.json(JsonOutput::new(&mut std::io::sink(), &[])).expect("a sink takes anything");
-        drop((report.junit(), report.lcov(), report.html()));
-    };
+
     on_worker(|| {
         let tests = Tests::in_memory(Files::in_memory(top, members), top.join(tests), flags);
         let run = test::run(&tests, &test::Options { coverage: true, ..Default::default() });
@@ -74,6 +72,26 @@ pub fn archive(tar: &[u8]) {
             .flatten()
             .all(|it| crate::input::paths::absolute(it).starts_with(file.path()))
     );
+}
+
+/// Replays the bytes as a log. A log is read as a stream from disk, so the project lies there too.
+pub fn log(fixture: &Path, bytes: &[u8]) {
+    let mut file = tempfile::NamedTempFile::new().expect("a file");
+    file.write_all(bytes).expect("room for it");
+    let options = replay::Options {
+        logs: vec![file.path().to_owned()],
+        old: None,
+        fail_on: None,
+        max_unreadable: 0,
+        suggest: None,
+    };
+    on_worker(|| render(&replay::replay(&ProjectSource::of_fixture(fixture), &options)));
+}
+
+fn render(report: &dyn Report) {
+    report.text(&mut Screen::default());
+    report.json(JsonOutput::new(&mut std::io::sink(), &[])).expect("a sink takes anything");
+    drop((report.junit(), report.lcov(), report.html()));
 }
 
 /// Reads the line as an engine's reply, and as the message whose values are kept private.

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use super::linter::Linter;
 use crate::cedar::analysis::explain;
 use crate::cedar::analysis::search::assumptions::{MOST_PAIRS, owner_of};
+use crate::cedar::analysis::search::edits::RequestEdit;
 use crate::cedar::analysis::search::goal::{Found, Goal};
 use crate::cedar::analysis::search::steps::Task;
 use crate::cedar::analysis::search::types::{Types, is_context};
@@ -18,7 +19,7 @@ use crate::cedar::engine::store::uid_of;
 use crate::cedar::engine::{expression, policies};
 use crate::cedar::official::{BinaryOp, EntityType, EntityUID, Expr, ExprKind, Type, UnaryOp};
 use crate::input::{Code, Diagnostic};
-use crate::model::{Attempt, Effect, FactValue, Outcome, Truth, Wanted, Witness};
+use crate::model::{Attempt, Effect, FactValue, Origin, Outcome, Truth, Wanted, Witness};
 
 /// Bounds that real values keep, and within which no ordinary sum or product overflows.
 const LARGEST_NUMBER: i64 = 1_000_000_000;
@@ -27,6 +28,8 @@ const DURATIONS: [&str; 2] = ["duration(\"-36500d\")", "duration(\"36500d\")"];
 
 /// Pairs of a permit and a request type that are tried with one forbid.
 const MOST_PERMITS: usize = 12;
+/// Requests of one type from which a value is taken out.
+const MOST_STARTS: usize = 4;
 
 impl Linter<'_> {
     pub(super) fn failing_forbids(&self, subjects: &[&Policy]) -> Vec<Diagnostic> {
@@ -40,7 +43,6 @@ impl Linter<'_> {
         let mut tasks = self.finder.tasks(&[Goal::of(&in_scope).without([policy, &is_false])]);
         tasks.retain(|(_, kind)| self.finder.may_apply(kind)(policy));
         // Once a policy validates, only a missing entity or a computation can make it fail.
-        // With no schema, a made-up value would only be a guess.
         let has_schema = self.finder.schema.is_some();
         let search = if has_schema && policy.condition.subexpressions().any(is_computation) {
             self.finder.find(&tasks, Wanted::Readable)
@@ -48,6 +50,9 @@ impl Linter<'_> {
             let mut found = self.finder.in_tests(&tasks);
             if found.is_none() && (!has_schema || self.finder.flaws().exist()) {
                 found = self.finder.in_pairs(&tasks, MOST_PAIRS);
+            }
+            if found.is_none() && !has_schema {
+                found = self.by_removal(&tasks);
             }
             found.map_or(Attempt::Nothing, Attempt::Found)
         };
@@ -73,6 +78,35 @@ impl Linter<'_> {
             ));
         }
         Some(finding)
+    }
+
+    /// A request on the user's entities, without one value. With no schema nothing says that a
+    /// value is always there, while a value of another type would only be a guess.
+    fn by_removal(&self, tasks: &[Task<'_>]) -> Option<Found> {
+        for (goal, kind) in tasks {
+            for start in self.finder.pairs(&goal.wanted, kind, MOST_STARTS) {
+                for edit in self.removals(goal, &start.request) {
+                    if let Some(request) = self.finder.apply(&start.request, &edit)
+                        && self.finder.accepts(goal, &request)
+                    {
+                        return Some(Found { request, origin: Origin::Search, ..start });
+                    }
+                }
+            }
+        }
+        None
+    }
+
+    fn removals(&self, goal: &Goal<'_>, request: &Request) -> Vec<RequestEdit> {
+        let policies: Vec<&Policy> = goal.policies().collect();
+        let mut edits = Vec::new();
+        request.evaluate(&policies, |evaluator| {
+            for policy in &goal.unwanted {
+                edits.extend(self.finder.edits(evaluator, &policy.condition, request));
+            }
+        });
+        edits.retain(|edit| matches!(edit, RequestEdit::Set(_, None)));
+        edits
     }
 
     fn describe_failure(&self, policy: &Policy, found: &Found) -> String {

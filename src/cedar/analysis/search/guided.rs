@@ -129,11 +129,8 @@ impl Finder<'_> {
         let policies: Vec<&Policy> =
             goal.wanted.iter().copied().take(MOST_POLICIES).chain(admitted).chain(facts).collect();
         let mut edits: Vec<RequestEdit> = request.evaluate(&policies, |evaluator| {
-            wrong
-                .iter()
-                .take(MOST_POLICIES)
-                .flat_map(|condition| self.edits(evaluator, condition, request))
-                .collect()
+            let each = wrong.iter().map(|condition| self.edits(evaluator, condition, request));
+            each.filter(|edits| !edits.is_empty()).take(MOST_POLICIES).flatten().collect()
         });
         let mut seen = BTreeSet::new();
         edits.retain(|edit| seen.insert(edit.clone()));
