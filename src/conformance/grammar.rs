@@ -58,6 +58,9 @@ struct Parser<'a> {
     grammar: &'a Grammar,
     tokens: &'a [&'a str],
     used: Vec<usize>,
+    /// Each alternative that failed part of the way, with its start. Trying those again would
+    /// double the work at each level of `if (if (…))`, where `if` can also be a name.
+    dead_ends: BTreeSet<(usize, usize)>,
 }
 
 impl Grammar {
@@ -108,7 +111,8 @@ impl Grammar {
 
     /// Indexes into `productions`. There are none if the tokens do not follow the grammar.
     pub(super) fn used_by(&self, tokens: &[&str]) -> BTreeSet<usize> {
-        let mut parser = Parser { grammar: self, tokens, used: Vec::new() };
+        let mut parser =
+            Parser { grammar: self, tokens, used: Vec::new(), dead_ends: BTreeSet::new() };
         if parser.symbol(Symbol::Rule(0), 0) != Some(tokens.len()) {
             return BTreeSet::new();
         }
@@ -137,8 +141,11 @@ impl Parser<'_> {
         if fits { Some(at + 1) } else { None }
     }
 
-    fn alternative(&mut self, alternative: &Alternative, mut at: usize) -> Option<usize> {
-        let before = self.used.len();
+    fn alternative(&mut self, alternative: &Alternative, start: usize) -> Option<usize> {
+        if self.dead_ends.contains(&(alternative.production, start)) {
+            return None;
+        }
+        let (before, mut at) = (self.used.len(), start);
         for item in &alternative.items {
             let mut count = 0;
             while count < item.most
@@ -149,6 +156,9 @@ impl Parser<'_> {
             }
             if count < item.least {
                 self.used.truncate(before);
+                if at > start {
+                    self.dead_ends.insert((alternative.production, start));
+                }
                 return None;
             }
             if let Some(first) = item.production {
@@ -185,5 +195,11 @@ mod tests {
     fn an_alternative_that_fails_leaves_nothing_behind() {
         assert!(used(&SCHEMA, "entity A ;").iter().all(|name| !name.starts_with("EnumEntity")));
         assert!(used(&SCHEMA, "entity A in [ B , ] ;").is_empty());
+    }
+
+    #[test]
+    fn nested_calls_of_if_do_not_double_the_work() {
+        let calls = format!("{}true{}", "if ( ".repeat(40), " )".repeat(40));
+        assert!(!used(&POLICY, &format!("permit ( ) when {{ {calls} }} ;")).is_empty());
     }
 }
