@@ -43,8 +43,12 @@ pub(crate) fn apply(policy: &Policy, mutant: &Mutant) -> Result<Option<Policy>, 
     }
     let indent = " ".repeat(mutant.source.place(policy.span.start).column.max(2) - 1);
     let edited = mutant.source.edited(policy.span, mutant.span, &mutant.replacement);
+    // The line breaks after a block scalar can be part of its value.
+    let after = &mutant.source.text[policy.span.end..];
+    let blank = after.split(|it: char| !it.is_ascii_whitespace()).next().unwrap_or_default();
+    let breaks = blank.trim_end_matches([' ', '\t']);
     let text = format!(
-        "schemaVersion: 1\napplication: {{ id: a, name: a }}\npolicies:\n-\n{indent}{edited}\n"
+        "schemaVersion: 1\napplication: {{ id: a, name: a }}\npolicies:\n-\n{indent}{edited}{breaks}"
     );
     Ok(Manifest::parse(&Arc::new(Source::new("", text)))?.policies.pop())
 }
