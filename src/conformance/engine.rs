@@ -168,7 +168,7 @@ impl Engine {
         }
         let message: Arc<str> = ((batch.message)() + "\n").into();
         let reused = self.idle().pop().filter(Process::is_waiting);
-        let process = match reused.map_or_else(|| Process::start(&self.command), Ok) {
+        let mut process = match reused.map_or_else(|| Process::start(&self.command), Ok) {
             Ok(process) => process,
             Err(error) => {
                 let message = format!("the engine cannot be started: {error}");
@@ -182,14 +182,15 @@ impl Engine {
                 if given.iter().any(|(_, answer)| matches!(answer, Some(Ok(_)))) {
                     self.has_answered.store(true, Ordering::Relaxed);
                 }
-                process.forget_stderr();
+                process.note_answered(message);
                 self.idle().push(process);
                 given
             }
             Err(_) if interrupt::requested() => Given::new(),
             Err(what) => {
+                let earlier = Arc::clone(&process.answered);
                 let stderr = process.stop();
-                let redacted = failure(&what, &redact(stderr.trim(), &message));
+                let redacted = failure(&what, &redact(stderr.trim(), &[&earlier, &message]));
                 let mut error = Diagnostic::new(Category::Analysis, Code::EngineFailed, redacted);
                 error.with_values = Some(Private::new(failure(&what, stderr.trim())));
                 protocol::fail_all(batch, &error)

@@ -72,7 +72,7 @@ pub(crate) fn read(
 ) -> Result<Given, String> {
     let reply = serde_json::from_slice(line).map_err(|error| {
         let start = String::from_utf8_lossy(&line[..line.len().min(4096)]);
-        let start: String = redact(start.trim(), message).chars().take(80).collect();
+        let start: String = redact(start.trim(), &[message]).chars().take(80).collect();
         let why = if error.is_data() { "a key has the wrong type" } else { "not JSON" };
         format!("{why}: `{start}`")
     });
@@ -217,7 +217,7 @@ impl Question<'_> {
         if text.is_empty() {
             return Diagnostic::new(Category::Analysis, code, heading);
         }
-        let message = format!("{heading}: {}", redact(text, self.message));
+        let message = format!("{heading}: {}", redact(text, &[self.message]));
         let mut error = Diagnostic::new(Category::Analysis, code, message);
         error.with_values = Some(Private::new(format!("{heading}: {text}")));
         error

@@ -1,15 +1,29 @@
 //! Takes the attribute, tag and context values that an engine was sent out of its own words.
 
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
+use super::operators;
+use crate::cedar::formats::written::Test;
 use crate::cedar::syntax::tokens::tokens;
 
 /// Shorter values stay, since cutting them would garble everything else.
 const SHORTEST: usize = 4;
+/// A longer value is known by so many bytes of its start, since it may have been cut short.
+const TELLING: usize = 24;
 
-/// `message` is the line that the engine was sent, in either protocol.
-pub(crate) fn redact(text: &str, message: &str) -> String {
-    let message: Json = serde_json::from_str(message).unwrap_or_default();
+/// `messages` are lines that the engine was sent, in either protocol.
+pub(super) fn redact(text: &str, messages: &[&str]) -> String {
+    let sent = messages.iter().filter_map(|message| serde_json::from_str(message).ok());
+    without(text, &Vec::from_iter(sent.flat_map(|message| values_in(&message))))
+}
+
+/// For the values of a test that the engine was not sent as it stands.
+pub(super) fn redact_values_of(text: &str, test: &Test) -> String {
+    let requests: Json = test.requests.iter().map(|it| json!({ "context": it.context })).collect();
+    without(text, &values_in(&json!({ "entities": &*test.entities, "requests": requests })))
+}
+
+fn values_in(message: &Json) -> Vec<String> {
     let mut values = Vec::new();
     match as_json(&message["entities"]) {
         Json::Array(entities) => {
@@ -27,9 +41,34 @@ pub(crate) fn redact(text: &str, message: &str) -> String {
     for request in message["requests"].as_array().into_iter().flatten() {
         collect(&as_json(&request["context"]), &mut values);
     }
-    values.retain(|value| value.len() >= SHORTEST && text.contains(value));
-    values.sort_by_key(|value| std::cmp::Reverse(value.len()));
-    values.iter().fold(text.to_owned(), |text, value| text.replace(value, "<value>"))
+    values.retain(|value| value.len() >= SHORTEST);
+    values.sort();
+    values.dedup();
+    values
+}
+
+/// All values are found before any is cut, since they may overlap.
+fn without(text: &str, values: &[String]) -> String {
+    let mut is_cut = vec![false; text.len()];
+    for value in values {
+        let telling = &value[..value.floor_char_boundary(TELLING)];
+        let mut end = 0;
+        while let Some(skipped) = text[end..].find(telling) {
+            let start = end + skipped;
+            let alike = text[start..].chars().zip(value.chars()).take_while(|(a, b)| a == b);
+            end = start + alike.map(|(letter, _)| letter.len_utf8()).sum::<usize>();
+            is_cut[start..end].fill(true);
+        }
+    }
+    let mut kept = String::new();
+    for (offset, letter) in text.char_indices() {
+        if !is_cut[offset] {
+            kept.push(letter);
+        } else if offset == 0 || !is_cut[offset - 1] {
+            kept += "<value>";
+        }
+    }
+    kept
 }
 
 /// Protocol 2 sends JSON as text. If that is damaged, any piece of it may be a value.
@@ -49,14 +88,17 @@ fn collect(value: &Json, values: &mut Vec<String>) {
         }
         Json::Object(fields) => {
             for (key, field) in fields {
-                if key != "__entity" && key != "fn" {
+                let names_function = key == "fn" && operators::all().any(|name| *field == name);
+                if key != "__entity" && !names_function {
                     collect(field, values);
                 }
             }
         }
         Json::String(text) => {
             let once = escaped(text);
-            values.extend([text.clone(), text.escape_debug().to_string(), escaped(&once), once]);
+            let twice = escaped(&once);
+            values.extend([text.clone(), text.trim().to_owned(), text.escape_debug().to_string()]);
+            values.extend([in_ascii(&once), in_ascii(&twice), once, twice]);
         }
         Json::Number(number) => values.push(number.to_string()),
         Json::Null | Json::Bool(_) => {}
@@ -68,10 +110,20 @@ fn escaped(text: &str) -> String {
     quoted[1..quoted.len() - 1].to_owned()
 }
 
+/// As Python, for one, writes JSON.
+fn in_ascii(text: &str) -> String {
+    let mut ascii = String::new();
+    for unit in text.encode_utf16() {
+        match u8::try_from(unit) {
+            Ok(byte) if byte.is_ascii() => ascii.push(char::from(byte)),
+            _ => ascii += &format!("\\u{unit:04x}"),
+        }
+    }
+    ascii
+}
+
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     #[test]
@@ -84,9 +136,22 @@ mod tests {
             json!({ "entities": entities.to_string(), "requests": [{ "context": context.to_string() }] }),
             json!({ "entities": damaged }),
         ] {
-            let said = redact(&message.to_string(), &message.to_string());
+            let said = redact(&message.to_string(), &[&message.to_string()]);
             assert!(!said.contains("cret") && !said.contains("123456"), "{said}");
             assert!(said.contains("<value>"));
         }
+    }
+
+    #[test]
+    fn a_value_is_cut_however_it_is_quoted() {
+        let said = |context: Json, text: &str| {
+            redact(text, &[&json!({ "requests": [{ "context": context }] }).to_string()])
+        };
+        assert_eq!(said(json!({ "a": "Köln 😀" }), r"in K\u00f6ln \ud83d\ude00"), "in <value>");
+        assert_eq!(said(json!({ "a": "secret\n" }), "bad secret"), "bad <value>");
+        assert_eq!(said(json!({ "a": "é".repeat(99) }), &("é".repeat(20) + "…")), "<value>…");
+        assert_eq!(said(json!({ "a": "abcde", "b": "defg" }), "abcdefg!"), "<value>!");
+        let calls = json!({ "fn": "Alex", "a": { "fn": "decimal", "arg": "12.5" } });
+        assert_eq!(said(calls, "Alex decimal(12.5)"), "<value> decimal(<value>)");
     }
 }

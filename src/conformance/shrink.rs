@@ -12,6 +12,7 @@ use foldhash::HashMap;
 use super::Engine;
 use super::behaviours::{self, Behaviour, Focus};
 use super::corpus::{self, Stored};
+use super::redact::redact_values_of;
 use super::symptom::Symptom;
 use crate::cedar::formats::reference::{self, Verdict};
 use crate::cedar::formats::refusal::Part;
@@ -116,6 +117,7 @@ impl Failure {
 
     /// `show` is told of each smaller test.
     pub(super) fn smallest(mut self, engine: &Engine, show: &dyn Fn(&Test)) -> Self {
+        let original = self.test.clone();
         // Cuts come in a steady order, so after a success it pays to go on from the same place.
         let mut resume = 0;
         loop {
@@ -127,11 +129,18 @@ impl Failure {
             });
             match smaller {
                 Some(found) => (resume, self) = found,
-                None if resume == 0 => return self,
+                None if resume == 0 => break,
                 None => resume = 0,
             }
             show(&self.test);
         }
+        // A cut may have moved a value into a policy, which the engine quotes after our own words.
+        if let Err(error) = &mut self.answer
+            && let Some((heading, quoted)) = error.message.split_once(':')
+        {
+            error.message = format!("{heading}:{}", redact_values_of(quoted, &original));
+        }
+        self
     }
 
     /// For each behaviour, how many tests show it that are one cut away and that the engine passes.
@@ -172,7 +181,7 @@ impl Failure {
         self.answer.as_ref().ok().map(|decision| decision.outcome)
     }
 
-    pub(crate) fn symptom(&self) -> Symptom {
+    fn symptom(&self) -> Symptom {
         Symptom::of(&self.case, &self.answer)
     }
 }

@@ -24,6 +24,8 @@ pub(super) struct Process {
     lines: Receiver<Vec<u8>>,
     stderr: Arc<Mutex<Vec<u8>>>,
     stderr_reader: JoinHandle<()>,
+    /// The message that it answered last. What it logged about that may reach us after the answer.
+    pub(super) answered: Arc<str>,
 }
 
 impl Process {
@@ -42,7 +44,7 @@ impl Process {
         let stderr = Arc::new(Mutex::new(Vec::new()));
         let kept = Arc::clone(&stderr);
         let stderr_reader = thread::spawn(move || keep_both_ends(errors, &kept));
-        Ok(Self { child, messages, lines, stderr, stderr_reader })
+        Ok(Self { child, messages, lines, stderr, stderr_reader, answered: Arc::default() })
     }
 
     /// False if it has ended, or has printed a line that would be taken for the next answer.
@@ -71,7 +73,8 @@ impl Process {
         Err(format!("timed out: it gave no answer in {} s", timeout.as_secs_f64()))
     }
 
-    pub(super) fn forget_stderr(&self) {
+    pub(super) fn note_answered(&mut self, message: Arc<str>) {
+        self.answered = message;
         self.stderr.lock().unwrap_or_else(PoisonError::into_inner).clear();
     }
 
