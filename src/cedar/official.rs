@@ -34,4 +34,4 @@ pub(crate) use cedar_policy_core::validator::{
 pub(crate) use cedar_policy_core::{FromNormalizedStr, est};
 
 /// Whole modules, for code that takes apart Cedar's grammars and errors.
-pub(crate) use cedar_policy_core::{ast, entities, parser, validator};
+pub(crate) use cedar_policy_core::{ast, parser, validator};

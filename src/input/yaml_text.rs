@@ -18,11 +18,14 @@ pub(crate) fn is_keyword(text: &str) -> bool {
     words.iter().any(|word| word.eq_ignore_ascii_case(text))
 }
 
+/// Control characters, those that reorder text, and those that XML forbids.
+pub(crate) fn is_hidden(letter: char) -> bool {
+    letter.is_control() && letter != '\t'
+        || matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+}
+
 pub(crate) fn quoted(text: &str) -> String {
-    let special = |letter: char| {
-        letter.is_control()
-            || matches!(letter, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
-    };
+    let special = |letter: char| is_hidden(letter) || matches!(letter, '\t' | '\u{feff}');
     if !text.chars().any(special) {
         return format!("'{}'", text.replace('\'', "''"));
     }

@@ -1,5 +1,6 @@
 //! Text for a terminal. Every piece passes through `visible`, so no control sequence of a user's gets out.
 
+use crate::input::yaml_text::is_hidden;
 use std::borrow::Cow;
 use std::fmt::Write;
 
@@ -73,12 +74,8 @@ impl Lines {
     }
 }
 
-/// Spells out control characters, those that reorder text, and those that XML forbids.
+/// Spells out the characters that would hide or reorder text.
 pub(crate) fn visible(text: &str) -> Cow<'_, str> {
-    let is_hidden = |letter: char| {
-        letter.is_control() && letter != '\t'
-            || matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
-    };
     if !text.contains(is_hidden) {
         return Cow::Borrowed(text);
     }

@@ -9,7 +9,7 @@ use super::classify::{self, Damage, Format, Syntax};
 use crate::cedar::formats::fixture;
 use crate::cedar::load::inputs::Input;
 use crate::cedar::load::project::ProjectFiles;
-use crate::input::{Diagnostic, Document, Files, ReadError, Source, paths};
+use crate::input::{Diagnostic, Files, ReadError, Source, paths};
 use crate::rulegate;
 
 /// Equal for files that describe the same project.

@@ -18,7 +18,8 @@ fn replay(log: &[u8]) -> (Json, Vec<String>) {
     let script = format!("ulimit -d {MOST_KILOBYTES} && exec \"$0\" {arguments}");
     let mut shell = Command::new("sh");
     shell.args(["-c", &script, BINARY]).current_dir(&project.root).env_remove("GIT_DIR");
-    let ran = project.finish(&mut shell);
+    // The allocator otherwise reserves far more than it uses.
+    let ran = project.finish(shell.env("MIMALLOC_ARENA_RESERVE", "32MiB"));
     assert_eq!(ran.exit, 1, "{ran:?}");
     let replay = ran.json();
     let message = |error: &Json| error["message"].as_str().unwrap().to_owned();

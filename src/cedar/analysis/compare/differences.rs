@@ -39,7 +39,8 @@ pub(super) fn find(merged: &Merged<'_>) -> Differences {
     let all: Vec<Both<Option<&Policy>>> =
         edited.iter().map(|both| both.each_ref().map(Option::as_deref)).chain(in_links).collect();
     let is_possible = |direction| {
-        influence::allows(merged, direction) || all.iter().any(|both| is_suspect(*both, direction))
+        influence::allows(merged.edits, &merged.pieces, direction)
+            || all.iter().any(|both| is_suspect(*both, direction))
     };
     let directions: Vec<Direction> =
         [Direction::Gain, Direction::Loss].into_iter().filter(|it| is_possible(*it)).collect();

@@ -12,7 +12,8 @@ use crate::cedar::engine::expression;
 use crate::cedar::engine::policy::Policy;
 use crate::cedar::engine::schema::{RequestType, Schema};
 use crate::cedar::engine::scope::ACTION;
-use crate::cedar::official::{BinaryOp, EntityType, EntityUID, Expr, ExprKind, Var};
+use crate::cedar::load::values::entity_type;
+use crate::cedar::official::{BinaryOp, EntityType, EntityUID, Expr, ExprKind, Type, Var};
 
 /// The principal, the resource, or an attribute or tag that a policy reads.
 #[derive(Debug, PartialEq)]
@@ -60,6 +61,28 @@ pub(super) fn list(
         by_kind.insert(kind, reads);
     }
     by_kind
+}
+
+/// Whether a read may give a value of this type that no [`EnumRead`] accounts for.
+pub(super) fn is_unfollowed(read: &Expr, name: &EntityType, types: Types<'_>) -> bool {
+    let is_read = matches!(
+        read.expr_kind(),
+        ExprKind::Var(Var::Context)
+            | ExprKind::GetAttr { .. }
+            | ExprKind::BinaryApp { op: BinaryOp::GetTag, .. }
+    );
+    is_read
+        && types.declared(read).is_none_or(|declared| holds(declared, name))
+        && EnumRead::of(read, types).is_none()
+}
+
+fn holds(declared: &Type, name: &EntityType) -> bool {
+    match declared {
+        Type::Entity(kind) => entity_type(kind) == Some(name),
+        Type::Set { element_type: Some(member) } => holds(member, name),
+        Type::Record { attrs, .. } => attrs.iter().any(|(_, it)| holds(&it.attr_type, name)),
+        _ => false,
+    }
 }
 
 impl EnumRead {

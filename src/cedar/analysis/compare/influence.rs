@@ -1,13 +1,13 @@
 //! Which way an edit to the schema or the entities could move a decision, seen from the policies'
 //! text alone. What is ruled out here needs neither a schema nor the solver.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use smol_str::SmolStr;
 
-use super::edits::{Piece, groups};
+use super::edits::{Edits, Piece, groups};
 use super::entity_edits::compared_data;
-use super::merged::Merged;
+
 use crate::cedar::engine::expression;
 use crate::cedar::engine::scope::{ACTION, part_of};
 use crate::cedar::official::{BinaryOp, CedarEffect, EntityUID, Expr, ExprKind, UnaryOp};
@@ -51,16 +51,20 @@ struct Changed {
 }
 
 /// Whether the pieces that are compared could cause a change in this direction.
-pub(super) fn allows(merged: &Merged<'_>, direction: Direction) -> bool {
-    let has_schema = merged.edits.old.schema.is_some() || merged.edits.new.schema.is_some();
-    if merged.pieces.keys().any(|piece| has_schema && !matches!(piece, Piece::Entity(_))) {
+pub(super) fn allows(
+    edits: &Edits<'_>,
+    pieces: &BTreeMap<Piece, usize>,
+    direction: Direction,
+) -> bool {
+    let has_schema = edits.old.schema.is_some() || edits.new.schema.is_some();
+    if pieces.keys().any(|piece| has_schema && !matches!(piece, Piece::Entity(_))) {
         return true;
     }
-    if merged.pieces.is_empty() {
+    if pieces.is_empty() {
         return false;
     }
-    let changed = Changed::in_project(merged);
-    let (old, new) = (&merged.edits.old.policies, &merged.edits.new.policies);
+    let changed = Changed::in_project(edits, pieces);
+    let (old, new) = (&edits.old.policies, &edits.new.policies);
     old.statements.iter().chain(&new.statements).any(|statement| {
         let influence = changed.on(&statement.template.condition());
         let is_permit = statement.template.effect() == CedarEffect::Permit;
@@ -69,14 +73,18 @@ pub(super) fn allows(merged: &Merged<'_>, direction: Direction) -> bool {
 }
 
 /// The influence of the compared entities and action groups on one condition.
-pub(super) fn of_entities(merged: &Merged<'_>, condition: &Expr) -> Influence {
-    Changed::in_project(merged).on(condition)
+pub(super) fn of_entities(
+    edits: &Edits<'_>,
+    pieces: &BTreeMap<Piece, usize>,
+    condition: &Expr,
+) -> Influence {
+    Changed::in_project(edits, pieces).on(condition)
 }
 
 impl Changed {
-    fn in_project(merged: &Merged<'_>) -> Self {
-        let (versions, mut changed) = ([merged.edits.old, merged.edits.new], Self::default());
-        for piece in merged.pieces.keys() {
+    fn in_project(edits: &Edits<'_>, pieces: &BTreeMap<Piece, usize>) -> Self {
+        let (versions, mut changed) = ([edits.old, edits.new], Self::default());
+        for piece in pieces.keys() {
             match piece {
                 Piece::Action(action) => {
                     let [old, new] = versions.map(|project| groups(project, action));

@@ -121,7 +121,9 @@ impl<'a> KindSearch<'a> {
             }
         }
         let only_listed = self.finder.project.assume.links == Links::Listed;
-        let has_pieces = !self.examples.merged().pieces.is_empty();
+        // A stand-in knows only the parents that the schema allows.
+        let stand_ins_suffice =
+            self.examples.merged().pieces.is_empty() && !self.finder.flaws().has_misfit();
         // By cause and statement.
         let mut by_edit: BTreeMap<(Option<usize>, Option<usize>), Both<Vec<&Policy>>> =
             BTreeMap::new();
@@ -131,7 +133,7 @@ impl<'a> KindSearch<'a> {
             let is_mere_link = |rule: &&Rule| {
                 rule.link.is_none()
                     && both.iter().flatten().any(|it| !it.policy.is_static())
-                    && !has_pieces
+                    && stand_ins_suffice
             };
             if let Some(rule) = rule.filter(is_mere_link) {
                 has_open_links |= open_templates.contains(&rule.statement);

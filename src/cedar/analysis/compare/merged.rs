@@ -307,7 +307,7 @@ impl<'a> Merged<'a> {
     fn shared_fact(&self, fact: &AssumedFact) -> Option<AssumedFact> {
         let condition = &fact.test.condition;
         let old = self.edits.old.assume.facts.iter().find(|it| it.test.condition == *condition)?;
-        if influence::of_entities(self, condition).is_any() {
+        if influence::of_entities(self.edits, &self.pieces, condition).is_any() {
             return None;
         }
         let holds_in = |project: &Project, fact: &AssumedFact, kind: &RequestType| {

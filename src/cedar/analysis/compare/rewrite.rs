@@ -9,6 +9,7 @@ use smol_str::SmolStr;
 
 use super::edits::{Piece, groups};
 use super::entity_edits::listed_data;
+use super::enum_reads;
 use super::hierarchy::{Edge, LackingParent, lacking_parents, own_edges};
 use super::merged::EditedValue;
 use super::schema_edits::ValueEdit;
@@ -21,6 +22,7 @@ use crate::cedar::engine::expression::literal;
 use crate::cedar::engine::policy::Policy;
 use crate::cedar::engine::store::EntityData;
 use crate::cedar::official::{BinaryOp, EntityType, EntityUID, Expr, ExprKind, Type, Value};
+use crate::model::Effect;
 
 /// Edited fixed entities that one read is told apart from.
 const MOST_PINNED: usize = 100;
@@ -52,6 +54,9 @@ impl<'a> Rewriter<'a> {
     }
 
     pub(super) fn policy<'p>(&self, policy: Cow<'p, Policy>) -> Cow<'p, Policy> {
+        if policy.effect == Effect::Forbid {
+            self.give_up_on_required_reads(&policy.condition);
+        }
         let condition = self.with_own_groups(self.expr(&policy.condition));
         if condition == policy.condition {
             policy
@@ -77,6 +82,27 @@ impl<'a> Rewriter<'a> {
         self.obstacles.borrow_mut().insert(format!("`{}` ({}) {why}", cause.name, cause.place));
     }
 
+    /// A side refuses a request that lacks a value which its schema requires. A permit that fails
+    /// on such a request acts the same, but a forbid that fails lets it through.
+    fn give_up_on_required_reads(&self, forbid: &Expr) {
+        if self.side.merged.values.is_empty() {
+            return;
+        }
+        for path in forbid.subexpressions().filter_map(|part| self.types.path(part)) {
+            if let Some(value) = self.edited_value(&path)
+                && matches!(value.edit, ValueEdit::NowRequired | ValueEdit::NowOptional)
+                && self.requires(value)
+            {
+                self.give_up(value.cause, "is required in only one version, and a forbid reads it");
+            }
+        }
+    }
+
+    fn requires(&self, value: &EditedValue) -> bool {
+        let schema = self.side.version(Some(value.cause)).schema.as_ref();
+        matches!(schema.and_then(|it| value.path.declared(it)), Some((_, true)))
+    }
+
     fn with_own_groups(&self, condition: Expr) -> Expr {
         let (merged, action) = (self.side.merged, &self.types.kind.action);
         let mut edited =
@@ -100,6 +126,14 @@ impl<'a> Rewriter<'a> {
             for value in self.side.merged.values.iter().filter(|it| it.path.is_inside(&path)) {
                 let why = "changed, and a policy uses the record that holds it as a whole";
                 self.give_up(value.cause, why);
+            }
+        }
+        for (name, cause) in self.side.smaller_enums() {
+            if enum_reads::is_unfollowed(expr, name, self.types) {
+                self.give_up(
+                    cause,
+                    "changed, and a policy reads it in a way that cannot be followed",
+                );
             }
         }
         self.owner(expr)
@@ -177,13 +211,12 @@ impl<'a> Rewriter<'a> {
 
     /// A read, as the side's schema has the value.
     fn declared_value(&self, path: &SchemaPath, read: &Read) -> Expr {
-        let (Some(EditedValue { edit, cause, .. }), Some((declared, _))) =
+        let (Some(value @ EditedValue { edit, cause, .. }), Some((declared, _))) =
             (self.edited_value(path), path.declared(self.types.schema))
         else {
             return read.plain();
         };
-        let own_schema = self.side.version(Some(*cause)).schema.as_ref();
-        let is_required = matches!(own_schema.and_then(|it| path.declared(it)), Some((_, true)));
+
         if self.lacks(path) {
             self.give_up_unless_binding(*cause);
         }
@@ -195,7 +228,9 @@ impl<'a> Rewriter<'a> {
             (ValueEdit::Retyped, _) => {
                 self.give_up(*cause, "changed its type, and a policy reads it")
             }
-            (ValueEdit::NowRequired | ValueEdit::NowOptional, Access::Has) if is_required => {
+            (ValueEdit::NowRequired | ValueEdit::NowOptional, Access::Has)
+                if self.requires(value) =>
+            {
                 self.give_up(
                     *cause,
                     "is required in only one version, and a policy tests whether it is there",

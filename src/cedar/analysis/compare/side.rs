@@ -125,13 +125,14 @@ impl<'a> Side<'a> {
             && self.version_of(&Piece::Binding).data_schema().is_some_and(|it| !declares(it))
     }
 
-    /// Where the schema does not bind requests, the entities or the tests may still have them.
+    /// Where the schema does not bind requests, the entities or the tests may still have them, and
+    /// to strike a type from an action does not stop its requests from coming.
     fn has_undeclared(&self, version: &Project, kind: &RequestType) -> bool {
         let (Some(schema), None) = (&version.schema, version.data_schema()) else { return false };
-        let is_only_stored =
-            schema.action(&kind.action).is_none() && version.store.get(&kind.action).is_some();
+        let has_action = schema.action(&kind.action).is_some();
+        let is_only_stored = !has_action && version.store.get(&kind.action).is_some();
         let is_new = std::ptr::eq(version, self.merged.edits.new);
-        is_only_stored || is_new && self.merged.tested.contains(kind)
+        is_only_stored || is_new && (has_action || self.merged.tested.contains(kind))
     }
 
     /// A forbid for the requests with a value that only the other side's enumerated type has.
@@ -144,6 +145,14 @@ impl<'a> Side<'a> {
             return None;
         }
         Some(Policy::invented(Effect::Forbid, expression::any(&tests)))
+    }
+
+    /// The enumerated types of which this side refuses some values, each with its cause.
+    pub(super) fn smaller_enums(&self) -> impl Iterator<Item = (&'a EntityType, usize)> {
+        self.merged.pieces.iter().filter_map(|(piece, cause)| match piece {
+            Piece::Type(name) if self.fewer_values(name).is_some() => Some((name, *cause)),
+            _ => None,
+        })
     }
 
     /// This side's values of an enumerated type, if it refuses some that the other side has.
@@ -283,7 +292,7 @@ impl<'a> Side<'a> {
             data = if uid.is_action() { EntityData { parents: data.parents, ..own } } else { own };
         }
         if uid.is_action() {
-            // A test may bring groups of its own, which stay where no edit touches them.
+            // A test may bring groups of its own, which stay unless some action was edited.
             if self.merged.pieces.keys().any(|piece| matches!(piece, Piece::Action(_))) {
                 data.parents = self.direct_groups(uid).into_iter().collect();
             }

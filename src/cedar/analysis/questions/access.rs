@@ -51,6 +51,9 @@ pub(crate) fn grants(
     }
     all.par_sort_unstable_by_key(|grant| (grant.principal, grant.action, grant.resource));
     let names = |uids: &[Arc<EntityUID>]| uids.iter().map(ToString::to_string).collect();
+    let mut warnings = Vec::from_iter(left_out(project, selection, &axes));
+    warnings.extend(other_types(project, &selector, &axes));
+    warnings.extend(survey.skipped());
     Ok(Grants {
         principals: names(&axes.principals),
         actions: axes.actions.iter().map(|action| action.uid.to_string()).collect(),
@@ -58,7 +61,7 @@ pub(crate) fn grants(
         action_labels: axes.actions.iter().map(|action| selector.label(&action.uid)).collect(),
         combinations,
         all,
-        warnings: left_out(project, selection, &axes).into_iter().chain(survey.skipped()).collect(),
+        warnings,
     })
 }
 
@@ -69,6 +72,28 @@ fn past_limit(what: &str, limit: usize) -> Diagnostic {
         format!("{what}; the limit is {limit}"),
     )
     .help("ask about fewer, with `--principal`, `--action` or `--resource`")
+}
+
+/// Where the schema does not bind requests, an entity that no action takes could be allowed too.
+
+fn other_types(project: &Project, selector: &Selector<'_>, axes: &Axes) -> Option<Diagnostic> {
+    if project.data_schema().is_some() {
+        return None;
+    }
+    let actions: Vec<_> = axes.actions.iter().map(|action| Arc::clone(&action.uid)).collect();
+    let mut taken = axes::types(project, &actions, PRINCIPAL)?;
+    taken.extend(axes::types(project, &actions, RESOURCE)?);
+    let others = selector.listed().map(EntityUID::entity_type).filter(|it| !taken.contains(it));
+    let names: BTreeSet<String> = others.map(|name| format!("`{name}`")).collect();
+    if names.is_empty() {
+        return None;
+    }
+    let message = format!(
+        "requests need not fit the schema, but the list leaves out the types that it does not give these actions: {}",
+        Vec::from_iter(names).join(", ")
+    );
+    let warning = Diagnostic::warning(Category::Entities, Code::UnknownEntity, message);
+    Some(warning.help("add a type under `appliesTo` if the application asks about it"))
 }
 
 /// Warns of possible principals and resources that a permit's scope names, and the store lacks.

@@ -17,10 +17,14 @@ enum Misfit {
 }
 
 /// The context and its unknown keys. Nothing if the schema would reject it whatever they are.
-pub(super) fn context(given: &Record, declared: &Attributes) -> Option<(Record, Vec<SmolStr>)> {
+pub(super) fn context(
+    given: &Record,
+    declared: &Attributes,
+    schema: &Schema,
+) -> Option<(Record, Vec<SmolStr>)> {
     let (mut record, mut unknown) = (Record::new(), Vec::new());
     for (key, attribute) in declared.iter() {
-        match given.get(key).map(|it| value(it, &attribute.attr_type)) {
+        match given.get(key).map(|it| value(it, &attribute.attr_type, schema)) {
             Some(Ok(value)) => {
                 record.insert(key.clone(), value);
             }
@@ -41,7 +45,7 @@ pub(super) fn entity(entity: &Entity, schema: &Schema) -> Option<EntityData> {
     let mut data = EntityData { parents: given.parents, ..EntityData::default() };
     data.parents.retain(|parent| schema.may_be_in(own_type, parent.entity_type()));
     for (key, attribute) in declared.attributes().iter() {
-        match given.attrs.get(key).map(|it| value(it, &attribute.attr_type)) {
+        match given.attrs.get(key).map(|it| value(it, &attribute.attr_type, schema)) {
             Some(Ok(value)) => {
                 data.attrs.insert(key.clone(), value);
             }
@@ -51,7 +55,7 @@ pub(super) fn entity(entity: &Entity, schema: &Schema) -> Option<EntityData> {
     }
     if let Some(tag_type) = declared.tag_type() {
         for (key, tag) in &given.tags {
-            data.tags.insert(key.clone(), value(tag, tag_type).ok()?);
+            data.tags.insert(key.clone(), value(tag, tag_type, schema).ok()?);
         }
     }
     Some(data)
@@ -84,14 +88,14 @@ pub(super) fn store(
     Store::new(entities, schema, |index| excerpts[index].clone())
 }
 
-fn value(given: &Value, declared: &Type) -> Result<Value, Misfit> {
+fn value(given: &Value, declared: &Type, schema: &Schema) -> Result<Value, Misfit> {
     let fits = match (&given.value, declared) {
         (ValueKind::Set(members), Type::Set { element_type: Some(member_type) }) => {
-            let members = members.iter().map(|member| value(member, member_type));
+            let members = members.iter().map(|member| value(member, member_type, schema));
             return Ok(Value::set(members.collect::<Result<Vec<_>, _>>()?, None));
         }
         (ValueKind::Record(fields), Type::Record { attrs, .. }) => {
-            return match context(fields, attrs) {
+            return match context(fields, attrs, schema) {
                 Some((record, unknown)) if unknown.is_empty() => Ok(Value::record(record, None)),
                 Some(_) => Err(Misfit::Incomplete),
                 None => Err(Misfit::WrongType),
@@ -101,9 +105,11 @@ fn value(given: &Value, declared: &Type) -> Result<Value, Misfit> {
         | (ValueKind::Lit(Literal::Long(_)), Type::Long)
         | (ValueKind::Lit(Literal::String(_)), Type::String) => true,
         (ValueKind::ExtensionValue(made), Type::ExtensionType { name }) => made.typename() == *name,
-        (_, Type::Entity(kind)) => {
-            uid_of(given).is_some_and(|uid| entity_type(kind) == Some(uid.entity_type()))
-        }
+        (_, Type::Entity(kind)) => uid_of(given).is_some_and(|uid| {
+            let values = schema.enums().get(uid.entity_type());
+            entity_type(kind) == Some(uid.entity_type())
+                && values.is_none_or(|values| values.contains(uid))
+        }),
         _ => false,
     };
     if fits { Ok(given.clone()) } else { Err(Misfit::WrongType) }

@@ -241,7 +241,8 @@ impl<'p> Version<'p> {
             return Some(Question { unlisted, ..question });
         }
         let Request { scope, context, .. } = &as_new.request;
-        let (context, unknown) = narrow::context(context, schema?.context(&scope[ACTION])?)?;
+        let schema = schema?;
+        let (context, unknown) = narrow::context(context, schema.context(&scope[ACTION])?, schema)?;
         let request = Request { scope: scope.clone(), context: Arc::new(context), store };
         Some(Question { request, untold: Untold::Only(unknown), unlisted })
     }
@@ -299,7 +300,8 @@ pub(crate) fn fingerprint(project: &Project) -> String {
     let mut last = None;
     for excerpt in &project.store.excerpts {
         // The entities of a `cedarJson` string all have the whole string as their excerpt.
-        if last.replace(excerpt.span) != Some(excerpt.span) {
+        let place = (Arc::as_ptr(&excerpt.source), excerpt.span);
+        if last.replace(place) != Some(place) {
             add(excerpt.source.slice(excerpt.span));
         }
     }

@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 
 use foldhash::HashSet;
 
+use crate::cedar::engine::expression::literal;
 use crate::cedar::engine::project::Project;
 use crate::cedar::engine::request::Request;
 use crate::cedar::load::names::{self, Names, id_of, split_uid};
-use crate::cedar::official::{EntityType, EntityUID};
+use crate::cedar::official::{BinaryOp, EntityType, EntityUID, ExprKind};
 use crate::input::{Category, Code, Diagnostic, nearest};
 
 /// The names that a project knows.
@@ -142,10 +143,20 @@ impl<'p> Selector<'p> {
     }
 
     /// The actions with which requests are made, so not the groups. Where no schema checks
-    /// requests, those that only the entities or the policies name count too.
+    /// requests, those that only the entities or the policies name count too, and so does a group
+    /// that a policy asks for with `==`.
     pub(super) fn all_actions(&self) -> Vec<EntityUID> {
         let stored = self.project.store.all.iter().filter(|entity| entity.uid().is_action());
-        let groups: BTreeSet<&EntityUID> = stored.flat_map(|action| action.parents()).collect();
+        let mut groups: BTreeSet<&EntityUID> = stored.flat_map(|action| action.parents()).collect();
+        for statement in &self.project.policies.statements {
+            for part in statement.template.condition().subexpressions() {
+                if let ExprKind::BinaryApp { op: BinaryOp::Eq, arg1, arg2 } = part.expr_kind()
+                    && let Some(uid) = literal(arg1).or(literal(arg2))
+                {
+                    groups.remove(uid);
+                }
+            }
+        }
         let is_requested = |uid: &&EntityUID| {
             let schema = self.project.schema.as_deref();
             match schema.and_then(|schema| schema.declared().get_action_id(uid)) {

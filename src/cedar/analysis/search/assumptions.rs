@@ -45,9 +45,11 @@ impl Finder<'_> {
         let anything = Policy::invented(Effect::Permit, Expr::val(true));
         let kinds: BTreeSet<&RequestType> =
             facts.iter().flat_map(|fact| &fact.request_types).collect();
-        for kind in kinds.into_iter().filter(|kind| self.tests(kind).next().is_none()) {
+        for kind in kinds {
             let message = match self.solve(&Goal::of(&anything), kind) {
                 Attempt::Found(_) => continue,
+                // A test is weaker evidence, since it may lack an entity that a proof takes to be there.
+                Attempt::GaveUp(_) if self.tests(kind).next().is_some() => continue,
                 Attempt::Nothing => format!(
                     "no request {kind} can meet the assumed facts, so anything could be proved of it"
                 ),
@@ -80,7 +82,7 @@ impl Finder<'_> {
                 )
             }
             Some(flaw) => format!(
-                "{clause} (but {flaw}, so pairs of your entities were also tried one by one)"
+                "{clause} (but {flaw}, so your entities were also tried, in pairs of the types that each action takes)"
             ),
             None => clause.to_owned(),
         };

@@ -59,7 +59,11 @@ pub(crate) struct Flaws {
 
 impl Flaws {
     pub(crate) fn exist(&self) -> bool {
-        self.missing.is_some() || self.misfit.is_some()
+        self.missing.is_some() || self.has_misfit()
+    }
+
+    pub(crate) fn has_misfit(&self) -> bool {
+        self.misfit.is_some()
     }
 }
 

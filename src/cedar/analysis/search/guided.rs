@@ -114,7 +114,8 @@ impl Finder<'_> {
             else {
                 break;
             };
-            found = Found { request, origin: found.origin.max(Origin::Search), start: found.start };
+            // The change may copy a value from the user's data, which the solver's finds never hold.
+            found = Found { request, origin: Origin::Search, start: found.start };
         }
         found
     }

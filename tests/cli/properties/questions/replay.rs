@@ -36,7 +36,9 @@ enum Omitted {
 fn traffic() -> impl Strategy<Value = Traffic> {
     let parts = (generate::version(generate::groups()), edits(), vec(generate::test(), 30));
     parts.prop_map(|(base, edits, mut requests)| {
-        let (old, new) = apply(&base, &edits);
+        let (mut old, mut new) = apply(&base, &edits);
+        // Assumptions are for proofs, and play no part in a count.
+        (old.assume, new.assume) = Default::default();
         for request in &mut requests {
             for (uid, entity) in &mut request.entities {
                 // What only the old schema requires had some value, which the log does not tell.
