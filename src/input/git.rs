@@ -67,6 +67,11 @@ impl Revision {
             })
         };
         let (tree, commits_ahead) = match revision.split_once("...") {
+            // To git this is `HEAD`, which a clean work tree never differs from.
+            Some(("", _)) => {
+                return Err(failed(format!("`{revision}` names no revision before the dots"))
+                    .help("if a variable stands there, it is empty"));
+            }
             Some((base, head)) => {
                 let base_commit = object(base, "commit")?;
                 let head_commit = object(head, "commit")?;
