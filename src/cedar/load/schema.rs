@@ -17,7 +17,7 @@ use crate::cedar::syntax::limits::{check_schema, past_limit};
 use crate::cedar::syntax::notation::Notation;
 use crate::cedar::syntax::tokens::tokens;
 use crate::input::{
-    Category, Code, Diagnostic, Document, Files, Part, Problems, Source, limits, paths,
+    Category, Code, Diagnostic, Document, Files, Part, Problems, ReadError, Source, limits, paths,
 };
 
 /// The text of one fragment of a schema.
@@ -93,13 +93,16 @@ pub(crate) fn expand(files: &Files, path: &Path, problems: &mut Problems) -> Vec
     let Some(mut found) = problems.keep(files.below(path, |name| !name.starts_with('.'))) else {
         return Vec::new();
     };
-    let declares_types = |file: &Path| {
-        files.look_into(file).is_ok_and(|source| source.text.contains("\"entityTypes\""))
+    let may_declare_types = |file: &Path| match files.look_into(file) {
+        Ok(source) | Err(ReadError::Encoding(_, source)) => source.text.contains("\"entityTypes\""),
+        // Reading it then says what is wrong. Without it, a proof would miss its actions.
+        Err(ReadError::NotFound | ReadError::Unreadable(_)) => true,
+        Err(ReadError::TooLarge) => false,
     };
     found.retain(|file| {
         !paths::is_hidden(file)
             && (paths::ends_with(file, &[".cedarschema", ".cedarschema.json"])
-                || paths::is_json(file) && declares_types(file))
+                || paths::is_json(file) && may_declare_types(file))
     });
     if found.is_empty() {
         let message = format!("the folder `{}` holds no schema", paths::short(path));
