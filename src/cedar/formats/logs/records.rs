@@ -37,6 +37,7 @@ pub(crate) fn parse(piece: Piece) -> Result<Document, String> {
 pub(crate) fn each_entry<'d>(node: Node<'d>, visit: &mut impl FnMut(Entry<'d>)) {
     if let Some(records) = node.get("Records")
         && records.kind() == Kind::List
+        && !requests::is_request(node)
     {
         for record in records.items() {
             each_entry(record, visit);
@@ -82,9 +83,10 @@ fn is_other_event(node: Node<'_>) -> bool {
     if !source.raw_text().contains(".amazonaws.") {
         return false;
     }
-    source.raw_text() != EVENT_SOURCE
-        || !name.raw_text().contains("IsAuthorized")
-        || node.get("errorCode").is_some()
+    let has_decision =
+        node.get("additionalEventData").is_some_and(|it| it.get("decision").is_some());
+    let is_decision = has_decision || name.raw_text().contains("IsAuthorized");
+    source.raw_text() != EVENT_SOURCE || !is_decision || node.get("errorCode").is_some()
 }
 
 fn read<'d>(parts: impl FnOnce(&mut Problems) -> Option<Parts<'d>>) -> Entry<'d> {

@@ -3,7 +3,8 @@
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 
 use encoding_rs::{Decoder, Encoding, UTF_8};
-use flate2::read::MultiGzDecoder;
+
+use crate::input::Unzipped;
 
 const BUFFER_BYTES: usize = 64 << 10;
 const OTHER_FORMATS: [(&[u8], &str); 5] = [
@@ -19,7 +20,7 @@ type Stream = Box<dyn Read + Send>;
 pub(super) fn decoded(raw: impl Read + Send + 'static) -> io::Result<Box<dyn BufRead + Send>> {
     let (mut start, mut stream) = peek(Box::new(raw))?;
     if start.starts_with(b"\x1f\x8b") {
-        (start, stream) = peek(Box::new(MultiGzDecoder::new(stream)))?;
+        (start, stream) = peek(Box::new(Unzipped::new(stream)))?;
     }
     if let Some((_, name)) = OTHER_FORMATS.iter().find(|(magic, _)| start.starts_with(magic)) {
         let message = format!("this is {name} file; pipe its records to `--log -` as JSON");
