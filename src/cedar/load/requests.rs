@@ -33,6 +33,8 @@ const KEYS: [&str; 9] = [
     "time",
     "policyStoreId",
 ];
+/// What is read beside `request`.
+const OUTER_KEYS: [&str; 5] = ["request", "entities", "decision", "result", "time"];
 
 /// The principal, the action and the resource, each with where it is written.
 pub(crate) type Scope<'d> = [(Node<'d>, EntityUID); 3];
@@ -88,6 +90,9 @@ pub(crate) fn read(
 ) -> Option<Recorded> {
     let parts = Parts::read(node, problems)?;
     fields_warning_of_others(parts.node, "a request", &KEYS, problems);
+    if node.get("request").is_some_and(|inner| inner.span() == parts.node.span()) {
+        fields_warning_of_others(node, "the object around `request`", &OUTER_KEYS, problems);
+    }
     let store = parts.store(store, schema, problems)?;
     Some(Recorded { request: parts.request(store, schema, problems)?, decision: parts.decision })
 }
@@ -138,7 +143,8 @@ impl<'d> Parts<'d> {
     ) -> Option<Self> {
         let (mut parts, call) = (Self::read(item, problems)?, unwrapped(batch));
         parts.entities = parts.entities.or(call.get("entities")).or(batch.get("entities"));
-        parts.time = batch.get("time").or(batch.get("eventTime")).and_then(Node::text);
+        let time = batch.get("time").or(batch.get("eventTime"));
+        parts.time = parts.time.or(time.and_then(Node::text));
         parts.policy_store = call.get("policyStoreId").and_then(Node::text);
         if let Some(result) = result {
             parts.decision = decision(result, problems)?;
