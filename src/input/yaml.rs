@@ -172,9 +172,10 @@ impl Builder {
         }
         if let Some(tag) = event.tag() {
             self.document.first_tag.get_or_insert(offset);
-            if tag.handle() == "!" {
+            // Some writers spell `!Ref` as `!<!Ref>`.
+            if let Some(name) = tag.suffix_in_namespace("!").filter(|name| !name.is_empty()) {
                 let index = self.document.entries.len() as u32;
-                self.document.tags.push((index, tag.suffix().to_owned()));
+                self.document.tags.push((index, name.into_owned()));
             }
             if !(tag.is_yaml_core_schema_tag("str") && event.scalar().is_some()) {
                 self.document.first_tag_but_str.get_or_insert(offset);

@@ -150,7 +150,8 @@ impl<'a, 'd> Resolver<'a, 'd> {
         };
         let [map, first, second] = [map, first, second].map(|node| self.known_text(node));
         let (map, first, second) = (map?, first?, second?);
-        let written = self.mappings.get(&*map).and_then(|it| it.get(&first)?.get(&second));
+        let written =
+            self.mappings.get(&*map).and_then(|it| it.get_merged(&first)?.get_merged(&second));
         if let Some(value) = written {
             // A function here could lead back to this one, and CloudFormation allows none.
             if [value].into_iter().chain(value.items()).any(|it| Call::of(it).is_some()) {

@@ -90,9 +90,10 @@ impl<'d> Resolver<'_, 'd> {
         }
         if let Some(parameter) = self.parameters.get(name)
             && self.variables.get(name).is_none()
-            && let Some(default) = parameter.get("Default")
+            && let Some(default) = parameter.get_merged("Default")
+&& default.kind() != Kind::Null
             // The default of such a parameter only says where its value is stored.
-            && !parameter.get("Type").is_some_and(|it| it.raw_text().starts_with("AWS::SSM::"))
+            && !parameter.get_merged("Type").is_some_and(|it| it.raw_text().starts_with("AWS::SSM::"))
         {
             let (Some(text), None) = (default.text(), default.tag()) else {
                 return self.problems.wrong_type(default, "a `Default`", "plain text");
