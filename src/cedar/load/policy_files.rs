@@ -129,6 +129,14 @@ fn read(
     for (text, policies) in contents.texts.into_iter().zip(parsed) {
         let Some(mut policies) = problems.keep(policies) else { continue };
         problems.errors.extend(misfit(&text, &policies));
+        if text.role == Role::Any && policies.is_empty() {
+            let warning = Diagnostic::warning(
+                Category::Policies,
+                Code::NoPolicies,
+                "this text holds no policy",
+            );
+            problems.warnings.push(warning.at(text.source.place(0)));
+        }
         if let [only] = &mut policies[..] {
             only.host_names = text.names;
         }
