@@ -109,8 +109,15 @@ impl Document {
             _ if text.trim().is_empty() => "the file is empty",
             _ if error.is_eof() => "the file ends too early",
             _ if text.as_bytes().get(offset) == Some(&b'/') => "JSON has no comments",
+            _ if is_after_last_comma(text, offset) => "JSON allows no comma after the last entry",
             cause => self.pasting_slip(offset).unwrap_or(cause),
         };
         self.error(offset, format!("invalid JSON: {cause}"))
     }
+}
+
+fn is_after_last_comma(text: &str, offset: usize) -> bool {
+    text.split_at_checked(offset).is_some_and(|(before, rest)| {
+        before.trim_end().ends_with(',') && rest.starts_with([']', '}'])
+    })
 }

@@ -274,6 +274,7 @@ fn value(
         "string" => reader.problems.text(inner, &what).map(Value::from),
         "long" => match inner.raw_text().parse::<i64>() {
             Ok(number) if inner.is_plain() => Some(number.into()),
+            Ok(_) => reader.problems.wrong_type(inner, &what, "a number without quotes"),
             _ => {
                 let message = format!("{what} is not a whole number of at most 64 bits");
                 reader.problems.fail(inner, Code::ValueInvalid, message)
