@@ -136,7 +136,7 @@ fn order(change: &Change) -> (Direction, &str, &[Name]) {
 /// The first word of each line. In a pull request's description it may be an item of a list, or code.
 fn accepted_ids(text: &str) -> HashSet<&str> {
     let mut ids = HashSet::default();
-    for line in text.lines() {
+    for line in text.split(['\n', '\r']) {
         let line = line.trim_start_matches([' ', '\t', '-', '*', '`']);
         ids.extend(line.split(|letter: char| !letter.is_alphanumeric()).next());
     }
