@@ -161,9 +161,7 @@ fn read(
     }
     let mut shared = Shared::new(&loaded, &fields, &inline, is_whole, &mut entity_problems);
     let mut project = shared.project.clone();
-    if options.entities.is_none() {
-        project.fixture = Some(Arc::clone(&document.source.path));
-    }
+    project.fixture = Some(Arc::clone(&document.source.path));
     if options.purpose == Purpose::Policies {
         project.unread_entities = entity_problems.errors.into_iter().next();
     } else {

@@ -1,23 +1,31 @@
 //! The fixture that `--suggest` writes.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::{Writer, expectation, test_list};
 use crate::cedar::engine::policies::PolicySet;
 use crate::cedar::engine::project::Project;
 use crate::cedar::engine::request::Request;
+use crate::cedar::formats::fixture::project_files;
 use crate::cedar::load::policy_files::{self, Naming};
 use crate::cedar::syntax::notation::Notation;
 use crate::input::yaml_text::scalar;
-use crate::input::{Category, Code, Diagnostic, Files, Problems, paths};
+use crate::input::{Category, Code, Diagnostic, Document, Files, Problems, paths};
 use crate::model::NewTest;
 
 /// It extends the project's own fixture, if there is one, and otherwise names the same files.
 pub(crate) fn fixture(project: &Project, path: &Path, tests: &[NewTest<'_, Request>]) -> String {
     if let Some(base) = base(project) {
-        let base = scalar(&paths::relative(base, paths::folder_of(path)));
+        let relative = |file: &Path| scalar(&paths::relative(file, paths::folder_of(path)));
+        let mut header = format!("schemaVersion: 1\nextends: {}\n", relative(base));
+        // `--entities` has replaced those of the fixture.
+        if let [file] = &project.store.files[..]
+            && entity_files(base).is_some_and(|own| own != project.store.files)
+        {
+            header += &format!("entities: {}\n", relative(file));
+        }
         let tests = entries(&Writer::for_pasting(project), tests);
-        return format!("schemaVersion: 1\nextends: {base}\n\n{}", test_list(tests.into_iter()));
+        return format!("{header}\n{}", test_list(tests.into_iter()));
     }
     let renamed = as_named_from(path, &project.policies);
     let policies = renamed.as_ref().unwrap_or(&project.policies);
@@ -37,10 +45,12 @@ pub(crate) fn can_name(project: &Project) -> Result<(), Diagnostic> {
     {
         let help = if !source.path.is_file() {
             "unpack the archive first"
-        } else if Notation::of(&source.path) != notation {
-            "give JSON files, and only those, names that end in `.json`"
-        } else {
+        } else if Notation::of(&source.path) == notation {
             continue;
+        } else if source.is_part() && !paths::is_json(&source.path) {
+            "describe the project in a fixture instead of by flags, and the new one extends that"
+        } else {
+            "give JSON files, and only those, names that end in `.json`"
         };
         let file = paths::short(&source.path);
         let message = format!("`--suggest` writes a fixture, and a fixture cannot name `{file}`");
@@ -51,6 +61,12 @@ pub(crate) fn can_name(project: &Project) -> Result<(), Diagnostic> {
 
 fn base(project: &Project) -> Option<&Path> {
     project.fixture.as_deref().filter(|path| path.is_file())
+}
+
+fn entity_files(fixture: &Path) -> Option<Vec<PathBuf>> {
+    let files = Files::disk();
+    let document = Document::yaml(&files.read(fixture).ok()?).ok()?;
+    Some(project_files(&files, &document)?.entities)
 }
 
 fn entries(writer: &Writer<'_>, tests: &[NewTest<'_, Request>]) -> Vec<String> {
