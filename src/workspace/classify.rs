@@ -75,11 +75,14 @@ pub(super) fn text(source: &Arc<Source>, syntax: Syntax) -> Format {
         Err(error) => return Format::Damaged(Damage::Yaml(error)),
     };
     let has = |key| document.root().written(key).is_some();
+    // Such a file takes its `schemaVersion` and its policies from its base.
+    let project_keys = ["exclude", "schema", "links", "variables", "entities", "assume"];
+    let is_variant = has("extends") && !has("application") && project_keys.into_iter().any(has);
     if has("manifest") {
         Format::RuleGateFixture(document)
     } else if has("application") && has("policies") && has("schemaVersion") {
         Format::Manifest(document)
-    } else if fixture::is_fixture(&document) {
+    } else if is_variant || fixture::is_fixture(&document) {
         Format::CedarFixture(document)
     } else {
         Format::Other(document)

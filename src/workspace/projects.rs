@@ -6,16 +6,18 @@ use std::sync::Arc;
 use foldhash::HashSet;
 
 use super::classify::{self, Damage, Format, Syntax};
+use super::project::ProjectSource;
 use crate::cedar::formats::fixture;
 use crate::cedar::load::inputs::Input;
 use crate::cedar::load::project::ProjectFiles;
-use crate::input::{Diagnostic, Document, Files, ReadError, Source, paths};
+use crate::input::{Diagnostic, Files, ReadError, Source, paths};
+use crate::model::Purpose;
 use crate::rulegate;
 
 /// Equal for files that describe the same project.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Identity {
-    /// The files that it names, and what is written in place.
+    /// The files that it names, and what is written in place, as a YAML list.
     Cedar(Box<ProjectFiles>, String),
     /// The manifest.
     RuleGate(PathBuf),
@@ -53,6 +55,27 @@ impl Identity {
             _ => false,
         }
     }
+
+    fn policies(&self) -> &[Input] {
+        match self {
+            Self::Cedar(named, _) => &named.policies,
+            Self::RuleGate(_) | Self::Unknown(_) | Self::Missing => &[],
+        }
+    }
+
+    /// Whether it has all that a base says, and at most adds what the base leaves open.
+    fn keeps_all_of(&self, base: &Self) -> bool {
+        let (Self::Cedar(own, own_written), Self::Cedar(base, written)) = (self, base) else {
+            return false;
+        };
+        own.policies == base.policies
+            && own.exclude == base.exclude
+            && (base.links.is_none() || own.links == base.links)
+            && (base.schema.is_empty() || own.schema == base.schema)
+            && (base.variables.is_empty() || own.variables == base.variables)
+            && (base.entities.is_empty() || own.entities == base.entities)
+            && (written == "[]" || own_written == written)
+    }
 }
 
 pub(super) fn have_same_policies(files: &Files, first: &Path, second: &Path) -> bool {
@@ -83,9 +106,8 @@ pub(super) fn below(files: &Files, folder: &Path) -> Result<Vec<PathBuf>, Diagno
     let parts = parts_of_others(files, &all);
     let tested: Vec<Identity> = found.iter().map(|path| Identity::of(files, path)).collect();
     for (path, document) in others {
-        let identity = Identity::of(files, &path);
-        let is_only_more_tests = document.root().get("tests").is_some()
-            && tested.iter().any(|it| it.has_policies_of(&identity));
+        let is_only_more_tests =
+            document.root().get("tests").is_some() && tested.contains(&Identity::of(files, &path));
         if !parts.contains(&path) && !is_only_more_tests {
             found.push(path);
         }
@@ -93,7 +115,7 @@ pub(super) fn below(files: &Files, folder: &Path) -> Result<Vec<PathBuf>, Diagno
     Ok(found)
 }
 
-/// The files that these extend, but for those that name policies which would otherwise go unseen.
+/// The files that these extend, but for those that name something which would otherwise go unseen.
 fn parts_of_others(files: &Files, all: &[&PathBuf]) -> HashSet<PathBuf> {
     let mut bases: HashSet<PathBuf> = HashSet::default();
     for path in all {
@@ -101,16 +123,21 @@ fn parts_of_others(files: &Files, all: &[&PathBuf]) -> HashSet<PathBuf> {
             bases.extend(fixture::bases(files, &document).iter().map(|it| it.path.to_path_buf()));
         }
     }
-    let policies_of = |path: &Path| match Identity::of(files, path) {
-        Identity::Cedar(named, _) => named.policies,
-        _ => Vec::new(),
-    };
     let extending = all.iter().filter(|path| !bases.contains(**path));
-    let seen: Vec<Input> = extending.flat_map(|path| policies_of(path)).collect();
+    let extending: Vec<Identity> = extending.map(|path| Identity::of(files, path)).collect();
     let is_seen = |input: &Input| {
-        seen.iter().any(|other| input.path.starts_with(&other.path) && input.select == other.select)
+        let mut seen = extending.iter().flat_map(Identity::policies);
+        seen.any(|other| input.path.starts_with(&other.path) && input.select == other.select)
     };
-    bases.retain(|base| policies_of(base).iter().all(is_seen));
+    let stands_alone =
+        |path: &Path| ProjectSource::of_fixture(path).load(files, Purpose::Policies).suite.is_ok();
+    bases.retain(|path| {
+        let base = Identity::of(files, path);
+        if base.policies().is_empty() || extending.iter().any(|it| it.keeps_all_of(&base)) {
+            return true;
+        }
+        base.policies().iter().all(is_seen) && !stands_alone(path)
+    });
     bases
 }
 
