@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use foldhash::{HashMap, HashSet};
@@ -37,6 +38,8 @@ pub(crate) struct Tests {
     settings: Settings,
     /// The project of the `cedar run-tests` files.
     flag_project: Option<Result<FlagProject, ErrorList>>,
+    /// Whether a file has been taken for a `cedar run-tests` file.
+    has_test_list: AtomicBool,
     /// Whether one file was named, or none.
     is_single: bool,
     /// Whether nothing was named, so that the default fixture is run.
@@ -85,6 +88,7 @@ impl Tests {
                 .run_tests
                 .as_ref()
                 .map(|flags| FlagProject::load(&Files::disk(), flags)),
+            has_test_list: AtomicBool::new(false),
             is_single: given.len() <= 1,
             is_default: given.is_empty(),
             is_partial: false,
@@ -122,6 +126,7 @@ impl Tests {
             searched: Vec::new(),
             settings,
             flag_project,
+            has_test_list: AtomicBool::new(false),
             is_single: true,
             is_default: false,
             is_partial: false,
@@ -247,6 +252,9 @@ impl Tests {
             None if flag_project.is_some() => classify::file(files, path, Syntax::Json),
             None => classify::file(files, path, Syntax::ByName),
         };
+        if flag_project.is_some() && !matches!(format, Format::IntegrationTest(_)) {
+            self.has_test_list.store(true, Ordering::Relaxed);
+        }
         let mut loaded = match format {
             Format::IntegrationTest(document) => {
                 load::integration_test(files, &document, self.root_in(files).as_deref())
@@ -308,6 +316,12 @@ impl Tests {
             if !has_tests && !self.is_partial {
                 run.errors.push(nothing_in(folder));
             }
+        }
+        let has_test_list = self.has_test_list.load(Ordering::Relaxed);
+        if self.flag_project.is_some() && !has_test_list && !self.is_partial {
+            let message = "no test used the policies that `--policies` names";
+            let help = "it is for a `cedar run-tests` file; other tests name their own policies";
+            run.errors.push(Diagnostic::new(Category::Selection, Code::NotRun, message).help(help));
         }
         for target in &self.targets {
             if let Some(Content::NotRun(why)) = target.content.get() {
