@@ -23,7 +23,8 @@ pub(crate) fn apply(lint: &mut Lint, source: &Source, subject: Span, comments: &
             lint.findings.push(error.help(help).at(place));
             continue;
         }
-        let range = source.place(subject.start)..=source.place(subject.end);
+        // The next policy may start right where this one ends.
+        let range = source.place(subject.start)..=source.place(subject.end.saturating_sub(1));
         let is_meant = |finding: &mut Diagnostic| {
             finding.code.as_str() == code
                 && finding.place.as_ref().is_some_and(|it| range.contains(it))
