@@ -185,19 +185,23 @@ pub(super) fn assumptions(listing: &Listing, selection: &Selection, quote: Quote
         [] => "No entity is listed, so none has attributes or parents.".to_owned(),
         files => format!("It takes the {entities} of {} as they are, and no others.", list(files)),
     });
-    if let Some(links) = listing.link_count {
-        let links = counted(links, "link");
-        sentences.push(format!("Templates count only through the project's {links}."));
-    }
+    sentences.extend(listing.link_count.map(|count| match count {
+        0 => "Templates play no part, since the project lists no link.".to_owned(),
+        _ => format!("Templates count only through the project's {}.", counted(count, "link")),
+    }));
     if !listing.has_schema && selection.actions.is_empty() {
         sentences.push("With no schema, the actions are those that the project names.".into());
     }
-    let given = given_context(listing);
-    if given.is_empty() {
+    if listing.context.is_empty() {
         sentences
             .push("The context is unknown. What is not listed is denied in every context.".into());
     } else {
-        let given = list(&given);
+        let given = if privacy::are_values_shown() {
+            list(&given_context(listing))
+        } else {
+            let keys: Vec<String> = listing.context.iter().map(|(key, _)| key.clone()).collect();
+            format!("the given {}", list(&keys))
+        };
         sentences.push(format!(
             "The context has {given}. What is not listed is denied whatever else it has."
         ));

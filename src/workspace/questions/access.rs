@@ -23,7 +23,6 @@ pub(crate) struct Listing {
     pub(crate) grants: Grants,
     /// Each key of `--context`, with its value as it was written.
     pub(crate) context: Vec<(String, Private<String>)>,
-    pub(crate) policy_count: usize,
     pub(crate) entity_count: usize,
     /// The entity files, and the fixture if it lists entities itself.
     pub(crate) entity_files: Vec<String>,
@@ -73,7 +72,6 @@ fn list(
     Ok(Listing {
         grants,
         context: given,
-        policy_count: policies.all.len(),
         entity_count: store.all.iter().filter(|entity| !entity.uid().is_action()).count(),
         entity_files,
         link_count: has_templates.then_some(link_count),
