@@ -23,6 +23,7 @@ pub(crate) mod yaml_text;
 pub(crate) use code::Code;
 pub(crate) use diagnostic::{Category, Diagnostic, ErrorList, Severity, nearest};
 pub(crate) use files::Files;
+pub(crate) use gzip::Unzipped;
 
 pub(crate) use letter_case::fold_case;
 pub(crate) use part::Part;

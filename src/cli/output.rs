@@ -1,9 +1,12 @@
 //! Prints a command's result, and writes its reports.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anstream::AutoStream;
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
 
 use super::arguments::{Common, Format, Offered, ReportKind, name};
 use super::status::{Status, Usage, complain};
@@ -122,9 +125,11 @@ impl<'a> Output<'a> {
     fn write_reports(&self, result: &dyn Report) -> Vec<Diagnostic> {
         let mut errors = Vec::new();
         for (kind, path) in &self.common.report {
-            // A run that stops early has not met all its inputs, so names count too.
+            // A run that stops early has not met all its inputs, so their looks count too.
             let looks_like_input = path.is_file()
-                && (paths::is_yaml(path) || paths::ends_with(path, &[".cedar", ".cedarschema"]));
+                && (paths::is_yaml(path)
+                    || paths::ends_with(path, &[".cedar", ".cedarschema"])
+                    || !result.is_success() && holds_other_json(path));
             if looks_like_input || Files::is_input(path) || write::was_created(path) {
                 let message = format!(
                     "the report would replace `{}`, which is no report",
@@ -144,6 +149,15 @@ impl<'a> Output<'a> {
     pub(super) fn wants(&self, kind: ReportKind) -> bool {
         self.common.report.iter().any(|(wanted, _)| *wanted == kind)
     }
+}
+
+/// Whether a file starts with JSON that is not one of our reports.
+fn holds_other_json(path: &Path) -> bool {
+    let bytes = std::fs::read(path).unwrap_or_default();
+    let mut values = serde_json::Deserializer::from_slice(&bytes).into_iter::<&RawValue>();
+    let Some(Ok(first)) = values.next() else { return false };
+    let keys: BTreeMap<String, IgnoredAny> = serde_json::from_str(first.get()).unwrap_or_default();
+    !["errors", "isSuccess", "isValid"].iter().any(|key| keys.contains_key(*key))
 }
 
 /// A reader that has gone away, such as `head`, is no error, and leaves the exit status as it is.

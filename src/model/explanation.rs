@@ -17,6 +17,7 @@ pub(crate) type Values = Private<Vec<(String, String)>>;
 
 /// What became of the policies, in the terms of their language.
 #[derive(Debug)]
+#[expect(clippy::large_enum_variant, reason = "a test's result holds it in a box")]
 pub(crate) enum Explanation {
     /// In the order written.
     Policies(Vec<PolicyNote>),

@@ -119,6 +119,7 @@ pub(crate) enum Operator {
     NudgeAge,
     SwapTimestamp,
     SwapStringComparison,
+    #[expect(clippy::enum_variant_names, reason = "it is RuleGate's `operator` that is swapped")]
     SwapOperator,
 }
 

@@ -146,7 +146,7 @@ impl<'s, P: Mutate> Campaign<'s, P> {
         if let Some(why) = undecided.first() {
             let count = undecided.len();
             let message = format!(
-                "{count} mutants count as survivors because a claim could not be settled on them: {why}"
+                "{count} mutant(s) count as survivors because a claim could not be settled on them: {why}"
             );
             mutation.warnings.push(Diagnostic::warning(
                 Category::Analysis,

@@ -92,7 +92,7 @@ pub(super) fn examine<P: Mutate>(
     if let Some(why) = undecided.first() {
         let count = undecided.len();
         let message = format!(
-            "for {count} survivors, no request that kills them was found and none was ruled out: {why}"
+            "for {count} survivor(s), no request that kills them was found and none was ruled out: {why}"
         );
         mutation.warnings.push(Diagnostic::warning(Category::Analysis, Code::NotProved, message));
     }
@@ -100,7 +100,7 @@ pub(super) fn examine<P: Mutate>(
         add_suggestions(campaign, path, &examples, mutation);
         if untestable > 0 {
             let message = format!(
-                "{untestable} survivors show only through a link that the fixture does not list"
+                "{untestable} survivor(s) show only through a link that the fixture does not list"
             );
             mutation
                 .warnings
@@ -156,7 +156,7 @@ fn add_suggestions<P: Mutate>(
     }
     if elsewhere > 0 {
         let message = format!(
-            "{elsewhere} survivors need tests in other projects, and one fixture tests one project"
+            "{elsewhere} survivor(s) need tests in other projects, and one fixture tests one project"
         );
         mutation.warnings.push(
             partial(message).help("run `--suggest` again, with the new fixture among the tests"),

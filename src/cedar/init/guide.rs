@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use crate::cedar::analysis::search::ordinary::{self, Existing};
+use crate::cedar::analysis::search::ordinary;
 use crate::cedar::engine::project::Project;
 use crate::cedar::engine::request::Request;
 use crate::cedar::engine::schema::Schema;
 use crate::cedar::engine::scope::{ACTION, PRINCIPAL, RESOURCE};
-use crate::cedar::engine::store::{EntityData, Record};
+
+use crate::cedar::engine::store::{ByType, EntityData, Record};
 use crate::cedar::official::{Attributes, EntityUID};
 
 /// The actions that are in a group or are one, each with its parents. Nothing if the project has
@@ -32,7 +33,7 @@ pub(super) fn missing_groups(
 
 /// The request with the context keys that the schema requires, and the attributes that it requires
 /// of made-up entities.
-pub(super) fn completed(schema: &Schema, request: &Request, existing: &Existing) -> Request {
+pub(super) fn completed(schema: &Schema, request: &Request, existing: &ByType) -> Request {
     let fill = |record: &mut Record, declared: &Attributes| {
         for (key, value) in ordinary::record(declared, existing) {
             record.entry(key).or_insert(value);

@@ -170,11 +170,9 @@ fn without_escapes(text: &str, percent: usize, dice: &mut Dice<'_>) -> Option<St
     while let Some(value) = pending.pop() {
         let inner = value.get("__entity").or(value.get("__extn")).cloned();
         match (inner, value) {
-            (Some(inner), value) => {
-                if dice.chance(percent) {
-                    let is_bare = inner.get("arg").is_some() && dice.chance(70);
-                    *value = if is_bare { inner["arg"].clone() } else { inner };
-                }
+            (Some(inner), value) if dice.chance(percent) => {
+                let is_bare = inner.get("arg").is_some() && dice.chance(70);
+                *value = if is_bare { inner["arg"].clone() } else { inner };
             }
             (None, Json::Array(items)) => pending.extend(items),
             (None, Json::Object(fields)) => pending.extend(fields.values_mut()),

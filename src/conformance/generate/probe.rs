@@ -104,11 +104,12 @@ impl Prober<'_> {
                 Some(Type::Record { attrs, .. }) => self.required(attrs),
                 _ => json!({}),
             };
-            let principals =
+            let mut principals =
                 self.types.iter().filter(|it| declared.is_applicable_principal_type(it));
-            let resources = self.types.iter().filter(|it| declared.is_applicable_resource_type(it));
+            let mut resources =
+                self.types.iter().filter(|it| declared.is_applicable_resource_type(it));
             let first = principals.clone().next().zip(resources.clone().next());
-            let last = principals.last().zip(resources.last());
+            let last = principals.next_back().zip(resources.next_back());
             let mut pairs = Vec::from_iter(
                 [first, last, self.types.first().zip(self.types.first())].into_iter().flatten(),
             );

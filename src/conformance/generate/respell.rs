@@ -76,10 +76,12 @@ fn policies(text: &str, dice: &mut Dice<'_>) -> String {
                     spelt[index].insert(0, ',');
                 }
             }
-            _ if before == "." && !is_in_path && words.get(index + 1) != Some(&"(") => {
-                if dice.chance(20) {
-                    (spelt[index - 1], spelt[index]) = ("[".to_owned(), format!("\"{word}\"]"));
-                }
+            _ if before == "."
+                && !is_in_path
+                && words.get(index + 1) != Some(&"(")
+                && dice.chance(20) =>
+            {
+                (spelt[index - 1], spelt[index]) = ("[".to_owned(), format!("\"{word}\"]"));
             }
             _ if word.starts_with('"') && dice.chance(20) => spelt[index] = escaped(word, dice),
             _ => {}

@@ -71,7 +71,7 @@ impl<'t> Pieces<'t> {
         for (_, units) in self.levels() {
             let items = items(units);
             let (count, half) = (items.len(), items.len() / 2);
-            let mut ranges = vec![0..count];
+            let mut ranges = Vec::from_iter(std::iter::once(0..count));
             if count >= 4 {
                 ranges.extend([0..half, half..count]);
             }

@@ -276,8 +276,11 @@ pub(in crate::report) fn conclusion(diff: &Diff, verdict: Verdict) -> &'static s
         Verdict::Mixed if found(Direction::Loss) => {
             "Some requests lose access, and some are refused in another way."
         }
+        Verdict::Mixed if ruled_out(Direction::Gain) && ruled_out(Direction::Loss) => {
+            "Nobody gains or loses access, but some requests are refused in another way."
+        }
         Verdict::Mixed => {
-            "No change of access was found, but some requests are refused in another way."
+            "Some requests are refused in another way, and a change of access is not ruled out."
         }
     }
 }

@@ -22,6 +22,8 @@ use crate::model::{Attempt, Change, Direction, Wanted};
 const MOST_LISTED: usize = 100;
 const MOST_SINGLED_OUT: usize = 50;
 
+type CauseAndStatement = (Option<usize>, Option<usize>);
+
 /// The result for one type of request and one direction.
 #[derive(Debug)]
 pub(super) struct KindResult {
@@ -124,9 +126,7 @@ impl<'a> KindSearch<'a> {
         // A stand-in knows only the parents that the schema allows.
         let stand_ins_suffice =
             self.examples.merged().pieces.is_empty() && !self.finder.flaws().has_misfit();
-        // By cause and statement.
-        let mut by_edit: BTreeMap<(Option<usize>, Option<usize>), Both<Vec<&Policy>>> =
-            BTreeMap::new();
+        let mut by_edit: BTreeMap<CauseAndStatement, Both<Vec<&Policy>>> = BTreeMap::new();
         let mut has_open_links = false;
         for (rule, both) in &self.policies.differing {
             // What is settled for any link of a template is settled for the listed ones.

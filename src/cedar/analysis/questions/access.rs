@@ -75,7 +75,6 @@ fn past_limit(what: &str, limit: usize) -> Diagnostic {
 }
 
 /// Where the schema does not bind requests, an entity that no action takes could be allowed too.
-
 fn other_types(project: &Project, selector: &Selector<'_>, axes: &Axes) -> Option<Diagnostic> {
     if project.data_schema().is_some() {
         return None;

@@ -87,7 +87,7 @@ impl Finder<'_> {
             None => clause.to_owned(),
         };
         let mut clauses = vec![with_flaw("requests and entities fit the schema", &flaws.misfit)];
-        if policies.into_iter().any(|policy| reads_entities(policy)) {
+        if policies.into_iter().any(reads_entities) {
             clauses.push(with_flaw("every entity that a policy reads is loaded", &flaws.missing));
         }
         let assume = &self.project.assume;

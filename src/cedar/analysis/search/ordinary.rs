@@ -1,6 +1,5 @@
 //! Made-up values that look ordinary, and the boundary values that policies suggest.
 
-use std::collections::BTreeMap;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use foldhash::HashSet;
@@ -8,7 +7,8 @@ use foldhash::HashSet;
 use crate::cedar::engine::extension;
 use crate::cedar::engine::policy::Policy;
 use crate::cedar::engine::request::Request;
-use crate::cedar::engine::store::Record;
+
+use crate::cedar::engine::store::{ByType, Record};
 use crate::cedar::load::values::entity_type;
 use crate::cedar::official::{
     Attributes, BorrowedRestrictedExpr, Eid, EntityType, EntityUID, Expr, ExprKind, Extensions,
@@ -27,9 +27,6 @@ const DATETIMES: [&str; 10] = [
     "2025-01-15T10:00:00Z",
     "2027-01-15T10:00:00Z",
 ];
-
-/// The entities that exist, by type.
-pub(crate) type Existing = BTreeMap<EntityType, Vec<EntityUID>>;
 
 /// Ordinary values of the same type as a scalar, the plainest first.
 pub(crate) fn like(value: &Value) -> Vec<Value> {
@@ -62,7 +59,7 @@ pub(crate) fn same_type(a: &Value, b: &Value) -> bool {
     a.type_of() == b.type_of()
 }
 
-pub(crate) fn value(declared: &Type, existing: &Existing) -> Value {
+pub(crate) fn value(declared: &Type, existing: &ByType) -> Value {
     let made = match declared {
         Type::Bool(_) => Some(true.into()),
         Type::Long => Some(1i64.into()),
@@ -79,13 +76,13 @@ pub(crate) fn value(declared: &Type, existing: &Existing) -> Value {
     made.unwrap_or_else(|| "example".into())
 }
 
-pub(crate) fn entity(name: &EntityType, existing: &Existing) -> EntityUID {
+pub(crate) fn entity(name: &EntityType, existing: &ByType) -> EntityUID {
     let first = existing.get(name).and_then(|uids| uids.first()).cloned();
     first.unwrap_or_else(|| EntityUID::from_components(name.clone(), Eid::new("example"), None))
 }
 
 /// The required attributes.
-pub(crate) fn record(attributes: &Attributes, existing: &Existing) -> Record {
+pub(crate) fn record(attributes: &Attributes, existing: &ByType) -> Record {
     let required = attributes.iter().filter(|(_, attribute)| attribute.is_required);
     required
         .map(|(name, attribute)| (name.clone(), value(&attribute.attr_type, existing)))

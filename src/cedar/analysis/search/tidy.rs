@@ -269,11 +269,11 @@ impl Tidier<'_> {
         let is_odd = |this: &Self, value: &Value| !this.choices(value).contains(value);
         let odd: Vec<_> = values(self)
             .into_iter()
-            .filter(|(_, value)| is_odd(&self, value))
+            .filter(|(_, value)| is_odd(self, value))
             .take(MOST_ODD)
             .collect();
         for (location, _) in odd {
-            let Some(value) = location.get(&self.request).filter(|value| is_odd(&self, value))
+            let Some(value) = location.get(&self.request).filter(|value| is_odd(self, value))
             else {
                 continue;
             };

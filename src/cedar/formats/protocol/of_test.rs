@@ -89,7 +89,7 @@ fn prepared(test: &Test, parsed: &Parsed, steps: &[(usize, Step)]) -> Batch<'sta
     }
     let mut entities: Vec<_> = parsed.scene.entities.as_ref().iter().collect();
     entities.sort_by_key(|entity| entity.uid());
-    let entities = entities.into_iter().map(|entity| render::entity_json(entity)).collect();
+    let entities = entities.into_iter().map(render::entity_json).collect();
     let message = message::prepared(by_id, test.schema.as_ref(), entities, requests);
     batch.message = Box::new(move || message.clone());
     batch
