@@ -152,7 +152,8 @@ impl Failure {
             let Some((case, answer)) = ask(&test, &verdict, self.step, engine) else { continue };
             if case.expect.mismatch(&answer).is_none() {
                 let mut observed = behaviours::of_files(&test, &verdict);
-                observed.add(behaviours::of_step(&test, &verdict, self.step, Focus::Shown));
+                // Whatever the cut left in place is less likely the cause, even if it has no say now.
+                observed.add(behaviours::of_step(&test, &verdict, self.step, Focus::Suspects(&[])));
                 for behaviour in observed.behaviours() {
                     *counts.entry(behaviour).or_default() += 1;
                 }
