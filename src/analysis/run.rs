@@ -106,7 +106,10 @@ impl<'s, P: Prove> Runner<'s, P> {
     }
 
     fn finish(&self, mut info: FileInfo, results: Vec<TestResult>) -> SuiteRun {
-        if results.iter().any(|result| result.mismatch.is_some()) {
+        let is_named = |result: &TestResult| {
+            result.mismatch.is_some() || self.suite.cases[result.case].cell.is_some()
+        };
+        if results.iter().any(is_named) {
             info.short_names = self.suite.policies.short_names();
         }
         SuiteRun {

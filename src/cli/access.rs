@@ -33,7 +33,7 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments, output: &Output<'_>) -> Result<Status, Usage> {
-    let source = arguments.project.resolve(arguments.path.as_deref())?;
+    let source = arguments.project.resolve_one(arguments.path.as_deref())?;
     let selection = Selection {
         principals: arguments.principal.clone(),
         actions: arguments.action.clone(),

@@ -7,6 +7,7 @@ use clap::ArgGroup;
 
 use super::arguments::{Common, Sources, named_paths, not_blank};
 use super::output::Output;
+use super::project::fixture_at;
 use super::status::{Status, Usage};
 use crate::input::paths;
 use crate::workspace::explain::explain_test;
@@ -62,7 +63,7 @@ pub(super) fn run(arguments: &Arguments, output: &Output<'_>) -> Result<Status, 
         return Ok(output.show(&explain_test(&Tests::find(&paths, &settings), id)));
     }
     let flags = &arguments.asked;
-    let fixture = named_paths(arguments.path.as_slice()).pop();
+    let fixture = named_paths(arguments.path.as_slice()).pop().map(|path| fixture_at(&path));
     let mut source = arguments.sources.project(fixture.as_deref())?;
     source.entities = flags.entities.as_deref().map(paths::absolute);
     let asked = match &flags.request {

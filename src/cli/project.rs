@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::arguments::not_blank;
 use super::status::Usage;
 use crate::input::paths;
+use crate::workspace::DEFAULT_FIXTURE;
 use crate::workspace::history::OldVersion;
 use crate::workspace::project::ProjectSource;
 
@@ -26,6 +27,11 @@ pub(super) struct ProjectFlags {
 }
 
 impl ProjectFlags {
+    /// For a command that takes one project, where a folder stands for its default fixture.
+    pub(super) fn resolve_one(&self, path: Option<&Path>) -> Result<ProjectSource, Usage> {
+        self.resolve(path.map(fixture_at).as_deref())
+    }
+
     pub(super) fn resolve(&self, fixture: Option<&Path>) -> Result<ProjectSource, Usage> {
         if fixture.is_some() && !self.policies.is_empty() {
             return Err(Usage("give a fixture or `--policies`, not both".into()));
@@ -57,4 +63,8 @@ impl OldFlags {
         let fixture = self.old.as_deref().map(paths::absolute).map(OldVersion::Path);
         self.base.clone().map(OldVersion::Revision).or(fixture)
     }
+}
+
+pub(super) fn fixture_at(path: &Path) -> PathBuf {
+    if path.is_dir() { path.join(DEFAULT_FIXTURE) } else { path.to_owned() }
 }

@@ -40,7 +40,7 @@ pub(super) fn run(arguments: &Arguments, output: &Output<'_>) -> Result<Status, 
     if let Some(path) = &arguments.suggest {
         output.refuse_as_report(path)?;
     }
-    let source = arguments.project.resolve(arguments.path.as_deref())?;
+    let source = arguments.project.resolve_one(arguments.path.as_deref())?;
     let options = Options {
         logs: arguments.log.clone(),
         old: arguments.old.resolve(),

@@ -48,7 +48,7 @@ pub(crate) struct FileInfo {
     /// The manifest, or the file or folder of policies.
     pub(crate) policies: Option<PathBuf>,
     pub(crate) test_count: usize,
-    /// Known once a test has failed or is explained.
+    /// Known once a test has failed or is explained, or a matrix has run.
     pub(crate) short_names: ShortNames,
     pub(crate) warnings: Vec<Diagnostic>,
 }

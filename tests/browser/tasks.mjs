@@ -99,7 +99,7 @@ export async function tellProjectsApart({ page }) {
   await section(page, "Failures").getByRole("link", { name: "owner" }).first().click();
   assert.match(await (await arriveAt(page, /"owner"/)).innerText(), /b\/policies.cedar[^]*!=/);
 
-  await section(page, "Failures").locator("details", { hasText: "small-refund" }).getByRole("link", { name: "line 10" }).click();
+  await section(page, "Failures").locator("tr", { hasText: "small-refund" }).getByRole("link", { name: "line 10" }).click();
   await arriveAt(page, /lessThan/);
 
   await search(page, "sam refund order");

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use cedar_policy::{ValidationMode, ValidationWarning, Validator};
-use serde_json::json;
+use serde_json::{Value as Json, json};
 
 use crate::corpus::GENERATED;
 use crate::faults::engine;
@@ -212,6 +212,16 @@ fn the_python_adapter_disagrees_exactly_where_the_docs_say() {
     assert_eq!(disagreements("python3", "adapters/python/adapter.py"), expected);
 }
 
+/// How the generated file has a test's request checked, as in `validateRequest: false`.
+fn checks_of(test: &Json) -> String {
+    let Some((file, step)) = test["id"].as_str().unwrap().split_once('#') else {
+        return String::new();
+    };
+    let file: Json = GENERATED.read(&format!("corpus/{file}")).parse().unwrap();
+    let case = step.parse::<usize>().map_or(&Json::Null, |index| &file["cases"][index]);
+    format!("validateRequest: {}", case["validateRequest"])
+}
+
 /// Each failure under protocol 2 has one of these in its message, and each of these occurs.
 #[track_caller]
 fn assert_disagrees_only_in(interpreter: &str, script: &str, documented: &[&str]) {
@@ -225,7 +235,7 @@ fn assert_disagrees_only_in(interpreter: &str, script: &str, documented: &[&str]
     let mut seen = BTreeSet::new();
     for test in items(&run["suites"]).iter().flat_map(|suite| items(&suite["tests"])) {
         if test["passed"] == false {
-            let message = test["message"].as_str().unwrap();
+            let message = format!("{} {}", test["message"].as_str().unwrap(), checks_of(test));
             let words = documented.iter().find(|words| message.contains(**words));
             seen.insert(words.unwrap_or_else(|| panic!("{test}")));
         }
@@ -248,6 +258,7 @@ fn under_protocol_2_the_node_adapter_disagrees_only_where_the_docs_say() {
 #[test]
 #[ignore = "needs Python with adapters/python/requirements.txt"]
 fn under_protocol_2_the_python_adapter_disagrees_only_where_the_docs_say() {
-    let documented = ["`external`", "unable to find an applicable action"];
+    let documented =
+        ["`external`", "unable to find an applicable action", "validateRequest: false"];
     assert_disagrees_only_in("python3", "adapters/python/adapter.py", &documented);
 }

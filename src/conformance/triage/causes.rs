@@ -23,7 +23,7 @@ const ROUND: usize = 4;
 const MOST_COUNTED: usize = 300;
 /// A sign is trusted at once if at least this share of the tests that show it fail.
 const TRUSTED: f64 = 0.5;
-/// Any other is trusted once so many shrunk tests have shown it.
+/// After so many shrunk tests with one cause and symptom, the topic of its first sign is trusted too.
 const CONFIRMATIONS: usize = 3;
 /// After so many shrunk tests with one cause and symptom, the rest of that symptom goes there too.
 const MOST_SHRUNK: usize = 12;
@@ -78,6 +78,7 @@ pub(super) fn find(stored: &[Stored], survey: &Survey, engine: &Engine) -> Vec<C
             if known.is_none() {
                 causes.push(Cause::new(failure, &sign));
             }
+
             causes[index].take(finding, sign, &mut pending);
         }
         bar.set_position((survey.findings.len() - pending.len()) as u64);
@@ -229,10 +230,12 @@ impl Cause {
         self.signs.push(sign.clone());
         let alike = self.signs.iter().filter(|it| it.symptom == sign.symptom);
         let count = alike.clone().count();
-        let trusted = alike.filter(|it| it.precision >= TRUSTED || count >= CONFIRMATIONS);
+        let trusted = alike.filter(|it| it.precision >= TRUSTED);
         let trusted: Vec<Behaviour> = trusted.map(|it| it.behaviour).collect();
+        let topic = self.signs[0].topic;
         self.take_where(pending, |other| {
-            let has_sign = trusted.iter().any(|behaviour| other.behaviours.contains(behaviour));
+            let has_sign = trusted.iter().any(|behaviour| other.behaviours.contains(behaviour))
+                || count >= CONFIRMATIONS && other.topics.contains(&topic);
             std::ptr::eq(other, shrunk)
                 || other.symptom == sign.symptom && (has_sign || count >= MOST_SHRUNK)
         });

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use crate::cedar::formats::reference::Parsed;
 use crate::cedar::formats::written::Step;
 use crate::conformance::Engine;
-use crate::conformance::behaviours::{self, Behaviour, Focus};
+use crate::conformance::behaviours::{self, Behaviour, Focus, Observed, Topic};
 use crate::conformance::corpus::Stored;
 use crate::conformance::symptom::{Symptom, suspects};
 use crate::input::Diagnostic;
@@ -27,6 +27,7 @@ pub(super) struct Finding {
     pub(super) ids: Vec<String>,
     pub(super) symptom: Symptom,
     pub(super) behaviours: HashSet<Behaviour>,
+    pub(super) topics: HashSet<Topic>,
 }
 
 /// What an engine made of a corpus, or of some of its tests.
@@ -38,6 +39,13 @@ pub(super) struct Survey {
     pub(super) passing: HashMap<Behaviour, usize>,
     pub(super) unchecked: BTreeMap<&'static str, usize>,
     pub(super) first_error: Option<Diagnostic>,
+}
+
+impl Finding {
+    fn add(&mut self, observed: &Observed) {
+        self.behaviours.extend(observed.topics.keys());
+        self.topics.extend(observed.topics.values());
+    }
 }
 
 impl Survey {
@@ -63,7 +71,7 @@ impl Survey {
         let answers = engine.answers_to(test, verdict.as_ref().ok(), &cases, &all);
         let (asked, unchecked) = (answers.given.len(), answers.unchecked);
         let mut survey = Self { asked, unchecked, ..Self::default() };
-        let of_files = behaviours::of_files(test, &verdict).behaviours();
+        let of_files = behaviours::of_files(test, &verdict);
         let mut passing = HashSet::default();
         let mut last_error = None;
         for (position, answer) in &answers.given {
@@ -77,23 +85,30 @@ impl Survey {
             let is_repeated = error.is_some() && error == last_error;
             last_error = error;
             let suspects = suspects(case, answer);
-            let mut behaviours =
-                behaviours::of_step(test, &verdict, step, Focus::Suspects(&suspects)).behaviours();
+            let observed = behaviours::of_step(test, &verdict, step, Focus::Suspects(&suspects));
             match survey.findings.last_mut() {
                 // A crash, or the refusal of a file, fails every step.
                 Some(finding) if is_repeated => {
                     finding.ids.push(case.id.clone());
-                    finding.behaviours.extend(behaviours);
+                    finding.add(&observed);
                 }
                 _ => {
-                    behaviours.extend(&of_files);
-                    let (ids, symptom) = (vec![case.id.clone()], Symptom::of(case, answer));
-                    survey.findings.push(Finding { test: index, step, ids, symptom, behaviours });
+                    let mut finding = Finding {
+                        test: index,
+                        step,
+                        ids: vec![case.id.clone()],
+                        symptom: Symptom::of(case, answer),
+                        behaviours: HashSet::default(),
+                        topics: HashSet::default(),
+                    };
+                    finding.add(&observed);
+                    finding.add(&of_files);
+                    survey.findings.push(finding);
                 }
             }
         }
         if asked > 0 && survey.findings.is_empty() {
-            passing.extend(of_files);
+            passing.extend(of_files.behaviours());
         }
         survey.passing = passing.into_iter().map(|behaviour| (behaviour, 1)).collect();
         survey.first_error = last_error.cloned();

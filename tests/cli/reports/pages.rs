@@ -107,7 +107,9 @@ fn markup_stays_text() {
 fn survivors_can_be_stepped_through() {
     let project = project();
     let untested = "@id(\"mfa\")\nforbid (principal, action == Action::\"edit\", resource)\n\
-                    when { context has mfa && !context.mfa };\n";
+                    when { context has mfa && !context.mfa };\n\
+                    @id(\"spare\")\npermit (principal, action, resource)\n\
+                    when { principal == resource.owner };\n";
     project.write("policies.cedar", project.read("policies.cedar") + untested);
     browse(&project, "mutate", 0, "stepThroughSurvivors");
 }

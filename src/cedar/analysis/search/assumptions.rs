@@ -167,6 +167,11 @@ impl Finder<'_> {
             }
             if !is_checked && schema.check_entity(entity).is_err() {
                 flaws.misfit.get_or_insert_with(|| format!("your `{uid}` does not"));
+                for parent in entity.parents() {
+                    flaws
+                        .memberships
+                        .insert((uid.entity_type().clone(), parent.entity_type().clone()));
+                }
                 flaws.entities.insert(uid.clone());
             }
         }

@@ -147,9 +147,9 @@ impl Finder<'_> {
                 (location.set(request, value.clone()), touched)
             }
             RequestEdit::AddParent(child, parent) => {
-                if self
-                    .schema
-                    .is_some_and(|it| !it.may_be_in(child.entity_type(), parent.entity_type()))
+                let (member, group) = (child.entity_type(), parent.entity_type());
+                if self.schema.is_some_and(|it| !it.may_be_in(member, group))
+                    && !self.flaws().memberships.contains(&(member.clone(), group.clone()))
                 {
                     return None;
                 }

@@ -53,6 +53,8 @@ pub(crate) struct Flaws {
     pub(super) misfit: Option<String>,
     /// The entities that have either flaw.
     pub(super) entities: HashSet<EntityUID>,
+    /// The types of the members and their parents, among the entities that break the schema.
+    pub(super) memberships: HashSet<(EntityType, EntityType)>,
     /// For each assumed fact, a pair of the entities that breaks it, in words.
     pub(super) broken_facts: Vec<Option<String>>,
 }

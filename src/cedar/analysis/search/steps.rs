@@ -80,7 +80,11 @@ impl Finder<'_> {
         if matches!(attempt, Attempt::Found(_)) || !self.flaws().exist() {
             return attempt;
         }
-        self.in_pairs(tasks, MOST_PAIRS.saturating_mul(tasks.len())).map_or(attempt, Attempt::Found)
+        let mut found = self.in_pairs(tasks, MOST_PAIRS.saturating_mul(tasks.len()));
+        if found.is_none() && self.flaws().has_misfit() {
+            found = self.by_changes(tasks);
+        }
+        found.map_or(attempt, Attempt::Found)
     }
 
     /// The same find, with ordinary values and with no error that it can do without.
