@@ -28,8 +28,8 @@ impl Index {
     /// Files each policy under its first condition, so that this is what a skipped one fails.
     pub(crate) fn for_tracing(policies: &[Policy]) -> Self {
         Self::new(policies, |policy| {
-            let (part, test) = policy.first_test.as_ref()?;
-            Some((*part, test.targets.as_ref()?))
+            let (part, test) = policy.first_test()?;
+            Some((part, test.targets.as_ref()?))
         })
     }
 

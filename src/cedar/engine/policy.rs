@@ -19,11 +19,12 @@ pub(crate) struct Policy {
     pub(crate) statement: usize,
     pub(crate) policy: CedarPolicy,
     pub(crate) effect: Effect,
-    pub(crate) scope: [Constraint; 3],
+    /// Behind a pointer, as are the next two, since a project can have very many links.
+    pub(crate) scope: Arc<[Constraint; 3]>,
     /// The scope, with what the first conditions ask of the same three entities.
-    pub(crate) reach: [Constraint; 3],
-    /// The very first thing that it asks, if that is of one of those entities, with the part.
-    pub(crate) first_test: Option<(usize, Constraint)>,
+    pub(crate) reach: Arc<[Constraint; 3]>,
+    /// The first of those conditions, with the part that it is about.
+    leading: Option<Box<(usize, Constraint)>>,
     /// The scope and all clauses, as one expression.
     pub(crate) condition: Expr,
     /// What to cut from a file of links to delete this one.
@@ -43,18 +44,12 @@ impl Policy {
     pub(crate) fn new(statement: usize, policy: CedarPolicy) -> Self {
         let effect =
             if policy.effect() == CedarEffect::Permit { Effect::Permit } else { Effect::Forbid };
-        let scope = Constraint::of(&policy);
+        let scope = Arc::new(Constraint::of(&policy));
         let (reach, leading) = Constraint::with_leading(&scope, policy.non_scope_constraints());
-        let first_test = scope
-            .iter()
-            .cloned()
-            .enumerate()
-            .find(|(_, constraint)| !constraint.is_open())
-            .or(leading);
         Self {
             id: policy.id().clone().into_smolstr(),
-            reach,
-            first_test,
+            reach: if leading.is_some() { Arc::new(reach) } else { Arc::clone(&scope) },
+            leading: leading.map(Box::new),
             statement,
             effect,
             scope,
@@ -90,6 +85,12 @@ impl Policy {
             statement: self.statement,
             ..Self::invented(self.effect, condition)
         }
+    }
+
+    /// The very first thing that it asks, if that is of a part of the scope, with that part.
+    pub(crate) fn first_test(&self) -> Option<(usize, &Constraint)> {
+        let in_scope = self.scope.iter().enumerate().find(|(_, constraint)| !constraint.is_open());
+        in_scope.or(self.leading.as_deref().map(|(part, test)| (*part, test)))
     }
 
     pub(crate) fn admits(&self, lineages: &Lineages<'_>) -> bool {

@@ -127,7 +127,7 @@ impl SharedProject {
         }
         let declared =
             project.schema.iter().flat_map(|schema| schema.declared().entity_type_names());
-        let scopes = project.policies.all.iter().flat_map(|policy| &policy.scope);
+        let scopes = project.policies.all.iter().flat_map(|policy| policy.scope.iter());
         for name in declared.chain(scopes.filter_map(|constraint| constraint.entity_type.as_ref()))
         {
             names.learn_type(name);

@@ -63,7 +63,7 @@ fn is_no_entity(expr: &Expr) -> bool {
 /// The first record that is shaped like a reference, and each type that lacks its namespace.
 pub(super) fn in_entities(store: &Store, policies: &PolicySet) -> Vec<Diagnostic> {
     let named = policies.named_entities();
-    let scopes = policies.all.iter().flat_map(|policy| &policy.scope);
+    let scopes = policies.all.iter().flat_map(|policy| policy.scope.iter());
     let mut in_policies: BTreeSet<&EntityType> = named.iter().map(|it| it.entity_type()).collect();
     in_policies.extend(scopes.filter_map(|constraint| constraint.entity_type.as_ref()));
     let mut in_store = BTreeSet::new();

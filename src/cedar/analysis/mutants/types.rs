@@ -34,7 +34,7 @@ impl<'p> PolicyTypes<'p> {
 
     /// The request types that the policy may apply to, after a change to its scope.
     fn applying(&self, change: impl Fn(&mut [Constraint; 3])) -> Vec<&RequestType> {
-        let mut scopes: Vec<_> = self.instances.iter().map(|it| it.scope.clone()).collect();
+        let mut scopes: Vec<_> = self.instances.iter().map(|it| (*it.scope).clone()).collect();
         for scope in &mut scopes {
             change(scope);
         }

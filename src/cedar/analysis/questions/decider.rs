@@ -92,7 +92,7 @@ impl<'p> Decider<'p> {
 }
 
 fn checkable(policy: &Policy, gaps: Gaps) -> [Constraint; 3] {
-    let mut scope = policy.reach.clone();
+    let mut scope = (*policy.reach).clone();
     for (part, has_gap) in [(PRINCIPAL, gaps.principal), (RESOURCE, gaps.resource)] {
         if has_gap && !scope[part].exact {
             scope[part].targets = None;
