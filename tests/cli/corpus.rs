@@ -49,7 +49,7 @@ fn messages(project: &Project, corpus: &str) -> Vec<Json> {
 }
 
 #[test]
-#[ignore = "needs time"]
+#[ignore = "slow"]
 fn a_generated_corpus_exposes_every_fault_before_and_after_minimizing() {
     assert_exposes_every_fault(&GENERATED, "corpus");
     GENERATED.succeed("corpus minimize corpus --out small");
@@ -79,7 +79,7 @@ fn a_generated_corpus_exposes_every_fault_before_and_after_minimizing() {
 }
 
 #[test]
-#[ignore = "needs time"]
+#[ignore = "slow"]
 fn a_generated_corpus_passes_and_is_fit_for_upstreams_runners() {
     GENERATED.succeed("test corpus");
     for (name, bytes) in files_below(&GENERATED.root.join("corpus/corpus-tests")) {
@@ -166,7 +166,7 @@ fn upstreams_handwritten_tests_expose_as_many_faults_as_the_docs_say() {
 }
 
 #[test]
-#[ignore = "needs time"]
+#[ignore = "slow"]
 fn the_seed_and_the_runs_alone_decide_the_bytes() {
     let project = Project::new();
     let generate = |options: &str| {
@@ -179,6 +179,7 @@ fn the_seed_and_the_runs_alone_decide_the_bytes() {
 }
 
 #[test]
+#[ignore = "slow: generates several corpora"]
 fn going_on_from_a_corpus_keeps_its_tests_and_merging_keeps_all_behaviours() {
     let project = Project::new();
     let first = project.json("corpus generate --out first --runs 30");

@@ -68,7 +68,7 @@ fn selects_and_globs_have_a_size() {
 
 /// So large a store reaches the engine in slices.
 #[test]
-#[ignore = "needs time"]
+#[ignore = "slow"]
 fn a_large_store_keeps_its_ancestors_and_references() {
     let entity = |id: &str, attrs: &str, parent: Option<&str>| {
         let parent = parent.map_or(String::new(), |id| format!(r#"{{"type":"U","id":"{id}"}}"#));

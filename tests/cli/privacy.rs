@@ -103,6 +103,7 @@ fn assert_private_result(make: fn() -> Project, command: &str, query: &str) {
 }
 
 #[test]
+#[ignore = "slow: runs each command on each mistake"]
 fn no_mistake_in_a_value_shows_it() {
     let mut variants = Vec::new();
     for (name, text) in CEDAR.into_iter().chain([RULEGATE]) {

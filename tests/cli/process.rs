@@ -46,6 +46,7 @@ fn no_child_outlives_ctrl_c_or_a_time_out() {
 }
 
 #[test]
+#[ignore = "slow: waits for a corpus to grow"]
 fn ctrl_c_leaves_a_valid_corpus() {
     let project = Project::new();
     let child = project

@@ -149,7 +149,7 @@ fn shrinking_shows_a_context_that_matters() {
 }
 
 #[test]
-#[ignore = "needs time"]
+#[ignore = "slow"]
 fn five_faults_together_give_a_few_causes_that_include_each() {
     let faults = [
         "MulWraps",

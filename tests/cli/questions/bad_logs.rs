@@ -46,7 +46,7 @@ fn a_gzip_file_with_a_wrong_checksum_fails() {
 }
 
 #[test]
-#[ignore = "needs time"]
+#[ignore = "slow"]
 fn a_line_of_100_megabytes_is_one_unreadable_record() {
     let long = format!("{{\"principal\": \"{}\"}}\n", "x".repeat(100_000_000));
     let (replay, messages) = replay([record("bob", 1), long, record("ann", 1)].concat().as_bytes());
