@@ -111,6 +111,8 @@ fn survivors_can_be_stepped_through() {
                     @id(\"spare\")\npermit (principal, action, resource)\n\
                     when { principal == resource.owner };\n";
     project.write("policies.cedar", project.read("policies.cedar") + untested);
+    // A test that named its reasons would notice the spare policy.
+    project.edit(FIXTURE, ", reasons: [owner]", "");
     browse(&project, "mutate", 0, "stepThroughSurvivors");
 }
 
