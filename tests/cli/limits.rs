@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use flate2::{Compression, write::GzEncoder};
+use serde_json::json;
 
 use crate::project::{FIXTURE, Project};
 
@@ -220,4 +221,22 @@ fn archives() {
     project
         .write("c.tar.gz", packed(1 << 20, 1).repeat(1_025))
         .fail("test c.tar.gz", "more than the limit of 1024 MiB");
+}
+
+#[test]
+fn each_of_thousands_of_links_is_validated() {
+    let project = Project::new();
+    let files = "policies: p.cedar\nschema: s.cedarschema\nlinks: links.json";
+    project.write(FIXTURE, format!("schemaVersion: 1\n{files}")).write("s.cedarschema", SCHEMA);
+    project.write("p.cedar", r#"@id("t") permit (principal == ?principal, action, resource);"#);
+    for wrong in [0, 999, 1000, 2000] {
+        let mut links = Vec::new();
+        for at in 0..=2000 {
+            let principal = if at == wrong { r#"Unknown::"0""# } else { r#"U::"0""# };
+            let (id, args) = (format!("l{at}"), json!({ "?principal": principal }));
+            links.push(json!({ "template_id": "t", "link_id": id, "args": args }));
+        }
+        project.write("links.json", json!(links).to_string());
+        project.fail("validate", &format!("`l{wrong}`, unrecognized entity type `Unknown`"));
+    }
 }

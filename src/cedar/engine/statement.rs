@@ -13,6 +13,9 @@ use crate::input::comments::{self, Comment};
 use crate::input::{Category, Code, Diagnostic, Place, Source, Span};
 use crate::model::{Name, PolicyOutline};
 
+/// The validator takes a copy of each link, so it gets only this many at a time.
+const LINKS_AT_ONCE: usize = 1000;
+
 /// A policy or a template as it stands in a file.
 #[derive(Debug)]
 pub(crate) struct Statement {
@@ -89,16 +92,17 @@ impl Statement {
         policies: &[Policy],
         schema: &Schema,
     ) -> Validation<Diagnostic> {
-        let mut set = CedarPolicySet::new();
-        // Ids are distinct, so adding cannot fail.
-        if policies.is_empty() {
-            let _ = set.add_template(template.clone());
+        let (mut errors, mut warnings) = (Vec::new(), Vec::new());
+        let mut batches: Vec<&[Policy]> = policies.chunks(LINKS_AT_ONCE).collect();
+        if batches.is_empty() {
+            batches.push(&[]);
         }
-        for policy in policies {
-            let _ = set.add(policy.policy.clone());
+        for batch in batches {
+            let found = schema.validator.validate(&set_of(template, batch), ValidationMode::Strict);
+            let (more_errors, more_warnings) = found.into_errors_and_warnings();
+            errors.extend(more_errors);
+            warnings.extend(more_warnings);
         }
-        let (errors, warnings) =
-            schema.validator.validate(&set, ValidationMode::Strict).into_errors_and_warnings();
         let describe = |code, problem: &dyn miette::Diagnostic| {
             diagnostic(
                 Category::Policies,
@@ -116,11 +120,25 @@ impl Statement {
                 &warning,
             )
         };
+        let errors = errors.iter().map(|error| describe(Code::PolicyInvalid, error));
         Validation {
-            errors: in_order(errors.map(|error| describe(Code::PolicyInvalid, &error)).collect()),
-            warnings: in_order(warnings.map(describe_warning).collect()),
+            errors: in_order(errors.collect()),
+            warnings: in_order(warnings.into_iter().map(describe_warning).collect()),
         }
     }
+}
+
+/// The policies or, if there are none, the template alone.
+fn set_of(template: &Template, policies: &[Policy]) -> CedarPolicySet {
+    let mut set = CedarPolicySet::new();
+    // Ids are distinct, so adding cannot fail.
+    if policies.is_empty() {
+        let _ = set.add_template(template.clone());
+    }
+    for policy in policies {
+        let _ = set.add(policy.policy.clone());
+    }
+    set
 }
 
 /// The validator's own order changes from run to run.

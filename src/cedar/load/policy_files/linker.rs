@@ -150,6 +150,7 @@ impl Linker {
     pub(super) fn read_links(&mut self, root: Node<'_>, problems: &mut Problems) {
         let items = problems.list(root, "a file of links").unwrap_or_default();
         let spans: Vec<Span> = items.iter().map(|item| item.span()).collect();
+        self.policies.reserve(items.len());
         for (index, item) in items.into_iter().enumerate() {
             if let Some(mut policy) = self.read_link(item, problems) {
                 policy.link =
