@@ -187,7 +187,12 @@ impl Comparison {
         (outcome(&self.old), outcome(&self.new))
     }
 
+    /// A fact applies where it type-checks, so never to an action that no schema declares.
     fn meets_facts(&self, situation: &Situation) -> bool {
+        let declares = |it: &Oracle| it.version.declared_actions().contains(&&*situation.action);
+        if !declares(&self.old) && !declares(&self.new) {
+            return true;
+        }
         self.facts.iter().all(|fact| self.new.evaluate(fact, situation) == Some(true))
     }
 }
