@@ -32,10 +32,7 @@ pub(crate) struct PolicySet {
 
 impl PolicySet {
     pub(crate) fn new(mut statements: Vec<Statement>, mut all: Vec<Policy>) -> Self {
-        // Sorting takes memory even when there is nothing to do.
-        if !all.is_sorted_by_key(|policy| policy.statement) {
-            all.sort_by_key(|policy| policy.statement);
-        }
+        all.sort_by_key(|policy| policy.statement);
         for (index, statement) in statements.iter_mut().enumerate() {
             statement.policies = all.partition_point(|it| it.statement < index)
                 ..all.partition_point(|it| it.statement <= index);

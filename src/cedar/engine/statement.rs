@@ -93,15 +93,24 @@ impl Statement {
         schema: &Schema,
     ) -> Validation<Diagnostic> {
         let (mut errors, mut warnings) = (Vec::new(), Vec::new());
-        let mut batches: Vec<&[Policy]> = policies.chunks(LINKS_AT_ONCE).collect();
-        if batches.is_empty() {
-            batches.push(&[]);
-        }
-        for batch in batches {
-            let found = schema.validator.validate(&set_of(template, batch), ValidationMode::Strict);
-            let (more_errors, more_warnings) = found.into_errors_and_warnings();
+        let mut check = |set: &CedarPolicySet| {
+            let (more_errors, more_warnings) =
+                schema.validator.validate(set, ValidationMode::Strict).into_errors_and_warnings();
             errors.extend(more_errors);
             warnings.extend(more_warnings);
+        };
+        // Ids are distinct, so adding cannot fail.
+        if policies.is_empty() {
+            let mut set = CedarPolicySet::new();
+            let _ = set.add_template(template.clone());
+            check(&set);
+        }
+        for batch in policies.chunks(LINKS_AT_ONCE) {
+            let mut set = CedarPolicySet::new();
+            for policy in batch {
+                let _ = set.add(policy.policy.clone());
+            }
+            check(&set);
         }
         let describe = |code, problem: &dyn miette::Diagnostic| {
             diagnostic(
@@ -126,19 +135,6 @@ impl Statement {
             warnings: in_order(warnings.into_iter().map(describe_warning).collect()),
         }
     }
-}
-
-/// The policies or, if there are none, the template alone.
-fn set_of(template: &Template, policies: &[Policy]) -> CedarPolicySet {
-    let mut set = CedarPolicySet::new();
-    // Ids are distinct, so adding cannot fail.
-    if policies.is_empty() {
-        let _ = set.add_template(template.clone());
-    }
-    for policy in policies {
-        let _ = set.add(policy.policy.clone());
-    }
-    set
 }
 
 /// The validator's own order changes from run to run.
