@@ -12,7 +12,7 @@ mod suggest;
 use std::fmt;
 use std::str::FromStr;
 
-use crate::input::{Category, Code, Diagnostic};
+use precedent_base::input::{Category, Code, Diagnostic};
 
 /// A share of something, which is only ever rounded down, so that 100 means all.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]

@@ -1,13 +1,8 @@
-//! Cedar: its files and test formats, on top of the official engine.
+//! The analyses of Cedar projects, and `init`.
 
 pub(crate) mod analysis;
-pub(crate) mod engine;
-pub(crate) mod formats;
 pub(crate) mod init;
 mod language;
-pub(crate) mod load;
-pub(crate) mod official;
-pub(crate) mod syntax;
 
 pub(crate) use analysis::compare::Versions;
 pub(crate) use analysis::lint::lint;

@@ -21,12 +21,12 @@ use std::panic::{self, AssertUnwindSafe};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use precedent_base::system::{interrupt, progress, threads};
 
 use self::arguments::Offered;
 use self::output::Output;
 use self::status::{Status, Usage, complain};
 use crate::report;
-use crate::system::{interrupt, progress, threads};
 
 /// Test Cedar and RuleGate authorization policies, with no application running
 #[derive(Parser)]

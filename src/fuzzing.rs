@@ -10,18 +10,18 @@ use std::sync::LazyLock;
 use flate2::{Compression, write::GzEncoder};
 
 use crate::analysis::mutation;
-use crate::cedar::formats::protocol::{Batch, Protocol};
-use crate::cedar::formats::run_tests::Flags;
-use crate::conformance::{generate, protocol};
-use crate::input::Files;
-use crate::model::{Case, Expectation, Outcome};
 use crate::report::{JsonOutput, Report, Screen};
-use crate::system::threads;
 use crate::workspace::find::Tests;
 use crate::workspace::mutate::mutate;
 use crate::workspace::project::ProjectSource;
 use crate::workspace::questions::replay;
 use crate::workspace::test;
+use precedent_base::input::Files;
+use precedent_base::model::{Case, Expectation, Outcome};
+use precedent_base::system::threads;
+use precedent_cedar::formats::protocol::{Batch, Protocol};
+use precedent_cedar::formats::run_tests::Flags;
+use precedent_conformance::{generate, protocol};
 
 const TOP: &str = "/project";
 
@@ -70,7 +70,7 @@ pub fn archive(tar: &[u8]) {
         members
             .iter()
             .flatten()
-            .all(|it| crate::input::paths::absolute(it).starts_with(file.path()))
+            .all(|it| precedent_base::input::paths::absolute(it).starts_with(file.path()))
     );
 }
 

@@ -10,14 +10,11 @@
 mod analysis;
 mod cedar;
 mod cli;
-mod conformance;
 #[cfg(fuzzing)]
 pub mod fuzzing;
-mod input;
-mod model;
+mod language;
 mod report;
 mod rulegate;
-mod system;
 mod workspace;
 
 use std::fmt;
@@ -46,7 +43,7 @@ pub fn test(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Report {
             text,
         }
     };
-    match system::threads::pool(None) {
+    match precedent_base::system::threads::pool(None) {
         Ok(pool) => pool.install(report),
         Err(error) => Report {
             is_success: false,

@@ -1,14 +1,89 @@
-//! RuleGate 1.0: its manifests and fixtures, and our own implementation of its engine.
+//! RuleGate as a policy language: the traits of `language`.
 
-mod analysis;
-mod engine;
-mod language;
-mod load;
+use std::convert::Infallible;
+use std::path::Path;
 
-pub(crate) use analysis::compare::Versions;
-pub(crate) use analysis::write::{starter_fixture, test_entry};
-pub(crate) use load::fixture::{
-    fixture_is_not_yaml, fixture_is_unreadable, manifest_path as manifest_of, read_request,
-};
-pub(crate) use load::manifest::Manifest;
-pub(crate) use load::suite::load;
+use precedent_base::input::Diagnostic;
+use precedent_base::model::{Answer, Attempt, Case, Decision, Mutant, NewTest, Sample, Search};
+use precedent_rulegate::Manifest;
+use precedent_rulegate::analysis::pair::Pair;
+use precedent_rulegate::analysis::{mutants, write};
+use precedent_rulegate::engine::evaluate::decide;
+use precedent_rulegate::engine::requirement::{Policy, Request};
+
+use crate::language::{Mutate, Prove, Wanted};
+
+/// A manifest, and the requests that searches start from.
+#[derive(Debug)]
+pub(crate) struct Finder<'a> {
+    manifest: &'a Manifest,
+    samples: Vec<Sample<'a, Request>>,
+}
+
+/// One policy after an edit.
+#[derive(Debug)]
+pub(crate) struct Edit {
+    /// An index into the manifest's policies.
+    original: usize,
+    /// Nothing if the policy is deleted.
+    edited: Option<Policy>,
+}
+
+impl Prove for Manifest {
+    type Finder<'a> = Finder<'a>;
+
+    fn finder<'a>(&'a self, samples: Vec<Sample<'a, Request>>) -> Finder<'a> {
+        Finder { manifest: self, samples }
+    }
+
+    fn can_prove(&self) -> Result<(), Diagnostic> {
+        Ok(())
+    }
+
+    fn check(_: &Finder<'_>, claim: &Infallible, _: &Case) -> Answer {
+        match *claim {}
+    }
+}
+
+impl Mutate for Manifest {
+    type Edit = Edit;
+
+    fn mutants(&self) -> Vec<Mutant> {
+        mutants::list(self)
+    }
+
+    fn shares_policies(&self, other: &Self) -> bool {
+        self.document.source.path == other.document.source.path
+    }
+
+    fn edit(&self, mutant: &Mutant) -> Option<Edit> {
+        let edited = mutants::apply(&self.policies[mutant.policy], mutant).ok()?;
+        Some(Edit { original: mutant.policy, edited })
+    }
+
+    fn decide_edited(&self, edit: &Edit, request: &Request) -> Option<Decision> {
+        if request.route != self.policies[edit.original].route {
+            return None;
+        }
+        Some(decide(edit.edited.as_ref(), request))
+    }
+
+    fn refute(_: &Finder<'_>, _: &Edit, claim: &Infallible) -> Attempt<()> {
+        match *claim {}
+    }
+
+    fn tell_apart(finder: &Finder<'_>, edit: &Edit, _: Wanted) -> Search<Option<Request>> {
+        let original = &finder.manifest.policies[edit.original];
+        let pair =
+            Pair::new(&original.route, Some(original), edit.edited.as_ref(), &finder.samples);
+        Search::through([pair.any_difference().map(Some)], Vec::new)
+    }
+
+    fn can_suggest(&self) -> Result<(), Diagnostic> {
+        Ok(())
+    }
+
+    fn fixture_for(&self, path: &Path, tests: &[NewTest<'_, Request>]) -> String {
+        write::fixture(self, path, tests)
+    }
+}

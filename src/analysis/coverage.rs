@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use precedent_base::input::{ErrorList, Place, Position};
+use precedent_base::model::{Policies, PolicyOutline, PolicyTrace, Possible, Suite, Truth};
 use rayon::prelude::*;
 
 use super::Percent;
-use crate::input::{ErrorList, Place, Position};
-use crate::model::{Policies, PolicyOutline, PolicyTrace, Possible, Suite, Truth};
 
 /// The counts for every policy of a run.
 #[derive(Debug, Default)]

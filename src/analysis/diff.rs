@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 
 use foldhash::HashSet;
-
-use crate::model::{Cause, Change, Comparer, Differences, Direction, Ending, Name};
+use precedent_base::model::{Cause, Change, Comparer, Differences, Direction, Ending, Name};
 
 /// Which changes fail the run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]

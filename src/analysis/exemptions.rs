@@ -1,7 +1,7 @@
 //! Comments that keep a policy, or one clause of it, from being mutated.
 
-use crate::input::{Category, Code, Diagnostic, Place, Span};
-use crate::model::{Mutant, Name, Operator, PolicyOutline};
+use precedent_base::input::{Category, Code, Diagnostic, Place, Span};
+use precedent_base::model::{Mutant, Name, Operator, PolicyOutline};
 
 const DIRECTIVE: &str = "no-mutate";
 

@@ -1,8 +1,10 @@
 //! The decision on one request, with the reasons for it.
 
+use precedent_base::input::{Diagnostic, ErrorList};
+use precedent_base::model::{Decision, Explanation, FileInfo, Focus, RequestNames, Suite};
+
 use super::run::Runner;
-use crate::input::{Diagnostic, ErrorList};
-use crate::model::{Decision, Explanation, FileInfo, Focus, Prove, RequestNames, Suite};
+use crate::language::Prove;
 
 /// The result of `explain`.
 #[derive(Debug)]

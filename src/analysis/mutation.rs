@@ -7,12 +7,13 @@ mod survivors;
 
 use std::path::PathBuf;
 
+use precedent_base::input::{Diagnostic, Position};
+use precedent_base::model::Mutant;
+
 use super::exemptions::Exemption;
 use super::run::Run;
 use super::suggest::Suggestions;
 use super::{Percent, Shard};
-use crate::input::{Diagnostic, Position};
-use crate::model::Mutant;
 
 pub(crate) use campaign::Campaign;
 

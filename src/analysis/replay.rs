@@ -8,12 +8,12 @@ pub(crate) mod moment;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
+use precedent_base::model::{Direction, Name, Outcome};
 use serde::{Deserialize, Serialize};
 
 use self::distinct::Distinct;
 use self::moment::Moment;
 use super::diff::FailOn;
-use crate::model::{Direction, Name, Outcome};
 
 const MOST_EXAMPLES: usize = 3;
 const MOST_FAULTS: usize = 5;

@@ -5,14 +5,15 @@ use std::hash::Hash;
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashSet;
+use precedent_base::input::{Diagnostic, ErrorList, Place, Position, Source};
+use precedent_base::model::{
+    Answer, Answers, Case, Check, Decision, Explanation, FileInfo, Focus, Mismatch, Suite,
+};
 use rayon::prelude::*;
 
 use super::Shard;
 use super::coverage::Coverage;
-use crate::input::{Diagnostic, ErrorList, Place, Position, Source};
-use crate::model::{
-    Answer, Answers, Case, Check, Decision, Explanation, FileInfo, Focus, Mismatch, Prove, Suite,
-};
+use crate::language::Prove;
 
 /// The results of all files of a run, in the order of the files.
 #[derive(Debug, Default)]

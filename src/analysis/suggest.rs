@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use foldhash::HashSet;
+use precedent_base::model::{Mutant, NewTest};
 use rayon::prelude::*;
 
-use crate::model::{Mutant, Mutate, NewTest};
+use crate::language::Mutate;
 
 const HEADER: &str = "\
 # Written by `precedent mutate --suggest`. Each test expects what the policies decide today,

@@ -1,11 +1,9 @@
-//! Questions about a project: explanations, mutants, lint, claims and comparisons.
+//! Questions about a project: mutants, lint, claims and comparisons.
 
 pub(crate) mod claims;
 pub(crate) mod compare;
 mod declarations;
 pub(crate) mod edited;
-pub(crate) mod explain;
-pub(crate) mod goals;
 pub(crate) mod lint;
 pub(crate) mod mutants;
 pub(crate) mod questions;

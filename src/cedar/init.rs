@@ -30,7 +30,7 @@ mod vocabulary;
 
 use std::path::{Path, PathBuf};
 
-use crate::input::{ErrorList, Files};
+use precedent_base::input::{ErrorList, Files};
 
 pub(crate) use draft::{Draft, draft};
 pub(crate) use links::new_links;

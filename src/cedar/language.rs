@@ -1,55 +1,19 @@
-//! Cedar as a policy language: the traits of `model`, each method handed to the file that has it.
+//! Cedar as a policy language: the traits of `language`, each method handed to the file that has it.
 
 use std::path::Path;
 use std::sync::Arc;
 
+use precedent_base::input::Diagnostic;
+use precedent_base::model::{Answer, Attempt, Case, Decision, Mutant, NewTest, Sample, Search};
+use precedent_cedar::engine::claim::Claim;
+use precedent_cedar::engine::project::Project;
+use precedent_cedar::engine::request::Request;
+use precedent_cedar::formats::write;
+
 use super::analysis::edited::Edit;
 use super::analysis::search::finder::Finder;
-use super::analysis::{claims, explain, goals, mutants};
-use super::engine::claim::Claim;
-use super::engine::project::Project;
-use super::engine::request::Request;
-use super::engine::trace;
-use super::formats::write;
-use crate::input::{Diagnostic, ErrorList};
-use crate::model::{
-    Answer, Attempt, Case, Decision, Explanation, Focus, Mutant, Mutate, NewTest, Policies,
-    PolicyOutline, PolicyTrace, Possible, Prove, Sample, Search, ShortNames, Wanted,
-};
-
-impl Policies for Project {
-    type Request = Request;
-    type Claim = Claim;
-
-    fn outline(&self) -> Result<&[PolicyOutline], ErrorList> {
-        self.policies.outline()
-    }
-
-    fn decide(&self, request: &Request) -> Decision {
-        self.policies.as_they_are().decide(request)
-    }
-
-    fn trace(&self, request: &Request) -> Vec<PolicyTrace> {
-        trace::trace(&self.policies, request)
-    }
-
-    /// Every request is tried against a policy once, and against a template once for each link.
-    fn unlisted_misses(&self, policy: usize, traces: usize, listed: usize) -> usize {
-        (self.policies.statements[policy].policies.len() * traces).saturating_sub(listed)
-    }
-
-    fn possible_results(&self) -> Vec<Vec<Possible>> {
-        goals::possible_results(self)
-    }
-
-    fn short_names(&self) -> ShortNames {
-        explain::short_names(self)
-    }
-
-    fn explain(&self, request: &Request, focus: Focus<'_>) -> Explanation {
-        Explanation::Policies(explain::explain(&self.policies, request, focus))
-    }
-}
+use super::analysis::{claims, mutants};
+use crate::language::{Mutate, Prove, Wanted};
 
 impl Prove for Project {
     type Finder<'a> = Finder<'a>;

@@ -7,11 +7,11 @@ use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Arg, Args, Command, ValueEnum};
+use precedent_base::input::paths;
+use precedent_cedar::formats::run_tests::Flags;
+use precedent_cedar::syntax::notation::Notation;
 
 use super::status::Usage;
-use crate::cedar::formats::run_tests::Flags;
-use crate::cedar::syntax::notation::Notation;
-use crate::input::paths;
 use crate::workspace::find::Settings;
 use crate::workspace::project::ProjectSource;
 

@@ -4,14 +4,15 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use precedent_base::input::ErrorList;
+use precedent_base::input::paths::absolute;
+use precedent_conformance::generate::{self, Budget};
+use precedent_conformance::{minimize, shrink, stats, triage};
+
 use super::arguments::{Common, not_blank, seconds};
 use super::engine::EngineOptions;
 use super::output::Output;
 use super::status::{Status, Usage};
-use crate::conformance::generate::{self, Budget};
-use crate::conformance::{minimize, shrink, stats, triage};
-use crate::input::ErrorList;
-use crate::input::paths::absolute;
 use crate::report::Report;
 
 #[derive(clap::Args)]

@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
+use precedent_base::input::paths;
+
 use super::arguments::Common;
 use super::output::Output;
 use super::project::{OldFlags, ProjectFlags};
 use super::status::{Status, Usage};
 use crate::analysis::diff::FailOn;
-use crate::input::paths;
 use crate::workspace::diff::diff;
 
 #[derive(clap::Args)]

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use precedent_cedar::formats::protocol::Protocol;
+use precedent_conformance::Engine;
+
 use super::arguments::{not_blank, seconds};
-use crate::cedar::formats::protocol::Protocol;
-use crate::conformance::Engine;
 
 #[derive(Debug, clap::Args)]
 pub(super) struct EngineOptions {

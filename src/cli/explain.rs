@@ -4,12 +4,12 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::ArgGroup;
+use precedent_base::input::paths;
 
 use super::arguments::{Common, Sources, named_paths, not_blank};
 use super::output::Output;
 use super::project::fixture_at;
 use super::status::{Status, Usage};
-use crate::input::paths;
 use crate::workspace::explain::explain_test;
 use crate::workspace::find::Tests;
 use crate::workspace::questions::request::{Asked, explain_request, request_as_test};

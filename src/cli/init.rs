@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
+use precedent_base::input::paths;
+
 use super::arguments::Common;
 use super::output::Output;
 use super::status::{Status, Usage};
-use crate::input::paths;
 use crate::workspace::init::{Options, init};
 
 const GUESSES: &str = "In place of its guesses";

@@ -3,12 +3,13 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use precedent_base::input::paths;
+
 use super::arguments::{Common, Format, ReportKind, Sources};
 use super::output::Output;
 use super::status::{Status, Usage};
 use crate::analysis::mutation::{Options, Trial};
 use crate::analysis::{Percent, Shard};
-use crate::input::paths;
 use crate::report;
 use crate::workspace::find::Tests;
 use crate::workspace::mutate::mutate;

@@ -5,14 +5,14 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anstream::AutoStream;
+use precedent_base::input::{Category, Code, Diagnostic, Files, paths};
+use precedent_base::system::write;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use super::arguments::{Common, Format, Offered, ReportKind, name};
 use super::status::{Status, Usage, complain};
-use crate::input::{Category, Code, Diagnostic, Files, paths};
 use crate::report::{self, JsonOutput, Lines, Report, Screen, Verbosity, visible};
-use crate::system::write;
 
 /// Where a command's result goes, and in which formats.
 #[derive(Debug)]

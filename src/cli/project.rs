@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use precedent_base::input::paths;
+
 use super::arguments::not_blank;
 use super::status::Usage;
-use crate::input::paths;
 use crate::workspace::DEFAULT_FIXTURE;
 use crate::workspace::history::OldVersion;
 use crate::workspace::project::ProjectSource;

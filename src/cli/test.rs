@@ -3,6 +3,10 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use precedent_base::input::paths;
+use precedent_base::system::interrupt;
+use precedent_conformance::known::Known;
+
 use super::arguments::{Common, ReportKind, Sources};
 use super::engine::EngineOptions;
 use super::output::Output;
@@ -10,10 +14,7 @@ use super::status::{Status, Usage};
 use super::watch;
 use crate::analysis::run::Run;
 use crate::analysis::{Percent, Shard};
-use crate::conformance::known::Known;
-use crate::input::paths;
 use crate::report;
-use crate::system::interrupt;
 use crate::workspace::find::Tests;
 use crate::workspace::test::{self, EngineRun, Options};
 use crate::workspace::update::update;

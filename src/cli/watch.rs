@@ -7,12 +7,12 @@ use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
 use notify::{Event, RecursiveMode, Watcher};
+use precedent_base::input::{Category, Code, Diagnostic, paths};
 use walkdir::{DirEntry, WalkDir};
 
 use super::output::Output;
 use super::status::Status;
 use crate::analysis::run::{Run, SuiteRun};
-use crate::input::{Category, Code, Diagnostic, paths};
 use crate::workspace::find::{Settings, Tests};
 
 /// Editors save in several steps.

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::input::{Place, Severity};
+use precedent_base::input::{Place, Severity};
 
 /// What a workflow command says, and where.
 #[derive(Debug)]

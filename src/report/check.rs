@@ -4,14 +4,15 @@ mod wire;
 
 use std::io;
 
+use precedent_base::input::{Diagnostic, Severity, paths};
+use precedent_base::model::Language;
+
 use super::annotation::Annotation;
 use super::formats::Report;
 use super::json::JsonOutput;
 use super::screen::{BAD, CAUTION, GOOD, Lines, Screen, Verbosity};
 use super::{diagnostics, github};
 use crate::analysis::run::distinct;
-use crate::input::{Diagnostic, Severity, paths};
-use crate::model::Language;
 use crate::workspace::check::{Checked, CheckedFile, Depth};
 
 impl Report for Checked {

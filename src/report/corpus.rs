@@ -2,6 +2,10 @@
 
 use std::io;
 
+use precedent_base::input::paths;
+use precedent_base::model::Answer;
+use precedent_conformance::corpus::Saved;
+use precedent_conformance::shrink::Shrunk;
 use serde::Serialize;
 
 use super::formats::Report;
@@ -9,10 +13,6 @@ use super::json::{JsonOutput, PathJson};
 use super::screen::{GOOD, Screen};
 use super::words::counted;
 use super::{failure, privacy};
-use crate::conformance::corpus::Saved;
-use crate::conformance::shrink::Shrunk;
-use crate::input::paths;
-use crate::model::Answer;
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]

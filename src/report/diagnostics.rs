@@ -4,6 +4,7 @@ use std::io;
 use std::path::Path;
 
 use anstyle::Style;
+use precedent_base::input::{Diagnostic, paths};
 use serde::Serialize;
 
 use super::annotation::Annotation;
@@ -11,7 +12,6 @@ use super::formats::Report;
 use super::github;
 use super::json::{DiagnosticJson, JsonOutput};
 use super::screen::{BAD, CAUTION, Lines, Screen, Verbosity};
-use crate::input::{Diagnostic, paths};
 
 /// Warnings shown without `--verbose`.
 const MOST_WARNINGS: usize = 50;

@@ -1,10 +1,10 @@
 //! Mutants as people read them: the lines that each changes, and those of one condition together.
 
 use foldhash::HashMap;
+use precedent_base::input::Span;
+use precedent_base::model::{Mutant, Shift};
 
 use crate::analysis::mutation::{Status, Trial};
-use crate::input::Span;
-use crate::model::{Mutant, Shift};
 
 const MOST_LINES: usize = 6;
 const LONGEST_LINE: usize = 400;

@@ -4,13 +4,16 @@ mod wire;
 
 use std::io;
 
+use precedent_base::model::{
+    Decision, Effect, Explanation, Outcome, PolicyNote, ShortNames, Truth,
+};
+
 use super::failure::{self, notes};
 use super::formats::Report;
 use super::json::JsonOutput;
 use super::screen::{BAD, CAUTION, Lines, STRONG, Screen, Verbosity};
 use super::{diagnostics, privacy};
 use crate::analysis::explain::{Explained, ExplainedTest};
-use crate::model::{Decision, Effect, Explanation, Outcome, PolicyNote, ShortNames, Truth};
 
 pub(super) use wire::PolicyJson;
 

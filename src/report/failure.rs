@@ -2,15 +2,16 @@
 
 pub(super) mod notes;
 
+use precedent_base::model::{
+    Case, Decision, Errors, Expectation, Explanation, Language, Mismatch, Name, Origin, Outcome,
+    Reasons, RequestNames, ShortNames, Witness,
+};
+
 use super::diagnostics::location;
 use super::screen::Lines;
 use super::words::{counted, one_line};
 use super::{privacy, witness};
 use crate::analysis::run::{SuiteRun, TestResult};
-use crate::model::{
-    Case, Decision, Errors, Expectation, Explanation, Language, Mismatch, Name, Origin, Outcome,
-    Reasons, RequestNames, ShortNames, Witness,
-};
 
 fn listed(names: &[Name]) -> String {
     format!("[{}]", names.join(", "))

@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use precedent_base::input::{Diagnostic, paths};
+
 use super::annotation::{Annotation, Level};
 use super::formats::Report;
 use super::screen::{Screen, visible};
-use crate::input::{Diagnostic, paths};
 
 pub(super) fn diagnostics<'d>(
     errors: impl IntoIterator<Item = &'d Diagnostic>,

@@ -2,13 +2,13 @@
 
 use std::io;
 
+use precedent_base::input::paths;
 use serde::Serialize;
 
 use super::diagnostics;
 use super::formats::Report;
 use super::json::{DiagnosticJson, JsonOutput, PathJson};
 use super::screen::{CAUTION, GOOD, Lines, STRONG, Screen, Verbosity};
-use crate::input::paths;
 use crate::workspace::DEFAULT_FIXTURE;
 use crate::workspace::init::Initialised;
 

@@ -3,11 +3,11 @@
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
+use precedent_base::input::{Code, Diagnostic};
 use serde::{Serialize, Serializer};
 use serde_json::Value as Json;
 
 use super::privacy;
-use crate::input::{Code, Diagnostic};
 
 const BUFFER_SIZE: usize = 1 << 16;
 

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use foldhash::{HashMap, HashSet};
+use precedent_base::input::{Diagnostic, paths};
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::screen::{Lines, visible};
 use super::{coverage, diagnostics, failure};
 use crate::analysis::run::{Run, SuiteRun};
-use crate::input::{Diagnostic, paths};
 
 /// Readers require a `time`. We read no clock, so that the same run gives the same file.
 const TIME: Duration = Duration::ZERO;

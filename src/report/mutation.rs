@@ -5,6 +5,7 @@ mod wire;
 use std::io;
 
 use anstyle::AnsiColor;
+use precedent_base::input::paths;
 
 use self::wire::{MutationJson, status_name};
 use super::annotation::{Annotation, Level};
@@ -15,7 +16,6 @@ use super::screen::{BAD, CAUTION, GOOD, Lines, STRONG, Screen, Verbosity};
 use super::words::counted;
 use super::{diagnostics, github, html, run};
 use crate::analysis::mutation::{Mutation, Status, Trial};
-use crate::input::paths;
 
 impl Report for Mutation {
     fn is_success(&self) -> bool {

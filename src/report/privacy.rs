@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::input::{Diagnostic, Private};
+use precedent_base::input::{Diagnostic, Private};
 
 static ARE_VALUES_SHOWN: AtomicBool = AtomicBool::new(false);
 

@@ -5,6 +5,8 @@ mod wire;
 use std::io;
 
 use foldhash::HashMap;
+use precedent_base::input::{Place, paths};
+use precedent_base::model::{Decision, Language, Outcome};
 
 use super::annotation::{Annotation, Level};
 use super::formats::Report;
@@ -14,8 +16,6 @@ use super::words::{counted, unchecked};
 use super::{coverage, diagnostics, failure, github, html, junit};
 use crate::analysis::coverage::Coverage;
 use crate::analysis::run::{Run, SuiteRun, TestResult};
-use crate::input::{Place, paths};
-use crate::model::{Decision, Language, Outcome};
 
 /// Failures that are explained without `--verbose`. The rest get a line each.
 const MOST_EXPLAINED: usize = 50;

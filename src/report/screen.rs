@@ -1,10 +1,10 @@
 //! Text for a terminal. Every piece passes through `visible`, so no control sequence of a user's gets out.
 
-use crate::input::yaml_text::is_hidden;
 use std::borrow::Cow;
 use std::fmt::Write;
 
 use anstyle::{AnsiColor, Style};
+use precedent_base::input::yaml_text::is_hidden;
 
 pub(super) const GOOD: Style = AnsiColor::Green.on_default();
 pub(super) const BAD: Style = AnsiColor::Red.on_default().bold();

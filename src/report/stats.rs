@@ -2,12 +2,12 @@
 
 use std::io;
 
+use precedent_conformance::stats::{Comparison, Reach, Spread, Stats};
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
 use super::formats::Report;
 use super::json::JsonOutput;
 use super::screen::Screen;
-use crate::conformance::stats::{Comparison, Reach, Spread, Stats};
 
 /// Enough for every operator.
 const MOST_LISTED: usize = 51;
@@ -183,11 +183,9 @@ impl Serialize for FiguresJson<'_> {
     }
 }
 
-impl Comparison {
-    fn difference(&self) -> Option<Vec<Row>> {
-        let pairs = rows(&self.new).into_iter().zip(rows(self.original.as_ref()?));
-        Some(pairs.map(|(new, old)| Row { figure: new.figure.minus(old.figure), ..new }).collect())
-    }
+fn difference(comparison: &Comparison) -> Option<Vec<Row>> {
+    let pairs = rows(&comparison.new).into_iter().zip(rows(comparison.original.as_ref()?));
+    Some(pairs.map(|(new, old)| Row { figure: new.figure.minus(old.figure), ..new }).collect())
 }
 
 impl Report for Comparison {
@@ -203,7 +201,7 @@ impl Report for Comparison {
 
     fn json(&self, out: JsonOutput<'_>) -> io::Result<()> {
         let whole = |stats| FiguresJson { rows: rows(stats).into(), stats: Some(stats) };
-        let body = match self.original.as_ref().zip(self.difference()) {
+        let body = match self.original.as_ref().zip(difference(self)) {
             Some((original, rows)) => BodyJson::Two {
                 original: whole(original),
                 new: whole(&self.new),
@@ -220,7 +218,7 @@ impl Report for Comparison {
         let figures = |title: &str, rows: &[Row], sign: Sign| {
             column(title, rows.iter().map(|row| row.figure.text(sign)))
         };
-        match self.original.as_ref().zip(self.difference()) {
+        match self.original.as_ref().zip(difference(self)) {
             Some((original, difference)) => columns.extend([
                 figures("Original", &rows(original), Sign::IfNegative),
                 figures("New", &new, Sign::IfNegative),

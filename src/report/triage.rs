@@ -5,6 +5,9 @@ mod run;
 
 use std::io;
 
+use precedent_base::input::paths;
+use precedent_conformance::corpus::{KNOWN, PAGE};
+use precedent_conformance::triage::{Cause, Triage};
 use serde::Serialize;
 
 use super::formats::Report;
@@ -12,9 +15,6 @@ use super::json::{JsonOutput, PathJson};
 use super::screen::{BAD, GOOD, Screen};
 use super::words::{counted, unchecked};
 use super::{corpus, failure};
-use crate::conformance::corpus::{KNOWN, PAGE};
-use crate::conformance::triage::{Cause, Triage};
-use crate::input::paths;
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -36,12 +36,6 @@ struct CauseJson<'a> {
     test: &'a str,
     expected: Option<String>,
     actual: Option<String>,
-}
-
-impl Triage {
-    fn failed(&self) -> usize {
-        self.causes.iter().map(|cause| cause.failures.len()).sum()
-    }
 }
 
 impl<'a> CauseJson<'a> {

@@ -1,6 +1,7 @@
 //! What `test --update` changed.
 
-use crate::input::paths;
+use precedent_base::input::paths;
+
 use crate::workspace::update::UpdatedFile;
 
 const MOST_LISTED: usize = 20;

@@ -1,9 +1,9 @@
 //! An example request in words: where it came from, and the facts that matter in it.
 
+use precedent_base::model::{AssumedLink, Fact, FactValue, Origin, Witness};
 use serde::Serialize;
 
 use super::privacy;
-use crate::model::{AssumedLink, Fact, FactValue, Origin, Witness};
 
 /// Facts that are named for one example.
 const MOST_FACTS: usize = 8;

@@ -3,6 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
+use precedent_base::input::{Category, Code, Diagnostic, ErrorList, Files, paths};
+use precedent_base::model::{FileInfo, Language, Lint, Purpose};
+use precedent_rulegate::{self as rulegate, Manifest};
 use rayon::prelude::*;
 
 use super::classify::{self, Damage, Format, Syntax};
@@ -10,9 +13,6 @@ use super::load::{self, AnySuite, Loaded};
 use super::project::ProjectSource;
 use super::{DEFAULT_FIXTURE, DEFAULT_MANIFEST, projects};
 use crate::cedar;
-use crate::input::{Category, Code, Diagnostic, ErrorList, Files, paths};
-use crate::model::{FileInfo, Language, Lint, Purpose};
-use crate::rulegate::{self, Manifest};
 
 /// Which of the two commands is run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

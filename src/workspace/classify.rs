@@ -3,10 +3,10 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::cedar::formats::{fixture, integration, run_tests};
-use crate::input::{
+use precedent_base::input::{
     Category, Code, Diagnostic, Document, Files, ReadError, Source, SyntaxError, paths,
 };
+use precedent_cedar::formats::{fixture, integration, run_tests};
 
 /// What a file holds.
 pub(super) enum Format {

@@ -4,6 +4,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use foldhash::HashSet;
+use precedent_base::input::{Category, Diagnostic, ErrorList, Files};
+use precedent_base::model::{Comparer, FileInfo, Policies, Purpose, ShortNames};
+use precedent_cedar::engine::project::Project;
+use precedent_rulegate as rulegate;
 use rayon::prelude::*;
 
 use super::history::{History, OldVersion, Pair, Suites, in_old_version};
@@ -11,10 +15,7 @@ use super::load::AnySuite;
 use super::project::ProjectSource;
 use crate::analysis::diff::{Comparison, FailOn, Verdict};
 use crate::analysis::run::distinct;
-use crate::cedar::engine::project::Project;
-use crate::input::{Category, Diagnostic, ErrorList, Files};
-use crate::model::{Comparer, FileInfo, Policies, Purpose, ShortNames};
-use crate::{cedar, rulegate};
+use crate::cedar;
 
 /// The result of `diff`.
 #[derive(Debug)]

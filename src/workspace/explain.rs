@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
+use precedent_base::input::{Category, Code, Diagnostic, ErrorList, nearest, paths};
+use precedent_base::model::{Case, FileInfo, Policies, ShortNames};
 use rayon::prelude::*;
 
 use super::find::{Tests, no_tests};
 use super::load::{AnySuite, Loaded};
 use crate::analysis::explain::{self, Explained};
-use crate::input::{Category, Code, Diagnostic, ErrorList, nearest, paths};
-use crate::model::{Case, FileInfo, Policies, ShortNames};
 
 /// What one file has to say about the id. Only a file that has the test stays loaded.
 enum Lookup {

@@ -7,19 +7,19 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use foldhash::{HashMap, HashSet};
+use precedent_base::input::{Category, Code, Diagnostic, ErrorList, Files, ReadError, paths};
+use precedent_base::model::{Language, Purpose};
+use precedent_cedar::formats::fixture;
+use precedent_cedar::formats::run_tests::{FlagProject, Flags};
+use precedent_cedar::formats::written::Test;
+use precedent_cedar::load::project::{ProjectFiles, SharedProject};
+use precedent_conformance::corpus;
 use rayon::prelude::*;
 
 use super::DEFAULT_FIXTURE;
 use super::classify::{self, Damage, Format, Syntax};
 use super::load::{self, Loaded};
 use crate::analysis::run::{Run, SuiteRun};
-use crate::cedar::formats::fixture;
-use crate::cedar::formats::run_tests::{FlagProject, Flags};
-use crate::cedar::formats::written::Test;
-use crate::cedar::load::project::{ProjectFiles, SharedProject};
-use crate::conformance::corpus;
-use crate::input::{Category, Code, Diagnostic, ErrorList, Files, ReadError, paths};
-use crate::model::{Language, Purpose};
 
 /// How tests are found and read.
 #[derive(Clone, Default)]

@@ -7,6 +7,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use foldhash::HashSet;
+use precedent_base::input::{Category, Code, Diagnostic, Files, Source, paths};
+use precedent_base::model::{Language, Purpose};
+use precedent_cedar::formats::fixture;
 use rayon::prelude::*;
 
 use self::moves::Origin;
@@ -14,9 +17,6 @@ use super::classify::{self, Syntax};
 use super::load::{self, Loaded};
 use super::project::ProjectSource;
 use super::projects::{self, Identity};
-use crate::cedar::formats::fixture;
-use crate::input::{Category, Code, Diagnostic, Files, Source, paths};
-use crate::model::{Language, Purpose};
 
 pub(crate) use pair::{Pair, Suites, in_old_version};
 

@@ -5,14 +5,14 @@ mod targets;
 
 use std::path::{Path, PathBuf};
 
+use precedent_base::input::{Category, Code, Diagnostic, ErrorList, Files, Severity, paths};
+use precedent_rulegate::{self as rulegate, Manifest};
 use rayon::prelude::*;
 
 use super::DEFAULT_FIXTURE;
 use super::classify::is_manifest;
 use super::save::{create, refuse_existing, save_fixture};
 use crate::cedar::init::{self as cedar, Given, LeftOut, Plan};
-use crate::input::{Category, Code, Diagnostic, ErrorList, Files, Severity, paths};
-use crate::rulegate::{self, Manifest};
 
 const STARTER: [(&str, &str); 3] = [
     ("policies.cedar", include_str!("starter/policies.cedar")),

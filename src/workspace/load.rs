@@ -3,15 +3,16 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use precedent_base::input::{Category, Code, Diagnostic, Document, ErrorList, Files, Kind};
+use precedent_base::model::{Case, FileInfo, Language, Purpose, Suite};
+use precedent_cedar::engine::project::Project;
+use precedent_cedar::formats::run_tests::{self, FlagProject};
+use precedent_cedar::formats::{fixture, integration};
+use precedent_rulegate::{self as rulegate, Manifest};
+
 use super::classify::{Damage, Format};
 use crate::analysis::coverage::{Coverage, PolicyCoverage};
 use crate::analysis::run::{Runner, SuiteRun};
-use crate::cedar::engine::project::Project;
-use crate::cedar::formats::run_tests::{self, FlagProject};
-use crate::cedar::formats::{fixture, integration};
-use crate::input::{Category, Code, Diagnostic, Document, ErrorList, Files, Kind};
-use crate::model::{Case, FileInfo, Language, Purpose, Suite};
-use crate::rulegate::{self, Manifest};
 
 /// A suite in any language.
 pub(crate) enum AnySuite {

@@ -1,5 +1,6 @@
 //! `mutate`: runs the tests as they are, and then each language's mutants.
 
+use precedent_base::input::{Category, Code, Diagnostic, ErrorList};
 use rayon::prelude::*;
 
 use super::find::Tests;
@@ -8,7 +9,6 @@ use super::test;
 use crate::analysis::coverage::Coverage;
 use crate::analysis::mutation::{self, Campaign, Mutation, Options, Trial};
 use crate::analysis::run::Run;
-use crate::input::{Category, Code, Diagnostic, ErrorList};
 
 /// `settled` sees each trial once its status is final.
 pub(crate) fn mutate(tests: &Tests, options: &Options, settled: &dyn Fn(&[Trial])) -> Mutation {

@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use precedent_base::input::{Files, Source, paths, yaml_text};
+use precedent_base::model::Purpose;
+use precedent_cedar::formats::fixture;
+
 use super::DEFAULT_FIXTURE;
 use super::classify::{self, Format, Syntax};
 use super::load::{self, Loaded};
-use crate::cedar::formats::fixture;
-use crate::input::{Files, Source, paths, yaml_text};
-use crate::model::Purpose;
 
 /// Stands for a file in messages about the flags.
 const COMMAND_LINE: &str = "(command line)";

@@ -4,15 +4,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use foldhash::HashSet;
+use precedent_base::input::{Diagnostic, Files, ReadError, Source, paths};
+use precedent_base::model::Purpose;
+use precedent_cedar::formats::fixture;
+use precedent_cedar::load::inputs::Input;
+use precedent_cedar::load::project::ProjectFiles;
+use precedent_rulegate as rulegate;
 
 use super::classify::{self, Damage, Format, Syntax};
 use super::project::ProjectSource;
-use crate::cedar::formats::fixture;
-use crate::cedar::load::inputs::Input;
-use crate::cedar::load::project::ProjectFiles;
-use crate::input::{Diagnostic, Files, ReadError, Source, paths};
-use crate::model::Purpose;
-use crate::rulegate;
 
 /// Equal for files that describe the same project.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -3,12 +3,13 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use precedent_base::input::{Category, Code, Diagnostic, ErrorList, Files, Source, paths};
+use precedent_base::model::Purpose;
+use precedent_base::system::write;
+use precedent_cedar::formats::fixture;
+
 use super::classify::{self, Syntax};
 use super::load;
-use crate::cedar::formats::fixture;
-use crate::input::{Category, Code, Diagnostic, ErrorList, Files, Source, paths};
-use crate::model::Purpose;
-use crate::system::write;
 
 pub(crate) fn refuse_existing(path: &Path) -> Result<(), Diagnostic> {
     if path.symlink_metadata().is_ok() {

@@ -3,6 +3,10 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use precedent_base::input::{Category, Code, Diagnostic};
+use precedent_base::system::{interrupt, progress};
+use precedent_conformance::known::Known;
+use precedent_conformance::{Engine, NOT_ASKED};
 use rayon::prelude::*;
 
 use super::find::{Tests, no_tests};
@@ -10,10 +14,6 @@ use super::load::{AnySuite, Loaded};
 use crate::analysis::coverage::{Coverage, PolicyCoverage};
 use crate::analysis::run::{Run, Runner, SuiteRun};
 use crate::analysis::{Percent, Shard};
-use crate::conformance::known::Known;
-use crate::conformance::{Engine, NOT_ASKED};
-use crate::input::{Category, Code, Diagnostic};
-use crate::system::{interrupt, progress};
 
 /// Files held in memory at once.
 const FILES_AT_ONCE: usize = 512;

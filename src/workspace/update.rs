@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
+use precedent_base::input::{Diagnostic, ErrorList, Files};
+use precedent_base::model::{FileInfo, Language, Outcome, Policies, Purpose, Suite};
+use precedent_base::system::write;
+use precedent_cedar::formats::fixture;
 
 use super::classify::{self, Format, Syntax};
 use super::find::Tests;
 use super::save;
-use crate::cedar::formats::fixture;
-use crate::input::{Diagnostic, ErrorList, Files};
-use crate::model::{FileInfo, Language, Outcome, Policies, Purpose, Suite};
-use crate::system::write;
 
 /// The files that were rewritten, and why others could not be.
 #[derive(Debug, Default)]

@@ -1,28 +1,25 @@
-//! Holds `src` to the import order in `docs/architecture.md`.
+//! Holds the source to the import order in `docs/architecture.md`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::project::{files_below, repository};
 
-/// From the top down. Modules of one row do not import each other.
-const LAYERS: [&[&str]; 9] = [
-    &["cli"],
-    &["report"],
-    &["workspace"],
-    &["analysis"],
-    &["conformance"],
-    &["cedar", "rulegate"],
-    &["model"],
-    &["input"],
-    &["system"],
+/// Each crate's folder of source, and its modules from the top down. The compiler keeps the crates in order.
+const CRATES: [(&str, &[&str]); 5] = [
+    ("src", &["cli", "report", "workspace", "analysis", "cedar", "rulegate", "language"]),
+    ("crates/base/src", &["model", "input", "system"]),
+    (
+        "crates/cedar/src",
+        &["language", "explain", "possible", "formats", "load", "engine", "syntax", "official"],
+    ),
+    ("crates/conformance/src", &[]),
+    ("crates/rulegate/src", &["language", "analysis", "load", "engine"]),
 ];
-const INSIDE_A_LANGUAGE: [&str; 8] =
-    ["language", "init", "analysis", "formats", "load", "engine", "syntax", "official"];
 
 /// Each file's code without comments and unit tests, by its module's path.
-fn sources() -> BTreeMap<String, String> {
+fn sources(folder: &str) -> BTreeMap<String, String> {
     let mut sources = BTreeMap::new();
-    for (name, bytes) in files_below(&repository("src")) {
+    for (name, bytes) in files_below(&repository(folder)) {
         let Some(module) = name.strip_suffix(".rs") else { continue };
         let text = String::from_utf8(bytes).unwrap();
         let code = text.split("#[cfg(test)]").next().unwrap().lines();
@@ -53,7 +50,10 @@ fn used(module: &str, code: &str, start: &str) -> Vec<String> {
     let absolute = |path: String| match (path.strip_prefix("crate::"), path.strip_prefix("super::"))
     {
         (Some(path), _) => path.to_owned(),
-        (_, Some(path)) => format!("{}::{path}", module.rsplit_once("::").unwrap().0),
+        (_, Some(path)) => match module.rsplit_once("::") {
+            Some((parent, _)) => format!("{parent}::{path}"),
+            None => path.to_owned(),
+        },
         _ => format!("{module}::{path}"),
     };
     statements.flat_map(expand).map(absolute).collect()
@@ -67,15 +67,15 @@ fn defining_file(path: &str, sources: &BTreeMap<String, String>) -> Option<Strin
     }
     let (module, name) = path.rsplit_once("::")?;
     let Some(code) = sources.get(module) else { return defining_file(module, sources) };
-    let exports = used(module, code, "pub(crate) use");
+    let exports = [used(module, code, "pub(crate) use"), used(module, code, "pub use")].concat();
     match exports.iter().find(|export| export.rsplit([':', ' ']).next() == Some(name)) {
         Some(export) => defining_file(export, sources),
         None => Some(module.to_owned()),
     }
 }
 
-fn imports() -> BTreeMap<String, BTreeSet<String>> {
-    let sources = sources();
+fn imports(folder: &str) -> BTreeMap<String, BTreeSet<String>> {
+    let sources = sources(folder);
     let mut imports = BTreeMap::new();
     for (module, code) in &sources {
         let paths = used(module, code, "use");
@@ -87,56 +87,54 @@ fn imports() -> BTreeMap<String, BTreeSet<String>> {
 
 #[test]
 fn imports_point_down() {
-    let layer = |top: &str| LAYERS.iter().position(|layer| layer.contains(&top));
-    let inner = |part: Option<&&str>| INSIDE_A_LANGUAGE.iter().position(|it| Some(it) == part);
-    let imports = imports();
-    assert!(imports["cli::test"].contains("workspace::test"));
-    for (module, files) in &imports {
-        for file in files {
-            let [from, to] = [module, file].map(|path| path.split("::").collect::<Vec<_>>());
-            let is_allowed = match from[0] {
-                "lib" | "main" | "fuzzing" => true,
-                "analysis" if ["conformance", "cedar", "rulegate"].contains(&to[0]) => false,
-                "cedar" | "rulegate" if from[0] == to[0] => {
-                    inner(to.get(1)).is_some() && inner(from.get(1)) <= inner(to.get(1))
-                }
-                top => top == to[0] || layer(top).unwrap() < layer(to[0]).unwrap(),
-            };
-            assert!(is_allowed, "`{module}` imports `{file}`");
+    assert!(imports("src")["cli::test"].contains("workspace::test"));
+    for (folder, layers) in CRATES {
+        let layer = |path: &str| layers.iter().position(|it| path.split("::").next() == Some(it));
+        for (module, files) in imports(folder) {
+            for file in files {
+                assert!(layer(&module) <= layer(&file), "in {folder}, `{module}` imports `{file}`");
+            }
         }
     }
 }
 
 #[test]
 fn no_files_import_each_other_in_a_circle() {
-    let mut left = imports();
-    loop {
-        let imported: BTreeSet<String> = left.values().flatten().cloned().collect();
-        let names: BTreeSet<String> = left.keys().cloned().collect();
-        left.retain(|module, files| {
-            files.retain(|file| names.contains(file));
-            imported.contains(module) && !files.is_empty()
-        });
-        if left.len() == names.len() {
-            break;
+    for (folder, _) in CRATES {
+        let mut left = imports(folder);
+        loop {
+            let imported: BTreeSet<String> = left.values().flatten().cloned().collect();
+            let names: BTreeSet<String> = left.keys().cloned().collect();
+            left.retain(|module, files| {
+                files.retain(|file| names.contains(file));
+                imported.contains(module) && !files.is_empty()
+            });
+            if left.len() == names.len() {
+                break;
+            }
         }
+        assert!(left.is_empty(), "in {folder}: {left:#?}");
     }
-    assert!(left.is_empty(), "{left:#?}");
 }
 
 #[test]
-fn some_names_belong_to_one_file() {
-    let owners = [
-        ("cedar_policy_core", Some("cedar::official")),
-        ("granit_parser", Some("input::yaml")),
-        (".reveal()", Some("report::privacy")),
-        ("any::Any", None),
-        ("downcast", None),
+fn some_names_belong_to_certain_files() {
+    let owners: [(&str, &[&str]); _] = [
+        ("cedar_policy_core", &["crates/cedar/src/official"]),
+        ("granit_parser", &["crates/base/src/input::yaml"]),
+        (".reveal()", &["src/report::privacy"]),
+        ("any::Any", &[]),
+        ("downcast", &[]),
     ];
-    let sources = sources();
-    for (name, owner) in owners {
-        let users = sources.iter().filter(|(_, code)| code.contains(name));
+    let mut all = Vec::new();
+    for (folder, _) in CRATES {
+        for (module, code) in sources(folder) {
+            all.push((format!("{folder}/{module}"), code));
+        }
+    }
+    for (name, owners) in owners {
+        let users = all.iter().filter(|(_, code)| code.contains(name));
         let users: Vec<&str> = users.map(|(module, _)| module.as_str()).collect();
-        assert_eq!(users, owner.as_slice(), "`{name}`");
+        assert_eq!(users, owners, "`{name}`");
     }
 }

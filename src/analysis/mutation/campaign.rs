@@ -5,6 +5,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use precedent_base::input::{Category, Code, Diagnostic, ErrorList, Position};
+use precedent_base::model::{Attempt, Check, Mutant, PolicyOutline, Suite};
+use precedent_base::system::progress;
 use rayon::prelude::*;
 
 use super::reached::Reached;
@@ -12,9 +15,7 @@ use super::{Mutation, Options, Status, Trial, sort};
 use crate::analysis::Shard;
 use crate::analysis::exemptions::{self, Exemption};
 use crate::analysis::run::Runner;
-use crate::input::{Category, Code, Diagnostic, ErrorList, Position};
-use crate::model::{Attempt, Check, Mutant, Mutate, PolicyOutline, Suite};
-use crate::system::progress;
+use crate::language::Mutate;
 
 /// The suites of one language, and their mutants.
 pub(crate) struct Campaign<'s, P: Mutate> {

@@ -1,9 +1,8 @@
 //! Which tests can notice an edit, from their traces.
 
 use foldhash::HashMap;
+use precedent_base::model::{Policies, PolicyTrace, Reach, Suite, Truth};
 use rayon::prelude::*;
-
-use crate::model::{Policies, PolicyTrace, Reach, Suite, Truth};
 
 /// How far each test of a suite gets into each policy.
 #[derive(Debug, Default)]

@@ -1,7 +1,7 @@
 //! The order of work in a campaign: the tests first, then a search for what survives them.
 
 use super::{Campaign, Mutation, Options, Trial, survivors};
-use crate::model::Mutate;
+use crate::language::Mutate;
 
 impl<P: Mutate> Campaign<'_, P> {
     /// Adds the results to `mutation`. `settled` sees each trial, in order, once its status is final.

@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use precedent_base::input::{Category, Code, Diagnostic};
+use precedent_base::model::{Proof, Search};
+use precedent_base::system::progress;
 use rayon::prelude::*;
 
 use super::campaign::Applied;
 use super::{Campaign, Mutation, Options, Status, Trial};
 use crate::analysis::suggest::{self, Suggestions, Survivor};
-use crate::input::{Category, Code, Diagnostic};
-use crate::model::{Mutate, Proof, Search, Wanted};
-use crate::system::progress;
+use crate::language::{Mutate, Wanted};
 
 /// Survivors searched at once. Later ones are often killed by what earlier ones found.
 const AT_ONCE: usize = 16;

@@ -1,7 +1,7 @@
 //! Says what a suggested test checks, in words that stay true when the policies are moved or reformatted.
 
-use crate::input::Span;
-use crate::model::{
+use precedent_base::input::Span;
+use precedent_base::model::{
     Clause, ConditionNote, Explanation, Focus, Mutant, Outcome, Policies, PolicyNote,
     PolicyOutline, RequirementNote, Truth,
 };

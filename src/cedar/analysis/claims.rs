@@ -2,27 +2,28 @@
 
 use std::sync::Arc;
 
+use precedent_base::input::{Category, Code, Diagnostic};
+use precedent_base::model::{
+    Answer, Attempt, Case, Decision, Effect, Fact, FactValue, Origin, Outcome, Search, Truth,
+};
+use precedent_base::system::progress;
+use precedent_cedar::engine::assume::Links;
+use precedent_cedar::engine::claim::ForAll;
+use precedent_cedar::engine::policies;
+use precedent_cedar::engine::policy::Policy;
+use precedent_cedar::engine::project::Project;
+use precedent_cedar::engine::statement::Statement;
+use precedent_cedar::formats::write::Writer;
+use precedent_cedar::official::{EntityUID, Expr, Template};
+
 use super::search::assumptions::only_listed_links;
 use super::search::contrast::with_effect;
 use super::search::finder::Finder;
-use super::search::goal::{Found, Goal};
 use super::search::links::{self, LinkKind};
-use super::search::steps::Task;
+use super::search::query::{Found, Query};
+use super::search::steps::Subquery;
 use super::search::witness::Purpose;
-use crate::cedar::engine::assume::Links;
-use crate::cedar::engine::claim::ForAll;
-use crate::cedar::engine::policies;
-use crate::cedar::engine::policy::Policy;
-use crate::cedar::engine::project::Project;
-use crate::cedar::engine::statement::Statement;
-use crate::cedar::formats::write::Writer;
-use crate::cedar::official::{EntityUID, Expr, Template};
-use crate::input::{Category, Code, Diagnostic};
-use crate::model::{
-    Answer, Attempt, Case, Decision, Effect, Fact, FactValue, Origin, Outcome, Search, Truth,
-    Wanted,
-};
-use crate::system::progress;
+use crate::language::Wanted;
 
 /// A claim about one set of policies, ready to be searched.
 pub(crate) struct ClaimSearch<'a> {
@@ -60,32 +61,36 @@ pub(crate) fn decide(finder: &Finder<'_>, claim: &ForAll, case: &Case) -> Answer
     let error = |code, message: String| {
         Diagnostic::new(Category::Analysis, code, message).at(claim.place.clone())
     };
-    let tasks = search.tasks();
-    if let Some(found) = finder.in_tests(&search.without_links(&tasks)) {
+    let subqueries = search.subqueries();
+    if let Some(found) = finder.in_tests(&search.without_links(&subqueries)) {
         return Ok(search.refuted(&found, case));
     }
     finder
         .can_prove()
         .map_err(|why| if why.place.is_some() { why } else { why.at(claim.place.clone()) })?;
-    let bar = progress::bar(tasks.len(), "kinds of request");
-    let attempts = tasks.iter().map(|task| {
-        let attempt = finder.by_solver(std::slice::from_ref(task));
+    let bar = progress::bar(subqueries.len(), "kinds of request");
+    let attempts = subqueries.iter().map(|subquery| {
+        let attempt = finder.by_solver(std::slice::from_ref(subquery));
         bar.inc(1);
         attempt
     });
     let assumptions = || {
-        let mut clauses = finder.assumptions(tasks.iter().flat_map(|(goal, _)| goal.policies()));
+        let mut clauses =
+            finder.assumptions(subqueries.iter().flat_map(|(query, _)| query.policies()));
         clauses
             .extend(only_listed_links(listed.iter().copied().filter(|it| search.could_break(it))));
         clauses
     };
     let proof = match Search::through(attempts, assumptions) {
-        Search::Found(found) => return Ok(search.refuted(&finder.readable(&tasks, found), case)),
+        Search::Found(found) => {
+            return Ok(search.refuted(&finder.readable(&subqueries, found), case));
+        }
         Search::Unknown(why) => return Err(error(Code::NotProved, format!("not proved: {why}"))),
         Search::Impossible(proof) => proof,
     };
     let selected = Policy::invented(Effect::Permit, claim.when.clone());
-    match finder.find(&search.for_claimed_types(finder.tasks(&[Goal::of(&selected)])), Wanted::Any)
+    match finder
+        .find(&search.for_claimed_types(finder.subqueries(&[Query::of(&selected)])), Wanted::Any)
     {
         Attempt::Found(_) => {
             Ok(Decision { proof: Some(Box::new(proof)), ..Decision::of(claim.outcome) })
@@ -117,55 +122,57 @@ impl<'a> ClaimSearch<'a> {
     }
 
     /// Every way in which the claim could fail, those that need no link first.
-    pub(crate) fn tasks(&self) -> Vec<Task<'_>> {
-        let selected = |wanted| Goal::any_of(wanted).without([&self.unselected]);
+    pub(crate) fn subqueries(&self) -> Vec<Subquery<'_>> {
+        let selected = |wanted| Query::any_of(wanted).without([&self.unselected]);
         let (permits, forbids) = (
             with_effect(&self.policies, Effect::Permit),
             with_effect(&self.policies, Effect::Forbid),
         );
         let links = self.links.iter().collect();
-        let goals = if self.claim.outcome == Outcome::Allow {
+        let queries = if self.claim.outcome == Outcome::Allow {
             vec![
-                selected(vec![&self.anything]).likely_enough().without(permits),
+                selected(vec![&self.anything]).mark_initial_constraints().without(permits),
                 selected(forbids.collect()),
                 selected(links),
             ]
         } else {
             let forbids: Vec<&Policy> = forbids.collect();
             [permits.collect(), links]
-                .map(|wanted| selected(wanted).without(forbids.iter().copied()).likely_enough())
+                .map(|wanted| {
+                    selected(wanted).without(forbids.iter().copied()).mark_initial_constraints()
+                })
                 .into()
         };
-        self.for_claimed_types(self.finder.tasks(&goals))
+        self.for_claimed_types(self.finder.subqueries(&queries))
     }
 
-    fn without_links<'t>(&self, tasks: &[Task<'t>]) -> Vec<Task<'t>> {
+    fn without_links<'t>(&self, subqueries: &[Subquery<'t>]) -> Vec<Subquery<'t>> {
         let is_link = |policy: &Policy| self.links.iter().any(|link| std::ptr::eq(link, policy));
-        tasks.iter().filter(|(goal, _)| !is_link(goal.wanted[0])).cloned().collect()
+        subqueries.iter().filter(|(query, _)| !is_link(query.wanted[0])).cloned().collect()
     }
 
     /// Keeps the request types that the claim is about. The entities may have more than the schema.
-    fn for_claimed_types<'t>(&self, mut tasks: Vec<Task<'t>>) -> Vec<Task<'t>> {
+    fn for_claimed_types<'t>(&self, mut subqueries: Vec<Subquery<'t>>) -> Vec<Subquery<'t>> {
         let (claim, store) = (self.claim, &self.finder.project.store);
-        tasks.retain(|(_, kind)| {
+        subqueries.retain(|(_, env)| {
             let is_in = |group: &EntityUID| {
-                *group == kind.action
-                    || store.get(&kind.action).is_some_and(|it| it.is_descendant_of(group))
+                *group == env.action
+                    || store.get(&env.action).is_some_and(|it| it.is_descendant_of(group))
             };
-            claim.request_types.binary_search(kind).is_ok()
-                || (claim.principals.is_empty() || claim.principals.contains(&kind.principal))
-                    && (claim.resources.is_empty() || claim.resources.contains(&kind.resource))
+            claim.request_envs.binary_search(env).is_ok()
+                || (claim.principals.is_empty() || claim.principals.contains(&env.principal))
+                    && (claim.resources.is_empty() || claim.resources.contains(&env.resource))
                     && (claim.actions.is_empty() || claim.actions.iter().any(is_in))
         });
-        tasks
+        subqueries
     }
 
     /// Whether some link of a template could bear on the claim.
     fn could_break(&self, statement: &Statement) -> bool {
         let links = links::widest([&statement.template], breaking_effect(self.claim));
-        links
-            .iter()
-            .any(|link| !self.for_claimed_types(self.finder.tasks(&[Goal::of(link)])).is_empty())
+        links.iter().any(|link| {
+            !self.for_claimed_types(self.finder.subqueries(&[Query::of(link)])).is_empty()
+        })
     }
 
     /// The decision on a counterexample.

@@ -2,7 +2,7 @@
 //!
 //! `edits` lists what was changed. `merged` is one project in which the requests of both versions
 //! can be written. `rewrite` makes each version's policies act there as they do at home, so that
-//! the ordinary search applies, and `side` decides every find again without any rewriting.
+//! the ordinary search applies, and `version` decides every find again without any rewriting.
 
 mod any_link;
 mod both;
@@ -21,18 +21,19 @@ mod policy_edits;
 mod rewrite;
 mod sample_data;
 mod schema_edits;
-mod side;
 mod union_schema;
+mod version;
 
 use std::collections::BTreeSet;
 
+use precedent_base::input::{Diagnostic, Severity};
+use precedent_base::model::{Cause, Change, Comparer, Differences, Sample};
+use precedent_cedar::engine::assume::Assume;
+use precedent_cedar::engine::project::Project;
+use precedent_cedar::engine::request::Request;
+
 use self::edits::Edits;
 use self::merged::Merged;
-use crate::cedar::engine::assume::Assume;
-use crate::cedar::engine::project::Project;
-use crate::cedar::engine::request::Request;
-use crate::input::{Diagnostic, Severity};
-use crate::model::{Cause, Change, Comparer, Differences, Sample};
 
 /// The old and the new version of a project.
 #[derive(Debug)]
@@ -50,10 +51,10 @@ impl<'a> Versions<'a> {
     ) -> Self {
         let mut edits = Edits::new(old, new);
         policy_edits::add(&mut edits);
-        let pieces = [schema_edits::list(old, new), entity_edits::list(old, new)];
-        for (piece, cause) in pieces.into_iter().flatten() {
+        let elements = [schema_edits::list(old, new), entity_edits::list(old, new)];
+        for (element, cause) in elements.into_iter().flatten() {
             let cause = edits.add(cause);
-            edits.pieces.insert(piece, cause);
+            edits.elements.insert(element, cause);
         }
         Self { edits, samples }
     }

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use super::search::types::{Holder, SchemaPath};
-use crate::cedar::engine::schema::Schema;
-use crate::cedar::load::names::id_of;
-use crate::cedar::official::{EntityType, EntityUID, parser};
-use crate::cedar::syntax::tokens::tokens;
-use crate::input::{Place, Source, Span};
+use precedent_base::input::{Place, Source, Span};
+use precedent_cedar::engine::schema::Schema;
+use precedent_cedar::engine::types::{Holder, SchemaPath};
+use precedent_cedar::load::names::id_of;
+use precedent_cedar::official::{EntityType, EntityUID, parser};
+use precedent_cedar::syntax::tokens::tokens;
 
 /// The offset of a declaration, in the file that holds it.
 #[derive(Clone, Copy, Debug)]

@@ -4,23 +4,25 @@ use std::iter;
 use std::ops::Range;
 use std::sync::Arc;
 
+use precedent_base::input::Source;
+use precedent_base::model::{Attempt, Decision, Effect, Mutant, Name, Operator, Search, Truth};
+use precedent_cedar::engine::assume::Links;
+use precedent_cedar::engine::claim::Claim;
+use precedent_cedar::engine::policies::EditedSet;
+use precedent_cedar::engine::policy::Policy;
+use precedent_cedar::engine::project::Project;
+use precedent_cedar::engine::request::Request;
+use precedent_cedar::load::policy_text;
+use precedent_cedar::official::{PolicyID, Template};
+use precedent_cedar::syntax::notation::Notation;
+
 use super::claims::{ClaimSearch, takes_any_link};
 use super::search::assumptions::assumed_links;
 use super::search::contrast::Contrast;
 use super::search::finder::Finder;
-use super::search::goal::{Found, Goal};
 use super::search::links::{self, LinkedPair};
-use crate::cedar::engine::assume::Links;
-use crate::cedar::engine::claim::Claim;
-use crate::cedar::engine::policies::Version;
-use crate::cedar::engine::policy::Policy;
-use crate::cedar::engine::project::Project;
-use crate::cedar::engine::request::Request;
-use crate::cedar::load::policy_text;
-use crate::cedar::official::{PolicyID, Template};
-use crate::cedar::syntax::notation::Notation;
-use crate::input::Source;
-use crate::model::{Attempt, Decision, Effect, Mutant, Name, Operator, Search, Truth, Wanted};
+use super::search::query::{Found, Query};
+use crate::language::Wanted;
 
 /// Policies that take the place of some others.
 #[derive(Debug)]
@@ -85,8 +87,8 @@ impl Edit {
         &project.policies.all[self.removed.clone()]
     }
 
-    fn after<'p>(&'p self, project: &'p Project) -> Version<'p> {
-        Version { base: &project.policies, removed: self.removed.clone(), added: &self.added }
+    fn after<'p>(&'p self, project: &'p Project) -> EditedSet<'p> {
+        EditedSet { base: &project.policies, removed: self.removed.clone(), added: &self.added }
     }
 
     /// The decision with the edit. Nothing if the edited policy has the same result and effect,
@@ -146,15 +148,15 @@ impl Edit {
                     .into_iter()
                     .flat_map(|pair| pair.old.into_iter().chain(pair.new))
                     .collect();
-                let mut tasks = search.tasks();
-                tasks.retain(|(_, kind)| {
+                let mut subqueries = search.subqueries();
+                subqueries.retain(|(_, kind)| {
                     self.before(project)
                         .iter()
                         .chain(&self.added)
                         .chain(&stand_ins)
                         .any(finder.may_apply(kind))
                 });
-                finder.find(&tasks, Wanted::Any).map(drop)
+                finder.find(&subqueries, Wanted::Any).map(drop)
             }
         }
     }
@@ -195,17 +197,17 @@ impl Edit {
         loss: &Contrast<'_>,
         wanted: Wanted,
     ) -> Attempt<Found> {
-        let goals = [gain.goals(), loss.goals()].concat();
-        let find = |goals: &[Goal<'_>]| finder.find(&finder.tasks(goals), wanted);
+        let queries = [gain.queries(), loss.queries()].concat();
+        let find = |queries: &[Query<'_>]| finder.find(&finder.subqueries(queries), wanted);
         if !self.misspells || wanted == Wanted::Any {
-            return find(&goals);
+            return find(&queries);
         }
         // A request to which the original applies does without the misspelt name.
-        let is_original = |goal: &Goal<'_>| {
-            self.before(finder.project).iter().any(|it| std::ptr::eq(it, goal.wanted[0]))
+        let is_original = |query: &Query<'_>| {
+            self.before(finder.project).iter().any(|it| std::ptr::eq(it, query.wanted[0]))
         };
-        let (original, edited): (Vec<_>, Vec<_>) = goals.into_iter().partition(is_original);
-        Attempt::first([original, edited].iter().map(|goals| find(goals)))
+        let (original, edited): (Vec<_>, Vec<_>) = queries.into_iter().partition(is_original);
+        Attempt::first([original, edited].iter().map(|queries| find(queries)))
     }
 
     fn with_another_link(
@@ -224,20 +226,20 @@ impl Edit {
         let new = links::widest(templates, Effect::Permit);
         let gain = Contrast { linkable: &new, ..gain.clone() };
         let loss = Contrast { linkable: &old, ..loss.clone() };
-        let mut tasks =
-            finder.tasks(&[gain.goals_with_a_link(), loss.goals_with_a_link()].concat());
+        let mut subqueries =
+            finder.subqueries(&[gain.queries_with_a_link(), loss.queries_with_a_link()].concat());
         let pairs = self.link_pairs(project);
         for LinkedPair { kind: link_kind, old, new } in &pairs {
             let (old, new) = (old.as_ref(), new.as_ref());
             let mut linked =
-                finder.tasks(&[gain.with_link(new, old), loss.with_link(old, new)].concat());
+                finder.subqueries(&[gain.with_link(new, old), loss.with_link(old, new)].concat());
             linked.retain(|(_, kind)| link_kind.suits(kind, finder.schema));
-            tasks.extend(linked);
+            subqueries.extend(linked);
         }
-        if tasks.is_empty() && pairs.is_empty() {
+        if subqueries.is_empty() && pairs.is_empty() {
             return Attempt::Nothing;
         }
-        finder.find(&tasks, Wanted::Any)
+        finder.find(&subqueries, Wanted::Any)
     }
 
     fn unedited<'p>(&self, project: &'p Project) -> impl Iterator<Item = &'p Policy> + use<'p> {

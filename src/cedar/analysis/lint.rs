@@ -7,13 +7,13 @@ mod failing;
 mod linter;
 
 use foldhash::HashSet;
+use precedent_base::input::{Code, comments};
+use precedent_base::model::{Lint, Name, Suite, waivers};
+use precedent_cedar::engine::project::Project;
 
 use self::linter::Linter;
 use super::declarations::Declaration;
 use super::search::finder::Finder;
-use crate::cedar::engine::project::Project;
-use crate::input::{Code, comments};
-use crate::model::{Lint, Name, Suite, waivers};
 
 pub(crate) fn lint(suite: &Suite<Project>) -> Lint {
     let project = &*suite.policies;

@@ -7,16 +7,15 @@ mod types;
 
 use std::sync::Arc;
 
+use precedent_base::input::Span;
+use precedent_base::model::Shift::{self, Either, Narrows, Widens};
+use precedent_base::model::{Mutant, Operator, Reach};
+use precedent_cedar::engine::project::Project;
+use precedent_cedar::engine::schema::Schema;
+use precedent_cedar::engine::statement::Statement;
+use precedent_cedar::load::policy_text::annotated_id;
+use precedent_cedar::syntax::outline::Outline;
 use rayon::prelude::*;
-
-use crate::cedar::engine::project::Project;
-use crate::cedar::engine::schema::Schema;
-use crate::cedar::engine::statement::Statement;
-use crate::cedar::load::policy_text::annotated_id;
-use crate::cedar::syntax::outline::Outline;
-use crate::input::Span;
-use crate::model::Shift::{self, Either, Narrows, Widens};
-use crate::model::{Mutant, Operator, Reach};
 
 /// Takes the place of a deleted policy where others would otherwise change their ids.
 const PLACEHOLDER: &str = "permit (principal, action, resource) when { false };";

@@ -4,6 +4,8 @@ use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use precedent_base::input::{ErrorList, Files};
+
 use super::header::Header;
 use super::nearness::{are_companions, best};
 use super::notes::{LeftOut, describe};
@@ -11,7 +13,6 @@ use super::plan::Plan;
 use super::project_file::EntityFile;
 use super::survey::{Given, Survey};
 use super::vocabulary::Vocabulary;
-use crate::input::{ErrorList, Files};
 
 pub(super) fn attach(
     files: &Files,

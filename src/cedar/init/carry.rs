@@ -3,21 +3,22 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use precedent_base::input::{Category, Diagnostic, Files, Problems, paths, yaml_text};
+use precedent_base::model::{
+    Case, Check, Errors, Expectation, FileInfo, Language, Mismatch, Name, Outcome, Policies,
+    Reasons,
+};
+use precedent_cedar::engine::project::Project;
+use precedent_cedar::engine::request::Request;
+use precedent_cedar::formats::write::{self, Writer};
+use precedent_cedar::formats::{integration, run_tests};
+use precedent_cedar::load::names::id_of;
+
 use super::cover::Test;
 use super::ids::{Ids, slug};
 use super::nearness::{stem, words};
 use super::notes::{Notes, describe};
 use super::request_file::{RequestFile, RequestForm, request_parts};
-use crate::cedar::engine::project::Project;
-use crate::cedar::engine::request::Request;
-use crate::cedar::formats::write::{self, Writer};
-use crate::cedar::formats::{integration, run_tests};
-use crate::cedar::load::names::id_of;
-use crate::input::{Category, Diagnostic, Files, Problems, paths, yaml_text};
-use crate::model::{
-    Case, Check, Errors, Expectation, FileInfo, Language, Mismatch, Name, Outcome, Policies,
-    Reasons,
-};
 
 /// A request that the user wrote.
 #[derive(Debug)]

@@ -3,17 +3,18 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use precedent_base::input::{Category, Document, Files, Node, Source, paths};
+use precedent_cedar::load::hosts::{self, Host};
+use precedent_cedar::load::variables::placeholders;
+use precedent_cedar::load::verified_permissions;
+use precedent_cedar::syntax::tokens::tokens;
+
 use super::embedded::{Embedded, Grant, is_namespace, starts_like_policies};
 use super::header::Entry;
 use super::nearness::words;
 use super::notes::{LeftOut, describe};
 use super::project_file::{EntityFile, Fixture, Layout, PolicyFile, SchemaFile};
 use super::request_file::{self, RequestFile, RequestForm, outcome_by_folder};
-use crate::cedar::load::hosts::{self, Host};
-use crate::cedar::load::variables::placeholders;
-use crate::cedar::load::verified_permissions;
-use crate::cedar::syntax::tokens::tokens;
-use crate::input::{Category, Document, Files, Node, Source, paths};
 
 /// JSON or YAML that has none of these is nothing of Cedar's.
 const MARKERS: [&str; 9] = [

@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use precedent_base::input::paths;
+
 use super::nearness::{are_companions, nearness, words};
 use super::notes::LeftOut;
 use super::project_file::PolicyFile;
-use crate::input::paths;
 
 /// Files that are meant to be used together.
 #[derive(Debug)]

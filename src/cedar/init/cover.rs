@@ -2,19 +2,20 @@
 
 use std::collections::BTreeSet;
 
+use precedent_base::model::{Decision, Effect, Outcome, Policies, Sample, Truth};
+use precedent_cedar::engine::policies::EditedSet;
+use precedent_cedar::engine::policy::Policy;
+use precedent_cedar::engine::project::Project;
+use precedent_cedar::engine::request::Request;
+use precedent_cedar::engine::schema::Schema;
+use precedent_cedar::engine::scope::{ACTION, RESOURCE};
+use precedent_cedar::load::names::id_of;
+use precedent_cedar::official::EntityUID;
+
 use super::difference::differences;
 use super::ids::{self, Ids, slug};
 use super::near_miss::near_miss;
 use super::probe::Probe;
-use crate::cedar::engine::policies::Version;
-use crate::cedar::engine::policy::Policy;
-use crate::cedar::engine::project::Project;
-use crate::cedar::engine::request::Request;
-use crate::cedar::engine::schema::Schema;
-use crate::cedar::engine::scope::{ACTION, RESOURCE};
-use crate::cedar::load::names::id_of;
-use crate::cedar::official::EntityUID;
-use crate::model::{Decision, Effect, Outcome, Policies, Sample, Truth};
 
 /// Policies and links that get a test.
 pub(super) const MOST_POLICIES: usize = 2_000;
@@ -61,7 +62,9 @@ pub(super) fn cover(
         let policy = &project.policies.all[index];
         if count >= MOST_STUDIED {
             cover.decided_by(policy);
-        } else if let Some(test) = cover.hanging_on(index).or_else(|| cover.decided_by(policy)) {
+        } else if let Some(test) =
+            cover.request_where_decisive(index).or_else(|| cover.decided_by(policy))
+        {
             cover.add_near_miss(policy, test);
         }
     }
@@ -79,7 +82,7 @@ pub(super) fn cover(
 /// The actions that a request can have.
 pub(super) fn actions(project: &Project, schema: Option<&Schema>) -> BTreeSet<EntityUID> {
     if let Some(schema) = schema {
-        return schema.request_types().into_iter().map(|kind| kind.action).collect();
+        return schema.request_envs().into_iter().map(|env| env.action).collect();
     }
     let mut all = BTreeSet::from_iter(project.policies.named_entities());
     all.extend(project.store.all.iter().map(|entity| entity.uid().clone()));
@@ -120,15 +123,15 @@ impl Cover<'_> {
     }
 
     /// The index of a test whose outcome would change without the policy at this index.
-    fn hanging_on(&mut self, index: usize) -> Option<usize> {
+    fn request_where_decisive(&mut self, index: usize) -> Option<usize> {
         let (base, policy) = (&*self.project.policies, &self.project.policies.all[index]);
-        let without = Version { base, removed: index..index + 1, added: &[] };
+        let without = EditedSet { base, removed: index..index + 1, added: &[] };
         let hangs_on_it = |test: &Test| {
             test.decision.reasons.contains(&policy.id)
                 && without.decide(&test.request).outcome != test.decision.outcome
         };
         let existing = self.all().position(hangs_on_it);
-        existing.or_else(|| Some(self.add_for(policy, self.probe.hanging_on(policy)?)))
+        existing.or_else(|| Some(self.add_for(policy, self.probe.request_where_decisive(policy)?)))
     }
 
     /// The index of a test that has the policy among its reasons.

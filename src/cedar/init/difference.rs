@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use crate::cedar::engine::request::Request;
-use crate::cedar::engine::scope::SCOPE_NAMES;
-use crate::cedar::engine::store::{EntityData, Record};
-use crate::cedar::official::{EntityUID, ValueKind};
+use precedent_cedar::engine::request::Request;
+use precedent_cedar::engine::scope::SCOPE_NAMES;
+use precedent_cedar::engine::store::{EntityData, Record};
+use precedent_cedar::official::{EntityUID, ValueKind};
 
 /// Each fact by its name, such as `action` or `resource.owner`. An entity that only one of the
 /// requests has is part of the fact that brings it in.

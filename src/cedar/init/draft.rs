@@ -2,6 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use precedent_base::input::{Category, Code, Diagnostic, ErrorList, Files};
+use precedent_cedar::engine::project::{Project, SchemaChecks};
+use precedent_cedar::engine::schema::Schema;
+use precedent_cedar::engine::scope::ACTION;
+use precedent_cedar::formats::write::{Writer, expectation, test_list};
+
 use super::carry::{self, Requests};
 use super::cover::{self, MOST_POLICIES, MOST_STUDIED, Test};
 use super::folders;
@@ -10,11 +16,6 @@ use super::header::{Entry, Header};
 use super::ids::Ids;
 use super::notes::{Notes, describe};
 use super::plan::Plan;
-use crate::cedar::engine::project::{Project, SchemaChecks};
-use crate::cedar::engine::schema::Schema;
-use crate::cedar::engine::scope::ACTION;
-use crate::cedar::formats::write::{Writer, expectation, test_list};
-use crate::input::{Category, Code, Diagnostic, ErrorList, Files};
 
 /// Entity files that are tried one by one, where they cannot all be used together.
 const MOST_ENTITY_FILES: usize = 20;

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use crate::cedar::load::verified_permissions;
-use crate::cedar::official::EntityUID;
-use crate::cedar::syntax::tokens::tokens;
-use crate::input::{Category, Kind, Node, Problems};
+use precedent_base::input::{Category, Kind, Node, Problems};
+use precedent_cedar::load::verified_permissions;
+use precedent_cedar::official::EntityUID;
+use precedent_cedar::syntax::tokens::tokens;
 
 /// What lies somewhere in a document.
 #[derive(Debug, Default)]
@@ -125,7 +125,7 @@ mod tests {
     use std::sync::Arc;
 
     use super::*;
-    use crate::input::{Document, Source};
+    use precedent_base::input::{Document, Source};
 
     fn paths(yaml: &str) -> Vec<String> {
         let text = yaml.replace("POLICY", "'permit (principal, action, resource);'");

@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use precedent_base::input::{Category, Code, Files, Problems, paths};
+use precedent_cedar::load::{policy_folder, schema};
+use precedent_cedar::syntax::tokens::tokens;
+
 use super::header::{Entry, Header};
 use super::nearness::common_folder;
-use crate::cedar::load::{policy_folder, schema};
-use crate::cedar::syntax::tokens::tokens;
-use crate::input::{Category, Code, Files, Problems, paths};
 
 /// Files under `exclude` for the sake of one folder.
 const MOST_EXCLUDED: usize = 6;

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use precedent_base::input::paths;
 use rayon::prelude::*;
 
 use super::copies;
@@ -13,7 +14,6 @@ use super::notes::LeftOut;
 use super::plan::Plan;
 use super::project_file::{Layout, PolicyFile, SchemaFile};
 use super::survey::{Given, Survey};
-use crate::input::paths;
 
 /// Names of folders whose policies are not deployed with those around them.
 const SIDE_FOLDERS: [&str; 12] = [

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use crate::cedar::analysis::search::ordinary;
-use crate::cedar::engine::project::Project;
-use crate::cedar::engine::request::Request;
-use crate::cedar::engine::schema::Schema;
-use crate::cedar::engine::scope::{ACTION, PRINCIPAL, RESOURCE};
+use precedent_cedar::engine::project::Project;
+use precedent_cedar::engine::request::Request;
+use precedent_cedar::engine::schema::Schema;
+use precedent_cedar::engine::scope::{ACTION, PRINCIPAL, RESOURCE};
+use precedent_cedar::engine::store::{ByType, EntityData, Record};
+use precedent_cedar::official::{Attributes, EntityUID};
 
-use crate::cedar::engine::store::{ByType, EntityData, Record};
-use crate::cedar::official::{Attributes, EntityUID};
+use crate::cedar::analysis::search::ordinary;
 
 /// The actions that are in a group or are one, each with its parents. Nothing if the project has
 /// them already, from the schema or from its entities.

@@ -3,14 +3,17 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use precedent_base::input::yaml_text::{list, mapping, scalar};
+use precedent_base::input::{
+    Category, Code, Diagnostic, Document, ErrorList, Files, Source, paths,
+};
+use precedent_base::model::{FileInfo, Language, Purpose};
+use precedent_cedar::engine::project::{Project, SchemaChecks};
+use precedent_cedar::engine::render::uid_yaml;
+use precedent_cedar::formats::fixture;
+use precedent_cedar::official::EntityUID;
+
 use super::placeholders::Values;
-use crate::cedar::engine::project::{Project, SchemaChecks};
-use crate::cedar::engine::render::uid_yaml;
-use crate::cedar::formats::fixture;
-use crate::cedar::official::EntityUID;
-use crate::input::yaml_text::{list, mapping, scalar};
-use crate::input::{Category, Code, Diagnostic, Document, ErrorList, Files, Source, paths};
-use crate::model::{FileInfo, Language, Purpose};
 
 /// One item of `policies` or `schema`.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,10 +1,10 @@
 //! Ids for tests, which say what each is about.
 
 use foldhash::HashSet;
+use precedent_cedar::engine::statement::Statement;
+use precedent_cedar::formats::write::unused_id;
 
 use super::nearness::stem;
-use crate::cedar::engine::statement::Statement;
-use crate::cedar::formats::write::unused_id;
 
 const LONGEST_PART: usize = 40;
 const LONGEST_PURPOSE: usize = 160;

@@ -4,6 +4,12 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
+use precedent_base::input::{Files, paths};
+use precedent_cedar::engine::policy::Policy;
+use precedent_cedar::engine::schema::Schema;
+use precedent_cedar::engine::scope::{PRINCIPAL, RESOURCE};
+use precedent_cedar::engine::statement::Statement;
+use precedent_cedar::official::{Eid, EntityType, EntityUID, PolicyID, Template};
 use serde::Serialize;
 
 use super::embedded::Grant;
@@ -11,12 +17,6 @@ use super::ids;
 use super::nearness::stem;
 use super::notes::Notes;
 use super::plan::Plan;
-use crate::cedar::engine::policy::Policy;
-use crate::cedar::engine::schema::Schema;
-use crate::cedar::engine::scope::{PRINCIPAL, RESOURCE};
-use crate::cedar::engine::statement::Statement;
-use crate::cedar::official::{Eid, EntityType, EntityUID, PolicyID, Template};
-use crate::input::{Files, paths};
 
 /// Pairs of types tried for the slots of one template.
 const MOST_TRIED: usize = 200;
@@ -119,7 +119,7 @@ fn link(template: &Statement, name: &str, schema: Option<&Schema>) -> Option<Pol
     let guessed = linked(template, name, &["User".parse().ok()?, "Resource".parse().ok()?], None)?;
     if let Some(schema) = schema {
         let mut pairs: Vec<[EntityType; 2]> =
-            schema.request_types().into_iter().map(|it| [it.principal, it.resource]).collect();
+            schema.request_envs().into_iter().map(|it| [it.principal, it.resource]).collect();
         pairs.sort();
         pairs.dedup();
         let tried = pairs.iter().take(MOST_TRIED);

@@ -3,16 +3,17 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use precedent_base::model::{Outcome, Policies, Truth};
+use precedent_cedar::engine::expression;
+use precedent_cedar::engine::policy::Policy;
+use precedent_cedar::engine::request::Request;
+use precedent_cedar::engine::scope::{ACTION, PRINCIPAL, RESOURCE};
+use precedent_cedar::official::EntityUID;
+
 use super::difference::differences;
 use super::probe::Probe;
 use crate::cedar::analysis::search::edits::RequestEdit;
 use crate::cedar::analysis::search::finder::Finder;
-use crate::cedar::engine::expression;
-use crate::cedar::engine::policy::Policy;
-use crate::cedar::engine::request::Request;
-use crate::cedar::engine::scope::{ACTION, PRINCIPAL, RESOURCE};
-use crate::cedar::official::EntityUID;
-use crate::model::{Outcome, Policies, Truth};
 
 /// Changes of each kind that are tried.
 const MOST_TRIED: usize = 200;
@@ -89,13 +90,13 @@ fn with_action(probe: &Probe<'_>, near: &Request, action: &EntityUID) -> Option<
     let mut request = near.clone();
     request.scope[ACTION] = Arc::new(action.clone());
     let Some(schema) = probe.schema else { return Some(request) };
-    let kind = request.request_type();
-    if !schema.applies(&kind.principal, action, &kind.resource) {
+    let env = request.request_env();
+    if !schema.applies(&env.principal, action, &env.resource) {
         return None;
     }
     if probe.finder.project.data_schema().is_none() || request.fits(schema) {
         return Some(request);
     }
-    (_, request.context) = probe.finder.contexts(&kind).swap_remove(0);
+    (_, request.context) = probe.finder.contexts(&env).swap_remove(0);
     if request.fits(schema) { Some(request) } else { None }
 }

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use crate::input::paths;
+use precedent_base::input::paths;
 
 /// The depth of the deepest folder that holds both files.
 pub(super) fn nearness(a: &Path, b: &Path) -> usize {

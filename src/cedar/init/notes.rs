@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::input::{Diagnostic, paths};
+use precedent_base::input::{Diagnostic, paths};
 
 /// Names listed in one note.
 const MOST_NAMED: usize = 12;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::cedar::load::variables::placeholders;
+use precedent_cedar::load::variables::placeholders;
 
 /// The value of each name.
 pub(super) type Values = BTreeMap<String, String>;

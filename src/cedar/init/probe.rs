@@ -2,18 +2,19 @@
 
 use std::cell::Cell;
 
+use precedent_base::model::{Attempt, Effect, Policies, Sample};
+use precedent_cedar::engine::expression;
+use precedent_cedar::engine::policy::Policy;
+use precedent_cedar::engine::project::Project;
+use precedent_cedar::engine::request::Request;
+use precedent_cedar::engine::schema::{RequestEnv, Schema};
+use precedent_cedar::engine::scope::{PRINCIPAL, RESOURCE};
+use precedent_cedar::official::{EntityType, EntityUID, Expr};
+
 use super::guide;
 use crate::cedar::analysis::search::finder::Finder;
-use crate::cedar::analysis::search::goal::{Found, Goal};
-use crate::cedar::analysis::search::steps::Task;
-use crate::cedar::engine::expression;
-use crate::cedar::engine::policy::Policy;
-use crate::cedar::engine::project::Project;
-use crate::cedar::engine::request::Request;
-use crate::cedar::engine::schema::{RequestType, Schema};
-use crate::cedar::engine::scope::{PRINCIPAL, RESOURCE};
-use crate::cedar::official::{EntityType, EntityUID, Expr};
-use crate::model::{Attempt, Effect, Policies, Sample};
+use crate::cedar::analysis::search::query::{Found, Query};
+use crate::cedar::analysis::search::steps::Subquery;
 
 /// How often a request is sought again, with the errors that spoilt the last one ruled out.
 const MOST_ROUNDS: usize = 4;
@@ -28,7 +29,7 @@ pub(super) struct Probe<'a> {
     /// The project's, even if its policies do not validate.
     pub(super) schema: Option<&'a Schema>,
     /// The request types of a schema that the finder does not know.
-    likely_types: Vec<RequestType>,
+    likely_envs: Vec<RequestEnv>,
     effort: Effort,
     solved: Cell<usize>,
 }
@@ -36,7 +37,7 @@ pub(super) struct Probe<'a> {
 /// What one search may try. Each try costs more in a project with more policies.
 #[derive(Clone, Copy, Debug)]
 struct Effort {
-    request_types: usize,
+    request_envs: usize,
     pairs: usize,
     /// For each request type.
     changes: usize,
@@ -50,18 +51,18 @@ impl<'a> Probe<'a> {
     ) -> Self {
         let size = project.policies.all.len().max(1);
         let effort = Effort {
-            request_types: (4_000 / size).clamp(4, 80),
+            request_envs: (4_000 / size).clamp(4, 80),
             pairs: (20_000 / size).clamp(20, 400),
             changes: (20_000 / size).clamp(20, 150),
         };
-        let likely_types = match (schema, &project.schema) {
-            (Some(schema), None) => schema.request_types(),
+        let likely_envs = match (schema, &project.schema) {
+            (Some(schema), None) => schema.request_envs(),
             _ => Vec::new(),
         };
         Self {
             finder: Finder::new(project, samples),
             schema,
-            likely_types,
+            likely_envs,
             effort,
             solved: Cell::new(0),
         }
@@ -72,14 +73,14 @@ impl<'a> Probe<'a> {
     }
 
     /// A request whose outcome would be the other one without the policy.
-    pub(super) fn hanging_on(&self, policy: &Policy) -> Option<Request> {
+    pub(super) fn request_where_decisive(&self, policy: &Policy) -> Option<Request> {
         let rivals = self.with_effect(policy.effect).filter(|other| other.id != policy.id);
-        let mut goal = Goal::of(policy).without(rivals);
+        let mut query = Query::of(policy).without(rivals);
         match policy.effect {
-            Effect::Permit => goal = goal.without(self.with_effect(Effect::Forbid)),
-            Effect::Forbid => goal.also = Some(self.with_effect(Effect::Permit).collect()),
+            Effect::Permit => query = query.without(self.with_effect(Effect::Forbid)),
+            Effect::Forbid => query.also = Some(self.with_effect(Effect::Permit).collect()),
         }
-        self.reach(&goal, None)
+        self.reach(&query, None)
     }
 
     /// A request that has the policy among its reasons.
@@ -88,23 +89,23 @@ impl<'a> Probe<'a> {
         policy: &Policy,
         action: Option<&EntityUID>,
     ) -> Option<Request> {
-        let mut goal = Goal::of(policy);
+        let mut query = Query::of(policy);
         if policy.effect == Effect::Permit {
-            goal = goal.without(self.with_effect(Effect::Forbid));
+            query = query.without(self.with_effect(Effect::Forbid));
         }
-        self.reach(&goal, action)
+        self.reach(&query, action)
     }
 
     pub(super) fn any_request(&self, action: Option<&EntityUID>) -> Option<Request> {
-        self.reach(&Goal::of(&Policy::invented(Effect::Permit, Expr::val(true))), action)
+        self.reach(&Query::of(&Policy::invented(Effect::Permit, Expr::val(true))), action)
     }
 
-    /// `goal` wants one policy.
-    fn reach(&self, goal: &Goal<'_>, action: Option<&EntityUID>) -> Option<Request> {
+    /// `query` wants one policy.
+    fn reach(&self, query: &Query<'_>, action: Option<&EntityUID>) -> Option<Request> {
         let project = self.finder.project;
-        let mut wanted = goal.wanted[0].clone();
+        let mut wanted = query.wanted[0].clone();
         for _ in 0..MOST_ROUNDS {
-            let request = self.search(&Goal { wanted: vec![&wanted], ..goal.clone() }, action)?;
+            let request = self.search(&Query { wanted: vec![&wanted], ..query.clone() }, action)?;
             let decision = project.decide(&request);
             let failed = decision.errors.names().unwrap_or_default();
             if failed.is_empty() {
@@ -122,58 +123,61 @@ impl<'a> Probe<'a> {
         None
     }
 
-    fn search(&self, goal: &Goal<'_>, action: Option<&EntityUID>) -> Option<Request> {
+    fn search(&self, query: &Query<'_>, action: Option<&EntityUID>) -> Option<Request> {
         let finder = &self.finder;
         if let Some(schema) = self.schema
-            && let Some(request) = self.search_in(&self.likely_types, goal, action)
+            && let Some(request) = self.search_in(&self.likely_envs, query, action)
         {
             let whole = guide::completed(schema, &request, &finder.entities);
-            return Some(if goal.holds(&whole) { whole } else { request });
+            return Some(if query.holds(&whole) { whole } else { request });
         }
-        self.search_in(&finder.request_types(&goal.wanted), goal, action)
+        self.search_in(&finder.request_envs(&query.wanted), query, action)
     }
 
     fn search_in(
         &self,
-        kinds: &[RequestType],
-        goal: &Goal<'_>,
+        envs: &[RequestEnv],
+        query: &Query<'_>,
         action: Option<&EntityUID>,
     ) -> Option<Request> {
         let finder = &self.finder;
-        let mut tasks: Vec<Task<'_>> = Vec::new();
-        for kind in kinds {
-            if tasks.len() == self.effort.request_types {
+        let mut subqueries: Vec<Subquery<'_>> = Vec::new();
+        for env in envs {
+            if subqueries.len() == self.effort.request_envs {
                 break;
             }
-            if action.is_none_or(|action| *action == kind.action) {
-                tasks.extend(finder.narrow(goal, kind).map(|goal| (goal, kind.clone())));
+            if action.is_none_or(|action| *action == env.action) {
+                subqueries.extend(finder.narrow(query, env).map(|query| (query, env.clone())));
             }
         }
         // `in` also holds for a group itself, but it is the members who make requests.
         let is_group = |part: usize, name: &EntityType| {
-            let mut targets = goal.wanted[0].reach[part].targets.iter().flatten();
+            let mut targets = query.wanted[0].reach[part].targets.iter().flatten();
             targets.any(|uid| uid.entity_type() == name)
         };
-        let groups = |(_, kind): &Task<'_>| {
-            (is_group(PRINCIPAL, &kind.principal), is_group(RESOURCE, &kind.resource))
+        let groups = |(_, env): &Subquery<'_>| {
+            (is_group(PRINCIPAL, &env.principal), is_group(RESOURCE, &env.resource))
         };
-        tasks.sort_by_key(groups);
-        let by_changes = |(goal, kind): &Task<'_>| finder.guided(goal, kind, self.effort.changes);
-        let search = |tasks: &[Task<'_>]| {
-            finder.in_pairs(tasks, self.effort.pairs).or_else(|| tasks.iter().find_map(by_changes))
+        subqueries.sort_by_key(groups);
+        let by_changes =
+            |(query, env): &Subquery<'_>| finder.guided(query, env, self.effort.changes);
+        let search = |subqueries: &[Subquery<'_>]| {
+            finder
+                .in_pairs(subqueries, self.effort.pairs)
+                .or_else(|| subqueries.iter().find_map(by_changes))
         };
-        let mut alike = tasks.chunk_by(|a, b| groups(a) == groups(b));
-        let found = alike.find_map(search).or_else(|| self.solve(&tasks))?;
-        Some(finder.readable(&tasks, found).request)
+        let mut alike = subqueries.chunk_by(|a, b| groups(a) == groups(b));
+        let found = alike.find_map(search).or_else(|| self.solve(&subqueries))?;
+        Some(finder.readable(&subqueries, found).request)
     }
 
-    fn solve(&self, tasks: &[Task<'_>]) -> Option<Found> {
-        for (goal, kind) in tasks.iter().take(MOST_SOLVED) {
+    fn solve(&self, subqueries: &[Subquery<'_>]) -> Option<Found> {
+        for (query, env) in subqueries.iter().take(MOST_SOLVED) {
             if self.solved.get() == MOST_SOLVED_IN_ALL || self.finder.can_prove().is_err() {
                 break;
             }
             self.solved.set(self.solved.get() + 1);
-            if let Attempt::Found(found) = self.finder.solve(goal, kind) {
+            if let Attempt::Found(found) = self.finder.solve(query, env) {
                 return Some(found);
             }
         }

@@ -4,20 +4,21 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use precedent_base::input::{Category, Document, ErrorList, Files, Place, Problems};
+use precedent_base::model::{FileInfo, Language, Name, Purpose};
+use precedent_cedar::engine::policies::PolicySet;
+use precedent_cedar::engine::schema::Schema;
+use precedent_cedar::engine::statement::Statement;
+use precedent_cedar::formats::fixture;
+use precedent_cedar::load::inputs::Input;
+use precedent_cedar::load::policy_text::annotated_id;
+use precedent_cedar::load::requests;
+use precedent_cedar::load::variables::Variables;
+use precedent_cedar::official::{EntityUID, ExprKind, Literal};
+
 use super::header::{Entry, Header};
 use super::placeholders::{self, Values};
 use super::vocabulary::Vocabulary;
-use crate::cedar::engine::policies::PolicySet;
-use crate::cedar::engine::schema::Schema;
-use crate::cedar::engine::statement::Statement;
-use crate::cedar::formats::fixture;
-use crate::cedar::load::inputs::Input;
-use crate::cedar::load::policy_text::annotated_id;
-use crate::cedar::load::requests;
-use crate::cedar::load::variables::Variables;
-use crate::cedar::official::{EntityUID, ExprKind, Literal};
-use crate::input::{Category, Document, ErrorList, Files, Place, Problems};
-use crate::model::{FileInfo, Language, Name, Purpose};
 
 /// The policies of one file, or of one policy store in it.
 #[derive(Debug)]

@@ -3,14 +3,16 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use precedent_base::input::{
+    Category, Document, ErrorList, Kind, Node, Problems, Source, Span, paths,
+};
+use precedent_base::model::Outcome;
+use precedent_cedar::formats::{integration, run_tests};
+use precedent_cedar::load::requests::{self, Parts};
 use serde::de::IgnoredAny;
 
 use super::notes::LeftOut;
 use super::vocabulary::Vocabulary;
-use crate::cedar::formats::{integration, run_tests};
-use crate::cedar::load::requests::{self, Parts};
-use crate::input::{Category, Document, ErrorList, Kind, Node, Problems, Source, Span, paths};
-use crate::model::Outcome;
 
 /// A file with more requests than this, and no word that they are tests, is taken for a log.
 const MOST_CARRIED: usize = 500;

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use precedent_base::input::{Category, ErrorList, Files, Problems, paths};
+use precedent_cedar::load::{entities, schema};
 use rayon::prelude::*;
 
 use super::content::{self, Content, GrantFile};
@@ -13,8 +15,6 @@ use super::notes::LeftOut;
 use super::placeholders;
 use super::project_file::{EntityFile, Fixture, Layout, PolicyFile, SchemaFile};
 use super::request_file::RequestFile;
-use crate::cedar::load::{entities, schema};
-use crate::input::{Category, ErrorList, Files, Problems, paths};
 
 /// The files that the user named, in place of those that would be found.
 #[derive(Debug, Default)]

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use crate::cedar::engine::policies::PolicySet;
-use crate::cedar::engine::schema::Schema;
-use crate::cedar::load::names::id_of;
-use crate::cedar::official::{EntityType, EntityUID, ExprKind};
+use precedent_cedar::engine::policies::PolicySet;
+use precedent_cedar::engine::schema::Schema;
+use precedent_cedar::load::names::id_of;
+use precedent_cedar::official::{EntityType, EntityUID, ExprKind};
 
 /// Entity types and actions, each as its namespace and the rest of its name.
 #[derive(Clone, Debug, Default)]

@@ -1,10 +1,10 @@
 //! The JSON of `validate` and `lint`. For a manifest, the first keys are RuleGate's own.
 
+use precedent_base::input::Diagnostic;
+use precedent_base::model::Language;
 use serde::Serialize;
 
 use crate::analysis::run::distinct;
-use crate::input::Diagnostic;
-use crate::model::Language;
 use crate::report::json::{DiagnosticJson, PathJson};
 use crate::workspace::check::{Checked, CheckedFile, Depth};
 

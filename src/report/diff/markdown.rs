@@ -1,9 +1,10 @@
 //! A review, as a comment on a pull request.
 
+use precedent_base::input::Diagnostic;
+use precedent_base::model::{Change, Direction};
+
 use super::excerpt;
 use super::review::{self, Edit, Effect, ProjectReview, Review};
-use crate::input::Diagnostic;
-use crate::model::{Change, Direction};
 use crate::report::markdown::{block, code, sentence};
 use crate::report::witness;
 use crate::report::words::counted;

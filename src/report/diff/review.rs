@@ -3,10 +3,10 @@
 use std::ptr;
 
 use foldhash::HashMap;
+use precedent_base::input::paths;
+use precedent_base::model::{Cause, Change, Direction, FileInfo, ShortNames};
 
 use crate::analysis::diff::{Comparison, FailOn, Verdict};
-use crate::input::paths;
-use crate::model::{Cause, Change, Direction, FileInfo, ShortNames};
 use crate::report::words::counted;
 use crate::workspace::diff::Diff;
 

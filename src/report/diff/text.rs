@@ -1,8 +1,9 @@
 //! A review, for a terminal.
 
+use precedent_base::model::Direction;
+
 use super::excerpt;
 use super::review::{self, Edit, Effect, ProjectReview, Review};
-use crate::model::Direction;
 use crate::report::line_diff::Mark;
 use crate::report::screen::{BAD, CAUTION, GOOD, Lines, PLAIN, STRONG, Screen, Verbosity};
 use crate::report::{diagnostics, witness};

@@ -1,10 +1,10 @@
 //! The JSON of `diff`. `docs/diff.md` describes the keys.
 
+use precedent_base::model::{Change, Direction, Language, Name};
 use serde::Serialize;
 
 use super::review;
 use crate::analysis::diff::{Comparison, Verdict};
-use crate::model::{Change, Direction, Language, Name};
 use crate::report::json::{DiagnosticJson, PathJson};
 use crate::report::witness::{self, LinkJson};
 use crate::workspace::diff::Diff;

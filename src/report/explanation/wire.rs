@@ -1,9 +1,11 @@
 //! The JSON document of `explain`. It starts with RuleGate's keys, in either language.
 
+use precedent_base::model::{
+    ConditionNote, Explanation, Language, Name, PolicyNote, RequirementNote,
+};
 use serde::Serialize;
 
 use crate::analysis::explain::Explained;
-use crate::model::{ConditionNote, Explanation, Language, Name, PolicyNote, RequirementNote};
 use crate::report::failure::notes;
 use crate::report::json::{DiagnosticJson, PathJson};
 use crate::report::privacy;

@@ -1,10 +1,10 @@
 //! Policies and conditions with their results, as text.
 
 use anstyle::Style;
-
-use crate::model::{
+use precedent_base::model::{
     Case, Clause, ConditionNote, Decision, Effect, Outcome, PolicyNote, RequirementNote, Truth,
 };
+
 use crate::report::privacy;
 use crate::report::screen::{BAD, GOOD, Lines, PLAIN, STRONG};
 use crate::report::words::one_line;

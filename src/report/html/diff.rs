@@ -1,11 +1,12 @@
 //! The page of `diff`: the verdict and what it rests on, then each edit and what it does.
 
+use precedent_base::model::{Change, Direction};
+
 use super::code::Code;
 use super::page::{Group, Page};
 use super::table::Table;
 use super::text::{Text, Tone};
 use crate::analysis::diff::{Comparison, Verdict};
-use crate::model::{Change, Direction};
 use crate::report::diff::review::{self, Edit, Effect, ProjectReview, Review};
 use crate::report::witness;
 use crate::report::words::counted;

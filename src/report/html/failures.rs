@@ -4,15 +4,15 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
+use precedent_base::model::{
+    Case, Decision, Effect, Explanation, Language, Name, Outcome, PolicyNote, Truth,
+};
 
 use super::page::{Group, Page};
 use super::policies::{self, PolicyIndex, SuitePolicies};
 use super::table::Table;
 use super::text::{Text, Tone};
 use crate::analysis::run::{Run, SuiteRun, TestResult};
-use crate::model::{
-    Case, Decision, Effect, Explanation, Language, Name, Outcome, PolicyNote, Truth,
-};
 use crate::report::failure;
 use crate::report::words::{counted, one_line};
 

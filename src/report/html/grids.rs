@@ -1,13 +1,13 @@
 //! Each matrix as a grid for each resource: who may do what, and by which policy.
 
 use foldhash::HashMap;
+use precedent_base::model::{Outcome, RequestNames, ShortNames};
 
 use super::page::{Group, Page};
 use super::policies::{PolicyIndex, SuitePolicies};
 use super::table::Table;
 use super::text::{Text, Tone};
 use crate::analysis::run::{Run, SuiteRun, TestResult};
-use crate::model::{Outcome, RequestNames, ShortNames};
 use crate::report::words::counted;
 
 /// A larger matrix starts closed.

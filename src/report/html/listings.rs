@@ -1,6 +1,8 @@
 //! Each policy's text with its conditions marked by coverage, and the list of gaps.
 
 use foldhash::HashMap;
+use precedent_base::input::Span;
+use precedent_base::model::PolicyOutline;
 
 use super::code::{Code, Line};
 use super::failures::Failures;
@@ -11,8 +13,6 @@ use super::table::Table;
 use super::text::{Text, Tone};
 use crate::analysis::coverage::{PolicyCoverage, Seen};
 use crate::analysis::mutation::{Mutation, Trial};
-use crate::input::Span;
-use crate::model::PolicyOutline;
 use crate::report::coverage::NEVER_DETERMINED;
 use crate::report::words::{counted, one_line};
 

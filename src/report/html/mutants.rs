@@ -1,12 +1,13 @@
 //! What `mutate` adds to the page of a run: its score, the survivors, and the other mutants.
 
+use precedent_base::model::{Mutant, PolicyOutline};
+
 use super::code::Code;
 use super::page::{Group, Page};
 use super::policies::{self, PolicyIndex};
 use super::table::Table;
 use super::text::{Text, Tone};
 use crate::analysis::mutation::{Mutation, Status, Trial};
-use crate::model::{Mutant, PolicyOutline};
 use crate::report::edits::{self, ChangedLines};
 use crate::report::words::counted;
 

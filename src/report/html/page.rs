@@ -4,12 +4,12 @@
 
 use askama::Template;
 use foldhash::HashSet;
+use precedent_base::input::Diagnostic;
 use serde::Serialize;
 
 use super::code::Code;
 use super::table::Table;
 use super::text::{Text, Tone};
-use crate::input::Diagnostic;
 use crate::report::words::counted;
 use crate::report::{diagnostics, json, privacy};
 

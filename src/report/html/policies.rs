@@ -1,12 +1,12 @@
 //! Numbers the policies of a run, so that anything that names one can link to its text.
 
 use foldhash::HashMap;
+use precedent_base::input::{Place, Position};
+use precedent_base::model::{Decision, Language, Name, Outcome, PolicyOutline};
 
 use super::text::Text;
 use crate::analysis::coverage::PolicyCoverage;
 use crate::analysis::run::{Run, SuiteRun};
-use crate::input::{Place, Position};
-use crate::model::{Decision, Language, Name, Outcome, PolicyOutline};
 
 /// The policies on a page, in the order in which it lists them.
 #[derive(Debug)]

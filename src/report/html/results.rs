@@ -1,12 +1,13 @@
 //! Every test and every proved claim, so that a search finds any of them.
 
+use precedent_base::input::paths;
+use precedent_base::model::Case;
+
 use super::page::{Group, Page};
 use super::policies::{self, PolicyIndex, SuitePolicies};
 use super::table::Table;
 use super::text::{Text, Tone};
 use crate::analysis::run::{Run, SuiteRun, TestResult};
-use crate::input::paths;
-use crate::model::Case;
 use crate::report::words::counted;
 
 pub(super) fn is_proved(result: &TestResult) -> bool {

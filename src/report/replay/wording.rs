@@ -1,7 +1,8 @@
 //! The words and selections that the formats of `replay` share.
 
+use precedent_base::input::paths;
+
 use crate::analysis::replay::{Change, Counts, Example, Group, Usage};
-use crate::input::paths;
 use crate::report::words::{Quote, counted};
 use crate::workspace::history::OldVersion;
 use crate::workspace::questions::replay::{PolicyLabel, Replay, Replayed};

@@ -2,11 +2,11 @@
 
 use std::io;
 
+use precedent_base::input::Diagnostic;
+use precedent_base::model::{Decision, Explanation, Language, Name, Witness};
 use serde::Serialize;
 
 use crate::analysis::run::{Run, SuiteRun, TestResult};
-use crate::input::Diagnostic;
-use crate::model::{Decision, Explanation, Language, Name, Witness};
 use crate::report::coverage::CoverageJson;
 use crate::report::explanation::PolicyJson;
 use crate::report::failure;

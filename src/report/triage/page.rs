@@ -1,9 +1,10 @@
 //! The page that `corpus triage` writes, each section of which can be pasted into a bug report.
 
-use crate::cedar::formats::refusal::Part;
-use crate::cedar::formats::written::{Test, Text};
-use crate::cedar::syntax::notation::Notation;
-use crate::conformance::triage::Cause;
+use precedent_cedar::formats::refusal::Part;
+use precedent_cedar::formats::written::{Test, Text};
+use precedent_cedar::syntax::notation::Notation;
+use precedent_conformance::triage::Cause;
+
 use crate::report::words::counted;
 use crate::report::{corpus, failure, markdown};
 

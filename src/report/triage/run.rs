@@ -4,8 +4,9 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::io;
 
+use precedent_conformance::symptom::Symptom;
+
 use crate::analysis::run::{SuiteRun, TestResult};
-use crate::conformance::symptom::Symptom;
 use crate::report::annotation::Annotation;
 use crate::report::formats::Report;
 use crate::report::json::JsonOutput;

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
+use precedent_base::input::{Files, paths};
+use precedent_base::model::{Policies, Purpose};
 
-use crate::input::{Files, paths};
-use crate::model::{Policies, Purpose};
 use crate::workspace::load::{AnySuite, Loaded};
 use crate::workspace::project::ProjectSource;
 use crate::workspace::projects;

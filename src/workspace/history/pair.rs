@@ -3,10 +3,11 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::cedar::engine::project::Project;
-use crate::input::{Category, Code, Diagnostic, ErrorList};
-use crate::model::{FileInfo, Suite};
-use crate::rulegate::Manifest;
+use precedent_base::input::{Category, Code, Diagnostic, ErrorList};
+use precedent_base::model::{FileInfo, Suite};
+use precedent_cedar::engine::project::Project;
+use precedent_rulegate::Manifest;
+
 use crate::workspace::load::{AnySuite, Loaded};
 
 /// The two versions of one project.

@@ -3,8 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobMatcher};
-
-use crate::input::{Category, Code, Diagnostic, Files, paths};
+use precedent_base::input::{Category, Code, Diagnostic, Files, paths};
 
 /// Files larger than this are taken for something else.
 const LARGEST_SURVEYED: u64 = 64 << 20;

@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use precedent_base::input::paths;
+
 use crate::cedar::init::{Plan, stem};
-use crate::input::paths;
 use crate::workspace::DEFAULT_FIXTURE;
 
 /// A path in `folder` for the fixture of each Cedar project, and then of each manifest.

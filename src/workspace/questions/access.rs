@@ -1,11 +1,12 @@
 //! `access`: lists who may do what, and gathers what that list rests on.
 
+use precedent_base::input::{Document, ErrorList, Private, paths};
+use precedent_base::model::FileInfo;
+use precedent_cedar::engine::project::Project;
+
 use super::project::{self, cedar_project, context_flag, without_place};
 use crate::cedar::analysis::questions::access::axes::Selection;
 use crate::cedar::analysis::questions::access::{Grants, grants};
-use crate::cedar::engine::project::Project;
-use crate::input::{Document, ErrorList, Private, paths};
-use crate::model::FileInfo;
 use crate::workspace::load::Loaded;
 use crate::workspace::project::ProjectSource;
 

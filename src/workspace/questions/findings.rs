@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
+use precedent_base::input::{Category, Code, Diagnostic, Place, Severity};
+
 use super::tallying::Totals;
 use crate::analysis::diff::FailOn;
 use crate::analysis::replay::{Fault, Tally};
-use crate::input::{Category, Code, Diagnostic, Place, Severity};
 
 pub(super) fn errors(
     tally: &Tally,

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::cedar::engine::project::Project;
-use crate::input::{Category, Code, Diagnostic, Document, ErrorList, Files, Source};
-use crate::model::Purpose;
+use precedent_base::input::{Category, Code, Diagnostic, Document, ErrorList, Files, Source};
+use precedent_base::model::Purpose;
+use precedent_cedar::engine::project::Project;
+
 use crate::workspace::load::{AnySuite, Loaded};
 use crate::workspace::project::ProjectSource;
 

@@ -3,6 +3,11 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use precedent_base::input::{Category, Code, Diagnostic, ErrorList, Place};
+use precedent_base::model::{Effect, FileInfo, Language, Name};
+use precedent_cedar::engine::project::Project;
+use precedent_cedar::formats::logs::Logs;
+
 use super::findings;
 use super::project::{self, cedar_only, cedar_project};
 use super::suggest::suggest;
@@ -10,10 +15,6 @@ use super::tallying::{Fingerprints, Tallying};
 use crate::analysis::diff::FailOn;
 use crate::analysis::replay::Tally;
 use crate::cedar::analysis::questions::replay::{Replayer, fingerprint, on_entities_of};
-use crate::cedar::engine::project::Project;
-use crate::cedar::formats::logs::Logs;
-use crate::input::{Category, Code, Diagnostic, ErrorList, Place};
-use crate::model::{Effect, FileInfo, Language, Name};
 use crate::workspace::history::{History, OldVersion, Pair, Suites, in_old_version};
 use crate::workspace::load::Loaded;
 use crate::workspace::project::ProjectSource;

@@ -4,22 +4,23 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use precedent_base::input::{
+    Category, Code, Diagnostic, Document, ErrorList, Files, Kind, Problems, ReadError, Source,
+    limits, paths,
+};
+use precedent_base::model::{Case, FileInfo, Focus, Policies, Purpose, RequestNames};
+use precedent_cedar::engine::project::Project;
+use precedent_cedar::engine::render::uid_json;
+use precedent_cedar::engine::request::Request;
+use precedent_cedar::formats::logs::STDIN;
+use precedent_cedar::formats::write::unused_id;
+use precedent_cedar::load::requests::{self, Recorded};
+use precedent_rulegate as rulegate;
+
 use super::project::{self, context_flag, without_place};
 use crate::analysis::explain::{Explained, ExplainedTest};
 use crate::cedar::analysis::questions::examples::{as_test, test_id};
 use crate::cedar::analysis::questions::select::Selector;
-use crate::cedar::engine::project::Project;
-use crate::cedar::engine::render::uid_json;
-use crate::cedar::engine::request::Request;
-use crate::cedar::formats::logs::STDIN;
-use crate::cedar::formats::write::unused_id;
-use crate::cedar::load::requests::{self, Recorded};
-use crate::input::{
-    Category, Code, Diagnostic, Document, ErrorList, Files, Kind, Problems, ReadError, Source,
-    limits, paths,
-};
-use crate::model::{Case, FileInfo, Focus, Policies, Purpose, RequestNames};
-use crate::rulegate;
 use crate::workspace::load::{AnySuite, Loaded};
 use crate::workspace::project::ProjectSource;
 

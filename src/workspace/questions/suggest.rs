@@ -3,15 +3,16 @@
 use std::path::Path;
 
 use foldhash::HashSet;
+use precedent_base::input::{Category, Code, Diagnostic, ErrorList};
+use precedent_base::model::NewTest;
+use precedent_cedar::engine::project::Project;
+use precedent_cedar::formats::write::unused_id;
 
 use super::tallying::Totals;
 use crate::analysis::replay::{Change, Group};
 use crate::cedar::analysis::questions::examples::{completed, test_id};
 use crate::cedar::analysis::questions::question::Question;
-use crate::cedar::engine::project::Project;
-use crate::cedar::formats::write::unused_id;
-use crate::input::{Category, Code, Diagnostic, ErrorList};
-use crate::model::{Mutate, NewTest};
+use crate::language::Mutate;
 use crate::workspace::save::save_fixture;
 
 const HEADER: &str = "\

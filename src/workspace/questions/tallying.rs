@@ -2,6 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use precedent_base::input::{ErrorList, Node, paths};
+use precedent_base::model::RequestNames;
+use precedent_base::system::progress;
+use precedent_cedar::engine::project::Project;
+use precedent_cedar::formats::logs::records::{self, Entry};
+use precedent_cedar::formats::logs::split::Piece;
+use precedent_cedar::formats::logs::{Batch, Logs};
+use precedent_cedar::load::requests::Parts;
 use rayon::iter::{ParallelBridge, ParallelIterator};
 use serde::{Deserialize, Serialize};
 
@@ -9,14 +17,6 @@ use crate::analysis::replay::moment::Moment;
 use crate::analysis::replay::{BrokenFact, Change, Example, Fault, GroupKey, Tally};
 use crate::cedar::analysis::questions::question::Question;
 use crate::cedar::analysis::questions::replay::{Replayed, Replayer, Use};
-use crate::cedar::engine::project::Project;
-use crate::cedar::formats::logs::records::{self, Entry};
-use crate::cedar::formats::logs::split::Piece;
-use crate::cedar::formats::logs::{Batch, Logs};
-use crate::cedar::load::requests::Parts;
-use crate::input::{ErrorList, Node, paths};
-use crate::model::RequestNames;
-use crate::system::progress;
 
 /// Tells which versions a report was made with. Only reports that agree in this add up.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]

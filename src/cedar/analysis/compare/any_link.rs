@@ -2,21 +2,22 @@
 
 use std::collections::BTreeSet;
 
+use precedent_cedar::engine::policy::Policy;
+use precedent_cedar::engine::request::Request;
+use precedent_cedar::engine::schema::Schema;
+use precedent_cedar::official::{Eid, EntityUID, SlotEnv, SlotId};
+
 use super::both::Both;
 use super::hierarchy::{LackingParent, lacking_parents, own_edges};
-use super::side::{ExtraLink, Side};
+use super::version::{ExtraLink, Version};
 use crate::cedar::analysis::search::links::{self, LinkKind, LinkedPair};
-use crate::cedar::engine::policy::Policy;
-use crate::cedar::engine::request::Request;
-use crate::cedar::engine::schema::Schema;
-use crate::cedar::official::{Eid, EntityUID, SlotEnv, SlotId};
 
 /// Groups tried in one slot.
 const MOST_GROUPS: usize = 30;
 
-/// One kind of link of a template, as each side has it.
+/// One kind of link of a template, as each version has it.
 #[derive(Clone, Debug)]
-pub(super) struct StandIn {
+pub(super) struct SymbolicLink {
     /// An index into the statement pairs.
     pub(super) statement: usize,
     pub(super) kind: LinkKind,
@@ -25,16 +26,16 @@ pub(super) struct StandIn {
     pub(super) policies: Both<Option<Policy>>,
 }
 
-/// The stand-ins for each template that the sides may treat differently, and whether they cover
+/// The stand-ins for each template that the versions may treat differently, and whether they cover
 /// all links.
-pub(super) fn stand_ins(sides: &Both<Side<'_>>) -> (Vec<StandIn>, bool) {
-    let merged = sides.old.merged;
-    let groups = regrouped(sides);
+pub(super) fn symbolic_links(versions: &Both<Version<'_>>) -> (Vec<SymbolicLink>, bool) {
+    let merged = versions.old.merged;
+    let groups = regrouped(versions);
     let (mut all, mut is_complete) = (Vec::new(), true);
     for (statement, pair) in merged.edits.statements.iter().enumerate() {
         let templates =
-            sides.each_ref().map(|side| side.template(pair).filter(|it| !it.is_static()));
-        let is_untouched = pair.cause.is_none() && merged.pieces.is_empty();
+            versions.each_ref().map(|version| version.template(pair).filter(|it| !it.is_static()));
+        let is_untouched = pair.cause.is_none() && merged.elements.is_empty();
         if is_untouched || templates.iter().all(Option::is_none) {
             continue;
         }
@@ -56,21 +57,21 @@ pub(super) fn stand_ins(sides: &Both<Side<'_>>) -> (Vec<StandIn>, bool) {
                 templates.map(|template| Some(links::filled(template?, &groups)));
             for LinkedPair { kind, old, new } in links::kinds(old.as_ref(), new.as_ref()) {
                 let policies = Both { old, new };
-                all.push(StandIn { statement, kind, groups: groups.clone(), policies });
+                all.push(SymbolicLink { statement, kind, groups: groups.clone(), policies });
             }
         }
     }
     (all, is_complete)
 }
 
-/// The groups that have other members on the two sides. Even a template that is the same tells the
-/// sides apart when it is linked to one of them.
-fn regrouped(sides: &Both<Side<'_>>) -> BTreeSet<EntityUID> {
+/// The groups that have other members on the two versions. Even a template that is the same tells the
+/// versions apart when it is linked to one of them.
+fn regrouped(versions: &Both<Version<'_>>) -> BTreeSet<EntityUID> {
     let mut groups = BTreeSet::new();
-    for side in sides.iter() {
-        groups.extend(own_edges(side).into_iter().map(|edge| edge.parent));
-        for LackingParent { group, .. } in lacking_parents(side) {
-            let schema = side.merged.project.schema.as_ref();
+    for version in versions.iter() {
+        groups.extend(own_edges(version).into_iter().map(|edge| edge.parent));
+        for LackingParent { group, .. } in lacking_parents(version) {
+            let schema = version.merged.project.schema.as_ref();
             if let Some(values) = schema.and_then(|schema| schema.enums().get(group)) {
                 groups.extend(values.iter().cloned());
             } else {
@@ -81,7 +82,7 @@ fn regrouped(sides: &Both<Side<'_>>) -> BTreeSet<EntityUID> {
     groups
 }
 
-impl StandIn {
+impl SymbolicLink {
     /// A real link that acts on a request as this does. The request is given a parent if it needs one.
     pub(super) fn link_for(
         &self,

@@ -1,65 +1,65 @@
-//! Finds the requests that two sides decide differently, or proves that there are none.
+//! Finds the requests that two versions decide differently, or proves that there are none.
 
 use std::borrow::Cow;
 
+use precedent_base::model::{Attempt, Differences, Direction, Effect, Ending};
+use precedent_base::system::progress;
+use precedent_cedar::engine::assume::Links;
+use precedent_cedar::engine::policy::Policy;
+use precedent_cedar::engine::project::Project;
+use precedent_cedar::engine::schema::RequestEnv;
 use rayon::prelude::*;
 
 use super::both::Both;
-use super::edits::Piece;
+use super::edits::Element;
 use super::example::Examples;
-use super::kind::{KindPolicies, PolicyVersions};
-use super::kind_search::{KindResult, KindSearch};
+use super::kind::{EnvPolicies, PolicyVersions};
+use super::kind_search::{EnvResult, EnvSearch};
 use super::merged::Merged;
-use super::side::Side;
+use super::version::Version;
 use super::{any_link, influence};
 use crate::cedar::analysis::search::assumptions::{MOST_PAIRS, assumed_links};
 use crate::cedar::analysis::search::links;
-use crate::cedar::engine::assume::Links;
-use crate::cedar::engine::policy::Policy;
-use crate::cedar::engine::project::Project;
-use crate::cedar::engine::schema::RequestType;
-use crate::model::{Attempt, Differences, Direction, Effect, Ending};
-use crate::system::progress;
 
 /// Pairs of the user's entities tried as examples in all, and for one type of request at least.
 const PAIRS_IN_ALL: usize = 200_000;
 const FEWEST_PAIRS: usize = 500;
 
 pub(super) fn find(merged: &Merged<'_>) -> Differences {
-    let (sides, finder) = (Side::both(merged), merged.finder());
-    let (stand_ins, covers_all_links) = any_link::stand_ins(&sides);
+    let (versions, finder) = (Version::both(merged), merged.finder());
+    let (symbolic_links, covers_all_links) = any_link::symbolic_links(&versions);
     let edited = merged
         .edits
         .rules
         .iter()
         .filter(|rule| merged.edits.causes_of(rule).any(|cause| !merged.made[cause]));
     let edited: Vec<PolicyVersions<'_>> =
-        edited.map(|rule| sides.each_ref().map(|side| side.policy(rule))).collect();
-    let in_links = stand_ins.iter().map(|it| it.policies.each_ref().map(Option::as_ref));
+        edited.map(|rule| versions.each_ref().map(|version| version.policy(rule))).collect();
+    let in_links = symbolic_links.iter().map(|it| it.policies.each_ref().map(Option::as_ref));
     let all: Vec<Both<Option<&Policy>>> =
         edited.iter().map(|both| both.each_ref().map(Option::as_deref)).chain(in_links).collect();
     let is_possible = |direction| {
-        influence::allows(merged.edits, &merged.pieces, direction)
+        influence::allows(merged.edits, &merged.elements, direction)
             || all.iter().any(|both| is_suspect(*both, direction))
     };
     let directions: Vec<Direction> =
         [Direction::Gain, Direction::Loss].into_iter().filter(|it| is_possible(*it)).collect();
 
     let focus: Vec<&Policy> = all.iter().flat_map(Both::iter).flatten().copied().collect();
-    let kinds = if directions.is_empty() { Cow::default() } else { finder.request_types(&focus) };
-    let bar = progress::bar(kinds.len(), "kinds of request");
-    let most_pairs = (PAIRS_IN_ALL / kinds.len().max(1)).clamp(FEWEST_PAIRS, MOST_PAIRS);
-    let search_kind = |kind: &RequestType| {
-        let policies = KindPolicies::new(&sides, &stand_ins, &finder, kind);
+    let envs = if directions.is_empty() { Cow::default() } else { finder.request_envs(&focus) };
+    let bar = progress::bar(envs.len(), "kinds of request");
+    let most_pairs = (PAIRS_IN_ALL / envs.len().max(1)).clamp(FEWEST_PAIRS, MOST_PAIRS);
+    let search_kind = |env: &RequestEnv| {
+        let policies = EnvPolicies::new(&versions, &symbolic_links, &finder, env);
         let search = |direction: &Direction| {
-            let examples = Examples::new(&finder, &sides, *direction);
-            KindSearch { finder: &finder, kind, policies: &policies, examples, most_pairs }.run()
+            let examples = Examples::new(&finder, &versions, *direction);
+            EnvSearch { finder: &finder, env, policies: &policies, examples, most_pairs }.run()
         };
-        let results: Vec<KindResult> = directions.par_iter().map(search).collect();
+        let results: Vec<EnvResult> = directions.par_iter().map(search).collect();
         bar.inc(1);
         results
     };
-    let results: Vec<KindResult> = kinds.par_iter().flat_map(search_kind).collect();
+    let results: Vec<EnvResult> = envs.par_iter().flat_map(search_kind).collect();
 
     let ending = |direction: Direction| {
         let mut attempts: Vec<Attempt<()>> =
@@ -93,7 +93,7 @@ pub(super) fn find(merged: &Merged<'_>) -> Differences {
     }
 }
 
-/// Only a permit on the allowing side, or a forbid on the other, can cause a change.
+/// Only a permit on the allowing version, or a forbid on the other, can cause a change.
 fn is_suspect(both: Both<Option<&Policy>>, direction: Direction) -> bool {
     let has = |policy: &Option<&Policy>, effect| policy.is_some_and(|it| it.effect == effect);
     links::meaning(both.old) != links::meaning(both.new)
@@ -119,7 +119,8 @@ fn open_questions(merged: &Merged<'_>, direction: Direction) -> Vec<String> {
         |project: &Project| (project.schema.is_some(), project.data_schema().is_some());
     let projects = merged.edits.projects();
     let (allowing, denying) = (*projects.allowing(direction), *projects.denying(direction));
-    if merged.pieces.contains_key(&Piece::Binding) && strictness(allowing) < strictness(denying) {
+    if merged.elements.contains_key(&Element::Binding) && strictness(allowing) < strictness(denying)
+    {
         open_questions.push("only one version holds requests to the schema, so the other may allow some that it does not describe".into());
     }
     open_questions

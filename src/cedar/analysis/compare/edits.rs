@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use precedent_base::model::Cause;
+use precedent_cedar::engine::project::Project;
+use precedent_cedar::engine::types::SchemaPath;
+use precedent_cedar::official::{EntityType, EntityUID};
+
 use super::both::Both;
-use crate::cedar::analysis::search::types::SchemaPath;
-use crate::cedar::engine::project::Project;
-use crate::cedar::official::{EntityType, EntityUID};
-use crate::model::Cause;
 
 /// Two versions, with the parts of one matched to those of the other.
 #[derive(Debug)]
@@ -17,7 +18,7 @@ pub(super) struct Edits<'a> {
     pub(super) statements: Vec<StatementPair>,
     pub(super) rules: Vec<Rule>,
     /// The edits that are not to policies, each with its cause.
-    pub(super) pieces: BTreeMap<Piece, usize>,
+    pub(super) elements: BTreeMap<Element, usize>,
 }
 
 /// A policy or a template in both versions, as indexes into their statements.
@@ -42,7 +43,7 @@ pub(super) struct Rule {
 
 /// A part of the schema or of the entities that was edited.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Piece {
+pub(super) enum Element {
     /// Whether there is a schema, and whether requests are held to it.
     Binding,
     /// An entity type's presence, or its list of values.
@@ -66,7 +67,7 @@ impl<'a> Edits<'a> {
             causes: Vec::new(),
             statements: Vec::new(),
             rules: Vec::new(),
-            pieces: BTreeMap::new(),
+            elements: BTreeMap::new(),
         }
     }
 

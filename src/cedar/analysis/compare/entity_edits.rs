@@ -2,16 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use super::edits::Piece;
+use precedent_base::model::{Cause, CauseKind};
+use precedent_cedar::engine::project::Project;
+use precedent_cedar::engine::render;
+use precedent_cedar::engine::store::EntityData;
+use precedent_cedar::official::{EntityUID, Value};
+
+use super::edits::Element;
 use super::schema_edits::listed;
-use crate::cedar::engine::project::Project;
-use crate::cedar::engine::render;
-use crate::cedar::engine::store::EntityData;
-use crate::cedar::official::{EntityUID, Value};
-use crate::model::{Cause, CauseKind};
 
 /// An entity counts if either version says that it is fixed. An action is never sample data.
-pub(super) fn list(old: &Project, new: &Project) -> Vec<(Piece, Cause)> {
+pub(super) fn list(old: &Project, new: &Project) -> Vec<(Element, Cause)> {
     if old.unread_entities.is_some() {
         return Vec::new();
     }
@@ -38,12 +39,12 @@ pub(super) fn list(old: &Project, new: &Project) -> Vec<(Piece, Cause)> {
             before: text(uid, before, after, "old"),
             after: text(uid, after, before, "new"),
         };
-        edits.push((Piece::Entity(uid.clone()), cause));
+        edits.push((Element::Entity(uid.clone()), cause));
     }
     edits
 }
 
-/// An action's presence and its groups are a piece of their own.
+/// An action's presence and its groups are an element of their own.
 pub(super) fn compared_data(project: &Project, uid: &EntityUID) -> Option<EntityData> {
     let data = listed_data(project, uid);
     if uid.is_action() {

@@ -5,15 +5,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::edits::{Edits, Piece, groups};
+use precedent_cedar::engine::expression;
+use precedent_cedar::engine::policy::Policy;
+use precedent_cedar::engine::schema::{RequestEnv, Schema};
+use precedent_cedar::engine::scope::ACTION;
+use precedent_cedar::engine::types::Types;
+use precedent_cedar::load::values::entity_type;
+use precedent_cedar::official::{BinaryOp, EntityType, EntityUID, Expr, ExprKind, Type, Var};
+
+use super::edits::{Edits, Element, groups};
 use crate::cedar::analysis::search::links::LinkKind;
-use crate::cedar::analysis::search::types::Types;
-use crate::cedar::engine::expression;
-use crate::cedar::engine::policy::Policy;
-use crate::cedar::engine::schema::{RequestType, Schema};
-use crate::cedar::engine::scope::ACTION;
-use crate::cedar::load::values::entity_type;
-use crate::cedar::official::{BinaryOp, EntityType, EntityUID, Expr, ExprKind, Type, Var};
 
 /// The principal, the resource, or an attribute or tag that a policy reads.
 #[derive(Debug, PartialEq)]
@@ -29,38 +30,38 @@ pub(super) struct EnumRead {
 pub(super) fn list(
     edits: &Edits<'_>,
     schema: &Schema,
-    pieces: &BTreeMap<Piece, usize>,
-) -> BTreeMap<RequestType, Vec<EnumRead>> {
+    elements: &BTreeMap<Element, usize>,
+) -> BTreeMap<RequestEnv, Vec<EnumRead>> {
     let schemas = [edits.old, edits.new].into_iter().filter_map(|it| it.schema.as_deref());
     let mut edited: BTreeSet<&EntityType> = schemas.flat_map(|it| it.enums().keys()).collect();
-    edited.retain(|name| pieces.contains_key(&Piece::Type((*name).clone())));
-    let mut by_kind = BTreeMap::new();
+    edited.retain(|name| elements.contains_key(&Element::Type((*name).clone())));
+    let mut by_env = BTreeMap::new();
     if edited.is_empty() {
-        return by_kind;
+        return by_env;
     }
     let statements = edits.old.policies.statements.iter().chain(&edits.new.policies.statements);
     let policies: Vec<Policy> =
         statements.filter_map(|it| LinkKind::WIDEST.policy(&it.template)).collect();
     let scope = [Expr::var(Var::Principal), Expr::var(Var::Resource)];
-    for kind in schema.request_types() {
-        let groups = &groups(edits.old, &kind.action) | &groups(edits.new, &kind.action);
-        let lineage: Vec<&EntityUID> = [&kind.action].into_iter().chain(&groups).collect();
+    for env in schema.request_envs() {
+        let groups = &groups(edits.old, &env.action) | &groups(edits.new, &env.action);
+        let lineage: Vec<&EntityUID> = [&env.action].into_iter().chain(&groups).collect();
         let mut parts: Vec<&Expr> = scope.iter().collect();
         for policy in policies.iter().filter(|policy| policy.reach[ACTION].admits(&lineage)) {
             parts.extend(policy.condition.subexpressions());
         }
         let mut reads = Vec::new();
         for part in parts {
-            if let Some(read) = EnumRead::of(part, Types { schema, kind: &kind })
+            if let Some(read) = EnumRead::of(part, Types { schema, env: &env })
                 && edited.contains(&read.name)
                 && !reads.contains(&read)
             {
                 reads.push(read);
             }
         }
-        by_kind.insert(kind, reads);
+        by_env.insert(env, reads);
     }
-    by_kind
+    by_env
 }
 
 /// Whether a read may give a value of this type that no [`EnumRead`] accounts for.

@@ -1,23 +1,23 @@
-//! Turns requests into listed changes: decided by both sides, and traced to their causes.
+//! Turns requests into listed changes: decided by both versions, and traced to their causes.
 
 use std::collections::BTreeSet;
 
 use foldhash::HashSet;
+use precedent_base::model::{Change, Decision, Direction, Name, Origin, Outcome, RequestNames};
+use precedent_cedar::engine::assume::Links;
+use precedent_cedar::engine::policy::Policy;
+use precedent_cedar::engine::request::Request;
+use precedent_cedar::engine::schema::RequestEnv;
 
-use super::any_link::StandIn;
+use super::any_link::SymbolicLink;
 use super::both::Both;
-use super::edits::Piece;
+use super::edits::Element;
 use super::merged::Merged;
-use super::side::{Decided, ExtraLink, Side};
+use super::version::{Decided, ExtraLink, Version};
 use crate::cedar::analysis::search::finder::Finder;
-use crate::cedar::analysis::search::goal::Found;
 use crate::cedar::analysis::search::links::{self, LinkKind};
+use crate::cedar::analysis::search::query::Found;
 use crate::cedar::analysis::search::witness::Purpose;
-use crate::cedar::engine::assume::Links;
-use crate::cedar::engine::policy::Policy;
-use crate::cedar::engine::request::Request;
-use crate::cedar::engine::schema::RequestType;
-use crate::model::{Change, Decision, Direction, Name, Origin, Outcome, RequestNames};
 
 /// Of the changes with the same policies and causes, those for which it is worked out what matters.
 const MOST_EXPLAINED: usize = 3;
@@ -26,7 +26,7 @@ const MOST_EXPLAINED: usize = 3;
 #[derive(Debug)]
 pub(super) struct Examples<'a> {
     finder: &'a Finder<'a>,
-    sides: &'a Both<Side<'a>>,
+    versions: &'a Both<Version<'a>>,
     pub(super) direction: Direction,
     changes: Vec<Change>,
     /// The requests on the project's own entities that are listed.
@@ -36,14 +36,14 @@ pub(super) struct Examples<'a> {
 impl<'a> Examples<'a> {
     pub(super) fn new(
         finder: &'a Finder<'a>,
-        sides: &'a Both<Side<'a>>,
+        versions: &'a Both<Version<'a>>,
         direction: Direction,
     ) -> Self {
-        Self { finder, sides, direction, changes: Vec::new(), listed: HashSet::default() }
+        Self { finder, versions, direction, changes: Vec::new(), listed: HashSet::default() }
     }
 
     pub(super) fn merged(&self) -> &'a Merged<'a> {
-        self.sides.old.merged
+        self.versions.old.merged
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -58,8 +58,8 @@ impl<'a> Examples<'a> {
         self.changes
     }
 
-    pub(super) fn add_tests(&mut self, kind: &RequestType) {
-        for (test, request) in self.finder.tests(kind) {
+    pub(super) fn add_tests(&mut self, env: &RequestEnv) {
+        for (test, request) in self.finder.tests(env) {
             if let Some(decided) = self.decide(request, &[]) {
                 self.list(&self.finder.found_in_test(test), &[], &decided);
             }
@@ -80,15 +80,17 @@ impl<'a> Examples<'a> {
         }
     }
 
-    /// Whether the request is such a change, with a link like the stand-in and one more if it needs that.
-    pub(super) fn add(&mut self, found: &Found, stand_in: Option<&StandIn>) -> bool {
+    /// Whether the request is such a change, with a link like the symbolic link and one more if it needs that.
+    pub(super) fn add(&mut self, found: &Found, symbolic_link: Option<&SymbolicLink>) -> bool {
         let (mut found, schema) = (found.clone(), self.finder.schema);
-        let first = Vec::from_iter(stand_in.and_then(|it| it.link_for(&mut found.request, schema)));
+        let first =
+            Vec::from_iter(symbolic_link.and_then(|it| it.link_for(&mut found.request, schema)));
         let mut choices = vec![first.clone()];
         if self.finder.project.assume.links != Links::Listed {
             let values = LinkKind::WIDEST.values(&mut found.request, schema).unwrap_or_default();
             for (statement, pair) in self.merged().edits.statements.iter().enumerate() {
-                let mut templates = self.sides.iter().filter_map(|side| side.template(pair));
+                let mut templates =
+                    self.versions.iter().filter_map(|version| version.template(pair));
                 if templates.any(|template| !template.is_static()) {
                     let mut links = first.clone();
                     links.push(ExtraLink { statement, values: values.clone() });
@@ -118,21 +120,21 @@ impl<'a> Examples<'a> {
             (Outcome::Allow, Outcome::Deny)
         };
         let new =
-            self.sides.new.decide(request, links).filter(|it| it.decision.outcome == after)?;
+            self.versions.new.decide(request, links).filter(|it| it.decision.outcome == after)?;
         let old =
-            self.sides.old.decide(request, links).filter(|it| it.decision.outcome == before)?;
+            self.versions.old.decide(request, links).filter(|it| it.decision.outcome == before)?;
         Some(Both { old, new })
     }
 
     fn list(&mut self, found: &Found, links: &[ExtraLink], decided: &Both<Decided<'a>>) {
         let request = &found.request;
-        let policies = deciding_policies(decided.each_ref().map(|side| &side.decision));
+        let policies = deciding_policies(decided.each_ref().map(|version| &version.decision));
         let causes = self.causes(request, links, decided);
 
         let alike = self.changes.iter().filter(|it| it.policies == policies && it.causes == causes);
         let mut relevant: Vec<&Policy> = Vec::new();
         if alike.take(MOST_EXPLAINED).count() < MOST_EXPLAINED {
-            for (policy, edits) in decided.iter().flat_map(|side| &side.policies) {
+            for (policy, edits) in decided.iter().flat_map(|version| &version.policies) {
                 if policies.contains(&policy.id) || edits.iter().any(|it| causes.contains(it)) {
                     relevant.push(policy);
                 }
@@ -140,7 +142,10 @@ impl<'a> Examples<'a> {
         }
         // Another edit may have the same effect, and must not hide what these policies read.
         let is_alike = |decided: Both<Decided<'_>>| {
-            decided.iter().flat_map(|side| &side.decision.reasons).any(|id| policies.contains(id))
+            decided
+                .iter()
+                .flat_map(|version| &version.decision.reasons)
+                .any(|id| policies.contains(id))
         };
         let purpose = Purpose {
             policies: &relevant,
@@ -150,7 +155,7 @@ impl<'a> Examples<'a> {
         let mut witness = self.finder.witness(found, &purpose);
         for link in links {
             let pair = &self.merged().edits.statements[link.statement];
-            let templates = self.sides.iter().filter_map(|side| side.template(pair));
+            let templates = self.versions.iter().filter_map(|version| version.template(pair));
             let linked = templates.filter_map(|template| links::link(template, &link.values));
             // The versions may differ in their slots.
             if let Some(fullest) = linked.max_by_key(|it| it.policy.env().len()) {
@@ -173,15 +178,17 @@ impl<'a> Examples<'a> {
     ) -> Vec<usize> {
         let merged = self.merged();
         let mut candidates: BTreeSet<usize> = BTreeSet::new();
-        for (_, causes) in decided.iter().flat_map(|side| &side.policies) {
+        for (_, causes) in decided.iter().flat_map(|version| &version.policies) {
             candidates.extend(causes);
         }
         for link in links {
             candidates.extend(merged.edits.statements[link.statement].cause);
         }
-        for (piece, cause) in &merged.pieces {
-            let may_matter = match piece {
-                Piece::Entity(uid) => decided.iter().any(|side| side.view.store.get(uid).is_some()),
+        for (element, cause) in &merged.elements {
+            let may_matter = match element {
+                Element::Entity(uid) => {
+                    decided.iter().any(|version| version.view.store.get(uid).is_some())
+                }
                 _ => true,
             };
             if may_matter {
@@ -189,22 +196,22 @@ impl<'a> Examples<'a> {
             }
         }
         candidates.retain(|cause| !merged.made[*cause]);
-        let flips = |side: &Side<'a>, decided: &Decided<'a>, cause: usize| {
-            let other = side.toggled(cause).decide(request, links);
+        let flips = |version: &Version<'a>, decided: &Decided<'a>, cause: usize| {
+            let other = version.toggled(cause).decide(request, links);
             other.is_some_and(|other| other.decision.outcome != decided.decision.outcome)
         };
         let mut causes: Vec<usize> = candidates.iter().copied().collect();
         if causes.len() > 1 {
             causes.retain(|cause| {
-                flips(&self.sides.old, &decided.old, *cause)
-                    || flips(&self.sides.new, &decided.new, *cause)
+                flips(&self.versions.old, &decided.old, *cause)
+                    || flips(&self.versions.new, &decided.new, *cause)
             });
         }
         if causes.is_empty() { candidates.into_iter().collect() } else { causes }
     }
 }
 
-/// The policies behind a changed decision: the forbids on the side that denies or, if it has none,
+/// The policies behind a changed decision: the forbids on the version that denies or, if it has none,
 /// the permits on the other.
 pub(super) fn deciding_policies(decisions: Both<&Decision>) -> Vec<Name> {
     let is_gain = decisions.new.outcome == Outcome::Allow;

@@ -1,12 +1,13 @@
-//! Where a side's hierarchy is not that of the merged project.
+//! Where a version's hierarchy is not that of the merged project.
 
-use super::edits::Piece;
+use precedent_cedar::engine::types::parent_types;
+use precedent_cedar::official::{EntityType, EntityUID};
+
+use super::edits::Element;
 use super::entity_edits::compared_data;
-use super::side::Side;
-use crate::cedar::analysis::search::types::parent_types;
-use crate::cedar::official::{EntityType, EntityUID};
+use super::version::Version;
 
-/// A parent that only one side gives to a fixed entity.
+/// A parent that only one version gives to a fixed entity.
 #[derive(Debug)]
 pub(super) struct Edge<'a> {
     pub(super) child: &'a EntityUID,
@@ -14,7 +15,7 @@ pub(super) struct Edge<'a> {
     pub(super) cause: usize,
 }
 
-/// A type of group that only the other side lets a type of member be in.
+/// A type of group that only the other version lets a type of member be in.
 #[derive(Debug)]
 pub(super) struct LackingParent<'a> {
     pub(super) member: &'a EntityType,
@@ -22,12 +23,12 @@ pub(super) struct LackingParent<'a> {
     pub(super) cause: usize,
 }
 
-pub(super) fn own_edges<'a>(side: &Side<'a>) -> Vec<Edge<'a>> {
+pub(super) fn own_edges<'a>(version: &Version<'a>) -> Vec<Edge<'a>> {
     let mut edges = Vec::new();
-    for (child, cause) in side.merged.entities() {
+    for (child, cause) in version.merged.entities() {
         let parents = |project| compared_data(project, child).unwrap_or_default().parents;
-        let common = parents(&side.merged.project);
-        for parent in parents(side.version(Some(cause))) {
+        let common = parents(&version.merged.project);
+        for parent in parents(version.project(Some(cause))) {
             if !common.contains(&parent) {
                 edges.push(Edge { child, parent, cause });
             }
@@ -36,14 +37,15 @@ pub(super) fn own_edges<'a>(side: &Side<'a>) -> Vec<Edge<'a>> {
     edges
 }
 
-pub(super) fn lacking_parents<'a>(side: &Side<'a>) -> Vec<LackingParent<'a>> {
+pub(super) fn lacking_parents<'a>(version: &Version<'a>) -> Vec<LackingParent<'a>> {
     let mut lacking = Vec::new();
-    for (piece, cause) in &side.merged.pieces {
-        let (Piece::Parents(member), Some(schema)) = (piece, &side.merged.project.schema) else {
+    for (element, cause) in &version.merged.elements {
+        let (Element::Parents(member), Some(schema)) = (element, &version.merged.project.schema)
+        else {
             continue;
         };
         for group in parent_types(schema, member) {
-            if side.lacks_parent(member, group) {
+            if version.lacks_parent(member, group) {
                 lacking.push(LackingParent { member, group, cause: *cause });
             }
         }

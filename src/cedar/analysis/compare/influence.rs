@@ -3,15 +3,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use precedent_base::model::Direction;
+use precedent_cedar::engine::expression;
+use precedent_cedar::engine::scope::{ACTION, part_of};
+use precedent_cedar::official::{BinaryOp, CedarEffect, EntityUID, Expr, ExprKind, UnaryOp};
 use smol_str::SmolStr;
 
-use super::edits::{Edits, Piece, groups};
+use super::edits::{Edits, Element, groups};
 use super::entity_edits::compared_data;
-
-use crate::cedar::engine::expression;
-use crate::cedar::engine::scope::{ACTION, part_of};
-use crate::cedar::official::{BinaryOp, CedarEffect, EntityUID, Expr, ExprKind, UnaryOp};
-use crate::model::Direction;
 
 /// Whether a condition could come to hold where it did not, or cease to.
 #[derive(Clone, Copy, Debug, Default)]
@@ -50,20 +49,20 @@ struct Changed {
     tags: bool,
 }
 
-/// Whether the pieces that are compared could cause a change in this direction.
+/// Whether the elements that are compared could cause a change in this direction.
 pub(super) fn allows(
     edits: &Edits<'_>,
-    pieces: &BTreeMap<Piece, usize>,
+    elements: &BTreeMap<Element, usize>,
     direction: Direction,
 ) -> bool {
     let has_schema = edits.old.schema.is_some() || edits.new.schema.is_some();
-    if pieces.keys().any(|piece| has_schema && !matches!(piece, Piece::Entity(_))) {
+    if elements.keys().any(|element| has_schema && !matches!(element, Element::Entity(_))) {
         return true;
     }
-    if pieces.is_empty() {
+    if elements.is_empty() {
         return false;
     }
-    let changed = Changed::in_project(edits, pieces);
+    let changed = Changed::in_project(edits, elements);
     let (old, new) = (&edits.old.policies, &edits.new.policies);
     old.statements.iter().chain(&new.statements).any(|statement| {
         let influence = changed.on(&statement.template.condition());
@@ -75,22 +74,22 @@ pub(super) fn allows(
 /// The influence of the compared entities and action groups on one condition.
 pub(super) fn of_entities(
     edits: &Edits<'_>,
-    pieces: &BTreeMap<Piece, usize>,
+    elements: &BTreeMap<Element, usize>,
     condition: &Expr,
 ) -> Influence {
-    Changed::in_project(edits, pieces).on(condition)
+    Changed::in_project(edits, elements).on(condition)
 }
 
 impl Changed {
-    fn in_project(edits: &Edits<'_>, pieces: &BTreeMap<Piece, usize>) -> Self {
+    fn in_project(edits: &Edits<'_>, elements: &BTreeMap<Element, usize>) -> Self {
         let (versions, mut changed) = ([edits.old, edits.new], Self::default());
-        for piece in pieces.keys() {
-            match piece {
-                Piece::Action(action) => {
+        for element in elements.keys() {
+            match element {
+                Element::Action(action) => {
                     let [old, new] = versions.map(|project| groups(project, action));
                     changed.groups.add(Influence::of_parents(&old, &new));
                 }
-                Piece::Entity(uid) => {
+                Element::Entity(uid) => {
                     let [old, new] =
                         versions.map(|project| compared_data(project, uid).unwrap_or_default());
                     let keys = old.attrs.keys().chain(new.attrs.keys());
@@ -103,7 +102,7 @@ impl Changed {
                         &new.parents.into_iter().collect(),
                     ));
                 }
-                Piece::Binding | Piece::Type(_) | Piece::Parents(_) | Piece::Value(_) => {}
+                Element::Binding | Element::Type(_) | Element::Parents(_) | Element::Value(_) => {}
             }
         }
         changed

@@ -1,51 +1,52 @@
-//! The two sides' policies for one type of request, ready to be searched.
+//! The two versions' policies for one type of request, ready to be searched.
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use super::any_link::StandIn;
+use precedent_base::model::Effect;
+use precedent_cedar::engine::assume::Links;
+use precedent_cedar::engine::policy::Policy;
+use precedent_cedar::engine::project::Project;
+use precedent_cedar::engine::schema::{RequestEnv, Schema};
+use precedent_cedar::engine::scope::{ACTION, PRINCIPAL, RESOURCE};
+use precedent_cedar::engine::types::Types;
+use precedent_cedar::official::{EntityType, EntityUID};
+
+use super::any_link::SymbolicLink;
 use super::both::Both;
-use super::edits::{Piece, Rule, groups};
+use super::edits::{Element, Rule, groups};
 use super::merged::Merged;
 use super::rewrite::Rewriter;
-use super::side::Side;
+use super::version::Version;
 use crate::cedar::analysis::search::finder::Finder;
 use crate::cedar::analysis::search::links;
-use crate::cedar::analysis::search::types::Types;
-use crate::cedar::engine::assume::Links;
-use crate::cedar::engine::policy::Policy;
-use crate::cedar::engine::project::Project;
-use crate::cedar::engine::schema::{RequestType, Schema};
-use crate::cedar::engine::scope::{ACTION, PRINCIPAL, RESOURCE};
-use crate::cedar::official::{EntityType, EntityUID};
-use crate::model::Effect;
 
-/// A rule or a stand-in, as the old and the new side have it.
+/// A rule or a symbolic link, as the old and the new version have it.
 pub(super) type PolicyVersions<'a> = Both<Option<Cow<'a, Policy>>>;
 
 /// What bears on one type of request.
 #[derive(Debug, Default)]
-pub(super) struct KindPolicies<'a> {
+pub(super) struct EnvPolicies<'a> {
     pub(super) shared: Vec<Cow<'a, Policy>>,
     /// The rules that act differently. One of our own making has no rule.
     pub(super) differing: Vec<(Option<&'a Rule>, PolicyVersions<'a>)>,
-    pub(super) stand_ins: Vec<(&'a StandIn, PolicyVersions<'a>)>,
-    /// For each side, the widest link of each permit template.
+    pub(super) symbolic_links: Vec<(&'a SymbolicLink, PolicyVersions<'a>)>,
+    /// For each version, the widest link of each permit template.
     pub(super) linkable: Both<Vec<Policy>>,
     /// Why nothing can be proved about these requests.
     pub(super) obstacles: BTreeSet<String>,
 }
 
-impl<'a> KindPolicies<'a> {
+impl<'a> EnvPolicies<'a> {
     pub(super) fn new(
-        sides: &'a Both<Side<'a>>,
-        stand_ins: &'a [StandIn],
+        versions: &'a Both<Version<'a>>,
+        symbolic_links: &'a [SymbolicLink],
         finder: &Finder<'_>,
-        kind: &RequestType,
+        env: &RequestEnv,
     ) -> Self {
-        let merged = sides.old.merged;
-        let may_apply = finder.may_apply(kind);
-        let adapters = sides.each_ref().map(|side| Adapter::new(side, finder.schema, kind));
+        let merged = versions.old.merged;
+        let may_apply = finder.may_apply(env);
+        let adapters = versions.each_ref().map(|version| Adapter::new(version, finder.schema, env));
         let adapt = |adapter: &Adapter<'_>, policy: Option<Cow<'a, Policy>>| {
             adapter.policy(policy?).filter(|policy| may_apply(policy))
         };
@@ -55,24 +56,25 @@ impl<'a> KindPolicies<'a> {
 
         let mut found = Self::default();
         for rule in &merged.edits.rules {
-            let both = adapt_both(sides.each_ref().map(|side| side.policy(rule)));
+            let both = adapt_both(versions.each_ref().map(|version| version.policy(rule)));
             if is_same(&both) {
                 found.shared.extend(both.new);
             } else {
                 found.differing.push((Some(rule), both));
             }
         }
-        for stand_in in stand_ins.iter().filter(|it| it.kind.suits(kind, finder.schema)) {
-            let both =
-                adapt_both(stand_in.policies.each_ref().map(|it| it.as_ref().map(Cow::Borrowed)));
+        for symbolic_link in symbolic_links.iter().filter(|it| it.kind.suits(env, finder.schema)) {
+            let both = adapt_both(
+                symbolic_link.policies.each_ref().map(|it| it.as_ref().map(Cow::Borrowed)),
+            );
             if !is_same(&both) {
-                found.stand_ins.push((stand_in, both));
+                found.symbolic_links.push((symbolic_link, both));
             }
         }
         if merged.project.assume.links != Links::Listed {
             found.linkable = adapters.each_ref().map(|adapter| {
                 let statements = merged.edits.statements.iter();
-                let templates = statements.filter_map(|pair| adapter.side.template(pair));
+                let templates = statements.filter_map(|pair| adapter.version.template(pair));
                 let widest = links::widest(templates, Effect::Permit).into_iter();
                 let adapted = widest.filter_map(|link| adapt(adapter, Some(Cow::Owned(link))));
                 adapted.map(Cow::into_owned).collect()
@@ -86,42 +88,42 @@ impl<'a> KindPolicies<'a> {
         for rewriter in [adapters.old.rewriter, adapters.new.rewriter].into_iter().flatten() {
             found.obstacles.extend(rewriter.into_obstacles());
         }
-        found.obstacles.extend(unfollowed_edit(merged, finder, kind));
+        found.obstacles.extend(unfollowed_edit(merged, finder, env));
         found
     }
 }
 
-/// Fits one side's policies to one type of request of the merged project.
+/// Fits one version's policies to one type of request of the merged project.
 struct Adapter<'a> {
-    side: &'a Side<'a>,
-    kind: &'a RequestType,
+    version: &'a Version<'a>,
+    env: &'a RequestEnv,
     /// Nothing if only policies were edited, or if no schema describes these requests.
     rewriter: Option<Rewriter<'a>>,
     is_refused: bool,
-    /// The action's groups, as this side has them.
+    /// The action's groups, as this version has them.
     groups: BTreeSet<EntityUID>,
 }
 
 impl<'a> Adapter<'a> {
-    fn new(side: &'a Side<'a>, schema: Option<&'a Schema>, kind: &'a RequestType) -> Self {
+    fn new(version: &'a Version<'a>, schema: Option<&'a Schema>, env: &'a RequestEnv) -> Self {
         let rewriter = match schema {
             Some(schema)
-                if !side.merged.pieces.is_empty() && schema.action(&kind.action).is_some() =>
+                if !version.merged.elements.is_empty() && schema.action(&env.action).is_some() =>
             {
-                Some(Rewriter::new(side, Types { schema, kind }))
+                Some(Rewriter::new(version, Types { schema, env }))
             }
             _ => None,
         };
         Self {
-            side,
-            kind,
+            version,
+            env,
             rewriter,
-            is_refused: side.refuses(kind),
-            groups: side.groups(&kind.action),
+            is_refused: version.refuses(env),
+            groups: version.groups(&env.action),
         }
     }
 
-    /// Nothing if the policy cannot apply to these requests on this side.
+    /// Nothing if the policy cannot apply to these requests on this version.
     fn policy<'p>(&self, policy: Cow<'p, Policy>) -> Option<Cow<'p, Policy>> {
         if self.is_refused {
             return None;
@@ -137,11 +139,10 @@ impl<'a> Adapter<'a> {
         let has_type = |part: usize, name: &EntityType| {
             policy.reach[part].entity_type.as_ref().is_none_or(|it| it == name)
         };
-        let lineage: Vec<&EntityUID> =
-            [&self.kind.action].into_iter().chain(&self.groups).collect();
+        let lineage: Vec<&EntityUID> = [&self.env.action].into_iter().chain(&self.groups).collect();
         policy.reach[ACTION].admits(&lineage)
-            && has_type(PRINCIPAL, &self.kind.principal)
-            && has_type(RESOURCE, &self.kind.resource)
+            && has_type(PRINCIPAL, &self.env.principal)
+            && has_type(RESOURCE, &self.env.resource)
     }
 }
 
@@ -153,22 +154,22 @@ fn is_same(both: &PolicyVersions<'_>) -> bool {
 }
 
 /// Names an edit that no rewriting accounts for, since the schema does not describe these requests' data.
-fn unfollowed_edit(merged: &Merged<'_>, finder: &Finder<'_>, kind: &RequestType) -> Option<String> {
+fn unfollowed_edit(merged: &Merged<'_>, finder: &Finder<'_>, env: &RequestEnv) -> Option<String> {
     let cause = match finder.schema {
-        Some(schema) if schema.action(&kind.action).is_some() => {
+        Some(schema) if schema.action(&env.action).is_some() => {
             let declared = |project: &Project| -> Option<BTreeSet<EntityUID>> {
-                Some(project.schema.as_ref()?.action(&kind.action)?.ancestors().cloned().collect())
+                Some(project.schema.as_ref()?.action(&env.action)?.ancestors().cloned().collect())
             };
             let (old, new) = (merged.edits.old, merged.edits.new);
             let is_disputed =
-                |project| declared(project).is_some_and(|it| it != groups(project, &kind.action));
-            let cause = merged.pieces.get(&Piece::Action(kind.action.clone()))?;
+                |project| declared(project).is_some_and(|it| it != groups(project, &env.action));
+            let cause = merged.elements.get(&Element::Action(env.action.clone()))?;
             if declared(old) == declared(new) || !is_disputed(old) && !is_disputed(new) {
                 return None;
             }
             cause
         }
-        _ => merged.pieces.values().next()?,
+        _ => merged.elements.values().next()?,
     };
     let cause = &merged.edits.causes[*cause];
     let why = if finder.schema.is_some() {

@@ -1,12 +1,13 @@
-//! Rewrites `in` for a side whose hierarchy is not the merged project's.
+//! Rewrites `in` for a version whose hierarchy is not the merged project's.
 //!
-//! The merged project gives an edited fixed entity only the parents that both sides give it. A side's
+//! The merged project gives an edited fixed entity only the parents that both versions give it. A version's
 //! further parents are spelt out as further ways to be in a group.
+
+use precedent_cedar::engine::expression::{self, literal_targets};
+use precedent_cedar::official::{EntityType, EntityUID, Expr};
 
 use super::hierarchy::Edge;
 use super::rewrite::Rewriter;
-use crate::cedar::engine::expression::{self, literal_targets};
-use crate::cedar::official::{EntityType, EntityUID, Expr};
 
 /// Ways into a group that are followed for one `in`.
 const MOST_WAYS: usize = 200;
@@ -27,7 +28,7 @@ impl Rewriter<'_> {
             }
             return plain;
         };
-        if self.side.lacks_parent(&member_type, &group_type) {
+        if self.version.lacks_parent(&member_type, &group_type) {
             for lacking in self.lacking_parents.iter().filter(|it| *it.member == member_type) {
                 self.give_up_unless_binding(lacking.cause);
             }
@@ -98,7 +99,7 @@ impl Rewriter<'_> {
     fn along(&self, way: &[&Edge<'_>], member: &Expr, group: &Expr) -> Expr {
         let (mut steps, mut from) = (Vec::new(), member.clone());
         for edge in way {
-            if !self.side.merged.project.assume.fixes(edge.child) {
+            if !self.version.merged.project.assume.fixes(edge.child) {
                 self.give_up(edge.cause, "changed, and only one version says that it is fixed");
             }
             steps.push(Expr::is_in(from, expression::entity(edge.child)));
@@ -114,7 +115,7 @@ impl Rewriter<'_> {
 
     /// Whether one entity could be in another in the merged project. One that is not fixed may be in anything.
     fn may_lead_to(&self, member: &EntityUID, group: &EntityUID) -> bool {
-        let project = &self.side.merged.project;
+        let project = &self.version.merged.project;
         let ancestors = project.store.get(member).into_iter().flat_map(|entity| entity.ancestors());
         [member].into_iter().chain(ancestors).any(|uid| {
             let is_fixed = project.assume.fixes(uid) && project.store.get(uid).is_some();

@@ -4,10 +4,20 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use precedent_base::input::{Excerpt, Source, Span};
+use precedent_base::model::Sample;
+use precedent_cedar::engine::assume::{Assume, AssumedFact, Links};
+use precedent_cedar::engine::project::Project;
+use precedent_cedar::engine::request::Request;
+use precedent_cedar::engine::schema::RequestEnv;
+use precedent_cedar::engine::scope::ACTION;
+use precedent_cedar::engine::store::{EntityData, PatchedStore, Record, Store};
+use precedent_cedar::engine::types::{Holder, SchemaPath};
+use precedent_cedar::official::EntityUID;
 use smol_str::SmolStr;
 
 use super::both::Both;
-use super::edits::{Edits, Piece};
+use super::edits::{Edits, Element};
 use super::entity_edits::listed_data;
 use super::enum_reads::{self, EnumRead};
 use super::schema_edits::ValueEdit;
@@ -16,16 +26,6 @@ use crate::cedar::analysis::search::finder::Finder;
 use crate::cedar::analysis::search::links::LinkKind;
 use crate::cedar::analysis::search::location::{self, Location};
 use crate::cedar::analysis::search::ordinary;
-use crate::cedar::analysis::search::types::{Holder, SchemaPath};
-use crate::cedar::engine::assume::{Assume, AssumedFact, Links};
-use crate::cedar::engine::project::Project;
-use crate::cedar::engine::request::Request;
-use crate::cedar::engine::schema::RequestType;
-use crate::cedar::engine::scope::ACTION;
-use crate::cedar::engine::store::{EntityData, PatchedStore, Record, Store};
-use crate::cedar::official::EntityUID;
-use crate::input::{Excerpt, Source, Span};
-use crate::model::Sample;
 
 /// The new version, with room for what the old one has besides.
 #[derive(Debug)]
@@ -33,17 +33,17 @@ pub(super) struct Merged<'a> {
     pub(super) edits: &'a Edits<'a>,
     /// For each cause, whether it is taken as already made in the old version.
     pub(super) made: Vec<bool>,
-    /// The pieces whose causes are not yet made, and so are compared.
-    pub(super) pieces: BTreeMap<Piece, usize>,
+    /// The elements whose causes are not yet made, and so are compared.
+    pub(super) elements: BTreeMap<Element, usize>,
     pub(super) values: Vec<EditedValue>,
-    pub(super) enum_reads: BTreeMap<RequestType, Vec<EnumRead>>,
+    pub(super) enum_reads: BTreeMap<RequestEnv, Vec<EnumRead>>,
     pub(super) project: Project,
     /// For each policy of the old and of the new version, its rule.
     pub(super) rule_of: Both<Vec<usize>>,
     /// Links that were edited along with their template.
     pub(super) doubly_edited: Vec<usize>,
     /// The types of request that the new version's tests have.
-    pub(super) tested: BTreeSet<RequestType>,
+    pub(super) tested: BTreeSet<RequestEnv>,
     samples: Vec<(&'a str, Cow<'a, Request>)>,
 }
 
@@ -61,8 +61,8 @@ impl<'a> Merged<'a> {
         made: Vec<bool>,
         samples: &[Sample<'a, Request>],
     ) -> Self {
-        let mut pieces = edits.pieces.clone();
-        pieces.retain(|_, cause| !made[*cause]);
+        let mut elements = edits.elements.clone();
+        elements.retain(|_, cause| !made[*cause]);
         let mut rule_of = edits.projects().map(|project| vec![0; project.policies.all.len()]);
         let mut doubly_edited = Vec::new();
         for (index, rule) in edits.rules.iter().enumerate() {
@@ -79,30 +79,30 @@ impl<'a> Merged<'a> {
         let mut merged = Self {
             edits,
             made,
-            pieces,
+            elements,
             values: Vec::new(),
             enum_reads: BTreeMap::new(),
             project: edits.new.clone(),
             rule_of,
             doubly_edited,
-            tested: samples.iter().map(|it| it.request.request_type()).collect(),
+            tested: samples.iter().map(|it| it.request.request_env()).collect(),
             samples: samples.iter().map(|it| (it.id, Cow::Borrowed(it.request))).collect(),
         };
         if let (Some(old), Some(new)) = (&edits.old.schema, &edits.new.schema)
-            && !edits.pieces.is_empty()
+            && !edits.elements.is_empty()
         {
-            for (piece, cause) in &merged.pieces {
-                if let Piece::Value(path) = piece
+            for (element, cause) in &merged.elements {
+                if let Element::Value(path) = element
                     && let Some(edit) = ValueEdit::of(path, old, new)
                 {
                     merged.values.push(EditedValue { path: path.clone(), edit, cause: *cause });
                 }
             }
-            let schema = union_schema::of(old, new, &merged.pieces);
-            merged.enum_reads = enum_reads::list(edits, &schema, &merged.pieces);
+            let schema = union_schema::of(old, new, &merged.elements);
+            merged.enum_reads = enum_reads::list(edits, &schema, &merged.elements);
             merged.project.schema = Some(Arc::new(schema));
         }
-        if !merged.pieces.is_empty() {
+        if !merged.elements.is_empty() {
             merged.project.store = Arc::new(merged.store());
             merged.samples =
                 samples.iter().map(|it| (it.id, Cow::Owned(merged.adopt(it.request)))).collect();
@@ -115,26 +115,26 @@ impl<'a> Merged<'a> {
         let samples =
             self.samples.iter().map(|(id, request)| Sample { id, request: &**request }).collect();
         let mut finder = Finder::new(&self.project, samples);
-        let mut stand_ins = Vec::new();
+        let mut symbolic_links = Vec::new();
         for pair in &self.edits.statements {
             if let (Some(index), Some(_)) = (pair.old, pair.cause) {
                 let edited = &self.edits.old.policies.statements[index];
-                stand_ins.extend(LinkKind::WIDEST.policy(&edited.template));
+                symbolic_links.extend(LinkKind::WIDEST.policy(&edited.template));
             }
         }
         for statement in &self.edits.new.policies.statements {
             if statement.policies.is_empty() {
-                stand_ins.extend(LinkKind::WIDEST.policy(&statement.template));
+                symbolic_links.extend(LinkKind::WIDEST.policy(&statement.template));
             }
         }
-        finder.constants.extend(ordinary::constants(stand_ins.iter()));
+        finder.constants.extend(ordinary::constants(symbolic_links.iter()));
         finder
     }
 
     /// The fixed entities that are compared, each with its cause.
     pub(super) fn entities(&self) -> impl Iterator<Item = (&EntityUID, usize)> {
-        self.pieces.iter().filter_map(|(piece, cause)| match piece {
-            Piece::Entity(uid) => Some((uid, *cause)),
+        self.elements.iter().filter_map(|(element, cause)| match element {
+            Element::Entity(uid) => Some((uid, *cause)),
             _ => None,
         })
     }
@@ -157,7 +157,7 @@ impl<'a> Merged<'a> {
     }
 
     fn is_compared(&self, uid: &EntityUID) -> bool {
-        self.pieces.contains_key(&Piece::Entity(uid.clone()))
+        self.elements.contains_key(&Element::Entity(uid.clone()))
     }
 
     fn store(&self) -> Store {
@@ -219,8 +219,8 @@ impl<'a> Merged<'a> {
         else {
             return data;
         };
-        if !self.pieces.contains_key(&Piece::Parents(member.clone()))
-            || self.edits.pieces.contains_key(&Piece::Entity(uid.clone()))
+        if !self.elements.contains_key(&Element::Parents(member.clone()))
+            || self.edits.elements.contains_key(&Element::Entity(uid.clone()))
         {
             return data;
         }
@@ -307,25 +307,25 @@ impl<'a> Merged<'a> {
     fn shared_fact(&self, fact: &AssumedFact) -> Option<AssumedFact> {
         let condition = &fact.test.condition;
         let old = self.edits.old.assume.facts.iter().find(|it| it.test.condition == *condition)?;
-        if influence::of_entities(self.edits, &self.pieces, condition).is_any() {
+        if influence::of_entities(self.edits, &self.elements, condition).is_any() {
             return None;
         }
-        let holds_in = |project: &Project, fact: &AssumedFact, kind: &RequestType| {
+        let holds_in = |project: &Project, fact: &AssumedFact, env: &RequestEnv| {
             let is_declared = project
                 .schema
                 .as_ref()
-                .is_some_and(|it| it.applies(&kind.principal, &kind.action, &kind.resource));
-            fact.request_types.contains(kind) || !is_declared
+                .is_some_and(|it| it.applies(&env.principal, &env.action, &env.resource));
+            fact.request_envs.contains(env) || !is_declared
         };
-        let mut request_types = &old.request_types | &fact.request_types;
-        request_types.retain(|kind| {
-            holds_in(self.edits.old, old, kind) && holds_in(self.edits.new, fact, kind)
+        let mut request_envs = &old.request_envs | &fact.request_envs;
+        request_envs.retain(|env| {
+            holds_in(self.edits.old, old, env) && holds_in(self.edits.new, fact, env)
         });
         if let Some(schema) = &self.project.schema
-            && !self.pieces.is_empty()
+            && !self.elements.is_empty()
         {
-            request_types.retain(|kind| schema.type_error(condition, kind).is_none());
+            request_envs.retain(|env| schema.type_error(condition, env).is_none());
         }
-        Some(AssumedFact { request_types, ..fact.clone() })
+        Some(AssumedFact { request_envs, ..fact.clone() })
     }
 }

@@ -3,17 +3,17 @@
 use std::hash::Hash;
 
 use foldhash::{HashMap, HashSet};
+use precedent_base::model::{Cause, CauseKind};
+use precedent_cedar::engine::policies::PolicySet;
+use precedent_cedar::engine::policy::Policy;
+use precedent_cedar::engine::statement::Statement;
+use precedent_cedar::official::{CedarEffect, Expr};
+use precedent_cedar::syntax::tokens::tokens;
 
 use super::edits::{Edits, Rule, StatementPair};
 use crate::cedar::analysis::search::links::slot_values;
-use crate::cedar::engine::policies::PolicySet;
-use crate::cedar::engine::policy::Policy;
-use crate::cedar::engine::statement::Statement;
-use crate::cedar::official::{CedarEffect, Expr};
-use crate::cedar::syntax::tokens::tokens;
-use crate::model::{Cause, CauseKind};
 
-/// With more unmatched policies than this on both sides, none is taken for an edit of another.
+/// With more unmatched policies than this on both versions, none is taken for an edit of another.
 const MOST_GUESSES: usize = 250_000;
 
 /// The items of two versions, by their indexes: those that are paired, and those that are left.

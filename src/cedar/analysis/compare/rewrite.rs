@@ -1,36 +1,36 @@
-//! Rewrites a side's policies so that, on requests of the merged project, they act as they do on
-//! that side's own view of them.
+//! Rewrites a version's policies so that, on requests of the merged project, they act as they do on
+//! that version's own view of them.
 
 use std::borrow::Cow;
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
+use precedent_base::model::Effect;
+use precedent_cedar::engine::expression;
+use precedent_cedar::engine::expression::literal;
+use precedent_cedar::engine::policy::Policy;
+use precedent_cedar::engine::store::EntityData;
+use precedent_cedar::engine::types::{Holder, SchemaPath, Types};
+use precedent_cedar::official::{BinaryOp, EntityType, EntityUID, Expr, ExprKind, Type, Value};
 use smol_str::SmolStr;
 
-use super::edits::{Piece, groups};
+use super::edits::{Element, groups};
 use super::entity_edits::listed_data;
 use super::enum_reads;
 use super::hierarchy::{Edge, LackingParent, lacking_parents, own_edges};
 use super::merged::EditedValue;
 use super::schema_edits::ValueEdit;
-use super::side::Side;
+use super::version::Version;
 use crate::cedar::analysis::search::ordinary;
 use crate::cedar::analysis::search::solver::with_groups;
-use crate::cedar::analysis::search::types::{Holder, SchemaPath, Types};
-use crate::cedar::engine::expression;
-use crate::cedar::engine::expression::literal;
-use crate::cedar::engine::policy::Policy;
-use crate::cedar::engine::store::EntityData;
-use crate::cedar::official::{BinaryOp, EntityType, EntityUID, Expr, ExprKind, Type, Value};
-use crate::model::Effect;
 
 /// Edited fixed entities that one read is told apart from.
 const MOST_PINNED: usize = 100;
 
-/// Rewrites for one side and one type of request.
+/// Rewrites for one version and one type of request.
 #[derive(Debug)]
 pub(super) struct Rewriter<'a> {
-    pub(super) side: &'a Side<'a>,
+    pub(super) version: &'a Version<'a>,
     pub(super) types: Types<'a>,
     pub(super) edges: Vec<Edge<'a>>,
     pub(super) lacking_parents: Vec<LackingParent<'a>>,
@@ -39,12 +39,12 @@ pub(super) struct Rewriter<'a> {
 }
 
 impl<'a> Rewriter<'a> {
-    pub(super) fn new(side: &'a Side<'a>, types: Types<'a>) -> Self {
+    pub(super) fn new(version: &'a Version<'a>, types: Types<'a>) -> Self {
         Self {
-            side,
+            version,
             types,
-            edges: own_edges(side),
-            lacking_parents: lacking_parents(side),
+            edges: own_edges(version),
+            lacking_parents: lacking_parents(version),
             obstacles: RefCell::default(),
         }
     }
@@ -66,26 +66,26 @@ impl<'a> Rewriter<'a> {
     }
 
     pub(super) fn enum_guard(&self) -> Option<Policy> {
-        let guard = self.side.enum_guard(self.types.kind)?;
+        let guard = self.version.enum_guard(self.types.env)?;
         Some(self.policy(Cow::Owned(guard)).into_owned())
     }
 
     /// What a schema leaves out is gone only if the data is held to that schema.
     pub(super) fn give_up_unless_binding(&self, cause: usize) {
-        if self.side.version(Some(cause)).data_schema().is_none() {
+        if self.version.project(Some(cause)).data_schema().is_none() {
             self.give_up(cause, "changed, a policy reads it, and the data need not fit the schema");
         }
     }
 
     pub(super) fn give_up(&self, cause: usize, why: &str) {
-        let cause = &self.side.merged.edits.causes[cause];
+        let cause = &self.version.merged.edits.causes[cause];
         self.obstacles.borrow_mut().insert(format!("`{}` ({}) {why}", cause.name, cause.place));
     }
 
-    /// A side refuses a request that lacks a value which its schema requires. A permit that fails
+    /// A version refuses a request that lacks a value which its schema requires. A permit that fails
     /// on such a request acts the same, but a forbid that fails lets it through.
     fn give_up_on_required_reads(&self, forbid: &Expr) {
-        if self.side.merged.values.is_empty() {
+        if self.version.merged.values.is_empty() {
             return;
         }
         for path in forbid.subexpressions().filter_map(|part| self.types.path(part)) {
@@ -99,16 +99,16 @@ impl<'a> Rewriter<'a> {
     }
 
     fn requires(&self, value: &EditedValue) -> bool {
-        let schema = self.side.version(Some(value.cause)).schema.as_ref();
+        let schema = self.version.project(Some(value.cause)).schema.as_ref();
         matches!(schema.and_then(|it| value.path.declared(it)), Some((_, true)))
     }
 
     fn with_own_groups(&self, condition: Expr) -> Expr {
-        let (merged, action) = (self.side.merged, &self.types.kind.action);
+        let (merged, action) = (self.version.merged, &self.types.env.action);
         let mut edited =
-            merged.pieces.iter().filter(|(piece, _)| matches!(piece, Piece::Action(_)));
+            merged.elements.iter().filter(|(element, _)| matches!(element, Element::Action(_)));
         let Some((_, cause)) = edited.next() else { return condition };
-        let own = self.side.groups(action);
+        let own = self.version.groups(action);
         match with_groups(&condition, self.types, &own) {
             Some(folded) if own != groups(&merged.project, action) => folded,
             Some(_) => condition,
@@ -123,12 +123,12 @@ impl<'a> Rewriter<'a> {
 
     pub(super) fn expr(&self, expr: &Expr) -> Expr {
         if let Some(path) = self.types.path(expr) {
-            for value in self.side.merged.values.iter().filter(|it| it.path.is_inside(&path)) {
+            for value in self.version.merged.values.iter().filter(|it| it.path.is_inside(&path)) {
                 let why = "changed, and a policy uses the record that holds it as a whole";
                 self.give_up(value.cause, why);
             }
         }
-        for (name, cause) in self.side.smaller_enums() {
+        for (name, cause) in self.version.smaller_enums() {
             if enum_reads::is_unfollowed(expr, name, self.types) {
                 self.give_up(
                     cause,
@@ -202,11 +202,11 @@ impl<'a> Rewriter<'a> {
     }
 
     fn edited_value(&self, path: &SchemaPath) -> Option<&'a EditedValue> {
-        self.side.merged.values.iter().find(|value| value.path == *path)
+        self.version.merged.values.iter().find(|value| value.path == *path)
     }
 
     fn lacks(&self, path: &SchemaPath) -> bool {
-        self.edited_value(path).is_some_and(|value| self.side.lacks_value(value))
+        self.edited_value(path).is_some_and(|value| self.version.lacks_value(value))
     }
 
     /// A read, as the side's schema has the value.
@@ -274,7 +274,7 @@ impl<'a> Rewriter<'a> {
             plain
         };
         for (index, (uid, cause, value)) in pins.into_iter().enumerate() {
-            if !self.side.merged.project.assume.fixes(uid) {
+            if !self.version.merged.project.assume.fixes(uid) {
                 self.give_up(cause, "changed, and only one version says that it is fixed");
             } else if index >= MOST_PINNED {
                 self.give_up(cause, "changed along with too many other entities");
@@ -298,9 +298,9 @@ impl<'a> Rewriter<'a> {
         &self,
         value_of: &dyn Fn(&EntityData) -> Option<Value>,
     ) -> impl Iterator<Item = (&'a EntityUID, usize, Option<Value>)> {
-        let merged = self.side.merged;
+        let merged = self.version.merged;
         merged.entities().filter_map(move |(uid, cause)| {
-            let [own, common] = [self.side.version(Some(cause)), &merged.project]
+            let [own, common] = [self.version.project(Some(cause)), &merged.project]
                 .map(|it| value_of(&listed_data(it, uid)?));
             if own == common { None } else { Some((uid, cause, own)) }
         })
@@ -312,7 +312,7 @@ impl<'a> Rewriter<'a> {
         may_be: &dyn Fn(&SchemaPath) -> bool,
         value_of: &dyn Fn(&EntityData) -> Option<Value>,
     ) {
-        let values = self.side.merged.values.iter().filter(|value| may_be(&value.path));
+        let values = self.version.merged.values.iter().filter(|value| may_be(&value.path));
         let entities = self.differing(value_of).map(|(_, cause, _)| cause);
         for cause in values.map(|value| value.cause).chain(entities) {
             self.give_up(

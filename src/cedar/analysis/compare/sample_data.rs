@@ -3,21 +3,21 @@
 use std::sync::Arc;
 
 use foldhash::HashSet;
+use precedent_base::model::{Change, Origin, Sample};
+use precedent_cedar::engine::request::Request;
+use precedent_cedar::engine::schema::RequestEnv;
+use precedent_cedar::engine::store::PatchedStore;
+use precedent_cedar::official::{EntityType, EntityUID};
 use rayon::prelude::*;
 
 use super::both::Both;
-use super::edits::{Edits, Piece};
+use super::edits::{Edits, Element};
 use super::example::deciding_policies;
 use super::merged::Merged;
-use super::side::Side;
+use super::version::Version;
 use crate::cedar::analysis::search::finder::Finder;
-use crate::cedar::analysis::search::goal::Found;
+use crate::cedar::analysis::search::query::Found;
 use crate::cedar::analysis::search::witness::Purpose;
-use crate::cedar::engine::request::Request;
-use crate::cedar::engine::schema::RequestType;
-use crate::cedar::engine::store::PatchedStore;
-use crate::cedar::official::{EntityType, EntityUID};
-use crate::model::{Change, Origin, Sample};
 
 /// Requests tried in all, and changes listed for one type of request.
 const MOST_TRIED: usize = 200_000;
@@ -33,22 +33,26 @@ pub(super) fn changes(
         return (Vec::new(), None);
     }
     let merged = Merged::new(edits, vec![false; edits.causes.len()], samples);
-    let (finder, sides) = (merged.finder(), Side::both(&merged));
-    let kinds = finder.request_types(&[]);
-    let most = MOST_TRIED / kinds.len().max(1);
-    let of_kind = |kind: &RequestType| {
-        let (pairs, contexts) = (pairs(edits, &edited, kind), finder.contexts(kind));
+    let (finder, versions) = (merged.finder(), Version::both(&merged));
+    let envs = finder.request_envs(&[]);
+    let most = MOST_TRIED / envs.len().max(1);
+    let of_env = |env: &RequestEnv| {
+        let (pairs, contexts) = (pairs(edits, &edited, env), finder.contexts(env));
         let mut pairs = pairs.peekable();
         let mut changes = Vec::new();
         for (principal, resource) in pairs.by_ref().take(most / contexts.len() + 1) {
-            let scope = [principal, &kind.action, resource].map(|uid| Arc::new(uid.clone()));
+            let scope = [principal, &env.action, resource].map(|uid| Arc::new(uid.clone()));
             let change = contexts.iter().find_map(|(start, context)| {
                 let request = Request {
                     scope: scope.clone(),
                     context: Arc::clone(context),
                     store: PatchedStore::new(&merged.project.store),
                 };
-                change(&finder, &sides, &Found { request, origin: Origin::Entities, start: *start })
+                change(
+                    &finder,
+                    &versions,
+                    &Found { request, origin: Origin::Entities, start: *start },
+                )
             });
             changes.extend(change);
             if changes.len() == MOST_LISTED {
@@ -57,7 +61,7 @@ pub(super) fn changes(
         }
         (changes, pairs.peek().is_some())
     };
-    let (changes, cut_short): (Vec<Vec<Change>>, Vec<bool>) = kinds.par_iter().map(of_kind).unzip();
+    let (changes, cut_short): (Vec<Vec<Change>>, Vec<bool>) = envs.par_iter().map(of_env).unzip();
     let mut changes: Vec<Change> = changes.into_iter().flatten().collect();
     changes.sort_by_key(Change::direction);
     if !cut_short.contains(&true) {
@@ -81,7 +85,7 @@ fn edited_entities<'a>(edits: &Edits<'a>) -> HashSet<&'a EntityUID> {
     }
     edited.extend(old.all.iter().map(|entity| entity.uid()).filter(|uid| new.get(uid).is_none()));
     edited.retain(|uid| {
-        !uid.is_action() && !edits.pieces.contains_key(&Piece::Entity((*uid).clone()))
+        !uid.is_action() && !edits.elements.contains_key(&Element::Entity((*uid).clone()))
     });
     edited
 }
@@ -90,7 +94,7 @@ fn edited_entities<'a>(edits: &Edits<'a>) -> HashSet<&'a EntityUID> {
 fn pairs<'a>(
     edits: &Edits<'a>,
     edited: &HashSet<&EntityUID>,
-    kind: &RequestType,
+    env: &RequestEnv,
 ) -> impl Iterator<Item = (&'a EntityUID, &'a EntityUID)> + use<'a> {
     let split = |name: &EntityType| -> (Vec<&'a EntityUID>, Vec<&'a EntityUID>) {
         let enumerated = edits.new.schema.as_ref().and_then(|schema| schema.enums().get(name));
@@ -102,7 +106,7 @@ fn pairs<'a>(
         }
     };
     let ((edited_principals, principals), (edited_resources, resources)) =
-        (split(&kind.principal), split(&kind.resource));
+        (split(&env.principal), split(&env.resource));
     let blocks = [
         (edited_principals, [&edited_resources[..], &resources[..]].concat()),
         (principals.clone(), edited_resources),
@@ -115,12 +119,12 @@ fn pairs<'a>(
 }
 
 /// The old policies decide it differently on the new entities, and the new policies do not undo that.
-fn change(finder: &Finder<'_>, sides: &Both<Side<'_>>, found: &Found) -> Option<Change> {
-    let (old, request) = (sides.old.merged.edits.old, &found.request);
-    if sides.iter().any(|side| side.refuses(&request.request_type())) {
+fn change(finder: &Finder<'_>, versions: &Both<Version<'_>>, found: &Found) -> Option<Change> {
+    let (old, request) = (versions.old.merged.edits.old, &found.request);
+    if versions.iter().any(|version| version.refuses(&request.request_env())) {
         return None;
     }
-    let between = sides.old.decide(request, &[])?;
+    let between = versions.old.decide(request, &[])?;
     let before = old
         .policies
         .as_they_are()
@@ -128,7 +132,7 @@ fn change(finder: &Finder<'_>, sides: &Both<Side<'_>>, found: &Found) -> Option<
     if before.outcome == between.decision.outcome {
         return None;
     }
-    let after = sides.new.decide(request, &[])?.decision;
+    let after = versions.new.decide(request, &[])?.decision;
     if before.outcome == after.outcome {
         return None;
     }

@@ -1,17 +1,18 @@
-//! The pieces in which two versions' schemas differ, and their action groups wherever written.
+//! The elements in which two versions' schemas differ, and their action groups wherever written.
 
 use std::collections::BTreeSet;
 
+use precedent_base::input::{Excerpt, Place};
+use precedent_base::model::{Cause, CauseKind};
+use precedent_cedar::engine::project::{Project, SchemaChecks};
+use precedent_cedar::engine::schema::Schema;
+use precedent_cedar::engine::types::{Holder, SchemaPath, parent_types};
+use precedent_cedar::load::names::id_of;
+use precedent_cedar::official::{Attributes, EntityType, EntityUID, Type};
+
 use super::both::Both;
-use super::edits::{Piece, direct_groups};
+use super::edits::{Element, direct_groups};
 use crate::cedar::analysis::declarations::Declaration;
-use crate::cedar::analysis::search::types::{Holder, SchemaPath, parent_types};
-use crate::cedar::engine::project::{Project, SchemaChecks};
-use crate::cedar::engine::schema::Schema;
-use crate::cedar::load::names::id_of;
-use crate::cedar::official::{Attributes, EntityType, EntityUID, Type};
-use crate::input::{Excerpt, Place};
-use crate::model::{Cause, CauseKind};
 
 /// What became of an attribute, a context key or a type's tags.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,7 +25,7 @@ pub(super) enum ValueEdit {
 }
 
 impl ValueEdit {
-    /// The fields of a record that both versions have are pieces of their own.
+    /// The fields of a record that both versions have are elements of their own.
     pub(super) fn of(path: &SchemaPath, old: &Schema, new: &Schema) -> Option<Self> {
         match (path.declared(old), path.declared(new)) {
             (None, None) => None,
@@ -49,11 +50,11 @@ pub(super) fn fields(declared: &Type) -> Option<&Attributes> {
     }
 }
 
-pub(super) fn list(old: &Project, new: &Project) -> Vec<(Piece, Cause)> {
+pub(super) fn list(old: &Project, new: &Project) -> Vec<(Element, Cause)> {
     let mut edits = Vec::new();
     if let Some(schema) = new.schema.as_ref().or(old.schema.as_ref()) {
         edits.extend(edit(
-            Piece::Binding,
+            Element::Binding,
             "the schema".into(),
             Both { old, new }.map(binding),
             || schema.source.place(0),
@@ -74,16 +75,16 @@ pub(super) fn list(old: &Project, new: &Project) -> Vec<(Piece, Cause)> {
 
 /// Nothing if the two texts are the same.
 fn edit(
-    piece: Piece,
+    element: Element,
     name: String,
     Both { old: before, new: after }: Both<String>,
     place: impl FnOnce() -> Place,
-) -> Option<(Piece, Cause)> {
+) -> Option<(Element, Cause)> {
     if before == after {
         return None;
     }
     let id = Cause::id_of(CauseKind::Schema, &format!("{name:?} {before}"), &after);
-    Some((piece, Cause { id, kind: CauseKind::Schema, name, place: place(), before, after }))
+    Some((element, Cause { id, kind: CauseKind::Schema, name, place: place(), before, after }))
 }
 
 fn binding(project: &Project) -> String {
@@ -96,13 +97,18 @@ fn binding(project: &Project) -> String {
     }
 }
 
-fn add_type_edits(edits: &mut Vec<(Piece, Cause)>, name: &EntityType, old: &Schema, new: &Schema) {
+fn add_type_edits(
+    edits: &mut Vec<(Element, Cause)>,
+    name: &EntityType,
+    old: &Schema,
+    new: &Schema,
+) {
     let place = || {
         Declaration::of_type(if new.entity_type(name).is_some() { new } else { old }, name).place()
     };
     let (Some(before), Some(after)) = (old.entity_type(name), new.entity_type(name)) else {
         edits.extend(edit(
-            Piece::Type(name.clone()),
+            Element::Type(name.clone()),
             name.to_string(),
             Both { old, new }.map(|it| whole_type(it, name)),
             place,
@@ -111,12 +117,12 @@ fn add_type_edits(edits: &mut Vec<(Piece, Cause)>, name: &EntityType, old: &Sche
     };
     let heads =
         Both { old, new }.map(|schema| format!("entity {name}{}", enum_values(schema, name)));
-    edits.extend(edit(Piece::Type(name.clone()), name.to_string(), heads, place));
+    edits.extend(edit(Element::Type(name.clone()), name.to_string(), heads, place));
 
     let parents = Both { old, new }.map(|schema| parent_types(schema, name));
     let title = format!("{name} in {}", listed(parents.old.symmetric_difference(&parents.new)));
     let texts = parents.map(|types| format!("entity {name} in [{}]", listed(types)));
-    edits.extend(edit(Piece::Parents(name.clone()), title, texts, place));
+    edits.extend(edit(Element::Parents(name.clone()), title, texts, place));
 
     let root = SchemaPath::of(Holder::Entity(name.clone()));
     for key in before.attributes().keys().chain(after.attributes().keys()).collect::<BTreeSet<_>>()
@@ -126,7 +132,12 @@ fn add_type_edits(edits: &mut Vec<(Piece, Cause)>, name: &EntityType, old: &Sche
     add_value_edits(edits, &SchemaPath::of(Holder::Tag(name.clone())), old, new);
 }
 
-fn add_value_edits(edits: &mut Vec<(Piece, Cause)>, path: &SchemaPath, old: &Schema, new: &Schema) {
+fn add_value_edits(
+    edits: &mut Vec<(Element, Cause)>,
+    path: &SchemaPath,
+    old: &Schema,
+    new: &Schema,
+) {
     let declared = Both { old, new }.map(|schema| path.declared(schema));
     if ValueEdit::of(path, old, new).is_some() {
         let text = |(declared, is_required): (&Type, bool)| match path.steps.last() {
@@ -136,7 +147,7 @@ fn add_value_edits(edits: &mut Vec<(Piece, Cause)>, path: &SchemaPath, old: &Sch
         let place =
             || Declaration::of_value(if declared.new.is_some() { new } else { old }, path).place();
         edits.extend(edit(
-            Piece::Value(path.clone()),
+            Element::Value(path.clone()),
             path.to_string(),
             declared.map(|it| it.map(text).unwrap_or_default()),
             place,
@@ -150,7 +161,7 @@ fn add_value_edits(edits: &mut Vec<(Piece, Cause)>, path: &SchemaPath, old: &Sch
 }
 
 fn add_action_edits(
-    edits: &mut Vec<(Piece, Cause)>,
+    edits: &mut Vec<(Element, Cause)>,
     action: &EntityUID,
     old: &Project,
     new: &Project,
@@ -186,7 +197,7 @@ fn add_action_edits(
     if texts.old != texts.new
         && let Some(place) = place_in(new).or_else(|| place_in(old))
     {
-        edits.extend(edit(Piece::Action(action.clone()), action.to_string(), texts, || place));
+        edits.extend(edit(Element::Action(action.clone()), action.to_string(), texts, || place));
     }
 }
 
@@ -209,7 +220,7 @@ fn declared_action(project: &Project, action: &EntityUID, other: &Schema) -> Str
     let resources = listed(declared.resources().collect::<BTreeSet<_>>());
     let mut text = format!("\n  principal: [{principals}], resource: [{resources}]");
     let is_in_both = other.action(action).is_some();
-    // Otherwise each key of the context is a piece of its own.
+    // Otherwise each key of the context is an element of its own.
     if !is_in_both
         && let Some(context) = declared.context()
         && fields(context).is_some_and(|it| it.keys().next().is_some())

@@ -3,19 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use smol_str::SmolStr;
-
-use super::edits::Piece;
-use super::schema_edits;
-use crate::cedar::analysis::search::types::{Holder, SchemaPath, parent_types};
-use crate::cedar::engine::schema::Schema;
-use crate::cedar::official::{
+use precedent_cedar::engine::schema::Schema;
+use precedent_cedar::engine::types::{Holder, SchemaPath, parent_types};
+use precedent_cedar::official::{
     Attributes, EntityType, EntityUID, Type, ValidatorEntityType, ValidatorSchema, validator,
 };
+use smol_str::SmolStr;
 
-/// The new schema, with what the old one has in the pieces that are compared.
-pub(super) fn of(old: &Schema, new: &Schema, pieces: &BTreeMap<Piece, usize>) -> Schema {
-    let union = Union { old, new, pieces };
+use super::edits::Element;
+use super::schema_edits;
+
+/// The new schema, with what the old one has in the elements that are compared.
+pub(super) fn of(old: &Schema, new: &Schema, elements: &BTreeMap<Element, usize>) -> Schema {
+    let union = Union { old, new, elements };
     let names: BTreeSet<&EntityType> =
         [old, new].into_iter().flat_map(|it| it.declared().entity_type_names()).collect();
     let actions: BTreeSet<&EntityUID> =
@@ -29,17 +29,17 @@ pub(super) fn of(old: &Schema, new: &Schema, pieces: &BTreeMap<Piece, usize>) ->
     new.with_declarations(declared)
 }
 
-/// Two schemas, and the pieces in which both count.
+/// Two schemas, and the elements in which both count.
 struct Union<'a> {
     old: &'a Schema,
     new: &'a Schema,
-    pieces: &'a BTreeMap<Piece, usize>,
+    elements: &'a BTreeMap<Element, usize>,
 }
 
 impl<'a> Union<'a> {
-    /// The versions that count for a piece, the new one first.
-    fn versions(&self, piece: &Piece) -> Vec<&'a Schema> {
-        if self.pieces.contains_key(piece) { vec![self.new, self.old] } else { vec![self.new] }
+    /// The versions that count for an element, the new one first.
+    fn versions(&self, element: &Element) -> Vec<&'a Schema> {
+        if self.elements.contains_key(element) { vec![self.new, self.old] } else { vec![self.new] }
     }
 
     /// For each type, those that may be in it at any depth.
@@ -50,7 +50,7 @@ impl<'a> Union<'a> {
         let mut members: BTreeMap<_, BTreeSet<_>> =
             names.iter().map(|name| (*name, BTreeSet::new())).collect();
         for member in names {
-            let mut versions = self.versions(&Piece::Parents((*member).clone()));
+            let mut versions = self.versions(&Element::Parents((*member).clone()));
             if self.new.entity_type(member).is_none() {
                 versions = vec![self.old];
             }
@@ -78,7 +78,7 @@ impl<'a> Union<'a> {
         else {
             return Some(declared);
         };
-        let versions = self.versions(&Piece::Type(name.clone()));
+        let versions = self.versions(&Element::Type(name.clone()));
         let lists: Option<Vec<_>> =
             versions.iter().map(|schema| schema.enums().get(name)).collect();
         if let (Some(lists), validator::ValidatorEntityTypeKind::Enum(values)) =
@@ -113,7 +113,7 @@ impl<'a> Union<'a> {
         uid: &EntityUID,
         all: &BTreeSet<&EntityUID>,
     ) -> Option<validator::ValidatorActionId> {
-        let versions = self.versions(&Piece::Action(uid.clone()));
+        let versions = self.versions(&Element::Action(uid.clone()));
         let declared: Vec<_> =
             versions.iter().filter_map(|schema| schema.declared().get_action_id(uid)).collect();
         let is_member = |member: &&&EntityUID| {
@@ -139,7 +139,7 @@ impl<'a> Union<'a> {
 
     /// What one version lacks stays as the other has it, since the first never looks at it.
     fn value(&self, path: &SchemaPath) -> Option<(Type, bool)> {
-        let is_compared = self.pieces.contains_key(&Piece::Value(path.clone()));
+        let is_compared = self.elements.contains_key(&Element::Value(path.clone()));
         match (path.declared(self.old), path.declared(self.new)) {
             (Some((old, was_required)), Some((new, is_required))) => {
                 let declared = match (schema_edits::fields(old), new) {

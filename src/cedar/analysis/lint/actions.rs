@@ -3,17 +3,18 @@
 use std::collections::BTreeSet;
 
 use foldhash::HashSet;
+use precedent_base::input::{Code, Diagnostic, Place};
+use precedent_base::model::{Attempt, Effect};
+use precedent_cedar::engine::policy::Policy;
+use precedent_cedar::engine::scope::ACTION;
+use precedent_cedar::official::EntityUID;
 use rayon::prelude::*;
 
 use super::linter::{Linter, finding};
 use crate::cedar::analysis::declarations::Declaration;
-use crate::cedar::analysis::search::goal::Goal;
-use crate::cedar::analysis::search::steps::Task;
-use crate::cedar::engine::policy::Policy;
-use crate::cedar::engine::scope::ACTION;
-use crate::cedar::official::EntityUID;
-use crate::input::{Code, Diagnostic, Place};
-use crate::model::{Attempt, Effect, Wanted};
+use crate::cedar::analysis::search::query::Query;
+use crate::cedar::analysis::search::steps::Subquery;
+use crate::language::Wanted;
 
 impl Linter<'_> {
     pub(super) fn unreachable_actions(&self) -> Vec<Diagnostic> {
@@ -24,7 +25,7 @@ impl Linter<'_> {
     fn actions(&self) -> Vec<EntityUID> {
         let mut actions = BTreeSet::new();
         if let Some(schema) = self.finder.schema {
-            actions.extend(schema.request_types().into_iter().map(|kind| kind.action));
+            actions.extend(schema.request_envs().into_iter().map(|env| env.action));
             return actions.into_iter().collect();
         }
         actions.extend(
@@ -51,13 +52,13 @@ impl Linter<'_> {
         let (search, reason) = if permits.is_empty() {
             (Attempt::Nothing, ": no permit's scope includes it")
         } else {
-            let goal = Goal::any_of(permits).without(self.with_effect(Effect::Forbid));
-            let kinds = self.finder.request_types(&goal.wanted);
-            let own = kinds.iter().filter(|kind| kind.action == *action);
-            let tasks: Vec<Task<'_>> = own
-                .filter_map(|kind| Some((self.finder.narrow(&goal, kind)?, kind.clone())))
+            let query = Query::any_of(permits).without(self.with_effect(Effect::Forbid));
+            let envs = self.finder.request_envs(&query.wanted);
+            let own = envs.iter().filter(|env| env.action == *action);
+            let subqueries: Vec<Subquery<'_>> = own
+                .filter_map(|env| Some((self.finder.narrow(&query, env)?, env.clone())))
                 .collect();
-            (self.finder.find(&tasks, Wanted::Any).map(drop), "")
+            (self.finder.find(&subqueries, Wanted::Any).map(drop), "")
         };
         if search == Attempt::Found(()) {
             return None;
@@ -103,12 +104,12 @@ impl Linter<'_> {
         if self.is_disputed(policy) {
             return Vec::new();
         }
-        let all = self.finder.tasks(&[Goal::of(policy)]);
+        let all = self.finder.subqueries(&[Query::of(policy)]);
         let mut needless = Vec::new();
         for action in listed {
-            let own: Vec<Task<'_>> = all
+            let own: Vec<Subquery<'_>> = all
                 .iter()
-                .filter(|(_, kind)| self.finder.lineage(&kind.action).contains(&action))
+                .filter(|(_, env)| self.finder.lineage(&env.action).contains(&action))
                 .cloned()
                 .collect();
             if matches!(self.finder.find(&own, Wanted::Any), Attempt::Nothing) {

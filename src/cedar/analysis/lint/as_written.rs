@@ -1,14 +1,14 @@
 //! What can be seen in the policies without trying any request.
 
 use foldhash::HashMap;
+use precedent_base::input::{Code, Diagnostic};
+use precedent_cedar::engine::expression::operands;
+use precedent_cedar::engine::policy::Policy;
+use precedent_cedar::official::Expr;
 
 use super::linter::{Linter, finding};
 use crate::cedar::analysis::search::assumptions::MOST_PAIRS;
-use crate::cedar::analysis::search::goal::Goal;
-use crate::cedar::engine::expression::operands;
-use crate::cedar::engine::policy::Policy;
-use crate::cedar::official::Expr;
-use crate::input::{Code, Diagnostic};
+use crate::cedar::analysis::search::query::Query;
 
 /// Cedar's evaluator gives up near 470 levels on a 2 MB stack that nothing else has used.
 const DEEPEST: usize = 400;
@@ -55,9 +55,9 @@ impl Linter<'_> {
         for (index, warning) in self.policies.validate(schema).warnings {
             let statement = &self.policies.statements[index];
             let applies = || {
-                let goal = Goal::any_of(self.policies.of(statement).iter().collect());
+                let query = Query::any_of(self.policies.of(statement).iter().collect());
                 self.tested.contains(&index)
-                    || self.finder.in_pairs(&self.finder.tasks(&[goal]), MOST_PAIRS).is_some()
+                    || self.finder.in_pairs(&self.finder.subqueries(&[query]), MOST_PAIRS).is_some()
             };
             if warning.code != Code::CedarNeverMatches || !applies() {
                 let place = warning.place.clone().unwrap_or_else(|| statement.place());

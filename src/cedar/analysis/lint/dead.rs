@@ -3,17 +3,18 @@
 use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
+use precedent_base::input::{Code, Diagnostic};
+use precedent_base::model::{Attempt, Effect, Truth};
+use precedent_base::system::progress;
+use precedent_cedar::engine::expression::literals;
+use precedent_cedar::engine::policy::Policy;
+use precedent_cedar::official::EntityUID;
 use rayon::prelude::*;
 
 use super::linter::Linter;
-use crate::cedar::analysis::search::goal::Goal;
 use crate::cedar::analysis::search::links::slot_values;
-use crate::cedar::engine::expression::literals;
-use crate::cedar::engine::policy::Policy;
-use crate::cedar::official::EntityUID;
-use crate::input::{Code, Diagnostic};
-use crate::model::{Attempt, Effect, Truth, Wanted};
-use crate::system::progress;
+use crate::cedar::analysis::search::query::Query;
+use crate::language::Wanted;
 
 /// Policies asked whether they alone cover a redundant one.
 const MOST_SUSPECTS: usize = 30;
@@ -126,13 +127,13 @@ impl Linter<'_> {
     }
 
     /// A request that a policy decides, and that none of the others would decide so.
-    fn adding_to<'g>(&'g self, policy: &'g Policy, others: &[&'g Policy]) -> Goal<'g> {
+    fn adding_to<'g>(&'g self, policy: &'g Policy, others: &[&'g Policy]) -> Query<'g> {
         let others = others.iter().copied().filter(|other| !std::ptr::eq(*other, policy));
-        let goal = Goal::of(policy).without(others.filter(|other| other.effect == policy.effect));
+        let query = Query::of(policy).without(others.filter(|other| other.effect == policy.effect));
         if policy.effect == Effect::Permit {
-            goal.without(self.with_effect(Effect::Forbid))
+            query.without(self.with_effect(Effect::Forbid))
         } else {
-            goal
+            query
         }
     }
 
@@ -140,7 +141,7 @@ impl Linter<'_> {
     fn uselessness(&self, policy: &Policy) -> Option<Diagnostic> {
         let message = format!("`{}` can never match a request", policy.id);
         let never = self.unless_found(
-            self.exists(Goal::of(policy)),
+            self.exists(Query::of(policy)),
             self.finding_on(policy, Code::CedarNeverMatches, message),
         );
         if never.is_some() || policy.effect == Effect::Forbid {
@@ -156,7 +157,7 @@ impl Linter<'_> {
     fn single_cover(&self, policy: &Policy, others: &[&Policy]) -> Option<String> {
         // A cover applies to every request that the policy decides, and so to any one of them.
         let Attempt::Found(found) =
-            self.finder.find(&self.finder.tasks(&[self.adding_to(policy, &[])]), Wanted::Any)
+            self.finder.find(&self.finder.subqueries(&[self.adding_to(policy, &[])]), Wanted::Any)
         else {
             return None;
         };

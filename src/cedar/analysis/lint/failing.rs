@@ -3,23 +3,24 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashSet;
+use precedent_base::input::{Code, Diagnostic};
+use precedent_base::model::{Attempt, Effect, FactValue, Origin, Outcome, Truth, Witness};
+use precedent_cedar::engine::policy::Policy;
+use precedent_cedar::engine::request::Request;
+use precedent_cedar::engine::store::uid_of;
+use precedent_cedar::engine::types::{Types, is_context};
+use precedent_cedar::engine::{expression, policies};
+use precedent_cedar::explain;
+use precedent_cedar::official::{BinaryOp, EntityType, EntityUID, Expr, ExprKind, Type, UnaryOp};
 use rayon::prelude::*;
 
 use super::linter::Linter;
-use crate::cedar::analysis::explain;
 use crate::cedar::analysis::search::assumptions::{MOST_PAIRS, owner_of};
 use crate::cedar::analysis::search::edits::RequestEdit;
-use crate::cedar::analysis::search::goal::{Found, Goal};
-use crate::cedar::analysis::search::steps::Task;
-use crate::cedar::analysis::search::types::{Types, is_context};
+use crate::cedar::analysis::search::query::{Found, Query};
+use crate::cedar::analysis::search::steps::Subquery;
 use crate::cedar::analysis::search::witness::Purpose;
-use crate::cedar::engine::policy::Policy;
-use crate::cedar::engine::request::Request;
-use crate::cedar::engine::store::uid_of;
-use crate::cedar::engine::{expression, policies};
-use crate::cedar::official::{BinaryOp, EntityType, EntityUID, Expr, ExprKind, Type, UnaryOp};
-use crate::input::{Code, Diagnostic};
-use crate::model::{Attempt, Effect, FactValue, Origin, Outcome, Truth, Wanted, Witness};
+use crate::language::Wanted;
 
 /// Bounds that real values keep, and within which no ordinary sum or product overflows.
 const LARGEST_NUMBER: i64 = 1_000_000_000;
@@ -40,19 +41,20 @@ impl Linter<'_> {
     fn failing_forbid(&self, policy: &Policy) -> Option<Diagnostic> {
         let in_scope = Policy::invented(Effect::Permit, scope_of(policy));
         let is_false = Policy::invented(Effect::Permit, Expr::not(policy.condition.clone()));
-        let mut tasks = self.finder.tasks(&[Goal::of(&in_scope).without([policy, &is_false])]);
-        tasks.retain(|(_, kind)| self.finder.may_apply(kind)(policy));
+        let mut subqueries =
+            self.finder.subqueries(&[Query::of(&in_scope).without([policy, &is_false])]);
+        subqueries.retain(|(_, env)| self.finder.may_apply(env)(policy));
         // Once a policy validates, only a missing entity or a computation can make it fail.
         let has_schema = self.finder.schema.is_some();
         let search = if has_schema && policy.condition.subexpressions().any(is_computation) {
-            self.finder.find(&tasks, Wanted::Readable)
+            self.finder.find(&subqueries, Wanted::Readable)
         } else {
-            let mut found = self.finder.in_tests(&tasks);
+            let mut found = self.finder.in_tests(&subqueries);
             if found.is_none() && (!has_schema || self.finder.flaws().exist()) {
-                found = self.finder.in_pairs(&tasks, MOST_PAIRS);
+                found = self.finder.in_pairs(&subqueries, MOST_PAIRS);
             }
             if found.is_none() && !has_schema {
-                found = self.by_removal(&tasks);
+                found = self.by_removal(&subqueries);
             }
             found.map_or(Attempt::Nothing, Attempt::Found)
         };
@@ -72,7 +74,7 @@ impl Linter<'_> {
             Code::CedarForbidCanError,
             self.describe_failure(policy, &found),
         );
-        if let Some(fact) = self.remedy(policy, &tasks, &found) {
+        if let Some(fact) = self.remedy(policy, &subqueries, &found) {
             finding = finding.help(format!(
                 "if real values are never that large, add this under `assume.facts`: {fact}"
             ));
@@ -82,12 +84,12 @@ impl Linter<'_> {
 
     /// A request on the user's entities, without one value. With no schema nothing says that a
     /// value is always there, while a value of another type would only be a guess.
-    fn by_removal(&self, tasks: &[Task<'_>]) -> Option<Found> {
-        for (goal, kind) in tasks {
-            for start in self.finder.pairs(&goal.wanted, kind, MOST_STARTS) {
-                for edit in self.removals(goal, &start.request) {
+    fn by_removal(&self, subqueries: &[Subquery<'_>]) -> Option<Found> {
+        for (query, env) in subqueries {
+            for start in self.finder.pairs(&query.wanted, env, MOST_STARTS) {
+                for edit in self.removals(query, &start.request) {
                     if let Some(request) = self.finder.apply(&start.request, &edit)
-                        && self.finder.accepts(goal, &request)
+                        && self.finder.accepts(query, &request)
                     {
                         return Some(Found { request, origin: Origin::Search, ..start });
                     }
@@ -97,11 +99,11 @@ impl Linter<'_> {
         None
     }
 
-    fn removals(&self, goal: &Goal<'_>, request: &Request) -> Vec<RequestEdit> {
-        let policies: Vec<&Policy> = goal.policies().collect();
+    fn removals(&self, query: &Query<'_>, request: &Request) -> Vec<RequestEdit> {
+        let policies: Vec<&Policy> = query.policies().collect();
         let mut edits = Vec::new();
         request.evaluate(&policies, |evaluator| {
-            for policy in &goal.unwanted {
+            for policy in &query.unwanted {
                 edits.extend(self.finder.edits(evaluator, &policy.condition, request));
             }
         });
@@ -134,9 +136,14 @@ impl Linter<'_> {
     }
 
     /// Bounds on the values that a policy computes with, if they are proved to keep it from failing.
-    fn remedy(&self, policy: &Policy, tasks: &[Task<'_>], found: &Found) -> Option<String> {
-        let kind = found.request.request_type();
-        let types = Types { schema: self.finder.schema?, kind: &kind };
+    fn remedy(
+        &self,
+        policy: &Policy,
+        subqueries: &[Subquery<'_>],
+        found: &Found,
+    ) -> Option<String> {
+        let env = found.request.request_env();
+        let types = Types { schema: self.finder.schema?, env: &env };
         let operands = policy
             .condition
             .subexpressions()
@@ -146,9 +153,9 @@ impl Linter<'_> {
             operands.filter_map(|operand| bound(operand, types)).collect();
         let text = bounds.into_iter().collect::<Vec<_>>().join(" && ");
         let breaks_it = Policy::invented(Effect::Permit, Expr::not(text.parse().ok()?));
-        let own = tasks.iter().filter(|(_, it)| *it == kind);
-        let bounded: Vec<Task<'_>> =
-            own.map(|(goal, kind)| (goal.clone().without([&breaks_it]), kind.clone())).collect();
+        let own = subqueries.iter().filter(|(_, it)| *it == env);
+        let bounded: Vec<Subquery<'_>> =
+            own.map(|(query, env)| (query.clone().without([&breaks_it]), env.clone())).collect();
         match self.finder.by_solver(&bounded) {
             Attempt::Nothing => Some(text),
             Attempt::Found(_) | Attempt::GaveUp(_) => None,
@@ -200,12 +207,12 @@ impl Linter<'_> {
         permits.sort_by_key(|permit| permit.reads().depth);
         let others =
             self.with_effect(Effect::Forbid).filter(|other| other.statement != forbid.statement);
-        let goal = Goal::of(forbid).without(others);
-        let tasks = permits.iter().flat_map(|permit| {
-            self.finder.tasks(&[Goal { also: Some(vec![permit]), ..goal.clone() }])
+        let query = Query::of(forbid).without(others);
+        let subqueries = permits.iter().flat_map(|permit| {
+            self.finder.subqueries(&[Query { also: Some(vec![permit]), ..query.clone() }])
         });
-        for task in tasks.take(MOST_PERMITS) {
-            let Attempt::Found(Found { request, .. }) = self.finder.find(&[task], Wanted::Any)
+        for subquery in subqueries.take(MOST_PERMITS) {
+            let Attempt::Found(Found { request, .. }) = self.finder.find(&[subquery], Wanted::Any)
             else {
                 continue;
             };

@@ -4,19 +4,20 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::HashSet;
+use precedent_base::input::{Category, Code, Diagnostic, Place, Severity, Source};
+use precedent_base::model::{Attempt, Effect, Name, Truth};
+use precedent_cedar::engine::assume::Links;
+use precedent_cedar::engine::expression::literals;
+use precedent_cedar::engine::policies::PolicySet;
+use precedent_cedar::engine::policy::Policy;
+use precedent_cedar::engine::project::Project;
+use precedent_cedar::official::EntityUID;
 
 use crate::cedar::analysis::search::assumptions::assumed_links;
 use crate::cedar::analysis::search::finder::Finder;
-use crate::cedar::analysis::search::goal::Goal;
 use crate::cedar::analysis::search::links::LinkKind;
-use crate::cedar::engine::assume::Links;
-use crate::cedar::engine::expression::literals;
-use crate::cedar::engine::policies::PolicySet;
-use crate::cedar::engine::policy::Policy;
-use crate::cedar::engine::project::Project;
-use crate::cedar::official::EntityUID;
-use crate::input::{Category, Code, Diagnostic, Place, Severity, Source};
-use crate::model::{Attempt, Effect, Name, Truth, Wanted};
+use crate::cedar::analysis::search::query::Query;
+use crate::language::Wanted;
 
 /// A project under review. The files beside this one each add some rules.
 #[derive(Debug)]
@@ -97,8 +98,8 @@ impl<'a> Linter<'a> {
         clauses
     }
 
-    pub(super) fn exists(&self, goal: Goal<'_>) -> Attempt<()> {
-        self.finder.find(&self.finder.tasks(&[goal]), Wanted::Any).map(drop)
+    pub(super) fn exists(&self, query: Query<'_>) -> Attempt<()> {
+        self.finder.find(&self.finder.subqueries(&[query]), Wanted::Any).map(drop)
     }
 
     pub(super) fn place(&self, policy: &Policy) -> Place {

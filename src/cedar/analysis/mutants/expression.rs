@@ -1,12 +1,13 @@
 //! Edits to the expressions in a policy's clauses.
 
+use precedent_base::input::Span;
+use precedent_base::model::Operator;
+use precedent_base::model::Shift::{self, Either, Narrows, Widens};
+use precedent_cedar::engine::extension;
+use precedent_cedar::official::EntityUID;
+use precedent_cedar::syntax::outline::{Form, Syntax, token_from};
+
 use super::{Mutator, Parent};
-use crate::cedar::engine::extension;
-use crate::cedar::official::EntityUID;
-use crate::cedar::syntax::outline::{Form, Syntax, token_from};
-use crate::input::Span;
-use crate::model::Operator;
-use crate::model::Shift::{self, Either, Narrows, Widens};
 
 /// An operator or method, the one with the other boundary, and the one that points the other way.
 const ORDERINGS: [[&str; 3]; 8] = [

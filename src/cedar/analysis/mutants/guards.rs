@@ -1,11 +1,12 @@
 //! Edits that let a request through when it lacks what a `has` or a `hasTag` asks for.
 
+use precedent_base::input::Span;
+use precedent_base::model::Operator;
+use precedent_base::model::Shift::{Narrows, Widens};
+use precedent_cedar::syntax::outline::{Clause, Form, Syntax, token_from};
+use precedent_cedar::syntax::tokens::tokens;
+
 use super::Mutator;
-use crate::cedar::syntax::outline::{Clause, Form, Syntax, token_from};
-use crate::cedar::syntax::tokens::tokens;
-use crate::input::Span;
-use crate::model::Operator;
-use crate::model::Shift::{Narrows, Widens};
 
 /// An attribute or a tag that may be absent, as tokens.
 #[derive(Debug, PartialEq, Eq)]

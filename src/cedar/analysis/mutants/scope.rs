@@ -1,11 +1,12 @@
 //! Edits to a policy's scope.
 
+use precedent_base::input::Span;
+use precedent_base::model::Operator;
+use precedent_base::model::Shift::{Narrows, Widens};
+use precedent_cedar::engine::scope::ACTION;
+use precedent_cedar::syntax::outline::{Form, ScopePart};
+
 use super::Mutator;
-use crate::cedar::engine::scope::ACTION;
-use crate::cedar::syntax::outline::{Form, ScopePart};
-use crate::input::Span;
-use crate::model::Operator;
-use crate::model::Shift::{Narrows, Widens};
 
 impl Mutator<'_> {
     pub(super) fn scope(&mut self) {

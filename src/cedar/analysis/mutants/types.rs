@@ -1,14 +1,14 @@
 //! What the schema says of a policy's operands, to leave out edits that it makes pointless.
 //! Without a schema, or in doubt, an edit is kept.
 
-use crate::cedar::engine::policy::Policy;
-use crate::cedar::engine::project::Project;
-use crate::cedar::engine::schema::{RequestType, Schema};
-use crate::cedar::engine::scope::{ACTION, Constraint, PRINCIPAL, may_apply};
-use crate::cedar::engine::statement::Statement;
-use crate::cedar::load::values::entity_type;
-use crate::cedar::official::{EntityType, EntityUID, Type};
-use crate::cedar::syntax::outline::{Form, Syntax};
+use precedent_cedar::engine::policy::Policy;
+use precedent_cedar::engine::project::Project;
+use precedent_cedar::engine::schema::{RequestEnv, Schema};
+use precedent_cedar::engine::scope::{ACTION, Constraint, PRINCIPAL, may_apply};
+use precedent_cedar::engine::statement::Statement;
+use precedent_cedar::load::values::entity_type;
+use precedent_cedar::official::{EntityType, EntityUID, Type};
+use precedent_cedar::syntax::outline::{Form, Syntax};
 
 /// The types in one policy or template, by the schema.
 #[derive(Debug)]
@@ -17,7 +17,7 @@ pub(super) struct PolicyTypes<'p> {
     statement: &'p Statement,
     /// The policy itself, or the template's links.
     instances: &'p [Policy],
-    request_types: Vec<RequestType>,
+    request_envs: Vec<RequestEnv>,
 }
 
 impl<'p> PolicyTypes<'p> {
@@ -28,23 +28,23 @@ impl<'p> PolicyTypes<'p> {
             schema,
             statement,
             instances,
-            request_types: schema.map(Schema::request_types).unwrap_or_default(),
+            request_envs: schema.map(Schema::request_envs).unwrap_or_default(),
         }
     }
 
     /// The request types that the policy may apply to, after a change to its scope.
-    fn applying(&self, change: impl Fn(&mut [Constraint; 3])) -> Vec<&RequestType> {
+    fn applying(&self, change: impl Fn(&mut [Constraint; 3])) -> Vec<&RequestEnv> {
         let mut scopes: Vec<_> = self.instances.iter().map(|it| (*it.scope).clone()).collect();
         for scope in &mut scopes {
             change(scope);
         }
-        let applies = |request_type: &&RequestType| {
-            let action = self.schema.and_then(|schema| schema.action(&request_type.action));
+        let applies = |request_env: &&RequestEnv| {
+            let action = self.schema.and_then(|schema| schema.action(&request_env.action));
             let groups: Vec<&EntityUID> =
                 action.into_iter().flat_map(|action| action.ancestors()).collect();
-            scopes.iter().any(|scope| may_apply(scope, request_type, &groups, self.schema))
+            scopes.iter().any(|scope| may_apply(scope, request_env, &groups, self.schema))
         };
-        self.request_types.iter().filter(applies).collect()
+        self.request_envs.iter().filter(applies).collect()
     }
 
     fn widens(&self, change: impl Fn(&mut [Constraint; 3])) -> bool {
@@ -68,14 +68,14 @@ impl<'p> PolicyTypes<'p> {
             .iter()
             .filter_map(|policy| policy.scope[part].targets.as_ref())
             .flatten();
-        let request_types = self.applying(|scope| scope[part] = Constraint::default());
+        let request_envs = self.applying(|scope| scope[part] = Constraint::default());
         targets.any(|target| {
-            request_types.iter().any(|request_type| match part {
+            request_envs.iter().any(|request_env| match part {
                 ACTION => schema
-                    .action(&request_type.action)
+                    .action(&request_env.action)
                     .is_some_and(|action| action.is_descendant_of(target)),
-                PRINCIPAL => schema.may_be_in(&request_type.principal, target.entity_type()),
-                _ => schema.may_be_in(&request_type.resource, target.entity_type()),
+                PRINCIPAL => schema.may_be_in(&request_env.principal, target.entity_type()),
+                _ => schema.may_be_in(&request_env.resource, target.entity_type()),
             })
         })
     }
@@ -97,8 +97,8 @@ impl<'p> PolicyTypes<'p> {
             return false;
         }
         let Some(schema) = self.schema else { return is_entity(member) || is_entity(group) };
-        self.applying(|_| {}).into_iter().any(|request_type| {
-            match [member, group].map(|operand| self.type_of(operand, request_type)) {
+        self.applying(|_| {}).into_iter().any(|request_env| {
+            match [member, group].map(|operand| self.type_of(operand, request_env)) {
                 [Some(OperandType::Entity(member)), Some(OperandType::Entity(group))] => {
                     member.is_action() || schema.may_be_in(&member, &group)
                 }
@@ -107,7 +107,7 @@ impl<'p> PolicyTypes<'p> {
         })
     }
 
-    fn type_of(&self, syntax: &Syntax, request_type: &RequestType) -> Option<OperandType<'p>> {
+    fn type_of(&self, syntax: &Syntax, request_env: &RequestEnv) -> Option<OperandType<'p>> {
         let (schema, source) = (self.schema?, &self.statement.source);
         let declared = |declared: &'p Type| match declared {
             Type::Entity(kind) => entity_type(kind).cloned().map(OperandType::Entity),
@@ -115,22 +115,20 @@ impl<'p> PolicyTypes<'p> {
         };
         match (syntax.form, source.slice(syntax.span)) {
             (Form::Variable, "principal") => {
-                Some(OperandType::Entity(request_type.principal.clone()))
+                Some(OperandType::Entity(request_env.principal.clone()))
             }
-            (Form::Variable, "resource") => {
-                Some(OperandType::Entity(request_type.resource.clone()))
-            }
+            (Form::Variable, "resource") => Some(OperandType::Entity(request_env.resource.clone())),
             (Form::Variable, "action") => {
-                Some(OperandType::Entity(request_type.action.entity_type().clone()))
+                Some(OperandType::Entity(request_env.action.entity_type().clone()))
             }
-            (Form::Variable, _) => declared(schema.declared().context_type(&request_type.action)?),
+            (Form::Variable, _) => declared(schema.declared().context_type(&request_env.action)?),
             (Form::Entity, text) => {
                 Some(OperandType::Entity(text.parse::<EntityUID>().ok()?.entity_type().clone()))
             }
-            (Form::Brackets, _) => self.type_of(syntax.parts.first()?, request_type),
+            (Form::Brackets, _) => self.type_of(syntax.parts.first()?, request_env),
             (Form::Attribute(name) | Form::Method(name), _) => {
                 let name = source.slice(name).trim_matches('"');
-                declared(match self.type_of(syntax.parts.first()?, request_type)? {
+                declared(match self.type_of(syntax.parts.first()?, request_env)? {
                     OperandType::Entity(owner) if syntax.parts.len() > 1 => match name {
                         "getTag" => schema.entity_type(&owner)?.tag_type()?,
                         _ => return None,
@@ -151,10 +149,10 @@ impl<'p> PolicyTypes<'p> {
     /// Whether one action or enumerated value could be written by mistake for another.
     pub(super) fn can_stand_for(&self, other: &EntityUID, written: &EntityUID) -> bool {
         let resources = |action: &EntityUID| {
-            self.request_types
+            self.request_envs
                 .iter()
-                .filter(|request_type| request_type.action == *action)
-                .map(|request_type| &request_type.resource)
+                .filter(|request_env| request_env.action == *action)
+                .map(|request_env| &request_env.resource)
                 .collect::<Vec<_>>()
         };
         let own = resources(written);

@@ -6,16 +6,16 @@ pub(crate) mod survey;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use precedent_base::input::{Category, Code, Diagnostic, ErrorList, Node, limits};
+use precedent_base::model::Effect;
+use precedent_cedar::engine::project::Project;
+use precedent_cedar::engine::scope::{PRINCIPAL, RESOURCE};
+use precedent_cedar::official::EntityUID;
 use rayon::prelude::*;
 
 use self::axes::{Axes, Selection};
 use self::survey::{Grant, Survey};
 use super::select::Selector;
-use crate::cedar::engine::project::Project;
-use crate::cedar::engine::scope::{PRINCIPAL, RESOURCE};
-use crate::cedar::official::EntityUID;
-use crate::input::{Category, Code, Diagnostic, ErrorList, Node, limits};
-use crate::model::Effect;
 
 /// All that is not denied in every context.
 #[derive(Debug)]

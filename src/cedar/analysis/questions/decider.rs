@@ -2,13 +2,14 @@
 
 use std::sync::OnceLock;
 
+use precedent_cedar::engine::index::Index;
+use precedent_cedar::engine::policy::Policy;
+use precedent_cedar::engine::schema::Schema;
+use precedent_cedar::engine::scope::{Constraint, Lineages, PRINCIPAL, RESOURCE};
+
 use super::evaluation::evaluate;
 use super::possible::Possible;
 use super::question::{Question, Unlisted};
-use crate::cedar::engine::index::Index;
-use crate::cedar::engine::policy::Policy;
-use crate::cedar::engine::schema::Schema;
-use crate::cedar::engine::scope::{Constraint, Lineages, PRINCIPAL, RESOURCE};
 
 /// Some policies, indexed by their scopes.
 #[derive(Debug)]

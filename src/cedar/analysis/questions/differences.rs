@@ -1,14 +1,14 @@
 //! How two versions differ in all but their policies: in entities, action groups and schema.
 
 use foldhash::HashSet;
+use precedent_cedar::engine::policy::Policy;
+use precedent_cedar::engine::project::Project;
+use precedent_cedar::engine::schema::Schema;
+use precedent_cedar::engine::scope::ACTION;
+use precedent_cedar::engine::store;
+use precedent_cedar::official::{EntityType, EntityUID, Type};
 
 use super::question::Question;
-use crate::cedar::engine::policy::Policy;
-use crate::cedar::engine::project::Project;
-use crate::cedar::engine::schema::Schema;
-use crate::cedar::engine::scope::ACTION;
-use crate::cedar::engine::store;
-use crate::cedar::official::{EntityType, EntityUID, Type};
 
 /// What differs between the data of two versions.
 #[derive(Debug)]
@@ -106,7 +106,7 @@ fn same_entity_types(old: &Schema, new: &Schema) -> bool {
 
 fn same_requests(old: &Schema, new: &Schema) -> bool {
     let same_context = |action: &EntityUID| old.context(action) == new.context(action);
-    old.request_types() == new.request_types()
+    old.request_envs() == new.request_envs()
         && old.actions.iter().all(|action| same_context(action.uid()))
 }
 

@@ -3,21 +3,21 @@
 //! This file only works out whether an expression reads something unknown. If it does not, the
 //! official evaluator gives its value.
 
+use precedent_base::model::Truth;
+use precedent_cedar::engine::expression::{self, operands};
+use precedent_cedar::engine::policy::Policy;
+use precedent_cedar::engine::schema::Schema;
+use precedent_cedar::engine::scope::{ACTION, PRINCIPAL, RESOURCE};
+use precedent_cedar::engine::store;
+use precedent_cedar::engine::types::is_context;
+use precedent_cedar::official::validator::types::AttributeType;
+use precedent_cedar::official::{
+    BinaryOp, EntityUID, Evaluator, Expr, ExprKind, Type, UnaryOp, Value, Var,
+};
 use smol_str::SmolStr;
 
 use super::possible::Possible;
 use super::question::Question;
-use crate::cedar::analysis::search::types::is_context;
-use crate::cedar::engine::expression::{self, operands};
-use crate::cedar::engine::policy::Policy;
-use crate::cedar::engine::schema::Schema;
-use crate::cedar::engine::scope::{ACTION, PRINCIPAL, RESOURCE};
-use crate::cedar::engine::store;
-use crate::cedar::official::validator::types::AttributeType;
-use crate::cedar::official::{
-    BinaryOp, EntityUID, Evaluator, Expr, ExprKind, Type, UnaryOp, Value, Var,
-};
-use crate::model::Truth;
 
 /// The extension functions that have a result for all arguments of the right type.
 const TOTAL_FUNCTIONS: [&str; 14] = [

@@ -2,17 +2,18 @@
 
 use std::sync::Arc;
 
+use precedent_cedar::engine::extension;
+use precedent_cedar::engine::project::Project;
+use precedent_cedar::engine::request::Request;
+use precedent_cedar::engine::schema::Schema;
+use precedent_cedar::engine::scope::ACTION;
+use precedent_cedar::engine::store::{self, EntityData, PatchedStore, Record};
+use precedent_cedar::formats::write::{Writer, expectation};
+use precedent_cedar::load::names::id_of;
+use precedent_cedar::load::values::entity_type;
+use precedent_cedar::official::{Attributes, Eid, EntityUID, Type, Value};
+
 use super::question::Question;
-use crate::cedar::engine::extension;
-use crate::cedar::engine::project::Project;
-use crate::cedar::engine::request::Request;
-use crate::cedar::engine::schema::Schema;
-use crate::cedar::engine::scope::ACTION;
-use crate::cedar::engine::store::{self, EntityData, PatchedStore, Record};
-use crate::cedar::formats::write::{Writer, expectation};
-use crate::cedar::load::names::id_of;
-use crate::cedar::load::values::entity_type;
-use crate::cedar::official::{Attributes, Eid, EntityUID, Type, Value};
 
 /// As in `bob-view-plan`.
 pub(crate) fn test_id(request: &Request) -> String {

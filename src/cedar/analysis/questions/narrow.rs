@@ -1,12 +1,11 @@
 //! Shows data to a version whose schema it was not written for: without what that schema lacks.
 
+use precedent_base::input::Diagnostic;
+use precedent_cedar::engine::schema::Schema;
+use precedent_cedar::engine::store::{EntityData, Record, Store, uid_of};
+use precedent_cedar::load::values::entity_type;
+use precedent_cedar::official::{Attributes, Entity, Literal, Type, Value, ValueKind};
 use smol_str::SmolStr;
-
-use crate::cedar::engine::schema::Schema;
-use crate::cedar::engine::store::{EntityData, Record, Store, uid_of};
-use crate::cedar::load::values::entity_type;
-use crate::cedar::official::{Attributes, Entity, Literal, Type, Value, ValueKind};
-use crate::input::Diagnostic;
 
 /// Why a value cannot be shown as one of a type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,6 +1,6 @@
 //! The results that a condition may have, when not all that it reads is known.
 
-use crate::model::{Effect, Outcome, Truth};
+use precedent_base::model::{Effect, Outcome, Truth};
 
 /// A set of results. It is never empty.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

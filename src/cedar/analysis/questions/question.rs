@@ -2,17 +2,16 @@
 
 use std::sync::Arc;
 
+use precedent_base::input::{Category, Problems};
+use precedent_cedar::engine::request::Request;
+use precedent_cedar::engine::schema::Schema;
+use precedent_cedar::engine::scope::{ACTION, PRINCIPAL, RESOURCE};
+use precedent_cedar::engine::store::{PatchedStore, Record};
+use precedent_cedar::load::names::Names;
+use precedent_cedar::load::requests::Parts;
+use precedent_cedar::load::values::Reader;
+use precedent_cedar::official::EntityUID;
 use smol_str::SmolStr;
-
-use crate::cedar::engine::request::Request;
-use crate::cedar::engine::schema::Schema;
-use crate::cedar::engine::scope::{ACTION, PRINCIPAL, RESOURCE};
-use crate::cedar::engine::store::{PatchedStore, Record};
-use crate::cedar::load::names::Names;
-use crate::cedar::load::requests::Parts;
-use crate::cedar::load::values::Reader;
-use crate::cedar::official::EntityUID;
-use crate::input::{Category, Problems};
 
 /// A request, and what it leaves out.
 #[derive(Clone, Debug)]

@@ -3,6 +3,15 @@
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
+use precedent_base::input::{Category, Diagnostic, ErrorList, Problems};
+use precedent_base::model::{Effect, Name, Outcome};
+use precedent_cedar::engine::policy::Policy;
+use precedent_cedar::engine::project::Project;
+use precedent_cedar::engine::request::Request;
+use precedent_cedar::engine::scope::{ACTION, Lineages};
+use precedent_cedar::engine::store::{EntityData, PatchedStore};
+use precedent_cedar::load::requests::Parts;
+use precedent_cedar::official::Expr;
 
 use super::decider::Decider;
 use super::differences::DataDifferences;
@@ -10,15 +19,6 @@ use super::evaluation::{Evaluation, evaluate};
 use super::narrow;
 use super::possible::{self, Possible};
 use super::question::{Question, Unlisted, Untold};
-use crate::cedar::engine::policy::Policy;
-use crate::cedar::engine::project::Project;
-use crate::cedar::engine::request::Request;
-use crate::cedar::engine::scope::{ACTION, Lineages};
-use crate::cedar::engine::store::{EntityData, PatchedStore};
-use crate::cedar::load::requests::Parts;
-use crate::cedar::official::Expr;
-use crate::input::{Category, Diagnostic, ErrorList, Problems};
-use crate::model::{Effect, Name, Outcome};
 
 /// The versions that a log is replayed through.
 #[derive(Debug)]
@@ -192,10 +192,10 @@ impl<'p> Replayer<'p> {
         if project.assume.facts.is_empty() {
             return broken;
         }
-        let kind = question.request.request_type();
+        let env = question.request.request_env();
         for (position, fact) in project.assume.facts.iter().enumerate() {
             let may_hold = |evaluation: &Evaluation<'_>| evaluation.clauses(&fact.test).may_hold;
-            if fact.request_types.contains(&kind)
+            if fact.request_envs.contains(&env)
                 && !evaluate(question, project.data_schema(), &[&fact.test], may_hold)
             {
                 broken.push(position);

@@ -1,14 +1,15 @@
 //! What is left of a policy's clauses, in its author's words, once the known parts are taken out.
 
+use precedent_base::input::{Place, Source, Span};
+use precedent_base::model::{Effect, Name};
+use precedent_cedar::engine::policy::Policy;
+use precedent_cedar::engine::statement::Statement;
+use precedent_cedar::engine::trace;
+use precedent_cedar::syntax::outline::{Form, Outline, Syntax};
+use precedent_cedar::syntax::tokens::tokens;
+
 use super::evaluation::Evaluation;
 use super::possible::Possible;
-use crate::cedar::engine::policy::Policy;
-use crate::cedar::engine::statement::Statement;
-use crate::cedar::engine::trace;
-use crate::cedar::syntax::outline::{Form, Outline, Syntax};
-use crate::cedar::syntax::tokens::tokens;
-use crate::input::{Place, Source, Span};
-use crate::model::{Effect, Name};
 
 /// A policy that a grant rests on, or may fall by.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

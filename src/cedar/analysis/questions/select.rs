@@ -3,13 +3,12 @@
 use std::collections::BTreeSet;
 
 use foldhash::HashSet;
-
-use crate::cedar::engine::expression::literal;
-use crate::cedar::engine::project::Project;
-use crate::cedar::engine::request::Request;
-use crate::cedar::load::names::{self, Names, id_of, split_uid};
-use crate::cedar::official::{BinaryOp, EntityType, EntityUID, ExprKind};
-use crate::input::{Category, Code, Diagnostic, nearest};
+use precedent_base::input::{Category, Code, Diagnostic, nearest};
+use precedent_cedar::engine::expression::literal;
+use precedent_cedar::engine::project::Project;
+use precedent_cedar::engine::request::Request;
+use precedent_cedar::load::names::{self, Names, id_of, split_uid};
+use precedent_cedar::official::{BinaryOp, EntityType, EntityUID, ExprKind};
 
 /// The names that a project knows.
 #[derive(Debug)]

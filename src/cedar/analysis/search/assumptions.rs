@@ -3,21 +3,22 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use precedent_base::input::{Category, Code, Diagnostic};
+use precedent_base::model::{Attempt, Effect, Sample, Truth};
+use precedent_cedar::engine::assume::{AssumedFact, Links};
+use precedent_cedar::engine::expression::literal;
+use precedent_cedar::engine::policy::Policy;
+use precedent_cedar::engine::project::Project;
+use precedent_cedar::engine::request::Request;
+use precedent_cedar::engine::schema::{RequestEnv, Schema};
+use precedent_cedar::engine::statement::Statement;
+use precedent_cedar::engine::store::{self, PatchedStore};
+use precedent_cedar::engine::types::is_context;
+use precedent_cedar::official::{BinaryOp, Entity, EntityUID, Expr, ExprKind, Value};
+
 use super::cvc5;
 use super::finder::{Finder, Flaws};
-use super::goal::{Goal, Start};
-use super::types::is_context;
-use crate::cedar::engine::assume::{AssumedFact, Links};
-use crate::cedar::engine::expression::literal;
-use crate::cedar::engine::policy::Policy;
-use crate::cedar::engine::project::Project;
-use crate::cedar::engine::request::Request;
-use crate::cedar::engine::schema::{RequestType, Schema};
-use crate::cedar::engine::statement::Statement;
-use crate::cedar::engine::store::{self, PatchedStore};
-use crate::cedar::official::{BinaryOp, Entity, EntityUID, Expr, ExprKind, Value};
-use crate::input::{Category, Code, Diagnostic};
-use crate::model::{Attempt, Effect, Sample, Truth};
+use super::query::{Query, Start};
 
 /// Pairs of the user's entities that are tried for each request type, where a proof may not cover them.
 pub(crate) const MOST_PAIRS: usize = 20_000;
@@ -43,23 +44,23 @@ impl Finder<'_> {
     fn check_facts(&self) -> Result<(), Diagnostic> {
         let facts = &self.project.assume.facts;
         let anything = Policy::invented(Effect::Permit, Expr::val(true));
-        let kinds: BTreeSet<&RequestType> =
-            facts.iter().flat_map(|fact| &fact.request_types).collect();
-        for kind in kinds {
-            let message = match self.solve(&Goal::of(&anything), kind) {
+        let envs: BTreeSet<&RequestEnv> =
+            facts.iter().flat_map(|fact| &fact.request_envs).collect();
+        for env in envs {
+            let message = match self.solve(&Query::of(&anything), env) {
                 Attempt::Found(_) => continue,
                 // A test is weaker evidence, since it may lack an entity that a proof takes to be there.
-                Attempt::GaveUp(_) if self.tests(kind).next().is_some() => continue,
+                Attempt::GaveUp(_) if self.tests(env).next().is_some() => continue,
                 Attempt::Nothing => format!(
-                    "no request {kind} can meet the assumed facts, so anything could be proved of it"
+                    "no request {env} can meet the assumed facts, so anything could be proved of it"
                 ),
                 Attempt::GaveUp(why) => format!(
-                    "it is not known whether any request {kind} can meet the assumed facts: {why}"
+                    "it is not known whether any request {env} can meet the assumed facts: {why}"
                 ),
             };
             let mut error = Diagnostic::new(Category::Fixture, Code::AssumptionInvalid, message)
                 .help("correct them; a fact about some requests only reads `!(…) || …`");
-            if let Some(fact) = facts.iter().rfind(|fact| fact.request_types.contains(kind)) {
+            if let Some(fact) = facts.iter().rfind(|fact| fact.request_envs.contains(env)) {
                 error = error.at(fact.place.clone());
             }
             return Err(error);
@@ -74,7 +75,7 @@ impl Finder<'_> {
     ) -> Vec<String> {
         let flaws = self.flaws();
         let is_cut_short =
-            self.request_types(&[]).iter().any(|kind| self.pair_count(kind) > MOST_PAIRS);
+            self.request_envs(&[]).iter().any(|env| self.pair_count(env) > MOST_PAIRS);
         let with_flaw = |clause: &str, flaw: &Option<String>| match flaw {
             Some(flaw) if is_cut_short => {
                 format!(
@@ -116,15 +117,15 @@ impl Finder<'_> {
     fn pair_that_breaks(&self, fact: &AssumedFact) -> Option<String> {
         let reads_context = fact.test.condition.subexpressions().any(is_context);
         let mut seen = BTreeSet::new();
-        for kind in &fact.request_types {
-            let (start, context) = self.contexts(kind).swap_remove(0);
+        for env in &fact.request_envs {
+            let (start, context) = self.contexts(env).swap_remove(0);
             let (Some(principals), Some(resources)) =
-                (self.entities.get(&kind.principal), self.entities.get(&kind.resource))
+                (self.entities.get(&env.principal), self.entities.get(&env.resource))
             else {
                 continue;
             };
             let is_made_up = reads_context && start == Start::Entities;
-            if is_made_up || !seen.insert((&kind.principal, &kind.resource)) {
+            if is_made_up || !seen.insert((&env.principal, &env.resource)) {
                 continue;
             }
             let store = PatchedStore::new(&self.project.store);
@@ -132,7 +133,7 @@ impl Finder<'_> {
             for (principal, resource) in
                 principals.iter().cycle().zip(resources.iter().cycle()).take(count)
             {
-                let scope = [principal, &kind.action, resource].map(|uid| Arc::new(uid.clone()));
+                let scope = [principal, &env.action, resource].map(|uid| Arc::new(uid.clone()));
                 let request =
                     Request { scope, context: Arc::clone(&context), store: store.clone() };
                 if request.result(&fact.test) != Truth::True {

@@ -1,8 +1,9 @@
-//! "This version allows a request and that one does not", as goals.
+//! "This version allows a request and that one does not", as queries.
 
-use super::goal::Goal;
-use crate::cedar::engine::policy::Policy;
-use crate::model::Effect;
+use precedent_base::model::Effect;
+use precedent_cedar::engine::policy::Policy;
+
+use super::query::Query;
 
 /// Two sets of policies, split into what each has to itself and what they share.
 #[derive(Clone, Debug, Default)]
@@ -18,52 +19,53 @@ pub(crate) struct Contrast<'a> {
 impl<'a> Contrast<'a> {
     /// Every way in which the versions can differ: a permit that only the one has applies, or a
     /// forbid that only the other has.
-    pub(crate) fn goals(&self) -> Vec<Goal<'a>> {
-        self.goals_through(&self.allowing, &self.denying)
+    pub(crate) fn queries(&self) -> Vec<Query<'a>> {
+        self.queries_through(&self.allowing, &self.denying)
     }
 
-    /// Those of the goals in which a link that is not listed does the allowing.
-    pub(crate) fn goals_with_a_link(&self) -> Vec<Goal<'a>> {
-        let mut goals = self.goals();
-        goals.retain(|goal| self.needs_a_link(goal));
-        goals
+    /// Those of the queries in which a link that is not listed does the allowing.
+    pub(crate) fn queries_with_a_link(&self) -> Vec<Query<'a>> {
+        let mut queries = self.queries();
+        queries.retain(|query| self.needs_a_link(query));
+        queries
     }
 
-    fn needs_a_link(&self, goal: &Goal<'_>) -> bool {
-        let first = goal.also.as_ref().and_then(|also| also.first());
+    fn needs_a_link(&self, query: &Query<'_>) -> bool {
+        let first = query.also.as_ref().and_then(|also| also.first());
         first.zip(self.linkable.first()).is_some_and(|(first, link)| std::ptr::eq(*first, link))
     }
 
     /// The ways that go through some of each version's own policies, those that need no link first.
-    pub(crate) fn goals_through(
+    pub(crate) fn queries_through(
         &self,
         allowing: &[&'a Policy],
         denying: &[&'a Policy],
-    ) -> Vec<Goal<'a>> {
-        let mut goals = Vec::new();
+    ) -> Vec<Query<'a>> {
+        let mut queries = Vec::new();
         let own_forbids = || with_effect(&self.allowing, Effect::Forbid);
         let permits: Vec<&Policy> = with_effect(allowing, Effect::Permit).collect();
         if !permits.is_empty() {
-            let goal =
-                Goal::any_of(permits).without(with_effect(denying, Effect::Permit)).likely_enough();
+            let query = Query::any_of(permits)
+                .without(with_effect(denying, Effect::Permit))
+                .mark_initial_constraints();
             let others = with_effect(&self.denying, Effect::Permit).chain(own_forbids());
-            goals.push(goal.without(others).without(self.shared.iter().copied()));
+            queries.push(query.without(others).without(self.shared.iter().copied()));
         }
         let forbids: Vec<&Policy> = with_effect(denying, Effect::Forbid).collect();
         if !forbids.is_empty() {
-            let goal = Goal::any_of(forbids)
+            let query = Query::any_of(forbids)
                 .without(with_effect(allowing, Effect::Forbid))
-                .likely_enough();
-            let goal =
-                goal.without(own_forbids()).without(with_effect(self.shared, Effect::Forbid));
+                .mark_initial_constraints();
+            let query =
+                query.without(own_forbids()).without(with_effect(self.shared, Effect::Forbid));
             let listed = with_effect(&self.allowing, Effect::Permit)
                 .chain(with_effect(self.shared, Effect::Permit));
-            goals.push(Goal { also: Some(listed.collect()), ..goal.clone() });
+            queries.push(Query { also: Some(listed.collect()), ..query.clone() });
             if !self.linkable.is_empty() {
-                goals.push(Goal { also: Some(self.linkable.iter().collect()), ..goal });
+                queries.push(Query { also: Some(self.linkable.iter().collect()), ..query });
             }
         }
-        goals
+        queries
     }
 
     /// With one more link, as each version has it.
@@ -71,11 +73,11 @@ impl<'a> Contrast<'a> {
         &self,
         allowing: Option<&'a Policy>,
         denying: Option<&'a Policy>,
-    ) -> Vec<Goal<'a>> {
+    ) -> Vec<Query<'a>> {
         let mut linked = self.clone();
         linked.allowing.extend(allowing);
         linked.denying.extend(denying);
-        linked.goals_through(allowing.as_slice(), denying.as_slice())
+        linked.queries_through(allowing.as_slice(), denying.as_slice())
     }
 }
 

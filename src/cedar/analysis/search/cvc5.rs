@@ -8,9 +8,8 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError, mpsc};
 use std::time::Duration;
 
 use cedar_policy_symcc::solver::{Decision, DecisionWithModel, Solver, SolverError};
-
-use crate::input::{Category, Code, Diagnostic};
-use crate::system::children::Supervised;
+use precedent_base::input::{Category, Code, Diagnostic};
+use precedent_base::system::children::Supervised;
 
 const OPTIONS: [&str; 3] = ["--lang", "smt", "--strings-exp"];
 /// In the solver's own units of work, so that where it gives up does not depend on the machine.

@@ -1,7 +1,7 @@
 //! Spares the solver the division in `d.toHours() < 9`, which it finds very hard.
 
-use crate::cedar::engine::expression;
-use crate::cedar::official::{BinaryOp, Expr, ExprKind, Literal};
+use precedent_cedar::engine::expression;
+use precedent_cedar::official::{BinaryOp, Expr, ExprKind, Literal};
 
 /// A duration in whole units, rounded towards zero.
 #[derive(Debug)]
@@ -68,9 +68,9 @@ mod tests {
     use std::sync::Arc;
 
     use super::*;
-    use crate::cedar::engine::policy::Policy;
-    use crate::cedar::engine::request::Request;
-    use crate::model::Effect;
+    use precedent_base::model::Effect;
+    use precedent_cedar::engine::policy::Policy;
+    use precedent_cedar::engine::request::Request;
 
     #[test]
     fn comparisons_keep_their_results_around_each_boundary() {

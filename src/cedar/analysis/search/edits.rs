@@ -3,16 +3,17 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use precedent_cedar::engine::request::Request;
+use precedent_cedar::engine::scope::{PRINCIPAL, RESOURCE, part_of};
+use precedent_cedar::engine::store::{self, ByType, EntityData, uid_of};
+use precedent_cedar::engine::{expression, extension};
+use precedent_cedar::official::{
+    BinaryOp, EntityUID, Evaluator, Expr, ExprKind, Type, UnaryOp, Value, ValueKind,
+};
+
 use super::finder::Finder;
 use super::location::{Location, Root, with_entity};
 use super::ordinary;
-use crate::cedar::engine::request::Request;
-use crate::cedar::engine::scope::{PRINCIPAL, RESOURCE, part_of};
-use crate::cedar::engine::store::{self, ByType, EntityData, uid_of};
-use crate::cedar::engine::{expression, extension};
-use crate::cedar::official::{
-    BinaryOp, EntityUID, Evaluator, Expr, ExprKind, Type, UnaryOp, Value, ValueKind,
-};
 
 const MOST_VALUES: usize = 12;
 /// Parts of one condition that are looked at.

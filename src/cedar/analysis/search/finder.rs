@@ -5,18 +5,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 
 use foldhash::HashSet;
+use precedent_base::input::Diagnostic;
+use precedent_base::model::Sample;
+use precedent_cedar::engine::policy::Policy;
+use precedent_cedar::engine::project::Project;
+use precedent_cedar::engine::request::Request;
+use precedent_cedar::engine::schema::{RequestEnv, Schema};
+use precedent_cedar::engine::scope::{ACTION, PRINCIPAL, RESOURCE};
+use precedent_cedar::engine::store::ByType;
+use precedent_cedar::official::{EntityType, EntityUID, Value};
 
-use super::goal::Goal;
 use super::ordinary;
-use crate::cedar::engine::policy::Policy;
-use crate::cedar::engine::project::Project;
-use crate::cedar::engine::request::Request;
-use crate::cedar::engine::schema::{RequestType, Schema};
-use crate::cedar::engine::scope::{ACTION, PRINCIPAL, RESOURCE};
-use crate::cedar::engine::store::ByType;
-use crate::cedar::official::{EntityType, EntityUID, Value};
-use crate::input::Diagnostic;
-use crate::model::Sample;
+use super::query::Query;
 
 /// Distinct contexts kept for each action.
 const MOST_CONTEXTS: usize = 8;
@@ -31,13 +31,13 @@ pub(crate) struct Finder<'a> {
     /// Only those that production could see.
     pub(crate) samples: Vec<Sample<'a, Request>>,
     /// Indexes into `samples`.
-    pub(super) tests: BTreeMap<RequestType, Vec<usize>>,
+    pub(super) tests: BTreeMap<RequestEnv, Vec<usize>>,
     /// For each action, tests with different contexts.
     pub(super) contexts: BTreeMap<EntityUID, Vec<usize>>,
     /// The entities that exist, and the values of enumerated types.
     pub(crate) entities: Cow<'a, ByType>,
     /// The schema's request types, then those that only the tests and the entities have.
-    known_types: Vec<RequestType>,
+    known_envs: Vec<RequestEnv>,
     /// The values that the policies spell out, and their neighbours.
     pub(crate) constants: Vec<Value>,
     pub(super) flaws: OnceLock<Flaws>,
@@ -89,13 +89,13 @@ impl<'a> Finder<'a> {
             tests: BTreeMap::new(),
             contexts: BTreeMap::new(),
             entities,
-            known_types: Vec::new(),
+            known_envs: Vec::new(),
             constants: ordinary::constants(project.policies.all.iter().chain(facts)),
             flaws: OnceLock::new(),
             readiness: OnceLock::new(),
         };
         for (index, Sample { request, .. }) in finder.samples.iter().enumerate() {
-            finder.tests.entry(request.request_type()).or_default().push(index);
+            finder.tests.entry(request.request_env()).or_default().push(index);
             let contexts =
                 finder.contexts.entry(EntityUID::clone(&request.scope[ACTION])).or_default();
             if contexts.len() < MOST_CONTEXTS
@@ -104,28 +104,28 @@ impl<'a> Finder<'a> {
                 contexts.push(index);
             }
         }
-        finder.known_types = finder.list_request_types();
+        finder.known_envs = finder.list_request_envs();
         finder
     }
 
-    fn list_request_types(&self) -> Vec<RequestType> {
-        let mut kinds = self.schema.map(Schema::request_types).unwrap_or_default();
-        let mut others: BTreeSet<RequestType> =
-            self.tests.keys().filter(|it| kinds.binary_search(it).is_err()).cloned().collect();
+    fn list_request_envs(&self) -> Vec<RequestEnv> {
+        let mut envs = self.schema.map(Schema::request_envs).unwrap_or_default();
+        let mut others: BTreeSet<RequestEnv> =
+            self.tests.keys().filter(|it| envs.binary_search(it).is_err()).cloned().collect();
         // Where the schema does not bind the data, the entities may have actions of their own.
         if let (Some(schema), None) = (self.schema, self.project.data_schema()) {
             let pairs: BTreeSet<_> =
-                kinds.iter().map(|kind| (&kind.principal, &kind.resource)).collect();
+                envs.iter().map(|env| (&env.principal, &env.resource)).collect();
             for action in self.stored_actions().filter(|action| schema.action(action).is_none()) {
                 others.extend(
                     pairs
                         .iter()
-                        .map(|(principal, resource)| request_type(principal, action, resource)),
+                        .map(|(principal, resource)| request_env(principal, action, resource)),
                 );
             }
         }
-        kinds.extend(others);
-        kinds
+        envs.extend(others);
+        envs
     }
 
     /// The actions among the entities that are not groups.
@@ -145,32 +145,32 @@ impl<'a> Finder<'a> {
     }
 
     /// The request types to search. Without a schema they are guesses, which `focus` helps to make.
-    pub(crate) fn request_types(&self, focus: &[&Policy]) -> Cow<'_, [RequestType]> {
+    pub(crate) fn request_envs(&self, focus: &[&Policy]) -> Cow<'_, [RequestEnv]> {
         if self.schema.is_some() {
-            return Cow::Borrowed(&self.known_types);
+            return Cow::Borrowed(&self.known_envs);
         }
         let policies = || focus.iter().copied().chain(&self.project.policies.all);
-        let tested = self.tests.keys().map(|kind| &kind.action);
+        let tested = self.tests.keys().map(|env| &env.action);
         let named = policies().filter_map(|policy| policy.reach[ACTION].targets.as_ref()).flatten();
         let mut actions: BTreeSet<EntityUID> =
             tested.chain(self.stored_actions()).chain(named).cloned().collect();
         let in_conditions = focus.iter().flat_map(|policy| &policy.reads().literals);
         actions.extend(in_conditions.filter(|uid| uid.is_action()).cloned());
-        let mut kinds = self.known_types.clone();
+        let mut envs = self.known_envs.clone();
         let (principals, resources) =
             (self.guess_types(focus, PRINCIPAL), self.guess_types(focus, RESOURCE));
         let another = "Action::\"another\"".parse::<EntityUID>();
         for principal in &principals {
             for resource in &resources {
                 for action in actions.iter().chain(&another) {
-                    let kind = request_type(principal, action, resource);
-                    if kinds.len() < MOST_GUESSED && !self.tests.contains_key(&kind) {
-                        kinds.push(kind);
+                    let env = request_env(principal, action, resource);
+                    if envs.len() < MOST_GUESSED && !self.tests.contains_key(&env) {
+                        envs.push(env);
                     }
                 }
             }
         }
-        Cow::Owned(kinds)
+        Cow::Owned(envs)
     }
 
     /// Types for the principal or the resource, the likeliest first.
@@ -186,8 +186,8 @@ impl<'a> Finder<'a> {
         };
         let mut types: Vec<EntityType> =
             focus.iter().filter_map(|policy| required(policy)).collect();
-        types.extend(self.tests.keys().map(|kind| {
-            if part == PRINCIPAL { kind.principal.clone() } else { kind.resource.clone() }
+        types.extend(self.tests.keys().map(|env| {
+            if part == PRINCIPAL { env.principal.clone() } else { env.resource.clone() }
         }));
         if self.tests.is_empty() {
             types.extend(self.project.policies.all.iter().filter_map(required));
@@ -215,24 +215,24 @@ impl<'a> Finder<'a> {
     }
 
     /// Tells whether a policy could apply to some request of one type.
-    pub(crate) fn may_apply<'k>(&'k self, kind: &'k RequestType) -> impl Fn(&Policy) -> bool + 'k {
-        let lineage = self.lineage(&kind.action);
+    pub(crate) fn may_apply<'k>(&'k self, env: &'k RequestEnv) -> impl Fn(&Policy) -> bool + 'k {
+        let lineage = self.lineage(&env.action);
         let schema = self.project.data_schema();
         move |policy| {
             policy.reach[ACTION].admits(&lineage)
-                && policy.reach[PRINCIPAL].admits_type(&kind.principal, schema)
-                && policy.reach[RESOURCE].admits_type(&kind.resource, schema)
+                && policy.reach[PRINCIPAL].admits_type(&env.principal, schema)
+                && policy.reach[RESOURCE].admits_type(&env.resource, schema)
         }
     }
 
-    /// The goal with only the policies that matter to one type of request, if it can then be met.
-    pub(crate) fn narrow<'g>(&self, goal: &Goal<'g>, kind: &RequestType) -> Option<Goal<'g>> {
-        goal.restricted(self.may_apply(kind))
+    /// The query with only the policies that matter to one type of request, if it can then be met.
+    pub(crate) fn narrow<'g>(&self, query: &Query<'g>, env: &RequestEnv) -> Option<Query<'g>> {
+        query.restricted(self.may_apply(env))
     }
 
-    /// Whether a request that we made meets a goal, and is one that production could see.
-    pub(crate) fn accepts(&self, goal: &Goal<'_>, request: &Request) -> bool {
-        goal.holds(request) && self.project.assume.allow(request)
+    /// Whether a request that we made meets a query, and is one that production could see.
+    pub(crate) fn accepts(&self, query: &Query<'_>, request: &Request) -> bool {
+        query.holds(request) && self.project.assume.allow(request)
     }
 
     /// Whether the project lists this entity, and says that production has it just so.
@@ -241,6 +241,6 @@ impl<'a> Finder<'a> {
     }
 }
 
-fn request_type(principal: &EntityType, action: &EntityUID, resource: &EntityType) -> RequestType {
-    RequestType { action: action.clone(), principal: principal.clone(), resource: resource.clone() }
+fn request_env(principal: &EntityType, action: &EntityUID, resource: &EntityType) -> RequestEnv {
+    RequestEnv { action: action.clone(), principal: principal.clone(), resource: resource.clone() }
 }

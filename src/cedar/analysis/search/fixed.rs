@@ -6,16 +6,16 @@
 use std::collections::BTreeSet;
 
 use foldhash::HashSet;
+use precedent_cedar::engine::expression;
+use precedent_cedar::engine::expression::literals;
+use precedent_cedar::engine::store::{EntityData, Record};
+use precedent_cedar::engine::types::Types;
+use precedent_cedar::official::{
+    Attributes, BinaryOp, EntityUID, Expr, ExprKind, Literal, Type, Value, ValueKind,
+};
 use smol_str::SmolStr;
 
 use super::finder::Finder;
-use super::types::Types;
-use crate::cedar::engine::expression;
-use crate::cedar::engine::expression::literals;
-use crate::cedar::engine::store::{EntityData, Record};
-use crate::cedar::official::{
-    Attributes, BinaryOp, EntityUID, Expr, ExprKind, Literal, Type, Value, ValueKind,
-};
 
 impl Finder<'_> {
     /// Conditions that hold of production. Leaving one out can cost a proof, and never gives a wrong one.

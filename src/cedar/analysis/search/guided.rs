@@ -1,21 +1,21 @@
-//! Changes a request step by step towards a goal, always going on from the one that is nearest.
+//! Changes a request step by step towards a query, always going on from the one that is nearest.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
 
 use foldhash::HashSet;
+use precedent_base::model::{Origin, Truth};
+use precedent_cedar::engine::expression;
+use precedent_cedar::engine::expression::literal_targets;
+use precedent_cedar::engine::policy::Policy;
+use precedent_cedar::engine::request::Request;
+use precedent_cedar::engine::schema::RequestEnv;
+use precedent_cedar::engine::scope::{ACTION, part_of};
+use precedent_cedar::official::{BinaryOp, Evaluator, Expr, ExprKind, UnaryOp};
 
 use super::edits::RequestEdit;
 use super::finder::Finder;
-use super::goal::{Found, Goal};
-use crate::cedar::engine::expression;
-use crate::cedar::engine::expression::literal_targets;
-use crate::cedar::engine::policy::Policy;
-use crate::cedar::engine::request::Request;
-use crate::cedar::engine::schema::RequestType;
-use crate::cedar::engine::scope::{ACTION, part_of};
-use crate::cedar::official::{BinaryOp, Evaluator, Expr, ExprKind, UnaryOp};
-use crate::model::{Origin, Truth};
+use super::query::{Found, Query};
 
 /// Tests and pairs of entities that are measured, to start from the nearest few.
 const MOST_MEASURED: usize = 24;
@@ -25,7 +25,7 @@ const MOST_POLICIES: usize = 16;
 /// The distance of a condition that no change to the request can turn.
 const HOPELESS: usize = 1_000;
 
-/// How far a request is from a goal.
+/// How far a request is from a query.
 #[derive(Debug, Default)]
 struct Distance<'e> {
     /// Roughly, how many changes it needs.
@@ -35,26 +35,26 @@ struct Distance<'e> {
 }
 
 impl Finder<'_> {
-    /// `goal` is narrowed to `kind`. At most `tries` requests are made.
+    /// `query` is narrowed to `env`. At most `tries` requests are made.
     pub(crate) fn guided(
         &self,
-        goal: &Goal<'_>,
-        kind: &RequestType,
+        query: &Query<'_>,
+        env: &RequestEnv,
         mut tries: usize,
     ) -> Option<Found> {
-        let tested = self.tests(kind).filter(|(_, request)| {
+        let tested = self.tests(env).filter(|(_, request)| {
             let lineages = request.lineages();
-            goal.wanted.iter().any(|policy| policy.admits(&lineages))
+            query.wanted.iter().any(|policy| policy.admits(&lineages))
         });
         let tested = tested
             .take(MOST_MEASURED)
-            .chain(self.tests(kind).take(2))
+            .chain(self.tests(env).take(2))
             .map(|(test, _)| self.found_in_test(test));
         let starts =
-            tested.chain(self.pairs(&goal.wanted, kind, 4)).chain([self.plain_request(kind)]);
+            tested.chain(self.pairs(&query.wanted, env, 4)).chain([self.plain_request(env)]);
         let mut reached: Vec<(Found, Distance<'_>)> = starts
             .map(|found| {
-                let distance = self.distance(goal, kind, &found.request);
+                let distance = self.distance(query, env, &found.request);
                 (found, distance)
             })
             .collect();
@@ -72,10 +72,10 @@ impl Finder<'_> {
         let mut seen = HashSet::default();
         while let Some(Reverse((steps @ ..HOPELESS, changes, index))) = queue.pop() {
             let from = reached[index].0.clone();
-            for edit in self.edits_for(goal, &reached[index].1.wrong, &from.request) {
+            for edit in self.edits_for(query, &reached[index].1.wrong, &from.request) {
                 tries = tries.checked_sub(1)?;
                 let Some(request) = self.apply(&from.request, &edit) else { continue };
-                let distance = self.distance(goal, kind, &request);
+                let distance = self.distance(query, env, &request);
                 let found = Found { request, origin: Origin::Search, start: from.start };
                 if distance.steps == 0 {
                     return Some(found);
@@ -99,18 +99,18 @@ impl Finder<'_> {
         None
     }
 
-    /// Gives the policies that fail on a request what they read, as far as the goal allows.
-    pub(super) fn mend_errors(&self, goal: &Goal<'_>, mut found: Found) -> Found {
+    /// Gives the policies that fail on a request what they read, as far as the query allows.
+    pub(super) fn mend_errors(&self, query: &Query<'_>, mut found: Found) -> Found {
         const MOST_CHANGES: usize = 24;
         let all: Vec<&Policy> =
-            self.project.policies.all.iter().chain(goal.wanted.iter().copied()).collect();
+            self.project.policies.all.iter().chain(query.wanted.iter().copied()).collect();
         for _ in 0..MOST_CHANGES {
             let before = failures(&all, &found.request);
-            let edits = self.edits_for(&Goal::any_of(all.clone()), &before.wrong, &found.request);
+            let edits = self.edits_for(&Query::any_of(all.clone()), &before.wrong, &found.request);
             let changed = edits.iter().filter(|edit| matches!(edit, RequestEdit::Set(..)));
             let mut changed = changed.filter_map(|edit| self.apply(&found.request, edit));
             let Some(request) = changed
-                .find(|it| failures(&all, it).steps < before.steps && self.accepts(goal, it))
+                .find(|it| failures(&all, it).steps < before.steps && self.accepts(query, it))
             else {
                 break;
             };
@@ -120,15 +120,15 @@ impl Finder<'_> {
         found
     }
 
-    fn edits_for(&self, goal: &Goal<'_>, wrong: &[&Expr], request: &Request) -> Vec<RequestEdit> {
+    fn edits_for(&self, query: &Query<'_>, wrong: &[&Expr], request: &Request) -> Vec<RequestEdit> {
         if wrong.is_empty() {
             return Vec::new();
         }
         let lineages = request.lineages();
         let facts = self.project.assume.facts.iter().map(|fact| &fact.test);
-        let admitted = goal.policies().filter(|policy| policy.admits(&lineages));
+        let admitted = query.policies().filter(|policy| policy.admits(&lineages));
         let policies: Vec<&Policy> =
-            goal.wanted.iter().copied().take(MOST_POLICIES).chain(admitted).chain(facts).collect();
+            query.wanted.iter().copied().take(MOST_POLICIES).chain(admitted).chain(facts).collect();
         let mut edits: Vec<RequestEdit> = request.evaluate(&policies, |evaluator| {
             let each = wrong.iter().map(|condition| self.edits(evaluator, condition, request));
             each.filter(|edits| !edits.is_empty()).take(MOST_POLICIES).flatten().collect()
@@ -140,8 +140,8 @@ impl Finder<'_> {
 
     fn distance<'e>(
         &'e self,
-        goal: &Goal<'e>,
-        kind: &RequestType,
+        query: &Query<'e>,
+        env: &RequestEnv,
         request: &Request,
     ) -> Distance<'e> {
         let lineages = request.lineages();
@@ -150,13 +150,12 @@ impl Finder<'_> {
             let others = policies.iter().filter(|policy| !policy.admits(&lineages));
             admitted.chain(others).take(MOST_POLICIES).copied().collect()
         };
-        let mut required = vec![nearest(&goal.wanted)];
-        required.extend(goal.also.as_deref().map(nearest));
-        let facts =
-            self.project.assume.facts.iter().filter(|fact| fact.request_types.contains(kind));
+        let mut required = vec![nearest(&query.wanted)];
+        required.extend(query.also.as_deref().map(nearest));
+        let facts = self.project.assume.facts.iter().filter(|fact| fact.request_envs.contains(env));
         required.extend(facts.map(|fact| vec![&fact.test]));
         let unwanted: Vec<&Policy> =
-            goal.unwanted.iter().copied().filter(|policy| policy.admits(&lineages)).collect();
+            query.unwanted.iter().copied().filter(|policy| policy.admits(&lineages)).collect();
         let all = [&required.concat()[..], &unwanted].concat();
         request.evaluate(&all, |evaluator| {
             let mut total = Distance::default();

@@ -6,19 +6,19 @@
 use std::sync::Arc;
 
 use PrincipalOrResourceConstraint::{Any, Eq, In, Is, IsIn};
-
-use super::location::with_entity;
-use super::ordinary;
-use super::types::parent_types;
-use crate::cedar::engine::policy::Policy;
-use crate::cedar::engine::request::Request;
-use crate::cedar::engine::schema::{RequestType, Schema};
-use crate::cedar::engine::scope::{PRINCIPAL, RESOURCE};
-use crate::cedar::official::{
+use precedent_base::model::{AssumedLink, Effect};
+use precedent_cedar::engine::policy::Policy;
+use precedent_cedar::engine::request::Request;
+use precedent_cedar::engine::schema::{RequestEnv, Schema};
+use precedent_cedar::engine::scope::{PRINCIPAL, RESOURCE};
+use precedent_cedar::engine::types::parent_types;
+use precedent_cedar::official::{
     EntityReference, EntityType, EntityUID, Expr, PrincipalConstraint,
     PrincipalOrResourceConstraint, ResourceConstraint, SlotEnv, SlotId, Template,
 };
-use crate::model::{AssumedLink, Effect};
+
+use super::location::with_entity;
+use super::ordinary;
 
 /// What the entity in a slot is to the request's principal or resource.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,12 +57,12 @@ impl LinkKind {
     }
 
     /// Whether a request of this type can have such a link.
-    pub(crate) fn suits(self, kind: &RequestType, schema: Option<&Schema>) -> bool {
+    pub(crate) fn suits(self, env: &RequestEnv, schema: Option<&Schema>) -> bool {
         let suits = |relation, name| {
             relation != Relation::Ancestor
                 || schema.is_none_or(|it| parent_type(it, name).is_some())
         };
-        suits(self.principal, &kind.principal) && suits(self.resource, &kind.resource)
+        suits(self.principal, &env.principal) && suits(self.resource, &env.resource)
     }
 
     /// The values of such a link for a request, which is given a parent if the link needs one.
@@ -251,7 +251,7 @@ pub(crate) fn describe(link: &Policy) -> AssumedLink {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::cedar::official::parser::parse_policy_or_template;
+    use precedent_cedar::official::parser::parse_policy_or_template;
 
     fn differing(old: &str, new: &str) -> Vec<(Relation, Relation)> {
         let [old, new] = [old, new]

@@ -2,18 +2,17 @@
 
 use std::sync::Arc;
 
-use smol_str::SmolStr;
-
-use super::types::{Holder, SchemaPath};
-use crate::cedar::engine::expression;
-use crate::cedar::engine::request::Request;
-use crate::cedar::engine::schema::Schema;
-use crate::cedar::engine::scope::ACTION;
-use crate::cedar::engine::store::{EntityData, Record, uid_of};
-use crate::cedar::official::{
+use precedent_base::model::Truth;
+use precedent_cedar::engine::expression;
+use precedent_cedar::engine::request::Request;
+use precedent_cedar::engine::schema::Schema;
+use precedent_cedar::engine::scope::ACTION;
+use precedent_cedar::engine::store::{EntityData, Record, uid_of};
+use precedent_cedar::engine::types::{Holder, SchemaPath};
+use precedent_cedar::official::{
     BinaryOp, EntityUID, Evaluator, Expr, ExprKind, Literal, Type, Value, ValueKind, Var,
 };
-use crate::model::Truth;
+use smol_str::SmolStr;
 
 /// A root, and the keys that lead from it to a value.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -3,14 +3,12 @@
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use foldhash::HashSet;
-
-use crate::cedar::engine::extension;
-use crate::cedar::engine::policy::Policy;
-use crate::cedar::engine::request::Request;
-
-use crate::cedar::engine::store::{ByType, Record};
-use crate::cedar::load::values::entity_type;
-use crate::cedar::official::{
+use precedent_cedar::engine::extension;
+use precedent_cedar::engine::policy::Policy;
+use precedent_cedar::engine::request::Request;
+use precedent_cedar::engine::store::{ByType, Record};
+use precedent_cedar::load::values::entity_type;
+use precedent_cedar::official::{
     Attributes, BorrowedRestrictedExpr, Eid, EntityType, EntityUID, Expr, ExprKind, Extensions,
     Literal, PatternElem, RestrictedEvaluator, StaticallyTyped, Type, Value, ValueKind,
 };

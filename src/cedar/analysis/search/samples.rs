@@ -4,25 +4,25 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use foldhash::HashSet;
+use precedent_base::model::Origin;
+use precedent_cedar::engine::policy::Policy;
+use precedent_cedar::engine::request::Request;
+use precedent_cedar::engine::schema::RequestEnv;
+use precedent_cedar::engine::scope::{PRINCIPAL, RESOURCE};
+use precedent_cedar::engine::store::{self, EntityData, PatchedStore, Record};
+use precedent_cedar::official::{EntityType, EntityUID};
 
 use super::finder::Finder;
-use super::goal::{Found, Start};
 use super::ordinary;
-use crate::cedar::engine::policy::Policy;
-use crate::cedar::engine::request::Request;
-use crate::cedar::engine::schema::RequestType;
-use crate::cedar::engine::scope::{PRINCIPAL, RESOURCE};
-use crate::cedar::engine::store::{self, EntityData, PatchedStore, Record};
-use crate::cedar::official::{EntityType, EntityUID};
-use crate::model::Origin;
+use super::query::{Found, Start};
 
 impl Finder<'_> {
     pub(crate) fn tests(
         &self,
-        kind: &RequestType,
+        env: &RequestEnv,
     ) -> impl Iterator<Item = (usize, &Request)> + use<'_> {
         self.tests
-            .get(kind)
+            .get(env)
             .into_iter()
             .flatten()
             .map(|index| (*index, self.samples[*index].request))
@@ -41,27 +41,27 @@ impl Finder<'_> {
     pub(crate) fn pairs(
         &self,
         focus: &[&Policy],
-        kind: &RequestType,
+        env: &RequestEnv,
         most: usize,
     ) -> impl Iterator<Item = Found> + use<'_> {
-        let contexts = self.contexts(kind);
+        let contexts = self.contexts(env);
         let room = most.div_ceil(contexts.len());
-        let mut principals = self.candidates(focus, PRINCIPAL, &kind.principal, room);
-        let mut resources = self.candidates(focus, RESOURCE, &kind.resource, room);
+        let mut principals = self.candidates(focus, PRINCIPAL, &env.principal, room);
+        let mut resources = self.candidates(focus, RESOURCE, &env.resource, room);
         resources.truncate((room / principals.len().max(1)).max(room.isqrt()));
         principals.truncate(room.div_ceil(resources.len().max(1)));
         // Most pairs that a link names would be past the end of the grid.
         let mut pairs: Vec<(EntityUID, EntityUID)> = Vec::new();
         if principals.len() * resources.len() >= room {
             pairs.extend(
-                focus.iter().filter_map(|policy| self.named_pair(policy, kind)).take(room / 2),
+                focus.iter().filter_map(|policy| self.named_pair(policy, env)).take(room / 2),
             );
         }
         let grid = principals.into_iter().flat_map(move |principal| {
             resources.clone().into_iter().map(move |it| (principal.clone(), it))
         });
         let (store, action) =
-            (PatchedStore::new(&self.project.store), Arc::new(kind.action.clone()));
+            (PatchedStore::new(&self.project.store), Arc::new(env.action.clone()));
         let in_each_context = move |(principal, resource)| {
             let scope = [Arc::new(principal), Arc::clone(&action), Arc::new(resource)];
             let found = |(start, context): &(Start, Arc<Record>)| Found {
@@ -80,21 +80,21 @@ impl Finder<'_> {
     }
 
     /// How many requests `pairs` would give with no focus and no limit.
-    pub(crate) fn pair_count(&self, kind: &RequestType) -> usize {
+    pub(crate) fn pair_count(&self, env: &RequestEnv) -> usize {
         let count = |name| self.entities.get(name).map_or(0, Vec::len);
-        count(&kind.principal)
-            .saturating_mul(count(&kind.resource))
-            .saturating_mul(self.contexts(kind).len())
+        count(&env.principal)
+            .saturating_mul(count(&env.resource))
+            .saturating_mul(self.contexts(env).len())
     }
 
-    fn named_pair(&self, policy: &Policy, kind: &RequestType) -> Option<(EntityUID, EntityUID)> {
+    fn named_pair(&self, policy: &Policy, env: &RequestEnv) -> Option<(EntityUID, EntityUID)> {
         let named = |part: usize, name: &EntityType| {
             let mut targets = policy.reach[part].targets.iter().flatten();
             targets
                 .find(|uid| uid.entity_type() == name && self.project.store.get(uid).is_some())
                 .cloned()
         };
-        named(PRINCIPAL, &kind.principal).zip(named(RESOURCE, &kind.resource))
+        named(PRINCIPAL, &env.principal).zip(named(RESOURCE, &env.resource))
     }
 
     fn candidates(
@@ -150,8 +150,8 @@ impl Finder<'_> {
     }
 
     /// At least one.
-    pub(crate) fn contexts(&self, kind: &RequestType) -> Vec<(Start, Arc<Record>)> {
-        let declared = self.schema.and_then(|schema| schema.context(&kind.action));
+    pub(crate) fn contexts(&self, env: &RequestEnv) -> Vec<(Start, Arc<Record>)> {
+        let declared = self.schema.and_then(|schema| schema.context(&env.action));
         // The context of another action will do if the schema gives both the same.
         let is_alike = |action: &EntityUID| {
             declared.is_none() || self.schema.and_then(|it| it.context(action)) == declared
@@ -163,7 +163,7 @@ impl Finder<'_> {
                 .map(|(_, tests)| tests)
                 .min()
         };
-        match self.contexts.get(&kind.action).or_else(alike) {
+        match self.contexts.get(&env.action).or_else(alike) {
             Some(tests) => tests
                 .iter()
                 .map(|test| {
@@ -198,16 +198,16 @@ impl Finder<'_> {
     }
 
     /// A request of this type, on made-up entities where the project has none.
-    pub(super) fn plain_request(&self, kind: &RequestType) -> Found {
-        let (start, context) = self.contexts(kind).swap_remove(0);
+    pub(super) fn plain_request(&self, env: &RequestEnv) -> Found {
+        let (start, context) = self.contexts(env).swap_remove(0);
         let [principal, resource] =
-            [&kind.principal, &kind.resource].map(|name| ordinary::entity(name, &self.entities));
+            [&env.principal, &env.resource].map(|name| ordinary::entity(name, &self.entities));
         let mut missing = vec![&principal, &resource];
         if start == Start::Entities {
             context.values().for_each(|value| store::readable_uids(value, &mut missing));
         }
         let missing = missing.into_iter().cloned().collect();
-        let scope = [principal, kind.action.clone(), resource].map(Arc::new);
+        let scope = [principal, env.action.clone(), resource].map(Arc::new);
         let mut request = Request { scope, context, store: PatchedStore::new(&self.project.store) };
         self.make_up(&mut request, missing);
         Found { request, origin: Origin::Search, start }

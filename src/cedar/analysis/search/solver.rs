@@ -1,33 +1,32 @@
-//! Puts a goal to the solver, through Cedar's symbolic compiler.
+//! Puts a query to the solver, through Cedar's symbolic compiler.
 
 use std::collections::BTreeSet;
 use std::pin::pin;
 use std::sync::Arc;
 use std::task::{self, Poll, Waker};
 
-use cedar_policy::RequestEnv;
 use cedar_policy_symcc::err::Error as SymbolicError;
 use cedar_policy_symcc::solver::SolverError;
 use cedar_policy_symcc::{CedarSymCompiler, CompiledPolicySet, CompiledSchema, Env};
+use precedent_base::model::{Attempt, Origin, Truth};
+use precedent_cedar::engine::expression;
+use precedent_cedar::engine::expression::literal_targets;
+use precedent_cedar::engine::policy::Policy;
+use precedent_cedar::engine::request::Request;
+use precedent_cedar::engine::schema::{RequestEnv, Schema};
+use precedent_cedar::engine::scope::{ACTION, part_of};
+use precedent_cedar::engine::store::{EntityData, PatchedStore};
+use precedent_cedar::engine::types::Types;
+use precedent_cedar::official::{
+    BinaryOp, CedarEffect, CedarPolicy, CedarPolicySet, CedarRequest, Context, Entities, Entity,
+    EntityUID, Expr, ExprKind, PolicyID,
+};
 
 use super::cvc5::Cvc5;
 use super::durations::without_division;
 use super::finder::Finder;
-use super::goal::{Found, Goal, Start};
 use super::links::LinkKind;
-use super::types::Types;
-use crate::cedar::engine::expression;
-use crate::cedar::engine::expression::literal_targets;
-use crate::cedar::engine::policy::Policy;
-use crate::cedar::engine::request::Request;
-use crate::cedar::engine::schema::{RequestType, Schema};
-use crate::cedar::engine::scope::{ACTION, part_of};
-use crate::cedar::engine::store::{EntityData, PatchedStore};
-use crate::cedar::official::{
-    BinaryOp, CedarEffect, CedarPolicy, CedarPolicySet, CedarRequest, Context, Entities, Entity,
-    EntityUID, Expr, ExprKind, PolicyID,
-};
-use crate::model::{Attempt, Origin, Truth};
+use super::query::{Found, Query, Start};
 
 /// Wanted policies in one question.
 const WANTED_AT_ONCE: usize = 48;
@@ -36,20 +35,20 @@ const FEW_UNWANTED: usize = 12;
 const MOST_ROUNDS: usize = 6;
 
 impl Finder<'_> {
-    /// The solver's answer, replayed on the evaluator. `goal` is narrowed to `kind`.
-    pub(crate) fn solve(&self, goal: &Goal<'_>, kind: &RequestType) -> Attempt<Found> {
+    /// The solver's answer, replayed on the evaluator. `query` is narrowed to `env`.
+    pub(crate) fn solve(&self, query: &Query<'_>, env: &RequestEnv) -> Attempt<Found> {
         let Some(schema) = self.schema else { return Attempt::GaveUp("there is no schema".into()) };
-        if !schema.applies(&kind.principal, &kind.action, &kind.resource) {
+        if !schema.applies(&env.principal, &env.action, &env.resource) {
             return Attempt::GaveUp(format!(
-                "your tests or entities have {kind}, and the schema does not"
+                "your tests or entities have {env}, and the schema does not"
             ));
         }
-        let types = Types { schema, kind };
+        let types = Types { schema, env };
         let is_same_template = |a: &&Policy, b: &&Policy| {
             !a.policy.is_static() && std::ptr::eq(a.policy.template(), b.policy.template())
         };
         let mut wanted = Vec::new();
-        for links in goal.wanted.chunk_by(is_same_template) {
+        for links in query.wanted.chunk_by(is_same_template) {
             // What no link at all could do, none of a template's many links does.
             let widest = if links.len() > WANTED_AT_ONCE {
                 LinkKind::WIDEST.policy(links[0].policy.template())
@@ -57,13 +56,13 @@ impl Finder<'_> {
                 None
             };
             if widest.is_none_or(|widest| {
-                !matches!(self.solve_lazily(&[&widest], goal, types), Attempt::Nothing)
+                !matches!(self.solve_lazily(&[&widest], query, types), Attempt::Nothing)
             }) {
                 wanted.extend(links);
             }
         }
         let attempts =
-            wanted.chunks(WANTED_AT_ONCE).map(|wanted| self.solve_lazily(wanted, goal, types));
+            wanted.chunks(WANTED_AT_ONCE).map(|wanted| self.solve_lazily(wanted, query, types));
         Attempt::first(attempts).map(|request| Found {
             request,
             origin: Origin::Solver,
@@ -75,18 +74,18 @@ impl Finder<'_> {
     fn solve_lazily(
         &self,
         wanted: &[&Policy],
-        goal: &Goal<'_>,
+        query: &Query<'_>,
         types: Types<'_>,
     ) -> Attempt<Request> {
-        let is_small = goal.unwanted.len() <= FEW_UNWANTED;
-        let start = if is_small { goal.unwanted.len() } else { goal.likely.min(WANTED_AT_ONCE) };
+        let is_small = query.unwanted.len() <= FEW_UNWANTED;
+        let start = if is_small { query.unwanted.len() } else { query.likely.min(WANTED_AT_ONCE) };
         let (mut included, mut left) =
-            (goal.unwanted[..start].to_vec(), goal.unwanted[start..].to_vec());
+            (query.unwanted[..start].to_vec(), query.unwanted[start..].to_vec());
         let mut rounds = 0;
         loop {
             // Many permits that could go with a forbid are a burden, and rarely the reason for a proof.
-            let also = goal.also.as_ref().filter(|also| also.len() <= FEW_UNWANTED || rounds > 0);
-            let asked = Goal {
+            let also = query.also.as_ref().filter(|also| also.len() <= FEW_UNWANTED || rounds > 0);
+            let asked = Query {
                 wanted: wanted.to_vec(),
                 also: also.cloned(),
                 unwanted: included.clone(),
@@ -108,7 +107,7 @@ impl Finder<'_> {
             let before = included.len();
             included.extend(left.extract_if(.., |policy| applies(policy)));
             if included.len() == before
-                && goal.also.as_ref().is_none_or(|also| also.iter().any(|it| applies(it)))
+                && query.also.as_ref().is_none_or(|also| also.iter().any(|it| applies(it)))
             {
                 return Attempt::Found(request);
             }
@@ -119,20 +118,19 @@ impl Finder<'_> {
         }
     }
 
-    /// Nothing if no request meets the goal, and an error if that is not known.
-    fn ask(&self, goal: &Goal<'_>, types: Types<'_>) -> Result<Option<Request>, String> {
-        let Types { schema, kind } = types;
+    /// Nothing if no request meets the query, and an error if that is not known.
+    fn ask(&self, query: &Query<'_>, types: Types<'_>) -> Result<Option<Request>, String> {
+        let Types { schema, env } = types;
         let conditions = |policies: &[&Policy]| -> Result<Vec<Expr>, String> {
             policies
                 .iter()
                 .map(|policy| self.with_stored_groups(&policy.condition, types))
                 .collect()
         };
-        let facts =
-            self.project.assume.facts.iter().filter(|fact| fact.request_types.contains(kind));
+        let facts = self.project.assume.facts.iter().filter(|fact| fact.request_envs.contains(env));
         let mut assumed = conditions(&facts.map(|fact| &fact.test).collect::<Vec<_>>())?;
-        let (wanted, unwanted) = (conditions(&goal.wanted)?, conditions(&goal.unwanted)?);
-        let also = goal.also.as_deref().map(conditions).transpose()?;
+        let (wanted, unwanted) = (conditions(&query.wanted)?, conditions(&query.unwanted)?);
+        let also = query.also.as_deref().map(conditions).transpose()?;
         let all: Vec<&Expr> =
             wanted.iter().chain(also.iter().flatten()).chain(&unwanted).chain(&assumed).collect();
         let fixed = self.fixed_conditions(&all, types);
@@ -147,7 +145,7 @@ impl Finder<'_> {
             let forbids = also.into_iter().map(|it| (CedarEffect::Forbid, it));
             forbids.chain([(CedarEffect::Permit, Expr::val(true))]).collect()
         });
-        let (first, second) = (compile(first, schema, kind)?, compile(second, schema, kind)?);
+        let (first, second) = (compile(first, schema, env)?, compile(second, schema, env)?);
         let mut compiler = CedarSymCompiler::new(Cvc5::default()).map_err(failed)?;
         // `Cvc5` blocks instead of waiting, so the future is done when first polled.
         let future = pin!(compiler.check_implies_with_counterexample_opt(&first, &second));
@@ -169,7 +167,7 @@ impl Finder<'_> {
         if self.project.data_schema().is_some() || !types.schema.actions.iter().any(is_disputed) {
             return Ok(expr.clone());
         }
-        let action = &types.kind.action;
+        let action = &types.env.action;
         with_groups(expr, types, &groups(self.project.store.get(action)))
             .ok_or_else(|| "the schema and the entities disagree on the groups of an action".into())
     }
@@ -207,7 +205,7 @@ pub(crate) fn with_groups(
     if let ExprKind::BinaryApp { op: BinaryOp::In, arg1, arg2 } = expr.expr_kind() {
         if let (Some(ACTION), Some(targets)) = (part_of(arg1), literal_targets(arg2)) {
             return Some(Expr::val(
-                targets.iter().any(|it| **it == types.kind.action || groups.contains(it)),
+                targets.iter().any(|it| **it == types.env.action || groups.contains(it)),
             ));
         }
         if types.entity_type(arg1).is_none_or(|name| name.is_action()) {
@@ -227,7 +225,7 @@ pub(crate) fn with_groups(
 fn compile(
     policies: Vec<(CedarEffect, Expr)>,
     schema: &Schema,
-    kind: &RequestType,
+    env: &RequestEnv,
 ) -> Result<CompiledPolicySet, String> {
     let compile_schema = || CompiledSchema::new(&schema.declared().clone().into()).map_err(failed);
     let compiled_schema =
@@ -241,12 +239,12 @@ fn compile(
         )
     });
     let set = CedarPolicySet::try_from_iter(numbered).map_err(|error| error.to_string())?;
-    let request_type = RequestEnv::new(
-        kind.principal.clone().into(),
-        kind.action.clone().into(),
-        kind.resource.clone().into(),
+    let request_env = cedar_policy::RequestEnv::new(
+        env.principal.clone().into(),
+        env.action.clone().into(),
+        env.resource.clone().into(),
     );
-    CompiledPolicySet::compile(&set.into(), &request_type, compiled_schema).map_err(failed)
+    CompiledPolicySet::compile(&set.into(), &request_env, compiled_schema).map_err(failed)
 }
 
 /// The compiler's own words can quote a fixed entity's values, so only its kind of error is told.

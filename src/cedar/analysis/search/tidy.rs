@@ -4,16 +4,17 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use precedent_cedar::engine::expression::literals;
+use precedent_cedar::engine::extension;
+use precedent_cedar::engine::request::Request;
+use precedent_cedar::engine::scope::Lineages;
+use precedent_cedar::engine::store::{self, EntityData, PatchedStore, Record, uid_of};
+use precedent_cedar::official::{EntityUID, Value, ValueKind};
+
 use super::finder::Finder;
-use super::goal::Goal;
 use super::location::{Location, Root, with_entity};
 use super::ordinary;
-use crate::cedar::engine::expression::literals;
-use crate::cedar::engine::extension;
-use crate::cedar::engine::request::Request;
-use crate::cedar::engine::scope::Lineages;
-use crate::cedar::engine::store::{self, EntityData, PatchedStore, Record, uid_of};
-use crate::cedar::official::{EntityUID, Value, ValueKind};
+use super::query::Query;
 
 /// How many of the user's entities are tried in place of one that the solver made up.
 const MOST_STAND_INS: usize = 25;
@@ -21,7 +22,7 @@ const MOST_STAND_INS: usize = 25;
 /// A witness on its way to being readable.
 struct Tidier<'a> {
     finder: &'a Finder<'a>,
-    goal: &'a Goal<'a>,
+    query: &'a Query<'a>,
     constants: Vec<Value>,
     /// How many policies fail on the solver's own witness. No step may add to that.
     errors: usize,
@@ -29,11 +30,11 @@ struct Tidier<'a> {
 }
 
 impl Finder<'_> {
-    pub(super) fn tidy(&self, goal: &Goal<'_>, request: Request) -> Request {
+    pub(super) fn tidy(&self, query: &Query<'_>, request: Request) -> Request {
         let lineages = request.lineages();
-        let constants = self.constants_of(goal, &lineages);
+        let constants = self.constants_of(query, &lineages);
         let mut tidier =
-            Tidier { finder: self, goal, constants, errors: goal.errors(&request), request };
+            Tidier { finder: self, query, constants, errors: query.errors(&request), request };
         tidier.drop_entities();
         tidier.rename();
         for pass in 0..3 {
@@ -54,10 +55,10 @@ impl Finder<'_> {
         tidier.request
     }
 
-    /// The values that the goal's policies and the facts spell out.
-    fn constants_of(&self, goal: &Goal<'_>, lineages: &Lineages<'_>) -> Vec<Value> {
+    /// The values that the query's policies and the facts spell out.
+    fn constants_of(&self, query: &Query<'_>, lineages: &Lineages<'_>) -> Vec<Value> {
         let facts = self.project.assume.facts.iter().map(|fact| &fact.test);
-        ordinary::constants(goal.policies().filter(|policy| policy.admits(lineages)).chain(facts))
+        ordinary::constants(query.policies().filter(|policy| policy.admits(lineages)).chain(facts))
     }
 }
 
@@ -87,8 +88,8 @@ impl Tidier<'_> {
     /// Takes the candidate if it holds, and says whether it did.
     fn attempt(&mut self, candidate: Request) -> bool {
         let holds = candidate.store.cycle().is_none()
-            && self.finder.accepts(self.goal, &candidate)
-            && self.goal.errors(&candidate) <= self.errors;
+            && self.finder.accepts(self.query, &candidate)
+            && self.query.errors(&candidate) <= self.errors;
         if holds {
             self.request = candidate;
         }
@@ -112,7 +113,7 @@ impl Tidier<'_> {
     fn rename(&mut self) {
         let lineages = self.request.lineages();
         let named: BTreeSet<EntityUID> = self
-            .goal
+            .query
             .policies()
             .filter(|policy| policy.admits(&lineages))
             .flat_map(|policy| literals(&policy.condition))

@@ -3,18 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use precedent_base::input::Private;
+use precedent_base::model::{Fact, FactValue, Origin, Witness};
+use precedent_cedar::engine::policy::Policy;
+use precedent_cedar::engine::request::Request;
+use precedent_cedar::engine::store::{self, EntityData, PatchedStore, uid_of};
+use precedent_cedar::engine::{expression, render};
+use precedent_cedar::official::{Entity, Expr, Value, ValueKind};
+
 use super::edits::{MOST_PARTS, nearby_values};
 use super::finder::Finder;
-use super::goal::{Found, Start};
 use super::location::{Location, Root};
 use super::ordinary;
-use crate::cedar::engine::policy::Policy;
-use crate::cedar::engine::request::Request;
-use crate::cedar::engine::store::{self, EntityData, PatchedStore, uid_of};
-use crate::cedar::engine::{expression, render};
-use crate::cedar::official::{Entity, Expr, Value, ValueKind};
-use crate::input::Private;
-use crate::model::{Fact, FactValue, Origin, Witness};
+use super::query::{Found, Start};
 
 /// What a witness is meant to show, which decides the values in it that matter.
 pub(crate) struct Purpose<'a> {

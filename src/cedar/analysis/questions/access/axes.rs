@@ -3,15 +3,16 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use precedent_base::input::{Category, Code, Diagnostic, ErrorList, Kind, Node, Problems};
+use precedent_cedar::engine::project::Project;
+use precedent_cedar::engine::scope::{PRINCIPAL, RESOURCE, SCOPE_NAMES};
+use precedent_cedar::engine::store::Record;
+use precedent_cedar::load::names::Names;
+use precedent_cedar::load::values::Reader;
+use precedent_cedar::official::{EntityType, EntityUID};
+
 use crate::cedar::analysis::questions::question::Untold;
 use crate::cedar::analysis::questions::select::Selector;
-use crate::cedar::engine::project::Project;
-use crate::cedar::engine::scope::{PRINCIPAL, RESOURCE, SCOPE_NAMES};
-use crate::cedar::engine::store::Record;
-use crate::cedar::load::names::Names;
-use crate::cedar::load::values::Reader;
-use crate::cedar::official::{EntityType, EntityUID};
-use crate::input::{Category, Code, Diagnostic, ErrorList, Kind, Node, Problems};
 
 /// What the user asked about. An empty list stands for all.
 #[derive(Clone, Debug, Default)]

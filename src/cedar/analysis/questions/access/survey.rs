@@ -5,6 +5,15 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use foldhash::HashSet;
+use precedent_base::input::{Category, Code, Diagnostic, limits};
+use precedent_base::model::{Effect, Outcome};
+use precedent_base::system::progress;
+use precedent_cedar::engine::policy::Policy;
+use precedent_cedar::engine::project::Project;
+use precedent_cedar::engine::request::Request;
+use precedent_cedar::engine::scope::{ACTION, Lineages, PRINCIPAL, RESOURCE};
+use precedent_cedar::engine::store::PatchedStore;
+use precedent_cedar::official::EntityUID;
 use rayon::prelude::*;
 
 use super::axes::{Action, Axes};
@@ -13,15 +22,6 @@ use crate::cedar::analysis::questions::evaluation::{Evaluation, evaluate};
 use crate::cedar::analysis::questions::possible::{self, Possible};
 use crate::cedar::analysis::questions::question::{Question, Unlisted};
 use crate::cedar::analysis::questions::residual::{Reason, reason};
-use crate::cedar::engine::policy::Policy;
-use crate::cedar::engine::project::Project;
-use crate::cedar::engine::request::Request;
-use crate::cedar::engine::scope::{ACTION, Lineages, PRINCIPAL, RESOURCE};
-use crate::cedar::engine::store::PatchedStore;
-use crate::cedar::official::EntityUID;
-use crate::input::{Category, Code, Diagnostic, limits};
-use crate::model::{Effect, Outcome};
-use crate::system::progress;
 
 /// Combinations that one thread takes at a time.
 const STRETCH: usize = 2_048;

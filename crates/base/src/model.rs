@@ -1,0 +1,27 @@
+//! What both languages have in common, and the trait that each implements.
+
+mod case;
+mod comparison;
+mod explanation;
+mod mutant;
+mod policies;
+mod policy;
+mod search;
+mod short_names;
+mod suite;
+pub mod waivers;
+mod witness;
+
+pub use case::{Answer, Case, Cell, Decision, Errors, Expectation, Mismatch, Outcome, Reasons};
+pub use comparison::{Cause, CauseKind, Change, Comparer, Differences, Direction};
+pub use explanation::{Clause, ConditionNote, Explanation, Focus, PolicyNote, RequirementNote};
+pub use mutant::{Mutant, Operator, Reach, Shift};
+pub use policies::{NewTest, Policies, Sample};
+pub use policy::{Effect, Lint, PolicyOutline, PolicyTrace, Possible, Truth};
+pub use search::{Attempt, Ending, Proof, Search};
+pub use short_names::ShortNames;
+pub use suite::{Answers, Check, FileInfo, Language, Purpose, Suite};
+pub use witness::{AssumedLink, Fact, FactValue, Origin, RequestNames, Witness};
+
+/// A policy id or a failure code.
+pub type Name = smol_str::SmolStr;

@@ -1,0 +1,204 @@
+//! How two versions of a project differ: the edits, and the decisions that they change.
+
+use std::collections::BTreeSet;
+
+use super::{Ending, Name, Outcome, Witness};
+use crate::input::{Diagnostic, Place};
+
+/// Two versions of a project in one language.
+pub trait Comparer {
+    /// Every edit that could change a decision. Layout, comments and order are none.
+    fn causes(&self) -> Vec<Cause>;
+
+    /// How the new version decides differently from the old one with these causes already made.
+    fn differences(&self, made: &BTreeSet<usize>) -> Differences;
+
+    /// Decisions that change through sample data alone, and a note if the search was cut short.
+    fn data_changes(&self) -> (Vec<Change>, Option<String>) {
+        (Vec::new(), None)
+    }
+
+    /// What a reviewer should know beside the verdict, each as a sentence.
+    fn notes(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Whether the versions differ in what they assume of production.
+    fn assumptions_changed(&self) -> bool {
+        false
+    }
+
+    fn warnings(&self) -> Vec<Diagnostic> {
+        Vec::new()
+    }
+}
+
+/// One edited policy, template, link, piece of schema or fixed entity.
+#[derive(Clone, Debug)]
+pub struct Cause {
+    pub id: String,
+    pub kind: CauseKind,
+    pub name: String,
+    /// In the new version, unless only the old one has it.
+    pub place: Place,
+    /// The text to show. It is empty in a version that lacks the thing.
+    pub before: String,
+    pub after: String,
+}
+
+/// What a cause is an edit to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum CauseKind {
+    Policy,
+    Template,
+    Link,
+    Schema,
+    Entities,
+}
+
+/// The changes that were found, and how the search for each direction ended.
+#[derive(Debug)]
+pub struct Differences {
+    pub changes: Vec<Change>,
+    pub gains: Ending,
+    pub losses: Ending,
+    pub sideways: Ending,
+}
+
+/// A request that the two versions decide differently.
+#[derive(Debug)]
+pub struct Change {
+    pub witness: Witness,
+    pub before: Outcome,
+    pub after: Outcome,
+    /// The policies that decide it.
+    pub policies: Vec<Name>,
+    /// The edits behind it, as indexes into [`Comparer::causes`].
+    pub causes: Vec<usize>,
+}
+
+/// What a change does to access.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Direction {
+    Gain,
+    Loss,
+    /// Between `deny` and `indeterminate`.
+    Sideways,
+}
+
+impl Cause {
+    /// The id of an edit, from what the thing means before and after. It is long enough that
+    /// nobody can craft a second edit to pass for an accepted one.
+    pub fn id_of(kind: CauseKind, before: &str, after: &str) -> String {
+        const DIGITS: usize = 16;
+        let content = format!("{} {} {before}{after}", kind.name(), before.len());
+        sha1_smol::Sha1::from(content).digest().to_string()[..DIGITS].to_owned()
+    }
+}
+
+impl CauseKind {
+    /// What is edited, as a reviewer would call it.
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Entities => "fixed entity",
+            Self::Schema => "declaration",
+            Self::Policy | Self::Template | Self::Link => self.name(),
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Policy => "policy",
+            Self::Template => "template",
+            Self::Link => "link",
+            Self::Schema => "schema",
+            Self::Entities => "entities",
+        }
+    }
+}
+
+impl Differences {
+    pub fn found(&self, direction: Direction) -> bool {
+        self.changes.iter().any(|change| change.direction() == direction)
+    }
+
+    pub fn rules_out(&self, direction: Direction) -> bool {
+        !self.found(direction) && matches!(self.ending(direction), Ending::Finished(_))
+    }
+
+    /// Whether every kind of change that is not listed has been ruled out.
+    pub fn is_proved(&self) -> bool {
+        Direction::ALL
+            .iter()
+            .all(|direction| matches!(self.ending(*direction), Ending::Finished(_)))
+    }
+
+    /// Why changes may have been missed, each reason once.
+    pub fn not_proved(&self) -> Vec<&str> {
+        let mut all = Vec::new();
+        for direction in Direction::ALL {
+            if let Ending::CutShort(reasons) = self.ending(direction) {
+                add_new(&mut all, reasons);
+            }
+        }
+        all
+    }
+
+    /// What the directions that are ruled out rest on.
+    pub fn assumptions(&self) -> Vec<&str> {
+        let mut all = Vec::new();
+        for direction in Direction::ALL {
+            if let Ending::Finished(proof) = self.ending(direction)
+                && !self.found(direction)
+            {
+                add_new(&mut all, proof.assumptions());
+            }
+        }
+        all
+    }
+
+    pub fn ending(&self, direction: Direction) -> &Ending {
+        match direction {
+            Direction::Gain => &self.gains,
+            Direction::Loss => &self.losses,
+            Direction::Sideways => &self.sideways,
+        }
+    }
+}
+
+impl Direction {
+    pub const ALL: [Self; 3] = [Self::Gain, Self::Loss, Self::Sideways];
+
+    pub fn between(before: Outcome, after: Outcome) -> Option<Self> {
+        match (before, after) {
+            _ if before == after => None,
+            (_, Outcome::Allow) => Some(Self::Gain),
+            (Outcome::Allow, _) => Some(Self::Loss),
+            _ => Some(Self::Sideways),
+        }
+    }
+}
+
+impl Change {
+    pub fn direction(&self) -> Direction {
+        Direction::between(self.before, self.after).unwrap_or(Direction::Sideways)
+    }
+
+    /// The actions of the changes that go in one direction, sorted and each once.
+    pub fn actions<'a>(
+        changes: impl IntoIterator<Item = &'a Self>,
+        direction: Direction,
+    ) -> Vec<&'a str> {
+        let wanted = changes.into_iter().filter(|change| change.direction() == direction);
+        let actions: BTreeSet<&str> = wanted.map(|it| &*it.witness.request.action).collect();
+        actions.into_iter().collect()
+    }
+}
+
+fn add_new<'a>(all: &mut Vec<&'a str>, more: &'a [String]) {
+    for text in more {
+        if !all.contains(&text.as_str()) {
+            all.push(text);
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! What a fixture says is true of production, under `assume`.
+
+use std::collections::BTreeSet;
+
+use precedent_base::input::Place;
+use precedent_base::model::Truth;
+
+use super::policy::Policy;
+use super::request::Request;
+use super::schema::RequestEnv;
+use super::store::EntityData;
+use crate::official::{EntityType, EntityUID};
+
+/// The assumptions that every proof about a project may use.
+#[derive(Clone, Debug, Default)]
+pub struct Assume {
+    /// In production, the listed entities of these types are exactly as listed.
+    pub fixed_types: BTreeSet<EntityType>,
+    pub fixed_entities: BTreeSet<EntityUID>,
+    pub facts: Vec<AssumedFact>,
+    pub links: Links,
+}
+
+/// An expression that is true of every real request.
+#[derive(Clone, Debug)]
+pub struct AssumedFact {
+    pub text: String,
+    pub place: Place,
+    /// A permit that applies where the fact holds.
+    pub test: Policy,
+    /// Those for which it type-checks. It says nothing of others.
+    pub request_envs: BTreeSet<RequestEnv>,
+}
+
+/// Which template links the application may have.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Links {
+    /// Any, but a `forAll` keeps to the listed links of a template that has some.
+    #[default]
+    Unstated,
+    Any,
+    Listed,
+}
+
+impl Assume {
+    /// Whether an entity is fixed, if the project lists it.
+    pub fn fixes(&self, uid: &EntityUID) -> bool {
+        self.fixed_types.contains(uid.entity_type()) || self.fixed_entities.contains(uid)
+    }
+
+    pub fn fixes_any(&self) -> bool {
+        !self.fixed_types.is_empty() || !self.fixed_entities.is_empty()
+    }
+
+    /// The facts that are false of a request, or fail on it.
+    pub fn broken_facts(&self, request: &Request) -> Vec<&AssumedFact> {
+        if self.facts.is_empty() {
+            return Vec::new();
+        }
+        let env = request.request_env();
+        let applying = self.facts.iter().filter(|fact| fact.request_envs.contains(&env));
+        applying.filter(|fact| request.result(&fact.test) != Truth::True).collect()
+    }
+
+    /// A fixed entity that a request has in another form than the project.
+    pub fn altered_entity<'r>(&self, request: &'r Request) -> Option<&'r EntityUID> {
+        let store = &request.store;
+        let mut changed = store.changes.iter().filter(|(uid, _)| self.fixes(uid));
+        let (uid, _) = changed.find(|(uid, entity)| {
+            store
+                .base
+                .get(uid)
+                .is_some_and(|listed| EntityData::of(listed) != EntityData::of(entity))
+        })?;
+        Some(uid)
+    }
+
+    /// Whether production could see this request.
+    pub fn allow(&self, request: &Request) -> bool {
+        self.altered_entity(request).is_none() && self.broken_facts(request).is_empty()
+    }
+}

@@ -1,0 +1,51 @@
+//! What a test can say about the policies beyond one request.
+
+use precedent_base::input::{Diagnostic, Place};
+use precedent_base::model::{Decision, Errors, Name, Outcome};
+
+use super::schema::RequestEnv;
+use crate::official::{EntityType, EntityUID, Expr};
+
+/// A test that is not one request.
+#[derive(Debug)]
+pub enum Claim {
+    /// The policies validate, or do not.
+    Validation,
+    ForAll(Box<ForAll>),
+    /// A question about files that may not load as a project, and so is answered as they are read.
+    Answered(Answered),
+}
+
+/// What the official crates said.
+#[derive(Debug)]
+pub struct Answered {
+    pub outcome: Outcome,
+    pub reasons: Vec<Name>,
+    pub errors: Vec<Name>,
+    pub objections: Vec<Diagnostic>,
+}
+
+impl Answered {
+    pub fn decision(&self) -> Decision {
+        Decision {
+            reasons: self.reasons.clone(),
+            errors: Errors::Named(self.errors.clone()),
+            objections: self.objections.clone(),
+            ..Decision::of(self.outcome)
+        }
+    }
+}
+
+/// One outcome for every request that is selected.
+#[derive(Debug)]
+pub struct ForAll {
+    /// Those that the schema permits.
+    pub request_envs: Vec<RequestEnv>,
+    /// The types, and the actions and groups, as they are written. An empty list selects all.
+    pub principals: Vec<EntityType>,
+    pub actions: Vec<EntityUID>,
+    pub resources: Vec<EntityType>,
+    pub when: Expr,
+    pub outcome: Outcome,
+    pub place: Place,
+}

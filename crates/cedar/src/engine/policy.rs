@@ -1,0 +1,140 @@
+//! A policy that takes part in decisions, and how the results of several combine.
+
+use std::sync::{Arc, OnceLock};
+
+use precedent_base::input::{Source, Span};
+use precedent_base::model::{Effect, Name, Truth};
+
+use super::expression::{literals, read_depth, truth};
+use super::scope::{Constraint, Lineages};
+use crate::official::{
+    ActionConstraint, Annotations, CedarEffect, CedarPolicy, EntityUID, Evaluator, Expr, PolicyID,
+    PrincipalConstraint, ResourceConstraint, Template,
+};
+
+/// A policy that takes part in decisions: a static one, or a template with a link's values.
+#[derive(Clone, Debug)]
+pub struct Policy {
+    pub id: Name,
+    /// An index into the statements.
+    pub statement: usize,
+    pub policy: CedarPolicy,
+    pub effect: Effect,
+    /// Behind a pointer, as are the next two, since a project can have very many links.
+    pub scope: Arc<[Constraint; 3]>,
+    /// The scope, with what the first conditions ask of the same three entities.
+    pub reach: Arc<[Constraint; 3]>,
+    /// The first of those conditions, with the part that it is about.
+    leading: Option<Box<(usize, Constraint)>>,
+    /// The scope and all clauses, as one expression.
+    pub condition: Expr,
+    /// What to cut from a file of links to delete this one.
+    pub link: Option<(Arc<Source>, Span)>,
+    reads: OnceLock<Reads>,
+}
+
+/// How far a policy's clauses can look into the entities.
+#[derive(Clone, Debug, Default)]
+pub struct Reads {
+    pub literals: Vec<EntityUID>,
+    /// The most attributes and tags read in a row.
+    pub depth: usize,
+}
+
+impl Policy {
+    pub fn new(statement: usize, policy: CedarPolicy) -> Self {
+        let effect =
+            if policy.effect() == CedarEffect::Permit { Effect::Permit } else { Effect::Forbid };
+        let scope = Arc::new(Constraint::of(&policy));
+        let (reach, leading) = Constraint::with_leading(&scope, policy.non_scope_constraints());
+        Self {
+            id: policy.id().clone().into_smolstr(),
+            reach: if leading.is_some() { Arc::new(reach) } else { Arc::clone(&scope) },
+            leading: leading.map(Box::new),
+            statement,
+            effect,
+            scope,
+            condition: standalone(&policy, policy.id().clone()).condition(),
+            policy,
+            link: None,
+            reads: OnceLock::new(),
+        }
+    }
+
+    /// A policy for a question of our own, with no scope.
+    pub fn invented(effect: Effect, condition: Expr) -> Self {
+        let effect =
+            if effect == Effect::Permit { CedarEffect::Permit } else { CedarEffect::Forbid };
+
+        let template = Template::new(
+            PolicyID::from_string(""),
+            None,
+            Annotations::new(),
+            effect,
+            PrincipalConstraint::any(),
+            ActionConstraint::any(),
+            ResourceConstraint::any(),
+            Some(condition),
+        );
+        Self::new(usize::MAX, static_policy(template))
+    }
+
+    /// This policy with another condition.
+    pub fn with_condition(&self, condition: Expr) -> Self {
+        Self {
+            id: self.id.clone(),
+            statement: self.statement,
+            ..Self::invented(self.effect, condition)
+        }
+    }
+
+    /// The very first thing that it asks, if that is of a part of the scope, with that part.
+    pub fn first_test(&self) -> Option<(usize, &Constraint)> {
+        let in_scope = self.scope.iter().enumerate().find(|(_, constraint)| !constraint.is_open());
+        in_scope.or(self.leading.as_deref().map(|(part, test)| (*part, test)))
+    }
+
+    pub fn admits(&self, lineages: &Lineages<'_>) -> bool {
+        self.reach.iter().zip(lineages).all(|(constraint, lineage)| constraint.admits(lineage))
+    }
+
+    pub fn evaluate(&self, evaluator: &Evaluator<'_>) -> Truth {
+        truth(evaluator, &self.condition)
+    }
+
+    pub fn reads(&self) -> &Reads {
+        self.reads.get_or_init(|| {
+            let clauses = self.policy.non_scope_constraints();
+            clauses.map_or_else(Reads::default, |clauses| Reads {
+                literals: literals(clauses),
+                depth: read_depth(clauses),
+            })
+        })
+    }
+}
+
+/// The policy with a link's values written into its scope.
+pub fn standalone(policy: &CedarPolicy, id: PolicyID) -> CedarPolicy {
+    static_policy(Template::new_shared(
+        id,
+        None,
+        Arc::clone(policy.annotations_arc()),
+        policy.effect(),
+        policy.principal_constraint(),
+        policy.action_constraint().clone(),
+        policy.resource_constraint(),
+        policy.non_scope_constraints_arc().cloned(),
+    ))
+}
+
+fn static_policy(template: Template) -> CedarPolicy {
+    #[expect(clippy::expect_used, reason = "callers have filled every slot")]
+    Template::try_as_policy(Arc::new(template)).expect("a template without slots")
+}
+
+/// The effect of the determining policies: a forbid that applies overrides every permit.
+pub fn prevailing<'p>(results: impl Iterator<Item = (&'p Policy, Truth)>) -> Option<Effect> {
+    let applying =
+        results.filter(|(_, result)| *result == Truth::True).map(|(policy, _)| policy.effect);
+    applying.max_by_key(|effect| *effect == Effect::Forbid)
+}

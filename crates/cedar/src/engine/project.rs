@@ -1,0 +1,68 @@
+//! Everything that decides a request, and nothing about tests.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use precedent_base::input::Diagnostic;
+use precedent_base::model::{Decision, Outcome};
+use smol_str::SmolStr;
+
+use super::assume::Assume;
+use super::policies::PolicySet;
+use super::schema::Schema;
+use super::store::Store;
+
+/// Policies, schema and base data. Fixtures that name the same files share the parts.
+#[derive(Clone, Debug, Default)]
+pub struct Project {
+    pub policies: Arc<PolicySet>,
+    pub schema: Option<Arc<Schema>>,
+    pub checks: SchemaChecks,
+    /// Why the policies do not validate, each with its statement. Only integration tests run despite this.
+    pub objections: Vec<(usize, Diagnostic)>,
+    /// The entities that all requests start from. Empty if each brings its own.
+    pub store: Arc<Store>,
+    /// Why the store is empty although entities are named. Only an old version loads despite this.
+    pub unread_entities: Option<Diagnostic>,
+    /// The keys of the fixture's default context, each with its value as YAML.
+    pub default_context: Vec<(SmolStr, String)>,
+    /// The fixture that describes all this, which a new one can extend.
+    pub fixture: Option<Arc<Path>>,
+    pub assume: Assume,
+}
+
+/// What is held to the schema.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum SchemaChecks {
+    /// Policies, entities and requests.
+    #[default]
+    All,
+    Policies,
+}
+
+impl Project {
+    /// The schema, if entities and requests must fit it.
+    pub fn data_schema(&self) -> Option<&Schema> {
+        match self.checks {
+            SchemaChecks::All => self.schema.as_deref(),
+            SchemaChecks::Policies => None,
+        }
+    }
+
+    pub fn policy_count(&self) -> usize {
+        self.policies.statements.len()
+    }
+
+    /// The same project without any policy.
+    pub fn emptied(&self) -> Self {
+        Self { policies: Arc::default(), objections: Vec::new(), ..self.clone() }
+    }
+
+    /// Whether the policies validate, as the decision of a test.
+    pub fn validity(&self) -> Decision {
+        if self.objections.is_empty() {
+            return Decision::of(Outcome::Valid);
+        }
+        Decision::invalid(self.objections.iter().map(|(_, objection)| objection.clone()).collect())
+    }
+}

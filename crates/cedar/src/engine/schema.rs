@@ -1,0 +1,176 @@
+//! A Cedar schema: what it declares, and what it accepts.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use cedar_policy_symcc::CompiledSchema;
+use precedent_base::input::Source;
+
+use crate::official::{
+    ActionConstraint, Annotations, Attributes, CedarEffect, CoreSchema, Entity, EntitySchema,
+    EntitySchemaConformanceChecker, EntitySchemaConformanceError, EntityType,
+    EntityTypeDescription, EntityUID, Expr, Extensions, PolicyID, PrincipalConstraint,
+    ResourceConstraint, Template, Type, ValidationMode, Validator, ValidatorEntityType,
+    ValidatorSchema, validator,
+};
+use crate::syntax::notation::Notation;
+
+/// The entity types and actions of a project.
+#[derive(Debug)]
+pub struct Schema {
+    pub source: Arc<Source>,
+    pub notation: Notation,
+    pub validator: Validator,
+    /// Sorted.
+    pub actions: Vec<Arc<Entity>>,
+    /// For the solver.
+    pub compiled: OnceLock<Result<CompiledSchema, String>>,
+    enums: OnceLock<BTreeMap<EntityType, Vec<EntityUID>>>,
+}
+
+/// A combination that the schema permits.
+#[derive(Clone, Debug, Hash, PartialEq, Eq, PartialOrd, Ord)]
+pub struct RequestEnv {
+    pub action: EntityUID,
+    pub principal: EntityType,
+    pub resource: EntityType,
+}
+
+impl fmt::Display for RequestEnv {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "`{}` `{}` `{}`", self.principal, self.action, self.resource)
+    }
+}
+
+impl Schema {
+    pub fn new(source: Arc<Source>, notation: Notation, declared: ValidatorSchema) -> Self {
+        let mut actions: Vec<_> = CoreSchema::new(&declared).action_entities().collect();
+        actions.sort_by(|a, b| a.uid().cmp(b.uid()));
+        Self {
+            source,
+            notation,
+            validator: Validator::new(declared),
+            actions,
+            compiled: OnceLock::new(),
+            enums: OnceLock::new(),
+        }
+    }
+
+    /// Why a condition does not type-check for requests of one type, if it does not.
+    pub fn type_error(&self, condition: &Expr, env: &RequestEnv) -> Option<String> {
+        let template = Template::new(
+            PolicyID::from_string("it"),
+            None,
+            Annotations::new(),
+            CedarEffect::Permit,
+            PrincipalConstraint::any(),
+            ActionConstraint::any(),
+            ResourceConstraint::any(),
+            Some(condition.clone()),
+        );
+        let request = validator::types::RequestEnv::DeclaredAction {
+            principal: &env.principal,
+            action: &env.action,
+            resource: &env.resource,
+            context: self.declared().context_type(&env.action)?,
+            principal_slot: None,
+            resource_slot: None,
+        };
+        let mut errors: Vec<_> =
+            Validator::validate_entity_types_and_literals(self.declared(), &template).collect();
+        let checker =
+            validator::typecheck::Typechecker::new(self.declared(), ValidationMode::Strict);
+        match checker.typecheck_by_single_request_env(&template, &request) {
+            validator::typecheck::PolicyCheck::Success(_) => {}
+            validator::typecheck::PolicyCheck::Irrelevant(more, _)
+            | validator::typecheck::PolicyCheck::Fail(more) => errors.extend(more),
+        }
+        let first = errors.iter().map(ToString::to_string).min()?;
+        Some(first.strip_prefix("for policy `it`, ").unwrap_or(&first).to_owned())
+    }
+
+    /// A schema of our own making, said to come from the same files.
+    pub fn with_declarations(&self, declared: ValidatorSchema) -> Self {
+        Self::new(Arc::clone(&self.source), self.notation, declared)
+    }
+
+    pub fn declared(&self) -> &ValidatorSchema {
+        self.validator.schema()
+    }
+
+    pub fn entity_type(&self, name: &EntityType) -> Option<&ValidatorEntityType> {
+        self.declared().get_entity_type(name)
+    }
+
+    pub fn action(&self, uid: &EntityUID) -> Option<&Arc<Entity>> {
+        self.actions
+            .binary_search_by(|action| action.uid().cmp(uid))
+            .ok()
+            .map(|index| &self.actions[index])
+    }
+
+    pub fn context(&self, action: &EntityUID) -> Option<&Attributes> {
+        match self.declared().context_type(action)? {
+            Type::Record { attrs, .. } => Some(attrs),
+            _ => None,
+        }
+    }
+
+    /// The entities of each enumerated type.
+    pub fn enums(&self) -> &BTreeMap<EntityType, Vec<EntityUID>> {
+        self.enums.get_or_init(|| {
+            let values = |name: &EntityType| {
+                let description = CoreSchema::new(self.declared()).entity_type(name)?;
+                let ids = description.enum_entity_eids()?.iter();
+                Some((
+                    name.clone(),
+                    ids.map(|id| EntityUID::from_components(name.clone(), id.clone(), None))
+                        .collect(),
+                ))
+            };
+            self.declared().entity_type_names().filter_map(values).collect()
+        })
+    }
+
+    /// Whether an entity of type `member` may be `in` another one of type `group`.
+    pub fn may_be_in(&self, member: &EntityType, group: &EntityType) -> bool {
+        self.entity_type(group).is_some_and(|group| group.has_descendant_entity_type(member))
+    }
+
+    /// Sorted.
+    pub fn request_envs(&self) -> Vec<RequestEnv> {
+        let mut all = Vec::new();
+        for action in self.declared().action_ids() {
+            for principal in action.principals() {
+                let with = |resource: &EntityType| RequestEnv {
+                    action: action.name().clone(),
+                    principal: principal.clone(),
+                    resource: resource.clone(),
+                };
+                all.extend(action.resources().map(with));
+            }
+        }
+        all.sort();
+        all
+    }
+
+    pub fn applies(
+        &self,
+        principal: &EntityType,
+        action: &EntityUID,
+        resource: &EntityType,
+    ) -> bool {
+        let action = self.declared().get_action_id(action);
+        action.is_some_and(|it| {
+            it.is_applicable_principal_type(principal) && it.is_applicable_resource_type(resource)
+        })
+    }
+
+    pub fn check_entity(&self, entity: &Entity) -> Result<(), Box<EntitySchemaConformanceError>> {
+        let schema = CoreSchema::new(self.declared());
+        EntitySchemaConformanceChecker::new(&schema, Extensions::all_available())
+            .validate_entity(entity)
+            .map_err(Box::new)
+    }
+}

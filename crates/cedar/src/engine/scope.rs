@@ -1,0 +1,161 @@
+//! The scope of a policy: what it asks of the principal, the action and the resource.
+
+use super::expression::{literal, literal_targets};
+use super::schema::{RequestEnv, Schema};
+use crate::official::{
+    ActionConstraint, BinaryOp, CedarPolicy, EntityReference, EntityType, EntityUID, Expr,
+    ExprKind, PrincipalOrResourceConstraint, Var,
+};
+
+pub const PRINCIPAL: usize = 0;
+pub const ACTION: usize = 1;
+pub const RESOURCE: usize = 2;
+pub const SCOPE_NAMES: [&str; 3] = ["principal", "action", "resource"];
+
+/// For each part of the scope: the request's entity, then its ancestors.
+pub type Lineages<'q> = [Vec<&'q EntityUID>; 3];
+
+/// What a policy asks of the principal, the action or the resource.
+#[derive(Clone, Debug, Default)]
+pub struct Constraint {
+    pub entity_type: Option<EntityType>,
+    /// The entity must be, or be in, one of these.
+    pub targets: Option<Vec<EntityUID>>,
+    /// Whether being in a target is not enough.
+    pub exact: bool,
+}
+
+impl Constraint {
+    pub fn of(policy: &CedarPolicy) -> [Self; 3] {
+        let action = policy.action_constraint();
+        let targets = match action {
+            ActionConstraint::Any => None,
+            _ => Some(action.iter_euids().cloned().collect()),
+        };
+        [
+            Self::of_entity(policy.principal_constraint().as_inner()),
+            Self { entity_type: None, targets, exact: matches!(action, ActionConstraint::Eq(_)) },
+            Self::of_entity(policy.resource_constraint().as_inner()),
+        ]
+    }
+
+    fn of_entity(constraint: &PrincipalOrResourceConstraint) -> Self {
+        use PrincipalOrResourceConstraint::{Any, Eq, In, Is, IsIn};
+        let (entity_type, target) = match constraint {
+            Any => (None, None),
+            In(target) | Eq(target) => (None, Some(target)),
+            Is(entity_type) => (Some(entity_type), None),
+            IsIn(entity_type, target) => (Some(entity_type), Some(target)),
+        };
+        let targets = target.and_then(|target| match target {
+            EntityReference::EUID(uid) => Some(vec![EntityUID::clone(uid)]),
+            EntityReference::Slot(_) => None,
+        });
+        Self {
+            entity_type: entity_type.map(|it| EntityType::clone(it)),
+            targets,
+            exact: matches!(constraint, Eq(_)),
+        }
+    }
+
+    /// The scope, narrowed by tests of the same kind at the start of the clauses. Like the scope they
+    /// never fail, so a policy that one of them rules out can be skipped. Also gives the part that the
+    /// first of them is about.
+    pub fn with_leading(
+        scope: &[Self; 3],
+        clauses: Option<&Expr>,
+    ) -> ([Self; 3], Option<(usize, Self)>) {
+        let (mut narrowed, mut first) = (scope.clone(), None);
+        let mut pending = Vec::from_iter(clauses);
+        while let Some(expr) = pending.pop() {
+            if let ExprKind::And { left, right } = expr.expr_kind() {
+                pending.extend([&**right, &**left]);
+                continue;
+            }
+            if *expr.expr_kind() == ExprKind::Lit(true.into()) {
+                continue;
+            }
+            let Some((part, test)) = Self::of_test(expr) else { break };
+            first = first.or(Some((part, test.clone())));
+            let known = &mut narrowed[part];
+            known.entity_type = known.entity_type.take().or(test.entity_type);
+            if known.targets.is_none() {
+                (known.targets, known.exact) = (test.targets, test.exact);
+            }
+        }
+        (narrowed, first)
+    }
+
+    fn of_test(expr: &Expr) -> Option<(usize, Self)> {
+        match expr.expr_kind() {
+            ExprKind::Is { expr, entity_type } => Some((
+                part_of(expr)?,
+                Self { entity_type: Some(entity_type.clone()), ..Self::default() },
+            )),
+            ExprKind::BinaryApp { op: BinaryOp::Eq, arg1, arg2 } => Some((
+                part_of(arg1)?,
+                Self {
+                    entity_type: None,
+                    targets: Some(vec![literal(arg2)?.clone()]),
+                    exact: true,
+                },
+            )),
+            ExprKind::BinaryApp { op: BinaryOp::In, arg1, arg2 } => {
+                let targets = literal_targets(arg2)?.into_iter().cloned().collect();
+                Some((
+                    part_of(arg1)?,
+                    Self { entity_type: None, targets: Some(targets), exact: false },
+                ))
+            }
+            _ => None,
+        }
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.entity_type.is_none() && self.targets.is_none()
+    }
+
+    /// `lineage` is an entity and then its ancestors.
+    pub fn admits(&self, lineage: &[&EntityUID]) -> bool {
+        let lineage = if self.exact { &lineage[..1] } else { lineage };
+        // Ids differ far more often than types, and are quicker to compare.
+        let listed = |target: &EntityUID| {
+            lineage.iter().any(|uid| uid.eid() == target.eid() && *uid == target)
+        };
+        self.targets.as_ref().is_none_or(|targets| targets.iter().any(listed))
+            && self.entity_type.as_ref().is_none_or(|wanted| lineage[0].entity_type() == wanted)
+    }
+
+    /// Whether some entity of this type could be admitted.
+    pub fn admits_type(&self, entity_type: &EntityType, schema: Option<&Schema>) -> bool {
+        let reaches = |target: &EntityUID| {
+            target.entity_type() == entity_type
+                || !self.exact
+                    && schema.is_none_or(|it| it.may_be_in(entity_type, target.entity_type()))
+        };
+        self.entity_type.as_ref().is_none_or(|wanted| wanted == entity_type)
+            && self.targets.as_ref().is_none_or(|targets| targets.iter().any(reaches))
+    }
+}
+
+/// Whether a request of this type could meet a scope. `groups` are the action's ancestors.
+pub fn may_apply(
+    scope: &[Constraint; 3],
+    env: &RequestEnv,
+    groups: &[&EntityUID],
+    schema: Option<&Schema>,
+) -> bool {
+    scope[ACTION].admits(&[&[&env.action], groups].concat())
+        && scope[PRINCIPAL].admits_type(&env.principal, schema)
+        && scope[RESOURCE].admits_type(&env.resource, schema)
+}
+
+/// Which part of the scope an expression is, if it is one of the three variables.
+pub fn part_of(expr: &Expr) -> Option<usize> {
+    match expr.expr_kind() {
+        ExprKind::Var(Var::Principal) => Some(PRINCIPAL),
+        ExprKind::Var(Var::Action) => Some(ACTION),
+        ExprKind::Var(Var::Resource) => Some(RESOURCE),
+        _ => None,
+    }
+}

@@ -1,0 +1,146 @@
+//! The text of one policy or template: its outline, its comments, and its validation.
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use precedent_base::input::comments::{self, Comment};
+use precedent_base::input::{Category, Code, Diagnostic, Place, Source, Span};
+use precedent_base::model::{Name, PolicyOutline};
+
+use super::policy::Policy;
+use super::schema::Schema;
+use crate::official::{CedarPolicySet, Template, ValidationMode, ValidationWarning};
+use crate::syntax::errors::diagnostic;
+use crate::syntax::notation::Notation;
+use crate::syntax::outline::{self, Outline, token_from};
+
+/// The validator takes a copy of each link, so it gets only this many at a time.
+const LINKS_AT_ONCE: usize = 1000;
+
+/// A policy or a template as it stands in a file.
+#[derive(Debug)]
+pub struct Statement {
+    pub id: Name,
+    /// Whether the id would change if an earlier policy were deleted.
+    pub goes_by_position: bool,
+    /// For JSON policies, their rendering as Cedar text.
+    pub source: Arc<Source>,
+    pub span: Span,
+    /// The offset from which the places in the template count.
+    pub origin: usize,
+    pub notation: Notation,
+    pub template: Arc<Template>,
+    /// The policy itself, or the links of a template.
+    pub policies: Range<usize>,
+    pub outline: OnceLock<Option<Outline>>,
+}
+
+/// What the validator objects to, and what it warns of.
+#[derive(Debug)]
+pub struct Validation<T> {
+    pub errors: Vec<T>,
+    pub warnings: Vec<T>,
+}
+
+impl Statement {
+    /// Nothing for a JSON policy that has no faithful form as Cedar text.
+    pub fn outline(&self) -> Option<&Outline> {
+        self.outline.get_or_init(|| outline::outline(&self.source.text, self.span)).as_ref()
+    }
+
+    /// The policy as coverage and mutation see it.
+    pub(super) fn describe(&self) -> Result<PolicyOutline, Diagnostic> {
+        let Some(outline) = self.outline() else {
+            let message = format!(
+                "`{}` has no faithful form as Cedar text, so it cannot be measured or mutated",
+                self.id
+            );
+            let error = Diagnostic::new(Category::Policies, Code::NotAnalysed, message);
+            return Err(error.help("write it in Cedar's own syntax").at(self.place()));
+        };
+
+        let mut comments = self.comments();
+        for comment in comments.iter_mut().filter(|it| it.offset > self.span.start) {
+            let next = token_from(&self.source.text, comment.offset);
+            if let Some(clause) =
+                outline.clauses.iter().find(|clause| clause.span.start == next.start)
+            {
+                comment.subject = clause.span;
+            }
+        }
+        Ok(PolicyOutline {
+            id: self.id.clone(),
+            source: Arc::clone(&self.source),
+            span: self.span,
+            conditions: outline.conditions.clone(),
+            comments,
+            links: Vec::new(),
+        })
+    }
+
+    pub fn comments(&self) -> Vec<Comment> {
+        comments::around(&self.source, self.span, "//")
+    }
+
+    pub fn place(&self) -> Place {
+        self.source.place(self.span.start)
+    }
+
+    /// Validates this statement, or an edited form of it, with its links.
+    pub fn validate(
+        &self,
+        template: &Template,
+        policies: &[Policy],
+        schema: &Schema,
+    ) -> Validation<Diagnostic> {
+        let (mut errors, mut warnings) = (Vec::new(), Vec::new());
+        let mut check = |set: &CedarPolicySet| {
+            let (more_errors, more_warnings) =
+                schema.validator.validate(set, ValidationMode::Strict).into_errors_and_warnings();
+            errors.extend(more_errors);
+            warnings.extend(more_warnings);
+        };
+        // Ids are distinct, so adding cannot fail.
+        if policies.is_empty() {
+            let mut set = CedarPolicySet::new();
+            let _ = set.add_template(template.clone());
+            check(&set);
+        }
+        for batch in policies.chunks(LINKS_AT_ONCE) {
+            let mut set = CedarPolicySet::new();
+            for policy in batch {
+                let _ = set.add(policy.policy.clone());
+            }
+            check(&set);
+        }
+        let describe = |code, problem: &dyn miette::Diagnostic| {
+            diagnostic(
+                Category::Policies,
+                code,
+                problem,
+                &self.source,
+                self.origin,
+                Some(self.span.start),
+            )
+        };
+        let describe_warning = |warning: ValidationWarning| {
+            let is_impossible = matches!(warning, ValidationWarning::ImpossiblePolicy(_));
+            describe(
+                if is_impossible { Code::CedarNeverMatches } else { Code::CedarValidatorWarning },
+                &warning,
+            )
+        };
+        let errors = errors.iter().map(|error| describe(Code::PolicyInvalid, error));
+        Validation {
+            errors: in_order(errors.collect()),
+            warnings: in_order(warnings.into_iter().map(describe_warning).collect()),
+        }
+    }
+}
+
+/// The validator's own order changes from run to run.
+fn in_order(mut found: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    found.sort_by(|a, b| (&a.place, &a.message, &a.help).cmp(&(&b.place, &b.message, &b.help)));
+    found.dedup();
+    found
+}

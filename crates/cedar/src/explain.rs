@@ -1,0 +1,307 @@
+//! Says which policies bore on a decision, and what stopped those that came close.
+
+mod closeness;
+
+use foldhash::HashSet;
+use precedent_base::input::{Private, Source, Span};
+use precedent_base::model::{Clause, ConditionNote, Focus, PolicyNote, ShortNames, Truth};
+
+use crate::engine::policies::PolicySet;
+use crate::engine::policy::{Policy, prevailing};
+use crate::engine::project::Project;
+use crate::engine::render;
+use crate::engine::request::Request;
+use crate::engine::scope::{ACTION, Lineages};
+use crate::engine::trace::{self, Steps};
+use crate::official::{EntityType, EvaluationError, Evaluator, SlotEnv};
+use crate::syntax::outline::{Form, Outline, ScopePart, Syntax, token_from};
+
+pub fn explain(policies: &PolicySet, request: &Request, focus: Focus<'_>) -> Vec<PolicyNote> {
+    let lineages = request.lineages();
+    let is_wanted = |policy: &Policy| {
+        let Focus::Failure(expect) = focus else { return true };
+        let lists = [expect.reasons.names(), expect.errors.names()];
+        lists.into_iter().flatten().any(|ids| ids.contains(&policy.id))
+    };
+    let may_matter = |policy: &&Policy| {
+        is_wanted(policy)
+            || closeness::is_for_request(policy, &lineages)
+            || closeness::is_for_other_action(policy, &lineages)
+    };
+    let considered: Vec<&Policy> = policies.all.iter().filter(may_matter).collect();
+    request.evaluate(&considered, |evaluator| {
+        let steps_of = |policy: &&Policy| trace::steps(policies, policy, &lineages, evaluator);
+        let all: Vec<Steps> = considered.iter().map(steps_of).collect();
+        let prevailing =
+            prevailing(considered.iter().copied().zip(all.iter().map(|steps| steps.result)));
+        let ranks = closeness::ranks(&considered, &all, &lineages, evaluator);
+        let mut notes = Vec::new();
+        for ((policy, steps), closeness) in considered.iter().zip(&all).zip(ranks) {
+            if steps.result == Truth::False && closeness.is_none() && !is_wanted(policy) {
+                continue;
+            }
+            let statement = &policies.statements[policy.statement];
+            let source = &statement.source;
+            let evaluated = Evaluated { source, policy, steps, evaluator, lineages: &lineages };
+            notes.push(PolicyNote {
+                id: policy.id.clone(),
+                effect: policy.effect,
+                place: statement.place(),
+                result: steps.result,
+                determined: steps.result == Truth::True && Some(policy.effect) == prevailing,
+                is_for_request: closeness::is_for_request(policy, &lineages),
+                closeness,
+                conditions: statement
+                    .outline()
+                    .map_or_else(Vec::new, |it| evaluated.conditions(it)),
+            });
+        }
+        notes
+    })
+}
+
+/// Goes by the schema's types or, without one, by those of the entities and the policies.
+pub fn short_names(project: &Project) -> ShortNames {
+    let mut types: HashSet<&EntityType> = HashSet::default();
+    let named;
+    if let Some(schema) = project.data_schema() {
+        types.extend(schema.declared().entity_type_names());
+        types.extend(schema.actions.iter().map(|action| action.uid().entity_type()));
+    } else {
+        named = project.policies.named_entities();
+        types.extend(named.iter().map(|uid| uid.entity_type()));
+        types.extend(project.store.all.iter().map(|entity| entity.uid().entity_type()));
+    }
+    ShortNames::new(types.into_iter().map(ToString::to_string).collect())
+}
+
+/// The condition on which a policy fails for a request, and why.
+pub fn first_error(policies: &PolicySet, policy: &Policy, request: &Request) -> Option<String> {
+    let (statement, lineages) = (&policies.statements[policy.statement], request.lineages());
+    request.evaluate(&[policy], |evaluator| {
+        let steps = trace::steps(policies, policy, &lineages, evaluator);
+        let notes = Evaluated {
+            source: &statement.source,
+            policy,
+            steps: &steps,
+            evaluator,
+            lineages: &lineages,
+        };
+        notes
+            .conditions(statement.outline()?)
+            .into_iter()
+            .find_map(|note| Some(format!("on line {}, {}", note.line, note.error?)))
+    })
+}
+
+/// One policy as it was evaluated, from which the notes on its conditions are made.
+struct Evaluated<'a> {
+    source: &'a Source,
+    policy: &'a Policy,
+    steps: &'a Steps,
+    evaluator: &'a Evaluator<'a>,
+    lineages: &'a Lineages<'a>,
+}
+
+impl Evaluated<'_> {
+    fn conditions(&self, outline: &Outline) -> Vec<ConditionNote> {
+        let mut notes = Vec::new();
+        for (position, part) in outline.scope.iter().enumerate() {
+            if part.is_constrained() {
+                let index = notes.len();
+                let topic = self.scope_topic(position, part, self.steps.conditions[index]);
+                notes.push(self.condition(outline, index, Clause::Scope, topic));
+            }
+        }
+        for clause in &outline.clauses {
+            let kind = if clause.unless { Clause::Unless } else { Clause::When };
+            for leaf in clause.body.conditions() {
+                notes.push(self.condition(outline, notes.len(), kind, self.topic(leaf)));
+            }
+        }
+        notes
+    }
+
+    fn condition(
+        &self,
+        outline: &Outline,
+        index: usize,
+        clause: Clause,
+        topic: String,
+    ) -> ConditionNote {
+        let (span, result) = (outline.conditions[index], self.steps.conditions[index]);
+        let (slots, values) = match (result, clause) {
+            (Truth::Skipped, _) => (Vec::new(), Vec::new()),
+            (_, Clause::Scope) => {
+                (self.slot_values(outline, index), self.scope_values(outline, index))
+            }
+            _ => (Vec::new(), self.operand_values(outline, index)),
+        };
+        let failure = self.failure(outline, index);
+        ConditionNote {
+            text: self.source.slice(span).to_owned(),
+            topic,
+            line: self.source.place(span.start).line,
+            clause,
+            result,
+            stopped_it: self.steps.result != Truth::True && self.steps.decisive.contains(&index),
+            error: failure.as_ref().map(Failure::describe),
+            full_error: failure.and_then(Failure::in_full),
+            slots,
+            values: Private::new(values),
+        }
+    }
+
+    /// The request's action, or what its principal or resource is or is not.
+    fn scope_topic(&self, position: usize, part: &ScopePart, result: Truth) -> String {
+        if position == ACTION {
+            return last_name(&self.lineages[ACTION][0].to_string()).to_owned();
+        }
+        let name = match (&part.relation, part.entity_type) {
+            (Some((_, target)), _) if target.form != Form::Slot => self.topic(target),
+            (None, Some(entity_type)) => last_name(self.source.slice(entity_type)).to_owned(),
+            _ => format!("linked {}", self.source.slice(part.variable)),
+        };
+        if result == Truth::False { format!("not {name}") } else { name }
+    }
+
+    /// The outermost attribute, entity or type that an expression names.
+    fn topic(&self, syntax: &Syntax) -> String {
+        for part in syntax.all() {
+            let after_operand = || {
+                let end = part.parts.first().map_or(part.span.start, |operand| operand.span.end);
+                self.source.slice(Span::new(end, part.span.end))
+            };
+            match part.form {
+                Form::Attribute(name) => return self.source.slice(name).to_owned(),
+                Form::Has => return after_operand().to_owned(),
+                Form::Is if part.parts.len() == 1 => return last_name(after_operand()).to_owned(),
+                Form::Entity => return last_name(self.source.slice(part.span)).to_owned(),
+                _ => {}
+            }
+        }
+        String::new()
+    }
+
+    /// A link's value for the slot in a condition of the scope.
+    fn slot_values(&self, outline: &Outline, condition: usize) -> Vec<(String, String)> {
+        let Some(part) =
+            outline.scope.iter().find(|part| part.span == outline.conditions[condition])
+        else {
+            return Vec::new();
+        };
+        let slots =
+            self.policy.policy.env().iter().map(|(slot, uid)| (slot.to_string(), uid.to_string()));
+        slots.filter(|(slot, _)| slot.ends_with(self.source.slice(part.variable))).collect()
+    }
+
+    /// The entity that a condition of the scope is about, and what it is in.
+    fn scope_values(&self, outline: &Outline, condition: usize) -> Vec<(String, String)> {
+        let Some(part) =
+            outline.scope.iter().position(|part| part.span == outline.conditions[condition])
+        else {
+            return Vec::new();
+        };
+        let mut ancestors: Vec<String> =
+            self.lineages[part][1..].iter().map(ToString::to_string).collect();
+        ancestors.sort();
+        let within = if ancestors.is_empty() {
+            String::new()
+        } else {
+            format!(" (in {})", ancestors.join(", "))
+        };
+        let variable = self.source.slice(outline.scope[part].variable);
+        vec![(variable.to_owned(), format!("{}{within}", self.lineages[part][0]))]
+    }
+
+    fn operand_values(&self, outline: &Outline, condition: usize) -> Vec<(String, String)> {
+        let mut leaves = outline.clauses.iter().flat_map(|clause| clause.body.conditions());
+        let Some(leaf) = leaves.find(|leaf| leaf.span == outline.conditions[condition]) else {
+            return Vec::new();
+        };
+        let operands = if matches!(leaf.form, Form::Attribute(_)) {
+            std::slice::from_ref(leaf)
+        } else {
+            &leaf.parts
+        };
+        let value = |operand: &Syntax| {
+            let text = self
+                .source
+                .slice(token_from(&self.source.text, operand.span.start).to(operand.span));
+            let value = self.evaluator.interpret(&text.parse().ok()?, &SlotEnv::new()).ok()?;
+            Some((text.to_owned(), render::cedar(&value)))
+        };
+        operands.iter().filter(|operand| !operand.is_constant()).filter_map(value).collect()
+    }
+
+    fn failure(&self, outline: &Outline, condition: usize) -> Option<Failure> {
+        if self.steps.conditions[condition] != Truth::Error {
+            return None;
+        }
+        let operand = trace::operand(outline, condition)?;
+        Some(match self.evaluator.interpret(operand, &SlotEnv::new()) {
+            Ok(_) => Failure::NotBoolean,
+            Err(error) => Failure::Error(Box::new(error)),
+        })
+    }
+}
+
+/// Why a condition is neither true nor false.
+#[derive(Debug)]
+enum Failure {
+    NotBoolean,
+    Error(Box<EvaluationError>),
+}
+
+impl Failure {
+    /// In words that hold no value.
+    fn describe(&self) -> String {
+        match self {
+            Self::NotBoolean => "the result is not a boolean".into(),
+            Self::Error(error) => describe(error),
+        }
+    }
+
+    /// In Cedar's words, which may hold one.
+    fn in_full(self) -> Option<Private<String>> {
+        match self {
+            Self::NotBoolean => None,
+            Self::Error(error) => Some(Private::new(error.to_string())),
+        }
+    }
+}
+
+/// The id of an entity, or the name of a type without its namespace.
+fn last_name(text: &str) -> &str {
+    match text.split_once("::\"") {
+        Some((_, id)) => id,
+        None => text.rsplit([':', ' ']).next().unwrap_or(text),
+    }
+}
+
+/// An error in words that hold no value.
+fn describe(error: &EvaluationError) -> String {
+    match error {
+        EvaluationError::IntegerOverflow(_) => "integer overflow".into(),
+        EvaluationError::FailedExtensionFunctionExecution(failure) => {
+            format!(
+                "`{}` cannot take this value, or its result is out of range",
+                failure.extension_name()
+            )
+        }
+        // A tag's key is computed, so it may be a value from the request. Only the text tells it from an attribute.
+        EvaluationError::EntityAttrDoesNotExist(_) => {
+            match error.to_string().split_once("` does not have the tag `") {
+                Some((entity, _)) => format!("{entity}` does not have this tag"),
+                None => error.to_string(),
+            }
+        }
+        EvaluationError::EntityDoesNotExist(_)
+        | EvaluationError::RecordAttrDoesNotExist(_)
+        | EvaluationError::TypeError(_)
+        | EvaluationError::WrongNumArguments(_)
+        | EvaluationError::FailedExtensionFunctionLookup(_)
+        | EvaluationError::RecursionLimit(_) => error.to_string(),
+        _ => "it cannot be evaluated".into(),
+    }
+}

@@ -1,0 +1,342 @@
+//! Cedar's integration tests: one JSON file that names policies, a schema and entities.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use precedent_base::input::{
+    Category, Code, Document, ErrorList, Fields, Files, Kind, Node, Problems, Source, paths,
+};
+use precedent_base::model::{
+    Answer, Case, Check, Errors, Expectation, FileInfo, Name, Outcome, Reasons, RequestNames, Suite,
+};
+use rayon::prelude::*;
+
+use super::reading;
+use super::written::UNSPECIFIED;
+use crate::engine::claim::Claim;
+use crate::engine::project::Project;
+use crate::engine::schema::Schema;
+use crate::engine::scope::SCOPE_NAMES;
+use crate::engine::store::PatchedStore;
+use crate::load::entities;
+use crate::load::names::Names;
+use crate::load::policy_files::{self, Naming};
+use crate::load::requests::{self, Scope};
+use crate::load::values::Reader;
+use crate::official::{Eid, EntityType, EntityUID};
+use crate::syntax::notation::Notation;
+
+const KEYS: [&str; 7] = [
+    "policies",
+    "entities",
+    "schema",
+    "policyFormat",
+    "schemaFormat",
+    "shouldValidate",
+    "requests",
+];
+const REQUEST_KEYS: [&str; 9] = [
+    "description",
+    "principal",
+    "action",
+    "resource",
+    "context",
+    "validateRequest",
+    "decision",
+    "reason",
+    "errors",
+];
+
+/// Whether a JSON file, which may be damaged, could be an integration test. Cheap, to skip most that are not.
+pub fn may_be_test(files: &Files, source: &Source) -> bool {
+    // UTF-16 without a mark has a NUL beside each letter.
+    let text = source.text.replace('\0', "");
+    let has = |key: &str| text.contains(&format!("\"{key}\""));
+    let has_sibling = |ending: &&str| files.is_file(&source.path.with_extension(ending));
+    !text.trim_start().starts_with('[')
+        && (has("shouldValidate")
+            || reading::OWN_KEYS.into_iter().any(has)
+            || has("policies") && (has("requests") || has("entities")))
+        || ["cedar", "entities.json"].iter().all(has_sibling)
+}
+
+/// Some of the keys are enough, so that a test with a misspelt or outdated one is not passed over.
+pub fn is_test(document: &Document) -> bool {
+    let has = |key| document.root().written(key).is_some();
+    has("shouldValidate")
+        || reading::is_test(document)
+        || has("policies")
+            && (has("requests")
+                || has("entities")
+                    && has("schema")
+                    && !has("schemaVersion")
+                    && has_unknown_list(document))
+}
+
+/// The files that a test names.
+#[derive(Debug)]
+pub struct Layout {
+    pub root: PathBuf,
+    pub policies: (PathBuf, Notation),
+    pub schema: (PathBuf, Notation),
+    pub entities: PathBuf,
+}
+
+pub fn layout(
+    files: &Files,
+    document: &Document,
+    root: Option<&Path>,
+) -> Result<Layout, ErrorList> {
+    let mut problems = Problems::new(Category::Fixture);
+    let layout = problems
+        .fields(document.root(), "the test", &KEYS)
+        .and_then(|it| read_layout(files, &it, root, &mut problems));
+    problems.finish(layout)
+}
+
+fn read_layout(
+    files: &Files,
+    fields: &Fields<'_>,
+    root: Option<&Path>,
+    problems: &mut Problems,
+) -> Option<Layout> {
+    let [policies, schema, entities] =
+        ["policies", "schema", "entities"].map(|key| problems.required_text(fields, key));
+    let [policy_notation, schema_notation] =
+        ["policyFormat", "schemaFormat"].map(|key| match fields.get(key) {
+            None => Some(Notation::Cedar),
+            Some(node) => match problems.text(node, &format!("`{key}`"))? {
+                "cedar" => Some(Notation::Cedar),
+                "json" => Some(Notation::Json),
+                _ => problems.fail(
+                    node,
+                    Code::ValueInvalid,
+                    format!("`{key}` must be `cedar` or `json`"),
+                ),
+            },
+        });
+    let named = [policies?, schema?, entities?];
+    let found = |root: &Path| {
+        named.iter().filter(|name| files.is_file(&paths::absolute(&root.join(name)))).count()
+    };
+    let own_folder = paths::folder_of(&fields.node.document.source.path);
+    // Where no folder has all three, the best one gives the most helpful error.
+    let nearest = || {
+        own_folder.ancestors().find(|it| found(it) == 3).or_else(|| {
+            files.top().into_iter().chain(own_folder.ancestors()).min_by_key(|it| 3 - found(it))
+        })
+    };
+    let root = root.or(files.top().filter(|top| found(top) == 3)).or_else(nearest)?;
+    let located = named.map(|name| paths::absolute(&root.join(name)));
+    for ((key, name), path) in
+        ["policies", "schema", "entities"].into_iter().zip(named).zip(&located)
+    {
+        if !files.is_file(path) {
+            problems.error(
+                fields.get(key)?,
+                Code::FileNotFound,
+                format!("there is no file `{name}` in `{}`", paths::short(root)),
+            );
+            problems.help("paths start from the suite's root, which `--root` sets");
+        }
+    }
+    let [policies, schema, entities] = located;
+    Some(Layout {
+        root: root.to_owned(),
+        policies: (policies, policy_notation?),
+        schema: (schema, schema_notation?),
+        entities,
+    })
+}
+
+pub fn load(
+    files: &Files,
+    document: &Document,
+    root: Option<&Path>,
+    info: &mut FileInfo,
+) -> Result<Suite<Project>, ErrorList> {
+    if reading::is_test(document) {
+        return reading::load(files, document, root, info);
+    }
+    let layout = layout(files, document, root)?;
+    info.policies = Some(layout.policies.0.clone());
+    let mut problems = Problems::new(Category::Fixture);
+    let suite = read(files, document, &layout, &mut problems);
+    info.warnings.append(&mut problems.warnings);
+    let suite = problems.finish(suite)?;
+    info.test_count = suite.cases.len();
+    Ok(suite)
+}
+
+fn read(
+    files: &Files,
+    document: &Document,
+    layout: &Layout,
+    problems: &mut Problems,
+) -> Option<Suite<Project>> {
+    let fields = problems.fields(document.root(), "the test", &KEYS)?;
+    let expects_valid = problems
+        .required(&fields, "shouldValidate")
+        .and_then(|it| Some((it, problems.boolean(it, "`shouldValidate`")?)));
+    let items =
+        problems.required(&fields, "requests").and_then(|it| problems.list(it, "`requests`"));
+    let schema = problems.keep(Schema::load(files, &layout.schema.0, layout.schema.1))?;
+    let mut policy_problems = Problems::new(Category::Policies);
+    let load_policies = || {
+        let policies = policy_files::load(
+            files,
+            std::slice::from_ref(&layout.policies),
+            None,
+            Naming::Position,
+            &mut policy_problems,
+        )?;
+        let objections = policies.validate(&schema).errors;
+        Some((policies, objections))
+    };
+    let (policies, store) =
+        rayon::join(load_policies, || entities::load_store(files, &layout.entities, Some(&schema)));
+    problems.absorb(policy_problems);
+    let (store, (policies, objections)) = problems.keep(store).zip(policies)?;
+    let name = paths::relative(&document.source.path, &layout.root);
+    let unpatched = PatchedStore::new(&store);
+    let requests: Vec<_> = items?
+        .into_par_iter()
+        .with_min_len(64)
+        .enumerate()
+        .map(|(index, item)| request(item, format!("{name}#{index}"), &unpatched, &schema))
+        .collect();
+    let (node, expects_valid) = expects_valid?;
+    let validation = Case {
+        id: format!("{name}#validation"),
+        description: None,
+        offset: node.span().start,
+        request: None,
+        cell: None,
+        expect: Expectation::of(if expects_valid { Outcome::Valid } else { Outcome::Invalid }),
+    };
+    let tests = [(validation, Check::Claim(Claim::Validation))]
+        .into_iter()
+        .chain(requests.into_iter().filter_map(|it| problems.keep(it)))
+        .collect();
+    let (policies, schema) = (Arc::new(policies), Some(Arc::new(schema)));
+    let project = Project { policies, schema, objections, store, ..Project::default() };
+    Some(Suite::new(&document.source, Arc::new(project), tests))
+}
+
+fn request(
+    item: Node<'_>,
+    id: String,
+    store: &PatchedStore,
+    schema: &Schema,
+) -> Result<(Case, Check<Project>), ErrorList> {
+    let names = Names::default();
+    let mut reader = Reader::new(&names, None, Category::Fixture);
+    let test = read_request(&mut reader, item, id, store, schema);
+    reader.problems.finish(test)
+}
+
+fn read_request<'d>(
+    reader: &mut Reader<'_, 'd>,
+    item: Node<'d>,
+    id: String,
+    store: &PatchedStore,
+    schema: &Schema,
+) -> Option<(Case, Check<Project>)> {
+    let fields = reader.problems.fields(item, "a request", &REQUEST_KEYS)?;
+    let scope = SCOPE_NAMES.map(|key| match item.get(key) {
+        Some(node) => Some((node, reader.new_uid(node, &format!("`{key}`"))?)),
+        None => Some((item, unspecified(key)?)),
+    });
+    let problems = &mut reader.problems;
+    let description = fields.get("description").and_then(|it| problems.text(it, "`description`"));
+    let validate = fields
+        .get("validateRequest")
+        .map_or(Some(true), |it| problems.boolean(it, "`validateRequest`"));
+    let context = problems.required(&fields, "context");
+    let context = context.and_then(|it| problems.pairs(it, "`context`").and(Some(it)));
+    let outcome = decision(&fields, ["allow", "Allow"], ["deny", "Deny"], problems);
+    let (reasons, errors) =
+        (policy_ids(&fields, "reason", problems), policy_ids(&fields, "errors", problems));
+    let expect = Expectation {
+        reasons: Reasons::Exactly(reasons?),
+        errors: Errors::Named(errors?),
+        ..Expectation::of(outcome?)
+    };
+    let [principal, action, resource] = scope;
+    let scope: Scope<'d> = [principal?, action?, resource?];
+    let [principal, action, resource] = scope.each_ref().map(|(_, uid)| uid.to_string());
+    let validated = validate? && SCOPE_NAMES.iter().all(|key| item.get(key).is_some());
+    let check = match requests::from_json(scope, context?, store.clone(), Some(schema), validated) {
+        Ok(request) if validated => Check::Request(request),
+        Ok(request) => Check::Unvalidated(request),
+        Err(errors) => Check::Broken(errors.first().clone()),
+    };
+    let request = Some(RequestNames { principal, action, resource });
+    Some((
+        Case {
+            id,
+            description: description.map(str::to_owned),
+            offset: item.span().start,
+            request,
+            cell: None,
+            expect,
+        },
+        check,
+    ))
+}
+
+/// Stands in for Cedar 3's unspecified entity: equal to nothing, in nothing, with no attributes.
+fn unspecified(part: &str) -> Option<EntityUID> {
+    Some(EntityUID::from_components(
+        EntityType::from_normalized_str(UNSPECIFIED).ok()?,
+        Eid::new(part),
+        None,
+    ))
+}
+
+/// `allow` and `deny` are the spellings that the format has for each.
+pub(super) fn decision(
+    fields: &Fields<'_>,
+    allow: [&str; 2],
+    deny: [&str; 2],
+    problems: &mut Problems,
+) -> Option<Outcome> {
+    let word = problems.required_text(fields, "decision")?;
+    if allow.contains(&word) {
+        Some(Outcome::Allow)
+    } else if deny.contains(&word) {
+        Some(Outcome::Deny)
+    } else {
+        let message = "`decision` must be `allow` or `deny`";
+        problems.fail(fields.get("decision")?, Code::ValueInvalid, message)
+    }
+}
+
+pub(super) fn policy_ids(
+    fields: &Fields<'_>,
+    key: &str,
+    problems: &mut Problems,
+) -> Option<Vec<Name>> {
+    let list = problems.required(fields, key)?;
+    problems
+        .each(list, &format!("`{key}`"), |problems, item| problems.text(item, "a policy id"))
+        .map(Reasons::set)
+}
+
+/// Whether the requests may be there under another key.
+fn has_unknown_list(document: &Document) -> bool {
+    document
+        .root()
+        .pairs()
+        .any(|(key, value)| value.kind() == Kind::List && !KEYS.contains(&key.raw_text()))
+}
+
+/// The built-in Cedar's answer to one test of such a file.
+pub fn answer(suite: &Suite<Project>, case: usize) -> Answer {
+    match (&suite.checks[case], suite.request(case)) {
+        (Check::Broken(why), _) => Err(why.clone()),
+        (Check::Claim(Claim::Answered(answered)), _) => Ok(answered.decision()),
+        (_, Some(request)) => Ok(suite.policies.policies.as_they_are().decide(request)),
+        (_, None) => Ok(suite.policies.validity()),
+    }
+}

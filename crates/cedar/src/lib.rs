@@ -1,0 +1,10 @@
+//! Loads Cedar projects and their tests, and decides requests with the official engine.
+
+pub mod engine;
+pub mod explain;
+pub mod formats;
+mod language;
+pub mod load;
+pub mod official;
+mod possible;
+pub mod syntax;

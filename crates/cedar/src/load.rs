@@ -1,0 +1,18 @@
+//! Reads the parts of a project: policies, links, schemas, entities, values and requests.
+
+pub mod entities;
+pub mod entity_files;
+pub mod hosts;
+pub mod inputs;
+pub mod names;
+pub mod policy_files;
+pub mod policy_folder;
+pub mod policy_text;
+pub mod project;
+pub mod requests;
+pub mod schema;
+pub mod schema_limits;
+mod slips;
+pub mod values;
+pub mod variables;
+pub mod verified_permissions;

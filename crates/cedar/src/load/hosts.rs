@@ -1,0 +1,286 @@
+//! Files of other tools that hold Cedar policies or a schema. `docs/hosts.md` describes them.
+
+mod api;
+mod cloudformation;
+mod contents;
+mod functions;
+mod nested;
+mod picked;
+mod select;
+
+use std::sync::Arc;
+
+use precedent_base::input::{
+    Category, Code, Diagnostic, Document, Kind, Node, Problems, Source, paths,
+};
+
+use super::variables::Variables;
+
+pub use contents::PolicyGroup;
+pub(super) use contents::{Contents, Link, Role, Text, Wanted};
+pub(super) use nested::check as check_nested;
+pub use select::check as check_select;
+
+/// A file that has none of these words is no host's.
+const MARKERS: [&str; 11] = [
+    "AWS::",
+    "\"policyId\"",
+    "\"policyTemplateId\"",
+    "\"policyStoreId\"",
+    "\"schema\"",
+    "\"cedarJson\"",
+    "\"policyEngines\"",
+    "cedar.k8s.aws/",
+    "cedarv1",
+    "\"content\"",
+    "\"statement\"",
+];
+
+/// The tool that a file is written for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Host {
+    /// Also SAM, and what `cdk synth` writes.
+    CloudFormation,
+    /// What its API and CLI answer.
+    VerifiedPermissions,
+    Kubernetes,
+    ToolHive,
+    CedarAgent,
+    AgentCore,
+}
+
+/// What a host's file holds.
+#[derive(Clone, Debug)]
+pub struct Survey {
+    pub host: Host,
+    /// One for each policy store. They must never be merged.
+    pub groups: Vec<PolicyGroup>,
+}
+
+/// A YAML or JSON file that is not in one of Cedar's own formats.
+#[derive(Debug)]
+pub(super) struct HostFile {
+    source: Arc<Source>,
+    documents: Vec<Document>,
+    host: Option<Host>,
+}
+
+/// Nothing for a file that is no host's, or that holds neither policies nor a schema.
+pub fn survey(source: &Arc<Source>) -> Option<Survey> {
+    let file = HostFile::open(source, None, Category::Policies).ok()??;
+    let host = file.host?;
+    let groups = file.groups(host, &Variables::default());
+    if groups.is_empty() { None } else { Some(Survey { host, groups }) }
+}
+
+/// Whether the start of a file suggests that it holds a host's policies.
+pub(super) fn may_hold_policies(start: &str) -> bool {
+    let words = ["AWS::VerifiedPermissions::Policy", "cedar.k8s.aws/", "cedarv1"];
+    let is_data = start.trim_start().starts_with(['{', '[']);
+    words.iter().any(|word| start.contains(word))
+        || is_data && start.contains("\"policyStoreId\"") && start.contains("\"definition\"")
+        || is_data && start.contains("\"static\"") && start.contains("\"statement\"")
+}
+
+impl HostFile {
+    /// Nothing for a file in one of Cedar's own formats.
+    pub(super) fn open(
+        source: &Arc<Source>,
+        select: Option<&str>,
+        category: Category,
+    ) -> Result<Option<Self>, Diagnostic> {
+        let must_be_host = select.is_some()
+            || paths::is_yaml(&source.path)
+            || category == Category::Policies && is_json_around_text(source);
+        if !must_be_host
+            && (paths::ends_with(&source.path, &[".cedar", ".cedarschema"])
+                || !MARKERS.iter().any(|marker| source.text.contains(marker)))
+        {
+            return Ok(None);
+        }
+        let documents = match parse(source, category) {
+            Ok(documents) => documents,
+            Err(error) if must_be_host || source.text.contains("AWS::VerifiedPermissions::") => {
+                return Err(error);
+            }
+            Err(_) => return Ok(None),
+        };
+        let host = documents.iter().find_map(|document| Host::of(document.root()));
+        let is_text = documents.iter().all(|document| document.root().kind() == Kind::Scalar);
+        if host.is_none() && select.is_none() && (is_text || !must_be_host) {
+            return Ok(None);
+        }
+        Ok(Some(Self { source: Arc::clone(source), documents, host }))
+    }
+
+    pub(super) fn read(
+        &self,
+        wanted: Wanted,
+        select: Option<&str>,
+        variables: &Variables,
+        problems: &mut Problems,
+    ) -> Contents {
+        let errors_before = problems.errors.len();
+        let mut contents = Contents::default();
+        if let (Some(host), None) = (self.host, select) {
+            let mut groups = self.groups(host, variables);
+            groups.retain(|group| group.holds(wanted));
+            if groups.len() > 1 {
+                problems.errors.push(self.several_stores(&groups, wanted));
+                return contents;
+            }
+        }
+        let mut is_picked = false;
+        for root in self.documents.iter().map(Document::root) {
+            let picks = select.map(|path| select::picks(root, path, problems));
+            is_picked |= picks.as_ref().is_some_and(|picks| !picks.is_empty());
+            let picks = picks.as_deref();
+            let mut reading = contents::Reading { wanted, variables, problems, contents };
+            match Host::of(root) {
+                Some(Host::CloudFormation) => cloudformation::read(root, picks, &mut reading),
+                Some(Host::VerifiedPermissions) => api::read(root, picks, &mut reading),
+                None if self.host.is_some() && select.is_none() && wanted == Wanted::Policies => {
+                    self.refuse_stray_policies(root, reading.problems);
+                }
+                _ => picked::read(root, picks, &mut reading),
+            }
+            contents = reading.contents;
+        }
+        if problems.errors.len() == errors_before && contents.is_empty() {
+            self.report_nothing(wanted, select, is_picked, problems);
+        }
+        contents
+    }
+
+    /// For a document of no known layout, beside others that have one.
+    fn refuse_stray_policies(&self, root: Node<'_>, problems: &mut Problems) {
+        if let Some(path) = select::leading_to(root, picked::looks_like_policy) {
+            let message = "this document seems to hold policies, but its kind is not known";
+            problems.error(root, Code::HostInvalid, message);
+            let pick = self.how_to_select(Wanted::Policies, &format!("${path}"));
+            problems.help(format!("correct it, or {pick}"));
+        }
+    }
+
+    fn groups(&self, host: Host, variables: &Variables) -> Vec<PolicyGroup> {
+        let mut roots = self.documents.iter().map(Document::root);
+        let Some(root) = roots.find(|root| Host::of(*root) == Some(host)) else {
+            return Vec::new();
+        };
+        let mut groups = match host {
+            Host::CloudFormation => cloudformation::groups(root, variables),
+            Host::VerifiedPermissions => api::groups(root),
+            Host::Kubernetes | Host::ToolHive | Host::CedarAgent | Host::AgentCore => {
+                picked::groups(root)
+            }
+        };
+        if let [only] = &mut groups[..] {
+            only.select = None;
+        }
+        groups
+    }
+
+    fn several_stores(&self, groups: &[PolicyGroup], wanted: Wanted) -> Diagnostic {
+        const MOST_NAMED: usize = 10;
+        let names: Vec<&str> = groups.iter().take(MOST_NAMED).map(|it| &*it.name).collect();
+        let message = format!(
+            "the file has {} separate policy stores, and a project is only one: `{}`",
+            groups.len(),
+            names.join("`, `")
+        );
+        let select = groups[0].select.as_deref().unwrap_or_default();
+        let error = Diagnostic::new(wanted.category(), Code::HostInvalid, message);
+        error.in_file(&self.source.path).help(self.how_to_select(wanted, select))
+    }
+
+    fn how_to_select(&self, wanted: Wanted, select: &str) -> String {
+        let file = self.source.path.file_name().unwrap_or_default().to_string_lossy();
+        format!("pick with `{}: [{{ file: {file}, select: \"{select}\" }}]`", wanted.key())
+    }
+
+    fn likely_select(&self, wanted: Wanted) -> String {
+        let is_text = match wanted {
+            Wanted::Policies => picked::looks_like_policy,
+            Wanted::Schema => |text: &str| text.contains("\"entityTypes\""),
+        };
+        let mut roots = self.documents.iter().map(Document::root);
+        let found = roots.find_map(|root| select::leading_to(root, is_text));
+        format!("${}", found.as_deref().unwrap_or(".path.to.the.text"))
+    }
+
+    fn report_nothing(
+        &self,
+        wanted: Wanted,
+        select: Option<&str>,
+        is_picked: bool,
+        problems: &mut Problems,
+    ) {
+        let file = paths::short(&self.source.path);
+        let error = |code, message| {
+            Diagnostic::new(wanted.category(), code, message).in_file(&self.source.path)
+        };
+        match (select, self.host, wanted) {
+            (Some(select), _, _) if !is_picked => {
+                let message = format!("`{select}` picks nothing in `{file}`");
+                problems.errors.push(error(Code::SelectEmpty, message));
+            }
+            (None, None, _) if self.documents.iter().all(|it| it.root().kind() == Kind::Null) => {
+                problems.errors.push(error(Code::HostInvalid, format!("`{file}` is empty")));
+            }
+            (None, None, _) => {
+                let message = format!("`{file}` is not a kind of file whose layout is known");
+                let help = self.how_to_select(wanted, &self.likely_select(wanted));
+                problems.errors.push(error(Code::HostInvalid, message).help(help));
+            }
+            (_, _, Wanted::Schema) => {
+                let error = error(Code::HostInvalid, format!("`{file}` holds no schema"));
+                problems
+                    .errors
+                    .push(error.help("name the schema's own file, or leave `schema` out"));
+            }
+            (_, _, Wanted::Policies) => {
+                let message = format!("`{file}` holds no policy that decides anything");
+                let warning = Diagnostic::warning(Category::Policies, Code::NoPolicies, message);
+                problems.warnings.push(warning.in_file(&self.source.path));
+            }
+        }
+    }
+}
+
+/// Whether a JSON file quotes policies in Cedar's syntax, and has no key of Cedar's JSON formats.
+fn is_json_around_text(source: &Source) -> bool {
+    let has_any = |words: &[&str]| words.iter().any(|word| source.text.contains(word));
+    paths::is_json(&source.path)
+        && source.text.trim_start().starts_with(['{', '['])
+        && has_any(&["permit (", "permit(", "forbid (", "forbid("])
+        && !has_any(&["\"effect\"", "\"staticPolicies\""])
+}
+
+fn parse(source: &Arc<Source>, category: Category) -> Result<Vec<Document>, Diagnostic> {
+    if paths::is_json(&source.path) {
+        return Ok(vec![Document::json(source, category)?]);
+    }
+    if source.text.trim_start().starts_with(['{', '['])
+        && let Ok(document) = Document::json(source, category)
+    {
+        return Ok(vec![document]);
+    }
+    Document::yaml_stream(source).map_err(|error| error.about(category, Code::YamlInvalid))
+}
+
+impl Host {
+    fn of(root: Node<'_>) -> Option<Self> {
+        if cloudformation::is_template(root) {
+            return Some(Self::CloudFormation);
+        }
+        if api::is_answer(root) {
+            return Some(Self::VerifiedPermissions);
+        }
+        picked::Layout::of(root).map(|layout| match layout {
+            picked::Layout::Kubernetes | picked::Layout::KubernetesList => Self::Kubernetes,
+            picked::Layout::ToolHive => Self::ToolHive,
+            picked::Layout::CedarAgent => Self::CedarAgent,
+            picked::Layout::AgentCoreList | picked::Layout::AgentCoreProject => Self::AgentCore,
+        })
+    }
+}

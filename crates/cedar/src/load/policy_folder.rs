@@ -1,0 +1,73 @@
+//! Finds the policy files that a path stands for.
+
+use std::path::{Path, PathBuf};
+
+use precedent_base::input::{Category, Code, Diagnostic, Files, Problems, ReadError, paths};
+
+use super::hosts;
+use crate::syntax::tokens::tokens;
+
+/// The file itself, or every `*.cedar` below a folder that is not hidden.
+pub fn expand(files: &Files, path: &Path, problems: &mut Problems) -> Vec<PathBuf> {
+    if !files.is_folder(path) {
+        return vec![path.to_owned()];
+    }
+    let Some(below) = problems.keep(files.below(path, |name| !name.starts_with('.'))) else {
+        return Vec::new();
+    };
+    let mut found = Vec::new();
+    for file in below.into_iter().filter(|file| !paths::is_hidden(file)) {
+        if paths::ends_with(&file, &[".cedar"]) {
+            found.push(file);
+            continue;
+        }
+        match files.start(&file) {
+            Ok(start) if starts_like_policies(&start) || hosts::may_hold_policies(&start) => {
+                let message = format!(
+                    "`{}` looks like policies, but a folder stands only for its `*.cedar` files",
+                    paths::short(&file)
+                );
+                let warning =
+                    Diagnostic::warning(Category::Policies, Code::PolicyPassedOver, message);
+                problems
+                    .warnings
+                    .push(warning.help("to use it, name it under `policies`").in_file(&file));
+            }
+            // It may stand for a folder of policies, as into a submodule that is not checked out.
+            Err(ReadError::NotFound) if file.extension().is_none() => {
+                let message = format!(
+                    "`{}` is a link that leads nowhere, so policies may be missing",
+                    paths::short(&file)
+                );
+                problems.errors.push(
+                    Diagnostic::new(Category::Policies, Code::FileNotFound, message).in_file(&file),
+                );
+            }
+            Ok(_) | Err(_) => {}
+        }
+    }
+    if found.is_empty() {
+        let message = format!("the folder `{}` holds no `*.cedar` file", paths::short(path));
+        problems
+            .errors
+            .push(Diagnostic::new(Category::Policies, Code::NoPolicies, message).in_file(path));
+    }
+    found
+}
+
+fn starts_like_policies(start: &str) -> bool {
+    let words: Vec<&str> = tokens(start, 0).map(|(_, word)| word).collect();
+    let has_key = |key: &str| words.windows(2).any(|pair| pair == [key, ":"]);
+    match words.first() {
+        Some(&"{") => {
+            has_key("\"staticPolicies\"")
+                || has_key("\"templateLinks\"")
+                || has_key("\"op\"")
+                || has_key("\"conditions\"")
+        }
+        Some(&("@" | "permit" | "forbid")) => {
+            words.windows(3).any(|it| matches!(it, ["permit" | "forbid", "(", "principal"]))
+        }
+        _ => false,
+    }
+}

@@ -1,0 +1,183 @@
+//! Loads the files of a project, once for all the fixtures that name them.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use foldhash::HashSet;
+use precedent_base::input::{Category, Code, Diagnostic, Files, Place, Problems};
+
+use super::inputs::{Excluder, Exclusion, Input};
+use super::names::{self, Names};
+use super::policy_files::{self, Naming};
+use super::variables::Variables;
+use super::{entity_files, policy_folder, schema, slips};
+use crate::engine::project::{Project, SchemaChecks};
+use crate::engine::schema::Schema;
+use crate::official::EntityUID;
+
+/// The files that a fixture names. Fixtures for which this is equal share what is loaded.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ProjectFiles {
+    pub policies: Vec<Input>,
+    pub exclude: Vec<Exclusion>,
+    /// The folder from which a policy's id names its file.
+    pub folder: PathBuf,
+    pub links: Option<PathBuf>,
+    pub schema: Vec<Input>,
+    pub variables: BTreeMap<String, String>,
+    pub checks: SchemaChecks,
+    pub entities: Vec<PathBuf>,
+}
+
+/// What the files hold. Where one cannot be read, the others are still checked as far as they can be.
+#[derive(Debug)]
+pub struct SharedProject {
+    pub project: Project,
+    /// Whether the policies, the links and the schema could all be read.
+    pub is_whole: bool,
+    pub problems: Problems,
+    pub entity_problems: Problems,
+    pub names: Names,
+    /// The entities that one of the files names, but that are not in the store.
+    named_only: HashSet<EntityUID>,
+    /// Parents in entity files that nothing else names.
+    pub lone_parents: BTreeMap<EntityUID, Place>,
+}
+
+impl SharedProject {
+    pub fn load(files: &Files, named: &ProjectFiles) -> Self {
+        let mut problems = Problems::new(Category::Policies);
+        let variables = Variables::new(named.variables.clone());
+        let (policy_inputs, schema_inputs) = inputs(files, named, &mut problems);
+        let schema = Schema::load_inputs(files, &schema_inputs, &variables, &mut problems);
+        let mut project =
+            Project { schema: schema.map(Arc::new), checks: named.checks, ..Project::default() };
+        let mut entity_problems = Problems::new(Category::Entities);
+        let (links, naming) = (named.links.as_deref(), Naming::Fixture(&named.folder));
+        let load_policies = || {
+            let policies = policy_files::load_inputs(
+                files,
+                &policy_inputs,
+                links,
+                &variables,
+                naming,
+                &mut problems,
+            )
+            .unwrap_or_default();
+            let is_whole = problems.errors.is_empty();
+            if let Some(schema) = &project.schema {
+                problems.errors.extend(policies.validation_errors(schema));
+            }
+            (policies, is_whole)
+        };
+        let ((policies, is_whole), store) = rayon::join(load_policies, || {
+            entity_files::load(files, &named.entities, project.data_schema(), &mut entity_problems)
+        });
+        // A template that gives both the policies and the schema is read twice.
+        let mut seen = HashSet::default();
+        problems.errors.retain(|it| {
+            seen.insert((it.file.clone(), it.place.clone(), it.message.clone(), it.help.clone()))
+        });
+        if is_whole {
+            problems.warnings.extend(variables.unused().into_iter().map(unused_variable));
+        }
+        if named.schema.is_empty() {
+            problems.warnings.extend(slips::in_policies(&policies));
+        }
+        if named.schema.is_empty() || named.checks == SchemaChecks::Policies {
+            entity_problems.warnings.extend(slips::in_entities(&store, &policies));
+        }
+        let (mut named_only, mut lone_parents) = entity_files::missing(&store);
+        for uid in
+            policies.named_entities().into_iter().chain(names::in_schema(project.schema.as_deref()))
+        {
+            lone_parents.remove(&uid);
+            if store.get(&uid).is_none() {
+                named_only.insert(uid);
+            }
+        }
+        (project.policies, project.store) = (Arc::new(policies), Arc::new(store));
+        let mut loaded = Self {
+            project,
+            is_whole,
+            problems,
+            entity_problems,
+            names: Names::default(),
+            named_only,
+            lone_parents,
+        };
+        loaded.names = loaded.learn_names();
+        loaded
+    }
+
+    /// The entities that exist, or that one of the files names.
+    pub fn known(&self) -> impl Iterator<Item = &EntityUID> {
+        self.project.store.all.iter().map(|entity| entity.uid()).chain(&self.named_only)
+    }
+
+    pub fn knows(&self, uid: &EntityUID) -> bool {
+        self.project.store.get(uid).is_some() || self.named_only.contains(uid)
+    }
+
+    fn learn_names(&self) -> Names {
+        let (mut names, project) = (Names::default(), &self.project);
+        for uid in self.known() {
+            names.learn(uid);
+        }
+        let declared =
+            project.schema.iter().flat_map(|schema| schema.declared().entity_type_names());
+        let scopes = project.policies.all.iter().flat_map(|policy| policy.scope.iter());
+        for name in declared.chain(scopes.filter_map(|constraint| constraint.entity_type.as_ref()))
+        {
+            names.learn_type(name);
+        }
+        names
+    }
+}
+
+/// The policy files and the schema files, with folders listed and what is excluded left out.
+fn inputs(
+    files: &Files,
+    named: &ProjectFiles,
+    problems: &mut Problems,
+) -> (Vec<Input>, Vec<Input>) {
+    type Expand = fn(&Files, &Path, &mut Problems) -> Vec<PathBuf>;
+    let mut excluder = Excluder::new(&named.exclude);
+    let mut list = |inputs: &[Input], expand: Expand, key: &str| {
+        let (mut listed, mut seen) = (Vec::new(), HashSet::default());
+        for input in inputs {
+            for file in expand(files, &input.path, problems) {
+                let input = Input { select: input.select.clone(), ..Input::of(&file) };
+                if seen.insert(input.clone()) && !excluder.excludes(&file) {
+                    listed.push(input);
+                }
+            }
+        }
+        if listed.is_empty() && !seen.is_empty() {
+            let message = format!("`exclude` leaves no file under `{key}`");
+            let error = Diagnostic::new(Category::Fixture, Code::EmptySelection, message);
+            problems.errors.push(error.in_file(&named.exclude[0].fixture));
+        }
+        listed
+    };
+    let policies = list(&named.policies, policy_folder::expand, "policies");
+    let schema = list(&named.schema, schema::expand, "schema");
+    let used: HashSet<&Path> = policies.iter().chain(&schema).map(|it| &*it.path).collect();
+    problems.warnings.retain(|warning| match (&warning.code, &warning.file) {
+        (Code::PolicyPassedOver, Some(file)) => !used.contains(&**file) && !excluder.excludes(file),
+        _ => true,
+    });
+    for exclusion in excluder.unused() {
+        let message =
+            format!("`{}` under `exclude` matches no policy or schema file", exclusion.glob);
+        let warning = Diagnostic::warning(Category::Fixture, Code::EmptySelection, message);
+        problems.warnings.push(warning.in_file(&exclusion.fixture));
+    }
+    (policies, schema)
+}
+
+fn unused_variable(name: &str) -> Diagnostic {
+    let message = format!("no policy, schema or link uses the variable `{name}`");
+    Diagnostic::warning(Category::Fixture, Code::VariableUnknown, message)
+}

@@ -1,0 +1,227 @@
+//! Reads a schema in either notation, from one file or several.
+
+mod json_slips;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use precedent_base::input::{
+    Category, Code, Diagnostic, Document, Files, Part, Problems, ReadError, Source, limits, paths,
+};
+
+use super::hosts::{HostFile, Wanted};
+use super::inputs::Input;
+use super::schema_limits;
+use super::variables::Variables;
+use crate::engine::schema::Schema;
+use crate::official::{Extensions, Fragment, RawName, ValidatorSchema};
+use crate::syntax::errors::{byte_order_mark, diagnostic, unclosed_quote};
+use crate::syntax::limits::{check_schema, past_limit};
+use crate::syntax::notation::Notation;
+use crate::syntax::tokens::tokens;
+
+/// The text of one fragment of a schema.
+#[derive(Debug)]
+struct Piece {
+    source: Arc<Source>,
+    notation: Notation,
+}
+
+impl Schema {
+    /// Loads one whole file, with no variables.
+    pub fn load(files: &Files, path: &Path, notation: Notation) -> Result<Self, Diagnostic> {
+        let mut problems = Problems::new(Category::Schema);
+        let input = Input { notation, ..Input::of(path) };
+        Self::load_inputs(files, &[input], &Variables::default(), &mut problems)
+            .ok_or_else(|| problems.into_errors().first().clone())
+    }
+
+    /// Merges the files as fragments.
+    pub fn load_inputs(
+        files: &Files,
+        inputs: &[Input],
+        variables: &Variables,
+        problems: &mut Problems,
+    ) -> Option<Self> {
+        let mut own = Problems::new(Category::Schema);
+        let mut pieces = Vec::new();
+        for input in inputs {
+            pieces.extend(read(files, input, variables, &mut own).unwrap_or_default());
+        }
+        let mut whole = Fragment(BTreeMap::new());
+        for piece in &pieces {
+            if let Some(fragment) = own.keep(piece.parse()) {
+                own.keep(merge(&mut whole, fragment, piece));
+            }
+        }
+        let is_sound = own.errors.is_empty() && !pieces.is_empty();
+        problems.absorb(own);
+        if is_sound { problems.keep(Self::from_pieces(whole, &pieces)) } else { None }
+    }
+
+    fn from_pieces(whole: Fragment<RawName>, pieces: &[Piece]) -> Result<Self, Diagnostic> {
+        let first = &pieces[0];
+        let path = &first.source.path;
+        schema_limits::check(&whole).map_err(|error| error.in_file(path))?;
+        let (source, notation) = match pieces {
+            [only] => (Arc::clone(&only.source), only.notation),
+            _ => {
+                let mut text = Part::default();
+                text.push_text(&serde_json::to_string(&whole).unwrap_or_default(), 0);
+                (text.into_source(&first.source, 0), Notation::Json)
+            }
+        };
+        let declared = ValidatorSchema::try_from(whole).map_err(|it| invalid(&it, pieces))?;
+        declared.check_complete().map_err(|it| invalid(&it, pieces))?;
+        let request_envs = declared
+            .action_ids()
+            .map(|it| it.principals().count().saturating_mul(it.resources().count()));
+        if request_envs.fold(0, usize::saturating_add) > limits::REQUEST_TYPES {
+            let what =
+                "the schema has more combinations of principal type, action and resource type";
+            return Err(past_limit(Category::Schema, what, limits::REQUEST_TYPES).in_file(path));
+        }
+        Ok(Self::new(source, notation, declared))
+    }
+}
+
+/// The file itself, or the schemas below a folder that are not hidden.
+pub fn expand(files: &Files, path: &Path, problems: &mut Problems) -> Vec<PathBuf> {
+    if !files.is_folder(path) {
+        return vec![path.to_owned()];
+    }
+    let Some(mut found) = problems.keep(files.below(path, |name| !name.starts_with('.'))) else {
+        return Vec::new();
+    };
+    let may_declare_types = |file: &Path| match files.look_into(file) {
+        Ok(source) | Err(ReadError::Encoding(_, source)) => source.text.contains("\"entityTypes\""),
+        // Reading it then says what is wrong. Without it, a proof would miss its actions.
+        Err(ReadError::NotFound | ReadError::Unreadable(_)) => true,
+        Err(ReadError::TooLarge) => false,
+    };
+    found.retain(|file| {
+        !paths::is_hidden(file)
+            && (paths::ends_with(file, &[".cedarschema", ".cedarschema.json"])
+                || paths::is_json(file) && may_declare_types(file))
+    });
+    if found.is_empty() {
+        let message = format!("the folder `{}` holds no schema", paths::short(path));
+        let error = Diagnostic::new(Category::Schema, Code::FileNotFound, message);
+        let help = "a folder stands for its `*.cedarschema` files and its JSON schemas";
+        problems.errors.push(error.help(help).in_file(path));
+    }
+    found
+}
+
+fn read(
+    files: &Files,
+    input: &Input,
+    variables: &Variables,
+    problems: &mut Problems,
+) -> Option<Vec<Piece>> {
+    let (path, select) = (&input.path, input.select.as_deref());
+    let source = problems.keep(files.read(path).map_err(|it| it.about(Category::Schema, path)))?;
+    let Some(host) = problems.keep(HostFile::open(&source, select, Category::Schema))? else {
+        problems.warnings.extend(byte_order_mark(Category::Schema, &source));
+        let source = variables.fill(&source, problems)?;
+        return Some(vec![Piece { source, notation: input.notation }]);
+    };
+    let mut pieces = Vec::new();
+    for text in host.read(Wanted::Schema, select, variables, problems).texts {
+        let is_json = text.source.text.trim_start().starts_with('{');
+        let notation = if is_json { Notation::Json } else { Notation::Cedar };
+        pieces.push(Piece { source: text.source, notation });
+    }
+    Some(pieces)
+}
+
+impl Piece {
+    fn parse(&self) -> Result<Fragment<RawName>, Diagnostic> {
+        let source = &self.source;
+        if self.notation == Notation::Json {
+            let document = Document::json(source, Category::Schema)?;
+            return serde_json::from_str(&source.text)
+                .map_err(|error| json_slips::explain(document.root(), &error));
+        }
+        check_schema(source)?;
+        match Fragment::from_cedarschema_str(&source.text, Extensions::all_available()) {
+            Ok((fragment, _warnings)) => Ok(fragment),
+            Err(error) => Err(unclosed_quote(Category::Schema, Code::SchemaInvalid, source)
+                .unwrap_or_else(|| {
+                    diagnostic(Category::Schema, Code::SchemaInvalid, &error, source, 0, None)
+                })),
+        }
+    }
+
+    /// Where a name, without its namespace, is first written.
+    fn mention(&self, name: &str) -> Option<usize> {
+        let is_name = |token: &str| token.trim_matches('"').rsplit("::").next() == Some(name);
+        tokens(&self.source.text, 0).find(|(_, token)| is_name(token)).map(|(span, _)| span.start)
+    }
+}
+
+fn merge(
+    whole: &mut Fragment<RawName>,
+    fragment: Fragment<RawName>,
+    piece: &Piece,
+) -> Result<(), Diagnostic> {
+    for (name, more) in fragment.0 {
+        let Some(namespace) = whole.0.get_mut(&name) else {
+            whole.0.insert(name, more);
+            continue;
+        };
+        add_all(&mut namespace.common_types, more.common_types, "type", piece)?;
+        add_all(&mut namespace.entity_types, more.entity_types, "entity type", piece)?;
+        add_all(&mut namespace.actions, more.actions, "action", piece)?;
+    }
+    Ok(())
+}
+
+fn add_all<K: Ord + ToString, V>(
+    declared: &mut BTreeMap<K, V>,
+    more: BTreeMap<K, V>,
+    what: &str,
+    piece: &Piece,
+) -> Result<(), Diagnostic> {
+    for (name, declaration) in more {
+        if declared.contains_key(&name) {
+            let name = name.to_string();
+            let message =
+                format!("another part of the schema already declares the {what} `{name}`");
+            let error = Diagnostic::new(Category::Schema, Code::SchemaInvalid, message)
+                .help("if the files are two forms of one schema, name only one of them");
+            return Err(error.quoting(&piece.source, piece.mention(&name).unwrap_or(0)));
+        }
+        declared.insert(name, declaration);
+    }
+    Ok(())
+}
+
+/// An error about the merged schema, in the piece that it is about.
+fn invalid(error: &dyn miette::Diagnostic, pieces: &[Piece]) -> Diagnostic {
+    let at = |piece: &Piece| {
+        diagnostic(Category::Schema, Code::SchemaInvalid, error, &piece.source, 0, None)
+    };
+    let is_quoted = |piece: &&Piece| {
+        let text = piece.source.text.as_bytes();
+        let quoted = error.source_code().map(|it| it.read_span(&(0, text.len()).into(), 0, 0));
+        quoted.is_some_and(|quoted| quoted.is_ok_and(|it| it.data() == text))
+    };
+    if let Some(piece) = pieces.iter().rev().filter(is_quoted).max_by_key(|it| it.source.text.len())
+    {
+        return at(piece);
+    }
+    // Cedar keeps no places for JSON, but ends most messages with the name that is at fault.
+    let message = error.to_string();
+    let name = message.rsplit([' ', ':']).next().unwrap_or_default().trim_matches(['`', '"']);
+    for piece in pieces {
+        if let Some(offset) = piece.mention(name) {
+            // Its label, if it has one, counts from the start of the name.
+            let mut error = at(piece).quoting(&piece.source, offset);
+            error.end = None;
+            return error;
+        }
+    }
+    at(&pieces[0])
+}

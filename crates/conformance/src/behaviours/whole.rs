@@ -1,0 +1,56 @@
+//! The behaviours of a test, of its files alone, and of one of its steps.
+
+use precedent_cedar::formats::reference::Verdict;
+use precedent_cedar::formats::written::{Format, Step, Test};
+
+use super::observed::{Focus, Observed};
+
+pub fn of(test: &Test, verdict: &Verdict) -> Observed {
+    let mut observed = of_files(test, verdict);
+    if test.about.is_some() {
+        // A sample was written to show one thing, which no other measure may tell from its like.
+        let files = (&test.policies, &test.schema, &test.entities);
+        let inputs = test.requests.iter().map(|it| (it.scope(), &it.context, it.validate_request));
+        let rest = format!("{:?}", (&test.links, inputs.collect::<Vec<_>>()));
+        observed.note(("sample", ""), (files, rest));
+    }
+    observed.add(of_answers(test, verdict));
+    observed
+}
+
+/// Values count only in upstream's format, so that engines which take no other lose none.
+pub fn of_answers(test: &Test, verdict: &Verdict) -> Observed {
+    let mut observed = Observed::default();
+    let Ok(parsed) = verdict else { return observed };
+    observed.validation(parsed, Focus::Shown);
+    if test.format == Format::Upstream {
+        observed.validation_as_a_whole(parsed);
+        let accepted: Vec<_> = parsed.scene.requests.iter().flatten().collect();
+        observed.evaluation(parsed, &accepted, Focus::Shown);
+    } else {
+        for refusal in parsed.scene.requests.iter().filter_map(|it| it.as_ref().err()) {
+            observed.refusal(test, refusal);
+        }
+    }
+    observed
+}
+
+pub fn of_files(test: &Test, verdict: &Verdict) -> Observed {
+    let mut observed = Observed::default();
+    observed.files(test, verdict);
+    observed
+}
+
+/// What a step adds to those of the files.
+pub fn of_step(test: &Test, verdict: &Verdict, step: Step, focus: Focus<'_>) -> Observed {
+    let mut observed = Observed::default();
+    match (step, verdict) {
+        (Step::Reading, _) | (_, Err(_)) => {}
+        (Step::Validation, Ok(parsed)) => observed.validation(parsed, focus),
+        (Step::Request(index), Ok(parsed)) => match &parsed.scene.requests[index] {
+            Ok(request) => observed.evaluation(parsed, &[request], focus),
+            Err(refusal) => observed.refusal(test, refusal),
+        },
+    }
+    observed
+}

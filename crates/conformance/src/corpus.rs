@@ -1,0 +1,11 @@
+//! A corpus on disk. `docs/corpus.md` describes it.
+
+mod layout;
+mod read;
+mod save;
+
+pub(super) use layout::{path_of, suite_of};
+pub use read::as_written;
+pub(super) use read::{Expectations, Stored, read, read_one};
+pub use save::{KNOWN, PAGE, Saved};
+pub(super) use save::{check_apart, check_replaceable, write, write_with};

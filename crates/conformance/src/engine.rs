@@ -1,0 +1,217 @@
+//! Another Cedar implementation, and the answers that it gives to tests.
+
+mod process;
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use foldhash::HashSet;
+use precedent_base::input::{Category, Code, Diagnostic, Private};
+use precedent_base::model::{Answer, Answers, Case, Check, Decision, Errors, Outcome, Suite};
+use precedent_base::system::{interrupt, progress};
+use precedent_cedar::engine::claim::Claim;
+use precedent_cedar::engine::project::Project;
+use precedent_cedar::formats::protocol::{Batch, Protocol, batch_of, batches};
+use precedent_cedar::formats::reference::Parsed;
+use precedent_cedar::formats::refusal::Part;
+use precedent_cedar::formats::written::{Format, Test};
+use process::Process;
+use rayon::prelude::*;
+
+use super::corpus;
+use super::protocol::{self, Given};
+use super::redact::redact;
+
+/// How much of each end of an engine's stderr is shown.
+const STDERR_SHOWN: usize = 2_000;
+/// A file with more messages than this shows its own progress.
+const MANY_BATCHES: usize = 20;
+
+/// What is unchecked in a test that the engine is never asked.
+pub const NOT_ASKED: &str = "`forAll` is decided by the solver and not by the engine, in";
+const NOT_CARRIED: &str = "protocol 1 cannot send files as they are written, which leaves out";
+const NO_VALIDATION: &str = "the engine does not validate policies, which leaves out";
+const NO_ERROR_IDS: &str = "the engine counts errors but does not name the policies, in";
+const NO_REJECTED_PART: &str = "the engine does not say which part of a request it rejects, in";
+const NO_INVALID_IDS: &str = "protocol 1 does not say which policies are invalid, in";
+
+/// A command that starts the implementation, and those of its processes that are waiting for work.
+pub struct Engine {
+    command: String,
+    timeout: Duration,
+    protocol: Protocol,
+    /// Each worker takes one, or starts one.
+    idle: Mutex<Vec<Process>>,
+    has_answered: AtomicBool,
+}
+
+impl Engine {
+    pub fn new(command: &str, timeout: Duration, protocol: Protocol) -> Self {
+        let (idle, has_answered) = (Mutex::default(), AtomicBool::new(false));
+        Self { command: command.to_owned(), timeout, protocol, idle, has_answered }
+    }
+
+    /// False if it has failed as a whole on each message so far.
+    pub fn has_answered(&self) -> bool {
+        self.has_answered.load(Ordering::Relaxed)
+    }
+
+    /// Whether `answers` has a use for the text of the suite's files.
+    pub fn wants_files(&self, suite: &Suite<Project>) -> bool {
+        match suite.checks.first() {
+            Some(Check::Claim(Claim::Answered(_))) => true,
+            Some(Check::Claim(Claim::Validation)) => self.protocol == Protocol::Written,
+            _ => false,
+        }
+    }
+
+    /// After Ctrl-C, the tests that have no answer yet are left out.
+    pub fn answers(
+        &self,
+        suite: &Suite<Project>,
+        written: Option<&Test>,
+        selected: &[usize],
+    ) -> Answers {
+        let mut answers = Answers::default();
+        let mut wanted = Vec::new();
+        for &case in selected {
+            match suite.checks[case] {
+                Check::Broken(_) => answers.left.push(case),
+                Check::Claim(Claim::ForAll(_)) => {
+                    answers.left.push(case);
+                    *answers.unchecked.entry(NOT_ASKED).or_default() += 1;
+                }
+                _ => wanted.push(case),
+            }
+        }
+        let batches = match written {
+            Some(test) => {
+                let parsed = Parsed::new(test).ok();
+                Vec::from_iter(batch_of(test, parsed.as_ref(), &wanted, self.protocol))
+            }
+            None => batches(suite, &wanted, self.protocol),
+        };
+        self.ask_all(&batches, &suite.cases, &wanted, &mut answers);
+        answers
+    }
+
+    /// The answers to some cases of a corpus's test, as `answers` would get them.
+    pub(super) fn answers_to(
+        &self,
+        test: &Test,
+        parsed: Option<&Parsed>,
+        cases: &[Case],
+        selected: &[usize],
+    ) -> Answers {
+        if test.format == Format::Upstream && self.protocol == Protocol::Prepared {
+            let suite = corpus::suite_of(test);
+            return suite.map(|suite| self.answers(&suite, None, selected)).unwrap_or_default();
+        }
+        let mut answers = Answers::default();
+        let batches = Vec::from_iter(batch_of(test, parsed, selected, self.protocol));
+        self.ask_all(&batches, cases, selected, &mut answers);
+        answers
+    }
+
+    fn ask_all(&self, batches: &[Batch<'_>], cases: &[Case], wanted: &[usize], all: &mut Answers) {
+        let is_long = batches.len() > MANY_BATCHES;
+        let bar = if is_long { Some(progress::bar(batches.len(), "messages")) } else { None };
+        let ask = |batch| {
+            let given = self.ask(batch, cases);
+            if let Some(bar) = &bar {
+                bar.inc(1);
+            }
+            given
+        };
+        let given: Vec<_> = batches.par_iter().flat_map_iter(ask).collect();
+        for (case, answer) in given {
+            if let Some(what) = self.unchecked_in(&cases[case], answer.as_ref()) {
+                *all.unchecked.entry(what).or_default() += 1;
+            }
+            all.given.extend(answer.map(|answer| (case, answer)));
+        }
+        let sent: HashSet<usize> = batches.iter().flat_map(Batch::cases).collect();
+        if sent.len() < wanted.len() {
+            all.unchecked.insert(NOT_CARRIED, wanted.len() - sent.len());
+        }
+        if interrupt::requested() {
+            all.left.clear();
+        }
+    }
+
+    fn unchecked_in(&self, case: &Case, answer: Option<&Answer>) -> Option<&'static str> {
+        let Some(answer) = answer else { return Some(NO_VALIDATION) };
+        let Decision { errors, outcome, .. } = answer.as_ref().ok()?;
+        let expect = &case.expect;
+        let is_whole = |part: &String| Part::ALL.iter().any(|it| it.name() == part);
+        let names_policies = expect.reasons.names().is_some_and(|names| !names.is_empty());
+        if expect.rejected_at.as_ref().is_some_and(|part| case.request.is_some() || !is_whole(part))
+        {
+            Some(NO_REJECTED_PART)
+        } else if matches!(errors, Errors::Counted(1..)) && expect.errors.names().is_some() {
+            Some(NO_ERROR_IDS)
+        } else if *outcome == Outcome::Invalid
+            && names_policies
+            && self.protocol == Protocol::Prepared
+        {
+            Some(NO_INVALID_IDS)
+        } else {
+            None
+        }
+    }
+
+    /// A process that misbehaves fails the batch and is killed. The next batch gets a new one.
+    fn ask(&self, batch: &Batch<'_>, cases: &[Case]) -> Given {
+        if interrupt::requested() {
+            return Given::new();
+        }
+        let message: Arc<str> = ((batch.message)() + "\n").into();
+        let reused = self.idle().pop().filter(Process::is_waiting);
+        let mut process = match reused.map_or_else(|| Process::start(&self.command), Ok) {
+            Ok(process) => process,
+            Err(error) => {
+                let message = format!("the engine cannot be started: {error}");
+                let error = Diagnostic::new(Category::Analysis, Code::EngineFailed, message);
+                return protocol::fail_all(batch, &error);
+            }
+        };
+        let line = process.ask(&message, self.timeout);
+        match line.and_then(|line| protocol::read(&line, batch, cases, &message)) {
+            Ok(given) => {
+                if given.iter().any(|(_, answer)| matches!(answer, Some(Ok(_)))) {
+                    self.has_answered.store(true, Ordering::Relaxed);
+                }
+                process.note_answered(message);
+                self.idle().push(process);
+                given
+            }
+            Err(_) if interrupt::requested() => Given::new(),
+            Err(what) => {
+                let earlier = Arc::clone(&process.answered);
+                let stderr = process.stop();
+                let redacted = failure(&what, &redact(stderr.trim(), &[&earlier, &message]));
+                let mut error = Diagnostic::new(Category::Analysis, Code::EngineFailed, redacted);
+                error.with_values = Some(Private::new(failure(&what, stderr.trim())));
+                protocol::fail_all(batch, &error)
+            }
+        }
+    }
+
+    fn idle(&self) -> MutexGuard<'_, Vec<Process>> {
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// The message for a failed process. Some languages say first why they crashed, and some last.
+fn failure(what: &str, stderr: &str) -> String {
+    if stderr.is_empty() {
+        return format!("the engine {what}");
+    }
+    if stderr.len() <= 2 * STDERR_SHOWN {
+        return format!("the engine {what}; its stderr:\n{stderr}");
+    }
+    let start = &stderr[..stderr.floor_char_boundary(STDERR_SHOWN)];
+    let end = &stderr[stderr.ceil_char_boundary(stderr.len() - STDERR_SHOWN)..];
+    format!("the engine {what}; its stderr:\n{start}\n[…]\n{end}")
+}

@@ -1,0 +1,139 @@
+//! Files that differ from a valid one by one slip.
+
+use precedent_cedar::formats::written::{Format, Test};
+use precedent_cedar::syntax::notation::Notation;
+use precedent_cedar::syntax::tokens::tokens;
+use serde_json::{Value as Json, json};
+
+use super::dice::Dice;
+use crate::file::{File, replaced};
+
+/// Becomes a second copy of the key beside it, which `Json` cannot hold.
+const REPEAT: &str = "\u{1}repeat ";
+const STRAYS: &str = ", ; : :: . = ? @ ! - ( ) [ ] { } \"a\" 1 if in is has true a";
+
+/// What can go wrong with one member of a JSON document.
+#[derive(Clone, Copy, Debug)]
+enum Slip {
+    Missing,
+    Repeated,
+    Null,
+    WrongType,
+    UnknownKey,
+}
+
+const SLIPS: [Slip; 5] =
+    [Slip::Missing, Slip::Repeated, Slip::Null, Slip::WrongType, Slip::UnknownKey];
+
+/// In Cedar text, each token left out, each separator doubled and each list ended by a comma. In
+/// JSON, each slip at each member.
+pub(super) fn all(test: &Test, file: File) -> Vec<Test> {
+    let Some((text, notation)) = file.text(test) else { return Vec::new() };
+    let mut texts = Vec::new();
+    if notation == Notation::Json {
+        let json: Json = serde_json::from_str(text).unwrap_or_default();
+        for pointer in pointers(&json, "") {
+            texts.extend(SLIPS.iter().filter_map(|slip| slip.apply(&json, &pointer)));
+        }
+    } else {
+        for (span, token) in tokens(text, 0) {
+            texts.push(replaced(text, span, " "));
+            match token {
+                "," | ";" | "::" | "." | "?" => texts.push(replaced(text, span, &token.repeat(2))),
+                ")" | "]" | "}" | ">" => texts.push(replaced(text, span, &format!(",{token}"))),
+                _ => {}
+            }
+        }
+    }
+    texts.into_iter().map(|text| with_text(test.clone(), file, text)).collect()
+}
+
+/// Makes one slip anywhere.
+pub(super) fn spoil(test: &mut Test, dice: &mut Dice<'_>) -> Option<()> {
+    let file =
+        dice.pick(&[File::Policies, File::Policies, File::Schema, File::Entities, File::Context]);
+    let (text, notation) = file.text(test)?;
+    let spoilt = if notation == Notation::Json {
+        let json: Json = serde_json::from_str(text).ok()?;
+        let pointer = dice.any(pointers(&json, ""))?;
+        dice.pick(&SLIPS).apply(&json, &pointer)?
+    } else {
+        let (span, token) = dice.any(tokens(text, 0))?;
+        let new = match dice.below(3) {
+            0 => " ".to_owned(),
+            1 => format!(" {} ", dice.word(STRAYS)),
+            _ => format!(" {} {token}", dice.word(STRAYS)),
+        };
+        replaced(text, span, &new)
+    };
+    test.format = Format::Reading;
+    file.set_text(test, spoilt);
+    Some(())
+}
+
+fn with_text(mut test: Test, file: File, text: String) -> Test {
+    file.set_text(&mut test, text);
+    test
+}
+
+/// The JSON pointers to a value and to all that it holds.
+fn pointers(json: &Json, own: &str) -> Vec<String> {
+    let mut all = vec![own.to_owned()];
+    for (index, item) in json.as_array().into_iter().flatten().enumerate() {
+        all.extend(pointers(item, &format!("{own}/{index}")));
+    }
+    for (key, field) in json.as_object().into_iter().flatten() {
+        let key = key.replace('~', "~0").replace('/', "~1");
+        all.extend(pointers(field, &format!("{own}/{key}")));
+    }
+    all
+}
+
+impl Slip {
+    fn apply(self, json: &Json, pointer: &str) -> Option<String> {
+        let mut json = json.clone();
+        let value = json.pointer_mut(pointer)?;
+        match self {
+            Self::Null => *value = Json::Null,
+            Self::WrongType => *value = of_another_type(value),
+            Self::UnknownKey => drop(value.as_object_mut()?.insert("unknown".into(), json!({}))),
+            Self::Missing | Self::Repeated => {
+                let copy = value.clone();
+                let (parent, key) = pointer.rsplit_once('/')?;
+                let key = key.replace("~1", "/").replace("~0", "~");
+                match (json.pointer_mut(parent)?, self) {
+                    (Json::Array(items), Self::Missing) => drop(items.remove(key.parse().ok()?)),
+                    (Json::Array(items), _) => items.push(copy),
+                    (Json::Object(fields), Self::Missing) => drop(fields.shift_remove(&key)),
+                    (Json::Object(fields), _) => {
+                        drop(fields.insert(format!("{REPEAT}{key}"), copy))
+                    }
+                    _ => return None,
+                }
+            }
+        }
+        Some(json.to_string().replace(Json::from(REPEAT).to_string().trim_matches('"'), ""))
+    }
+}
+
+/// The one that a lenient reader is most likely to take for it.
+fn of_another_type(value: &Json) -> Json {
+    match value {
+        Json::Array(items) => items.first().cloned().unwrap_or(json!({})),
+        Json::Object(fields) if fields.is_empty() => json!([]),
+        Json::Object(_) => json!("a"),
+        Json::String(_) => json!(1),
+        Json::Null | Json::Bool(_) | Json::Number(_) => value.to_string().into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_can_be_repeated() {
+        let repeated = Slip::Repeated.apply(&json!({ "a": { "b": 1 } }), "/a/b");
+        assert_eq!(repeated.as_deref(), Some(r#"{"a":{"b":1,"b":1}}"#));
+    }
+}

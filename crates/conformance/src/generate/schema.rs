@@ -1,0 +1,215 @@
+//! A made-up schema, and values of its types.
+
+mod data;
+mod text;
+
+use precedent_cedar::engine::extension;
+use precedent_cedar::official::{Eid, EntityType, EntityUID, Value};
+
+use super::dice::Dice;
+
+/// The kinds that every schema has: the usual principal, the usual resource, and the one that
+/// others are members of.
+const USER: usize = 0;
+const DOC: usize = 1;
+pub(super) const GROUP: usize = 2;
+/// How many of the actions, from the first, are only groups.
+pub(super) const ACTION_GROUPS: usize = 2;
+
+#[rustfmt::skip]
+const NAMES: [&str; 14] = [
+    "name", "level", "owner", "id", "type", "a", "b", "A", "tags", "in", "two words", "", "é", "a.b",
+];
+const IDS: [&str; 14] =
+    ["alice", "bob", "a", "b", "A", "1", "root", "", "a b", "a::\"b\"", "é", "😀", "a\0", "x\n\\"];
+pub(super) const CONSTRUCTORS: [&str; 4] = ["decimal", "ip", "datetime", "duration"];
+
+/// Entity types and actions, with the uids that a test's entities will have.
+#[derive(Debug, Default)]
+pub(super) struct Schema {
+    pub(super) kinds: Vec<Kind>,
+    pub(super) actions: Vec<Action>,
+    /// The kinds that every action applies to.
+    pub(super) principals: Vec<usize>,
+    pub(super) resources: Vec<usize>,
+    pub(super) context: Vec<Field>,
+}
+
+/// An entity type.
+#[derive(Debug)]
+pub(super) struct Kind {
+    pub(super) name: EntityType,
+    pub(super) fields: Vec<Field>,
+    pub(super) tags: Option<Type>,
+    /// Unless the type is an enumeration, the store lacks the last one.
+    pub(super) uids: Vec<EntityUID>,
+    pub(super) is_enum: bool,
+    pub(super) parents: Vec<usize>,
+}
+
+/// An action, or a group of actions.
+#[derive(Debug)]
+pub(super) struct Action {
+    pub(super) uid: EntityUID,
+    /// The earlier one that it is in.
+    pub(super) group: Option<usize>,
+}
+
+/// The type of an attribute, a tag or an expression.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Type {
+    Bool,
+    Long,
+    String,
+    /// By its constructor.
+    Extension(&'static str),
+    /// An index into the schema's kinds.
+    Entity(usize),
+    Set(Box<Type>),
+    Record(Vec<Field>),
+}
+
+/// An attribute of an entity or a record.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Field {
+    pub(super) name: &'static str,
+    pub(super) of: Type,
+    pub(super) is_required: bool,
+}
+
+impl Schema {
+    pub(super) fn new(dice: &mut Dice<'_>) -> Option<Self> {
+        let namespace = dice.word("  App:: Acme::Docs::");
+        let mut schema = Self { kinds: bare_kinds(namespace, dice)?, ..Self::default() };
+        for index in 0..schema.kinds.len() {
+            if schema.kinds[index].is_enum {
+                continue;
+            }
+            schema.kinds[index].fields = schema.fields(dice, if index < GROUP { 4 } else { 1 }, 2);
+            if dice.chance(35) {
+                schema.kinds[index].tags = Some(schema.any_type(dice, 1));
+            }
+        }
+        schema.actions = actions(namespace, dice)?;
+        schema.principals = schema.applies_to(USER, dice);
+        schema.resources = schema.applies_to(DOC, dice);
+        schema.context = schema.fields(dice, 4, 2);
+        Some(schema)
+    }
+
+    /// The usual kind, and now and then another.
+    fn applies_to(&self, usual: usize, dice: &mut Dice<'_>) -> Vec<usize> {
+        let mut kinds = vec![usual];
+        if dice.chance(25) {
+            kinds.push(dice.between(GROUP, self.kinds.len() - 1));
+        }
+        kinds
+    }
+
+    pub(super) fn any_type(&self, dice: &mut Dice<'_>, depth: usize) -> Type {
+        match dice.below(if depth == 0 { 11 } else { 15 }) {
+            0 => Type::Bool,
+            1..=2 => Type::Long,
+            3..=4 => Type::String,
+            5..=6 if !self.kinds.is_empty() => Type::Entity(dice.below(self.kinds.len())),
+            5..=10 => Type::Extension(dice.pick(&CONSTRUCTORS)),
+            11..=12 => Type::Set(self.any_type(dice, depth - 1).into()),
+            _ => Type::Record(self.fields(dice, 3, depth - 1)),
+        }
+    }
+
+    fn fields(&self, dice: &mut Dice<'_>, most: usize, depth: usize) -> Vec<Field> {
+        let mut names = dice.shuffled(NAMES);
+        names.truncate(dice.between(most / 3, most));
+        let mut fields = Vec::new();
+        for name in names {
+            let of = self.any_type(dice, depth);
+            fields.push(Field { name, of, is_required: dice.chance(65) });
+        }
+        fields
+    }
+
+    /// `least` is the size of the smallest set.
+    pub(super) fn value(&self, dice: &mut Dice<'_>, of: &Type, least: usize) -> Value {
+        match of {
+            Type::Bool => dice.chance(50).into(),
+            Type::Long => dice.long().into(),
+            Type::String => dice.text().as_str().into(),
+            Type::Extension(constructor) => {
+                extension::construct(constructor, &dice.argument(constructor))
+                    .unwrap_or(false.into())
+            }
+            Type::Entity(kind) => self.entity(dice, *kind).clone().into(),
+            Type::Set(member) => {
+                let size = dice.between(least, 3);
+                let members: Vec<_> = (0..size).map(|_| self.value(dice, member, least)).collect();
+                Value::set(members, None)
+            }
+            Type::Record(fields) => {
+                let mut present = Vec::new();
+                for field in fields {
+                    if field.is_required || dice.chance(55) {
+                        present.push((field.name, self.value(dice, &field.of, least)));
+                    }
+                }
+                Value::record(present, None)
+            }
+        }
+    }
+
+    pub(super) fn entity(&self, dice: &mut Dice<'_>, kind: usize) -> &EntityUID {
+        let kind = &self.kinds[kind];
+        let uids = if kind.is_enum || dice.chance(25) { &kind.uids[..] } else { kind.stored() };
+        dice.pick_from(uids)
+    }
+
+    /// One is also the name of an attribute, which a tag must not be taken for.
+    pub(super) fn tag_names(&self, kind: usize) -> [&'static str; 2] {
+        [self.kinds[kind].fields.first().map_or("", |field| field.name), "team"]
+    }
+}
+
+impl Kind {
+    /// The uids that have an entity in the store.
+    fn stored(&self) -> &[EntityUID] {
+        if self.is_enum { &[] } else { &self.uids[..self.uids.len() - 1] }
+    }
+}
+
+/// The entity types, without attributes or tags. `namespace` is empty or ends in `::`.
+fn bare_kinds(namespace: &str, dice: &mut Dice<'_>) -> Option<Vec<Kind>> {
+    let mut names = Vec::from(["User", "Doc", "Group"].map(|name| format!("{namespace}{name}")));
+    if dice.chance(45) {
+        // A type in a namespace may not take the name of one that is in none.
+        names.push(if namespace.is_empty() { "Other::Robot" } else { "Other::User" }.into());
+    }
+    if dice.chance(45) {
+        names.push(format!("{namespace}Color"));
+    }
+    let ids = if dice.chance(60) { &IDS[..6] } else { &IDS[..] };
+    let mut kinds = Vec::new();
+    for (index, name) in names.iter().enumerate() {
+        let is_enum = name.ends_with("Color");
+        let name = EntityType::from_normalized_str(name).ok()?;
+        let count = if index == GROUP { dice.between(4, 5) } else { dice.between(2, 4) };
+        let uid = |id: &&str| EntityUID::from_components(name.clone(), Eid::new(*id), None);
+        let uids = dice.shuffled(ids).into_iter().take(count).map(uid).collect();
+        let parent_count = if index == GROUP { 1 } else { dice.pick(&[0, 1, 1, 1, 2, 2]) };
+        let parents = if is_enum { Vec::new() } else { [GROUP, index][..parent_count].to_vec() };
+        kinds.push(Kind { name, fields: Vec::new(), tags: None, uids, is_enum, parents });
+    }
+    Some(kinds)
+}
+
+fn actions(namespace: &str, dice: &mut Dice<'_>) -> Option<Vec<Action>> {
+    let action_type = EntityType::from_normalized_str(&format!("{namespace}Action")).ok()?;
+    let ids = ["all", "write", "view", dice.pick(&["edit", "Edit it", "", "\"é\""]), "delete"];
+    let mut actions = Vec::new();
+    for (index, id) in ids.into_iter().take(dice.between(3, 5)).enumerate() {
+        let is_member = index > 0 && dice.chance(75);
+        let group = if is_member { Some(dice.pick(&[0, 1, 1]).min(index - 1)) } else { None };
+        let uid = EntityUID::from_components(action_type.clone(), Eid::new(id), None);
+        actions.push(Action { uid, group });
+    }
+    Some(actions)
+}

@@ -1,0 +1,65 @@
+//! The traits that a policy language implements for claims and for mutation.
+
+use std::path::Path;
+
+use precedent_base::input::Diagnostic;
+use precedent_base::model::{
+    Answer, Attempt, Case, Decision, Mutant, NewTest, Policies, Sample, Search,
+};
+
+/// Policies about which something can be said for all requests.
+pub(crate) trait Prove: Policies {
+    /// Searches for requests, starting from samples.
+    type Finder<'a>: Send + Sync
+    where
+        Self: 'a;
+
+    fn finder<'a>(&'a self, samples: Vec<Sample<'a, Self::Request>>) -> Self::Finder<'a>;
+
+    /// Fails, saying what is missing, if nothing can be proved about these policies.
+    fn can_prove(&self) -> Result<(), Diagnostic>;
+
+    fn check(finder: &Self::Finder<'_>, claim: &Self::Claim, case: &Case) -> Answer;
+}
+
+/// Policies in which small mistakes can be made.
+pub(crate) trait Mutate: Prove {
+    /// A mutant, parsed and ready to decide with.
+    type Edit: Send + Sync;
+
+    fn mutants(&self) -> Vec<Mutant>;
+
+    /// Whether mutants and edits of these policies are good for the other as well.
+    fn shares_policies(&self, other: &Self) -> bool;
+
+    /// Nothing if the policies no longer validate.
+    fn edit(&self, mutant: &Mutant) -> Option<Self::Edit>;
+
+    /// The decision with the edit. Nothing where it is plain that the edit changes no part of it.
+    fn decide_edited(&self, edit: &Self::Edit, request: &Self::Request) -> Option<Decision>;
+
+    /// Looks for a way in which a claim that holds without the edit fails with it.
+    fn refute(finder: &Self::Finder<'_>, edit: &Self::Edit, claim: &Self::Claim) -> Attempt<()>;
+
+    /// Looks for a request whose outcome the edit changes. Not every such case fits in a test.
+    fn tell_apart(
+        finder: &Self::Finder<'_>,
+        edit: &Self::Edit,
+        wanted: Wanted,
+    ) -> Search<Option<Self::Request>>;
+
+    /// Fails, saying why, if no fixture could name these policies.
+    fn can_suggest(&self) -> Result<(), Diagnostic>;
+
+    /// The text of a fixture to be saved at `path`, whose tests expect today's decisions.
+    fn fixture_for(&self, path: &Path, tests: &[NewTest<'_, Self::Request>]) -> String;
+}
+
+/// How much work a request that is found deserves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Wanted {
+    /// It only matters that there is one.
+    Any,
+    /// People will read it, so it should look like their own data.
+    Readable,
+}
