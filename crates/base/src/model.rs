@@ -4,6 +4,7 @@ mod case;
 mod comparison;
 mod explanation;
 mod mutant;
+mod opaque;
 mod policies;
 mod policy;
 mod search;
@@ -16,6 +17,7 @@ pub use case::{Answer, Case, Cell, Decision, Errors, Expectation, Mismatch, Outc
 pub use comparison::{Cause, CauseKind, Change, Comparer, Differences, Direction};
 pub use explanation::{Clause, ConditionNote, Explanation, Focus, PolicyNote, RequirementNote};
 pub use mutant::{Mutant, Operator, Reach, Shift};
+pub use opaque::{OpaqueEdit, OpaqueInput};
 pub use policies::{NewTest, Policies, Sample};
 pub use policy::{Effect, Lint, PolicyOutline, PolicyTrace, Possible, Truth};
 pub use search::{Attempt, Ending, Proof, Search};

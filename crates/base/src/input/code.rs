@@ -28,6 +28,7 @@ macro_rules! codes {
 codes! {
     ActionGroupsUnused = "ACTION_GROUPS_UNUSED",
     AmbiguousAge = "AMBIGUOUS_AGE",
+    ApprovalUnused = "APPROVAL_UNUSED",
     ArchiveInvalid = "ARCHIVE_INVALID",
     AssumptionBroken = "ASSUMPTION_BROKEN",
     AssumptionInvalid = "ASSUMPTION_INVALID",
@@ -90,6 +91,7 @@ codes! {
     NotAnalysed = "NOT_ANALYSED",
     NotACorpus = "NOT_A_CORPUS",
     NotATest = "NOT_A_TEST",
+    NotCheckedOut = "NOT_CHECKED_OUT",
     NotProved = "NOT_PROVED",
     NotRun = "NOT_RUN",
     NotWritten = "NOT_WRITTEN",

@@ -33,7 +33,7 @@ pub trait Comparer {
     }
 }
 
-/// One edited policy, template, link, piece of schema or fixed entity.
+/// One edit that could change decisions.
 #[derive(Clone, Debug)]
 pub struct Cause {
     pub id: String,
@@ -54,6 +54,12 @@ pub enum CauseKind {
     Link,
     Schema,
     Entities,
+    /// What a fixture lets us see, or what it promises.
+    Fixture,
+    /// A file of policies, links or a schema that no project reads.
+    Unread,
+    /// A part of a host's file whose effect is not worked out.
+    Host,
 }
 
 /// The changes that were found, and how the search for each direction ended.
@@ -87,12 +93,23 @@ pub enum Direction {
 }
 
 impl Cause {
+    pub const ID_DIGITS: usize = 16;
+
     /// The id of an edit, from what the thing means before and after. It is long enough that
     /// nobody can craft a second edit to pass for an accepted one.
     pub fn id_of(kind: CauseKind, before: &str, after: &str) -> String {
-        const DIGITS: usize = 16;
         let content = format!("{} {} {before}{after}", kind.name(), before.len());
-        sha1_smol::Sha1::from(content).digest().to_string()[..DIGITS].to_owned()
+        sha1_smol::Sha1::from(content).digest().to_string()[..Self::ID_DIGITS].to_owned()
+    }
+
+    /// An id that differs whenever one of the parts does.
+    pub fn digest(parts: &[impl AsRef<str>]) -> String {
+        let mut hasher = sha1_smol::Sha1::new();
+        for part in parts.iter().map(AsRef::as_ref) {
+            hasher.update(format!("{} ", part.len()).as_bytes());
+            hasher.update(part.as_bytes());
+        }
+        hasher.digest().to_string()[..Self::ID_DIGITS].to_owned()
     }
 }
 
@@ -102,7 +119,7 @@ impl CauseKind {
         match self {
             Self::Entities => "fixed entity",
             Self::Schema => "declaration",
-            Self::Policy | Self::Template | Self::Link => self.name(),
+            _ => self.name(),
         }
     }
 
@@ -113,6 +130,9 @@ impl CauseKind {
             Self::Link => "link",
             Self::Schema => "schema",
             Self::Entities => "entities",
+            Self::Fixture => "fixture",
+            Self::Unread => "unread",
+            Self::Host => "host",
         }
     }
 }

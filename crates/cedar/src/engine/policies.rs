@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use precedent_base::input::{Category, Diagnostic, ErrorList, Problems};
-use precedent_base::model::{Decision, Effect, Errors, Outcome, PolicyOutline, Reasons, Truth};
+use precedent_base::model::{
+    Decision, Effect, Errors, OpaqueInput, Outcome, PolicyOutline, Reasons, Truth,
+};
 use rayon::prelude::*;
 
 use super::expression::literals;
@@ -25,6 +27,8 @@ pub struct PolicySet {
     pub all: Vec<Policy>,
     pub files: Vec<PathBuf>,
     pub links_file: Option<PathBuf>,
+    /// What they depend on in a host's files, where its effect is not worked out.
+    pub host_inputs: Vec<OpaqueInput>,
     deciding: Index,
     tracing: OnceLock<Index>,
     outline: OnceLock<Result<Vec<PolicyOutline>, ErrorList>>,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use cedar_policy_symcc::CompiledSchema;
@@ -20,6 +21,8 @@ use crate::syntax::notation::Notation;
 #[derive(Debug)]
 pub struct Schema {
     pub source: Arc<Source>,
+    /// The files that it was read from.
+    pub files: Vec<PathBuf>,
     pub notation: Notation,
     pub validator: Validator,
     /// Sorted.
@@ -49,6 +52,7 @@ impl Schema {
         actions.sort_by(|a, b| a.uid().cmp(b.uid()));
         Self {
             source,
+            files: Vec::new(),
             notation,
             validator: Validator::new(declared),
             actions,

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobMatcher};
-use precedent_base::input::paths;
+use precedent_base::input::{Files, paths};
 
 use crate::syntax::notation::Notation;
 
@@ -54,6 +54,20 @@ impl Exclusion {
             .backslash_escape(true)
             .build();
         built.map(|glob| glob.compile_matcher())
+    }
+
+    pub fn matches(&self, file: &Path) -> bool {
+        Excluder::new(std::slice::from_ref(self)).excludes(file)
+    }
+
+    /// A glob may also be there to tell `diff` that files which nothing reads are not deployed.
+    pub(super) fn matches_any_file(&self, files: &Files) -> bool {
+        let steps_up = Path::new(&self.glob).iter().take_while(|part| *part == "..").count();
+        let folder = self.fixture.ancestors().nth(steps_up + 1).unwrap_or(&self.fixture);
+        let mut excluder = Excluder::new(std::slice::from_ref(self));
+        let enter = |name: &str| paths::is_searched(name) || self.glob.contains(name);
+        // A folder that cannot be listed may hold a match.
+        files.below(folder, enter).map_or(true, |all| all.iter().any(|it| excluder.excludes(it)))
     }
 }
 

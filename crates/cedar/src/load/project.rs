@@ -168,9 +168,12 @@ fn inputs(
         (Code::PolicyPassedOver, Some(file)) => !used.contains(&**file) && !excluder.excludes(file),
         _ => true,
     });
-    for exclusion in excluder.unused() {
-        let message =
-            format!("`{}` under `exclude` matches no policy or schema file", exclusion.glob);
+    problems.errors.retain(|error| match (&error.code, &error.file) {
+        (Code::NotCheckedOut, Some(file)) => !excluder.excludes(file),
+        _ => true,
+    });
+    for exclusion in excluder.unused().filter(|it| !it.matches_any_file(files)) {
+        let message = format!("`{}` under `exclude` matches no file", exclusion.glob);
         let warning = Diagnostic::warning(Category::Fixture, Code::EmptySelection, message);
         problems.warnings.push(warning.in_file(&exclusion.fixture));
     }

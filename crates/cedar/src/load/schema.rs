@@ -57,7 +57,12 @@ impl Schema {
         }
         let is_sound = own.errors.is_empty() && !pieces.is_empty();
         problems.absorb(own);
-        if is_sound { problems.keep(Self::from_pieces(whole, &pieces)) } else { None }
+        if !is_sound {
+            return None;
+        }
+        let mut schema = problems.keep(Self::from_pieces(whole, &pieces))?;
+        schema.files = inputs.iter().map(|input| input.path.clone()).collect();
+        Some(schema)
     }
 
     fn from_pieces(whole: Fragment<RawName>, pieces: &[Piece]) -> Result<Self, Diagnostic> {
