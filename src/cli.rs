@@ -26,7 +26,6 @@ use precedent_base::system::{interrupt, progress, threads};
 use self::arguments::Offered;
 use self::output::Output;
 use self::status::{Status, Usage, complain};
-use crate::report;
 
 /// Test Cedar and RuleGate authorization policies, with no application running
 #[derive(Parser)]
@@ -128,9 +127,6 @@ fn start(command: Command, offered: Offered) -> Status {
                 .map_or(Status::Failure, |()| Status::Success);
         }
     };
-    if common.show_values {
-        report::privacy::show_values();
-    }
     if !common.quiet {
         progress::show();
     }

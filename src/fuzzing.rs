@@ -8,20 +8,20 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use flate2::{Compression, write::GzEncoder};
-
-use crate::analysis::mutation;
-use crate::report::{JsonOutput, Report, Screen};
-use crate::workspace::find::Tests;
-use crate::workspace::mutate::mutate;
-use crate::workspace::project::ProjectSource;
-use crate::workspace::questions::replay;
-use crate::workspace::test;
 use precedent_base::input::Files;
 use precedent_base::model::{Case, Expectation, Outcome};
 use precedent_base::system::threads;
 use precedent_cedar::formats::protocol::{Batch, Protocol};
 use precedent_cedar::formats::run_tests::Flags;
 use precedent_conformance::{generate, protocol};
+
+use crate::analysis::mutation;
+use crate::report::{JsonOutput, Report, Screen, Privacy};
+use crate::workspace::find::Tests;
+use crate::workspace::mutate::mutate;
+use crate::workspace::project::ProjectSource;
+use crate::workspace::questions::replay;
+use crate::workspace::test;
 
 const TOP: &str = "/project";
 
@@ -90,8 +90,8 @@ pub fn log(fixture: &Path, bytes: &[u8]) {
 
 fn render(report: &dyn Report) {
     report.text(&mut Screen::default());
-    report.json(JsonOutput::new(&mut std::io::sink(), &[])).expect("a sink takes anything");
-    drop((report.junit(), report.lcov(), report.html()));
+    report.json(JsonOutput::new(&mut std::io::sink(), &[], Privacy::Redact)).expect("a sink takes anything");
+    drop((report.junit(Privacy::Redact), report.lcov(), report.html(Privacy::Redact)));
 }
 
 /// Reads the line as an engine's reply, and as the message whose values are kept private.

@@ -141,7 +141,7 @@ pub(super) fn run(command: &Command, output: &Output<'_>) -> Result<Status, Usag
             let engine = engine.engine().ok_or(Usage("`--engine` is missing".into()))?;
             let saved =
                 triage::triage(&absolute(corpus), &engine, &absolute(out)).and_then(|triage| {
-                    triage.save(triage.markdown().unwrap_or_default())?;
+                    triage.save(triage.markdown(output.privacy()).unwrap_or_default())?;
                     Ok(triage)
                 });
             show(output, saved)

@@ -12,7 +12,7 @@ use serde_json::value::RawValue;
 
 use super::arguments::{Common, Format, Offered, ReportKind, name};
 use super::status::{Status, Usage, complain};
-use crate::report::{self, JsonOutput, Lines, Report, Screen, Verbosity, visible};
+use crate::report::{self, JsonOutput, Lines, Privacy, Report, Screen, Verbosity, visible};
 
 /// Where a command's result goes, and in which formats.
 #[derive(Debug)]
@@ -60,7 +60,7 @@ impl<'a> Output<'a> {
     }
 
     pub(super) fn show(&self, result: &dyn Report) -> Status {
-        let unwritten = self.write_reports(result);
+        let (unwritten, privacy) = (self.write_reports(result), self.privacy());
         let mut screen = self.screen();
         if self.common.format != Format::Json {
             result.text(&mut screen);
@@ -71,11 +71,11 @@ impl<'a> Output<'a> {
         let printed = match self.common.format {
             Format::Text => text(self.styled(&screen.out, io::stdout())),
             Format::Json => {
-                unless_closed(result.json(JsonOutput::new(&mut io::stdout().lock(), &unwritten)))
+                unless_closed(result.json(JsonOutput::new(&mut io::stdout().lock(), &unwritten, privacy)))
             }
             Format::Github => text(report::annotated(result, &screen)),
-            Format::Markdown => text(result.markdown().unwrap_or_default()),
-            Format::Csv => text(result.csv().unwrap_or_default()),
+            Format::Markdown => text(result.markdown(privacy).unwrap_or_default()),
+            Format::Csv => text(result.csv(privacy).unwrap_or_default()),
         };
         if let Err(error) = &printed {
             complain(&format!("cannot print the result: {error}"));
@@ -93,7 +93,11 @@ impl<'a> Output<'a> {
             (_, true) => Verbosity::Verbose,
             _ => Verbosity::Normal,
         };
-        Screen { verbosity, ..Screen::default() }
+        Screen { out: Lines::new(self.privacy()), err: Lines::new(self.privacy()), verbosity }
+    }
+
+    pub(super) fn privacy(&self) -> Privacy {
+        if self.common.show_values { Privacy::ShowValues } else { Privacy::Redact }
     }
 
     /// Stripping colour first lets a stream be written at once, not piece by piece.
@@ -138,7 +142,7 @@ impl<'a> Output<'a> {
                 let error = Diagnostic::new(Category::Output, Code::OutputClash, message);
                 errors.push(error.help("give the report another name").in_file(path));
             } else if let Err(error) =
-                render(result, *kind).and_then(|bytes| write::replace(path, &bytes))
+                render(result, *kind, self.privacy()).and_then(|bytes| write::replace(path, &bytes))
             {
                 errors.push(Diagnostic::write_failed(path, &error));
             }
@@ -172,16 +176,16 @@ fn unless_closed(result: io::Result<()>) -> io::Result<()> {
     }
 }
 
-fn render(result: &dyn Report, kind: ReportKind) -> io::Result<Vec<u8>> {
+fn render(result: &dyn Report, kind: ReportKind, privacy: Privacy) -> io::Result<Vec<u8>> {
     let text = match kind {
         ReportKind::Json => {
             let mut bytes = Vec::new();
-            result.json(JsonOutput::new(&mut bytes, &[]))?;
+            result.json(JsonOutput::new(&mut bytes, &[], privacy))?;
             return Ok(bytes);
         }
-        ReportKind::Junit => result.junit(),
+        ReportKind::Junit => result.junit(privacy),
         ReportKind::Lcov => result.lcov(),
-        ReportKind::Html => result.html(),
+        ReportKind::Html => result.html(privacy),
     };
     Ok(text.ok_or(io::Error::other("the run did not get far enough for this report"))?.into())
 }

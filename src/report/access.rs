@@ -14,6 +14,7 @@ use super::formats::Report;
 use super::json::JsonOutput;
 use super::screen::Screen;
 use crate::workspace::questions::access::Access;
+use super::privacy::Privacy;
 
 impl Report for Access {
     fn is_success(&self) -> bool {
@@ -32,15 +33,15 @@ impl Report for Access {
         wire::write(self, out)
     }
 
-    fn markdown(&self) -> Option<String> {
-        Some(markdown::document(self))
+    fn markdown(&self, privacy: Privacy) -> Option<String> {
+        Some(markdown::document(self, privacy))
     }
 
-    fn csv(&self) -> Option<String> {
-        csv::table(self.result.as_ref().ok()?)
+    fn csv(&self, privacy: Privacy) -> Option<String> {
+        csv::table(self.result.as_ref().ok()?, privacy)
     }
 
-    fn html(&self) -> Option<String> {
-        page::page(self)
+    fn html(&self, privacy: Privacy) -> Option<String> {
+        page::page(self, privacy)
     }
 }

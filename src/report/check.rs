@@ -14,6 +14,7 @@ use super::screen::{BAD, CAUTION, GOOD, Lines, Screen, Verbosity};
 use super::{diagnostics, github};
 use crate::analysis::run::distinct;
 use crate::workspace::check::{Checked, CheckedFile, Depth};
+use super::privacy::Privacy;
 
 impl Report for Checked {
     fn is_success(&self) -> bool {
@@ -64,7 +65,7 @@ impl Report for Checked {
         out.write(&wire::Document::new(self))
     }
 
-    fn annotations(&self) -> Vec<Annotation> {
+    fn annotations(&self, _: Privacy) -> Vec<Annotation> {
         let findings = findings(self).map(|it| {
             Annotation::new(it.severity.into(), it.place.as_ref(), it.code.as_str(), it.summary())
         });

@@ -12,7 +12,8 @@ use super::formats::Report;
 use super::json::{JsonOutput, PathJson};
 use super::screen::{GOOD, Screen};
 use super::words::counted;
-use super::{failure, privacy};
+use super::{failure};
+use super::privacy::Privacy;
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -80,8 +81,8 @@ impl Report for Saved {
 }
 
 /// What an engine answered, or why it did not.
-pub(super) fn actual(answer: &Answer) -> String {
-    answer.as_ref().map_or_else(privacy::summary, failure::actual)
+pub(super) fn actual(answer: &Answer, privacy: Privacy) -> String {
+    answer.as_ref().map_or_else(|error| privacy.summary(error), failure::actual)
 }
 
 impl Report for Shrunk {
@@ -91,7 +92,7 @@ impl Report for Shrunk {
 
     fn text(&self, screen: &mut Screen) {
         let (lines, [before, after]) = (&mut screen.out, self.sizes);
-        let path = paths::short(&self.path);
+let (path, privacy) = (paths::short(&self.path), lines.privacy);
         lines.styled(
             GOOD,
             "Wrote",
@@ -101,31 +102,31 @@ impl Report for Shrunk {
         lines.line(format!("  Expected: {}", failure::expected(&self.case.expect)));
         lines.line(format!(
             "  Actual:   {}",
-            actual(&self.answer).lines().next().unwrap_or_default()
+            actual(&self.answer, privacy).lines().next().unwrap_or_default()
         ));
         if let Some((keys, text)) = &self.context {
             let by_keys = format!("has `{}`; `--show-values` prints it", keys.join("`, `"));
-            lines.line(format!("  Context:  {}", privacy::open(text).unwrap_or(&by_keys)));
+            lines.line(format!("  Context:  {}", privacy.open(text).unwrap_or(&by_keys)));
         }
-        for line in privacy::open(&self.policies).into_iter().flat_map(|text| text.lines()) {
+        for line in privacy.open(&self.policies).into_iter().flat_map(|text| text.lines()) {
             lines.line(format!("  | {line}"));
         }
     }
 
     fn json(&self, out: JsonOutput<'_>) -> io::Result<()> {
-        let context = self.context.as_ref();
+        let (context, privacy) = (self.context.as_ref(), out.privacy);
         out.write(&ShrunkJson {
             is_valid: true,
             is_success: true,
             corpus: PathJson(&self.path),
             test_id: &self.case.id,
             expected: failure::expected(&self.case.expect),
-            actual: actual(&self.answer),
+            actual: actual(&self.answer, privacy),
             bytes_before: self.sizes[0],
             bytes_after: self.sizes[1],
-            policies: privacy::open(&self.policies).map(|text| &**text),
+            policies: privacy.open(&self.policies).map(|text| &**text),
             context_keys: context.map_or(&[], |(keys, _)| keys),
-            context: context.and_then(|(_, text)| privacy::open(text)).map(String::as_str),
+            context: context.and_then(|(_, text)| privacy.open(text)).map(String::as_str),
             errors: [],
         })
     }

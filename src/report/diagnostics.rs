@@ -12,6 +12,7 @@ use super::formats::Report;
 use super::github;
 use super::json::{DiagnosticJson, JsonOutput};
 use super::screen::{BAD, CAUTION, Lines, Screen, Verbosity};
+use super::privacy::Privacy;
 
 /// Warnings shown without `--verbose`.
 const MOST_WARNINGS: usize = 50;
@@ -133,7 +134,7 @@ impl Report for Vec<Diagnostic> {
         out.write(&ErrorsJson { is_valid: self.is_empty(), is_success: self.is_empty(), errors })
     }
 
-    fn annotations(&self) -> Vec<Annotation> {
+    fn annotations(&self, _: Privacy) -> Vec<Annotation> {
         github::diagnostics(self, []).collect()
     }
 }

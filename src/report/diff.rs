@@ -15,6 +15,7 @@ use super::github;
 use super::json::JsonOutput;
 use super::screen::Screen;
 use crate::workspace::diff::Diff;
+use super::privacy::Privacy;
 
 impl Report for Diff {
     fn is_success(&self) -> bool {
@@ -26,13 +27,14 @@ impl Report for Diff {
     }
 
     fn json(&self, out: JsonOutput<'_>) -> io::Result<()> {
-        out.write(&wire::Document::new(self))
+        let document = wire::Document::new(self, out.privacy);
+out.write(&document)
     }
 
-    fn annotations(&self) -> Vec<Annotation> {
+    fn annotations(&self, _: Privacy) -> Vec<Annotation> {
         let mut all: Vec<Annotation> =
             github::diagnostics(self.all_errors(), self.all_warnings()).collect();
-        for project in Review::new(self).projects {
+        for project in Review::new(self, Privacy::Redact).projects {
             all.extend(project.edits.iter().filter_map(annotation));
             let level = if project.passes { Level::Notice } else { Level::Error };
             for why in project.not_proved {
@@ -45,12 +47,12 @@ impl Report for Diff {
         all
     }
 
-    fn html(&self) -> Option<String> {
-        super::html::diff::page(self)
+    fn html(&self, privacy: Privacy) -> Option<String> {
+        super::html::diff::page(self, privacy)
     }
 
-    fn markdown(&self) -> Option<String> {
-        Some(markdown::comment(self))
+    fn markdown(&self, privacy: Privacy) -> Option<String> {
+        Some(markdown::comment(self, privacy))
     }
 }
 

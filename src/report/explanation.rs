@@ -12,8 +12,9 @@ use super::failure::{self, notes};
 use super::formats::Report;
 use super::json::JsonOutput;
 use super::screen::{BAD, CAUTION, Lines, STRONG, Screen, Verbosity};
-use super::{diagnostics, privacy};
+use super::{diagnostics};
 use crate::analysis::explain::{Explained, ExplainedTest};
+use super::privacy::Privacy;
 
 pub(super) use wire::PolicyJson;
 
@@ -41,7 +42,8 @@ impl Report for Explained {
     }
 
     fn json(&self, out: JsonOutput<'_>) -> io::Result<()> {
-        out.write(&wire::ExplainedJson::new(self))
+        let document = wire::ExplainedJson::new(self, out.privacy);
+out.write(&document)
     }
 }
 
@@ -53,7 +55,7 @@ fn rulegate_decision(lines: &mut Lines, test: &ExplainedTest) {
     if !decision.reasons.is_empty() {
         lines.line(format!("Failure codes: {}", decision.reasons.join(", ")));
     }
-    let values = if privacy::are_values_shown() { "shown" } else { "redacted" };
+    let values = if lines.privacy == Privacy::ShowValues { "shown" } else { "redacted" };
     lines.line(format!("Sensitive request values: {values}"));
     if let Some(Explanation::Requirements(Some(root))) = &test.explanation {
         lines.gap();

@@ -10,8 +10,9 @@ use precedent_base::model::{
 use super::diagnostics::location;
 use super::screen::Lines;
 use super::words::{counted, one_line};
-use super::{privacy, witness};
+use super::{witness};
 use crate::analysis::run::{SuiteRun, TestResult};
+use super::privacy::Privacy;
 
 fn listed(names: &[Name]) -> String {
     format!("[{}]", names.join(", "))
@@ -93,8 +94,8 @@ pub(super) fn request_text(request: &RequestNames, names: &ShortNames) -> String
     names.shorten(&request.to_string())
 }
 
-pub(super) fn details(suite: &SuiteRun, result: &TestResult) -> Lines {
-    let mut lines = Lines::default();
+pub(super) fn details(suite: &SuiteRun, result: &TestResult, privacy: Privacy) -> Lines {
+    let mut lines = Lines::new(privacy);
     write_details(&mut lines, suite, result);
     lines
 }
@@ -114,7 +115,7 @@ pub(super) fn write_details(lines: &mut Lines, suite: &SuiteRun, result: &TestRe
     let decision = match &result.answer {
         Ok(decision) => decision,
         Err(why) => {
-            let summary = privacy::summary(why);
+            let summary = lines.privacy.summary(why);
             let mut message = summary.lines();
             let place = match location(why) {
                 Some(place) if why.place != Some(suite.place(result)) => format!(" ({place})"),
@@ -154,7 +155,7 @@ pub(super) fn grounds(lines: &mut Lines, decision: &Decision, names: &ShortNames
     const MOST_OBJECTIONS: usize = 10;
     for objection in decision.objections.iter().take(MOST_OBJECTIONS) {
         let place = location(objection).map_or(String::new(), |place| format!(" ({place})"));
-        lines.line(format!("  Because:  {}{place}", privacy::summary(objection)));
+        lines.line(format!("  Because:  {}{place}", lines.privacy.summary(objection)));
     }
     if let Some(witness) = &decision.counterexample {
         counterexample(lines, witness, names);
@@ -173,7 +174,7 @@ fn counterexample(lines: &mut Lines, witness: &Witness, names: &ShortNames) {
     } else if let Some(test) = &witness.test {
         lines.line(format!("    like the test `{}`", names.shorten(test)));
     }
-    for fact in witness::changed_facts(witness) {
+    for fact in witness::changed_facts(witness, lines.privacy) {
         lines.line(format!("    with {}", names.shorten(&fact)));
     }
     for link in &witness.links {

@@ -5,6 +5,7 @@ use std::io;
 use super::annotation::Annotation;
 use super::json::JsonOutput;
 use super::screen::Screen;
+use super::privacy::Privacy;
 
 /// The result of a command. The formats that a command does not offer give nothing.
 pub(crate) trait Report {
@@ -14,19 +15,19 @@ pub(crate) trait Report {
 
     fn json(&self, out: JsonOutput<'_>) -> io::Result<()>;
 
-    fn annotations(&self) -> Vec<Annotation> {
+    fn annotations(&self, _: Privacy) -> Vec<Annotation> {
         Vec::new()
     }
 
-    fn markdown(&self) -> Option<String> {
+    fn markdown(&self, _: Privacy) -> Option<String> {
         None
     }
 
-    fn csv(&self) -> Option<String> {
+    fn csv(&self, _: Privacy) -> Option<String> {
         None
     }
 
-    fn junit(&self) -> Option<String> {
+    fn junit(&self, _: Privacy) -> Option<String> {
         None
     }
 
@@ -34,7 +35,7 @@ pub(crate) trait Report {
         None
     }
 
-    fn html(&self) -> Option<String> {
+    fn html(&self, _: Privacy) -> Option<String> {
         None
     }
 }

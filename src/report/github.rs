@@ -23,7 +23,7 @@ pub(super) fn diagnostics<'d>(
 /// The annotations, then the usual text for the log.
 pub(crate) fn annotated(report: &dyn Report, screen: &Screen) -> String {
     let workspace = std::env::var_os("GITHUB_WORKSPACE").map(PathBuf::from);
-    let mut annotations = report.annotations();
+    let mut annotations = report.annotations(screen.out.privacy);
     // GitHub keeps ten of each level, so each report puts its worst first, and that order stays.
     annotations.sort_by_key(|it| it.level);
     let mut text = String::new();

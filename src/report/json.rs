@@ -7,7 +7,7 @@ use precedent_base::input::{Code, Diagnostic};
 use serde::{Serialize, Serializer};
 use serde_json::Value as Json;
 
-use super::privacy;
+use super::privacy::Privacy;
 
 const BUFFER_SIZE: usize = 1 << 16;
 
@@ -16,11 +16,12 @@ pub(crate) struct JsonOutput<'a> {
     stream: &'a mut dyn Write,
     /// Errors that came after the result was made, such as a report that cannot be written.
     late_errors: &'a [Diagnostic],
+    pub(super) privacy: Privacy,
 }
 
 impl<'a> JsonOutput<'a> {
-    pub(crate) fn new(stream: &'a mut dyn Write, late_errors: &'a [Diagnostic]) -> Self {
-        Self { stream, late_errors }
+    pub(crate) fn new(stream: &'a mut dyn Write, late_errors: &'a [Diagnostic], privacy: Privacy) -> Self {
+        Self { stream, late_errors, privacy }
     }
 
     pub(super) fn write(self, document: &impl Serialize) -> io::Result<()> {
@@ -117,7 +118,7 @@ impl<'a> DiagnosticJson<'a> {
         Self {
             category: diagnostic.category.name(),
             code: diagnostic.code.as_str(),
-            message: privacy::summary(diagnostic),
+            message: diagnostic.summary(),
             path: diagnostic.path.as_deref(),
             line: rulegate_place.map(|place| place.line),
             column: rulegate_place.map(|place| place.column),
@@ -125,6 +126,11 @@ impl<'a> DiagnosticJson<'a> {
             source_line: place.map(|place| place.line),
             source_column: place.map(|place| place.column),
         }
+    }
+
+    /// For a test's error, which may quote values.
+    pub(super) fn of_test(error: &'a Diagnostic, privacy: Privacy) -> Self {
+        Self { message: privacy.summary(error), ..Self::new(error) }
     }
 
     pub(super) fn list(all: impl IntoIterator<Item = &'a Diagnostic>) -> Vec<Self> {

@@ -9,6 +9,7 @@ use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use super::screen::{Lines, visible};
 use super::{coverage, diagnostics, failure};
 use crate::analysis::run::{Run, SuiteRun};
+use super::privacy::Privacy;
 
 /// Readers require a `time`. We read no clock, so that the same run gives the same file.
 const TIME: Duration = Duration::ZERO;
@@ -28,10 +29,10 @@ struct Names {
     uses: HashMap<String, usize>,
 }
 
-pub(super) fn run(run: &Run) -> Option<String> {
+pub(super) fn run(run: &Run, privacy: Privacy) -> Option<String> {
     let mut report = Report::new("precedent");
     report.set_time(TIME);
-    report.add_test_suites(run.suites.iter().map(file));
+    report.add_test_suites(run.suites.iter().map(|suite| file(suite, privacy)));
     let mut others = Suite::new("precedent");
     for error in &run.errors {
         others.add_error(error);
@@ -47,7 +48,7 @@ pub(super) fn run(run: &Run) -> Option<String> {
     report.to_string().ok()
 }
 
-fn file(run: &SuiteRun) -> TestSuite {
+fn file(run: &SuiteRun, privacy: Privacy) -> TestSuite {
     let mut suite = Suite::new(&paths::short(&run.info.path));
     for error in &run.errors {
         suite.add_error(error);
@@ -59,7 +60,7 @@ fn file(run: &SuiteRun) -> TestSuite {
             Some(_) => failed(
                 NonSuccessKind::Failure,
                 &failure::headline(case, result),
-                &failure::details(run, result),
+                &failure::details(run, result, privacy),
             ),
         };
         let mut test = suite.case(&case.id, status);

@@ -16,6 +16,7 @@ use super::screen::{BAD, CAUTION, GOOD, Lines, STRONG, Screen, Verbosity};
 use super::words::counted;
 use super::{diagnostics, github, html, run};
 use crate::analysis::mutation::{Mutation, Status, Trial};
+use super::privacy::Privacy;
 
 impl Report for Mutation {
     fn is_success(&self) -> bool {
@@ -42,8 +43,8 @@ impl Report for Mutation {
         out.write(&MutationJson::new(self))
     }
 
-    fn annotations(&self) -> Vec<Annotation> {
-        let mut all = self.baseline.annotations();
+    fn annotations(&self, privacy: Privacy) -> Vec<Annotation> {
+        let mut all = self.baseline.annotations(privacy);
         all.extend(github::diagnostics(&self.errors, &self.warnings));
         if let Some(message) = shortfall(self) {
             all.push(Annotation::new(Level::Error, None, "Mutation score", message));
@@ -57,8 +58,8 @@ impl Report for Mutation {
         all
     }
 
-    fn html(&self) -> Option<String> {
-        html::page(&self.baseline, Some(self))
+    fn html(&self, privacy: Privacy) -> Option<String> {
+        html::page(&self.baseline, Some(self), privacy)
     }
 }
 

@@ -1,32 +1,33 @@
-//! The one place that opens private values, and only after `--show-values`.
-
-use std::sync::atomic::{AtomicBool, Ordering};
+//! The only place that reveals private values.
 
 use precedent_base::input::{Diagnostic, Private};
 
-static ARE_VALUES_SHOWN: AtomicBool = AtomicBool::new(false);
-
-pub(crate) fn show_values() {
-    ARE_VALUES_SHOWN.store(true, Ordering::Relaxed);
+/// Whether a report may show values from the user's requests and entities.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Privacy {
+    #[default]
+    Redact,
+    ShowValues,
 }
 
-pub(super) fn are_values_shown() -> bool {
-    ARE_VALUES_SHOWN.load(Ordering::Relaxed)
-}
+impl Privacy {
+    pub(super) fn open<T>(self, private: &Private<T>) -> Option<&T> {
+        match self {
+            Self::Redact => None,
+            Self::ShowValues => Some(private.reveal()),
+        }
+    }
 
-pub(super) fn open<T>(private: &Private<T>) -> Option<&T> {
-    if are_values_shown() { Some(private.reveal()) } else { None }
-}
+    /// A private list, which is empty when redacted.
+    pub(super) fn items<T>(self, private: &Private<Vec<T>>) -> &[T] {
+        self.open(private).map_or(&[], Vec::as_slice)
+    }
 
-/// A private list, which reads as empty while it is closed.
-pub(super) fn items<T>(private: &Private<Vec<T>>) -> &[T] {
-    open(private).map_or(&[], Vec::as_slice)
-}
-
-/// A diagnostic's message and help as one sentence.
-pub(super) fn summary(diagnostic: &Diagnostic) -> String {
-    match diagnostic.with_values.as_ref().and_then(open) {
-        Some(message) => message.clone(),
-        None => diagnostic.summary(),
+    /// The summary of a test's error, which may quote what an engine said about the request.
+    pub(super) fn summary(self, error: &Diagnostic) -> String {
+        match error.with_values.as_ref().and_then(|message| self.open(message)) {
+            Some(message) => message.clone(),
+            None => error.summary(),
+        }
     }
 }

@@ -16,6 +16,7 @@ use super::screen::Screen;
 use crate::analysis::replay::Tally;
 use crate::workspace::questions::replay::Replay;
 use crate::workspace::questions::tallying::Fingerprints;
+use super::privacy::Privacy;
 
 /// The JSON document. Its first key tells a later run that this is a report and no record.
 #[derive(Debug, Serialize)]
@@ -66,11 +67,11 @@ impl Report for Replay {
         })
     }
 
-    fn markdown(&self) -> Option<String> {
+    fn markdown(&self, _: Privacy) -> Option<String> {
         Some(markdown::document(self))
     }
 
-    fn html(&self) -> Option<String> {
+    fn html(&self, _: Privacy) -> Option<String> {
         page::page(self)
     }
 }

@@ -16,6 +16,7 @@ use super::words::{counted, unchecked};
 use super::{coverage, diagnostics, failure, github, html, junit};
 use crate::analysis::coverage::Coverage;
 use crate::analysis::run::{Run, SuiteRun, TestResult};
+use super::privacy::Privacy;
 
 /// Failures that are explained without `--verbose`. The rest get a line each.
 const MOST_EXPLAINED: usize = 50;
@@ -67,25 +68,25 @@ impl Report for Run {
         wire::write(self, out)
     }
 
-    fn annotations(&self) -> Vec<Annotation> {
+    fn annotations(&self, privacy: Privacy) -> Vec<Annotation> {
         let mut all: Vec<_> = github::diagnostics(self.all_errors(), self.all_warnings()).collect();
-        all.extend(failure_annotations(self));
+        all.extend(failure_annotations(self, privacy));
         if let Some(coverage) = self.wanted_coverage() {
             all.extend(coverage::annotations(coverage));
         }
         all
     }
 
-    fn junit(&self) -> Option<String> {
-        junit::run(self)
+    fn junit(&self, privacy: Privacy) -> Option<String> {
+        junit::run(self, privacy)
     }
 
     fn lcov(&self) -> Option<String> {
         self.coverage.as_ref().map(coverage::lcov)
     }
 
-    fn html(&self) -> Option<String> {
-        html::page(self, None)
+    fn html(&self, privacy: Privacy) -> Option<String> {
+        html::page(self, None, privacy)
     }
 }
 
@@ -227,14 +228,14 @@ pub(super) fn summary(lines: &mut Lines, run: &Run) {
 }
 
 /// A test that allows too much comes first, and one test of each line before a second of any.
-fn failure_annotations(run: &Run) -> Vec<Annotation> {
+fn failure_annotations(run: &Run, privacy: Privacy) -> Vec<Annotation> {
     let mut seen: HashMap<(Place, bool), usize> = HashMap::default();
     let mut ranked = Vec::new();
     for (suite, result) in run.results().filter(|(_, result)| result.mismatch.is_some()) {
         let (case, place) = (&suite.cases[result.case], suite.place(result));
         let allows_too_much = case.expect.outcome != Outcome::Allow
             && result.answer.as_ref().is_ok_and(|decision| decision.outcome == Outcome::Allow);
-        let details = failure::details(suite, result).plain();
+        let details = failure::details(suite, result, privacy).plain();
         let annotation = Annotation::new(Level::Error, Some(&place), &*case.id, details);
         let earlier = seen.entry((place, allows_too_much)).or_default();
         ranked.push(((*earlier, !allows_too_much), annotation));

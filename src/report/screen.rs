@@ -6,6 +6,8 @@ use std::fmt::Write;
 use anstyle::{AnsiColor, Style};
 use precedent_base::input::yaml_text::is_hidden;
 
+use super::privacy::Privacy;
+
 pub(super) const GOOD: Style = AnsiColor::Green.on_default();
 pub(super) const BAD: Style = AnsiColor::Red.on_default().bold();
 pub(super) const CAUTION: Style = AnsiColor::Yellow.on_default();
@@ -31,9 +33,16 @@ pub(crate) struct Screen {
 
 /// Text with our own colour codes, which whoever prints it may strip.
 #[derive(Debug, Default)]
-pub(crate) struct Lines(String);
+pub(crate) struct Lines {
+    text: String,
+    pub(super) privacy: Privacy,
+}
 
 impl Lines {
+    pub(crate) fn new(privacy: Privacy) -> Self {
+        Self { text: String::new(), privacy }
+    }
+
     pub(crate) fn line(&mut self, text: impl AsRef<str>) {
         self.styled(PLAIN, "", text);
     }
@@ -41,7 +50,7 @@ impl Lines {
     /// A line that starts with some styled text.
     pub(super) fn styled(&mut self, style: Style, head: impl AsRef<str>, rest: impl AsRef<str>) {
         let _ = writeln!(
-            self.0,
+            self.text,
             "{style}{}{style:#}{}",
             visible(head.as_ref()),
             visible(rest.as_ref())
@@ -60,17 +69,17 @@ impl Lines {
 
     /// Separates what follows from what came before, if anything did.
     pub(super) fn gap(&mut self) {
-        if !self.0.is_empty() && !self.0.ends_with("\n\n") {
-            self.0.push('\n');
+        if !self.text.is_empty() && !self.text.ends_with("\n\n") {
+            self.text.push('\n');
         }
     }
 
     pub(crate) fn coloured(&self) -> &str {
-        &self.0
+        &self.text
     }
 
     pub(crate) fn plain(&self) -> String {
-        anstream::adapter::strip_str(&self.0).to_string()
+        anstream::adapter::strip_str(&self.text).to_string()
     }
 }
 

@@ -8,6 +8,7 @@ use serde::ser::{Serialize, SerializeMap, Serializer};
 use super::formats::Report;
 use super::json::JsonOutput;
 use super::screen::Screen;
+use super::privacy::Privacy;
 
 /// Enough for every operator.
 const MOST_LISTED: usize = 51;
@@ -194,7 +195,7 @@ impl Report for Comparison {
     }
 
     fn text(&self, screen: &mut Screen) {
-        for line in self.markdown().unwrap_or_default().lines() {
+        for line in self.markdown(screen.out.privacy).unwrap_or_default().lines() {
             screen.out.line(line);
         }
     }
@@ -212,7 +213,7 @@ impl Report for Comparison {
         out.write(&StatsJson { body, is_valid: true, errors: [] })
     }
 
-    fn markdown(&self) -> Option<String> {
+    fn markdown(&self, _: Privacy) -> Option<String> {
         let new = rows(&self.new);
         let mut columns = vec![column("Measure", new.iter().map(|row| row.label.to_owned()))];
         let figures = |title: &str, rows: &[Row], sign: Sign| {

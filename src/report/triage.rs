@@ -15,6 +15,7 @@ use super::json::{JsonOutput, PathJson};
 use super::screen::{BAD, GOOD, Screen};
 use super::words::{counted, unchecked};
 use super::{corpus, failure};
+use super::privacy::Privacy;
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -39,13 +40,13 @@ struct CauseJson<'a> {
 }
 
 impl<'a> CauseJson<'a> {
-    fn new(cause: &'a Cause) -> Self {
+    fn new(cause: &'a Cause, privacy: Privacy) -> Self {
         Self {
             summary: &cause.summary,
             count: cause.failures.len(),
             test: &cause.id,
             expected: cause.shown.as_ref().map(|(expect, _)| failure::expected(expect)),
-            actual: cause.shown.as_ref().map(|(_, answer)| corpus::actual(answer)),
+            actual: cause.shown.as_ref().map(|(_, answer)| corpus::actual(answer, privacy)),
         }
     }
 }
@@ -77,20 +78,21 @@ impl Report for Triage {
     }
 
     fn json(&self, out: JsonOutput<'_>) -> io::Result<()> {
+let privacy = out.privacy;
         out.write(&TriageJson {
             is_valid: true,
             is_success: true,
             corpus: PathJson(&self.path),
             selected_test_count: self.tests,
             failed_test_count: self.failed(),
-            causes: self.causes.iter().map(CauseJson::new).collect(),
+            causes: self.causes.iter().map(|cause| CauseJson::new(cause, privacy)).collect(),
             unchecked: unchecked(&self.unchecked),
             errors: [],
         })
     }
 
     /// It holds the shrunk tests whole, so it is saved beside them and never printed.
-    fn markdown(&self) -> Option<String> {
-        Some(page::page(self.tests, &self.causes, &unchecked(&self.unchecked)))
+    fn markdown(&self, privacy: Privacy) -> Option<String> {
+        Some(page::page(self.tests, &self.causes, &unchecked(&self.unchecked), privacy))
     }
 }

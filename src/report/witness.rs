@@ -3,7 +3,7 @@
 use precedent_base::model::{AssumedLink, Fact, FactValue, Origin, Witness};
 use serde::Serialize;
 
-use super::privacy;
+use super::privacy::Privacy;
 
 /// Facts that are named for one example.
 const MOST_FACTS: usize = 8;
@@ -46,12 +46,12 @@ impl<'a> LinkJson<'a> {
 }
 
 /// The links that would have to be made, and the facts that the decisions hang on.
-pub(super) fn circumstances(witness: &Witness) -> Vec<Circumstance> {
+pub(super) fn circumstances(witness: &Witness, privacy: Privacy) -> Vec<Circumstance> {
     let (mut shown, mut absent, mut private) = (Vec::new(), Vec::new(), Vec::new());
     for fact in witness.facts.iter().filter(|fact| fact.matters) {
-        match (&fact.value, open(fact)) {
+        match (&fact.value, open(fact, privacy)) {
             (FactValue::Absent, _) => absent.push(fact.name.clone()),
-            (_, Some(_)) => shown.push(text(fact)),
+            (_, Some(_)) => shown.push(text(fact, privacy)),
             (_, None) => private.push(fact.name.clone()),
         }
     }
@@ -69,18 +69,18 @@ pub(super) fn circumstances(witness: &Witness) -> Vec<Circumstance> {
 }
 
 /// Whether a fact that matters is named without its value.
-pub(super) fn hides_a_value(witness: &Witness) -> bool {
-    witness.facts.iter().any(|fact| fact.matters && open(fact).is_none())
+pub(super) fn hides_a_value(witness: &Witness, privacy: Privacy) -> bool {
+    witness.facts.iter().any(|fact| fact.matters && open(fact, privacy).is_none())
 }
 
 /// The facts that set it apart from the user's data.
-pub(super) fn changed_facts(witness: &Witness) -> Vec<String> {
-    witness.facts.iter().filter(|fact| fact.is_changed).map(text).collect()
+pub(super) fn changed_facts(witness: &Witness, privacy: Privacy) -> Vec<String> {
+    witness.facts.iter().filter(|fact| fact.is_changed).map(|fact| text(fact, privacy)).collect()
 }
 
 /// The facts that its decisions hang on.
-pub(super) fn deciding_facts(witness: &Witness) -> Vec<String> {
-    witness.facts.iter().filter(|fact| fact.matters).map(text).collect()
+pub(super) fn deciding_facts(witness: &Witness, privacy: Privacy) -> Vec<String> {
+    witness.facts.iter().filter(|fact| fact.matters).map(|fact| text(fact, privacy)).collect()
 }
 
 pub(super) fn link(link: &AssumedLink) -> String {
@@ -103,14 +103,14 @@ pub(super) fn origin(witness: &Witness) -> String {
     }
 }
 
-fn text(fact: &Fact) -> String {
-    format!("{} = {}", fact.name, open(fact).unwrap_or("a value from your data"))
+fn text(fact: &Fact, privacy: Privacy) -> String {
+    format!("{} = {}", fact.name, open(fact, privacy).unwrap_or("a value from your data"))
 }
 
-fn open(fact: &Fact) -> Option<&str> {
+fn open(fact: &Fact, privacy: Privacy) -> Option<&str> {
     match &fact.value {
         FactValue::Absent => Some("absent"),
         FactValue::Open(value) => Some(value),
-        FactValue::FromData(value) => privacy::open(value).map(String::as_str),
+        FactValue::FromData(value) => privacy.open(value).map(String::as_str),
     }
 }

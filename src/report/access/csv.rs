@@ -3,13 +3,14 @@
 use super::layout;
 use crate::report::screen::visible;
 use crate::workspace::questions::access::Listing;
+use crate::report::privacy::Privacy;
 
 const COLUMNS: [&str; 7] =
     ["principal", "action", "resource", "certainty", "policies", "conditions", "context"];
 
-pub(super) fn table(listing: &Listing) -> Option<String> {
+pub(super) fn table(listing: &Listing, privacy: Privacy) -> Option<String> {
     let grants = &listing.grants;
-    let given = layout::given_context(listing);
+    let given = layout::given_context(listing, privacy);
     let context = if given.is_empty() { "unknown".to_owned() } else { given.join(", ") };
     let mut writer = csv::Writer::from_writer(Vec::new());
     writer.write_record(COLUMNS).ok()?;

@@ -6,7 +6,7 @@ use crate::cedar::analysis::questions::access::Grants;
 use crate::cedar::analysis::questions::access::axes::Selection;
 use crate::cedar::analysis::questions::access::survey::{Basis, Grant};
 use crate::cedar::analysis::questions::residual::Reason;
-use crate::report::privacy;
+use crate::report::privacy::Privacy;
 use crate::report::words::{Quote, counted};
 use crate::workspace::questions::access::Listing;
 
@@ -164,7 +164,7 @@ pub(super) fn summary(grants: &Grants) -> String {
 }
 
 /// What the list covers and what it rests on, a sentence each.
-pub(super) fn assumptions(listing: &Listing, selection: &Selection, quote: Quote) -> Vec<String> {
+pub(super) fn assumptions(listing: &Listing, selection: &Selection, privacy: Privacy, quote: Quote) -> Vec<String> {
     let list = |texts: &[String]| texts.iter().map(|it| quote(it)).collect::<Vec<_>>().join(", ");
     let mut sentences = Vec::new();
     let mut asked = Vec::new();
@@ -196,8 +196,8 @@ pub(super) fn assumptions(listing: &Listing, selection: &Selection, quote: Quote
         sentences
             .push("The context is unknown. What is not listed is denied in every context.".into());
     } else {
-        let given = if privacy::are_values_shown() {
-            list(&given_context(listing))
+        let given = if privacy == Privacy::ShowValues {
+            list(&given_context(listing, privacy))
         } else {
             let keys: Vec<String> = listing.context.iter().map(|(key, _)| key.clone()).collect();
             format!("the given {}", list(&keys))
@@ -216,10 +216,10 @@ pub(super) fn assumptions(listing: &Listing, selection: &Selection, quote: Quote
 }
 
 /// Each key of `--context`, with its value if values are shown.
-pub(super) fn given_context(listing: &Listing) -> Vec<String> {
+pub(super) fn given_context(listing: &Listing, privacy: Privacy) -> Vec<String> {
     let mut given = Vec::new();
     for (key, value) in &listing.context {
-        given.push(match privacy::open(value) {
+        given.push(match privacy.open(value) {
             Some(value) => format!("{key} = {value}"),
             None => format!("{key} as given"),
         });

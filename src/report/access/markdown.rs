@@ -2,23 +2,23 @@
 
 use super::layout::{self, Layout};
 use crate::report::markdown::{codes, header, row, sentence, whole_code};
-use crate::report::privacy;
+use crate::report::privacy::Privacy;
 use crate::workspace::questions::access::Access;
 
-pub(super) fn document(access: &Access) -> String {
+pub(super) fn document(access: &Access, privacy: Privacy) -> String {
     let listing = match &access.result {
         Ok(listing) => listing,
         Err(errors) => {
-            let items = errors.iter().map(|it| format!("- {}\n", sentence(&privacy::summary(it))));
+            let items = errors.iter().map(|it| format!("- {}\n", sentence(&it.summary())));
             return format!("# Access could not be listed\n\n{}", items.collect::<String>());
         }
     };
     let mut text = format!("# Access\n\n{}\n\n", layout::summary(&listing.grants));
-    for assumption in layout::assumptions(listing, &access.selection, whole_code) {
+    for assumption in layout::assumptions(listing, &access.selection, privacy, whole_code) {
         text += &format!("- {assumption}\n");
     }
     for warning in &access.info.warnings {
-        text += &format!("- **Warning:** {}\n", sentence(&privacy::summary(warning)));
+        text += &format!("- **Warning:** {}\n", sentence(&warning.summary()));
     }
     let layout = Layout::new(&listing.grants, &access.selection);
     for section in &layout.sections {

@@ -9,6 +9,7 @@ use crate::report::markdown::{block, code, sentence};
 use crate::report::witness;
 use crate::report::words::counted;
 use crate::workspace::diff::Diff;
+use crate::report::privacy::Privacy;
 
 /// A comment holds 65,536 characters. The rest is for what closes this one.
 const LONGEST_BODY: usize = 50_000;
@@ -26,14 +27,14 @@ struct Comment {
     is_full: bool,
 }
 
-pub(super) fn comment(diff: &Diff) -> String {
+pub(super) fn comment(diff: &Diff, privacy: Privacy) -> String {
     let mut comment = Comment::default();
     let Some(verdict) = diff.verdict() else {
         comment.add("## Access could not be compared");
         comment.add_list("- ", diff.all_errors().into_iter().map(problem));
         return comment.text;
     };
-    let review = Review::new(diff);
+    let review = Review::new(diff, privacy);
     comment.add(&format!("## Access: {}", review::heading(diff, verdict)));
     let gate = match review::gate_reason(diff) {
         Some(reason) if diff.is_success() => format!(" The check passes: {reason}."),
@@ -225,12 +226,12 @@ fn example(change: &Change, effect: &Effect<'_>) -> String {
             change.after.name()
         ),
     };
-    for circumstance in witness::circumstances(witness) {
+    for circumstance in witness::circumstances(witness, effect.privacy) {
         text += &format!(", {}", circumstance.sentence(code));
     }
     // The values that it depends on may be that test's own.
     if let Some(test) = &witness.test
-        && witness::hides_a_value(witness)
+        && witness::hides_a_value(witness, effect.privacy)
     {
         let matrix = test.strip_suffix(&request.resource).and_then(|cell| cell.split_once(": "));
         text += &format!(" as in the test {}", code(matrix.map_or(test, |(matrix, _)| matrix)));

@@ -9,6 +9,7 @@ use precedent_base::model::{Cause, Change, Direction, FileInfo, ShortNames};
 use crate::analysis::diff::{Comparison, FailOn, Verdict};
 use crate::report::words::counted;
 use crate::workspace::diff::Diff;
+use crate::report::privacy::Privacy;
 
 /// Actions that are named in one list.
 const MOST_ACTIONS: usize = 12;
@@ -52,6 +53,7 @@ pub(in crate::report) struct Edit<'a> {
 pub(in crate::report) struct Effect<'a> {
     pub(in crate::report) direction: Direction,
     names: &'a ShortNames,
+    pub(in crate::report) privacy: Privacy,
     pub(in crate::report) actions: Vec<&'a str>,
     /// The first of each action comes before the second of any.
     pub(in crate::report) examples: Vec<&'a Change>,
@@ -60,10 +62,10 @@ pub(in crate::report) struct Effect<'a> {
 }
 
 impl<'a> Review<'a> {
-    pub(in crate::report) fn new(diff: &'a Diff) -> Self {
+    pub(in crate::report) fn new(diff: &'a Diff, privacy: Privacy) -> Self {
         let mut review = Self { projects: Vec::new(), untouched: 0 };
         for (info, comparison) in diff.comparisons() {
-            let project = ProjectReview::new(diff, info, comparison);
+            let project = ProjectReview::new(diff, info, comparison, privacy);
             if project.heading.is_some() && project.is_empty() {
                 review.untouched += 1;
             } else {
@@ -88,7 +90,7 @@ impl<'a> Review<'a> {
 }
 
 impl<'a> ProjectReview<'a> {
-    fn new(diff: &Diff, info: &'a FileInfo, comparison: &'a Comparison) -> Self {
+    fn new(diff: &Diff, info: &'a FileInfo, comparison: &'a Comparison, privacy: Privacy) -> Self {
         let (mut edits, names) = (Vec::new(), &info.short_names);
         for (index, (cause, changes)) in
             comparison.causes.iter().zip(comparison.changes_by_cause()).enumerate()
@@ -97,7 +99,7 @@ impl<'a> ProjectReview<'a> {
             let is_refused =
                 |change: &&Change| diff.fail_on.directions().contains(&change.direction());
             let fails = !is_accepted && changes.iter().any(is_refused);
-            edits.push(Edit { cause, is_accepted, fails, effects: Effect::list(names, changes) });
+            edits.push(Edit { cause, is_accepted, fails, effects: Effect::list(names, privacy, changes) });
         }
         edits.sort_by_key(|edit| {
             let worst = edit.effects.first().map(|effect| effect.direction);
@@ -115,8 +117,8 @@ impl<'a> ProjectReview<'a> {
             notes: &comparison.notes,
             not_proved: comparison.not_proved(),
             edits,
-            untraced: Effect::list(names, untraced.collect()),
-            data: Effect::list(names, comparison.data_changes.iter().collect()),
+            untraced: Effect::list(names, privacy, untraced.collect()),
+            data: Effect::list(names, privacy, comparison.data_changes.iter().collect()),
             assumptions: comparison.assumptions(),
         }
     }
@@ -176,7 +178,7 @@ impl Edit<'_> {
 }
 
 impl<'a> Effect<'a> {
-    fn list(names: &'a ShortNames, mut changes: Vec<&'a Change>) -> Vec<Self> {
+    fn list(names: &'a ShortNames, privacy: Privacy, mut changes: Vec<&'a Change>) -> Vec<Self> {
         let action = |change: &'a Change| &*change.witness.request.action;
         changes
             .sort_by_key(|change| (change.direction(), action(change), change.witness.links.len()));
@@ -190,8 +192,7 @@ impl<'a> Effect<'a> {
             ranked.sort_by_key(|(rank, _)| *rank);
             let examples = ranked.into_iter().map(|(_, change)| change).collect();
             effects.push(Self {
-                direction: same_way[0].direction(),
-                names,
+                direction: same_way[0].direction(), names, privacy,
                 actions,
                 examples,
                 together_with: None,

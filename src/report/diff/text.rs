@@ -26,7 +26,8 @@ pub(super) fn write(diff: &Diff, screen: &mut Screen) {
         Verbosity::Normal => Limits { edits: 20, examples: 3 },
         Verbosity::Verbose => Limits { edits: usize::MAX, examples: usize::MAX },
     };
-    let (lines, review) = (&mut screen.out, Review::new(diff));
+    let lines = &mut screen.out;
+let review = Review::new(diff, lines.privacy);
     let style = if diff.is_success() { GOOD } else { BAD };
     let sentences =
         format!(" {}. {}", review::heading(diff, verdict), review::conclusion(diff, verdict));
@@ -127,7 +128,7 @@ fn write_effects(lines: &mut Lines, effects: &[Effect<'_>], limits: Limits) {
                 witness::origin(&change.witness)
             );
             lines.line(effect.short(&example));
-            for circumstance in witness::circumstances(&change.witness) {
+            for circumstance in witness::circumstances(&change.witness, effect.privacy) {
                 lines.line(format!("      {}", circumstance.sentence(|it| effect.short(it))));
             }
         }

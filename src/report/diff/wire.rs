@@ -8,6 +8,7 @@ use crate::analysis::diff::{Comparison, Verdict};
 use crate::report::json::{DiagnosticJson, PathJson};
 use crate::report::witness::{self, LinkJson};
 use crate::workspace::diff::Diff;
+use crate::report::privacy::Privacy;
 
 /// The lists hold what all projects have, so that a folder reads like a file.
 #[derive(Debug, Default, Serialize)]
@@ -78,7 +79,7 @@ enum Who<'a> {
 }
 
 impl<'a> Document<'a> {
-    pub(super) fn new(diff: &'a Diff) -> Self {
+    pub(super) fn new(diff: &'a Diff, privacy: Privacy) -> Self {
         let verdict = diff.verdict();
         let mut document = Self {
             is_valid: verdict.is_some(),
@@ -91,7 +92,7 @@ impl<'a> Document<'a> {
             ..Self::default()
         };
         for (info, comparison) in diff.comparisons() {
-            document.add(info.language, comparison);
+            document.add(info.language, comparison, privacy);
             document.projects.push(ProjectJson {
                 file: PathJson(&info.path),
                 verdict: Verdict::of(&comparison.whole).name(),
@@ -102,7 +103,7 @@ impl<'a> Document<'a> {
         document
     }
 
-    fn add(&mut self, language: Language, comparison: &'a Comparison) {
+    fn add(&mut self, language: Language, comparison: &'a Comparison, privacy: Privacy) {
         self.not_proved.extend(comparison.not_proved());
         self.notes.extend(comparison.notes.iter().map(String::as_str));
         for assumption in comparison.assumptions() {
@@ -124,14 +125,14 @@ impl<'a> Document<'a> {
                 accepted: comparison.accepted.contains(&index),
             });
         }
-        let as_json = |change| ChangeJson::new(change, language, comparison);
+        let as_json = |change| ChangeJson::new(change, language, comparison, privacy);
         self.changes.extend(comparison.whole.changes.iter().map(as_json));
         self.data_changes.extend(comparison.data_changes.iter().map(as_json));
     }
 }
 
 impl<'a> ChangeJson<'a> {
-    fn new(change: &'a Change, language: Language, comparison: &'a Comparison) -> Self {
+    fn new(change: &'a Change, language: Language, comparison: &'a Comparison, privacy: Privacy) -> Self {
         let (witness, request) = (&change.witness, &change.witness.request);
         Self {
             who: match language {
@@ -146,8 +147,8 @@ impl<'a> ChangeJson<'a> {
             policies: &change.policies,
             test: witness.test.as_deref(),
             context_of: witness.context_of.as_deref(),
-            with: witness::changed_facts(witness),
-            because: witness::deciding_facts(witness),
+            with: witness::changed_facts(witness, privacy),
+            because: witness::deciding_facts(witness, privacy),
             links: witness.links.iter().map(LinkJson::new).collect(),
             causes: change
                 .causes

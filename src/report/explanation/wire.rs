@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::analysis::explain::Explained;
 use crate::report::failure::notes;
 use crate::report::json::{DiagnosticJson, PathJson};
-use crate::report::privacy;
+use crate::report::privacy::Privacy;
 
 /// The whole document.
 #[derive(Debug, Serialize)]
@@ -96,7 +96,7 @@ pub(super) fn is_rulegate(explained: &Explained) -> bool {
 }
 
 impl<'a> ExplainedJson<'a> {
-    pub(super) fn new(explained: &'a Explained) -> Self {
+    pub(super) fn new(explained: &'a Explained, privacy: Privacy) -> Self {
         let info = explained.info.as_ref();
         let test = explained.result.as_ref().ok();
         let errors = explained.result.as_ref().err().into_iter().flat_map(|errors| errors.iter());
@@ -108,21 +108,21 @@ impl<'a> ExplainedJson<'a> {
             outcome: test.map(|test| test.decision.outcome.name()),
             policy_id: test.and_then(|test| test.decision.policy.as_deref()),
             failure_codes: &[],
-            sensitive_values_redacted: !privacy::are_values_shown(),
+            sensitive_values_redacted: privacy == Privacy::Redact,
             errors: DiagnosticJson::list(errors),
             requirements: Vec::new(),
             warnings: DiagnosticJson::list(info.into_iter().flat_map(|info| &info.warnings)),
             cedar: None,
         };
         if !is_rulegate(explained) {
-            document.cedar = Some(CedarJson::new(explained));
+            document.cedar = Some(CedarJson::new(explained, privacy));
             return document;
         }
         document.manifest = info.and_then(|info| info.policies.as_deref()).map(PathJson);
         if let Some(test) = test {
             document.failure_codes = &test.decision.reasons;
             if let Some(Explanation::Requirements(Some(root))) = &test.explanation {
-                document.requirements.push(RequirementJson::new(root));
+                document.requirements.push(RequirementJson::new(root, privacy));
             }
         }
         document
@@ -130,7 +130,7 @@ impl<'a> ExplainedJson<'a> {
 }
 
 impl<'a> CedarJson<'a> {
-    fn new(explained: &'a Explained) -> Self {
+    fn new(explained: &'a Explained, privacy: Privacy) -> Self {
         let Ok(test) = &explained.result else { return Self::default() };
         let request = test.request.as_ref();
         Self {
@@ -139,7 +139,7 @@ impl<'a> CedarJson<'a> {
             resource: request.map(|it| &*it.resource),
             reasons: &test.decision.reasons,
             policies: match &test.explanation {
-                Some(Explanation::Policies(all)) => all.iter().map(PolicyJson::new).collect(),
+                Some(Explanation::Policies(all)) => PolicyJson::list(all, privacy),
                 _ => Vec::new(),
             },
             objections: DiagnosticJson::list(&test.decision.objections),
@@ -149,7 +149,11 @@ impl<'a> CedarJson<'a> {
 }
 
 impl<'a> PolicyJson<'a> {
-    pub(in crate::report) fn new(note: &'a PolicyNote) -> Self {
+    pub(in crate::report) fn list(notes: &'a [PolicyNote], privacy: Privacy) -> Vec<Self> {
+notes.iter().map(|note| Self::new(note, privacy)).collect()
+}
+
+fn new(note: &'a PolicyNote, privacy: Privacy) -> Self {
         Self {
             id: &note.id,
             effect: note.effect.name(),
@@ -158,27 +162,27 @@ impl<'a> PolicyJson<'a> {
             result: note.result.name(),
             determined: note.determined,
             closeness: note.closeness,
-            conditions: note.conditions.iter().map(ConditionJson::new).collect(),
+            conditions: note.conditions.iter().map(|it| ConditionJson::new(it, privacy)).collect(),
         }
     }
 }
 
 impl<'a> ConditionJson<'a> {
-    fn new(note: &'a ConditionNote) -> Self {
+    fn new(note: &'a ConditionNote, privacy: Privacy) -> Self {
         Self {
             text: &note.text,
             line: note.line,
             clause: note.clause.name(),
             result: note.result.name(),
             decisive: note.stopped_it,
-            error: notes::error_of(note),
-            values: notes::values_of(note).into_iter().map(ValueJson::new).collect(),
+            error: notes::error_of(note, privacy),
+            values: notes::values_of(note, privacy).into_iter().map(ValueJson::new).collect(),
         }
     }
 }
 
 impl<'a> RequirementJson<'a> {
-    fn new(note: &'a RequirementNote) -> Self {
+    fn new(note: &'a RequirementNote, privacy: Privacy) -> Self {
         let [own, compared] = note.attributes.each_ref().map(Option::as_ref);
         Self {
             kind: note.kind,
@@ -189,8 +193,8 @@ impl<'a> RequirementJson<'a> {
             attribute_name: own.map(|(_, name)| name.as_str()),
             compared_attribute_source: compared.map(|(source, _)| *source),
             compared_attribute_name: compared.map(|(_, name)| name.as_str()),
-            children: note.children.iter().map(Self::new).collect(),
-            values: privacy::items(&note.values).iter().map(ValueJson::new).collect(),
+            children: note.children.iter().map(|child| Self::new(child, privacy)).collect(),
+            values: privacy.items(&note.values).iter().map(ValueJson::new).collect(),
         }
     }
 }

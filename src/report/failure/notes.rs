@@ -5,7 +5,7 @@ use precedent_base::model::{
     Case, Clause, ConditionNote, Decision, Effect, Outcome, PolicyNote, RequirementNote, Truth,
 };
 
-use crate::report::privacy;
+use crate::report::privacy::Privacy;
 use crate::report::screen::{BAD, GOOD, Lines, PLAIN, STRONG};
 use crate::report::words::one_line;
 
@@ -26,7 +26,7 @@ pub(in crate::report) fn requirement(lines: &mut Lines, note: &RequirementNote, 
     if !note.codes.is_empty() {
         lines.line(format!("{:indent$}  Failure codes: {}", "", note.codes.join(", ")));
     }
-    for (name, value) in privacy::items(&note.values) {
+    for (name, value) in lines.privacy.items(&note.values) {
         lines.line(format!("{:indent$}  where {name} = {value}", ""));
     }
     for child in &note.children {
@@ -57,10 +57,10 @@ pub(in crate::report) fn condition(lines: &mut Lines, note: &ConditionNote) {
         format!("    {mark} {:<7}", note.result.name()),
         format!(" line {}{clause}: {}", note.line, one_line(&note.text)),
     );
-    if let Some(error) = error_of(note) {
+    if let Some(error) = error_of(note, lines.privacy) {
         lines.line(format!("{:14}because {error}", ""));
     }
-    for (operand, value) in values_of(note) {
+    for (operand, value) in values_of(note, lines.privacy) {
         lines.line(format!("{:14}where {} = {value}", "", one_line(operand)));
     }
 }
@@ -121,16 +121,16 @@ fn policy(lines: &mut Lines, note: &PolicyNote, style: Style, what: &str) {
     let head = format!("  {} {}", note.effect.name(), note.id);
     lines.styled(style, head, format!(" ({}) {what}", note.place));
     for own in &note.conditions {
-        if own.stopped_it || note.determined && !values_of(own).is_empty() {
+        if own.stopped_it || note.determined && !values_of(own, lines.privacy).is_empty() {
             condition(lines, own);
         }
     }
 }
 
-pub(in crate::report) fn error_of(note: &ConditionNote) -> Option<&String> {
-    note.full_error.as_ref().and_then(privacy::open).or(note.error.as_ref())
+pub(in crate::report) fn error_of(note: &ConditionNote, privacy: Privacy) -> Option<&String> {
+    note.full_error.as_ref().and_then(|error| privacy.open(error)).or(note.error.as_ref())
 }
 
-pub(in crate::report) fn values_of(note: &ConditionNote) -> Vec<&(String, String)> {
-    note.slots.iter().chain(privacy::items(&note.values)).collect()
+pub(in crate::report) fn values_of(note: &ConditionNote, privacy: Privacy) -> Vec<&(String, String)> {
+    note.slots.iter().chain(privacy.items(&note.values)).collect()
 }

@@ -11,13 +11,14 @@ use crate::report::diff::review::{self, Edit, Effect, ProjectReview, Review};
 use crate::report::witness;
 use crate::report::words::counted;
 use crate::workspace::diff::Diff;
+use crate::report::privacy::Privacy;
 
 const EXAMPLES_AT_FIRST: usize = 4;
 
-pub(crate) fn page(diff: &Diff) -> Option<String> {
+pub(crate) fn page(diff: &Diff, privacy: Privacy) -> Option<String> {
     let mut page = heading(diff);
     page.diagnostics(diff.all_errors(), diff.all_warnings());
-    let review = Review::new(diff);
+    let review = Review::new(diff, privacy);
     if let Some(note) = review.untouched_note() {
         page.note(Tone::Plain, note);
     }
@@ -152,7 +153,7 @@ fn add_effects(group: &mut Group, effects: &[Effect<'_>]) {
             .shown_at_first(EXAMPLES_AT_FIRST);
         for change in &effect.examples {
             let request = &change.witness.request;
-            let circumstances = witness::circumstances(&change.witness);
+            let circumstances = witness::circumstances(&change.witness, effect.privacy);
             table.row([
                 effect.short(&request.principal).into(),
                 effect.short(&request.action).into(),

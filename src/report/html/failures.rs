@@ -15,6 +15,7 @@ use super::text::{Text, Tone};
 use crate::analysis::run::{Run, SuiteRun, TestResult};
 use crate::report::failure;
 use crate::report::words::{counted, one_line};
+use crate::report::privacy::Privacy;
 
 /// Of a RuleGate policy. The details of a failure have them all.
 const MOST_CONDITIONS: usize = 5;
@@ -82,13 +83,13 @@ impl<'r> Failures<'r> {
         links
     }
 
-    pub(super) fn add_to(&self, page: &mut Page, index: &PolicyIndex<'_>) {
+    pub(super) fn add_to(&self, page: &mut Page, index: &PolicyIndex<'_>, privacy: Privacy) {
         let mut groups = Vec::new();
         for (position, (culprit, failures)) in self.groups.iter().enumerate() {
             let mut group = heading(*culprit, failures.len(), index).anchor(anchor(position));
             let mut table = Table::new(["Test", "Result", "Why", "Written at"]);
             for failure in failures {
-                table.row(failure.row(index));
+                table.row(failure.row(index, privacy));
             }
             group.table(table);
             groups.push(group);
@@ -179,7 +180,7 @@ fn notes(result: &TestResult) -> &[PolicyNote] {
 }
 
 impl Failure<'_> {
-    fn row(&self, index: &PolicyIndex<'_>) -> [Text; 5] {
+    fn row(&self, index: &PolicyIndex<'_>, privacy: Privacy) -> [Text; 5] {
         let case = &self.suite.cases[self.result.case];
         let names = &self.suite.info.short_names;
         let mut test = Text::from(names.shorten(&case.id));
@@ -191,7 +192,7 @@ impl Failure<'_> {
             Text::toned(Tone::Bad, failure::headline(case, self.result)),
             self.why(index),
             self.suite.place(self.result).to_string().into(),
-            Text::lines(failure::details(self.suite, self.result).plain().lines()),
+            Text::lines(failure::details(self.suite, self.result, privacy).plain().lines()),
         ]
     }
 

@@ -11,7 +11,7 @@ use super::code::Code;
 use super::table::Table;
 use super::text::{Text, Tone};
 use crate::report::words::counted;
-use crate::report::{diagnostics, json, privacy};
+use crate::report::{diagnostics, json};
 
 const SCRIPT: &str = concat!(
     include_str!("../../../templates/search.js"),
@@ -183,7 +183,7 @@ fn diagnostic_group(tone: Tone, noun: &str, all: Vec<&Diagnostic>) -> Option<Gro
     let mut table = Table::new(["Problem", "Where"]);
     for diagnostic in all {
         let place = diagnostics::location(diagnostic).unwrap_or_default();
-        table.row([Text::lines(privacy::summary(diagnostic).lines()), place.into()]);
+        table.row([Text::lines(diagnostic.summary().lines()), place.into()]);
     }
     group.table(table);
     Some(group)

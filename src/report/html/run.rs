@@ -9,8 +9,9 @@ use crate::analysis::mutation::Mutation;
 use crate::analysis::run::Run;
 use crate::report::coverage;
 use crate::report::words::{counted, unchecked};
+use crate::report::privacy::Privacy;
 
-pub(crate) fn page(run: &Run, mutation: Option<&Mutation>) -> Option<String> {
+pub(crate) fn page(run: &Run, mutation: Option<&Mutation>, privacy: Privacy) -> Option<String> {
     let policies = PolicyIndex::new(run);
     let failures = Failures::new(run, &policies);
     let mut page = match mutation {
@@ -22,7 +23,7 @@ pub(crate) fn page(run: &Run, mutation: Option<&Mutation>) -> Option<String> {
         Some(mutation) => page.diagnostics(mutation.all_errors(), mutation.all_warnings()),
         None => page.diagnostics(run.all_errors(), run.all_warnings()),
     }
-    failures.add_to(&mut page, &policies);
+    failures.add_to(&mut page, &policies, privacy);
     if let Some(mutation) = mutation {
         mutants::add_survivors(&mut page, mutation, &policies);
     }

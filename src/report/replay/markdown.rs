@@ -2,7 +2,6 @@
 
 use super::wording;
 use crate::report::markdown::{code, codes, header, row, sentence};
-use crate::report::privacy;
 use crate::report::words::{counted, one_line};
 use crate::workspace::questions::replay::{Replay, Replayed};
 
@@ -20,7 +19,7 @@ pub(super) fn document(replay: &Replay) -> String {
     }
     for (label, all) in [("Error", &replay.errors), ("Warning", &replay.info.warnings)] {
         for diagnostic in all.iter().take(MOST_SHOWN) {
-            text += &format!("- **{label}:** {}\n", sentence(&privacy::summary(diagnostic)));
+            text += &format!("- **{label}:** {}\n", sentence(&diagnostic.summary()));
         }
         text += &more(all.len());
     }

@@ -13,6 +13,7 @@ use crate::report::failure;
 use crate::report::json::{DiagnosticJson, JsonOutput, PathJson, Streamed};
 use crate::report::witness::LinkJson;
 use crate::report::words::unchecked;
+use crate::report::privacy::Privacy;
 
 /// A run, or one file of it.
 #[derive(Debug, Serialize)]
@@ -108,10 +109,11 @@ struct Failure<'a> {
 }
 
 pub(super) fn write(run: &Run, out: JsonOutput<'_>) -> io::Result<()> {
+let privacy = out.privacy;
     match &run.suites[..] {
-        [suite] if run.is_single => out.write(&whole(run, Some(files(suite)), tests(suite))),
+        [suite] if run.is_single => out.write(&whole(run, Some(files(suite)), tests(suite, privacy))),
         suites => {
-            let suites = Streamed(suites.iter().map(|suite| part(run, suite)));
+            let suites = Streamed(suites.iter().map(|suite| part(run, suite, privacy)));
             out.write(&whole(run, None, Suites { suites }))
         }
     }
@@ -136,7 +138,7 @@ fn whole<'a>(run: &'a Run, files: Option<Files<'a>>, results: impl Serialize) ->
     }
 }
 
-fn part<'a>(run: &'a Run, suite: &'a SuiteRun) -> impl Serialize {
+fn part<'a>(run: &'a Run, suite: &'a SuiteRun, privacy: Privacy) -> impl Serialize {
     let (selected, failed) = (suite.results.len(), suite.failed());
     Document {
         is_valid: suite.errors.is_empty(),
@@ -148,7 +150,7 @@ fn part<'a>(run: &'a Run, suite: &'a SuiteRun) -> impl Serialize {
         passed_test_count: selected - failed,
         failed_test_count: failed,
         errors: DiagnosticJson::list(&suite.errors),
-        results: tests(suite),
+        results: tests(suite, privacy),
         warnings: DiagnosticJson::list(&suite.info.warnings),
         unchecked: Vec::new(),
         coverage: None,
@@ -162,11 +164,11 @@ fn files(suite: &SuiteRun) -> Files<'_> {
     }
 }
 
-fn tests(suite: &SuiteRun) -> impl Serialize {
-    Tests { tests: Streamed(suite.results.iter().map(move |result| test(suite, result))) }
+fn tests(suite: &SuiteRun, privacy: Privacy) -> impl Serialize {
+    Tests { tests: Streamed(suite.results.iter().map(move |result| test(suite, result, privacy))) }
 }
 
-fn test<'a>(suite: &'a SuiteRun, result: &'a TestResult) -> Test<'a> {
+fn test<'a>(suite: &'a SuiteRun, result: &'a TestResult, privacy: Privacy) -> Test<'a> {
     let (case, decision) = (&suite.cases[result.case], result.answer.as_ref().ok());
     let mut test = Test {
         id: &case.id,
@@ -180,7 +182,7 @@ fn test<'a>(suite: &'a SuiteRun, result: &'a TestResult) -> Test<'a> {
         cedar: None,
     };
     match suite.info.language {
-        Language::Cedar => test.cedar = Some(cedar_test(suite, result)),
+        Language::Cedar => test.cedar = Some(cedar_test(suite, result, privacy)),
         Language::RuleGate => {
             test.expected_failure_codes = case.expect.reasons.names();
             test.actual_failure_codes = decision.map_or(&[], |decision| &decision.reasons);
@@ -189,12 +191,12 @@ fn test<'a>(suite: &'a SuiteRun, result: &'a TestResult) -> Test<'a> {
     test
 }
 
-fn cedar_test<'a>(suite: &'a SuiteRun, result: &'a TestResult) -> CedarTest<'a> {
+fn cedar_test<'a>(suite: &'a SuiteRun, result: &'a TestResult, privacy: Privacy) -> CedarTest<'a> {
     let (case, decision) = (&suite.cases[result.case], result.answer.as_ref().ok());
     let counterexample = decision.and_then(|decision| decision.counterexample.as_deref());
     let request = case.request.as_ref().or(counterexample.map(|witness| &witness.request));
     let policies = match result.explanation.as_deref() {
-        Some(Explanation::Policies(notes)) => Some(notes.iter().map(PolicyJson::new).collect()),
+        Some(Explanation::Policies(notes)) => Some(PolicyJson::list(notes, privacy)),
         _ => None,
     };
     CedarTest {
@@ -209,7 +211,7 @@ fn cedar_test<'a>(suite: &'a SuiteRun, result: &'a TestResult) -> CedarTest<'a> 
         actual_error_count: decision.map_or(0, |decision| decision.errors.count()),
         line: suite.place(result).line,
         failure: if result.mismatch.is_some() {
-            Some(failure_of(suite, result, counterexample))
+            Some(failure_of(suite, result, counterexample, privacy))
         } else {
             None
         },
@@ -221,12 +223,12 @@ fn cedar_test<'a>(suite: &'a SuiteRun, result: &'a TestResult) -> CedarTest<'a> 
 fn failure_of<'a>(
     suite: &SuiteRun,
     result: &'a TestResult,
-    counterexample: Option<&'a Witness>,
+    counterexample: Option<&'a Witness>, privacy: Privacy,
 ) -> Failure<'a> {
     let links = counterexample.iter().flat_map(|witness| &witness.links).map(LinkJson::new);
     Failure {
-        message: failure::details(suite, result).plain().trim_end().to_owned(),
-        errors: DiagnosticJson::list(errors(result)),
+        message: failure::details(suite, result, privacy).plain().trim_end().to_owned(),
+        errors: errors(result).iter().map(|it| DiagnosticJson::of_test(it, privacy)).collect(),
         counterexample: counterexample.and_then(|witness| witness.as_test.as_deref()),
         refuted_by: counterexample.and_then(failure::refuting_test),
         assumed_links: links.collect(),

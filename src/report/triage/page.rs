@@ -7,8 +7,9 @@ use precedent_conformance::triage::Cause;
 
 use crate::report::words::counted;
 use crate::report::{corpus, failure, markdown};
+use crate::report::privacy::Privacy;
 
-pub(super) fn page(tests: usize, causes: &[Cause], unchecked: &[String]) -> String {
+pub(super) fn page(tests: usize, causes: &[Cause], unchecked: &[String], privacy: Privacy) -> String {
     let mut page = format!(
         "# Where the engine disagrees with Cedar {}\n\n{} in {}. Control characters are spelt out \
          here; each test's own files have the exact text.\n",
@@ -23,7 +24,7 @@ pub(super) fn page(tests: usize, causes: &[Cause], unchecked: &[String]) -> Stri
         page += &format!("\n## Cause {number}: {}\n\n", counted(cause.failures.len(), "test"));
         let mut facts = format!("Summary:  {}\nTest:     {}\n", cause.summary, cause.id);
         if let Some((expect, answer)) = &cause.shown {
-            let (expected, actual) = (failure::expected(expect), corpus::actual(answer));
+            let (expected, actual) = (failure::expected(expect), corpus::actual(answer, privacy));
             facts += &format!("Expected: {expected}\nActual:   {actual}\n");
         }
         page += &fenced("text", &facts);

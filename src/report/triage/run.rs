@@ -14,6 +14,7 @@ use crate::report::screen::{BAD, STRONG, Screen, Verbosity};
 use crate::report::words::counted;
 use crate::report::{coverage, diagnostics, failure, run};
 use crate::workspace::test::EngineRun;
+use crate::report::privacy::Privacy;
 
 /// A run with no more failures than this lists them all.
 const MOST_LISTED: usize = 10;
@@ -81,19 +82,19 @@ impl Report for EngineRun {
         self.0.json(out)
     }
 
-    fn annotations(&self) -> Vec<Annotation> {
-        self.0.annotations()
+    fn annotations(&self, privacy: Privacy) -> Vec<Annotation> {
+        self.0.annotations(privacy)
     }
 
-    fn junit(&self) -> Option<String> {
-        self.0.junit()
+    fn junit(&self, privacy: Privacy) -> Option<String> {
+        self.0.junit(privacy)
     }
 
     fn lcov(&self) -> Option<String> {
         self.0.lcov()
     }
 
-    fn html(&self) -> Option<String> {
-        self.0.html()
+    fn html(&self, privacy: Privacy) -> Option<String> {
+        self.0.html(privacy)
     }
 }
