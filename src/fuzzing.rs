@@ -16,7 +16,7 @@ use precedent_cedar::formats::run_tests::Flags;
 use precedent_conformance::{generate, protocol};
 
 use crate::analysis::mutation;
-use crate::report::{JsonOutput, Report, Screen, Privacy};
+use crate::report::{JsonOutput, Privacy, Report, Screen};
 use crate::workspace::find::Tests;
 use crate::workspace::mutate::mutate;
 use crate::workspace::project::ProjectSource;
@@ -90,7 +90,9 @@ pub fn log(fixture: &Path, bytes: &[u8]) {
 
 fn render(report: &dyn Report) {
     report.text(&mut Screen::default());
-    report.json(JsonOutput::new(&mut std::io::sink(), &[], Privacy::Redact)).expect("a sink takes anything");
+    report
+        .json(JsonOutput::new(&mut std::io::sink(), &[], Privacy::Redact))
+        .expect("a sink takes anything");
     drop((report.junit(Privacy::Redact), report.lcov(), report.html(Privacy::Redact)));
 }
 

@@ -70,9 +70,11 @@ impl<'a> Output<'a> {
         let text = |text: String| print(io::stdout(), text.as_bytes());
         let printed = match self.common.format {
             Format::Text => text(self.styled(&screen.out, io::stdout())),
-            Format::Json => {
-                unless_closed(result.json(JsonOutput::new(&mut io::stdout().lock(), &unwritten, privacy)))
-            }
+            Format::Json => unless_closed(result.json(JsonOutput::new(
+                &mut io::stdout().lock(),
+                &unwritten,
+                privacy,
+            ))),
             Format::Github => text(report::annotated(result, &screen)),
             Format::Markdown => text(result.markdown(privacy).unwrap_or_default()),
             Format::Csv => text(result.csv(privacy).unwrap_or_default()),

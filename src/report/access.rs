@@ -12,9 +12,9 @@ use std::io;
 use super::diagnostics;
 use super::formats::Report;
 use super::json::JsonOutput;
+use super::privacy::Privacy;
 use super::screen::Screen;
 use crate::workspace::questions::access::Access;
-use super::privacy::Privacy;
 
 impl Report for Access {
     fn is_success(&self) -> bool {

@@ -10,11 +10,11 @@ use precedent_base::model::Language;
 use super::annotation::Annotation;
 use super::formats::Report;
 use super::json::JsonOutput;
+use super::privacy::Privacy;
 use super::screen::{BAD, CAUTION, GOOD, Lines, Screen, Verbosity};
 use super::{diagnostics, github};
 use crate::analysis::run::distinct;
 use crate::workspace::check::{Checked, CheckedFile, Depth};
-use super::privacy::Privacy;
 
 impl Report for Checked {
     fn is_success(&self) -> bool {

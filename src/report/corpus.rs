@@ -8,12 +8,12 @@ use precedent_conformance::corpus::Saved;
 use precedent_conformance::shrink::Shrunk;
 use serde::Serialize;
 
+use super::failure;
 use super::formats::Report;
 use super::json::{JsonOutput, PathJson};
+use super::privacy::Privacy;
 use super::screen::{GOOD, Screen};
 use super::words::counted;
-use super::{failure};
-use super::privacy::Privacy;
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -92,7 +92,7 @@ impl Report for Shrunk {
 
     fn text(&self, screen: &mut Screen) {
         let (lines, [before, after]) = (&mut screen.out, self.sizes);
-let (path, privacy) = (paths::short(&self.path), lines.privacy);
+        let (path, privacy) = (paths::short(&self.path), lines.privacy);
         lines.styled(
             GOOD,
             "Wrote",

@@ -11,8 +11,8 @@ use super::annotation::Annotation;
 use super::formats::Report;
 use super::github;
 use super::json::{DiagnosticJson, JsonOutput};
-use super::screen::{BAD, CAUTION, Lines, Screen, Verbosity};
 use super::privacy::Privacy;
+use super::screen::{BAD, CAUTION, Lines, Screen, Verbosity};
 
 /// Warnings shown without `--verbose`.
 const MOST_WARNINGS: usize = 50;

@@ -13,9 +13,9 @@ use super::annotation::{Annotation, Level};
 use super::formats::Report;
 use super::github;
 use super::json::JsonOutput;
+use super::privacy::Privacy;
 use super::screen::Screen;
 use crate::workspace::diff::Diff;
-use super::privacy::Privacy;
 
 impl Report for Diff {
     fn is_success(&self) -> bool {
@@ -28,7 +28,7 @@ impl Report for Diff {
 
     fn json(&self, out: JsonOutput<'_>) -> io::Result<()> {
         let document = wire::Document::new(self, out.privacy);
-out.write(&document)
+        out.write(&document)
     }
 
     fn annotations(&self, _: Privacy) -> Vec<Annotation> {

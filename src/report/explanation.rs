@@ -8,13 +8,13 @@ use precedent_base::model::{
     Decision, Effect, Explanation, Outcome, PolicyNote, ShortNames, Truth,
 };
 
+use super::diagnostics;
 use super::failure::{self, notes};
 use super::formats::Report;
 use super::json::JsonOutput;
-use super::screen::{BAD, CAUTION, Lines, STRONG, Screen, Verbosity};
-use super::{diagnostics};
-use crate::analysis::explain::{Explained, ExplainedTest};
 use super::privacy::Privacy;
+use super::screen::{BAD, CAUTION, Lines, STRONG, Screen, Verbosity};
+use crate::analysis::explain::{Explained, ExplainedTest};
 
 pub(super) use wire::PolicyJson;
 
@@ -43,7 +43,7 @@ impl Report for Explained {
 
     fn json(&self, out: JsonOutput<'_>) -> io::Result<()> {
         let document = wire::ExplainedJson::new(self, out.privacy);
-out.write(&document)
+        out.write(&document)
     }
 }
 

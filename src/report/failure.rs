@@ -8,11 +8,11 @@ use precedent_base::model::{
 };
 
 use super::diagnostics::location;
-use super::screen::Lines;
-use super::words::{counted, one_line};
-use super::{witness};
-use crate::analysis::run::{SuiteRun, TestResult};
 use super::privacy::Privacy;
+use super::screen::Lines;
+use super::witness;
+use super::words::{counted, one_line};
+use crate::analysis::run::{SuiteRun, TestResult};
 
 fn listed(names: &[Name]) -> String {
     format!("[{}]", names.join(", "))

@@ -4,8 +4,8 @@ use std::io;
 
 use super::annotation::Annotation;
 use super::json::JsonOutput;
-use super::screen::Screen;
 use super::privacy::Privacy;
+use super::screen::Screen;
 
 /// The result of a command. The formats that a command does not offer give nothing.
 pub(crate) trait Report {

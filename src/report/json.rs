@@ -20,7 +20,11 @@ pub(crate) struct JsonOutput<'a> {
 }
 
 impl<'a> JsonOutput<'a> {
-    pub(crate) fn new(stream: &'a mut dyn Write, late_errors: &'a [Diagnostic], privacy: Privacy) -> Self {
+    pub(crate) fn new(
+        stream: &'a mut dyn Write,
+        late_errors: &'a [Diagnostic],
+        privacy: Privacy,
+    ) -> Self {
         Self { stream, late_errors, privacy }
     }
 

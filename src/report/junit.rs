@@ -6,10 +6,10 @@ use foldhash::{HashMap, HashSet};
 use precedent_base::input::{Diagnostic, paths};
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
+use super::privacy::Privacy;
 use super::screen::{Lines, visible};
 use super::{coverage, diagnostics, failure};
 use crate::analysis::run::{Run, SuiteRun};
-use super::privacy::Privacy;
 
 /// Readers require a `time`. We read no clock, so that the same run gives the same file.
 const TIME: Duration = Duration::ZERO;

@@ -12,11 +12,11 @@ use super::annotation::{Annotation, Level};
 use super::edits::{self, diff_lines, effect_on_access, folded};
 use super::formats::Report;
 use super::json::JsonOutput;
+use super::privacy::Privacy;
 use super::screen::{BAD, CAUTION, GOOD, Lines, STRONG, Screen, Verbosity};
 use super::words::counted;
 use super::{diagnostics, github, html, run};
 use crate::analysis::mutation::{Mutation, Status, Trial};
-use super::privacy::Privacy;
 
 impl Report for Mutation {
     fn is_success(&self) -> bool {

@@ -12,11 +12,11 @@ use serde::Serialize;
 use super::diagnostics;
 use super::formats::Report;
 use super::json::{DiagnosticJson, JsonOutput, PathJson};
+use super::privacy::Privacy;
 use super::screen::Screen;
 use crate::analysis::replay::Tally;
 use crate::workspace::questions::replay::Replay;
 use crate::workspace::questions::tallying::Fingerprints;
-use super::privacy::Privacy;
 
 /// The JSON document. Its first key tells a later run that this is a report and no record.
 #[derive(Debug, Serialize)]

@@ -11,12 +11,12 @@ use precedent_base::model::{Decision, Language, Outcome};
 use super::annotation::{Annotation, Level};
 use super::formats::Report;
 use super::json::JsonOutput;
+use super::privacy::Privacy;
 use super::screen::{BAD, GOOD, Lines, STRONG, Screen, Verbosity};
 use super::words::{counted, unchecked};
 use super::{coverage, diagnostics, failure, github, html, junit};
 use crate::analysis::coverage::Coverage;
 use crate::analysis::run::{Run, SuiteRun, TestResult};
-use super::privacy::Privacy;
 
 /// Failures that are explained without `--verbose`. The rest get a line each.
 const MOST_EXPLAINED: usize = 50;

@@ -7,8 +7,8 @@ use serde::ser::{Serialize, SerializeMap, Serializer};
 
 use super::formats::Report;
 use super::json::JsonOutput;
-use super::screen::Screen;
 use super::privacy::Privacy;
+use super::screen::Screen;
 
 /// Enough for every operator.
 const MOST_LISTED: usize = 51;

@@ -12,10 +12,10 @@ use serde::Serialize;
 
 use super::formats::Report;
 use super::json::{JsonOutput, PathJson};
+use super::privacy::Privacy;
 use super::screen::{BAD, GOOD, Screen};
 use super::words::{counted, unchecked};
 use super::{corpus, failure};
-use super::privacy::Privacy;
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -78,7 +78,7 @@ impl Report for Triage {
     }
 
     fn json(&self, out: JsonOutput<'_>) -> io::Result<()> {
-let privacy = out.privacy;
+        let privacy = out.privacy;
         out.write(&TriageJson {
             is_valid: true,
             is_success: true,

@@ -1,4 +1,4 @@
-//! Says what a file is, by what it holds. Every command asks here.
+//! Parses a fixture, manifest or file of tests, and labels it with its `FileKind`.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -6,7 +6,7 @@ use std::sync::Arc;
 use precedent_base::input::{
     Category, Code, Diagnostic, Document, Files, ReadError, Source, SyntaxError, paths,
 };
-use precedent_cedar::formats::{fixture, integration, run_tests};
+use precedent_cedar::load::file_kind::{FileKind, Guess, may_be_corpus_test};
 
 /// What a file holds.
 pub(super) enum Format {
@@ -40,7 +40,7 @@ pub(super) fn file(files: &Files, path: &Path, syntax: Syntax) -> Format {
     match files.read(path) {
         Ok(source) => text(&source, syntax),
         Err(error) => match &error {
-            ReadError::Encoding(_, source) if fixture::looks_like_fixture(&source.text) => {
+            ReadError::Encoding(_, source) if Guess::CedarFixture.fits(&source.text) => {
                 Format::Damaged(Damage::Cedar(error.about(Category::Fixture, path)))
             }
             _ => Format::Damaged(Damage::Unreadable(error)),
@@ -55,37 +55,29 @@ pub(super) fn text(source: &Arc<Source>, syntax: Syntax) -> Format {
     let is_json = syntax == Syntax::Json || paths::is_json(&source.path) && !has_our_keys();
     if is_json || source.text.trim_start().starts_with(['{', '[']) {
         match Document::json(source, Category::Fixture) {
-            Ok(document) if integration::is_test(&document) => {
-                return Format::IntegrationTest(document);
-            }
-            Ok(document) if run_tests::is_test_list(&document) => {
-                return Format::RunTests(document);
-            }
-            Ok(document) if is_json => return Format::Other(document),
+            Ok(document) => match FileKind::of(&document) {
+                kind if kind.is_corpus_test() => return Format::IntegrationTest(document),
+                FileKind::RunTests => return Format::RunTests(document),
+                _ if is_json => return Format::Other(document),
+                _ => {}
+            },
             Err(error) if is_json => return Format::Damaged(Damage::Cedar(error)),
-            Ok(_) | Err(_) => {}
+            Err(_) => {}
         }
     }
     let document = match Document::yaml(source) {
         Ok(document) => document,
-        Err(error) if fixture::looks_like_fixture(&source.text) => {
+        Err(error) if Guess::CedarFixture.fits(&source.text) => {
             let error = error.about(Category::Fixture, Code::YamlInvalid);
             return Format::Damaged(Damage::Cedar(error));
         }
         Err(error) => return Format::Damaged(Damage::Yaml(error)),
     };
-    let has = |key| document.root().written(key).is_some();
-    // Such a file takes its `schemaVersion` and its policies from its base.
-    let project_keys = ["exclude", "schema", "links", "variables", "entities", "assume"];
-    let is_variant = has("extends") && !has("application") && project_keys.into_iter().any(has);
-    if has("manifest") {
-        Format::RuleGateFixture(document)
-    } else if has("application") && has("policies") && has("schemaVersion") {
-        Format::Manifest(document)
-    } else if is_variant || fixture::is_fixture(&document) {
-        Format::CedarFixture(document)
-    } else {
-        Format::Other(document)
+    match FileKind::of(&document) {
+        FileKind::RuleGateFixture => Format::RuleGateFixture(document),
+        FileKind::RuleGateManifest => Format::Manifest(document),
+        FileKind::CedarFixture => Format::CedarFixture(document),
+        _ => Format::Other(document),
     }
 }
 
@@ -94,12 +86,13 @@ pub(super) fn found(files: &Files, path: &Path) -> Option<Format> {
     if paths::is_fixture(path) {
         return Some(file(files, path, Syntax::ByName));
     }
-    let may_be_test =
-        |source: &Source| paths::is_json(path) && integration::may_be_test(files, source);
+    let may_be_test = |source: &Source| paths::is_json(path) && may_be_corpus_test(files, source);
     let source = match files.look_into(path) {
         Ok(source) => source,
         Err(ReadError::Encoding(_, source)) if !may_be_test(&source) => return None,
-        Err(ReadError::TooLarge) if files.start(path).is_ok_and(|start| lists_entities(&start)) => {
+        Err(ReadError::TooLarge)
+            if files.start(path).is_ok_and(|start| Guess::Entities.fits(&start)) =>
+        {
             return None;
         }
         Err(error) => return Some(Format::Damaged(Damage::Unreadable(error))),
@@ -119,12 +112,6 @@ pub(super) fn found(files: &Files, path: &Path) -> Option<Format> {
             Some(format)
         }
     }
-}
-
-fn lists_entities(start: &str) -> bool {
-    start.trim_start().starts_with('[')
-        && start.contains("\"uid\"")
-        && !start.contains("\"entities\"")
 }
 
 pub(super) fn is_manifest(files: &Files, path: &Path) -> bool {

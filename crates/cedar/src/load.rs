@@ -2,6 +2,7 @@
 
 pub mod entities;
 pub mod entity_files;
+pub mod file_kind;
 pub mod hosts;
 pub mod inputs;
 pub mod names;

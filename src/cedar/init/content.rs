@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use precedent_base::input::{Category, Document, Files, Node, Source, paths};
+use precedent_base::input::{Category, Document, Files, Source, paths};
+use precedent_cedar::load::file_kind::{FileKind, Guess, contains_any};
 use precedent_cedar::load::hosts::{self, Host};
 use precedent_cedar::load::variables::placeholders;
-use precedent_cedar::load::verified_permissions;
 use precedent_cedar::syntax::tokens::tokens;
 
-use super::embedded::{Embedded, Grant, is_namespace, starts_like_policies};
+use super::embedded::{Embedded, Grant};
 use super::header::Entry;
 use super::nearness::words;
 use super::notes::{LeftOut, describe};
@@ -57,7 +57,7 @@ pub(super) fn read(files: &Files, path: &Path) -> Vec<Content> {
     }
     let start = files.start(path).unwrap_or_default();
     let first = tokens(&start, 0).next().map_or("", |(_, word)| word);
-    let content = if starts_like_policies(&start) {
+    let content = if Guess::PolicyText.fits(&start) {
         policies(files, vec![Entry::whole(path)], Layout::Cedar)
     } else if paths::is_json(path)
         || paths::is_yaml(path)
@@ -150,7 +150,9 @@ fn read_data(files: &Files, path: &Path) -> Vec<Content> {
             match request_file::log(&source) {
                 Some(Ok(requests)) => vec![Content::Requests(requests)],
                 Some(Err(file)) => vec![Content::Broken(file)],
-                None if is_json && (is_named_so || is_ours || mentions_policies(&source.text)) => {
+                None if is_json
+                    && (is_named_so || is_ours || Guess::QuotedPolicy.fits(&source.text)) =>
+                {
                     unreadable(&error)
                 }
                 None => read_yaml(files, &source),
@@ -159,18 +161,10 @@ fn read_data(files: &Files, path: &Path) -> Vec<Content> {
     }
 }
 
-fn contains_any(text: &str, markers: &[&str]) -> bool {
-    markers.iter().any(|marker| text.contains(marker))
-}
-
-fn mentions_policies(text: &str) -> bool {
-    contains_any(text, &["permit(", "permit (", "forbid(", "forbid ("])
-        && text.contains("principal")
-}
-
 fn read_yaml(files: &Files, source: &Arc<Source>) -> Vec<Content> {
     let (path, text) = (&source.path, &source.text);
-    let is_ours = mentions_policies(text) || text.contains("AWS::VerifiedPermissions::Policy");
+    let is_ours =
+        Guess::QuotedPolicy.fits(text) || text.contains("AWS::VerifiedPermissions::Policy");
     if !paths::is_yaml(path) || !is_ours && !text.contains("entityTypes") {
         return Vec::new();
     }
@@ -218,36 +212,20 @@ fn in_host(files: &Files, path: &Path, survey: hosts::Survey) -> Vec<Content> {
 
 /// Policies, a schema, links or entities, in a form that a fixture can name as it is.
 fn in_cedars_json(files: &Files, document: &Document) -> Option<Content> {
-    let (root, path) = (document.root(), &*document.source.path);
-    let holds = |node: Node<'_>, keys: &[&str]| keys.iter().all(|key| node.written(key).is_some());
-    let lists = |keys: &[&str]| root.items().next().is_some_and(|first| holds(first, keys));
-    let is_uid = |key| {
-        let first = root.items().next().and_then(|it| it.get(key));
-        first.is_some_and(|uid| uid.pairs().next().is_some())
-    };
-    let has_entity_list =
-        ["entityList", "identifier"].iter().any(|it| root.source_text().contains(it));
-    if lists(&["template_id", "link_id"]) {
-        Some(Content::Links(path.to_owned()))
-    } else if holds(root, &["staticPolicies"]) || holds(root, &["effect", "conditions", "action"]) {
-        Some(policies(files, vec![Entry::whole(path)], Layout::Cedar))
-    } else if is_namespace(root) || root.pairs().any(|(_, namespace)| is_namespace(namespace)) {
-        Some(schema(files, Entry::whole(path)))
-    } else if RequestForm::of(document).is_some() {
-        None
-    } else if is_uid("uid")
-        || lists(&["uid", "parents"])
-        || is_uid("identifier")
-        || has_entity_list
-            && root.items().next().is_none()
-            && verified_permissions::is_entities(root)
-    {
-        Some(match EntityFile::read(document) {
-            Ok(file) => Content::Entities(file),
-            Err(errors) => Content::Broken(LeftOut::unreadable(path, "entities", errors.first())),
-        })
-    } else {
-        None
+    let path = &*document.source.path;
+    match FileKind::of(document) {
+        FileKind::Links => Some(Content::Links(path.to_owned())),
+        FileKind::Policies => Some(policies(files, vec![Entry::whole(path)], Layout::Cedar)),
+        FileKind::Schema => Some(schema(files, Entry::whole(path))),
+        FileKind::Entities if RequestForm::of(document).is_none() => {
+            Some(match EntityFile::read(document) {
+                Ok(file) => Content::Entities(file),
+                Err(errors) => {
+                    Content::Broken(LeftOut::unreadable(path, "entities", errors.first()))
+                }
+            })
+        }
+        _ => None,
     }
 }
 

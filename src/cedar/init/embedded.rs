@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use precedent_base::input::{Category, Kind, Node, Problems};
+use precedent_cedar::load::file_kind::{Guess, is_namespace};
 use precedent_cedar::load::verified_permissions;
 use precedent_cedar::official::EntityUID;
 use precedent_cedar::syntax::tokens::tokens;
@@ -63,25 +64,12 @@ fn step(key: &str) -> String {
     if is_plain { format!(".{key}") } else { format!("[{}]", serde_json::Value::from(key)) }
 }
 
-pub(super) fn starts_like_policies(text: &str) -> bool {
-    let mut words = tokens(text, 0).map(|(_, word)| word).peekable();
-    if !matches!(words.peek(), Some(&("@" | "permit" | "forbid"))) {
-        return false;
-    }
-    let words: Vec<&str> = words.collect();
-    words.windows(3).any(|it| matches!(it, ["permit" | "forbid", "(", "principal"]))
-}
-
 fn is_policy_text(node: Node<'_>) -> bool {
-    node.text().is_some_and(|text| text.contains(';') && starts_like_policies(text))
+    node.text().is_some_and(|text| text.contains(';') && Guess::PolicyText.fits(text))
 }
 
 fn holds_policy(node: Node<'_>) -> bool {
     is_policy_text(node) || node.pairs().any(|(_, value)| is_policy_text(value))
-}
-
-pub(super) fn is_namespace(node: Node<'_>) -> bool {
-    node.written("entityTypes").is_some() && node.written("actions").is_some()
 }
 
 fn is_schema(node: Node<'_>) -> bool {

@@ -7,7 +7,7 @@ use precedent_base::input::{
     Category, Document, ErrorList, Kind, Node, Problems, Source, Span, paths,
 };
 use precedent_base::model::Outcome;
-use precedent_cedar::formats::{integration, run_tests};
+use precedent_cedar::load::file_kind::FileKind;
 use precedent_cedar::load::requests::{self, Parts};
 use serde::de::IgnoredAny;
 
@@ -47,12 +47,13 @@ impl RequestForm {
                 .any(|key| inner.written(key).is_some() || document.root().written(key).is_some())
         };
         let is_request = |node: Node<'_>| requests::is_request(node) && has_principal(node);
+        let kind = FileKind::of(document);
         let has_own_entities = document.root().items().any(|it| it.get("num_errors").is_some());
-        if run_tests::is_test_list(document) && has_own_entities {
+        if kind == FileKind::RunTests && has_own_entities {
             Some(Self::TestList)
         } else if !items(document).into_iter().any(is_request) {
             None
-        } else if integration::is_test(document) {
+        } else if kind.is_corpus_test() {
             Some(Self::IntegrationTest)
         } else {
             Some(Self::Requests)

@@ -1,9 +1,9 @@
 //! The grants as CSV, one a row.
 
 use super::layout;
+use crate::report::privacy::Privacy;
 use crate::report::screen::visible;
 use crate::workspace::questions::access::Listing;
-use crate::report::privacy::Privacy;
 
 const COLUMNS: [&str; 7] =
     ["principal", "action", "resource", "certainty", "policies", "conditions", "context"];

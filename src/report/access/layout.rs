@@ -164,7 +164,12 @@ pub(super) fn summary(grants: &Grants) -> String {
 }
 
 /// What the list covers and what it rests on, a sentence each.
-pub(super) fn assumptions(listing: &Listing, selection: &Selection, privacy: Privacy, quote: Quote) -> Vec<String> {
+pub(super) fn assumptions(
+    listing: &Listing,
+    selection: &Selection,
+    privacy: Privacy,
+    quote: Quote,
+) -> Vec<String> {
     let list = |texts: &[String]| texts.iter().map(|it| quote(it)).collect::<Vec<_>>().join(", ");
     let mut sentences = Vec::new();
     let mut asked = Vec::new();

@@ -4,8 +4,8 @@ use super::layout::{self, Count, Heading, Layout, Section};
 use crate::report::html::page::{Group, Page};
 use crate::report::html::table::Table;
 use crate::report::html::text::{Text, Tone};
-use crate::workspace::questions::access::Access;
 use crate::report::privacy::Privacy;
+use crate::workspace::questions::access::Access;
 
 pub(super) fn page(access: &Access, privacy: Privacy) -> Option<String> {
     let listing = match &access.result {
@@ -22,7 +22,8 @@ pub(super) fn page(access: &Access, privacy: Privacy) -> Option<String> {
     page.figure("Always", count.always, "allowed in every context");
     page.figure("Conditional", count.conditional, "hang on the context");
     page.figure("Denied", grants.combinations - grants.all.len(), "in every context");
-    for sentence in layout::assumptions(listing, &access.selection, privacy, |text| format!("“{text}”"))
+    for sentence in
+        layout::assumptions(listing, &access.selection, privacy, |text| format!("“{text}”"))
     {
         page.note(Tone::Plain, sentence);
     }

@@ -22,7 +22,9 @@ pub(super) fn write(screen: &mut Screen, listing: &Listing, selection: &Selectio
         lines.gap();
     }
     lines.styled(STRONG, "Access: ", layout::summary(&listing.grants));
-    for sentence in layout::assumptions(listing, selection, lines.privacy, |text| format!("`{text}`")) {
+    for sentence in
+        layout::assumptions(listing, selection, lines.privacy, |text| format!("`{text}`"))
+    {
         lines.line(format!("  {sentence}"));
     }
 }

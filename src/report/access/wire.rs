@@ -49,7 +49,8 @@ pub(super) fn write(access: &Access, out: JsonOutput<'_>) -> io::Result<()> {
     let listing = access.result.as_ref().ok();
     let count = listing.map(|it| Count::of(&it.grants.all)).unwrap_or_default();
     let quote = |text: &str| format!("`{text}`");
-    let assumptions = listing.map(|it| layout::assumptions(it, &access.selection, out.privacy, quote));
+    let assumptions =
+        listing.map(|it| layout::assumptions(it, &access.selection, out.privacy, quote));
     let grants = listing.map(|listing| {
         Streamed(listing.grants.all.iter().map(|grant| GrantJson::new(grant, &listing.grants)))
     });

@@ -6,10 +6,10 @@ use precedent_base::model::{Change, Direction};
 use super::excerpt;
 use super::review::{self, Edit, Effect, ProjectReview, Review};
 use crate::report::markdown::{block, code, sentence};
+use crate::report::privacy::Privacy;
 use crate::report::witness;
 use crate::report::words::counted;
 use crate::workspace::diff::Diff;
-use crate::report::privacy::Privacy;
 
 /// A comment holds 65,536 characters. The rest is for what closes this one.
 const LONGEST_BODY: usize = 50_000;

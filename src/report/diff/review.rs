@@ -7,9 +7,9 @@ use precedent_base::input::paths;
 use precedent_base::model::{Cause, Change, Direction, FileInfo, ShortNames};
 
 use crate::analysis::diff::{Comparison, FailOn, Verdict};
+use crate::report::privacy::Privacy;
 use crate::report::words::counted;
 use crate::workspace::diff::Diff;
-use crate::report::privacy::Privacy;
 
 /// Actions that are named in one list.
 const MOST_ACTIONS: usize = 12;
@@ -99,7 +99,12 @@ impl<'a> ProjectReview<'a> {
             let is_refused =
                 |change: &&Change| diff.fail_on.directions().contains(&change.direction());
             let fails = !is_accepted && changes.iter().any(is_refused);
-            edits.push(Edit { cause, is_accepted, fails, effects: Effect::list(names, privacy, changes) });
+            edits.push(Edit {
+                cause,
+                is_accepted,
+                fails,
+                effects: Effect::list(names, privacy, changes),
+            });
         }
         edits.sort_by_key(|edit| {
             let worst = edit.effects.first().map(|effect| effect.direction);
@@ -192,7 +197,9 @@ impl<'a> Effect<'a> {
             ranked.sort_by_key(|(rank, _)| *rank);
             let examples = ranked.into_iter().map(|(_, change)| change).collect();
             effects.push(Self {
-                direction: same_way[0].direction(), names, privacy,
+                direction: same_way[0].direction(),
+                names,
+                privacy,
                 actions,
                 examples,
                 together_with: None,

@@ -27,7 +27,7 @@ pub(super) fn write(diff: &Diff, screen: &mut Screen) {
         Verbosity::Verbose => Limits { edits: usize::MAX, examples: usize::MAX },
     };
     let lines = &mut screen.out;
-let review = Review::new(diff, lines.privacy);
+    let review = Review::new(diff, lines.privacy);
     let style = if diff.is_success() { GOOD } else { BAD };
     let sentences =
         format!(" {}. {}", review::heading(diff, verdict), review::conclusion(diff, verdict));

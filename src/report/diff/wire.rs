@@ -6,9 +6,9 @@ use serde::Serialize;
 use super::review;
 use crate::analysis::diff::{Comparison, Verdict};
 use crate::report::json::{DiagnosticJson, PathJson};
+use crate::report::privacy::Privacy;
 use crate::report::witness::{self, LinkJson};
 use crate::workspace::diff::Diff;
-use crate::report::privacy::Privacy;
 
 /// The lists hold what all projects have, so that a folder reads like a file.
 #[derive(Debug, Default, Serialize)]
@@ -132,7 +132,12 @@ impl<'a> Document<'a> {
 }
 
 impl<'a> ChangeJson<'a> {
-    fn new(change: &'a Change, language: Language, comparison: &'a Comparison, privacy: Privacy) -> Self {
+    fn new(
+        change: &'a Change,
+        language: Language,
+        comparison: &'a Comparison,
+        privacy: Privacy,
+    ) -> Self {
         let (witness, request) = (&change.witness, &change.witness.request);
         Self {
             who: match language {

@@ -150,10 +150,10 @@ impl<'a> CedarJson<'a> {
 
 impl<'a> PolicyJson<'a> {
     pub(in crate::report) fn list(notes: &'a [PolicyNote], privacy: Privacy) -> Vec<Self> {
-notes.iter().map(|note| Self::new(note, privacy)).collect()
-}
+        notes.iter().map(|note| Self::new(note, privacy)).collect()
+    }
 
-fn new(note: &'a PolicyNote, privacy: Privacy) -> Self {
+    fn new(note: &'a PolicyNote, privacy: Privacy) -> Self {
         Self {
             id: &note.id,
             effect: note.effect.name(),

@@ -131,6 +131,9 @@ pub(in crate::report) fn error_of(note: &ConditionNote, privacy: Privacy) -> Opt
     note.full_error.as_ref().and_then(|error| privacy.open(error)).or(note.error.as_ref())
 }
 
-pub(in crate::report) fn values_of(note: &ConditionNote, privacy: Privacy) -> Vec<&(String, String)> {
+pub(in crate::report) fn values_of(
+    note: &ConditionNote,
+    privacy: Privacy,
+) -> Vec<&(String, String)> {
     note.slots.iter().chain(privacy.items(&note.values)).collect()
 }

@@ -8,10 +8,10 @@ use super::table::Table;
 use super::text::{Text, Tone};
 use crate::analysis::diff::{Comparison, Verdict};
 use crate::report::diff::review::{self, Edit, Effect, ProjectReview, Review};
+use crate::report::privacy::Privacy;
 use crate::report::witness;
 use crate::report::words::counted;
 use crate::workspace::diff::Diff;
-use crate::report::privacy::Privacy;
 
 const EXAMPLES_AT_FIRST: usize = 4;
 

@@ -14,8 +14,8 @@ use super::table::Table;
 use super::text::{Text, Tone};
 use crate::analysis::run::{Run, SuiteRun, TestResult};
 use crate::report::failure;
-use crate::report::words::{counted, one_line};
 use crate::report::privacy::Privacy;
+use crate::report::words::{counted, one_line};
 
 /// Of a RuleGate policy. The details of a failure have them all.
 const MOST_CONDITIONS: usize = 5;

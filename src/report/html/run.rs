@@ -8,8 +8,8 @@ use super::{grids, listings, mutants, results};
 use crate::analysis::mutation::Mutation;
 use crate::analysis::run::Run;
 use crate::report::coverage;
-use crate::report::words::{counted, unchecked};
 use crate::report::privacy::Privacy;
+use crate::report::words::{counted, unchecked};
 
 pub(crate) fn page(run: &Run, mutation: Option<&Mutation>, privacy: Privacy) -> Option<String> {
     let policies = PolicyIndex::new(run);

@@ -11,9 +11,9 @@ use crate::report::coverage::CoverageJson;
 use crate::report::explanation::PolicyJson;
 use crate::report::failure;
 use crate::report::json::{DiagnosticJson, JsonOutput, PathJson, Streamed};
+use crate::report::privacy::Privacy;
 use crate::report::witness::LinkJson;
 use crate::report::words::unchecked;
-use crate::report::privacy::Privacy;
 
 /// A run, or one file of it.
 #[derive(Debug, Serialize)]
@@ -109,9 +109,11 @@ struct Failure<'a> {
 }
 
 pub(super) fn write(run: &Run, out: JsonOutput<'_>) -> io::Result<()> {
-let privacy = out.privacy;
+    let privacy = out.privacy;
     match &run.suites[..] {
-        [suite] if run.is_single => out.write(&whole(run, Some(files(suite)), tests(suite, privacy))),
+        [suite] if run.is_single => {
+            out.write(&whole(run, Some(files(suite)), tests(suite, privacy)))
+        }
         suites => {
             let suites = Streamed(suites.iter().map(|suite| part(run, suite, privacy)));
             out.write(&whole(run, None, Suites { suites }))
@@ -223,7 +225,8 @@ fn cedar_test<'a>(suite: &'a SuiteRun, result: &'a TestResult, privacy: Privacy)
 fn failure_of<'a>(
     suite: &SuiteRun,
     result: &'a TestResult,
-    counterexample: Option<&'a Witness>, privacy: Privacy,
+    counterexample: Option<&'a Witness>,
+    privacy: Privacy,
 ) -> Failure<'a> {
     let links = counterexample.iter().flat_map(|witness| &witness.links).map(LinkJson::new);
     Failure {

@@ -5,11 +5,16 @@ use precedent_cedar::formats::written::{Test, Text};
 use precedent_cedar::syntax::notation::Notation;
 use precedent_conformance::triage::Cause;
 
+use crate::report::privacy::Privacy;
 use crate::report::words::counted;
 use crate::report::{corpus, failure, markdown};
-use crate::report::privacy::Privacy;
 
-pub(super) fn page(tests: usize, causes: &[Cause], unchecked: &[String], privacy: Privacy) -> String {
+pub(super) fn page(
+    tests: usize,
+    causes: &[Cause],
+    unchecked: &[String],
+    privacy: Privacy,
+) -> String {
     let mut page = format!(
         "# Where the engine disagrees with Cedar {}\n\n{} in {}. Control characters are spelt out \
          here; each test's own files have the exact text.\n",

@@ -10,11 +10,11 @@ use crate::analysis::run::{SuiteRun, TestResult};
 use crate::report::annotation::Annotation;
 use crate::report::formats::Report;
 use crate::report::json::JsonOutput;
+use crate::report::privacy::Privacy;
 use crate::report::screen::{BAD, STRONG, Screen, Verbosity};
 use crate::report::words::counted;
 use crate::report::{coverage, diagnostics, failure, run};
 use crate::workspace::test::EngineRun;
-use crate::report::privacy::Privacy;
 
 /// A run with no more failures than this lists them all.
 const MOST_LISTED: usize = 10;

@@ -50,42 +50,6 @@ impl Options {
     }
 }
 
-/// Whether a document is meant as a Cedar fixture, be it with a slip, and not as a file of RuleGate's.
-pub fn is_fixture(document: &Document) -> bool {
-    let root = document.root();
-    let has = |key| root.written(key).is_some();
-    if has("manifest") || has("application") {
-        return false;
-    }
-    if let Some(policies) = root.written("policies") {
-        // A manifest that lacks its `application` may have no policies, and is still a manifest.
-        let is_empty_list = policies.kind() == Kind::List && policies.items().next().is_none();
-        let lists_paths = policies.kind() != Kind::Null
-            && !is_empty_list
-            && policies.items().all(|item| item.get("requirement").is_none());
-        return has("tests") || has("schemaVersion") && lists_paths || has("extends");
-    }
-    let own_keys = ["extends", "schema", "schemaChecks", "entities", "links", "absent", "assume"];
-    let names_policies =
-        |(key, _): (Node<'_>, Node<'_>)| key.raw_text().to_lowercase().starts_with("pol");
-    let is_cedar_test = |test: Node<'_>| {
-        test.get("request").is_some_and(|request| {
-            request.get("principal").is_some() && request.get("subject").is_none()
-        }) || test.get("matrix").is_some()
-            || test.get("forAll").is_some()
-    };
-    (has("tests") || has("schemaVersion"))
-        && (own_keys.into_iter().any(has) || root.pairs().any(names_policies))
-        || root.get("tests").is_some_and(|tests| tests.items().any(is_cedar_test))
-}
-
-/// The same question for a file that is not YAML, by the keys that start its lines.
-pub fn looks_like_fixture(text: &str) -> bool {
-    let has_any =
-        |keys: &[&str]| text.lines().any(|line| keys.iter().any(|it| line.starts_with(it)));
-    has_any(&["policies:", "extends:"]) && !has_any(&["manifest", "application"])
-}
-
 /// The files that a fixture names, unless something is wrong with how it names them.
 pub fn project_files(files: &Files, document: &Document) -> Option<ProjectFiles> {
     identity(files, document).map(|(named, _)| named)

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use precedent_base::input::{
-    Category, Code, Document, ErrorList, Fields, Files, Kind, Node, Problems, Source, paths,
+    Category, Code, Document, ErrorList, Fields, Files, Node, Problems, paths,
 };
 use precedent_base::model::{
     Answer, Case, Check, Errors, Expectation, FileInfo, Name, Outcome, Reasons, RequestNames, Suite,
@@ -19,6 +19,7 @@ use crate::engine::schema::Schema;
 use crate::engine::scope::SCOPE_NAMES;
 use crate::engine::store::PatchedStore;
 use crate::load::entities;
+use crate::load::file_kind::FileKind;
 use crate::load::names::Names;
 use crate::load::policy_files::{self, Naming};
 use crate::load::requests::{self, Scope};
@@ -46,32 +47,6 @@ const REQUEST_KEYS: [&str; 9] = [
     "reason",
     "errors",
 ];
-
-/// Whether a JSON file, which may be damaged, could be an integration test. Cheap, to skip most that are not.
-pub fn may_be_test(files: &Files, source: &Source) -> bool {
-    // UTF-16 without a mark has a NUL beside each letter.
-    let text = source.text.replace('\0', "");
-    let has = |key: &str| text.contains(&format!("\"{key}\""));
-    let has_sibling = |ending: &&str| files.is_file(&source.path.with_extension(ending));
-    !text.trim_start().starts_with('[')
-        && (has("shouldValidate")
-            || reading::OWN_KEYS.into_iter().any(has)
-            || has("policies") && (has("requests") || has("entities")))
-        || ["cedar", "entities.json"].iter().all(has_sibling)
-}
-
-/// Some of the keys are enough, so that a test with a misspelt or outdated one is not passed over.
-pub fn is_test(document: &Document) -> bool {
-    let has = |key| document.root().written(key).is_some();
-    has("shouldValidate")
-        || reading::is_test(document)
-        || has("policies")
-            && (has("requests")
-                || has("entities")
-                    && has("schema")
-                    && !has("schemaVersion")
-                    && has_unknown_list(document))
-}
 
 /// The files that a test names.
 #[derive(Debug)]
@@ -155,7 +130,7 @@ pub fn load(
     root: Option<&Path>,
     info: &mut FileInfo,
 ) -> Result<Suite<Project>, ErrorList> {
-    if reading::is_test(document) {
+    if FileKind::of(document) == FileKind::ReadingTest {
         return reading::load(files, document, root, info);
     }
     let layout = layout(files, document, root)?;
@@ -321,14 +296,6 @@ pub(super) fn policy_ids(
     problems
         .each(list, &format!("`{key}`"), |problems, item| problems.text(item, "a policy id"))
         .map(Reasons::set)
-}
-
-/// Whether the requests may be there under another key.
-fn has_unknown_list(document: &Document) -> bool {
-    document
-        .root()
-        .pairs()
-        .any(|(key, value)| value.kind() == Kind::List && !KEYS.contains(&key.raw_text()))
 }
 
 /// The built-in Cedar's answer to one test of such a file.

@@ -21,8 +21,6 @@ use crate::syntax::limits::{check_policies, check_schema};
 use crate::syntax::notation::Notation;
 
 pub const FORMAT_VERSION: u32 = 2;
-/// Either marks a reading test, so that one with a misspelt key is not passed over.
-pub(super) const OWN_KEYS: [&str; 2] = ["readingTest", "invalidPolicies"];
 const KEYS: [&str; 9] = [
     "readingTest",
     "about",
@@ -95,11 +93,6 @@ impl ReadingFile {
             None
         }
     }
-}
-
-pub fn is_test(document: &Document) -> bool {
-    let has = |key| document.root().written(key).is_some();
-    has("readingTest") || has("invalidPolicies") && has("policyFile")
 }
 
 /// The path that the ids of the test at `path` start with.

@@ -83,14 +83,6 @@ impl FlagProject {
     }
 }
 
-/// Whether a JSON document is a list of such tests.
-pub fn is_test_list(document: &Document) -> bool {
-    document
-        .root()
-        .items()
-        .any(|item| item.written("request").is_some() && item.written("decision").is_some())
-}
-
 pub fn load(
     files: &Files,
     document: &Document,

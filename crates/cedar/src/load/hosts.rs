@@ -14,6 +14,7 @@ use precedent_base::input::{
     Category, Code, Diagnostic, Document, Kind, Node, Problems, Source, paths,
 };
 
+use super::file_kind::{Guess, contains_any};
 use super::variables::Variables;
 
 pub use contents::PolicyGroup;
@@ -73,15 +74,6 @@ pub fn survey(source: &Arc<Source>) -> Option<Survey> {
     if groups.is_empty() { None } else { Some(Survey { host, groups }) }
 }
 
-/// Whether the start of a file suggests that it holds a host's policies.
-pub(super) fn may_hold_policies(start: &str) -> bool {
-    let words = ["AWS::VerifiedPermissions::Policy", "cedar.k8s.aws/", "cedarv1"];
-    let is_data = start.trim_start().starts_with(['{', '[']);
-    words.iter().any(|word| start.contains(word))
-        || is_data && start.contains("\"policyStoreId\"") && start.contains("\"definition\"")
-        || is_data && start.contains("\"static\"") && start.contains("\"statement\"")
-}
-
 impl HostFile {
     /// Nothing for a file in one of Cedar's own formats.
     pub(super) fn open(
@@ -94,7 +86,7 @@ impl HostFile {
             || category == Category::Policies && is_json_around_text(source);
         if !must_be_host
             && (paths::ends_with(&source.path, &[".cedar", ".cedarschema"])
-                || !MARKERS.iter().any(|marker| source.text.contains(marker)))
+                || !contains_any(&source.text, &MARKERS))
         {
             return Ok(None);
         }
@@ -249,11 +241,10 @@ impl HostFile {
 
 /// Whether a JSON file quotes policies in Cedar's syntax, and has no key of Cedar's JSON formats.
 fn is_json_around_text(source: &Source) -> bool {
-    let has_any = |words: &[&str]| words.iter().any(|word| source.text.contains(word));
     paths::is_json(&source.path)
         && source.text.trim_start().starts_with(['{', '['])
-        && has_any(&["permit (", "permit(", "forbid (", "forbid("])
-        && !has_any(&["\"effect\"", "\"staticPolicies\""])
+        && Guess::QuotedPolicy.fits(&source.text)
+        && !contains_any(&source.text, &["\"effect\"", "\"staticPolicies\""])
 }
 
 fn parse(source: &Arc<Source>, category: Category) -> Result<Vec<Document>, Diagnostic> {

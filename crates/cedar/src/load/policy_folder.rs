@@ -4,8 +4,7 @@ use std::path::{Path, PathBuf};
 
 use precedent_base::input::{Category, Code, Diagnostic, Files, Problems, ReadError, paths};
 
-use super::hosts;
-use crate::syntax::tokens::tokens;
+use super::file_kind::Guess;
 
 /// The file itself, or every `*.cedar` below a folder that is not hidden.
 pub fn expand(files: &Files, path: &Path, problems: &mut Problems) -> Vec<PathBuf> {
@@ -22,7 +21,7 @@ pub fn expand(files: &Files, path: &Path, problems: &mut Problems) -> Vec<PathBu
             continue;
         }
         match files.start(&file) {
-            Ok(start) if starts_like_policies(&start) || hosts::may_hold_policies(&start) => {
+            Ok(start) if Guess::PolicyFile.fits(&start) => {
                 let message = format!(
                     "`{}` looks like policies, but a folder stands only for its `*.cedar` files",
                     paths::short(&file)
@@ -53,21 +52,4 @@ pub fn expand(files: &Files, path: &Path, problems: &mut Problems) -> Vec<PathBu
             .push(Diagnostic::new(Category::Policies, Code::NoPolicies, message).in_file(path));
     }
     found
-}
-
-fn starts_like_policies(start: &str) -> bool {
-    let words: Vec<&str> = tokens(start, 0).map(|(_, word)| word).collect();
-    let has_key = |key: &str| words.windows(2).any(|pair| pair == [key, ":"]);
-    match words.first() {
-        Some(&"{") => {
-            has_key("\"staticPolicies\"")
-                || has_key("\"templateLinks\"")
-                || has_key("\"op\"")
-                || has_key("\"conditions\"")
-        }
-        Some(&("@" | "permit" | "forbid")) => {
-            words.windows(3).any(|it| matches!(it, ["permit" | "forbid", "(", "principal"]))
-        }
-        _ => false,
-    }
 }

@@ -8,6 +8,7 @@ use precedent_base::input::{
 use precedent_base::model::{FileInfo, Language};
 use precedent_cedar::formats::written::{Format, Request, Test, Text};
 use precedent_cedar::formats::{integration, reading};
+use precedent_cedar::load::file_kind::{FileKind, may_be_corpus_test};
 use precedent_cedar::syntax::notation::Notation;
 use rayon::prelude::*;
 use serde_json::Value as Json;
@@ -75,7 +76,7 @@ pub fn as_written(
 ) -> Result<Option<Test>, ErrorList> {
     let source = files.look_into(path).map_err(|error| error.about(Category::Fixture, path))?;
     match Document::json(&source, Category::Fixture) {
-        Ok(document) if integration::is_test(&document) => {
+        Ok(document) if FileKind::of(&document).is_corpus_test() => {
             Ok(Some(stored(files, &document, root)?.test))
         }
         _ => Ok(None),
@@ -95,16 +96,16 @@ fn read_test(
     expectations: Expectations,
 ) -> Result<Option<Stored>, ErrorList> {
     let source = files.look_into(path).map_err(|error| error.about(Category::Fixture, path))?;
-    if !integration::may_be_test(files, &source) {
+    if !may_be_corpus_test(files, &source) {
         return Ok(None);
     }
     let document = Document::json(&source, Category::Fixture)?;
-    if !integration::is_test(&document) {
+    if !FileKind::of(&document).is_corpus_test() {
         return Ok(None);
     }
     files.note_input(path);
     // Upstream's tests are held to the limits by loading them.
-    if expectations == Expectations::MustHold || !reading::is_test(&document) {
+    if expectations == Expectations::MustHold || FileKind::of(&document) != FileKind::ReadingTest {
         let mut info = FileInfo::new(path, Language::Cedar);
         let suite = integration::load(files, &document, None, &mut info)?;
         for (index, case) in suite.cases.iter().enumerate() {
@@ -123,7 +124,7 @@ fn read_test(
 
 fn stored(files: &Files, document: &Document, root: Option<&Path>) -> Result<Stored, ErrorList> {
     let path = &document.source.path;
-    if reading::is_test(document) {
+    if FileKind::of(document) == FileKind::ReadingTest {
         return Ok(Stored {
             name: reading::name(path, root),
             test: reading::read(files, document)?,
