@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use precedent_base::input::paths;
+use precedent_cedar::engine::host::Host;
 
 use super::arguments::not_blank;
 use super::status::Usage;
@@ -22,6 +24,9 @@ pub(super) struct ProjectFlags {
     /// Their template links
     #[arg(short = 'k', long, value_name = "FILE", requires = "policies")]
     template_linked: Option<PathBuf>,
+    /// What enforces them, unless their file says
+    #[arg(long, value_name = "HOST", requires = "policies", value_parser = host_parser())]
+    host: Option<Host>,
     /// The entities. With a fixture, they replace its own
     #[arg(long, value_name = "FILE")]
     entities: Option<PathBuf>,
@@ -43,9 +48,15 @@ impl ProjectFlags {
             policies: all(&self.policies),
             schema: all(&self.schema),
             links: self.template_linked.as_deref().map(paths::absolute),
+            host: self.host,
             entities: self.entities.as_deref().map(paths::absolute),
         })
     }
+}
+
+fn host_parser() -> impl TypedValueParser<Value = Host> {
+    let names = PossibleValuesParser::new(Host::NAMED.map(Host::name));
+    names.map(|name| Host::from_name(&name).unwrap_or_default())
 }
 
 #[derive(clap::Args)]

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use precedent_base::input::{Files, Source, paths, yaml_text};
 use precedent_base::model::Purpose;
+use precedent_cedar::engine::host::Host;
 use precedent_cedar::formats::fixture;
 
 use super::DEFAULT_FIXTURE;
@@ -22,6 +23,7 @@ pub(crate) struct ProjectSource {
     pub(crate) policies: Vec<PathBuf>,
     pub(crate) schema: Vec<PathBuf>,
     pub(crate) links: Option<PathBuf>,
+    pub(crate) host: Option<Host>,
     /// Replaces the fixture's entities.
     pub(crate) entities: Option<PathBuf>,
 }
@@ -74,6 +76,9 @@ impl ProjectSource {
             several => {
                 text += &format!("schema: {}\n", yaml_text::list(several.iter().map(quoted)))
             }
+        }
+        if let Some(host) = self.host {
+            text += &format!("host: {}\n", host.name());
         }
         if let Some(links) = &self.links {
             text += &format!("links: {}\n", quoted(links));

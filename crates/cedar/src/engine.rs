@@ -5,6 +5,7 @@ pub mod claim;
 pub mod closure;
 pub mod expression;
 pub mod extension;
+pub mod host;
 pub mod index;
 pub mod policies;
 pub mod policy;

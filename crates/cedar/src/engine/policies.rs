@@ -5,14 +5,13 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use precedent_base::input::{Category, Diagnostic, ErrorList, Problems};
-use precedent_base::model::{
-    Decision, Effect, Errors, OpaqueInput, Outcome, PolicyOutline, Reasons, Truth,
-};
+use precedent_base::model::{Decision, OpaqueInput, PolicyOutline};
 use rayon::prelude::*;
 
 use super::expression::literals;
+use super::host::Host;
 use super::index::Index;
-use super::policy::{Policy, prevailing};
+use super::policy::Policy;
 use super::request::Request;
 use super::schema::Schema;
 use super::scope::Lineages;
@@ -27,6 +26,8 @@ pub struct PolicySet {
     pub all: Vec<Policy>,
     pub files: Vec<PathBuf>,
     pub links_file: Option<PathBuf>,
+    /// What enforces them.
+    pub host: Host,
     /// What they depend on in a host's files, where its effect is not worked out.
     pub host_inputs: Vec<OpaqueInput>,
     deciding: Index,
@@ -133,27 +134,11 @@ impl EditedSet<'_> {
         let added = self.added.iter().filter(|policy| policy.admits(&lineages));
         let candidates: Vec<&Policy> =
             kept.map(|index| &self.base.all[index]).chain(added).collect();
-        decide(&candidates, request)
+        self.base.host.decide(&candidates, request)
     }
 }
 
 /// Cedar's response to a request, with these policies alone.
 pub fn decide(policies: &[&Policy], request: &Request) -> Decision {
-    let results: Vec<(&Policy, Truth)> = request.evaluate(policies, |evaluator| {
-        policies.iter().map(|policy| (*policy, policy.evaluate(evaluator))).collect()
-    });
-    let prevailing = prevailing(results.iter().copied());
-    let (mut reasons, mut errors) = (Vec::new(), Vec::new());
-    for (policy, result) in results {
-        match result {
-            Truth::True if Some(policy.effect) == prevailing => reasons.push(policy.id.clone()),
-            Truth::Error => errors.push(policy.id.clone()),
-            Truth::True | Truth::False | Truth::Skipped => {}
-        }
-    }
-    Decision {
-        reasons: Reasons::set(reasons),
-        errors: Errors::Named(Reasons::set(errors)),
-        ..Decision::of(Outcome::allow_if(prevailing == Some(Effect::Permit)))
-    }
+    Host::Cedar.decide(policies, request)
 }

@@ -8,6 +8,7 @@ use precedent_base::model::{Decision, Outcome};
 use smol_str::SmolStr;
 
 use super::assume::Assume;
+use super::host::Host;
 use super::policies::PolicySet;
 use super::schema::Schema;
 use super::store::Store;
@@ -47,6 +48,10 @@ impl Project {
             SchemaChecks::All => self.schema.as_deref(),
             SchemaChecks::Policies => None,
         }
+    }
+
+    pub fn host(&self) -> Host {
+        self.policies.host
     }
 
     pub fn policy_count(&self) -> usize {

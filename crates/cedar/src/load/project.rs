@@ -12,6 +12,7 @@ use super::names::{self, Names};
 use super::policy_files::{self, Naming};
 use super::variables::Variables;
 use super::{entity_files, policy_folder, schema, slips};
+use crate::engine::host::Host;
 use crate::engine::project::{Project, SchemaChecks};
 use crate::engine::schema::Schema;
 use crate::official::EntityUID;
@@ -27,6 +28,8 @@ pub struct ProjectFiles {
     pub schema: Vec<Input>,
     pub variables: BTreeMap<String, String>,
     pub checks: SchemaChecks,
+    /// The host that the fixture or `--host` names.
+    pub host: Option<Host>,
     pub entities: Vec<PathBuf>,
 }
 
@@ -56,7 +59,7 @@ impl SharedProject {
         let mut entity_problems = Problems::new(Category::Entities);
         let (links, naming) = (named.links.as_deref(), Naming::Fixture(&named.folder));
         let load_policies = || {
-            let policies = policy_files::load_inputs(
+            let mut policies = policy_files::load_inputs(
                 files,
                 &policy_inputs,
                 links,
@@ -65,6 +68,7 @@ impl SharedProject {
                 &mut problems,
             )
             .unwrap_or_default();
+            policies.host = named.host.unwrap_or_default();
             let is_whole = problems.errors.is_empty();
             if let Some(schema) = &project.schema {
                 problems.errors.extend(policies.validation_errors(schema));
