@@ -12,6 +12,7 @@ mod mutate;
 mod output;
 mod project;
 mod replay;
+mod schema;
 mod status;
 mod test;
 mod watch;
@@ -52,6 +53,8 @@ enum Command {
     Validate(check::Arguments),
     /// Find policies that do nothing, or not what they seem to
     Lint(check::LintArguments),
+    /// Print the schema in use, or the one that is inferred for Cedar policies without one
+    Schema(schema::Arguments),
     /// Make small mistakes in the policies, and list those that no test notices
     Mutate(mutate::Arguments),
     /// Show who gains and who loses access by a change to the policies
@@ -116,6 +119,7 @@ fn start(command: Command, offered: Offered) -> Status {
         Command::Replay(arguments) => &arguments.common,
         Command::Validate(arguments) => &arguments.common,
         Command::Lint(arguments) => &arguments.check.common,
+        Command::Schema(arguments) => &arguments.common,
         Command::Mutate(arguments) => &arguments.common,
         Command::Diff(arguments) => &arguments.common,
         Command::Init(arguments) => &arguments.common,
@@ -155,6 +159,7 @@ fn dispatch(command: &Command, output: &Output<'_>) -> Result<Status, Usage> {
         Command::Replay(arguments) => replay::run(arguments, output),
         Command::Validate(arguments) => check::validate(arguments, output),
         Command::Lint(arguments) => check::lint(arguments, output),
+        Command::Schema(arguments) => schema::run(arguments, output),
         Command::Mutate(arguments) => mutate::run(arguments, output),
         Command::Diff(arguments) => diff::run(arguments, output),
         Command::Init(arguments) => init::run(arguments, output),

@@ -23,6 +23,7 @@ mod printed_test;
 mod privacy;
 mod replay;
 mod run;
+mod schema;
 mod screen;
 mod stats;
 mod triage;

@@ -10,7 +10,10 @@ const CRATES: [(&str, &[&str]); 5] = [
     ("crates/base/src", &["model", "input", "system"]),
     (
         "crates/cedar/src",
-        &["language", "explain", "possible", "formats", "load", "engine", "syntax", "official"],
+        &[
+            "language", "explain", "possible", "infer", "formats", "load", "engine", "syntax",
+            "official",
+        ],
     ),
     ("crates/conformance/src", &[]),
     ("crates/rulegate/src", &["language", "analysis", "load", "engine"]),

@@ -3,6 +3,7 @@
 pub mod engine;
 pub mod explain;
 pub mod formats;
+pub mod infer;
 mod language;
 pub mod load;
 pub mod official;

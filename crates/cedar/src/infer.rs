@@ -1,0 +1,111 @@
+//! Infers the types of a project that has no schema. It needs no solver.
+//!
+//! `applies_to` decides which entity types each action takes. `usage` then walks each policy in
+//! each of those environments, and puts values that must have one type into one class. `draft`
+//! prints the result as a closed schema, and `type_errors` reports the uses that contradict each
+//! other.
+//!
+//! Proofs do not rest on those guesses. They use only [`AttributeTypes`].
+
+mod applies_to;
+mod attribute_types;
+mod classes;
+mod draft;
+mod entity_values;
+mod environments;
+mod kind;
+mod samples;
+mod type_errors;
+mod usage;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use foldhash::HashSet;
+use precedent_base::input::{Diagnostic, Source};
+
+pub use self::attribute_types::{AttributeTypes, ValueType};
+pub use self::classes::Key;
+use self::environments::{Environment, Environments};
+pub use self::kind::{Kind, signature};
+use self::usage::Usage;
+use crate::engine::project::Project;
+use crate::engine::request::Request;
+use crate::engine::schema::Schema;
+use crate::official::{Expr, ExprKind, Extensions, ValidatorSchema, Var};
+use crate::syntax::notation::Notation;
+
+/// What a project's policies, links, entities and tests show of its types.
+#[derive(Debug)]
+pub struct Inferred<'a> {
+    project: &'a Project,
+    environments: Environments,
+    usage: Usage,
+}
+
+impl<'a> Inferred<'a> {
+    pub fn new(project: &'a Project, tests: &[&Request]) -> Self {
+        let statements = &project.policies.statements;
+        let conditions: Vec<Expr> = statements.iter().map(|it| it.template.condition()).collect();
+        let entities = samples::entities(project, tests);
+        let environments = Environments::new(project, &conditions, &entities, tests);
+        let mut inferred = Self { project, environments, usage: Usage::default() };
+        inferred.walk_policies(&conditions);
+        samples::add(&mut inferred.usage, project, &entities, tests);
+        // An `in` on an attribute can put one type in another, which lets more scopes match.
+        while inferred.environments.resolve_entities(&mut inferred.usage) {
+            inferred.walk_policies(&conditions);
+        }
+        inferred
+    }
+
+    /// A closed schema as Cedar text, with a comment at each guess.
+    pub fn draft(&self) -> String {
+        draft::text(&self.environments, &self.usage)
+    }
+
+    /// The draft, loaded. Cedar refuses it if a name is used both with and without a namespace.
+    pub fn schema(&self) -> Result<Schema, String> {
+        let text = self.draft();
+        let (declared, _) =
+            ValidatorSchema::from_cedarschema_str(&text, Extensions::all_available())
+                .map_err(|error| error.to_string())?;
+        let source = Source::new(Path::new("(inferred schema)"), text);
+        Ok(Schema::new(Arc::new(source), Notation::Cedar, declared))
+    }
+
+    /// Values that are used as two types, and operations that fail or are constant on any data.
+    pub fn type_errors(&self) -> Vec<Diagnostic> {
+        type_errors::list(self.project, &self.usage)
+    }
+
+    fn walk_policies(&mut self, conditions: &[Expr]) {
+        for (index, condition) in conditions.iter().enumerate() {
+            let clauses = self.project.policies.statements[index].template.non_scope_constraints();
+            let Some(clauses) = clauses else { continue };
+            let uses =
+                |var| clauses.subexpressions().any(|it| *it.expr_kind() == ExprKind::Var(var));
+            let uses_action = uses(Var::Action) || uses(Var::Context);
+            let (uses_principal, uses_resource) = (uses(Var::Principal), uses(Var::Resource));
+            // Environments that differ only in what the clauses never mention are walked once.
+            let mut seen = HashSet::default();
+            let mut is_walked = false;
+            for environment in self.environments.of_statement(index) {
+                let Environment { action, principal, resource, .. } = environment;
+                let key = (
+                    action.filter(|_| uses_action),
+                    principal.filter(|_| uses_principal),
+                    resource.filter(|_| uses_resource),
+                );
+                if !seen.contains(&key) && environment.result(condition) != Some(false) {
+                    seen.insert(key);
+                    self.usage.add(index, clauses, Some(environment));
+                    is_walked = true;
+                }
+            }
+            if !is_walked {
+                self.usage.check_alone(index, clauses);
+            }
+        }
+    }
+}

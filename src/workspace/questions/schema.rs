@@ -1,0 +1,70 @@
+//! `schema`: the schema that a project declares, or else the one that is inferred for it.
+
+use precedent_base::input::{Category, Code, Diagnostic, ErrorList, Files};
+use precedent_base::model::{FileInfo, Purpose, Suite};
+use precedent_cedar::engine::project::Project;
+use precedent_cedar::engine::schema::Schema;
+use precedent_cedar::infer::Inferred;
+use precedent_cedar::official::{Fragment, RawName};
+use precedent_cedar::syntax::notation::Notation;
+
+use super::project::cedar_only;
+use crate::workspace::load::{AnySuite, Loaded};
+use crate::workspace::project::ProjectSource;
+
+/// The result of `schema`.
+#[derive(Debug)]
+pub(crate) struct SchemaInUse {
+    pub(crate) info: FileInfo,
+    /// Where the schema comes from, and its Cedar text.
+    pub(crate) result: Result<(SchemaSource, String), ErrorList>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum SchemaSource {
+    Declared,
+    Inferred,
+}
+
+pub(crate) fn schema(source: &ProjectSource) -> SchemaInUse {
+    let Loaded { mut info, suite } = source.load(&Files::disk(), Purpose::Samples);
+    let result = suite.and_then(|suite| match suite {
+        AnySuite::RuleGate(_) => Err(cedar_only("schema").into()),
+        AnySuite::Cedar(suite) => match &suite.policies.schema {
+            Some(schema) => Ok((SchemaSource::Declared, as_cedar(schema)?)),
+            None => Ok((SchemaSource::Inferred, draft(&suite, &mut info.warnings))),
+        },
+    });
+    SchemaInUse { info, result }
+}
+
+fn draft(suite: &Suite<Project>, warnings: &mut Vec<Diagnostic>) -> String {
+    let tests: Vec<_> = suite.samples().iter().map(|test| test.request).collect();
+    let inferred = Inferred::new(&suite.policies, &tests);
+    let warning = |message| Diagnostic::warning(Category::Schema, Code::SchemaInvalid, message);
+    let type_errors = inferred.type_errors().len();
+    if type_errors > 0 {
+        let message = "the policies have type errors, so they will not validate against this draft";
+        warnings.push(warning(message.to_owned()).help("`precedent lint` lists them"));
+    }
+    match inferred.schema() {
+        Ok(schema) => schema.source.text.clone(),
+        Err(cause) => {
+            warnings.push(warning(format!("Cedar does not accept this draft as it is: {cause}")));
+            inferred.draft()
+        }
+    }
+}
+
+fn as_cedar(schema: &Schema) -> Result<String, Diagnostic> {
+    let source = &schema.source;
+    if schema.notation == Notation::Cedar {
+        return Ok(source.text.clone());
+    }
+    let fragment = serde_json::from_str::<Fragment<RawName>>(&source.text);
+    let text = fragment.map_err(|error| error.to_string());
+    text.and_then(|it| it.to_cedarschema().map_err(|error| error.to_string())).map_err(|cause| {
+        let message = format!("this schema has no form as Cedar text: {cause}");
+        Diagnostic::new(Category::Schema, Code::SchemaInvalid, message).in_file(&source.path)
+    })
+}
