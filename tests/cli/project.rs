@@ -97,8 +97,10 @@ impl Project {
         commit(&self.root);
     }
 
+    /// `PRECEDENT_BINARY` names another build to run, such as an earlier release.
     pub fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(BINARY);
+        let mut command =
+            Command::new(std::env::var_os("PRECEDENT_BINARY").unwrap_or(BINARY.into()));
         command.args(shell_words::split(arguments).unwrap());
         command.current_dir(&self.root).stdin(Stdio::null());
         for variable in ["GITHUB_WORKSPACE", "NO_COLOR", "CLICOLOR_FORCE"] {

@@ -1,4 +1,4 @@
-//! Seeded property tests. The oracle is Cedar's own authorizer, or a plain run of `test`.
+//! Seeded property tests. The oracles are Cedar's authorizer, its symbolic compiler, and `test`.
 //!
 //! `PRECEDENT_SEED=N cargo test properties -- --include-ignored` tries other cases. Tests with
 //! `known` in their name use no seed: they show that each kind of result occurs, which random cases
@@ -10,6 +10,7 @@ mod evaluation;
 mod for_all;
 mod gate;
 mod mutation;
+mod pairs;
 mod proofs;
 mod questions;
 mod rulegate;
@@ -25,10 +26,12 @@ const DEFAULT_SEED: u64 = 0;
 const MOST_SHRINKING_STEPS: u32 = 150;
 
 fn seed() -> u64 {
-    match std::env::var_os("PRECEDENT_SEED") {
-        Some(text) => text.to_string_lossy().parse().expect("PRECEDENT_SEED is a whole number"),
-        None => DEFAULT_SEED,
-    }
+    number_in("PRECEDENT_SEED").unwrap_or(DEFAULT_SEED)
+}
+
+fn number_in(variable: &str) -> Option<u64> {
+    let text = std::env::var(variable).ok()?;
+    Some(text.parse().unwrap_or_else(|_| panic!("{variable} is not a whole number")))
 }
 
 fn runner(seed: u64, cases: u32) -> TestRunner {
@@ -49,14 +52,29 @@ fn check<S: Strategy>(
     strategy: S,
     property: impl Fn(&Project, &S::Value) -> TestCaseResult,
 ) {
-    let seed = seed();
+    if let Err(why) = check_seed(seed(), cases, new_project, strategy, property) {
+        panic!("{why}");
+    }
+}
+
+fn check_seed<S: Strategy>(
+    seed: u64,
+    cases: u32,
+    new_project: fn() -> Project,
+    strategy: S,
+    property: impl Fn(&Project, &S::Value) -> TestCaseResult,
+) -> Result<(), String> {
     match runner(seed, cases).run(&strategy, |case| property(&new_project(), &case)) {
-        Ok(()) => {}
-        Err(TestError::Abort(why)) => panic!("with PRECEDENT_SEED={seed}: {why}"),
+        Ok(()) => Ok(()),
+        Err(TestError::Abort(why)) => Err(format!("with PRECEDENT_SEED={seed}: {why}")),
         Err(TestError::Fail(why, smallest)) => {
             let project = new_project();
             let _ = property(&project, &smallest);
-            panic!("with PRECEDENT_SEED={seed}: {why}\n{}", keep(&project));
+            Err(format!(
+                "with PRECEDENT_SEED={seed}: {why}
+{}",
+                keep(&project)
+            ))
         }
     }
 }

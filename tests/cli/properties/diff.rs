@@ -1,104 +1,16 @@
-//! For edits of policies, `diff` never rules out a kind of change that brute force finds, and each
-//! change that it lists is real. `gate` edits all else that is deployed.
+//! For RuleGate, `diff` never rules out a change that brute force finds, and each change that it
+//! lists is real. `pairs` checks the same for Cedar.
 
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::{TestCaseError, TestCaseResult};
 use serde_json::Value as Json;
 
-use super::cedar::{self, Comparison, Groups, Situation, Version, generate};
 use super::rulegate::{self, Request};
-use super::{check, check_known, seed};
+use super::{check, check_known};
 use crate::project::{Project, items};
 
 const DIFF: &str = "diff new.yaml --old old.yaml --show-values --fail-on widened";
-
-#[derive(Clone, Debug)]
-enum Edit {
-    /// Negates each condition twice.
-    Rewrite,
-    Add(String),
-    Replace(String),
-    Remove,
-}
-
-fn edit() -> impl Strategy<Value = Edit> {
-    prop_oneof![
-        Just(Edit::Rewrite),
-        Just(Edit::Remove),
-        generate::policy().prop_map(Edit::Add),
-        generate::policy().prop_map(Edit::Replace),
-    ]
-}
-
-/// Returns the document that `diff` printed.
-fn check_cedar(
-    project: &Project,
-    (old, edit, tests): &(Version, Edit, Vec<Situation>),
-    situations: &[Situation],
-) -> Result<Json, TestCaseError> {
-    let mut new = old.clone();
-    match edit {
-        Edit::Rewrite => {
-            for text in new.policies.values_mut() {
-                *text = text.replace("{ ", "{ !!(").replace(" }", ") }");
-            }
-        }
-        Edit::Add(text) => _ = new.policies.insert("added".into(), text.clone()),
-        Edit::Remove if old.policies.len() > 1 => _ = new.policies.remove("p0"),
-        Edit::Remove => {}
-        Edit::Replace(text) => _ = new.policies.insert("p0".into(), text.clone()),
-    }
-    cedar::write(project, "old", old, tests);
-    cedar::write(project, "new", &new, tests);
-    let comparison = Comparison::new(old, &new);
-    let diff = project.json(DIFF);
-    comparison.check(&diff, tests, &comparison.brute_force(tests, situations))?;
-    Ok(diff)
-}
-
-#[test]
-#[ignore = "slow: searches to the end without the solver"]
-fn in_cedar_by_search_alone() {
-    let situations = generate::many_situations(seed());
-    let cases = (generate::version(generate::groups()), edit(), vec(generate::test(), 1..3));
-    check(2, Project::new, cases, |project, case| {
-        check_cedar(project, case, &situations).map(drop)
-    });
-}
-
-#[test]
-#[ignore = "needs cvc5"]
-fn in_cedar_with_the_solver() {
-    let situations = generate::many_situations(seed());
-    let groups = generate::groups_with_a_schema();
-    let cases = (generate::version(groups), edit(), vec(generate::test(), 1..3));
-    check(8, Project::with_solver, cases, |project, case| {
-        let diff = check_cedar(project, case, &situations)?;
-        let can_prove = case.0.groups == Groups::InSchema;
-        prop_assert!(!can_prove || diff["verdict"] != "undecided", "{diff}");
-        Ok(())
-    });
-}
-
-#[test]
-#[ignore = "slow: searches to the end without the solver"]
-fn known_edits_in_cedar_by_search_alone() {
-    let old = generate::plain_version(&[
-        "permit (principal, action, resource) when { principal.level > 2 };",
-    ]);
-    let added = |effect| Edit::Add(format!("{effect} (principal, action, resource);"));
-    let edits =
-        [(added("permit"), "widened"), (added("forbid"), "narrowed"), (Edit::Rewrite, "undecided")];
-    let situations = generate::many_situations(0);
-    for (edit, verdict) in edits {
-        let case = (old.clone(), edit, vec![generate::plain_test()]);
-        check_known(verdict, &Project::new(), |project| {
-            prop_assert_eq!(&check_cedar(project, &case, &situations)?["verdict"], verdict);
-            Ok(())
-        });
-    }
-}
 
 /// Returns the verdict.
 fn check_rulegate(

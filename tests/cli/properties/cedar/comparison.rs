@@ -1,5 +1,6 @@
 //! What `diff` must say of two versions, by brute force.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use proptest::prelude::*;
@@ -61,11 +62,12 @@ impl Comparison {
 
     /// Tries the tests, and the situations that the assumptions allow.
     pub fn brute_force(&self, tests: &[Situation], situations: &[Situation]) -> Changes {
-        let tests = tests.iter().map(|test| self.with_stores(test));
+        let tests: Vec<Situation> = tests.iter().map(|test| self.with_stores(test)).collect();
         let mut changes = Changes::default();
-        for mut situation in tests.chain(situations.iter().cloned()) {
-            if !self.allows_unlisted_links {
-                situation.links.clear();
+        for situation in tests.iter().chain(situations) {
+            let mut situation = Cow::Borrowed(situation);
+            if !self.allows_unlisted_links && !situation.links.is_empty() {
+                situation.to_mut().links.clear();
             }
             let found = match self.outcomes(&situation) {
                 ("deny", "allow") => &mut changes.gain,
@@ -73,7 +75,10 @@ impl Comparison {
                 _ => continue,
             };
             if found.is_none() && self.meets_facts(&situation) {
-                *found = Some(situation);
+                *found = Some(situation.into_owned());
+            }
+            if changes.gain.is_some() && changes.loss.is_some() {
+                break;
             }
         }
         changes
@@ -87,10 +92,13 @@ impl Comparison {
             |only: &str| verdict == "equivalent" || (verdict == only && diff["proved"] == true);
         if let Some(gain) = &found.gain {
             let is_caught = diff["isSuccess"] == false && !rules_out("narrowed");
-            prop_assert!(is_caught, "a gain is ruled out: {gain:?}\n{diff}");
+            prop_assert!(is_caught, "false proof: a gain is ruled out: {gain:?}\n{diff}");
         }
         if let Some(loss) = &found.loss {
-            prop_assert!(!rules_out("widened"), "a loss is ruled out: {loss:?}\n{diff}");
+            prop_assert!(
+                !rules_out("widened"),
+                "false proof: a loss is ruled out: {loss:?}\n{diff}"
+            );
         }
         let changes = items(&diff["changes"]);
         let lists = |after: &str| changes.iter().any(|change| change["after"] == after);
@@ -171,12 +179,12 @@ impl Comparison {
     }
 
     /// The situation with the fixed entities as one version lists them.
-    fn seen_by(&self, oracle: &Oracle, situation: &Situation) -> Situation {
-        let mut seen = situation.clone();
+    fn seen_by<'s>(&self, oracle: &Oracle, situation: &'s Situation) -> Cow<'s, Situation> {
+        let mut seen = Cow::Borrowed(situation);
         for uid in &self.fixed {
             match oracle.version.entities.get(uid) {
-                Some(entity) => seen.entities.insert(uid.clone(), entity.clone()),
-                None => seen.entities.remove(uid),
+                Some(entity) => seen.to_mut().entities.insert(uid.clone(), entity.clone()),
+                None => seen.to_mut().entities.remove(uid),
             };
         }
         seen

@@ -146,8 +146,8 @@ pub fn entity_json(uid: &str, entity: &Entity) -> Json {
 }
 
 fn uid_json(uid: &str) -> Json {
-    let (kind, id) = uid.split_once("::").unwrap();
-    json!({ "type": kind, "id": id.trim_matches('"') })
+    let (type_name, id) = uid.split_once("::\"").unwrap();
+    json!({ "type": type_name, "id": id.trim_end_matches('"') })
 }
 
 pub fn record_json(record: &Record) -> Json {
@@ -158,6 +158,8 @@ pub fn record_json(record: &Record) -> Json {
 fn value_json(text: &str) -> Json {
     if let Ok(json) = serde_json::from_str(text) {
         json
+    } else if let Some(members) = text.strip_prefix('[') {
+        members.trim_end_matches(']').split(", ").map(value_json).collect()
     } else if let Some((function, argument)) = text.split_once('(') {
         json!({ "__extn": { "fn": function, "arg": argument.trim_matches(['"', ')']) } })
     } else {

@@ -8,31 +8,42 @@ use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::super::{one_of, samples};
-use super::{Assumptions, EDIT, EXPORT, Format, Groups, Link, Situation, VIEW, Version};
+use super::situation::type_of;
+use super::version::{BOTS_EDIT, EU};
+use super::{
+    Assumptions, DEPLOY, DOCUMENT, EDIT, EXPORT, Format, Groups, Link, Situation, VIEW, Version,
+};
 
-/// Each validates whichever pieces the schema has.
+/// Each validates for every action, whichever elements the schema has.
 const CONDITIONS: &[&str] = &[
     "context.mfa",
     "context.hour < 2",
     "principal.level >= context.hour",
     "principal.level + 1 == 2",
     "principal.level * 4611686018427387904 > 0",
-    "resource.owner == principal",
-    "resource.owner.level > 1",
+    "(resource has owner && resource.owner == principal)",
+    "(resource has owner && resource.owner.level > 1)",
+    "principal is Ops::Bot",
+    "(resource is Doc && principal in resource.editors)",
+    r#"resource in Folder::"g""#,
+    r#"resource == Region::"us""#,
+    r#"(resource is Doc && resource.tier == Tier::"high")"#,
+    r#"(resource is Doc && resource.tier != Tier::"low")"#,
+    r#"(principal has nick && principal.nick == "x")"#,
     r#"principal in Team::"a""#,
-    r#"resource.owner in [Team::"a", Team::"b"]"#,
+    r#"(resource has owner && resource.owner in [Team::"a", Team::"b"])"#,
     r#"Team::"a".open"#,
     r#"action in Action::"write""#,
     "(principal has boss && principal.boss.level > 1)",
     "(principal has vip && principal.vip)",
-    r#"resource.labels.contains("x")"#,
-    r#"resource.labels.containsAny(["x", "y"])"#,
+    r#"(resource is Doc && resource.labels.contains("x"))"#,
+    r#"(resource is Doc && resource.labels.containsAny(["x", "y"]))"#,
     r#"(principal.hasTag("k") && principal.getTag("k") == "x")"#,
-    r#"resource.owner.hasTag("k")"#,
-    r#"principal.email like "a*""#,
-    r#"principal.email like "*@x*""#,
+    r#"(resource has owner && resource.owner.hasTag("k"))"#,
+    r#"(principal is User && principal.email like "a*")"#,
+    r#"(principal has email && principal.email like "*@x*")"#,
     r#"context.ip.isInRange(ip("10.0.0.0/8"))"#,
-    r#"resource.price.lessThan(decimal("1.5"))"#,
+    r#"(resource has price && resource.price.lessThan(decimal("1.5")))"#,
     r#"context.now < datetime("2026-01-02")"#,
     r#"context.now.toTime() >= duration("12h")"#,
 ];
@@ -45,7 +56,28 @@ pub const TEMPLATE: &str = "t";
 const NUMBERS: &[&str] = &["0", "1", "2", "3"];
 const BOOLEANS: &[&str] = &["true", "false"];
 const USERS: &[&str] = &[r#"User::"0""#, r#"User::"1""#];
-const DOCUMENT: &str = r#"Doc::"d""#;
+const BOT: &str = r#"Ops::Bot::"b""#;
+const FOLDER: &str = r#"Folder::"f""#;
+
+/// Requests that every version admits.
+const REQUESTS: &[[&str; 3]] = &[
+    [USERS[0], VIEW, DOCUMENT],
+    [USERS[1], VIEW, DOCUMENT],
+    [USERS[0], EDIT, DOCUMENT],
+    [USERS[1], EDIT, DOCUMENT],
+    [USERS[0], VIEW, FOLDER],
+    [BOT, VIEW, DOCUMENT],
+    [BOT, VIEW, FOLDER],
+    [BOT, DEPLOY, r#"Region::"us""#],
+];
+
+/// Requests that depend on an element of the schema.
+const OPTIONAL_REQUESTS: &[[&str; 3]] = &[
+    [USERS[0], EXPORT, DOCUMENT],
+    [USERS[1], EXPORT, DOCUMENT],
+    [BOT, EDIT, DOCUMENT],
+    [BOT, DEPLOY, r#"Region::"eu""#],
+];
 
 pub fn condition() -> impl Strategy<Value = String> + Clone {
     one_of(CONDITIONS).prop_recursive(2, 3, 2, |inner| {
@@ -64,14 +96,22 @@ pub fn effect() -> impl Strategy<Value = String> {
 }
 
 pub fn policy() -> impl Strategy<Value = String> {
-    let principals = &["", "", r#" in Team::"a""#, r#" == User::"0""#, r#" is User in Team::"b""#];
-    policy_for(principals, &[""])
+    let principals = &[
+        "",
+        "",
+        "",
+        r#" in Team::"a""#,
+        r#" == User::"0""#,
+        r#" is User in Team::"b""#,
+        " is Ops::Bot",
+    ];
+    policy_for(principals, &["", "", "", "", " is Doc", r#" in Folder::"f""#])
 }
 
 /// It always has both slots, so that a link fits each version of it.
 pub fn template() -> impl Strategy<Value = String> {
     let principals = &[" == ?principal", " in ?principal", " is User in ?principal"];
-    policy_for(principals, &[" == ?resource", " in ?resource"])
+    policy_for(principals, &[" == ?resource", " in ?resource", " is Doc in ?resource"])
 }
 
 fn policy_for(
@@ -84,6 +124,7 @@ fn policy_for(
         r#" in Action::"read""#,
         r#" in Action::"write""#,
         r#" in [Action::"view", Action::"edit"]"#,
+        r#" == Ops::Action::"deploy""#,
     ]);
     let clauses = vec((one_of(&["when", "when", "unless"]), condition()), 0..3);
     (effect(), one_of(principals), actions, one_of(resources), clauses).prop_map(
@@ -96,7 +137,9 @@ fn policy_for(
 }
 
 pub fn link() -> impl Strategy<Value = Link> {
-    one_of(&[r#"User::"0""#, r#"User::"1""#, r#"Team::"a""#, r#"Team::"b""#]).prop_map(link_to)
+    const PRINCIPALS: &[&str] = &[USERS[0], USERS[1], BOT, r#"Team::"a""#, r#"Team::"b""#];
+    (one_of(PRINCIPALS), one_of(&[DOCUMENT, DOCUMENT, FOLDER]))
+        .prop_map(|(principal, resource)| Link { resource: Some(resource), ..link_to(principal) })
 }
 
 pub fn link_to(principal: String) -> Link {
@@ -136,6 +179,10 @@ pub fn plain_version(policies: &[impl ToString]) -> Version {
         "User tags",
         "User in Team",
         "Team in Team",
+        "Ops::Bot in Team",
+        "Doc in Folder",
+        EU,
+        BOTS_EDIT,
         r#"Action::"view" in Action::"read""#,
         r#"Action::"edit" in Action::"write""#,
     ];
@@ -165,6 +212,10 @@ const VARIABLES: &[(&str, &[&str])] = &[
     (r#"User::"1".grade"#, &["2", "0"]),
     (r#"User::"0".email"#, &[r#""a@x""#, r#""b@y""#, r#""""#]),
     (r#"User::"1".email"#, &[r#""b@x.org""#, r#""a""#]),
+    (r#"User::"0".badge"#, &["1", "2"]),
+    (r#"User::"1".badge"#, &["2", "1"]),
+    (r#"User::"0".nick"#, &[r#""x""#, r#""y""#, "absent"]),
+    (r#"User::"1".nick"#, &[r#""y""#, "absent"]),
     (r#"User::"0".boss"#, &["absent", r#"User::"1""#]),
     (r#"User::"0".vip"#, &["absent", "true", "false"]),
     (r#"User::"1".vip"#, &["true", "absent"]),
@@ -175,6 +226,19 @@ const VARIABLES: &[(&str, &[&str])] = &[
     (r#"Doc::"d".owner"#, USERS),
     (r#"Doc::"d".labels"#, &["[]", r#"["x"]"#, r#"["y"]"#]),
     (r#"Doc::"d".price"#, &[r#"decimal("1.4999")"#, r#"decimal("1.5")"#]),
+    (r#"Doc::"d".editors"#, &["[]", r#"[User::"1"]"#, r#"[User::"0", User::"1"]"#]),
+    (r#"Doc::"d".tier"#, &[r#"Tier::"low""#, r#"Tier::"high""#]),
+    (r#"Doc::"d" tag k"#, &["absent", r#""x""#]),
+    (r#"parents of Doc::"d""#, &[r#"[Folder::"f"]"#, "[]", r#"[Folder::"g"]"#]),
+    (r#"Folder::"f".owner"#, USERS),
+    (r#"Folder::"f".shared"#, &["absent", "true", "false"]),
+    (r#"parents of Folder::"f""#, &["[]", r#"[Folder::"g"]"#]),
+    (r#"Folder::"g".owner"#, &[USERS[1]]),
+    (r#"Ops::Bot::"b".level"#, &["1", "0", "2"]),
+    (r#"parents of Ops::Bot::"b""#, &["[]", r#"[Team::"a"]"#, r#"[Team::"c"]"#]),
+    (r#"parents of Tier::"low""#, &["[]"]),
+    (r#"parents of Tier::"high""#, &["[]"]),
+    (r#"parents of Region::"us""#, &["[]"]),
     (r#"Team::"a".open"#, BOOLEANS),
     (r#"Team::"b".open"#, BOOLEANS),
     (r#"Team::"c".open"#, BOOLEANS),
@@ -182,11 +246,11 @@ const VARIABLES: &[(&str, &[&str])] = &[
     (r#"parents of Team::"c""#, &[r#"[Team::"b"]"#, "[]", r#"[Team::"a"]"#]),
 ];
 
-fn situation_of(principal: &str, action: &str, facts: &[String]) -> Situation {
+fn situation_of([principal, action, resource]: [&str; 3], facts: &[String]) -> Situation {
     let mut situation = Situation {
         principal: principal.into(),
         action: action.into(),
-        resource: DOCUMENT.into(),
+        resource: resource.into(),
         ..Situation::default()
     };
     for fact in facts {
@@ -197,7 +261,7 @@ fn situation_of(principal: &str, action: &str, facts: &[String]) -> Situation {
 
 fn sample() -> Situation {
     let facts = VARIABLES.iter().map(|(name, values)| format!("{name} = {}", values[0]));
-    situation_of(USERS[0], VIEW, &facts.collect::<Vec<_>>())
+    situation_of(REQUESTS[0], &facts.collect::<Vec<_>>())
 }
 
 /// A test that patches nothing.
@@ -205,35 +269,44 @@ pub fn plain_test() -> Situation {
     Situation { entities: BTreeMap::new(), ..sample() }
 }
 
-/// Every entity that it refers to exists, as proofs assume.
-fn situation(actions: &'static [&'static str]) -> impl Strategy<Value = Situation> {
-    let facts: Vec<_> = VARIABLES
-        .iter()
-        .map(|(name, values)| select(*values).prop_map(move |value| format!("{name} = {value}")))
-        .collect();
-    (select(USERS), select(actions), facts)
-        .prop_map(|(principal, action, facts)| situation_of(principal, action, &facts))
+fn facts() -> impl Strategy<Value = Vec<String>> {
+    let fact = |(name, values): &'static (&str, &'static [&'static str])| {
+        select(*values).prop_map(move |value| format!("{name} = {value}"))
+    };
+    VARIABLES.iter().map(fact).collect::<Vec<_>>()
 }
 
-/// The situations for a brute-force search.
+/// The situations for a brute-force search: every request, on each of several stores. Every entity
+/// that they read exists, as proofs assume.
 pub fn many_situations(seed: u64) -> Vec<Situation> {
-    let strategy = (situation(&[VIEW, EDIT, EXPORT]), option::of(link()));
-    let with_links = strategy
-        .prop_map(|(situation, link)| Situation { links: Vec::from_iter(link), ..situation });
-    samples(seed, with_links, 300)
+    let requests = [REQUESTS, OPTIONAL_REQUESTS].concat();
+    let strategy = (facts(), vec((facts(), option::of(link())), requests.len()));
+    let mut situations = Vec::new();
+    for (store, variations) in samples(seed, strategy, 40) {
+        for (request, (facts, link)) in requests.iter().zip(variations) {
+            let context = facts.into_iter().filter(|fact| fact.starts_with("context."));
+            let facts: Vec<String> = store.iter().cloned().chain(context).collect();
+            situations
+                .push(Situation { links: Vec::from_iter(link), ..situation_of(*request, &facts) });
+        }
+    }
+    situations
 }
 
-/// A test that patches the users and the document. Some refer to an entity that is missing.
+/// A test that patches the principals and resources. Some refer to an entity that is missing.
 pub fn test() -> impl Strategy<Value = Situation> {
     let missing = &["", "", "", "", "principal", r#"Doc::"d".owner"#, r#"User::"0".boss"#][..];
-    let test = (situation(&[VIEW, EDIT]), select(missing)).prop_map(|(mut test, missing)| {
-        test.entities.retain(|uid, _| !uid.starts_with("Team"));
-        match missing {
-            "" => {}
-            "principal" => test.principal = r#"User::"gone""#.into(),
-            attribute => test.lay_over(&format!(r#"{attribute} = User::"gone""#)),
-        }
-        test
-    });
+    let test =
+        (select(REQUESTS), facts(), select(missing)).prop_map(|(request, facts, missing)| {
+            let mut test = situation_of(request, &facts);
+            test.entities.retain(|uid, _| !["Team", "Tier", "Region"].contains(&type_of(uid)));
+            match missing {
+                "" => {}
+                "principal" if test.action == DEPLOY => {}
+                "principal" => test.principal = r#"User::"gone""#.into(),
+                attribute => test.lay_over(&format!(r#"{attribute} = User::"gone""#)),
+            }
+            test
+        });
     test.no_shrink()
 }

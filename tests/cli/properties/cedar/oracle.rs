@@ -1,21 +1,24 @@
 //! The answers of Cedar's own authorizer.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use cedar_policy::{
     AuthorizationError, Authorizer, Context, Decision, Entities, EntityUid, Policy, PolicyId,
     PolicySet, Request, Response, RestrictedExpression, Schema, SlotId, Template,
 };
 
-use super::situation::{Link, Record, Situation};
-use super::version::{Groups, Version};
+use super::situation::{Entity, Link, Record, Situation};
+use super::version::{Groups, REQUIRED_NICK, Version};
 
 /// Decides requests as production would with one version.
 #[derive(Debug)]
 pub struct Oracle {
     pub version: Version,
     pub policies: PolicySet,
+    /// The store of the previous situation. Many in a row share one, and it is slow to build.
+    store: RefCell<Option<(BTreeMap<String, Entity>, Entities)>>,
 }
 
 #[derive(Debug, Default)]
@@ -43,16 +46,16 @@ impl Oracle {
         for (id, link) in &version.links {
             add_link(&mut policies, id, link);
         }
-        Self { version: version.clone(), policies }
+        Self { version: version.clone(), policies, store: RefCell::default() }
     }
 
     pub fn answer(&self, situation: &Situation) -> Answer {
-        if !self.version.has_action(&situation.action) {
+        if !self.version.admits(situation) {
             return Answer::default();
         }
-        let mut policies = self.policies.clone();
+        let mut policies = Cow::Borrowed(&self.policies);
         for (position, link) in situation.links.iter().enumerate() {
-            add_link(&mut policies, &format!("unlisted{position}"), link);
+            add_link(policies.to_mut(), &format!("unlisted{position}"), link);
         }
         let response = self.authorize(situation, &policies);
         let errors = response.diagnostics().errors();
@@ -80,24 +83,28 @@ impl Oracle {
 
     /// Whether what this version sees of a situation fits its schema, if it has to.
     pub fn validate(&self, situation: &Situation) -> Result<(), String> {
-        if self.version.groups != Groups::InSchema || !self.version.has_action(&situation.action) {
+        if self.version.groups != Groups::InSchema || !self.version.admits(situation) {
             return Ok(());
         }
-        let schema: Schema = self.version.schema().parse().unwrap();
-        self.view(situation, Some(&schema)).map(drop)
+        // An example may lack an attribute that only one of the two versions requires.
+        let mut version = self.version.clone();
+        version.pieces.remove(REQUIRED_NICK);
+        let schema: Schema = version.schema().parse().unwrap();
+        self.request(situation, Some(&schema))?;
+        self.entities(situation, Some(&schema)).map(drop)
     }
 
     fn authorize(&self, situation: &Situation, policies: &PolicySet) -> Response {
-        let (request, entities) = self.view(situation, None).unwrap();
-        Authorizer::new().is_authorized(&request, policies, &entities)
+        let mut store = self.store.borrow_mut();
+        store.take_if(|(written, _)| *written != situation.entities);
+        let (_, entities) = store.get_or_insert_with(|| {
+            (situation.entities.clone(), self.entities(situation, None).unwrap())
+        });
+        Authorizer::new().is_authorized(&self.request(situation, None).unwrap(), policies, entities)
     }
 
-    /// The situation without what this version's schema lacks, and with its action groups.
-    fn view(
-        &self,
-        situation: &Situation,
-        schema: Option<&Schema>,
-    ) -> Result<(Request, Entities), String> {
+    /// The entities without what this version's schema lacks, and with its action groups.
+    fn entities(&self, situation: &Situation, schema: Option<&Schema>) -> Result<Entities, String> {
         let mut visible = self.version.actions();
         for (name, entity) in &situation.entities {
             visible.insert(name.clone(), self.version.visible_entity(name, entity));
@@ -107,7 +114,10 @@ impl Oracle {
             let (attrs, tags) = (values(&entity.attrs), values(&entity.tags));
             cedar_policy::Entity::new_with_tags(uid(name), attrs, parents, tags).unwrap()
         });
-        let entities = Entities::from_entities(entities, schema).map_err(|it| format!("{it:?}"))?;
+        Entities::from_entities(entities, schema).map_err(|error| format!("{error:?}"))
+    }
+
+    fn request(&self, situation: &Situation, schema: Option<&Schema>) -> Result<Request, String> {
         let context = self.version.visible_context(&situation.action, &situation.context);
         let request = Request::new(
             uid(&situation.principal),
@@ -116,7 +126,7 @@ impl Oracle {
             Context::from_pairs(values(&context)).unwrap(),
             schema,
         );
-        Ok((request.map_err(|error| error.to_string())?, entities))
+        request.map_err(|error| error.to_string())
     }
 }
 

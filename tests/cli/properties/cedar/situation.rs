@@ -61,5 +61,5 @@ fn set(record: &mut Record, key: &str, value: &str) {
 }
 
 pub fn type_of(uid: &str) -> &str {
-    uid.split_once("::").unwrap().0
+    uid.split_once("::\"").unwrap().0
 }

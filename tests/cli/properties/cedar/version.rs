@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::situation::{Entity, Link, Record, Situation, type_of};
-use super::{EDIT, EXPORT, VIEW};
+use super::{DEPLOY, EDIT, EXPORT, VIEW};
 
-/// The pieces that a schema may have or lack, each with a condition that notices it.
-pub const PIECES: [(&str, &str); 12] = [
+/// The elements that a schema may have or lack, each with a condition that depends on it.
+pub const PIECES: [(&str, &str); 19] = [
     ("User.vip", "principal has vip"),
     ("User.grade", "(principal has grade && principal.grade > 1)"),
     ("User tags", r#"principal.hasTag("k")"#),
@@ -14,6 +14,13 @@ pub const PIECES: [(&str, &str); 12] = [
     ("Team in Team", r#"principal in Team::"b""#),
     (r#"Action::"view".context.n"#, "(context has n && context.n > 1)"),
     (r#"Action::"edit".context.n"#, "context has n"),
+    ("Ops::Bot in Team", r#"principal in Team::"a""#),
+    ("Doc in Folder", r#"resource in Folder::"f""#),
+    ("Folder.shared", "(resource has shared && resource.shared)"),
+    ("Doc tags", r#"resource.hasTag("k")"#),
+    (EU, r#"resource != Region::"us""#),
+    (BOTS_EDIT, "principal is Ops::Bot"),
+    (r#"Ops::Action::"deploy" in Action::"write""#, r#"action in Action::"write""#),
     (EXPORT, r#"action in Action::"read""#),
     (r#"Action::"view" in Action::"read""#, r#"action in Action::"read""#),
     (r#"Action::"edit" in Action::"read""#, r#"action in Action::"read""#),
@@ -21,9 +28,17 @@ pub const PIECES: [(&str, &str); 12] = [
     (r#"Action::"export" in Action::"write""#, r#"action in Action::"write""#),
 ];
 
+pub const EU: &str = r#"Region has "eu""#;
+pub const BOTS_EDIT: &str = r#"Action::"edit" for Ops::Bot"#;
+
+/// With this element `badge` is the same number written as a string.
+pub const STRING_BADGE: &str = "User.badge is a string";
+/// Without this element `nick` is optional.
+pub const REQUIRED_NICK: &str = "User.nick is required";
+
 #[derive(Clone, Debug)]
 pub struct Version {
-    /// The names, out of `PIECES`, of those that it has.
+    /// The names of the schema elements that it has.
     pub pieces: BTreeSet<String>,
     /// The text of each policy and template, by its id.
     pub policies: BTreeMap<String, String>,
@@ -81,12 +96,20 @@ impl Version {
         self.groups != Groups::InSchema || !self.lacks(action)
     }
 
+    /// Whether the request gets as far as the policies. One that the schema rejects is denied.
+    pub fn admits(&self, request: &Situation) -> bool {
+        let is_bot_editing = request.action == EDIT && type_of(&request.principal) == "Ops::Bot";
+        let is_rejected = is_bot_editing && self.lacks(BOTS_EDIT)
+            || request.resource == r#"Region::"eu""# && self.lacks(EU);
+        self.has_action(&request.action) && !is_rejected
+    }
+
     /// The actions that its schema declares.
     pub fn declared_actions(&self) -> Vec<&'static str> {
         if self.groups == Groups::InSchema && self.has_action(EXPORT) {
-            vec![VIEW, EDIT, EXPORT]
+            vec![VIEW, EDIT, DEPLOY, EXPORT]
         } else {
-            vec![VIEW, EDIT]
+            vec![VIEW, EDIT, DEPLOY]
         }
     }
 
@@ -103,7 +126,7 @@ impl Version {
     /// The actions and their groups, as production has them.
     pub fn actions(&self) -> BTreeMap<String, Entity> {
         let mut actions = BTreeMap::new();
-        for action in [VIEW, EDIT, EXPORT, r#"Action::"read""#, r#"Action::"write""#] {
+        for action in [VIEW, EDIT, DEPLOY, EXPORT, r#"Action::"read""#, r#"Action::"write""#] {
             if self.has_action(action) {
                 let parents = self.groups_of(action);
                 actions.insert(action.to_owned(), Entity { parents, ..Entity::default() });
@@ -113,34 +136,61 @@ impl Version {
     }
 
     pub fn schema(&self) -> String {
-        let piece = |name: &str, text: &'static str| if self.lacks(name) { "" } else { text };
-        let mut schema = format!(
-            "entity Team{} {{ open: Bool }};\n\
-             entity User{} {{ level: Long, email: String, boss?: User{}{} }}{};\n\
-             entity Doc {{ owner: User, labels: Set<String>, price: decimal }};\n\
-             action read, write;\n",
-            piece("Team in Team", " in [Team]"),
-            piece("User in Team", " in [Team]"),
-            piece("User.vip", ", vip?: Bool"),
-            piece("User.grade", ", grade: Long"),
-            piece("User tags", " tags String"),
-        );
-        for action in self.declared_actions() {
-            let groups = match self.groups {
-                Groups::InSchema => Vec::from_iter(self.groups_of(action)).join(", "),
-                Groups::InBoth if action == VIEW => "read".into(),
-                Groups::InBoth => "write".into(),
-                Groups::InEntities | Groups::NoSchema => String::new(),
-            };
-            let groups = if groups.is_empty() { groups } else { format!(" in [{groups}]") };
-            let n = if self.has_context_n(action) { ", n: Long" } else { "" };
-            schema += &format!(
-                "action {}{groups} appliesTo {{ principal: User, resource: Doc, context: \
-                 {{ mfa: Bool, hour: Long, ip: ipaddr, now: datetime{n} }} }};\n",
-                action.trim_start_matches("Action::"),
-            );
+        let part = |name: &str, text: &'static str| if self.lacks(name) { "" } else { text };
+        let badge = if self.pieces.contains(STRING_BADGE) { "String" } else { "Long" };
+        let nick = if self.pieces.contains(REQUIRED_NICK) { "nick" } else { "nick?" };
+        let mut lines = vec![
+            format!("entity Team{} {{ open: Bool }};", part("Team in Team", " in [Team]")),
+            format!(
+                "entity User{} {{ level: Long, email: String, boss?: User, badge: {badge}, \
+                 {nick}: String{}{} }}{};",
+                part("User in Team", " in [Team]"),
+                part("User.vip", ", vip?: Bool"),
+                part("User.grade", ", grade: Long"),
+                part("User tags", " tags String"),
+            ),
+            format!(
+                "entity Folder in [Folder] {{ owner: User{} }};",
+                part("Folder.shared", ", shared?: Bool")
+            ),
+            format!(
+                "entity Doc{} {{ owner: User, editors: Set<User>, labels: Set<String>, \
+                 price: decimal, tier: Tier }}{};",
+                part("Doc in Folder", " in [Folder]"),
+                part("Doc tags", " tags String"),
+            ),
+            r#"entity Tier enum ["low", "high"];"#.into(),
+            format!(r#"entity Region enum ["us"{}];"#, part(EU, r#", "eu""#)),
+            "action read, write;".into(),
+            self.declaration(VIEW, "User, Ops::Bot", "Doc, Folder"),
+            self.declaration(EDIT, &format!("User{}", part(BOTS_EDIT, ", Ops::Bot")), "Doc"),
+        ];
+        if self.declared_actions().contains(&EXPORT) {
+            lines.push(self.declaration(EXPORT, "User", "Doc"));
         }
-        schema
+        lines.extend([
+            "namespace Ops {".into(),
+            format!("entity Bot{} {{ level: Long }};", part("Ops::Bot in Team", " in [Team]")),
+            self.declaration(DEPLOY, "Bot", "Region"),
+            "}\n".into(),
+        ]);
+        lines.join("\n")
+    }
+
+    fn declaration(&self, action: &str, principals: &str, resources: &str) -> String {
+        let groups = match self.groups {
+            Groups::InSchema => Vec::from_iter(self.groups_of(action)).join(", "),
+            Groups::InBoth if action == VIEW => r#"Action::"read""#.into(),
+            Groups::InBoth => r#"Action::"write""#.into(),
+            Groups::InEntities | Groups::NoSchema => String::new(),
+        };
+        let groups = if groups.is_empty() { groups } else { format!(" in [{groups}]") };
+        let n = if self.has_context_n(action) { ", n: Long" } else { "" };
+        format!(
+            "action {}{groups} appliesTo {{ principal: [{principals}], resource: [{resources}], \
+             context: {{ mfa: Bool, hour: Long, ip: ipaddr, now: datetime{n} }} }};",
+            action.rsplit_once("::").unwrap().1,
+        )
     }
 
     fn has_context_n(&self, action: &str) -> bool {
@@ -165,6 +215,11 @@ impl Version {
         if self.lacks(&format!("{kind} tags")) {
             entity.tags.clear();
         }
+        if let Some(badge) = entity.attrs.get_mut("badge") {
+            let number: i64 = badge.trim_matches('"').parse().unwrap_or_default();
+            let quote = if self.pieces.contains(STRING_BADGE) { "\"" } else { "" };
+            *badge = format!("{quote}{number}{quote}");
+        }
         entity
     }
 
@@ -182,7 +237,10 @@ impl Version {
 
     /// Makes the part of this name as it is in `new`. Returns whether that changed anything.
     pub fn take(&mut self, name: &str, new: &Self) -> bool {
-        let is_named = |piece: &str| piece == name || piece.starts_with(&format!("{name} in "));
+        let is_named = |piece: &str| {
+            let is_part = |word| piece.starts_with(&format!("{name} {word} "));
+            piece == name || ["in", "for", "has"].into_iter().any(is_part)
+        };
         let mut pieces = self.pieces.clone();
         pieces.retain(|piece| !is_named(piece));
         pieces.extend(new.pieces.iter().filter(|piece| is_named(piece)).cloned());

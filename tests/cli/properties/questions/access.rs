@@ -10,7 +10,7 @@ use serde_json::Value as Json;
 
 use crate::project::{Project, items};
 use crate::properties::cedar::{
-    self, EDIT, EXPORT, Groups, Oracle, Situation, VIEW, Version, generate, record_json,
+    self, DOCUMENT, EDIT, EXPORT, Groups, Oracle, Situation, VIEW, Version, generate, record_json,
 };
 use crate::properties::check;
 
@@ -90,7 +90,7 @@ fn with_the_whole_context_it_agrees_with_query_principal() {
         for action in [VIEW, EDIT] {
             let uid: EntityUid = action.parse().unwrap();
             let context = Context::from_json_value(context.clone(), Some((&schema, &uid))).unwrap();
-            let (user, document) = ("User".parse().unwrap(), test.resource.parse().unwrap());
+            let (user, document) = ("User".parse().unwrap(), DOCUMENT.parse().unwrap());
             let query = PrincipalQueryRequest::new(user, uid, document, context, &schema).unwrap();
             for principal in policies.query_principal(&query, &entities, &schema).unwrap() {
                 allowed.insert((principal.to_string(), action.to_owned()));
