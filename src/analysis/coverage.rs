@@ -157,7 +157,7 @@ impl Counts {
         }
     }
 
-    /// The goals that are met, and all goals. To determine a decision is always one.
+    /// How many goals are met, and how many there are. Determining a decision is always a goal.
     pub(crate) fn goals(&self) -> (usize, usize) {
         let mut counts = vec![self.determined];
         counts.extend(self.conditions.iter().flat_map(|seen| seen.goals()).map(|goal| goal.count));
@@ -169,7 +169,7 @@ impl Seen {
     const NEVER: Self =
         Self { when_true: 0, when_false: 0, when_error: 0, possible: Possible::BOTH };
 
-    /// A result that did occur is a goal, even if only a request that breaks the schema has it.
+    /// A result that occurred counts as a goal, even if only an invalid request can produce it.
     pub(crate) fn goals(self) -> Vec<Goal> {
         let mut goals = Vec::new();
         if self.possible.can_be_true || self.when_true > 0 {

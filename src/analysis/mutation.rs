@@ -31,7 +31,7 @@ pub(crate) struct Options {
 /// The result of `mutate`.
 #[derive(Debug, Default)]
 pub(crate) struct Mutation {
-    /// The tests on the policies as they are.
+    /// The test run on the unmutated policies.
     pub(crate) baseline: Run,
     pub(crate) errors: Vec<Diagnostic>,
     pub(crate) warnings: Vec<Diagnostic>,
@@ -57,7 +57,7 @@ pub(crate) struct Trial {
     pub(crate) killed_by: Option<String>,
     /// Where its policy or template starts.
     pub(crate) policy: Position,
-    /// The suites that have the policy, each with its index there.
+    /// The suites that contain the policy, each with the policy's index in that suite.
     users: Vec<(usize, usize)>,
 }
 

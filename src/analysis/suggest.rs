@@ -79,8 +79,7 @@ pub(super) fn choose<P: Mutate>(
     }
 }
 
-/// Picks sets, the largest first, until they hold every member. Gives the index of each, and how
-/// many members it adds.
+/// A greedy set cover. Returns the index of each chosen set, and how many members it adds.
 fn cover(mut sets: Vec<BTreeSet<usize>>) -> Vec<(usize, usize)> {
     let mut chosen = Vec::new();
     // Of equals, `max_by_key` takes the last.

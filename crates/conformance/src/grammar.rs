@@ -58,8 +58,8 @@ struct Parser<'a> {
     grammar: &'a Grammar,
     tokens: &'a [&'a str],
     used: Vec<usize>,
-    /// Each alternative that failed part of the way, with its start. Trying those again would
-    /// double the work at each level of `if (if (…))`, where `if` can also be a name.
+    /// The alternatives that failed partway, each with its start. Without this cache the work
+    /// doubles at each level of `if (if (…))`, since `if` can also be a name.
     dead_ends: BTreeSet<(usize, usize)>,
 }
 
@@ -109,7 +109,7 @@ impl Grammar {
         alternative
     }
 
-    /// Indexes into `productions`. There are none if the tokens do not follow the grammar.
+    /// Indexes into `productions`. Empty if the tokens do not match the grammar.
     pub(super) fn used_by(&self, tokens: &[&str]) -> BTreeSet<usize> {
         let mut parser =
             Parser { grammar: self, tokens, used: Vec::new(), dead_ends: BTreeSet::new() };

@@ -3,7 +3,7 @@
 use precedent_cedar::engine::expression::operands;
 use precedent_cedar::official::{BinaryOp, CedarPolicy, Expr, ExprKind, UnaryOp};
 
-/// Those that can fail by themselves, with operands that do not.
+/// The operators that can fail even when their operands evaluate, as on a type error.
 #[rustfmt::skip]
 const FALLIBLE: [&str; 47] = [
     "if", "&&", "||", "!", "<", "<=", ">", ">=", "+", "-", "*", "unary -", "in", "is", "is in",
@@ -15,7 +15,7 @@ const FALLIBLE: [&str; 47] = [
 ];
 const INFALLIBLE: [&str; 4] = ["==", "!=", "[]", "{}"];
 
-/// Stands for the step from one clause of a policy to the next.
+/// A pseudo-operator for the conjunction of a policy's clauses.
 pub(super) const CLAUSES: &str = "clauses";
 pub(super) const LEAF: &str = "leaf";
 
@@ -42,7 +42,7 @@ pub(super) fn scope(policy: &CedarPolicy) -> [Expr; 3] {
 
 /// An expression's outermost operator, and its operands.
 pub(super) fn written(expr: &Expr) -> (&'static str, Vec<&Expr>) {
-    // The nodes that one operator is rewritten to all have its place.
+    // When Cedar desugars an operator, all the resulting nodes share its source span.
     let is_rewritten =
         |inner: &Expr| !text(expr).is_empty() && text(inner).len() == text(expr).len();
     let name = match expr.expr_kind() {

@@ -55,7 +55,7 @@ impl Policies for Manifest {
         0
     }
 
-    /// There is no schema to rule anything out.
+    /// RuleGate has no schema, so every condition can be true or false.
     fn possible_results(&self) -> Vec<Vec<Possible>> {
         let both = |policy: &Policy| vec![Possible::BOTH; policy.requirement.leaves().len()];
         self.policies.iter().map(both).collect()

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 pub(super) struct Reached {
     by_policy: HashMap<usize, Vec<(usize, PolicyTrace)>>,
     requests: Vec<usize>,
-    /// Tests that are not one request, which any edit may affect.
+    /// Tests that are not about a single request. Any edit may affect them.
     others: Vec<usize>,
 }
 

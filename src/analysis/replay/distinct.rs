@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 const MOST_HASHES: usize = 4_096;
 const HEX_DIGITS: usize = 16;
 
-/// The smallest hashes of the names. How densely they lie tells how many names there are.
+/// A k-minimum-values sketch, which estimates the number of distinct names from their smallest
+/// hashes.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(into = "DistinctJson", try_from = "DistinctJson")]
 pub(crate) struct Distinct {

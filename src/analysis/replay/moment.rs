@@ -20,7 +20,7 @@ impl Moment {
         if !whole.bytes().chain(fraction.bytes()).all(|byte| byte.is_ascii_digit()) {
             return None;
         }
-        // From 2001 to 2286 each unit has a number of digits of its own.
+        // Between 2001 and 2286, the number of digits identifies the unit.
         let missing_digits = match whole.len() {
             length @ (10 | 13 | 16 | 19) => 19 - length,
             _ => return None,

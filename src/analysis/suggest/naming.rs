@@ -23,11 +23,12 @@ struct Reason<'a> {
     topic: &'a str,
 }
 
-/// `request` tells the policies from the mutant.
+/// `request` is decided differently by the mutant and the original.
 pub(super) fn title<P: Policies>(policies: &P, mutant: &Mutant, request: &P::Request) -> Title {
     let explanation = policies.explain(request, Focus::EveryPolicy);
     let outline = policies.outline().unwrap_or_default();
-    // A mutant counts its policy as the first suite that has it does, and so the index may be off.
+    // A mutant's policy index refers to the first suite that has the policy, which may not be this
+    // one.
     let holds_mutant = |policy: &&PolicyOutline| {
         policy.source.path == mutant.source.path && policy.id == mutant.policy_id
     };

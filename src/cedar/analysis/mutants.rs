@@ -80,7 +80,7 @@ struct Mutator<'p> {
     index: usize,
     statement: &'p Statement,
     outline: &'p Outline,
-    /// Whether making the part in hand hold more often takes access away.
+    /// Whether making the current expression true more often takes access away.
     is_reversed: bool,
     reach: Reach,
     mutants: Vec<Mutant>,
@@ -117,7 +117,7 @@ impl<'p> Mutator<'p> {
         if condition.contains(span) { Some(condition) } else { None }
     }
 
-    /// Limits the next edits to the tests that get as far as this place.
+    /// Only tests whose evaluation reaches this span can kill the next mutants.
     fn reaching(&mut self, span: Span) {
         self.reach = match self.outline.condition_from(span.start) {
             // Traces leave out the tests that fail the very first condition.

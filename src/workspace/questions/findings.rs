@@ -60,7 +60,7 @@ pub(super) fn warnings(totals: &Totals, max_unreadable: usize) -> Vec<Diagnostic
     if counts.bad() <= max_unreadable {
         warnings.extend(bad_records(tally, Severity::Warning));
     }
-    // With no record at all, the run fails for that.
+    // A log with no records already fails the run with its own error.
     if counts.records > 0
         && let Some(first) = totals.empty_logs.first()
     {

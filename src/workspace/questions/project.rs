@@ -42,7 +42,7 @@ pub(super) fn context_flag(text: &str) -> Result<Document, Diagnostic> {
     })
 }
 
-/// A place in the text of a flag would read like one in a file.
+/// Removes the position, since one inside a flag's text would look like one in a file.
 pub(super) fn without_place(mut error: Diagnostic) -> Diagnostic {
     (error.file, error.place, error.end) = (None, None, None);
     error

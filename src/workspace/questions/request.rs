@@ -67,7 +67,8 @@ fn explained<P: Policies>(
     }
 }
 
-/// The test is for the fixture as it stands, so it brings what it needs of other entities.
+/// The test must pass in the unchanged fixture, so it includes the entities that it needs from
+/// `--entities`.
 pub(crate) fn request_as_test(source: &ProjectSource, asked: &Asked) -> PrintedTest {
     let unchanged = ProjectSource { entities: None, ..source.clone() };
     let Loaded { mut info, suite } = unchanged.load(&Files::disk(), Purpose::Samples);

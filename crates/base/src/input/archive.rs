@@ -32,7 +32,7 @@ pub(super) fn read(path: &Path) -> Result<Members, Diagnostic> {
         io::ErrorKind::UnexpectedEof => {
             error(Code::ArchiveInvalid, "the archive is truncated".into())
         }
-        // The reader's own words may quote the content.
+        // The tar library's messages may quote the content, so they are not shown.
         _ => error(
             Code::ArchiveInvalid,
             "the archive is truncated, damaged or not a gzipped tar file".into(),

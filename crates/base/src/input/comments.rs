@@ -5,7 +5,7 @@ use super::{Source, Span};
 /// A comment that has its line to itself.
 #[derive(Clone, Debug)]
 pub struct Comment {
-    /// What starts it, such as `#`.
+    /// The comment marker, such as `#`.
     pub mark: &'static str,
     pub text: String,
     /// Where the mark is.

@@ -9,7 +9,7 @@ use super::tree::{Form, Style};
 use super::{Category, Code, Diagnostic, Document, Source, Span, SyntaxError, limits};
 
 impl Document {
-    /// `serde_json` judges the syntax; what follows only finds the places of the values.
+    /// `serde_json` checks the syntax. Our own pass only finds the span of each value.
     pub fn json(source: &Arc<Source>, category: Category) -> Result<Self, Diagnostic> {
         let mut document = Self::empty(source, true);
         let read = match serde_json::from_str::<IgnoredAny>(&source.text) {

@@ -10,7 +10,7 @@ pub const YAML_DEPTH: usize = 64;
 pub const JSON_DEPTH: usize = 127;
 pub const YAML_DOCUMENTS: usize = 100_000;
 pub const DOCUMENT_NODES: usize = 10_000_000;
-/// Items of one list, or keys of one mapping: so also tests and links in a file.
+/// Items of one list or keys of one mapping, which also limits the tests and links in a file.
 pub const LIST_ITEMS: usize = 500_000;
 /// In a file of Cedar's format, which is read one entity at a time.
 pub const ENTITIES: usize = 2_500_000;

@@ -1,4 +1,4 @@
-//! Text that is taken out of a file, with a record of where each piece of it is written.
+//! Text that is extracted from a file, with a map back to where each piece is written.
 
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use super::{Node, Source, Span};
 pub struct Part {
     text: String,
     runs: Vec<Run>,
-    /// The offsets at which a line of the file goes on in the same line of the text.
+    /// The offsets where YAML folding joined two lines of the file.
     folds: Vec<usize>,
 }
 
@@ -60,7 +60,7 @@ impl Part {
         Run::find(&self.runs, offset)
     }
 
-    /// Adds text that stands for what is written at an offset of the file.
+    /// Adds text that maps to one offset of the file.
     pub fn push_text(&mut self, text: &str, written_at: usize) {
         self.push_run(Run::at(self.text.len(), written_at));
         self.text += text;
@@ -93,7 +93,7 @@ impl Part {
         self.push_slice(other, Span::new(0, other.text.len()));
     }
 
-    /// Later text never maps to an earlier place, even if an alias brought it from there.
+    /// Keeps the map monotonic, even when an alias brings in text from earlier in the file.
     fn push_run(&mut self, run: Run) {
         let reached = self.written_at(run.offset);
         if run.written.start < reached {
@@ -103,8 +103,8 @@ impl Part {
         }
     }
 
-    /// Where a comment starts that takes in the next line of the file, because YAML joined the two.
-    /// A mark between double quotes starts no comment.
+    /// The start of a comment that swallows the file's next line, because YAML folded the two
+    /// lines. A marker inside double quotes starts no comment.
     pub fn comment_that_hides_text(&self, mark: &str) -> Option<usize> {
         let mut letters = self.text.char_indices();
         let mut in_string = false;
@@ -125,7 +125,8 @@ impl Part {
         None
     }
 
-    /// `owner` is an offset of the file that no other part of it has, such as that of its key.
+    /// `owner` identifies this part within the file. It is a unique offset, such as that of its
+    /// key.
     pub fn into_source(self, file: &Arc<Source>, owner: usize) -> Arc<Source> {
         Arc::new(Source::inside(file, self.text, self.runs, owner))
     }
@@ -139,7 +140,7 @@ impl Node<'_> {
     }
 }
 
-/// Where each letter of a scalar that is not white space is written.
+/// The span in the file of each of a scalar's non-whitespace characters.
 fn visible_letters(node: Node<'_>) -> Vec<Span> {
     let (file, span) = (&node.document.source.text, node.target_span());
     let is_quoted = !node.is_plain() && !node.is_block_scalar();

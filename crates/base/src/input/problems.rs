@@ -22,7 +22,8 @@ pub struct Problems {
 pub struct Fields<'d> {
     pub node: Node<'d>,
     pub pairs: Vec<(Node<'d>, Node<'d>)>,
-    /// The known keys that an unknown one was taken for, so that it is reported once.
+    /// The known keys that were suggested for a typo, so that they are not also reported as
+    /// missing.
     misspelt: Vec<&'static str>,
 }
 
@@ -229,7 +230,7 @@ impl Problems {
 }
 
 impl<'d> Fields<'d> {
-    /// The value under a key, even a null: a key left empty must not pass for one left out.
+    /// The value under a key, even a null, so that an empty key is not mistaken for a missing one.
     pub fn get(&self, key: &str) -> Option<Node<'d>> {
         self.pair(key).map(|(_, value)| value)
     }

@@ -31,7 +31,7 @@ pub struct Source {
 struct Outer {
     source: Arc<Source>,
     runs: Vec<Run>,
-    /// Tells apart two uses of one alias, and one text under two sets of variables.
+    /// Distinguishes two uses of one alias, and one text under two sets of variables.
     identity: (usize, u64),
 }
 
@@ -43,7 +43,7 @@ pub(super) struct Run {
 }
 
 impl Run {
-    /// Text that is not written out, all of which maps to one offset.
+    /// A run of generated text, all of which maps to one offset.
     pub(super) fn at(offset: usize, written: usize) -> Self {
         Self { offset, written: Span::new(written, written) }
     }
@@ -113,7 +113,7 @@ impl Source {
         Self { outer: Some(Box::new(link)), ..Self::new(&*outer.path, text) }
     }
 
-    /// Whether the text is not the file's own: it was taken out of it, or has variables filled in.
+    /// Whether the text was extracted from a file or has variables filled in.
     pub fn is_part(&self) -> bool {
         self.outer.is_some()
     }

@@ -13,7 +13,7 @@ pub struct Document {
     pub(super) entries: Vec<Entry>,
     /// The text of scalars that differ from their source, through escapes or folding.
     pub(super) decoded: String,
-    /// The entries that have a tag of the file's own, in order.
+    /// The entries that have a custom YAML tag, in order.
     pub(super) tags: Vec<(u32, String)>,
     pub is_json: bool,
     /// Where each of these YAML features is first used. Formats differ in which they allow.
@@ -179,7 +179,8 @@ impl Document {
         SyntaxError { past_limit: true, ..self.error(offset, message) }
     }
 
-    /// What text that was pasted from a web page brings along, and a parser has no words for.
+    /// Advice for characters that come with text pasted from a web page, which parsers explain
+    /// badly.
     pub(super) fn pasting_slip(&self, offset: usize) -> Option<&'static str> {
         let line = self.source.lines_of(Span::new(offset, offset));
         let nearby = self.source.lines_of(Span::new(line.start.saturating_sub(2), line.end));
@@ -194,7 +195,7 @@ impl Document {
         }
     }
 
-    /// Neither format allows NUL, and it is how UTF-32 and unmarked UTF-16 show themselves.
+    /// Neither format allows NUL. It usually means UTF-32, or UTF-16 without a byte order mark.
     pub(super) fn refuse_nul(&self) -> Result<(), SyntaxError> {
         let message = "the file holds a NUL character, as UTF-32 or UTF-16 without a byte order \
                        mark would; save it as UTF-8";
@@ -220,7 +221,7 @@ impl<'d> Node<'d> {
         }
     }
 
-    /// A scalar's text, also where that spells a null. Empty for lists and mappings.
+    /// A scalar's text, even if it is `null` or `~`. Empty for lists and mappings.
     pub fn raw_text(self) -> &'d str {
         match self.entry().form {
             Form::Scalar { decoded, start, end, .. } => {
@@ -333,7 +334,7 @@ impl<'d> Node<'d> {
         Span::new(self.entry().start as usize, self.entry().end as usize)
     }
 
-    /// A YAML tag of the file's own, such as `Ref` for `!Ref`.
+    /// A custom YAML tag, such as `Ref` for `!Ref`.
     pub fn tag(self) -> Option<&'d str> {
         let tags = &self.document.tags;
         let found = tags.binary_search_by_key(&self.index, |(index, _)| *index).ok()?;

@@ -151,7 +151,7 @@ impl Builder {
         Ok(())
     }
 
-    /// The parser's span, without the blank lines and comments that it may reach over.
+    /// The parser's span, trimmed of trailing blank lines and comments.
     fn content_span(&self, style: Style, text: &str, span: Span) -> Span {
         let source = &self.document.source;
         match style {
@@ -231,7 +231,7 @@ impl Builder {
         let offset = error.marker().byte_offset().unwrap_or_default();
         let cause = match error.kind() {
             ErrorKind::RecursionLimitExceeded => return self.too_deep(offset),
-            // The character may belong to a value.
+            // The character may be part of a private value, so it is not shown.
             ErrorKind::UnexpectedCharacter { .. } => {
                 "a value that starts with this character needs quotes".to_owned()
             }

@@ -54,7 +54,7 @@ pub fn mapping<K: AsRef<str>>(pairs: impl IntoIterator<Item = (K, String)>) -> S
     }
 }
 
-/// A node on one line, for a format that does not type scalars by their looks.
+/// A node on one line, for formats in which quoting does not change a scalar's type.
 pub fn flow(node: Node<'_>) -> String {
     match node.kind() {
         Kind::Null => "null".to_owned(),

@@ -44,8 +44,8 @@ impl Mutant {
         self.source.place(self.shown_offset())
     }
 
-    /// Where reports say that the edit is. Cutting the last item of a list starts at the
-    /// separator, which may be on the line before.
+    /// The offset that reports show. Deleting the last item of a list starts at the separator,
+    /// which may be on the line before.
     pub fn shown_offset(&self) -> usize {
         let text = self.source.slice(self.span);
         let item = text.trim_start_matches(|it: char| it.is_whitespace() || ",&|".contains(it));
@@ -70,7 +70,8 @@ impl Shift {
         if reverse { self.reversed() } else { self }
     }
 
-    /// What this does to a whole, given what it does to the whole when the part widens.
+    /// The effect on an enclosing expression, where `widening` is the effect that widening this
+    /// part has on it.
     pub fn through(self, widening: Self) -> Self {
         match widening {
             Self::Widens => self,

@@ -14,7 +14,7 @@ pub struct PolicyOutline {
     pub span: Span,
     /// In the order written.
     pub conditions: Vec<Span>,
-    /// Those above it, then those inside it.
+    /// The comments above it, then those inside it.
     pub comments: Vec<Comment>,
     /// The ids of a template's links.
     pub links: Vec<Name>,

@@ -95,7 +95,7 @@ fn read_layout(
         named.iter().filter(|name| files.is_file(&paths::absolute(&root.join(name)))).count()
     };
     let own_folder = paths::folder_of(&fields.node.document.source.path);
-    // Where no folder has all three, the best one gives the most helpful error.
+    // If no folder has all three files, the one with the most gives the most helpful error.
     let nearest = || {
         own_folder.ancestors().find(|it| found(it) == 3).or_else(|| {
             files.top().into_iter().chain(own_folder.ancestors()).min_by_key(|it| 3 - found(it))

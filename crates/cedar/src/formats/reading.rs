@@ -72,7 +72,7 @@ impl ReadingFile {
         }
     }
 
-    /// What the test expects and could not check.
+    /// Why the test's expectations are impossible to check, if they are.
     fn contradiction(&self) -> Option<&'static str> {
         let expects_more = !self.cases.is_empty() || !self.invalid_policies.is_empty();
         if self.reading_test != FORMAT_VERSION {
@@ -125,7 +125,7 @@ pub fn read(files: &Files, document: &Document) -> Result<Test, ErrorList> {
         let path = files.beside(&source.path, name);
         let named = files.read(&path).map_err(|error| error.about(Category::Fixture, &path))?;
         check(&named).map_err(|error| error.in_file(&path))?;
-        // A mark is part of what an engine has to read.
+        // The byte order mark is kept, since the test may be about how an engine reads it.
         let mark = if named.has_byte_order_mark() { "\u{feff}" } else { "" };
         let text = format!("{mark}{}", named.text).into();
         Ok::<_, Diagnostic>(Text { text, notation: Notation::of(&path) })

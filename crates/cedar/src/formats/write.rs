@@ -211,7 +211,7 @@ impl<'a> Writer<'a> {
         self.record(&request.context, &inherited, keys.into_iter(), mentions)
     }
 
-    /// What a default means to one action. Without it, the test spells its own value out.
+    /// A default's value for one action. If this is `None`, the test writes out its own value.
     fn default_value(&self, key: &str, text: &str, declared: Option<&Attributes>) -> Option<Value> {
         let document = Document::yaml(&Arc::new(Source::new("", text.to_owned()))).ok()?;
         let mut reader = values::Reader::new(&self.names, self.data_schema(), Category::Fixture);
@@ -272,7 +272,7 @@ impl<'a> Writer<'a> {
         mapping(fields)
     }
 
-    /// The keys whose values are not `already` right, and a null for each `inherited` one that must go.
+    /// The keys whose values differ from `already`, and a null for each `inherited` key to remove.
     fn record<'k>(
         &self,
         record: &Record,
@@ -313,7 +313,7 @@ fn policy_paths(files: &[PathBuf], fixture: &Path) -> Vec<PathBuf> {
         first.ancestors().skip(1).find(|it| files.iter().all(|file| file.starts_with(it)))
     });
     let Some(folder) = around else { return files.to_vec() };
-    // A folder around the fixture or a lone file is not theirs, and may hold anything.
+    // A folder that contains the fixture, or only one policy file, is probably not a policy folder.
     if fixture.starts_with(folder) || files.len() == 1 && !paths::ends_with(folder, &["policies"]) {
         return files.to_vec();
     }

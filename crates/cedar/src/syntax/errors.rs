@@ -6,8 +6,8 @@ use precedent_base::input::{Category, Code, Diagnostic, Source};
 
 use super::hints;
 
-/// An error of Cedar's own about a policy or a schema. Its messages about data quote values, and
-/// must not come through here. `origin` is where the text that Cedar saw lies in the source.
+/// Converts Cedar's error about a policy or a schema. Do not use it for errors about data, which
+/// quote values. `origin` is the offset in the source of the text that Cedar parsed.
 pub fn diagnostic(
     category: Category,
     code: Code,

@@ -49,7 +49,7 @@ fn truth(result: &Evaluated) -> Option<bool> {
     result.as_ref().ok().and_then(classes::truth)
 }
 
-/// What one policy comes to on a request.
+/// The result of one policy on a request.
 #[derive(Debug, Hash)]
 struct PolicyResult {
     is_forbid: bool,
@@ -64,7 +64,7 @@ struct Walk<'a> {
     observed: &'a mut Observed,
     focus: Focus<'a>,
     in_scope: bool,
-    /// Whether what takes the value in hand would fail on a non-boolean anyway.
+    /// Whether the enclosing operator would fail on a non-boolean anyway.
     needs_boolean: bool,
 }
 
@@ -191,7 +191,7 @@ impl Walk<'_> {
         );
         let compares_kinds = matches!(operator, "==" | "!=") && kinds.first() != kinds.last();
         if is_mistyped || compares_kinds || matches!(operator, "[]" | "{}") {
-            // All pairs of kinds would make most of a corpus ill-typed.
+            // Counting every pair of types would make most of a corpus ill-typed.
             let mixed = values.iter().any(|value| classes::is_mixed_set(value));
             let pair = (kinds.first() == kinds.last(), values.len().min(3), mixed);
             let topic = (operator, "mixed types");
@@ -245,7 +245,7 @@ fn shows_operand(operator: &str, index: usize, values: &[Evaluated], result: Opt
         ("&&" | "||" | "if" | "!" | "unless" | CLAUSES, _) => true,
         ("==", _) => result == Some(true) || second.is_some(),
         ("!=", _) => result == Some(false) || second.is_some(),
-        // A test of an address has no other way to show how the address was read.
+        // These predicates are the only way to observe how an address was parsed.
         ("isInRange" | "isLoopback" | "isMulticast" | "in", _) => result == Some(true),
         _ => result.is_none(),
     }

@@ -16,7 +16,7 @@ const HOLD_NAMES: [&str; 9] = [
     "entityTypes", "actions", "commonTypes", "attributes", "annotations", "staticPolicies",
     "templates", "Record", "Value",
 ];
-/// The values that are Cedar's words, and not the author's.
+/// The keys whose values are Cedar keywords, and not names that the author chose.
 #[rustfmt::skip]
 const WORDS: [&str; 31] = [
     "Long", "String", "Boolean", "Bool", "Set", "Record", "Entity", "EntityOrCommon", "Extension",
@@ -39,7 +39,7 @@ impl Observed {
         }
         self.links(test, parsed);
         self.hierarchy(parsed);
-        // Upstream's format has one form of data.
+        // Upstream's format allows only one way to write data, so there is nothing to record.
         if test.format == Format::Reading {
             self.data(test, parsed);
         }
@@ -71,7 +71,8 @@ impl Observed {
         }
     }
 
-    /// `parent` and then `key` lead here, with `a name` for a key that the author chose.
+    /// `parent` and `key` are the last two keys of the path. A key that the author chose is `a
+    /// name`.
     fn json(&mut self, part: Part, json: &Json, parent: &str, key: &str) {
         let topic = (part.name(), "JSON");
         let form = json_form(json);

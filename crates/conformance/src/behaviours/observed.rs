@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 use precedent_base::model::Name;
 use precedent_cedar::formats::refusal::Part;
 
-/// The hash of a behaviour's description. It only ever tells behaviours apart.
+/// The hash of a behaviour's description, used only for equality.
 pub type Behaviour = u64;
 
 /// What a behaviour is about: an operator and its first operand's kind, or a file and a piece of
@@ -38,9 +38,9 @@ impl Focus<'_> {
 pub struct Observed {
     /// Each behaviour, and what it is about.
     pub topics: HashMap<Behaviour, Topic>,
-    /// Each operator that was evaluated on sound operands, and whether it succeeded.
+    /// Each operator that was evaluated on operands without errors, and whether it succeeded.
     pub outcomes: BTreeSet<(&'static str, bool)>,
-    /// Of the grammars and their tokens, by name.
+    /// The grammar productions and token rules that were used, by name.
     pub productions: HashSet<(Part, &'static str)>,
     pub error_kinds: HashSet<(Part, &'static str)>,
 }

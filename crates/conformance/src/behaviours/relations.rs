@@ -1,4 +1,4 @@
-//! How the operands of an operator stand to each other: equal, nearly so, one inside the other.
+//! How an operator's operands relate: equal, nearly equal, or one inside the other.
 
 use std::collections::BTreeSet;
 
@@ -116,7 +116,7 @@ fn texts(a: &str, b: &str) -> String {
     format!("{:?}", (nearness.iter().position(|holds| *holds), a.is_ascii()))
 }
 
-/// The name of an attribute or a tag, and whether the entity has the other of the two by it.
+/// Classifies a key: whether the entity has an attribute or a tag of that name, and its characters.
 fn key(owner: &Value, name: &str, entities: &Entities) -> Vec<String> {
     let entity = uid(owner).and_then(|uid| stored(uid, entities));
     let found = entity.map(|it| (it.get(name).is_some(), it.get_tag(name).is_some()));

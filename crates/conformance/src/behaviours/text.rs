@@ -20,7 +20,7 @@ const PUNCTUATION: [&str; 28] = [
     "||", "&&", "==", "!=", "<", "<=", ">=", ">", "+", "-", "*", "!",
     "@", ".", ",", ";", ":", "::", "(", ")", "{", "}", "[", "]", "/", "%", "=", "?",
 ];
-/// How many of those, from the first, are operators.
+/// The first this many of those are operators.
 const OPERATORS: usize = 12;
 
 /// The forms that the lexers' rules can take, and a piece of text that shows each.
@@ -83,7 +83,7 @@ pub fn around(text: &str, refusal: &Refusal) -> [&'static str; 2] {
 }
 
 impl Observed {
-    /// One error hides how the rest is read, so only its own surroundings count.
+    /// After a syntax error the rest is not parsed, so only the tokens at the error count.
     pub(super) fn refused_text(&mut self, text: &str, refusal: &Refusal) {
         let [before, at] = around(text, refusal);
         let topic =

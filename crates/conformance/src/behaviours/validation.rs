@@ -1,5 +1,5 @@
-//! What the validator finds in each policy. One error hides a second, and hides that the rest is
-//! accepted.
+//! What the validator finds in each policy. An invalid policy shows only that one error is caught,
+//! and says nothing of a second error or of the valid parts.
 
 use std::collections::BTreeSet;
 use std::mem::discriminant;
@@ -14,7 +14,7 @@ use super::spelling;
 use crate::operators;
 
 impl Observed {
-    /// Policy by policy.
+    /// Records the validator's result for each policy.
     pub(super) fn validation(&mut self, parsed: &Parsed, focus: Focus<'_>) {
         let Some(result) = &parsed.validation else { return };
         let is_wanted = |id: &PolicyId| focus.includes(&reference::name(id));

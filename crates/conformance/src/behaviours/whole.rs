@@ -8,7 +8,8 @@ use super::observed::{Focus, Observed};
 pub fn of(test: &Test, verdict: &Verdict) -> Observed {
     let mut observed = of_files(test, verdict);
     if test.about.is_some() {
-        // A sample was written to show one thing, which no other measure may tell from its like.
+        // Each handwritten sample counts as a behaviour, since the other measures may not tell it
+        // from a similar one.
         let files = (&test.policies, &test.schema, &test.entities);
         let inputs = test.requests.iter().map(|it| (it.scope(), &it.context, it.validate_request));
         let rest = format!("{:?}", (&test.links, inputs.collect::<Vec<_>>()));
@@ -18,7 +19,8 @@ pub fn of(test: &Test, verdict: &Verdict) -> Observed {
     observed
 }
 
-/// Values count only in upstream's format, so that engines which take no other lose none.
+/// Evaluation counts only in upstream's format, so that an engine which reads no other format still
+/// meets every behaviour.
 pub fn of_answers(test: &Test, verdict: &Verdict) -> Observed {
     let mut observed = Observed::default();
     let Ok(parsed) = verdict else { return observed };
@@ -41,7 +43,7 @@ pub fn of_files(test: &Test, verdict: &Verdict) -> Observed {
     observed
 }
 
-/// What a step adds to those of the files.
+/// The behaviours of one step, beyond those of the test's files.
 pub fn of_step(test: &Test, verdict: &Verdict, step: Step, focus: Focus<'_>) -> Observed {
     let mut observed = Observed::default();
     match (step, verdict) {

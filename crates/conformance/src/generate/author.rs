@@ -12,17 +12,17 @@ pub(super) struct Author<'a, 'b> {
     pub(super) dice: Dice<'b>,
     pub(super) schema: &'a Schema,
     scene: &'a Scene,
-    /// The request whose values the policy in hand is written around.
+    /// The request whose values the current policy is written for.
     request: usize,
     /// The variables that have one type within the policy's scope.
     pub(super) variables: Vec<(String, Type)>,
-    /// The `has` tests that the condition in hand needs in order to validate.
+    /// The `has` guards that the current condition needs in order to validate.
     pub(super) guards: Vec<String>,
-    /// How many more mistakes to make that the validator objects to.
+    /// How many more validation errors to introduce.
     slips_left: usize,
-    /// Whether most conditions are to fail. Once a test is ill-typed, more errors cost nothing.
+    /// Whether most conditions should fail. Once a test is ill-typed, more errors cost nothing.
     pub(super) is_reckless: bool,
-    /// Whether the policy in hand depends on the request.
+    /// Whether the current policy depends on the request.
     pub(super) reads_request: bool,
 }
 
@@ -42,7 +42,7 @@ pub(super) fn write_test(mut dice: Dice<'_>) -> Option<(Test, Parsed)> {
 
 impl<'a, 'b> Author<'a, 'b> {
     pub(super) fn new(mut dice: Dice<'b>, schema: &'a Schema, scene: &'a Scene) -> Self {
-        // Mostly one, since a second would hide the first from a check of validity.
+        // Usually one, since a test of validity cannot tell whether an engine missed a second.
         let slips = if dice.chance(7) { dice.pick(&[1, 1, 1, 3]) } else { 0 };
         let is_reckless = dice.chance(4);
         let slips_left = if is_reckless { usize::MAX } else { slips };
@@ -100,7 +100,7 @@ impl<'a, 'b> Author<'a, 'b> {
 
     fn clause(&mut self) -> String {
         let condition = self.guarded_condition(2);
-        // A clause that holds lets the next one, and the policy's effect, show.
+        // Most clauses should pass, or later clauses and the policy's effect would never be tested.
         let holds = self.value_of(&condition) != Some(false.into());
         let should_pass = self.dice.chance(75);
         let keyword = if holds == should_pass { "when" } else { "unless" };
@@ -133,7 +133,7 @@ impl<'a, 'b> Author<'a, 'b> {
         constraint
     }
 
-    /// But for a slip, some request can meet it.
+    /// An action constraint that some request can meet, unless it has a deliberate mistake.
     fn action_scope(&mut self) -> String {
         let actions = &self.schema.actions;
         let own = self.dice.between(ACTION_GROUPS, actions.len() - 1);

@@ -1,4 +1,4 @@
-//! Conditions that are built so that a wrong value inside them turns them round.
+//! Conditions whose result flips if an engine computes a wrong value inside them.
 
 use precedent_cedar::official::{Literal, Value, ValueKind};
 
@@ -12,7 +12,7 @@ const ADDRESS: Type = Type::Extension("ip");
 const DECIMAL: Type = Type::Extension("decimal");
 
 impl Author<'_, '_> {
-    /// A condition with the tests that its optional attributes and tags need.
+    /// A condition, preceded by the `has` guards that its optional attributes and tags need.
     pub(super) fn guarded_condition(&mut self, depth: usize) -> String {
         let outer = std::mem::take(&mut self.guards);
         let condition = self.condition(depth);
@@ -85,7 +85,8 @@ impl Author<'_, '_> {
         format!("({used}) != {}", self.dice.word("false 0"))
     }
 
-    /// A computed value, compared with what it should be in terms that share no code with it.
+    /// Compares a computed value with its expected result, written so that an engine's bug cannot
+    /// affect both sides.
     fn pinned(&mut self, depth: usize) -> String {
         let of = self.dice.pick_from(&[Type::Long, Type::Long, DATETIME, DURATION]).clone();
         let computed = if of != Type::Long && self.dice.chance(45) {
@@ -346,7 +347,7 @@ impl Author<'_, '_> {
         }
     }
 
-    /// Now and then one that fails, which shows whether it was evaluated.
+    /// Sometimes an expression that fails, which reveals whether the engine evaluated it.
     fn logical_operand(&mut self, depth: usize) -> String {
         match self.dice.below(10) {
             _ if self.slip(20) => {

@@ -1,9 +1,9 @@
-//! The generator's only source of choices: a seed, or the bytes that a fuzzer hands over.
+//! The generator's only source of randomness: a seed, or a fuzzer's bytes.
 
 /// SplitMix64. It is written out because a seed must give the same corpus in every build.
 #[derive(Debug)]
 pub(super) struct Dice<'b> {
-    /// Used up first, a byte for each choice.
+    /// Consumed first, one byte for each choice.
     bytes: &'b [u8],
     state: u64,
 }
@@ -21,7 +21,7 @@ impl<'b> Dice<'b> {
         Self { bytes, state: 0 }
     }
 
-    /// Dice of their own, for a step whose number of rolls should not affect the next.
+    /// An independent generator, for a step whose number of draws should not affect the next.
     pub(super) fn fork(&mut self) -> Self {
         Self { bytes: &[], state: self.bits() }
     }

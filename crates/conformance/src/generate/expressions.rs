@@ -1,4 +1,4 @@
-//! Expressions of a given type. Each is fit to be an operand as it stands.
+//! Expressions of a given type. Each can be used as an operand without parentheses.
 
 use super::author::Author;
 use super::schema::{Field, Type};
@@ -31,7 +31,7 @@ impl Author<'_, '_> {
             let other = self.schema.any_type(&mut self.dice, 1);
             return self.expression(&other, 0);
         }
-        // Strict validation tells a written record from one that may lack an attribute.
+        // Under strict validation, a record literal never has a type with optional attributes.
         let must_be_read = has_optional(of);
         if (must_be_read || self.dice.chance(60))
             && let Some(path) = self.path(|it| it == of)

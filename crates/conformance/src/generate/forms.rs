@@ -13,7 +13,7 @@ use serde_json::{Map, Value as Json, json};
 
 use super::dice::Dice;
 
-/// Nothing if the test cannot take the chosen form.
+/// `None` if the test cannot be written in the chosen form.
 pub(super) fn reshape(test: &mut Test, dice: &mut Dice<'_>) -> Option<()> {
     test.format = Format::Reading;
     test.requests.truncate(4);
@@ -40,7 +40,7 @@ pub(super) fn reshape(test: &mut Test, dice: &mut Dice<'_>) -> Option<()> {
     Some(())
 }
 
-/// Entities in scopes give way to slots. A template gets no link, one or two.
+/// Replaces entities in scopes with slots. Each template gets up to two links.
 fn make_templates(test: &mut Test, dice: &mut Dice<'_>) {
     let original = test.policies.text.clone();
     let mut text = original.to_string();
@@ -163,7 +163,8 @@ impl Rewriter<'_, '_> {
     }
 }
 
-/// JSON in which some values leave it to the schema to say what they are.
+/// JSON in which some values lack their `__entity` or `__extn` escape, so that the schema must type
+/// them.
 fn without_escapes(text: &str, percent: usize, dice: &mut Dice<'_>) -> Option<String> {
     let mut json: Json = serde_json::from_str(text).ok()?;
     let mut pending = vec![&mut json];

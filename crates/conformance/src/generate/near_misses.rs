@@ -1,4 +1,4 @@
-//! Files that differ from a valid one by one slip.
+//! Files that differ from a valid one by a single mistake.
 
 use precedent_cedar::formats::written::{Format, Test};
 use precedent_cedar::syntax::notation::Notation;
@@ -8,7 +8,7 @@ use serde_json::{Value as Json, json};
 use super::dice::Dice;
 use crate::file::{File, replaced};
 
-/// Becomes a second copy of the key beside it, which `Json` cannot hold.
+/// Marks a key to be written twice, since `Json` cannot hold duplicate keys.
 const REPEAT: &str = "\u{1}repeat ";
 const STRAYS: &str = ", ; : :: . = ? @ ! - ( ) [ ] { } \"a\" 1 if in is has true a";
 
@@ -25,8 +25,8 @@ enum Slip {
 const SLIPS: [Slip; 5] =
     [Slip::Missing, Slip::Repeated, Slip::Null, Slip::WrongType, Slip::UnknownKey];
 
-/// In Cedar text, each token left out, each separator doubled and each list ended by a comma. In
-/// JSON, each slip at each member.
+/// For Cedar text: each token deleted, each separator doubled, and a comma after each list. For
+/// JSON: each kind of mistake at each member.
 pub(super) fn all(test: &Test, file: File) -> Vec<Test> {
     let Some((text, notation)) = file.text(test) else { return Vec::new() };
     let mut texts = Vec::new();
@@ -48,7 +48,7 @@ pub(super) fn all(test: &Test, file: File) -> Vec<Test> {
     texts.into_iter().map(|text| with_text(test.clone(), file, text)).collect()
 }
 
-/// Makes one slip anywhere.
+/// Makes one mistake at a random place.
 pub(super) fn spoil(test: &mut Test, dice: &mut Dice<'_>) -> Option<()> {
     let file =
         dice.pick(&[File::Policies, File::Policies, File::Schema, File::Entities, File::Context]);
@@ -116,7 +116,7 @@ impl Slip {
     }
 }
 
-/// The one that a lenient reader is most likely to take for it.
+/// The value of another type that a lenient parser is most likely to accept in its place.
 fn of_another_type(value: &Json) -> Json {
     match value {
         Json::Array(items) => items.first().cloned().unwrap_or(json!({})),

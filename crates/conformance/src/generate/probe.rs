@@ -13,7 +13,8 @@ use serde_json::{Map, Value as Json, json};
 /// So that a schema with many actions and types stays a small test.
 const MOST_REQUESTS: usize = 8;
 
-/// The test with its schema and nothing else of its own. Nothing if the schema is refused.
+/// A test that has the same schema, and probes in place of all else. `None` if the schema is
+/// refused.
 pub(super) fn probe(test: &Test) -> Option<Test> {
     let schema = read_schema(test.schema.as_ref()?).ok()?;
     let schema: &ValidatorSchema = schema.as_ref();
@@ -65,7 +66,7 @@ impl Prober<'_> {
         conditions.into_iter().chain(["true".to_owned()]).map(policy).collect()
     }
 
-    /// One of each type, which is in each later one that it can be in.
+    /// One entity of each type, whose parents are all the later entities that its type allows.
     fn entities(&self) -> Json {
         let mut entities = Vec::new();
         for name in &self.types {

@@ -8,12 +8,11 @@ use precedent_cedar::official::{Eid, EntityType, EntityUID, Value};
 
 use super::dice::Dice;
 
-/// The kinds that every schema has: the usual principal, the usual resource, and the one that
-/// others are members of.
+/// The entity types that every schema has: the usual principal, the usual resource, and the group.
 const USER: usize = 0;
 const DOC: usize = 1;
 pub(super) const GROUP: usize = 2;
-/// How many of the actions, from the first, are only groups.
+/// The first this many actions are only groups.
 pub(super) const ACTION_GROUPS: usize = 2;
 
 #[rustfmt::skip]
@@ -51,7 +50,7 @@ pub(super) struct Kind {
 #[derive(Debug)]
 pub(super) struct Action {
     pub(super) uid: EntityUID,
-    /// The earlier one that it is in.
+    /// The index of its group, which is an earlier action.
     pub(super) group: Option<usize>,
 }
 
@@ -61,7 +60,7 @@ pub(super) enum Type {
     Bool,
     Long,
     String,
-    /// By its constructor.
+    /// Named by its constructor function.
     Extension(&'static str),
     /// An index into the schema's kinds.
     Entity(usize),
@@ -97,7 +96,7 @@ impl Schema {
         Some(schema)
     }
 
-    /// The usual kind, and now and then another.
+    /// The usual entity type, or sometimes another.
     fn applies_to(&self, usual: usize, dice: &mut Dice<'_>) -> Vec<usize> {
         let mut kinds = vec![usual];
         if dice.chance(25) {
@@ -163,7 +162,7 @@ impl Schema {
         dice.pick_from(uids)
     }
 
-    /// One is also the name of an attribute, which a tag must not be taken for.
+    /// One tag has the name of an attribute, to catch engines that confuse the two.
     pub(super) fn tag_names(&self, kind: usize) -> [&'static str; 2] {
         [self.kinds[kind].fields.first().map_or("", |field| field.name), "team"]
     }

@@ -23,7 +23,7 @@ const FAMILIES: [&str; 9] = [
     "permit forbid",
 ];
 
-/// So that changes to changes do not grow without end.
+/// A size limit, so that repeated variations do not grow without bound.
 const LARGEST: usize = 4_000;
 
 pub(super) fn vary(original: &Test, mut dice: Dice<'_>) -> Option<(Test, Parsed)> {
@@ -69,7 +69,7 @@ fn change(author: &mut Author<'_, '_>, text: &str) -> Option<(Span, String)> {
     else {
         return Some((condition.span, format!("({})", author.guarded_condition(1))));
     };
-    // A comparison with an expected value is worth most while it holds.
+    // Update the expected value, since such a comparison only catches bugs while it is true.
     if let (Form::Compare(operator), [left, right]) = (condition.form, &condition.parts[..])
         && slice(operator) == "=="
         && left.span.contains(span)

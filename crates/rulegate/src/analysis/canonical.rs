@@ -1,4 +1,4 @@
-//! A policy as text that only its meaning can change: no layout, ids or order are left in it.
+//! A canonical text for a policy, which is independent of layout, ids and order.
 //!
 //! The ids of causes are made from this text, and users keep them, so it must stay as it is.
 

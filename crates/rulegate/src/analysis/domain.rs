@@ -14,11 +14,11 @@ use crate::engine::value::Value;
 /// Requests tried for one set of conditions.
 const MOST_TRIES: usize = 30_000;
 
-/// The conditions of a search, and what is known so far of how they go together.
+/// The conditions of a search, and a cache of the outcomes that they can have together.
 #[derive(Debug)]
 pub(super) struct Domain<'a> {
     pub(super) leaves: &'a [&'a Leaf],
-    /// For each leaf, a number that is equal for those that are linked through what they read.
+    /// For each leaf, the number of its group. Leaves that read the same input are in one group.
     pub(super) groups: Vec<usize>,
     base: &'a Request,
     known: HashMap<Vec<usize>, Rc<Choices>>,
@@ -34,7 +34,7 @@ pub(super) struct Choices {
     leaves: Vec<usize>,
     /// The first needs no change to the request.
     pub(super) all: Vec<Choice>,
-    /// Whether no request has a combination that is not listed.
+    /// Whether the list is exhaustive.
     pub(super) is_complete: bool,
 }
 
@@ -72,7 +72,7 @@ impl<'a> Domain<'a> {
         }
     }
 
-    /// A leaf and all that are linked to it.
+    /// All leaves in the same group as this one.
     pub(super) fn group_of(&self, leaf: usize) -> Vec<usize> {
         (0..self.leaves.len()).filter(|other| self.groups[*other] == self.groups[leaf]).collect()
     }
@@ -87,7 +87,7 @@ impl<'a> Domain<'a> {
         if is_complete { Some(self.choices(members)) } else { None }
     }
 
-    /// The choices for some leaves of one group, in order, whatever the others come to.
+    /// The combinations of outcomes for some leaves of a group, ignoring its other leaves.
     pub(super) fn choices(&mut self, members: Vec<usize>) -> Rc<Choices> {
         if let Some(known) = self.known.get(&members) {
             return Rc::clone(known);
@@ -170,7 +170,8 @@ impl Axes {
         self.all.iter().fold(1, |count, axis| count.saturating_mul(axis.len() + 1))
     }
 
-    /// Ways to take at most one change from each axis. Of too many, those from the axes' starts.
+    /// Combinations of at most one change per axis. If there are too many, only the first changes
+    /// of each axis are used.
     fn combinations(&self) -> Vec<Vec<&RequestEdit>> {
         let mut longest = MOST_TRIES;
         if self.combination_count() > MOST_TRIES {
@@ -216,7 +217,8 @@ fn attribute_values(leaves: &[&Leaf], base: &Request) -> Axes {
     for attribute in attributes {
         let mut axis = Vec::new();
         for age in ages(leaves, attribute) {
-            // A stamp that is also compared with a value ties these conditions to the clock.
+            // If a timestamp is also compared with a value, these conditions depend on the
+            // evaluation time.
             if has_operands || base.now.plus(-age).is_none() {
                 axes.is_complete = false;
             }
@@ -246,8 +248,9 @@ fn ages(leaves: &[&Leaf], attribute: &Attribute) -> Vec<i64> {
 
 /// Each edge of each window, and the moments just before it.
 ///
-/// On one zone's clocks that is every stretch of a week: the weeks tried include one without a
-/// change of clocks. How zones and dates line up changes over the years, and is only sampled.
+/// For a single time zone this is exhaustive, because the weeks tried include one without a
+/// daylight-saving change. Offsets between zones and dates vary over the years, and are only
+/// sampled.
 fn moments(leaves: &[&Leaf]) -> Axes {
     let mut dates = Vec::new();
     let mut clock_edges = Vec::new();
@@ -260,7 +263,7 @@ fn moments(leaves: &[&Leaf]) -> Axes {
             _ => {}
         }
     }
-    // Half a year on, zones may be a different distance apart.
+    // Six months later, daylight saving may have changed the offset between zones.
     let mut anchors = vec![Instant::ORDINARY];
     anchors.extend(Instant::ORDINARY.plus(182 * DAY));
     anchors.extend(&dates);

@@ -11,7 +11,7 @@ use crate::engine::value::Value;
 const CLOCK: &str = "evaluationTime";
 const MISSING: &str = "missing";
 
-/// The `edits` that led to the request, then whatever else the `conditions` read in it.
+/// Facts for the `edits` that led to the request, then for the other values that `conditions` read.
 pub(super) fn of(request: &Request, edits: &[RequestEdit], conditions: &[&Leaf]) -> Vec<Fact> {
     let mut facts = Vec::new();
     for edit in edits {

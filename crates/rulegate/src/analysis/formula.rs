@@ -4,7 +4,7 @@ use precedent_base::model::Outcome;
 
 use crate::engine::requirement::{Kind, Leaf, Requirement};
 
-/// What a requirement can come to.
+/// The outcomes that a requirement can have.
 pub(super) const OUTCOMES: [Outcome; 3] = [Outcome::Allow, Outcome::Deny, Outcome::Indeterminate];
 
 /// A requirement, simplified so that equal ones tend to look the same.
@@ -128,7 +128,7 @@ impl Formula {
         members.pop().unwrap_or(neutral)
     }
 
-    /// What is left once some conditions have known outcomes.
+    /// The formula simplified with the known outcomes of some conditions.
     pub(super) fn given(&self, known: &impl Fn(usize) -> Option<Outcome>) -> Self {
         match self {
             Self::Is(_) => self.clone(),

@@ -1,8 +1,8 @@
-//! Proves that no request meets a goal, from how each edited condition goes with each other one.
+//! Proves that no request meets a goal, by pairing each edited condition with each other one.
 //!
-//! A pair of conditions has few combinations of outcomes, even where their whole group has too
-//! many to list. Conditions are taken to be free in all other ways, so this considers more cases
-//! than exist: finding none is a proof, and finding one shows nothing.
+//! A pair of conditions has few combinations of outcomes, even when their whole group has too many
+//! to list. Apart from those pairs, conditions are treated as independent. That over-approximates:
+//! finding no case is a proof, but a case that is found may be impossible.
 
 use std::collections::BTreeMap;
 
@@ -13,19 +13,19 @@ use super::domain::Domain;
 use super::formula::{Formulas, Goal, OUTCOMES};
 use crate::engine::requirement::Leaf;
 
-/// What looking at a pair of conditions counts as, beside the requests tried for it.
+/// The fixed cost of examining a pair of conditions, on top of the requests tried for it.
 const PAIR_WORK: usize = 20;
 
-/// How much a proof may know and cost.
+/// How hard to try for a proof.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Effort {
-    /// Only pairs, and not for long.
+    /// Examines only pairs of conditions, on a small budget.
     Quick,
-    /// Whole groups too, wherever their combinations can be listed.
+    /// Also examines whole groups, where their combinations can be listed.
     Thorough,
 }
 
-/// The outcomes that are left for those conditions that earlier ones have narrowed.
+/// The outcomes that each condition can still have, given the outcomes chosen so far.
 type Narrowed = BTreeMap<usize, Vec<Outcome>>;
 
 /// `edited` are the conditions that only one version has.
@@ -50,7 +50,7 @@ struct Prover<'a, 'd> {
     goal: Goal<'a>,
     edited: &'a HashSet<usize>,
     effort: Effort,
-    /// The first case that cannot be ruled out ends the proof, so all of these were ruled out.
+    /// Cases that are already ruled out. No other is stored, since one open case ends the proof.
     tried: HashSet<(Formulas, Narrowed)>,
     work_left: usize,
 }
@@ -71,7 +71,7 @@ impl Prover<'_, '_> {
         if !self.tried.insert((formulas.clone(), narrowed.clone())) {
             return true;
         }
-        // Once the edits are settled, the rest is often the same in both versions.
+        // Once the edited conditions have outcomes, the two versions are often identical.
         let urgency = |leaf: &&usize| (!self.edited.contains(leaf), !narrowed.contains_key(leaf));
         let Some(&leaf) = open.iter().min_by_key(urgency) else { return false };
         if self.effort == Effort::Thorough
@@ -96,13 +96,13 @@ impl Prover<'_, '_> {
         true
     }
 
-    /// Whether there was that much left.
+    /// Deducts work from the budget. Returns false when the budget is used up.
     fn spend(&mut self, work: usize) -> bool {
         self.work_left = self.work_left.saturating_sub(work);
         self.work_left > 0
     }
 
-    /// What is left for the `open` conditions, once one of them has an outcome.
+    /// The outcomes that the `open` conditions can still have once `leaf` has this outcome.
     fn narrow(
         &mut self,
         narrowed: &Narrowed,

@@ -60,9 +60,9 @@ struct Edits<'a> {
     manifest: &'a Manifest,
     policy: &'a Policy,
     index: usize,
-    /// Whether an odd number of `not`s lies above.
+    /// Whether the current requirement is inside an odd number of `not`s.
     is_negated: bool,
-    /// How many conditions of the policy are done.
+    /// How many of the policy's conditions have been visited.
     conditions_before: usize,
     /// The condition that is being edited.
     leaf: Option<Span>,
@@ -162,7 +162,8 @@ impl Edits<'_> {
         }
     }
 
-    /// For each `exists` in an `all`: the requirements that read its attribute pass without it.
+    /// For each `exists` in an `all`, a mutant that skips the dependent checks when the attribute
+    /// is missing.
     fn guards(&mut self, children: &[Requirement], group: Node<'_>, list: Node<'_>) {
         for (index, guard) in children.iter().enumerate() {
             let Kind::Leaf(Leaf::Compare {

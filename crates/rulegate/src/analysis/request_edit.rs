@@ -19,12 +19,12 @@ pub(super) enum RequestEdit {
     },
     /// A value, or none for an attribute that is missing.
     Attribute(Attribute, Option<Value>),
-    /// A time stamp, by how long before the evaluation time it lies.
+    /// A timestamp, given as its age at the evaluation time.
     Age(Attribute, i64),
     Now(Instant),
 }
 
-/// A request for a route that has nothing else in it.
+/// A request for a route, with no roles, permissions or attributes.
 pub(super) fn bare_request(route: &Route) -> Request {
     Request {
         subject: "someone".into(),
@@ -42,7 +42,7 @@ pub(super) fn apply<'e>(
     edits: impl IntoIterator<Item = &'e RequestEdit> + Clone,
 ) -> Request {
     let mut request = base.clone();
-    // The clock goes first, since ages count from it.
+    // The evaluation time is set first, since ages are relative to it.
     for edit in edits.clone() {
         if let RequestEdit::Now(now) = edit {
             move_clock(&mut request, *now);

@@ -1,4 +1,5 @@
-//! A few values that stand for all that an attribute could hold, as far as some conditions can tell.
+//! Representative values for an attribute: enough to cover every case that some conditions
+//! distinguish.
 
 mod subsets;
 
@@ -45,14 +46,14 @@ pub(super) fn values(leaves: &[&Leaf], attribute_count: usize, present: &[&Value
     Samples { values: distinct(values), is_complete: sampler.is_complete }
 }
 
-/// In their order, each once.
+/// Removes duplicates and keeps the order.
 fn distinct<T: Clone + Eq + std::hash::Hash>(mut items: Vec<T>) -> Vec<T> {
     let mut seen = HashSet::default();
     items.retain(|item| seen.insert(item.clone()));
     items
 }
 
-/// What some conditions can tell about a value.
+/// The distinctions that some conditions make between values.
 #[derive(Debug, Default)]
 struct Sampler {
     attribute_count: usize,
@@ -68,7 +69,7 @@ struct Sampler {
     is_substring: bool,
     minds_case: bool,
     ignores_case: bool,
-    /// Whether nothing has been left out so far.
+    /// Whether the samples so far cover every case.
     is_complete: bool,
 }
 
@@ -259,7 +260,7 @@ impl Sampler {
     }
 }
 
-/// The numbers on one side of a named one, up to the next.
+/// The open interval between a literal and the next one.
 #[derive(Debug)]
 struct Gap {
     from: Decimal,
@@ -268,7 +269,7 @@ struct Gap {
 }
 
 impl Gap {
-    /// The first numbers that have this many places. Nothing if there are too few.
+    /// The first numbers with this many decimal places. `None` if there are too few.
     fn numbers(&self, count: i64, scale: u32) -> Option<Vec<Decimal>> {
         let mut numbers = Vec::new();
         for step in 1..=count {

@@ -221,7 +221,7 @@ impl Verdict {
         if holds { ALLOW } else { self }
     }
 
-    /// The failures of both, where one with the outcome `stronger` prevails.
+    /// Merges the failure codes. If either failure has the outcome `stronger`, so does the result.
     fn joined(self, other: Self, stronger: Outcome) -> Self {
         let prevails = self.outcome == stronger || other.outcome == Outcome::Allow;
         Self {

@@ -76,7 +76,7 @@ fn operand(operand: &Operand) -> String {
     }
 }
 
-/// What sets this request apart, as far as the condition goes.
+/// A few words on how this request meets or misses the condition, for the id of a test.
 fn topic(leaf: &Leaf, request: &Request, outcome: Outcome) -> String {
     match leaf {
         Leaf::Permission(name) | Leaf::Role(name) if outcome == Outcome::Allow => name.to_string(),

@@ -43,7 +43,7 @@ pub enum Kind {
 pub enum Leaf {
     Permission(SmolStr),
     Role(SmolStr),
-    /// `attribute`, `attributeComparison` and `context` all come to this.
+    /// `attribute`, `attributeComparison` and `context` are all read as this.
     Compare {
         left: Operand,
         operator: Operator,
@@ -155,12 +155,12 @@ pub struct Request {
     pub now: Instant,
 }
 
-/// What a word of a manifest means, by a table such as [`OPERATORS`].
+/// Looks up a manifest's keyword in a table such as [`OPERATORS`].
 pub fn token<T: Copy>(tokens: &[(&str, T)], text: &str) -> Option<T> {
     tokens.iter().find(|(name, _)| *name == text).map(|(_, meaning)| *meaning)
 }
 
-/// The word for a meaning, which the table must have.
+/// The keyword for a value. The table must contain the value.
 pub fn spelling<T: PartialEq + Copy>(tokens: &[(&'static str, T)], meaning: T) -> &'static str {
     tokens.iter().find(|(_, other)| *other == meaning).map_or("", |(name, _)| name)
 }
@@ -221,7 +221,7 @@ impl Operator {
         matches!(self, Self::Greater | Self::GreaterOrEqual | Self::Less | Self::LessOrEqual)
     }
 
-    /// Whether it holds where its operands do not match.
+    /// Whether the operator is negative, so that it holds when the operands do not match.
     pub fn is_mismatch(self) -> bool {
         matches!(self, Self::NotEqual | Self::NotIn)
     }
@@ -248,7 +248,7 @@ impl Operator {
         let all_types = || VALUE_TYPES.iter().map(|(_, value_type)| *value_type);
         match (left, right) {
             (Some(left), Some(right)) => fits(left, right),
-            // No collection holds nulls, yet a null may be looked for in an attribute.
+            // Collections never hold nulls, but RuleGate accepts a search for null in an attribute.
             (Some(One(Scalar::Null)), None) if matches!(self, Self::In | Self::NotIn) => true,
             (Some(left), None) => all_types().any(|right| fits(left, right)),
             (None, Some(right)) => all_types().any(|left| fits(left, right)),

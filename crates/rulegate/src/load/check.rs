@@ -10,12 +10,12 @@ use crate::engine::value::{Scalar, Value};
 pub struct At<'p, 'd> {
     /// What is written here, a null included.
     pub written: Option<Node<'d>>,
-    /// The nearest thing that is written, for its line.
+    /// The nearest node that is written, which gives errors their line.
     near: Node<'d>,
     parent: Option<(&'p At<'p, 'd>, Step)>,
 }
 
-/// The way from a field to one inside it.
+/// One step of a path, such as `.requirement` or `[2]`.
 #[derive(Clone, Copy, Debug)]
 enum Step {
     Key(&'static str),
@@ -58,7 +58,7 @@ impl<'d> At<'_, 'd> {
         self.near
     }
 
-    /// The last key on the way here.
+    /// The last key of the path.
     pub fn name(&self) -> &'static str {
         match self.parent {
             Some((_, Step::Key(key))) => key,

@@ -24,7 +24,7 @@ const OUTCOMES: &[(&str, Outcome)] = &[
     ("indeterminate", Outcome::Indeterminate),
 ];
 
-/// A fixture's errors all share one code, so they have no stem.
+/// Fixture errors all have the same code, so they need no prefix.
 const NO_STEM: &str = "";
 
 /// The tests of a fixture, and the path of its manifest.
@@ -50,7 +50,7 @@ pub fn fixture_is_unreadable(path: &Path, cause: ReadError) -> Diagnostic {
     diagnostic
 }
 
-/// The manifest that a fixture names, whatever state its tests are in.
+/// The manifest that a fixture names, even if its tests are invalid.
 pub fn manifest_path(files: &Files, document: &Document) -> Option<PathBuf> {
     let written = At::root(document.root()).key("manifest").filled()?;
     if written.contains('\0') {

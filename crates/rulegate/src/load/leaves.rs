@@ -105,7 +105,7 @@ fn comparison(check: &mut Check, at: &At<'_, '_>) -> Option<Leaf> {
 /// even if the value has errors.
 #[derive(Debug, Default)]
 struct Side {
-    /// That of a literal.
+    /// The declared type, if the operand is a literal.
     value_type: Option<ValueType>,
     operand: Option<Operand>,
 }

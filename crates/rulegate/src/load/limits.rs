@@ -7,7 +7,7 @@ const MOST_NODES_IN_POLICY: usize = 4096;
 const MOST_NODES: usize = 65_536;
 const MOST_CHILDREN: usize = 1024;
 
-/// Reports the first limit that is passed, and then gives nothing.
+/// Reports the first limit that is exceeded, and returns `None` if there is one.
 pub(super) fn check(check: &mut Check, policies: &At<'_, '_>) -> Option<()> {
     if policies.items().count() > MOST_POLICIES {
         let message = format!("a manifest may have {MOST_POLICIES} policies");
@@ -40,7 +40,7 @@ pub(super) fn check(check: &mut Check, policies: &At<'_, '_>) -> Option<()> {
     Some(())
 }
 
-/// Visits a requirement and all below it in pre-order, until `visit` gives nothing.
+/// Visits a requirement and its descendants in pre-order, until `visit` returns `None`.
 fn each_requirement(
     at: &At<'_, '_>,
     visit: &mut dyn FnMut(&At<'_, '_>) -> Option<()>,

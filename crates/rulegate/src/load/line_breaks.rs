@@ -9,8 +9,8 @@ use precedent_base::input::{Document, Source, SyntaxError, yaml_text};
 
 const SEPARATORS: [char; 3] = ['\u{2028}', '\u{2029}', '\u{85}'];
 
-/// Fails unless the file reads the same, or is as broken, with a line break for each separator.
-/// `ours` is nothing if we cannot read the file.
+/// Fails if treating each separator as a line break changes how the file reads. `ours` is `None` if
+/// we cannot parse the file.
 pub(super) fn check(source: &Source, ours: Option<&Document>) -> Result<(), SyntaxError> {
     let Some((offset, separator)) = likeliest_cause(&source.text) else { return Ok(()) };
     let split = Arc::new(Source::new("", source.text.replace(SEPARATORS, "\n")));
@@ -43,7 +43,7 @@ fn likeliest_cause(text: &str) -> Option<(usize, char)> {
     first
 }
 
-/// All of a document that RuleGate acts on.
+/// The parts of a document that affect RuleGate: its values, and whether it has anchors or tags.
 fn content(document: &Document) -> (String, bool, bool) {
     let text = yaml_text::flow(document.root());
     (text, document.first_anchor.is_some(), document.first_tag.is_some())

@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use precedent_base::input::{Kind, Node, SyntaxError, nearest};
 
-/// What may stand at one place in a file.
+/// The structure that is allowed at one place in a file.
 #[derive(Debug)]
 pub enum Shape {
     Text,
@@ -133,7 +133,7 @@ pub fn integer(text: &str) -> Option<i32> {
     i32::try_from(if text.starts_with('-') { -size } else { size }).ok()
 }
 
-/// Holds a document to a shape, and each alias to the shape of its anchor.
+/// Checks a document against a shape, and each alias against the shape of its anchor.
 #[derive(Debug, Default)]
 struct ShapeChecker {
     /// What each anchored list or mapping was first read as.
@@ -240,7 +240,8 @@ fn unknown_key(key: Node<'_>, keys: &[(&'static str, &Shape)]) -> SyntaxError {
     } else if let Some(meant) = nearest(written, names()) {
         format!("unknown key `{written}`; did you mean `{meant}`?")
     } else if names().any(|name| name == "values") {
-        // Beside a value, what looks like a key may be the value's second half.
+        // After an unquoted comma, this "key" may be the rest of a private value, so it is not
+        // shown.
         format!("unknown key; {}", all())
     } else {
         format!("unknown key `{written}`; {}", all())

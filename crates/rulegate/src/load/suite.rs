@@ -43,7 +43,7 @@ fn about_manifest(mut diagnostic: Diagnostic) -> Diagnostic {
     diagnostic
 }
 
-/// Tests that pass without reaching a policy, and do not say that they mean to.
+/// Warns of tests that expect a denial and get it only because no policy matches the request.
 fn unrouted_denials(suite: &Suite<Manifest>) -> Vec<Diagnostic> {
     const MOST_SUGGESTIONS: usize = 20;
     let spell = |(kind, action): &Route| format!("`{action}` on `{kind}`");

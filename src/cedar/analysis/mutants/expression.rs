@@ -95,11 +95,11 @@ impl Mutator<'_> {
         }
     }
 
-    /// `growth` is what it does to the condition if this value gets larger, or holds more often.
+    /// `growth` is the effect on the condition when this value gets larger or is true more often.
     fn operand(&mut self, syntax: &Syntax, growth: Shift) {
         let text = self.text(syntax.span);
 
-        // What a larger first or second part does to this expression.
+        // The effect on this expression when its first or second operand grows.
         let mut parts_growth = [Either, Either];
         match (syntax.form, &syntax.parts[..]) {
             (Form::Compare(operator) | Form::Method(operator), [left, right]) => {
@@ -157,7 +157,7 @@ impl Mutator<'_> {
     fn operator(&mut self, span: Span, left: &Syntax, right: &Syntax, growth: Shift) -> [Shift; 2] {
         let operator = self.text(span);
         if let Some([_, boundary, opposite]) = ORDERINGS.iter().find(|row| row[0] == operator) {
-            // Of each pair, the one that includes its boundary has the longer name.
+            // The inclusive operator of each pair has the longer name, as with `<=` and `<`.
             let shift = growth.reversed_if(boundary.len() < operator.len());
             self.push(span, *boundary, Operator::MoveBoundary, shift);
             self.push(span, *opposite, Operator::ReverseComparison, Either);

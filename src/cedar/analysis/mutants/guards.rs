@@ -24,8 +24,8 @@ struct Conjunct<'p> {
 }
 
 impl<'p> Mutator<'p> {
-    /// Edits the guards among the operands of `&&`, or the negated ones among those of `||`.
-    /// Only a guard that keeps access closed can fail open.
+    /// Edits the guards among the operands of `&&`, and the negated guards among those of `||`.
+    /// Only a guard that restricts access can fail open.
     pub(super) fn guards(&mut self, chain: &Syntax) {
         for (index, guard) in chain.parts.iter().enumerate() {
             let later = &chain.parts[index + 1..];
@@ -74,8 +74,8 @@ impl<'p> Mutator<'p> {
         }
     }
 
-    /// The index of the last of the `later` conjuncts that needs the guard, and the text to stand
-    /// for everything from the guard to there. Only an `if` passes the validator.
+    /// The index of the last `later` conjunct that needs the guard, and the text that replaces
+    /// everything from the guard to there. It has to be an `if` to pass the validator.
     fn opened(&self, guard: &Syntax, later: &[Conjunct<'_>]) -> Option<(usize, String)> {
         let optional = self.asked_for(without_brackets(guard))?;
         let last = later.iter().rposition(|it| self.reads(it.syntax, &optional))?;

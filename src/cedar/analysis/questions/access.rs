@@ -74,7 +74,8 @@ fn past_limit(what: &str, limit: usize) -> Diagnostic {
     .help("ask about fewer, with `--principal`, `--action` or `--resource`")
 }
 
-/// Where the schema does not bind requests, an entity that no action takes could be allowed too.
+/// If the schema does not check requests, entities of types that no action applies to could be
+/// allowed too.
 fn other_types(project: &Project, selector: &Selector<'_>, axes: &Axes) -> Option<Diagnostic> {
     if project.data_schema().is_some() {
         return None;

@@ -21,7 +21,8 @@ pub(super) struct Decider<'p> {
     scopes: [[OnceLock<Scopes>; 2]; 2],
 }
 
-/// Whose ancestors are not all known. An `in` on that side rules no policy out.
+/// Which of the principal and the resource have unknown ancestors. An `in` on one of those cannot
+/// rule a policy out.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 struct Gaps {
     principal: bool,

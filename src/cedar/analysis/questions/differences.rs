@@ -89,7 +89,7 @@ impl<'p> DataDifferences<'p> {
     }
 }
 
-/// A type that only one version has cannot be met without some other difference.
+/// Types that only one version has are ignored, since reaching one requires some other difference.
 fn same_entity_types(old: &Schema, new: &Schema) -> bool {
     let names: Vec<&EntityType> =
         old.declared().entity_type_names().chain(new.declared().entity_type_names()).collect();

@@ -57,7 +57,7 @@ impl Question {
         Some(Self { request, untold, unlisted })
     }
 
-    /// Actions are a part of the project and not data, so they are never unknown.
+    /// Actions belong to the project and not to the data, so they are never unknown.
     pub(super) fn is_unknown(&self, uid: &EntityUID) -> bool {
         self.unlisted == Unlisted::Unknown
             && self.request.store.get(uid).is_none()
@@ -73,8 +73,8 @@ impl Question {
     }
 }
 
-/// The context of a request that fits the schema in every part. Cedar's own reader takes several
-/// times as long, so it is left the rest.
+/// A fast path for the context of a request that fits the schema. Other requests go to Cedar's
+/// reader, which is several times slower.
 fn typed_context(parts: &Parts<'_>, schema: &Schema) -> Option<Record> {
     if parts.is_verified_permissions() {
         return None;

@@ -35,8 +35,8 @@ struct Version<'p> {
     project: &'p Project,
     /// An old version with the same data needs only the policies that the new one lacks.
     decider: Decider<'p>,
-    /// For each of the decider's policies, a number that stands for its text. Ids play no part,
-    /// since those that go by position shift.
+    /// For each of the decider's policies, a number that identifies its text. Policy ids are not
+    /// used, since positional ones shift.
     texts: Vec<usize>,
 }
 
@@ -173,7 +173,8 @@ impl<'p> Replayer<'p> {
                 let is_namesake = |other: &&Evaluated<'_>| {
                     other.policy.id == it.policy.id && other.policy.effect == it.policy.effect
                 };
-                // An edited policy that surely applies on one side cannot do more on the other.
+                // If an edited policy certainly applies in one version, its other version cannot
+                // apply to more.
                 if others.iter().find(is_namesake).is_some_and(applies) {
                     continue;
                 }
@@ -186,7 +187,7 @@ impl<'p> Replayer<'p> {
         }
     }
 
-    /// A fact that reads something unknown is not broken.
+    /// A fact that reads an unknown value does not count as violated.
     fn broken_facts(&self, question: &Question) -> Vec<usize> {
         let (project, mut broken) = (self.new.project, Vec::new());
         if project.assume.facts.is_empty() {

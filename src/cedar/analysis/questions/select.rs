@@ -141,9 +141,9 @@ impl<'p> Selector<'p> {
         }
     }
 
-    /// The actions with which requests are made, so not the groups. Where no schema checks
-    /// requests, those that only the entities or the policies name count too, and so does a group
-    /// that a policy asks for with `==`.
+    /// The actions that requests can have, which excludes groups. If no schema checks requests,
+    /// this includes actions that only the entities or policies name, and groups that a policy
+    /// compares with `==`.
     pub(super) fn all_actions(&self) -> Vec<EntityUID> {
         let stored = self.project.store.all.iter().filter(|entity| entity.uid().is_action());
         let mut groups: BTreeSet<&EntityUID> = stored.flat_map(|action| action.parents()).collect();

@@ -19,7 +19,8 @@ pub enum Entry<'d> {
     OtherEvent,
 }
 
-/// Its places count from the start of the piece. A failure is the reason alone.
+/// Positions are relative to the start of the record. An error is only a message, without a
+/// position.
 pub fn parse(piece: Piece) -> Result<Document, String> {
     if piece.is_too_long {
         let limit = limits::RECORD_BYTES >> 20;

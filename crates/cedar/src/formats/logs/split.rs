@@ -7,7 +7,7 @@ use std::io::{self, BufRead};
 
 use precedent_base::input::limits;
 
-/// The first key of an earlier replay's report, which may be larger than a record.
+/// The first key of a replay report, which may be larger than a log record.
 pub const REPORT_KEY: &str = "replayOf";
 
 /// A part of a log, and where it starts.

@@ -44,7 +44,7 @@ fn peek(mut stream: Stream) -> io::Result<(Vec<u8>, Stream)> {
 /// Turns UTF-16 into UTF-8. It is only read into buffers that can hold a character.
 struct Transcoder {
     source: BufReader<Stream>,
-    /// Until the end.
+    /// `None` once the input has ended.
     decoder: Option<Decoder>,
 }
 

@@ -17,7 +17,7 @@ pub enum Protocol {
 /// One line for an engine, and the tests that its reply answers.
 pub struct Batch<'s> {
     pub protocol: Protocol,
-    /// Made when it is sent, since each can hold a whole store.
+    /// Built only when it is sent, since each message can hold a whole store.
     pub message: Box<dyn Fn() -> String + Send + Sync + 's>,
     /// The test that asks whether the files are accepted.
     pub reading: Option<usize>,

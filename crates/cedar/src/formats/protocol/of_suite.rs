@@ -76,7 +76,7 @@ fn groups(suite: &Suite<Project>, cases: &[usize]) -> Vec<Group> {
     groups
 }
 
-/// Of protocol 2 if there is a file of policies.
+/// Uses protocol 2 if there is a file of policies.
 fn message(
     suite: &Suite<Project>,
     file: Option<&PolicyFile>,

@@ -63,7 +63,7 @@ fn prepared(test: &Test, parsed: &Parsed, steps: &[(usize, Step)]) -> Batch<'sta
     let mut requests = Vec::new();
     for &(case, step) in steps {
         match step {
-            // A template does not always validate as its links do.
+            // A template and its links may not get the same validation result.
             Step::Validation if parsed.policies.templates().next().is_none() => {
                 batch.validation = Some(case);
             }
@@ -95,7 +95,7 @@ fn prepared(test: &Test, parsed: &Parsed, steps: &[(usize, Step)]) -> Batch<'sta
     batch
 }
 
-/// Nothing for a request that is refused before it is held to the schema.
+/// `None` for a request that is refused before schema validation.
 fn explicit_context(request: &Request, parsed: &Parsed) -> Option<Json> {
     let unchecked = Request { validate_request: Some(false), ..request.clone() };
     let request = reference::read_request(&unchecked, parsed.scene.schema()).ok()?;

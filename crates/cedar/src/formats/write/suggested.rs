@@ -79,7 +79,8 @@ fn entries(writer: &Writer<'_>, tests: &[NewTest<'_, Request>]) -> Vec<String> {
     texts
 }
 
-/// Ids depend on the test format, and on the folder that they are seen from.
+/// Policy ids depend on the test format and on the fixture's folder, so the policies are loaded
+/// again.
 fn as_named_from(fixture: &Path, policies: &PolicySet) -> Option<PolicySet> {
     let listed: Vec<_> = policies.files.iter().map(|it| (it.clone(), Notation::of(it))).collect();
     policy_files::load(

@@ -67,7 +67,7 @@ impl Schema {
         dice.shuffled(all)
     }
 
-    /// Direct ones only, so that an engine has to find the other ancestors itself.
+    /// Only direct parents, so that an engine has to compute the other ancestors itself.
     fn parents(&self, dice: &mut Dice<'_>, kind: usize, position: usize) -> Vec<Json> {
         let mut parents = Vec::new();
         for &parent_kind in &self.kinds[kind].parents {

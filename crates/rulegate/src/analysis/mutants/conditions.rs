@@ -54,7 +54,7 @@ impl Edits<'_> {
         }
     }
 
-    /// `if_later` is what a later time does to the window.
+    /// `if_later` says whether moving this edge later widens or narrows the window.
     fn clock_edge(&mut self, window: Node<'_>, key: &str, edge: i64, if_later: Shift) {
         for (step, shift) in [(MINUTE, if_later), (DAY - MINUTE, if_later.reversed())] {
             let moved = format!("'{}'", time::clock_text(edge + step));
@@ -150,7 +150,7 @@ fn has_letters(literal: Node<'_>) -> bool {
     texts.any(|text| text.to_lowercase() != text.to_uppercase())
 }
 
-/// A value's neighbours in its last written digit, each with what it does to the condition.
+/// The values one unit above and below in the last written digit, each with its effect on access.
 fn nudged(value: &Value, if_larger: Shift) -> Vec<(Value, Shift)> {
     let mut neighbours = Vec::new();
     for (sign, shift) in [(1, if_larger), (-1, if_larger.reversed())] {

@@ -5,10 +5,11 @@ use foldhash::HashSet;
 use crate::engine::requirement::{Leaf, Operand, Operator};
 use crate::engine::value::Value;
 
-/// The most things of which every subset is tried.
+/// With more items than this, not every subset is tried.
 pub(super) const MOST_ITEMS: usize = 10;
 
-/// Smallest first, but the empty one last. Of too many items: each alone, all but each, and all.
+/// Subsets, smallest first and the empty one last. With too many items, only each single item, all
+/// but one, and all.
 pub(super) fn of<T: Clone>(items: &[T]) -> Vec<Vec<T>> {
     const MOST_SINGLES: usize = 1_000;
     let mut subsets: Vec<Vec<T>> = Vec::new();
@@ -34,8 +35,8 @@ pub(super) fn of<T: Clone>(items: &[T]) -> Vec<Vec<T>> {
 /// Lists whose unions stand for every collection of these elements, for leaves that read one
 /// attribute.
 ///
-/// Elements that the same leaves name are interchangeable, so one does for them all. Only
-/// `containsAll` can tell some of them from all of them, and it gets its own list as a block.
+/// Elements that the same leaves name are interchangeable, so one represents them all. Only
+/// `containsAll` distinguishes some of them from all of them, so its list is added whole.
 pub(super) fn blocks(leaves: &[&Leaf], elements: &[Value]) -> Vec<Vec<Value>> {
     let literals: Vec<Literal> = leaves.iter().flat_map(|leaf| literals(leaf)).collect();
     let mut seen = HashSet::default();

@@ -106,7 +106,7 @@ impl<'a> Survey<'a> {
         each.collect()
     }
 
-    /// Some of an action's pairs of principal and resource, by their numbers.
+    /// Decides a range of an action's (principal, resource) pairs.
     fn stretch(&self, position: usize, pairs: std::ops::Range<usize>) -> Vec<Grant> {
         let action = &self.axes.actions[position];
         let mut question = self.question(action);
