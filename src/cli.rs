@@ -51,7 +51,7 @@ enum Command {
     Replay(replay::Arguments),
     /// Check a RuleGate manifest, or a Cedar fixture and all that it names, without deciding anything
     Validate(check::Arguments),
-    /// Find policies that do nothing, or not what they seem to
+    /// Find mistakes in the policies, with no set-up
     Lint(check::LintArguments),
     /// Print the schema in use, or the one that is inferred for Cedar policies without one
     Schema(schema::Arguments),

@@ -3,6 +3,7 @@
 pub(crate) mod check;
 mod classify;
 pub(crate) mod diff;
+pub(crate) mod discover;
 pub(crate) mod explain;
 pub(crate) mod find;
 pub(crate) mod history;

@@ -2,6 +2,7 @@
 
 pub(crate) mod claims;
 pub(crate) mod compare;
+mod condition;
 mod declarations;
 pub(crate) mod edited;
 pub(crate) mod lint;

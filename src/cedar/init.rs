@@ -3,6 +3,7 @@
 //! `survey` says what each file is, `group` and `attach` sort the files into projects, and `draft`
 //! writes a fixture from the requests that `carry` reads and `cover` finds.
 
+mod assemble;
 mod attach;
 mod carry;
 mod content;
@@ -16,6 +17,7 @@ mod group;
 mod guide;
 mod header;
 mod ids;
+mod in_code;
 mod links;
 mod near_miss;
 mod nearness;
@@ -32,6 +34,7 @@ use std::path::{Path, PathBuf};
 
 use precedent_base::input::{ErrorList, Files};
 
+pub(crate) use assemble::assemble;
 pub(crate) use draft::{Draft, draft};
 pub(crate) use links::new_links;
 pub(crate) use nearness::stem;
@@ -68,6 +71,9 @@ pub(crate) fn find(
             let own = fixtures.find(|fixture| plan.policies.iter().all(|it| fixture.names(it)));
             plan.fixture = own.map(|fixture| fixture.path.clone());
         }
+    }
+    if plans.is_empty() {
+        left_out.extend(in_code::files_with_policies(files, listed, folder));
     }
     left_out.retain(|it| it.path.starts_with(folder));
     left_out.sort_by(|a, b| a.path.cmp(&b.path));

@@ -53,6 +53,7 @@ pub(super) enum Format {
     Github,
     Markdown,
     Csv,
+    Sarif,
 }
 
 /// What goes to a file.
@@ -62,6 +63,7 @@ pub(super) enum ReportKind {
     Junit,
     Lcov,
     Html,
+    Sarif,
 }
 
 /// The formats and reports that a command has besides text and JSON.
@@ -80,7 +82,8 @@ impl Offered {
             "test" => Self { formats: &[Github], reports: &[Junit, Lcov, Html] },
             "mutate" => Self { formats: &[Github], reports: &[Html] },
             "diff" => Self { formats: &[Github, Markdown], reports: &[Html] },
-            "lint" | "validate" => Self { formats: &[Github], reports: &[] },
+            "lint" => Self { formats: &[Github, Format::Sarif], reports: &[ReportKind::Sarif] },
+            "validate" => Self { formats: &[Github], reports: &[] },
             "access" => Self { formats: &[Csv, Markdown], reports: &[Html] },
             "replay" => Self { formats: &[Markdown], reports: &[Html] },
             "stats" => Self { formats: &[Markdown], reports: &[] },
@@ -129,7 +132,7 @@ fn report(text: &str) -> Result<(ReportKind, PathBuf), &'static str> {
     {
         return Ok((kind, file.into()));
     }
-    Err("expected json, junit, lcov or html, then `=` and a file")
+    Err("expected json, junit, lcov, html or sarif, then `=` and a file")
 }
 
 /// Where tests are read from.

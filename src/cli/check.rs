@@ -7,11 +7,11 @@ use super::arguments::{Common, named_paths};
 use super::output::Output;
 use super::project::ProjectFlags;
 use super::status::{Status, Usage};
-use crate::workspace::check::{Depth, check};
+use crate::workspace::check::{Depth, check, rules};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
-    /// RuleGate manifests, Cedar fixtures or folders [default: rulegate.yaml, else authorization.tests.yaml]
+    /// Folders, RuleGate manifests, Cedar fixtures or `.cedar` files [default: rulegate.yaml, else authorization.tests.yaml, else this folder]
     #[arg(value_name = "PATH")]
     paths: Vec<OsString>,
     #[command(flatten)]
@@ -21,12 +21,21 @@ pub(super) struct Arguments {
 }
 
 #[derive(clap::Args)]
+#[command(after_long_help = rule_list())]
 pub(super) struct LintArguments {
-    /// Also fail on the rules that only warn
+    /// Also fail on advice
     #[arg(long)]
     strict: bool,
     #[command(flatten)]
     pub(super) check: Arguments,
+}
+
+fn rule_list() -> String {
+    let mut text = String::from("Rules, the most harmful first:");
+    for rule in rules() {
+        text += &format!("\n  {} ({})\n          {}", rule.code, rule.level.name(), rule.summary);
+    }
+    text
 }
 
 pub(super) fn validate(arguments: &Arguments, output: &Output<'_>) -> Result<Status, Usage> {

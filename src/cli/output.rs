@@ -77,6 +77,7 @@ impl<'a> Output<'a> {
             ))),
             Format::Github => text(report::annotated(result, &screen)),
             Format::Markdown => text(result.markdown(privacy).unwrap_or_default()),
+            Format::Sarif => text(result.sarif().unwrap_or_default()),
             Format::Csv => text(result.csv(privacy).unwrap_or_default()),
         };
         if let Err(error) = &printed {
@@ -163,7 +164,7 @@ fn holds_other_json(path: &Path) -> bool {
     let mut values = serde_json::Deserializer::from_slice(&bytes).into_iter::<&RawValue>();
     let Some(Ok(first)) = values.next() else { return false };
     let keys: BTreeMap<String, IgnoredAny> = serde_json::from_str(first.get()).unwrap_or_default();
-    !["errors", "isSuccess", "isValid"].iter().any(|key| keys.contains_key(*key))
+    !["errors", "isSuccess", "isValid", "runs"].iter().any(|key| keys.contains_key(*key))
 }
 
 /// A reader that has gone away, such as `head`, is no error, and leaves the exit status as it is.
@@ -186,6 +187,7 @@ fn render(result: &dyn Report, kind: ReportKind, privacy: Privacy) -> io::Result
             return Ok(bytes);
         }
         ReportKind::Junit => result.junit(privacy),
+        ReportKind::Sarif => result.sarif(),
         ReportKind::Lcov => result.lcov(),
         ReportKind::Html => result.html(privacy),
     };

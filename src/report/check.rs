@@ -1,20 +1,25 @@
 //! The results of `validate` and `lint`.
 
+mod sarif;
 mod wire;
 
 use std::io;
 
-use precedent_base::input::{Diagnostic, Severity, paths};
-use precedent_base::model::Language;
+use precedent_base::input::{Diagnostic, paths};
+use precedent_base::model::{Language, Level};
 
 use super::annotation::Annotation;
 use super::formats::Report;
 use super::json::JsonOutput;
 use super::privacy::Privacy;
 use super::screen::{BAD, CAUTION, GOOD, Lines, Screen, Verbosity};
+use super::words::counted;
 use super::{diagnostics, github};
 use crate::analysis::run::distinct;
 use crate::workspace::check::{Checked, CheckedFile, Depth};
+
+/// Projects, and files that were not checked, that are listed without `--verbose`.
+const MOST_LISTED: usize = 12;
 
 impl Report for Checked {
     fn is_success(&self) -> bool {
@@ -22,7 +27,7 @@ impl Report for Checked {
     }
 
     fn text(&self, screen: &mut Screen) {
-        diagnostics::warnings(screen, warnings(self));
+        diagnostics::warnings(screen, self.warnings());
         // A lone manifest is reported as RuleGate's own program does it.
         let layout = self.single().map_or(Language::Cedar, |file| file.info.language);
         match self.single() {
@@ -36,25 +41,26 @@ impl Report for Checked {
                     &mut screen.err,
                     "RuleGate manifest is invalid.",
                     files,
-                    &errors(self),
+                    &self.errors(),
                 );
             }
-            _ => diagnostics::errors(&mut screen.err, errors(self)),
+            _ => diagnostics::errors(&mut screen.err, self.errors()),
         }
-        for finding in findings(self) {
-            write_finding(&mut screen.out, finding, layout);
+        let mut findings = self.by_harm();
+        if layout == Language::RuleGate {
+            // Its stdout stays as RuleGate's is.
+            let advice = findings.extract_if(.., |(_, level)| *level == Level::Advice);
+            diagnostics::warnings(screen, advice.map(|(it, _)| it));
+        }
+        for (finding, level) in &findings {
+            write_finding(&mut screen.out, finding, *level, layout);
         }
         let is_quiet = screen.verbosity == Verbosity::Quiet;
         if !is_quiet {
             write_waived(&mut screen.out, self);
         }
-        if let count @ 1.. = findings(self).count() {
-            screen.out.line(format!("{count} lint finding(s)."));
-        } else if !is_quiet {
-            for file in self.files.iter().filter(|file| file.errors.is_empty()) {
-                write_success(&mut screen.out, self, file);
-            }
-        }
+        write_summary(&mut screen.out, self, &findings, is_quiet);
+        write_discovery(&mut screen.out, self, screen.verbosity);
         let assumptions = distinct(self.files.iter().flat_map(|file| &file.lint.assumptions));
         if !is_quiet {
             screen.out.list("What is proved assumes that:", &assumptions);
@@ -65,28 +71,74 @@ impl Report for Checked {
         out.write(&wire::Document::new(self))
     }
 
+    fn sarif(&self) -> Option<String> {
+        Some(format!("{:#}\n", sarif::document(self)))
+    }
+
     fn annotations(&self, _: Privacy) -> Vec<Annotation> {
-        let findings = findings(self).map(|it| {
-            Annotation::new(it.severity.into(), it.place.as_ref(), it.code.as_str(), it.summary())
+        let findings = self.by_harm().into_iter().map(|(it, _)| {
+            Annotation::new(
+                it.severity.into(),
+                it.place.as_ref(),
+                it.code.as_str(),
+                with_example(it),
+            )
         });
-        github::diagnostics(errors(self), warnings(self)).chain(findings).collect()
+        github::diagnostics(self.errors(), self.warnings()).chain(findings).collect()
     }
 }
 
-fn errors(checked: &Checked) -> Vec<&Diagnostic> {
-    distinct(checked.files.iter().flat_map(|file| &file.errors))
+/// A finding as one text.
+fn with_example(finding: &Diagnostic) -> String {
+    match &finding.example {
+        Some(example) => format!("{}\nExample: {example}", finding.summary()),
+        None => finding.summary(),
+    }
 }
 
-fn warnings(checked: &Checked) -> Vec<&Diagnostic> {
-    distinct(checked.files.iter().flat_map(|file| &file.info.warnings))
+fn write_summary(
+    lines: &mut Lines,
+    checked: &Checked,
+    findings: &[(&Diagnostic, Level)],
+    is_quiet: bool,
+) {
+    let advice = findings.iter().filter(|(_, level)| *level == Level::Advice).count();
+    match (findings.len() - advice, advice) {
+        (0, 0) if is_quiet => {}
+        (0, 0) => {
+            for file in checked.files.iter().filter(|file| file.errors.is_empty()) {
+                write_success(lines, checked, file);
+            }
+        }
+        (count, 0) => lines.line(format!("{count} lint finding(s).")),
+        (count, _) => lines.line(format!(
+            "{count} lint finding(s), and {} of advice, which only fails with `--strict`.",
+            counted(advice, "piece")
+        )),
+    }
 }
 
-fn findings(checked: &Checked) -> impl Iterator<Item = &Diagnostic> {
-    checked.files.iter().flat_map(|file| &file.lint.findings)
+/// Says what was checked where no fixture does.
+fn write_discovery(lines: &mut Lines, checked: &Checked, verbosity: Verbosity) {
+    let most = if verbosity == Verbosity::Verbose { usize::MAX } else { MOST_LISTED };
+    let mut list = |heading: &str, mut items: Vec<String>| {
+        if items.len() > most {
+            let others = items.split_off(most).len();
+            items.push(format!("… and {others} more; `--verbose` lists them"));
+        }
+        lines.list(heading, &items);
+    };
+    let found = checked.files.iter().filter_map(|file| {
+        Some(format!("{} in {}", counted(file.policy_count, "policy"), file.found_in.as_ref()?))
+    });
+    list("There is no fixture, so these projects were found by their files:", found.collect());
+    let left_out =
+        checked.left_out.iter().map(|it| format!("{}: {}", paths::short(&it.path), it.reason));
+    list("Not checked:", left_out.collect());
 }
 
 fn write_waived(lines: &mut Lines, checked: &Checked) {
-    for (finding, reason) in distinct(checked.files.iter().flat_map(|file| &file.lint.waived)) {
+    for (finding, reason) in checked.waived() {
         let place = finding.place.as_ref().map(|place| format!(" at {place}")).unwrap_or_default();
         lines.styled(CAUTION, "WAIVED", format!(" {}{place}: {reason}", finding.code));
     }
@@ -95,6 +147,7 @@ fn write_waived(lines: &mut Lines, checked: &Checked) {
 
 fn write_success(lines: &mut Lines, checked: &Checked, file: &CheckedFile) {
     let kind = match file.info.language {
+        Language::Cedar if file.found_in.is_some() => "Cedar project",
         Language::Cedar => "Cedar fixture",
         Language::RuleGate => "RuleGate manifest",
     };
@@ -118,9 +171,9 @@ fn write_success(lines: &mut Lines, checked: &Checked, file: &CheckedFile) {
     }
 }
 
-fn write_finding(lines: &mut Lines, finding: &Diagnostic, layout: Language) {
-    let style = if finding.severity == Severity::Error { BAD } else { CAUTION };
-    lines.styled(style, finding.severity.name().to_uppercase(), format!(" {}", finding.code));
+fn write_finding(lines: &mut Lines, finding: &Diagnostic, level: Level, layout: Language) {
+    let style = if level == Level::Error { BAD } else { CAUTION };
+    lines.styled(style, level.name().to_uppercase(), format!(" {}", finding.code));
     match &finding.place {
         Some(place) if layout == Language::RuleGate => {
             lines.line(format!("  Path: {}", finding.path.as_deref().unwrap_or_default()));
@@ -128,6 +181,9 @@ fn write_finding(lines: &mut Lines, finding: &Diagnostic, layout: Language) {
         }
         Some(place) => lines.line(format!("  {place}: {}", finding.message)),
         None => lines.line(format!("  {}", finding.message)),
+    }
+    if let Some(example) = &finding.example {
+        lines.line(format!("  example: {example}"));
     }
     if let Some(help) = &finding.help {
         lines.line(format!("  help: {help}"));

@@ -65,6 +65,9 @@ fn write(lines: &mut Lines, style: Style, severity: &str, diagnostic: &Diagnosti
         lines.line(format!("  | {quote}"));
         lines.line(format!("  | {before}^"));
     }
+    if let Some(example) = &diagnostic.example {
+        lines.line(format!("  example: {example}"));
+    }
     if let Some(help) = &diagnostic.help {
         lines.line(format!("  help: {help}"));
     }

@@ -31,6 +31,10 @@ pub(crate) trait Report {
         None
     }
 
+    fn sarif(&self) -> Option<String> {
+        None
+    }
+
     fn lcov(&self) -> Option<String> {
         None
     }

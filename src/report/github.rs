@@ -22,7 +22,6 @@ pub(super) fn diagnostics<'d>(
 
 /// The annotations, then the usual text for the log.
 pub(crate) fn annotated(report: &dyn Report, screen: &Screen) -> String {
-    let workspace = std::env::var_os("GITHUB_WORKSPACE").map(PathBuf::from);
     let mut annotations = report.annotations(screen.out.privacy);
     // GitHub keeps ten of each level, so each report puts its worst first, and that order stays.
     annotations.sort_by_key(|it| it.level);
@@ -30,7 +29,7 @@ pub(crate) fn annotated(report: &dyn Report, screen: &Screen) -> String {
     for annotation in annotations {
         let mut properties = Vec::new();
         if let Some(file) = &annotation.file {
-            properties.push(property("file", &from_top(file, workspace.as_deref())));
+            properties.push(property("file", &repository_path(file)));
         }
         if let Some(line) = annotation.line {
             properties.push(format!("line={line}"));
@@ -43,9 +42,10 @@ pub(crate) fn annotated(report: &dyn Report, screen: &Screen) -> String {
 }
 
 /// GitHub wants paths from the repository's top, wherever it is checked out and the step runs.
-fn from_top(file: &Path, workspace: Option<&Path>) -> String {
+pub(super) fn repository_path(file: &Path) -> String {
+    let workspace = std::env::var_os("GITHUB_WORKSPACE").map(PathBuf::from);
     let is_repository = |folder: &&Path| folder.join(".git").exists();
-    let workspace = workspace.filter(|workspace| file.starts_with(workspace));
+    let workspace = workspace.as_deref().filter(|workspace| file.starts_with(workspace));
     let mut folders = file.ancestors();
     let top = match workspace {
         // A workspace that is a repository wins over its submodules.

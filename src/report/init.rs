@@ -9,6 +9,7 @@ use super::diagnostics;
 use super::formats::Report;
 use super::json::{DiagnosticJson, JsonOutput, PathJson};
 use super::screen::{CAUTION, GOOD, Lines, STRONG, Screen, Verbosity};
+use crate::cedar::init::LeftOut;
 use crate::workspace::DEFAULT_FIXTURE;
 use crate::workspace::init::Initialised;
 
@@ -38,9 +39,15 @@ struct FixtureJson<'a> {
 }
 
 #[derive(Debug, Serialize)]
-struct LeftOutJson<'a> {
+pub(super) struct LeftOutJson<'a> {
     file: PathJson<'a>,
     reason: &'a str,
+}
+
+impl<'a> LeftOutJson<'a> {
+    pub(super) fn new(file: &'a LeftOut) -> Self {
+        Self { file: PathJson(&file.path), reason: &file.reason }
+    }
 }
 
 impl Report for Initialised {
@@ -97,9 +104,7 @@ impl Report for Initialised {
         }
         for file in &self.left_out {
             document.notes.push(format!("left out {}: {}", paths::short(&file.path), file.reason));
-            document
-                .left_out
-                .push(LeftOutJson { file: PathJson(&file.path), reason: &file.reason });
+            document.left_out.push(LeftOutJson::new(file));
         }
         out.write(&document)
     }

@@ -110,6 +110,10 @@ pub(super) struct DiagnosticJson<'a> {
     file: Option<PathJson<'a>>,
     source_line: Option<usize>,
     source_column: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    policy_id: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    example: Option<&'a str>,
 }
 
 impl<'a> DiagnosticJson<'a> {
@@ -129,6 +133,8 @@ impl<'a> DiagnosticJson<'a> {
             file: diagnostic.file.as_deref().map(PathJson),
             source_line: place.map(|place| place.line),
             source_column: place.map(|place| place.column),
+            policy_id: diagnostic.policy.as_deref(),
+            example: diagnostic.example.as_deref(),
         }
     }
 

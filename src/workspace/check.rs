@@ -3,16 +3,19 @@
 use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
-use precedent_base::input::{Category, Code, Diagnostic, ErrorList, Files, paths};
-use precedent_base::model::{FileInfo, Language, Lint, Purpose};
+use precedent_base::input::{Category, Code, Diagnostic, ErrorList, Files, Severity, paths};
+use precedent_base::model::{FileInfo, Language, Level, Lint, Purpose, Rule};
 use precedent_rulegate::{self as rulegate, Manifest};
 use rayon::prelude::*;
 
 use super::classify::{self, Damage, Format, Syntax};
+use super::discover::{Discovered, discover};
 use super::load::{self, AnySuite, Loaded};
 use super::project::ProjectSource;
 use super::{DEFAULT_FIXTURE, DEFAULT_MANIFEST, projects};
+use crate::analysis::run::distinct;
 use crate::cedar;
+use crate::cedar::init::LeftOut;
 
 /// Which of the two commands is run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,74 +32,133 @@ pub(crate) struct Checked {
     pub(crate) is_single: bool,
     pub(crate) depth: Depth,
     pub(crate) files: Vec<CheckedFile>,
+    /// Where no fixture says what to check: the files of policies that were not checked.
+    pub(crate) left_out: Vec<LeftOut>,
 }
 
-/// The result for one manifest or fixture.
+/// The result for one manifest, fixture or project that was found without a fixture.
 #[derive(Debug)]
 pub(crate) struct CheckedFile {
     pub(crate) info: FileInfo,
     pub(crate) policy_count: usize,
     pub(crate) errors: Vec<Diagnostic>,
-    /// Its advice and its warnings have been moved to the findings or to `info`.
+    /// Its warnings have been moved to `info`.
     pub(crate) lint: Lint,
+    /// The files of a project that was found without a fixture, in words.
+    pub(crate) found_in: Option<String>,
+}
+
+/// The rules of both languages, the most harmful first.
+pub(crate) fn rules() -> impl Iterator<Item = &'static Rule> {
+    cedar::rules().chain(rulegate::RULES)
 }
 
 /// `flags` name a project in place of the paths, or replace the entities of each fixture.
 pub(crate) fn check(given: &[PathBuf], flags: &ProjectSource, depth: Depth) -> Checked {
     let files = Files::disk();
+    let mut checked = Checked { is_single: true, depth, files: Vec::new(), left_out: Vec::new() };
     if !flags.policies.is_empty() {
-        let file = CheckedFile::of_fixture(flags.load(&files, Purpose::Checking), depth);
-        return Checked { is_single: true, depth, files: vec![file] };
+        checked.files.push(CheckedFile::of_fixture(flags.load(&files, Purpose::Checking), depth));
+        return checked;
     }
-    let named: Vec<PathBuf> = given.iter().map(|path| paths::absolute(path)).collect();
-    let is_single = named.len() <= 1 && !named.iter().any(|path| path.is_dir());
-    let mut listed = if named.is_empty() { default_files(&files) } else { Vec::new() };
-    for path in named {
-        listed.extend(if path.is_dir() { search(&files, &path) } else { vec![Ok(path)] });
+    let mut listed = if given.is_empty() { checked.add_default(&files) } else { Vec::new() };
+    for path in given.iter().map(|path| paths::absolute(path)) {
+        checked.is_single &= given.len() == 1 && !path.is_dir();
+        if path.is_dir() {
+            let found = checked.add_folder(&files, &path);
+            listed.extend(found.unwrap_or_else(|| vec![Err(nothing_in(&path))]));
+        } else if paths::ends_with(&path, &[".cedar"]) && path.exists() {
+            checked.add_discovered(&files, &path);
+        } else {
+            listed.push(Ok(path));
+        }
     }
     let mut seen = HashSet::default();
     listed.retain(|found| seen.insert(found.clone()));
-    let check_one = |found: Result<PathBuf, Diagnostic>| match found {
+    checked.files.par_extend(listed.into_par_iter().map(|found| match found {
         Ok(path) => check_file(&files, &path, flags, depth),
-        Err(error) => {
-            let info =
-                FileInfo::new(error.file.as_deref().unwrap_or(Path::new("")), Language::Cedar);
-            CheckedFile::broken(info, error.into())
-        }
-    };
-    let mut checked: Vec<CheckedFile> = listed.into_par_iter().map(check_one).collect();
-    // Fixtures that share a policy file would each report its findings.
+        Err(error) => CheckedFile::unreadable(error.into()),
+    }));
+    // Projects that share a policy file would each report its findings.
     let mut reported = HashSet::default();
-    for file in &mut checked {
+    for file in &mut checked.files {
         if file.info.language == Language::Cedar {
-            file.lint.findings.retain(|finding| reported.insert(finding.clone()));
+            for list in [&mut file.lint.findings, &mut file.lint.advice] {
+                list.retain(|it| {
+                    reported.insert((it.code.clone(), it.place.clone(), it.message.clone()))
+                });
+            }
         }
         for error in &mut file.errors {
             if given.is_empty() && error.code == Code::ManifestFileNotFound {
-                error.help = Some(
-                    "name a file or a folder; `precedent test .` searches this one for tests"
-                        .into(),
-                );
+                error.help = Some("no Cedar policies were found below this folder either; name a file or a folder".into());
             }
         }
     }
-    Checked { is_single: is_single && checked.len() == 1, depth, files: checked }
+    checked.is_single &= checked.files.len() == 1;
+    checked
 }
 
-/// The default manifest, or else what the default fixture or the fixtures below stand for.
-fn default_files(files: &Files) -> Vec<Result<PathBuf, Diagnostic>> {
-    let [manifest, fixture] =
-        [DEFAULT_MANIFEST, DEFAULT_FIXTURE].map(|name| paths::absolute(Path::new(name)));
-    if !manifest.exists() {
+impl Checked {
+    /// Gives the default manifest or fixture, or else what the current folder holds.
+    fn add_default(&mut self, files: &Files) -> Vec<Result<PathBuf, Diagnostic>> {
+        let [manifest, fixture] =
+            [DEFAULT_MANIFEST, DEFAULT_FIXTURE].map(|name| paths::absolute(Path::new(name)));
+        if manifest.exists() {
+            return vec![Ok(manifest)];
+        }
         if fixture.exists() {
             return vec![project_of(files, fixture)];
         }
-        let below = files.below(paths::folder_of(&fixture), paths::is_searched).unwrap_or_default();
-        if below.iter().any(|file| paths::is_fixture(file)) {
-            return search(files, paths::folder_of(&fixture));
+        self.add_folder(files, paths::folder_of(&fixture)).unwrap_or(vec![Ok(manifest)])
+    }
+
+    /// Gives the manifests and Cedar fixtures below a folder. If none is Cedar's, this also checks
+    /// the Cedar projects that it can find there. Nothing if the folder has no policies at all.
+    fn add_folder(
+        &mut self,
+        files: &Files,
+        folder: &Path,
+    ) -> Option<Vec<Result<PathBuf, Diagnostic>>> {
+        let found = search(files, folder);
+        let is_manifest = |found: &Result<PathBuf, _>| {
+            found.as_ref().is_ok_and(|path| classify::is_manifest(files, path))
+        };
+        let before = self.files.len();
+        if found.iter().all(is_manifest) {
+            self.add_discovered(files, folder);
+        }
+        if found.is_empty() && self.files.len() == before && !self.left_out.is_empty() {
+            let message =
+                format!("no policies that can be read were found in `{}`", paths::short(folder));
+            return Some(vec![Err(Diagnostic::new(Category::Policies, Code::NoPolicies, message))]);
+        }
+        if found.is_empty() && self.files.len() == before { None } else { Some(found) }
+    }
+
+    fn add_discovered(&mut self, files: &Files, path: &Path) {
+        let discovery = match discover(files, path) {
+            Ok(discovery) => discovery,
+            Err(errors) => return self.files.push(CheckedFile::unreadable(errors)),
+        };
+        let depth = self.depth;
+        self.is_single &= discovery.projects.is_empty() && discovery.left_out.is_empty();
+        let projects = discovery.projects.into_par_iter();
+        self.files.par_extend(projects.map(|it| CheckedFile::of_discovered(it, depth)));
+        for file in discovery.left_out {
+            // The first syntax error often causes the others.
+            match file.errors.first() {
+                Some(error) => self.files.push(CheckedFile::unreadable(error.clone().into())),
+                None => self.left_out.push(file),
+            }
         }
     }
-    vec![Ok(manifest)]
+}
+
+fn nothing_in(folder: &Path) -> Diagnostic {
+    let message =
+        format!("`{}` holds no RuleGate manifest and no Cedar policies", paths::short(folder));
+    Diagnostic::new(Category::Load, Code::NothingFound, message).in_file(folder)
 }
 
 /// Manifests and Cedar projects.
@@ -108,13 +170,6 @@ fn search(files: &Files, folder: &Path) -> Vec<Result<PathBuf, Diagnostic>> {
     let mut found = Vec::new();
     for path in below {
         found.push(if paths::is_fixture(&path) { project_of(files, path) } else { Ok(path) });
-    }
-    if found.is_empty() {
-        let message =
-            format!("`{}` holds no RuleGate manifest and no Cedar fixture", paths::short(folder));
-        found.push(Err(
-            Diagnostic::new(Category::Load, Code::NothingFound, message).in_file(folder)
-        ));
     }
     found
 }
@@ -156,7 +211,29 @@ fn check_file(files: &Files, path: &Path, flags: &ProjectSource, depth: Depth) -
 
 impl CheckedFile {
     fn broken(info: FileInfo, errors: ErrorList) -> Self {
-        Self { info, policy_count: 0, errors: errors.into_iter().collect(), lint: Lint::default() }
+        Self {
+            errors: errors.into_iter().collect(),
+            ..Self::new(info, 0, Lint::default(), Depth::Validate)
+        }
+    }
+
+    fn unreadable(errors: ErrorList) -> Self {
+        let path = errors.first().file.as_deref().unwrap_or(Path::new(""));
+        Self::broken(FileInfo::new(path, Language::Cedar), errors)
+    }
+
+    fn of_discovered(project: Discovered, depth: Depth) -> Self {
+        let Discovered { info, suite, description, invalid, shares_schema } = project;
+        let mut file = Self::of_fixture(Loaded { info, suite: suite.map(AnySuite::Cedar) }, depth);
+        if shares_schema {
+            let is_about_all = |it: &Diagnostic| {
+                matches!(it.code, Code::CedarActionNeverAllowed | Code::CedarResourceNeverAllowed)
+            };
+            file.lint.findings.retain(|it| !is_about_all(it));
+            file.lint.advice.retain(|it| !is_about_all(it));
+        }
+        file.errors.extend(invalid);
+        Self { found_in: Some(description), ..file }
     }
 
     fn of_fixture(Loaded { info, suite }: Loaded, depth: Depth) -> Self {
@@ -184,10 +261,8 @@ impl CheckedFile {
         info.warnings.append(&mut lint.warnings);
         if depth == Depth::StrictLint {
             lint.findings.append(&mut lint.advice);
-        } else {
-            info.warnings.append(&mut lint.advice);
         }
-        Self { info, policy_count, errors: Vec::new(), lint }
+        Self { info, policy_count, errors: Vec::new(), lint, found_in: None }
     }
 }
 
@@ -195,6 +270,34 @@ impl Checked {
     /// The result, if one file was named.
     pub(crate) fn single(&self) -> Option<&CheckedFile> {
         if self.is_single { self.files.first() } else { None }
+    }
+
+    pub(crate) fn errors(&self) -> Vec<&Diagnostic> {
+        distinct(self.files.iter().flat_map(|file| &file.errors))
+    }
+
+    pub(crate) fn warnings(&self) -> Vec<&Diagnostic> {
+        distinct(self.files.iter().flat_map(|file| &file.info.warnings))
+    }
+
+    pub(crate) fn waived(&self) -> Vec<&(Diagnostic, String)> {
+        distinct(self.files.iter().flat_map(|file| &file.lint.waived))
+    }
+
+    /// All findings and advice. Those of one manifest stay in RuleGate's order.
+    pub(crate) fn by_harm(&self) -> Vec<(&Diagnostic, Level)> {
+        let mut all = Vec::new();
+        for lint in self.files.iter().map(|file| &file.lint) {
+            let level = |it: &Diagnostic| {
+                if it.severity == Severity::Error { Level::Error } else { Level::Warning }
+            };
+            all.extend(lint.findings.iter().map(|it| (it, level(it))));
+            all.extend(lint.advice.iter().map(|it| (it, Level::Advice)));
+        }
+        if self.single().is_none_or(|file| file.info.language == Language::Cedar) {
+            all.sort_by_key(|(it, _)| rules().position(|rule| rule.code == it.code));
+        }
+        all
     }
 
     pub(crate) fn is_success(&self) -> bool {

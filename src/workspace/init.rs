@@ -1,6 +1,6 @@
 //! `init`: writes a first fixture for each project, or a first project, and never overwrites a file.
 
-mod listing;
+pub(super) mod listing;
 mod targets;
 
 use std::path::{Path, PathBuf};

@@ -21,7 +21,7 @@ mod yaml;
 pub mod yaml_text;
 
 pub use code::Code;
-pub use diagnostic::{Category, Diagnostic, ErrorList, Severity, nearest};
+pub use diagnostic::{Category, Diagnostic, ErrorList, Severity, edit_distance, nearest};
 pub use files::Files;
 pub use gzip::Unzipped;
 

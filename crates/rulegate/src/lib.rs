@@ -6,6 +6,7 @@ mod language;
 mod load;
 
 pub use analysis::compare::Versions;
+pub use analysis::lint::RULES;
 pub use analysis::write::{starter_fixture, test_entry};
 pub use load::fixture::{
     fixture_is_not_yaml, fixture_is_unreadable, manifest_path as manifest_of, read_request,

@@ -1,79 +1,80 @@
-//! Finds policies that do nothing, or not what they seem to. `docs/lint.md` lists the codes.
+//! Finds policies that do nothing, or not what they seem to. Each rule is a module of `rules`.
 
-mod actions;
-mod as_written;
-mod dead;
-mod failing;
+mod example;
+mod finding;
+mod idle;
 mod linter;
+mod rules;
 
-use foldhash::HashSet;
-use precedent_base::input::{Code, comments};
-use precedent_base::model::{Lint, Name, Suite, waivers};
+use foldhash::{HashMap, HashSet};
+use precedent_base::input::{Code, Diagnostic, comments};
+use precedent_base::model::{Level, Lint, Rule, Suite, waivers};
+use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::project::Project;
 
+use self::finding::Finding;
 use self::linter::Linter;
+use self::rules::REGISTRY;
 use super::declarations::Declaration;
 use super::search::finder::Finder;
 
+/// The most harmful first.
+pub(crate) fn rules() -> impl Iterator<Item = &'static Rule> {
+    REGISTRY.iter().map(|(rule, _)| rule)
+}
+
 pub(crate) fn lint(suite: &Suite<Project>) -> Lint {
-    let project = &*suite.policies;
-    let finder = Finder::new(project, suite.samples());
-    let linter = Linter::new(&finder, &suite.source);
-    let mut lint = Lint { findings: linter.as_written(), ..Lint::default() };
-
-    // Only these two findings spare a policy the searches. Any other can be waived, and must then
-    // not hide what a search would find.
-    let is_dead = |code: &Code| matches!(code, Code::CedarNeverMatches | Code::CedarDuplicate);
-    let flagged = lint.findings.iter().filter(|it| is_dead(&it.code));
-    let flagged: HashSet<&Name> = flagged.filter_map(|it| it.policy.as_ref()).collect();
-    let open = linter.subjects(&flagged);
-    let in_use = deciding_despite_assumptions(suite);
-    let mut maybe_dead = open.clone();
-    maybe_dead.retain(|policy| !in_use.contains(&policy.statement));
-    let of_policies = || [linter.dead(&maybe_dead), linter.failing_forbids(&open)].concat();
-    let of_the_rest = || {
-        let actions = linter.unreachable_actions();
-        let advice = [linter.needless_actions(), linter.forbids_that_need_entities()].concat();
-        (actions, advice)
-    };
-    let (policies, (actions, advice)) = rayon::join(of_policies, of_the_rest);
-    lint.findings.extend(policies.into_iter().chain(actions));
-    lint.advice = advice;
-
+    let finder = Finder::new(&suite.policies, suite.samples());
+    let templates = linter::widest_links(&suite.policies.policies);
+    let linter = Linter::new(&finder, suite, &templates);
+    let (mut lint, findings) = run(&linter, |_| true);
+    for list in [&mut lint.findings, &mut lint.advice] {
+        *list = finding::merge_repeats(std::mem::take(list), &findings);
+    }
     match finder.can_prove().map_err(|why| why.in_file(&suite.source.path)) {
         Ok(()) => lint.assumptions = linter.assumptions(),
-        Err(why) if why.code == Code::SolverFailed => {
-            lint.findings.push(linter::finding(
-                Code::CedarNotProved,
-                None,
-                suite.source.place(0),
-                why.summary(),
-            ));
-        }
+        // That is a finding.
+        Err(why) if why.code == Code::SolverFailed => {}
         Err(mut why) => {
             why.message =
                 format!("requests were only searched for, and nothing was proved: {}", why.message);
             lint.warnings.push(why);
         }
     }
-    apply_waivers(project, &mut lint);
-    for list in [&mut lint.findings, &mut lint.advice] {
-        list.sort_by(|a, b| {
-            (&a.place, a.code.as_str(), &a.message).cmp(&(&b.place, b.code.as_str(), &b.message))
-        });
-    }
     lint
 }
 
-/// The statements that decide a test which the assumptions rule out, and so no search comes across.
-fn deciding_despite_assumptions(suite: &Suite<Project>) -> HashSet<usize> {
-    let project = &*suite.policies;
-    let mut deciding: HashSet<Name> = HashSet::default();
-    for sample in suite.samples().iter().filter(|it| !project.assume.allow(it.request)) {
-        deciding.extend(project.policies.as_they_are().decide(sample.request).reasons);
+/// Policies that apply to the requests which, by lint's advice, the project decides wrongly.
+pub(crate) fn wrongly_decided(suite: &Suite<Project>) -> Vec<Policy> {
+    let finder = Finder::new(&suite.policies, suite.samples());
+    let templates = linter::widest_links(&suite.policies.policies);
+    let linter = Linter::new(&finder, suite, &templates);
+    let (lint, mut findings) =
+        run(&linter, |rule| rules::SHOW_WRONG_DECISIONS.contains(&rule.code));
+    let standing = lint.findings.iter().chain(&lint.advice);
+    standing.filter_map(|it| findings.remove(it)).flat_map(|finding| finding.wrong).collect()
+}
+
+/// Runs some of the rules, and applies the waivers. Also gives the finding behind each diagnostic.
+fn run(
+    linter: &Linter<'_>,
+    is_wanted: impl Fn(&Rule) -> bool,
+) -> (Lint, HashMap<Diagnostic, Finding>) {
+    let (mut lint, mut behind) = (Lint::default(), HashMap::default());
+    // One rule at a time, since they share results. Each works on its policies in parallel.
+    for (rule, check) in REGISTRY.iter().filter(|(rule, _)| is_wanted(rule)) {
+        let mut findings = check(linter);
+        findings.sort_by(|a, b| a.place.cmp(&b.place));
+        for finding in findings {
+            let diagnostic = finding.diagnostic(rule);
+            let list =
+                if rule.level == Level::Advice { &mut lint.advice } else { &mut lint.findings };
+            list.push(diagnostic.clone());
+            behind.insert(diagnostic, finding);
+        }
     }
-    let policies = project.policies.all.iter().filter(|policy| deciding.contains(&policy.id));
-    policies.map(|policy| policy.statement).collect()
+    apply_waivers(linter.finder.project, &mut lint);
+    (lint, behind)
 }
 
 fn apply_waivers(project: &Project, lint: &mut Lint) {
@@ -85,18 +86,17 @@ fn apply_waivers(project: &Project, lint: &mut Lint) {
     if !schema.source.text.contains("precedent") {
         return;
     }
-    // One declaration may name several actions.
+    let actions = schema.actions.iter().map(|action| Declaration::of_action(schema, action.uid()));
+    let types =
+        schema.declared().entity_type_names().map(|name| Declaration::of_type(schema, name));
+    let mut declarations: Vec<Declaration<'_>> = actions.chain(types).collect();
+    declarations.sort_by_key(|it| it.place());
+    // One declaration may name several actions or types.
     let mut seen = HashSet::default();
-    for action in &schema.actions {
-        let declaration = Declaration::of_action(schema, action.uid());
-        let Some(span) = declaration.statement() else { continue };
-        if seen.insert(declaration.source.place(span.start)) {
-            waivers::apply(
-                lint,
-                declaration.source,
-                span,
-                &comments::around(declaration.source, span, "//"),
-            );
+    for declaration in declarations {
+        let (source, Some(span)) = (declaration.source, declaration.statement()) else { continue };
+        if seen.insert(source.place(span.start)) {
+            waivers::apply(lint, source, span, &comments::around(source, span, "//"));
         }
     }
 }

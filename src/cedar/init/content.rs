@@ -99,11 +99,12 @@ fn policies(files: &Files, entries: Vec<Entry>, layout: Layout) -> Content {
     let line = errors.first().quote.as_deref().unwrap_or_default();
     if let Some((_, name)) = placeholders(line).first() {
         let reason = format!("`${{{name}}}` in it needs a value, which `variables` can give");
-        return Content::Broken(LeftOut::new(&path, reason));
+        return Content::Broken(LeftOut::policies(&path, reason));
     }
     let mut file = LeftOut::unreadable(&path, "policies", errors.first());
     // A Dockerfile may be named like this, and its errors would be noise.
     if text.contains("principal") || text.is_empty() {
+        file.holds_policies = true;
         file.errors = errors.to_vec();
     }
     Content::Broken(file)
@@ -172,7 +173,7 @@ fn read_yaml(files: &Files, source: &Arc<Source>) -> Vec<Content> {
         Ok(documents) => embedded(files, path, &documents),
         Err(error) if is_ours => {
             let reason = format!("it is no YAML (line {}: {})", error.place.line, error.message);
-            vec![Content::Broken(LeftOut::new(path, reason))]
+            vec![Content::Broken(LeftOut::policies(path, reason))]
         }
         Err(_) => Vec::new(),
     }

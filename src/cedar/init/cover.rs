@@ -38,10 +38,12 @@ pub(super) struct Test {
 }
 
 /// The tests that `existing` lacks. `schema` is the project's, even if its policies do not validate.
+/// No test is made of a request to which one of the `wrong` policies applies.
 pub(super) fn cover(
     project: &Project,
     schema: Option<&Schema>,
     existing: &[Test],
+    wrong: &[Policy],
     ids: &mut Ids,
 ) -> Vec<Test> {
     let samples = existing.iter().take(MOST_SAMPLES);
@@ -49,6 +51,7 @@ pub(super) fn cover(
         project,
         schema,
         samples.map(|it| Sample { id: &it.id, request: &it.request }).collect(),
+        wrong,
     );
     let actions = actions(project, schema);
     let mut cover = Cover { project, probe, actions: &actions, existing, added: Vec::new(), ids };
@@ -169,6 +172,9 @@ impl Cover<'_> {
         }
         let found = near_miss(&self.probe, policy, &near.request, outcome, self.actions);
         let Some(found) = found else { return };
+        if self.probe.wrong.iter().any(|it| found.request.result(it) == Truth::True) {
+            return;
+        }
         if self.all().any(|test| differences(&test.request, &found.request).is_empty()) {
             return;
         }

@@ -3,22 +3,19 @@
 use std::path::{Path, PathBuf};
 
 use precedent_base::input::{Category, Code, Diagnostic, ErrorList, Files};
-use precedent_cedar::engine::project::{Project, SchemaChecks};
+use precedent_cedar::engine::project::Project;
 use precedent_cedar::engine::schema::Schema;
 use precedent_cedar::engine::scope::ACTION;
 use precedent_cedar::formats::write::{Writer, expectation, test_list};
 
-use super::carry::{self, Requests};
+use super::assemble::{Assembled, assemble};
+use super::carry;
 use super::cover::{self, MOST_POLICIES, MOST_STUDIED, Test};
-use super::folders;
-use super::guide;
 use super::header::{Entry, Header};
 use super::ids::Ids;
-use super::notes::{Notes, describe};
+use super::notes::Notes;
 use super::plan::Plan;
-
-/// Entity files that are tried one by one, where they cannot all be used together.
-const MOST_ENTITY_FILES: usize = 20;
+use crate::cedar::analysis::lint;
 
 /// A fixture that is not yet saved.
 #[derive(Debug)]
@@ -31,20 +28,10 @@ pub(crate) struct Draft {
 }
 
 pub(crate) fn draft(files: &Files, plan: &Plan, target: &Path) -> Result<Draft, ErrorList> {
-    let mut header = plan.header(target);
-    let mut findings = Vec::new();
-    if let Some(schema) = &plan.schema {
-        findings = header.load(files)?.policies.validation_errors(&schema.schema);
-        if findings.is_empty() {
-            header.schema = schema.entries.clone();
-            header.variables.extend(schema.variables.clone());
-        } else {
-            header.failing_schema = schema.entries.clone();
-        }
-    }
-    folders::prefer(files, &mut header);
-    let Data { header, project, requests, unused, misfit } = choose_data(files, plan, header)?;
-    findings.extend(header.warnings(files));
+    let assembled = assemble(files, plan, target)?;
+    let findings = [assembled.invalid.clone(), assembled.warnings(files)].concat();
+    let wrong = lint::wrongly_decided(&assembled.suite(target));
+    let Assembled { header, project, requests, unused, misfit, .. } = assembled;
     let mut notes = Notes::default();
     note_header(&header, misfit.as_deref(), &mut notes);
     for (path, why) in &unused {
@@ -56,7 +43,12 @@ pub(crate) fn draft(files: &Files, plan: &Plan, target: &Path) -> Result<Draft, 
     let mut ids = Ids::default();
     let carried = carry::convert(requests, &project, &writer, &mut ids, &mut notes);
     let schema = plan.schema.as_ref().map(|file| &*file.schema);
-    let added = cover::cover(&project, schema, &carried.clean, &mut ids);
+    let mut added = cover::cover(&project, schema, &carried.clean, &wrong, &mut ids);
+    if added.is_empty() && carried.clean.is_empty() {
+        // A fixture needs a test, and every request may be in doubt.
+        added = cover::cover(&project, schema, &[], &[], &mut ids);
+        added.truncate(1);
+    }
     let mut entries = carried.entries;
     for test in &added {
         let expect = expectation(&test.decision);
@@ -70,6 +62,9 @@ pub(crate) fn draft(files: &Files, plan: &Plan, target: &Path) -> Result<Draft, 
     if !added.is_empty() {
         notes.add(format!("tests: {} made up, with today's decisions", added.len()));
     }
+    if !wrong.is_empty() {
+        notes.add("no test was made up for the requests that `precedent lint` finds fault with");
+    }
     note_gaps(
         &project,
         schema,
@@ -79,85 +74,6 @@ pub(crate) fn draft(files: &Files, plan: &Plan, target: &Path) -> Result<Draft, 
 
     let text = format!("{}\n{}", header.text(), test_list(entries.into_iter()));
     Ok(Draft { text, notes: notes.0, findings })
-}
-
-/// The entities and requests of a project, under one choice of `schemaChecks`.
-#[derive(Debug)]
-struct Data {
-    header: Header,
-    project: Project,
-    requests: Requests,
-    /// Entity files, each with the reason.
-    unused: Vec<(PathBuf, String)>,
-    /// Why the data is not held to the schema.
-    misfit: Option<String>,
-}
-
-/// Holds the data to the schema, unless more of it can be used without.
-fn choose_data(files: &Files, plan: &Plan, header: Header) -> Result<Data, ErrorList> {
-    let strict = load_data(files, plan, header.clone());
-    let misfit = match &strict {
-        _ if header.schema.is_empty() => None,
-        Ok(data) => match (data.unused.first(), data.requests.unread.first()) {
-            (Some((path, why)), _) if Some(path) == plan.entities.first() => {
-                Some(format!("{}, {why}", header.name(path)))
-            }
-            (_, Some((_, why))) => Some(describe(why, &header.target)),
-            _ => None,
-        },
-        Err(errors) => Some(describe(errors.first(), &header.target)),
-    };
-    if misfit.is_none() {
-        return strict;
-    }
-    let loose = load_data(files, plan, Header { checks: SchemaChecks::Policies, ..header });
-    let worth = |data: &Data| {
-        let has_main_file = data.header.entities.first() == plan.entities.first();
-        (data.requests.count_as_expected(&data.project), data.requests.read.len(), has_main_file)
-    };
-    match (strict, loose) {
-        (Ok(strict), Ok(loose)) if worth(&strict) >= worth(&loose) => Ok(strict),
-        (_, Ok(loose)) => Ok(Data { misfit, ..loose }),
-        (strict, Err(_)) => strict,
-    }
-}
-
-fn load_data(files: &Files, plan: &Plan, mut header: Header) -> Result<Data, ErrorList> {
-    let mut unused = Vec::new();
-    header.entities.clone_from(&plan.entities);
-    let mut project = match header.load(files) {
-        Ok(project) => project,
-        Err(errors) if plan.needs_entities => return Err(errors),
-        Err(_) => {
-            header.entities.clear();
-            for (index, path) in plan.entities.iter().enumerate() {
-                if index >= MOST_ENTITY_FILES {
-                    unused.push((path.clone(), "there are too many files to try".to_owned()));
-                    continue;
-                }
-                header.entities.push(path.clone());
-                if let Err(errors) = header.load(files) {
-                    header.entities.pop();
-                    unused.push((path.clone(), describe(errors.first(), path)));
-                }
-            }
-            header.load(files)?
-        }
-    };
-    if let Some(file) = &plan.schema {
-        header.actions = guide::missing_groups(&file.schema, &project);
-        if !header.actions.is_empty() {
-            project = header.load(files)?;
-        }
-    }
-    let requests = Requests::read(files, &plan.requests, &project);
-    if requests.lack_entities_of(&project) && !plan.needs_entities {
-        // Requests that were read against the entities keep them, as their own.
-        header.entities.clear();
-        header.actions.clear();
-        project = header.load(files)?;
-    }
-    Ok(Data { header, project, requests, unused, misfit: None })
 }
 
 fn note_header(header: &Header, misfit: Option<&str>, notes: &mut Notes) {

@@ -12,13 +12,24 @@ const MOST_NAMED: usize = 12;
 pub(crate) struct LeftOut {
     pub(crate) path: PathBuf,
     pub(crate) reason: String,
+    /// Whether it has policies that no project has.
+    pub(crate) holds_policies: bool,
     /// What is wrong with a file of policies that cannot be read.
     pub(crate) errors: Vec<Diagnostic>,
 }
 
 impl LeftOut {
     pub(crate) fn new(path: &Path, reason: impl Into<String>) -> Self {
-        Self { path: path.to_owned(), reason: reason.into(), errors: Vec::new() }
+        Self {
+            path: path.to_owned(),
+            reason: reason.into(),
+            holds_policies: false,
+            errors: Vec::new(),
+        }
+    }
+
+    pub(super) fn policies(path: &Path, reason: impl Into<String>) -> Self {
+        Self { holds_policies: true, ..Self::new(path, reason) }
     }
 
     /// `what` says what it was taken for, as in "a schema".

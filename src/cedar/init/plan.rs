@@ -44,6 +44,18 @@ impl Plan {
         others.map(|file| common_folder([&*policies, file])).collect()
     }
 
+    /// Its only policy file, or the folder of them all.
+    pub(crate) fn policy_root(&self) -> PathBuf {
+        match &self.policies[..] {
+            [only] => only.path().to_owned(),
+            _ => self.policy_folder(),
+        }
+    }
+
+    pub(crate) fn has_schema_of(&self, other: &Self) -> bool {
+        self.schema.as_ref().zip(other.schema.as_ref()).is_some_and(|(a, b)| Arc::ptr_eq(a, b))
+    }
+
     pub(crate) fn is_variant(&self) -> bool {
         self.variant.is_some()
     }

@@ -30,6 +30,8 @@ pub(super) struct Probe<'a> {
     pub(super) schema: Option<&'a Schema>,
     /// The request types of a schema that the finder does not know.
     likely_envs: Vec<RequestEnv>,
+    /// Policies that apply to the requests which `lint` finds fault with.
+    pub(super) wrong: &'a [Policy],
     effort: Effort,
     solved: Cell<usize>,
 }
@@ -48,6 +50,7 @@ impl<'a> Probe<'a> {
         project: &'a Project,
         schema: Option<&'a Schema>,
         samples: Vec<Sample<'a, Request>>,
+        wrong: &'a [Policy],
     ) -> Self {
         let size = project.policies.all.len().max(1);
         let effort = Effort {
@@ -63,6 +66,7 @@ impl<'a> Probe<'a> {
             finder: Finder::new(project, samples),
             schema,
             likely_envs,
+            wrong,
             effort,
             solved: Cell::new(0),
         }
@@ -105,7 +109,8 @@ impl<'a> Probe<'a> {
         let project = self.finder.project;
         let mut wanted = query.wanted[0].clone();
         for _ in 0..MOST_ROUNDS {
-            let request = self.search(&Query { wanted: vec![&wanted], ..query.clone() }, action)?;
+            let narrowed = Query { wanted: vec![&wanted], ..query.clone() }.without(self.wrong);
+            let request = self.search(&narrowed, action)?;
             let decision = project.decide(&request);
             let failed = decision.errors.names().unwrap_or_default();
             if failed.is_empty() {

@@ -5,6 +5,7 @@ use precedent_base::model::Language;
 use serde::Serialize;
 
 use crate::analysis::run::distinct;
+use crate::report::init::LeftOutJson;
 use crate::report::json::{DiagnosticJson, PathJson};
 use crate::workspace::check::{Checked, CheckedFile, Depth};
 
@@ -32,6 +33,8 @@ pub(super) struct Document<'a> {
     assumptions: Option<Vec<&'a String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     suites: Option<Vec<Self>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    left_out: Vec<LeftOutJson<'a>>,
 }
 
 #[derive(Debug, Serialize)]
@@ -44,6 +47,8 @@ struct FindingJson<'a> {
     policy_id: Option<&'a str>,
     file: Option<PathJson<'a>>,
     line: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    example: Option<&'a str>,
 }
 
 #[derive(Debug, Serialize)]
@@ -59,7 +64,8 @@ impl<'a> Document<'a> {
             return Self::of_file(file, checked.depth);
         }
         let suites = checked.files.iter().map(|file| Self::of_file(file, checked.depth)).collect();
-        Self { suites: Some(suites), ..Self::of_files(&checked.files, checked.depth) }
+        let left_out = checked.left_out.iter().map(LeftOutJson::new).collect();
+        Self { suites: Some(suites), left_out, ..Self::of_files(&checked.files, checked.depth) }
     }
 
     fn of_file(file: &'a CheckedFile, depth: Depth) -> Self {
@@ -82,7 +88,7 @@ impl<'a> Document<'a> {
             policy_count: files.iter().map(|file| file.policy_count).sum(),
             errors,
             warnings: DiagnosticJson::list(distinct(
-                files.iter().flat_map(|file| &file.info.warnings),
+                files.iter().flat_map(|file| file.info.warnings.iter().chain(&file.lint.advice)),
             )),
             ..Self::default()
         };
@@ -115,6 +121,7 @@ impl<'a> FindingJson<'a> {
             policy_id: finding.policy.as_deref(),
             file: finding.file.as_deref().map(PathJson),
             line: finding.place.as_ref().map(|place| place.line),
+            example: finding.example.as_deref(),
         }
     }
 }

@@ -9,7 +9,7 @@ use precedent_base::input::{Category, Code, Diagnostic, Files, paths};
 const LARGEST_SURVEYED: u64 = 64 << 20;
 
 /// The files below a folder, and the rest of the repository around it.
-pub(super) fn list(files: &Files, folder: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
+pub(in crate::workspace) fn list(files: &Files, folder: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
     if !folder.exists() {
         return Ok(Vec::new());
     }

@@ -28,6 +28,8 @@ pub struct Details {
     pub end: Option<Place>,
     /// The id of the policy that a lint finding is about.
     pub policy: Option<SmolStr>,
+    /// A request that shows a lint finding, as in "allows …".
+    pub example: Option<String>,
     /// RuleGate's way to say where, such as `policies[2].requirement`.
     pub path: Option<String>,
     /// The line at `place`. Only policies and schemas are quoted.
@@ -72,6 +74,7 @@ impl Diagnostic {
             with_values: None,
             end: None,
             policy: None,
+            example: None,
             message: message.into(),
             help: None,
             file: None,
@@ -213,6 +216,11 @@ impl Category {
     }
 }
 
+/// The letters to add, drop, replace or swap to turn one text into another.
+pub fn edit_distance(a: &str, b: &str) -> usize {
+    strsim::osa_distance(a, b)
+}
+
 /// The candidate that `written` is most likely a misspelling of.
 pub fn nearest<T: AsRef<str>>(written: &str, candidates: impl IntoIterator<Item = T>) -> Option<T> {
     const LONGEST_NAME: usize = 300;
@@ -221,9 +229,7 @@ pub fn nearest<T: AsRef<str>>(written: &str, candidates: impl IntoIterator<Item 
     candidates
         .into_iter()
         .filter(|candidate| candidate.as_ref().len().max(written.len()) <= LONGEST_NAME)
-        .map(|candidate| {
-            (strsim::osa_distance(&written, &candidate.as_ref().to_lowercase()), candidate)
-        })
+        .map(|candidate| (edit_distance(&written, &candidate.as_ref().to_lowercase()), candidate))
         .filter(|(distance, _)| *distance <= allowed)
         .min_by(|a, b| (a.0, a.1.as_ref()).cmp(&(b.0, b.1.as_ref())))
         .map(|(_, candidate)| candidate)

@@ -1,9 +1,13 @@
-//! RuleGate's nine lint rules, and our own warning about `not` over a missing attribute.
+//! RuleGate's nine lint rules, and our own advice. `rules` describes them.
+
+pub(super) mod missing_check;
+mod rules;
 
 use foldhash::{HashMap, HashSet};
-use precedent_base::input::{self, Category, Code, Node, Severity, yaml_text};
-use precedent_base::model::{Lint, Outcome};
+use precedent_base::input::{self, Category, Code, Node, Severity, comments, yaml_text};
+use precedent_base::model::{Level, Lint, Outcome, waivers};
 
+pub use self::rules::RULES;
 use super::formula::Formula;
 use crate::engine::requirement::{Attribute, Kind, Leaf, Operand, Operator, Policy, Requirement};
 use crate::engine::value::Value;
@@ -38,6 +42,16 @@ impl Manifest {
             }
         }
         let mut lint = linter.lint;
+        lint.advice.splice(0..0, missing_check::lacks(self).iter().map(|lack| lack.advice(self)));
+        let source = &self.document.source;
+        for policy in &self.policies {
+            waivers::apply(
+                &mut lint,
+                source,
+                policy.span,
+                &comments::around(source, policy.span, "#"),
+            );
+        }
         lint.findings.sort_by(|a, b| (&a.path, a.code.as_str()).cmp(&(&b.path, b.code.as_str())));
         lint
     }
@@ -75,11 +89,8 @@ struct Likeness {
 
 impl<'m> Linter<'m> {
     fn report(&mut self, code: Code, at: &At<'_, '_>, message: impl Into<String>) {
-        let severity = if matches!(code, Code::RgLint002 | Code::RgLint006) {
-            Severity::Error
-        } else {
-            Severity::Warning
-        };
+        let is_error = RULES.iter().any(|rule| rule.code == code && rule.level == Level::Error);
+        let severity = if is_error { Severity::Error } else { Severity::Warning };
         let mut finding = at.diagnostic(Category::Validation, code, message);
         finding.severity = severity;
         self.lint.findings.push(finding);
@@ -147,7 +158,7 @@ impl<'m> Linter<'m> {
     }
 
     fn check_leaf(&mut self, leaf: &Leaf, at: &At<'_, '_>, nesting: Nesting<'_>) {
-        use Operator::{Exists, IsNotEmpty, IsNotNull, NotEqual, NotExists, NotIn};
+        use Operator::{IsNotEmpty, IsNotNull, NotEqual, NotExists, NotIn};
         let operator =
             if let Leaf::Compare { operator, .. } = leaf { Some(*operator) } else { None };
         let is_negative =
@@ -157,16 +168,15 @@ impl<'m> Linter<'m> {
                  be enough";
             self.report(Code::RgLint008, at, message);
         }
-        if !nesting.is_negated || matches!(operator, Some(Exists | NotExists)) {
+        if !nesting.is_negated {
             return;
         }
-        for attribute in leaf.attributes().into_iter().flatten() {
-            if can_allow_without(&nesting.policy.requirement, leaf, attribute) {
-                let message = format!("`not` allows when `{attribute}` is missing or misspelt");
-                let help = "use the opposite operator, or also require that the attribute `exists`";
-                let warning = at.diagnostic(Category::Validation, Code::NotAllowsMissing, message);
-                self.lint.advice.push(warning.help(help));
-            }
+        for attribute in missing_under_not(&nesting.policy.requirement, leaf) {
+            let message = format!("`not` allows when `{attribute}` is missing or misspelt");
+            let help = "use the opposite operator, or also require that the attribute `exists`";
+            let mut warning = at.diagnostic(Category::Validation, Code::NotAllowsMissing, message);
+            warning.policy = Some(nesting.policy.id.clone());
+            self.lint.advice.push(warning.help(help));
         }
     }
 
@@ -210,6 +220,29 @@ impl<'m> Linter<'m> {
             }
         }
     }
+}
+
+/// The attributes without which a policy allows a request, because they are only read under `not`.
+pub(super) fn allowed_to_be_missing(requirement: &Requirement) -> Vec<&Attribute> {
+    let mut found = Vec::new();
+    let mut pending = vec![(requirement, false)];
+    while let Some((part, is_negated)) = pending.pop() {
+        if let (Kind::Leaf(leaf), true) = (&part.kind, is_negated) {
+            found.extend(missing_under_not(requirement, leaf));
+        }
+        pending
+            .extend(part.children().iter().map(|child| (child, is_negated != (part.key == "not"))));
+    }
+    found
+}
+
+/// The attributes of a negated leaf that a request may lack and still be allowed.
+fn missing_under_not<'r>(requirement: &Requirement, leaf: &'r Leaf) -> Vec<&'r Attribute> {
+    if matches!(leaf, Leaf::Compare { operator: Operator::Exists | Operator::NotExists, .. }) {
+        return Vec::new();
+    }
+    let attributes = leaf.attributes().into_iter().flatten();
+    attributes.filter(|attribute| can_allow_without(requirement, leaf, attribute)).collect()
 }
 
 /// Whether a requirement can allow when `attribute` is missing, in a way that `leaf` could have stopped.

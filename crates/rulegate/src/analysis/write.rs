@@ -6,29 +6,36 @@ use precedent_base::input::paths;
 use precedent_base::input::yaml_text::{list, mapping, scalar};
 use precedent_base::model::{Attempt, NewTest, Outcome};
 
+use super::lint::missing_check::Lack;
 use super::request_edit::{self, bare_request};
-use super::search;
+use super::{lint, search};
 use crate::engine::evaluate::decide;
-use crate::engine::requirement::{Holder, Request, spelling};
+use crate::engine::requirement::{
+    Holder, Kind, Leaf, Operand, Operator, Policy, Request, Requirement, spelling,
+};
 use crate::engine::value::{VALUE_TYPES, Value};
 use crate::load::fixture::MOST_TESTS;
 use crate::load::manifest::Manifest;
 
 /// For each policy, a request that it allows and one that has nothing to show.
 pub fn starter_fixture(manifest: &Manifest, path: &Path) -> String {
-    let mut examples = Vec::new();
+    let (mut examples, lacks) = (Vec::new(), lint::missing_check::lacks(manifest));
     for policy in &manifest.policies {
         let bare = bare_request(&policy.route);
-        let is_allowed = |_, after| after == Outcome::Allow;
+        let advised = advised_for(policy, &lacks);
+        let is_allowed = |advised, decided| advised == Outcome::Allow && decided == Outcome::Allow;
         if let Attempt::Found(edits) =
-            search::find(None, Some(&policy.requirement), &bare, &is_allowed)
+            search::find(Some(&advised), Some(&policy.requirement), &bare, &is_allowed)
         {
             let description = "A request that meets the requirements.";
             let request = request_edit::apply(&bare, &edits);
             examples.push((format!("{}-allowed", policy.id), description, request));
         }
         let description = "Someone with no roles, permissions or attributes.";
-        examples.push((format!("{}-stranger", policy.id), description, bare));
+        let outcome = |requirement: &Requirement| requirement.decide(&bare).outcome;
+        if outcome(&policy.requirement) != Outcome::Allow || outcome(&advised) == Outcome::Allow {
+            examples.push((format!("{}-stranger", policy.id), description, bare));
+        }
     }
     if examples.is_empty() {
         let request = bare_request(&("document".into(), "read".into()));
@@ -39,6 +46,26 @@ pub fn starter_fixture(manifest: &Manifest, path: &Path) -> String {
         tests.push(NewTest { id: id.clone(), description: (*description).to_owned(), request });
     }
     fixture(manifest, path, &tests)
+}
+
+/// What lint advises a policy to require as well. No test may expect it to allow a request without.
+fn advised_for(policy: &Policy, lacks: &[Lack<'_>]) -> Requirement {
+    let mut leaves = Vec::new();
+    for attribute in lint::allowed_to_be_missing(&policy.requirement) {
+        let left = Operand::Attribute(attribute.clone());
+        leaves.push(Leaf::Compare {
+            left,
+            operator: Operator::IsNotNull,
+            right: None,
+            ignore_case: false,
+        });
+    }
+    for lack in lacks.iter().filter(|lack| lack.policy.id == policy.id) {
+        leaves.extend(lack.check.leaves().into_iter().map(|(leaf, _)| leaf.clone()));
+    }
+    let requirement = |key, kind| Requirement { id: None, key, span: policy.span, kind };
+    let children = leaves.into_iter().map(|leaf| requirement("attribute", Kind::Leaf(leaf)));
+    requirement("all", Kind::All(children.collect()))
 }
 
 pub fn fixture(manifest: &Manifest, path: &Path, tests: &[NewTest<'_, Request>]) -> String {

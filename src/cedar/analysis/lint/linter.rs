@@ -1,69 +1,131 @@
-//! What all of lint's rules share: the policies to judge, and how a search becomes a finding.
+//! What all of lint's rules share: the policies to judge, and the way to search for a request.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::OnceLock;
 
 use foldhash::HashSet;
-use precedent_base::input::{Category, Code, Diagnostic, Place, Severity, Source};
-use precedent_base::model::{Attempt, Effect, Name, Truth};
+use precedent_base::input::Place;
+use precedent_base::model::{Attempt, Effect, Sample, Suite};
 use precedent_cedar::engine::assume::Links;
-use precedent_cedar::engine::expression::literals;
+use precedent_cedar::engine::expression::{self, literals};
 use precedent_cedar::engine::policies::PolicySet;
 use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::project::Project;
-use precedent_cedar::official::EntityUID;
+use precedent_cedar::engine::request::Request;
+use precedent_cedar::engine::schema::Schema;
+use precedent_cedar::official::{EntityUID, Expr};
 
+use super::finding::Finding;
+use crate::cedar::analysis::condition::{Check, Condition};
 use crate::cedar::analysis::search::assumptions::assumed_links;
 use crate::cedar::analysis::search::finder::Finder;
 use crate::cedar::analysis::search::links::LinkKind;
 use crate::cedar::analysis::search::query::Query;
 use crate::language::Wanted;
 
-/// A project under review. The files beside this one each add some rules.
-#[derive(Debug)]
+/// A project under review.
 pub(super) struct Linter<'a> {
     pub(super) finder: &'a Finder<'a>,
+    pub(super) suite: &'a Suite<Project>,
     pub(super) policies: &'a PolicySet,
-    pub(super) fixture: &'a Arc<Source>,
-    /// For each template, the link that applies wherever any does.
-    pub(super) widest: BTreeMap<usize, Policy>,
-    /// The statements of which a policy applies in one of the tests that production could see.
-    pub(super) tested: HashSet<usize>,
+    /// The schema that the user wrote, if there is one.
+    pub(super) schema: Option<&'a Schema>,
+    /// Each static policy that repeats no earlier one, and the widest link of each template.
+    pub(super) subjects: Vec<&'a Policy>,
+    /// For each template's statement, the link that applies wherever any link does.
+    pub(super) templates: &'a BTreeMap<usize, Policy>,
+    /// All of the user's tests, including those that break an assumption.
+    tests: Vec<Sample<'a, Request>>,
     /// The action groups whose members the schema and the entities do not agree on.
     disputed: HashSet<&'a EntityUID>,
+    /// See [`super::idle`].
+    pub(super) idle: OnceLock<Vec<(&'a Policy, Idleness)>>,
+}
+
+/// Why no request was found that a policy decides, with the result of the search that says so.
+#[derive(Clone, Debug)]
+pub(super) enum Idleness {
+    NeverMatches(Attempt<()>),
+    Overridden(Attempt<()>),
+    /// Other policies of its effect seem to cover it.
+    Covered,
+}
+
+/// Something that a request must satisfy to be allowed: a check in a permit, or the opposite of
+/// one in a forbid.
+#[derive(Debug)]
+pub(super) struct Requirement {
+    pub(super) check: Check,
+    /// The other checks of the same branch of the policy, as they are written.
+    pub(super) beside: Vec<Check>,
+}
+
+pub(super) fn widest_links(policies: &PolicySet) -> BTreeMap<usize, Policy> {
+    let mut widest = BTreeMap::new();
+    for (index, statement) in policies.statements.iter().enumerate() {
+        if !statement.template.is_static()
+            && let Some(mut policy) = LinkKind::WIDEST.policy(&statement.template)
+        {
+            policy.statement = index;
+            widest.insert(index, policy);
+        }
+    }
+    widest
 }
 
 impl<'a> Linter<'a> {
-    pub(super) fn new(finder: &'a Finder<'a>, fixture: &'a Arc<Source>) -> Self {
-        let policies = &*finder.project.policies;
-        let mut widest = BTreeMap::new();
-        for (index, statement) in
-            policies.statements.iter().enumerate().filter(|(_, it)| !it.template.is_static())
-        {
-            if let Some(mut policy) = LinkKind::WIDEST.policy(&statement.template) {
-                policy.statement = index;
-                widest.insert(index, policy);
-            }
-        }
-        let mut tested = HashSet::default();
-        for request in finder.samples.iter().map(|sample| sample.request) {
-            for policy in policies
-                .admitting(&request.lineages())
-                .into_iter()
-                .map(|index| &policies.all[index])
-            {
-                if !tested.contains(&policy.statement) && request.result(policy) == Truth::True {
-                    tested.insert(policy.statement);
-                }
-            }
+    pub(super) fn new(
+        finder: &'a Finder<'a>,
+        suite: &'a Suite<Project>,
+        templates: &'a BTreeMap<usize, Policy>,
+    ) -> Self {
+        let project = finder.project;
+        let policies = &*project.policies;
+        let (mut subjects, mut seen) = (Vec::new(), HashSet::default());
+        for (index, statement) in policies.statements.iter().enumerate() {
+            let is_new = |it: &&'a Policy| seen.insert((it.effect.name(), &it.condition));
+            subjects.extend(
+                templates.get(&index).or_else(|| policies.of(statement).first().filter(is_new)),
+            );
         }
         Self {
             finder,
+            suite,
             policies,
-            fixture,
-            widest,
-            tested,
-            disputed: disputed_groups(finder.project),
+            schema: project.schema.as_deref(),
+            subjects,
+            templates,
+            tests: suite.samples(),
+            disputed: disputed_groups(project),
+            idle: OnceLock::new(),
+        }
+    }
+
+    /// Whether a request meets a query. A test of the user's that meets it overrules any proof.
+    pub(super) fn search(&self, query: Query<'_>) -> Attempt<()> {
+        let subqueries = self.finder.subqueries(std::slice::from_ref(&query));
+        match self.finder.find(&subqueries, Wanted::Any) {
+            Attempt::Found(_) => Attempt::Found(()),
+            _ if self.tests.iter().any(|test| query.holds(test.request)) => Attempt::Found(()),
+            other => other.map(drop),
+        }
+    }
+
+    /// Whether a search that finds nothing can lead to a finding.
+    pub(super) fn can_settle(&self) -> bool {
+        self.schema.is_some() || self.finder.can_prove().is_ok()
+    }
+
+    /// Keeps a finding that holds if no request exists. Without a proof it is a suspicion, and
+    /// without a schema not even that.
+    pub(super) fn unless_found(&self, search: &Attempt<()>, finding: Finding) -> Option<Finding> {
+        match search {
+            Attempt::Nothing => Some(finding),
+            Attempt::GaveUp(why) if self.schema.is_some() => {
+                let has_solver = self.finder.can_prove().is_ok();
+                Some(finding.unproved(&if has_solver { format!(": {why}") } else { String::new() }))
+            }
+            Attempt::Found(()) | Attempt::GaveUp(_) => None,
         }
     }
 
@@ -73,65 +135,94 @@ impl<'a> Linter<'a> {
             && literals(&policy.condition).iter().any(|uid| self.disputed.contains(uid))
     }
 
-    /// Each policy, and each template as its widest link, unless it already has a finding.
-    pub(super) fn subjects(&self, flagged: &HashSet<&Name>) -> Vec<&Policy> {
-        let open =
-            self.policies.statements.iter().enumerate().filter(|(_, it)| !flagged.contains(&it.id));
-        open.filter_map(|(index, it)| self.widest.get(&index).or(self.policies.of(it).first()))
-            .collect()
-    }
-
-    pub(super) fn with_effect(&self, effect: Effect) -> impl Iterator<Item = &'a Policy> + use<'a> {
+    pub(super) fn with_effect(&self, effect: Effect) -> impl Iterator<Item = &Policy> {
         self.policies.all.iter().filter(move |policy| policy.effect == effect)
     }
 
-    /// The permit templates of which the application may make further links.
+    pub(super) fn forbids(&self) -> impl Iterator<Item = &Policy> {
+        self.with_effect(Effect::Forbid)
+    }
+
+    /// The listed permits, then the permit templates of which the application may make more links.
+    pub(super) fn permits(&self) -> Vec<&Policy> {
+        self.with_effect(Effect::Permit).chain(self.linkable()).collect()
+    }
+
     pub(super) fn linkable(&self) -> impl Iterator<Item = &Policy> {
         let takes_links = self.finder.project.assume.links != Links::Listed;
-        self.widest.values().filter(move |policy| takes_links && policy.effect == Effect::Permit)
+        self.templates.values().filter(move |policy| takes_links && policy.effect == Effect::Permit)
+    }
+
+    /// The query for a request that the project allows, and to which `selector` applies.
+    pub(super) fn allowed<'q>(&'q self, selector: &'q Policy) -> Query<'q> {
+        Query { also: Some(self.permits()), ..Query::of(selector) }.without(self.forbids())
+    }
+
+    /// Whether a subject stands for a whole template.
+    pub(super) fn is_template(&self, subject: &Policy) -> bool {
+        self.templates.get(&subject.statement).is_some_and(|it| std::ptr::eq(it, subject))
+    }
+
+    /// A policy that applies where a permit does, or in a forbid's scope, if the checks hold too.
+    pub(super) fn narrowed<'c>(
+        &self,
+        policy: &Policy,
+        checks: impl IntoIterator<Item = &'c Check>,
+    ) -> Policy {
+        let start = if policy.effect == Effect::Permit {
+            policy.condition.clone()
+        } else {
+            scope_of(policy)
+        };
+        let mut parts = vec![start];
+        for check in checks {
+            parts.push(if self.schema.is_some() { check.guarded() } else { check.to_expr() });
+        }
+        policy.with_condition(expression::all(&parts))
     }
 
     pub(super) fn assumptions(&self) -> Vec<String> {
         let mut clauses =
-            self.finder.assumptions(self.policies.all.iter().chain(self.widest.values()));
+            self.finder.assumptions(self.policies.all.iter().chain(self.templates.values()));
         clauses.extend(assumed_links(self.finder.project));
         clauses
-    }
-
-    pub(super) fn exists(&self, query: Query<'_>) -> Attempt<()> {
-        self.finder.find(&self.finder.subqueries(&[query]), Wanted::Any).map(drop)
     }
 
     pub(super) fn place(&self, policy: &Policy) -> Place {
         self.policies.statements[policy.statement].place()
     }
 
-    pub(super) fn finding_on(&self, policy: &Policy, code: Code, message: String) -> Diagnostic {
-        finding(code, Some(&policy.id), self.place(policy), message)
+    pub(super) fn finding(&self, policy: &Policy, message: String) -> Finding {
+        Finding::on_policy(&policy.id, self.place(policy), message)
     }
+}
 
-    /// Keeps a finding that holds when a search finds nothing. With no schema, a fruitless search shows nothing.
-    pub(super) fn unless_found(
-        &self,
-        search: Attempt<()>,
-        mut finding: Diagnostic,
-    ) -> Option<Diagnostic> {
-        match search {
-            Attempt::Nothing => Some(finding),
-            Attempt::GaveUp(why) if self.finder.schema.is_some() => {
-                let cause = if self.finder.can_prove().is_ok() {
-                    format!(": {why}")
-                } else {
-                    String::new()
-                };
-                finding.message =
-                    format!("it seems that {}, but that is not proved{cause}", finding.message);
-                finding.code = Code::CedarNotProved;
-                Some(finding)
+/// The requirements of a policy that `is_wanted` picks, each once.
+pub(super) fn requirements(
+    policy: &Policy,
+    is_wanted: impl Fn(&Check) -> bool,
+) -> Vec<Requirement> {
+    let mut found: Vec<Requirement> = Vec::new();
+    for branch in Condition::of_clauses(policy).branches() {
+        for &written in &branch {
+            let check =
+                if policy.effect == Effect::Permit { written.clone() } else { written.negated() };
+            if is_wanted(&check) && found.iter().all(|other| other.check != check) {
+                let others = branch.iter().copied().filter(|other| *other != written);
+                found.push(Requirement { check, beside: others.cloned().collect() });
             }
-            Attempt::Found(()) | Attempt::GaveUp(_) => None,
         }
     }
+    found
+}
+
+pub(super) fn scope_of(policy: &Policy) -> Expr {
+    let policy = &policy.policy;
+    expression::all(&[
+        policy.principal_constraint().as_expr(),
+        policy.action_constraint().as_expr(),
+        policy.resource_constraint().as_expr(),
+    ])
 }
 
 fn disputed_groups(project: &Project) -> HashSet<&EntityUID> {
@@ -145,20 +236,4 @@ fn disputed_groups(project: &Project) -> HashSet<&EntityUID> {
         }
     }
     disputed
-}
-
-pub(super) fn finding(
-    code: Code,
-    policy: Option<&Name>,
-    place: Place,
-    message: String,
-) -> Diagnostic {
-    let is_error = matches!(code, Code::CedarForbidCanError | Code::CedarTooDeep);
-    let mut found = Diagnostic::warning(Category::Policies, code, message);
-    if is_error {
-        found.severity = Severity::Error;
-    }
-    found.path = Some(place.to_string());
-    found.policy = policy.cloned();
-    found.at(place)
 }

@@ -1,44 +1,48 @@
 //! Forbids that can fail to evaluate, which makes Cedar skip them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use foldhash::HashSet;
-use precedent_base::input::{Code, Diagnostic};
-use precedent_base::model::{Attempt, Effect, FactValue, Origin, Outcome, Truth, Witness};
+use precedent_base::input::Code;
+use precedent_base::model::{Attempt, Effect, FactValue, Level, Origin, Rule, Truth, Witness};
+use precedent_cedar::engine::expression;
 use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::request::Request;
-use precedent_cedar::engine::store::uid_of;
-use precedent_cedar::engine::types::{Types, is_context};
-use precedent_cedar::engine::{expression, policies};
+use precedent_cedar::engine::types::Types;
 use precedent_cedar::explain;
-use precedent_cedar::official::{BinaryOp, EntityType, EntityUID, Expr, ExprKind, Type, UnaryOp};
+use precedent_cedar::official::{BinaryOp, Expr, ExprKind, Type, UnaryOp};
 use rayon::prelude::*;
 
-use super::linter::Linter;
-use crate::cedar::analysis::search::assumptions::{MOST_PAIRS, owner_of};
+use crate::cedar::analysis::lint::finding::Finding;
+use crate::cedar::analysis::lint::linter::{Linter, scope_of};
+use crate::cedar::analysis::search::assumptions::MOST_PAIRS;
 use crate::cedar::analysis::search::edits::RequestEdit;
 use crate::cedar::analysis::search::query::{Found, Query};
 use crate::cedar::analysis::search::steps::Subquery;
 use crate::cedar::analysis::search::witness::Purpose;
 use crate::language::Wanted;
 
+pub(super) const RULE: Rule = Rule {
+    code: Code::CedarForbidCanError,
+    level: Level::Error,
+    summary: "A forbid fails to evaluate on some request, as on an overflow or a missing attribute, and Cedar then skips it",
+    fix: "Add a `has`, or assume the fact that the finding offers",
+};
+
 /// Bounds that real values keep, and within which no ordinary sum or product overflows.
 const LARGEST_NUMBER: i64 = 1_000_000_000;
 const DATES: [&str; 2] = ["datetime(\"2000-01-01\")", "datetime(\"2100-01-01\")"];
 const DURATIONS: [&str; 2] = ["duration(\"-36500d\")", "duration(\"36500d\")"];
 
-/// Pairs of a permit and a request type that are tried with one forbid.
-const MOST_PERMITS: usize = 12;
 /// Requests of one type from which a value is taken out.
 const MOST_STARTS: usize = 4;
 
-impl Linter<'_> {
-    pub(super) fn failing_forbids(&self, subjects: &[&Policy]) -> Vec<Diagnostic> {
-        let forbids = subjects.par_iter().filter(|policy| policy.effect == Effect::Forbid);
-        forbids.filter_map(|policy| self.failing_forbid(policy)).collect()
-    }
+pub(super) fn check(linter: &Linter<'_>) -> Vec<Finding> {
+    let forbids = linter.subjects.par_iter().filter(|policy| policy.effect == Effect::Forbid);
+    forbids.filter_map(|policy| linter.failing_forbid(policy)).collect()
+}
 
-    fn failing_forbid(&self, policy: &Policy) -> Option<Diagnostic> {
+impl Linter<'_> {
+    fn failing_forbid(&self, policy: &Policy) -> Option<Finding> {
         let in_scope = Policy::invented(Effect::Permit, scope_of(policy));
         let is_false = Policy::invented(Effect::Permit, Expr::not(policy.condition.clone()));
         let mut subqueries =
@@ -61,19 +65,12 @@ impl Linter<'_> {
         let found = match search {
             Attempt::Found(found) => found,
             Attempt::GaveUp(why) if self.finder.can_prove().is_ok() => {
-                return Some(self.finding_on(
-                    policy,
-                    Code::CedarNotProved,
-                    format!("`{}` may fail to evaluate ({why})", policy.id),
-                ));
+                let finding = self.finding(policy, format!("`{}` can fail to evaluate", policy.id));
+                return Some(finding.unproved(&format!(": {why}")));
             }
             Attempt::GaveUp(_) | Attempt::Nothing => return None,
         };
-        let mut finding = self.finding_on(
-            policy,
-            Code::CedarForbidCanError,
-            self.describe_failure(policy, &found),
-        );
+        let mut finding = self.finding(policy, self.describe_failure(policy, &found));
         if let Some(fact) = self.remedy(policy, &subqueries, &found) {
             finding = finding.help(format!(
                 "if real values are never that large, add this under `assume.facts`: {fact}"
@@ -161,98 +158,6 @@ impl Linter<'_> {
             Attempt::Found(_) | Attempt::GaveUp(_) => None,
         }
     }
-
-    /// For each type of entity, the first forbid that lets a request through when such an entity is not loaded.
-    pub(super) fn forbids_that_need_entities(&self) -> Vec<Diagnostic> {
-        let forbids = self
-            .subjects(&HashSet::default())
-            .into_iter()
-            .filter(|policy| policy.effect == Effect::Forbid);
-        let forbids: Vec<&Policy> = forbids.collect();
-        let mut by_type: BTreeMap<EntityType, Vec<(&Policy, Request)>> = BTreeMap::new();
-        let results: Vec<_> = forbids.par_iter().map(|it| self.let_through(it)).collect();
-        for (forbid, found) in forbids.iter().zip(results) {
-            for (name, request) in found {
-                by_type.entry(name).or_default().push((forbid, request));
-            }
-        }
-        let describe = |(name, found): (EntityType, Vec<(&Policy, Request)>)| {
-            let (forbid, request) = (found[0].0, found[0].1.names());
-            let others = match found.len() - 1 {
-                0 => String::new(),
-                1 => ". The same goes for one other forbid".into(),
-                count => format!(". The same goes for {count} other forbids"),
-            };
-            let message = format!(
-                "if the `{name}` that `{}` reads is not loaded, Cedar skips the forbid, and allows `{}` `{}` `{}`{others}",
-                forbid.id, request.principal, request.action, request.resource
-            );
-            let help = "have the application deny a request whose entities are missing, or whose response has errors";
-            self.finding_on(forbid, Code::CedarForbidNeedsEntity, message).help(help)
-        };
-        by_type.into_iter().map(describe).collect()
-    }
-
-    /// Requests that the forbid denies, and that are allowed without an entity that it reads, by that entity's type.
-    fn let_through(&self, forbid: &Policy) -> BTreeMap<EntityType, Request> {
-        let owners = forbid.condition.subexpressions().filter_map(owner_of);
-        let owners: Vec<&Expr> = owners.filter(|owner| !is_context(owner)).collect();
-        let mut found = BTreeMap::new();
-        if owners.is_empty() {
-            return found;
-        }
-        let mut permits: Vec<&Policy> =
-            self.linkable().chain(self.with_effect(Effect::Permit)).collect();
-        // A permit that reads the same entity fails with it, so those that read least come first.
-        permits.sort_by_key(|permit| permit.reads().depth);
-        let others =
-            self.with_effect(Effect::Forbid).filter(|other| other.statement != forbid.statement);
-        let query = Query::of(forbid).without(others);
-        let subqueries = permits.iter().flat_map(|permit| {
-            self.finder.subqueries(&[Query { also: Some(vec![permit]), ..query.clone() }])
-        });
-        for subquery in subqueries.take(MOST_PERMITS) {
-            let Attempt::Found(Found { request, .. }) = self.finder.find(&[subquery], Wanted::Any)
-            else {
-                continue;
-            };
-            let read: BTreeSet<EntityUID> = request.evaluate(&[forbid], |evaluator| {
-                owners
-                    .iter()
-                    .filter_map(|owner| uid_of(&expression::value(evaluator, owner)?).cloned())
-                    .collect()
-            });
-            let lineages = request.lineages();
-            let listed = self
-                .policies
-                .admitting(&lineages)
-                .into_iter()
-                .map(|index| &self.policies.all[index]);
-            let all: Vec<&Policy> = listed.chain(self.linkable()).chain([forbid]).collect();
-            for uid in &read {
-                let without = request
-                    .rebuilt(&all, |other, data| if other == uid { None } else { Some(data) });
-                if without.result(forbid) == Truth::Error
-                    && policies::decide(&all, &without).outcome == Outcome::Allow
-                {
-                    found.entry(uid.entity_type().clone()).or_insert_with(|| request.clone());
-                }
-            }
-            if read.iter().all(|uid| found.contains_key(uid.entity_type())) {
-                break;
-            }
-        }
-        found
-    }
-}
-
-fn scope_of(policy: &Policy) -> Expr {
-    let policy = &policy.policy;
-    expression::all(&[
-        policy.principal_constraint().as_expr(),
-        policy.action_constraint().as_expr(),
-        policy.resource_constraint().as_expr(),
-    ])
 }
 
 fn is_computation(expr: &Expr) -> bool {

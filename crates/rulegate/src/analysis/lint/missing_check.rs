@@ -1,0 +1,158 @@
+//! Policies that lack a comparison which most others for the same resource type or action make.
+
+use std::collections::BTreeMap;
+
+use precedent_base::input::{Category, Code, Diagnostic};
+use precedent_base::model::{Attempt, Level, Outcome, Rule};
+
+use crate::analysis::request_edit::{self, bare_request};
+use crate::analysis::search;
+use crate::engine::requirement::{Attribute, Kind, Leaf, Operator, Policy, Request, Requirement};
+use crate::load::manifest::Manifest;
+
+pub(super) const RULE: Rule = Rule {
+    code: Code::MissingCheck,
+    level: Level::Advice,
+    summary: "Most policies for this resource type or action require that an attribute of the subject, such as its tenant, equals the resource's, and this one does not",
+    fix: "Add the comparison under `all`",
+};
+
+/// A policy that allows a request on which a shared comparison fails.
+#[derive(Debug)]
+pub struct Lack<'m> {
+    pub policy: &'m Policy,
+    pub check: &'m Requirement,
+    peers: Vec<&'m Policy>,
+    request: Request,
+}
+
+pub fn lacks(manifest: &Manifest) -> Vec<Lack<'_>> {
+    let mut groups: BTreeMap<(bool, &str), Vec<&Policy>> = BTreeMap::new();
+    for policy in &manifest.policies {
+        let (resource_type, action) = &policy.route;
+        groups.entry((false, resource_type)).or_default().push(policy);
+        groups.entry((true, action)).or_default().push(policy);
+    }
+    let mut found: Vec<Lack<'_>> = Vec::new();
+    for ((is_by_action, _), group) in &groups {
+        let mut checks = BTreeMap::new();
+        for check in group.iter().flat_map(|policy| boundaries(&policy.requirement)) {
+            checks.entry(attributes(check)).or_insert((check, 0)).1 += 1;
+        }
+        for (check, _) in
+            checks.into_values().filter(|(_, count)| *count >= 2 && count * 2 >= group.len())
+        {
+            for lack in lacks_in(group, check) {
+                // Another type of resource may not have the attribute, unless some policy for it says so.
+                let reads_it = |other: &Policy| {
+                    other.route.0 == lack.policy.route.0
+                        && boundaries(&other.requirement)
+                            .iter()
+                            .any(|it| attributes(it) == attributes(check))
+                };
+                let is_known = |other: &Lack<'_>| {
+                    other.policy.id == lack.policy.id
+                        && attributes(other.check) == attributes(check)
+                };
+                if (!is_by_action || manifest.policies.iter().any(reads_it))
+                    && !found.iter().any(is_known)
+                {
+                    found.push(lack);
+                }
+            }
+        }
+    }
+    found.sort_by_key(|lack| lack.policy.span);
+    found
+}
+
+fn lacks_in<'m>(group: &[&'m Policy], check: &'m Requirement) -> Vec<Lack<'m>> {
+    let (mut peers, mut without) = (Vec::new(), Vec::new());
+    for &policy in group {
+        let bare = bare_request(&policy.route);
+        let find = |goal: &dyn Fn(Outcome, Outcome) -> bool| {
+            search::find(Some(check), Some(&policy.requirement), &bare, goal)
+        };
+        match find(&|checked, decided| checked != Outcome::Allow && decided == Outcome::Allow) {
+            Attempt::Nothing => peers.push(policy),
+            Attempt::Found(edits) => without.push((policy, request_edit::apply(&bare, &edits))),
+            Attempt::GaveUp(_) => {}
+        }
+    }
+    if peers.len() < 2 * without.len() {
+        return Vec::new();
+    }
+    without
+        .into_iter()
+        .map(|(policy, request)| Lack { policy, check, peers: peers.clone(), request })
+        .collect()
+}
+
+/// The comparisons that keep subjects and resources of one tenant, or the like, together. One of
+/// differently named attributes, such as an id and an owner, is a way to earn access instead.
+fn boundaries(requirement: &Requirement) -> Vec<&Requirement> {
+    match (&requirement.kind, attributes(requirement)) {
+        (
+            Kind::Leaf(Leaf::Compare { operator: Operator::Equal, .. }),
+            [Some(left), Some(right)],
+        ) if left.name == right.name
+            && left.holder != right.holder
+            && !["id", "ownerId", "userId"].contains(&&*left.name) =>
+        {
+            vec![requirement]
+        }
+        (Kind::All(children) | Kind::Any(children), _) => {
+            children.iter().flat_map(boundaries).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// What a comparison reads, in the same order however it is written.
+fn attributes(requirement: &Requirement) -> [Option<&Attribute>; 2] {
+    let Kind::Leaf(leaf) = &requirement.kind else { return [None, None] };
+    let mut attributes = leaf.attributes();
+    attributes.sort();
+    attributes
+}
+
+impl Lack<'_> {
+    pub(super) fn advice(&self, manifest: &Manifest) -> Diagnostic {
+        let source = &manifest.document.source;
+        let sides: Vec<String> =
+            attributes(self.check).into_iter().flatten().map(|it| format!("`{it}`")).collect();
+        let message = format!(
+            "`{}` does not require that {}, as {} other policies do, such as `{}`",
+            self.policy.id,
+            sides.join(" equals "),
+            self.peers.len(),
+            self.peers[0].id
+        );
+        let help = format!(
+            "copy the comparison on line {} into an `all`",
+            source.place(self.check.span.start).line
+        );
+        let mut advice = Diagnostic::warning(Category::Validation, RULE.code, message).help(help);
+        advice.policy = Some(self.policy.id.clone());
+        advice.example = Some(self.example(&sides.join(" and ")));
+        advice.at(source.place(self.policy.span.start))
+    }
+
+    /// The search starts from an empty request, so every value is one that it made up.
+    fn example(&self, sides: &str) -> String {
+        let request = &self.request;
+        let mut facts: Vec<String> =
+            request.roles.iter().map(|role| format!("the role {role}")).collect();
+        facts.extend(request.permissions.iter().map(|name| format!("the permission {name}")));
+        facts.extend(request.attributes.iter().map(|(name, value)| format!("{name} = {value}")));
+        let with = if facts.is_empty() {
+            "anyone".to_owned()
+        } else {
+            format!("a request with {}", facts.join(", "))
+        };
+        format!(
+            "allows `{}` on `{}` for {with}, although {sides} are not equal",
+            request.route.1, request.route.0
+        )
+    }
+}

@@ -1,0 +1,92 @@
+//! Finds the request that shows a finding, and puts it into words.
+
+use precedent_base::input::Private;
+use precedent_base::model::{Attempt, Effect, FactValue, Outcome, Truth};
+use precedent_cedar::engine::policy::Policy;
+use precedent_cedar::engine::render;
+use precedent_cedar::official::Expr;
+
+use super::linter::Linter;
+use crate::cedar::analysis::condition::{read_name, reads};
+use crate::cedar::analysis::search::ordinary;
+use crate::cedar::analysis::search::query::{Found, Query};
+use crate::cedar::analysis::search::witness::Purpose;
+use crate::language::Wanted;
+
+impl Linter<'_> {
+    /// A request that the project allows and to which `hole`, a [`Linter::narrowed`] policy, applies.
+    /// `about` is the expression that the finding is about.
+    pub(super) fn allowed_example(&self, hole: &Policy, about: &Expr) -> Option<String> {
+        let query = match hole.effect {
+            Effect::Permit => Query::of(hole).without(self.forbids()),
+            Effect::Forbid => self.allowed(hole),
+        };
+        let found = self.find_readable(&query)?;
+        // A forbid that looks at the same values may close the hole, and fail here only because
+        // this request lacks something else.
+        let names: Vec<&str> = reads(about).into_iter().filter_map(read_name).collect();
+        let may_close = |forbid: &Policy| {
+            let mut read = forbid.condition.subexpressions().filter_map(read_name);
+            read.any(|name| names.last() == Some(&name))
+                && found.request.result(forbid) == Truth::Error
+        };
+        if self.forbids().any(may_close) {
+            return None;
+        }
+        let request = self.describe(&query, &found);
+        if self.policies.as_they_are().decide(&found.request).outcome == Outcome::Allow {
+            return Some(format!("allows {request}"));
+        }
+        let mut templates = self.templates.values().filter(|it| it.effect == Effect::Permit);
+        let template = templates.find(|it| found.request.result(it) == Truth::True)?;
+        Some(format!("allows {request}, once `{}` is linked to them", template.id))
+    }
+
+    /// A request that meets a query, with what the project decides.
+    pub(super) fn example(&self, query: &Query<'_>) -> Option<String> {
+        let found = self.find_readable(query)?;
+        let outcome = self.policies.as_they_are().decide(&found.request).outcome;
+        let verb = if outcome == Outcome::Allow { "allows" } else { "denies" };
+        Some(format!("{verb} {}", self.describe(query, &found)))
+    }
+
+    fn find_readable(&self, query: &Query<'_>) -> Option<Found> {
+        match self
+            .finder
+            .find(&self.finder.subqueries(std::slice::from_ref(query)), Wanted::Readable)
+        {
+            Attempt::Found(found) => Some(found),
+            Attempt::Nothing | Attempt::GaveUp(_) => None,
+        }
+    }
+
+    /// The request, with the values that make it meet the query. The user's own are only named.
+    fn describe(&self, query: &Query<'_>, found: &Found) -> String {
+        let holds = |request: &_| query.holds(request);
+        let purpose = Purpose { policies: &query.wanted, holds: &holds, ..Purpose::NONE };
+        let witness = self.finder.witness(found, &purpose);
+        let asked_for = ordinary::constants(query.wanted.iter().copied());
+        let asked_for: Vec<String> = asked_for.iter().map(render::cedar).collect();
+        let (mut shown, mut absent, mut private) = (Vec::new(), Vec::new(), Vec::new());
+        for fact in witness.facts.into_iter().filter(|fact| fact.matters) {
+            match fact.value {
+                FactValue::Absent => absent.push(fact.name),
+                FactValue::Open(value) => shown.push(format!("{} = {value}", fact.name)),
+                FactValue::FromData(value) => {
+                    let is_it = |text: &&String| Private::new(String::clone(text)) == value;
+                    match asked_for.iter().find(is_it).filter(|_| fact.is_changed) {
+                        Some(text) => shown.push(format!("{} = {text}", fact.name)),
+                        None => private.push(fact.name),
+                    }
+                }
+            }
+        }
+        let mut text = witness.request.to_string();
+        for (lead, names) in [("with", shown), ("without", absent), ("given your", private)] {
+            if !names.is_empty() {
+                text += &format!(", {lead} {}", names.join(", "));
+            }
+        }
+        text
+    }
+}

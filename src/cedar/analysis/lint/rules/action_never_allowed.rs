@@ -1,0 +1,61 @@
+//! Actions of the schema that nobody can be allowed.
+
+use std::collections::BTreeSet;
+
+use precedent_base::input::Code;
+use precedent_base::model::{Attempt, Effect, Level, Rule};
+use precedent_cedar::engine::expression::entity;
+use precedent_cedar::engine::policy::Policy;
+use precedent_cedar::engine::schema::Schema;
+use precedent_cedar::engine::scope::ACTION;
+use precedent_cedar::official::{EntityUID, Expr, Var};
+use rayon::prelude::*;
+
+use crate::cedar::analysis::declarations::Declaration;
+use crate::cedar::analysis::lint::finding::Finding;
+use crate::cedar::analysis::lint::linter::Linter;
+use crate::cedar::analysis::search::query::Query;
+
+pub(super) const RULE: Rule = Rule {
+    code: Code::CedarActionNeverAllowed,
+    level: Level::Warning,
+    summary: "No request for an action of the schema is ever allowed",
+    fix: "Add a permit, or remove the action",
+};
+
+pub(super) fn check(linter: &Linter<'_>) -> Vec<Finding> {
+    // Without a schema, an action that only a forbid names is meant to be denied.
+    let Some(schema) = linter.schema else { return Vec::new() };
+    let actions: BTreeSet<EntityUID> =
+        schema.request_envs().into_iter().map(|it| it.action).collect();
+    let actions = Vec::from_iter(actions);
+    actions.par_iter().filter_map(|action| never_allowed(linter, schema, action)).collect()
+}
+
+fn never_allowed(linter: &Linter<'_>, schema: &Schema, action: &EntityUID) -> Option<Finding> {
+    let selector =
+        Policy::invented(Effect::Permit, Expr::is_eq(Expr::var(Var::Action), entity(action)));
+    let lineage = linter.finder.lineage(action);
+    let mut permits = linter.permits();
+    permits.retain(|permit| permit.reach[ACTION].admits(&lineage));
+    if permits.iter().any(|permit| linter.is_disputed(permit)) {
+        return None;
+    }
+    let search = linter.search(linter.allowed(&selector));
+    if search == Attempt::Found(()) {
+        return None;
+    }
+    let (cause, help) = if permits.is_empty() {
+        (": no permit's scope includes it", "add it to a permit, or remove it from the schema")
+    } else {
+        (
+            "",
+            "narrow the forbid that blocks it or correct its permits, or remove it from the schema",
+        )
+    };
+    let message = format!("nobody can ever be allowed `{action}`{cause}");
+    let place = Declaration::of_action(schema, action).place();
+    let finding = Finding::new(format!("`{action}`"), place, message).help(help).mistake(cause);
+    let example = linter.example(&Query::of(&selector));
+    linter.unless_found(&search, finding.example(example).wrong_where(selector))
+}

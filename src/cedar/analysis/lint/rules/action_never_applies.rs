@@ -1,0 +1,56 @@
+//! Actions in a policy's list to which it never applies, although it does to others.
+
+use precedent_base::input::Code;
+use precedent_base::model::{Attempt, Effect, Level, Rule};
+use precedent_cedar::engine::expression::entity;
+use precedent_cedar::engine::policy::Policy;
+use precedent_cedar::engine::scope::ACTION;
+use precedent_cedar::official::{EntityUID, Expr, Var};
+use rayon::prelude::*;
+
+use crate::cedar::analysis::lint::finding::{Finding, listed};
+use crate::cedar::analysis::lint::linter::{Linter, scope_of};
+use crate::cedar::analysis::search::query::Query;
+
+pub(super) const RULE: Rule = Rule {
+    code: Code::CedarActionNeverApplies,
+    level: Level::Advice,
+    summary: "A policy lists an action to which it can never apply",
+    fix: "Give that action its own policy, or take it off the list",
+};
+
+pub(super) fn check(linter: &Linter<'_>) -> Vec<Finding> {
+    if linter.schema.is_none() {
+        return Vec::new();
+    }
+    linter.subjects.par_iter().filter_map(|policy| listed_in_vain(linter, policy)).collect()
+}
+
+fn listed_in_vain(linter: &Linter<'_>, policy: &Policy) -> Option<Finding> {
+    let actions = policy.scope[ACTION].targets.as_ref().filter(|actions| actions.len() > 1)?;
+    if linter.is_disputed(policy) {
+        return None;
+    }
+    let never_applies = |policy: &Policy, action: &EntityUID| {
+        let selector =
+            Policy::invented(Effect::Permit, Expr::is_in(Expr::var(Var::Action), entity(action)));
+        linter.search(Query { also: Some(vec![&selector]), ..Query::of(policy) })
+            == Attempt::Nothing
+    };
+    let in_vain: Vec<&EntityUID> = actions.iter().filter(|it| never_applies(policy, it)).collect();
+    // A policy that applies to nothing has its own finding.
+    if in_vain.is_empty() || in_vain.len() == actions.len() {
+        return None;
+    }
+    let names: Vec<String> = in_vain.iter().map(|action| format!("`{action}`")).collect();
+    let them = if names.len() == 1 { "it" } else { "them" };
+    let cause = if never_applies(&policy.with_condition(scope_of(policy)), in_vain[0]) {
+        "the schema does not give that action the policy's principal and resource types"
+    } else {
+        "its conditions are never true for that action"
+    };
+    let message =
+        format!("`{}` lists {}, and can never apply to {them}", policy.id, listed(&names));
+    let help = format!("{cause}; write a separate policy for {them}, or take {them} off the list");
+    Some(linter.finding(policy, message).help(help).mistake(names.concat()))
+}

@@ -1,0 +1,94 @@
+//! Forbids that Cedar skips when an entity that they read is not loaded.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use precedent_base::input::Code;
+use precedent_base::model::{Attempt, Effect, Level, Outcome, Rule, Truth};
+use precedent_cedar::engine::expression;
+use precedent_cedar::engine::policy::Policy;
+use precedent_cedar::engine::request::Request;
+use precedent_cedar::engine::store::uid_of;
+use precedent_cedar::official::{EntityType, EntityUID, Expr, ExprKind, Var};
+use rayon::prelude::*;
+
+use crate::cedar::analysis::lint::finding::Finding;
+use crate::cedar::analysis::lint::linter::Linter;
+use crate::cedar::analysis::search::assumptions::owner_of;
+use crate::cedar::analysis::search::query::{Found, Query};
+use crate::language::Wanted;
+
+pub(super) const RULE: Rule = Rule {
+    code: Code::CedarForbidNeedsEntity,
+    level: Level::Advice,
+    summary: "If an entity that a forbid reads is not loaded, Cedar skips the forbid and allows a request",
+    fix: "Have the application deny a request whose response has errors",
+};
+
+/// Pairs of a permit and a request type that are tried with one forbid.
+const MOST_PERMITS: usize = 12;
+
+pub(super) fn check(linter: &Linter<'_>) -> Vec<Finding> {
+    let report = |forbid: &&Policy| {
+        let (name, request) = let_through(linter, forbid).pop_first()?;
+        let message = format!(
+            "if the `{name}` that `{}` reads is not loaded, Cedar skips the forbid",
+            forbid.id
+        );
+        let help = "have the application deny a request whose entities are missing, or whose response has errors";
+        let example = format!("allows {}, without that `{name}`", request.names());
+        // One change to the application mends them all.
+        Some(linter.finding(forbid, message).help(help).example(example).mistake("not loaded"))
+    };
+    linter.subjects.par_iter().filter(|it| it.effect == Effect::Forbid).filter_map(report).collect()
+}
+
+/// Requests that the forbid denies, and that are allowed without an entity that it reads, by that entity's type.
+fn let_through(linter: &Linter<'_>, forbid: &Policy) -> BTreeMap<EntityType, Request> {
+    // An application that keeps no list of entities builds the principal and the resource for each
+    // request, and can only forget those that they refer to.
+    let has_list = linter.finder.project.store.all.iter().any(|entity| !entity.uid().is_action());
+    let may_be_missing = |owner: &&Expr| match owner.expr_kind() {
+        ExprKind::Var(variable) => has_list && *variable != Var::Context,
+        _ => true,
+    };
+    let owners: Vec<&Expr> =
+        forbid.condition.subexpressions().filter_map(owner_of).filter(may_be_missing).collect();
+    let mut found = BTreeMap::new();
+    if owners.is_empty() {
+        return found;
+    }
+    let mut permits = linter.permits();
+    // A permit that reads the same entity fails with it, so those that read least come first.
+    permits.sort_by_key(|permit| permit.reads().depth);
+    let others = linter.forbids().filter(|other| other.statement != forbid.statement);
+    let query = Query::of(forbid).without(others);
+    let subqueries = permits.iter().flat_map(|permit| {
+        linter.finder.subqueries(&[Query { also: Some(vec![permit]), ..query.clone() }])
+    });
+    for subquery in subqueries.take(MOST_PERMITS) {
+        let Attempt::Found(Found { request, .. }) = linter.finder.find(&[subquery], Wanted::Any)
+        else {
+            continue;
+        };
+        let read: BTreeSet<EntityUID> = request.evaluate(&[forbid], |evaluator| {
+            let values = owners.iter().filter_map(|owner| expression::value(evaluator, owner));
+            values.filter_map(|value| uid_of(&value).cloned()).collect()
+        });
+        let admitting = linter.policies.admitting(&request.lineages());
+        let listed = admitting.into_iter().map(|index| &linter.policies.all[index]);
+        let all: Vec<&Policy> = listed.chain(linter.linkable()).chain([forbid]).collect();
+        for uid in &read {
+            let without =
+                request.rebuilt(&all, |other, data| if other == uid { None } else { Some(data) });
+            if without.result(forbid) == Truth::Error
+                && linter.finder.project.host().decide(&all, &without).outcome == Outcome::Allow
+            {
+                found.entry(uid.entity_type().clone()).or_insert_with(|| request.clone());
+            }
+        }
+        if !found.is_empty() || read.is_empty() {
+            break;
+        }
+    }
+    found
+}

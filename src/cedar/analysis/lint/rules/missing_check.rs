@@ -1,0 +1,273 @@
+//! Permits that lack a check which most others for the same resources or action make.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use foldhash::{HashMap, HashSet};
+use precedent_base::input::Code;
+use precedent_base::model::{Attempt, Effect, Level, Rule};
+use precedent_cedar::engine::expression::operands;
+use precedent_cedar::engine::policy::Policy;
+use precedent_cedar::engine::schema::RequestEnv;
+use precedent_cedar::engine::scope::{ACTION, PRINCIPAL, RESOURCE};
+use precedent_cedar::engine::types::Types;
+use precedent_cedar::official::{BinaryOp, EntityType, EntityUID, Expr, ExprKind, Var};
+use rayon::prelude::*;
+
+use crate::cedar::analysis::condition::{Check, Condition, has_word, read_name, reads, root, text};
+use crate::cedar::analysis::lint::finding::{Finding, listed};
+use crate::cedar::analysis::lint::linter::Linter;
+use crate::cedar::analysis::search::query::Query;
+
+pub(super) const RULE: Rule = Rule {
+    code: Code::CedarMissingCheck,
+    level: Level::Advice,
+    summary: "Most permits for these resources or this action imply a condition, such as the same tenant, and this one does not",
+    fix: "Add the condition, or enforce it for all permits with a forbid",
+};
+
+const TENANT_WORDS: [&str; 8] = [
+    "account",
+    "company",
+    "customer",
+    "org",
+    "organisation",
+    "organization",
+    "tenant",
+    "workspace",
+];
+const IDENTITY_WORDS: [&str; 8] =
+    ["email", "name", "owner", "sub", "uid", "user", "username", "uuid"];
+/// Words in the name of a role that is meant to reach across tenants.
+const SUPERUSER_WORDS: [&str; 7] =
+    ["global", "platform", "root", "super", "superadmin", "superuser", "system"];
+
+/// How sure a shared check is to be a rule for all permits, and not one way to earn access.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Kind {
+    /// The principal and the resource have the same tenant, or the like.
+    Boundary,
+    /// Such as an active account, or a second factor.
+    State,
+}
+
+/// The permits that are compared with each other.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Group<'a> {
+    /// Without a schema, many permits do not say which type they are for.
+    Resource(Option<&'a EntityType>),
+    Action(&'a EntityUID),
+}
+
+struct Permit<'a> {
+    policy: &'a Policy,
+    condition: Condition,
+    required: Vec<Check>,
+    /// Those of the schema that its scope admits.
+    envs: Vec<&'a RequestEnv>,
+}
+
+pub(super) fn check(linter: &Linter<'_>) -> Vec<Finding> {
+    let envs = linter.schema.map(|schema| schema.request_envs()).unwrap_or_default();
+    let mut permits = Vec::new();
+    for &policy in linter.subjects.iter().filter(|policy| policy.effect == Effect::Permit) {
+        let condition = Condition::of_clauses(policy);
+        let required = condition.required().into_iter().cloned().collect();
+        permits.push(Permit { policy, condition, required, envs: Vec::new() });
+    }
+    for env in &envs {
+        let may_apply = linter.finder.may_apply(env);
+        for permit in permits.iter_mut().filter(|permit| may_apply(permit.policy)) {
+            permit.envs.push(env);
+        }
+    }
+    let (mut shared, mut counts) = (Vec::new(), HashMap::<&Check, usize>::default());
+    for check in permits.iter().flat_map(|permit| &permit.required) {
+        let count = counts.entry(check).or_default();
+        *count += 1;
+        if *count == 2 {
+            shared.extend(kind_of(check).map(|kind| (check, kind)));
+        }
+    }
+    shared
+        .par_iter()
+        .flat_map_iter(|(check, kind)| lacking(linter, &permits, check, *kind))
+        .collect()
+}
+
+/// Nothing for a check that gives access by itself, such as a role or ownership.
+fn kind_of(check: &Check) -> Option<Kind> {
+    let sides = operands(&check.expr);
+    let names: Vec<&str> = sides.iter().filter_map(|side| read_name(side)).collect();
+    let is_named = |words: &[&str]| names.iter().any(|name| has_word(name, words));
+    let roots: HashSet<Option<Var>> = sides.iter().map(|side| root(side)).collect();
+    let is_relation = roots.len() == 2 && !roots.contains(&None);
+    match check.expr.expr_kind() {
+        _ if check.guarded_read().is_some() || check.mentions(Var::Action) => None,
+        ExprKind::Is { .. } => None,
+        ExprKind::GetAttr { attr, .. } if has_word(attr, &["admin", "operator", "staff"]) => None,
+        ExprKind::GetAttr { .. } => Some(Kind::State),
+        _ if is_relation && check.holds && is_named(&TENANT_WORDS) => Some(Kind::Boundary),
+        _ if is_relation
+            && (names.len() < 2 || is_named(&IDENTITY_WORDS) || names.contains(&"id")) =>
+        {
+            None
+        }
+        ExprKind::BinaryApp { op: BinaryOp::Eq, .. }
+            if is_relation && check.holds && names[0] == names[1] =>
+        {
+            Some(Kind::Boundary)
+        }
+        _ if is_relation || is_named(&["status", "state"]) && check.mentions(Var::Principal) => {
+            Some(Kind::State)
+        }
+        ExprKind::ExtensionFunctionApp { .. } if check.mentions(Var::Context) => Some(Kind::State),
+        _ => None,
+    }
+}
+
+fn lacking(linter: &Linter<'_>, permits: &[Permit<'_>], check: &Check, kind: Kind) -> Vec<Finding> {
+    let spells_it = |permit: &Permit<'_>| permit.required.contains(check);
+    let mut groups: BTreeMap<Group<'_>, Vec<usize>> = BTreeMap::new();
+    for (index, permit) in permits.iter().enumerate() {
+        for group in groups_of(linter, permits, permit, check) {
+            groups.entry(group).or_default().push(index);
+        }
+    }
+    let broken = check.negated();
+    let mut searches: HashMap<usize, Attempt<()>> = HashMap::default();
+    let mut findings: BTreeMap<usize, Option<Finding>> = BTreeMap::new();
+    for (group, members) in groups {
+        let (mut having, others): (Vec<usize>, Vec<usize>) =
+            members.iter().partition(|index| spells_it(&permits[**index]));
+        if having.len() < 2 || having.len() * 2 < members.len() {
+            continue;
+        }
+        let mut without = Vec::new();
+        for index in others {
+            let hole = || linter.narrowed(permits[index].policy, [&broken]);
+            match searches.entry(index).or_insert_with(|| linter.search(Query::of(&hole()))) {
+                Attempt::Nothing => having.push(index),
+                Attempt::Found(()) => without.push(index),
+                Attempt::GaveUp(_) => {}
+            }
+        }
+        let peers: Vec<&Permit<'_>> = having.iter().map(|index| &permits[*index]).collect();
+        let is_the_rule = match kind {
+            Kind::Boundary => having.len() >= 2 * without.len(),
+            Kind::State => having.len() >= 3 * without.len() && have_other_grounds(&peers, check),
+        };
+        for index in without.into_iter().filter(|_| is_the_rule) {
+            findings
+                .entry(index)
+                .or_insert_with(|| report(linter, &permits[index], check, &group, &peers));
+        }
+    }
+    findings.into_values().flatten().collect()
+}
+
+/// The groups in which a permit could make the check.
+fn groups_of<'a>(
+    linter: &Linter<'_>,
+    permits: &[Permit<'a>],
+    permit: &Permit<'a>,
+    check: &Check,
+) -> BTreeSet<Group<'a>> {
+    let mut groups = BTreeSet::new();
+    if let Some(schema) = linter.schema {
+        let read = reads(&check.expr);
+        for &env in &permit.envs {
+            if read.iter().all(|value| Types { schema, env }.declared(value).is_some()) {
+                groups.extend([Group::Resource(Some(&env.resource)), Group::Action(&env.action)]);
+            }
+        }
+        return groups;
+    }
+    // Only another permit can show that this type of entity has the attributes.
+    let has_attributes = |part: usize, variable: Var| {
+        let is_alike =
+            |other: &Permit<'_>| type_in(other.policy, part) == type_in(permit.policy, part);
+        !check.mentions(variable)
+            || type_in(permit.policy, part).is_none()
+            || permits.iter().any(|other| is_alike(other) && other.required.contains(check))
+    };
+    if has_attributes(PRINCIPAL, Var::Principal) && has_attributes(RESOURCE, Var::Resource) {
+        groups.extend(permit.policy.reach[ACTION].targets.iter().flatten().map(Group::Action));
+        let resource = type_in(permit.policy, RESOURCE);
+        // An action such as logging in has no resource to speak of.
+        let looks_at_resource =
+            permit.condition.checks().iter().any(|it| it.mentions(Var::Resource));
+        if resource.is_some() || looks_at_resource || !permit.policy.reach[PRINCIPAL].is_open() {
+            groups.insert(Group::Resource(resource));
+        }
+    }
+    groups
+}
+
+/// The type that a policy's scope gives its principal or resource.
+fn type_in(policy: &Policy, part: usize) -> Option<&EntityType> {
+    let constraint = &policy.reach[part];
+    let named = constraint.targets.iter().flatten().next().filter(|_| constraint.exact);
+    constraint.entity_type.as_ref().or(named.map(EntityUID::entity_type))
+}
+
+/// Whether the permits admit different people apart from the check, so that it is not their reason.
+fn have_other_grounds(peers: &[&Permit<'_>], check: &Check) -> bool {
+    let grounds = |permit: &&Permit<'_>| {
+        let checks = permit.condition.checks().into_iter();
+        let own = checks.filter(|it| {
+            *it != check && it.mentions(Var::Principal) && it.guarded_read().is_none()
+        });
+        (
+            permit.policy.reach[PRINCIPAL].targets.clone(),
+            own.map(Check::text).collect::<BTreeSet<_>>(),
+        )
+    };
+    peers.iter().map(grounds).collect::<BTreeSet<_>>().len() >= 2
+}
+
+fn report(
+    linter: &Linter<'_>,
+    permit: &Permit<'_>,
+    check: &Check,
+    group: &Group<'_>,
+    peers: &[&Permit<'_>],
+) -> Option<Finding> {
+    if permit.required.contains(&check.negated()) || is_for_superusers(permit) {
+        return None;
+    }
+    let policy = permit.policy;
+    let example =
+        linter.allowed_example(&linter.narrowed(policy, [&check.negated()]), &check.expr)?;
+    let ids: Vec<String> =
+        peers.iter().take(3).map(|peer| format!("`{}`", peer.policy.id)).collect();
+    let group = match group {
+        Group::Resource(Some(name)) => format!(" for `{name}`"),
+        Group::Resource(None) => String::new(),
+        Group::Action(action) => format!(" for `{action}`"),
+    };
+    let which = if peers.len() > ids.len() { "such as " } else { "" };
+    let message = format!(
+        "`{}` does not check `{}`, as {} other permits{group} do ({which}{})",
+        policy.id,
+        check.text(),
+        peers.len(),
+        listed(&ids)
+    );
+    // The guards that the other permits need for the check.
+    let read = reads(&check.expr);
+    let is_guard =
+        |it: &&Check| it.holds && it.guarded_read().is_some_and(|value| read.contains(&&value));
+    let parts: Vec<String> =
+        peers[0].required.iter().filter(is_guard).chain([check]).map(Check::text).collect();
+    let wrong =
+        policy.with_condition(Expr::and(policy.condition.clone(), Expr::not(check.guarded())));
+    let finding =
+        linter.finding(policy, message).help(format!("add `when {{ {} }}`", parts.join(" && ")));
+    Some(finding.example(example).wrong_where(wrong))
+}
+
+fn is_for_superusers(permit: &Permit<'_>) -> bool {
+    let scope = permit.policy.reach[PRINCIPAL].targets.iter().flatten().map(ToString::to_string);
+    let checks = permit.required.iter().filter(|it| it.holds && it.mentions(Var::Principal));
+    scope.chain(checks.map(|it| text(&it.expr))).any(|it| has_word(&it, &SUPERUSER_WORDS))
+}

@@ -1,0 +1,89 @@
+//! Loads the Cedar projects of a folder that has no fixture, as `init` would find them.
+
+use std::path::{Path, PathBuf};
+
+use precedent_base::input::{Diagnostic, ErrorList, Files, paths};
+use precedent_base::model::{FileInfo, Language, Suite};
+use precedent_cedar::engine::project::Project;
+use rayon::prelude::*;
+
+use super::DEFAULT_FIXTURE;
+use super::init::listing;
+use crate::cedar::init::{self as cedar, Given, LeftOut, Plan};
+
+/// Names of folders whose policies are often wrong on purpose.
+const TEST_FOLDERS: [&str; 8] =
+    ["__tests__", "archive", "fixtures", "test", "test-data", "test_data", "testdata", "tests"];
+
+/// What a folder holds.
+#[derive(Default)]
+pub(crate) struct Discovery {
+    pub(crate) projects: Vec<Discovered>,
+    /// Files of policies that no project uses.
+    pub(crate) left_out: Vec<LeftOut>,
+}
+
+/// A project, without tests.
+pub(crate) struct Discovered {
+    /// Its path is the file or folder of the policies.
+    pub(crate) info: FileInfo,
+    pub(crate) suite: Result<Suite<Project>, ErrorList>,
+    /// Its files, in words.
+    pub(crate) description: String,
+    /// Why the policies do not validate under the schema that was found. It is then left out.
+    pub(crate) invalid: Vec<Diagnostic>,
+    /// Whether another project has the same schema, and so may allow what this one does not.
+    pub(crate) shares_schema: bool,
+}
+
+/// `path` is a folder, or one file of policies.
+pub(crate) fn discover(files: &Files, path: &Path) -> Result<Discovery, ErrorList> {
+    let (folder, policies) = if path.is_dir() {
+        (path, Vec::new())
+    } else {
+        (paths::folder_of(path), vec![path.to_owned()])
+    };
+    let listed = listing::list(files, folder)?;
+    let given = Given { policies, ..Given::default() };
+    let cedar::Found { mut plans, mut left_out } = cedar::find(files, &listed, folder, &given)?;
+    left_out.retain(|file| file.holds_policies && path.is_dir());
+    if plans.iter().any(|plan| test_folder(plan.main_file(), folder).is_none()) {
+        let in_tests = plans
+            .extract_if(.., |plan| test_folder(&plan.policy_folder().join("*"), folder).is_some());
+        let mut skipped: Vec<PathBuf> =
+            in_tests.filter_map(|plan| test_folder(plan.main_file(), folder)).collect();
+        skipped.extend(left_out.iter().filter_map(|file| test_folder(&file.path, folder)));
+        skipped.sort();
+        skipped.dedup();
+        left_out.retain(|file| test_folder(&file.path, folder).is_none());
+        left_out.extend(
+            skipped.iter().map(|it| LeftOut::new(it, "it is test data; name it to check it")),
+        );
+    }
+    let target = folder.join(DEFAULT_FIXTURE);
+    let load = |plan: &Plan| {
+        let shares_schema = plans.iter().filter(|other| other.has_schema_of(plan)).count() > 1;
+        load(files, plan, &target, shares_schema)
+    };
+    Ok(Discovery { projects: plans.par_iter().map(load).collect(), left_out })
+}
+
+/// The outermost folder of test data between `top` and a file.
+fn test_folder(file: &Path, top: &Path) -> Option<PathBuf> {
+    let folders =
+        file.ancestors().skip(1).take_while(|folder| folder.starts_with(top) && *folder != top);
+    let is_for_tests = |folder: &&Path| TEST_FOLDERS.iter().any(|name| folder.ends_with(name));
+    folders.filter(is_for_tests).last().map(Path::to_owned)
+}
+
+fn load(files: &Files, plan: &Plan, target: &Path, shares_schema: bool) -> Discovered {
+    let mut info = FileInfo::new(&plan.policy_root(), Language::Cedar);
+    let (suite, description, invalid) = match cedar::assemble(files, plan, target) {
+        Ok(assembled) => {
+            info.warnings = assembled.warnings(files);
+            (Ok(assembled.suite(&info.path)), assembled.description(), assembled.invalid)
+        }
+        Err(errors) => (Err(errors), paths::short(&info.path), Vec::new()),
+    };
+    Discovered { info, suite, description, invalid, shares_schema }
+}
