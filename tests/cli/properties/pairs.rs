@@ -30,6 +30,19 @@ struct Pair {
     tests: Vec<Situation>,
 }
 
+/// What brute force tries, with a schema and without one.
+struct Situations {
+    valid: Vec<Situation>,
+    any: Vec<Situation>,
+}
+
+impl Situations {
+    fn new(seed: u64) -> Self {
+        let valid = generate::many_situations(seed);
+        Self { any: [valid.clone(), generate::unchecked_situations(seed)].concat(), valid }
+    }
+}
+
 /// An edit that keeps the meaning of the policies, or nearly does, so that it calls for a proof.
 #[derive(Clone, Debug)]
 enum Refactoring {
@@ -149,8 +162,12 @@ impl Pair {
     }
 
     /// Returns the document that `diff` printed.
-    fn check(&self, project: &Project, situations: &[Situation]) -> Result<Json, TestCaseError> {
+    fn check(&self, project: &Project, situations: &Situations) -> Result<Json, TestCaseError> {
         let (diff, comparison) = (self.diff(project), Comparison::new(&self.old, &self.new));
+        let situations = match self.old.groups {
+            Groups::NoSchema => &situations.any,
+            _ => &situations.valid,
+        };
         comparison.check(&diff, &self.tests, &comparison.brute_force(&self.tests, situations))?;
         if diff["proved"] == true && symcc::can_compare(&self.old, &self.new) {
             for (verdict, wider, narrower) in
@@ -174,7 +191,7 @@ impl Pair {
 #[test]
 #[ignore = "needs cvc5"]
 fn no_proof_is_false() {
-    let situations = generate::many_situations(seed());
+    let situations = Situations::new(seed());
     let (mut counts, mut failures) = (BTreeMap::<String, usize>::new(), Vec::new());
     for seed in (seed()..).take(number_in("PRECEDENT_PAIRS").unwrap_or(DEFAULT_PAIRS) as usize) {
         let label = Cell::new(String::new());
@@ -209,7 +226,7 @@ fn no_proof_is_false() {
 #[test]
 #[ignore = "slow: searches to the end without the solver"]
 fn no_proof_is_false_without_the_solver() {
-    let situations = generate::many_situations(seed());
+    let situations = Situations::new(seed());
     check(4, Project::new, pairs(generate::groups()), |project, pair| {
         pair.check(project, &situations).map(drop)
     });
@@ -226,7 +243,7 @@ fn known_edits_without_the_solver() {
         (when("added", "forbid", "true"), "narrowed"),
         (when("p0", "permit", "principal.level >= 3"), "undecided"),
     ];
-    let situations = generate::many_situations(0);
+    let situations = Situations::new(0);
     for (edit, verdict) in edits {
         let (old, new) = edits::apply(&base, &[(Side::New, edit)]);
         let pair = Pair { old, new, tests: vec![generate::plain_test()] };

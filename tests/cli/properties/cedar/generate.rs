@@ -34,6 +34,7 @@ const CONDITIONS: &[&str] = &[
     r#"(resource has owner && resource.owner in [Team::"a", Team::"b"])"#,
     r#"Team::"a".open"#,
     r#"action in Action::"write""#,
+    r#"Action::"edit" in Action::"read""#,
     "(principal has boss && principal.boss.level > 1)",
     "(principal has vip && principal.vip)",
     r#"(resource is Doc && resource.labels.contains("x"))"#,
@@ -288,6 +289,29 @@ pub fn many_situations(seed: u64) -> Vec<Situation> {
             let facts: Vec<String> = store.iter().cloned().chain(context).collect();
             situations
                 .push(Situation { links: Vec::from_iter(link), ..situation_of(*request, &facts) });
+        }
+    }
+    situations
+}
+
+/// Situations that only a project without a schema has to cover: values are missing, and requests
+/// have any types and actions.
+pub fn unchecked_situations(seed: u64) -> Vec<Situation> {
+    const ENTITIES: &[&str] = &[USERS[0], BOT, DOCUMENT, FOLDER, r#"Team::"a""#, EDIT];
+    let actions = &[VIEW, EDIT, DEPLOY, r#"Action::"read""#, r#"Action::"unknown""#][..];
+    let request = [select(ENTITIES), select(actions), select(ENTITIES)];
+    let is_kept = vec(proptest::bool::weighted(0.7), VARIABLES.len());
+    let mut situations = Vec::new();
+    for (facts, is_kept, requests) in samples(seed, (facts(), is_kept, vec(request, 6)), 25) {
+        let mut store = situation_of(REQUESTS[0], &facts);
+        for ((name, _), is_kept) in VARIABLES.iter().zip(is_kept) {
+            if !is_kept && !name.starts_with("parents") {
+                store.lay_over(&format!("{name} = absent"));
+            }
+        }
+        for request in requests.iter().chain(REQUESTS) {
+            let [principal, action, resource] = request.map(str::to_owned);
+            situations.push(Situation { principal, action, resource, ..store.clone() });
         }
     }
     situations
