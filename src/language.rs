@@ -4,7 +4,7 @@ use std::path::Path;
 
 use precedent_base::input::Diagnostic;
 use precedent_base::model::{
-    Answer, Attempt, Case, Decision, Mutant, NewTest, Policies, Sample, Search,
+    Answer, Case, Decision, Mutant, NewTest, Policies, Proof, Sample, Search,
 };
 
 /// Policies about which something can be said for all requests.
@@ -26,6 +26,7 @@ pub(crate) trait Prove: Policies {
 pub(crate) trait Mutate: Prove {
     /// A mutant, parsed and ready to decide with.
     type Edit: Send + Sync;
+    type Proof: Proof;
 
     fn mutants(&self) -> Vec<Mutant>;
 
@@ -38,15 +39,19 @@ pub(crate) trait Mutate: Prove {
     /// The decision with the edit. Nothing where it is plain that the edit changes no part of it.
     fn decide_edited(&self, edit: &Self::Edit, request: &Self::Request) -> Option<Decision>;
 
-    /// Looks for a way in which a claim that holds without the edit fails with it.
-    fn refute(finder: &Self::Finder<'_>, edit: &Self::Edit, claim: &Self::Claim) -> Attempt<()>;
+    /// Whether a claim that holds without the edit fails with it. An error says why that is not known.
+    fn refutes(
+        finder: &Self::Finder<'_>,
+        edit: &Self::Edit,
+        claim: &Self::Claim,
+    ) -> Result<bool, String>;
 
     /// Looks for a request whose outcome the edit changes. Not every such case fits in a test.
     fn tell_apart(
         finder: &Self::Finder<'_>,
         edit: &Self::Edit,
         wanted: Wanted,
-    ) -> Search<Option<Self::Request>>;
+    ) -> Search<Option<Self::Request>, Self::Proof>;
 
     /// Fails, saying why, if no fixture could name these policies.
     fn can_suggest(&self) -> Result<(), Diagnostic>;

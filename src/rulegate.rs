@@ -4,8 +4,9 @@ use std::convert::Infallible;
 use std::path::Path;
 
 use precedent_base::input::Diagnostic;
-use precedent_base::model::{Answer, Attempt, Case, Decision, Mutant, NewTest, Sample, Search};
+use precedent_base::model::{Answer, Case, Decision, Mutant, NewTest, Sample, Search};
 use precedent_rulegate::Manifest;
+use precedent_rulegate::Proof;
 use precedent_rulegate::analysis::pair::Pair;
 use precedent_rulegate::analysis::{mutants, write};
 use precedent_rulegate::engine::evaluate::decide;
@@ -47,6 +48,7 @@ impl Prove for Manifest {
 
 impl Mutate for Manifest {
     type Edit = Edit;
+    type Proof = Proof;
 
     fn mutants(&self) -> Vec<Mutant> {
         mutants::list(self)
@@ -68,15 +70,15 @@ impl Mutate for Manifest {
         Some(decide(edit.edited.as_ref(), request))
     }
 
-    fn refute(_: &Finder<'_>, _: &Edit, claim: &Infallible) -> Attempt<()> {
+    fn refutes(_: &Finder<'_>, _: &Edit, claim: &Infallible) -> Result<bool, String> {
         match *claim {}
     }
 
-    fn tell_apart(finder: &Finder<'_>, edit: &Edit, _: Wanted) -> Search<Option<Request>> {
+    fn tell_apart(finder: &Finder<'_>, edit: &Edit, _: Wanted) -> Search<Option<Request>, Proof> {
         let original = &finder.manifest.policies[edit.original];
         let pair =
             Pair::new(&original.route, Some(original), edit.edited.as_ref(), &finder.samples);
-        Search::through([pair.any_difference().map(Some)], Vec::new)
+        pair.any_difference().map(Some)
     }
 
     fn can_suggest(&self) -> Result<(), Diagnostic> {

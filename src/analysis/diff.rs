@@ -78,7 +78,9 @@ impl Comparison {
             for ending in [&mut differences.gains, &mut differences.losses] {
                 match ending {
                     Ending::CutShort(reasons) => reasons.insert(0, why.to_owned()),
-                    Ending::Finished(_) => *ending = Ending::CutShort(vec![why.to_owned()]),
+                    Ending::RuledOut(_) | Ending::Listed => {
+                        *ending = Ending::CutShort(vec![why.to_owned()])
+                    }
                 }
             }
         }

@@ -4,11 +4,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use precedent_base::input::Diagnostic;
-use precedent_base::model::{Answer, Attempt, Case, Decision, Mutant, NewTest, Sample, Search};
+use precedent_base::model::{Answer, Case, Decision, Mutant, NewTest, Sample, Search};
 use precedent_cedar::engine::claim::Claim;
 use precedent_cedar::engine::project::Project;
 use precedent_cedar::engine::request::Request;
 use precedent_cedar::formats::write;
+use precedent_proof::Proof;
 
 use super::analysis::edited::Edit;
 use super::analysis::search::finder::Finder;
@@ -37,6 +38,7 @@ impl Prove for Project {
 
 impl Mutate for Project {
     type Edit = Edit;
+    type Proof = Proof;
 
     fn mutants(&self) -> Vec<Mutant> {
         mutants::list(self)
@@ -54,11 +56,15 @@ impl Mutate for Project {
         edit.decide(self, request)
     }
 
-    fn refute(finder: &Finder<'_>, edit: &Edit, claim: &Claim) -> Attempt<()> {
-        edit.refute(finder, claim)
+    fn refutes(finder: &Finder<'_>, edit: &Edit, claim: &Claim) -> Result<bool, String> {
+        edit.refutes(finder, claim)
     }
 
-    fn tell_apart(finder: &Finder<'_>, edit: &Edit, wanted: Wanted) -> Search<Option<Request>> {
+    fn tell_apart(
+        finder: &Finder<'_>,
+        edit: &Edit,
+        wanted: Wanted,
+    ) -> Search<Option<Request>, Proof> {
         edit.tell_apart(finder, wanted)
     }
 

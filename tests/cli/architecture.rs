@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::project::{files_below, repository};
 
 /// Each crate's folder of source, and its modules from the top down. The compiler keeps the crates in order.
-const CRATES: [(&str, &[&str]); 5] = [
+const CRATES: [(&str, &[&str]); 6] = [
     ("src", &["cli", "report", "workspace", "analysis", "cedar", "rulegate", "language"]),
     ("crates/base/src", &["model", "input", "system"]),
     (
@@ -16,6 +16,7 @@ const CRATES: [(&str, &[&str]); 5] = [
         ],
     ),
     ("crates/conformance/src", &[]),
+    ("crates/proof/src", &[]),
     ("crates/rulegate/src", &["language", "analysis", "load", "engine"]),
 ];
 
@@ -126,6 +127,7 @@ fn some_names_belong_to_certain_files() {
         ("cedar_policy_core", &["crates/cedar/src/official"]),
         ("granit_parser", &["crates/base/src/input::yaml"]),
         (".reveal()", &["src/report::privacy"]),
+        ("Proof for", &["crates/proof/src/proof", "crates/rulegate/src/analysis::search"]),
         ("any::Any", &[]),
         ("downcast", &[]),
     ];

@@ -22,7 +22,7 @@ pub use opaque::{OpaqueEdit, OpaqueInput};
 pub use policies::{NewTest, Policies, Sample};
 pub use policy::{Effect, Lint, PolicyOutline, PolicyTrace, Possible, Truth};
 pub use rule::{Level, Rule};
-pub use search::{Attempt, Ending, Proof, Search};
+pub use search::{Ending, Proof, Search};
 pub use short_names::ShortNames;
 pub use suite::{Answers, Check, FileInfo, Language, Purpose, Suite};
 pub use witness::{AssumedLink, Fact, FactValue, Origin, RequestNames, Witness};

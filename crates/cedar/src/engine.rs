@@ -3,6 +3,7 @@
 pub mod assume;
 pub mod claim;
 pub mod closure;
+pub mod example;
 pub mod expression;
 pub mod extension;
 pub mod host;

@@ -130,15 +130,11 @@ impl<'a> Typing<'a> {
         Types { schema: self.schema, env: self.env }
     }
 
-    /// An action, and then the groups that it is in.
-    fn lineage<'u>(&'u self, action: &'u EntityUID) -> Vec<&'u EntityUID> {
-        let groups = self.schema.action(action).into_iter().flat_map(|it| it.ancestors());
-        [action].into_iter().chain(groups).collect()
-    }
-
     fn constraint(&self, part: usize, constraint: &Constraint, written: &ScopePart) -> Possible {
         let actual = match part {
-            ACTION => return Possible::only(constraint.admits(&self.lineage(&self.env.action))),
+            ACTION => {
+                return Possible::only(constraint.admits(&self.schema.lineage(&self.env.action)));
+            }
             PRINCIPAL => &self.env.principal,
             _ => &self.env.resource,
         };
@@ -207,7 +203,7 @@ impl<'a> Typing<'a> {
             (self.types().entity_type(member)?, self.types().entity_type(group)?);
         if member_type.is_action() {
             let (action, group) = (self.entity(member)?, self.entity(group)?);
-            return Some(Possible::only(self.lineage(action).contains(&group)));
+            return Some(Possible::only(self.schema.lineage(action).contains(&group)));
         }
         let may_be_in =
             member_type == group_type || self.schema.may_be_in(&member_type, &group_type);

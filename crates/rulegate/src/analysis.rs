@@ -11,5 +11,5 @@ pub mod mutants;
 pub mod pair;
 mod request_edit;
 mod samples;
-mod search;
+pub(crate) mod search;
 pub mod write;

@@ -7,6 +7,7 @@ mod load;
 
 pub use analysis::compare::Versions;
 pub use analysis::lint::RULES;
+pub use analysis::search::Proof;
 pub use analysis::write::{starter_fixture, test_entry};
 pub use load::fixture::{
     fixture_is_not_yaml, fixture_is_unreadable, manifest_path as manifest_of, read_request,

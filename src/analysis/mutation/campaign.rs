@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use precedent_base::input::{Category, Code, Diagnostic, ErrorList, Position};
-use precedent_base::model::{Attempt, Check, Mutant, PolicyOutline, Suite};
+use precedent_base::model::{Check, Mutant, PolicyOutline, Suite};
 use precedent_base::system::progress;
 use rayon::prelude::*;
 
@@ -184,17 +184,15 @@ impl<'s, P: Mutate> Campaign<'s, P> {
                 let failure = match &suite.checks[case] {
                     Check::Request(request) | Check::Unvalidated(request) => {
                         let decision = suite.policies.decide_edited(&edit, request);
-                        let fails =
-                            decision.is_some_and(|it| test.expect.mismatch(&Ok(it)).is_some());
-                        if fails { Attempt::Found(()) } else { Attempt::Nothing }
+                        Ok(decision.is_some_and(|it| test.expect.mismatch(&Ok(it)).is_some()))
                     }
-                    Check::Claim(claim) => P::refute(runner.finder(), &edit, claim),
-                    Check::Rejected(..) | Check::Broken(_) => Attempt::Nothing,
+                    Check::Claim(claim) => P::refutes(runner.finder(), &edit, claim),
+                    Check::Rejected(..) | Check::Broken(_) => Ok(false),
                 };
                 match failure {
-                    Attempt::Found(()) => return Fate::KilledBy(test.id.clone()),
-                    Attempt::GaveUp(why) => fate = Fate::Undecided(why),
-                    Attempt::Nothing => {}
+                    Ok(true) => return Fate::KilledBy(test.id.clone()),
+                    Err(why) => fate = Fate::Undecided(why),
+                    Ok(false) => {}
                 }
             }
         }

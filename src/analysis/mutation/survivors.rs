@@ -17,13 +17,13 @@ use crate::language::{Mutate, Wanted};
 const AT_ONCE: usize = 16;
 
 /// What the search made of one survivor.
-enum Finding<R> {
+enum Finding<P: Mutate> {
     /// A request in this suite kills it. It is given if it is a new one.
-    Killable(usize, Option<R>),
+    Killable(usize, Option<P::Request>),
     /// Only a link that the project does not list would show the change.
     NoTestCanShow,
     /// It changes no decision in any suite that has its policy.
-    Equivalent(Vec<Proof>),
+    Equivalent(Vec<P::Proof>),
     Undecided(String),
 }
 
@@ -115,7 +115,7 @@ fn search<P: Mutate>(
     applied: &[Applied<P>],
     examples: &BTreeMap<usize, Examples<P>>,
     wanted: Wanted,
-) -> Finding<P::Request> {
+) -> Finding<P> {
     let mut proofs = Vec::new();
     let mut open = None;
     for Applied { suite, edit, .. } in applied {

@@ -1,45 +1,38 @@
-//! Compares two versions of a project: all that is deployed, and so not the sample entities.
-//!
-//! `edits` lists what was changed. `merged` is one project in which the requests of both versions
-//! can be written. `rewrite` makes each version's policies act there as they do at home, so that
-//! the ordinary search applies, and `version` decides every find again without any rewriting.
+//! Compares two versions of a project. The kernel says what is ruled out. This describes the edits,
+//! and finds examples of the changes that are not.
 
-mod any_link;
-mod both;
+mod decide;
 mod differences;
-mod edits;
-mod entity_edits;
-mod enum_reads;
+mod element_causes;
+mod env_search;
 mod example;
-mod hierarchy;
-mod influence;
-mod kind;
-mod kind_search;
-mod membership;
-mod merged;
-mod policy_edits;
-mod rewrite;
+mod policy_causes;
 mod sample_data;
-mod schema_edits;
-mod union_schema;
-mod version;
+mod samples;
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use precedent_base::input::{Diagnostic, Severity};
 use precedent_base::model::{Cause, Change, Comparer, Differences, Sample};
 use precedent_cedar::engine::assume::Assume;
 use precedent_cedar::engine::project::Project;
 use precedent_cedar::engine::request::Request;
+use precedent_proof::Solver;
+use precedent_proof::compare::{Edit, Edits, Merged};
 
-use self::edits::Edits;
-use self::merged::Merged;
+use self::decide::RuleIndex;
+use self::samples::Samples;
 
 /// The old and the new version of a project.
 #[derive(Debug)]
 pub(crate) struct Versions<'a> {
     edits: Edits<'a>,
+    /// One for each edit.
+    causes: Vec<Cause>,
+    index: RuleIndex,
     samples: Vec<Sample<'a, Request>>,
+    solver: Arc<Solver>,
 }
 
 impl<'a> Versions<'a> {
@@ -49,29 +42,62 @@ impl<'a> Versions<'a> {
         new: &'a Project,
         samples: Vec<Sample<'a, Request>>,
     ) -> Self {
-        let mut edits = Edits::new(old, new);
-        policy_edits::add(&mut edits);
-        let elements = [schema_edits::list(old, new), entity_edits::list(old, new)];
-        for (element, cause) in elements.into_iter().flatten() {
-            let cause = edits.add(cause);
-            edits.elements.insert(element, cause);
-        }
-        Self { edits, samples }
+        let (before, after) = (&old.policies.statements, &new.policies.statements);
+        let edits =
+            Edits::new(old, new, |old, new| policy_causes::similar(before, after, old, new));
+        let causes = edits.causes.iter().map(|edit| describe(&edits, edit)).collect();
+        Self { index: RuleIndex::new(&edits), edits, causes, samples, solver: Arc::default() }
     }
+
+    fn merged(&self, made: &BTreeSet<usize>) -> Merged<'_> {
+        let made = (0..self.causes.len()).map(|cause| made.contains(&cause)).collect();
+        let tested = self.samples.iter().map(|it| it.request.request_env()).collect();
+        Merged::new(&self.edits, made, tested)
+    }
+}
+
+fn describe(edits: &Edits<'_>, edit: &Edit) -> Cause {
+    let (old, new) = (&*edits.old.policies, &*edits.new.policies);
+    let cause = match edit {
+        Edit::Statement(index) => {
+            let pair = &edits.statements[*index];
+            policy_causes::statement_cause(
+                pair.old.map(|it| &old.statements[it]),
+                pair.new.map(|it| &new.statements[it]),
+            )
+        }
+        Edit::Link(index) => {
+            let rule = &edits.rules[*index];
+            policy_causes::link_cause(
+                rule.old.map(|it| (old, &old.all[it])),
+                rule.new.map(|it| (new, &new.all[it])),
+            )
+        }
+        Edit::Element(element) => element_causes::element_cause(element, edits.projects()),
+    };
+    #[expect(clippy::expect_used, reason = "an edit is to something that a version has")]
+    cause.expect("the edited thing")
 }
 
 impl Comparer for Versions<'_> {
     fn causes(&self) -> Vec<Cause> {
-        self.edits.causes.clone()
+        self.causes.clone()
     }
 
     fn differences(&self, made: &BTreeSet<usize>) -> Differences {
-        let made = (0..self.edits.causes.len()).map(|cause| made.contains(&cause)).collect();
-        differences::find(&Merged::new(&self.edits, made, &self.samples))
+        let merged = self.merged(made);
+        let samples = Samples::new(&merged, &self.samples);
+        differences::find(&merged, &samples, &self.index, &self.causes, &self.solver)
     }
 
     fn data_changes(&self) -> (Vec<Change>, Option<String>) {
-        sample_data::changes(&self.edits, &self.samples)
+        let edited = sample_data::edited_entities(&self.edits);
+        if edited.is_empty() {
+            return (Vec::new(), None);
+        }
+        let merged = self.merged(&BTreeSet::new());
+        let samples = Samples::new(&merged, &self.samples);
+        sample_data::changes(&merged, &samples.finder(&self.solver), &self.index, &edited)
     }
 
     fn assumptions_changed(&self) -> bool {

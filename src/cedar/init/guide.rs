@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
+use precedent_cedar::engine::example;
 use precedent_cedar::engine::project::Project;
 use precedent_cedar::engine::request::Request;
 use precedent_cedar::engine::schema::Schema;
 use precedent_cedar::engine::scope::{ACTION, PRINCIPAL, RESOURCE};
 use precedent_cedar::engine::store::{ByType, EntityData, Record};
 use precedent_cedar::official::{Attributes, EntityUID};
-
-use crate::cedar::analysis::search::ordinary;
 
 /// The actions that are in a group or are one, each with its parents. Nothing if the project has
 /// them already, from the schema or from its entities.
@@ -35,7 +34,7 @@ pub(super) fn missing_groups(
 /// of made-up entities.
 pub(super) fn completed(schema: &Schema, request: &Request, existing: &ByType) -> Request {
     let fill = |record: &mut Record, declared: &Attributes| {
-        for (key, value) in ordinary::record(declared, existing) {
+        for (key, value) in example::record(declared, existing) {
             record.entry(key).or_insert(value);
         }
     };

@@ -2,7 +2,8 @@
 
 use std::cell::Cell;
 
-use precedent_base::model::{Attempt, Effect, Policies, Sample};
+use precedent_base::model::Origin;
+use precedent_base::model::{Effect, Policies, Sample, Search};
 use precedent_cedar::engine::expression;
 use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::project::Project;
@@ -10,11 +11,13 @@ use precedent_cedar::engine::request::Request;
 use precedent_cedar::engine::schema::{RequestEnv, Schema};
 use precedent_cedar::engine::scope::{PRINCIPAL, RESOURCE};
 use precedent_cedar::official::{EntityType, EntityUID, Expr};
+use precedent_proof::Query;
+use precedent_proof::Subquery;
 
 use super::guide;
 use crate::cedar::analysis::search::finder::Finder;
-use crate::cedar::analysis::search::query::{Found, Query};
-use crate::cedar::analysis::search::steps::Subquery;
+use crate::cedar::analysis::search::finder::Found;
+use crate::cedar::analysis::search::finder::Start;
 
 /// How often a request is sought again, with the errors that spoilt the last one ruled out.
 const MOST_ROUNDS: usize = 4;
@@ -118,8 +121,7 @@ impl<'a> Probe<'a> {
             }
             let mut conditions = vec![wanted.condition.clone()];
             for policy in project.policies.all.iter().filter(|it| failed.contains(&it.id)) {
-                let condition = policy.condition.clone();
-                conditions.push(Expr::or(Expr::not(condition.clone()), condition));
+                conditions.push(expression::succeeds(&policy.condition));
             }
             let reach = wanted.reach.clone();
             wanted = wanted.with_condition(expression::all(&conditions));
@@ -152,7 +154,8 @@ impl<'a> Probe<'a> {
                 break;
             }
             if action.is_none_or(|action| *action == env.action) {
-                subqueries.extend(finder.narrow(query, env).map(|query| (query, env.clone())));
+                subqueries
+                    .extend(query.narrow(finder.project, env).map(|query| (query, env.clone())));
             }
         }
         // `in` also holds for a group itself, but it is the members who make requests.
@@ -182,8 +185,8 @@ impl<'a> Probe<'a> {
                 break;
             }
             self.solved.set(self.solved.get() + 1);
-            if let Attempt::Found(found) = self.finder.solve(query, env) {
-                return Some(found);
+            if let Search::Found(request) = self.finder.prover.solve(query, env) {
+                return Some(Found { request, origin: Origin::Solver, start: Start::Entities });
             }
         }
         None

@@ -78,7 +78,7 @@ pub struct Decision {
     pub objections: Vec<Diagnostic>,
     pub counterexample: Option<Box<Witness>>,
     /// For a claim about all requests that holds.
-    pub proof: Option<Box<Proof>>,
+    pub proof: Option<Arc<dyn Proof>>,
 }
 
 /// The way in which an answer fails its test.

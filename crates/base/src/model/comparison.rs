@@ -68,7 +68,8 @@ pub struct Differences {
     pub changes: Vec<Change>,
     pub gains: Ending,
     pub losses: Ending,
-    pub sideways: Ending,
+    /// `None` in a language that only allows and denies.
+    pub sideways: Option<Ending>,
 }
 
 /// A request that the two versions decide differently.
@@ -143,21 +144,23 @@ impl Differences {
     }
 
     pub fn rules_out(&self, direction: Direction) -> bool {
-        !self.found(direction) && matches!(self.ending(direction), Ending::Finished(_))
+        !self.found(direction) && matches!(self.ending(direction), Some(Ending::RuledOut(_)) | None)
     }
 
     /// Whether every kind of change that is not listed has been ruled out.
     pub fn is_proved(&self) -> bool {
-        Direction::ALL
-            .iter()
-            .all(|direction| matches!(self.ending(*direction), Ending::Finished(_)))
+        Direction::ALL.into_iter().all(|direction| match self.ending(direction) {
+            Some(Ending::RuledOut(_)) | None => true,
+            Some(Ending::Listed) => self.found(direction),
+            Some(Ending::CutShort(_)) => false,
+        })
     }
 
     /// Why changes may have been missed, each reason once.
     pub fn not_proved(&self) -> Vec<&str> {
         let mut all = Vec::new();
         for direction in Direction::ALL {
-            if let Ending::CutShort(reasons) = self.ending(direction) {
+            if let Some(Ending::CutShort(reasons)) = self.ending(direction) {
                 add_new(&mut all, reasons);
             }
         }
@@ -168,7 +171,7 @@ impl Differences {
     pub fn assumptions(&self) -> Vec<&str> {
         let mut all = Vec::new();
         for direction in Direction::ALL {
-            if let Ending::Finished(proof) = self.ending(direction)
+            if let Some(Ending::RuledOut(proof)) = self.ending(direction)
                 && !self.found(direction)
             {
                 add_new(&mut all, proof.assumptions());
@@ -177,11 +180,11 @@ impl Differences {
         all
     }
 
-    pub fn ending(&self, direction: Direction) -> &Ending {
+    pub fn ending(&self, direction: Direction) -> Option<&Ending> {
         match direction {
-            Direction::Gain => &self.gains,
-            Direction::Loss => &self.losses,
-            Direction::Sideways => &self.sideways,
+            Direction::Gain => Some(&self.gains),
+            Direction::Loss => Some(&self.losses),
+            Direction::Sideways => self.sideways.as_ref(),
         }
     }
 }

@@ -1,98 +1,77 @@
-//! The results of searching all requests. Only a search that has run to its end makes a proof.
+//! The results of searching all requests.
 
-/// What came of one part of a search.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Attempt<T> {
-    Found(T),
-    /// This part has no such request.
-    Nothing,
-    GaveUp(String),
+use std::fmt::Debug;
+use std::sync::Arc;
+
+/// Shows that a search left nothing out. Only each language's prover has a type that implements it.
+pub trait Proof: Debug + Send + Sync {
+    /// What has to be true of production for the proof to hold there, each as a clause.
+    fn assumptions(&self) -> &[String];
 }
 
-/// What came of a search for one request.
-#[derive(Debug)]
-pub enum Search<T> {
+/// The result of a search for one request. Where `P` is `()`, only a part of all requests was
+/// searched, and nothing may be reported as proved.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Search<T, P = ()> {
     Found(T),
-    Impossible(Proof),
-    /// Not found, and why that is no proof.
+    Impossible(P),
+    /// Nothing was found, and this is why that is no proof.
     Unknown(String),
 }
 
-/// How a search for every kind of change ended.
+/// How the search for changes in one direction ended.
 #[derive(Debug)]
 pub enum Ending {
-    /// Each part either found a change or has none.
-    Finished(Proof),
+    RuledOut(Arc<dyn Proof>),
+    /// Changes were found, and no part of the search gave up.
+    Listed,
     /// Why parts were left open, each reason once.
     CutShort(Vec<String>),
 }
 
-/// Shows that a search left nothing out.
-#[derive(Clone, Debug)]
-pub struct Proof {
-    assumptions: Vec<String>,
-}
-
-impl<T> Attempt<T> {
-    /// The first thing that a part finds. `Nothing` only if that is so for all parts.
-    pub fn first(parts: impl IntoIterator<Item = Self>) -> Self {
-        let mut result = Self::Nothing;
-        for part in parts {
-            match part {
-                Self::Found(_) => return part,
-                Self::GaveUp(_) if matches!(result, Self::Nothing) => result = part,
-                Self::GaveUp(_) | Self::Nothing => {}
-            }
+impl<T, P> Search<T, P> {
+    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Search<U, P> {
+        match self {
+            Self::Found(found) => Search::Found(convert(found)),
+            Self::Impossible(proof) => Search::Impossible(proof),
+            Self::Unknown(why) => Search::Unknown(why),
         }
-        result
     }
 
-    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Attempt<U> {
-        match self {
-            Self::Found(found) => Attempt::Found(convert(found)),
-            Self::Nothing => Attempt::Nothing,
-            Self::GaveUp(why) => Attempt::GaveUp(why),
-        }
+    pub fn is_found(&self) -> bool {
+        matches!(self, Self::Found(_))
+    }
+
+    pub fn is_impossible(&self) -> bool {
+        matches!(self, Self::Impossible(_))
     }
 }
 
 impl<T> Search<T> {
-    /// Runs the parts, which between them cover every request that the assumptions allow.
-    pub fn through(
-        parts: impl IntoIterator<Item = Attempt<T>>,
-        assumptions: impl FnOnce() -> Vec<String>,
-    ) -> Self {
-        match Attempt::first(parts) {
-            Attempt::Found(found) => Self::Found(found),
-            Attempt::Nothing => Self::Impossible(Proof { assumptions: assumptions() }),
-            Attempt::GaveUp(why) => Self::Unknown(why),
+    /// The first thing that a part finds. It is `Impossible` only if every part is.
+    pub fn first(parts: impl IntoIterator<Item = Self>) -> Self {
+        let mut result = Self::Impossible(());
+        for part in parts {
+            match part {
+                Self::Found(_) => return part,
+                Self::Unknown(_) if result.is_impossible() => result = part,
+                Self::Unknown(_) | Self::Impossible(()) => {}
+            }
         }
+        result
     }
 }
 
 impl Ending {
-    /// Like [`Search::through`], but a part that finds something does not end the search.
-    pub fn of(parts: impl IntoIterator<Item = Attempt<()>>, assumptions: Vec<String>) -> Self {
-        let mut reasons = Vec::new();
-        for part in parts {
-            if let Attempt::GaveUp(why) = part
-                && !reasons.contains(&why)
-            {
-                reasons.push(why);
+    /// For a search that has no proof: it either found changes, or has reasons why it gave up.
+    pub fn without_proof(reasons: impl IntoIterator<Item = String>) -> Self {
+        let mut distinct = Vec::new();
+        for reason in reasons {
+            if !distinct.contains(&reason) {
+                distinct.push(reason);
             }
         }
-        if reasons.is_empty() {
-            Self::Finished(Proof { assumptions })
-        } else {
-            Self::CutShort(reasons)
-        }
-    }
-}
-
-impl Proof {
-    /// What has to be true of production for the proof to hold there, each as a clause.
-    pub fn assumptions(&self) -> &[String] {
-        &self.assumptions
+        if distinct.is_empty() { Self::Listed } else { Self::CutShort(distinct) }
     }
 }
 
@@ -101,15 +80,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn one_open_part_leaves_no_proof() {
-        let parts = || [Attempt::Nothing, Attempt::GaveUp("too hard".into()), Attempt::Nothing];
-        assert!(matches!(Search::<()>::through(parts(), Vec::new), Search::Unknown(_)));
-        assert!(matches!(Ending::of(parts(), Vec::new()), Ending::CutShort(_)));
+    fn one_unknown_part_makes_the_whole_unknown() {
+        let unknown = || Search::<()>::Unknown("too hard".into());
+        let parts = [Search::Impossible(()), unknown(), Search::Impossible(())];
+        assert_eq!(Search::first(parts), unknown());
     }
 
     #[test]
-    fn a_find_counts_after_an_open_part() {
-        let parts = [Attempt::GaveUp("too hard".into()), Attempt::Found(1), Attempt::Found(2)];
-        assert_eq!(Attempt::first(parts), Attempt::Found(1));
+    fn a_find_counts_after_an_unknown_part() {
+        let parts = [Search::Unknown("too hard".into()), Search::Found(1), Search::Found(2)];
+        assert_eq!(Search::first(parts), Search::Found(1));
     }
 }

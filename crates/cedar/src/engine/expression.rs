@@ -157,3 +157,35 @@ pub fn read_depth(expr: &Expr) -> usize {
     };
     own + operands(expr).into_iter().map(read_depth).max().unwrap_or(0)
 }
+
+/// What an expression takes an attribute or a tag from, or tests for one.
+pub fn owner_of(expr: &Expr) -> Option<&Expr> {
+    match expr.expr_kind() {
+        ExprKind::GetAttr { expr, .. }
+        | ExprKind::HasAttr { expr, .. }
+        | ExprKind::ExtHasAttr { expr, .. } => Some(expr),
+        ExprKind::BinaryApp { op: BinaryOp::GetTag | BinaryOp::HasTag, arg1, .. } => Some(arg1),
+        _ => None,
+    }
+}
+
+/// Whether an operator can fail on operands of the right types, given that what it reads is there.
+pub fn can_fail(expr: &Expr) -> bool {
+    const FUNCTIONS: [&str; 7] =
+        ["datetime", "decimal", "duration", "ip", "durationSince", "offset", "toDate"];
+    match expr.expr_kind() {
+        ExprKind::UnaryApp { op, .. } => *op == UnaryOp::Neg,
+        ExprKind::BinaryApp { op, .. } => {
+            matches!(op, BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul)
+        }
+        ExprKind::ExtensionFunctionApp { fn_name, .. } => {
+            FUNCTIONS.contains(&fn_name.basename_as_ref().as_ref())
+        }
+        _ => false,
+    }
+}
+
+/// An expression that is true wherever a condition evaluates without an error, and fails elsewhere.
+pub fn succeeds(condition: &Expr) -> Expr {
+    Expr::or(Expr::not(condition.clone()), condition.clone())
+}

@@ -1,5 +1,6 @@
 //! Everything that decides a request, and nothing about tests.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -10,8 +11,11 @@ use smol_str::SmolStr;
 use super::assume::Assume;
 use super::host::Host;
 use super::policies::PolicySet;
-use super::schema::Schema;
+use super::policy::Policy;
+use super::schema::{RequestEnv, Schema};
+use super::scope::may_match;
 use super::store::Store;
+use crate::official::EntityUID;
 
 /// Policies, schema and base data. Fixtures that name the same files share the parts.
 #[derive(Clone, Debug, Default)]
@@ -52,6 +56,29 @@ impl Project {
 
     pub fn host(&self) -> Host {
         self.policies.host
+    }
+
+    /// An action, and then its groups at any depth. They come from the schema if it binds the data,
+    /// and otherwise from the entities.
+    pub fn lineage<'a>(&'a self, action: &'a EntityUID) -> Vec<&'a EntityUID> {
+        let declared = self.data_schema().and_then(|schema| schema.action(action));
+        let entity = declared.or_else(|| self.store.get(action));
+        [action].into_iter().chain(entity.into_iter().flat_map(|it| it.ancestors())).collect()
+    }
+
+    pub fn groups(&self, action: &EntityUID) -> BTreeSet<EntityUID> {
+        self.lineage(action).into_iter().skip(1).cloned().collect()
+    }
+
+    /// Tells whether a policy's scope can match some request of one environment.
+    pub fn may_apply<'a>(&'a self, env: &'a RequestEnv) -> impl Fn(&Policy) -> bool + 'a {
+        let (lineage, schema) = (self.lineage(&env.action), self.data_schema());
+        move |policy| may_match(&policy.reach, env, &lineage, schema)
+    }
+
+    /// Whether the project lists this entity, and says that production has it just so.
+    pub fn is_fixed(&self, uid: &EntityUID) -> bool {
+        self.assume.fixes(uid) && self.store.get(uid).is_some()
     }
 
     pub fn policy_count(&self) -> usize {

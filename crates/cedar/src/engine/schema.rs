@@ -114,6 +114,14 @@ impl Schema {
             .map(|index| &self.actions[index])
     }
 
+    /// An action, and then the groups that this schema puts it in, at any depth.
+    pub fn lineage<'a>(&'a self, action: &'a EntityUID) -> Vec<&'a EntityUID> {
+        [action]
+            .into_iter()
+            .chain(self.action(action).into_iter().flat_map(|it| it.ancestors()))
+            .collect()
+    }
+
     pub fn context(&self, action: &EntityUID) -> Option<&Attributes> {
         match self.declared().context_type(action)? {
             Type::Record { attrs, .. } => Some(attrs),

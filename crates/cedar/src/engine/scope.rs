@@ -138,14 +138,14 @@ impl Constraint {
     }
 }
 
-/// Whether a request of this type could meet a scope. `groups` are the action's ancestors.
-pub fn may_apply(
+/// Whether a scope can match some request of this environment. `lineage` is the action and its groups.
+pub fn may_match(
     scope: &[Constraint; 3],
     env: &RequestEnv,
-    groups: &[&EntityUID],
+    lineage: &[&EntityUID],
     schema: Option<&Schema>,
 ) -> bool {
-    scope[ACTION].admits(&[&[&env.action], groups].concat())
+    scope[ACTION].admits(lineage)
         && scope[PRINCIPAL].admits_type(&env.principal, schema)
         && scope[RESOURCE].admits_type(&env.resource, schema)
 }

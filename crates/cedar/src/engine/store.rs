@@ -160,6 +160,15 @@ impl Store {
         })
     }
 
+    /// The actions that are not groups.
+    pub fn actions(&self) -> impl Iterator<Item = &EntityUID> {
+        let types = self.by_type().iter().filter(|(name, _)| name.is_action());
+        let actions: Vec<&EntityUID> = types.flat_map(|(_, uids)| uids).collect();
+        let entities = actions.iter().filter_map(|uid| self.get(uid));
+        let groups: HashSet<&EntityUID> = entities.flat_map(|it| it.parents()).collect();
+        actions.into_iter().filter(move |action| !groups.contains(action))
+    }
+
     pub fn excerpt(&self, uid: &EntityUID) -> Option<&Excerpt> {
         self.excerpts.get(self.positions.get(uid, &self.all)?)
     }
@@ -374,5 +383,31 @@ pub fn all_uids<'v>(value: &'v Value, found: &mut Vec<&'v EntityUID>) {
         ValueKind::Record(fields) => fields.values().for_each(|field| all_uids(field, found)),
         ValueKind::Set(members) => members.iter().for_each(|member| all_uids(member, found)),
         _ => found.extend(uid_of(value)),
+    }
+}
+
+pub fn get_in<'r>(record: &'r Record, path: &[SmolStr]) -> Option<&'r Value> {
+    let (first, rest) = path.split_first()?;
+    let value = record.get(first)?;
+    match value.value_kind() {
+        _ if rest.is_empty() => Some(value),
+        ValueKind::Record(fields) => get_in(fields, rest),
+        _ => None,
+    }
+}
+
+pub fn set_in(record: &mut Record, path: &[SmolStr], value: Option<Value>) {
+    match (path, value) {
+        ([], _) => {}
+        ([key], Some(value)) => drop(record.insert(key.clone(), value)),
+        ([key], None) => drop(record.remove(key)),
+        ([key, rest @ ..], value) => {
+            let mut inner = match record.get(key).map(Value::value_kind) {
+                Some(ValueKind::Record(inner)) => Record::clone(inner),
+                _ => Record::new(),
+            };
+            set_in(&mut inner, rest, value);
+            record.insert(key.clone(), Value::record(inner, None));
+        }
     }
 }

@@ -6,9 +6,8 @@ use std::fmt;
 use smol_str::SmolStr;
 
 use crate::engine::schema::{RequestEnv, Schema};
-use crate::load::values::entity_type;
 use crate::official::{
-    Attributes, BinaryOp, EntityType, EntityUID, Expr, ExprKind, Literal, Type, Var,
+    Attributes, BinaryOp, EntityKind, EntityType, EntityUID, Expr, ExprKind, Literal, Type, Var,
 };
 
 /// What holds an attribute.
@@ -166,5 +165,12 @@ fn member_type(declared: &Type) -> Option<EntityType> {
         Type::Entity(kind) => entity_type(kind).cloned(),
         Type::Set { element_type } => member_type(element_type.as_deref()?),
         _ => None,
+    }
+}
+
+pub fn entity_type(kind: &EntityKind) -> Option<&EntityType> {
+    match kind {
+        EntityKind::Entity(types) => types.get_single_entity(),
+        EntityKind::AnyEntity => None,
     }
 }

@@ -7,7 +7,8 @@ use super::names::{Names, split_uid};
 use crate::engine::extension;
 use crate::engine::schema::Schema;
 use crate::engine::store::Record;
-use crate::official::{Attributes, EntityKind, EntityType, EntityUID, Type, Value, ValueKind};
+use crate::engine::types::entity_type;
+use crate::official::{Attributes, EntityType, EntityUID, Type, Value, ValueKind};
 use crate::syntax::hints;
 
 /// The keys and values of a mapping.
@@ -406,13 +407,6 @@ impl<'a, 'd> Reader<'a, 'd> {
         );
         self.problems.suggest(&uid.to_string(), values.iter().map(ToString::to_string));
         false
-    }
-}
-
-pub fn entity_type(kind: &EntityKind) -> Option<&EntityType> {
-    match kind {
-        EntityKind::Entity(types) => types.get_single_entity(),
-        EntityKind::AnyEntity => None,
     }
 }
 

@@ -1,5 +1,6 @@
 //! Verified Permissions' forms of entities, values and contexts, in which each value names its type.
 
+use crate::engine::types::entity_type;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -9,7 +10,7 @@ use precedent_base::input::{
 use rayon::prelude::*;
 
 use super::names::Names;
-use super::values::{Reader, entity_type};
+use super::values::Reader;
 use crate::engine::extension;
 use crate::engine::schema::Schema;
 use crate::engine::store::{EntityData, Record};

@@ -1,14 +1,16 @@
 //! Compares two versions of a manifest: which policies were edited, and what each edit does.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use precedent_base::model::{
-    Attempt, Cause, CauseKind, Change, Comparer, Differences, Direction, Ending, Sample,
+    Cause, CauseKind, Change, Comparer, Differences, Direction, Ending, Sample, Search,
 };
 use rayon::prelude::*;
 
 use super::canonical;
 use super::pair::Pair;
+use super::search;
 use crate::engine::requirement::{Policy, Request};
 use crate::load::manifest::Manifest;
 
@@ -63,9 +65,9 @@ impl<'a> Versions<'a> {
                     continue;
                 }
                 match pair.search(direction) {
-                    Attempt::Found(example) => changes.extend(pair.change(&example)),
-                    Attempt::Nothing => {}
-                    Attempt::GaveUp(why) => {
+                    Search::Found(example) => changes.extend(pair.change(&example)),
+                    Search::Impossible(_) => {}
+                    Search::Unknown(why) => {
                         let why = format!("`{}`: {why}", edit.latest().id);
                         effects.undecided.push((direction, why));
                     }
@@ -111,7 +113,7 @@ impl Comparer for Versions<'_> {
         Differences {
             gains: all.ending(Direction::Gain),
             losses: all.ending(Direction::Loss),
-            sideways: all.ending(Direction::Sideways),
+            sideways: Some(all.ending(Direction::Sideways)),
             changes: all.changes,
         }
     }
@@ -197,6 +199,10 @@ impl<'a> PolicyEdit<'a> {
 impl Effects {
     fn ending(&self, direction: Direction) -> Ending {
         let open = self.undecided.iter().filter(|(other, _)| *other == direction);
-        Ending::of(open.map(|(_, why)| Attempt::GaveUp(why.clone())), Vec::new())
+        let reasons: Vec<String> = open.map(|(_, why)| why.clone()).collect();
+        match search::first::<()>(reasons.iter().cloned().map(Search::Unknown)) {
+            Search::Impossible(proof) => Ending::RuledOut(Arc::new(proof)),
+            Search::Found(()) | Search::Unknown(_) => Ending::without_proof(reasons),
+        }
     }
 }

@@ -1,10 +1,11 @@
 //! Two versions of the policy for one route, and requests that tell them apart.
 
 use precedent_base::model::{
-    Attempt, Change, Direction, Origin, Outcome, RequestNames, Sample, Witness,
+    Change, Direction, Origin, Outcome, RequestNames, Sample, Search, Witness,
 };
 
 use super::request_edit::{self, RequestEdit, bare_request};
+use super::search::Proof;
 use super::{facts, search};
 use crate::engine::evaluate::decide;
 use crate::engine::requirement::{Leaf, Operand, Policy, Request, Route};
@@ -43,17 +44,17 @@ impl<'a> Pair<'a> {
 
     /// A request whose outcome changes. It uses no name that only the new version has, if that
     /// can be helped: the misspelt role of a mutant means nothing to the reader of a test.
-    pub fn any_difference(&self) -> Attempt<Request> {
+    pub fn any_difference(&self) -> Search<Request, Proof> {
         let mut attempts = Vec::new();
         for direction in Direction::ALL {
             match self.search(direction).map(|example| example.request) {
-                Attempt::Found(request) if !self.uses_new_name(&request) => {
-                    return Attempt::Found(request);
+                Search::Found(request) if !self.uses_new_name(&request) => {
+                    return Search::Found(request);
                 }
                 attempt => attempts.push(attempt),
             }
         }
-        Attempt::first(attempts)
+        search::first(attempts)
     }
 
     /// The changes that the user's own tests show.
@@ -67,7 +68,7 @@ impl<'a> Pair<'a> {
         changes
     }
 
-    pub(super) fn search(&self, direction: Direction) -> Attempt<Example<'a>> {
+    pub(super) fn search(&self, direction: Direction) -> Search<Example<'a>, Proof> {
         // An allowed request has all that the policy reads, so it needs the fewest changes.
         let is_allowed = |test: &&&Sample<'_, Request>| {
             let (before, after) = self.outcomes(test.request);

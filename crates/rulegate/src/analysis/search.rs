@@ -5,7 +5,7 @@
 //! outcomes that each group can have, and this tries them group by group.
 
 use foldhash::HashSet;
-use precedent_base::model::{Attempt, Outcome};
+use precedent_base::model::{self, Outcome, Search};
 
 use super::domain::Domain;
 use super::formula::{Formulas, Goal};
@@ -16,13 +16,36 @@ use crate::engine::requirement::{Request, Requirement};
 /// Formula nodes visited in one search.
 const MOST_WORK: usize = 20_000_000;
 
+/// Shows that every case was tried. It assumes nothing.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Proof(());
+
+impl model::Proof for Proof {
+    fn assumptions(&self) -> &[String] {
+        &[]
+    }
+}
+
+/// The result of several searches together: the first find, or else the first unknown result.
+pub(super) fn first<T>(parts: impl IntoIterator<Item = Search<T, Proof>>) -> Search<T, Proof> {
+    let mut result = Search::Impossible(Proof(()));
+    for part in parts {
+        match part {
+            Search::Found(_) => return part,
+            Search::Unknown(_) if result.is_impossible() => result = part,
+            Search::Unknown(_) | Search::Impossible(_) => {}
+        }
+    }
+    result
+}
+
 /// The changes to `base` that meet the goal. A version without a requirement always denies.
 pub(super) fn find(
     old: Option<&Requirement>,
     new: Option<&Requirement>,
     base: &Request,
     goal: Goal<'_>,
-) -> Attempt<Vec<RequestEdit>> {
+) -> Search<Vec<RequestEdit>, Proof> {
     let mut leaves = Vec::new();
     let formulas = Formulas::of(old, new, &mut leaves);
     let old_leaves: HashSet<usize> = formulas.old.leaves().into_iter().collect();
@@ -30,7 +53,7 @@ pub(super) fn find(
     let edited: HashSet<usize> = old_leaves.symmetric_difference(&new_leaves).copied().collect();
     let mut domain = Domain::new(&leaves, base);
     if local::rules_out(&formulas, goal, &mut domain, &edited, Effort::Quick) {
-        return Attempt::Nothing;
+        return Search::Impossible(Proof(()));
     }
     let mut searcher = Searcher {
         domain: &mut domain,
@@ -43,14 +66,14 @@ pub(super) fn find(
     if let Some(edits) = searcher.run(&formulas) {
         let request = request_edit::apply(base, &edits);
         if goal(outcome(old, &request), outcome(new, &request)) {
-            return Attempt::Found(edits);
+            return Search::Found(edits);
         }
     } else if searcher.is_exhaustive
         || local::rules_out(&formulas, goal, &mut domain, &edited, Effort::Thorough)
     {
-        return Attempt::Nothing;
+        return Search::Impossible(Proof(()));
     }
-    Attempt::GaveUp(
+    Search::Unknown(
         "its conditions depend on each other in more ways than the search can list".into(),
     )
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use precedent_base::input::paths;
 use precedent_base::input::yaml_text::{list, mapping, scalar};
-use precedent_base::model::{Attempt, NewTest, Outcome};
+use precedent_base::model::{NewTest, Outcome, Search};
 
 use super::lint::missing_check::Lack;
 use super::request_edit::{self, bare_request};
@@ -24,7 +24,7 @@ pub fn starter_fixture(manifest: &Manifest, path: &Path) -> String {
         let bare = bare_request(&policy.route);
         let advised = advised_for(policy, &lacks);
         let is_allowed = |advised, decided| advised == Outcome::Allow && decided == Outcome::Allow;
-        if let Attempt::Found(edits) =
+        if let Search::Found(edits) =
             search::find(Some(&advised), Some(&policy.requirement), &bare, &is_allowed)
         {
             let description = "A request that meets the requirements.";

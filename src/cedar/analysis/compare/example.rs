@@ -8,15 +8,14 @@ use precedent_cedar::engine::assume::Links;
 use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::request::Request;
 use precedent_cedar::engine::schema::RequestEnv;
+use precedent_proof::compare::{Both, Element, Merged, SymbolicLink};
+use precedent_proof::links::{self, LinkKind};
 
-use super::any_link::SymbolicLink;
-use super::both::Both;
-use super::edits::Element;
-use super::merged::Merged;
-use super::version::{Decided, ExtraLink, Version};
+use super::decide::{Decided, Decider, ExtraLink};
+use super::samples::is_made_up;
 use crate::cedar::analysis::search::finder::Finder;
-use crate::cedar::analysis::search::links::{self, LinkKind};
-use crate::cedar::analysis::search::query::Found;
+use crate::cedar::analysis::search::finder::Found;
+use crate::cedar::analysis::search::links::{describe_link, link_values};
 use crate::cedar::analysis::search::witness::Purpose;
 
 /// Of the changes with the same policies and causes, those for which it is worked out what matters.
@@ -26,7 +25,7 @@ const MOST_EXPLAINED: usize = 3;
 #[derive(Debug)]
 pub(super) struct Examples<'a> {
     finder: &'a Finder<'a>,
-    versions: &'a Both<Version<'a>>,
+    versions: &'a Both<Decider<'a>>,
     pub(super) direction: Direction,
     changes: Vec<Change>,
     /// The requests on the project's own entities that are listed.
@@ -36,14 +35,14 @@ pub(super) struct Examples<'a> {
 impl<'a> Examples<'a> {
     pub(super) fn new(
         finder: &'a Finder<'a>,
-        versions: &'a Both<Version<'a>>,
+        versions: &'a Both<Decider<'a>>,
         direction: Direction,
     ) -> Self {
         Self { finder, versions, direction, changes: Vec::new(), listed: HashSet::default() }
     }
 
     pub(super) fn merged(&self) -> &'a Merged<'a> {
-        self.versions.old.merged
+        self.versions.old.version.merged
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -83,14 +82,19 @@ impl<'a> Examples<'a> {
     /// Whether the request is such a change, with a link like the symbolic link and one more if it needs that.
     pub(super) fn add(&mut self, found: &Found, symbolic_link: Option<&SymbolicLink>) -> bool {
         let (mut found, schema) = (found.clone(), self.finder.schema);
-        let first =
-            Vec::from_iter(symbolic_link.and_then(|it| it.link_for(&mut found.request, schema)));
+        let mut first = Vec::new();
+        if let Some(link) = symbolic_link
+            && let Some(mut values) = link_values(link.kind, &mut found.request, schema)
+        {
+            values.extend(link.groups.clone());
+            first.push(ExtraLink { statement: link.statement, values });
+        }
         let mut choices = vec![first.clone()];
         if self.finder.project.assume.links != Links::Listed {
-            let values = LinkKind::WIDEST.values(&mut found.request, schema).unwrap_or_default();
+            let values =
+                link_values(LinkKind::WIDEST, &mut found.request, schema).unwrap_or_default();
             for (statement, pair) in self.merged().edits.statements.iter().enumerate() {
-                let mut templates =
-                    self.versions.iter().filter_map(|version| version.template(pair));
+                let mut templates = self.versions.iter().filter_map(|it| it.version.template(pair));
                 if templates.any(|template| !template.is_static()) {
                     let mut links = first.clone();
                     links.push(ExtraLink { statement, values: values.clone() });
@@ -150,16 +154,16 @@ impl<'a> Examples<'a> {
         let purpose = Purpose {
             policies: &relevant,
             holds: &|other| self.decide(other, links).is_some_and(is_alike),
-            is_made_up: &|location| self.merged().is_made_up(location, request),
+            is_made_up: &|location| is_made_up(self.merged(), location, request),
         };
         let mut witness = self.finder.witness(found, &purpose);
         for link in links {
             let pair = &self.merged().edits.statements[link.statement];
-            let templates = self.versions.iter().filter_map(|version| version.template(pair));
+            let templates = self.versions.iter().filter_map(|it| it.version.template(pair));
             let linked = templates.filter_map(|template| links::link(template, &link.values));
             // The versions may differ in their slots.
             if let Some(fullest) = linked.max_by_key(|it| it.policy.env().len()) {
-                witness.links.push(links::describe(&fullest));
+                witness.links.push(describe_link(&fullest));
             }
         }
         if request.store.changes.is_empty() && links.is_empty() {
@@ -196,7 +200,7 @@ impl<'a> Examples<'a> {
             }
         }
         candidates.retain(|cause| !merged.made[*cause]);
-        let flips = |version: &Version<'a>, decided: &Decided<'a>, cause: usize| {
+        let flips = |version: &Decider<'a>, decided: &Decided<'a>, cause: usize| {
             let other = version.toggled(cause).decide(request, links);
             other.is_some_and(|other| other.decision.outcome != decided.decision.outcome)
         };

@@ -3,20 +3,18 @@
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use precedent_base::model::{Change, Origin, Sample};
+use precedent_base::model::{Change, Origin};
 use precedent_cedar::engine::request::Request;
 use precedent_cedar::engine::schema::RequestEnv;
 use precedent_cedar::engine::store::PatchedStore;
 use precedent_cedar::official::{EntityType, EntityUID};
+use precedent_proof::compare::{Both, Edits, Element, Merged, Version};
 use rayon::prelude::*;
 
-use super::both::Both;
-use super::edits::{Edits, Element};
+use super::decide::{Decider, RuleIndex};
 use super::example::deciding_policies;
-use super::merged::Merged;
-use super::version::Version;
 use crate::cedar::analysis::search::finder::Finder;
-use crate::cedar::analysis::search::query::Found;
+use crate::cedar::analysis::search::finder::Found;
 use crate::cedar::analysis::search::witness::Purpose;
 
 /// Requests tried in all, and changes listed for one type of request.
@@ -25,19 +23,16 @@ const MOST_LISTED: usize = 100;
 
 /// The changes, and a note if not all requests were tried.
 pub(super) fn changes(
-    edits: &Edits<'_>,
-    samples: &[Sample<'_, Request>],
+    merged: &Merged<'_>,
+    finder: &Finder<'_>,
+    index: &RuleIndex,
+    edited: &HashSet<&EntityUID>,
 ) -> (Vec<Change>, Option<String>) {
-    let edited = edited_entities(edits);
-    if edited.is_empty() {
-        return (Vec::new(), None);
-    }
-    let merged = Merged::new(edits, vec![false; edits.causes.len()], samples);
-    let (finder, versions) = (merged.finder(), Version::both(&merged));
+    let (edits, versions) = (merged.edits, index.deciders(Version::both(merged)));
     let envs = finder.request_envs(&[]);
     let most = MOST_TRIED / envs.len().max(1);
     let of_env = |env: &RequestEnv| {
-        let (pairs, contexts) = (pairs(edits, &edited, env), finder.contexts(env));
+        let (pairs, contexts) = (pairs(edits, edited, env), finder.contexts(env));
         let mut pairs = pairs.peekable();
         let mut changes = Vec::new();
         for (principal, resource) in pairs.by_ref().take(most / contexts.len() + 1) {
@@ -49,7 +44,7 @@ pub(super) fn changes(
                     store: PatchedStore::new(&merged.project.store),
                 };
                 change(
-                    &finder,
+                    finder,
                     &versions,
                     &Found { request, origin: Origin::Entities, start: *start },
                 )
@@ -72,7 +67,7 @@ pub(super) fn changes(
 }
 
 /// The sample entities that the versions have in different forms, or that only one has.
-fn edited_entities<'a>(edits: &Edits<'a>) -> HashSet<&'a EntityUID> {
+pub(super) fn edited_entities<'a>(edits: &Edits<'a>) -> HashSet<&'a EntityUID> {
     let (old, new) = (&edits.old.store, &edits.new.store);
     if Arc::ptr_eq(old, new) || edits.old.unread_entities.is_some() {
         return HashSet::default();
@@ -119,9 +114,9 @@ fn pairs<'a>(
 }
 
 /// The old policies decide it differently on the new entities, and the new policies do not undo that.
-fn change(finder: &Finder<'_>, versions: &Both<Version<'_>>, found: &Found) -> Option<Change> {
-    let (old, request) = (versions.old.merged.edits.old, &found.request);
-    if versions.iter().any(|version| version.refuses(&request.request_env())) {
+fn change(finder: &Finder<'_>, versions: &Both<Decider<'_>>, found: &Found) -> Option<Change> {
+    let (old, request) = (versions.old.version.merged.edits.old, &found.request);
+    if versions.iter().any(|it| it.version.refuses(&request.request_env())) {
         return None;
     }
     let between = versions.old.decide(request, &[])?;

@@ -1,15 +1,16 @@
 //! Finds the request that shows a finding, and puts it into words.
 
 use precedent_base::input::Private;
-use precedent_base::model::{Attempt, Effect, FactValue, Outcome, Truth};
+use precedent_base::model::{Effect, FactValue, Outcome, Search, Truth};
 use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::render;
 use precedent_cedar::official::Expr;
+use precedent_proof::Query;
 
 use super::linter::Linter;
 use crate::cedar::analysis::condition::{read_name, reads};
+use crate::cedar::analysis::search::finder::Found;
 use crate::cedar::analysis::search::ordinary;
-use crate::cedar::analysis::search::query::{Found, Query};
 use crate::cedar::analysis::search::witness::Purpose;
 use crate::language::Wanted;
 
@@ -55,8 +56,8 @@ impl Linter<'_> {
             .finder
             .find(&self.finder.subqueries(std::slice::from_ref(query)), Wanted::Readable)
         {
-            Attempt::Found(found) => Some(found),
-            Attempt::Nothing | Attempt::GaveUp(_) => None,
+            Search::Found(found) => Some(found),
+            Search::Impossible(_) | Search::Unknown(_) => None,
         }
     }
 

@@ -3,16 +3,17 @@
 use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
-use precedent_base::model::{Attempt, Effect, Truth};
+use precedent_base::model::{Effect, Search, Truth};
 use precedent_base::system::progress;
 use precedent_cedar::engine::expression::literals;
 use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::official::EntityUID;
+use precedent_proof::Proof;
+use precedent_proof::Query;
+use precedent_proof::links::slot_values;
 use rayon::prelude::*;
 
 use super::linter::{Idleness, Linter};
-use crate::cedar::analysis::search::links::slot_values;
-use crate::cedar::analysis::search::query::Query;
 use crate::language::Wanted;
 
 impl<'a> Linter<'a> {
@@ -30,7 +31,7 @@ impl<'a> Linter<'a> {
         let is_needed = |policy: &Policy| {
             let mut others = originals.clone();
             others.retain(|other| !self.is_part_of(other, policy));
-            self.search(self.adding_to(policy, &others)) == Attempt::Found(())
+            self.search(self.adding_to(policy, &others)).is_found()
         };
         let is_idle = |class: &Vec<&Policy>| {
             let is_idle = !is_needed(class[0]);
@@ -52,10 +53,10 @@ impl<'a> Linter<'a> {
     }
 
     fn idleness(&self, policy: &Policy) -> Idleness {
-        let can_report = |search: &Attempt<()>| match search {
-            Attempt::Found(()) => false,
-            Attempt::Nothing => true,
-            Attempt::GaveUp(_) => self.schema.is_some(),
+        let can_report = |search: &Search<(), Proof>| match search {
+            Search::Found(()) => false,
+            Search::Impossible(_) => true,
+            Search::Unknown(_) => self.schema.is_some(),
         };
         let matching = self.search(Query::of(policy));
         if can_report(&matching) {
@@ -138,13 +139,13 @@ impl<'a> Linter<'a> {
     ) -> Option<&'q Policy> {
         const MOST_TRIED: usize = 30;
         let subqueries = self.finder.subqueries(std::slice::from_ref(query));
-        let Attempt::Found(found) = self.finder.find(&subqueries, Wanted::Any) else {
+        let Search::Found(found) = self.finder.find(&subqueries, Wanted::Any) else {
             return None;
         };
         let lineages = found.request.lineages();
         let applies =
             |other: &&Policy| other.admits(&lineages) && found.request.result(other) == Truth::True;
         let mut suspects = candidates.iter().copied().filter(applies).take(MOST_TRIED);
-        suspects.find(|other| self.search(query.clone().without([*other])) == Attempt::Nothing)
+        suspects.find(|other| self.search(query.clone().without([*other])).is_impossible())
     }
 }

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use foldhash::HashSet;
 use precedent_base::input::Place;
-use precedent_base::model::{Attempt, Effect, Sample, Suite};
+use precedent_base::model::{Effect, Sample, Search, Suite};
 use precedent_cedar::engine::assume::Links;
 use precedent_cedar::engine::expression::{self, literals};
 use precedent_cedar::engine::policies::PolicySet;
@@ -14,13 +14,13 @@ use precedent_cedar::engine::project::Project;
 use precedent_cedar::engine::request::Request;
 use precedent_cedar::engine::schema::Schema;
 use precedent_cedar::official::{EntityUID, Expr};
+use precedent_proof::Proof;
+use precedent_proof::Query;
+use precedent_proof::links::LinkKind;
 
 use super::finding::Finding;
 use crate::cedar::analysis::condition::{Check, Condition};
-use crate::cedar::analysis::search::assumptions::assumed_links;
 use crate::cedar::analysis::search::finder::Finder;
-use crate::cedar::analysis::search::links::LinkKind;
-use crate::cedar::analysis::search::query::Query;
 use crate::language::Wanted;
 
 /// A project under review.
@@ -45,8 +45,8 @@ pub(super) struct Linter<'a> {
 /// Why no request was found that a policy decides, with the result of the search that says so.
 #[derive(Clone, Debug)]
 pub(super) enum Idleness {
-    NeverMatches(Attempt<()>),
-    Overridden(Attempt<()>),
+    NeverMatches(Search<(), Proof>),
+    Overridden(Search<(), Proof>),
     /// Other policies of its effect seem to cover it.
     Covered,
 }
@@ -102,11 +102,10 @@ impl<'a> Linter<'a> {
     }
 
     /// Whether a request meets a query. A test of the user's that meets it overrules any proof.
-    pub(super) fn search(&self, query: Query<'_>) -> Attempt<()> {
-        let subqueries = self.finder.subqueries(std::slice::from_ref(&query));
-        match self.finder.find(&subqueries, Wanted::Any) {
-            Attempt::Found(_) => Attempt::Found(()),
-            _ if self.tests.iter().any(|test| query.holds(test.request)) => Attempt::Found(()),
+    pub(super) fn search(&self, query: Query<'_>) -> Search<(), Proof> {
+        match self.finder.search(std::slice::from_ref(&query), Wanted::Any) {
+            Search::Found(_) => Search::Found(()),
+            _ if self.tests.iter().any(|test| query.holds(test.request)) => Search::Found(()),
             other => other.map(drop),
         }
     }
@@ -118,14 +117,18 @@ impl<'a> Linter<'a> {
 
     /// Keeps a finding that holds if no request exists. Without a proof it is a suspicion, and
     /// without a schema not even that.
-    pub(super) fn unless_found(&self, search: &Attempt<()>, finding: Finding) -> Option<Finding> {
+    pub(super) fn unless_found(
+        &self,
+        search: &Search<(), Proof>,
+        finding: Finding,
+    ) -> Option<Finding> {
         match search {
-            Attempt::Nothing => Some(finding),
-            Attempt::GaveUp(why) if self.schema.is_some() => {
+            Search::Impossible(_) => Some(finding),
+            Search::Unknown(why) if self.schema.is_some() => {
                 let has_solver = self.finder.can_prove().is_ok();
                 Some(finding.unproved(&if has_solver { format!(": {why}") } else { String::new() }))
             }
-            Attempt::Found(()) | Attempt::GaveUp(_) => None,
+            Search::Found(()) | Search::Unknown(_) => None,
         }
     }
 
@@ -182,10 +185,7 @@ impl<'a> Linter<'a> {
     }
 
     pub(super) fn assumptions(&self) -> Vec<String> {
-        let mut clauses =
-            self.finder.assumptions(self.policies.all.iter().chain(self.templates.values()));
-        clauses.extend(assumed_links(self.finder.project));
-        clauses
+        self.finder.assumptions(self.policies.all.iter().chain(self.templates.values()))
     }
 
     pub(super) fn place(&self, policy: &Policy) -> Place {

@@ -4,9 +4,9 @@
 use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::project::Project;
 use precedent_cedar::engine::schema::{RequestEnv, Schema};
-use precedent_cedar::engine::scope::{ACTION, Constraint, PRINCIPAL, may_apply};
+use precedent_cedar::engine::scope::{ACTION, Constraint, PRINCIPAL, may_match};
 use precedent_cedar::engine::statement::Statement;
-use precedent_cedar::load::values::entity_type;
+use precedent_cedar::engine::types::entity_type;
 use precedent_cedar::official::{EntityType, EntityUID, Type};
 use precedent_cedar::syntax::outline::{Form, Syntax};
 
@@ -38,11 +38,9 @@ impl<'p> PolicyTypes<'p> {
         for scope in &mut scopes {
             change(scope);
         }
-        let applies = |request_env: &&RequestEnv| {
-            let action = self.schema.and_then(|schema| schema.action(&request_env.action));
-            let groups: Vec<&EntityUID> =
-                action.into_iter().flat_map(|action| action.ancestors()).collect();
-            scopes.iter().any(|scope| may_apply(scope, request_env, &groups, self.schema))
+        let applies = |env: &&RequestEnv| {
+            let lineage = self.schema.map_or(vec![&env.action], |it| it.lineage(&env.action));
+            scopes.iter().any(|scope| may_match(scope, env, &lineage, self.schema))
         };
         self.request_envs.iter().filter(applies).collect()
     }

@@ -19,24 +19,6 @@ use smol_str::SmolStr;
 use super::possible::Possible;
 use super::question::Question;
 
-/// The extension functions that have a result for all arguments of the right type.
-const TOTAL_FUNCTIONS: [&str; 14] = [
-    "greaterThan",
-    "greaterThanOrEqual",
-    "isInRange",
-    "isIpv4",
-    "isIpv6",
-    "isLoopback",
-    "isMulticast",
-    "lessThan",
-    "lessThanOrEqual",
-    "toDays",
-    "toHours",
-    "toMilliseconds",
-    "toMinutes",
-    "toSeconds",
-];
-
 /// The evaluation of conditions on one question.
 pub(super) struct Evaluation<'a> {
     question: &'a Question,
@@ -320,16 +302,7 @@ impl<'a> Evaluation<'a> {
     }
 }
 
-/// Whether an operator can fail on operands of the right types.
 fn is_fallible(expr: &Expr) -> bool {
-    match expr.expr_kind() {
-        ExprKind::UnaryApp { op, .. } => *op == UnaryOp::Neg,
-        ExprKind::BinaryApp { op, .. } => {
-            matches!(op, BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul | BinaryOp::GetTag)
-        }
-        ExprKind::ExtensionFunctionApp { fn_name, .. } => {
-            !TOTAL_FUNCTIONS.contains(&fn_name.basename_as_ref().as_ref())
-        }
-        _ => false,
-    }
+    expression::can_fail(expr)
+        || matches!(expr.expr_kind(), ExprKind::BinaryApp { op: BinaryOp::GetTag, .. })
 }

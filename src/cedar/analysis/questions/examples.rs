@@ -8,9 +8,9 @@ use precedent_cedar::engine::request::Request;
 use precedent_cedar::engine::schema::Schema;
 use precedent_cedar::engine::scope::ACTION;
 use precedent_cedar::engine::store::{self, EntityData, PatchedStore, Record};
+use precedent_cedar::engine::types::entity_type;
 use precedent_cedar::formats::write::{Writer, expectation};
 use precedent_cedar::load::names::id_of;
-use precedent_cedar::load::values::entity_type;
 use precedent_cedar::official::{Attributes, Eid, EntityUID, Type, Value};
 
 use super::question::Question;

@@ -3,7 +3,7 @@
 use precedent_base::input::Diagnostic;
 use precedent_cedar::engine::schema::Schema;
 use precedent_cedar::engine::store::{EntityData, Record, Store, uid_of};
-use precedent_cedar::load::values::entity_type;
+use precedent_cedar::engine::types::entity_type;
 use precedent_cedar::official::{Attributes, Entity, Literal, Type, Value, ValueKind};
 use smol_str::SmolStr;
 

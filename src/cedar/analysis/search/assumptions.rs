@@ -1,111 +1,60 @@
-//! What a proof about a project rests on, and where the user's own data is not like that.
+//! Finds where the user's own data breaks what a proof assumes.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use precedent_base::input::{Category, Code, Diagnostic};
-use precedent_base::model::{Attempt, Effect, Sample, Truth};
-use precedent_cedar::engine::assume::{AssumedFact, Links};
-use precedent_cedar::engine::expression::literal;
+use precedent_base::input::{Code, Diagnostic};
+use precedent_base::model::{Sample, Truth};
+use precedent_cedar::engine::assume::AssumedFact;
+use precedent_cedar::engine::expression::{literal, owner_of};
 use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::project::Project;
 use precedent_cedar::engine::request::Request;
-use precedent_cedar::engine::schema::{RequestEnv, Schema};
-use precedent_cedar::engine::statement::Statement;
+use precedent_cedar::engine::schema::Schema;
 use precedent_cedar::engine::store::{self, PatchedStore};
 use precedent_cedar::engine::types::is_context;
-use precedent_cedar::official::{BinaryOp, Entity, EntityUID, Expr, ExprKind, Value};
+use precedent_cedar::official::{Entity, EntityUID, Expr, Value};
+use precedent_proof::{Assumption, Proof};
 
-use super::cvc5;
-use super::finder::{Finder, Flaws};
-use super::query::{Query, Start};
+use super::finder::{Finder, Flaws, Start};
 
 /// Pairs of the user's entities that are tried for each request type, where a proof may not cover them.
 pub(crate) const MOST_PAIRS: usize = 20_000;
 
-/// Fails, saying what is missing, if no proof about the project can be made.
-pub(crate) fn can_prove(project: &Project) -> Result<(), Diagnostic> {
-    if project.schema.is_none() || !project.objections.is_empty() {
-        let message = "a proof needs a schema under which the policies validate";
-        return Err(Diagnostic::new(Category::Analysis, Code::SchemaNeeded, message)
-            .help("add `schema:` to the fixture"));
-    }
-    cvc5::check_installed()
-}
-
 impl Finder<'_> {
-    /// Like [`can_prove`], and also fails on facts from which anything could be proved.
-    pub(crate) fn can_prove(&self) -> Result<(), Diagnostic> {
-        self.readiness
-            .get_or_init(|| can_prove(self.project).and_then(|()| self.check_facts()))
-            .clone()
-    }
-
-    fn check_facts(&self) -> Result<(), Diagnostic> {
-        let facts = &self.project.assume.facts;
-        let anything = Policy::invented(Effect::Permit, Expr::val(true));
-        let envs: BTreeSet<&RequestEnv> =
-            facts.iter().flat_map(|fact| &fact.request_envs).collect();
-        for env in envs {
-            let message = match self.solve(&Query::of(&anything), env) {
-                Attempt::Found(_) => continue,
-                // A test is weaker evidence, since it may lack an entity that a proof takes to be there.
-                Attempt::GaveUp(_) if self.tests(env).next().is_some() => continue,
-                Attempt::Nothing => format!(
-                    "no request {env} can meet the assumed facts, so anything could be proved of it"
-                ),
-                Attempt::GaveUp(why) => format!(
-                    "it is not known whether any request {env} can meet the assumed facts: {why}"
-                ),
-            };
-            let mut error = Diagnostic::new(Category::Fixture, Code::AssumptionInvalid, message)
-                .help("correct them; a fact about some requests only reads `!(…) || …`");
-            if let Some(fact) = facts.iter().rfind(|fact| fact.request_envs.contains(env)) {
-                error = error.at(fact.place.clone());
-            }
-            return Err(error);
-        }
-        Ok(())
-    }
-
-    /// What a proof about these policies by the solver rests on, each as a clause.
+    /// What a proof about these policies rests on, each as a clause.
     pub(crate) fn assumptions<'p>(
         &self,
         policies: impl IntoIterator<Item = &'p Policy>,
     ) -> Vec<String> {
-        let flaws = self.flaws();
-        let is_cut_short =
-            self.request_envs(&[]).iter().any(|env| self.pair_count(env) > MOST_PAIRS);
-        let with_flaw = |clause: &str, flaw: &Option<String>| match flaw {
-            Some(flaw) if is_cut_short => {
-                format!(
-                    "{clause} (but {flaw}, and only {MOST_PAIRS} pairs of your entities were tried for each kind of request)"
-                )
+        let mut all = Assumption::all(self.project, policies);
+        all.extend(Assumption::of_links(self.project));
+        all.iter().map(|it| format!("{it}{}", self.remark(it).unwrap_or_default())).collect()
+    }
+
+    pub(crate) fn with_remarks(&self, proof: Proof) -> Proof {
+        proof.with_remarks(|assumption| self.remark(assumption))
+    }
+
+    /// Says where the user's own data breaks an assumption.
+    fn remark(&self, assumption: &Assumption) -> Option<String> {
+        let flaw = match assumption {
+            Assumption::FitsSchema => self.flaws().violation.as_ref()?,
+            Assumption::EntitiesLoaded => self.flaws().missing.as_ref()?,
+            Assumption::Fact(index, _) => {
+                let pair = self.flaws().broken_facts.get(*index)?.as_ref()?;
+                return Some(format!(" (but it does not for your {pair})"));
             }
-            Some(flaw) => format!(
-                "{clause} (but {flaw}, so your entities were also tried, in pairs of the types that each action takes)"
-            ),
-            None => clause.to_owned(),
+            Assumption::Fixed(_) | Assumption::ListedLinks(_) => return None,
         };
-        let mut clauses = vec![with_flaw("requests and entities fit the schema", &flaws.misfit)];
-        if policies.into_iter().any(reads_entities) {
-            clauses.push(with_flaw("every entity that a policy reads is loaded", &flaws.missing));
+        if self.prover.envs().iter().any(|env| self.pair_count(env) > MOST_PAIRS) {
+            return Some(format!(
+                " (but {flaw}, and only {MOST_PAIRS} pairs of your entities were tried for each kind of request)"
+            ));
         }
-        let assume = &self.project.assume;
-        let types = assume.fixed_types.iter().map(|name| format!("each listed `{name}`"));
-        let fixed: Vec<String> =
-            types.chain(assume.fixed_entities.iter().map(|uid| format!("`{uid}`"))).collect();
-        if !fixed.is_empty() {
-            clauses.push(format!("production has {} exactly as listed", fixed.join(", ")));
-        }
-        for (index, fact) in assume.facts.iter().enumerate() {
-            let text = fact.text.split_whitespace().collect::<Vec<_>>().join(" ");
-            clauses.push(match flaws.broken_facts.get(index) {
-                Some(Some(pair)) => format!("`{text}` holds (but it does not for your {pair})"),
-                _ => format!("`{text}` holds"),
-            });
-        }
-        clauses
+        Some(format!(
+            " (but {flaw}, so your entities were also tried, in pairs of the types that each action takes)"
+        ))
     }
 
     pub(crate) fn flaws(&self) -> &Flaws {
@@ -167,7 +116,7 @@ impl Finder<'_> {
                 flaws.entities.insert(uid.clone());
             }
             if !is_checked && schema.check_entity(entity).is_err() {
-                flaws.misfit.get_or_insert_with(|| format!("your `{uid}` does not"));
+                flaws.violation.get_or_insert_with(|| format!("your `{uid}` does not"));
                 for parent in entity.parents() {
                     flaws
                         .memberships
@@ -185,7 +134,7 @@ impl Finder<'_> {
                 });
             }
             if !is_checked && !request.fits(schema) {
-                flaws.misfit.get_or_insert_with(|| format!("the test `{id}` does not"));
+                flaws.violation.get_or_insert_with(|| format!("the test `{id}` does not"));
             }
         }
         let clauses = self
@@ -205,46 +154,6 @@ impl Finder<'_> {
         }
         flaws
     }
-}
-
-/// The clause for `links: listed`, if the project says that and has templates.
-pub(crate) fn assumed_links(project: &Project) -> Option<String> {
-    match project.assume.links {
-        Links::Listed => only_listed_links(&project.policies.statements),
-        Links::Any | Links::Unstated => None,
-    }
-}
-
-/// The clause for a proof that leaves out the links that a template does not have.
-pub(crate) fn only_listed_links<'s>(
-    templates: impl IntoIterator<Item = &'s Statement>,
-) -> Option<String> {
-    let ids: Vec<String> = templates
-        .into_iter()
-        .filter(|it| !it.template.is_static())
-        .map(|it| format!("`{}`", it.id))
-        .collect();
-    if ids.is_empty() {
-        None
-    } else {
-        Some(format!("production has only the listed links of {}", ids.join(", ")))
-    }
-}
-
-/// What an expression takes an attribute or a tag from, or tests for one.
-pub(crate) fn owner_of(expr: &Expr) -> Option<&Expr> {
-    match expr.expr_kind() {
-        ExprKind::GetAttr { expr, .. }
-        | ExprKind::HasAttr { expr, .. }
-        | ExprKind::ExtHasAttr { expr, .. } => Some(expr),
-        ExprKind::BinaryApp { op: BinaryOp::GetTag | BinaryOp::HasTag, arg1, .. } => Some(arg1),
-        _ => None,
-    }
-}
-
-fn reads_entities(policy: &Policy) -> bool {
-    let mut owners = policy.condition.subexpressions().filter_map(owner_of);
-    owners.any(|owner| !is_context(owner))
 }
 
 /// Fails if the assumed facts leave some type of request with no request.

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use precedent_cedar::engine::example;
 use precedent_cedar::engine::request::Request;
 use precedent_cedar::engine::scope::{PRINCIPAL, RESOURCE, part_of};
 use precedent_cedar::engine::store::{self, ByType, EntityData, uid_of};
@@ -97,7 +98,7 @@ impl Finder<'_> {
     ) -> Vec<Option<Value>> {
         let declared = self.schema.and_then(|schema| location.declared(schema, request));
         let current = location.get(request);
-        let model = current.clone().or_else(|| Some(ordinary::value(declared?.0, &self.entities)));
+        let model = current.clone().or_else(|| Some(example::value(declared?.0, &self.entities)));
         let mut values: Vec<Value> = match model.as_ref().map(|model| (model, model.value_kind())) {
             None if self.schema.is_none() => guesses(condition, nearby),
             None => Vec::new(),
@@ -105,7 +106,7 @@ impl Finder<'_> {
                 let members: Vec<Value> = members.iter().cloned().collect();
                 let example = match declared {
                     Some((Type::Set { element_type: Some(member) }, _)) => {
-                        Some(ordinary::value(member, &self.entities))
+                        Some(example::value(member, &self.entities))
                     }
                     _ => members.first().cloned(),
                 };
@@ -169,7 +170,7 @@ impl Finder<'_> {
         };
         self.make_up(&mut changed, introduced.into_iter().cloned().collect());
         let fits = match (self.project.data_schema(), touched) {
-            (_, Some(uid)) if uid.is_action() || self.is_fixed(uid) => false,
+            (_, Some(uid)) if uid.is_action() || self.project.is_fixed(uid) => false,
             (Some(schema), Some(uid)) => schema.check_entity(changed.store.get(uid)?).is_ok(),
             (Some(schema), None) => changed.fits(schema),
             (None, _) => true,
@@ -201,7 +202,7 @@ fn guesses(condition: &Expr, nearby: &[Value]) -> Vec<Value> {
         }
         ExprKind::BinaryApp { op: BinaryOp::In, .. } => values.push(set_of(&[])),
         ExprKind::Is { entity_type, .. } => {
-            values.push(ordinary::entity(entity_type, &ByType::new()).into())
+            values.push(example::entity(entity_type, &ByType::new()).into())
         }
         ExprKind::ExtensionFunctionApp { .. } => {
             values.extend([built("ip"), built("decimal")].into_iter().flatten())

@@ -2,11 +2,11 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashSet;
 use precedent_base::input::Diagnostic;
-use precedent_base::model::Sample;
+use precedent_base::model::{Origin, Sample};
 use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::project::Project;
 use precedent_cedar::engine::request::Request;
@@ -14,19 +14,21 @@ use precedent_cedar::engine::schema::{RequestEnv, Schema};
 use precedent_cedar::engine::scope::{ACTION, PRINCIPAL, RESOURCE};
 use precedent_cedar::engine::store::ByType;
 use precedent_cedar::official::{EntityType, EntityUID, Value};
+use precedent_proof::Query;
+use precedent_proof::{Prover, Solver};
 
 use super::ordinary;
-use super::query::Query;
 
 /// Distinct contexts kept for each action.
 const MOST_CONTEXTS: usize = 8;
-/// Request types made up where no schema lists them.
+/// Request environments made up where no schema lists them.
 const MOST_GUESSED: usize = 2_000;
 
 /// Searches one project for requests. The files beside this one each add a way to search.
 #[derive(Debug)]
 pub(crate) struct Finder<'a> {
     pub(crate) project: &'a Project,
+    pub(crate) prover: Prover<'a>,
     pub(crate) schema: Option<&'a Schema>,
     /// Only those that production could see.
     pub(crate) samples: Vec<Sample<'a, Request>>,
@@ -36,21 +38,37 @@ pub(crate) struct Finder<'a> {
     pub(super) contexts: BTreeMap<EntityUID, Vec<usize>>,
     /// The entities that exist, and the values of enumerated types.
     pub(crate) entities: Cow<'a, ByType>,
-    /// The schema's request types, then those that only the tests and the entities have.
-    known_envs: Vec<RequestEnv>,
+    /// The tests that put their action in other groups than the project does.
+    pub(super) regrouped: Vec<usize>,
     /// The values that the policies spell out, and their neighbours.
     pub(crate) constants: Vec<Value>,
     pub(super) flaws: OnceLock<Flaws>,
-    pub(super) readiness: OnceLock<Result<(), Diagnostic>>,
 }
 
-/// Where the user's data is not as a proof takes it to be.
+/// A request that meets a query, and where it came from.
+#[derive(Clone, Debug)]
+pub(crate) struct Found {
+    pub(crate) request: Request,
+    pub(crate) origin: Origin,
+    pub(crate) start: Start,
+}
+
+/// What a request was made from. Tests are indexes into the finder's samples.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Start {
+    Test(usize),
+    /// The project's entities, in the context of a test.
+    ContextOf(usize),
+    Entities,
+}
+
+/// Where the user's data breaks what a proof assumes.
 #[derive(Debug, Default)]
 pub(crate) struct Flaws {
     /// The first entity that is referred to and missing, in words.
     pub(super) missing: Option<String>,
     /// The first entity or test that breaks the schema, in words.
-    pub(super) misfit: Option<String>,
+    pub(super) violation: Option<String>,
     /// The entities that have either flaw.
     pub(super) entities: HashSet<EntityUID>,
     /// The types of the members and their parents, among the entities that break the schema.
@@ -61,16 +79,25 @@ pub(crate) struct Flaws {
 
 impl Flaws {
     pub(crate) fn exist(&self) -> bool {
-        self.missing.is_some() || self.has_misfit()
+        self.missing.is_some() || self.has_violation()
     }
 
-    pub(crate) fn has_misfit(&self) -> bool {
-        self.misfit.is_some()
+    pub(crate) fn has_violation(&self) -> bool {
+        self.violation.is_some()
     }
 }
 
 impl<'a> Finder<'a> {
-    pub(crate) fn new(project: &'a Project, mut samples: Vec<Sample<'a, Request>>) -> Self {
+    pub(crate) fn new(project: &'a Project, samples: Vec<Sample<'a, Request>>) -> Self {
+        Self::with_solver(project, samples, &Arc::default())
+    }
+
+    /// Finders that share a solver share its answers.
+    pub(crate) fn with_solver(
+        project: &'a Project,
+        mut samples: Vec<Sample<'a, Request>>,
+        solver: &Arc<Solver>,
+    ) -> Self {
         // No fixture could hold a request that an integration test lets past the schema.
         samples.retain(|it| {
             project.assume.allow(it.request)
@@ -82,20 +109,27 @@ impl<'a> Finder<'a> {
             entities.to_mut().extend(enums.clone());
         }
         let facts = project.assume.facts.iter().map(|fact| &fact.test);
+        let tested = samples.iter().map(|it| it.request.request_env()).collect();
         let mut finder = Self {
             project,
+            prover: Prover::new(project, solver, tested),
             schema,
             samples,
             tests: BTreeMap::new(),
             contexts: BTreeMap::new(),
             entities,
-            known_envs: Vec::new(),
+            regrouped: Vec::new(),
             constants: ordinary::constants(project.policies.all.iter().chain(facts)),
             flaws: OnceLock::new(),
-            readiness: OnceLock::new(),
         };
         for (index, Sample { request, .. }) in finder.samples.iter().enumerate() {
             finder.tests.entry(request.request_env()).or_default().push(index);
+            let action = &request.scope[ACTION];
+            if request.store.ancestors(action).into_iter().cloned().collect::<BTreeSet<_>>()
+                != project.groups(action)
+            {
+                finder.regrouped.push(index);
+            }
             let contexts =
                 finder.contexts.entry(EntityUID::clone(&request.scope[ACTION])).or_default();
             if contexts.len() < MOST_CONTEXTS
@@ -104,59 +138,23 @@ impl<'a> Finder<'a> {
                 contexts.push(index);
             }
         }
-        finder.known_envs = finder.list_request_envs();
+
         finder
     }
 
-    fn list_request_envs(&self) -> Vec<RequestEnv> {
-        let mut envs = self.schema.map(Schema::request_envs).unwrap_or_default();
-        let mut others: BTreeSet<RequestEnv> =
-            self.tests.keys().filter(|it| envs.binary_search(it).is_err()).cloned().collect();
-        // Where the schema does not bind the data, the entities may have actions of their own.
-        if let (Some(schema), None) = (self.schema, self.project.data_schema()) {
-            let pairs: BTreeSet<_> =
-                envs.iter().map(|env| (&env.principal, &env.resource)).collect();
-            for action in self.stored_actions().filter(|action| schema.action(action).is_none()) {
-                others.extend(
-                    pairs
-                        .iter()
-                        .map(|(principal, resource)| request_env(principal, action, resource)),
-                );
-            }
-        }
-        envs.extend(others);
-        envs
-    }
-
-    /// The actions among the entities that are not groups.
-    fn stored_actions(&self) -> impl Iterator<Item = &EntityUID> {
-        let actions: Vec<&EntityUID> = self
-            .entities
-            .iter()
-            .filter(|(name, _)| name.is_action())
-            .flat_map(|(_, uids)| uids)
-            .collect();
-        let groups: HashSet<&EntityUID> = actions
-            .iter()
-            .filter_map(|it| self.project.store.get(it))
-            .flat_map(|it| it.parents())
-            .collect();
-        actions.into_iter().filter(move |action| !groups.contains(action))
-    }
-
-    /// The request types to search. Without a schema they are guesses, which `focus` helps to make.
+    /// The request environments to search. Without a schema they are guesses, which `focus` helps to make.
     pub(crate) fn request_envs(&self, focus: &[&Policy]) -> Cow<'_, [RequestEnv]> {
         if self.schema.is_some() {
-            return Cow::Borrowed(&self.known_envs);
+            return Cow::Borrowed(self.prover.envs());
         }
         let policies = || focus.iter().copied().chain(&self.project.policies.all);
         let tested = self.tests.keys().map(|env| &env.action);
         let named = policies().filter_map(|policy| policy.reach[ACTION].targets.as_ref()).flatten();
         let mut actions: BTreeSet<EntityUID> =
-            tested.chain(self.stored_actions()).chain(named).cloned().collect();
+            tested.chain(self.project.store.actions()).chain(named).cloned().collect();
         let in_conditions = focus.iter().flat_map(|policy| &policy.reads().literals);
         actions.extend(in_conditions.filter(|uid| uid.is_action()).cloned());
-        let mut envs = self.known_envs.clone();
+        let mut envs = self.prover.envs().to_vec();
         let (principals, resources) =
             (self.guess_types(focus, PRINCIPAL), self.guess_types(focus, RESOURCE));
         let another = "Action::\"another\"".parse::<EntityUID>();
@@ -171,6 +169,39 @@ impl<'a> Finder<'a> {
             }
         }
         Cow::Owned(envs)
+    }
+
+    /// Request environments that a schema leaves out, and that the user's entities could make all the
+    /// same because it does not bind requests. No proof covers them, so they are only searched.
+    pub(crate) fn undeclared_envs(&self, focus: &[&Policy]) -> Vec<RequestEnv> {
+        let (Some(schema), None) = (self.schema, self.project.data_schema()) else {
+            return Vec::new();
+        };
+        let declared = self.prover.envs();
+        let is_unused = |name: &EntityType| {
+            let mut members = schema.declared().entity_type_names();
+            declared.iter().all(|env| env.principal != *name && env.resource != *name)
+                && !members.any(|member| schema.may_be_in(member, name))
+        };
+        let is_asked_for = |name: &EntityType, part: usize| {
+            focus.iter().map(|policy| &policy.reach[part]).any(|it| {
+                it.entity_type.as_ref() == Some(name) || it.exact && it.admits_type(name, None)
+            })
+        };
+        let mut envs = BTreeSet::new();
+        for name in self.entities.keys().filter(|name| !name.is_action()) {
+            let is_unused = is_unused(name);
+            if is_unused || is_asked_for(name, PRINCIPAL) {
+                envs.extend(declared.iter().map(|it| request_env(name, &it.action, &it.resource)));
+            }
+            if is_unused || is_asked_for(name, RESOURCE) {
+                envs.extend(declared.iter().map(|it| request_env(&it.principal, &it.action, name)));
+            }
+        }
+        for env in declared {
+            envs.remove(env);
+        }
+        envs.into_iter().take(MOST_GUESSED).collect()
     }
 
     /// Types for the principal or the resource, the likeliest first.
@@ -206,38 +237,14 @@ impl<'a> Finder<'a> {
         types
     }
 
-    /// An action, and then its groups. Where the schema does not bind the entities, either may
-    /// put it in one.
-    pub(crate) fn lineage<'k>(&'k self, action: &'k EntityUID) -> Vec<&'k EntityUID> {
-        let declared = self.schema.and_then(|schema| schema.action(action));
-        let versions = declared.into_iter().chain(self.project.store.get(action));
-        [action].into_iter().chain(versions.flat_map(|it| it.ancestors())).collect()
-    }
-
-    /// Tells whether a policy could apply to some request of one type.
-    pub(crate) fn may_apply<'k>(&'k self, env: &'k RequestEnv) -> impl Fn(&Policy) -> bool + 'k {
-        let lineage = self.lineage(&env.action);
-        let schema = self.project.data_schema();
-        move |policy| {
-            policy.reach[ACTION].admits(&lineage)
-                && policy.reach[PRINCIPAL].admits_type(&env.principal, schema)
-                && policy.reach[RESOURCE].admits_type(&env.resource, schema)
-        }
-    }
-
-    /// The query with only the policies that matter to one type of request, if it can then be met.
-    pub(crate) fn narrow<'g>(&self, query: &Query<'g>, env: &RequestEnv) -> Option<Query<'g>> {
-        query.restricted(self.may_apply(env))
+    /// Fails, saying what is missing, if the solver cannot be used on this project.
+    pub(crate) fn can_prove(&self) -> Result<(), Diagnostic> {
+        self.prover.can_prove()
     }
 
     /// Whether a request that we made meets a query, and is one that production could see.
     pub(crate) fn accepts(&self, query: &Query<'_>, request: &Request) -> bool {
         query.holds(request) && self.project.assume.allow(request)
-    }
-
-    /// Whether the project lists this entity, and says that production has it just so.
-    pub(crate) fn is_fixed(&self, uid: &EntityUID) -> bool {
-        self.project.assume.fixes(uid) && self.project.store.get(uid).is_some()
     }
 }
 

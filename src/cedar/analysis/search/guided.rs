@@ -12,10 +12,11 @@ use precedent_cedar::engine::request::Request;
 use precedent_cedar::engine::schema::RequestEnv;
 use precedent_cedar::engine::scope::{ACTION, part_of};
 use precedent_cedar::official::{BinaryOp, Evaluator, Expr, ExprKind, UnaryOp};
+use precedent_proof::Query;
 
 use super::edits::RequestEdit;
 use super::finder::Finder;
-use super::query::{Found, Query};
+use super::finder::Found;
 
 /// Tests and pairs of entities that are measured, to start from the nearest few.
 const MOST_MEASURED: usize = 24;

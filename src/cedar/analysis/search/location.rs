@@ -7,7 +7,7 @@ use precedent_cedar::engine::expression;
 use precedent_cedar::engine::request::Request;
 use precedent_cedar::engine::schema::Schema;
 use precedent_cedar::engine::scope::ACTION;
-use precedent_cedar::engine::store::{EntityData, Record, uid_of};
+use precedent_cedar::engine::store::{EntityData, Record, get_in, set_in, uid_of};
 use precedent_cedar::engine::types::{Holder, SchemaPath};
 use precedent_cedar::official::{
     BinaryOp, EntityUID, Evaluator, Expr, ExprKind, Literal, Type, Value, ValueKind, Var,
@@ -147,32 +147,6 @@ impl Location {
                 }
             }
             _ => None,
-        }
-    }
-}
-
-pub(crate) fn get_in<'r>(record: &'r Record, path: &[SmolStr]) -> Option<&'r Value> {
-    let (first, rest) = path.split_first()?;
-    let value = record.get(first)?;
-    match value.value_kind() {
-        _ if rest.is_empty() => Some(value),
-        ValueKind::Record(fields) => get_in(fields, rest),
-        _ => None,
-    }
-}
-
-pub(crate) fn set_in(record: &mut Record, path: &[SmolStr], value: Option<Value>) {
-    match (path, value) {
-        ([], _) => {}
-        ([key], Some(value)) => drop(record.insert(key.clone(), value)),
-        ([key], None) => drop(record.remove(key)),
-        ([key, rest @ ..], value) => {
-            let mut inner = match record.get(key).map(Value::value_kind) {
-                Some(ValueKind::Record(inner)) => Record::clone(inner),
-                _ => Record::new(),
-            };
-            set_in(&mut inner, rest, value);
-            record.insert(key.clone(), Value::record(inner, None));
         }
     }
 }

@@ -6,11 +6,9 @@ use foldhash::HashSet;
 use precedent_cedar::engine::extension;
 use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::request::Request;
-use precedent_cedar::engine::store::{ByType, Record};
-use precedent_cedar::load::values::entity_type;
 use precedent_cedar::official::{
-    Attributes, BorrowedRestrictedExpr, Eid, EntityType, EntityUID, Expr, ExprKind, Extensions,
-    Literal, PatternElem, RestrictedEvaluator, StaticallyTyped, Type, Value, ValueKind,
+    BorrowedRestrictedExpr, Eid, EntityType, EntityUID, Expr, ExprKind, Extensions, Literal,
+    PatternElem, RestrictedEvaluator, StaticallyTyped, Value, ValueKind,
 };
 
 const DATETIMES: [&str; 10] = [
@@ -55,36 +53,6 @@ pub(crate) fn on_an_ordinary_day(value: &Value) -> Option<Value> {
 
 pub(crate) fn same_type(a: &Value, b: &Value) -> bool {
     a.type_of() == b.type_of()
-}
-
-pub(crate) fn value(declared: &Type, existing: &ByType) -> Value {
-    let made = match declared {
-        Type::Bool(_) => Some(true.into()),
-        Type::Long => Some(1i64.into()),
-        Type::Set { .. } => Some(Value::empty_set(None)),
-        Type::Record { attrs, .. } => Some(Value::record(record(attrs, existing), None)),
-        Type::Entity(kind) => entity_type(kind).map(|name| entity(name, existing).into()),
-        Type::ExtensionType { name } => {
-            let name = name.to_string();
-            let constructor = extension::constructor_of(&name);
-            extension::construct(constructor, extension::example(constructor))
-        }
-        Type::String | Type::Never => None,
-    };
-    made.unwrap_or_else(|| "example".into())
-}
-
-pub(crate) fn entity(name: &EntityType, existing: &ByType) -> EntityUID {
-    let first = existing.get(name).and_then(|uids| uids.first()).cloned();
-    first.unwrap_or_else(|| EntityUID::from_components(name.clone(), Eid::new("example"), None))
-}
-
-/// The required attributes.
-pub(crate) fn record(attributes: &Attributes, existing: &ByType) -> Record {
-    let required = attributes.iter().filter(|(_, attribute)| attribute.is_required);
-    required
-        .map(|(name, attribute)| (name.clone(), value(&attribute.attr_type, existing)))
-        .collect()
 }
 
 /// An entity that a request knows nothing of.

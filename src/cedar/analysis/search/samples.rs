@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 use precedent_base::model::Origin;
+use precedent_cedar::engine::example;
 use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::request::Request;
 use precedent_cedar::engine::schema::RequestEnv;
@@ -13,8 +14,8 @@ use precedent_cedar::engine::store::{self, EntityData, PatchedStore, Record};
 use precedent_cedar::official::{EntityType, EntityUID};
 
 use super::finder::Finder;
-use super::ordinary;
-use super::query::{Found, Start};
+use super::finder::Found;
+use super::finder::Start;
 
 impl Finder<'_> {
     pub(crate) fn tests(
@@ -129,7 +130,7 @@ impl Finder<'_> {
                 .collect();
             found.extend(absent.into_iter().take(most).cloned());
             if existing.is_empty() && is_open {
-                found.push(ordinary::entity(name, &self.entities));
+                found.push(example::entity(name, &self.entities));
             }
         }
         found
@@ -173,7 +174,7 @@ impl Finder<'_> {
             None => vec![(
                 Start::Entities,
                 Arc::new(
-                    declared.map(|it| ordinary::record(it, &self.entities)).unwrap_or_default(),
+                    declared.map(|it| example::record(it, &self.entities)).unwrap_or_default(),
                 ),
             )],
         }
@@ -187,7 +188,7 @@ impl Finder<'_> {
             if request.store.get(&uid).is_some() || self.needs_no_data(uid.entity_type()) {
                 continue;
             }
-            let attrs = ordinary::record(declared.attributes(), &self.entities);
+            let attrs = example::record(declared.attributes(), &self.entities);
             let mut inside = Vec::new();
             for value in attrs.values() {
                 store::readable_uids(value, &mut inside);
@@ -201,7 +202,7 @@ impl Finder<'_> {
     pub(super) fn plain_request(&self, env: &RequestEnv) -> Found {
         let (start, context) = self.contexts(env).swap_remove(0);
         let [principal, resource] =
-            [&env.principal, &env.resource].map(|name| ordinary::entity(name, &self.entities));
+            [&env.principal, &env.resource].map(|name| example::entity(name, &self.entities));
         let mut missing = vec![&principal, &resource];
         if start == Start::Entities {
             context.values().for_each(|value| store::readable_uids(value, &mut missing));

@@ -1,20 +1,21 @@
 //! The ways to search, in order: from the cheapest and most familiar to the solver.
 
+use std::borrow::Cow;
 use std::ops::RangeInclusive;
 
-use precedent_base::model::{Attempt, Origin};
-use precedent_cedar::engine::schema::RequestEnv;
+use precedent_base::model::{Origin, Search};
+use precedent_cedar::engine::request::Request;
+use precedent_proof::{Proof, Query, Question, Subquery};
 
 use super::assumptions::MOST_PAIRS;
-use super::finder::Finder;
-use super::query::{Found, Query};
+use super::finder::{Finder, Found, Start};
 use crate::language::Wanted;
 
-/// Requests made in one search, over all request types. With a solver to fall back on, a short
+/// Requests made in one search, over all request environments. With a solver to fall back on, a short
 /// search is enough.
 const WITH_SOLVER: Effort = Effort { pairs: 200, changes: 600 };
 const WITHOUT_SOLVER: Effort = Effort { pairs: 4_000, changes: 6_000 };
-/// Changes tried for one request type, at least and at most.
+/// Changes tried for one request environment, at least and at most.
 const CHANGES_EACH: RangeInclusive<usize> = 40..=600;
 
 #[derive(Clone, Copy, Debug)]
@@ -23,32 +24,80 @@ struct Effort {
     changes: usize,
 }
 
-/// A query for one type of request, with only the policies that matter there.
-pub(crate) type Subquery<'g> = (Query<'g>, RequestEnv);
-
 impl Finder<'_> {
-    /// The queries for each request type for which they can be met.
-    pub(crate) fn subqueries<'g>(&self, queries: &[Query<'g>]) -> Vec<Subquery<'g>> {
+    /// A request that meets one of the queries, or the kernel's proof that there is none.
+    pub(crate) fn search(&self, queries: &[Query<'_>], wanted: Wanted) -> Search<Found, Proof> {
+        self.answer(&self.prover.question(queries.to_vec()), wanted)
+    }
+
+    /// Tries the user's data before the solver, which is best when a request is expected.
+    pub(crate) fn answer(&self, question: &Question<'_>, wanted: Wanted) -> Search<Found, Proof> {
+        let subqueries = self.subqueries_of(question);
+        let concrete =
+            self.in_regrouped_tests(question.queries()).or_else(|| self.in_data(&subqueries));
+        let search = concrete.map_or_else(|| self.prove(question), Search::Found);
+        search.map(|found| {
+            if wanted == Wanted::Readable { self.readable(&subqueries, found) } else { found }
+        })
+    }
+
+    /// Asks the kernel at once. Its proof stands unless the user's own data refutes it.
+    pub(crate) fn prove(&self, question: &Question<'_>) -> Search<Found, Proof> {
+        let search = self.prover.answer(question).map(from_solver);
+        if matches!(search, Search::Found(_)) {
+            return search;
+        }
+        let refutation = self
+            .in_flawed_data(question.subqueries())
+            .or_else(|| self.in_undeclared_envs(question.queries()));
+        match (refutation, search) {
+            (Some(found), _) => Search::Found(found),
+            (None, Search::Impossible(proof)) => Search::Impossible(self.with_remarks(proof)),
+            (None, unknown) => unknown,
+        }
+    }
+
+    /// The queries, narrowed to each request environment in which they can be met.
+    pub(crate) fn subqueries<'q>(&self, queries: &[Query<'q>]) -> Vec<Subquery<'q>> {
         let mut subqueries = Vec::new();
         for query in queries {
             for env in self.request_envs(&query.wanted).iter() {
-                subqueries.extend(self.narrow(query, env).map(|query| (query, env.clone())));
+                subqueries.extend(query.narrow(self.project, env).map(|it| (it, env.clone())));
             }
         }
         subqueries
     }
 
-    /// A request for any of the tasks, from the earliest source that has one.
-    pub(crate) fn find(&self, subqueries: &[Subquery<'_>], wanted: Wanted) -> Attempt<Found> {
-        let concrete = self
-            .in_tests(subqueries)
-            .or_else(|| self.in_pairs(subqueries, self.effort().pairs))
-            .or_else(|| self.by_changes(subqueries));
-        let found = concrete.map_or_else(|| self.by_solver(subqueries), Attempt::Found);
-        match wanted {
-            Wanted::Any => found,
-            Wanted::Readable => found.map(|found| self.readable(subqueries, found)),
+    fn subqueries_of<'s, 'q>(&self, question: &'s Question<'q>) -> Cow<'s, [Subquery<'q>]> {
+        match self.schema {
+            Some(_) => Cow::Borrowed(question.subqueries()),
+            None => Cow::Owned(self.subqueries(question.queries())),
         }
+    }
+
+    /// A request for any of the subqueries, from the earliest source that has one. This is for
+    /// examples: it gives no proof.
+    pub(crate) fn find(&self, subqueries: &[Subquery<'_>], wanted: Wanted) -> Search<Found> {
+        let search =
+            self.in_data(subqueries).map_or_else(|| self.by_solver(subqueries), Search::Found);
+        search.map(|found| {
+            if wanted == Wanted::Readable { self.readable(subqueries, found) } else { found }
+        })
+    }
+
+    fn in_data(&self, subqueries: &[Subquery<'_>]) -> Option<Found> {
+        self.in_tests(subqueries)
+            .or_else(|| self.in_pairs(subqueries, self.effort().pairs))
+            .or_else(|| self.by_changes(subqueries))
+    }
+
+    /// Subqueries are narrowed by the project's action groups, so these tests get the whole queries.
+    pub(crate) fn in_regrouped_tests(&self, queries: &[Query<'_>]) -> Option<Found> {
+        let meets = |test: &&usize| {
+            let request = self.samples[**test].request;
+            queries.iter().any(|it| it.selects(self.project, request) && it.holds(request))
+        };
+        self.regrouped.iter().find(meets).map(|test| self.found_in_test(*test))
     }
 
     pub(crate) fn in_tests(&self, subqueries: &[Subquery<'_>]) -> Option<Found> {
@@ -72,22 +121,35 @@ impl Finder<'_> {
         subqueries.iter().take(total / each).find_map(|(query, env)| self.guided(query, env, each))
     }
 
-    /// Where the user's entities are not as the solver takes them to be, they have the last word.
-    pub(crate) fn by_solver(&self, subqueries: &[Subquery<'_>]) -> Attempt<Found> {
-        if let Err(why) = self.can_prove() {
-            // A schema that binds the requests shows by itself that there is no other type of them.
-            let is_ruled_out = subqueries.is_empty() && self.project.data_schema().is_some();
-            return if is_ruled_out { Attempt::Nothing } else { Attempt::GaveUp(why.summary()) };
+    pub(crate) fn by_solver(&self, subqueries: &[Subquery<'_>]) -> Search<Found> {
+        let parts = subqueries.iter().map(|(query, env)| self.prover.solve(query, env));
+        match Search::first(parts) {
+            Search::Found(request) => Search::Found(from_solver(request)),
+            other => self.in_flawed_data(subqueries).map_or(other.map(from_solver), Search::Found),
         }
-        let attempt = Attempt::first(subqueries.iter().map(|(query, env)| self.solve(query, env)));
-        if matches!(attempt, Attempt::Found(_)) || !self.flaws().exist() {
-            return attempt;
+    }
+
+    /// If the data breaks what the solver assumes, it is searched even after the solver says unsat.
+    fn in_flawed_data(&self, subqueries: &[Subquery<'_>]) -> Option<Found> {
+        if subqueries.is_empty() || self.can_prove().is_err() || !self.flaws().exist() {
+            return None;
         }
-        let mut found = self.in_pairs(subqueries, MOST_PAIRS.saturating_mul(subqueries.len()));
-        if found.is_none() && self.flaws().has_misfit() {
-            found = self.by_changes(subqueries);
+        let found = self.in_pairs(subqueries, MOST_PAIRS.saturating_mul(subqueries.len()));
+        if found.is_none() && self.flaws().has_violation() {
+            self.by_changes(subqueries)
+        } else {
+            found
         }
-        found.map_or(attempt, Attempt::Found)
+    }
+
+    fn in_undeclared_envs(&self, queries: &[Query<'_>]) -> Option<Found> {
+        let mut subqueries = Vec::new();
+        for query in queries {
+            for env in self.undeclared_envs(&query.wanted) {
+                subqueries.extend(query.narrow(self.project, &env).map(|it| (it, env.clone())));
+            }
+        }
+        self.in_pairs(&subqueries, MOST_PAIRS)
     }
 
     /// The same find, with ordinary values and with no error that it can do without.
@@ -109,4 +171,8 @@ impl Finder<'_> {
     fn effort(&self) -> Effort {
         if self.can_prove().is_ok() { WITH_SOLVER } else { WITHOUT_SOLVER }
     }
+}
+
+fn from_solver(request: Request) -> Found {
+    Found { request, origin: Origin::Solver, start: Start::Entities }
 }

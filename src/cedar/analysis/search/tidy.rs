@@ -4,17 +4,19 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use precedent_base::model::Truth;
 use precedent_cedar::engine::expression::literals;
 use precedent_cedar::engine::extension;
+use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::request::Request;
 use precedent_cedar::engine::scope::Lineages;
 use precedent_cedar::engine::store::{self, EntityData, PatchedStore, Record, uid_of};
 use precedent_cedar::official::{EntityUID, Value, ValueKind};
+use precedent_proof::Query;
 
 use super::finder::Finder;
 use super::location::{Location, Root, with_entity};
 use super::ordinary;
-use super::query::Query;
 
 /// How many of the user's entities are tried in place of one that the solver made up.
 const MOST_STAND_INS: usize = 25;
@@ -34,7 +36,7 @@ impl Finder<'_> {
         let lineages = request.lineages();
         let constants = self.constants_of(query, &lineages);
         let mut tidier =
-            Tidier { finder: self, query, constants, errors: query.errors(&request), request };
+            Tidier { finder: self, query, constants, errors: errors(query, &request), request };
         tidier.drop_entities();
         tidier.rename();
         for pass in 0..3 {
@@ -60,6 +62,16 @@ impl Finder<'_> {
         let facts = self.project.assume.facts.iter().map(|fact| &fact.test);
         ordinary::constants(query.policies().filter(|policy| policy.admits(lineages)).chain(facts))
     }
+}
+
+/// How many of a query's policies fail on a request.
+fn errors(query: &Query<'_>, request: &Request) -> usize {
+    let lineages = request.lineages();
+    let admitted: Vec<&Policy> =
+        query.policies().filter(|policy| policy.admits(&lineages)).collect();
+    request.evaluate(&admitted, |evaluator| {
+        admitted.iter().filter(|it| it.evaluate(evaluator) == Truth::Error).count()
+    })
 }
 
 /// Every entity that the request, its context or a changed entity refers to.
@@ -89,7 +101,7 @@ impl Tidier<'_> {
     fn attempt(&mut self, candidate: Request) -> bool {
         let holds = candidate.store.cycle().is_none()
             && self.finder.accepts(self.query, &candidate)
-            && self.query.errors(&candidate) <= self.errors;
+            && errors(self.query, &candidate) <= self.errors;
         if holds {
             self.request = candidate;
         }
@@ -121,7 +133,7 @@ impl Tidier<'_> {
         let keeps_name = |uid: &EntityUID| {
             named.contains(uid)
                 || uid.is_action()
-                || self.finder.is_fixed(uid)
+                || self.finder.project.is_fixed(uid)
                 || self.finder.is_enumerated(uid.entity_type())
         };
         let mut seen = BTreeSet::new();
@@ -137,7 +149,7 @@ impl Tidier<'_> {
                 !in_use.contains(other)
                     && !self.request.store.changes.contains_key(other)
                     && !named.contains(other)
-                    && !self.finder.is_fixed(other)
+                    && !self.finder.project.is_fixed(other)
             };
             let fresh = (1..).map(|count| ordinary::numbered(uid.entity_type(), count));
             let free = existing.iter().cloned().chain(fresh).find(is_free);

@@ -13,9 +13,10 @@ use precedent_cedar::official::{Entity, Expr, Value, ValueKind};
 
 use super::edits::{MOST_PARTS, nearby_values};
 use super::finder::Finder;
+use super::finder::Found;
+use super::finder::Start;
 use super::location::{Location, Root};
 use super::ordinary;
-use super::query::{Found, Start};
 
 /// What a witness is meant to show, which decides the values in it that matter.
 pub(crate) struct Purpose<'a> {
@@ -213,7 +214,7 @@ impl Finder<'_> {
 
     fn fixed_has_values(&self) -> bool {
         let has_values = |entity: &Arc<Entity>| {
-            self.is_fixed(entity.uid()) && store::values(entity).next().is_some()
+            self.project.is_fixed(entity.uid()) && store::values(entity).next().is_some()
         };
         self.project.assume.fixes_any() && self.project.store.all.iter().any(has_values)
     }

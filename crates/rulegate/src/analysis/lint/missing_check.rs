@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use precedent_base::input::{Category, Code, Diagnostic};
-use precedent_base::model::{Attempt, Level, Outcome, Rule};
+use precedent_base::model::{Level, Outcome, Rule, Search};
 
 use crate::analysis::request_edit::{self, bare_request};
 use crate::analysis::search;
@@ -74,9 +74,9 @@ fn lacks_in<'m>(group: &[&'m Policy], check: &'m Requirement) -> Vec<Lack<'m>> {
             search::find(Some(check), Some(&policy.requirement), &bare, goal)
         };
         match find(&|checked, decided| checked != Outcome::Allow && decided == Outcome::Allow) {
-            Attempt::Nothing => peers.push(policy),
-            Attempt::Found(edits) => without.push((policy, request_edit::apply(&bare, &edits))),
-            Attempt::GaveUp(_) => {}
+            Search::Impossible(_) => peers.push(policy),
+            Search::Found(edits) => without.push((policy, request_edit::apply(&bare, &edits))),
+            Search::Unknown(_) => {}
         }
     }
     if peers.len() < 2 * without.len() {

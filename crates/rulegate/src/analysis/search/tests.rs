@@ -27,7 +27,7 @@ fn bare() -> Request {
     request_edit::bare_request(&("t".into(), "go".into()))
 }
 
-fn search(old: &Requirement, new: &Requirement, direction: Direction) -> Attempt<()> {
+fn search(old: &Requirement, new: &Requirement, direction: Direction) -> Search<(), Proof> {
     let goal = |before, after| Direction::between(before, after) == Some(direction);
     find(Some(old), Some(new), &bare(), &goal).map(drop)
 }
@@ -38,7 +38,7 @@ fn assert_narrows(old: &str, new: &str) {
     let all = |old: &str, new: &str| {
         [Gain, Loss, Sideways].map(|it| search(&parse(old), &parse(new), it))
     };
-    let (found, none) = (|| Attempt::Found(()), || Attempt::Nothing);
+    let (found, none) = (|| Search::Found(()), || Search::Impossible(Proof(())));
     assert_eq!(all(old, new), [none(), found(), none()]);
     let [old, new] = [old, new].map(|it| format!("{{ not: {it} }}"));
     assert_eq!(all(&old, &new), [found(), none(), none()]);
@@ -257,7 +257,13 @@ fn nothing_is_ruled_out_that_brute_force_finds() {
                     && seen.insert(direction)
                 {
                     let attempt = search(&old, &new, direction);
-                    prop_assert_ne!(attempt, Attempt::Nothing, "{:?} {:?}", direction, request);
+                    prop_assert_ne!(
+                        attempt,
+                        Search::Impossible(Proof(())),
+                        "{:?} {:?}",
+                        direction,
+                        request
+                    );
                 }
             }
             Ok(())

@@ -3,18 +3,18 @@
 use std::collections::BTreeSet;
 
 use precedent_base::input::Code;
-use precedent_base::model::{Attempt, Effect, Level, Rule};
+use precedent_base::model::{Effect, Level, Rule};
 use precedent_cedar::engine::expression::entity;
 use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::schema::Schema;
 use precedent_cedar::engine::scope::ACTION;
 use precedent_cedar::official::{EntityUID, Expr, Var};
+use precedent_proof::Query;
 use rayon::prelude::*;
 
 use crate::cedar::analysis::declarations::Declaration;
 use crate::cedar::analysis::lint::finding::Finding;
 use crate::cedar::analysis::lint::linter::Linter;
-use crate::cedar::analysis::search::query::Query;
 
 pub(super) const RULE: Rule = Rule {
     code: Code::CedarActionNeverAllowed,
@@ -35,14 +35,14 @@ pub(super) fn check(linter: &Linter<'_>) -> Vec<Finding> {
 fn never_allowed(linter: &Linter<'_>, schema: &Schema, action: &EntityUID) -> Option<Finding> {
     let selector =
         Policy::invented(Effect::Permit, Expr::is_eq(Expr::var(Var::Action), entity(action)));
-    let lineage = linter.finder.lineage(action);
+    let lineage = linter.finder.project.lineage(action);
     let mut permits = linter.permits();
     permits.retain(|permit| permit.reach[ACTION].admits(&lineage));
     if permits.iter().any(|permit| linter.is_disputed(permit)) {
         return None;
     }
     let search = linter.search(linter.allowed(&selector));
-    if search == Attempt::Found(()) {
+    if search.is_found() {
         return None;
     }
     let (cause, help) = if permits.is_empty() {

@@ -1,16 +1,16 @@
 //! Actions in a policy's list to which it never applies, although it does to others.
 
 use precedent_base::input::Code;
-use precedent_base::model::{Attempt, Effect, Level, Rule};
+use precedent_base::model::{Effect, Level, Rule};
 use precedent_cedar::engine::expression::entity;
 use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::scope::ACTION;
 use precedent_cedar::official::{EntityUID, Expr, Var};
+use precedent_proof::Query;
 use rayon::prelude::*;
 
 use crate::cedar::analysis::lint::finding::{Finding, listed};
 use crate::cedar::analysis::lint::linter::{Linter, scope_of};
-use crate::cedar::analysis::search::query::Query;
 
 pub(super) const RULE: Rule = Rule {
     code: Code::CedarActionNeverApplies,
@@ -34,8 +34,7 @@ fn listed_in_vain(linter: &Linter<'_>, policy: &Policy) -> Option<Finding> {
     let never_applies = |policy: &Policy, action: &EntityUID| {
         let selector =
             Policy::invented(Effect::Permit, Expr::is_in(Expr::var(Var::Action), entity(action)));
-        linter.search(Query { also: Some(vec![&selector]), ..Query::of(policy) })
-            == Attempt::Nothing
+        linter.search(Query { also: Some(vec![&selector]), ..Query::of(policy) }).is_impossible()
     };
     let in_vain: Vec<&EntityUID> = actions.iter().filter(|it| never_applies(policy, it)).collect();
     // A policy that applies to nothing has its own finding.

@@ -3,11 +3,11 @@
 use precedent_base::input::Code;
 use precedent_base::model::{Level, Rule};
 use precedent_cedar::engine::policy::Policy;
+use precedent_proof::Query;
 use rayon::prelude::*;
 
 use crate::cedar::analysis::lint::finding::Finding;
 use crate::cedar::analysis::lint::linter::{Idleness, Linter};
-use crate::cedar::analysis::search::query::Query;
 
 pub(super) const RULE: Rule = Rule {
     code: Code::CedarAlwaysOverridden,

@@ -1,15 +1,15 @@
 //! Exceptions to a forbid that no permit takes up. An `unless` only lifts the forbid, and allows nothing.
 
 use precedent_base::input::Code;
-use precedent_base::model::{Attempt, Effect, Level, Rule};
+use precedent_base::model::{Effect, Level, Rule};
 use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::official::{BinaryOp, Expr, ExprKind};
+use precedent_proof::Query;
 use rayon::prelude::*;
 
 use crate::cedar::analysis::condition::Check;
 use crate::cedar::analysis::lint::finding::{Finding, listed};
 use crate::cedar::analysis::lint::linter::{Linter, requirements, scope_of};
-use crate::cedar::analysis::search::query::Query;
 
 pub(super) const RULE: Rule = Rule {
     code: Code::CedarDeadException,
@@ -39,7 +39,7 @@ fn dead_exceptions(linter: &Linter<'_>, forbid: &Policy) -> Option<Finding> {
     let any_permit = |selector| Query { also: Some(linter.permits()), ..Query::of(selector) };
     // An action that no permit includes has its own finding, if a schema declares it.
     let in_scope = forbid.with_condition(scope_of(forbid));
-    if linter.schema.is_some() && linter.search(any_permit(&in_scope)) != Attempt::Found(()) {
+    if linter.schema.is_some() && !linter.search(any_permit(&in_scope)).is_found() {
         return None;
     }
     let (mut texts, mut example, mut wrong) = (Vec::new(), None, Vec::new());
@@ -48,7 +48,7 @@ fn dead_exceptions(linter: &Linter<'_>, forbid: &Policy) -> Option<Finding> {
     for (exception, check) in each.take(MOST_EXCEPTIONS) {
         let spared = linter.narrowed(forbid, exception.beside.iter().chain([&check]));
         let permitted = Query { also: Some(linter.permits()), ..Query::of(&spared) };
-        if linter.search(permitted.without([forbid])) != Attempt::Nothing {
+        if !linter.search(permitted.without([forbid])).is_impossible() {
             continue;
         }
         if let Some(denied) = linter.example(&Query::of(&spared).without([forbid])) {

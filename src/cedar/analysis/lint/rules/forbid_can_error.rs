@@ -3,21 +3,22 @@
 use std::collections::BTreeSet;
 
 use precedent_base::input::Code;
-use precedent_base::model::{Attempt, Effect, FactValue, Level, Origin, Rule, Truth, Witness};
+use precedent_base::model::{Effect, FactValue, Level, Origin, Rule, Search, Truth, Witness};
 use precedent_cedar::engine::expression;
 use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::request::Request;
 use precedent_cedar::engine::types::Types;
 use precedent_cedar::explain;
-use precedent_cedar::official::{BinaryOp, Expr, ExprKind, Type, UnaryOp};
+use precedent_cedar::official::{BorrowedRestrictedExpr, Expr, ExprKind, Type};
+use precedent_proof::Query;
+use precedent_proof::Subquery;
 use rayon::prelude::*;
 
 use crate::cedar::analysis::lint::finding::Finding;
 use crate::cedar::analysis::lint::linter::{Linter, scope_of};
 use crate::cedar::analysis::search::assumptions::MOST_PAIRS;
 use crate::cedar::analysis::search::edits::RequestEdit;
-use crate::cedar::analysis::search::query::{Found, Query};
-use crate::cedar::analysis::search::steps::Subquery;
+use crate::cedar::analysis::search::finder::Found;
 use crate::cedar::analysis::search::witness::Purpose;
 use crate::language::Wanted;
 
@@ -47,7 +48,7 @@ impl Linter<'_> {
         let is_false = Policy::invented(Effect::Permit, Expr::not(policy.condition.clone()));
         let mut subqueries =
             self.finder.subqueries(&[Query::of(&in_scope).without([policy, &is_false])]);
-        subqueries.retain(|(_, env)| self.finder.may_apply(env)(policy));
+        subqueries.retain(|(_, env)| self.finder.project.may_apply(env)(policy));
         // Once a policy validates, only a missing entity or a computation can make it fail.
         let has_schema = self.finder.schema.is_some();
         let search = if has_schema && policy.condition.subexpressions().any(is_computation) {
@@ -60,15 +61,15 @@ impl Linter<'_> {
             if found.is_none() && !has_schema {
                 found = self.by_removal(&subqueries);
             }
-            found.map_or(Attempt::Nothing, Attempt::Found)
+            found.map_or(Search::Impossible(()), Search::Found)
         };
         let found = match search {
-            Attempt::Found(found) => found,
-            Attempt::GaveUp(why) if self.finder.can_prove().is_ok() => {
+            Search::Found(found) => found,
+            Search::Unknown(why) if self.finder.can_prove().is_ok() => {
                 let finding = self.finding(policy, format!("`{}` can fail to evaluate", policy.id));
                 return Some(finding.unproved(&format!(": {why}")));
             }
-            Attempt::GaveUp(_) | Attempt::Nothing => return None,
+            Search::Unknown(_) | Search::Impossible(_) => return None,
         };
         let mut finding = self.finding(policy, self.describe_failure(policy, &found));
         if let Some(fact) = self.remedy(policy, &subqueries, &found) {
@@ -154,23 +155,15 @@ impl Linter<'_> {
         let bounded: Vec<Subquery<'_>> =
             own.map(|(query, env)| (query.clone().without([&breaks_it]), env.clone())).collect();
         match self.finder.by_solver(&bounded) {
-            Attempt::Nothing => Some(text),
-            Attempt::Found(_) | Attempt::GaveUp(_) => None,
+            Search::Impossible(_) => Some(text),
+            Search::Found(_) | Search::Unknown(_) => None,
         }
     }
 }
 
+/// Once a policy validates, a constructor such as `ip` has a literal that it accepts.
 fn is_computation(expr: &Expr) -> bool {
-    match expr.expr_kind() {
-        ExprKind::BinaryApp { op, .. } => {
-            matches!(op, BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul)
-        }
-        ExprKind::UnaryApp { op, .. } => *op == UnaryOp::Neg,
-        ExprKind::ExtensionFunctionApp { fn_name, .. } => {
-            ["offset", "durationSince", "toDate"].contains(&fn_name.basename_as_ref().as_ref())
-        }
-        _ => false,
-    }
+    expression::can_fail(expr) && BorrowedRestrictedExpr::new(expr).is_err()
 }
 
 /// A fact that keeps a value of the request within ordinary bounds, wherever it is there.

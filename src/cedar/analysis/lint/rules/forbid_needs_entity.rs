@@ -3,18 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use precedent_base::input::Code;
-use precedent_base::model::{Attempt, Effect, Level, Outcome, Rule, Truth};
+use precedent_base::model::{Effect, Level, Outcome, Rule, Search, Truth};
 use precedent_cedar::engine::expression;
+use precedent_cedar::engine::expression::owner_of;
 use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::request::Request;
 use precedent_cedar::engine::store::uid_of;
 use precedent_cedar::official::{EntityType, EntityUID, Expr, ExprKind, Var};
+use precedent_proof::Query;
 use rayon::prelude::*;
 
 use crate::cedar::analysis::lint::finding::Finding;
 use crate::cedar::analysis::lint::linter::Linter;
-use crate::cedar::analysis::search::assumptions::owner_of;
-use crate::cedar::analysis::search::query::{Found, Query};
+use crate::cedar::analysis::search::finder::Found;
 use crate::language::Wanted;
 
 pub(super) const RULE: Rule = Rule {
@@ -66,7 +67,7 @@ fn let_through(linter: &Linter<'_>, forbid: &Policy) -> BTreeMap<EntityType, Req
         linter.finder.subqueries(&[Query { also: Some(vec![permit]), ..query.clone() }])
     });
     for subquery in subqueries.take(MOST_PERMITS) {
-        let Attempt::Found(Found { request, .. }) = linter.finder.find(&[subquery], Wanted::Any)
+        let Search::Found(Found { request, .. }) = linter.finder.find(&[subquery], Wanted::Any)
         else {
             continue;
         };

@@ -84,7 +84,7 @@ fn is_optional(linter: &Linter<'_>, forbid: &Policy, value: &Expr) -> bool {
     let Some(schema) = linter.schema else { return true };
     schema.request_envs().iter().any(|env| {
         let path = Types { schema, env }.path(value);
-        linter.finder.may_apply(env)(forbid)
+        linter.finder.project.may_apply(env)(forbid)
             && matches!(path.and_then(|path| path.declared(schema)), Some((_, false)))
     })
 }

@@ -9,12 +9,12 @@ use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::store::EntityData;
 use precedent_cedar::load::names::id_of;
 use precedent_cedar::official::{BinaryOp, Eid, EntityType, EntityUID, Expr, ExprKind, Literal};
+use precedent_proof::Query;
 use rayon::prelude::*;
 
 use crate::cedar::analysis::condition::{read_name, words};
 use crate::cedar::analysis::lint::finding::Finding;
 use crate::cedar::analysis::lint::linter::Linter;
-use crate::cedar::analysis::search::query::Query;
 
 pub(super) const RULE: Rule = Rule {
     code: Code::CedarLikelyTypo,

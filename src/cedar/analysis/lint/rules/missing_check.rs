@@ -4,19 +4,20 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::{HashMap, HashSet};
 use precedent_base::input::Code;
-use precedent_base::model::{Attempt, Effect, Level, Rule};
+use precedent_base::model::{Effect, Level, Rule, Search};
 use precedent_cedar::engine::expression::operands;
 use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::schema::RequestEnv;
 use precedent_cedar::engine::scope::{ACTION, PRINCIPAL, RESOURCE};
 use precedent_cedar::engine::types::Types;
 use precedent_cedar::official::{BinaryOp, EntityType, EntityUID, Expr, ExprKind, Var};
+use precedent_proof::Proof;
+use precedent_proof::Query;
 use rayon::prelude::*;
 
 use crate::cedar::analysis::condition::{Check, Condition, has_word, read_name, reads, root, text};
 use crate::cedar::analysis::lint::finding::{Finding, listed};
 use crate::cedar::analysis::lint::linter::Linter;
-use crate::cedar::analysis::search::query::Query;
 
 pub(super) const RULE: Rule = Rule {
     code: Code::CedarMissingCheck,
@@ -75,7 +76,7 @@ pub(super) fn check(linter: &Linter<'_>) -> Vec<Finding> {
         permits.push(Permit { policy, condition, required, envs: Vec::new() });
     }
     for env in &envs {
-        let may_apply = linter.finder.may_apply(env);
+        let may_apply = linter.finder.project.may_apply(env);
         for permit in permits.iter_mut().filter(|permit| may_apply(permit.policy)) {
             permit.envs.push(env);
         }
@@ -134,7 +135,7 @@ fn lacking(linter: &Linter<'_>, permits: &[Permit<'_>], check: &Check, kind: Kin
         }
     }
     let broken = check.negated();
-    let mut searches: HashMap<usize, Attempt<()>> = HashMap::default();
+    let mut searches: HashMap<usize, Search<(), Proof>> = HashMap::default();
     let mut findings: BTreeMap<usize, Option<Finding>> = BTreeMap::new();
     for (group, members) in groups {
         let (mut having, others): (Vec<usize>, Vec<usize>) =
@@ -146,9 +147,9 @@ fn lacking(linter: &Linter<'_>, permits: &[Permit<'_>], check: &Check, kind: Kin
         for index in others {
             let hole = || linter.narrowed(permits[index].policy, [&broken]);
             match searches.entry(index).or_insert_with(|| linter.search(Query::of(&hole()))) {
-                Attempt::Nothing => having.push(index),
-                Attempt::Found(()) => without.push(index),
-                Attempt::GaveUp(_) => {}
+                Search::Impossible(_) => having.push(index),
+                Search::Found(()) => without.push(index),
+                Search::Unknown(_) => {}
             }
         }
         let peers: Vec<&Permit<'_>> = having.iter().map(|index| &permits[*index]).collect();

@@ -1,16 +1,16 @@
 //! Policies that apply to no request.
 
 use precedent_base::input::Code;
-use precedent_base::model::{Attempt, Level, Rule};
+use precedent_base::model::{Level, Rule};
 use precedent_cedar::engine::expression;
 use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::official::Expr;
+use precedent_proof::Query;
 use rayon::prelude::*;
 
 use crate::cedar::analysis::condition::{Check, Condition};
 use crate::cedar::analysis::lint::finding::{Finding, listed};
 use crate::cedar::analysis::lint::linter::{Idleness, Linter, scope_of};
-use crate::cedar::analysis::search::query::Query;
 
 pub(super) const RULE: Rule = Rule {
     code: Code::CedarNeverMatches,
@@ -27,7 +27,7 @@ pub(super) fn check(linter: &Linter<'_>) -> Vec<Finding> {
         let Idleness::NeverMatches(search) = idleness else { return None };
         let mut finding =
             linter.finding(policy, format!("`{}` can never match a request", policy.id));
-        if *search == Attempt::Nothing
+        if search.is_impossible()
             && let Some(cause) = cause(linter, policy)
         {
             finding = finding.mistake(&cause).help(cause);
@@ -42,8 +42,7 @@ fn cause(linter: &Linter<'_>, policy: &Policy) -> Option<String> {
     let is_impossible = |checks: &[&Check]| {
         let guarded = checks.iter().map(|check| check.guarded());
         let parts: Vec<Expr> = [scope_of(policy)].into_iter().chain(guarded).collect();
-        linter.search(Query::of(&policy.with_condition(expression::all(&parts))))
-            == Attempt::Nothing
+        linter.search(Query::of(&policy.with_condition(expression::all(&parts)))).is_impossible()
     };
     if is_impossible(&[]) {
         return Some("correct its scope: no action takes such a principal and resource".into());

@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 use precedent_base::input::Code;
-use precedent_base::model::{Attempt, Level, Rule};
+use precedent_base::model::{Level, Rule};
 use precedent_cedar::engine::policy::Policy;
 
 use crate::cedar::analysis::lint::finding::Finding;
@@ -38,7 +38,7 @@ pub(super) fn check(linter: &Linter<'_>) -> Vec<Finding> {
         let message =
             format!("`{}` adds nothing to the other {}s", policy.id, policy.effect.name());
         let mut finding = linter.finding(policy, message).help("delete it, or narrow the others");
-        if search == Attempt::Nothing {
+        if search.is_impossible() {
             finding = with_single_cover(linter, policy, &others).unwrap_or(finding);
             kept = others;
             if linter.is_template(policy) {

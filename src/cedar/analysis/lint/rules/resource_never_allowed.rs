@@ -3,17 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use precedent_base::input::Code;
-use precedent_base::model::{Attempt, Effect, Level, Rule};
+use precedent_base::model::{Effect, Level, Rule};
 use precedent_cedar::engine::expression::entity;
 use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::schema::Schema;
 use precedent_cedar::official::{EntityType, EntityUID, Expr, Var};
+use precedent_proof::Query;
 use rayon::prelude::*;
 
 use crate::cedar::analysis::declarations::Declaration;
 use crate::cedar::analysis::lint::finding::Finding;
 use crate::cedar::analysis::lint::linter::Linter;
-use crate::cedar::analysis::search::query::Query;
 
 pub(super) const RULE: Rule = Rule {
     code: Code::CedarResourceNeverAllowed,
@@ -43,14 +43,12 @@ fn never_allowed(
 ) -> Option<Finding> {
     let selector = Expr::is_entity_type(Expr::var(Var::Resource), name.clone());
     let selector = Policy::invented(Effect::Permit, selector);
-    if linter.search(linter.allowed(&selector)) != Attempt::Nothing {
+    if !linter.search(linter.allowed(&selector)).is_impossible() {
         return None;
     }
     // Actions that are allowed nowhere have their own finding.
     let any_action = Expr::is_in(Expr::var(Var::Action), Expr::set(actions.iter().map(entity)));
-    if linter.search(linter.allowed(&Policy::invented(Effect::Permit, any_action)))
-        != Attempt::Found(())
-    {
+    if !linter.search(linter.allowed(&Policy::invented(Effect::Permit, any_action))).is_found() {
         return None;
     }
     let message = format!("nobody can do anything to a `{name}`");

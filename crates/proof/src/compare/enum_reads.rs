@@ -10,11 +10,12 @@ use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::schema::{RequestEnv, Schema};
 use precedent_cedar::engine::scope::ACTION;
 use precedent_cedar::engine::types::Types;
-use precedent_cedar::load::values::entity_type;
+use precedent_cedar::engine::types::entity_type;
 use precedent_cedar::official::{BinaryOp, EntityType, EntityUID, Expr, ExprKind, Type, Var};
 
-use super::edits::{Edits, Element, groups};
-use crate::cedar::analysis::search::links::LinkKind;
+use super::edits::Edits;
+use super::elements::Element;
+use crate::links::LinkKind;
 
 /// The principal, the resource, or an attribute or tag that a policy reads.
 #[derive(Debug, PartialEq)]
@@ -44,7 +45,7 @@ pub(super) fn list(
         statements.filter_map(|it| LinkKind::WIDEST.policy(&it.template)).collect();
     let scope = [Expr::var(Var::Principal), Expr::var(Var::Resource)];
     for env in schema.request_envs() {
-        let groups = &groups(edits.old, &env.action) | &groups(edits.new, &env.action);
+        let groups = &edits.old.groups(&env.action) | &edits.new.groups(&env.action);
         let lineage: Vec<&EntityUID> = [&env.action].into_iter().chain(&groups).collect();
         let mut parts: Vec<&Expr> = scope.iter().collect();
         for policy in policies.iter().filter(|policy| policy.reach[ACTION].admits(&lineage)) {

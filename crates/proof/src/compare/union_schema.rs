@@ -10,8 +10,8 @@ use precedent_cedar::official::{
 };
 use smol_str::SmolStr;
 
-use super::edits::Element;
-use super::schema_edits;
+use super::elements::Element;
+use super::elements::fields;
 
 /// The new schema, with what the old one has in the elements that are compared.
 pub(super) fn of(old: &Schema, new: &Schema, elements: &BTreeMap<Element, usize>) -> Schema {
@@ -142,7 +142,7 @@ impl<'a> Union<'a> {
         let is_compared = self.elements.contains_key(&Element::Value(path.clone()));
         match (path.declared(self.old), path.declared(self.new)) {
             (Some((old, was_required)), Some((new, is_required))) => {
-                let declared = match (schema_edits::fields(old), new) {
+                let declared = match (fields(old), new) {
                     (Some(old), Type::Record { attrs, open_attributes }) => Type::Record {
                         attrs: self.attributes(path, old, attrs),
                         open_attributes: *open_attributes,

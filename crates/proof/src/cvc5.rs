@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, mpsc};
 use std::time::Duration;
 
-use cedar_policy_symcc::solver::{Decision, DecisionWithModel, Solver, SolverError};
+use cedar_policy_symcc::solver::{Decision, DecisionWithModel, Solver as SymccSolver, SolverError};
 use precedent_base::input::{Category, Code, Diagnostic};
 use precedent_base::system::children::Supervised;
 
@@ -28,19 +28,44 @@ const NOT_INSTALLED: i32 = 127;
 /// What the solver printed, or why it could not.
 type Reply = Result<Arc<str>, String>;
 
-/// Collects a script from Cedar's symbolic compiler.
+/// The program cvc5, and the answers that it has given so far.
 #[derive(Debug, Default)]
-pub(super) struct Cvc5 {
-    script: Vec<u8>,
+pub struct Solver {
+    status: OnceLock<Result<(), Diagnostic>>,
+    /// By the hash of the script.
+    answers: Mutex<BTreeMap<[u8; 20], Arc<OnceLock<Reply>>>>,
 }
 
-/// Checks once that the solver starts, and that it can tell true from false.
-pub(super) fn check_installed() -> Result<(), Diagnostic> {
-    static RESULT: OnceLock<Result<(), Diagnostic>> = OnceLock::new();
-    let check = || {
-        let error = |code, message| Diagnostic::new(Category::Analysis, code, message);
-        let answer = |claim: &str| run(format!("(set-logic ALL)\n(assert {claim})\n(check-sat)\n"));
-        match answer("true").and_then(|first| Ok([first, answer("false")?])) {
+/// Collects a script from Cedar's symbolic compiler.
+#[derive(Debug)]
+pub(crate) struct Script<'a> {
+    solver: &'a Solver,
+    text: Vec<u8>,
+}
+
+impl Solver {
+    pub(crate) fn script(&self) -> Script<'_> {
+        Script { solver: self, text: Vec::new() }
+    }
+
+    /// Fails unless the solver starts, and can tell true from false.
+    pub(crate) fn check_installed(&self) -> Result<(), Diagnostic> {
+        self.status.get_or_init(ask_trivial_questions).clone()
+    }
+
+    fn answer(&self, script: String) -> Reply {
+        let key = sha1_smol::Sha1::from(&script).digest().bytes();
+        let mut answers = self.answers.lock().unwrap_or_else(PoisonError::into_inner);
+        let answer = Arc::clone(answers.entry(key).or_default());
+        drop(answers);
+        answer.get_or_init(|| run(script).map(Arc::from).map_err(|error| error.to_string())).clone()
+    }
+}
+
+fn ask_trivial_questions() -> Result<(), Diagnostic> {
+    let error = |code, message| Diagnostic::new(Category::Analysis, code, message);
+    let answer = |claim: &str| run(format!("(set-logic ALL)\n(assert {claim})\n(check-sat)\n"));
+    match answer("true").and_then(|first| Ok([first, answer("false")?])) {
             Ok([first, second]) if first.starts_with("sat") && second.starts_with("unsat") => {
                 Ok(())
             }
@@ -55,17 +80,15 @@ pub(super) fn check_installed() -> Result<(), Diagnostic> {
             )
             .help("check the program that `CVC5` or the PATH names")),
         }
-    };
-    RESULT.get_or_init(check).clone()
 }
 
-impl Solver for Cvc5 {
+impl SymccSolver for Script<'_> {
     fn smtlib_input(&mut self) -> &mut (dyn tokio::io::AsyncWrite + Unpin + Send) {
-        &mut self.script
+        &mut self.text
     }
 
     async fn enable_models(&mut self) -> Result<(), SolverError> {
-        self.script.extend(b"(set-option :produce-models true)\n");
+        self.text.extend(b"(set-option :produce-models true)\n");
         Ok(())
     }
 
@@ -78,9 +101,11 @@ impl Solver for Cvc5 {
     }
 
     async fn check_sat_with_model(&mut self) -> Result<DecisionWithModel, SolverError> {
-        let script = without_comments(&String::from_utf8_lossy(&std::mem::take(&mut self.script)));
-        let output =
-            answer_once(script + "(check-sat)\n(get-model)\n").map_err(SolverError::Solver)?;
+        let script = without_comments(&String::from_utf8_lossy(&std::mem::take(&mut self.text)));
+        let output = self
+            .solver
+            .answer(script + "(check-sat)\n(get-model)\n")
+            .map_err(SolverError::Solver)?;
         let (verdict, model) = output.split_once('\n').unwrap_or((&output, ""));
         match verdict.trim() {
             "sat" => Ok(DecisionWithModel::Sat { model: model.to_owned() }),
@@ -99,14 +124,6 @@ fn without_comments(script: &str) -> String {
         .split_inclusive('\n')
         .filter(|line| !line.starts_with(';') && *line != "(reset)\n")
         .collect()
-}
-
-fn answer_once(script: String) -> Reply {
-    static ANSWERS: Mutex<BTreeMap<[u8; 20], Arc<OnceLock<Reply>>>> = Mutex::new(BTreeMap::new());
-    let key = sha1_smol::Sha1::from(&script).digest().bytes();
-    let answer =
-        Arc::clone(ANSWERS.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default());
-    answer.get_or_init(|| run(script).map(Arc::from).map_err(|error| error.to_string())).clone()
 }
 
 /// A unit of work takes a hundred times as long in a large circuit, and cvc5 1.0.3 ignores

@@ -6,6 +6,7 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use precedent_base::model::Effect;
+use precedent_cedar::engine::example;
 use precedent_cedar::engine::expression;
 use precedent_cedar::engine::expression::literal;
 use precedent_cedar::engine::policy::Policy;
@@ -14,15 +15,15 @@ use precedent_cedar::engine::types::{Holder, SchemaPath, Types};
 use precedent_cedar::official::{BinaryOp, EntityType, EntityUID, Expr, ExprKind, Type, Value};
 use smol_str::SmolStr;
 
-use super::edits::{Element, groups};
-use super::entity_edits::listed_data;
+use super::edits::Obstacle;
+use super::elements::Element;
+use super::elements::ValueEdit;
+use super::elements::listed_data;
 use super::enum_reads;
 use super::hierarchy::{Edge, LackingParent, lacking_parents, own_edges};
 use super::merged::EditedValue;
-use super::schema_edits::ValueEdit;
 use super::version::Version;
-use crate::cedar::analysis::search::ordinary;
-use crate::cedar::analysis::search::solver::with_groups;
+use crate::groups::with_groups;
 
 /// Edited fixed entities that one read is told apart from.
 const MOST_PINNED: usize = 100;
@@ -35,7 +36,7 @@ pub(super) struct Rewriter<'a> {
     pub(super) edges: Vec<Edge<'a>>,
     pub(super) lacking_parents: Vec<LackingParent<'a>>,
     /// Why a rewriting is not faithful, each naming the edit that stands in the way.
-    obstacles: RefCell<BTreeSet<String>>,
+    obstacles: RefCell<BTreeSet<Obstacle>>,
 }
 
 impl<'a> Rewriter<'a> {
@@ -49,7 +50,7 @@ impl<'a> Rewriter<'a> {
         }
     }
 
-    pub(super) fn into_obstacles(self) -> BTreeSet<String> {
+    pub(super) fn into_obstacles(self) -> BTreeSet<Obstacle> {
         self.obstacles.into_inner()
     }
 
@@ -70,7 +71,7 @@ impl<'a> Rewriter<'a> {
         Some(self.policy(Cow::Owned(guard)).into_owned())
     }
 
-    /// What a schema leaves out is gone only if the data is held to that schema.
+    /// Data that a schema does not declare can still arrive, unless it is held to that schema.
     pub(super) fn give_up_unless_binding(&self, cause: usize) {
         if self.version.project(Some(cause)).data_schema().is_none() {
             self.give_up(cause, "changed, a policy reads it, and the data need not fit the schema");
@@ -78,8 +79,7 @@ impl<'a> Rewriter<'a> {
     }
 
     pub(super) fn give_up(&self, cause: usize, why: &str) {
-        let cause = &self.version.merged.edits.causes[cause];
-        self.obstacles.borrow_mut().insert(format!("`{}` ({}) {why}", cause.name, cause.place));
+        self.obstacles.borrow_mut().insert(Obstacle { cause, why: why.to_owned() });
     }
 
     /// A version refuses a request that lacks a value which its schema requires. A permit that fails
@@ -110,7 +110,7 @@ impl<'a> Rewriter<'a> {
         let Some((_, cause)) = edited.next() else { return condition };
         let own = self.version.groups(action);
         match with_groups(&condition, self.types, &own) {
-            Some(folded) if own != groups(&merged.project, action) => folded,
+            Some(folded) if own != merged.project.groups(action) => folded,
             Some(_) => condition,
             None => {
                 let why = "changed, and a policy asks about action groups in a way that cannot \
@@ -139,7 +139,7 @@ impl<'a> Rewriter<'a> {
         self.owner(expr)
     }
 
-    /// Like `expr`, for what only has a field taken from it.
+    /// Like `expr`, for a record or an entity of which only one field is read.
     fn owner(&self, expr: &Expr) -> Expr {
         match expr.expr_kind() {
             ExprKind::GetAttr { expr: owner, attr } => self.attribute(owner, attr, Access::Get),
@@ -341,7 +341,7 @@ impl<'a> Rewriter<'a> {
     fn example(&self, declared: &Type) -> Expr {
         match declared {
             Type::Set { element_type: Some(element) } => Expr::set([self.example(element)]),
-            _ => ordinary::value(declared, self.types.schema.enums()).into(),
+            _ => example::value(declared, self.types.schema.enums()).into(),
         }
     }
 }

@@ -1,81 +1,64 @@
 //! One project in which the requests of both versions can be written.
 
-use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use precedent_base::input::{Excerpt, Source, Span};
-use precedent_base::model::Sample;
 use precedent_cedar::engine::assume::{Assume, AssumedFact, Links};
+use precedent_cedar::engine::example;
 use precedent_cedar::engine::project::Project;
-use precedent_cedar::engine::request::Request;
 use precedent_cedar::engine::schema::RequestEnv;
-use precedent_cedar::engine::scope::ACTION;
-use precedent_cedar::engine::store::{EntityData, PatchedStore, Record, Store};
+use precedent_cedar::engine::store::{EntityData, Record, Store, get_in, set_in};
 use precedent_cedar::engine::types::{Holder, SchemaPath};
 use precedent_cedar::official::EntityUID;
 use smol_str::SmolStr;
 
-use super::both::Both;
-use super::edits::{Edits, Element};
-use super::entity_edits::listed_data;
+use super::data_reads::ChangedData;
+use super::edits::Edits;
+use super::elements::Element;
+use super::elements::ValueEdit;
+use super::elements::listed_data;
 use super::enum_reads::{self, EnumRead};
-use super::schema_edits::ValueEdit;
-use super::{influence, union_schema};
-use crate::cedar::analysis::search::finder::Finder;
-use crate::cedar::analysis::search::links::LinkKind;
-use crate::cedar::analysis::search::location::{self, Location};
-use crate::cedar::analysis::search::ordinary;
+use super::union_schema;
 
-/// The new version, with room for what the old one has besides.
+/// The new version, widened to admit the requests and entities of the old one too.
 #[derive(Debug)]
-pub(super) struct Merged<'a> {
-    pub(super) edits: &'a Edits<'a>,
+pub struct Merged<'a> {
+    pub edits: &'a Edits<'a>,
     /// For each cause, whether it is taken as already made in the old version.
-    pub(super) made: Vec<bool>,
+    pub made: Vec<bool>,
     /// The elements whose causes are not yet made, and so are compared.
-    pub(super) elements: BTreeMap<Element, usize>,
-    pub(super) values: Vec<EditedValue>,
+    pub elements: BTreeMap<Element, usize>,
+    pub values: Vec<EditedValue>,
     pub(super) enum_reads: BTreeMap<RequestEnv, Vec<EnumRead>>,
-    pub(super) project: Project,
-    /// For each policy of the old and of the new version, its rule.
-    pub(super) rule_of: Both<Vec<usize>>,
-    /// Links that were edited along with their template.
-    pub(super) doubly_edited: Vec<usize>,
-    /// The types of request that the new version's tests have.
-    pub(super) tested: BTreeSet<RequestEnv>,
-    samples: Vec<(&'a str, Cow<'a, Request>)>,
+    pub project: Project,
+    /// Whether those elements can change a decision.
+    pub(super) elements_matter: bool,
+    /// The request environments that the new version's tests have.
+    pub tested: BTreeSet<RequestEnv>,
 }
 
 /// An attribute, a context key or a type's tags that the two schemas declare differently.
 #[derive(Debug)]
-pub(super) struct EditedValue {
-    pub(super) path: SchemaPath,
-    pub(super) edit: ValueEdit,
-    pub(super) cause: usize,
+pub struct EditedValue {
+    pub path: SchemaPath,
+    pub edit: ValueEdit,
+    pub cause: usize,
 }
 
 impl<'a> Merged<'a> {
-    pub(super) fn new(
-        edits: &'a Edits<'a>,
-        made: Vec<bool>,
-        samples: &[Sample<'a, Request>],
-    ) -> Self {
+    pub fn new(edits: &'a Edits<'a>, made: Vec<bool>, tested: BTreeSet<RequestEnv>) -> Self {
         let mut elements = edits.elements.clone();
         elements.retain(|_, cause| !made[*cause]);
-        let mut rule_of = edits.projects().map(|project| vec![0; project.policies.all.len()]);
-        let mut doubly_edited = Vec::new();
-        for (index, rule) in edits.rules.iter().enumerate() {
-            if let Some(policy) = rule.old {
-                rule_of.old[policy] = index;
-            }
-            if let Some(policy) = rule.new {
-                rule_of.new[policy] = index;
-            }
-            if edits.causes_of(rule).count() == 2 {
-                doubly_edited.push(index);
-            }
-        }
+        let changed = ChangedData::new(edits, &elements);
+        let has_schema = edits.old.schema.is_some() || edits.new.schema.is_some();
+        let is_schema_edited =
+            has_schema && elements.keys().any(|it| !matches!(it, Element::Entity(_)));
+        let mut statements =
+            edits.old.policies.statements.iter().chain(&edits.new.policies.statements);
+        let elements_matter = is_schema_edited
+            || !elements.is_empty()
+                && statements.any(|it| changed.is_read_by(&it.template.condition()));
         let mut merged = Self {
             edits,
             made,
@@ -83,10 +66,8 @@ impl<'a> Merged<'a> {
             values: Vec::new(),
             enum_reads: BTreeMap::new(),
             project: edits.new.clone(),
-            rule_of,
-            doubly_edited,
-            tested: samples.iter().map(|it| it.request.request_env()).collect(),
-            samples: samples.iter().map(|it| (it.id, Cow::Borrowed(it.request))).collect(),
+            elements_matter,
+            tested,
         };
         if let (Some(old), Some(new)) = (&edits.old.schema, &edits.new.schema)
             && !edits.elements.is_empty()
@@ -104,31 +85,9 @@ impl<'a> Merged<'a> {
         }
         if !merged.elements.is_empty() {
             merged.project.store = Arc::new(merged.store());
-            merged.samples =
-                samples.iter().map(|it| (it.id, Cow::Owned(merged.adopt(it.request)))).collect();
         }
-        merged.project.assume = merged.shared_assumptions();
+        merged.project.assume = merged.shared_assumptions(&changed);
         merged
-    }
-
-    pub(super) fn finder(&self) -> Finder<'_> {
-        let samples =
-            self.samples.iter().map(|(id, request)| Sample { id, request: &**request }).collect();
-        let mut finder = Finder::new(&self.project, samples);
-        let mut symbolic_links = Vec::new();
-        for pair in &self.edits.statements {
-            if let (Some(index), Some(_)) = (pair.old, pair.cause) {
-                let edited = &self.edits.old.policies.statements[index];
-                symbolic_links.extend(LinkKind::WIDEST.policy(&edited.template));
-            }
-        }
-        for statement in &self.edits.new.policies.statements {
-            if statement.policies.is_empty() {
-                symbolic_links.extend(LinkKind::WIDEST.policy(&statement.template));
-            }
-        }
-        finder.constants.extend(ordinary::constants(symbolic_links.iter()));
-        finder
     }
 
     /// The fixed entities that are compared, each with its cause.
@@ -139,20 +98,8 @@ impl<'a> Merged<'a> {
         })
     }
 
-    /// Whether only the old version has this value, and its own entities do not give it.
-    pub(super) fn is_made_up(&self, location: &Location, request: &Request) -> bool {
-        let path = location.schema_path(request);
-        let is_removed = self.removed_values().any(|it| *it == path);
-        let in_old = || Request {
-            context: Arc::default(),
-            store: PatchedStore::new(&self.edits.old.store),
-            ..request.clone()
-        };
-        is_removed && location.get(request).is_some() && location.get(&in_old()).is_none()
-    }
-
     /// The values that only the old schema has.
-    fn removed_values(&self) -> impl Iterator<Item = &SchemaPath> {
+    pub fn removed_values(&self) -> impl Iterator<Item = &SchemaPath> {
         self.values.iter().filter(|it| it.edit == ValueEdit::Removed).map(|it| &it.path)
     }
 
@@ -234,7 +181,7 @@ impl<'a> Merged<'a> {
     }
 
     /// Adds the values that only the old version has, from its entities or else made up.
-    fn completed(&self, uid: &EntityUID, mut data: EntityData) -> EntityData {
+    pub fn completed(&self, uid: &EntityUID, mut data: EntityData) -> EntityData {
         let old = || listed_data(self.edits.old, uid).unwrap_or_default();
         for path in self.removed_values() {
             match &path.holder {
@@ -256,58 +203,47 @@ impl<'a> Merged<'a> {
         data
     }
 
-    fn complete(&self, record: &mut Record, path: &SchemaPath, steps: &[SmolStr], old: &Record) {
+    pub fn complete(
+        &self,
+        record: &mut Record,
+        path: &SchemaPath,
+        steps: &[SmolStr],
+        old: &Record,
+    ) {
         let Some((declared, is_required)) =
             self.edits.old.schema.as_deref().and_then(|schema| path.declared(schema))
         else {
             return;
         };
-        let has_owner =
-            steps.len() == 1 || location::get_in(record, &steps[..steps.len() - 1]).is_some();
-        if !has_owner || location::get_in(record, steps).is_some() {
+        let has_owner = steps.len() == 1 || get_in(record, &steps[..steps.len() - 1]).is_some();
+        if !has_owner || get_in(record, steps).is_some() {
             return;
         }
-        let mut value = location::get_in(old, steps).cloned();
+        let mut value = get_in(old, steps).cloned();
         if value.is_none() && is_required {
-            value = Some(ordinary::value(declared, self.edits.new.store.by_type()));
+            value = Some(example::value(declared, self.edits.new.store.by_type()));
         }
-        location::set_in(record, steps, value);
-    }
-
-    /// A test of the new version as a request here.
-    fn adopt(&self, test: &Request) -> Request {
-        let mut request = test.clone();
-        if Arc::ptr_eq(&test.store.base, &self.edits.new.store) {
-            request.store = PatchedStore::new(&self.project.store);
-        }
-        for (uid, entity) in test.store.changes.iter() {
-            request.store.set(uid, self.completed(uid, EntityData::of(entity)));
-        }
-        let own = Holder::Context(EntityUID::clone(&test.scope[ACTION]));
-        for path in self.removed_values().filter(|path| path.holder == own) {
-            self.complete(Arc::make_mut(&mut request.context), path, &path.steps, &Record::new());
-        }
-        request
+        set_in(record, steps, value);
     }
 
     /// What both versions assume, so that a change cannot hide its own gain.
-    fn shared_assumptions(&self) -> Assume {
+    fn shared_assumptions(&self, changed: &ChangedData) -> Assume {
         let (old, new) = (&self.edits.old.assume, &self.edits.new.assume);
         let mut fixed_entities = &old.fixed_entities | &new.fixed_entities;
         fixed_entities.retain(|uid| old.fixes(uid) && new.fixes(uid));
         Assume {
             fixed_types: &old.fixed_types & &new.fixed_types,
             fixed_entities,
-            facts: new.facts.iter().filter_map(|fact| self.shared_fact(fact)).collect(),
+            facts: new.facts.iter().filter_map(|fact| self.shared_fact(fact, changed)).collect(),
             links: if old.links == new.links { new.links } else { Links::Any },
         }
     }
 
     /// A fact about an edited entity or group would say different things in the two versions.
-    fn shared_fact(&self, fact: &AssumedFact) -> Option<AssumedFact> {
+    fn shared_fact(&self, fact: &AssumedFact, changed: &ChangedData) -> Option<AssumedFact> {
         let condition = &fact.test.condition;
         let old = self.edits.old.assume.facts.iter().find(|it| it.test.condition == *condition)?;
-        if influence::of_entities(self.edits, &self.elements, condition).is_any() {
+        if changed.is_read_by(condition) {
             return None;
         }
         let holds_in = |project: &Project, fact: &AssumedFact, env: &RequestEnv| {

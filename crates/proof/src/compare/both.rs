@@ -4,36 +4,36 @@ use precedent_base::model::Direction;
 
 /// The old version's and the new version's.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Both<T> {
-    pub(super) old: T,
-    pub(super) new: T,
+pub struct Both<T> {
+    pub old: T,
+    pub new: T,
 }
 
 impl<T> Both<T> {
-    pub(super) fn each_ref(&self) -> Both<&T> {
+    pub fn each_ref(&self) -> Both<&T> {
         Both { old: &self.old, new: &self.new }
     }
 
-    pub(super) fn map<U>(self, mut convert: impl FnMut(T) -> U) -> Both<U> {
+    pub fn map<U>(self, mut convert: impl FnMut(T) -> U) -> Both<U> {
         Both { old: convert(self.old), new: convert(self.new) }
     }
 
-    pub(super) fn zip<U>(self, other: Both<U>) -> Both<(T, U)> {
+    pub fn zip<U>(self, other: Both<U>) -> Both<(T, U)> {
         Both { old: (self.old, other.old), new: (self.new, other.new) }
     }
 
     /// The old one first.
-    pub(super) fn iter(&self) -> impl Iterator<Item = &T> {
+    pub fn iter(&self) -> impl Iterator<Item = &T> {
         [&self.old, &self.new].into_iter()
     }
 
     /// That of the version which allows a request that changes in this direction.
-    pub(super) fn allowing(&self, direction: Direction) -> &T {
+    pub fn allowing(&self, direction: Direction) -> &T {
         if direction == Direction::Gain { &self.new } else { &self.old }
     }
 
     /// That of the version which denies such a request.
-    pub(super) fn denying(&self, direction: Direction) -> &T {
+    pub fn denying(&self, direction: Direction) -> &T {
         if direction == Direction::Gain { &self.old } else { &self.new }
     }
 }

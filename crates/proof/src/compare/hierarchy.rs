@@ -3,8 +3,8 @@
 use precedent_cedar::engine::types::parent_types;
 use precedent_cedar::official::{EntityType, EntityUID};
 
-use super::edits::Element;
-use super::entity_edits::compared_data;
+use super::elements::Element;
+use super::elements::compared_data;
 use super::version::Version;
 
 /// A parent that only one version gives to a fixed entity.

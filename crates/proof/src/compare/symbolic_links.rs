@@ -1,34 +1,35 @@
-//! The links that stand in for all that an application could make of a template, in a comparison.
+//! The symbolic links of the templates that two versions may treat differently.
 
 use std::collections::BTreeSet;
 
+use precedent_cedar::engine::expression::literals;
 use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::request::Request;
-use precedent_cedar::engine::schema::Schema;
-use precedent_cedar::official::{Eid, EntityUID, SlotEnv, SlotId};
+use precedent_cedar::engine::store;
+use precedent_cedar::official::{Eid, EntityType, EntityUID, SlotEnv, SlotId};
 
 use super::both::Both;
 use super::hierarchy::{LackingParent, lacking_parents, own_edges};
-use super::version::{ExtraLink, Version};
-use crate::cedar::analysis::search::links::{self, LinkKind, LinkedPair};
+use super::merged::Merged;
+use super::version::Version;
+use crate::links::{self, LinkKind, LinkedPair};
 
 /// Groups tried in one slot.
 const MOST_GROUPS: usize = 30;
 
 /// One kind of link of a template, as each version has it.
 #[derive(Clone, Debug)]
-pub(super) struct SymbolicLink {
+pub struct SymbolicLink {
     /// An index into the statement pairs.
-    pub(super) statement: usize,
-    pub(super) kind: LinkKind,
+    pub statement: usize,
+    pub kind: LinkKind,
     /// The slots that hold a particular group, whatever the kind says.
-    pub(super) groups: SlotEnv,
-    pub(super) policies: Both<Option<Policy>>,
+    pub groups: SlotEnv,
+    pub policies: Both<Option<Policy>>,
 }
 
 /// The stand-ins for each template that the versions may treat differently, and whether they cover
 /// all links.
-pub(super) fn symbolic_links(versions: &Both<Version<'_>>) -> (Vec<SymbolicLink>, bool) {
+pub fn symbolic_links(versions: &Both<Version<'_>>) -> (Vec<SymbolicLink>, bool) {
     let merged = versions.old.merged;
     let groups = regrouped(versions);
     let (mut all, mut is_complete) = (Vec::new(), true);
@@ -75,22 +76,31 @@ fn regrouped(versions: &Both<Version<'_>>) -> BTreeSet<EntityUID> {
             if let Some(values) = schema.and_then(|schema| schema.enums().get(group)) {
                 groups.extend(values.iter().cloned());
             } else {
-                groups.insert(EntityUID::from_components(group.clone(), Eid::new("linked"), None));
+                groups.insert(fresh(group, version.merged));
             }
         }
     }
     groups
 }
 
-impl SymbolicLink {
-    /// A real link that acts on a request as this does. The request is given a parent if it needs one.
-    pub(super) fn link_for(
-        &self,
-        request: &mut Request,
-        schema: Option<&Schema>,
-    ) -> Option<ExtraLink> {
-        let mut values = self.kind.values(request, schema)?;
-        values.extend(self.groups.clone());
-        Some(ExtraLink { statement: self.statement, values })
+/// An entity of which no policy, link, fact or entity file says anything, so that it can be any other.
+fn fresh(name: &EntityType, merged: &Merged<'_>) -> EntityUID {
+    let mut named = BTreeSet::new();
+    for project in merged.edits.projects().iter() {
+        named.extend(project.policies.named_entities());
+        named.extend(project.assume.facts.iter().flat_map(|fact| literals(&fact.test.condition)));
+        for entity in &project.store.all {
+            let mut uids: Vec<&EntityUID> = entity.parents().chain([entity.uid()]).collect();
+            store::values(entity).for_each(|value| store::all_uids(value, &mut uids));
+            named.extend(uids.into_iter().filter(|uid| uid.entity_type() == name).cloned());
+        }
+    }
+    let mut id = String::from("linked");
+    loop {
+        let uid = EntityUID::from_components(name.clone(), Eid::new(&*id), None);
+        if !named.contains(&uid) {
+            return uid;
+        }
+        id.push('_');
     }
 }

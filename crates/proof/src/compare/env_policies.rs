@@ -1,9 +1,9 @@
-//! The two versions' policies for one type of request, ready to be searched.
+//! The two versions' policies for one request environment, ready to be searched.
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use precedent_base::model::Effect;
+use precedent_base::model::{Direction, Effect};
 use precedent_cedar::engine::assume::Links;
 use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::project::Project;
@@ -12,41 +12,43 @@ use precedent_cedar::engine::scope::{ACTION, PRINCIPAL, RESOURCE};
 use precedent_cedar::engine::types::Types;
 use precedent_cedar::official::{EntityType, EntityUID};
 
-use super::any_link::SymbolicLink;
 use super::both::Both;
-use super::edits::{Element, Rule, groups};
+use super::edits::Obstacle;
+use super::edits::Rule;
+use super::elements::Element;
 use super::merged::Merged;
 use super::rewrite::Rewriter;
+use super::symbolic_links::SymbolicLink;
 use super::version::Version;
-use crate::cedar::analysis::search::finder::Finder;
-use crate::cedar::analysis::search::links;
+use crate::contrast::Contrast;
+use crate::links;
 
 /// A rule or a symbolic link, as the old and the new version have it.
-pub(super) type PolicyVersions<'a> = Both<Option<Cow<'a, Policy>>>;
+pub type PolicyVersions<'a> = Both<Option<Cow<'a, Policy>>>;
 
-/// What bears on one type of request.
+/// The policies for one request environment.
 #[derive(Debug, Default)]
-pub(super) struct EnvPolicies<'a> {
-    pub(super) shared: Vec<Cow<'a, Policy>>,
-    /// The rules that act differently. One of our own making has no rule.
-    pub(super) differing: Vec<(Option<&'a Rule>, PolicyVersions<'a>)>,
-    pub(super) symbolic_links: Vec<(&'a SymbolicLink, PolicyVersions<'a>)>,
+pub struct EnvPolicies<'a> {
+    pub shared: Vec<Cow<'a, Policy>>,
+    /// The rules that act differently. The forbid for an enumerated type has no rule.
+    pub differing: Vec<(Option<&'a Rule>, PolicyVersions<'a>)>,
+    pub symbolic_links: Vec<(&'a SymbolicLink, PolicyVersions<'a>)>,
     /// For each version, the widest link of each permit template.
-    pub(super) linkable: Both<Vec<Policy>>,
+    linkable: Both<Vec<Policy>>,
     /// Why nothing can be proved about these requests.
-    pub(super) obstacles: BTreeSet<String>,
+    pub obstacles: BTreeSet<Obstacle>,
 }
 
 impl<'a> EnvPolicies<'a> {
     pub(super) fn new(
         versions: &'a Both<Version<'a>>,
         symbolic_links: &'a [SymbolicLink],
-        finder: &Finder<'_>,
+
         env: &RequestEnv,
     ) -> Self {
         let merged = versions.old.merged;
-        let may_apply = finder.may_apply(env);
-        let adapters = versions.each_ref().map(|version| Adapter::new(version, finder.schema, env));
+        let (schema, may_apply) = (merged.project.schema.as_deref(), merged.project.may_apply(env));
+        let adapters = versions.each_ref().map(|version| Adapter::new(version, schema, env));
         let adapt = |adapter: &Adapter<'_>, policy: Option<Cow<'a, Policy>>| {
             adapter.policy(policy?).filter(|policy| may_apply(policy))
         };
@@ -63,7 +65,7 @@ impl<'a> EnvPolicies<'a> {
                 found.differing.push((Some(rule), both));
             }
         }
-        for symbolic_link in symbolic_links.iter().filter(|it| it.kind.suits(env, finder.schema)) {
+        for symbolic_link in symbolic_links.iter().filter(|it| it.kind.suits(env, schema)) {
             let both = adapt_both(
                 symbolic_link.policies.each_ref().map(|it| it.as_ref().map(Cow::Borrowed)),
             );
@@ -88,12 +90,38 @@ impl<'a> EnvPolicies<'a> {
         for rewriter in [adapters.old.rewriter, adapters.new.rewriter].into_iter().flatten() {
             found.obstacles.extend(rewriter.into_obstacles());
         }
-        found.obstacles.extend(unfollowed_edit(merged, finder, env));
+        found.obstacles.extend(unfollowed_edit(merged, env));
         found
+    }
+
+    /// The two sets of policies, for a change in one direction.
+    pub fn contrast(&self, direction: Direction) -> Contrast<'_> {
+        let own = self.own(|_, _| true);
+        Contrast {
+            allowing: own.allowing(direction).clone(),
+            denying: own.denying(direction).clone(),
+            shared: self.shared.iter().map(|policy| &**policy).collect(),
+            linkable: self.linkable.allowing(direction),
+        }
+    }
+
+    /// The policies that each version has to itself, without the rules that `keep` refuses.
+    pub(super) fn own(
+        &self,
+        keep: impl Fn(&Rule, &PolicyVersions<'_>) -> bool,
+    ) -> Both<Vec<&Policy>> {
+        let mut own = Both::<Vec<&Policy>>::default();
+        for (rule, both) in &self.differing {
+            if rule.is_none_or(|rule| keep(rule, both)) {
+                own.old.extend(both.old.as_deref());
+                own.new.extend(both.new.as_deref());
+            }
+        }
+        own
     }
 }
 
-/// Fits one version's policies to one type of request of the merged project.
+/// Fits one version's policies to one request environment of the merged project.
 struct Adapter<'a> {
     version: &'a Version<'a>,
     env: &'a RequestEnv,
@@ -153,29 +181,24 @@ fn is_same(both: &PolicyVersions<'_>) -> bool {
     }
 }
 
-/// Names an edit that no rewriting accounts for, since the schema does not describe these requests' data.
-fn unfollowed_edit(merged: &Merged<'_>, finder: &Finder<'_>, env: &RequestEnv) -> Option<String> {
-    let cause = match finder.schema {
-        Some(schema) if schema.action(&env.action).is_some() => {
-            let declared = |project: &Project| -> Option<BTreeSet<EntityUID>> {
-                Some(project.schema.as_ref()?.action(&env.action)?.ancestors().cloned().collect())
-            };
-            let (old, new) = (merged.edits.old, merged.edits.new);
-            let is_disputed =
-                |project| declared(project).is_some_and(|it| it != groups(project, &env.action));
-            let cause = merged.elements.get(&Element::Action(env.action.clone()))?;
-            if declared(old) == declared(new) || !is_disputed(old) && !is_disputed(new) {
-                return None;
-            }
-            cause
-        }
-        _ => merged.elements.values().next()?,
+/// An edit that no rewriting accounts for, because the schema does not describe these requests.
+fn unfollowed_edit(merged: &Merged<'_>, env: &RequestEnv) -> Option<Obstacle> {
+    let obstacle =
+        |cause: &usize, why| Obstacle { cause: *cause, why: format!("changed, and {why}") };
+    let disputed = "the schema and the entities do not agree on an action";
+    let first = merged.elements.values().next().filter(|_| merged.elements_matter)?;
+    let Some(schema) = &merged.project.schema else {
+        return Some(obstacle(first, "there is no schema"));
     };
-    let cause = &merged.edits.causes[*cause];
-    let why = if finder.schema.is_some() {
-        "the schema and the entities do not agree on an action"
-    } else {
-        "there is no schema"
+    if schema.action(&env.action).is_none() {
+        return Some(obstacle(first, disputed));
+    }
+    let declared = |project: &Project| -> Option<BTreeSet<EntityUID>> {
+        Some(project.schema.as_ref()?.action(&env.action)?.ancestors().cloned().collect())
     };
-    Some(format!("`{}` ({}) changed, and {why}", cause.name, cause.place))
+    let is_disputed = |it: &Project| declared(it).is_some_and(|own| own != it.groups(&env.action));
+    let (old, new) = (merged.edits.old, merged.edits.new);
+    let cause = merged.elements.get(&Element::Action(env.action.clone()))?;
+    let is_in_the_way = declared(old) != declared(new) && (is_disputed(old) || is_disputed(new));
+    is_in_the_way.then(|| obstacle(cause, disputed))
 }

@@ -3,15 +3,15 @@
 use precedent_base::model::Effect;
 use precedent_cedar::engine::policy::Policy;
 
-use super::query::Query;
+use crate::query::Query;
 
 /// Two sets of policies, split into what each has to itself and what they share.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Contrast<'a> {
-    /// Of the version that is to allow.
+pub struct Contrast<'a> {
+    /// The policies that only the allowing version has.
     pub(crate) allowing: Vec<&'a Policy>,
     pub(crate) denying: Vec<&'a Policy>,
-    pub(crate) shared: &'a [&'a Policy],
+    pub(crate) shared: Vec<&'a Policy>,
     /// The permit templates of the allowing version, each linked to the request itself.
     pub(crate) linkable: &'a [Policy],
 }
@@ -19,24 +19,12 @@ pub(crate) struct Contrast<'a> {
 impl<'a> Contrast<'a> {
     /// Every way in which the versions can differ: a permit that only the one has applies, or a
     /// forbid that only the other has.
-    pub(crate) fn queries(&self) -> Vec<Query<'a>> {
+    pub fn queries(&self) -> Vec<Query<'a>> {
         self.queries_through(&self.allowing, &self.denying)
     }
 
-    /// Those of the queries in which a link that is not listed does the allowing.
-    pub(crate) fn queries_with_a_link(&self) -> Vec<Query<'a>> {
-        let mut queries = self.queries();
-        queries.retain(|query| self.needs_a_link(query));
-        queries
-    }
-
-    fn needs_a_link(&self, query: &Query<'_>) -> bool {
-        let first = query.also.as_ref().and_then(|also| also.first());
-        first.zip(self.linkable.first()).is_some_and(|(first, link)| std::ptr::eq(*first, link))
-    }
-
-    /// The ways that go through some of each version's own policies, those that need no link first.
-    pub(crate) fn queries_through(
+    /// The ways to differ in which one of these policies decides, those that need no further link first.
+    pub fn queries_through(
         &self,
         allowing: &[&'a Policy],
         denying: &[&'a Policy],
@@ -57,9 +45,9 @@ impl<'a> Contrast<'a> {
                 .without(with_effect(allowing, Effect::Forbid))
                 .mark_initial_constraints();
             let query =
-                query.without(own_forbids()).without(with_effect(self.shared, Effect::Forbid));
+                query.without(own_forbids()).without(with_effect(&self.shared, Effect::Forbid));
             let listed = with_effect(&self.allowing, Effect::Permit)
-                .chain(with_effect(self.shared, Effect::Permit));
+                .chain(with_effect(&self.shared, Effect::Permit));
             queries.push(Query { also: Some(listed.collect()), ..query.clone() });
             if !self.linkable.is_empty() {
                 queries.push(Query { also: Some(self.linkable.iter().collect()), ..query });
@@ -68,8 +56,8 @@ impl<'a> Contrast<'a> {
         queries
     }
 
-    /// With one more link, as each version has it.
-    pub(crate) fn with_link(
+    /// The ways to differ through one more link, given as each version has it.
+    pub fn with_link(
         &self,
         allowing: Option<&'a Policy>,
         denying: Option<&'a Policy>,
@@ -81,7 +69,7 @@ impl<'a> Contrast<'a> {
     }
 }
 
-pub(crate) fn with_effect<'a, 'p>(
+pub fn with_effect<'a, 'p>(
     policies: &'p [&'a Policy],
     effect: Effect,
 ) -> impl Iterator<Item = &'a Policy> + 'p {

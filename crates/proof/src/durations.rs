@@ -11,7 +11,7 @@ struct Rounded {
 }
 
 /// The same condition, with each comparison of whole units and a number made in milliseconds.
-pub(super) fn without_division(expr: &Expr) -> Expr {
+pub(crate) fn without_division(expr: &Expr) -> Expr {
     comparison(expr).unwrap_or_else(|| expression::map_operands(expr, without_division))
 }
 

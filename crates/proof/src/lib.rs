@@ -1,0 +1,25 @@
+//! The proof kernel: the only code that can say that no Cedar request of some description exists.
+//!
+//! It takes whole sets of policies, enumerates the request environments itself, and answers with a
+//! witness that the official evaluator has confirmed, a [`Proof`], or a reason why it does not know.
+//! `docs/soundness.md` lists its rules and translations. Nothing here is a heuristic.
+
+pub mod claim;
+pub mod compare;
+pub mod contrast;
+mod cvc5;
+mod durations;
+mod fixed;
+mod groups;
+pub mod links;
+mod proof;
+mod prover;
+mod query;
+pub mod replacement;
+mod solve;
+mod symcc;
+
+pub use cvc5::Solver;
+pub use proof::{Assumption, Proof};
+pub use prover::{Prover, Question};
+pub use query::{Query, Selection, Subquery};

@@ -1,0 +1,88 @@
+//! Decides one subquery with as few policies as the solver needs to see.
+
+use precedent_base::model::{Search, Truth};
+use precedent_cedar::engine::policy::Policy;
+use precedent_cedar::engine::project::Project;
+use precedent_cedar::engine::request::Request;
+use precedent_cedar::engine::schema::RequestEnv;
+use precedent_cedar::engine::types::Types;
+
+use crate::cvc5::Solver;
+use crate::links::LinkKind;
+use crate::query::Query;
+use crate::symcc::Translator;
+
+/// The most wanted policies in one call to the solver.
+const WANTED_AT_ONCE: usize = 48;
+/// With more unwanted policies than this, each is added only once it applies to a model.
+const FEW_UNWANTED: usize = 12;
+/// After this many models, all the remaining unwanted policies are added.
+const MOST_ROUNDS: usize = 6;
+
+pub(crate) fn solve(
+    project: &Project,
+    solver: &Solver,
+    query: &Query<'_>,
+    env: &RequestEnv,
+) -> Search<Request> {
+    let declared = project.schema.as_deref();
+    let Some(schema) = declared.filter(|it| it.applies(&env.principal, &env.action, &env.resource))
+    else {
+        return Search::Unknown(format!(
+            "your tests or entities have {env}, and the schema does not"
+        ));
+    };
+    let translator = Translator { project, solver, types: Types { schema, env } };
+    let is_same_template = |a: &&Policy, b: &&Policy| {
+        !a.policy.is_static() && std::ptr::eq(a.policy.template(), b.policy.template())
+    };
+    let mut wanted = Vec::new();
+    for links in query.wanted.chunk_by(is_same_template) {
+        // If the most general link is unsat, skip the concrete links.
+        if links.len() > WANTED_AT_ONCE
+            && let Some(widest) = LinkKind::WIDEST.policy(links[0].policy.template())
+            && let Search::Impossible(()) = refine(&translator, &[&widest], query)
+        {
+            continue;
+        }
+        wanted.extend(links);
+    }
+    Search::first(wanted.chunks(WANTED_AT_ONCE).map(|wanted| refine(&translator, wanted, query)))
+}
+
+/// Starts with few of the query's constraints, and adds those that a model breaks. Leaving out a
+/// constraint only admits more requests, so an unsat result holds for the whole query.
+fn refine(translator: &Translator<'_>, wanted: &[&Policy], query: &Query<'_>) -> Search<Request> {
+    let mut start = query.unwanted.len();
+    if start > FEW_UNWANTED {
+        start = start.min(query.initial).min(WANTED_AT_ONCE);
+    }
+    let mut asked = Query::any_of(wanted.to_vec()).without(query.unwanted[..start].to_vec());
+    asked.also = query.also.clone().filter(|also| also.len() <= FEW_UNWANTED);
+    let mut left = query.unwanted[start..].to_vec();
+    let mut rounds = 0;
+    loop {
+        let request = match translator.check_sat(&asked) {
+            Ok(Some(request)) => request,
+            Ok(None) => return Search::Impossible(()),
+            Err(why) => return Search::Unknown(why),
+        };
+        if !asked.holds(&request) || !translator.project.assume.allow(&request) {
+            return Search::Unknown("the solver's answer does not hold when it is replayed".into());
+        }
+        let lineages = request.lineages();
+        let applies =
+            |policy: &Policy| policy.admits(&lineages) && request.result(policy) == Truth::True;
+        let broken: Vec<&Policy> = left.extract_if(.., |policy| applies(policy)).collect();
+        let has_also = query.also.as_ref().is_none_or(|also| also.iter().any(|it| applies(it)));
+        if broken.is_empty() && has_also {
+            return Search::Found(request);
+        }
+        asked.unwanted.extend(broken);
+        asked.also.clone_from(&query.also);
+        rounds += 1;
+        if rounds == MOST_ROUNDS {
+            asked.unwanted.append(&mut left);
+        }
+    }
+}
