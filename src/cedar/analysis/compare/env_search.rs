@@ -66,7 +66,7 @@ impl<'a> EnvSearch<'a> {
         // A counterexample already fails the gate, so an unknown result can be ignored.
         if !examples.is_empty() && self.finder.can_prove().is_ok() {
             reasons.clear();
-        } else if reasons.is_empty() && self.finder.schema.is_some() {
+        } else if examples.is_empty() && reasons.is_empty() && self.finder.schema.is_some() {
             reasons.insert(match self.finder.can_prove() {
                 Ok(()) => self.not_replayed(),
                 Err(why) => why.summary(),
