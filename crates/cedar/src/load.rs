@@ -1,5 +1,6 @@
 //! Reads the parts of a project: policies, links, schemas, entities, values and requests.
 
+pub mod any_deployment;
 pub mod entities;
 pub mod entity_files;
 pub mod file_kind;

@@ -22,6 +22,9 @@ pub const EXTENDS_DEPTH: usize = 32;
 pub const BUILT_TEXT_BYTES: usize = 64 << 20;
 /// CloudFormation conditions that name each other.
 pub const CONDITION_DEPTH: usize = 32;
+/// Nested stacks below one CloudFormation template, and their levels.
+pub const NESTED_STACKS: usize = 500;
+pub const NESTED_STACK_DEPTH: usize = 16;
 /// Names without a value that get a warning, in one file.
 pub const UNKNOWN_NAMES: usize = 100;
 /// Also keeps the nesting of a glob within what its matcher can compile.

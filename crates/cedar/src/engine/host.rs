@@ -1,6 +1,8 @@
 //! The program that runs Cedar in production, and its rule for turning the policies' results into
 //! a decision. `docs/hosts.md` describes each rule.
 
+pub mod deployment;
+
 use precedent_base::model::{Decision, Effect, Errors, Outcome, Reasons, Truth};
 
 use super::policy::Policy;

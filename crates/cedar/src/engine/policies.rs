@@ -10,6 +10,7 @@ use rayon::prelude::*;
 
 use super::expression::literals;
 use super::host::Host;
+use super::host::deployment::Deployment;
 use super::index::Index;
 use super::policy::Policy;
 use super::request::Request;
@@ -30,6 +31,7 @@ pub struct PolicySet {
     pub host: Host,
     /// What they depend on in a host's files, where its effect is not worked out.
     pub host_inputs: Vec<OpaqueInput>,
+    pub deployment: Deployment,
     deciding: Index,
     tracing: OnceLock<Index>,
     outline: OnceLock<Result<Vec<PolicyOutline>, ErrorList>>,

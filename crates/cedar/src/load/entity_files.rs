@@ -62,6 +62,26 @@ pub fn load(
     store
 }
 
+/// The store with the entities of a host's own file. Those of a request take their place in the
+/// host, and so the listed ones do here.
+pub(super) fn with_hosts(
+    store: &Store,
+    source: &Arc<Source>,
+    schema: Option<&Schema>,
+    problems: &mut Problems,
+) -> Option<Store> {
+    let document = problems.keep(Document::json(source, Category::Entities))?;
+    let mut more = Vec::new();
+    for (node, entity) in problems.keep(entities::read_cedar_json(document.root(), schema))? {
+        if store.excerpt(entity.uid()).is_none() {
+            more.push((entity, node.excerpt()));
+        }
+    }
+    let mut all = problems.keep(store.extended(more, schema))?;
+    all.inline.clone_from(&store.inline);
+    Some(all)
+}
+
 fn read_file(
     files: &Files,
     path: &Path,

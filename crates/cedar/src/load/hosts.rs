@@ -3,23 +3,28 @@
 mod api;
 mod cloudformation;
 mod contents;
+mod documents;
 mod functions;
+mod hosted;
 mod nested;
 mod picked;
 mod select;
+mod toolhive;
 
 use std::sync::Arc;
 
 use precedent_base::input::{
-    Category, Code, Diagnostic, Document, Kind, Node, Problems, Source, paths,
+    Category, Code, Diagnostic, Document, Files, Kind, Node, Problems, Source, paths,
 };
 
+use self::nested::NestedTemplates;
 use super::file_kind::{Guess, contains_any};
+use super::inputs::Input;
 use super::variables::Variables;
 
 pub use contents::PolicyGroup;
 pub(super) use contents::{Contents, Link, Role, Text, Wanted};
-pub(super) use nested::check as check_nested;
+pub(super) use hosted::Hosted;
 pub use select::check as check_select;
 
 /// A file that has none of these words is no host's.
@@ -64,6 +69,7 @@ pub(super) struct HostFile {
     source: Arc<Source>,
     documents: Vec<Document>,
     host: Option<Host>,
+    nested: NestedTemplates,
 }
 
 /// Nothing for a file that is no host's, or that holds neither policies nor a schema.
@@ -90,7 +96,7 @@ impl HostFile {
         {
             return Ok(None);
         }
-        let documents = match parse(source, category) {
+        let documents = match documents::parse(source, category) {
             Ok(documents) => documents,
             Err(error) if must_be_host || source.text.contains("AWS::VerifiedPermissions::") => {
                 return Err(error);
@@ -102,7 +108,20 @@ impl HostFile {
         if host.is_none() && select.is_none() && (is_text || !must_be_host) {
             return Ok(None);
         }
-        Ok(Some(Self { source: Arc::clone(source), documents, host }))
+        Ok(Some(Self {
+            source: Arc::clone(source),
+            documents,
+            host,
+            nested: NestedTemplates::default(),
+        }))
+    }
+
+    /// Lets the policies of nested stacks be read too. `listed` is all that is under `policies`.
+    pub(super) fn load_nested(&mut self, files: &Files, listed: &[Input]) {
+        let mut roots = self.documents.iter().map(Document::root);
+        if let Some(root) = roots.find(|root| cloudformation::is_template(*root)) {
+            self.nested = NestedTemplates::load(root, files, listed);
+        }
     }
 
     pub(super) fn read(
@@ -129,7 +148,9 @@ impl HostFile {
             let picks = picks.as_deref();
             let mut reading = contents::Reading { wanted, variables, problems, contents };
             match Host::of(root) {
-                Some(Host::CloudFormation) => cloudformation::read(root, picks, &mut reading),
+                Some(Host::CloudFormation) => {
+                    cloudformation::read(root, &self.nested, picks, &mut reading)
+                }
                 Some(Host::VerifiedPermissions) => api::read(root, picks, &mut reading),
                 None if self.host.is_some() && select.is_none() && wanted == Wanted::Policies => {
                     self.refuse_stray_policies(root, reading.problems);
@@ -138,7 +159,10 @@ impl HostFile {
             }
             contents = reading.contents;
         }
-        if problems.errors.len() == errors_before && contents.is_empty() {
+        if problems.errors.len() == errors_before
+            && contents.is_empty()
+            && contents.hosted.gateways.is_empty()
+        {
             self.report_nothing(wanted, select, is_picked, problems);
         }
         contents
@@ -160,7 +184,7 @@ impl HostFile {
             return Vec::new();
         };
         let mut groups = match host {
-            Host::CloudFormation => cloudformation::groups(root, variables),
+            Host::CloudFormation => cloudformation::groups(root, &self.nested, variables),
             Host::VerifiedPermissions => api::groups(root),
             Host::Kubernetes | Host::ToolHive | Host::CedarAgent | Host::AgentCore => {
                 picked::groups(root)
@@ -245,18 +269,6 @@ fn is_json_around_text(source: &Source) -> bool {
         && source.text.trim_start().starts_with(['{', '['])
         && Guess::QuotedPolicy.fits(&source.text)
         && !contains_any(&source.text, &["\"effect\"", "\"staticPolicies\""])
-}
-
-fn parse(source: &Arc<Source>, category: Category) -> Result<Vec<Document>, Diagnostic> {
-    if paths::is_json(&source.path) {
-        return Ok(vec![Document::json(source, category)?]);
-    }
-    if source.text.trim_start().starts_with(['{', '['])
-        && let Ok(document) = Document::json(source, category)
-    {
-        return Ok(vec![document]);
-    }
-    Document::yaml_stream(source).map_err(|error| error.about(category, Code::YamlInvalid))
 }
 
 impl Host {

@@ -11,10 +11,11 @@ use precedent_base::input::{Category, Code, Diagnostic, Document, Files, Problem
 use precedent_base::model::Name;
 use rayon::prelude::*;
 
-use super::hosts::{self, HostFile, Link, Role, Text, Wanted};
+use super::hosts::{HostFile, Hosted, Link, Role, Text, Wanted};
 use super::inputs::Input;
 use super::policy_text::{self, Parsed, annotated_id};
 use super::variables::Variables;
+use crate::engine::host::Host;
 use crate::engine::policies::PolicySet;
 use crate::official::PolicyID;
 use crate::syntax::errors::byte_order_mark;
@@ -37,6 +38,7 @@ pub enum Naming<'a> {
 struct Found {
     policies: Vec<Parsed>,
     links: Vec<Link>,
+    hosted: Hosted,
 }
 
 /// Loads whole files, with no variables.
@@ -50,14 +52,16 @@ pub fn load(
     let input =
         |(path, notation): &(PathBuf, Notation)| Input { notation: *notation, ..Input::of(path) };
     let inputs: Vec<Input> = listed.iter().map(input).collect();
-    load_inputs(files, &inputs, links, &Variables::default(), naming, problems)
+    load_inputs(files, &inputs, links, &Variables::default(), None, naming, problems)
 }
 
+/// `host` is the one that the user named.
 pub fn load_inputs(
     files: &Files,
     inputs: &[Input],
     links: Option<&Path>,
     variables: &Variables,
+    host: Option<Host>,
     naming: Naming<'_>,
     problems: &mut Problems,
 ) -> Option<PolicySet> {
@@ -65,11 +69,18 @@ pub fn load_inputs(
     let read_one = |input| {
         let mut problems = Problems::new(Category::Policies);
         let found = read(files, input, inputs, variables, &mut problems);
-        (found, problems)
+        (found.unwrap_or_default(), problems)
     };
     let mut all = Found::default();
-    for (found, own_problems) in inputs.par_iter().map(read_one).collect::<Vec<_>>() {
-        let found = found.unwrap_or_default();
+    let each: Vec<(Found, Problems)> = inputs.par_iter().map(read_one).collect();
+    let nested: HashSet<PathBuf> =
+        each.iter().flat_map(|(found, _)| found.hosted.nested_files.clone()).collect();
+    for (input, (found, own_problems)) in inputs.iter().zip(each) {
+        // A nested stack is deployed with its parent's values, and not by itself.
+        if input.select.is_none() && nested.contains(&input.path) {
+            continue;
+        }
+        all.hosted.absorb(found.hosted, &input.path, problems);
         all.policies.extend(found.policies);
         all.links.extend(found.links);
         problems.absorb(own_problems);
@@ -98,6 +109,7 @@ pub fn load_inputs(
     let mut policies = PolicySet::new(linker.statements, linker.policies);
     policies.files = distinct;
     policies.links_file = links.map(Path::to_owned);
+    all.hosted.apply(host, &mut policies, problems);
     if problems.errors.len() == errors_before { Some(policies) } else { None }
 }
 
@@ -110,22 +122,20 @@ fn read(
 ) -> Option<Found> {
     let source = source(files, &input.path, problems)?;
     let select = input.select.as_deref();
-    let Some(host) = problems.keep(HostFile::open(&source, select, Category::Policies))? else {
+    let Some(mut host) = problems.keep(HostFile::open(&source, select, Category::Policies))? else {
         let filled = variables.fill(&source, problems)?;
         let policies = problems.keep(policy_text::parse(&filled, input.notation))?;
         problems.warnings.extend(byte_order_mark(Category::Policies, &source));
-        return Some(Found { policies, links: Vec::new() });
+        return Some(Found { policies, ..Found::default() });
     };
+    host.load_nested(files, all_inputs);
     let contents = host.read(Wanted::Policies, select, variables, problems);
-    for stack in &contents.nested {
-        hosts::check_nested(stack, files, all_inputs, problems);
-    }
     let parsed: Vec<_> = contents
         .texts
         .par_iter()
         .map(|it| policy_text::parse(&it.source, Notation::Cedar))
         .collect();
-    let mut found = Found { policies: Vec::new(), links: contents.links };
+    let mut found = Found { policies: Vec::new(), links: contents.links, hosted: contents.hosted };
     for (text, policies) in contents.texts.into_iter().zip(parsed) {
         let Some(mut policies) = problems.keep(policies) else { continue };
         problems.errors.extend(misfit(&text, &policies));
@@ -154,6 +164,11 @@ fn misfit(text: &Text, policies: &[Parsed]) -> Option<Diagnostic> {
     let (message, offset) = match (text.role, policies) {
         (Role::Any, _) => return None,
         (_, []) => ("a statement must be one policy, and this holds none", 0),
+        (Role::FirstPolicy, [_, second, ..]) => {
+            let message =
+                "ToolHive enforces only the first policy of a string, and ignores this one";
+            (message, second.span.start)
+        }
         (_, [_, second, ..]) => {
             ("a statement must be one policy, and here a second one starts", second.span.start)
         }

@@ -64,20 +64,34 @@ impl SharedProject {
                 &policy_inputs,
                 links,
                 &variables,
+                named.host,
                 naming,
                 &mut problems,
             )
             .unwrap_or_default();
-            policies.host = named.host.unwrap_or_default();
+            // An edit to a schema that the project reads is worked out, like any other.
+            for (file, input) in &policies.deployment.schemas {
+                if !schema_inputs.iter().any(|it| *it.path == **file) {
+                    policies.host_inputs.push(input.clone());
+                }
+            }
             let is_whole = problems.errors.is_empty();
             if let Some(schema) = &project.schema {
                 problems.errors.extend(policies.validation_errors(schema));
             }
             (policies, is_whole)
         };
-        let ((policies, is_whole), store) = rayon::join(load_policies, || {
+        let ((policies, is_whole), mut store) = rayon::join(load_policies, || {
             entity_files::load(files, &named.entities, project.data_schema(), &mut entity_problems)
         });
+        for source in &policies.deployment.entities {
+            let schema = project.data_schema();
+            if let Some(all) =
+                entity_files::with_hosts(&store, source, schema, &mut entity_problems)
+            {
+                store = all;
+            }
+        }
         // A template that gives both the policies and the schema is read twice.
         let mut seen = HashSet::default();
         problems.errors.retain(|it| {

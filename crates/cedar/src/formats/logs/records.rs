@@ -76,8 +76,11 @@ pub fn each_entry<'d>(node: Node<'d>, visit: &mut impl FnMut(Entry<'d>)) {
     }
 }
 
-/// Events of other services and other calls, calls that failed, and digest files.
+/// Events of other services and other calls, calls that failed, Insights events and digest files.
 fn is_other_event(node: Node<'_>) -> bool {
+    if node.get("insightDetails").is_some() {
+        return true;
+    }
     let (Some(source), Some(name)) = (node.get("eventSource"), node.get("eventName")) else {
         return node.get("digestStartTime").is_some();
     };

@@ -6,8 +6,10 @@ use precedent_base::input::{Code, Fields, Kind, Node, Part};
 use precedent_base::model::Name;
 
 use super::contents::{Link, PolicyGroup, Reading, Role, Wanted};
+use super::hosted::StoreName;
 use super::picked;
 use super::select::{self, Pick};
+use crate::engine::host::Host;
 use crate::official::{EntityUID, SlotId};
 
 /// The keys under which an answer lists records.
@@ -100,7 +102,7 @@ pub(super) fn read(root: Node<'_>, picks: Option<&[Pick<'_>]>, reading: &mut Rea
         if pick.node.kind() == Kind::Map {
             chosen.push(pick.node);
         } else {
-            picked::add(pick, reading);
+            picked::add(pick, Role::Any, reading);
         }
     }
     let mut stores = BTreeSet::new();
@@ -114,7 +116,13 @@ pub(super) fn read(root: Node<'_>, picks: Option<&[Pick<'_>]>, reading: &mut Rea
             let message = "this belongs to a second policy store, and a project is only one";
             reading.problems.error(record, Code::HostInvalid, message);
         }
+        // A file that is given to the CLI may have a placeholder for its store.
+        if let Some(id) = record.get("policyStoreId").filter(|_| record.get("policyId").is_some()) {
+            let store = StoreName::Id(id.raw_text().to_owned());
+            reading.contents.hosted.stores.push((store, id.place()));
+        }
     }
+    reading.contents.hosted.host = Some(Host::VerifiedPermissions);
 }
 
 fn refuse_incomplete(answer: Node<'_>, reading: &mut Reading<'_>) {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use precedent_base::input::{Category, Code, Diagnostic, Excerpt, Node, Part, Problems, Source};
 use precedent_base::model::Name;
 
+use super::hosted::Hosted;
 use crate::load::variables::Variables;
 use crate::official::{Eid, EntityType, EntityUID, SlotId};
 
@@ -32,17 +33,7 @@ pub enum Wanted {
 pub struct Contents {
     pub texts: Vec<Text>,
     pub links: Vec<Link>,
-    pub nested: Vec<NestedStack>,
-}
-
-/// A resource of a CloudFormation template that stands for another template.
-#[derive(Debug)]
-pub struct NestedStack {
-    pub(super) name: String,
-    /// A path or an address, if it is written as text.
-    pub(super) template: Option<String>,
-    pub(super) is_given_store: bool,
-    pub(super) excerpt: Excerpt,
+    pub hosted: Hosted,
 }
 
 /// Policies in Cedar's syntax, or a schema in either notation.
@@ -59,6 +50,8 @@ pub struct Text {
 pub enum Role {
     StaticPolicy,
     Template,
+    /// One static policy, of a host that ignores what follows it.
+    FirstPolicy,
     Any,
 }
 
@@ -113,8 +106,14 @@ impl Contents {
 }
 
 impl Reading<'_> {
-    /// Adds the text that a node stands for.
-    pub(super) fn add(&mut self, node: Node<'_>, text: Part, names: Vec<Name>, role: Role) {
+    /// Adds the text that a node stands for, and returns it.
+    pub(super) fn add(
+        &mut self,
+        node: Node<'_>,
+        text: Part,
+        names: Vec<Name>,
+        role: Role,
+    ) -> Arc<Source> {
         let hiding = text.comment_that_hides_text("//");
         let source = text.into_source(&node.document.source, node.span().start);
         if let Some(offset) = hiding {
@@ -123,7 +122,8 @@ impl Reading<'_> {
             let help = "write the text under `|`, which keeps its lines";
             self.problems.errors.push(error.help(help).quoting(&source, offset));
         }
-        self.contents.texts.push(Text { source, names, role });
+        self.contents.texts.push(Text { source: Arc::clone(&source), names, role });
+        source
     }
 
     /// Adds a string of a host that has no functions of its own, with the variables filled in.

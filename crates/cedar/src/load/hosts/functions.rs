@@ -1,124 +1,70 @@
 //! Works out CloudFormation's intrinsic functions, as far as they can be before a deployment.
 
+mod call;
 mod conditions;
+mod dependencies;
+mod filled;
+mod stacks;
 mod text;
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
-use foldhash::HashMap;
-use precedent_base::input::{Category, Code, Kind, Node, Part, Problems, limits};
+use precedent_base::input::{Category, Code, Node, Problems, limits};
 
-use crate::load::variables::{Variables, placeholders, too_much_text};
+pub(super) use self::call::{Call, Reference, canonical, references};
+use self::dependencies::Dependencies;
+pub(super) use self::dependencies::{Presence, merged, opaque};
+pub(super) use self::filled::Filled;
+use self::stacks::Stack;
+use super::nested::NestedTemplates;
+use crate::load::variables::{Variables, too_much_text};
 
-/// Works out the values of one template.
+/// Works out the values of one template and of its nested stacks.
 #[derive(Debug)]
 pub(super) struct Resolver<'a, 'd> {
     variables: &'a Variables,
-    parameters: Section<'d>,
-    mappings: Section<'d>,
-    conditions: Section<'d>,
-    /// What each condition came to.
-    decided: HashMap<&'d str, Option<ConditionValue>>,
+    /// The template itself, then the nested stacks that can be read.
+    pub(super) stacks: Vec<Stack<'d>>,
+    /// The stack in which names are looked up.
+    pub(super) current: usize,
+    /// The resource that is being read.
+    pub(super) owner: String,
+    /// The choices made so far that another deployment could make differently.
+    pub(super) choices: Vec<String>,
+    /// The values that were taken from `variables` or from a `Default`.
+    pub(super) settings: BTreeMap<String, String>,
+    pub(super) dependencies: Dependencies,
     /// The names that only a deployment knows, and where each was met.
     pub(super) stand_ins: Vec<(Node<'d>, String)>,
     pub(super) problems: Problems,
     /// Bytes of text made so far.
     built: usize,
-    /// Conditions that are being worked out.
-    depth: usize,
-}
-
-/// A template's parameters, mappings or conditions, by name.
-type Section<'d> = HashMap<&'d str, Node<'d>>;
-
-/// The value of a condition.
-#[derive(Clone, Debug, PartialEq, Eq)]
-enum ConditionValue {
-    Known(bool),
-    /// It hangs on this name.
-    Unknown(String),
-}
-
-/// The use of a function, as `!Name argument` or as `Fn::Name: argument`.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Call<'d> {
-    pub(super) name: &'d str,
-    pub(super) argument: Node<'d>,
-    node: Node<'d>,
-}
-
-impl<'d> Call<'d> {
-    pub(super) fn of(node: Node<'d>) -> Option<Self> {
-        match node.tag() {
-            Some(name) => Some(Self { name, argument: node, node }),
-            None => Self::long_form(node),
-        }
-    }
-
-    /// A macro that stands among other keys.
-    pub(super) fn transform(argument: Node<'d>) -> Self {
-        Self { name: "Transform", argument, node: argument }
-    }
-
-    fn long_form(node: Node<'d>) -> Option<Self> {
-        let mut pairs = node.pairs();
-        let (Some((key, argument)), None) = (pairs.next(), pairs.next()) else { return None };
-        let name = match key.raw_text() {
-            name @ ("Ref" | "Condition") => name,
-            other => other.strip_prefix("Fn::")?,
-        };
-        Some(Self { name, argument, node })
-    }
-
-    /// The resource or parameter that a `Ref` or a `GetAtt` is about.
-    pub(super) fn target(self) -> Option<&'d str> {
-        match (self.name, self.argument.kind()) {
-            ("Ref", _) => self.argument.text(),
-            ("GetAtt", Kind::List) => self.argument.items().next()?.text(),
-            ("GetAtt", _) => self.argument.text()?.split('.').next(),
-            ("Sub", _) => {
-                let name = self.argument.text()?.strip_prefix("${")?.strip_suffix('}')?;
-                if name.contains('}') { None } else { name.split('.').next() }
-            }
-            _ => None,
-        }
-    }
-}
-
-/// The logical ids that a value names, through any function.
-pub(super) fn references(node: Node<'_>) -> BTreeSet<&str> {
-    let (mut found, mut pending) = (BTreeSet::new(), vec![node]);
-    while let Some(node) = pending.pop() {
-        if let Some(call) = Call::of(node) {
-            found.extend(call.target());
-            if call.name == "Sub" {
-                let text = call.argument.items().next().unwrap_or(call.argument).raw_text();
-                let names = placeholders(text).into_iter();
-                found.extend(names.filter_map(|(_, name)| name.trim().split('.').next()));
-            }
-        }
-        pending.extend(node.items().chain(node.pairs().map(|(_, value)| value)));
-    }
-    found
+    /// How many conditions, and how many texts, are being worked out.
+    condition_depth: usize,
+    text_depth: usize,
 }
 
 impl<'a, 'd> Resolver<'a, 'd> {
-    pub(super) fn new(root: Node<'d>, variables: &'a Variables, category: Category) -> Self {
+    pub(super) fn new(
+        root: Node<'d>,
+        nested: &'d NestedTemplates,
+        variables: &'a Variables,
+        category: Category,
+    ) -> Self {
         let mut problems = Problems::new(category);
-        let mut section = |key| -> Section<'d> {
-            let pairs = root.get(key).and_then(|node| problems.pairs(node, key));
-            pairs.into_iter().flatten().map(|(key, value)| (key.raw_text(), value)).collect()
-        };
         Self {
             variables,
-            parameters: section("Parameters"),
-            mappings: section("Mappings"),
-            conditions: section("Conditions"),
-            decided: HashMap::default(),
+            stacks: Stack::all(root, nested, &mut problems),
+            current: 0,
+            owner: String::new(),
+            choices: Vec::new(),
+            settings: BTreeMap::new(),
+            dependencies: Dependencies::default(),
             stand_ins: Vec::new(),
             problems,
             built: 0,
-            depth: 0,
+            condition_depth: 0,
+            text_depth: 0,
         }
     }
 
@@ -127,8 +73,13 @@ impl<'a, 'd> Resolver<'a, 'd> {
         match Call::of(node) {
             Some(call) if call.name == "If" => {
                 let [condition, yes, no] = self.arguments(call)?;
-                let branch = if self.holds(condition)? { yes } else { no };
-                self.follow(branch)
+                let before = self.choices.len();
+                let holds = self.holds(condition)?;
+                let (taken, other) = if holds { (yes, no) } else { (no, yes) };
+                if self.choices.len() > before {
+                    self.note_other_branch(condition, holds, other);
+                }
+                self.follow(taken)
             }
             Some(call) if call.name == "FindInMap" => self.find_in_map(call),
             _ => Some(node),
@@ -148,19 +99,27 @@ impl<'a, 'd> Resolver<'a, 'd> {
         let ([map, first, second] | [map, first, second, _]) = arguments[..] else {
             return self.misused(call);
         };
-        let [map, first, second] = [map, first, second].map(|node| self.known_text(node));
-        let (map, first, second) = (map?, first?, second?);
-        let written =
-            self.mappings.get(&*map).and_then(|it| it.get_merged(&first)?.get_merged(&second));
-        if let Some(value) = written {
+        let [map, first, second] = [map, first, second].map(|node| {
+            let before = self.choices.len();
+            let text = self.known_text(node)?;
+            Some(Key { text, may_differ: self.choices.len() > before })
+        });
+        let keys = [map?, first?, second?];
+        let fallback = arguments.get(3).and_then(|it| it.get("DefaultValue"));
+        if keys.iter().any(|key| key.may_differ) {
+            self.note_other_rows(call, &keys, fallback);
+        }
+        let [map, first, second] = keys.map(|key| key.text);
+        let mapping = self.stack().mappings.get(&*map);
+        if let Some(value) = mapping.and_then(|it| it.get_merged(&first)?.get_merged(&second)) {
             // A function here could lead back to this one, and CloudFormation allows none.
             if [value].into_iter().chain(value.items()).any(|it| Call::of(it).is_some()) {
                 return self.problems.fail(value, Code::HostInvalid, "a mapping holds only text");
             }
             return Some(value);
         }
-        match arguments.get(3).and_then(|it| it.get("DefaultValue")) {
-            Some(default) => self.follow(default),
+        match fallback {
+            Some(fallback) => self.follow(fallback),
             None => {
                 let message = format!("`Mappings` has no `{map}.{first}.{second}`");
                 self.problems.fail(call.node, Code::HostInvalid, message)
@@ -168,7 +127,7 @@ impl<'a, 'd> Resolver<'a, 'd> {
         }
     }
 
-    /// A text on which a choice hangs, so that a stand-in will not do.
+    /// A text that decides a choice, so that a stand-in will not do.
     pub(super) fn known_text(&mut self, node: Node<'d>) -> Option<String> {
         match self.text_or_unknown(node)? {
             Ok(text) => Some(text),
@@ -185,10 +144,23 @@ impl<'a, 'd> Resolver<'a, 'd> {
     fn text_or_unknown(&mut self, node: Node<'d>) -> Option<Result<String, String>> {
         let before = self.stand_ins.len();
         let text = self.text(node)?;
+        if !text.holes.is_empty() {
+            self.choices.push(text.identity());
+            self.depend_on(node);
+        }
         Some(match self.stand_ins.drain(before..).next() {
             Some((_, name)) => Err(name),
             None => Ok(text.text().to_owned()),
         })
+    }
+
+    /// Keeps only the first errors, after working out something that the policies can do without.
+    pub(super) fn forget_errors(&mut self, count: usize) {
+        self.problems.errors.truncate(count);
+        // A condition that failed must report its error again if a policy needs it.
+        for stack in &mut self.stacks {
+            stack.decided.retain(|_, decided| decided.is_some());
+        }
     }
 
     fn arguments<const N: usize>(&mut self, call: Call<'d>) -> Option<[Node<'d>; N]> {
@@ -204,32 +176,33 @@ impl<'a, 'd> Resolver<'a, 'd> {
     pub(super) fn unsupported<T>(&mut self, call: Call<'d>) -> Option<T> {
         let message = format!("`{}` cannot be worked out here without a deployment", call.name);
         self.problems.error(call.node, Code::HostUnresolved, message);
-        self.problems.help(
-            "write the value out, or name the processed template, which `aws cloudformation \
-             get-template --template-stage Processed` gives",
-        );
+        self.problems.help(format!("write the value out, or {USE_PROCESSED_TEMPLATE}"));
         None
     }
 
     /// Counts text that is about to be made against the limit.
     fn spend(&mut self, bytes: usize, at: Node<'d>) -> Option<()> {
         let allowed = at.document.source.text.len() + limits::BUILT_TEXT_BYTES;
-        if self.built > allowed {
-            return None;
-        }
         // Each piece also takes a record of its place.
         self.built += bytes + 32;
         if self.built > allowed {
-            self.problems.errors.push(too_much_text().at(at.place()));
+            if !self.problems.errors.iter().any(|error| error.code == Code::LimitExceeded) {
+                self.problems.errors.push(too_much_text().at(at.place()));
+            }
             return None;
         }
         Some(())
     }
+}
 
-    fn invented(&mut self, text: &str, at: Node<'d>) -> Option<Part> {
-        self.spend(text.len(), at)?;
-        let mut part = Part::default();
-        part.push_text(text, at.span().start);
-        Some(part)
-    }
+/// The way around anything that only CloudFormation can expand.
+pub(super) const USE_PROCESSED_TEMPLATE: &str = "name the processed template, which `aws \
+    cloudformation get-template --template-stage Processed` gives";
+
+/// An argument of a `FindInMap`.
+#[derive(Debug)]
+struct Key {
+    text: String,
+    /// Whether another deployment could have another text here.
+    may_differ: bool,
 }

@@ -4,7 +4,11 @@ use precedent_base::input::{Code, Kind, Node, Part};
 use precedent_base::model::Name;
 
 use super::contents::{PolicyGroup, Reading, Role, Wanted};
+use super::functions::opaque;
+use super::hosted::Gateway;
 use super::select::{self, Pick, Step};
+use super::toolhive;
+use crate::engine::host::{GatewayMode, Host};
 
 /// A kind of file in which we know where the policies are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,8 +29,10 @@ impl Layout {
         let any_in = |key, test: fn(Node<'_>) -> bool| {
             root.get(key).is_some_and(|list| list.items().any(test))
         };
-        let is_agent_core =
-            |item: Node<'_>| item.get("definition").is_some_and(|it| it.get("cedar").is_some());
+        let is_agent_core = |item: Node<'_>| {
+            let kinds = ["cedar", "policy", "policyGeneration"];
+            item.get("definition").is_some_and(|it| kinds.iter().any(|kind| it.get(kind).is_some()))
+        };
         if is_kubernetes_policy(root) {
             Some(Self::Kubernetes)
         } else if any_in("items", is_kubernetes_policy) {
@@ -41,6 +47,17 @@ impl Layout {
             Some(Self::AgentCoreProject)
         } else {
             None
+        }
+    }
+
+    fn host(self) -> Option<Host> {
+        match self {
+            Self::Kubernetes | Self::KubernetesList => Some(Host::Kubernetes),
+            Self::ToolHive => Some(Host::ToolHive),
+            Self::AgentCoreList | Self::AgentCoreProject => {
+                Some(Host::AgentCore(GatewayMode::Enforce))
+            }
+            Self::CedarAgent => None,
         }
     }
 
@@ -108,8 +125,42 @@ pub(super) fn read(root: Node<'_>, picks: Option<&[Pick<'_>]>, reading: &mut Rea
         }
         (None, _, _) => return,
     };
+    let layout = Layout::of(root).filter(|_| reading.wanted == Wanted::Policies);
+    let role = if layout == Some(Layout::ToolHive) { Role::FirstPolicy } else { Role::Any };
     for pick in picks {
-        add(pick, reading);
+        add(pick, role, reading);
+    }
+    let Some(layout) = layout.filter(|_| !picks.is_empty()) else { return };
+    reading.contents.hosted.host = layout.host();
+    match layout {
+        Layout::ToolHive => toolhive::read_settings(root, reading),
+        Layout::AgentCoreProject => read_gateways(root, picks, reading),
+        _ => {}
+    }
+}
+
+/// Reads the gateways of `agentcore.json` that use the engines of the picked policies.
+fn read_gateways(root: Node<'_>, picks: &[Pick<'_>], reading: &mut Reading<'_>) {
+    let engine_of = |pick: &Pick<'_>| Some(text_at(pick.way.get(2)?.0, "name")?.to_owned());
+    let engines: Vec<String> = picks.iter().filter_map(engine_of).collect();
+    for gateway in root.get("agentCoreGateways").into_iter().flat_map(Node::items) {
+        let Some(configuration) = gateway.get("policyEngineConfiguration") else { continue };
+        let [Some(engine), Some(mode)] =
+            ["policyEngineName", "mode"].map(|it| configuration.get(it))
+        else {
+            continue;
+        };
+        if !engines.iter().any(|name| name == engine.raw_text()) {
+            continue;
+        }
+        let name = text_at(gateway, "name").unwrap_or_default();
+        let mut values = vec![("policyEngineName", engine)];
+        for key in ["authorizerType", "authorizerConfiguration"] {
+            values.extend(gateway.get(key).map(|value| (key, value)));
+        }
+        let hosted = &mut reading.contents.hosted;
+        hosted.inputs.extend(opaque(format!("the gateway {name}"), &values));
+        hosted.gateways.extend(Gateway::new(name, mode, mode.raw_text()));
     }
 }
 
@@ -140,12 +191,13 @@ fn usual_picks<'d>(root: Node<'d>, layout: Layout, reading: &mut Reading<'_>) ->
     picks
 }
 
-pub(super) fn add(pick: &Pick<'_>, reading: &mut Reading<'_>) {
+pub(super) fn add(pick: &Pick<'_>, role: Role, reading: &mut Reading<'_>) {
     let node = pick.node;
     if node.kind() == Kind::Map && reading.wanted == Wanted::Schema && node.document.is_json {
         let mut text = Part::default();
         text.push_slice(&Part::whole(&node.document.source), node.span());
-        return reading.add(node, text, Vec::new(), Role::Any);
+        reading.add(node, text, Vec::new(), Role::Any);
+        return;
     }
     if matches!(node.kind(), Kind::List | Kind::Map) {
         let message = format!("`select` must pick Cedar text, but picks {}", node.describe());
@@ -162,7 +214,7 @@ pub(super) fn add(pick: &Pick<'_>, reading: &mut Reading<'_>) {
     // One text can be several policies through aliases, each of which is written after it.
     let holders = pick.way.iter().map(|(holder, _)| *holder);
     let owner = holders.chain([node]).max_by_key(|it| it.span().start).unwrap_or(node);
-    reading.add_string(owner, node, names(pick), Role::Any);
+    reading.add_string(owner, node, names(pick), role);
 }
 
 pub(super) fn names(pick: &Pick<'_>) -> Vec<Name> {

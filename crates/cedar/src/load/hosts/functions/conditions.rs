@@ -2,7 +2,23 @@
 
 use precedent_base::input::{Code, Node, limits};
 
-use super::{Call, ConditionValue, Resolver};
+use super::{Call, Resolver};
+
+/// What a named condition came to.
+#[derive(Clone, Debug)]
+pub(super) struct Decided {
+    value: ConditionValue,
+    /// Whether it could come to something else in another deployment.
+    may_differ: bool,
+}
+
+/// The value of a condition.
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum ConditionValue {
+    Known(bool),
+    /// It depends on this name, which only a deployment knows.
+    Unknown(String),
+}
 
 impl<'d> Resolver<'_, 'd> {
     /// Whether the condition that a node names is true. One that cannot be worked out is an error.
@@ -25,38 +41,51 @@ impl<'d> Resolver<'_, 'd> {
 
     fn named(&mut self, node: Node<'d>) -> Option<ConditionValue> {
         let name = self.problems.text(node, "the name of a condition")?;
-        if let Some(truth) = self.decided.get(name) {
-            return truth.clone();
+        if !self.stack().decided.contains_key(name) {
+            let decided = self.decide(name, node);
+            self.stacks[self.current].decided.insert(name, decided);
         }
+        let Decided { value, may_differ } = self.stack().decided.get(name)?.clone()?;
+        if may_differ {
+            self.choices.push(format!("{} {value:?}", self.qualified(name)));
+            self.depend_on_condition(name);
+        }
+        Some(value)
+    }
+
+    fn decide(&mut self, name: &'d str, node: Node<'d>) -> Option<Decided> {
         // A parameter may have the same name, and then the variable is for that.
-        if !self.parameters.contains_key(name)
+        if !self.is_parameter(name)
             && let Some(value) = self.variables.get(name)
         {
-            let message =
-                format!("the variable `{name}` is a condition, so it must be `true` or `false`");
-            let holds = value.parse().ok();
-            return holds
-                .map(ConditionValue::Known)
-                .or_else(|| self.problems.fail(node, Code::ValueInvalid, message));
+            let Ok(holds) = value.parse() else {
+                let message = format!(
+                    "the variable `{name}` is a condition, so it must be `true` or `false`"
+                );
+                return self.problems.fail(node, Code::ValueInvalid, message);
+            };
+            self.settings.insert(name.to_owned(), value.to_owned());
+            return Some(Decided { value: ConditionValue::Known(holds), may_differ: true });
         }
-        let Some(&definition) = self.conditions.get(name) else {
+        let Some(&definition) = self.stack().conditions.get(name) else {
             self.problems.error(node, Code::HostInvalid, format!("there is no condition `{name}`"));
-            self.problems.suggest(name, self.conditions.keys());
+            self.problems.suggest(name, self.stacks[self.current].conditions.keys());
             return None;
         };
-        if self.depth >= limits::CONDITION_DEPTH {
+        if self.condition_depth >= limits::CONDITION_DEPTH {
             let limit = limits::CONDITION_DEPTH;
             let message = format!(
                 "conditions name each other in a circle, or deeper than the limit of {limit}"
             );
-            self.decided.insert(name, None);
             return self.problems.fail(node, Code::LimitExceeded, message);
         }
-        self.depth += 1;
-        let truth = self.truth(definition);
-        self.depth -= 1;
-        self.decided.insert(name, truth.clone());
-        truth
+        let before = self.choices.len();
+        self.condition_depth += 1;
+        let value = self.truth(definition);
+        self.condition_depth -= 1;
+        let may_differ = self.choices.len() > before;
+        self.choices.truncate(before);
+        Some(Decided { value: value?, may_differ })
     }
 
     fn truth(&mut self, node: Node<'d>) -> Option<ConditionValue> {

@@ -4,40 +4,68 @@ use foldhash::HashMap;
 use precedent_base::input::{Code, Kind, Node, Part, Span};
 use serde_json::Value as Json;
 
-use super::{Call, Resolver};
+use super::call::scalar;
+use super::{Call, Filled, Resolver, canonical};
+use crate::engine::host::deployment::Hole;
 use crate::load::hosts::select;
 use crate::load::variables::placeholders;
 
 impl<'d> Resolver<'_, 'd> {
     /// A name that only a deployment knows stays as `${Name}`.
-    pub fn text(&mut self, node: Node<'d>) -> Option<Part> {
-        let node = self.follow(node)?;
-        self.call_or_literal(Call::of(node), node)
+    pub fn text(&mut self, node: Node<'d>) -> Option<Filled> {
+        // CloudFormation resolves dynamic references last, so functions can build them.
+        let built = self.build(node)?;
+        let (mut text, mut done) = (Filled::default(), 0);
+        for span in dynamic_references(built.text()) {
+            let mut name = Filled::default();
+            name.push_slice(&built, Span::new(span.start + 2, span.end - 2));
+            let value = self.external(&name, node)?;
+            text.push_slice(&built, Span::new(done, span.start));
+            text.push_value(&value, built.part.written_at(span.start));
+            done = span.end;
+        }
+        text.push_slice(&built, Span::new(done, built.text().len()));
+        // A hole that holds a dynamic reference was cut in two above.
+        let is_cut =
+            |hole: &Hole| built.text()[hole.span.start..hole.span.end].contains("{{resolve:");
+        if built.holes.iter().any(is_cut) {
+            return Some(text.into_hole(&built.identity()));
+        }
+        Some(text)
     }
 
-    fn call_or_literal(&mut self, call: Option<Call<'d>>, node: Node<'d>) -> Option<Part> {
+    /// If a choice went into the text, all of it is one hole.
+    fn build(&mut self, node: Node<'d>) -> Option<Filled> {
+        let before = self.choices.len();
+        self.text_depth += 1;
+        let text = self.follow(node).and_then(|it| self.call_or_literal(Call::of(it), it));
+        self.text_depth -= 1;
+        if self.choices.len() == before {
+            return text;
+        }
+        self.choices.truncate(before);
+        if Call::of(node).is_none_or(|call| call.name != "FindInMap") {
+            self.depend_on(node);
+        }
+        Some(text?.into_hole(&self.qualified(&canonical(node))))
+    }
+
+    fn call_or_literal(&mut self, call: Option<Call<'d>>, node: Node<'d>) -> Option<Filled> {
         let Some(call) = call else { return self.literal(node) };
         match call.name {
             "Sub" => self.sub(call),
             "Join" => self.join(call),
-            "Ref" => {
-                let name = call.argument.text().or_else(|| self.unsupported(call))?;
-                let value = self.value_of(name, node)?;
-                self.invented(&value, node)
-            }
-            "GetAtt" => {
-                let mut path: Vec<&str> = call.argument.items().map(Node::raw_text).collect();
-                path.extend(call.argument.text());
-                let value = self.value_of(&path.join("."), node)?;
-                self.invented(&value, node)
+            "Ref" | "GetAtt" => {
+                let path = call.path().or_else(|| self.unsupported(call))?;
+                self.value_of(&path, node)
             }
             "ImportValue" => {
                 let before = self.stand_ins.len();
                 let name = self.argument_text(call)?;
                 self.stand_ins.truncate(before);
-                let value = self.deployed(&name.text().replace("${", "").replace('}', ""), node);
-                self.invented(&value, node)
+                self.external(&name, node)
             }
+            "GetStackOutput" => self.stack_output(call),
             "Select" => {
                 let [index, list] = self.arguments(call)?;
                 let index: Option<usize> = self.known_text(index)?.parse().ok();
@@ -45,126 +73,194 @@ impl<'d> Resolver<'_, 'd> {
                 index.and_then(|index| items.into_iter().nth(index)).or_else(|| self.misused(call))
             }
             "ToJsonString" => {
-                let inner = if node.tag().is_some() { None } else { Call::of(call.argument) };
-                let json = self.json(inner, call.argument)?;
+                let json = self.json(call.inner(), call.argument)?;
                 self.invented(&json.to_string(), node)
             }
             _ => self.unsupported(call),
         }
     }
 
-    /// A short form's argument is the tagged node itself, which must not be called again.
-    fn argument_text(&mut self, call: Call<'d>) -> Option<Part> {
-        if call.node.tag().is_some() {
-            return self.call_or_literal(Call::long_form(call.argument), call.argument);
+    fn argument_text(&mut self, call: Call<'d>) -> Option<Filled> {
+        match call.node.tag() {
+            Some(_) => self.call_or_literal(call.inner(), call.argument),
+            None => self.build(call.argument),
         }
-        self.text(call.argument)
     }
 
-    fn literal(&mut self, node: Node<'d>) -> Option<Part> {
+    fn literal(&mut self, node: Node<'d>) -> Option<Filled> {
         if node.kind() != Kind::Scalar {
             return self.problems.wrong_type(node, "this value", "text");
         }
-        if let Some(word) = boolean(node) {
-            return self.invented(word, node);
+        if scalar(node) != node.raw_text() {
+            return self.invented(scalar(node), node);
         }
         self.spend(node.raw_text().len(), node)?;
-        let (written, mut text, mut done) = (Part::of(node), Part::default(), 0);
-        // A dynamic reference, such as `{{resolve:ssm:name}}`.
-        while let Some(start) = written.text()[done..].find("{{resolve:").map(|at| done + at)
-            && let Some(length) = written.text()[start..].find("}}")
-        {
-            let value = self.deployed(&written.text()[start + 2..start + length], node);
-            self.spend(value.len(), node)?;
-            text.push_slice(&written, Span::new(done, start));
-            text.push_text(&value, written.written_at(start));
-            done = start + length + 2;
-        }
-        text.push_slice(&written, Span::new(done, written.text().len()));
-        Some(text)
+        Some(Filled { part: Part::of(node), holes: Vec::new() })
     }
 
-    fn value_of(&mut self, name: &str, at: Node<'d>) -> Option<String> {
-        if name == "AWS::NoValue" {
-            return Some(String::new());
+    fn invented(&mut self, text: &str, at: Node<'d>) -> Option<Filled> {
+        self.spend(text.len(), at)?;
+        Some(Filled::invented(text, at.span().start))
+    }
+
+    /// The value of a parameter, of a resource or of one of its attributes.
+    fn value_of(&mut self, path: &str, at: Node<'d>) -> Option<Filled> {
+        if path == "AWS::NoValue" {
+            return Some(Filled::default());
         }
-        if let Some(parameter) = self.parameters.get(name)
-            && self.variables.get(name).is_none()
-            && let Some(default) = parameter.get_merged("Default")
-&& default.kind() != Kind::Null
-            // The default of such a parameter only says where its value is stored.
-            && !parameter.get_merged("Type").is_some_and(|it| it.raw_text().starts_with("AWS::SSM::"))
-        {
-            let (Some(text), None) = (default.text(), default.tag()) else {
-                return self.problems.wrong_type(default, "a `Default`", "plain text");
-            };
-            return Some(boolean(default).unwrap_or(text).to_owned());
+        if let Some((parent, given)) = self.stack().given(path) {
+            return self.passed_value(path, parent, given, at);
         }
-        Some(self.deployed(name, at))
+        self.own_value(path, at)
+    }
+
+    fn passed_value(
+        &mut self,
+        name: &str,
+        parent: usize,
+        given: Node<'d>,
+        at: Node<'d>,
+    ) -> Option<Filled> {
+        let before = self.choices.len();
+        let value = match self.within(parent, |resolver| resolver.optional(Some(given)))? {
+            None => self.own_value(name, at)?,
+            Some(given) if self.is_stored(name) => {
+                let key = self.within(parent, |resolver| resolver.build(given))?;
+                self.deployed(&self.unique(name), at)?.into_hole(&key.identity())
+            }
+            Some(given) => self.within(parent, |resolver| resolver.build(given))?,
+        };
+        self.spend(value.text().len(), at)?;
+        let mut text = Filled::default();
+        text.push_value(&value, at.span().start);
+        if self.choices.len() == before {
+            return Some(text);
+        }
+        self.choices.truncate(before);
+        self.depend_on_value(name);
+        Some(text.into_hole(&self.qualified(name)))
+    }
+
+    fn own_value(&mut self, path: &str, at: Node<'d>) -> Option<Filled> {
+        let (name, is_nested) = (self.unique(path), self.stack().parent.is_some());
+        let parameter = self.stack().parameters.get(path).copied();
+        let default = parameter.and_then(|it| it.get_merged("Default"));
+        let default = default.filter(|it| it.kind() != Kind::Null && !self.is_stored(path));
+        // Only the parent can give a nested stack another value than the default.
+        let Some(default) = default.filter(|_| is_nested || self.variables.get(&name).is_none())
+        else {
+            self.depend_on_value(path);
+            return Some(self.deployed(&name, at)?.into_hole(&name));
+        };
+        if default.text().is_none() || default.tag().is_some() {
+            return self.problems.wrong_type(default, "a `Default`", "plain text");
+        }
+        let value = self.invented(scalar(default), at)?;
+        if is_nested {
+            return Some(value);
+        }
+        self.note_parameter(path);
+        self.settings.insert(name.clone(), scalar(default).to_owned());
+        Some(value.into_hole(&name))
+    }
+
+    /// Whether a parameter's value only says where Parameter Store keeps the real one.
+    fn is_stored(&self, name: &str) -> bool {
+        let kind = self.stack().parameters.get(name).and_then(|it| it.get_merged("Type"));
+        kind.is_some_and(|it| it.raw_text().starts_with("AWS::SSM::Parameter::Value"))
+    }
+
+    /// A value from outside the template, whose own name may be built by functions.
+    fn external(&mut self, name: &Filled, at: Node<'d>) -> Option<Filled> {
+        let variable = name.text().replace("${", "").replace('}', "");
+        Some(self.deployed(&variable, at)?.into_hole(&name.identity()))
+    }
+
+    fn stack_output(&mut self, call: Call<'d>) -> Option<Filled> {
+        let [Some(stack), Some(output)] =
+            ["StackName", "OutputName"].map(|it| call.argument.get(it))
+        else {
+            return self.misused(call);
+        };
+        let before = self.stand_ins.len();
+        let mut name = self.build(stack)?;
+        name.push(&self.invented(".", stack)?);
+        name.push(&self.build(output)?);
+        self.stand_ins.truncate(before);
+        // The region and the role also say whose output it is.
+        self.choices.push(canonical(call.node));
+        self.external(&name, call.node)
     }
 
     /// The variable for something that the template does not say, or else a stand-in.
-    fn deployed(&mut self, name: &str, at: Node<'d>) -> String {
+    fn deployed(&mut self, name: &str, at: Node<'d>) -> Option<Filled> {
         if let Some(value) = self.variables.get(name) {
-            return value.to_owned();
+            self.settings.insert(name.to_owned(), value.to_owned());
+            return self.invented(value, at);
         }
         self.stand_ins.push((at, name.to_owned()));
-        format!("${{{name}}}")
+        self.invented(&format!("${{{name}}}"), at)
     }
 
-    fn sub(&mut self, call: Call<'d>) -> Option<Part> {
+    fn sub(&mut self, call: Call<'d>) -> Option<Filled> {
         let mut own = HashMap::default();
         let template = if call.argument.kind() == Kind::List {
             let [template, values] = self.arguments(call)?;
             for (key, value) in self.problems.pairs(values, "the values of a `Sub`")? {
-                own.insert(key.raw_text(), self.text(value)?);
+                own.insert(key.raw_text(), self.build(value)?);
             }
-            self.text(template)?
+            self.build(template)?
         } else {
             self.argument_text(call)?
         };
-        let (mut text, mut done) = (Part::default(), 0);
+        if !template.holes.is_empty() {
+            self.choices.push(template.identity());
+        }
+        let (mut text, mut done) = (Filled::default(), 0);
         for (span, name) in placeholders(template.text()) {
             let value = match (name.strip_prefix('!'), own.get(name.trim())) {
-                (Some(literal), _) => format!("${{{literal}}}"),
-                (None, Some(value)) if value.comment_that_hides_text("//").is_some() => {
+                (Some(literal), _) => Filled::invented(&format!("${{{literal}}}"), 0),
+                (None, Some(value)) if value.part.comment_that_hides_text("//").is_some() => {
                     let message = "YAML joins the lines of a value, so its comment swallows text";
                     return self.problems.fail(call.node, Code::HostInvalid, message);
                 }
-                (None, Some(value)) => value.text().to_owned(),
+                (None, Some(value)) => value.clone(),
                 (None, None) => self.value_of(name.trim(), call.node)?,
             };
-            self.spend(value.len(), call.node)?;
+            self.spend(value.size(), call.node)?;
             text.push_slice(&template, Span::new(done, span.start));
-            text.push_text(&value, template.written_at(span.start));
+            text.push_value(&value, template.part.written_at(span.start));
             done = span.end;
         }
         text.push_slice(&template, Span::new(done, template.text().len()));
         Some(text)
     }
 
-    fn join(&mut self, call: Call<'d>) -> Option<Part> {
+    fn join(&mut self, call: Call<'d>) -> Option<Filled> {
         let [separator, list] = self.arguments(call)?;
-        let separator = self.known_text(separator)?;
-        let mut text = Part::default();
+        let separator = Filled::invented(&self.known_text(separator)?, 0);
+        let mut text = Filled::default();
         for (index, item) in self.list(list)?.iter().enumerate() {
-            self.spend(separator.len() + item.text().len(), call.node)?;
+            self.spend(separator.size() + item.size(), call.node)?;
             if index > 0 {
-                text.push_text(&separator, text.written_at(text.text().len()));
+                text.push_value(&separator, text.part.written_at(text.text().len()));
             }
             text.push(item);
         }
         Some(text)
     }
 
-    fn list(&mut self, node: Node<'d>) -> Option<Vec<Part>> {
+    fn list(&mut self, node: Node<'d>) -> Option<Vec<Filled>> {
         let node = self.follow(node)?;
         let mut items = Vec::new();
         match Call::of(node) {
             None => {
                 for item in self.problems.list(node, "this value")? {
-                    if let Some(item) = self.optional(Some(item))? {
-                        items.push(self.text(item)?);
+                    let before = self.choices.len();
+                    if self.optional(Some(item))?.is_some() {
+                        // The choice is made again, and then makes a hole of this item alone.
+                        self.choices.truncate(before);
+                        items.push(self.build(item)?);
                     }
                 }
             }
@@ -191,17 +287,31 @@ impl<'d> Resolver<'_, 'd> {
             if followed.span() != node.span() {
                 return self.json(Call::of(followed), followed);
             }
-            return Some(self.call_or_literal(Some(call), node)?.text().into());
+            let text = self.call_or_literal(Some(call), node)?;
+            if !text.holes.is_empty() {
+                self.choices.push(text.identity());
+            }
+            return Some(text.text().into());
         }
         self.spend(node.raw_text().len(), node)?;
         match node.kind() {
             Kind::Null => Some(Json::Null),
             Kind::Scalar => Some(select::scalar(node)),
-            Kind::List => node.items().map(|item| self.json(Call::of(item), item)).collect(),
+            Kind::List => {
+                let mut items = Vec::new();
+                for item in node.items() {
+                    if let Some(item) = self.optional(Some(item))? {
+                        items.push(self.json(Call::of(item), item)?);
+                    }
+                }
+                Some(Json::Array(items))
+            }
             Kind::Map => {
                 let mut object = serde_json::Map::new();
                 for (key, value) in self.problems.pairs(node, "a mapping")? {
-                    object.insert(key.raw_text().into(), self.json(Call::of(value), value)?);
+                    if let Some(value) = self.optional(Some(value))? {
+                        object.insert(key.raw_text().into(), self.json(Call::of(value), value)?);
+                    }
                 }
                 Some(Json::Object(object))
             }
@@ -209,14 +319,20 @@ impl<'d> Resolver<'_, 'd> {
     }
 }
 
-/// CloudFormation reads YAML 1.1, which has several ways to write a boolean.
-fn boolean(node: Node<'_>) -> Option<&'static str> {
-    if !node.is_plain() {
-        return None;
+/// Each `{{resolve:…}}` in a text. It may hold stand-ins, which have braces of their own.
+fn dynamic_references(text: &str) -> Vec<Span> {
+    let (mut found, mut done) = (Vec::new(), 0);
+    while let Some(start) = text[done..].find("{{resolve:").map(|at| done + at) {
+        let mut depth = 0;
+        let closes = |letter: char| {
+            depth += i64::from(letter == '{') - i64::from(letter == '}');
+            depth == 0
+        };
+        let Some(length) = text[start..].find(closes) else { break };
+        done = start + length + 1;
+        if text[..done].ends_with("}}") {
+            found.push(Span::new(start, done));
+        }
     }
-    match node.raw_text() {
-        "True" | "TRUE" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" => Some("true"),
-        "False" | "FALSE" | "no" | "No" | "NO" | "off" | "Off" | "OFF" => Some("false"),
-        _ => None,
-    }
+    found
 }
