@@ -2,7 +2,7 @@
 
 pub(crate) mod claims;
 pub(crate) mod compare;
-mod condition;
+pub(crate) mod condition;
 mod declarations;
 pub(crate) mod edited;
 pub(crate) mod lint;

@@ -24,6 +24,7 @@ mod nearness;
 mod notes;
 mod placeholders;
 mod plan;
+mod presets;
 mod probe;
 mod project_file;
 mod request_file;

@@ -233,6 +233,11 @@ impl CheckedFile {
             file.lint.advice.retain(|it| !is_about_all(it));
         }
         file.errors.extend(invalid);
+        // The description says that there is no schema, and one missing solver is one warning.
+        file.info.warnings.retain(|it| it.code != Code::SchemaNeeded);
+        for warning in file.info.warnings.iter_mut().filter(|it| it.code == Code::SolverMissing) {
+            warning.file = None;
+        }
         Self { found_in: Some(description), ..file }
     }
 

@@ -81,9 +81,34 @@ fn load(files: &Files, plan: &Plan, target: &Path, shares_schema: bool) -> Disco
     let (suite, description, invalid) = match cedar::assemble(files, plan, target) {
         Ok(assembled) => {
             info.warnings = assembled.warnings(files);
-            (Ok(assembled.suite(&info.path)), assembled.description(), assembled.invalid)
+            (Ok(assembled.suite(&info.path)), assembled.description(), merged(assembled.invalid))
         }
         Err(errors) => (Err(errors), paths::short(&info.path), Vec::new()),
     };
     Discovered { info, suite, description, invalid, shares_schema }
+}
+
+/// One error for each mistake that the validator finds, however many policies repeat it.
+fn merged(errors: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    let mut groups: Vec<(String, Diagnostic, usize)> = Vec::new();
+    for error in errors {
+        // The validator writes "for policy `ID`, " and then the fault, whose first name is the culprit.
+        let fault = error.message.split_once("`, ").map_or(&*error.message, |(_, fault)| fault);
+        // Optional attributes that are read without `has` are one habit, whatever their names.
+        let parts = if fault.contains("optional attribute") { 1 } else { 2 };
+        let mistake: String = fault.split('`').take(parts).collect();
+        match groups.iter_mut().find(|(other, ..)| *other == mistake) {
+            Some((_, _, repeats)) => *repeats += 1,
+            None => groups.push((mistake, error, 0)),
+        }
+    }
+    let count_repeats = |(_, mut error, repeats): (String, Diagnostic, usize)| {
+        match repeats {
+            0 => {}
+            1 => error.message += ". One more place has this mistake",
+            _ => error.message += &format!(". {repeats} more places have this mistake"),
+        }
+        error
+    };
+    groups.into_iter().map(count_repeats).collect()
 }

@@ -267,6 +267,13 @@ fn embedded(files: &Files, path: &Path, documents: &[Document]) -> Vec<Content> 
         let layout = if is_list { Layout::GuessedList } else { Layout::GuessedText };
         contents.push(policies(files, found.policies.into_iter().map(entry).collect(), layout));
     }
+    for (name, selects) in found.stores {
+        contents.push(policies(
+            files,
+            selects.into_iter().map(entry).collect(),
+            Layout::Store(name),
+        ));
+    }
     for select in found.schemas {
         contents.push(match schema(files, entry(select.clone())) {
             Content::BrokenSchema(_) if select == "$" => Content::Broken(LeftOut::new(

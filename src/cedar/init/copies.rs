@@ -8,6 +8,7 @@ use precedent_base::input::paths;
 
 use super::nearness::{are_companions, nearness, words};
 use super::notes::LeftOut;
+use super::presets::have_rival_names;
 use super::project_file::PolicyFile;
 
 /// Files that are meant to be used together.
@@ -31,7 +32,9 @@ pub(super) fn alternatives(
     let rival_folders = rival_folders(&files);
     let files = without_copies(files, &rival_folders, left_out);
     let clash = |a: &PolicyFile, b: &PolicyFile| {
-        are_near_copies(a, b) || rival_folders.contains(&(folder(a), folder(b)))
+        are_near_copies(a, b)
+            || have_rival_names(a.path(), b.path())
+            || rival_folders.contains(&(folder(a), folder(b)))
     };
     let mut all = Vec::new();
     let mut is_placed = vec![false; files.len()];

@@ -8,11 +8,31 @@ use precedent_cedar::load::verified_permissions;
 use precedent_cedar::official::EntityUID;
 use precedent_cedar::syntax::tokens::tokens;
 
+use crate::cedar::analysis::condition::has_word;
+
+/// Words in the key of a collection whose members each decide by their own policies.
+const STORE_WORDS: [&str; 12] = [
+    "backend",
+    "cluster",
+    "deployment",
+    "env",
+    "environment",
+    "gateway",
+    "preset",
+    "profile",
+    "server",
+    "service",
+    "store",
+    "tenant",
+];
+
 /// What lies somewhere in a document.
 #[derive(Debug, Default)]
 pub(super) struct Embedded {
     /// Paths for `select`.
     pub(super) policies: BTreeSet<String>,
+    /// The policies of each of several servers, presets or the like, by its name.
+    pub(super) stores: Vec<(String, BTreeSet<String>)>,
     pub(super) schemas: BTreeSet<String>,
     pub(super) grants: Vec<Grant>,
 }
@@ -51,10 +71,51 @@ impl Embedded {
             let is_table =
                 node.pairs().count() > 1 && node.pairs().all(|(_, value)| holds_policy(value));
             for (key, value) in node.pairs() {
+                if has_word(key.raw_text(), &STORE_WORDS)
+                    && self.visit_stores(value, &format!("{path}{}", step(key.raw_text())))
+                {
+                    continue;
+                }
                 let step = if is_table { ".*".to_owned() } else { step(key.raw_text()) };
                 self.visit(value, &format!("{path}{step}"));
             }
         }
+    }
+
+    /// Takes each member of a list or mapping for a policy store of its own, if several have policies.
+    fn visit_stores(&mut self, node: Node<'_>, path: &str) -> bool {
+        let mut members = Vec::new();
+        for (index, item) in node.items().enumerate() {
+            let name =
+                item.get("name").and_then(Node::text).map_or(index.to_string(), str::to_owned);
+            members.push((name, format!("{path}[{index}]"), item));
+        }
+        for (key, value) in node.pairs() {
+            members.push((
+                key.raw_text().to_owned(),
+                format!("{path}{}", step(key.raw_text())),
+                value,
+            ));
+        }
+        let mut found = Vec::new();
+        for (name, path, member) in members {
+            let mut inner = Self::default();
+            inner.visit(member, &path);
+            found.push((name, inner));
+        }
+        if path.contains('*') || found.iter().filter(|(_, it)| !it.policies.is_empty()).count() < 2
+        {
+            return false;
+        }
+        for (name, inner) in found {
+            self.stores.extend(inner.stores);
+            self.schemas.extend(inner.schemas);
+            self.grants.extend(inner.grants);
+            if !inner.policies.is_empty() {
+                self.stores.push((name, inner.policies));
+            }
+        }
+        true
     }
 }
 

@@ -12,6 +12,7 @@ use super::copies;
 use super::nearness::{are_companions, best, common_folder, nearness, words};
 use super::notes::LeftOut;
 use super::plan::Plan;
+use super::presets::is_preset;
 use super::project_file::{Layout, PolicyFile, SchemaFile};
 use super::survey::{Given, Survey};
 
@@ -35,7 +36,7 @@ pub(super) fn group(survey: &Survey, given: &Given, left_out: &mut Vec<LeftOut>)
                 left_out.push(LeftOut::new(file.path(), reason));
             } else if let Layout::PartOfStore(id) = &file.layout {
                 stores.entry(id).or_default().push(Arc::clone(file));
-            } else if file.stands_alone() {
+            } else if file.stands_alone() || is_preset(file, &survey.policies) {
                 plans.push(Plan { policies: vec![Arc::clone(file)], ..Plan::default() });
             } else {
                 loose.push(Arc::clone(file));

@@ -94,6 +94,11 @@ impl Policy {
         in_scope.or(self.leading.as_deref().map(|(part, test)| (*part, test)))
     }
 
+    /// Whether it has neither a constraint in its scope nor a clause.
+    pub fn is_unconditional(&self) -> bool {
+        self.scope.iter().all(Constraint::is_open) && self.policy.non_scope_constraints().is_none()
+    }
+
     pub fn admits(&self, lineages: &Lineages<'_>) -> bool {
         self.reach.iter().zip(lineages).all(|(constraint, lineage)| constraint.admits(lineage))
     }

@@ -26,9 +26,7 @@ pub(super) fn check(linter: &Linter<'_>) -> Vec<Finding> {
                 let (id, place) = (&forbid.id, linter.place(forbid));
                 let message =
                     format!("`{id}` ({place}) overrides `{}` wherever it applies", permit.id);
-                let help = if forbid.scope.iter().all(|part| part.is_open())
-                    && forbid.policy.non_scope_constraints().is_none()
-                {
+                let help = if forbid.is_unconditional() {
                     format!(
                         "delete `{id}`: Cedar denies by default, and a forbid beats every permit"
                     )

@@ -3,13 +3,13 @@
 use precedent_base::input::Code;
 use precedent_base::model::{Effect, Level, Rule};
 use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::official::{BinaryOp, Expr, ExprKind};
+use precedent_cedar::official::{BinaryOp, Expr, ExprKind, Var};
 use precedent_proof::Query;
 use rayon::prelude::*;
 
 use crate::cedar::analysis::condition::Check;
 use crate::cedar::analysis::lint::finding::{Finding, listed};
-use crate::cedar::analysis::lint::linter::{Linter, requirements, scope_of};
+use crate::cedar::analysis::lint::linter::{Linter, requirements};
 
 pub(super) const RULE: Rule = Rule {
     code: Code::CedarDeadException,
@@ -36,12 +36,6 @@ fn dead_exceptions(linter: &Linter<'_>, forbid: &Policy) -> Option<Finding> {
     if exceptions.is_empty() || linter.is_disputed(forbid) {
         return None;
     }
-    let any_permit = |selector| Query { also: Some(linter.permits()), ..Query::of(selector) };
-    // An action that no permit includes has its own finding, if a schema declares it.
-    let in_scope = forbid.with_condition(scope_of(forbid));
-    if linter.schema.is_some() && !linter.search(any_permit(&in_scope)).is_found() {
-        return None;
-    }
     let (mut texts, mut example, mut wrong) = (Vec::new(), None, Vec::new());
     let each =
         exceptions.iter().flat_map(|it| members(&it.check).into_iter().map(move |one| (it, one)));
@@ -49,6 +43,13 @@ fn dead_exceptions(linter: &Linter<'_>, forbid: &Policy) -> Option<Finding> {
         let spared = linter.narrowed(forbid, exception.beside.iter().chain([&check]));
         let permitted = Query { also: Some(linter.permits()), ..Query::of(&spared) };
         if !linter.search(permitted.without([forbid])).is_impossible() {
+            continue;
+        }
+        // An action that no permit includes has its own finding, if a schema declares it.
+        let actions = exception.beside.iter().filter(|it| it.holds && it.mentions(Var::Action));
+        let in_scope = linter.narrowed(forbid, actions);
+        let any_permit = Query { also: Some(linter.permits()), ..Query::of(&in_scope) };
+        if linter.schema.is_some() && !linter.search(any_permit).is_found() {
             continue;
         }
         if let Some(denied) = linter.example(&Query::of(&spared).without([forbid])) {

@@ -45,9 +45,11 @@ pub(super) fn check(linter: &Linter<'_>) -> Vec<Finding> {
 
 /// Requests that the forbid denies, and that are allowed without an entity that it reads, by that entity's type.
 fn let_through(linter: &Linter<'_>, forbid: &Policy) -> BTreeMap<EntityType, Request> {
-    // An application that keeps no list of entities builds the principal and the resource for each
-    // request, and can only forget those that they refer to.
-    let has_list = linter.finder.project.store.all.iter().any(|entity| !entity.uid().is_action());
+    // Most applications build the principal and the resource for each request, and can only forget
+    // the entities that those refer to. Tests on a list of entities suggest that they are looked up.
+    let entities = &linter.finder.project.store.all;
+    let has_list =
+        !linter.suite.cases.is_empty() && entities.iter().any(|it| !it.uid().is_action());
     let may_be_missing = |owner: &&Expr| match owner.expr_kind() {
         ExprKind::Var(variable) => has_list && *variable != Var::Context,
         _ => true,

@@ -29,22 +29,20 @@ fn escapes(linter: &Linter<'_>, forbid: &Policy) -> Vec<Finding> {
     for branch in condition.branches() {
         for &guard in branch.iter().filter(|check| check.holds) {
             let Some(value) = guard.guarded_read() else { continue };
-            // The guard of a record that only leads to another guard is judged by that one.
             let is_about_value = |check: &&Check| reads(&check.expr).contains(&&value);
             let (about, beside): (Vec<&Check>, Vec<&Check>) =
                 branch.iter().copied().partition(is_about_value);
-            let is_inner_guard = |check: &&Check| check.guarded_read().is_some();
-            let Some(demand) = about.iter().find(|check| is_demand(check, &value)) else {
-                continue;
-            };
-            if about.iter().any(is_inner_guard) || tried.contains(&value) {
+            let Some(demand) = about.first() else { continue };
+            if !about.iter().all(|check| is_demand(check, &value)) || tried.contains(&value) {
                 continue;
             }
             tried.push(value.clone());
             let absent = guard.negated();
             let others = beside.into_iter().filter(|check| *check != guard);
             let hole = linter.narrowed(forbid, others.chain([&absent]));
-            if !is_optional(linter, forbid, &value) {
+            // A forbid that tests for the absence shows that its author has thought of it.
+            let tests_absence = |other| Condition::of_clauses(other).checks().contains(&&absent);
+            if !is_optional(linter, forbid, &value) || linter.forbids().any(tests_absence) {
                 continue;
             }
             let Some(example) = linter.allowed_example(&hole, &value) else { continue };

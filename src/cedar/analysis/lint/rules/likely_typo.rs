@@ -8,7 +8,9 @@ use precedent_cedar::engine::expression::{entity, map_operands};
 use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::store::EntityData;
 use precedent_cedar::load::names::id_of;
-use precedent_cedar::official::{BinaryOp, Eid, EntityType, EntityUID, Expr, ExprKind, Literal};
+use precedent_cedar::official::{
+    BinaryOp, Eid, Entity, EntityType, EntityUID, Expr, ExprKind, Literal,
+};
 use precedent_proof::Query;
 use rayon::prelude::*;
 
@@ -39,7 +41,9 @@ enum Kind {
 struct Uses {
     /// Indexes into the linter's subjects.
     policies: BTreeSet<usize>,
-    is_in_data: bool,
+    is_in_entities: bool,
+    /// This excuses no name, since tests are often written, or made up, from the policies.
+    is_in_tests: bool,
 }
 
 type Names = BTreeMap<Kind, BTreeMap<String, Uses>>;
@@ -55,11 +59,12 @@ pub(super) fn check(linter: &Linter<'_>) -> Vec<Finding> {
     let mut typos = Vec::new();
     for (kind, names) in names.iter().filter(|(_, names)| names.len() <= MOST_NAMES) {
         for (name, uses) in
-            names.iter().filter(|(_, uses)| uses.policies.len() == 1 && !uses.is_in_data)
+            names.iter().filter(|(_, uses)| uses.policies.len() == 1 && !uses.is_in_entities)
         {
             // Of two names that are each used once, the later one is reported.
             let is_established = |other: &Uses| {
-                other.is_in_data
+                other.is_in_entities
+                    || other.is_in_tests && !uses.is_in_tests
                     || other.policies.len() > 1
                     || *kind == Kind::Attribute && other.policies.first() < uses.policies.first()
             };
@@ -84,22 +89,24 @@ fn all_names(linter: &Linter<'_>) -> Names {
             names.entry(kind).or_default().entry(name).or_default().policies.insert(index);
         }
     }
-    let mut in_data = Vec::new();
-    let mut entities: Vec<_> = linter.finder.project.store.all.iter().collect();
-    for test in &linter.finder.samples {
-        in_data.extend(test.request.scope.iter().flat_map(|uid| names_of(uid)));
-        in_data.extend(test.request.context.keys().map(|key| (Kind::Attribute, key.to_string())));
-        entities.extend(test.request.store.changes.values());
+    for (kind, name) in linter.finder.project.store.all.iter().flat_map(|it| names_in_entity(it)) {
+        names.entry(kind).or_default().entry(name).or_default().is_in_entities = true;
     }
-    for entity in entities {
-        let data = EntityData::of(entity);
-        in_data.extend(data.parents.iter().chain([entity.uid()]).flat_map(names_of));
-        in_data.extend(data.attrs.keys().map(|key| (Kind::Attribute, key.to_string())));
-    }
-    for (kind, name) in in_data {
-        names.entry(kind).or_default().entry(name).or_default().is_in_data = true;
+    for request in linter.finder.samples.iter().map(|test| test.request) {
+        let mut found: Vec<_> = request.scope.iter().flat_map(|uid| names_of(uid)).collect();
+        found.extend(request.context.keys().map(|key| (Kind::Attribute, key.to_string())));
+        found.extend(request.store.changes.values().flat_map(|it| names_in_entity(it)));
+        for (kind, name) in found {
+            names.entry(kind).or_default().entry(name).or_default().is_in_tests = true;
+        }
     }
     names
+}
+
+fn names_in_entity(entity: &Entity) -> Vec<(Kind, String)> {
+    let data = EntityData::of(entity);
+    let attributes = data.attrs.keys().map(|key| (Kind::Attribute, key.to_string()));
+    data.parents.iter().chain([entity.uid()]).flat_map(names_of).chain(attributes).collect()
 }
 
 /// The names at the top of an expression.
@@ -170,8 +177,7 @@ fn report(
     let example = linter.example(&query)?;
     let message = format!("only `{}` has `{name}`, which is close to `{meant}`", policy.id);
     let finding = linter.finding(policy, message).help(format!("write `{meant}`")).example(example);
-    // A test on the misspelt name would be as wrong as one that misses the right name.
-    Some(finding.wrong_where(corrected).wrong_where(policy.clone()))
+    Some(finding.wrong_where(corrected))
 }
 
 fn corrected(expr: &Expr, kind: &Kind, name: &str, meant: &str) -> Expr {

@@ -8,7 +8,7 @@ use precedent_base::model::{Effect, Level, Rule, Search};
 use precedent_cedar::engine::expression::operands;
 use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::schema::RequestEnv;
-use precedent_cedar::engine::scope::{ACTION, PRINCIPAL, RESOURCE};
+use precedent_cedar::engine::scope::{ACTION, PRINCIPAL, RESOURCE, part_of};
 use precedent_cedar::engine::types::Types;
 use precedent_cedar::official::{BinaryOp, EntityType, EntityUID, Expr, ExprKind, Var};
 use precedent_proof::Proof;
@@ -234,6 +234,17 @@ fn report(
     peers: &[&Permit<'_>],
 ) -> Option<Finding> {
     if permit.required.contains(&check.negated()) || is_for_superusers(permit) {
+        return None;
+    }
+    // Owners, and permits with their own test of the resource, often skip a test of its state.
+    let is_about_resource = |it: &Check| it.mentions(Var::Resource) && !it.mentions(Var::Principal);
+    let is_ownership = |it: &Check| {
+        operands(&it.expr).iter().any(|side| part_of(side) == Some(PRINCIPAL))
+            && it.mentions(Var::Resource)
+    };
+    if is_about_resource(check)
+        && permit.required.iter().any(|it| is_about_resource(it) || is_ownership(it))
+    {
         return None;
     }
     let policy = permit.policy;
