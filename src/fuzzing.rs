@@ -84,6 +84,8 @@ pub fn log(fixture: &Path, bytes: &[u8]) {
         fail_on: None,
         max_unreadable: 0,
         suggest: None,
+        keeps_changed: false,
+        wants_provenance: false,
     };
     on_worker(|| render(&replay::replay(&ProjectSource::of_fixture(fixture), &options)));
 }

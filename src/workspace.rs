@@ -1,5 +1,6 @@
 //! From the paths that a user gives to each command's result. Only this module lists the languages.
 
+pub(crate) mod baseline;
 pub(crate) mod check;
 mod classify;
 pub(crate) mod diff;
@@ -12,6 +13,7 @@ pub(crate) mod load;
 pub(crate) mod mutate;
 pub(crate) mod project;
 mod projects;
+pub(crate) mod provenance;
 pub(crate) mod questions;
 pub(crate) mod save;
 pub(crate) mod test;

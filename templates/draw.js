@@ -1,11 +1,17 @@
 // Turns groups into elements. Text only ever becomes text nodes.
-/* global parts */
-/* exported drawGroup, drawInPages, drawText, element */
+/* global isColumn, parts */
+/* exported drawGroup, drawInPages, drawText, drawing, element */
 
 const SIGNS = { good: "✓", bad: "✗", caution: "▲" };
 const ROWS_AT_FIRST = 25;
 const BLOCKS_AT_FIRST = 12;
 const MOST_AT_ONCE = 1000;
+
+/**
+ * The terms to highlight, and whether to draw everything at once, as paper needs.
+ * @type {{terms: Term[], isWhole: boolean}}
+ */
+const drawing = { terms: [], isWhole: false };
 
 /**
  * @param {string} tag
@@ -19,14 +25,39 @@ function element(tag, className, ...children) {
   return made;
 }
 
-/** @param {Words} text */
-function drawText(text) {
+/**
+ * @param {Words} text
+ * @param {Words} [column] The heading of the column that it stands in.
+ */
+function drawText(text, column) {
+  const terms = drawing.terms.filter((term) => !term.column || !column || isColumn(column, term.column));
   const drawn = document.createDocumentFragment();
   for (const [words, tone, anchor] of parts(text)) {
-    if (anchor) drawn.append(Object.assign(element("a", "", words), { href: `#${anchor}` }));
-    else drawn.append(tone === "plain" ? words : element("span", tone, words));
+    const pieces = highlighted(words, terms);
+    if (anchor) drawn.append(Object.assign(element("a", "", ...pieces), { href: `#${anchor}` }));
+    else if (tone === "code") drawn.append(element("code", "", ...pieces));
+    else if (tone === "plain") drawn.append(...pieces);
+    else drawn.append(element("span", tone, ...pieces));
   }
   return drawn;
+}
+
+/**
+ * The words, with each match of a term in a `mark`.
+ * @param {string} words
+ * @param {Term[]} terms
+ */
+function highlighted(words, terms) {
+  const matches = terms.flatMap((term) => [...words.matchAll(term.pattern)]).sort((a, b) => a.index - b.index);
+  const pieces = [];
+  let done = 0;
+  for (const match of matches) {
+    const [start, end] = [Math.max(match.index, done), match.index + match[0].length];
+    if (start >= end) continue;
+    pieces.push(words.slice(done, start), element("mark", "", words.slice(start, end)));
+    done = end;
+  }
+  return [...pieces, words.slice(done)];
 }
 
 /**
@@ -49,7 +80,8 @@ function drawInPages(parent, items, atFirst, draw) {
     button.hidden = shown === items.length;
     return drawn[0];
   };
-  drawMore();
+  do drawMore();
+  while (drawing.isWhole && shown < items.length);
   button.addEventListener("click", () => {
     const first = drawMore();
     first.tabIndex = -1;
@@ -89,7 +121,7 @@ function drawBlock(block) {
 
 /** @param {Line[]} lines */
 function drawCode(lines) {
-  const code = element("div", "code");
+  const code = element("div", "listing");
   for (const { gutter, tone, text, remarks } of lines) {
     const line = element("div", `line ${tone}`, element("span", "gutter", gutter), element("code", "", drawText(text)));
     const whole = element("div", "", line);
@@ -130,14 +162,14 @@ function drawGridRow(table, row) {
 }
 
 /**
- * The first row's details start open.
+ * The first row's details start open. On paper, all are.
  * @param {Table} table
  * @param {number[]} row
  * @param {number} index
  */
 function drawListRow(table, row, index) {
   const cells = table.columns.map((name, column) => {
-    const cell = element("td", "", element("div", "", drawText(table.cells[row[column]] ?? "")));
+    const cell = element("td", "", element("div", "", drawText(table.cells[row[column]] ?? "", name)));
     cell.dataset.label = drawText(name).textContent;
     cell.classList.toggle("empty", cell.textContent === "");
     return cell;
@@ -152,7 +184,7 @@ function drawListRow(table, row, index) {
       button.ariaExpanded = String(isOpen);
       below.hidden = !isOpen;
     };
-    setOpen(index === 0);
+    setOpen(index === 0 || drawing.isWhole);
     button.addEventListener("click", () => setOpen(below.hidden));
     cells[0].firstChild.append(button);
     drawn.append(below);

@@ -16,6 +16,8 @@ use self::moment::Moment;
 use super::diff::FailOn;
 
 const MOST_EXAMPLES: usize = 3;
+/// The principals that are listed for one group.
+pub(crate) const MOST_AFFECTED: usize = 1_000;
 const MOST_FAULTS: usize = 5;
 const MOST_POLICY_STORES: usize = 10;
 /// In an earlier report. It leaves room to count on.
@@ -93,6 +95,17 @@ pub(crate) struct Group {
     pub(crate) examples: Vec<Example>,
     #[serde(flatten)]
     pub(crate) principals: Distinct,
+    /// The first principals by name. Reports of the first release lack this key.
+    #[serde(default)]
+    pub(crate) affected: Vec<Affected>,
+}
+
+/// How many records of a group one principal has, and the first of them.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub(crate) struct Affected {
+    pub(crate) count: usize,
+    #[serde(flatten)]
+    pub(crate) example: Example,
 }
 
 /// One record.
@@ -214,6 +227,31 @@ impl Counts {
     }
 }
 
+impl Group {
+    /// A name among the first of the whole log is among the first of each part, so counts are exact.
+    fn add_affected(&mut self, example: &Example, count: usize) {
+        match self.affected.binary_search_by(|it| it.example.principal.cmp(&example.principal)) {
+            Ok(position) => {
+                let own = &mut self.affected[position];
+                add(&mut own.count, count);
+                if *example < own.example {
+                    own.example = example.clone();
+                }
+            }
+            Err(position @ ..MOST_AFFECTED) => {
+                self.affected.insert(position, Affected { count, example: example.clone() });
+                self.affected.truncate(MOST_AFFECTED);
+            }
+            Err(_) => {}
+        }
+    }
+
+    /// The records that `affected` does not count.
+    pub(crate) fn unlisted(&self) -> usize {
+        self.affected.iter().fold(self.count, |left, it| left.saturating_sub(it.count))
+    }
+}
+
 impl Usage {
     /// Whether it is sure to have determined no decision.
     pub(crate) fn is_none(&self) -> bool {
@@ -232,6 +270,7 @@ impl Tally {
         group.count += 1;
         group.principals.insert(&example.principal);
         add_example(&mut group.examples, example);
+        group.add_affected(example, 1);
     }
 
     fn group(&mut self, key: GroupKey) -> &mut Group {
@@ -239,7 +278,10 @@ impl Tally {
             Ok(position) => position,
             Err(position) => {
                 let principals = Distinct::default();
-                self.groups.insert(position, Group { key, count: 0, examples: vec![], principals });
+                self.groups.insert(
+                    position,
+                    Group { key, count: 0, examples: vec![], principals, affected: vec![] },
+                );
                 position
             }
         };
@@ -299,6 +341,9 @@ impl Tally {
             let own = self.group(group.key);
             add(&mut own.count, group.count);
             own.principals.add(group.principals);
+            for affected in &group.affected {
+                own.add_affected(&affected.example, affected.count);
+            }
             for example in &group.examples {
                 add_example(&mut own.examples, example);
             }

@@ -7,7 +7,8 @@ use std::sync::{Arc, OnceLock};
 use foldhash::HashSet;
 use precedent_base::input::{Diagnostic, ErrorList, Place, Position, Source};
 use precedent_base::model::{
-    Answer, Answers, Case, Check, Decision, Explanation, FileInfo, Focus, Mismatch, Suite,
+    Answer, Answers, Case, Check, Decision, Explanation, FileInfo, Focus, Mismatch, PolicyNote,
+    Suite, Suspect, TestedRequest,
 };
 use rayon::prelude::*;
 
@@ -51,6 +52,8 @@ pub(crate) struct TestResult {
     pub(crate) mismatch: Option<Mismatch>,
     /// For a failure.
     pub(crate) explanation: Option<Box<Explanation>>,
+    /// For a failure, best first.
+    pub(crate) suspects: Vec<Suspect>,
 }
 
 /// Answers the tests of one suite.
@@ -80,16 +83,41 @@ impl<'s, P: Prove> Runner<'s, P> {
         }
     }
 
-    pub(crate) fn run(&self, info: FileInfo, selected: &[usize]) -> SuiteRun {
-        let decide = |case: &usize| {
-            let mut result = self.judge(*case, self.answer(*case));
-            if let (Some(_), Some(request)) = (result.mismatch, self.suite.request(*case)) {
-                let focus = Focus::Failure(&self.suite.cases[*case].expect);
-                result.explanation = Some(Box::new(self.suite.policies.explain(request, focus)));
-            }
-            result
+    /// `old` gives the version that `--base` names. It is called only if a test fails.
+    pub(crate) fn run(
+        &self,
+        mut info: FileInfo,
+        selected: &[usize],
+        old: impl FnOnce(&mut FileInfo) -> Option<Arc<P>>,
+    ) -> SuiteRun {
+        let decide = |case: &usize| self.judge(*case, self.answer(*case));
+        let mut results: Vec<TestResult> = selected.par_iter().map(decide).collect();
+        if results.iter().any(|result| result.mismatch.is_some()) {
+            self.explain_failures(&mut results, old(&mut info).as_deref());
+        }
+        self.finish(info, results)
+    }
+
+    fn explain_failures(&self, results: &mut [TestResult], old: Option<&P>) {
+        let Suite { policies, cases, .. } = self.suite;
+        let tested = |case: usize| {
+            Some(TestedRequest { request: self.suite.request(case)?, expect: &cases[case].expect })
         };
-        self.finish(info, selected.par_iter().map(decide).collect())
+        let failures = results.iter_mut().filter(|result| result.mismatch.is_some());
+        let (failed, results): (Vec<_>, Vec<_>) =
+            failures.filter_map(|result| Some((tested(result.case)?, result))).unzip();
+        let failed_cases: HashSet<usize> = results.iter().map(|result| result.case).collect();
+        let others: Vec<_> = (0..cases.len())
+            .filter(|case| !failed_cases.contains(case))
+            .filter_map(tested)
+            .collect();
+        let suspects = policies.suspects(&failed, &others, old);
+        (results, &failed, suspects).into_par_iter().for_each(|(result, test, suspects)| {
+            let explained = &suspects[..suspects.len().min(Suspect::MOST_EXPLAINED)];
+            let focus = Focus::Failure(test.expect, explained);
+            result.explanation = Some(Box::new(policies.explain(test.request, focus)));
+            result.suspects = suspects;
+        });
     }
 
     /// Failures go unexplained: an explanation is of our own decision, and would mislead here.
@@ -103,7 +131,7 @@ impl<'s, P: Prove> Runner<'s, P> {
 
     fn judge(&self, case: usize, answer: Answer) -> TestResult {
         let mismatch = self.suite.cases[case].expect.mismatch(&answer);
-        TestResult { case, answer, mismatch, explanation: None }
+        TestResult { case, answer, mismatch, explanation: None, suspects: Vec::new() }
     }
 
     fn finish(&self, mut info: FileInfo, results: Vec<TestResult>) -> SuiteRun {
@@ -121,6 +149,15 @@ impl<'s, P: Prove> Runner<'s, P> {
             unchecked: BTreeMap::new(),
             policies: Vec::new(),
             source: Some(Arc::clone(&self.suite.source)),
+        }
+    }
+}
+
+impl TestResult {
+    pub(crate) fn policy_notes(&self) -> Option<&[PolicyNote]> {
+        match self.explanation.as_deref()? {
+            Explanation::Policies(notes) => Some(notes),
+            Explanation::Requirements(_) => None,
         }
     }
 }

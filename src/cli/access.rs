@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::arguments::{Common, not_blank};
+use super::arguments::{Common, ReportKind, not_blank};
 use super::output::Output;
 use super::project::ProjectFlags;
 use super::status::{Status, Usage};
@@ -39,5 +39,10 @@ pub(super) fn run(arguments: &Arguments, output: &Output<'_>) -> Result<Status, 
         actions: arguments.action.clone(),
         resources: arguments.resource.clone(),
     };
-    Ok(output.show(&access(&source, selection, arguments.context.as_deref())))
+    Ok(output.show(&access(
+        &source,
+        selection,
+        arguments.context.as_deref(),
+        output.wants(ReportKind::Html),
+    )))
 }

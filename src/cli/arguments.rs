@@ -85,7 +85,7 @@ impl Offered {
             "lint" => Self { formats: &[Github, Format::Sarif], reports: &[ReportKind::Sarif] },
             "validate" => Self { formats: &[Github], reports: &[] },
             "access" => Self { formats: &[Csv, Markdown], reports: &[Html] },
-            "replay" => Self { formats: &[Markdown], reports: &[Html] },
+            "replay" => Self { formats: &[Csv, Markdown], reports: &[Html] },
             "stats" => Self { formats: &[Markdown], reports: &[] },
             _ => Self { formats: &[], reports: &[] },
         }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use precedent_base::input::paths;
 
-use super::arguments::Common;
+use super::arguments::{Common, Format, ReportKind};
 use super::output::Output;
 use super::project::{OldFlags, ProjectFlags};
 use super::status::{Status, Usage};
@@ -48,6 +48,8 @@ pub(super) fn run(arguments: &Arguments, output: &Output<'_>) -> Result<Status, 
         fail_on: arguments.fail_on,
         max_unreadable: arguments.max_unreadable,
         suggest: arguments.suggest.as_deref().map(paths::absolute),
+        keeps_changed: arguments.common.format == Format::Csv,
+        wants_provenance: output.wants(ReportKind::Html),
     };
     Ok(output.show(&replay(&source, &options)))
 }

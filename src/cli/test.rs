@@ -1,13 +1,13 @@
 //! `precedent test`.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use precedent_base::input::paths;
 use precedent_base::system::interrupt;
 use precedent_conformance::known::Known;
 
-use super::arguments::{Common, ReportKind, Sources};
+use super::arguments::{Common, ReportKind, Sources, not_blank};
 use super::engine::EngineOptions;
 use super::output::Output;
 use super::status::{Status, Usage};
@@ -15,9 +15,10 @@ use super::watch;
 use crate::analysis::run::Run;
 use crate::analysis::{Percent, Shard};
 use crate::report;
+use crate::workspace::baseline::Baseline;
 use crate::workspace::find::Tests;
 use crate::workspace::test::{self, EngineRun, Options};
-use crate::workspace::update::update;
+use crate::workspace::update::{Rewrite, update};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -31,11 +32,17 @@ pub(super) struct Arguments {
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
     /// Keep going, and rerun what a saved file affects
-    #[arg(long, conflicts_with = "update")]
+    #[arg(long, conflicts_with_all = ["update", "update_all"])]
     watch: bool,
     /// Rewrite the `allow` blocks of matrices to today's decisions
     #[arg(long, conflicts_with_all = ["shard", "engine"])]
     update: bool,
+    /// Like --update, and also rewrite the `expect` of single requests
+    #[arg(long, conflicts_with_all = ["shard", "engine"])]
+    update_all: bool,
+    /// When a test fails, suspect first the policies that were edited since this git revision
+    #[arg(long, value_name = "GIT_REV", value_parser = not_blank, conflicts_with = "engine")]
+    base: Option<String>,
     /// Show the policies and conditions that the tests leave out
     #[arg(long)]
     coverage: bool,
@@ -61,11 +68,17 @@ pub(super) fn run(arguments: &Arguments, output: &Output<'_>) -> Result<Status, 
             Ok(known) => known,
             Err(error) => return Ok(output.show(&Run { errors: vec![error], ..Run::default() })),
         };
+    let near = paths::absolute(paths.first().map_or(Path::new("."), PathBuf::as_path));
+    let base = match arguments.base.as_deref().map(|it| Baseline::open(&near, it)).transpose() {
+        Ok(base) => base,
+        Err(error) => return Ok(output.show(&Run { errors: vec![error], ..Run::default() })),
+    };
     let wants_coverage = arguments.coverage || arguments.min_coverage.is_some();
     let options = Options {
         filter: arguments.filter.as_deref().filter(|text| !text.trim().is_empty()),
         shard: arguments.shard,
         engine: engine.as_ref(),
+        base: base.as_ref(),
         coverage: wants_coverage
             || output.wants(ReportKind::Lcov)
             || output.wants(ReportKind::Html),
@@ -97,9 +110,10 @@ pub(super) fn run(arguments: &Arguments, output: &Output<'_>) -> Result<Status, 
         return Ok(show_engine_run(output, run_tests(&tests), &tests));
     }
     let mut refusals = Vec::new();
-    if arguments.update {
-        let updated = update(&Tests::find(&paths, &settings), options.filter);
-        for line in updated.files.iter().flat_map(report::updated_file) {
+    if arguments.update || arguments.update_all {
+        let rewrite = if arguments.update_all { Rewrite::All } else { Rewrite::Matrices };
+        let updated = update(&Tests::find(&paths, &settings), options.filter, rewrite);
+        for line in report::updated(&updated) {
             output.say(&line);
         }
         refusals = updated.errors;

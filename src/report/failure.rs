@@ -1,10 +1,11 @@
 //! What a failed test expected, what happened, and why.
 
 pub(super) mod notes;
+pub(super) mod suspects;
 
 use precedent_base::model::{
-    Case, Decision, Errors, Expectation, Explanation, Language, Mismatch, Name, Origin, Outcome,
-    Reasons, RequestNames, ShortNames, Witness,
+    Case, Decision, Effect, Errors, Expectation, Explanation, Language, Mismatch, Name, Origin,
+    Outcome, Reasons, RequestNames, ShortNames, Witness,
 };
 
 use super::diagnostics::location;
@@ -34,6 +35,7 @@ pub(super) fn expected(expect: &Expectation) -> String {
         Reasons::Exactly(names) if names.is_empty() && expect.outcome == Outcome::Allow => {
             " by no policy".into()
         }
+        Reasons::Exactly(names) if names.is_empty() => String::new(),
         Reasons::Exactly(names) => format!(" by {}", listed(names)),
         Reasons::Including(names) if !names.is_empty() => format!(" by at least {}", listed(names)),
         _ => expect.rejected_at.as_ref().map_or(String::new(), |part| format!(" at {part}")),
@@ -136,7 +138,7 @@ pub(super) fn write_details(lines: &mut Lines, suite: &SuiteRun, result: &TestRe
     }
     grounds(lines, decision, names);
     match result.explanation.as_deref() {
-        Some(Explanation::Policies(all)) => notes::policies(lines, all, case, decision),
+        Some(Explanation::Policies(_)) => suspects::write(lines, result, case.expect.outcome),
         Some(Explanation::Requirements(root)) => {
             if let Some(root) = root {
                 notes::requirement(lines, root, 2);
@@ -206,18 +208,28 @@ fn advice(case: &Case, decision: &Decision, result: &TestResult) -> Option<Strin
              is meant, expect it"
                 .into()
         }
-        Mismatch::Outcome if case.cell.is_some() && decision.outcome == Outcome::Allow => {
-            "this cell is allowed but not listed; narrow the permit, or add it under `allow` \
-             (`precedent test --update` does)"
-                .into()
-        }
-        Mismatch::Outcome if case.cell.is_some() => "this cell is listed but denied; fix the \
-                                                     policy, or take it out of `allow` \
-                                                     (`precedent test --update` does)"
-            .into(),
         Mismatch::Outcome if case.expect.outcome == Outcome::Invalid => {
             "the schema accepts this request; tighten the schema, or correct the test".into()
         }
+        Mismatch::Outcome if decision.outcome == Outcome::Allow => {
+            match suspects::likeliest(result) {
+                [only] if only.effect == Effect::Forbid => {
+                    format!("check whether the forbid `{}` should have stopped this", only.id)
+                }
+                tied if tied.iter().any(|suspect| suspect.effect == Effect::Forbid) => {
+                    "check whether one of these forbids should have stopped this, before you \
+                     change a permit or the test"
+                        .into()
+                }
+                _ if case.cell.is_some() => "narrow the permit; only if this access is meant, \
+                                             list it under `allow` (`--update` does)"
+                    .into(),
+                _ => return None,
+            }
+        }
+        Mismatch::Outcome if case.cell.is_some() => "fix the policy; if this access is meant to \
+                                                     end, take it out of `allow` (`--update` does)"
+            .into(),
         Mismatch::Reasons if decision.reasons.is_empty() => {
             "no forbid applied: the request is denied only because nothing permits it".into()
         }

@@ -1,5 +1,6 @@
 //! The result of `replay`, in each format.
 
+mod csv;
 mod markdown;
 mod page;
 mod text;
@@ -69,6 +70,10 @@ impl Report for Replay {
 
     fn markdown(&self, _: Privacy) -> Option<String> {
         Some(markdown::document(self))
+    }
+
+    fn csv(&self, _: Privacy) -> Option<String> {
+        csv::table(self.replayed.as_ref()?)
     }
 
     fn html(&self, _: Privacy) -> Option<String> {

@@ -12,7 +12,6 @@ use precedent_rulegate::{self as rulegate, Manifest};
 
 use super::classify::{Damage, Format};
 use crate::analysis::coverage::{Coverage, PolicyCoverage};
-use crate::analysis::run::{Runner, SuiteRun};
 
 /// A suite in any language.
 pub(crate) enum AnySuite {
@@ -45,13 +44,6 @@ impl AnySuite {
         match self {
             Self::Cedar(suite) => Coverage::measure(suite, cases),
             Self::RuleGate(suite) => Coverage::measure(suite, cases),
-        }
-    }
-
-    pub(super) fn run(&self, info: FileInfo, cases: &[usize]) -> SuiteRun {
-        match self {
-            Self::Cedar(suite) => Runner::new(suite).run(info, cases),
-            Self::RuleGate(suite) => Runner::new(suite).run(info, cases),
         }
     }
 }

@@ -9,6 +9,7 @@ use precedent_conformance::known::Known;
 use precedent_conformance::{Engine, NOT_ASKED};
 use rayon::prelude::*;
 
+use super::baseline::Baseline;
 use super::find::{Tests, no_tests};
 use super::load::{AnySuite, Loaded};
 use crate::analysis::coverage::{Coverage, PolicyCoverage};
@@ -26,6 +27,7 @@ pub(crate) struct Options<'a> {
     pub(crate) filter: Option<&'a str>,
     pub(crate) shard: Option<Shard>,
     pub(crate) engine: Option<&'a Engine>,
+    pub(crate) base: Option<&'a Baseline>,
     pub(crate) coverage: bool,
     pub(crate) min_coverage: Option<Percent>,
     /// Whether the process ends after this run, and so need not free what it loads last.
@@ -111,9 +113,13 @@ pub(super) fn run_file(
     selected: &[usize],
     options: &Options<'_>,
 ) -> (SuiteRun, Vec<PolicyCoverage>) {
+    let info = loaded.info.clone();
     let run = match &loaded.suite {
-        Ok(suite) => suite.run(loaded.info.clone(), selected),
-        Err(errors) => SuiteRun::broken(loaded.info.clone(), errors.clone()),
+        Ok(AnySuite::Cedar(suite)) => {
+            Runner::new(suite).run(info, selected, |info| options.base?.project(suite, info))
+        }
+        Ok(AnySuite::RuleGate(suite)) => Runner::new(suite).run(info, selected, |_| None),
+        Err(errors) => SuiteRun::broken(info, errors.clone()),
     };
     with_coverage(run, loaded, selected, options)
 }

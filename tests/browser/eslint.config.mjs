@@ -1,6 +1,6 @@
 import js from "@eslint/js";
 
-const BROWSER = ["addEventListener", "clearTimeout", "document", "location", "scrollTo", "scrollY", "setTimeout"];
+const BROWSER = ["addEventListener", "clearTimeout", "document", "history", "location", "matchMedia", "performance", "scrollTo", "scrollY", "setTimeout"];
 
 export default [
   js.configs.recommended,

@@ -1,5 +1,5 @@
 // What a reader does with each kind of page.
-/* global document, innerHeight, innerWidth */
+/* global document, addEventListener, innerHeight, innerWidth, window */
 import assert from "node:assert/strict";
 
 /** @typedef {import("playwright-core").Page} Page */
@@ -60,19 +60,23 @@ async function arriveAt(page, text) {
 /** @param {Reader} reader */
 export async function followFailure({ page, phone }) {
   assert.match(await page.innerText("h1"), /2 of 7 tests failed/);
-  assert.deepEqual(await titles(page, "Failures"), ["owner", "locked"]);
+  assert.deepEqual(await titles(page, "Failures"), ["locked"]);
   const failure = section(page, "Failures").locator("details", { hasText: "locked-stays" });
   assert.match(await failure.innerText(), /Nobody changes a locked document[^]*Expected: deny by \[locked\]/);
 
-  await tabTo(page, failure.getByRole("link", { name: "line 12" }));
+  await tabTo(page, failure.getByRole("link", { name: "line 12" }).first());
   const policy = await arriveAt(page, /resource\.locked/);
-  assert.match(await policy.locator("summary").innerText(), /✗ locked behind 1 failure/);
-  await policy.getByRole("link", { name: "behind 1 failure" }).click();
+  assert.match(await policy.locator("summary").innerText(), /✗ locked behind 2 failures/);
+  await page.goBack();
+  await page.locator("a:focus", { hasText: "line 12" }).waitFor();
+  await page.goForward();
+  await arriveAt(page, /resource\.locked/);
+  await policy.getByRole("link", { name: "behind 2 failures" }).click();
   await arriveAt(page, /locked-stays/);
   await tabTo(page, failure.getByRole("button", { name: "locked-stays" }));
   assert.doesNotMatch(await failure.innerText(), /Expected:/, "the keyboard closes the details");
 
-  await phone.getByRole("link", { name: "line 12" }).tap();
+  await phone.getByRole("link", { name: "line 12" }).first().tap();
   await arriveAt(phone, /resource\.locked.*\d× true, \d× false/);
 }
 
@@ -80,6 +84,7 @@ export async function followFailure({ page, phone }) {
 export async function readGrid({ page, phone }) {
   const grid = section(page, "Who may do what");
   assert.match(await grid.innerText(), /After the audit has begun[^]*patches Doc::"plan" \(locked\)/);
+  assert.match(await grid.innerText(), /It assumes an empty context/);
   const cells = await grid.locator("tbody td").allInnerTexts();
   assert.deepEqual(cells, ["deny\nlocked", "allow\nowner", "deny\nlocked", "allow\nstaff-view"]);
   await grid.getByRole("link", { name: "staff-view" }).click();
@@ -215,7 +220,7 @@ export async function findByEitherName({ page }) {
 export async function readRefutedClaim({ page }) {
   assert.deepEqual(await titles(page, "Failures"), ["owner"]);
   const text = await section(page, "Failures").innerText();
-  assert.match(text, /nobody-edits[^]*as in the test `owner-edits`/);
+  assert.match(text, /nobody-edits[^]*as in the test owner-edits/);
   assert.doesNotMatch(text, /pasted/);
 }
 
@@ -229,6 +234,22 @@ export async function auditAccess({ page, phone, markup }) {
   const grant = await section(page, "By principal").locator("tbody").innerText();
   assert.match(grant, /conditional[^]*permit admins-manage[^]*forbid retention when { context.now </);
   assert.ok(grant.includes(`forbid ${markup} unless { context.mfa }`));
+
+  assert.deepEqual(await page.locator("mark").allInnerTexts(), ["erin", "merger", "delete"]);
+
+  const rows = section(page, "By principal").locator("tbody");
+  await search(page, "edit");
+  for (const row of await rows.allInnerTexts()) assert.match(row, /\bedit\b/, "not `editors-collaborate`");
+  await search(page, "dana plan edit");
+  assert.equal(await page.innerText("#found"), "No matches");
+  await search(page, "bob plan edit*");
+  assert.match(await rows.first().innerText(), /editors-collaborate/);
+  await search(page, "handb");
+  assert.match(await page.innerText("#found"), /“handb” only as part of a word/);
+  await search(page, "policies:handbook");
+  assert.equal(await page.innerText("#found"), "No matches");
+  await search(page, "principal:frank resource:handbook action:download");
+  assert.equal(await page.innerText("#found"), "1 match");
 
   await phone.getByRole("searchbox").fill("indexer handbook");
   await phone.getByRole("searchbox").press("Enter");
@@ -246,4 +267,45 @@ export async function reviewReplay({ page }) {
   assert.match(await section(page, "Policies").innerText(), /auditors-view[^]*2026-07-31T10:45:00Z/);
   await search(page, "suspended-users");
   assert.match((await titles(page, "Policies"))[0], /^Determined no decision/);
+}
+
+/** @param {Reader} reader */
+export async function blameTheForbid({ page }) {
+  assert.deepEqual(await titles(page, "Failures"), ["tenant-isolation"]);
+  const failures = await section(page, "Failures").innerText();
+  assert.match(failures, /tenant-isolation did not apply\nline 4: action in Action::"write"/);
+  assert.doesNotMatch(failures, /--update|`/);
+  const grid = await section(page, "Who may do what").innerText();
+  assert.match(grid, /assumes the context in authorization.tests.yaml: ip \(line 10\), now/);
+  assert.doesNotMatch(await page.content(), /10\.0\.0\.7/);
+}
+
+/** @param {Reader} reader */
+export async function printAccess({ page }) {
+  assert.match(await page.innerText("header"), /7500 grants[^]*Project \S+\/authorization.tests.yaml at commit [0-9a-f]{12}\n/);
+  await search(page, "u7 d3");
+  await page.evaluate(() => {
+    // This runs after the page's own listener, and so sees what goes to the printer.
+    addEventListener("beforeprint", () => (window.printed = document.querySelector("main").innerText));
+  });
+  await page.pdf();
+  const sections = (await page.evaluate(() => window.printed)).split(/User::"u\d+"/).slice(1);
+  const grants = sections.map((text) => new Set(text.match(/Doc::"d\d+"(?=\s+view\s+always)/g)).size);
+  assert.deepEqual(grants, Array(250).fill(30));
+  assert.equal(await page.locator("main tbody").count(), 1, "the screen is as it was");
+
+  await page.emulateMedia({ media: "print" });
+  await page.getByText('User::"u249"').waitFor();
+  assert.equal(await page.locator("main tbody:visible").count(), 7500);
+  assert.equal(await page.locator("button:visible, input:visible").count(), 0);
+  await page.emulateMedia({ media: "screen" });
+}
+
+/** @param {Reader} reader */
+export async function findAffected({ page }) {
+  assert.match(await page.innerText("main"), /first 1000 principals by name, and leaves out 200 requests/);
+  await search(page, "u0172");
+  assert.match(await page.locator("main tbody").innerText(), /u0172"\s+2\s+Doc::"plan"\s+log.jsonl:173/);
+  await search(page, "u1100");
+  assert.match(await page.innerText("#found"), /^No matches. Not every changed request[^]*--format csv/);
 }

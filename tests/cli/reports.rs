@@ -1,6 +1,7 @@
 //! Reports, as the programs that they are meant for read them.
 
 mod pages;
+mod suspects;
 
 use std::collections::BTreeSet;
 use std::process::Command;

@@ -11,10 +11,13 @@ mod rule;
 mod search;
 mod short_names;
 mod suite;
+mod suspect;
 pub mod waivers;
 mod witness;
 
-pub use case::{Answer, Case, Cell, Decision, Errors, Expectation, Mismatch, Outcome, Reasons};
+pub use case::{
+    Answer, Case, Cell, Decision, Errors, Expectation, MatrixSetup, Mismatch, Outcome, Reasons,
+};
 pub use comparison::{Cause, CauseKind, Change, Comparer, Differences, Direction};
 pub use explanation::{Clause, ConditionNote, Explanation, Focus, PolicyNote, RequirementNote};
 pub use mutant::{Mutant, Operator, Reach, Shift};
@@ -25,6 +28,7 @@ pub use rule::{Level, Rule};
 pub use search::{Ending, Proof, Search};
 pub use short_names::ShortNames;
 pub use suite::{Answers, Check, FileInfo, Language, Purpose, Suite};
+pub use suspect::{Revised, Suspect, TestedRequest};
 pub use witness::{AssumedLink, Fact, FactValue, Origin, RequestNames, Witness};
 
 /// A policy id or a failure code.

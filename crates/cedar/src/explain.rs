@@ -1,6 +1,7 @@
 //! Says which policies bore on a decision, and what stopped those that came close.
 
 mod closeness;
+pub mod suspects;
 
 use foldhash::HashSet;
 use precedent_base::input::{Private, Source, Span};
@@ -19,9 +20,10 @@ use crate::syntax::outline::{Form, Outline, ScopePart, Syntax, token_from};
 pub fn explain(policies: &PolicySet, request: &Request, focus: Focus<'_>) -> Vec<PolicyNote> {
     let lineages = request.lineages();
     let is_wanted = |policy: &Policy| {
-        let Focus::Failure(expect) = focus else { return true };
+        let Focus::Failure(expect, suspects) = focus else { return true };
         let lists = [expect.reasons.names(), expect.errors.names()];
         lists.into_iter().flatten().any(|ids| ids.contains(&policy.id))
+            || suspects.iter().any(|suspect| *suspect.deciding_id() == policy.id)
     };
     let may_matter = |policy: &&Policy| {
         is_wanted(policy)

@@ -3,6 +3,7 @@
 use precedent_base::input::ErrorList;
 use precedent_base::model::{
     Decision, Explanation, Focus, Policies, PolicyOutline, PolicyTrace, Possible, ShortNames,
+    Suspect, TestedRequest,
 };
 
 use crate::engine::claim::Claim;
@@ -42,5 +43,14 @@ impl Policies for Project {
 
     fn explain(&self, request: &Request, focus: Focus<'_>) -> Explanation {
         Explanation::Policies(explain::explain(&self.policies, request, focus))
+    }
+
+    fn suspects(
+        &self,
+        failed: &[TestedRequest<'_, Request>],
+        others: &[TestedRequest<'_, Request>],
+        old: Option<&Self>,
+    ) -> Vec<Vec<Suspect>> {
+        explain::suspects::suspects(&self.policies, failed, others, old.map(|old| &*old.policies))
     }
 }

@@ -18,9 +18,12 @@ pub(super) fn page(access: &Access, privacy: Privacy) -> Option<String> {
     };
     let grants = &listing.grants;
     let mut page = Page::new("access", Tone::Plain, layout::summary(grants));
+    if let Some(provenance) = &access.provenance {
+        page.subject(provenance);
+    }
     let count = Count::of(&grants.all);
     page.figure("Always", count.always, "allowed in every context");
-    page.figure("Conditional", count.conditional, "hang on the context");
+    page.figure("Conditional", count.conditional, "depend on the context");
     page.figure("Denied", grants.combinations - grants.all.len(), "in every context");
     for sentence in
         layout::assumptions(listing, &access.selection, privacy, |text| format!("“{text}”"))

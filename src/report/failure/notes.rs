@@ -1,12 +1,9 @@
 //! Policies and conditions with their results, as text.
 
-use anstyle::Style;
-use precedent_base::model::{
-    Case, Clause, ConditionNote, Decision, Effect, Outcome, PolicyNote, RequirementNote, Truth,
-};
+use precedent_base::model::{Clause, ConditionNote, PolicyNote, RequirementNote, Truth};
 
 use crate::report::privacy::Privacy;
-use crate::report::screen::{BAD, GOOD, Lines, PLAIN, STRONG};
+use crate::report::screen::{BAD, GOOD, Lines, PLAIN};
 use crate::report::words::one_line;
 
 /// Of policies that are listed for one reason.
@@ -65,61 +62,8 @@ pub(in crate::report) fn condition(lines: &mut Lines, note: &ConditionNote) {
     }
 }
 
-/// Only the Cedar policies that bear on the gap between the expectation and the decision.
-pub(super) fn policies(lines: &mut Lines, all: &[PolicyNote], case: &Case, decision: &Decision) {
-    let expect = &case.expect;
-    let is_named = |note: &PolicyNote| {
-        let lists = [expect.reasons.names(), expect.errors.names()];
-        lists.into_iter().flatten().any(|ids| ids.contains(&note.id))
-    };
-    for effect in [Effect::Forbid, Effect::Permit] {
-        for note in all.iter().filter(|it| it.result == Truth::Error && it.effect == effect) {
-            policy(lines, note, BAD, "failed to evaluate, so it was skipped:");
-        }
-    }
-    for note in all.iter().filter(|note| note.determined).take(MOST_LISTED) {
-        policy(lines, note, STRONG, "decided it");
-    }
-    if expect.outcome == Outcome::Allow {
-        for note in all.iter().filter(|note| note.is_overridden()).take(MOST_LISTED) {
-            policy(lines, note, STRONG, "applied, but a forbid overrides it");
-        }
-    }
-    for note in all.iter().filter(|note| note.result == Truth::False && is_named(note)) {
-        policy(lines, note, STRONG, "did not apply:");
-    }
-    if all.iter().any(is_named) {
-        return;
-    }
-    match (expect.outcome, decision.outcome) {
-        (Outcome::Allow, Outcome::Deny) if !all.iter().any(PolicyNote::is_overridden) => {
-            for note in closest(all, Effect::Permit) {
-                policy(lines, note, STRONG, "came close:");
-            }
-            if !all.iter().any(PolicyNote::is_permit_for_request) {
-                lines.line("  no permit's scope covers this action on these types of entity");
-            }
-        }
-        // Most cells of a matrix are meant to be denied by default.
-        (Outcome::Deny, Outcome::Allow) if case.cell.is_none() => {
-            if let Some(note) = closest(all, Effect::Forbid).first() {
-                policy(lines, note, STRONG, "came close:");
-            }
-        }
-        _ => {}
-    }
-}
-
-fn closest(all: &[PolicyNote], effect: Effect) -> Vec<&PolicyNote> {
-    let mut close: Vec<_> =
-        all.iter().filter(|note| note.effect == effect && note.closeness.is_some()).collect();
-    close.sort_by_key(|note| note.closeness);
-    close
-}
-
-fn policy(lines: &mut Lines, note: &PolicyNote, style: Style, what: &str) {
-    let head = format!("  {} {}", note.effect.name(), note.id);
-    lines.styled(style, head, format!(" ({}) {what}", note.place));
+/// The conditions that kept a policy from applying or, with values, those that made it decide.
+pub(super) fn telling_conditions(lines: &mut Lines, note: &PolicyNote) {
     for own in &note.conditions {
         if own.stopped_it || note.determined && !values_of(own, lines.privacy).is_empty() {
             condition(lines, own);

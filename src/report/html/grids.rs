@@ -1,13 +1,15 @@
 //! Each matrix as a grid for each resource: who may do what, and by which policy.
 
 use foldhash::HashMap;
-use precedent_base::model::{Outcome, RequestNames, ShortNames};
+use precedent_base::input::paths;
+use precedent_base::model::{MatrixSetup, Outcome, RequestNames, ShortNames};
 
 use super::page::{Group, Page};
 use super::policies::{PolicyIndex, SuitePolicies};
 use super::table::Table;
 use super::text::{Text, Tone};
 use crate::analysis::run::{Run, SuiteRun, TestResult};
+use crate::report::privacy::Privacy;
 use crate::report::words::counted;
 
 /// A larger matrix starts closed.
@@ -16,7 +18,7 @@ const MOST_OPEN: usize = 600;
 const LEGEND: &str = "Each cell names the policies that decide it. With none, nothing permits it. \
                       An empty cell was not tested.";
 
-pub(super) fn add(page: &mut Page, run: &Run, index: &PolicyIndex<'_>) {
+pub(super) fn add(page: &mut Page, run: &Run, index: &PolicyIndex<'_>, privacy: Privacy) {
     let mut groups = Vec::new();
     for suite in &run.suites {
         let matrix =
@@ -25,7 +27,7 @@ pub(super) fn add(page: &mut Page, run: &Run, index: &PolicyIndex<'_>) {
         for results in suite.results.chunk_by(|a, b| matrix(a) == matrix(b)) {
             if let Some(id) = matrix(&results[0]) {
                 let policies = policies.get_or_insert_with(|| index.of(suite));
-                groups.push(group(id, suite, results, policies));
+                groups.push(group(id, suite, results, policies, privacy));
             }
         }
     }
@@ -37,6 +39,7 @@ fn group(
     suite: &SuiteRun,
     results: &[TestResult],
     policies: &SuitePolicies<'_>,
+    privacy: Privacy,
 ) -> Group {
     let first = &suite.cases[results[0].case];
     let mut counts = counted(results.len(), "cell");
@@ -46,8 +49,11 @@ fn group(
     }
     let mut remark = Text::from(format!("{counts} · {}", suite.place(&results[0])));
     remark = remark.above(Text::lines(first.description.iter().flat_map(|text| text.lines())));
-    if let Some(cell) = first.cell.as_ref().filter(|cell| !cell.setup.is_empty()) {
-        remark = remark.above(format!("This test {}.", cell.setup.join("; ")));
+    if let Some(cell) = &first.cell {
+        if !cell.setup.changes.is_empty() {
+            remark = remark.above(format!("This test {}.", cell.setup.changes.join("; ")));
+        }
+        remark = remark.above(context(&cell.setup, privacy));
     }
     let mut group = Group::new(if wrong > 0 { Tone::Bad } else { Tone::Good }, id).remark(remark);
     group.paragraph(Text::toned(Tone::Aside, LEGEND));
@@ -61,6 +67,22 @@ fn group(
         group.table(grid(cells, &suite.info.short_names));
     }
     if results.len() > MOST_OPEN { group.closed() } else { group }
+}
+
+/// The context that every cell assumes. Without values, it says where to read them.
+fn context(setup: &MatrixSetup, privacy: Privacy) -> Text {
+    if setup.context.is_empty() {
+        return "It assumes an empty context.".into();
+    }
+    let keys = setup.context.iter().map(|(key, place, value)| match privacy.open(value) {
+        Some(value) => Text::code(format!("{key}: {value}")),
+        None => Text::code(key).and(format!(" (line {})", place.line)),
+    });
+    let mut files: Vec<String> = setup.context.iter().map(|it| paths::short(&it.1.file)).collect();
+    files.sort();
+    files.dedup();
+    let lead = format!("It assumes the context in {}: ", files.join(" and "));
+    Text::from(lead).and(Text::joined(keys, ", ")).and(". Another context may decide otherwise.")
 }
 
 /// The decision, and under it the policies that made it.

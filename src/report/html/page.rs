@@ -12,6 +12,7 @@ use super::table::Table;
 use super::text::{Text, Tone};
 use crate::report::words::counted;
 use crate::report::{diagnostics, json};
+use crate::workspace::provenance::Provenance;
 
 const SCRIPT: &str = concat!(
     include_str!("../../../templates/search.js"),
@@ -24,6 +25,7 @@ const MOST_WITHOUT_SCRIPT: usize = 200;
 
 /// One self-contained HTML file.
 #[derive(Debug, Template, Serialize)]
+#[serde(rename_all = "camelCase")]
 #[template(path = "report.html")]
 pub(crate) struct Page {
     command: &'static str,
@@ -35,6 +37,11 @@ pub(crate) struct Page {
     notes: Vec<(Tone, Text)>,
     sections: Vec<Section>,
     steps: Vec<String>,
+    /// What the page leaves out, which is said beside the result of every search.
+    search_caveat: Option<Text>,
+    /// The project and revision that it describes.
+    #[serde(skip)]
+    subject: Option<Text>,
     #[serde(skip)]
     stepped: HashSet<String>,
 }
@@ -85,6 +92,8 @@ impl Page {
             notes: Vec::new(),
             sections: Vec::new(),
             steps: Vec::new(),
+            search_caveat: None,
+            subject: None,
             stepped: HashSet::default(),
         }
     }
@@ -95,7 +104,28 @@ impl Page {
 
     /// A sentence under the verdict, such as what it rests on or leaves out.
     pub(crate) fn note(&mut self, tone: Tone, sentence: impl Into<Text>) {
-        self.notes.push((tone, sentence.into()));
+        self.notes.push((tone, sentence.into().with_code()));
+    }
+
+    /// Says under the verdict, and in the title, which project and revision the page describes.
+    pub(crate) fn subject(&mut self, provenance: &Provenance) {
+        let project = Text::from("Project ").and(Text::code(&provenance.project));
+        self.subject = Some(match &provenance.commit {
+            None => project.and(", which is at no git commit"),
+            Some(commit) => {
+                let at = project.and(" at commit ").and(Text::code(commit));
+                if provenance.has_uncommitted_changes {
+                    at.and(", with uncommitted changes")
+                } else {
+                    at
+                }
+            }
+        });
+    }
+
+    /// Says what a search cannot find, because the page does not list it.
+    pub(crate) fn search_caveat(&mut self, sentence: impl Into<Text>) {
+        self.search_caveat = Some(sentence.into().with_code());
     }
 
     /// A section with no group is left out.
@@ -150,7 +180,7 @@ impl Group {
 
     /// Words after the title, such as a count and a place.
     pub(crate) fn remark(self, remark: impl Into<Text>) -> Self {
-        Self { remark: remark.into(), ..self }
+        Self { remark: remark.into().with_code(), ..self }
     }
 
     /// The name by which links and steps lead here: letters, digits and dashes.
@@ -163,7 +193,7 @@ impl Group {
     }
 
     pub(crate) fn paragraph(&mut self, text: impl Into<Text>) {
-        self.blocks.push(Block::Paragraph(text.into()));
+        self.blocks.push(Block::Paragraph(text.into().with_code()));
     }
 
     pub(crate) fn code(&mut self, code: Code) {
@@ -183,7 +213,7 @@ fn diagnostic_group(tone: Tone, noun: &str, all: Vec<&Diagnostic>) -> Option<Gro
     let mut table = Table::new(["Problem", "Where"]);
     for diagnostic in all {
         let place = diagnostics::location(diagnostic).unwrap_or_default();
-        table.row([Text::lines(diagnostic.summary().lines()), place.into()]);
+        table.row([Text::lines(diagnostic.summary().lines()).with_code(), place.into()]);
     }
     group.table(table);
     Some(group)
@@ -198,7 +228,13 @@ mod tests {
         const MARKUP: &str = "</script></noscript><!--<img src=x>";
         let mut page = Page::new("test", Tone::Bad, MARKUP);
         page.figure("Figure", MARKUP, MARKUP);
-        page.note(Tone::Plain, MARKUP);
+        page.note(Tone::Plain, format!("{MARKUP} `{MARKUP}`"));
+        page.subject(&Provenance {
+            project: MARKUP.into(),
+            commit: None,
+            has_uncommitted_changes: false,
+        });
+        page.search_caveat(MARKUP);
         let mut group = Group::new(Tone::Plain, MARKUP).remark(MARKUP).anchor(MARKUP);
         group.code(Code::diff(MARKUP, ""));
         page.section(MARKUP, [group]);

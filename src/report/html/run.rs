@@ -29,13 +29,13 @@ pub(crate) fn page(run: &Run, mutation: Option<&Mutation>, privacy: Privacy) -> 
     }
     results::add_claims(&mut page, run);
     if mutation.is_none() {
-        grids::add(&mut page, run, &policies);
+        grids::add(&mut page, run, &policies, privacy);
     }
     listings::add_gaps(&mut page, &policies);
     listings::add(&mut page, &policies, &failures, mutation);
     if let Some(mutation) = mutation {
         mutants::add_others(&mut page, mutation, &policies);
-        grids::add(&mut page, run, &policies);
+        grids::add(&mut page, run, &policies, privacy);
     }
     results::add_tests(&mut page, run, &policies);
     page.finish()

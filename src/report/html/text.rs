@@ -19,6 +19,8 @@ pub(crate) enum Tone {
     Covered,
     /// A condition that lacks a test.
     Gap,
+    /// A name, a command or a piece of a file, within a sentence.
+    Code,
 }
 
 /// A run of text, parts of which may have a tone or be links. Any string converts to one.
@@ -32,6 +34,25 @@ struct Part(String, Tone, Option<String>);
 impl Text {
     pub(crate) fn toned(tone: Tone, words: impl AsRef<str>) -> Self {
         Self(vec![Part(visible(words.as_ref()).into_owned(), tone, None)])
+    }
+
+    pub(crate) fn code(words: impl AsRef<str>) -> Self {
+        Self::toned(Tone::Code, words)
+    }
+
+    /// Shows what stands between backticks as code. A backtick in a quoted string is the user's own.
+    pub(crate) fn with_code(self) -> Self {
+        let mut text = Self::default();
+        for Part(words, tone, anchor) in self.0 {
+            let mut rest = words.as_str();
+            while let Some((before, code, after)) = first_code_span(rest) {
+                text.add(Part(before.into(), tone, anchor.clone()));
+                text.add(Part(code.into(), Tone::Code, anchor.clone()));
+                rest = after;
+            }
+            text.add(Part(rest.into(), tone, anchor));
+        }
+        text
     }
 
     /// Leads to the group with this anchor, or with `ANCHOR:LINE` to a line of its code.
@@ -79,6 +100,11 @@ impl Text {
         Self::from(lead).above(Self::lines(items.iter().map(|it| format!("• {}", it.as_ref()))))
     }
 
+    /// Each run of words, with whether it is code.
+    pub(super) fn runs(&self) -> Vec<(&str, bool)> {
+        self.0.iter().map(|Part(words, tone, _)| (words.as_str(), *tone == Tone::Code)).collect()
+    }
+
     fn is_empty(&self) -> bool {
         self.0.iter().all(|Part(words, ..)| words.is_empty())
     }
@@ -92,6 +118,24 @@ impl Text {
             (_, part) => self.0.push(part),
         }
     }
+}
+
+/// The text before, between and after the first pair of backticks outside a quoted string.
+fn first_code_span(text: &str) -> Option<(&str, &str, &str)> {
+    let (mut is_quoted, mut is_escaped) = (false, false);
+    for (offset, letter) in text.char_indices() {
+        match letter {
+            '`' if !is_quoted => {
+                let (code, after) = text[offset + 1..].split_once('`')?;
+                return Some((&text[..offset], code, after));
+            }
+            '"' if !is_escaped => is_quoted = !is_quoted,
+            '\n' => is_quoted = false,
+            _ => {}
+        }
+        is_escaped = letter == '\\' && !is_escaped;
+    }
+    None
 }
 
 impl<T: AsRef<str>> From<T> for Text {
@@ -123,7 +167,7 @@ impl Tone {
             Self::Good => ("good", "✓"),
             Self::Bad => ("bad", "✗"),
             Self::Caution => ("caution", "▲"),
-            Self::Plain | Self::Aside | Self::Covered | Self::Gap => ("plain", ""),
+            Self::Plain | Self::Aside | Self::Covered | Self::Gap | Self::Code => ("plain", ""),
         }
     }
 }
@@ -131,6 +175,14 @@ impl Tone {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn paired_backticks_mark_code() {
+        let text = Text::from("use `a` or `b").with_code();
+        assert_eq!(text.runs(), [("use ", false), ("a", true), (" or `b", false)]);
+        let condition = Text::from(r#"context.line like "\"`*`""#);
+        assert_eq!(condition.clone().with_code(), condition);
+    }
 
     #[test]
     fn only_our_own_line_breaks_stay() {

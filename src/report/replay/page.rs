@@ -1,7 +1,7 @@
 //! A replay as an HTML page.
 
 use super::wording;
-use crate::analysis::replay::{self, BrokenFact, Change, Counts, Example};
+use crate::analysis::replay::{self, BrokenFact, Change, Counts, Example, MOST_AFFECTED};
 use crate::report::html::page::{Group, Page};
 use crate::report::html::table::Table;
 use crate::report::html::text::{Text, Tone};
@@ -18,11 +18,24 @@ pub(super) fn page(replay: &Replay) -> Option<String> {
     let tone = if replay.is_success() { Tone::Good } else { Tone::Bad };
     let mut page =
         Page::new("replay", tone, format!("Replayed {}", wording::summary(&tally.counts)));
+    if let Some(provenance) = &replayed.provenance {
+        page.subject(provenance);
+    }
     if tally.counts.are_compared() {
         figures(&mut page, &tally.counts);
     }
     for note in wording::notes(replay, &tally.counts, |text| format!("“{text}”")) {
         page.note(Tone::Plain, note);
+    }
+    if !tally.groups.is_empty() {
+        let listed = format!(
+            "Each group lists its principals, up to {MOST_AFFECTED}, with one request of each. {}",
+            wording::EVERY_RECORD
+        );
+        page.note(Tone::Plain, &listed);
+        if tally.groups.iter().any(|group| group.count > group.affected.len()) {
+            page.search_caveat(format!("Not every changed request is on this page. {listed}"));
+        }
     }
     page.diagnostics(&replay.errors, &replay.info.warnings);
     let mut number = 0;
@@ -60,7 +73,22 @@ fn change_card(group: &replay::Group, replayed: &Replayed) -> Group {
     let tone = if is_certain { Tone::Bad } else { Tone::Caution };
     let title = format!("{} {}", group.key.action, wording::cause(group, replayed, str::to_owned));
     let mut card = Group::new(tone, title).remark(wording::size(group));
-    card.table(examples(&group.examples));
+    if group.unlisted() > 0 {
+        let listed = counted(group.affected.len(), "principal");
+        let rest = counted(group.unlisted(), "request");
+        let words = format!("This lists the first {listed} by name, and leaves out {rest}.");
+        card.paragraph(Text::toned(Tone::Caution, words).and(" ").and(wording::EVERY_RECORD));
+    }
+    if group.affected.is_empty() {
+        card.table(examples(&group.examples));
+        return card;
+    }
+    let mut table = Table::new(["Principal", "Requests", "Resource, for example", "Logged at"]);
+    for replay::Affected { count, example } in &group.affected {
+        let (count, place) = (count.to_string(), wording::logged_at(example));
+        table.row([&example.principal, &count, &example.resource, &place]);
+    }
+    card.table(table);
     card
 }
 

@@ -46,6 +46,10 @@ fn changes(lines: &mut Lines, replayed: &Replayed, most: usize) {
                     wording::logged_at(example)
                 ));
             }
+            let rest = group.count.saturating_sub(group.examples.len());
+            if rest > 0 {
+                lines.line(format!("    and {rest} more; `--format csv` lists them all"));
+            }
         }
         more(lines, groups.len(), most);
     }

@@ -7,6 +7,8 @@ use crate::report::words::{Quote, counted};
 use crate::workspace::history::OldVersion;
 use crate::workspace::questions::replay::{PolicyLabel, Replay, Replayed};
 
+pub(super) const EVERY_RECORD: &str = "`replay --format csv` lists every changed request.";
+
 pub(super) fn summary(counts: &Counts) -> String {
     let mut kinds = vec![(counts.uncompared, "decided")];
     if !counts.are_usage_only() {
@@ -87,8 +89,8 @@ pub(super) fn heading(change: Change) -> &'static str {
     match change {
         Change::Gained => "Gained: denied before, allowed now",
         Change::Lost => "Lost: allowed before, denied now",
-        Change::MaybeGained => "Maybe gained: it hangs on what the log leaves out",
-        Change::MaybeLost => "Maybe lost: it hangs on what the log leaves out",
+        Change::MaybeGained => "Maybe gained: it depends on what the log leaves out",
+        Change::MaybeLost => "Maybe lost: it depends on what the log leaves out",
         Change::Unknown => "Unknown: it may change either way",
     }
 }

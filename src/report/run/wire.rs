@@ -3,7 +3,7 @@
 use std::io;
 
 use precedent_base::input::Diagnostic;
-use precedent_base::model::{Decision, Explanation, Language, Name, Witness};
+use precedent_base::model::{Decision, Language, Name, Revised, Suspect, Witness};
 use serde::Serialize;
 
 use crate::analysis::run::{Run, SuiteRun, TestResult};
@@ -106,6 +106,36 @@ struct Failure<'a> {
     refuted_by: Option<&'a str>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     assumed_links: Vec<LinkJson<'a>>,
+    suspects: Vec<SuspectJson<'a>>,
+}
+
+/// A policy that may be at fault.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct SuspectJson<'a> {
+    policy_id: &'a str,
+    file: PathJson<'a>,
+    line: usize,
+    rank: usize,
+    effect: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    link_id: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    change: Option<&'static str>,
+}
+
+impl<'a> SuspectJson<'a> {
+    fn new(suspect: &'a Suspect) -> Self {
+        Self {
+            policy_id: &suspect.id,
+            file: PathJson(&suspect.place.file),
+            line: suspect.place.line,
+            rank: suspect.rank,
+            effect: suspect.effect.name(),
+            link_id: suspect.link.as_deref(),
+            change: suspect.revised.map(Revised::name),
+        }
+    }
 }
 
 pub(super) fn write(run: &Run, out: JsonOutput<'_>) -> io::Result<()> {
@@ -197,10 +227,7 @@ fn cedar_test<'a>(suite: &'a SuiteRun, result: &'a TestResult, privacy: Privacy)
     let (case, decision) = (&suite.cases[result.case], result.answer.as_ref().ok());
     let counterexample = decision.and_then(|decision| decision.counterexample.as_deref());
     let request = case.request.as_ref().or(counterexample.map(|witness| &witness.request));
-    let policies = match result.explanation.as_deref() {
-        Some(Explanation::Policies(notes)) => Some(PolicyJson::list(notes, privacy)),
-        _ => None,
-    };
+    let policies = result.policy_notes().map(|notes| PolicyJson::list(notes, privacy));
     CedarTest {
         principal: request.map(|request| &*request.principal),
         action: request.map(|request| &*request.action),
@@ -235,6 +262,7 @@ fn failure_of<'a>(
         counterexample: counterexample.and_then(|witness| witness.as_test.as_deref()),
         refuted_by: counterexample.and_then(failure::refuting_test),
         assumed_links: links.collect(),
+        suspects: result.suspects.iter().map(SuspectJson::new).collect(),
     }
 }
 

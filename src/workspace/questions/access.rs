@@ -9,12 +9,15 @@ use crate::cedar::analysis::questions::access::axes::Selection;
 use crate::cedar::analysis::questions::access::{Grants, grants};
 use crate::workspace::load::Loaded;
 use crate::workspace::project::ProjectSource;
+use crate::workspace::provenance::Provenance;
 
 /// The result of `access`.
 #[derive(Debug)]
 pub(crate) struct Access {
     pub(crate) info: FileInfo,
     pub(crate) selection: Selection,
+    /// Only a page has it, since it takes running git.
+    pub(crate) provenance: Option<Provenance>,
     pub(crate) result: Result<Listing, ErrorList>,
 }
 
@@ -36,16 +39,19 @@ pub(crate) fn access(
     source: &ProjectSource,
     selection: Selection,
     context: Option<&str>,
+    wants_provenance: bool,
 ) -> Access {
     let Loaded { mut info, suite } = project::load(source);
     let project = suite.and_then(|suite| cedar_project(suite, "access"));
+    let described = project.as_ref().ok().filter(|_| wants_provenance);
+    let provenance = described.map(|project| Provenance::of(project, &info));
     let result = project.and_then(|project| {
         let listing = list(&project, &selection, context, &mut info);
         // Freeing a large store takes longer than answering, and the process is about to end.
         std::mem::forget(project);
         listing
     });
-    Access { info, selection, result }
+    Access { info, selection, provenance, result }
 }
 
 fn list(

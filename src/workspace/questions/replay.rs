@@ -13,11 +13,12 @@ use super::project::{self, cedar_only, cedar_project};
 use super::suggest::suggest;
 use super::tallying::{Fingerprints, Tallying};
 use crate::analysis::diff::FailOn;
-use crate::analysis::replay::Tally;
+use crate::analysis::replay::{Example, GroupKey, Tally};
 use crate::cedar::analysis::questions::replay::{Replayer, fingerprint, on_entities_of};
 use crate::workspace::history::{History, OldVersion, Pair, Suites, in_old_version};
 use crate::workspace::load::Loaded;
 use crate::workspace::project::ProjectSource;
+use crate::workspace::provenance::Provenance;
 use crate::workspace::save::refuse_existing;
 
 /// What `replay` is asked to do.
@@ -29,6 +30,9 @@ pub(crate) struct Options {
     pub(crate) fail_on: Option<FailOn>,
     pub(crate) max_unreadable: usize,
     pub(crate) suggest: Option<PathBuf>,
+    /// Whether every changed record is to be listed.
+    pub(crate) keeps_changed: bool,
+    pub(crate) wants_provenance: bool,
 }
 
 /// The result of `replay`.
@@ -54,6 +58,9 @@ pub(crate) struct Replayed {
     /// The new version's, in the order of the tally's `usage`.
     pub(crate) policies: Vec<PolicyLabel>,
     pub(crate) old_policies: Vec<PolicyLabel>,
+    /// In the order of the logs. Empty unless [`Options::keeps_changed`].
+    pub(crate) changed: Vec<(GroupKey, Example)>,
+    pub(crate) provenance: Option<Provenance>,
 }
 
 /// What a report says of a policy or a link besides its counts.
@@ -107,9 +114,17 @@ impl Replay {
         }
         let fingerprints =
             Fingerprints { old: old.as_deref().map(fingerprint), new: fingerprint(&new) };
-        let tallying = Tallying { replayer: &replayer, project: &new, fingerprints: &fingerprints };
+        let tallying = Tallying {
+            replayer: &replayer,
+            project: &new,
+            fingerprints: &fingerprints,
+            keeps_changed: options.keeps_changed,
+        };
         let mut totals = tallying.run(logs);
         totals.tally.rank();
+        totals.changed.sort_by(|(_, a), (_, b)| {
+            (&a.file, a.line, a.column, a).cmp(&(&b.file, b.line, b.column, b))
+        });
 
         let (errors, warnings) = (&mut self.errors, &mut self.info.warnings);
         errors.extend(findings::errors(&totals.tally, options.max_unreadable, options.fail_on));
@@ -125,6 +140,8 @@ impl Replay {
             tally: totals.tally,
             policies: labels(&new),
             old_policies: old.as_deref().map(labels).unwrap_or_default(),
+            changed: totals.changed,
+            provenance: options.wants_provenance.then(|| Provenance::of(&new, &self.info)),
         });
         Ok(())
     }

@@ -32,6 +32,8 @@ pub(super) struct Totals {
     pub(super) samples: BTreeMap<GroupKey, (Example, Question)>,
     /// The names of the files that hold nothing.
     pub(super) empty_logs: BTreeSet<String>,
+    /// In no order.
+    pub(super) changed: Vec<(GroupKey, Example)>,
 }
 
 /// What every thread needs to replay records.
@@ -40,6 +42,8 @@ pub(super) struct Tallying<'a> {
     pub(super) replayer: &'a Replayer<'a>,
     pub(super) project: &'a Project,
     pub(super) fingerprints: &'a Fingerprints,
+    /// Whether to keep every changed record, which takes memory in proportion.
+    pub(super) keeps_changed: bool,
 }
 
 /// Where a piece of a log starts.
@@ -76,6 +80,7 @@ impl Tallying<'_> {
             tally: Tally::new(policies),
             samples: BTreeMap::new(),
             empty_logs: BTreeSet::new(),
+            changed: Vec::new(),
         }
     }
 
@@ -101,6 +106,11 @@ impl Tallying<'_> {
 
     fn earlier_tally(&self, piece: &Piece, own: &Tally) -> Result<Tally, &'static str> {
         const DAMAGED: &str = "this report of an earlier replay is damaged";
+        if self.keeps_changed {
+            return Err(
+                "`--format csv` lists records, and this report of an earlier replay has none",
+            );
+        }
         let head: ReportHead = serde_json::from_slice(&piece.bytes).map_err(|_| DAMAGED)?;
         let theirs = head.replay_of.ok_or("this is the report of a replay that did not start")?;
         if theirs.new != self.fingerprints.new {
@@ -178,6 +188,9 @@ impl Tallying<'_> {
         let example = origin.example(parts.node, question);
         let key = GroupKey { change, action: example.action.clone(), policies };
         tally.add_to_group(key.clone(), &example);
+        if self.keeps_changed {
+            totals.changed.push((key.clone(), example.clone()));
+        }
         totals.offer_sample(key, example, replayed.question);
     }
 }
@@ -202,6 +215,7 @@ impl Totals {
     fn plus(mut self, other: Self) -> Self {
         self.tally.add(other.tally);
         self.empty_logs.extend(other.empty_logs);
+        self.changed.extend(other.changed);
         for (key, (example, question)) in other.samples {
             self.offer_sample(key, example, question);
         }

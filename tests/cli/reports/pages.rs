@@ -192,3 +192,45 @@ fn a_replay_leads_to_the_requests_that_a_change_breaks() {
     project.edit("policies/documents.cedar", "resource.published", narrowed);
     browse(&project, "replay --log requests.jsonl --base HEAD", 1, "reviewReplay");
 }
+
+#[test]
+#[ignore = "needs Chromium, Node, and `npm ci` in tests/browser"]
+fn a_weakened_forbid_is_blamed_for_what_permits_let_through() {
+    let project = Project::new();
+    project.copy(&repository("examples/docshare"), ".");
+    let narrowed = "forbid (principal, action in Action::\"write\", resource)\nunless { principal";
+    let guard = "forbid (principal, action, resource)\nunless { principal";
+    project.edit("policies/guardrails.cedar", guard, narrowed);
+    browse(&project, "test", 1, "blameTheForbid");
+}
+
+#[test]
+#[ignore = "needs Chromium, Node, and `npm ci` in tests/browser"]
+fn a_printout_of_250_principals_has_every_grant() {
+    let users = (0..250).map(|n| format!("  - uid: User::\"u{n}\"\n"));
+    let documents = (0..30).map(|n| format!("  - uid: Doc::\"d{n}\"\n"));
+    let entities: String = users.chain(documents).collect();
+    let fixture = "schemaVersion: 1\npolicies: p.cedar\nschema: app.cedarschema\nentities:\n";
+    let schema = "entity User, Doc; action view appliesTo { principal: User, resource: Doc };";
+    let project = Project::new();
+    project.write(FIXTURE, format!("{fixture}{entities}")).write("app.cedarschema", schema);
+    project.write("p.cedar", "@id(\"all\") permit (principal, action, resource);").commit();
+    browse(&project, "access", 0, "printAccess");
+}
+
+#[test]
+#[ignore = "needs Chromium, Node, and `npm ci` in tests/browser"]
+fn a_replay_lists_who_is_affected_up_to_its_limit() {
+    let record = |n: usize| {
+        let principal = format!("User::\"u{n:04}\"");
+        let (action, resource) = ("Action::\"view\"", "Doc::\"plan\"");
+        let record = serde_json::json!({
+            "principal": principal, "action": action, "resource": resource, "decision": "allow",
+        });
+        format!("{record}\n")
+    };
+    let project = Project::new();
+    project.write("log.jsonl", (0..1_200).chain([172]).map(record).collect::<String>());
+    project.write("p.cedar", "permit (principal == User::\"root\", action, resource);");
+    browse(&project, "replay -p p.cedar --log log.jsonl", 1, "findAffected");
+}

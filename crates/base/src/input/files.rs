@@ -56,6 +56,11 @@ impl Files {
         Ok(Self { origin: Origin::Git(git::Revision::open(folder, revision)?), consulted: None })
     }
 
+    /// The state of the git repository around `folder`, and of these files in it.
+    pub fn checkout(folder: &Path, inputs: &[&Path]) -> Option<git::Checkout> {
+        git::checkout(folder, inputs)
+    }
+
     /// What a path that is written in `file` refers to.
     pub fn beside(&self, file: &Path, written: &str) -> PathBuf {
         let joined = paths::folder_of(file).join(written);

@@ -1,6 +1,6 @@
 //! Reads files from a git revision, leaving the work tree alone.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Component, Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -302,6 +302,27 @@ fn list(top: &Path, tree: &str) -> Result<BTreeMap<PathBuf, Entry>, String> {
 
 fn failed(message: String) -> Diagnostic {
     Diagnostic::new(Category::Load, Code::GitFailed, message)
+}
+
+/// The commit that a work tree has checked out.
+#[derive(Debug)]
+pub struct Checkout {
+    pub top: PathBuf,
+    pub commit: String,
+    /// Whether a tracked file has changed since, or one of the inputs is not tracked.
+    pub is_modified: bool,
+}
+
+/// Nothing outside a repository, or before its first commit.
+pub(super) fn checkout(folder: &Path, inputs: &[&Path]) -> Option<Checkout> {
+    let top = paths::real(Path::new(&output(folder, &["rev-parse", "--show-toplevel"]).ok()?));
+    let commit = output(&top, &["rev-parse", "--verify", "HEAD"]).ok()?;
+    let status = output(&top, &["--no-optional-locks", "status", "--porcelain", "-uno"]);
+    let listing = output(&top, &["ls-files", "-z"]).ok()?;
+    let tracked: BTreeSet<PathBuf> = listing.split('\0').map(|name| top.join(name)).collect();
+    let is_modified = !status.is_ok_and(|changes| changes.is_empty())
+        || inputs.iter().any(|path| !tracked.contains(&paths::real(path)));
+    Some(Checkout { top, commit, is_modified })
 }
 
 fn git(folder: &Path, arguments: &[&str]) -> Command {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::search::Proof;
 use super::{Name, RequestNames, Witness};
-use crate::input::Diagnostic;
+use crate::input::{Diagnostic, Place, Private};
 
 /// One test, as reports name it, and what it expects.
 #[derive(Debug)]
@@ -22,8 +22,16 @@ pub struct Case {
 #[derive(Clone, Debug)]
 pub struct Cell {
     pub matrix: Arc<str>,
-    /// How the matrix departs from the fixture's data, in clauses that hold no value.
-    pub setup: Arc<[String]>,
+    pub setup: Arc<MatrixSetup>,
+}
+
+/// What all cells of a matrix assume.
+#[derive(Debug)]
+pub struct MatrixSetup {
+    /// How it departs from the fixture's entities, in clauses that hold no value.
+    pub changes: Vec<String>,
+    /// Each key of the context, where it is set, and its value as written.
+    pub context: Vec<(String, Place, Private<String>)>,
 }
 
 /// The answer to a request, or to the question whether policies validate.

@@ -1,15 +1,15 @@
 //! Why a request was decided as it was.
 
 use super::case::Expectation;
-use super::{Effect, Name, Outcome, Truth};
+use super::{Effect, Name, Outcome, Suspect, Truth};
 use crate::input::{Place, Private};
 
 /// Which policies an explanation covers.
 #[derive(Clone, Copy, Debug)]
 pub enum Focus<'a> {
     EveryPolicy,
-    /// Those that bear on the decision, or on this expectation of it.
-    Failure(&'a Expectation),
+    /// Those that bear on the decision, or on this expectation of it, and these suspects.
+    Failure(&'a Expectation, &'a [Suspect]),
 }
 
 /// The text of some operands, each with its value.

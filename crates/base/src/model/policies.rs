@@ -1,6 +1,9 @@
 //! The trait that a policy language implements to decide and explain requests.
 
-use super::{Decision, Explanation, Focus, PolicyOutline, PolicyTrace, Possible, ShortNames};
+use super::{
+    Decision, Explanation, Focus, PolicyOutline, PolicyTrace, Possible, ShortNames, Suspect,
+    TestedRequest,
+};
 use crate::input::ErrorList;
 
 /// Policies, with their schema and base data.
@@ -27,6 +30,17 @@ pub trait Policies: Send + Sync {
     fn short_names(&self) -> ShortNames;
 
     fn explain(&self, request: &Self::Request, focus: Focus<'_>) -> Explanation;
+
+    /// For each failed test, the policies that may be at fault, best first. The suite's `others`
+    /// and an `old` version help to rank them. There are none where one policy decides a request.
+    fn suspects(
+        &self,
+        failed: &[TestedRequest<'_, Self::Request>],
+        _others: &[TestedRequest<'_, Self::Request>],
+        _old: Option<&Self>,
+    ) -> Vec<Vec<Suspect>> {
+        vec![Vec::new(); failed.len()]
+    }
 }
 
 /// A request that the user wrote.

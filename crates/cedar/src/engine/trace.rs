@@ -8,7 +8,7 @@ use super::policy::{Policy, prevailing};
 use super::request::Request;
 use super::scope::Lineages;
 use crate::official::{Evaluator, Expr};
-use crate::syntax::outline::{Form, Outline, Syntax};
+use crate::syntax::outline::{Clause, Form, Outline, Syntax};
 
 /// What became of each condition of one policy.
 #[derive(Debug)]
@@ -51,12 +51,7 @@ pub fn steps(
             decisive: Vec::new(),
         };
     };
-    let steps = Steps {
-        result: Truth::True,
-        conditions: vec![Truth::Skipped; outline.conditions.len()],
-        decisive: Vec::new(),
-    };
-    let mut walk = Walk { outline, evaluator, steps };
+    let mut walk = Walk::new(outline, evaluator);
     let constraints =
         policy.scope.iter().zip(lineages).filter(|(constraint, _)| !constraint.is_open());
     let mut result = Truth::True;
@@ -69,11 +64,16 @@ pub fn steps(
     for clause in &outline.clauses {
         if result == Truth::True {
             walk.steps.decisive.clear();
-            let body = walk.evaluate(&clause.body);
-            result = if clause.unless { body.negated() } else { body };
+            result = walk.clause(clause);
         }
     }
     Steps { result, ..walk.steps }
+}
+
+/// Whether each clause holds, even one that evaluation would not reach.
+pub fn clause_results(outline: &Outline, evaluator: &Evaluator<'_>) -> Vec<Truth> {
+    let mut walk = Walk::new(outline, evaluator);
+    outline.clauses.iter().map(|clause| walk.clause(clause)).collect()
 }
 
 /// The expression of a condition that is not part of the scope.
@@ -89,7 +89,18 @@ struct Walk<'a> {
     steps: Steps,
 }
 
-impl Walk<'_> {
+impl<'a> Walk<'a> {
+    fn new(outline: &'a Outline, evaluator: &'a Evaluator<'a>) -> Self {
+        let conditions = vec![Truth::Skipped; outline.conditions.len()];
+        let steps = Steps { result: Truth::True, conditions, decisive: Vec::new() };
+        Self { outline, evaluator, steps }
+    }
+
+    fn clause(&mut self, clause: &Clause) -> Truth {
+        let body = self.evaluate(&clause.body);
+        if clause.unless { body.negated() } else { body }
+    }
+
     fn record(&mut self, condition: usize, result: Truth) -> Truth {
         self.steps.conditions[condition] = result;
         self.steps.decisive.push(condition);

@@ -88,9 +88,14 @@ pub fn load(
     Ok(fixture)
 }
 
-/// The fixture's text with the selected matrices expecting today's decisions, if that differs.
-pub fn updated(fixture: &Fixture, selected: &[usize]) -> Result<Option<String>, ErrorList> {
-    update::updated(&fixture.suite, &fixture.matrices, selected)
+/// The fixture's text with some tests expecting today's decisions, if that differs. A matrix is
+/// rewritten whole if any of its cells is selected.
+pub fn updated(
+    fixture: &Fixture,
+    document: &Document,
+    selected: &[usize],
+) -> Result<Option<String>, ErrorList> {
+    update::updated(&fixture.suite, document, &fixture.matrices, selected)
 }
 
 fn read(
