@@ -31,9 +31,17 @@ type Reply = Result<Arc<str>, String>;
 /// The program cvc5, and the answers that it has given so far.
 #[derive(Debug, Default)]
 pub struct Solver {
-    status: OnceLock<Result<(), Diagnostic>>,
+    version: OnceLock<Result<Version, Diagnostic>>,
     /// By the hash of the script.
     answers: Mutex<BTreeMap<[u8; 20], Arc<OnceLock<Reply>>>>,
+}
+
+/// The versions of cvc5 that count their work differently.
+#[derive(Clone, Copy, Debug)]
+enum Version {
+    V1_0,
+    /// 1.4.2 counts each rewriting step twice. Other versions get the same allowance.
+    Later,
 }
 
 /// Collects a script from Cedar's symbolic compiler.
@@ -50,7 +58,11 @@ impl Solver {
 
     /// Fails unless the solver starts, and can tell true from false.
     pub(crate) fn check_installed(&self) -> Result<(), Diagnostic> {
-        self.status.get_or_init(ask_trivial_questions).clone()
+        self.version().map(drop)
+    }
+
+    fn version(&self) -> Result<Version, Diagnostic> {
+        self.version.get_or_init(ask_trivial_questions).clone()
     }
 
     fn answer(&self, script: String) -> Reply {
@@ -58,28 +70,33 @@ impl Solver {
         let mut answers = self.answers.lock().unwrap_or_else(PoisonError::into_inner);
         let answer = Arc::clone(answers.entry(key).or_default());
         drop(answers);
-        answer.get_or_init(|| run(script).map(Arc::from).map_err(|error| error.to_string())).clone()
+        let version = self.version().map_err(|error| error.message.clone())?;
+        answer
+            .get_or_init(|| run(script, version).map(Arc::from).map_err(|error| error.to_string()))
+            .clone()
     }
 }
 
-fn ask_trivial_questions() -> Result<(), Diagnostic> {
+fn ask_trivial_questions() -> Result<Version, Diagnostic> {
     let error = |code, message| Diagnostic::new(Category::Analysis, code, message);
-    let answer = |claim: &str| run(format!("(set-logic ALL)\n(assert {claim})\n(check-sat)\n"));
+    let answer = |claim: &str| {
+        let script =
+            format!("(set-logic ALL)\n(assert {claim})\n(check-sat)\n(get-info :version)\n");
+        run(script, Version::Later)
+    };
     match answer("true").and_then(|first| Ok([first, answer("false")?])) {
-            Ok([first, second]) if first.starts_with("sat") && second.starts_with("unsat") => {
-                Ok(())
-            }
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Err(error(
-                Code::SolverMissing,
-                "a proof needs the solver `cvc5`, which was not found",
-            )
-            .help("install it (`apt-get install cvc5`, or the wheel's extra `[prove]`), or set `CVC5` to its path")),
-            _ => Err(error(
-                Code::SolverFailed,
-                "the solver `cvc5` does not answer a trivial question",
-            )
-            .help("check the program that `CVC5` or the PATH names")),
+        Ok([first, second]) if first.starts_with("sat") && second.starts_with("unsat") => {
+            Ok(if first.contains("\"1.0.") { Version::V1_0 } else { Version::Later })
         }
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
+            let message = "a proof needs the solver `cvc5`, which was not found";
+            let help = "install it (`apt-get install cvc5`, or the wheel's extra `[prove]`), or \
+                        set `CVC5` to its path";
+            Err(error(Code::SolverMissing, message).help(help))
+        }
+        _ => Err(error(Code::SolverFailed, "the solver `cvc5` does not answer a trivial question")
+            .help("check the program that `CVC5` or the PATH names")),
+    }
 }
 
 impl SymccSolver for Script<'_> {
@@ -128,15 +145,19 @@ fn without_comments(script: &str) -> String {
 
 /// A unit of work takes a hundred times as long in a large circuit, and cvc5 1.0.3 ignores
 /// `--rweight`. So such a script gets what building its circuits takes, and only a little more.
-fn effort(script: &str) -> usize {
+fn effort(script: &str, version: Version) -> usize {
     const FOR_SEARCHING: usize = 30_000;
     const FOR_EACH_BYTE: usize = 20;
     let circuits: usize =
         CIRCUITS.iter().map(|(operator, work)| script.matches(operator).count() * work).sum();
+    let scale = match version {
+        Version::V1_0 => 1,
+        Version::Later => 2,
+    };
     if circuits == 0 {
-        return MOST_EFFORT;
+        return MOST_EFFORT * scale;
     }
-    MOST_EFFORT.min(circuits + script.len() * FOR_EACH_BYTE + FOR_SEARCHING)
+    (MOST_EFFORT * scale).min(circuits * scale + script.len() * FOR_EACH_BYTE + FOR_SEARCHING)
 }
 
 fn start(effort: usize) -> io::Result<Supervised> {
@@ -158,8 +179,8 @@ fn start(effort: usize) -> io::Result<Supervised> {
     }
 }
 
-fn run(script: String) -> io::Result<String> {
-    let mut solver = start(effort(&script))?;
+fn run(script: String, version: Version) -> io::Result<String> {
+    let mut solver = start(effort(&script, version))?;
     let (mut stdin, stdout) =
         solver.0.stdin.take().zip(solver.0.stdout.take()).ok_or(io::ErrorKind::BrokenPipe)?;
     let (sender, receiver) = mpsc::channel();
