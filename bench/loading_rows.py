@@ -1,11 +1,11 @@
-"""Rows for the cost of loading: a store of many entities, and a project that is all start-up."""
+"""Rows for the cost of loading: many entities, a project that is all start-up, and inference."""
 
 from collections.abc import Callable
 from dataclasses import replace
 
 import workloads
 from measure import Command
-from rows import Baseline, Row, Setup, Target, sample
+from rows import LARGE, Baseline, Row, Setup, Target, sample
 
 ENTITY_BYTES = 3_000
 
@@ -27,4 +27,18 @@ def start_up(setup: Setup) -> Row:
     return replace(sample(setup), baseline=version, target=Target(slower=1.7))
 
 
-LOADING_ROWS: dict[str, Callable[[Setup], Row]] = {"crowd": crowd, "start-up": start_up}
+def inference(setup: Setup) -> Row:
+    folder, _, label = setup.cedar_workload(LARGE)
+    policies = ["-p", str(folder / "policies.cedar")]
+    schema = ["-s", str(folder / "schema.cedarschema")]
+    validate = Command([setup.binary, "validate", *policies, *schema], r"^Policies: (\d+)")
+    command = Command([setup.binary, "schema", *policies], r"^action .* appliesTo")
+    baseline = Baseline("`validate` with their schema", validate)
+    return Row(f"`schema`, {label.split()[0]} policies", command, baseline, Target(slower=2))
+
+
+LOADING_ROWS: dict[str, Callable[[Setup], Row]] = {
+    "crowd": crowd,
+    "start-up": start_up,
+    "inference": inference,
+}
