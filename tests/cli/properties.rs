@@ -10,6 +10,7 @@ mod evaluation;
 mod for_all;
 mod gate;
 mod mutation;
+mod no_schema;
 mod pairs;
 mod proofs;
 mod questions;

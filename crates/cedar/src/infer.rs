@@ -5,12 +5,15 @@
 //! prints the result as a closed schema, and `type_errors` reports the uses that contradict each
 //! other.
 //!
-//! Proofs do not rest on those guesses. They use only [`AttributeTypes`].
+//! Proofs do not rest on those guesses. They use only [`AttributeTypes`], in an [`Encoding`].
 
+mod actions;
 mod applies_to;
 mod attribute_types;
 mod classes;
+mod decode;
 mod draft;
+mod encoding;
 mod entity_values;
 mod environments;
 mod kind;
@@ -22,12 +25,16 @@ use std::path::Path;
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use precedent_base::input::{Diagnostic, Source};
+use precedent_base::input::Source as SourceText;
 
+pub use self::actions::{unlisted_groups, unnamed_action};
 pub use self::attribute_types::{AttributeTypes, ValueType};
 pub use self::classes::Key;
+pub use self::decode::{decode, odd_requests};
+pub use self::encoding::{Encoding, Source};
 use self::environments::{Environment, Environments};
 pub use self::kind::{Kind, signature};
+pub use self::type_errors::TypeError;
 use self::usage::Usage;
 use crate::engine::project::Project;
 use crate::engine::request::Request;
@@ -70,12 +77,11 @@ impl<'a> Inferred<'a> {
         let (declared, _) =
             ValidatorSchema::from_cedarschema_str(&text, Extensions::all_available())
                 .map_err(|error| error.to_string())?;
-        let source = Source::new(Path::new("(inferred schema)"), text);
+        let source = SourceText::new(Path::new("(inferred schema)"), text);
         Ok(Schema::new(Arc::new(source), Notation::Cedar, declared))
     }
 
-    /// Values that are used as two types, and operations that fail or are constant on any data.
-    pub fn type_errors(&self) -> Vec<Diagnostic> {
+    pub fn type_errors(&self) -> Vec<TypeError> {
         type_errors::list(self.project, &self.usage)
     }
 

@@ -12,6 +12,7 @@ mod durations;
 mod fixed;
 mod groups;
 pub mod links;
+mod open;
 mod proof;
 mod prover;
 mod query;

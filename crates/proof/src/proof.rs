@@ -7,8 +7,10 @@ use precedent_cedar::engine::assume::Links;
 use precedent_cedar::engine::expression::owner_of;
 use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::project::Project;
+use precedent_cedar::engine::scope::{ACTION, part_of};
 use precedent_cedar::engine::statement::Statement;
 use precedent_cedar::engine::types::is_context;
+use precedent_cedar::official::{BinaryOp, ExprKind};
 
 /// Shows that no request answers a question. Only this crate can make one.
 ///
@@ -34,6 +36,11 @@ pub struct Proof {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Assumption {
     FitsSchema,
+    /// Without a schema, this replaces `FitsSchema` and `EntitiesLoaded`. It is about action groups too, if a
+    /// policy asks for any.
+    InferredTypes {
+        has_groups: bool,
+    },
     EntitiesLoaded,
     /// The fixed types and entities, in words.
     Fixed(String),
@@ -67,7 +74,10 @@ impl Assumption {
     /// What any proof about these policies of a project rests on, apart from its links.
     pub fn all<'p>(project: &Project, policies: impl IntoIterator<Item = &'p Policy>) -> Vec<Self> {
         let mut all = vec![Self::FitsSchema];
-        if policies.into_iter().any(reads_entities) {
+        if project.schema.is_none() {
+            all =
+                vec![Self::InferredTypes { has_groups: policies.into_iter().any(asks_for_groups) }];
+        } else if policies.into_iter().any(reads_entities) {
             all.push(Self::EntitiesLoaded);
         }
         let assume = &project.assume;
@@ -106,6 +116,11 @@ impl fmt::Display for Assumption {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::FitsSchema => f.write_str("requests and entities fit the schema"),
+            Self::InferredTypes { has_groups } => {
+                f.write_str("each value that is present has its inferred type")?;
+                let groups = ", and an action that a policy names is in no group that the entities do not list";
+                f.write_str(if *has_groups { groups } else { "" })
+            }
             Self::EntitiesLoaded => f.write_str("every entity that a policy reads is loaded"),
             Self::Fixed(entities) => write!(f, "production has {entities} exactly as listed"),
             Self::Fact(_, text) => write!(f, "`{text}` holds"),
@@ -116,4 +131,10 @@ impl fmt::Display for Assumption {
 
 fn reads_entities(policy: &Policy) -> bool {
     policy.condition.subexpressions().filter_map(owner_of).any(|owner| !is_context(owner))
+}
+
+fn asks_for_groups(policy: &Policy) -> bool {
+    policy.condition.subexpressions().any(|part| {
+        matches!(part.expr_kind(), ExprKind::BinaryApp { op: BinaryOp::In, arg1, .. } if part_of(arg1) == Some(ACTION))
+    })
 }

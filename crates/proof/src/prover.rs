@@ -9,12 +9,15 @@ use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::project::Project;
 use precedent_cedar::engine::request::Request;
 use precedent_cedar::engine::schema::{RequestEnv, Schema};
+use precedent_cedar::engine::types::Types;
 use precedent_cedar::official::Expr;
 
 use crate::cvc5::Solver;
+use crate::open::OpenSchema;
 use crate::proof::{Assumption, Proof};
 use crate::query::{Query, Subquery};
-use crate::solve;
+use crate::solve::solve;
+use crate::symcc::Translator;
 
 /// Makes proofs about one project.
 #[derive(Debug)]
@@ -23,6 +26,8 @@ pub struct Prover<'a> {
     solver: Arc<Solver>,
     /// The schema's request environments, then those that only the tests and the entities have.
     envs: Vec<RequestEnv>,
+    /// Takes the place of the schema, if the project has none.
+    open: Option<OpenSchema<'a>>,
     tested: BTreeSet<RequestEnv>,
     readiness: OnceLock<Result<(), Diagnostic>>,
 }
@@ -66,13 +71,26 @@ impl<'q> Question<'q> {
 impl<'a> Prover<'a> {
     /// `tested` has the request environments of the user's tests. It can only add to the schema's.
     pub fn new(project: &'a Project, solver: &Arc<Solver>, tested: BTreeSet<RequestEnv>) -> Self {
+        Self::comparing(project, None, solver, tested)
+    }
+
+    /// For queries that also have policies of an `old` version.
+    pub fn comparing(
+        project: &'a Project,
+        old: Option<&'a Project>,
+        solver: &Arc<Solver>,
+        tested: BTreeSet<RequestEnv>,
+    ) -> Self {
+        let open = project.schema.is_none().then(|| OpenSchema::new(project, old, &tested));
         let mut envs = project.schema.as_deref().map(Schema::request_envs).unwrap_or_default();
-        if project.data_schema().is_none() {
+        if let Some(open) = &open {
+            envs = open.envs();
+        } else if project.data_schema().is_none() {
             let mut others = &tested | &undeclared_actions(project, &envs);
             others.retain(|env| envs.binary_search(env).is_err());
             envs.extend(others);
         }
-        Self { project, solver: Arc::clone(solver), envs, tested, readiness: OnceLock::new() }
+        Self { project, solver: Arc::clone(solver), envs, open, tested, readiness: OnceLock::new() }
     }
 
     pub fn project(&self) -> &'a Project {
@@ -94,9 +112,6 @@ impl<'a> Prover<'a> {
     pub fn answer(&self, question: &Question<'_>) -> Search<Request, Proof> {
         let mut assumptions = Vec::new();
         if !question.queries.is_empty() {
-            if self.project.schema.is_none() {
-                return Search::Unknown(no_schema().summary());
-            }
             match Search::first(question.subqueries.iter().map(|(it, env)| self.solve(it, env))) {
                 Search::Found(request) => return Search::Found(request),
                 Search::Unknown(why) => return Search::Unknown(why),
@@ -111,21 +126,35 @@ impl<'a> Prover<'a> {
 
     /// Puts one subquery to the solver. This is for finding examples, so it gives no `Proof`.
     pub fn solve(&self, query: &Query<'_>, env: &RequestEnv) -> Search<Request> {
-        match self.can_prove() {
-            Ok(()) => solve::solve(self.project, &self.solver, query, env),
-            Err(why) => Search::Unknown(why.summary()),
+        let possible =
+            self.open.as_ref().map(|open| query.restricted(|it| open.may_apply(it, env)));
+        match (possible, self.can_prove()) {
+            (Some(None), _) => Search::Impossible(()),
+            (possible, Ok(())) => self.ask(possible.flatten().as_ref().unwrap_or(query), env),
+            (_, Err(why)) => Search::Unknown(why.summary()),
         }
+    }
+
+    fn ask(&self, query: &Query<'_>, env: &RequestEnv) -> Search<Request> {
+        let (project, solver) = (self.project, &*self.solver);
+        if let Some(open) = &self.open {
+            return solve(project, &|query| open.check_sat(solver, query, env), query);
+        }
+        let declared = project.schema.as_deref();
+        let Some(schema) =
+            declared.filter(|it| it.applies(&env.principal, &env.action, &env.resource))
+        else {
+            return Search::Unknown(format!(
+                "your tests or entities have {env}, and the schema does not"
+            ));
+        };
+        let translator = Translator { project, solver, types: Types { schema, env } };
+        solve(project, &|query| translator.check_sat(query), query)
     }
 
     /// Fails, saying what is missing, if the solver cannot be used on this project.
     pub fn can_prove(&self) -> Result<(), Diagnostic> {
-        let check = || {
-            if self.project.schema.is_none() || !self.project.objections.is_empty() {
-                return Err(no_schema());
-            }
-            self.solver.check_installed()?;
-            self.check_facts()
-        };
+        let check = || self.solver.check_installed().and_then(|()| self.check_facts());
         self.readiness.get_or_init(check).clone()
     }
 
@@ -133,9 +162,10 @@ impl<'a> Prover<'a> {
     fn check_facts(&self) -> Result<(), Diagnostic> {
         let facts = &self.project.assume.facts;
         let anything = Policy::invented(Effect::Permit, Expr::val(true));
-        for env in facts.iter().flat_map(|fact| &fact.request_envs).collect::<BTreeSet<_>>() {
-            let message = match solve::solve(self.project, &self.solver, &Query::of(&anything), env)
-            {
+        for env in
+            self.envs.iter().filter(|env| facts.iter().any(|fact| fact.request_envs.contains(env)))
+        {
+            let message = match self.ask(&Query::of(&anything), env) {
                 Search::Found(_) => continue,
                 // A test is weaker evidence, since it may lack an entity that a proof takes to be there.
                 Search::Unknown(_) if self.tested.contains(env) => continue,
@@ -155,12 +185,6 @@ impl<'a> Prover<'a> {
         }
         Ok(())
     }
-}
-
-pub(crate) fn no_schema() -> Diagnostic {
-    let message = "a proof needs a schema under which the policies validate";
-    Diagnostic::new(Category::Analysis, Code::SchemaNeeded, message)
-        .help("add `schema:` to the fixture")
 }
 
 /// Each action that only the entities have, with every pair of types that some declared action takes.

@@ -4,7 +4,7 @@ use precedent_base::model::Truth;
 use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::project::Project;
 use precedent_cedar::engine::request::Request;
-use precedent_cedar::engine::schema::RequestEnv;
+use precedent_cedar::engine::schema::{RequestEnv, is_any_type, is_other_action};
 use precedent_cedar::engine::scope::ACTION;
 use precedent_cedar::official::{EntityType, EntityUID};
 
@@ -75,7 +75,7 @@ impl<'a> Query<'a> {
     }
 
     /// The query with only the policies that `keep` keeps, unless it is then empty.
-    fn restricted(&self, keep: impl Fn(&Policy) -> bool) -> Option<Self> {
+    pub(crate) fn restricted(&self, keep: impl Fn(&Policy) -> bool) -> Option<Self> {
         let kept = |policies: &[&'a Policy]| -> Vec<&'a Policy> {
             policies.iter().copied().filter(|it| keep(it)).collect()
         };
@@ -88,6 +88,7 @@ impl<'a> Query<'a> {
             return None;
         }
         let (initial, others) = self.unwanted.split_at(self.initial.min(self.unwanted.len()));
+        query.selection = self.selection.clone();
         Some(query.without(kept(initial)).mark_initial_constraints().without(kept(others)))
     }
 
@@ -130,8 +131,15 @@ impl Selection {
             let declared = || project.schema.as_ref()?.action(&env.action);
             lineage.contains(&group) || declared().is_some_and(|it| it.is_descendant_of(group))
         };
-        (self.principals.is_empty() || self.principals.contains(&env.principal))
-            && (self.resources.is_empty() || self.resources.contains(&env.resource))
-            && (self.actions.is_empty() || self.actions.iter().any(has_action))
+        let has_type = |types: &[EntityType], own| {
+            types.is_empty()
+                || is_any_type(own)
+                || types.iter().any(|it| it == own || is_any_type(it))
+        };
+        has_type(&self.principals, &env.principal)
+            && has_type(&self.resources, &env.resource)
+            && (self.actions.is_empty()
+                || is_other_action(&env.action)
+                || self.actions.iter().any(has_action))
     }
 }

@@ -4,13 +4,9 @@ use precedent_base::model::{Search, Truth};
 use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::project::Project;
 use precedent_cedar::engine::request::Request;
-use precedent_cedar::engine::schema::RequestEnv;
-use precedent_cedar::engine::types::Types;
 
-use crate::cvc5::Solver;
 use crate::links::LinkKind;
 use crate::query::Query;
-use crate::symcc::Translator;
 
 /// The most wanted policies in one call to the solver.
 const WANTED_AT_ONCE: usize = 48;
@@ -19,20 +15,14 @@ const FEW_UNWANTED: usize = 12;
 /// After this many models, all the remaining unwanted policies are added.
 const MOST_ROUNDS: usize = 6;
 
+/// Gives a model of a query, or `None` if it is unsat. An error says why neither is known.
+type CheckSat<'a> = &'a dyn Fn(&Query<'_>) -> Result<Option<Request>, String>;
+
 pub(crate) fn solve(
     project: &Project,
-    solver: &Solver,
+    check_sat: CheckSat<'_>,
     query: &Query<'_>,
-    env: &RequestEnv,
 ) -> Search<Request> {
-    let declared = project.schema.as_deref();
-    let Some(schema) = declared.filter(|it| it.applies(&env.principal, &env.action, &env.resource))
-    else {
-        return Search::Unknown(format!(
-            "your tests or entities have {env}, and the schema does not"
-        ));
-    };
-    let translator = Translator { project, solver, types: Types { schema, env } };
     let is_same_template = |a: &&Policy, b: &&Policy| {
         !a.policy.is_static() && std::ptr::eq(a.policy.template(), b.policy.template())
     };
@@ -41,33 +31,41 @@ pub(crate) fn solve(
         // If the most general link is unsat, skip the concrete links.
         if links.len() > WANTED_AT_ONCE
             && let Some(widest) = LinkKind::WIDEST.policy(links[0].policy.template())
-            && let Search::Impossible(()) = refine(&translator, &[&widest], query)
+            && let Search::Impossible(()) = refine(project, check_sat, &[&widest], query)
         {
             continue;
         }
         wanted.extend(links);
     }
-    Search::first(wanted.chunks(WANTED_AT_ONCE).map(|wanted| refine(&translator, wanted, query)))
+    Search::first(
+        wanted.chunks(WANTED_AT_ONCE).map(|wanted| refine(project, check_sat, wanted, query)),
+    )
 }
 
 /// Starts with few of the query's constraints, and adds those that a model breaks. Leaving out a
 /// constraint only admits more requests, so an unsat result holds for the whole query.
-fn refine(translator: &Translator<'_>, wanted: &[&Policy], query: &Query<'_>) -> Search<Request> {
+fn refine(
+    project: &Project,
+    check_sat: CheckSat<'_>,
+    wanted: &[&Policy],
+    query: &Query<'_>,
+) -> Search<Request> {
     let mut start = query.unwanted.len();
     if start > FEW_UNWANTED {
         start = start.min(query.initial).min(WANTED_AT_ONCE);
     }
     let mut asked = Query::any_of(wanted.to_vec()).without(query.unwanted[..start].to_vec());
+    asked.selection = query.selection.clone();
     asked.also = query.also.clone().filter(|also| also.len() <= FEW_UNWANTED);
     let mut left = query.unwanted[start..].to_vec();
     let mut rounds = 0;
     loop {
-        let request = match translator.check_sat(&asked) {
+        let request = match check_sat(&asked) {
             Ok(Some(request)) => request,
             Ok(None) => return Search::Impossible(()),
             Err(why) => return Search::Unknown(why),
         };
-        if !asked.holds(&request) || !translator.project.assume.allow(&request) {
+        if !asked.holds(&request) || !project.assume.allow(&request) {
             return Search::Unknown("the solver's answer does not hold when it is replayed".into());
         }
         let lineages = request.lineages();

@@ -34,83 +34,130 @@ pub(crate) struct Translator<'a> {
     pub(crate) types: Types<'a>,
 }
 
-impl Translator<'_> {
-    /// A model of the query, or `None` if it is unsat. An error says why neither is known.
-    pub(crate) fn check_sat(&self, query: &Query<'_>) -> Result<Option<Request>, String> {
-        let Types { schema, env } = self.types;
-        let facts = self.project.assume.facts.iter().filter(|it| it.request_envs.contains(env));
-        let mut assumed = self.conditions(&facts.map(|fact| &fact.test).collect::<Vec<_>>())?;
-        let (wanted, unwanted) =
-            (self.conditions(&query.wanted)?, self.conditions(&query.unwanted)?);
-        let also = query.also.as_deref().map(|it| self.conditions(it)).transpose()?;
-        let all: Vec<&Expr> =
-            wanted.iter().chain(also.iter().flatten()).chain(&unwanted).chain(&assumed).collect();
-        let fixed = fixed_conditions(self.project, &all, self.types);
-        assumed.extend(fixed);
-        let assumed = expression::all(&assumed);
+/// A query as plain conditions.
+#[derive(Debug)]
+pub(crate) struct Conditions {
+    wanted: Vec<Expr>,
+    also: Option<Vec<Expr>>,
+    pub(crate) unwanted: Vec<Expr>,
+}
 
+impl Conditions {
+    pub(crate) fn of(query: &Query<'_>) -> Self {
+        let of = |policies: &[&Policy]| policies.iter().map(|it| it.condition.clone()).collect();
+        Self {
+            wanted: of(&query.wanted),
+            also: query.also.as_deref().map(of),
+            unwanted: of(&query.unwanted),
+        }
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Expr> {
+        self.wanted.iter().chain(self.also.iter().flatten()).chain(&self.unwanted)
+    }
+
+    pub(crate) fn map(
+        &self,
+        mut change: impl FnMut(&Expr) -> Result<Expr, String>,
+    ) -> Result<Self, String> {
+        let mut each = |all: &[Expr]| all.iter().map(&mut change).collect::<Result<Vec<_>, _>>();
+        Ok(Self {
+            wanted: each(&self.wanted)?,
+            also: self.also.as_deref().map(&mut each).transpose()?,
+            unwanted: each(&self.unwanted)?,
+        })
+    }
+
+    /// The solver's request on its own entities, or `None` if the conditions are unsat.
+    pub(crate) fn model(
+        self,
+        solver: &Solver,
+        schema: &Schema,
+        env: &RequestEnv,
+    ) -> Result<Option<Request>, String> {
         // The first set allows where a wanted policy applies and no unwanted one does. The second
         // denies where one of `also` applies. So a model is a request that only the first allows.
-        let permits =
-            wanted.into_iter().map(|it| (CedarEffect::Permit, Expr::and(assumed.clone(), it)));
+        let permits = self.wanted.into_iter().map(|it| (CedarEffect::Permit, it));
         let first =
-            permits.chain(unwanted.into_iter().map(|it| (CedarEffect::Forbid, it))).collect();
-        let second = also.map_or(Vec::new(), |also| {
+            permits.chain(self.unwanted.into_iter().map(|it| (CedarEffect::Forbid, it))).collect();
+        let second = self.also.map_or(Vec::new(), |also| {
             let forbids = also.into_iter().map(|it| (CedarEffect::Forbid, it));
             forbids.chain([(CedarEffect::Permit, Expr::val(true))]).collect()
         });
         let (first, second) = (compile(first, schema, env)?, compile(second, schema, env)?);
-        let mut compiler = CedarSymCompiler::new(self.solver.script()).map_err(failed)?;
+        let mut compiler = CedarSymCompiler::new(solver.script()).map_err(failed)?;
         // Our solver blocks instead of waiting, so the future is done when first polled.
         let future = pin!(compiler.check_implies_with_counterexample_opt(&first, &second));
         let Poll::Ready(answer) = future.poll(&mut task::Context::from_waker(Waker::noop())) else {
             return Err("the solver did not finish".into());
         };
         let Some(model) = answer.map_err(failed)? else { return Ok(None) };
-        self.request_of(&model).map(Some).ok_or("the solver's answer is incomplete".into())
+        request_of(&model).map(Some).ok_or("the solver's answer is incomplete".into())
+    }
+}
+
+impl Translator<'_> {
+    /// A model of the query, or `None` if it is unsat. An error says why neither is known.
+    pub(crate) fn check_sat(&self, query: &Query<'_>) -> Result<Option<Request>, String> {
+        let Types { schema, env } = self.types;
+        let rewrite = self.rewriter();
+        let facts = self.project.assume.facts.iter().filter(|it| it.request_envs.contains(env));
+        let mut assumed =
+            facts.map(|it| rewrite(&it.test.condition)).collect::<Result<Vec<_>, _>>()?;
+        let mut conditions = Conditions::of(query).map(rewrite)?;
+        let all: Vec<&Expr> = conditions.iter().chain(&assumed).collect();
+        let fixed = fixed_conditions(self.project, &all, self.types);
+        assumed.extend(fixed);
+        let assumed = expression::all(&assumed);
+        for wanted in &mut conditions.wanted {
+            *wanted = Expr::and(assumed.clone(), wanted.clone());
+        }
+        let Some(model) = conditions.model(self.solver, schema, env)? else { return Ok(None) };
+        // The solver's entities are laid over the project's.
+        let mut store = PatchedStore::new(&self.project.store);
+        for (uid, entity) in
+            model.store.changes.iter().filter(|(uid, _)| !self.project.is_fixed(uid))
+        {
+            store.set(uid, EntityData::of(entity));
+        }
+        Ok(Some(Request { store, ..model }))
     }
 
     /// SymCC takes an action's groups from the schema. Where decisions use other groups, those are
     /// written into the conditions.
-    fn conditions(&self, policies: &[&Policy]) -> Result<Vec<Expr>, String> {
-        let conditions = policies.iter().map(|policy| &policy.condition);
+    fn rewriter(&self) -> impl Fn(&Expr) -> Result<Expr, String> {
         let has_other_groups = |action: &Arc<Entity>| {
             action.ancestors().cloned().collect::<BTreeSet<_>>()
                 != self.project.groups(action.uid())
         };
-        if self.project.data_schema().is_some()
-            || !self.types.schema.actions.iter().any(has_other_groups)
-        {
-            return Ok(conditions.cloned().collect());
+        let is_needed = self.project.data_schema().is_none()
+            && self.types.schema.actions.iter().any(has_other_groups);
+        let (types, groups) = (self.types, self.project.groups(&self.types.env.action));
+        move |condition| {
+            let rewritten = if is_needed {
+                with_groups(condition, types, &groups)
+            } else {
+                Some(condition.clone())
+            };
+            rewritten
+                .ok_or("the schema and the entities disagree on the groups of an action".into())
         }
-        let groups = self.project.groups(&self.types.env.action);
-        let rewritten: Option<Vec<Expr>> =
-            conditions.map(|it| with_groups(it, self.types, &groups)).collect();
-        rewritten.ok_or("the schema and the entities disagree on the groups of an action".into())
     }
+}
 
-    /// The solver's entities, laid over the project's.
-    fn request_of(&self, model: &Env) -> Option<Request> {
-        let (request, entities): (&CedarRequest, &Entities) =
-            (model.request.as_ref(), model.entities.as_ref());
-        let Context::Value(context) = request.context()? else { return None };
-        let [principal, action, resource] =
-            [request.principal(), request.action(), request.resource()]
-                .map(|it| it.uid().cloned().map(Arc::new));
-        let mut store = PatchedStore::new(&self.project.store);
-        for entity in
-            entities.iter().filter(|it| !it.uid().is_action() && !self.project.is_fixed(it.uid()))
-        {
-            let mut parents: Vec<_> = entity.ancestors().cloned().collect();
-            parents.sort();
-            store.set(entity.uid(), EntityData { parents, ..EntityData::of(entity) });
-        }
-        Some(Request {
-            scope: [principal?, action?, resource?],
-            context: Arc::clone(context),
-            store,
-        })
+fn request_of(model: &Env) -> Option<Request> {
+    let (request, entities): (&CedarRequest, &Entities) =
+        (model.request.as_ref(), model.entities.as_ref());
+    let Context::Value(context) = request.context()? else { return None };
+    let [principal, action, resource] = [request.principal(), request.action(), request.resource()]
+        .map(|it| it.uid().cloned().map(Arc::new));
+    let mut store = PatchedStore::default();
+    for entity in entities.iter().filter(|it| !it.uid().is_action()) {
+        let mut parents: Vec<_> = entity.ancestors().cloned().collect();
+        parents.sort();
+        store.set(entity.uid(), EntityData { parents, ..EntityData::of(entity) });
     }
+    Some(Request { scope: [principal?, action?, resource?], context: Arc::clone(context), store })
 }
 
 fn compile(

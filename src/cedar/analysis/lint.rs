@@ -5,6 +5,7 @@ mod finding;
 mod idle;
 mod linter;
 mod rules;
+mod unguarded;
 
 use foldhash::{HashMap, HashSet};
 use precedent_base::input::{Code, Diagnostic, comments};

@@ -1,14 +1,9 @@
-//! A schema that a fixture cannot hold its requests to, but that still says what they look like.
+//! The action groups of a schema that a fixture cannot hold its requests to.
 
-use std::sync::Arc;
-
-use precedent_cedar::engine::example;
 use precedent_cedar::engine::project::Project;
-use precedent_cedar::engine::request::Request;
 use precedent_cedar::engine::schema::Schema;
-use precedent_cedar::engine::scope::{ACTION, PRINCIPAL, RESOURCE};
-use precedent_cedar::engine::store::{ByType, EntityData, Record};
-use precedent_cedar::official::{Attributes, EntityUID};
+use precedent_cedar::engine::store::EntityData;
+use precedent_cedar::official::EntityUID;
 
 /// The actions that are in a group or are one, each with its parents. Nothing if the project has
 /// them already, from the schema or from its entities.
@@ -28,28 +23,4 @@ pub(super) fn missing_groups(
         }
     }
     actions
-}
-
-/// The request with the context keys that the schema requires, and the attributes that it requires
-/// of made-up entities.
-pub(super) fn completed(schema: &Schema, request: &Request, existing: &ByType) -> Request {
-    let fill = |record: &mut Record, declared: &Attributes| {
-        for (key, value) in example::record(declared, existing) {
-            record.entry(key).or_insert(value);
-        }
-    };
-    let mut whole = request.clone();
-    if let Some(declared) = schema.context(&request.scope[ACTION]) {
-        fill(Arc::make_mut(&mut whole.context), declared);
-    }
-    let in_scope = [&*request.scope[PRINCIPAL], &*request.scope[RESOURCE]];
-    for uid in request.store.changes.keys().chain(in_scope) {
-        let Some(declared) = schema.entity_type(uid.entity_type()) else { continue };
-        if request.store.base.get(uid).is_none() {
-            let mut data = request.store.get(uid).map(|it| EntityData::of(it)).unwrap_or_default();
-            fill(&mut data.attrs, declared.attributes());
-            whole.store.set(uid, data);
-        }
-    }
-    whole
 }

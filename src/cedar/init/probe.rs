@@ -8,13 +8,12 @@ use precedent_cedar::engine::expression;
 use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::project::Project;
 use precedent_cedar::engine::request::Request;
-use precedent_cedar::engine::schema::{RequestEnv, Schema};
+use precedent_cedar::engine::schema::Schema;
 use precedent_cedar::engine::scope::{PRINCIPAL, RESOURCE};
 use precedent_cedar::official::{EntityType, EntityUID, Expr};
 use precedent_proof::Query;
 use precedent_proof::Subquery;
 
-use super::guide;
 use crate::cedar::analysis::search::finder::Finder;
 use crate::cedar::analysis::search::finder::Found;
 use crate::cedar::analysis::search::finder::Start;
@@ -31,8 +30,6 @@ pub(super) struct Probe<'a> {
     pub(super) finder: Finder<'a>,
     /// The project's, even if its policies do not validate.
     pub(super) schema: Option<&'a Schema>,
-    /// The request types of a schema that the finder does not know.
-    likely_envs: Vec<RequestEnv>,
     /// Policies that apply to the requests which `lint` finds fault with.
     pub(super) wrong: &'a [Policy],
     effort: Effort,
@@ -61,18 +58,9 @@ impl<'a> Probe<'a> {
             pairs: (20_000 / size).clamp(20, 400),
             changes: (20_000 / size).clamp(20, 150),
         };
-        let likely_envs = match (schema, &project.schema) {
-            (Some(schema), None) => schema.request_envs(),
-            _ => Vec::new(),
-        };
-        Self {
-            finder: Finder::new(project, samples),
-            schema,
-            likely_envs,
-            wrong,
-            effort,
-            solved: Cell::new(0),
-        }
+        let mut finder = Finder::new(project, samples);
+        finder.guide = schema;
+        Self { finder, schema, wrong, effort, solved: Cell::new(0) }
     }
 
     fn with_effect(&self, effect: Effect) -> impl Iterator<Item = &'a Policy> + use<'a> {
@@ -132,24 +120,9 @@ impl<'a> Probe<'a> {
 
     fn search(&self, query: &Query<'_>, action: Option<&EntityUID>) -> Option<Request> {
         let finder = &self.finder;
-        if let Some(schema) = self.schema
-            && let Some(request) = self.search_in(&self.likely_envs, query, action)
-        {
-            let whole = guide::completed(schema, &request, &finder.entities);
-            return Some(if query.holds(&whole) { whole } else { request });
-        }
-        self.search_in(&finder.request_envs(&query.wanted), query, action)
-    }
-
-    fn search_in(
-        &self,
-        envs: &[RequestEnv],
-        query: &Query<'_>,
-        action: Option<&EntityUID>,
-    ) -> Option<Request> {
-        let finder = &self.finder;
+        let envs = finder.request_envs(&query.wanted);
         let mut subqueries: Vec<Subquery<'_>> = Vec::new();
-        for env in envs {
+        for env in envs.iter() {
             if subqueries.len() == self.effort.request_envs {
                 break;
             }

@@ -52,6 +52,8 @@ codes! {
     CedarRedundant = "CEDAR_REDUNDANT",
     CedarResourceNeverAllowed = "CEDAR_RESOURCE_NEVER_ALLOWED",
     CedarTooDeep = "CEDAR_TOO_DEEP",
+    CedarTypeError = "CEDAR_TYPE_ERROR",
+    CedarUnguardedRead = "CEDAR_UNGUARDED_READ",
     CedarUnlinkedTemplate = "CEDAR_UNLINKED_TEMPLATE",
     CedarValidatorWarning = "CEDAR_VALIDATOR_WARNING",
     DuplicateEntity = "DUPLICATE_ENTITY",

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
+use std::str::FromStr;
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use cedar_policy_symcc::CompiledSchema;
 use precedent_base::input::Source;
@@ -40,8 +41,42 @@ pub struct RequestEnv {
     pub resource: EntityType,
 }
 
+/// Without a schema, an environment of the kernel's has these in place of any entity type, and of
+/// the actions that have no environment of their own.
+static ANY_TYPE: LazyLock<EntityType> = LazyLock::new(|| known_name("__precedent::Any"));
+static OTHER_ACTION: LazyLock<EntityUID> = LazyLock::new(|| known_name(r#"Action::"(any other)""#));
+
+pub fn is_any_type(name: &EntityType) -> bool {
+    *name == *ANY_TYPE
+}
+
+pub fn is_other_action(action: &EntityUID) -> bool {
+    *action == *OTHER_ACTION
+}
+
+/// A type or a uid that our own source spells out.
+pub fn known_name<T: FromStr<Err: fmt::Debug>>(text: &str) -> T {
+    #[expect(clippy::expect_used, reason = "no input reaches the text")]
+    text.parse().expect("a valid name")
+}
+
+impl RequestEnv {
+    /// The environment of one action, or of all the others, in a project without a schema.
+    pub fn with_any_types(action: Option<&EntityUID>) -> Self {
+        let action = action.unwrap_or(&OTHER_ACTION).clone();
+        Self { action, principal: ANY_TYPE.clone(), resource: ANY_TYPE.clone() }
+    }
+
+    pub fn has_any_types(&self) -> bool {
+        is_any_type(&self.principal)
+    }
+}
+
 impl fmt::Display for RequestEnv {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.has_any_types() {
+            return write!(f, "for `{}`", self.action);
+        }
         write!(f, "`{}` `{}` `{}`", self.principal, self.action, self.resource)
     }
 }

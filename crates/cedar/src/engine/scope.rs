@@ -1,7 +1,7 @@
 //! The scope of a policy: what it asks of the principal, the action and the resource.
 
 use super::expression::{literal, literal_targets};
-use super::schema::{RequestEnv, Schema};
+use super::schema::{RequestEnv, Schema, is_other_action};
 use crate::official::{
     ActionConstraint, BinaryOp, CedarPolicy, EntityReference, EntityType, EntityUID, Expr,
     ExprKind, PrincipalOrResourceConstraint, Var,
@@ -145,9 +145,12 @@ pub fn may_match(
     lineage: &[&EntityUID],
     schema: Option<&Schema>,
 ) -> bool {
-    scope[ACTION].admits(lineage)
-        && scope[PRINCIPAL].admits_type(&env.principal, schema)
-        && scope[RESOURCE].admits_type(&env.resource, schema)
+    let has_types = || {
+        scope[PRINCIPAL].admits_type(&env.principal, schema)
+            && scope[RESOURCE].admits_type(&env.resource, schema)
+    };
+    (scope[ACTION].admits(lineage) || is_other_action(&env.action))
+        && (env.has_any_types() || has_types())
 }
 
 /// Which part of the scope an expression is, if it is one of the three variables.

@@ -24,11 +24,18 @@ pub struct ValueType {
 
 impl AttributeTypes {
     pub fn new(project: &Project) -> Self {
-        let mut types = Self(Usage::default());
-        types.0.holder(Holder::Anything);
+        let mut types = Self::in_condition(&Expr::val(true));
         let statements = project.policies.statements.iter();
         types.extend(statements.filter_map(|it| it.template.non_scope_constraints()));
         samples::add(&mut types.0, project, &samples::entities(project, &[]), &[]);
+        types
+    }
+
+    /// The types that one condition shows by itself.
+    pub fn in_condition(condition: &Expr) -> Self {
+        let mut types = Self(Usage::default());
+        types.0.holder(Holder::Anything);
+        types.extend([condition]);
         types
     }
 

@@ -1,5 +1,6 @@
 //! Cedar's types, without the details of what a set, a record or an entity holds.
 
+use crate::engine::extension;
 use crate::official::{Literal, Value, ValueKind};
 
 /// The outermost part of a type.
@@ -64,6 +65,22 @@ impl Kind {
             Self::Record => "Record",
             Self::Entity => "Entity",
             Self::Set => "Set",
+        }
+    }
+
+    /// An ordinary value of this kind, unless that takes an entity type.
+    pub fn example(self) -> Option<Value> {
+        match self {
+            Self::Bool => Some(true.into()),
+            Self::Long => Some(1i64.into()),
+            Self::String => Some("example".into()),
+            Self::Record => Some(Value::empty_record(None)),
+            Self::Set => Some(Value::empty_set(None)),
+            Self::Entity => None,
+            Self::Decimal | Self::Ip | Self::Datetime | Self::Duration => {
+                let constructor = extension::constructor_of(self.name());
+                extension::construct(constructor, extension::example(constructor))
+            }
         }
     }
 

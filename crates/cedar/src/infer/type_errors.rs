@@ -1,7 +1,7 @@
 //! Puts the mistakes that inference met into words.
 
 use foldhash::HashSet;
-use precedent_base::input::{Category, Code, Diagnostic, Place, Severity};
+use precedent_base::input::Place;
 
 use super::classes::{Conflict, Use};
 use super::kind::{Kind, Kinds, ORDERED};
@@ -15,7 +15,19 @@ use crate::syntax::hints::{self, IN_IS_FOR_ENTITIES, OFFSET_HAS_NO_COLON};
 /// The longest piece of a policy that a message quotes.
 const LONGEST_QUOTE: usize = 100;
 
-pub(super) fn list(project: &Project, usage: &Usage) -> Vec<Diagnostic> {
+/// A value that is used as two types, or an operation that fails or is constant on any data.
+#[derive(Debug)]
+pub struct TypeError {
+    /// An index into the project's statements.
+    pub statement: usize,
+    pub place: Place,
+    pub message: String,
+    pub help: Option<&'static str>,
+    /// The operation as it is written.
+    pub operation: String,
+}
+
+pub(super) fn list(project: &Project, usage: &Usage) -> Vec<TypeError> {
     let describer = Describer { project };
     let (mut seen_places, mut seen_classes) = (HashSet::default(), HashSet::default());
     let mut errors = Vec::new();
@@ -23,7 +35,12 @@ pub(super) fn list(project: &Project, usage: &Usage) -> Vec<Diagnostic> {
         let Mistake { statement, operation, problem } = mistake;
         let mut is_new = true;
         if let Problem::TwoTypes(conflict) = problem {
-            is_new = describer.is_about_one_value(conflict)
+            // A policy that compares a value with two types, as `x == true || x == "true"` does, means to.
+            let is_tolerant = conflict.earlier.statement == *statement
+                && is_equality(operation)
+                && is_equality(&conflict.earlier.operation);
+            is_new = !is_tolerant
+                && describer.is_about_one_value(conflict)
                 && seen_classes.insert(usage.classes.root(conflict.class));
         }
         if is_new && seen_places.insert((*statement, operation)) {
@@ -56,7 +73,7 @@ struct Describer<'a> {
 }
 
 impl Describer<'_> {
-    fn mistake(&self, mistake: &Mistake) -> Diagnostic {
+    fn mistake(&self, mistake: &Mistake) -> TypeError {
         let Mistake { statement, operation, problem } = mistake;
         let (id, text) =
             (&self.project.policies.statements[*statement].id, self.quote(*statement, operation));
@@ -85,16 +102,7 @@ impl Describer<'_> {
                 )
             }
         };
-        let mut error = self.error(*statement, operation, message);
-        error.help = help(operation, problem).map(String::from);
-        // Policies that only compare it work whichever type it has, and may mean to allow both.
-        if let Problem::TwoTypes(conflict) = problem
-            && is_equality(operation)
-            && is_equality(&conflict.earlier.operation)
-        {
-            error.severity = Severity::Warning;
-        }
-        error
+        TypeError { help: help(operation, problem), ..self.error(*statement, operation, message) }
     }
 
     /// As in "`p` uses `context.n` as a number".
@@ -135,11 +143,10 @@ impl Describer<'_> {
         })
     }
 
-    fn error(&self, statement: usize, operation: &Expr, message: String) -> Diagnostic {
-        let mut error = Diagnostic::new(Category::Policies, Code::PolicyInvalid, message);
-        let own = &self.project.policies.statements[statement];
-        error.policy = Some(own.id.clone());
-        error.quoting(&own.source, self.offset(statement, operation))
+    fn error(&self, statement: usize, operation: &Expr, message: String) -> TypeError {
+        let (place, operation) =
+            (self.place(statement, operation), self.quote(statement, operation));
+        TypeError { statement, place, message, help: None, operation }
     }
 
     fn offset(&self, statement: usize, expr: &Expr) -> usize {

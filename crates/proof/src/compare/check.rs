@@ -19,7 +19,7 @@ use super::version::Version;
 use crate::cvc5::Solver;
 use crate::links::meaning;
 use crate::proof::{Assumption, Proof};
-use crate::prover::{Prover, no_schema};
+use crate::prover::Prover;
 use crate::query::Query;
 
 /// Two versions, ready to be compared.
@@ -52,7 +52,12 @@ impl<'a> Comparison<'a> {
                 edited.push(versions.each_ref().map(|version| version.policy(rule)));
             }
         }
-        let prover = Prover::new(&merged.project, solver, merged.tested.clone());
+        let prover = Prover::comparing(
+            &merged.project,
+            Some(merged.edits.old),
+            solver,
+            merged.tested.clone(),
+        );
         Self { versions, prover, symbolic_links, covers_all_links, edited }
     }
 
@@ -163,9 +168,7 @@ impl<'a> Comparison<'a> {
         {
             reasons.push("only one version holds requests to the schema, so the other may allow some that it does not describe".into());
         }
-        if is_possible && merged.project.schema.is_none() {
-            reasons.push(no_schema().summary());
-        }
+
         if is_possible && !self.covers_all_links && merged.project.assume.links != Links::Listed {
             reasons.push("too many groups have other members to try a link to each".into());
         }

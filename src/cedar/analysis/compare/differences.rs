@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use precedent_base::model::{Cause, Change, Differences, Direction, Ending};
 use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::schema::RequestEnv;
+use precedent_cedar::engine::schema::{RequestEnv, is_other_action};
 use precedent_proof::compare::{Comparison, Merged, Open};
 use precedent_proof::{Proof, Solver};
 use rayon::prelude::*;
@@ -15,6 +15,7 @@ use super::env_search::EnvSearch;
 use super::example::Examples;
 use super::samples::Samples;
 use crate::cedar::analysis::search::assumptions::MOST_PAIRS;
+use crate::cedar::analysis::search::finder::Finder;
 
 /// Pairs of the user's entities tried as examples in all, and for one request environment at least.
 const PAIRS_IN_ALL: usize = 200_000;
@@ -51,12 +52,15 @@ pub(super) fn find(
         let mut examples = Examples::new(&finder, &deciders, direction);
         // The user's own tests count, whatever the kernel says.
         examples.add_tests(env);
-        let is_open = results[&direction]
-            .as_ref()
-            .is_err_and(|open| finder.schema.is_none() || open.envs.contains(env));
+        let is_open = results[&direction].as_ref().is_err_and(|open| {
+            open.envs.contains(env) || open.envs.contains(&kernel_env(&finder, env))
+        });
         let mut reasons = BTreeSet::new();
         // A proof says nothing of data that breaks its assumptions, so such data is searched too.
-        if is_open || finder.flaws().exist() || !finder.prover.envs().contains(env) {
+        if is_open
+            || finder.flaws().exist()
+            || !finder.prover.envs().contains(&kernel_env(&finder, env))
+        {
             let policies = comparison.policies(env);
             let search =
                 EnvSearch { finder: &finder, env, policies: &policies, causes, most_pairs };
@@ -65,8 +69,28 @@ pub(super) fn find(
         Searched { direction, changes: examples.into_changes(), reasons }
     };
     let directions = [Direction::Gain, Direction::Loss];
-    let searched: Vec<Searched> =
+    let mut searched: Vec<Searched> =
         envs.par_iter().flat_map(|env| directions.par_iter().map(|it| search(env, *it))).collect();
+    // Without a schema, a change may need types or action groups that no guessed environment has.
+    for direction in directions {
+        let Err(open) = &results[&direction] else { continue };
+        for env in
+            open.envs.iter().filter(|env| env.has_any_types() && !is_other_action(&env.action))
+        {
+            let action = env.action.to_string();
+            let mut changes =
+                searched.iter().filter(|it| it.direction == direction).flat_map(|it| &it.changes);
+            if !changes.any(|change| change.witness.request.action == action) {
+                searched.push(search(env, direction));
+            }
+        }
+        let other = RequestEnv::with_any_types(None);
+        if open.envs.contains(&other)
+            && searched.iter().all(|it| it.direction != direction || it.changes.is_empty())
+        {
+            searched.push(search(&other, direction));
+        }
+    }
     let ending = |direction: Direction| match &results[&direction] {
         Ok(proof) => Ending::RuledOut(Arc::new(finder.with_remarks(proof.clone()))),
         Err(open) => {
@@ -82,4 +106,13 @@ pub(super) fn find(
         sideways: None,
         changes: searched.into_iter().flat_map(|it| it.changes).collect(),
     }
+}
+
+/// The kernel's environment that has the requests of `env`.
+fn kernel_env(finder: &Finder<'_>, env: &RequestEnv) -> RequestEnv {
+    if finder.schema.is_some() {
+        return env.clone();
+    }
+    let own = RequestEnv::with_any_types(Some(&env.action));
+    if finder.prover.envs().contains(&own) { own } else { RequestEnv::with_any_types(None) }
 }

@@ -43,7 +43,7 @@ impl<'a> EnvSearch<'a> {
         let has_obstacles = !self.policies.obstacles.is_empty();
         let suspects: Vec<&Policy> =
             contrast.queries().into_iter().flat_map(|it| it.wanted).collect();
-        if has_obstacles || !suspects.is_empty() {
+        if (has_obstacles || !suspects.is_empty()) && !self.env.has_any_types() {
             let focus = if has_obstacles { &[] } else { &suspects[..] };
             examples.add_pairs(self.finder.pairs(focus, self.env, self.most_pairs), MOST_LISTED);
         }
@@ -66,7 +66,10 @@ impl<'a> EnvSearch<'a> {
         // A counterexample already fails the gate, so an unknown result can be ignored.
         if !examples.is_empty() && self.finder.can_prove().is_ok() {
             reasons.clear();
-        } else if examples.is_empty() && reasons.is_empty() && self.finder.schema.is_some() {
+        } else if examples.is_empty()
+            && reasons.is_empty()
+            && self.finder.prover.envs().contains(self.env)
+        {
             reasons.insert(match self.finder.can_prove() {
                 Ok(()) => self.not_replayed(),
                 Err(why) => why.summary(),

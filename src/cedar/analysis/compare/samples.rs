@@ -35,7 +35,8 @@ impl<'a> Samples<'a> {
     pub(super) fn finder(&self, solver: &Arc<Solver>) -> Finder<'_> {
         let samples =
             self.tests.iter().map(|(id, request)| Sample { id, request: &**request }).collect();
-        let mut finder = Finder::with_solver(&self.merged.project, samples, solver);
+        let mut finder =
+            Finder::with_solver(&self.merged.project, Some(self.merged.edits.old), samples, solver);
         let mut symbolic_links = Vec::new();
         for pair in &self.merged.edits.statements {
             if let (Some(index), Some(_)) = (pair.old, pair.cause) {

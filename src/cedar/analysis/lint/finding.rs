@@ -9,7 +9,7 @@ use precedent_cedar::engine::policy::Policy;
 const MOST_NAMED: usize = 8;
 
 /// One place where a rule is broken. Its code and severity are the rule's.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Finding {
     pub(super) place: Place,
     pub(super) policy: Option<Name>,

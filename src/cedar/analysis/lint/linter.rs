@@ -13,6 +13,7 @@ use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::project::Project;
 use precedent_cedar::engine::request::Request;
 use precedent_cedar::engine::schema::Schema;
+use precedent_cedar::infer::{Inferred, TypeError};
 use precedent_cedar::official::{EntityUID, Expr};
 use precedent_proof::Proof;
 use precedent_proof::Query;
@@ -38,8 +39,22 @@ pub(super) struct Linter<'a> {
     tests: Vec<Sample<'a, Request>>,
     /// The action groups whose members the schema and the entities do not agree on.
     disputed: HashSet<&'a EntityUID>,
+    /// Empty with a schema.
+    pub(super) type_errors: Vec<TypeError>,
+    /// See [`super::unguarded`].
+    pub(super) unguarded: OnceLock<Vec<Unguarded<'a>>>,
     /// See [`super::idle`].
     pub(super) idle: OnceLock<Vec<(&'a Policy, Idleness)>>,
+}
+
+/// A forbid that reads values with no `has` before them.
+#[derive(Debug)]
+pub(super) struct Unguarded<'a> {
+    pub(super) policy: &'a Policy,
+    /// In the order of evaluation.
+    pub(super) reads: Vec<Expr>,
+    /// What shows that one of them matters.
+    pub(super) finding: Option<Finding>,
 }
 
 /// Why no request was found that a policy decides, with the result of the search that says so.
@@ -88,6 +103,11 @@ impl<'a> Linter<'a> {
                 templates.get(&index).or_else(|| policies.of(statement).first().filter(is_new)),
             );
         }
+        let mut type_errors = Vec::new();
+        if project.schema.is_none() {
+            let tests: Vec<&Request> = finder.samples.iter().map(|it| it.request).collect();
+            type_errors = Inferred::new(project, &tests).type_errors();
+        }
         Self {
             finder,
             suite,
@@ -97,6 +117,8 @@ impl<'a> Linter<'a> {
             templates,
             tests: suite.samples(),
             disputed: disputed_groups(project),
+            type_errors,
+            unguarded: OnceLock::new(),
             idle: OnceLock::new(),
         }
     }
@@ -130,6 +152,10 @@ impl<'a> Linter<'a> {
             }
             Search::Found(()) | Search::Unknown(_) => None,
         }
+    }
+
+    pub(super) fn has_type_error(&self, policy: &Policy) -> bool {
+        self.type_errors.iter().any(|error| error.statement == policy.statement)
     }
 
     /// Whether a policy may act otherwise in production, because it names a disputed action group.

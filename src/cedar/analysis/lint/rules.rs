@@ -20,6 +20,8 @@ mod not_proved;
 mod redundant;
 mod resource_never_allowed;
 mod too_deep;
+mod type_error;
+mod unguarded_read;
 mod unlinked_template;
 mod validator_warning;
 
@@ -33,6 +35,7 @@ type Check = fn(&Linter<'_>) -> Vec<Finding>;
 
 /// In order of harm: what lets a request through, then what blocks one, then clutter.
 pub(super) static REGISTRY: &[(Rule, Check)] = &[
+    (type_error::RULE, type_error::check),
     (forbid_can_error::RULE, forbid_can_error::check),
     (too_deep::RULE, too_deep::check),
     (missing_check::RULE, missing_check::check),
@@ -42,6 +45,7 @@ pub(super) static REGISTRY: &[(Rule, Check)] = &[
     (likely_typo::RULE, likely_typo::check),
     (never_matches::RULE, never_matches::check),
     (forbid_needs_entity::RULE, forbid_needs_entity::check),
+    (unguarded_read::RULE, unguarded_read::check),
     (always_overridden::RULE, always_overridden::check),
     (dead_exception::RULE, dead_exception::check),
     (action_never_allowed::RULE, action_never_allowed::check),

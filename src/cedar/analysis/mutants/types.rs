@@ -18,6 +18,8 @@ pub(super) struct PolicyTypes<'p> {
     /// The policy itself, or the template's links.
     instances: &'p [Policy],
     request_envs: Vec<RequestEnv>,
+    /// Whether a schema or an entity could put one action in another.
+    has_action_groups: bool,
 }
 
 impl<'p> PolicyTypes<'p> {
@@ -28,6 +30,8 @@ impl<'p> PolicyTypes<'p> {
             schema,
             statement,
             instances,
+            has_action_groups: project.schema.is_some()
+                || project.store.actions().any(|action| project.lineage(action).len() > 1),
             request_envs: schema.map(Schema::request_envs).unwrap_or_default(),
         }
     }
@@ -60,7 +64,7 @@ impl<'p> PolicyTypes<'p> {
 
     /// Whether anything in a request could be in the scope's target without being it.
     pub(super) fn scope_target_has_members(&self, part: usize) -> bool {
-        let Some(schema) = self.schema else { return true };
+        let Some(schema) = self.schema else { return part != ACTION || self.has_action_groups };
         let mut targets = self
             .instances
             .iter()
@@ -94,7 +98,11 @@ impl<'p> PolicyTypes<'p> {
         if !could_be_entity(member) || !could_be_entity(group) {
             return false;
         }
-        let Some(schema) = self.schema else { return is_entity(member) || is_entity(group) };
+        let Some(schema) = self.schema else {
+            let is_action = self.statement.source.slice(member.span) == "action";
+            return (is_entity(member) || is_entity(group))
+                && (self.has_action_groups || !is_action);
+        };
         self.applying(|_| {}).into_iter().any(|request_env| {
             match [member, group].map(|operand| self.type_of(operand, request_env)) {
                 [Some(OperandType::Entity(member)), Some(OperandType::Entity(group))] => {

@@ -45,7 +45,9 @@ impl Finder<'_> {
                 let pair = self.flaws().broken_facts.get(*index)?.as_ref()?;
                 return Some(format!(" (but it does not for your {pair})"));
             }
-            Assumption::Fixed(_) | Assumption::ListedLinks(_) => return None,
+            Assumption::InferredTypes { .. }
+            | Assumption::Fixed(_)
+            | Assumption::ListedLinks(_) => return None,
         };
         if self.prover.envs().iter().any(|env| self.pair_count(env) > MOST_PAIRS) {
             return Some(format!(

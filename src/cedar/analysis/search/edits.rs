@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use precedent_cedar::engine::example;
+use precedent_cedar::engine::expression;
 use precedent_cedar::engine::request::Request;
 use precedent_cedar::engine::scope::{PRINCIPAL, RESOURCE, part_of};
-use precedent_cedar::engine::store::{self, ByType, EntityData, uid_of};
-use precedent_cedar::engine::{expression, extension};
+use precedent_cedar::engine::store::{self, EntityData, uid_of};
+use precedent_cedar::infer::{AttributeTypes, Key, Kind, ValueType};
 use precedent_cedar::official::{
-    BinaryOp, EntityUID, Evaluator, Expr, ExprKind, Type, UnaryOp, Value, ValueKind,
+    BinaryOp, EntityUID, Evaluator, Expr, ExprKind, Type, Value, ValueKind,
 };
 
 use super::finder::Finder;
@@ -96,11 +97,11 @@ impl Finder<'_> {
         nearby: &[Value],
         condition: &Expr,
     ) -> Vec<Option<Value>> {
-        let declared = self.schema.and_then(|schema| location.declared(schema, request));
+        let declared = self.shapes().and_then(|schema| location.declared(schema, request));
         let current = location.get(request);
         let model = current.clone().or_else(|| Some(example::value(declared?.0, &self.entities)));
         let mut values: Vec<Value> = match model.as_ref().map(|model| (model, model.value_kind())) {
-            None if self.schema.is_none() => guesses(condition, nearby),
+            None if self.schema.is_none() => examples(location, condition, nearby),
             None => Vec::new(),
             Some((_, ValueKind::Set(members))) => {
                 let members: Vec<Value> = members.iter().cloned().collect();
@@ -127,7 +128,7 @@ impl Finder<'_> {
         values.retain(|value| seen.insert(value.clone()));
         let mut values: Vec<Option<Value>> = values.into_iter().map(Some).collect();
         if current.is_some()
-            && declared.map_or(self.schema.is_none(), |(_, is_required)| !is_required)
+            && (self.schema.or(self.guide).is_none() || matches!(declared, Some((_, false))))
         {
             values.push(None);
         }
@@ -179,37 +180,21 @@ impl Finder<'_> {
     }
 }
 
-/// Values for something that is missing and has no declared type, going by what is done with it.
-fn guesses(condition: &Expr, nearby: &[Value]) -> Vec<Value> {
-    let set_of = |members: &[Value]| Value::set(members.iter().cloned(), None);
-    let built =
-        |constructor: &str| extension::construct(constructor, extension::example(constructor));
-    let mut values: Vec<Value> = nearby.iter().take(MOST_VALUES).cloned().collect();
-    match condition.expr_kind() {
-        ExprKind::GetAttr { .. } => values = vec![true.into(), false.into()],
-        ExprKind::BinaryApp { op: BinaryOp::Less | BinaryOp::LessEq, .. } => {
-            values.extend(
-                [Some(1.into()), built("datetime"), built("duration")].into_iter().flatten(),
-            );
-        }
-        ExprKind::BinaryApp {
-            op: BinaryOp::Contains | BinaryOp::ContainsAll | BinaryOp::ContainsAny,
-            ..
-        }
-        | ExprKind::UnaryApp { op: UnaryOp::IsEmpty, .. } => {
-            let sets = [set_of(&values), set_of(&["example".into()]), set_of(&[])];
-            values.splice(0..0, sets);
-        }
-        ExprKind::BinaryApp { op: BinaryOp::In, .. } => values.push(set_of(&[])),
-        ExprKind::Is { entity_type, .. } => {
-            values.push(example::entity(entity_type, &ByType::new()).into())
-        }
-        ExprKind::ExtensionFunctionApp { .. } => {
-            values.extend([built("ip"), built("decimal")].into_iter().flatten())
-        }
-        _ => {}
+/// Values for something that the draft lacks, because only an old version or a claim reads it.
+fn examples(location: &Location, condition: &Expr, nearby: &[Value]) -> Vec<Value> {
+    let key = match (&location.root, &location.path[..]) {
+        (Root::Tags(_), [_]) | (_, []) => Key::Tag,
+        (_, [.., name]) => Key::Attribute(name.clone()),
+    };
+    let ValueType { kinds, members } = AttributeTypes::in_condition(condition).of(&key);
+    let of = |kind: &Kind| {
+        let near = nearby.iter().filter(|value| Kind::of(value) == *kind).take(MOST_VALUES);
+        near.cloned().chain(kind.example()).collect::<Vec<Value>>()
+    };
+    let mut values: Vec<Value> = kinds.iter().flat_map(of).collect();
+    if kinds.contains(&Kind::Set) {
+        values.insert(0, Value::set(members.iter().flat_map(of), None));
     }
-    values.push("example".into());
     values
 }
 

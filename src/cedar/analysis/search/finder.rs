@@ -10,9 +10,10 @@ use precedent_base::model::{Origin, Sample};
 use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::project::Project;
 use precedent_cedar::engine::request::Request;
-use precedent_cedar::engine::schema::{RequestEnv, Schema};
-use precedent_cedar::engine::scope::{ACTION, PRINCIPAL, RESOURCE};
+use precedent_cedar::engine::schema::{RequestEnv, Schema, is_other_action, known_name};
+use precedent_cedar::engine::scope::{ACTION, Constraint, PRINCIPAL, RESOURCE};
 use precedent_cedar::engine::store::ByType;
+use precedent_cedar::infer::{self, Inferred};
 use precedent_cedar::official::{EntityType, EntityUID, Value};
 use precedent_proof::Query;
 use precedent_proof::{Prover, Solver};
@@ -43,6 +44,10 @@ pub(crate) struct Finder<'a> {
     /// The values that the policies spell out, and their neighbours.
     pub(crate) constants: Vec<Value>,
     pub(super) flaws: OnceLock<Flaws>,
+    /// A schema that the project does not use, and that is better than the draft.
+    pub(crate) guide: Option<&'a Schema>,
+    draft: OnceLock<Option<Schema>>,
+    usual_envs: OnceLock<Vec<RequestEnv>>,
 }
 
 /// A request that meets a query, and where it came from.
@@ -89,12 +94,13 @@ impl Flaws {
 
 impl<'a> Finder<'a> {
     pub(crate) fn new(project: &'a Project, samples: Vec<Sample<'a, Request>>) -> Self {
-        Self::with_solver(project, samples, &Arc::default())
+        Self::with_solver(project, None, samples, &Arc::default())
     }
 
-    /// Finders that share a solver share its answers.
+    /// Finders that share a solver share its answers. Queries may have policies of an `old` version.
     pub(crate) fn with_solver(
         project: &'a Project,
+        old: Option<&'a Project>,
         mut samples: Vec<Sample<'a, Request>>,
         solver: &Arc<Solver>,
     ) -> Self {
@@ -112,7 +118,7 @@ impl<'a> Finder<'a> {
         let tested = samples.iter().map(|it| it.request.request_env()).collect();
         let mut finder = Self {
             project,
-            prover: Prover::new(project, solver, tested),
+            prover: Prover::comparing(project, old, solver, tested),
             schema,
             samples,
             tests: BTreeMap::new(),
@@ -121,6 +127,9 @@ impl<'a> Finder<'a> {
             regrouped: Vec::new(),
             constants: ordinary::constants(project.policies.all.iter().chain(facts)),
             flaws: OnceLock::new(),
+            guide: None,
+            draft: OnceLock::new(),
+            usual_envs: OnceLock::new(),
         };
         for (index, Sample { request, .. }) in finder.samples.iter().enumerate() {
             finder.tests.entry(request.request_env()).or_default().push(index);
@@ -142,33 +151,76 @@ impl<'a> Finder<'a> {
         finder
     }
 
-    /// The request environments to search. Without a schema they are guesses, which `focus` helps to make.
+    /// What made-up requests should look like: the schema, or else the inferred draft.
+    pub(crate) fn shapes(&self) -> Option<&Schema> {
+        let infer = || {
+            let tests: Vec<&Request> = self.samples.iter().map(|it| it.request).collect();
+            Inferred::new(self.project, &tests).schema().ok()
+        };
+        self.schema.or(self.guide).or_else(|| self.draft.get_or_init(infer).as_ref())
+    }
+
+    /// The request environments in which to make requests. Without a schema they are the draft's,
+    /// one more action, and what else the scopes in `focus` ask for.
     pub(crate) fn request_envs(&self, focus: &[&Policy]) -> Cow<'_, [RequestEnv]> {
         if self.schema.is_some() {
             return Cow::Borrowed(self.prover.envs());
         }
-        let policies = || focus.iter().copied().chain(&self.project.policies.all);
-        let tested = self.tests.keys().map(|env| &env.action);
-        let named = policies().filter_map(|policy| policy.reach[ACTION].targets.as_ref()).flatten();
-        let mut actions: BTreeSet<EntityUID> =
-            tested.chain(self.project.store.actions()).chain(named).cloned().collect();
-        let in_conditions = focus.iter().flat_map(|policy| &policy.reads().literals);
-        actions.extend(in_conditions.filter(|uid| uid.is_action()).cloned());
-        let mut envs = self.prover.envs().to_vec();
-        let (principals, resources) =
-            (self.guess_types(focus, PRINCIPAL), self.guess_types(focus, RESOURCE));
-        let another = "Action::\"another\"".parse::<EntityUID>();
-        for principal in &principals {
-            for resource in &resources {
-                for action in actions.iter().chain(&another) {
-                    let env = request_env(principal, action, resource);
-                    if envs.len() < MOST_GUESSED && !self.tests.contains_key(&env) {
-                        envs.push(env);
-                    }
+        let mut envs = self.usual_envs.get_or_init(|| self.list_usual_envs()).clone();
+        let mut seen: HashSet<RequestEnv> = envs.iter().cloned().collect();
+        for policy in focus {
+            let [principal, action, resource] = &*policy.reach;
+            let in_conditions = policy.reads().literals.iter().filter(|uid| uid.is_action());
+            let actions: Vec<&EntityUID> =
+                action.targets.iter().flatten().chain(in_conditions).collect();
+            let mut like: Vec<RequestEnv> = envs.clone();
+            like.retain(|env| action.admits(&self.project.lineage(&env.action)));
+            // A policy of an old version, or a claim, may name what the draft lacks.
+            for action in actions.into_iter().filter(|it| envs.iter().all(|env| env.action != **it))
+            {
+                if !self.project.store.all.iter().any(|entity| entity.is_child_of(action)) {
+                    like.push(RequestEnv { action: action.clone(), ..envs[0].clone() });
+                }
+            }
+            let is_known =
+                |env: &&RequestEnv| seen.contains(env) && self.project.may_apply(env)(policy);
+            let known: HashSet<EntityUID> =
+                like.iter().filter(is_known).map(|it| it.action.clone()).collect();
+            for env in like.into_iter().filter(|env| !known.contains(&env.action)) {
+                let (principal, resource) =
+                    (fitting(principal, env.principal), fitting(resource, env.resource));
+                let env = RequestEnv { action: env.action, principal, resource };
+                if envs.len() < MOST_GUESSED && seen.insert(env.clone()) {
+                    envs.push(env);
                 }
             }
         }
         Cow::Owned(envs)
+    }
+
+    /// At least one. Those of the tests come first.
+    fn list_usual_envs(&self) -> Vec<RequestEnv> {
+        let mut envs: Vec<RequestEnv> = self.tests.keys().cloned().collect();
+        let drafted = self.shapes().map(Schema::request_envs).unwrap_or_default();
+        envs.extend(
+            drafted.into_iter().filter(|env| !self.tests.contains_key(env)).take(MOST_GUESSED),
+        );
+        let mut named: BTreeSet<EntityUID> =
+            self.prover.envs().iter().map(|it| it.action.clone()).collect();
+        named.retain(|action| !is_other_action(action));
+        let action = infer::unnamed_action(&named);
+        let types: BTreeSet<_> =
+            envs.iter().map(|it| (it.principal.clone(), it.resource.clone())).collect();
+        let usual = if types.is_empty() {
+            [(known_name("User"), known_name("Resource"))].into()
+        } else {
+            types
+        };
+        envs.retain(|env| named.contains(&env.action) || self.guide.is_some());
+        envs.extend(
+            usual.iter().map(|(principal, resource)| request_env(principal, &action, resource)),
+        );
+        envs
     }
 
     /// Request environments that a schema leaves out, and that the user's entities could make all the
@@ -204,39 +256,6 @@ impl<'a> Finder<'a> {
         envs.into_iter().take(MOST_GUESSED).collect()
     }
 
-    /// Types for the principal or the resource, the likeliest first.
-    fn guess_types(&self, focus: &[&Policy], part: usize) -> Vec<EntityType> {
-        let required = |policy: &Policy| policy.reach[part].entity_type.clone();
-        let named = |policy: &Policy| -> Vec<EntityType> {
-            policy.reach[part]
-                .targets
-                .iter()
-                .flatten()
-                .map(|uid| uid.entity_type().clone())
-                .collect()
-        };
-        let mut types: Vec<EntityType> =
-            focus.iter().filter_map(|policy| required(policy)).collect();
-        types.extend(self.tests.keys().map(|env| {
-            if part == PRINCIPAL { env.principal.clone() } else { env.resource.clone() }
-        }));
-        if self.tests.is_empty() {
-            types.extend(self.project.policies.all.iter().filter_map(required));
-            types.extend(self.entities.keys().filter(|name| !name.is_action()).cloned());
-        }
-        if types.is_empty() {
-            types.extend(EntityType::from_normalized_str(if part == PRINCIPAL {
-                "User"
-            } else {
-                "Resource"
-            }));
-        }
-        types.extend(focus.iter().flat_map(|policy| named(policy)));
-        let mut seen = HashSet::default();
-        types.retain(|name| seen.insert(name.clone()));
-        types
-    }
-
     /// Fails, saying what is missing, if the solver cannot be used on this project.
     pub(crate) fn can_prove(&self) -> Result<(), Diagnostic> {
         self.prover.can_prove()
@@ -250,4 +269,10 @@ impl<'a> Finder<'a> {
 
 fn request_env(principal: &EntityType, action: &EntityUID, resource: &EntityType) -> RequestEnv {
     RequestEnv { action: action.clone(), principal: principal.clone(), resource: resource.clone() }
+}
+
+/// The type that a scope asks for, or else `usual`.
+fn fitting(scope: &Constraint, usual: EntityType) -> EntityType {
+    let named = scope.targets.iter().flatten().filter(|_| scope.exact).map(EntityUID::entity_type);
+    scope.entity_type.iter().chain(named).next().cloned().unwrap_or(usual)
 }

@@ -146,16 +146,16 @@ impl Finder<'_> {
 
     /// Whether there is nothing to know about such an entity, so that it need not be in the store.
     pub(super) fn needs_no_data(&self, name: &EntityType) -> bool {
-        let declared = self.schema.and_then(|schema| schema.entity_type(name));
+        let declared = self.shapes().and_then(|schema| schema.entity_type(name));
         declared.is_none_or(|it| it.attributes().keys().next().is_none() && it.tag_type().is_none())
     }
 
     /// At least one.
     pub(crate) fn contexts(&self, env: &RequestEnv) -> Vec<(Start, Arc<Record>)> {
-        let declared = self.schema.and_then(|schema| schema.context(&env.action));
+        let declared = self.shapes().and_then(|schema| schema.context(&env.action));
         // The context of another action will do if the schema gives both the same.
         let is_alike = |action: &EntityUID| {
-            declared.is_none() || self.schema.and_then(|it| it.context(action)) == declared
+            declared.is_none() || self.shapes().and_then(|it| it.context(action)) == declared
         };
         let alike = || {
             self.contexts
@@ -183,7 +183,7 @@ impl Finder<'_> {
     /// Adds ordinary entities for those of `uids` that a request lacks, and for all that they refer to.
     pub(super) fn make_up(&self, request: &mut Request, mut uids: Vec<EntityUID>) {
         while let Some(uid) = uids.pop() {
-            let declared = self.schema.and_then(|schema| schema.entity_type(uid.entity_type()));
+            let declared = self.shapes().and_then(|schema| schema.entity_type(uid.entity_type()));
             let Some(declared) = declared else { continue };
             if request.store.get(&uid).is_some() || self.needs_no_data(uid.entity_type()) {
                 continue;

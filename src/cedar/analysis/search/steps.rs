@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 
 use precedent_base::model::{Origin, Search};
 use precedent_cedar::engine::request::Request;
+use precedent_cedar::engine::schema::RequestEnv;
 use precedent_proof::{Proof, Query, Question, Subquery};
 
 use super::assumptions::MOST_PAIRS;
@@ -86,6 +87,10 @@ impl Finder<'_> {
     }
 
     fn in_data(&self, subqueries: &[Subquery<'_>]) -> Option<Found> {
+        // Only the solver can choose the types.
+        if subqueries.iter().any(|(_, env)| env.has_any_types()) {
+            return None;
+        }
         self.in_tests(subqueries)
             .or_else(|| self.in_pairs(subqueries, self.effort().pairs))
             .or_else(|| self.by_changes(subqueries))
@@ -155,8 +160,9 @@ impl Finder<'_> {
     /// The same find, with ordinary values and with no error that it can do without.
     pub(crate) fn readable(&self, subqueries: &[Subquery<'_>], mut found: Found) -> Found {
         let env = found.request.request_env();
+        let is_own = |own: &RequestEnv| *own == env || own.has_any_types();
         let Some((query, _)) =
-            subqueries.iter().find(|(query, own)| *own == env && query.holds(&found.request))
+            subqueries.iter().find(|(query, own)| is_own(own) && query.holds(&found.request))
         else {
             return found;
         };

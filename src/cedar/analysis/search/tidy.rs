@@ -235,7 +235,9 @@ impl Tidier<'_> {
             .schema
             .and_then(|schema| location.declared(schema, &self.request))
             .is_some_and(|(_, required)| !required);
-        if is_optional && self.attempt(location.set(&self.request, None)) {
+        if (is_optional || self.finder.schema.is_none())
+            && self.attempt(location.set(&self.request, None))
+        {
             return;
         }
         if let ValueKind::Set(members) = current.value_kind() {

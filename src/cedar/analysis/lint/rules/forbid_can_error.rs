@@ -3,10 +3,9 @@
 use std::collections::BTreeSet;
 
 use precedent_base::input::Code;
-use precedent_base::model::{Effect, FactValue, Level, Origin, Rule, Search, Truth, Witness};
+use precedent_base::model::{Effect, FactValue, Level, Rule, Search, Truth, Witness};
 use precedent_cedar::engine::expression;
 use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::request::Request;
 use precedent_cedar::engine::types::Types;
 use precedent_cedar::explain;
 use precedent_cedar::official::{BorrowedRestrictedExpr, Expr, ExprKind, Type};
@@ -17,7 +16,6 @@ use rayon::prelude::*;
 use crate::cedar::analysis::lint::finding::Finding;
 use crate::cedar::analysis::lint::linter::{Linter, scope_of};
 use crate::cedar::analysis::search::assumptions::MOST_PAIRS;
-use crate::cedar::analysis::search::edits::RequestEdit;
 use crate::cedar::analysis::search::finder::Found;
 use crate::cedar::analysis::search::witness::Purpose;
 use crate::language::Wanted;
@@ -34,33 +32,36 @@ const LARGEST_NUMBER: i64 = 1_000_000_000;
 const DATES: [&str; 2] = ["datetime(\"2000-01-01\")", "datetime(\"2100-01-01\")"];
 const DURATIONS: [&str; 2] = ["duration(\"-36500d\")", "duration(\"36500d\")"];
 
-/// Requests of one type from which a value is taken out.
-const MOST_STARTS: usize = 4;
-
 pub(super) fn check(linter: &Linter<'_>) -> Vec<Finding> {
     let forbids = linter.subjects.par_iter().filter(|policy| policy.effect == Effect::Forbid);
-    forbids.filter_map(|policy| linter.failing_forbid(policy)).collect()
+    let mut findings: Vec<Finding> = forbids.filter_map(|it| linter.failing_forbid(it)).collect();
+    findings.extend(linter.unguarded_forbids().iter().filter_map(|it| it.finding.clone()));
+    findings
 }
 
 impl Linter<'_> {
     fn failing_forbid(&self, policy: &Policy) -> Option<Finding> {
-        let in_scope = Policy::invented(Effect::Permit, scope_of(policy));
+        let can_overflow = policy.condition.subexpressions().any(is_computation);
+        // Without a schema, missing values and wrong types have findings of their own.
+        if self.schema.is_none() && (!can_overflow || self.has_type_error(policy)) {
+            return None;
+        }
+        let unguarded = self.unguarded_forbids().iter().find(|it| std::ptr::eq(it.policy, policy));
+        let in_scope = unguarded.map_or_else(|| scope_of(policy), |it| it.with_values(None));
+        let in_scope = Policy::invented(Effect::Permit, in_scope);
         let is_false = Policy::invented(Effect::Permit, Expr::not(policy.condition.clone()));
         let mut subqueries =
             self.finder.subqueries(&[Query::of(&in_scope).without([policy, &is_false])]);
         subqueries.retain(|(_, env)| self.finder.project.may_apply(env)(policy));
         // Once a policy validates, only a missing entity or a computation can make it fail.
-        let has_schema = self.finder.schema.is_some();
-        let search = if has_schema && policy.condition.subexpressions().any(is_computation) {
+        let search = if can_overflow {
             self.finder.find(&subqueries, Wanted::Readable)
         } else {
             let mut found = self.finder.in_tests(&subqueries);
-            if found.is_none() && (!has_schema || self.finder.flaws().exist()) {
+            if found.is_none() && self.finder.flaws().exist() {
                 found = self.finder.in_pairs(&subqueries, MOST_PAIRS);
             }
-            if found.is_none() && !has_schema {
-                found = self.by_removal(&subqueries);
-            }
+
             found.map_or(Search::Impossible(()), Search::Found)
         };
         let found = match search {
@@ -78,35 +79,6 @@ impl Linter<'_> {
             ));
         }
         Some(finding)
-    }
-
-    /// A request on the user's entities, without one value. With no schema nothing says that a
-    /// value is always there, while a value of another type would only be a guess.
-    fn by_removal(&self, subqueries: &[Subquery<'_>]) -> Option<Found> {
-        for (query, env) in subqueries {
-            for start in self.finder.pairs(&query.wanted, env, MOST_STARTS) {
-                for edit in self.removals(query, &start.request) {
-                    if let Some(request) = self.finder.apply(&start.request, &edit)
-                        && self.finder.accepts(query, &request)
-                    {
-                        return Some(Found { request, origin: Origin::Search, ..start });
-                    }
-                }
-            }
-        }
-        None
-    }
-
-    fn removals(&self, query: &Query<'_>, request: &Request) -> Vec<RequestEdit> {
-        let policies: Vec<&Policy> = query.policies().collect();
-        let mut edits = Vec::new();
-        request.evaluate(&policies, |evaluator| {
-            for policy in &query.unwanted {
-                edits.extend(self.finder.edits(evaluator, &policy.condition, request));
-            }
-        });
-        edits.retain(|edit| matches!(edit, RequestEdit::Set(_, None)));
-        edits
     }
 
     fn describe_failure(&self, policy: &Policy, found: &Found) -> String {
@@ -141,7 +113,7 @@ impl Linter<'_> {
         found: &Found,
     ) -> Option<String> {
         let env = found.request.request_env();
-        let types = Types { schema: self.finder.schema?, env: &env };
+        let types = Types { schema: self.finder.shapes()?, env: &env };
         let operands = policy
             .condition
             .subexpressions()
