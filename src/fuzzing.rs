@@ -98,7 +98,7 @@ fn render(report: &dyn Report) {
     drop((report.junit(Privacy::Redact), report.lcov(), report.html(Privacy::Redact)));
 }
 
-/// Reads the line as an engine's reply, and as the message whose values are kept private.
+/// Reads the line as an engine's reply.
 pub fn engine_reply(line: &[u8]) {
     let case = |_| Case {
         id: String::new(),
@@ -111,7 +111,7 @@ pub fn engine_reply(line: &[u8]) {
     for version in [Protocol::Prepared, Protocol::Written] {
         let batch =
             Batch { validation: Some(0), requests: vec![1], ..Batch::new(version, String::new) };
-        drop(protocol::read(line, &batch, &[0, 1].map(case), &String::from_utf8_lossy(line)));
+        drop(protocol::read(line, &batch, &[0, 1].map(case)));
     }
 }
 

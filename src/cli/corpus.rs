@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use precedent_base::input::ErrorList;
 use precedent_base::input::paths::absolute;
+use precedent_base::system::interrupt;
 use precedent_conformance::generate::{self, Budget};
 use precedent_conformance::{minimize, shrink, stats, triage};
 
@@ -122,10 +123,7 @@ pub(super) fn run(command: &Command, output: &Output<'_>) -> Result<Status, Usag
             let budget = time.map_or(Budget::Runs(runs.get()), Budget::Time);
             let options =
                 generate::Options { seed: *seed, budget, from: from.as_deref().map(absolute) };
-            let saved = generate::generate(&absolute(&target.out), &options);
-            let was_cancelled = saved.as_ref().is_ok_and(|saved| saved.was_cancelled);
-            let status = show(output, saved);
-            if was_cancelled { Status::Cancelled } else { status }
+            show(output, generate::generate(&absolute(&target.out), &options))
         }
         Command::Minimize { corpora, target } => {
             let corpora: Vec<_> = corpora.iter().map(|path| absolute(path)).collect();
@@ -139,11 +137,11 @@ pub(super) fn run(command: &Command, output: &Output<'_>) -> Result<Status, Usag
         Command::Triage { corpus, engine, out, .. } => {
             output.refuse_as_report(out)?;
             let engine = engine.engine().ok_or(Usage("`--engine` is missing".into()))?;
-            let saved =
-                triage::triage(&absolute(corpus), &engine, &absolute(out)).and_then(|triage| {
-                    triage.save(triage.markdown(output.privacy()).unwrap_or_default())?;
-                    Ok(triage)
-                });
+            let triage = triage::triage(&absolute(corpus), &engine, &absolute(out));
+            let saved = triage.and_then(|triage| {
+                triage.save(triage.markdown(output.privacy()).unwrap_or_default())?;
+                Ok(triage)
+            });
             show(output, saved)
         }
         Command::Stats { corpus, original, .. } => {
@@ -161,8 +159,9 @@ fn measure(corpus: &Path, original: Option<&Path>) -> Result<stats::Comparison, 
 }
 
 fn show(output: &Output<'_>, result: Result<impl Report, ErrorList>) -> Status {
-    match &result {
+    let status = match &result {
         Ok(report) => output.show(report),
         Err(errors) => output.show(&errors.to_vec()),
-    }
+    };
+    if interrupt::requested() { Status::Cancelled } else { status }
 }

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use precedent_cedar::formats::protocol::Protocol;
-use precedent_conformance::Engine;
+use precedent_conformance::{Engine, Feature};
 
 use super::arguments::{not_blank, seconds};
 
@@ -18,6 +19,9 @@ pub(super) struct EngineOptions {
     /// What the engine is sent [default: 1]
     #[arg(long, value_name = "1|2", requires = "engine")]
     engine_protocol: Option<Version>,
+    /// Count the tests that need these features as unchecked, and do not send them
+    #[arg(long, value_name = "FEATURE,…", value_delimiter = ',', value_parser = feature(), requires = "engine")]
+    unsupported: Vec<Feature>,
 }
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
@@ -37,6 +41,13 @@ impl EngineOptions {
             None | Some(Version::First) => Protocol::Prepared,
             Some(Version::Second) => Protocol::Written,
         };
-        self.engine.as_deref().map(|command| Engine::new(command, timeout, protocol))
+        let command = self.engine.as_deref()?;
+        Some(Engine::new(command, timeout, protocol, self.unsupported.clone()))
     }
+}
+
+fn feature() -> impl TypedValueParser<Value = Feature> {
+    PossibleValuesParser::new(Feature::ALL.map(Feature::name)).try_map(|name| {
+        Feature::ALL.into_iter().find(|feature| feature.name() == name).ok_or("no such feature")
+    })
 }

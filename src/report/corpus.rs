@@ -81,7 +81,7 @@ impl Report for Saved {
 }
 
 /// What an engine answered, or why it did not.
-pub(super) fn actual(answer: &Answer, privacy: Privacy) -> String {
+fn actual(answer: &Answer, privacy: Privacy) -> String {
     answer.as_ref().map_or_else(|error| privacy.summary(error), failure::actual)
 }
 
@@ -98,6 +98,9 @@ impl Report for Shrunk {
             "Wrote",
             format!(" {path}: one test, cut from {before} bytes to {after}."),
         );
+        if self.was_cancelled {
+            lines.line("It was stopped early, so the test may not be the smallest.");
+        }
         lines.line(format!("  Test:     {}", self.case.id));
         lines.line(format!("  Expected: {}", failure::expected(&self.case.expect)));
         lines.line(format!(
@@ -117,7 +120,7 @@ impl Report for Shrunk {
         let (context, privacy) = (self.context.as_ref(), out.privacy);
         out.write(&ShrunkJson {
             is_valid: true,
-            is_success: true,
+            is_success: !self.was_cancelled,
             corpus: PathJson(&self.path),
             test_id: &self.case.id,
             expected: failure::expected(&self.case.expect),

@@ -7,15 +7,17 @@ use std::io;
 
 use precedent_base::input::paths;
 use precedent_conformance::corpus::{KNOWN, PAGE};
+use precedent_conformance::failure::Harm;
+use precedent_conformance::protocol::withhold_words;
 use precedent_conformance::triage::{Cause, Triage};
 use serde::Serialize;
 
+use super::failure;
 use super::formats::Report;
 use super::json::{JsonOutput, PathJson};
 use super::privacy::Privacy;
 use super::screen::{BAD, GOOD, Screen};
 use super::words::{counted, unchecked};
-use super::{corpus, failure};
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -33,21 +35,47 @@ struct TriageJson<'a> {
 #[derive(Debug, Serialize)]
 struct CauseJson<'a> {
     summary: &'a str,
+    harm: &'static str,
     count: usize,
-    test: &'a str,
-    expected: Option<String>,
-    actual: Option<String>,
+    test: String,
+    expected: String,
+    actual: String,
 }
 
 impl<'a> CauseJson<'a> {
     fn new(cause: &'a Cause, privacy: Privacy) -> Self {
+        let example = &cause.example;
+        let actual = match &example.answer {
+            Ok(decision) => failure::actual(decision),
+            Err(error) => {
+                let mut error = error.clone();
+                withhold_words(&mut error);
+                privacy.summary(&error)
+            }
+        };
         Self {
-            summary: &cause.summary,
+            summary: summary(cause, privacy),
+            harm: harm_name(example.harm()),
             count: cause.failures.len(),
-            test: &cause.id,
-            expected: cause.shown.as_ref().map(|(expect, _)| failure::expected(expect)),
-            actual: cause.shown.as_ref().map(|(_, answer)| corpus::actual(answer, privacy)),
+            test: example.id(),
+            expected: failure::expected(&example.case.expect),
+            actual,
         }
+    }
+}
+
+fn summary(cause: &Cause, privacy: Privacy) -> &str {
+    privacy.open(&cause.heading).unwrap_or(&cause.summary)
+}
+
+fn harm_name(harm: Harm) -> &'static str {
+    match harm {
+        Harm::WrongAllow => "wrong allow",
+        Harm::WrongDeny => "wrong deny",
+        Harm::WrongReasons => "wrong reasons or errors",
+        Harm::Crash => "crash",
+        Harm::RefusesValid => "valid input refused",
+        Harm::AcceptsInvalid => "invalid input accepted",
     }
 }
 
@@ -58,10 +86,12 @@ impl Report for Triage {
 
     fn text(&self, screen: &mut Screen) {
         let lines = &mut screen.out;
+        let privacy = lines.privacy;
         for (number, cause) in (1..).zip(&self.causes) {
-            let count = counted(cause.failures.len(), "test");
-            lines.styled(BAD, format!("Cause {number}"), format!(" ({count}): {}", cause.summary));
-            lines.line(format!("  Test:     {}", cause.id));
+            lines.styled(BAD, format!("{number}."), format!(" {}", summary(cause, privacy)));
+            let (harm, count) =
+                (harm_name(cause.example.harm()), counted(cause.failures.len(), "test"));
+            lines.line(format!("   {harm}; {count}; {}", cause.example.id()));
         }
         lines.gap();
         let text = format!(
@@ -72,16 +102,21 @@ impl Report for Triage {
             counted(self.causes.len(), "cause"),
         );
         lines.styled(GOOD, "Wrote", text);
+        if self.was_cancelled {
+            lines
+                .line("It was stopped early, so causes may be missing and tests not fully shrunk.");
+        }
         for what in unchecked(&self.unchecked) {
             lines.line(format!("Unchecked: {what}."));
         }
     }
 
     fn json(&self, out: JsonOutput<'_>) -> io::Result<()> {
-        let privacy = out.privacy;
+        // A generated corpus holds nothing private.
+        let privacy = if self.is_generated { Privacy::ShowValues } else { out.privacy };
         out.write(&TriageJson {
             is_valid: true,
-            is_success: true,
+            is_success: !self.was_cancelled,
             corpus: PathJson(&self.path),
             selected_test_count: self.tests,
             failed_test_count: self.failed(),
@@ -92,7 +127,7 @@ impl Report for Triage {
     }
 
     /// It holds the shrunk tests whole, so it is saved beside them and never printed.
-    fn markdown(&self, privacy: Privacy) -> Option<String> {
-        Some(page::page(self.tests, &self.causes, &unchecked(&self.unchecked), privacy))
+    fn markdown(&self, _: Privacy) -> Option<String> {
+        Some(page::page(self))
     }
 }

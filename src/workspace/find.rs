@@ -302,6 +302,15 @@ impl Tests {
         corpus::as_written(files, path, self.root_in(files).as_deref())
     }
 
+    /// Whether the file at `path`, which is among these files, is a test of a generated corpus.
+    pub(super) fn is_generated(&self, range: Range<usize>, path: &Path) -> bool {
+        let is_it = |target: &&Target| target.path.as_os_str() == path.as_os_str();
+        self.targets[range]
+            .iter()
+            .find(is_it)
+            .is_some_and(|it| corpus::is_generated_test(&it.files, path))
+    }
+
     /// A run with what belongs to no suite. It is complete once all files have been loaded.
     pub(super) fn run_of(&self, suites: Vec<SuiteRun>) -> Run {
         let is_single = self.is_single && suites.len() == 1;

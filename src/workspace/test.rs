@@ -143,11 +143,11 @@ fn ask_engine(
         Err(errors) => return SuiteRun::broken(info, errors.clone()),
     };
     let wants_files = !selected.is_empty() && engine.wants_files(suite);
+    let is_generated = tests.is_generated(range.clone(), &info.path);
     let written = if wants_files { tests.as_written(range, &info.path) } else { Ok(None) };
     match written {
-        Ok(written) => {
-            Runner::new(suite).run_with(info, engine.answers(suite, written.as_ref(), selected))
-        }
+        Ok(written) => Runner::new(suite)
+            .run_with(info, engine.answers(suite, written.as_ref(), selected, is_generated)),
         Err(errors) => SuiteRun::broken(info, errors),
     }
 }

@@ -34,7 +34,7 @@ fn an_engine_that_misbehaves_fails_the_test_in_hand() {
         let timeout = if words == "timed out" { 0.2 } else { 120.0 };
         with_engine(script).fail(
             &format!(
-                "test --filter owner-edits --engine 'sh engine.sh' --engine-timeout {timeout}"
+                "test --filter owner-edits --engine 'sh engine.sh' --engine-timeout {timeout} --show-values"
             ),
             words,
         );
@@ -112,8 +112,42 @@ fn an_engine_without_faults_passes_fixtures_under_protocol_2() {
 fn both_ends_of_a_long_stderr_are_shown() {
     let script = "echo first words >&2; seq 100000 >&2; echo last words >&2";
     let ran = with_engine(script)
-        .fail("test --filter owner-edits --engine 'sh engine.sh'", "first words");
+        .fail("test --filter owner-edits --engine 'sh engine.sh' --show-values", "first words");
     assert!(ran.text().contains("last words") && !ran.text().contains("50000"));
+}
+
+#[test]
+fn an_engines_words_are_private_unless_the_tests_are_generated() {
+    let project = Project::of("released");
+    project.copy(&repository("tests/cli/projects/small"), "small");
+    let shows_words = |arguments: &str| {
+        let replies = [
+            "echo c2VjcmV0 >&2",
+            "echo c2VjcmV0",
+            r#"echo '{"error": "c2VjcmV0"}'"#,
+            r#"echo '{"refused": "entities", "message": "c2VjcmV0"}'"#,
+        ];
+        replies.map(|reply| {
+            let flags = engine::flags_for(&format!("read -r l; {reply}"));
+            let ran =
+                project.fail(&format!("test {arguments} {flags} --report junit=r.xml"), "FAIL");
+            assert_eq!(ran.text().contains("c2VjcmV0"), project.read("r.xml").contains("c2VjcmV0"));
+            ran.text().contains("c2VjcmV0")
+        })
+    };
+    assert_eq!(shows_words("small"), [false; 4]);
+    assert_eq!(shows_words("small --show-values"), [true; 4]);
+    assert_eq!(shows_words("corpus"), [true; 4]);
+    project.succeed("corpus minimize corpus --out merged.tar.gz");
+    assert_eq!(shows_words("merged.tar.gz"), [true; 4]);
+
+    let files = files_below(&project.root.join("corpus"));
+    let (name, _) = files.iter().find(|(name, _)| name.ends_with(".cedar")).unwrap();
+    let own = project.read(&format!("corpus/{}", name.replace(".cedar", ".json")));
+    project.write("corpus/corpus-tests/mine.json", own);
+    assert_eq!(shows_words("corpus --filter mine"), [false; 4]);
+    project.succeed("corpus minimize corpus --out merged.tar.gz");
+    assert_eq!(shows_words("merged.tar.gz"), [false; 4]);
 }
 
 #[test]

@@ -41,5 +41,11 @@ fn main() -> std::process::ExitCode {
         faults::engine::serve(faults);
         return std::process::ExitCode::SUCCESS;
     }
+    if let [flag, manner, seed] = &arguments[..]
+        && flag == faults::erratic::FLAG
+    {
+        faults::erratic::serve(manner, seed);
+        return std::process::ExitCode::SUCCESS;
+    }
     harness::run()
 }

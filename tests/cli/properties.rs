@@ -15,6 +15,8 @@ mod pairs;
 mod proofs;
 mod questions;
 mod rulegate;
+#[cfg(unix)]
+mod shrinking;
 
 use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::{Config, RngSeed, TestCaseResult, TestError, TestRunner};

@@ -1,9 +1,10 @@
 //! Grouping the failures of an engine by cause, and lists of known failures.
 
+mod sections;
+
 use serde_json::{Value as Json, json};
 
-use crate::corpus::GENERATED;
-use crate::faults::engine::flags;
+use crate::faults::engine::{command, flags, flags_for};
 use crate::project::{Project, items};
 
 const SCHEMA: &str = "namespace App { entity Org; entity Team in [Org]; entity User in [Team] { n: Long };
@@ -148,20 +149,190 @@ fn shrinking_shows_a_context_that_matters() {
     assert!(ran.stdout.contains(r#"Context:  {"other":"classified"}"#), "{ran:?}");
 }
 
-#[test]
-#[ignore = "slow"]
-fn five_faults_together_give_a_few_causes_that_include_each() {
-    let faults = [
-        "MulWraps",
-        "InIsNotTransitive",
-        "DayRollsOver",
-        "AnnotationNeedsValue",
-        "ValidatorAllowsEmptySet",
-    ];
-    let triage = GENERATED.json(&format!("corpus triage corpus {} --out bugs", flags(&faults)));
-    assert!((5..=8).contains(&items(&triage["causes"]).len()), "{triage:#}");
-    GENERATED.succeed("test bugs");
-    for fault in faults {
-        GENERATED.fail(&format!("test bugs {}", flags(&[fault])), "FAIL");
+/// A reading test in `c` with these policies, schema and entities. `rest` has its other keys.
+fn reading_test(project: &Project, name: &str, files: [&str; 3], rest: Json) {
+    let [policies, schema, entities] = files;
+    let save = |stem: &str, text: &str, ending: &str| {
+        let ending = if text.starts_with(['{', '[']) { "json" } else { ending };
+        project.write(&format!("c/r/{name}-{stem}.{ending}"), text);
+        format!("{name}-{stem}.{ending}")
+    };
+    let mut test = json!({
+        "readingTest": 2,
+        "policyFile": save("p", policies, "cedar"),
+        "entityFile": save("e", entities, "json"),
+        "invalidPolicies": [],
+        "cases": [],
+    });
+    if !schema.is_empty() {
+        test["schemaFile"] = save("s", schema, "cedarschema").into();
     }
+    test.as_object_mut().unwrap().extend(rest.as_object().unwrap().clone());
+    project.write(&format!("c/r/{name}.json"), test.to_string());
+}
+
+const PERMIT: &str = "permit (principal, action, resource);";
+
+fn allowed_with(context: &str) -> Json {
+    let uid = json!({ "type": "Action", "id": "a" });
+    json!({ "cases": [{
+        "principal": uid, "action": uid, "resource": uid, "context": context,
+        "decision": "allow", "reason": ["policy0"],
+    }] })
+}
+
+/// A right engine behind a script of `sed` that damages each message.
+fn behind_sed(script: &str) -> String {
+    let each_line = format!("while read -r l; do printf '%s\\n' \"$l\" | sed '{script}'; done");
+    flags_for(&format!("{each_line} | {}", command(&[])))
+}
+
+#[test]
+fn a_wrong_literal_is_one_cause_wherever_it_is_read() {
+    let project = Project::new();
+    let least = "-9223372036854775808ms";
+    let value = json!({ "d": { "__extn": { "fn": "duration", "arg": least } } });
+    let entities = json!([{ "uid": { "type": "U", "id": "u" }, "attrs": value, "parents": [] }]);
+    let policy = PERMIT.replace(';', &format!(r#" when {{ duration("{least}").toDays() < 0 }};"#));
+    let schema = "entity U; action b appliesTo { principal: U, resource: U };";
+    reading_test(&project, "policy", [&policy, "", "[]"], allowed_with("{}"));
+    reading_test(&project, "entity", [PERMIT, "", &entities.to_string()], json!({}));
+    reading_test(&project, "context", [PERMIT, "", "[]"], allowed_with(&value.to_string()));
+    reading_test(&project, "validation", [&policy, schema, "[]"], json!({}));
+    project.succeed("test c");
+    let engine = behind_sed("s/808ms/809ms/g");
+    let triage = project.json(&format!("corpus triage c {engine} --out o --show-values"));
+    let [cause] = items(&triage["causes"]) else { panic!("{triage:#}") };
+    assert_eq!(cause["summary"], format!(r#"The engine fails to evaluate `duration("{least}")`"#));
+    assert_eq!(cause["count"], 4);
+}
+
+#[test]
+fn files_with_different_faults_are_different_causes_and_keep_their_faults() {
+    let project = Project::new();
+    let sets = [
+        r#"{"staticPolicies": {}, "templates": {}, "templateLinks": [], "extra": 1}"#,
+        r#"{"staticPolicies": {}, "templates": {}}"#,
+        r#"{"staticPolicies": {}, "staticPolicies": {}, "templates": {}, "templateLinks": []}"#,
+    ];
+    for (index, set) in sets.iter().enumerate() {
+        let refused = json!({ "refused": { "part": "policies", "kind": "JsonPolicySet" } });
+        reading_test(&project, &index.to_string(), [set, "", "[]"], refused);
+    }
+    project.succeed("test c");
+    let engine = flags_for(r#"while read -r l; do echo '{"responses": []}'; done"#);
+    let triage = project.json(&format!("corpus triage c {engine} --out o"));
+    assert_eq!(items(&triage["causes"]).len(), 3, "{triage:#}");
+    let page = project.read("o/triage.md");
+    for error in ["unknown field `extra`", "missing field `templateLinks`", "duplicate field"] {
+        assert!(page.contains(error), "{page}");
+    }
+}
+
+#[test]
+fn two_bugs_with_the_same_words_are_told_apart() {
+    let project = Project::new();
+    reading_test(&project, "annotated", [&format!("@a {PERMIT}"), "", "[]"], json!({}));
+    reading_test(&project, "empty", ["", "", "[]"], json!({}));
+    reading_test(&project, "plain", [PERMIT, "", "[]"], json!({}));
+    let engine = flags_for(
+        r#"while read -r l; do case "$l" in
+            *@* | *'"text":""'*) echo '{"refused": "policies"}';; *) echo '{"responses": []}';;
+        esac; done"#,
+    );
+    let triage = project.json(&format!("corpus triage c {engine} --out o"));
+    assert_eq!(items(&triage["causes"]).len(), 2, "{triage:#}");
+    assert!(project.read("o/triage.md").contains("@a"));
+}
+
+#[test]
+fn a_crash_on_one_request_is_shrunk_and_its_stack_is_cut() {
+    let project = corpus(&["context.n + 1 != 0".into()]);
+    let engine = flags_for(
+        r#"while read -r l; do case "$l" in
+            *classified*) echo 'panic: nil map' >&2; seq 200 >&2; exit 2;;
+            *) echo '{"responses": [], "invalidPolicies": {}}';;
+        esac; done"#,
+    );
+    std::fs::rename(project.root.join("corpus"), project.root.join("c")).unwrap();
+    reading_test(&project, "plain", [PERMIT, "", "[]"], json!({}));
+    let ran = project.succeed(&format!("corpus triage c {engine} --out o"));
+    assert!(!ran.text().contains("nil map") && !project.read("o/known.txt").contains("nil map"));
+    let page = project.read("o/triage.md");
+    assert!(page.contains("## The engine exits without an answer: panic: nil map\n"), "{page}");
+    assert!(page.contains("\n3\n[…]\n197\n") && !page.contains("forbid"), "{page}");
+}
+
+#[test]
+fn after_ctrl_c_triage_and_shrink_write_what_they_have() {
+    let project = overflows();
+    let interrupting = |messages: usize| {
+        flags_for(&format!(
+            r#"n=0; while read -r l; do n=$((n + 1)); [ $n = {messages} ] && kill -INT $PPID && sleep 600
+            printf '%s\n' "$l"; done | {}"#,
+            command(&["AddWraps"])
+        ))
+    };
+    // The first comes while the corpus is run, and the second while a failure is shrunk.
+    for messages in [5, 60] {
+        let engine = interrupting(messages);
+        let ran =
+            project.run(&format!("corpus triage corpus {engine} --out o --jobs 1 --format json"));
+        assert_eq!((ran.exit, &ran.json()["isSuccess"]), (130, &json!(false)), "{ran:?}");
+        assert!(project.read("o/triage.md").contains("stopped before this test was fully shrunk"));
+        assert!(project.read("o/known.txt").contains("\n0.json#0\n"));
+        project.fail(&format!("test o {}", flags(&["AddWraps"])), "FAIL");
+    }
+    let ran =
+        project.run(&format!("corpus shrink corpus --test 0.json#0 {} --out bug", interrupting(9)));
+    assert!(ran.exit == 130 && ran.stdout.contains("stopped early"), "{ran:?}");
+    project.fail(&format!("test bug {}", flags(&["AddWraps"])), "FAIL");
+}
+
+#[test]
+fn an_unsupported_feature_leaves_out_just_the_tests_that_need_it() {
+    let project = Project::new();
+    let when = |condition: &str| PERMIT.replace(';', &format!(" when {{ {condition} }};"));
+    let entities = |attrs: Json, tags: Json| {
+        json!([{ "uid": { "type": "U", "id": "u" }, "attrs": attrs, "parents": [], "tags": tags }])
+            .to_string()
+    };
+    let address = json!({ "a": { "__extn": { "fn": "ip", "arg": "::1" } } });
+    let needs = [
+        ("templates", ["permit (principal == ?principal, action, resource);", "", "[]"]),
+        (
+            "json-policies",
+            [r#"{"staticPolicies": {}, "templates": {}, "templateLinks": []}"#, "", "[]"],
+        ),
+        ("json-schemas", ["", "{}", "[]"]),
+        ("tags", [PERMIT, "", &entities(json!({}), json!({ "a": 1 }))]),
+        ("enums", ["", r#"entity E enum ["a"];"#, "[]"]),
+        ("decimal", ["", "entity E { a: Set<decimal> };", "[]"]),
+        ("ip", [PERMIT, "", &entities(address, json!({}))]),
+        ("datetime", [&when("context.a.toDays() > 1"), "", "[]"]),
+    ];
+    for (feature, files) in needs {
+        reading_test(&project, feature, files, json!({}));
+    }
+    let lookalikes = when(r#"principal has tags && "?principal ip(" == "a""#) + "// decimal(";
+    let schema = "entity E { tags: Long, ip?: Long, enum: Long, duration: Long };";
+    reading_test(&project, "words", [&lookalikes, "", "[]"], json!({}));
+    reading_test(&project, "attributes", ["", schema, "[]"], json!({}));
+    let run = |more: &str| project.json(&format!("test c {} {more}", flags(&[])));
+    let all = run("")["passedTestCount"].as_u64().unwrap();
+    for (feature, [_, schema, _]) in needs {
+        let (run, count) =
+            (run(&format!("--unsupported {feature}")), if schema.is_empty() { 1 } else { 2 });
+        assert_eq!(run["passedTestCount"], all - count, "{feature}");
+        assert!(
+            run["unchecked"].to_string().contains(&format!("leaves out {count} test")),
+            "{run}"
+        );
+        assert!(!run["suites"].to_string().contains(&format!("r/{feature}.json#")), "{feature}");
+    }
+
+    let triage = format!("corpus triage c {} --out o", behind_sed("s/== ?principal/== ?/"));
+    assert_eq!(project.json(&triage)["failedTestCount"], 1);
+    let triage = project.json(&format!("{triage} --unsupported ip,templates"));
+    assert_eq!((&triage["failedTestCount"], items(&triage["unchecked"]).len()), (&json!(0), 2));
 }

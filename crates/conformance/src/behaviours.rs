@@ -1,7 +1,7 @@
 //! What behaviour a test shows. Behaviours guide the generator, `minimize` keeps them, and `triage`
 //! looks among them for the cause of a failure.
 
-mod classes;
+pub(super) mod classes;
 mod evaluation;
 mod forms;
 mod observed;

@@ -3,11 +3,11 @@
 mod process;
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use foldhash::HashSet;
-use precedent_base::input::{Category, Code, Diagnostic, Private};
+use precedent_base::input::{Category, Code, Diagnostic};
 use precedent_base::model::{Answer, Answers, Case, Check, Decision, Errors, Outcome, Suite};
 use precedent_base::system::{interrupt, progress};
 use precedent_cedar::engine::claim::Claim;
@@ -20,13 +20,13 @@ use process::Process;
 use rayon::prelude::*;
 
 use super::corpus;
+use super::feature::{self, Feature};
 use super::protocol::{self, Given};
-use super::redact::redact;
 
-/// How much of each end of an engine's stderr is shown.
-const STDERR_SHOWN: usize = 2_000;
 /// A file with more messages than this shows its own progress.
 const MANY_BATCHES: usize = 20;
+
+pub(super) const AND_STDERR: &str = ", and wrote to stderr";
 
 /// What is unchecked in a test that the engine is never asked.
 pub const NOT_ASKED: &str = "`forAll` is decided by the solver and not by the engine, in";
@@ -41,15 +41,25 @@ pub struct Engine {
     command: String,
     timeout: Duration,
     protocol: Protocol,
+    unsupported: Vec<Feature>,
     /// Each worker takes one, or starts one.
     idle: Mutex<Vec<Process>>,
     has_answered: AtomicBool,
 }
 
 impl Engine {
-    pub fn new(command: &str, timeout: Duration, protocol: Protocol) -> Self {
+    pub fn new(
+        command: &str,
+        timeout: Duration,
+        protocol: Protocol,
+        unsupported: Vec<Feature>,
+    ) -> Self {
         let (idle, has_answered) = (Mutex::default(), AtomicBool::new(false));
-        Self { command: command.to_owned(), timeout, protocol, idle, has_answered }
+        Self { command: command.to_owned(), timeout, protocol, unsupported, idle, has_answered }
+    }
+
+    pub(super) fn protocol(&self) -> Protocol {
+        self.protocol
     }
 
     /// False if it has failed as a whole on each message so far.
@@ -66,8 +76,30 @@ impl Engine {
         }
     }
 
-    /// After Ctrl-C, the tests that have no answer yet are left out.
+    /// After Ctrl-C, the tests that have no answer yet are left out. The engine's own words are
+    /// private unless the tests are generated.
     pub fn answers(
+        &self,
+        suite: &Suite<Project>,
+        written: Option<&Test>,
+        selected: &[usize],
+        is_generated: bool,
+    ) -> Answers {
+        let mut answers = self.answers_with_words(suite, written, selected);
+        if !is_generated {
+            for (_, answer) in &mut answers.given {
+                match answer {
+                    Ok(decision) => {
+                        decision.objections.iter_mut().for_each(protocol::withhold_words)
+                    }
+                    Err(error) => protocol::withhold_words(error),
+                }
+            }
+        }
+        answers
+    }
+
+    fn answers_with_words(
         &self,
         suite: &Suite<Project>,
         written: Option<&Test>,
@@ -96,7 +128,7 @@ impl Engine {
         answers
     }
 
-    /// The answers to some cases of a corpus's test, as `answers` would get them.
+    /// The answers to some cases of a corpus's test, with the engine's words in them.
     pub(super) fn answers_to(
         &self,
         test: &Test,
@@ -106,7 +138,8 @@ impl Engine {
     ) -> Answers {
         if test.format == Format::Upstream && self.protocol == Protocol::Prepared {
             let suite = corpus::suite_of(test);
-            return suite.map(|suite| self.answers(&suite, None, selected)).unwrap_or_default();
+            let answers = suite.map(|suite| self.answers_with_words(&suite, None, selected));
+            return answers.unwrap_or_default();
         }
         let mut answers = Answers::default();
         let batches = Vec::from_iter(batch_of(test, parsed, selected, self.protocol));
@@ -124,7 +157,15 @@ impl Engine {
             }
             given
         };
-        let given: Vec<_> = batches.par_iter().flat_map_iter(ask).collect();
+        let mut given = Given::new();
+        for (batch, asked) in batches.iter().zip(batches.par_iter().map(ask).collect::<Vec<_>>()) {
+            match asked {
+                Ok(more) => given.extend(more),
+                Err(lacking) => {
+                    *all.unchecked.entry(lacking.unchecked()).or_default() += batch.cases().count();
+                }
+            }
+        }
         for (case, answer) in given {
             if let Some(what) = self.unchecked_in(&cases[case], answer.as_ref()) {
                 *all.unchecked.entry(what).or_default() += 1;
@@ -161,38 +202,46 @@ impl Engine {
         }
     }
 
-    /// A process that misbehaves fails the batch and is killed. The next batch gets a new one.
-    fn ask(&self, batch: &Batch<'_>, cases: &[Case]) -> Given {
+    /// The error is a feature that the batch needs and the engine lacks.
+    fn ask(&self, batch: &Batch<'_>, cases: &[Case]) -> Result<Given, Feature> {
         if interrupt::requested() {
-            return Given::new();
+            return Ok(Given::new());
         }
-        let message: Arc<str> = ((batch.message)() + "\n").into();
+        let message = (batch.message)() + "\n";
+        match feature::first_needed(&self.unsupported, &message) {
+            Some(lacking) => Err(lacking),
+            None => Ok(self.send(message, batch, cases)),
+        }
+    }
+
+    /// A process that misbehaves fails the batch and is killed. The next batch gets a new one.
+    fn send(&self, message: String, batch: &Batch<'_>, cases: &[Case]) -> Given {
         let reused = self.idle().pop().filter(Process::is_waiting);
-        let mut process = match reused.map_or_else(|| Process::start(&self.command), Ok) {
+        let process = match reused.map_or_else(|| Process::start(&self.command), Ok) {
             Ok(process) => process,
             Err(error) => {
-                let message = format!("the engine cannot be started: {error}");
+                let message = format!("the engine cannot be started ({error})");
                 let error = Diagnostic::new(Category::Analysis, Code::EngineFailed, message);
                 return protocol::fail_all(batch, &error);
             }
         };
-        let line = process.ask(&message, self.timeout);
-        match line.and_then(|line| protocol::read(&line, batch, cases, &message)) {
+        let line = process.ask(message, self.timeout);
+        match line.and_then(|line| protocol::read(&line, batch, cases)) {
             Ok(given) => {
                 if given.iter().any(|(_, answer)| matches!(answer, Some(Ok(_)))) {
                     self.has_answered.store(true, Ordering::Relaxed);
                 }
-                process.note_answered(message);
+                process.clear_stderr();
                 self.idle().push(process);
                 given
             }
             Err(_) if interrupt::requested() => Given::new(),
             Err(what) => {
-                let earlier = Arc::clone(&process.answered);
-                let stderr = process.stop();
-                let redacted = failure(&what, &redact(stderr.trim(), &[&earlier, &message]));
-                let mut error = Diagnostic::new(Category::Analysis, Code::EngineFailed, redacted);
-                error.with_values = Some(Private::new(failure(&what, stderr.trim())));
+                let message = match process.stop().trim() {
+                    "" => format!("the engine {what}"),
+                    stderr => format!("the engine {what}{AND_STDERR}:\n{stderr}"),
+                };
+                let error = Diagnostic::new(Category::Analysis, Code::EngineFailed, message);
                 protocol::fail_all(batch, &error)
             }
         }
@@ -201,17 +250,4 @@ impl Engine {
     fn idle(&self) -> MutexGuard<'_, Vec<Process>> {
         self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
-}
-
-/// The message for a failed process. Some languages say first why they crashed, and some last.
-fn failure(what: &str, stderr: &str) -> String {
-    if stderr.is_empty() {
-        return format!("the engine {what}");
-    }
-    if stderr.len() <= 2 * STDERR_SHOWN {
-        return format!("the engine {what}; its stderr:\n{stderr}");
-    }
-    let start = &stderr[..stderr.floor_char_boundary(STDERR_SHOWN)];
-    let end = &stderr[stderr.ceil_char_boundary(stderr.len() - STDERR_SHOWN)..];
-    format!("the engine {what}; its stderr:\n{start}\n[…]\n{end}")
 }

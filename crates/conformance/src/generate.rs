@@ -98,6 +98,10 @@ pub fn generate(out: &Path, options: &Options) -> Result<Saved, ErrorList> {
         ("seed", options.seed.to_string()),
         ("runs", runs.to_string()),
         ("earlierTests", earlier.to_string()),
+        (
+            corpus::ALL_GENERATED,
+            options.from.as_deref().is_none_or(corpus::is_generated).to_string(),
+        ),
     ];
     corpus::write(out, &kept.tests, &settings)?;
     Ok(Saved {

@@ -3,17 +3,20 @@
 mod behaviours;
 pub mod corpus;
 mod engine;
+pub mod failure;
+mod feature;
 mod file;
 pub mod generate;
 mod grammar;
 pub mod known;
 pub mod minimize;
+mod operation;
 mod operators;
 pub mod protocol;
-mod redact;
 pub mod shrink;
 pub mod stats;
 pub mod symptom;
 pub mod triage;
 
 pub use engine::{Engine, NOT_ASKED};
+pub use feature::Feature;

@@ -23,7 +23,11 @@ pub fn minimize(inputs: &[PathBuf], out: &Path) -> Result<Saved, ErrorList> {
     for path in inputs {
         all.extend(read_measured(path)?);
     }
-    let settings = [("command", "minimize".to_owned()), ("testsRead", all.len().to_string())];
+    let settings = [
+        ("command", "minimize".to_owned()),
+        ("testsRead", all.len().to_string()),
+        (corpus::ALL_GENERATED, inputs.iter().all(|path| corpus::is_generated(path)).to_string()),
+    ];
     save_fewest(all, out, &settings)
 }
 

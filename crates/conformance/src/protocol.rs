@@ -9,7 +9,9 @@ use precedent_cedar::formats::refusal::Part;
 use serde::Deserialize;
 use serde_json::Value as Json;
 
-use super::redact::redact;
+/// How the error starts when the engine finds an invalid policy valid.
+pub(super) const OVERLOOKS: &str = "the engine overlooks";
+const NO_REPLY: &str = "answered with something that is not a reply";
 
 /// The answer to each test of a batch. A validation that the engine left out has none.
 pub type Given = Vec<(usize, Option<Answer>)>;
@@ -56,7 +58,6 @@ enum ReportedErrors {
 struct Question<'a> {
     batch: &'a Batch<'a>,
     cases: &'a [Case],
-    message: &'a str,
 }
 
 pub(super) fn fail_all(batch: &Batch<'_>, error: &Diagnostic) -> Given {
@@ -64,20 +65,31 @@ pub(super) fn fail_all(batch: &Batch<'_>, error: &Diagnostic) -> Given {
 }
 
 /// The error says what the engine did wrong, as a predicate.
-pub fn read(
-    line: &[u8],
-    batch: &Batch<'_>,
-    cases: &[Case],
-    message: &str,
-) -> Result<Given, String> {
+pub fn read(line: &[u8], batch: &Batch<'_>, cases: &[Case]) -> Result<Given, String> {
     let reply = serde_json::from_slice(line).map_err(|error| {
-        let start = String::from_utf8_lossy(&line[..line.len().min(4096)]);
-        let start: String = redact(start.trim(), &[message]).chars().take(80).collect();
+        let start: String = String::from_utf8_lossy(line).trim().chars().take(80).collect();
         let why = if error.is_data() { "a key has the wrong type" } else { "not JSON" };
-        format!("{why}: `{start}`")
-    });
-    let given = reply.and_then(|reply| Question { batch, cases, message }.answers(reply));
-    given.map_err(|why| format!("answered with something that is not a reply ({why})"))
+        format!("{NO_REPLY} ({why}): {start}")
+    })?;
+    Question { batch, cases }.answers(reply).map_err(|why| format!("{NO_REPLY} ({why})"))
+}
+
+/// Splits the message of an engine's error into our own words and those that quote the engine.
+pub fn split_words(message: &str) -> (&str, &str) {
+    let mut colons = message.match_indices(':').map(|(at, _)| at);
+    match colons.find(|at| message[at + 1..].starts_with([' ', '\n'])) {
+        Some(at) => (&message[..at], &message[at + 2..]),
+        None => (message, ""),
+    }
+}
+
+/// Keeps what the engine said for `--show-values`. It may quote a request in any encoding.
+pub fn withhold_words(error: &mut Diagnostic) {
+    let (ours, theirs) = split_words(&error.message);
+    if !theirs.is_empty() {
+        let message = format!("{ours}; `--show-values` prints what it said");
+        error.with_values = Some(Private::new(std::mem::replace(&mut error.message, message)));
+    }
 }
 
 impl Question<'_> {
@@ -85,7 +97,7 @@ impl Question<'_> {
         let batch = self.batch;
         // A failure of the whole message says nothing about any one request.
         if let Some(text) = &reply.error {
-            return Ok(fail_all(batch, &self.reported(text)));
+            return Ok(fail_all(batch, &reported(text)));
         }
         let additions = self.additions(reply.more)?;
         match additions.refused {
@@ -129,7 +141,7 @@ impl Question<'_> {
 
     /// It passes only the test that expects just this file to be refused.
     fn refusal_of_file(&self, part: Part, text: Option<&str>) -> Given {
-        let error = self.refusal(part, text);
+        let error = refusal(part, text);
         let mut given = fail_all(self.batch, &error);
         for (case, answer) in &mut given {
             let expected = self.cases[*case].expect.rejected_at.as_deref();
@@ -154,11 +166,11 @@ impl Question<'_> {
             };
             if let Some((id, text)) = named.iter().find(|(id, _)| !expected.contains_key(*id)) {
                 let heading = format!("the engine finds the valid policy `{id}` invalid");
-                return about(id, self.quoting(Code::PolicyInvalid, &heading, text));
+                return about(id, quoting(Code::PolicyInvalid, &heading, text));
             }
             if let Some((id, kind)) = expected.iter().find(|(id, _)| !named.contains_key(*id)) {
-                let heading = format!("the engine overlooks {kind} in the invalid policy `{id}`");
-                return about(id, self.quoting(Code::PolicyInvalid, &heading, ""));
+                let heading = format!("{OVERLOOKS} {kind} in the invalid policy `{id}`");
+                return about(id, quoting(Code::PolicyInvalid, &heading, ""));
             }
         }
         let outcome = if named.is_empty() { Outcome::Valid } else { Outcome::Invalid };
@@ -168,10 +180,10 @@ impl Question<'_> {
     fn response(&self, case: usize, response: Response) -> Result<Answer, String> {
         let additions = self.additions(response.more)?;
         match (&response.error, additions.refused, self.batch.protocol) {
-            (Some(text), _, Protocol::Written) => return Ok(Err(self.reported(text))),
-            (Some(text), ..) => return Ok(self.as_expected(case, self.reported(text))),
+            (Some(text), _, Protocol::Written) => return Ok(Err(reported(text))),
+            (Some(text), ..) => return Ok(self.as_expected(case, reported(text))),
             (None, Some(Part::Request), _) => {
-                let refusal = self.refusal(Part::Request, additions.message.as_deref());
+                let refusal = refusal(Part::Request, additions.message.as_deref());
                 return Ok(self.as_expected(case, refusal));
             }
             (None, Some(_), _) => return Err("a response can refuse only its request".into()),
@@ -202,24 +214,19 @@ impl Question<'_> {
         refusal.path.clone_from(&self.cases[case].expect.rejected_at);
         if refusal.path.is_some() { Ok(Decision::invalid(vec![refusal])) } else { Err(refusal) }
     }
+}
 
-    fn refusal(&self, part: Part, text: Option<&str>) -> Diagnostic {
-        let heading = format!("the engine refuses the {}", part.name());
-        self.quoting(Code::InputRefused, &heading, text.unwrap_or_default())
-    }
+/// Our words, then the engine's, in the form that `split_words` takes apart.
+fn quoting(code: Code, heading: &str, text: &str) -> Diagnostic {
+    let colon = if text.is_empty() { "" } else { ": " };
+    Diagnostic::new(Category::Analysis, code, format!("{heading}{colon}{text}"))
+}
 
-    fn reported(&self, text: &str) -> Diagnostic {
-        self.quoting(Code::EngineError, "the engine reports an error", text)
-    }
+fn refusal(part: Part, text: Option<&str>) -> Diagnostic {
+    let heading = format!("the engine refuses the {}", part.name());
+    quoting(Code::InputRefused, &heading, text.unwrap_or_default())
+}
 
-    /// Our words, then the engine's.
-    fn quoting(&self, code: Code, heading: &str, text: &str) -> Diagnostic {
-        if text.is_empty() {
-            return Diagnostic::new(Category::Analysis, code, heading);
-        }
-        let message = format!("{heading}: {}", redact(text, &[self.message]));
-        let mut error = Diagnostic::new(Category::Analysis, code, message);
-        error.with_values = Some(Private::new(format!("{heading}: {text}")));
-        error
-    }
+fn reported(text: &str) -> Diagnostic {
+    quoting(Code::EngineError, "the engine reports an error", text)
 }

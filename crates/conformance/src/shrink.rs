@@ -4,22 +4,28 @@ mod cuts;
 mod pieces;
 
 use std::collections::BTreeSet;
+use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::HashSet;
+use foldhash::quality::FixedState;
 use precedent_base::input::{Category, Code, Diagnostic, ErrorList, Private};
-use precedent_base::model::{Answer, Case, Outcome};
-use precedent_base::system::progress;
+use precedent_base::model::{Answer, Case};
+use precedent_base::system::{interrupt, progress};
 use precedent_cedar::formats::reference::{self, Verdict};
-use precedent_cedar::formats::refusal::Part;
-use precedent_cedar::formats::written::{Step, Test};
+use precedent_cedar::formats::refusal::{Part, Refusal};
+use precedent_cedar::formats::written::{Request, Step, Test};
 
-use super::Engine;
-use super::behaviours::{self, Behaviour, Focus};
 use super::corpus::{self, Stored};
-use super::redact::redact_values_of;
-use super::symptom::Symptom;
+use super::failure::{self, Failure};
+use super::operation::Operation;
+use super::symptom::gist;
+use super::{Engine, behaviours, protocol};
+
+/// How many cuts of one test may fail to shorten it. Every other cut must, so shrinking ends
+/// whatever the engine answers.
+const MOST_GROWTHS: usize = 16;
 
 /// The result of `corpus shrink`.
 #[derive(Debug)]
@@ -33,28 +39,29 @@ pub struct Shrunk {
     pub answer: Answer,
     /// The bytes of the policies, the schema and the entities, before and after.
     pub sizes: [usize; 2],
+    pub was_cancelled: bool,
 }
 
-/// A test with one request at most and the official answers, and the step that the engine fails.
-#[derive(Debug)]
-pub struct Failure {
-    pub test: Test,
-    pub case: Case,
-    pub answer: Answer,
-    pub(super) step: Step,
-    pub(super) verdict: Verdict,
-}
-
+/// After Ctrl-C it writes the smallest test so far.
 pub fn shrink(path: &Path, id: &str, engine: &Engine, out: &Path) -> Result<Shrunk, ErrorList> {
     corpus::check_apart(path, out)?;
     corpus::check_replaceable(out, &[])?;
-    let stored = corpus::read_one(path, id)?;
+    let (stored, is_generated) = (corpus::read_one(path, id)?, corpus::is_generated(path));
     let start = first_failure(&stored, id, engine).map_err(|error| error.in_file(path))?;
     let bar = progress::bar(stored.test.size(), "bytes cut");
-    let show =
-        |test: &Test| bar.set_position(stored.test.size().saturating_sub(test.size()) as u64);
-    let Failure { test, case, answer, .. } = start.smallest(engine, &show);
-    corpus::write(out, std::slice::from_ref(&test), &[("command", "shrink".into())])?;
+    interrupt::defer();
+    let smallest = smallest(start, engine, &|smaller| {
+        bar.set_position(stored.test.size().saturating_sub(smaller.test.size()) as u64);
+        true
+    });
+    let id = smallest.id();
+    let Failure { test, case, mut answer, .. } = smallest;
+    let settings =
+        [("command", "shrink".into()), (corpus::ALL_GENERATED, is_generated.to_string())];
+    corpus::write(out, std::slice::from_ref(&test), &settings)?;
+    if !is_generated && let Err(error) = &mut answer {
+        protocol::withhold_words(error);
+    }
     let context = test.requests.first().map(|request| {
         let fields: serde_json::Map<_, _> =
             serde_json::from_str(&request.context).unwrap_or_default();
@@ -65,12 +72,13 @@ pub fn shrink(path: &Path, id: &str, engine: &Engine, out: &Path) -> Result<Shru
         sizes: [stored.test.size(), test.size()],
         policies: Private::new(test.policies.text),
         context: context.filter(|(keys, _)| !keys.is_empty()),
-        case,
+        case: Case { id, ..case },
         answer,
+        was_cancelled: interrupt::requested(),
     })
 }
 
-/// Of the steps that the id names.
+/// The first failure among the steps that the id names.
 fn first_failure(stored: &Stored, id: &str, engine: &Engine) -> Result<Failure, Diagnostic> {
     let mut steps = stored.test.steps();
     let labels: Vec<String> = steps.iter().map(|step| step.label()).collect();
@@ -91,123 +99,123 @@ fn first_failure(stored: &Stored, id: &str, engine: &Engine) -> Result<Failure, 
     })
 }
 
-impl Failure {
-    /// Nothing if the engine passes the step when it is asked by itself.
-    pub(super) fn of_step(test: &Test, step: Step, engine: &Engine) -> Option<Self> {
-        let (requests, step) = match step {
-            Step::Request(index) => (vec![test.requests[index].clone()], Step::Request(0)),
-            _ => (Vec::new(), step),
-        };
-        let (test, verdict) = reference::answer(Test { requests, about: None, ..test.clone() })?;
-        Self::new(test, verdict, step, engine)
-    }
-
-    /// Nothing if the engine passes the step.
-    fn new(test: Test, verdict: Verdict, step: Step, engine: &Engine) -> Option<Self> {
-        let (mut case, answer) = ask(&test, &verdict, step, engine)?;
-        case.expect.mismatch(&answer)?;
-        case.id.insert_str(0, &corpus::path_of(&test));
-        Some(Self { test, case, answer, step, verdict })
-    }
-
-    /// `show` is told of each smaller test.
-    pub(super) fn smallest(mut self, engine: &Engine, show: &dyn Fn(&Test)) -> Self {
-        let original = self.test.clone();
-        // Cuts come in a steady order, so after a success it pays to go on from the same place.
-        let mut resume = 0;
-        loop {
-            let cuts = cuts::of(&self.test);
-            let mut untried = cuts.iter().enumerate().skip(resume);
-            let smaller = untried.find_map(|(position, cut)| {
-                let test = cut.apply(&self.test, &self.verdict)?;
-                Some((position, self.alike(test, engine)?))
-            });
-            match smaller {
-                Some(found) => (resume, self) = found,
-                None if resume == 0 => break,
-                None => resume = 0,
-            }
-            show(&self.test);
-        }
-        // A cut may have moved a value into a policy, which the engine quotes after our own words.
-        if let Err(error) = &mut self.answer
-            && let Some((heading, quoted)) = error.message.split_once(':')
-        {
-            error.message = format!("{heading}:{}", redact_values_of(quoted, &original));
-        }
-        self
-    }
-
-    /// For each behaviour, how many tests show it that are one cut away and that the engine passes.
-    pub(super) fn passing_neighbours(&self, engine: &Engine) -> HashMap<Behaviour, usize> {
-        let mut counts = HashMap::default();
-        for cut in cuts::of(&self.test) {
-            let smaller = cut.apply(&self.test, &self.verdict).and_then(reference::answer);
-            let Some((test, verdict)) = smaller else { continue };
-            let Some((case, answer)) = ask(&test, &verdict, self.step, engine) else { continue };
-            if case.expect.mismatch(&answer).is_none() {
-                let mut observed = behaviours::of_files(&test, &verdict);
-                // Whatever the cut left in place is less likely the cause, even if it has no say now.
-                observed.add(behaviours::of_step(&test, &verdict, self.step, Focus::Suspects(&[])));
-                for behaviour in observed.behaviours() {
-                    *counts.entry(behaviour).or_default() += 1;
+/// Makes cuts until none is left that keeps the failure as it is, or until Ctrl-C. `approve` is
+/// asked about each cut that would stand.
+pub(super) fn smallest(
+    mut failure: Failure,
+    engine: &Engine,
+    approve: &dyn Fn(&Failure) -> bool,
+) -> Failure {
+    let operation_in = |failure: &Failure| Operation::behind(failure, engine).map(|it| it.mistake);
+    let operation = operation_in(&failure);
+    let (mut growths, mut tried) = (0, HashSet::default());
+    // Cuts come in a steady order, so after a success it pays to go on from the same place.
+    let mut resume = 0;
+    loop {
+        let cuts = cuts::of(&failure.test);
+        let untried = cuts.iter().enumerate().skip(resume);
+        let smaller =
+            untried.take_while(|_| !interrupt::requested()).find_map(|(position, cut)| {
+                let test = cut.apply(&failure.test, &failure.verdict)?;
+                if !tried.insert(fingerprint(&test)) {
+                    return None;
                 }
+                // This can undo the cut: beside a file that is refused, the others become plain ones.
+                let (test, verdict) = reference::answer(test)?;
+                let may_grow = cut.may_grow() && growths < MOST_GROWTHS;
+                if length(&test) >= length(&failure.test) && !may_grow {
+                    return None;
+                }
+                let other = failing_alike(&failure, test, verdict, engine)?;
+                let stands = operation_in(&other) == operation && approve(&other);
+                if stands && !interrupt::requested() { Some((position, other)) } else { None }
+            });
+        match smaller {
+            Some((position, other)) => {
+                growths += usize::from(length(&other.test) >= length(&failure.test));
+                (resume, failure) = (position, other);
             }
+            None if resume == 0 => return failure,
+            None => resume = 0,
         }
-        counts
-    }
-
-    /// The failure of another test, if nothing suggests that it has another cause.
-    fn alike(&self, test: Test, engine: &Engine) -> Option<Self> {
-        let (test, verdict) = reference::answer(test)?;
-        let index = test.steps().iter().position(|it| *it == self.step)?;
-        if test.cases("")[index].expect.outcome != self.case.expect.outcome {
-            return None;
-        }
-        let earlier = objections(&self.test, &self.verdict, self.step);
-        if !objections(&test, &verdict, self.step).is_subset(&earlier) {
-            return None;
-        }
-        let other = Self::new(test, verdict, self.step, engine)?;
-        let is_alike = other.outcome() == self.outcome() && other.symptom() == self.symptom();
-        if is_alike { Some(other) } else { None }
-    }
-
-    fn outcome(&self) -> Option<Outcome> {
-        self.answer.as_ref().ok().map(|decision| decision.outcome)
-    }
-
-    fn symptom(&self) -> Symptom {
-        Symptom::of(&self.case, &self.answer)
     }
 }
 
-/// Nothing if the test has no such step, or the protocol cannot carry it.
-fn ask(test: &Test, verdict: &Verdict, step: Step, engine: &Engine) -> Option<(Case, Answer)> {
-    let index = test.steps().iter().position(|it| *it == step)?;
-    let mut cases = test.cases("");
-    let (_, answer) =
-        engine.answers_to(test, verdict.as_ref().ok(), &cases, &[index]).given.pop()?;
-    Some((cases.swap_remove(index), answer))
+/// The tests that are one cut away from a failure, and that the engine passes.
+pub(super) fn passing_neighbours(failure: &Failure, engine: &Engine) -> Vec<(Test, Verdict)> {
+    let (mut neighbours, mut tried) = (Vec::new(), HashSet::default());
+    for cut in cuts::of(&failure.test).iter().take_while(|_| !interrupt::requested()) {
+        if let Some(test) = cut.apply(&failure.test, &failure.verdict)
+            && tried.insert(fingerprint(&test))
+            && let Some((test, verdict)) = reference::answer(test)
+            && has_same_outcome(failure, &test)
+            && let Some((case, answer)) = failure::ask(&test, &verdict, failure.step, engine)
+            && case.expect.mismatch(&answer).is_none()
+        {
+            neighbours.push((test, verdict));
+        }
+    }
+    neighbours
 }
 
-/// What Cedar finds wrong. A cut may mend some of it, but must not add to it.
-fn objections(test: &Test, verdict: &Verdict, step: Step) -> BTreeSet<String> {
-    let mut found = BTreeSet::new();
+/// The measure that cuts reduce. An empty schema counts for more than none.
+fn length(test: &Test) -> usize {
+    test.size() + request_text(test).len() + test.links.len() + usize::from(test.schema.is_some())
+}
+
+fn fingerprint(test: &Test) -> u64 {
+    let rest = (request_text(test), format!("{:?}", test.links));
+    FixedState::default().hash_one((&test.policies, &test.schema, &test.entities, rest))
+}
+
+fn request_text(test: &Test) -> String {
+    let text = |it: &Request| format!("{}{}{}{}", it.principal, it.action, it.resource, it.context);
+    test.requests.iter().map(text).collect()
+}
+
+fn has_same_outcome(failure: &Failure, test: &Test) -> bool {
+    failure::position(test, failure.step)
+        .is_some_and(|index| test.cases("")[index].expect.outcome == failure.case.expect.outcome)
+}
+
+/// The engine's failure on another test, unless something suggests that it has another cause.
+fn failing_alike(
+    failure: &Failure,
+    test: Test,
+    verdict: Verdict,
+    engine: &Engine,
+) -> Option<Failure> {
+    let earlier = faults(&failure.test, &failure.verdict, failure.step);
+    if !has_same_outcome(failure, &test)
+        || !faults(&test, &verdict, failure.step).is_subset(&earlier)
+    {
+        return None;
+    }
+    let other = Failure::new(test, verdict, failure.step, engine)?;
+    let is_alike = other.harm() == failure.harm() && other.symptom() == failure.symptom();
+    if is_alike { Some(other) } else { None }
+}
+
+/// What Cedar finds wrong with a test. A cut may mend some of it, but must not add to it.
+fn faults(test: &Test, verdict: &Verdict, step: Step) -> BTreeSet<String> {
+    let describe = |refusal: &Refusal| {
+        let Refusal { part, kind, message, .. } = refusal;
+        let text = if *part == Part::Schema { test.schema_text() } else { &test.policies.text };
+        let token = if refusal.is_of_syntax() { behaviours::around(text, refusal)[1] } else { "" };
+        // Nearly every cut in JSON makes some field go missing, so it matters which one.
+        let field = message.split_once("field `").and_then(|(_, rest)| rest.split('`').next());
+        format!("{part:?} {kind} {token} {field:?} {}", gist(message))
+    };
     match (verdict, step) {
-        (Err(refusal), _) => {
-            let text =
-                if refusal.part == Part::Schema { test.schema_text() } else { &test.policies.text };
-            let [_, token] = behaviours::around(text, refusal);
-            let token = if refusal.is_of_syntax() { token } else { "" };
-            found.insert(format!("{} {} {token}", refusal.part.name(), refusal.kind));
+        (Err(refusal), _) => [describe(refusal)].into(),
+        (Ok(_), Step::Reading) => BTreeSet::new(),
+        (Ok(parsed), Step::Request(_)) => {
+            parsed.scene.requests.iter().filter_map(|it| it.as_ref().err()).map(describe).collect()
         }
         (Ok(parsed), Step::Validation) => {
-            found.extend(parsed.invalid_policies().values().flatten().map(|it| it.kind.to_owned()));
             let warnings = parsed.validation.iter().flat_map(|it| it.validation_warnings());
-            found.extend(warnings.map(|it| format!("{:?}", std::mem::discriminant(it))));
+            let warnings = warnings.map(|it| format!("{:?}", std::mem::discriminant(it)));
+            parsed.invalid_policies().values().flatten().map(describe).chain(warnings).collect()
         }
-        (Ok(_), _) => {}
     }
-    found
 }

@@ -2,11 +2,17 @@
 
 use std::fmt;
 
-use precedent_base::input::{Code, Diagnostic};
+use precedent_base::input::Diagnostic;
 use precedent_base::model::{Answer, Case, Decision, Name, Outcome};
 
+use crate::engine::AND_STDERR;
+use crate::protocol::split_words;
+
 /// How many words of an engine's message tell it from others.
-const MOST_WORDS: usize = 16;
+const MOST_WORDS: usize = 24;
+
+/// Keywords that an engine handles with the same code.
+const INTERCHANGEABLE: [&str; 6] = ["permit", "forbid", "when", "unless", "principal", "resource"];
 
 /// Failures with one cause mostly have one symptom, and several causes may share it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -77,29 +83,42 @@ fn of_decision(case: &Case, decision: &Decision) -> String {
 }
 
 fn of_error(error: &Diagnostic) -> Symptom {
-    let (first, rest) = error.message.split_once('\n').unwrap_or((&error.message, ""));
-    if error.code == Code::EngineFailed {
-        let heading = first.split([';', ':', '(']).next().unwrap_or(first).trim().to_owned();
-        // Of a crash, Python says last what it was, and most other languages first.
-        let mut lines = rest.lines().filter(|line| !line.trim().is_empty());
-        let line = if rest.starts_with("Traceback") { lines.next_back() } else { lines.next() };
-        return Symptom { heading, message: gist(line.unwrap_or_default()) };
-    }
-    let (heading, message) = first.split_once(": ").unwrap_or((first, ""));
+    let (ours, theirs) = split_words(&error.message);
+    let heading = ours.split([';', '(']).next().unwrap_or(ours).trim().replace(AND_STDERR, "");
     let heading = match &error.policy {
         Some(id) => heading.replace(&format!(" `{id}`"), "").replace("the valid", "a valid"),
-        None => heading.to_owned(),
+        None => heading,
     };
-    Symptom { heading: heading.replace("the invalid", "an invalid"), message: gist(message) }
+    Symptom {
+        heading: heading.replace("the invalid", "an invalid"),
+        message: innermost_cause(main_line(theirs)),
+    }
+}
+
+/// The line of an engine's words that says what went wrong. Python says that last, and most other
+/// languages first.
+pub(super) fn main_line(words: &str) -> &str {
+    let mut lines = words.lines().map(str::trim).filter(|line| !line.is_empty());
+    let line = if words.starts_with("Traceback") { lines.next_back() } else { lines.next() };
+    line.unwrap_or_default()
+}
+
+/// The gist of the last of a message's clauses that says anything. Those before it say where the
+/// error came from, which varies.
+fn innermost_cause(line: &str) -> String {
+    let unquoted = without_quotes(line);
+    let says_something = |it: &String| it.split(' ').filter(|word| *word != "…").count() >= 2;
+    unquoted.rsplit(": ").map(gist).find(says_something).unwrap_or_else(|| gist(line))
 }
 
 /// A message without the names, numbers and quoted text that vary from test to test.
-fn gist(message: &str) -> String {
+pub(super) fn gist(message: &str) -> String {
     let mut words: Vec<&str> = Vec::new();
     let unquoted = without_quotes(message);
     for word in unquoted.split_whitespace() {
         let is_name = !words.is_empty() && word.starts_with(char::is_uppercase);
         let is_particular = word.contains("::")
+            || INTERCHANGEABLE.contains(&word)
             || word.contains(|it: char| !it.is_ascii_alphabetic() && !"-':,;".contains(it));
         let word = if is_name || is_particular { "…" } else { word };
         if word != "…" || words.last() != Some(&"…") {

@@ -1,21 +1,33 @@
 //! Groups an engine's failures by cause, and shrinks one test for each.
 //!
-//! A shrunk test has little in it but the cause. Of its behaviours, the one that best tells failing
-//! tests from passing ones is taken as the cause's sign, and other failures that show it need no
-//! shrinking.
+//! `survey` runs the corpus and gives each failure a diagnosis. `causes` shrinks a few failures of
+//! each diagnosis, since one diagnosis can cover several bugs and one bug can get several.
 
+mod category;
 mod causes;
+mod example;
+mod heading;
+mod sign;
 mod survey;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use precedent_base::input::{Category, Code, Diagnostic, ErrorList};
+use precedent_base::input::yaml_text::is_hidden;
+use precedent_base::input::{Category, Code, Diagnostic, ErrorList, Private};
+use precedent_base::system::interrupt;
 
 use super::Engine;
 use super::corpus::{self, Expectations, KNOWN, PAGE};
-pub use causes::Cause;
+use super::failure::Failure;
+use super::protocol::withhold_words;
+use causes::Group;
+pub use example::State;
+use heading::{Detail, heading};
 use survey::Survey;
+
+/// How many other headings of a cause are kept.
+const MOST_VARIANTS: usize = 5;
 
 /// The result of `corpus triage`.
 #[derive(Debug)]
@@ -23,23 +35,86 @@ pub struct Triage {
     pub path: PathBuf,
     /// How many tests the engine was asked.
     pub tests: usize,
-    /// The most common first.
+    /// The most harmful first, and then the most common.
     pub causes: Vec<Cause>,
     pub unchecked: BTreeMap<&'static str, usize>,
+    /// Whether the corpus holds nothing private.
+    pub is_generated: bool,
+    pub was_cancelled: bool,
 }
 
+/// Failures that seem to come from one bug.
+#[derive(Debug)]
+pub struct Cause {
+    /// What the engine gets wrong. It has no value or message, unless the corpus is generated.
+    pub summary: String,
+    /// The same, always with the expression or the message that tells it from other causes.
+    pub heading: Private<String>,
+    /// The headings that its other shrunk failures would have had.
+    pub variants: Private<Vec<String>>,
+    /// The ids of the corpus's tests.
+    pub failures: Vec<String>,
+    pub example: Failure,
+    pub state: State,
+    /// The line that the engine is sent for the example.
+    pub message: Private<String>,
+}
+
+/// After Ctrl-C it returns what it has.
 pub fn triage(path: &Path, engine: &Engine, out: &Path) -> Result<Triage, ErrorList> {
     corpus::check_apart(path, out)?;
     corpus::check_replaceable(out, &[PAGE, KNOWN])?;
     let stored = corpus::read(path, Expectations::Unchecked)?;
-    let survey = Survey::new(&stored, engine);
+    let is_generated = corpus::is_generated(path);
+    interrupt::defer();
+    let Survey { asked, findings, passing, unchecked } = Survey::new(&stored, engine);
     if !engine.has_answered() {
-        let message = "the engine answered no test";
-        let error = Diagnostic::new(Category::Selection, Code::NoTests, message);
-        return Err(ErrorList::new(error, Vec::from_iter(survey.first_error)));
+        let mut error =
+            Diagnostic::new(Category::Selection, Code::NoTests, "the engine answered no test");
+        error.help =
+            unchecked.first_key_value().map(|(what, count)| format!("{what} {count} of them"));
+        let mut first = findings.into_iter().find_map(|finding| finding.answer.err());
+        if !is_generated && let Some(first) = &mut first {
+            withhold_words(first);
+        }
+        return Err(ErrorList::new(error, Vec::from_iter(first)));
     }
-    let causes = causes::find(&stored, &survey, engine);
-    Ok(Triage { path: out.to_owned(), tests: survey.asked, causes, unchecked: survey.unchecked })
+    let detail = if is_generated { Detail::Full } else { Detail::WithoutValues };
+    let groups = causes::find(&stored, findings, &passing, engine);
+    Ok(Triage {
+        path: out.to_owned(),
+        tests: asked,
+        causes: groups.into_iter().map(|group| Cause::new(group, detail, engine)).collect(),
+        unchecked,
+        is_generated,
+        was_cancelled: interrupt::requested(),
+    })
+}
+
+impl Cause {
+    fn new(
+        Group { example, others, mut failures }: Group,
+        detail: Detail,
+        engine: &Engine,
+    ) -> Self {
+        failures.sort();
+        let own = heading(&example, Detail::Full);
+        let mut variants = Vec::new();
+        for variant in others.iter().map(|other| heading(other, Detail::Full)) {
+            if variant != own && !variants.contains(&variant) && variants.len() < MOST_VARIANTS {
+                variants.push(variant);
+            }
+        }
+        Self {
+            summary: heading(&example, detail),
+            heading: Private::new(own),
+            variants: Private::new(variants),
+            failures,
+            message: Private::new(example.failure.message(engine).unwrap_or_default()),
+            state: example.state,
+            example: example.failure,
+        }
+    }
 }
 
 impl Triage {
@@ -49,14 +124,19 @@ impl Triage {
 
     /// Writes the shrunk tests as a corpus, with the page about them and the list of failures.
     pub fn save(&self, page: String) -> Result<(), Diagnostic> {
-        let tests: Vec<_> = self.causes.iter().map(|cause| cause.test.clone()).collect();
         let mut known = String::new();
+        if self.was_cancelled {
+            known += "# Triage was stopped early, so failures may be missing.\n";
+        }
         for cause in &self.causes {
-            let summary = cause.summary.escape_debug().to_string().replace("\\'", "'");
-            known += &format!("# {summary}\n");
+            known += &format!("# {}\n", cause.summary.replace(is_hidden, " "));
             known.extend(cause.failures.iter().map(|id| format!("{id}\n")));
         }
-        let settings = [("command", "triage".to_owned())];
+        let tests: Vec<_> = self.causes.iter().map(|cause| cause.example.test.clone()).collect();
+        let settings = [
+            ("command", "triage".to_owned()),
+            (corpus::ALL_GENERATED, self.is_generated.to_string()),
+        ];
         corpus::write_with(&self.path, &tests, &settings, &[(PAGE, page), (KNOWN, known)])
     }
 }

@@ -32,18 +32,19 @@ struct Engine {
 
 /// The flags of `precedent` that start an engine with these faults.
 pub fn flags(faults: &[&str]) -> String {
-    let program = std::env::current_exe().unwrap();
-    let command = format!("\"{}\" {FLAG} {}", program.display(), faults.join(" "));
-    format!("--engine-protocol 2 --engine {}", shell_words::quote(&command))
+    flags_for(&command(faults))
+}
+
+pub fn flags_for(command: &str) -> String {
+    format!("--engine-protocol 2 --engine {}", shell_words::quote(command))
+}
+
+pub fn command(faults: &[&str]) -> String {
+    format!("\"{}\" {FLAG} {}", std::env::current_exe().unwrap().display(), faults.join(" "))
 }
 
 pub fn serve(names: &[String]) {
-    let is_named = |name: &str| names.iter().any(|it| it == name);
-    let engine = Engine {
-        of_values: Fault::ALL.iter().copied().filter(|it| is_named(it.name())).collect(),
-        of_reading: ReadingFault::ALL.iter().copied().filter(|it| is_named(it.name())).collect(),
-    };
-    assert_eq!(engine.of_values.len() + engine.of_reading.len(), names.len(), "{names:?}");
+    let engine = Engine::with(&Vec::from_iter(names.iter().map(String::as_str)));
     let create = |folder| File::create(Path::new(&folder).join(std::process::id().to_string()));
     let mut log = std::env::var_os(LOG_FOLDER).map(create).transpose().unwrap();
     for line in io::stdin().lock().lines().map(Result::unwrap) {
@@ -65,7 +66,25 @@ pub fn missed_reading_faults(messages: &[Json]) -> (Vec<&'static str>, usize) {
     (missed.collect(), ReadingFault::ALL.len())
 }
 
+/// What an engine with these faults replies, without its wording.
+pub fn verdict(faults: &[&str], message: &Json) -> Json {
+    Engine::with(faults).verdict(message)
+}
+
 impl Engine {
+    fn with(names: &[&str]) -> Self {
+        let engine = Self {
+            of_values: Fault::ALL.iter().copied().filter(|it| names.contains(&it.name())).collect(),
+            of_reading: ReadingFault::ALL
+                .iter()
+                .copied()
+                .filter(|it| names.contains(&it.name()))
+                .collect(),
+        };
+        assert_eq!(engine.of_values.len() + engine.of_reading.len(), names.len(), "{names:?}");
+        engine
+    }
+
     fn reply(&self, message: &Json) -> Json {
         match self.answer(message) {
             Ok(reply) | Err(reply) => reply,

@@ -7,6 +7,7 @@ mod authorizer;
 mod catalogue;
 mod corpus;
 pub mod engine;
+pub mod erratic;
 mod extensions;
 mod interpreter;
 mod pattern;

@@ -209,16 +209,19 @@ pub fn policy_set(test: &Test) -> Text {
 }
 
 fn slots(link: &Link) -> Result<HashMap<SlotId, EntityUid>, Refusal> {
-    let refusal = |kind| Refusal { part: Part::Policies, offset: None, kind };
+    let refusal = |kind, message| Refusal { part: Part::Policies, offset: None, kind, message };
     let mut slots = HashMap::new();
     for (slot, uid) in &link.values {
         let slot = match slot.as_str() {
             "?principal" => SlotId::principal(),
             "?resource" => SlotId::resource(),
-            _ => return Err(refusal("InvalidSlot")),
+            _ => return Err(refusal("InvalidSlot", format!("`{slot}` is not a slot"))),
         };
         let uid = EntityUid::from_json(uid.clone());
-        slots.insert(slot, uid.map_err(|_| refusal("JsonDeserializationError"))?);
+        slots.insert(
+            slot,
+            uid.map_err(|error| refusal("JsonDeserializationError", error.to_string()))?,
+        );
     }
     Ok(slots)
 }

@@ -1,5 +1,6 @@
 //! What the official crates refuse, by the names of the variants of their errors.
 
+use std::error::Error;
 use std::fmt::Debug;
 
 use serde::{Deserialize, Serialize};
@@ -27,7 +28,7 @@ const OF_SCHEMAS: &str = "InvalidToken UnrecognizedEof UnrecognizedToken StringE
     ReservedSchemaKeyword JsonDeserialization UnsupportedFeature UndeclaredEntityTypes \
     TypeNotDefined ActionNotDefined TypeShadowing ActionShadowing CycleInActionHierarchy \
     CycleInCommonTypeReferences ActionEntityTypeDeclared ContextOrShapeNotRecord \
-    UnknownExtensionType ExternalWithEnumAncestor";
+    UnknownExtensionType";
 const OF_ENTITIES: &str = "Serde ParseEscape ExpectedLiteralEntityRef ActionParentIsNotAction \
     MissingImpliedConstructor IncorrectNumOfArguments FailedExtensionFunctionLookup \
     EntityAttributeEvaluation UnexpectedRecordAttr MissingRequiredRecordAttr TypeMismatch ExprTag \
@@ -60,13 +61,15 @@ pub enum Part {
     Validation,
 }
 
-/// One of Cedar's errors, without its message, which may quote data and vary from run to run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// One of Cedar's errors.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Refusal {
     pub part: Part,
     /// Where in Cedar text it points to.
     pub offset: Option<usize>,
     pub kind: &'static str,
+    /// It may quote data, and may name another of several faults on the next run.
+    pub message: String,
 }
 
 impl Part {
@@ -98,13 +101,26 @@ impl Part {
 impl Refusal {
     pub fn new(part: Part, error: &impl miette::Diagnostic) -> Self {
         let label = error.labels().and_then(|mut labels| labels.next());
-        Self { part, offset: label.map(|label| label.offset()), kind: kind(part, error) }
+        let offset = label.map(|label| label.offset());
+        Self { part, offset, kind: kind(part, error), message: with_causes(error) }
     }
 
     /// Whether the text does not even follow the grammar.
     pub fn is_of_syntax(&self) -> bool {
         matches!(self.kind, "InvalidToken" | "UnrecognizedEof" | "UnrecognizedToken")
     }
+}
+
+/// Cedar's outermost error often names only the stage that failed.
+fn with_causes(error: &dyn Error) -> String {
+    let mut message = error.to_string();
+    for cause in std::iter::successors(error.source(), |&error| error.source()) {
+        let detail = cause.to_string();
+        if !message.contains(&detail) {
+            message = format!("{message}: {detail}");
+        }
+    }
+    message
 }
 
 /// The public errors hide their variants, but `Debug` names them from the outermost in.

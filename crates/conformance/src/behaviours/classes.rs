@@ -7,19 +7,19 @@ use precedent_cedar::official::{
 
 const DAY: i64 = 86_400_000;
 
-pub(super) fn truth(value: &Value) -> Option<bool> {
+pub fn truth(value: &Value) -> Option<bool> {
     if let ValueKind::Lit(Literal::Bool(truth)) = value.value { Some(truth) } else { None }
 }
 
-pub(super) fn text(value: &Value) -> Option<&str> {
+pub fn text(value: &Value) -> Option<&str> {
     if let ValueKind::Lit(Literal::String(text)) = &value.value { Some(text) } else { None }
 }
 
-pub(super) fn stored<'e>(uid: &EntityUID, entities: &'e Entities) -> Option<&'e Entity> {
+pub fn stored<'e>(uid: &EntityUID, entities: &'e Entities) -> Option<&'e Entity> {
     if let Dereference::Data(entity) = entities.entity(uid) { Some(entity) } else { None }
 }
 
-pub(super) fn kind(value: &Value) -> &'static str {
+pub fn kind(value: &Value) -> &'static str {
     match &value.value {
         ValueKind::Lit(Literal::Bool(_)) => "Bool",
         ValueKind::Lit(Literal::Long(_)) => "Long",
@@ -41,7 +41,7 @@ pub(super) fn is_mixed_set(value: &Value) -> bool {
 }
 
 /// The 64-bit integer that a number, a decimal, a date-time or a duration is kept as.
-pub(super) fn magnitude(value: &Value) -> Option<i64> {
+pub fn magnitude(value: &Value) -> Option<i64> {
     match (kind(value), &value.value) {
         (_, ValueKind::Lit(Literal::Long(number))) => Some(*number),
         ("decimal", _) => extension::decimal_units(&extension::spelling(value)?.1),

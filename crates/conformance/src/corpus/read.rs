@@ -13,6 +13,8 @@ use precedent_cedar::syntax::notation::Notation;
 use rayon::prelude::*;
 use serde_json::Value as Json;
 
+use super::provenance::is_generated_test;
+
 /// A test that was read, with the path that its ids start with.
 #[derive(Debug)]
 pub struct Stored {
@@ -81,6 +83,11 @@ pub fn as_written(
         }
         _ => Ok(None),
     }
+}
+
+/// Whether the generator made up every test of a folder or an archive.
+pub fn is_generated(path: &Path) -> bool {
+    list(path).is_ok_and(|(files, listed)| listed.iter().all(|it| is_generated_test(&files, it)))
 }
 
 fn list(path: &Path) -> Result<(Files, Vec<PathBuf>), Diagnostic> {

@@ -11,9 +11,8 @@ use precedent_cedar::formats::written::{Format, Test};
 use rayon::prelude::*;
 
 use super::layout::{self, Member, READING_FOLDER, UPSTREAM_FOLDER};
+use super::provenance::PROVENANCE;
 
-/// Neither JSON nor named in hexadecimal, so that upstream's runners pass it over.
-const PROVENANCE: &str = "corpus-tests/provenance.yaml";
 /// What `triage` writes beside its tests.
 pub const PAGE: &str = "triage.md";
 pub const KNOWN: &str = "known.txt";

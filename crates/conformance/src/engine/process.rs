@@ -11,21 +11,20 @@ use precedent_base::input::limits;
 use precedent_base::system::children::Supervised;
 use precedent_base::system::interrupt;
 
-/// How much of each end of stderr is kept. Far less is shown, so that a value is taken out before
-/// a cut can split it.
-const STDERR_KEPT: usize = 128_000;
+/// How many bytes of each end of stderr are kept. Some languages say first why they crashed, and
+/// some last.
+const STDERR_KEPT: usize = 2_000;
+const LEFT_OUT: &[u8] = "\n[…]\n".as_bytes();
 /// How soon Ctrl-C is noticed.
 const POLL: Duration = Duration::from_millis(50);
 
 /// A running engine. Each pipe has a thread, since any of them can block for ever.
 pub(super) struct Process {
     child: Supervised,
-    messages: Sender<Arc<str>>,
+    messages: Sender<String>,
     lines: Receiver<Vec<u8>>,
     stderr: Arc<Mutex<Vec<u8>>>,
     stderr_reader: JoinHandle<()>,
-    /// The message that it answered last. What it logged about that may reach us after the answer.
-    pub(super) answered: Arc<str>,
 }
 
 impl Process {
@@ -37,14 +36,14 @@ impl Process {
         let (Some(mut stdin), Some(stdout), Some(errors)) = pipes else {
             return Err(io::ErrorKind::BrokenPipe.into());
         };
-        let (messages, to_write) = mpsc::channel::<Arc<str>>();
+        let (messages, to_write) = mpsc::channel::<String>();
         thread::spawn(move || to_write.iter().try_for_each(|it| stdin.write_all(it.as_bytes())));
         let (line_sender, lines) = mpsc::sync_channel(0);
         thread::spawn(move || read_lines(stdout, &line_sender));
         let stderr = Arc::new(Mutex::new(Vec::new()));
         let kept = Arc::clone(&stderr);
         let stderr_reader = thread::spawn(move || keep_both_ends(errors, &kept));
-        Ok(Self { child, messages, lines, stderr, stderr_reader, answered: Arc::default() })
+        Ok(Self { child, messages, lines, stderr, stderr_reader })
     }
 
     /// False if it has ended, or has printed a line that would be taken for the next answer.
@@ -53,9 +52,9 @@ impl Process {
     }
 
     /// The error says what the engine did wrong, as a predicate.
-    pub(super) fn ask(&self, message: &Arc<str>, timeout: Duration) -> Result<Vec<u8>, String> {
+    pub(super) fn ask(&self, message: String, timeout: Duration) -> Result<Vec<u8>, String> {
         // If it has stopped reading, that shows in the reply.
-        let _ = self.messages.send(Arc::clone(message));
+        let _ = self.messages.send(message);
         let started = Instant::now();
         while started.elapsed() < timeout && !interrupt::requested() {
             match self.lines.recv_timeout(POLL.min(timeout)) {
@@ -70,11 +69,10 @@ impl Process {
                 }
             }
         }
-        Err(format!("timed out: it gave no answer in {} s", timeout.as_secs_f64()))
+        Err(format!("timed out after {} s without an answer", timeout.as_secs_f64()))
     }
 
-    pub(super) fn note_answered(&mut self, message: Arc<str>) {
-        self.answered = message;
+    pub(super) fn clear_stderr(&self) {
         self.stderr.lock().unwrap_or_else(PoisonError::into_inner).clear();
     }
 
@@ -124,9 +122,9 @@ fn keep_both_ends(mut stderr: ChildStderr, kept: &Mutex<Vec<u8>>) {
     while let Ok(length @ 1..) = stderr.read(&mut chunk) {
         let mut kept = kept.lock().unwrap_or_else(PoisonError::into_inner);
         kept.extend(&chunk[..length]);
-        if kept.len() > 2 * STDERR_KEPT {
+        if kept.len() > 2 * STDERR_KEPT + LEFT_OUT.len() {
             let end = kept.len() - STDERR_KEPT;
-            kept.drain(STDERR_KEPT..end);
+            kept.splice(STDERR_KEPT..end, LEFT_OUT.iter().copied());
         }
     }
 }

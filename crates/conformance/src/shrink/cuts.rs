@@ -6,9 +6,10 @@ use cedar_policy::PolicySet;
 use precedent_base::input::Span;
 use precedent_cedar::engine::render;
 use precedent_cedar::formats::reference::{self, Verdict};
-use precedent_cedar::formats::written::{Format, Test, Text};
+use precedent_cedar::formats::written::{Format, Request, Test, Text};
 use precedent_cedar::syntax::notation::Notation;
 use precedent_cedar::syntax::outline::{self, Form, Outline, Syntax};
+use serde_json::json;
 
 use super::pieces::{Piece, Pieces};
 use crate::file::{File, replaced};
@@ -30,6 +31,8 @@ pub(super) enum Cut {
     /// Takes an attribute out of the schema, the entities and the context at once.
     Attribute(String),
     Link(usize),
+    /// The request gets a plain principal, action or resource.
+    Uid(usize),
     Schema,
 }
 
@@ -45,6 +48,8 @@ pub(super) fn of(test: &Test) -> Vec<Cut> {
     let schema = Pieces::new(test.schema_text());
     let context = Pieces::new(test.requests.first().map_or("", |request| &request.context));
     cuts.extend(within(File::Policies, policies.items()));
+    // Every later attempt is quicker without them.
+    cuts.extend(within(File::Entities, entities.items()).take(2));
     match test.policies.notation {
         Notation::Json => {
             cuts.push(Cut::Translate);
@@ -65,9 +70,11 @@ pub(super) fn of(test: &Test) -> Vec<Cut> {
             cuts.extend(within(file, pieces.runs()));
         }
         if is_short {
+            cuts.extend(within(file, pieces.shared_letters()));
             cuts.extend(within(file, pieces.strings()));
         }
     }
+    cuts.extend((0..3).map(Cut::Uid));
     cuts
 }
 
@@ -109,7 +116,12 @@ fn simpler(part: &Syntax, text: &str) -> Vec<String> {
 }
 
 impl Cut {
-    /// `verdict` is what Cedar makes of the original. Nothing if the cut changes nothing.
+    /// Whether the cut may lengthen the test, to make way for others.
+    pub(super) fn may_grow(&self) -> bool {
+        matches!(self, Self::Translate | Self::Evaluate { .. })
+    }
+
+    /// `verdict` is what Cedar makes of the original. Nothing if the cut cannot be made.
     pub(super) fn apply(&self, original: &Test, verdict: &Verdict) -> Option<Test> {
         let mut test = original.clone();
         match self {
@@ -121,7 +133,7 @@ impl Cut {
             Self::Evaluate { span, is_constant } => {
                 let expression = &original.policies.text[span.start..span.end];
                 let value = render::cedar(&verdict.as_ref().ok()?.scene.value(expression, 0)?);
-                // Only a shorter text or one that reads no data, or shrinking might never end.
+                // A longer text is worth it only if the data that it reads can then be cut.
                 if *is_constant && value.len() >= expression.len() || value == expression {
                     return None;
                 }
@@ -134,11 +146,13 @@ impl Cut {
                 for request in &mut test.requests {
                     request.context = Pieces::new(&request.context).without_key(name);
                 }
-                if test.size() == original.size() {
-                    return None;
-                }
             }
             Self::Link(index) => drop(test.links.remove(*index)),
+            Self::Uid(position) => {
+                let Request { principal, action, resource, .. } = test.requests.first_mut()?;
+                let (kind, id) = [("User", "u"), ("Action", "a"), ("Doc", "d")][*position];
+                *[principal, action, resource][*position] = json!({ "type": kind, "id": id });
+            }
             Self::Schema => test.schema = None,
         }
         // Each of these must stay a text that a test can hold.

@@ -1,6 +1,8 @@
 //! The pieces that can be cut from Cedar text or JSON. They are found by brackets and separators
 //! alone, so the text need not parse, and what is left keeps its spelling.
 
+use std::collections::BTreeMap;
+
 use precedent_base::input::Span;
 use precedent_cedar::syntax::tokens::tokens;
 
@@ -145,7 +147,7 @@ impl<'t> Pieces<'t> {
         let (mut end, last) = (0, Span::new(self.text.len(), self.text.len()));
         for span in tokens(self.text, 0).map(|(span, _)| span).chain([last]) {
             let gap = &self.text[end..span.start];
-            let plain = if end == 0 {
+            let plain = if end == 0 || span == last && !gap.contains('\n') {
                 ""
             } else if gap.contains('\n') {
                 "\n"
@@ -153,7 +155,7 @@ impl<'t> Pieces<'t> {
                 " "
             };
             let is_plain = gap.strip_prefix('\n').unwrap_or(gap).chars().all(|it| it == ' ');
-            if gap.len() > plain.len() && (end == 0 || !is_plain) {
+            if gap.len() > plain.len() && (plain.is_empty() || !is_plain) {
                 pieces.push((Span::new(end, span.start), plain.to_owned()));
             }
             end = span.end;
@@ -161,18 +163,57 @@ impl<'t> Pieces<'t> {
         pieces
     }
 
-    /// The halves of each string.
+    /// Each string's start and end at every length, and its runs of a few letters.
     pub(super) fn strings(&self) -> Vec<Piece> {
         let mut pieces = Vec::new();
-        for (span, word) in tokens(self.text, 0) {
-            if word.starts_with('"') && word.len() > 3 && word.ends_with('"') {
-                let middle = span.start + word.ceil_char_boundary(word.len() / 2);
-                let halves = [Span::new(span.start + 1, middle), Span::new(middle, span.end - 1)];
-                let halves = halves.into_iter().filter(|half| half.start < half.end);
-                pieces.extend(halves.map(|half| (half, String::new())));
+        for letters in self.letters() {
+            let count = letters.len();
+            let ends = (1..=count).rev().flat_map(|length| [0..length, count - length..count]);
+            let inner = (1..=4).rev().flat_map(|length| {
+                (1..count.saturating_sub(length)).map(move |start| start..start + length)
+            });
+            for run in ends.chain(inner) {
+                pieces.push((letters[run.start].to(letters[run.end - 1]), String::new()));
             }
         }
         pieces
+    }
+
+    /// The text without one letter in any string, for each letter. Two strings that have to match
+    /// cannot be cut one at a time.
+    pub(super) fn shared_letters(&self) -> Vec<Piece> {
+        let mut places: BTreeMap<&str, Vec<Span>> = BTreeMap::new();
+        for letter in self.letters().into_iter().flatten() {
+            places.entry(&self.text[letter.start..letter.end]).or_default().push(letter);
+        }
+        let without = |spans: Vec<Span>| {
+            let whole = spans[0].to(spans[spans.len() - 1]);
+            (whole, spans.windows(2).map(|it| &self.text[it[0].end..it[1].start]).collect())
+        };
+        places.into_values().filter(|spans| spans.len() > 1).map(without).collect()
+    }
+
+    /// The letters of each string. An escape counts as one.
+    fn letters(&self) -> Vec<Vec<Span>> {
+        let mut strings = Vec::new();
+        for (span, word) in tokens(self.text, 0) {
+            let inside = word.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+            let (mut rest, mut start) = (inside.unwrap_or_default(), span.start + 1);
+            let mut letters = Vec::new();
+            while !rest.is_empty() {
+                let length = match rest.as_bytes() {
+                    [b'\\', b'u', b'{', ..] => rest.find('}').map_or(2, |end| end + 1),
+                    [b'\\', b'x', ..] => 4,
+                    [b'\\', ..] => 2,
+                    _ => 1,
+                };
+                let length = rest.ceil_char_boundary(length);
+                letters.push(Span::new(start, start + length));
+                (rest, start) = (&rest[length..], start + length);
+            }
+            strings.push(letters);
+        }
+        strings
     }
 }
 

@@ -1,249 +1,155 @@
 //! Shrinks failures until each of them is put down to a cause.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use foldhash::{HashMap, HashSet};
-use precedent_base::model::{Answer, Expectation};
-use precedent_base::system::progress;
-use precedent_cedar::formats::written::Test;
+use precedent_base::system::{interrupt, progress};
 use rayon::prelude::*;
 
-use super::survey::{Finding, Survey};
+use super::example::Example;
+use super::sign::Evidence;
+use super::survey::{Diagnosis, Finding, Passing};
 use crate::Engine;
-use crate::behaviours::{self, Behaviour, Focus, Topic};
-use crate::corpus::{self, Stored};
-use crate::operators;
-use crate::shrink::Failure;
-use crate::symptom::{Symptom, suspects};
+use crate::corpus::Stored;
+use crate::operation::Traits;
 
-/// Failures that are shrunk side by side. It is fixed, so that the number of threads changes nothing.
-const ROUND: usize = 4;
-/// Of the tests with one symptom, so many are enough to find a suspicious behaviour.
-const MOST_COUNTED: usize = 300;
-/// A sign is trusted at once if at least this share of the tests that show it fail.
-const TRUSTED: f64 = 0.5;
-/// After so many shrunk tests with one cause and symptom, the topic of its first sign is trusted too.
-const CONFIRMATIONS: usize = 3;
-/// After so many shrunk tests with one cause and symptom, the rest of that symptom goes there too.
-const MOST_SHRUNK: usize = 12;
+/// Shrinking stops for a diagnosis after so many failures in a row show no new cause.
+const PATIENCE: usize = 5;
+/// It also stops after so many in all, which bounds the work for an engine that answers at random.
+const MOST_SHRUNK: usize = 40;
 
-/// Failures that seem to come from one bug.
+/// The failures of one cause.
 #[derive(Debug)]
-pub struct Cause {
-    pub summary: String,
+pub(super) struct Group {
+    /// The most harmful of its shrunk failures.
+    pub(super) example: Example,
+    pub(super) others: Vec<Example>,
     /// The ids of the corpus's tests.
-    pub failures: Vec<String>,
-    pub test: Test,
-    /// The id that `test` fails under.
-    pub id: String,
-    /// Nothing if the engine did not fail the test again, which is then left as it was.
-    pub shown: Option<(Expectation, Answer)>,
-    signs: Vec<Sign>,
+    pub(super) failures: Vec<String>,
 }
 
-/// The behaviour that a shrunk test is put down to.
-#[derive(Clone, Debug)]
-struct Sign {
-    symptom: Symptom,
-    behaviour: Behaviour,
-    topic: Topic,
-    /// The share of the tests with the behaviour that fail.
-    precision: f64,
-}
-
-pub(super) fn find(stored: &[Stored], survey: &Survey, engine: &Engine) -> Vec<Cause> {
-    let mut pending: Vec<&Finding> = survey.findings.iter().collect();
-    pending.sort_by_key(|finding| (stored[finding.test].test.size(), finding.test));
-    let mut causes: Vec<Cause> = Vec::new();
-    let bar = progress::bar(pending.len(), "failures sorted");
-    while !pending.is_empty() {
-        let shrink = |finding: &&Finding| {
-            let failure = Failure::of_step(&stored[finding.test].test, finding.step, engine)?;
-            let failure = failure.smallest(engine, &|_| {});
-            let neighbours = failure.passing_neighbours(engine);
-            Some((failure, neighbours))
-        };
-        let chosen = next_round(&pending, survey);
-        let shrunk: Vec<Option<_>> = chosen.par_iter().map(shrink).collect();
-        for (finding, failure) in chosen.into_iter().zip(shrunk) {
-            let Some((failure, neighbours)) = failure else {
-                put_aside(finding, stored, &mut causes, &mut pending);
-                continue;
-            };
-            let observed = observe(&failure);
-            let sign = best_sign(&observed, &finding.symptom, &pending, survey, &neighbours);
-            let known = causes.iter().position(|cause| cause.accounts_for(&sign, &observed));
-            let index = known.unwrap_or(causes.len());
-            if known.is_none() {
-                causes.push(Cause::new(failure, &sign));
-            }
-
-            causes[index].take(finding, sign, &mut pending);
-        }
-        bar.set_position((survey.findings.len() - pending.len()) as u64);
-    }
-    causes.retain(|cause| !cause.failures.is_empty());
-    for cause in &mut causes {
-        cause.failures.sort();
-    }
-    causes.sort_by_key(|cause| Reverse(cause.failures.len()));
-    causes
-}
-
-/// One failure for each of the most common symptoms.
-fn next_round<'f>(pending: &[&'f Finding], survey: &Survey) -> Vec<&'f Finding> {
-    let mut by_symptom: BTreeMap<&Symptom, Vec<&Finding>> = BTreeMap::new();
-    for finding in pending {
-        by_symptom.entry(&finding.symptom).or_default().push(finding);
-    }
-    let mut groups = Vec::from_iter(by_symptom.into_values());
-    groups.sort_by_key(|group| Reverse(group.len()));
-    groups.iter().take(ROUND).map(|group| most_telling(group, survey)).collect()
-}
-
-/// The smallest test with the most suspicious behaviour, so that a rare bug has its turn before a
-/// vague sign can claim its failures.
-fn most_telling<'f>(group: &[&'f Finding], survey: &Survey) -> &'f Finding {
-    let mut failing: HashMap<Behaviour, usize> = HashMap::default();
-    for of_test in group.chunk_by(|a, b| a.test == b.test).take(MOST_COUNTED) {
-        for behaviour in &of_test[0].behaviours {
-            *failing.entry(*behaviour).or_default() += 1;
-        }
-    }
-    let scored = failing.into_iter().map(|(behaviour, failing)| {
-        (score(failing, survey.passing.get(&behaviour).copied().unwrap_or(0)), behaviour)
-    });
-    let best = scored.max_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
-    let has_best =
-        |it: &&&Finding| best.is_some_and(|(_, behaviour)| it.behaviours.contains(&behaviour));
-    group.iter().find(has_best).unwrap_or(&group[0])
-}
-
-/// How well a behaviour marks failures, from the numbers of tests that show it. Precision weighs
-/// most, since a bug that is split in two costs less than one that is hidden in another.
-fn score(failing: usize, passing: usize) -> f64 {
-    failing as f64 * precision(failing, passing).powi(4)
-}
-
-fn precision(failing: usize, passing: usize) -> f64 {
-    failing as f64 / (failing + passing).max(1) as f64
-}
-
-fn observe(failure: &Failure) -> HashMap<Behaviour, Topic> {
-    let Failure { test, verdict, step, case, answer } = failure;
-    let mut observed = behaviours::of_files(test, verdict);
-    let suspects = suspects(case, answer);
-    observed.add(behaviours::of_step(test, verdict, *step, Focus::Suspects(&suspects)));
-    observed.topics
-}
-
-/// It should be seen in many failures, and above all in few tests that pass. The shrunk test's
-/// `neighbours` are such tests too, and a small corpus may have no others.
-fn best_sign(
-    observed: &HashMap<Behaviour, Topic>,
-    symptom: &Symptom,
-    pending: &[&Finding],
-    survey: &Survey,
-    neighbours: &HashMap<Behaviour, usize>,
-) -> Sign {
-    let alike: Vec<_> = pending.iter().filter(|it| it.symptom == *symptom).collect();
-    let mut candidates: Vec<_> = observed.iter().collect();
-    candidates.sort();
-    let mut best = Sign { symptom: symptom.clone(), behaviour: 0, topic: ("", ""), precision: 0.0 };
-    let mut best_score = 0.0;
-    for (&behaviour, &topic) in candidates {
-        let showing = alike.iter().filter(|finding| finding.behaviours.contains(&behaviour));
-        let failing = showing.map(|finding| finding.test).collect::<HashSet<_>>().len();
-        let count =
-            |passing: &HashMap<Behaviour, usize>| passing.get(&behaviour).copied().unwrap_or(0);
-        let passing = count(&survey.passing) + count(neighbours);
-        let (score, precision) = (score(failing, passing), precision(failing, passing));
-        if score > best_score {
-            best_score = score;
-            best = Sign { behaviour, topic, precision, ..best };
-        }
-    }
-    best
-}
-
-/// For a failure that does not come back when its test is run alone.
-fn put_aside(
-    finding: &Finding,
+/// The most harmful first, and then the most common.
+pub(super) fn find(
     stored: &[Stored],
-    causes: &mut Vec<Cause>,
-    pending: &mut Vec<&Finding>,
-) {
-    let summary = format!("{}, but not on a second try", finding.symptom);
-    let index = causes.iter().position(|cause| cause.summary == summary).unwrap_or(causes.len());
-    if index == causes.len() {
-        let test = stored[finding.test].test.clone();
-        let id = format!("{}#{}", corpus::path_of(&test), finding.step.label());
-        causes.push(Cause {
-            summary,
-            failures: Vec::new(),
-            test,
-            id,
-            shown: None,
-            signs: Vec::new(),
-        });
+    findings: Vec<Finding>,
+    passing: &Passing,
+    engine: &Engine,
+) -> Vec<Group> {
+    let bar = progress::bar(findings.len(), "failures sorted");
+    let mut by_diagnosis: BTreeMap<Diagnosis, Vec<Finding>> = BTreeMap::new();
+    for finding in findings {
+        by_diagnosis.entry(finding.diagnosis.clone()).or_default().push(finding);
     }
-    causes[index].take_where(pending, |other| std::ptr::eq(other, finding));
+    let split = |findings: Vec<Finding>| {
+        let count = findings.len();
+        let groups = split(findings, stored, passing, engine);
+        bar.inc(count as u64);
+        groups
+    };
+    let mut found: Vec<Group> =
+        Vec::from_iter(by_diagnosis.into_values()).into_par_iter().flat_map_iter(split).collect();
+    found.sort_by_key(Group::rank);
+    let mut groups = Vec::new();
+    for group in found {
+        merge(&mut groups, group);
+    }
+    groups.sort_by_key(Group::rank);
+    groups
 }
 
-impl Cause {
-    fn new(failure: Failure, sign: &Sign) -> Self {
-        let subject = match sign.topic {
-            ("", _) => String::new(),
-            (first, "") => format!(" [{first}]"),
-            (_, second) if sign.symptom.heading.contains(second) => String::new(),
-            (first, second) => format!(" [{first}: {second}]"),
+/// The causes of the failures that have one diagnosis.
+fn split(
+    mut pending: Vec<Finding>,
+    stored: &[Stored],
+    passing: &Passing,
+    engine: &Engine,
+) -> Vec<Group> {
+    pending.sort_by_key(|finding| (finding.harm, stored[finding.test].test.size(), finding.test));
+    let (mut groups, mut seen_traits, mut fruitless) = (Vec::new(), BTreeSet::new(), 0);
+    let evidence = Evidence::new(&pending, passing);
+    for _ in 0..MOST_SHRUNK {
+        let Some(next) = most_telling(&pending, &evidence, &seen_traits) else { break };
+        let mut finding = pending.remove(next);
+        seen_traits.insert(finding.traits.clone());
+        let (test, mut failures) = (finding.test, std::mem::take(&mut finding.ids));
+        let traits = finding.traits.clone();
+        let Some(example) = Example::new(finding, &stored[test].test, &evidence, engine) else {
+            continue;
         };
-        Self {
-            summary: format!("{}{subject}", sign.symptom),
-            failures: Vec::new(),
-            test: failure.test,
-            id: failure.case.id,
-            shown: Some((failure.case.expect, failure.answer)),
-            signs: Vec::new(),
+        let sign = example.sign.filter(|sign| sign.is_trusted);
+        let is_explained = |other: &mut Finding| match example.diagnosis {
+            Diagnosis::Operation(_) => other.test == test && other.traits == traits,
+            _ => sign.is_some_and(|sign| other.behaviours.contains(&sign.behaviour)),
+        };
+        failures.extend(pending.extract_if(.., is_explained).flat_map(|finding| finding.ids));
+        // Each cut that stands takes the whole time-out.
+        let is_slow =
+            matches!(&example.diagnosis, Diagnosis::Error(it) if it.heading.contains("timed out"));
+        let before = groups.len();
+        merge(&mut groups, Group { example, others: Vec::new(), failures });
+        fruitless = if groups.len() > before { 0 } else { fruitless + 1 };
+        if fruitless == PATIENCE || is_slow || interrupt::requested() {
+            break;
         }
     }
-
-    /// Whether a shrunk test, with this sign and these behaviours, has this cause.
-    fn accounts_for(&self, new: &Sign, observed: &HashMap<Behaviour, Topic>) -> bool {
-        self.signs.iter().any(|sign| {
-            let has_sign = observed.contains_key(&sign.behaviour);
-            if sign.symptom == new.symptom {
-                has_sign || sign.topic == new.topic
-            } else {
-                // A wrong value shows in many ways, depending on what is done with it.
-                let is_same_operation = sign.topic == new.topic
-                    && new.precision >= TRUSTED
-                    && operators::all().any(|operator| operator == sign.topic.0);
-                (has_sign || is_same_operation) && sign.precision >= TRUSTED
-            }
-        })
-    }
-
-    /// Takes a failure that was shrunk, and those that need not be.
-    fn take(&mut self, shrunk: &Finding, sign: Sign, pending: &mut Vec<&Finding>) {
-        self.signs.push(sign.clone());
-        let alike = self.signs.iter().filter(|it| it.symptom == sign.symptom);
-        let count = alike.clone().count();
-        let trusted = alike.filter(|it| it.precision >= TRUSTED);
-        let trusted: Vec<Behaviour> = trusted.map(|it| it.behaviour).collect();
-        let topic = self.signs[0].topic;
-        self.take_where(pending, |other| {
-            let has_sign = trusted.iter().any(|behaviour| other.behaviours.contains(behaviour))
-                || count >= CONFIRMATIONS && other.topics.contains(&topic);
-            std::ptr::eq(other, shrunk)
-                || other.symptom == sign.symptom && (has_sign || count >= MOST_SHRUNK)
-        });
-    }
-
-    fn take_where(&mut self, pending: &mut Vec<&Finding>, is_taken: impl Fn(&Finding) -> bool) {
-        for finding in pending.extract_if(.., |finding| is_taken(finding)) {
-            self.failures.extend(finding.ids.iter().cloned());
+    for finding in pending {
+        // Of equally likely causes, this takes the first.
+        if let Some(group) = groups.iter_mut().rev().max_by_key(|group| group.likeness(&finding)) {
+            group.failures.extend(finding.ids);
         }
+    }
+    groups
+}
+
+/// The position of the failure to shrink next. One with new traits comes first, then the most
+/// harmful, the most suspicious and the smallest. So a rare bug has its turn before a vague sign can
+/// claim its failures.
+fn most_telling(
+    pending: &[Finding],
+    evidence: &Evidence<'_>,
+    seen_traits: &BTreeSet<Traits>,
+) -> Option<usize> {
+    let rank = |finding: &Finding| {
+        // Scores are not negative, so their bits are in their order.
+        let suspicion = evidence.suspicion(&finding.behaviours).to_bits();
+        (seen_traits.contains(&finding.traits), finding.harm, Reverse(suspicion))
+    };
+    (0..pending.len()).min_by_key(|index| rank(&pending[*index]))
+}
+
+/// Adds a group to the one with the same cause, or to the list.
+fn merge(groups: &mut Vec<Group>, mut new: Group) {
+    let has_same_cause =
+        |group: &Group| group.examples().any(|a| new.examples().any(|b| a.has_same_cause(b)));
+    let Some(group) = groups.iter_mut().find(|group| has_same_cause(group)) else {
+        return groups.push(new);
+    };
+    let rank = |it: &Example| (it.state, it.failure.harm(), it.failure.test.size());
+    if rank(&new.example) < rank(&group.example) {
+        std::mem::swap(&mut new.example, &mut group.example);
+    }
+    group.others.push(new.example);
+    group.others.append(&mut new.others);
+    group.failures.append(&mut new.failures);
+}
+
+impl Group {
+    fn examples(&self) -> impl Iterator<Item = &Example> {
+        [&self.example].into_iter().chain(&self.others)
+    }
+
+    fn rank(&self) -> impl Ord + use<> {
+        (self.example.failure.harm(), Reverse(self.failures.len()))
+    }
+
+    /// How much of what marks this cause is in a failure that was not shrunk.
+    fn likeness(&self, finding: &Finding) -> usize {
+        let likeness = |example: &Example| match (&example.sign, &example.operation) {
+            (Some(sign), _) => usize::from(finding.behaviours.contains(&sign.behaviour)),
+            (_, Some(it)) if it.traits.is_subset(&finding.traits) => it.traits.len() + 1,
+            (_, None) => 2,
+            _ => 0,
+        };
+        self.examples().map(likeness).max().unwrap_or(0)
     }
 }

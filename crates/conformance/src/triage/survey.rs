@@ -1,33 +1,63 @@
-//! Runs a whole corpus on an engine, and notes the behaviours of what it fails and what it passes.
+//! Runs a whole corpus on an engine. It diagnoses each failure, and counts the behaviours that pass.
 
 use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
-use precedent_base::input::Diagnostic;
-use precedent_base::system::progress;
-use precedent_cedar::formats::reference::Parsed;
-use precedent_cedar::formats::written::Step;
+use precedent_base::model::{Answer, Case, Name};
+use precedent_base::system::{interrupt, progress};
+use precedent_cedar::formats::reference::{Parsed, Verdict};
+use precedent_cedar::formats::written::{Step, Test};
 use rayon::prelude::*;
 
+use super::category::{Category, essence};
 use crate::Engine;
-use crate::behaviours::{self, Behaviour, Focus, Observed, Topic};
+use crate::behaviours::{self, Behaviour, Focus};
 use crate::corpus::Stored;
+use crate::failure::{self, Harm};
+use crate::operation::{Mistake, Operation, Traits};
 use crate::symptom::{Symptom, suspects};
 
 /// Tests whose behaviours are held in memory at once.
 const TESTS_AT_ONCE: usize = 1024;
+
+/// For each behaviour, how many tests show it in a step that passes.
+pub(super) type Passing = HashMap<Behaviour, usize>;
+
+/// What is known of a failure before it is shrunk.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Diagnosis {
+    /// The engine gets one operation of a condition wrong.
+    Operation(Mistake),
+    /// Its response is wrong, though it is right about each condition by itself.
+    Response,
+    /// It accepts what Cedar refuses, with an error of this category.
+    Accepted(Category),
+    /// It crashes, or refuses what Cedar accepts.
+    Error(Symptom),
+}
+
+impl Diagnosis {
+    /// Whether it is so vague that only the behaviours of the failing tests can tell bugs apart.
+    pub(super) fn needs_sign(&self) -> bool {
+        matches!(self, Self::Response | Self::Error(_))
+    }
+}
 
 /// The steps of one test that fail alike.
 #[derive(Debug)]
 pub(super) struct Finding {
     /// An index into the corpus.
     pub(super) test: usize,
-    /// The first of them.
-    pub(super) step: Step,
+    pub(super) steps: Vec<Step>,
     pub(super) ids: Vec<String>,
-    pub(super) symptom: Symptom,
+    /// The answer to the first step, and its harm.
+    pub(super) answer: Answer,
+    pub(super) harm: Harm,
+    pub(super) diagnosis: Diagnosis,
+    /// Those of a wrong operation, or the error that the engine overlooks.
+    pub(super) traits: Traits,
+    /// Empty unless the diagnosis needs a sign.
     pub(super) behaviours: HashSet<Behaviour>,
-    pub(super) topics: HashSet<Topic>,
 }
 
 /// What an engine made of a corpus, or of some of its tests.
@@ -35,17 +65,8 @@ pub(super) struct Finding {
 pub(super) struct Survey {
     pub(super) asked: usize,
     pub(super) findings: Vec<Finding>,
-    /// For each behaviour, how many tests show it in a step that passes.
-    pub(super) passing: HashMap<Behaviour, usize>,
+    pub(super) passing: Passing,
     pub(super) unchecked: BTreeMap<&'static str, usize>,
-    pub(super) first_error: Option<Diagnostic>,
-}
-
-impl Finding {
-    fn add(&mut self, observed: &Observed) {
-        self.behaviours.extend(observed.topics.keys());
-        self.topics.extend(observed.topics.values());
-    }
 }
 
 impl Survey {
@@ -56,7 +77,11 @@ impl Survey {
             let indexes = start..stored.len().min(start + TESTS_AT_ONCE);
             let survey = |index: usize| {
                 bar.inc(1);
-                Self::of_test(index, &stored[index], engine)
+                if interrupt::requested() {
+                    Self::default()
+                } else {
+                    Self::of_test(index, &stored[index], engine)
+                }
             };
             for one in indexes.into_par_iter().map(survey).collect::<Vec<_>>() {
                 all.add(one);
@@ -70,49 +95,64 @@ impl Survey {
         let all: Vec<usize> = (0..cases.len()).collect();
         let answers = engine.answers_to(test, verdict.as_ref().ok(), &cases, &all);
         let (asked, unchecked) = (answers.given.len(), answers.unchecked);
-        let mut survey = Self { asked, unchecked, ..Self::default() };
-        let of_files = behaviours::of_files(test, &verdict);
-        let mut passing = HashSet::default();
-        let mut last_error = None;
-        for (position, answer) in &answers.given {
-            let (case, step) = (&cases[*position], steps[*position]);
-            if case.expect.mismatch(answer).is_none() {
-                passing
-                    .extend(behaviours::of_step(test, &verdict, step, Focus::Shown).behaviours());
+        if asked == 0 {
+            return Self { unchecked, ..Self::default() };
+        }
+        let of_files = behaviours::of_files(test, &verdict).behaviours();
+        let (mut findings, mut passing) = (Vec::<Finding>::new(), HashSet::default());
+        let mut operations: BTreeMap<Vec<Name>, Option<Operation>> = BTreeMap::new();
+        for (position, answer) in answers.given {
+            let (case, step) = (&cases[position], steps[position]);
+            let shown = |focus| behaviours::of_step(test, &verdict, step, focus).behaviours();
+            if case.expect.mismatch(&answer).is_none() {
+                passing.extend(shown(Focus::Shown));
                 continue;
             }
-            let error = answer.as_ref().err();
-            let is_repeated = error.is_some() && error == last_error;
-            last_error = error;
-            let suspects = suspects(case, answer);
-            let observed = behaviours::of_step(test, &verdict, step, Focus::Suspects(&suspects));
-            match survey.findings.last_mut() {
-                // A crash, or the refusal of a file, fails every step.
-                Some(finding) if is_repeated => {
-                    finding.ids.push(case.id.clone());
-                    finding.add(&observed);
+            let (harm, suspects) = (Harm::of(case, &answer), suspects(case, &answer));
+            // A crash, or the refusal of a file, fails every step.
+            if let (Some(last), Err(error)) = (findings.last_mut(), &answer)
+                && last.answer.as_ref().err() == Some(error)
+            {
+                last.steps.push(step);
+                last.ids.push(case.id.clone());
+                if harm == Harm::Crash {
+                    last.behaviours.extend(shown(Focus::Suspects(&suspects)));
                 }
-                _ => {
-                    let mut finding = Finding {
-                        test: index,
-                        step,
-                        ids: vec![case.id.clone()],
-                        symptom: Symptom::of(case, answer),
-                        behaviours: HashSet::default(),
-                        topics: HashSet::default(),
-                    };
-                    finding.add(&observed);
-                    finding.add(&of_files);
-                    survey.findings.push(finding);
-                }
+                continue;
             }
+            let mut operation = None;
+            if let (true, Step::Request(request), Ok(parsed)) =
+                (harm.is_of_evaluation(), step, &verdict)
+            {
+                // Requests that fail in the same policies nearly always do so for the same reason.
+                let find = || Operation::find(test, parsed, request, &suspects, engine);
+                operation.clone_from(operations.entry(suspects.clone()).or_insert_with(find));
+            }
+            let (diagnosis, traits) = match operation {
+                Some(found) => (Diagnosis::Operation(found.mistake), found.traits),
+                None => diagnose(test, &verdict, step, case, &answer),
+            };
+            let mut behaviours = HashSet::default();
+            if diagnosis.needs_sign() {
+                behaviours = &shown(Focus::Suspects(&suspects)) | &of_files;
+            }
+            let (steps, ids) = (vec![step], vec![case.id.clone()]);
+            findings.push(Finding {
+                test: index,
+                steps,
+                ids,
+                answer,
+                harm,
+                diagnosis,
+                traits,
+                behaviours,
+            });
         }
-        if asked > 0 && survey.findings.is_empty() {
-            passing.extend(of_files.behaviours());
+        if !findings.iter().any(|it| it.diagnosis.needs_sign()) {
+            passing.extend(of_files);
         }
-        survey.passing = passing.into_iter().map(|behaviour| (behaviour, 1)).collect();
-        survey.first_error = last_error.cloned();
-        survey
+        let passing = passing.into_iter().map(|behaviour| (behaviour, 1)).collect();
+        Self { asked, findings, passing, unchecked }
     }
 
     fn add(&mut self, other: Self) {
@@ -124,6 +164,27 @@ impl Survey {
         for (what, count) in other.unchecked {
             *self.unchecked.entry(what).or_default() += count;
         }
-        self.first_error = self.first_error.take().or(other.first_error);
+    }
+}
+
+/// The diagnosis and the traits of a failure that is not put down to an operation.
+fn diagnose(
+    test: &Test,
+    verdict: &Verdict,
+    step: Step,
+    case: &Case,
+    answer: &Answer,
+) -> (Diagnosis, Traits) {
+    let harm = Harm::of(case, answer);
+    if harm.is_of_evaluation() {
+        return (Diagnosis::Response, Traits::new());
+    }
+    match failure::refusal(verdict, step, case, answer) {
+        Some(refusal) if harm == Harm::AcceptsInvalid => {
+            let is_link = |id: &Name| test.links.iter().any(|link| link.new_id == *id);
+            let category = Category::of(&refusal, test, suspects(case, answer).iter().any(is_link));
+            (Diagnosis::Accepted(category), [essence(&refusal.message)].into())
+        }
+        _ => (Diagnosis::Error(Symptom::of(case, answer)), Traits::new()),
     }
 }
