@@ -28,6 +28,9 @@ pub(crate) trait Mutate: Prove {
     type Edit: Send + Sync;
     type Proof: Proof;
 
+    /// How many tests one fixture can hold.
+    const MOST_TESTS: usize = usize::MAX;
+
     fn mutants(&self) -> Vec<Mutant>;
 
     /// Whether mutants and edits of these policies are good for the other as well.

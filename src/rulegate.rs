@@ -50,6 +50,8 @@ impl Mutate for Manifest {
     type Edit = Edit;
     type Proof = Proof;
 
+    const MOST_TESTS: usize = precedent_rulegate::MOST_TESTS;
+
     fn mutants(&self) -> Vec<Mutant> {
         mutants::list(self)
     }

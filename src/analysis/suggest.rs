@@ -24,6 +24,8 @@ pub(crate) struct Suggestions {
     pub(crate) text: String,
     pub(crate) tests: usize,
     pub(crate) kills: usize,
+    /// The survivors whose tests did not fit in the file.
+    pub(super) left_out: usize,
 }
 
 /// A mutant that no test notices.
@@ -34,7 +36,7 @@ pub(super) struct Survivor<P: Mutate> {
 
 impl Suggestions {
     pub(super) fn none(path: &Path) -> Self {
-        Self { path: path.to_owned(), text: String::new(), tests: 0, kills: 0 }
+        Self { path: path.to_owned(), text: String::new(), tests: 0, kills: 0, left_out: 0 }
     }
 }
 
@@ -55,6 +57,7 @@ pub(super) fn choose<P: Mutate>(
         (0..survivors.len()).filter(|it| kills(policies, &survivors[*it].edit, request)).collect()
     };
     let mut chosen = cover(examples.par_iter().map(killed_by).collect());
+    let too_many = chosen.split_off(chosen.len().min(P::MOST_TESTS));
     let mutant_of = |example: usize| &survivors[examples[example].0].mutant;
     chosen.sort_by_cached_key(|(example, _)| {
         let mutant = mutant_of(*example);
@@ -76,6 +79,7 @@ pub(super) fn choose<P: Mutate>(
         text: format!("{HEADER}{}", policies.fixture_for(path, &tests)),
         tests: tests.len(),
         kills: chosen.iter().map(|(_, kills)| kills).sum(),
+        left_out: too_many.iter().map(|(_, kills)| kills).sum(),
     }
 }
 

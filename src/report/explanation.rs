@@ -33,7 +33,7 @@ impl Report for Explained {
                 diagnostics::rulegate_errors(&mut screen.err, heading, &[], &errors);
             }
             Err(errors) => diagnostics::errors(&mut screen.err, errors.iter()),
-            Ok(test) if is_rulegate => rulegate_decision(&mut screen.out, test),
+            Ok(test) if is_rulegate => rulegate_decision(&mut screen.out, test, screen.verbosity),
             Ok(test) => {
                 let names = self.info.as_ref().map(|info| info.short_names.clone());
                 cedar_decision(screen, test, &names.unwrap_or_default());
@@ -47,8 +47,8 @@ impl Report for Explained {
     }
 }
 
-/// In RuleGate's layout.
-fn rulegate_decision(lines: &mut Lines, test: &ExplainedTest) {
+/// In RuleGate's layout, which names no condition. `--verbose` adds them.
+fn rulegate_decision(lines: &mut Lines, test: &ExplainedTest, verbosity: Verbosity) {
     let decision = &test.decision;
     lines.line(format!("Decision: {}", decision.outcome.name()));
     lines.line(format!("Policy: {}", decision.policy.as_deref().unwrap_or("<no matching policy>")));
@@ -61,6 +61,11 @@ fn rulegate_decision(lines: &mut Lines, test: &ExplainedTest) {
         lines.gap();
         lines.line("Requirements:");
         notes::requirement(lines, root, 2);
+        if verbosity == Verbosity::Verbose {
+            lines.gap();
+            lines.line("Conditions:");
+            notes::every_condition(lines, root);
+        }
     }
 }
 

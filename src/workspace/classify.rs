@@ -40,7 +40,7 @@ pub(super) fn file(files: &Files, path: &Path, syntax: Syntax) -> Format {
     match files.read(path) {
         Ok(source) => text(&source, syntax),
         Err(error) => match &error {
-            ReadError::Encoding(_, source) if Guess::CedarFixture.fits(&source.text) => {
+            ReadError::Encoding(_, source) if may_be_cedar_fixture(source) => {
                 Format::Damaged(Damage::Cedar(error.about(Category::Fixture, path)))
             }
             _ => Format::Damaged(Damage::Unreadable(error)),
@@ -67,7 +67,7 @@ pub(super) fn text(source: &Arc<Source>, syntax: Syntax) -> Format {
     }
     let document = match Document::yaml(source) {
         Ok(document) => document,
-        Err(error) if Guess::CedarFixture.fits(&source.text) => {
+        Err(error) if may_be_cedar_fixture(source) => {
             let error = error.about(Category::Fixture, Code::YamlInvalid);
             return Format::Damaged(Damage::Cedar(error));
         }
@@ -76,9 +76,22 @@ pub(super) fn text(source: &Arc<Source>, syntax: Syntax) -> Format {
     match FileKind::of(&document) {
         FileKind::RuleGateFixture => Format::RuleGateFixture(document),
         FileKind::RuleGateManifest => Format::Manifest(document),
+        _ if has_manifest_name(&source.path) && document.root().written("tests").is_none() => {
+            Format::Manifest(document)
+        }
         FileKind::CedarFixture => Format::CedarFixture(document),
         _ => Format::Other(document),
     }
+}
+
+/// For a file that cannot be parsed.
+fn may_be_cedar_fixture(source: &Source) -> bool {
+    Guess::CedarFixture.fits(&source.text) && !has_manifest_name(&source.path)
+}
+
+/// RuleGate takes a file of this name for a manifest, however wrong its content is.
+fn has_manifest_name(path: &Path) -> bool {
+    paths::ends_with(path, &["rulegate.yaml", "rulegate.yml"])
 }
 
 /// What a file that a search came across holds, unless a glance shows that it is none of ours.
@@ -115,7 +128,7 @@ pub(super) fn found(files: &Files, path: &Path) -> Option<Format> {
 }
 
 pub(super) fn is_manifest(files: &Files, path: &Path) -> bool {
-    if paths::ends_with(path, &["rulegate.yaml", "rulegate.yml"]) {
+    if has_manifest_name(path) {
         return true;
     }
     paths::is_yaml(path)

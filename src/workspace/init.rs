@@ -88,7 +88,11 @@ impl Initialised {
             return self.write_starter(options);
         }
 
-        let targets = targets::choose(folder, &found.plans, &manifests);
+        let targets = match &found.plans[..] {
+            // The user has named both the policies and the folder.
+            [_] if !given.policies.is_empty() => vec![folder.join(DEFAULT_FIXTURE)],
+            plans => targets::choose(folder, plans, &manifests),
+        };
         let (for_plans, for_manifests) = targets.split_at(found.plans.len());
         let cedar =
             found.plans.into_par_iter().zip(for_plans).map(|(plan, target)| {

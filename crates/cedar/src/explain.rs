@@ -15,6 +15,7 @@ use crate::engine::request::Request;
 use crate::engine::scope::{ACTION, Lineages};
 use crate::engine::trace::{self, Steps};
 use crate::official::{EntityType, EvaluationError, Evaluator, SlotEnv};
+use crate::syntax::hints;
 use crate::syntax::outline::{Form, Outline, ScopePart, Syntax, token_from};
 
 pub fn explain(policies: &PolicySet, request: &Request, focus: Focus<'_>) -> Vec<PolicyNote> {
@@ -148,6 +149,7 @@ impl Evaluated<'_> {
             result,
             stopped_it: self.steps.result != Truth::True && self.steps.decisive.contains(&index),
             error: failure.as_ref().map(Failure::describe),
+            fix: failure.as_ref().map(|failure| failure.fix(self.source.slice(span))),
             full_error: failure.and_then(Failure::in_full),
             slots,
             values: Private::new(values),
@@ -261,6 +263,34 @@ impl Failure {
         match self {
             Self::NotBoolean => "the result is not a boolean".into(),
             Self::Error(error) => describe(error),
+        }
+    }
+
+    /// What to do about it. `has` mends only a missing attribute.
+    fn fix(&self, condition: &str) -> &'static str {
+        let Self::Error(error) = self else { return "compare the value with something" };
+        match &**error {
+            EvaluationError::EntityAttrDoesNotExist(_)
+            | EvaluationError::RecordAttrDoesNotExist(_) => {
+                "give the request what the failing policy reads, or guard it with `has`"
+            }
+            EvaluationError::EntityDoesNotExist(_) => {
+                "add the entity that the failing policy reads"
+            }
+            EvaluationError::TypeError(_) => {
+                let message = error.to_string();
+                if message.contains("expected set, got string") && condition.contains(".contains") {
+                    hints::CONTAINS_IS_FOR_SETS
+                } else if message.contains("entity") && condition.contains(" in ") {
+                    hints::IN_IS_FOR_ENTITIES
+                } else {
+                    "the policy uses the value as another type than it has; correct one of the two"
+                }
+            }
+            EvaluationError::IntegerOverflow(_) => {
+                "check the operands' range before the arithmetic"
+            }
+            _ => "correct the value, or the condition that fails on it",
         }
     }
 

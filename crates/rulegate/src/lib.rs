@@ -10,7 +10,8 @@ pub use analysis::lint::RULES;
 pub use analysis::search::Proof;
 pub use analysis::write::{starter_fixture, test_entry};
 pub use load::fixture::{
-    fixture_is_not_yaml, fixture_is_unreadable, manifest_path as manifest_of, read_request,
+    MOST_TESTS, fixture_is_not_yaml, fixture_is_unreadable, manifest_path as manifest_of,
+    read_request,
 };
 pub use load::manifest::Manifest;
 pub use load::suite::load;

@@ -155,10 +155,13 @@ fn add_suggestions<P: Mutate>(
             elsewhere += own.killable.len();
         }
     }
-    if elsewhere > 0 {
-        let message = format!(
-            "{elsewhere} survivor(s) need tests in other projects, and one fixture tests one project"
-        );
+    let left_out = std::mem::take(&mut suggestions.left_out);
+    let reasons = [
+        (elsewhere, "need tests in other projects, and one fixture tests one project".to_owned()),
+        (left_out, format!("got no test, since a fixture holds at most {} tests", P::MOST_TESTS)),
+    ];
+    for (count, reason) in reasons.into_iter().filter(|(count, _)| *count > 0) {
+        let message = format!("{count} survivor(s) {reason}");
         mutation.warnings.push(
             partial(message).help("run `--suggest` again, with the new fixture among the tests"),
         );

@@ -35,11 +35,25 @@ pub(in crate::report) fn requirement(lines: &mut Lines, note: &RequirementNote, 
 pub(super) fn deciding_conditions(lines: &mut Lines, root: &RequirementNote) {
     let deciding = root.deciding();
     for note in deciding.iter().take(MOST_LISTED) {
-        lines.line(format!("    {}: `{}` {}", note.place, one_line(&note.text), note.verdict()));
+        lines.line(format!("    {}", verdict_at_line(note)));
     }
     if deciding.len() > MOST_LISTED {
         lines.line(format!("    and {} more", deciding.len() - MOST_LISTED));
     }
+}
+
+/// Each RuleGate condition that was evaluated, at its line.
+pub(in crate::report) fn every_condition(lines: &mut Lines, note: &RequirementNote) {
+    if note.children.is_empty() {
+        lines.line(format!("  {}", verdict_at_line(note)));
+    }
+    for child in &note.children {
+        every_condition(lines, child);
+    }
+}
+
+fn verdict_at_line(note: &RequirementNote) -> String {
+    format!("{}: `{}` {}", note.place, one_line(&note.text), note.verdict())
 }
 
 pub(in crate::report) fn condition(lines: &mut Lines, note: &ConditionNote) {

@@ -32,9 +32,12 @@ pub(super) fn page(replay: &Replay) -> Option<String> {
             "Each group lists its principals, up to {MOST_AFFECTED}, with one request of each. {}",
             wording::EVERY_RECORD
         );
-        page.note(Tone::Plain, &listed);
+        page.note(Tone::Plain, listed);
         if tally.groups.iter().any(|group| group.count > group.affected.len()) {
-            page.search_caveat(format!("Not every changed request is on this page. {listed}"));
+            page.search_caveat(format!(
+                "Not every changed request is on this page. {}",
+                wording::EVERY_RECORD
+            ));
         }
     }
     page.diagnostics(&replay.errors, &replay.info.warnings);
@@ -58,8 +61,9 @@ pub(super) fn page(replay: &Replay) -> Option<String> {
 }
 
 fn figures(page: &mut Page, counts: &Counts) {
-    page.figure("Gained", counts.gained, &format!("and maybe {} more", counts.maybe_gained));
-    page.figure("Lost", counts.lost, &format!("and maybe {} more", counts.maybe_lost));
+    let maybe = |count| if count == 0 { String::new() } else { format!("and maybe {count} more") };
+    page.figure("Gained", counts.gained, &maybe(counts.maybe_gained));
+    page.figure("Lost", counts.lost, &maybe(counts.maybe_lost));
     page.figure("Unknown", counts.unknown, "may change either way");
     page.figure(
         "Unchanged",

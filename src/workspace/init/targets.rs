@@ -1,4 +1,4 @@
-//! Chooses where each of several fixtures goes.
+//! Chooses where each fixture goes.
 
 use std::path::{Path, PathBuf};
 
@@ -9,15 +9,16 @@ use crate::workspace::DEFAULT_FIXTURE;
 
 /// A path in `folder` for the fixture of each Cedar project, and then of each manifest.
 pub(super) fn choose(folder: &Path, plans: &[Plan], manifests: &[PathBuf]) -> Vec<PathBuf> {
-    if plans.len() + manifests.len() == 1 {
-        return vec![folder.join(DEFAULT_FIXTURE)];
-    }
     let mut homes: Vec<(PathBuf, String)> = Vec::new();
     for plan in plans {
         let name = plan.store_name().map_or(name(plan.main_file()), |it| name(Path::new(it)));
         homes.push((home(plan, plans, folder), name));
     }
     homes.extend(manifests.iter().map(|path| (paths::folder_of(path).to_owned(), name(path))));
+    if let [(home, _)] = &homes[..] {
+        let own = if is_folder_of_its_own(home, folder) { home } else { folder };
+        return vec![own.join(DEFAULT_FIXTURE)];
+    }
     let mut targets: Vec<PathBuf> = Vec::new();
     for (index, (home, name)) in homes.iter().enumerate() {
         // The default name is for a folder's only project, or the original of some near-copies.
@@ -38,6 +39,14 @@ pub(super) fn choose(folder: &Path, plans: &[Plan], manifests: &[PathBuf]) -> Ve
         targets.push(target);
     }
     targets
+}
+
+/// Whether the only project is one part of a larger repository, as `authz` is beside `app`.
+/// A `policies` folder is just a part of the project.
+fn is_folder_of_its_own(home: &Path, folder: &Path) -> bool {
+    let mut beside = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    !home.ends_with("policies")
+        && beside.any(|path| path.is_dir() && !paths::is_hidden(&path) && !home.starts_with(&path))
 }
 
 fn name(file: &Path) -> String {

@@ -1,8 +1,11 @@
 //! `access`: lists who may do what, and gathers what that list rests on.
 
-use precedent_base::input::{Document, ErrorList, Private, paths};
+use std::collections::BTreeSet;
+
+use precedent_base::input::{Category, Code, Diagnostic, Document, ErrorList, Private, paths};
 use precedent_base::model::FileInfo;
 use precedent_cedar::engine::project::Project;
+use precedent_cedar::official::EntityUID;
 
 use super::project::{self, cedar_project, context_flag, without_place};
 use crate::cedar::analysis::questions::access::axes::Selection;
@@ -65,6 +68,8 @@ fn list(
     let grants = grants(project, selection, context).map_err(|errors| errors.map(without_place))?;
     info.warnings.extend(grants.warnings.iter().cloned());
 
+    info.warnings.extend(missing_groups(project));
+
     let mut given = Vec::new();
     for (key, value) in context.into_iter().flat_map(|context| context.pairs()) {
         given.push((key.raw_text().to_owned(), Private::new(value.source_text().to_owned())));
@@ -84,4 +89,33 @@ fn list(
         link_count: has_templates.then_some(link_count),
         has_schema: project.schema.is_some(),
     })
+}
+
+/// Warns of parents that the entities name but do not list. Their own groups are then unknown.
+fn missing_groups(project: &Project) -> Option<Diagnostic> {
+    const MOST_NAMED: usize = 5;
+    let store = &project.store;
+    let parents = store.all.iter().flat_map(|entity| entity.parents());
+    let mut missing: BTreeSet<&EntityUID> =
+        parents.filter(|uid| !uid.is_action() && store.get(uid).is_none()).collect();
+    if let Some(schema) = project.data_schema() {
+        let groups: Vec<_> = schema.declared().entity_type_names().collect();
+        missing.retain(|uid| groups.iter().any(|it| schema.may_be_in(uid.entity_type(), it)));
+    } else {
+        // Without a schema, a group that a policy names is often not listed on purpose.
+        for uid in project.policies.named_entities() {
+            missing.remove(&uid);
+        }
+    }
+    let mut names: Vec<String> =
+        missing.iter().take(MOST_NAMED).map(|it| format!("`{it}`")).collect();
+    if missing.len() > MOST_NAMED {
+        names.push(format!("and {} more", missing.len() - MOST_NAMED));
+    }
+    if names.is_empty() {
+        return None;
+    }
+    let message = format!("the entities name parents that they do not list: {}", names.join(", "));
+    let help = "add them with their own parents; until then, grants through those are missing";
+    Some(Diagnostic::warning(Category::Entities, Code::UnknownParent, message).help(help))
 }

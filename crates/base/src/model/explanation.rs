@@ -60,6 +60,8 @@ pub struct ConditionNote {
     /// Whether this result is one that kept the policy from applying.
     pub stopped_it: bool,
     pub error: Option<String>,
+    /// What to do about the error.
+    pub fix: Option<&'static str>,
     /// The engine's own words for the error, which may quote a value.
     pub full_error: Option<Private<String>>,
     /// A link's value for a slot, which is policy text.

@@ -132,9 +132,8 @@ fn read(
     let mut shared = Shared::new(&loaded, &fields, &inline, is_whole, &mut entity_problems);
     let mut project = shared.project.clone();
     project.fixture = Some(Arc::clone(&document.source.path));
-    if options.purpose == Purpose::Policies {
-        project.unread_entities = entity_problems.errors.into_iter().next();
-    } else {
+    project.unread_entities = entity_problems.errors.first().cloned();
+    if options.purpose != Purpose::Policies {
         problems.absorb(entity_problems);
         shared.read_defaults(&fields, options.purpose, problems);
         project.default_context = shared

@@ -6,6 +6,8 @@ use super::tokens::tokens;
 
 pub const IN_IS_FOR_ENTITIES: &str =
     "`in` is only for entities; to look for another value in a set, write `set.contains(value)`";
+pub const CONTAINS_IS_FOR_SETS: &str =
+    "`contains` is only for sets; to look inside a string, write `text like \"*part*\"`";
 pub const OFFSET_HAS_NO_COLON: &str = "Cedar writes an offset without a colon, as in `+0530`";
 
 /// Advice on an error that Cedar reports at an offset of a text.
@@ -24,6 +26,8 @@ pub(super) fn advice(message: &str, text: &str, offset: usize) -> Option<&'stati
         )
     } else if after.starts_with("${") {
         Some("give this name a value under the fixture's `variables`")
+    } else if message.contains("expected Set<") && message.ends_with("but saw String") {
+        Some(CONTAINS_IS_FOR_SETS)
     } else if message.contains("empty set literals") {
         Some("to test for an empty set, write `set.isEmpty()`")
     } else if is_temporal(before, after) {
@@ -32,9 +36,22 @@ pub(super) fn advice(message: &str, text: &str, offset: usize) -> Option<&'stati
         && tokens(after, 0).take(3).any(|(_, it)| has_offset_colon(it))
     {
         Some(OFFSET_HAS_NO_COLON)
+    } else if has_if_as_operand(before, after) {
+        Some("an `if` after an operator needs parentheses, as in `a && (if b then c else d)`")
     } else {
         None
     }
+}
+
+/// Cedar reads such an `if` as a name, and so complains about it or about what follows on its line.
+fn has_if_as_operand(before: &str, after: &str) -> bool {
+    const OPERATORS: [&str; 13] =
+        ["&&", "||", "!", "==", "!=", "<", "<=", ">", ">=", "+", "-", "*", "in"];
+    // The operator may end the line above.
+    let start = before.rmatch_indices('\n').nth(1).map_or(0, |(offset, _)| offset);
+    let words: Vec<&str> =
+        tokens(before, start).chain(tokens(after, 0).take(1)).map(|it| it.1).collect();
+    words.windows(2).any(|pair| OPERATORS.contains(&pair[0]) && pair[1] == "if")
 }
 
 fn is_temporal(before: &str, after: &str) -> bool {

@@ -14,7 +14,6 @@ use crate::engine::requirement::{
     Holder, Kind, Leaf, Operand, Operator, Policy, Request, Requirement, spelling,
 };
 use crate::engine::value::{VALUE_TYPES, Value};
-use crate::load::fixture::MOST_TESTS;
 use crate::load::manifest::Manifest;
 
 /// For each policy, a request that it allows and one that has nothing to show.
@@ -75,7 +74,7 @@ pub fn fixture(manifest: &Manifest, path: &Path, tests: &[NewTest<'_, Request>])
         format!("manifest: {}", scalar(&manifest_path)),
         "\ntests:".into(),
     ];
-    for test in tests.iter().take(MOST_TESTS) {
+    for test in tests {
         let entry = test_entry(manifest, &test.id, Some(&test.description), test.request);
         lines.extend(entry.lines().map(|line| format!("  {line}")));
         lines.push(String::new());

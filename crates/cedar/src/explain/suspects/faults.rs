@@ -5,10 +5,11 @@ use precedent_base::model::{
 };
 
 use crate::engine::expression::truth;
+use crate::engine::host::{Host, Results};
 use crate::engine::policies::PolicySet;
 use crate::engine::policy::Policy;
 use crate::engine::request::Request;
-use crate::engine::scope::Lineages;
+use crate::engine::scope::{ACTION, Lineages};
 use crate::engine::trace;
 use crate::official::Evaluator;
 
@@ -78,32 +79,38 @@ fn observe_within(
     most_parts: usize,
 ) -> Observation {
     let (hits, misses) = evaluate(policies, test.request, most_parts);
-    let passes = meets(test.expect, hits.iter().copied());
+    let meets = |hits: &mut dyn Iterator<Item = Hit<'_>>| {
+        test.expect.mismatch(&Ok(decision(policies.host, test.request, hits))).is_none()
+    };
+    let passes = meets(&mut hits.iter().copied());
     let mut faults = Vec::new();
     let statement = |hit: &Hit<'_>| policies.all[hit.index].statement;
     // The links of a template share its faults, so they are corrected together.
     for own in hits.chunk_by(|a, b| statement(a) == statement(b)) {
         let Some(applied) = own.iter().find(|hit| hit.result == Truth::True) else { continue };
         let rest = || hits.iter().copied().filter(|hit| statement(hit) != statement(applied));
-        if meets(test.expect, rest()) != passes {
+        if meets(&mut rest()) != passes {
             faults.push((applied.index, Fault::TooWide));
         }
         let effect = if applied.effect == Effect::Permit { Effect::Forbid } else { Effect::Permit };
-        if meets(test.expect, rest().chain(own.iter().map(|hit| Hit { effect, ..*hit }))) != passes
-        {
+        if meets(&mut rest().chain(own.iter().map(|hit| Hit { effect, ..*hit }))) != passes {
             faults.push((applied.index, Fault::WrongEffect));
         }
     }
     for Miss { index, parts } in misses {
         let policy = &policies.all[index];
         let hit = Hit { index, id: &policy.id, effect: policy.effect, result: Truth::True };
-        if meets(test.expect, hits.iter().copied().chain([hit])) != passes {
+        if meets(&mut hits.iter().copied().chain([hit])) != passes {
             faults.push((index, Fault::TooNarrow { part: parts[0] }));
         }
     }
     let mut observation = Observation { passes, faults, involved: Vec::new() };
     if !passes {
-        observation.add_named(policies, test.expect, &decision(hits.iter().copied()));
+        observation.add_named(
+            policies,
+            test.expect,
+            &decision(policies.host, test.request, hits.iter().copied()),
+        );
     }
     observation
 }
@@ -185,23 +192,16 @@ fn clause_results(policies: &PolicySet, policy: &Policy, evaluator: &Evaluator<'
     }
 }
 
-fn meets<'p>(expect: &Expectation, hits: impl Iterator<Item = Hit<'p>>) -> bool {
-    expect.mismatch(&Ok(decision(hits))).is_none()
-}
-
-fn decision<'p>(hits: impl Iterator<Item = Hit<'p>>) -> Decision {
-    let (mut permits, mut forbids, mut errors) = (Vec::new(), Vec::new(), Vec::new());
-    for hit in hits {
-        match (hit.result, hit.effect) {
-            (Truth::Error, _) => errors.push(hit.id.clone()),
-            (_, Effect::Permit) => permits.push(hit.id.clone()),
-            (_, Effect::Forbid) => forbids.push(hit.id.clone()),
-        }
-    }
-    let is_allowed = forbids.is_empty() && !permits.is_empty();
+/// The host's response, if these policies apply or fail to evaluate.
+fn decision<'p>(host: Host, request: &Request, hits: impl Iterator<Item = Hit<'p>>) -> Decision {
+    let hits: Vec<Hit<'_>> = hits.collect();
+    let results = Results::of(hits.iter().map(|hit| (hit.effect, hit.result)));
+    let determining = host.determining(&request.scope[ACTION], results);
+    let reasons = hits.iter().filter(|hit| hit.result == Truth::True && hit.effect == determining);
+    let errors = hits.iter().filter(|hit| hit.result == Truth::Error);
     Decision {
-        reasons: Reasons::set(if is_allowed { permits } else { forbids }),
-        errors: Errors::Named(Reasons::set(errors)),
-        ..Decision::of(Outcome::allow_if(is_allowed))
+        reasons: Reasons::set(reasons.map(|hit| hit.id.clone())),
+        errors: Errors::Named(Reasons::set(errors.map(|hit| hit.id.clone()))),
+        ..Decision::of(Outcome::allow_if(determining == Effect::Permit))
     }
 }

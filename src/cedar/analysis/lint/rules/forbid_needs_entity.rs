@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use precedent_base::input::Code;
-use precedent_base::model::{Effect, Level, Outcome, Rule, Search, Truth};
+use precedent_base::model::{Effect, Level, Name, Outcome, Rule, Search, Truth};
 use precedent_cedar::engine::expression;
 use precedent_cedar::engine::expression::owner_of;
 use precedent_cedar::engine::policy::Policy;
@@ -30,13 +30,17 @@ const MOST_PERMITS: usize = 12;
 
 pub(super) fn check(linter: &Linter<'_>) -> Vec<Finding> {
     let report = |forbid: &&Policy| {
-        let (name, request) = let_through(linter, forbid).pop_first()?;
-        let message = format!(
+        let (name, (request, template)) = let_through(linter, forbid).pop_first()?;
+        let mut message = format!(
             "if the `{name}` that `{}` reads is not loaded, Cedar skips the forbid",
             forbid.id
         );
+        let mut example = format!("allows {}, without that `{name}`", request.names());
+        if let Some(template) = template {
+            message += &format!(", and a link of `{template}` can then allow the request");
+            example += &format!(", once `{template}` is linked to them");
+        }
         let help = "have the application deny a request whose entities are missing, or whose response has errors";
-        let example = format!("allows {}, without that `{name}`", request.names());
         // One change to the application mends them all.
         Some(linter.finding(forbid, message).help(help).example(example).mistake("not loaded"))
     };
@@ -44,7 +48,11 @@ pub(super) fn check(linter: &Linter<'_>) -> Vec<Finding> {
 }
 
 /// Requests that the forbid denies, and that are allowed without an entity that it reads, by that entity's type.
-fn let_through(linter: &Linter<'_>, forbid: &Policy) -> BTreeMap<EntityType, Request> {
+/// Each comes with the template that must be linked for that, if the listed policies are not enough.
+fn let_through(
+    linter: &Linter<'_>,
+    forbid: &Policy,
+) -> BTreeMap<EntityType, (Request, Option<Name>)> {
     // Most applications build the principal and the resource for each request, and can only forget
     // the entities that those refer to. Tests on a list of entities suggest that they are looked up.
     let entities = &linter.finder.project.store.all;
@@ -86,7 +94,12 @@ fn let_through(linter: &Linter<'_>, forbid: &Policy) -> BTreeMap<EntityType, Req
             if without.result(forbid) == Truth::Error
                 && linter.finder.project.host().decide(&all, &without).outcome == Outcome::Allow
             {
-                found.entry(uid.entity_type().clone()).or_insert_with(|| request.clone());
+                let is_denied =
+                    linter.policies.as_they_are().decide(&without).outcome != Outcome::Allow;
+                let needed =
+                    linter.linkable().find(|it| is_denied && without.result(it) == Truth::True);
+                let example = (request.clone(), needed.map(|template| template.id.clone()));
+                found.entry(uid.entity_type().clone()).or_insert(example);
             }
         }
         if !found.is_empty() || read.is_empty() {
