@@ -19,6 +19,8 @@ mod query;
 pub mod replacement;
 mod solve;
 mod symcc;
+#[cfg(test)]
+mod tests;
 
 pub use cvc5::Solver;
 pub use proof::{Assumption, Proof};

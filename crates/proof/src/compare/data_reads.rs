@@ -46,8 +46,6 @@ impl ChangedData {
                 changed.groups.extend(versions.iter().flat_map(|it| it.groups(action)));
             }
         }
-        // A group that is no action may be in anything in production.
-        changed.parents |= changed.groups.iter().any(|group| !group.is_action());
         changed
     }
 
