@@ -4,6 +4,8 @@
 //! `PRECEDENT_PAIRS=5000 cargo test no_proof_is_false -- --include-ignored --nocapture` tries more
 //! pairs, one for each seed from `PRECEDENT_SEED` on, and prints a count of the verdicts.
 
+mod kernel;
+
 use std::cell::Cell;
 use std::collections::BTreeMap;
 
