@@ -102,3 +102,42 @@ fn links_lead_to_files_and_headings() {
         }
     }
 }
+
+/// `BLESS=1` rewrites the tables.
+#[test]
+fn the_lint_page_lists_the_rules_of_the_registry() {
+    const HEADER: &str = "| Code | Level | Finding | Usual fix |\n|---|---|---|---|\n";
+    let sarif = Project::new().run("lint --format sarif").stdout;
+    let sarif: serde_json::Value = serde_json::from_str(&sarif).unwrap();
+    let mut tables = [String::new(), String::new()];
+    for rule in sarif["runs"][0]["tool"]["driver"]["rules"].as_array().unwrap() {
+        let text = |pointer| rule.pointer(pointer).unwrap().as_str().unwrap();
+        let level = text("/defaultConfiguration/level").replace("note", "advice");
+        let (summary, fix) = (text("/shortDescription/text"), text("/help/text"));
+        let is_for_manifests = text("/properties/tags/0") == "rulegate";
+        tables[usize::from(is_for_manifests)] +=
+            &format!("| `{}` | {level} | {summary} | {fix} |\n", text("/id"));
+    }
+    let page = std::fs::read_to_string(repository("docs/lint.md")).unwrap();
+    let mut parts = page.split(HEADER);
+    let mut expected = parts.next().unwrap().to_owned();
+    for table in &tables {
+        let rest = parts.next().unwrap().split_inclusive('\n').skip_while(|line| line.starts_with('|'));
+        expected += &format!("{HEADER}{table}{}", rest.collect::<String>());
+    }
+    if std::env::var_os("BLESS").is_some() {
+        std::fs::write(repository("docs/lint.md"), &expected).unwrap();
+    } else {
+        assert_eq!(page, expected);
+    }
+}
+
+#[test]
+#[ignore = "needs cvc5"]
+fn the_readme_opens_with_what_lint_really_prints() {
+    let readme = std::fs::read_to_string(repository("README.md")).unwrap();
+    let shown = blocks(&readme, "console").next().unwrap().strip_prefix("$ precedent lint\n").unwrap();
+    let project = Project::with_solver();
+    let printed = project.copy(&repository("examples/helpdesk"), ".").run("lint").stdout;
+    assert!(shown.contains("CEDAR_MISSING_CHECK") && printed.starts_with(shown), "{printed}");
+}

@@ -42,9 +42,12 @@ pub(super) fn document(checked: &Checked) -> Json {
 }
 
 fn descriptor(rule: &Rule) -> Json {
+    let is_for_manifests = precedent_rulegate::RULES.iter().any(|it| it.code == rule.code);
+    let language = if is_for_manifests { "rulegate" } else { "cedar" };
     json!({
         "id": rule.code.as_str(),
         "shortDescription": { "text": rule.summary },
+        "properties": { "tags": [language] },
         "help": { "text": rule.fix },
         "defaultConfiguration": { "level": level_name(rule.level) },
     })

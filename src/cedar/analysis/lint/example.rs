@@ -66,7 +66,9 @@ impl Linter<'_> {
         let holds = |request: &_| query.holds(request);
         let purpose = Purpose { policies: &query.wanted, holds: &holds, ..Purpose::NONE };
         let witness = self.finder.witness(found, &purpose);
-        let asked_for = ordinary::constants(query.wanted.iter().copied());
+        // A value that the rule asked for is ours, even where it looks like the user's.
+        let mut asked_for = ordinary::constants(query.wanted.iter().copied());
+        asked_for.retain(|value| !self.finder.constants.contains(value));
         let asked_for: Vec<String> = asked_for.iter().map(render::cedar).collect();
         let (mut shown, mut absent, mut private) = (Vec::new(), Vec::new(), Vec::new());
         for fact in witness.facts.into_iter().filter(|fact| fact.matters) {
@@ -75,7 +77,7 @@ impl Linter<'_> {
                 FactValue::Open(value) => shown.push(format!("{} = {value}", fact.name)),
                 FactValue::FromData(value) => {
                     let is_it = |text: &&String| Private::new(String::clone(text)) == value;
-                    match asked_for.iter().find(is_it).filter(|_| fact.is_changed) {
+                    match asked_for.iter().find(is_it) {
                         Some(text) => shown.push(format!("{} = {text}", fact.name)),
                         None => private.push(fact.name),
                     }
@@ -83,7 +85,7 @@ impl Linter<'_> {
             }
         }
         let mut text = witness.request.to_string();
-        for (lead, names) in [("with", shown), ("without", absent), ("given your", private)] {
+        for (lead, names) in [("with", shown), ("without", absent), ("depending on", private)] {
             if !names.is_empty() {
                 text += &format!(", {lead} {}", names.join(", "));
             }

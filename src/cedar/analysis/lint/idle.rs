@@ -33,8 +33,16 @@ impl<'a> Linter<'a> {
             others.retain(|other| !self.is_part_of(other, policy));
             self.search(self.adding_to(policy, &others)).is_found()
         };
+        // A forbid with annotations gives the application its own reason for a denial.
+        let has_own_reason = |policy: &Policy| {
+            policy.effect == Effect::Forbid && policy.policy.annotations().any(|(key, _)| key.as_ref() != "id")
+        };
         let is_idle = |class: &Vec<&Policy>| {
-            let is_idle = !is_needed(class[0]);
+            let is_idle = if has_own_reason(class[0]) {
+                !self.search(Query::of(class[0])).is_found()
+            } else {
+                !is_needed(class[0])
+            };
             bar.inc(1);
             is_idle
         };

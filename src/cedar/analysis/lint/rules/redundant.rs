@@ -11,7 +11,7 @@ use crate::cedar::analysis::lint::linter::{Idleness, Linter};
 pub(super) const RULE: Rule = Rule {
     code: Code::CedarRedundant,
     level: Level::Warning,
-    summary: "Other policies of the same effect already cover this one",
+    summary: "Other policies of the same effect already cover this one. A forbid with an annotation besides `@id` gives its own reason, and is left alone",
     fix: "Narrow the others if its conditions are meant to matter, or delete it",
 };
 
