@@ -3,6 +3,7 @@
 mod access;
 mod arguments;
 mod check;
+mod claims;
 mod corpus;
 mod diff;
 mod engine;
@@ -55,6 +56,8 @@ enum Command {
     Lint(check::LintArguments),
     /// Print the schema in use, or the one that is inferred for Cedar policies without one
     Schema(schema::Arguments),
+    /// Propose guarantees that the policies keep today, and prove them
+    Claims(claims::Arguments),
     /// Make small mistakes in the policies, and list those that no test notices
     Mutate(mutate::Arguments),
     /// Show who gains and who loses access by a change to the policies
@@ -120,6 +123,7 @@ fn start(command: Command, offered: Offered) -> Status {
         Command::Validate(arguments) => &arguments.common,
         Command::Lint(arguments) => &arguments.check.common,
         Command::Schema(arguments) => &arguments.common,
+        Command::Claims(arguments) => &arguments.common,
         Command::Mutate(arguments) => &arguments.common,
         Command::Diff(arguments) => &arguments.common,
         Command::Init(arguments) => &arguments.common,
@@ -160,6 +164,7 @@ fn dispatch(command: &Command, output: &Output<'_>) -> Result<Status, Usage> {
         Command::Validate(arguments) => check::validate(arguments, output),
         Command::Lint(arguments) => check::lint(arguments, output),
         Command::Schema(arguments) => schema::run(arguments, output),
+        Command::Claims(arguments) => claims::run(arguments, output),
         Command::Mutate(arguments) => mutate::run(arguments, output),
         Command::Diff(arguments) => diff::run(arguments, output),
         Command::Init(arguments) => init::run(arguments, output),

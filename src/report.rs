@@ -3,6 +3,7 @@
 mod access;
 mod annotation;
 mod check;
+mod claims;
 mod corpus;
 mod coverage;
 mod diagnostics;

@@ -2,6 +2,7 @@
 
 pub(crate) mod baseline;
 pub(crate) mod check;
+pub(crate) mod claims;
 mod classify;
 pub(crate) mod diff;
 pub(crate) mod discover;

@@ -135,6 +135,8 @@ impl<'s, P: Prove> Runner<'s, P> {
     }
 
     fn finish(&self, mut info: FileInfo, results: Vec<TestResult>) -> SuiteRun {
+        let decisions = results.iter().filter_map(|result| result.answer.as_ref().ok());
+        info.warnings.extend(decisions.flat_map(|decision| decision.warnings.clone()));
         let is_named = |result: &TestResult| {
             result.mismatch.is_some() || self.suite.cases[result.case].cell.is_some()
         };

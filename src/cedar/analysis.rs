@@ -7,5 +7,6 @@ mod declarations;
 pub(crate) mod edited;
 pub(crate) mod lint;
 pub(crate) mod mutants;
+pub(crate) mod proposals;
 pub(crate) mod questions;
 pub(crate) mod search;

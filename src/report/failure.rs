@@ -184,6 +184,10 @@ fn counterexample(lines: &mut Lines, witness: &Witness, names: &ShortNames) {
         let slots = names.shorten(&slots.join(" and "));
         lines.line(format!("    with the template `{}` linked to {slots}", link.template));
     }
+    for (index, (id, place)) in witness.breakers.iter().enumerate() {
+        let label = if index == 0 { "Broken by:" } else { "" };
+        lines.line(format!("  {label:10} {id} ({place})"));
+    }
     if let Some(test) = &witness.as_test {
         lines.line("  This counterexample can be pasted under `tests`:");
         for line in test.lines() {

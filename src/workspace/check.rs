@@ -137,7 +137,8 @@ impl Checked {
     }
 
     fn add_discovered(&mut self, files: &Files, path: &Path) {
-        let discovery = match discover(files, path) {
+        let folder = if path.is_dir() { path } else { paths::folder_of(path) };
+        let discovery = match discover(files, path, &folder.join(DEFAULT_FIXTURE)) {
             Ok(discovery) => discovery,
             Err(errors) => return self.files.push(CheckedFile::unreadable(errors)),
         };
@@ -223,7 +224,7 @@ impl CheckedFile {
     }
 
     fn of_discovered(project: Discovered, depth: Depth) -> Self {
-        let Discovered { info, suite, description, invalid, shares_schema } = project;
+        let Discovered { info, suite, description, invalid, shares_schema, .. } = project;
         let mut file = Self::of_fixture(Loaded { info, suite: suite.map(AnySuite::Cedar) }, depth);
         if shares_schema {
             let is_about_all = |it: &Diagnostic| {

@@ -7,7 +7,6 @@ use precedent_base::model::{FileInfo, Language, Suite};
 use precedent_cedar::engine::project::Project;
 use rayon::prelude::*;
 
-use super::DEFAULT_FIXTURE;
 use super::init::listing;
 use crate::cedar::init::{self as cedar, Given, LeftOut, Plan};
 
@@ -28,6 +27,8 @@ pub(crate) struct Discovered {
     /// Its path is the file or folder of the policies.
     pub(crate) info: FileInfo,
     pub(crate) suite: Result<Suite<Project>, ErrorList>,
+    /// The keys of a fixture that names its files.
+    pub(crate) header: String,
     /// Its files, in words.
     pub(crate) description: String,
     /// Why the policies do not validate under the schema that was found. It is then left out.
@@ -36,8 +37,8 @@ pub(crate) struct Discovered {
     pub(crate) shares_schema: bool,
 }
 
-/// `path` is a folder, or one file of policies.
-pub(crate) fn discover(files: &Files, path: &Path) -> Result<Discovery, ErrorList> {
+/// `path` is a folder, or one file of policies. Policies are named as a fixture at `target` would name them.
+pub(crate) fn discover(files: &Files, path: &Path, target: &Path) -> Result<Discovery, ErrorList> {
     let (folder, policies) = if path.is_dir() {
         (path, Vec::new())
     } else {
@@ -60,10 +61,9 @@ pub(crate) fn discover(files: &Files, path: &Path) -> Result<Discovery, ErrorLis
             skipped.iter().map(|it| LeftOut::new(it, "it is test data; name it to check it")),
         );
     }
-    let target = folder.join(DEFAULT_FIXTURE);
     let load = |plan: &Plan| {
         let shares_schema = plans.iter().filter(|other| other.has_schema_of(plan)).count() > 1;
-        load(files, plan, &target, shares_schema)
+        load(files, plan, target, shares_schema)
     };
     Ok(Discovery { projects: plans.par_iter().map(load).collect(), left_out })
 }
@@ -78,14 +78,17 @@ fn test_folder(file: &Path, top: &Path) -> Option<PathBuf> {
 
 fn load(files: &Files, plan: &Plan, target: &Path, shares_schema: bool) -> Discovered {
     let mut info = FileInfo::new(&plan.policy_root(), Language::Cedar);
-    let (suite, description, invalid) = match cedar::assemble(files, plan, target) {
-        Ok(assembled) => {
-            info.warnings = assembled.warnings(files);
-            (Ok(assembled.suite(&info.path)), assembled.description(), merged(assembled.invalid))
-        }
-        Err(errors) => (Err(errors), paths::short(&info.path), Vec::new()),
-    };
-    Discovered { info, suite, description, invalid, shares_schema }
+    let assembled = cedar::assemble(files, plan, target);
+    let loaded = assembled.as_ref().ok();
+    info.warnings = loaded.map(|it| it.warnings(files)).unwrap_or_default();
+    Discovered {
+        header: loaded.map(|it| it.header_text()).unwrap_or_default(),
+        description: loaded.map_or_else(|| paths::short(&info.path), |it| it.description()),
+        invalid: loaded.map(|it| merged(it.invalid.clone())).unwrap_or_default(),
+        suite: assembled.map(|it| it.suite(&info.path)),
+        info,
+        shares_schema,
+    }
 }
 
 /// One error for each mistake that the validator finds, however many policies repeat it.

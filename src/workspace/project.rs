@@ -57,15 +57,22 @@ impl ProjectSource {
         if self.policies.is_empty() {
             return classify::file(files, &path, Syntax::ByName);
         }
-        classify::text(&Arc::new(Source::new(&path, self.flags_as_fixture())), Syntax::ByName)
+        classify::text(
+            &Arc::new(Source::new(
+                &path,
+                self.flags_as_fixture(&|path| path.to_string_lossy().into_owned()),
+            )),
+            Syntax::ByName,
+        )
     }
 
     pub(super) fn options(&self, purpose: Purpose) -> fixture::Options {
         fixture::Options { entities: self.entities.clone(), ..fixture::Options::new(purpose) }
     }
 
-    fn flags_as_fixture(&self) -> String {
-        let quoted = |path: &PathBuf| yaml_text::quoted(&path.to_string_lossy());
+    /// The keys that the flags stand for, but for `--entities`. `name` writes each path.
+    pub(super) fn flags_as_fixture(&self, name: &dyn Fn(&Path) -> String) -> String {
+        let quoted = |path: &PathBuf| yaml_text::quoted(&name(path));
         let mut text = format!(
             "schemaVersion: 1\npolicies: {}\n",
             yaml_text::list(self.policies.iter().map(quoted))

@@ -122,7 +122,8 @@ fn the_lint_page_lists_the_rules_of_the_registry() {
     let mut parts = page.split(HEADER);
     let mut expected = parts.next().unwrap().to_owned();
     for table in &tables {
-        let rest = parts.next().unwrap().split_inclusive('\n').skip_while(|line| line.starts_with('|'));
+        let rest =
+            parts.next().unwrap().split_inclusive('\n').skip_while(|line| line.starts_with('|'));
         expected += &format!("{HEADER}{table}{}", rest.collect::<String>());
     }
     if std::env::var_os("BLESS").is_some() {
@@ -136,7 +137,8 @@ fn the_lint_page_lists_the_rules_of_the_registry() {
 #[ignore = "needs cvc5"]
 fn the_readme_opens_with_what_lint_really_prints() {
     let readme = std::fs::read_to_string(repository("README.md")).unwrap();
-    let shown = blocks(&readme, "console").next().unwrap().strip_prefix("$ precedent lint\n").unwrap();
+    let shown =
+        blocks(&readme, "console").next().unwrap().strip_prefix("$ precedent lint\n").unwrap();
     let project = Project::with_solver();
     let printed = project.copy(&repository("examples/helpdesk"), ".").run("lint").stdout;
     assert!(shown.contains("CEDAR_MISSING_CHECK") && printed.starts_with(shown), "{printed}");

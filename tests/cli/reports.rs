@@ -108,7 +108,7 @@ fn help_lists_the_formats_and_reports_that_a_command_takes() {
             list.split(", ").map(str::to_owned).collect()
         };
         let is_taken = |option: String| project.run(&format!("{command} {option}")).exit != 2;
-        let mut formats = vec!["text", "json", "github", "markdown", "csv"];
+        let mut formats = vec!["text", "json", "github", "markdown", "csv", "sarif"];
         formats.retain(|format| is_taken(format!("--format {format}")));
         assert_eq!(listed("--format <", "values: "), formats, "{command}");
         let mut kinds = vec!["json", "junit", "lcov", "html"];

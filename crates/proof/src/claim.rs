@@ -37,17 +37,25 @@ impl<'a> Obligation<'a> {
     pub fn new(project: &'a Project, claim: &'a ForAll, edit: Option<&'a Replacement>) -> Self {
         let mut templates = Vec::new();
         for (index, statement) in project.policies.statements.iter().enumerate() {
-            if takes_any_link(project, statement) {
+            if takes_any_link(project, statement) && !claim.except.contains(&statement.id) {
                 templates.push(edit.map_or(&statement.template, |it| it.template(project, index)));
             }
         }
+        let mut policies: Vec<&Policy> = match edit {
+            Some(edit) => edit.kept(project).chain(&edit.added).collect(),
+            None => project.policies.all.iter().collect(),
+        };
+        policies.retain(|policy| {
+            let statement = project.policies.statements.get(policy.statement);
+            !claim
+                .except
+                .iter()
+                .any(|id| *id == policy.id || statement.is_some_and(|it| it.id == *id))
+        });
         Self {
             project,
             claim,
-            policies: match edit {
-                Some(edit) => edit.kept(project).chain(&edit.added).collect(),
-                None => project.policies.all.iter().collect(),
-            },
+            policies,
             links: links::widest(templates.iter().copied(), breaking_effect(claim)),
             templates,
             anything: Policy::invented(Effect::Permit, Expr::val(true)),

@@ -1,23 +1,29 @@
 //! Proves or refutes a `forAll`.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use precedent_base::input::{Category, Code, Diagnostic};
+use precedent_base::input::{Category, Code, Diagnostic, Place};
 use precedent_base::model::{
-    Answer, Case, Decision, Effect, Fact, FactValue, Origin, Search, Truth,
+    Answer, Case, Decision, Effect, Fact, FactValue, Name, Origin, Search, Truth,
 };
 use precedent_cedar::engine::claim::ForAll;
 use precedent_cedar::engine::policies;
 use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::formats::write::Writer;
-use precedent_proof::Query;
 use precedent_proof::claim::{Obligation, breaking_effect};
 use precedent_proof::links::{self, LinkKind};
+use precedent_proof::{Proof, Query};
 
-use super::search::finder::{Finder, Found};
+use super::search::finder::{Finder, Found, Start};
 use super::search::links::{describe_link, link_values};
 use super::search::witness::Purpose;
 use crate::language::Wanted;
+
+/// Pairs of the user's entities that are tried in place of the solver's counterexample.
+const MOST_PAIRS: usize = 5_000;
+/// Searches for further policies that break a claim.
+const MOST_ROUNDS: usize = 100;
 
 pub(crate) fn decide(finder: &Finder<'_>, claim: &ForAll, case: &Case) -> Answer {
     let obligation = Obligation::new(finder.project, claim, None);
@@ -35,7 +41,9 @@ pub(crate) fn decide(finder: &Finder<'_>, claim: &ForAll, case: &Case) -> Answer
     let question = obligation.question(&finder.prover);
     let proof = match finder.prove(&question) {
         Search::Found(found) => {
-            let found = finder.readable(question.subqueries(), found);
+            // A request that needs no invented data is the more convincing.
+            let real = finder.in_pairs(&finder.subqueries(&listed), MOST_PAIRS);
+            let found = finder.readable(question.subqueries(), real.unwrap_or(found));
             return Ok(refuted(finder, &obligation, claim, &found, case));
         }
         Search::Unknown(why) => return Err(error(Code::NotProved, format!("not proved: {why}"))),
@@ -44,7 +52,8 @@ pub(crate) fn decide(finder: &Finder<'_>, claim: &ForAll, case: &Case) -> Answer
     let selected = Policy::invented(Effect::Permit, claim.when.clone());
     match finder.search(&[Query::of(&selected).within(obligation.selection())], Wanted::Any) {
         Search::Found(_) => {
-            Ok(Decision { proof: Some(Arc::new(proof)), ..Decision::of(claim.outcome) })
+            let warnings = unneeded_exceptions(finder, claim);
+            Ok(Decision { proof: Some(Arc::new(proof)), warnings, ..Decision::of(claim.outcome) })
         }
         Search::Impossible(_) => Err(error(
             Code::Vacuous,
@@ -52,6 +61,74 @@ pub(crate) fn decide(finder: &Finder<'_>, claim: &ForAll, case: &Case) -> Answer
         )),
         Search::Unknown(why) => Err(error(Code::NotProved, format!("not proved: {why}"))),
     }
+}
+
+/// The proof of a claim that holds and is about some request. No time is spent on a counterexample.
+pub(super) fn decide_plainly(finder: &Finder<'_>, claim: &ForAll) -> Option<Proof> {
+    let obligation = Obligation::new(finder.project, claim, None);
+    let listed = obligation.with_listed_links();
+    if finder
+        .in_tests(&finder.subqueries(&listed))
+        .or_else(|| finder.in_regrouped_tests(&listed))
+        .is_some()
+    {
+        return None;
+    }
+    let Search::Impossible(proof) = finder.prove(&obligation.question(&finder.prover)) else {
+        return None;
+    };
+    let selected = Policy::invented(Effect::Permit, claim.when.clone());
+    let query = Query::of(&selected).within(obligation.selection());
+    if finder.search(&[query], Wanted::Any).is_found() { Some(proof) } else { None }
+}
+
+/// The policies and templates that break a claim, as they are written. Each that is found is left
+/// out, and the claim is tried again.
+pub(super) fn breakers(finder: &Finder<'_>, claim: &ForAll) -> Vec<(Name, Place)> {
+    let statements = &finder.project.policies.statements;
+    let (mut claim, mut breaking) = (claim.clone(), BTreeSet::new());
+    for _ in 0..MOST_ROUNDS {
+        let obligation = Obligation::new(finder.project, &claim, None);
+        let Search::Found(found) = finder.answer(&obligation.question(&finder.prover), Wanted::Any)
+        else {
+            break;
+        };
+        let applies = |it: &Policy| {
+            it.effect == breaking_effect(&claim) && found.request.result(it) == Truth::True
+        };
+        let mut more: Vec<usize> =
+            obligation.policies().iter().filter(|it| applies(it)).map(|it| it.statement).collect();
+        for template in obligation.templates() {
+            if LinkKind::WIDEST.policy(template).is_some_and(|it| applies(&it)) {
+                more.extend(statements.iter().position(|it| Arc::ptr_eq(&it.template, template)));
+            }
+        }
+        if more.is_empty() {
+            break;
+        }
+        claim.except.extend(more.iter().map(|index| statements[*index].id.clone()));
+        breaking.extend(more);
+    }
+    breaking
+        .into_iter()
+        .map(|index| (statements[index].id.clone(), statements[index].place()))
+        .collect()
+}
+
+/// Warns of each exception without which a claim is still proved.
+fn unneeded_exceptions(finder: &Finder<'_>, claim: &ForAll) -> Vec<Diagnostic> {
+    let mut warnings = Vec::new();
+    for id in &claim.except {
+        let mut stricter = claim.clone();
+        stricter.except.retain(|other| other != id);
+        if decide_plainly(finder, &stricter).is_some() {
+            let message = format!("the claim also holds without the exception `{id}`");
+            let warning = Diagnostic::warning(Category::Fixture, Code::ExceptionUnused, message);
+            let help = "take it out of `except`, or it will hide a later mistake in that policy";
+            warnings.push(warning.help(help).at(claim.place.clone()));
+        }
+    }
+    warnings
 }
 
 /// The decision on a counterexample.
@@ -76,13 +153,16 @@ fn refuted(
     let mut witness = finder.witness(found, &Purpose::NONE);
     witness.links.extend(link.iter().map(describe_link));
     let is_private = |fact: &Fact| matches!(fact.value, FactValue::FromData(_));
-    if found.origin == Origin::Solver && link.is_none() && !witness.facts.iter().any(is_private) {
+    witness.breakers = breakers(finder, claim);
+    if found.origin != Origin::Test && link.is_none() && !witness.facts.iter().any(is_private) {
         let (id, expect) = (
             format!("{}-counterexample", case.id),
             format!("{{ outcome: {} }}", claim.outcome.name()),
         );
+        let test = Writer::for_pasting(finder.project).test(&id, None, &request, &expect);
+        // A context that comes from one of the user's tests is private.
         witness.as_test =
-            Some(Writer::for_pasting(finder.project).test(&id, None, &request, &expect));
+            Some(test).filter(|it| found.start == Start::Entities || !it.contains("context:"));
     }
     Decision { counterexample: Some(Box::new(witness)), ..policies::decide(&all, &request) }
 }

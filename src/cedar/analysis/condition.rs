@@ -25,22 +25,25 @@ pub(crate) struct Check {
 }
 
 impl Condition {
+    pub(crate) const TRUE: Self = Self::All(Vec::new());
+    pub(crate) const FALSE: Self = Self::Any(Vec::new());
+
     /// The `when` and `unless` clauses, without the scope.
     pub(crate) fn of_clauses(policy: &Policy) -> Self {
         let clauses = policy.policy.non_scope_constraints();
-        clauses.map_or(Self::All(Vec::new()), Self::of)
+        clauses.map_or(Self::TRUE, Self::of)
     }
 
     pub(crate) fn of(expr: &Expr) -> Self {
         match expr.expr_kind() {
-            ExprKind::Lit(Literal::Bool(true)) => Self::All(Vec::new()),
-            ExprKind::Lit(Literal::Bool(false)) => Self::Any(Vec::new()),
+            ExprKind::Lit(Literal::Bool(true)) => Self::TRUE,
+            ExprKind::Lit(Literal::Bool(false)) => Self::FALSE,
             ExprKind::And { left, right } => Self::all([Self::of(left), Self::of(right)]),
             ExprKind::Or { left, right } => Self::any([Self::of(left), Self::of(right)]),
             ExprKind::UnaryApp { op: UnaryOp::Not, arg } => Self::of(arg).negated(),
             ExprKind::ExtHasAttr { .. } => Self::of(&expression::has_by_steps(expr)),
             ExprKind::If { test_expr, then_expr, else_expr } => {
-                let test = Self::Check(Check::of(test_expr));
+                let test = Self::of(test_expr);
                 let otherwise = Self::all([test.negated(), Self::of(else_expr)]);
                 Self::any([Self::all([test, Self::of(then_expr)]), otherwise])
             }
@@ -62,6 +65,7 @@ impl Condition {
         for part in parts {
             match part {
                 Self::All(inner) => flat.extend(inner),
+                Self::Any(inner) if inner.is_empty() => return Self::FALSE,
                 other => flat.push(other),
             }
         }
@@ -73,6 +77,7 @@ impl Condition {
         for part in parts {
             match part {
                 Self::Any(inner) => flat.extend(inner),
+                Self::All(inner) if inner.is_empty() => return Self::TRUE,
                 other => flat.push(other),
             }
         }
@@ -84,6 +89,19 @@ impl Condition {
             Self::Check(check) => Self::Check(check.negated()),
             Self::All(parts) => Self::Any(parts.iter().map(Self::negated).collect()),
             Self::Any(parts) => Self::All(parts.iter().map(Self::negated).collect()),
+        }
+    }
+
+    /// What is left once some checks are known to pass or to fail.
+    pub(crate) fn given(&self, passes: &dyn Fn(&Check) -> Option<bool>) -> Self {
+        match self {
+            Self::Check(check) => match passes(check) {
+                Some(true) => Self::TRUE,
+                Some(false) => Self::FALSE,
+                None => self.clone(),
+            },
+            Self::All(parts) => Self::all(parts.iter().map(|part| part.given(passes))),
+            Self::Any(parts) => Self::any(parts.iter().map(|part| part.given(passes))),
         }
     }
 

@@ -14,6 +14,7 @@ use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::project::Project;
 
 use self::finding::Finding;
+pub(crate) use self::finding::listed;
 use self::linter::Linter;
 use self::rules::REGISTRY;
 use super::declarations::Declaration;

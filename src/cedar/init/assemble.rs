@@ -53,6 +53,10 @@ impl Assembled {
         self.header.warnings(files)
     }
 
+    pub(crate) fn header_text(&self) -> String {
+        self.header.text()
+    }
+
     /// The project without tests. Messages about all of it name `path`.
     pub(crate) fn suite(&self, path: &Path) -> Suite<Project> {
         let source = Arc::new(Source::new(path, String::new()));

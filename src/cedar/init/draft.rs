@@ -16,6 +16,7 @@ use super::ids::Ids;
 use super::notes::Notes;
 use super::plan::Plan;
 use crate::cedar::analysis::lint;
+use crate::cedar::analysis::proposals::{Proposal, Proposals, propose};
 
 /// A fixture that is not yet saved.
 #[derive(Debug)]
@@ -30,7 +31,8 @@ pub(crate) struct Draft {
 pub(crate) fn draft(files: &Files, plan: &Plan, target: &Path) -> Result<Draft, ErrorList> {
     let assembled = assemble(files, plan, target)?;
     let findings = [assembled.invalid.clone(), assembled.warnings(files)].concat();
-    let wrong = lint::wrongly_decided(&assembled.suite(target));
+    let suite = assembled.suite(target);
+    let wrong = lint::wrongly_decided(&suite);
     let Assembled { header, project, requests, unused, misfit, .. } = assembled;
     let mut notes = Notes::default();
     note_header(&header, misfit.as_deref(), &mut notes);
@@ -71,6 +73,23 @@ pub(crate) fn draft(files: &Files, plan: &Plan, target: &Path) -> Result<Draft, 
         &carried.clean.iter().chain(&added).collect::<Vec<_>>(),
         &mut notes,
     );
+
+    // Without a solver there are none, and the tests above need none.
+    let has_few_policies = project.policy_count() <= MOST_STUDIED;
+    if project.schema.is_some()
+        && has_few_policies
+        && let Ok(Proposals { mut claims, .. }) = propose(&suite)
+        && !claims.is_empty()
+    {
+        notes.add(format!(
+            "claims: {} proved for all requests; running them needs the solver",
+            claims.len()
+        ));
+        for claim in &mut claims {
+            claim.id = ids.unique(&claim.id);
+        }
+        entries.splice(0..0, claims.iter().map(Proposal::test));
+    }
 
     let text = format!("{}\n{}", header.text(), test_list(entries.into_iter()));
     Ok(Draft { text, notes: notes.0, findings })

@@ -106,6 +106,8 @@ struct Failure<'a> {
     refuted_by: Option<&'a str>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     assumed_links: Vec<LinkJson<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    broken_by: Vec<&'a str>,
     suspects: Vec<SuspectJson<'a>>,
 }
 
@@ -262,6 +264,7 @@ fn failure_of<'a>(
         counterexample: counterexample.and_then(|witness| witness.as_test.as_deref()),
         refuted_by: counterexample.and_then(failure::refuting_test),
         assumed_links: links.collect(),
+        broken_by: counterexample.iter().flat_map(|it| &it.breakers).map(|(id, _)| &**id).collect(),
         suspects: result.suspects.iter().map(SuspectJson::new).collect(),
     }
 }

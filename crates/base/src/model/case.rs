@@ -84,6 +84,8 @@ pub struct Decision {
     pub policy: Option<Name>,
     /// What the schema objects to. For a request, each `path` names the part.
     pub objections: Vec<Diagnostic>,
+    /// About a test that passes all the same.
+    pub warnings: Vec<Diagnostic>,
     pub counterexample: Option<Box<Witness>>,
     /// For a claim about all requests that holds.
     pub proof: Option<Arc<dyn Proof>>,
@@ -145,6 +147,7 @@ impl Decision {
             errors: Errors::NONE,
             policy: None,
             objections: Vec::new(),
+            warnings: Vec::new(),
             counterexample: None,
             proof: None,
         }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::Name;
-use crate::input::Private;
+use crate::input::{Place, Private};
 
 /// A request as people read it.
 #[derive(Debug)]
@@ -19,6 +19,8 @@ pub struct Witness {
     pub links: Vec<AssumedLink>,
     /// The request as a test that can be pasted into the fixture.
     pub as_test: Option<String>,
+    /// For a claim that it refutes: every policy that breaks the claim, on this request or another.
+    pub breakers: Vec<(Name, Place)>,
 }
 
 /// A request's three parts, as text.

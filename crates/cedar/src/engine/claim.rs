@@ -37,7 +37,7 @@ impl Answered {
 }
 
 /// One outcome for every request that is selected.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct ForAll {
     /// Those that the schema permits.
     pub request_envs: Vec<RequestEnv>,
@@ -46,6 +46,8 @@ pub struct ForAll {
     pub actions: Vec<EntityUID>,
     pub resources: Vec<EntityType>,
     pub when: Expr,
+    /// The ids of the policies, templates and links that the claim leaves out.
+    pub except: Vec<Name>,
     pub outcome: Outcome,
     pub place: Place,
 }

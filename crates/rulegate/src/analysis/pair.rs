@@ -95,6 +95,7 @@ impl<'a> Pair<'a> {
         }
         let (resource_type, action) = self.route;
         let witness = Witness {
+            breakers: Vec::new(),
             request: RequestNames {
                 principal: request.subject.to_string(),
                 action: action.to_string(),

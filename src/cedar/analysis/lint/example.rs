@@ -74,7 +74,10 @@ impl Linter<'_> {
         for fact in witness.facts.into_iter().filter(|fact| fact.matters) {
             match fact.value {
                 FactValue::Absent => absent.push(fact.name),
-                FactValue::Open(value) => shown.push(format!("{} = {value}", fact.name)),
+                FactValue::Open(value) => shown.push(match fact.name.strip_prefix("parents of ") {
+                    Some(member) => format!("{member} in {value}"),
+                    None => format!("{} = {value}", fact.name),
+                }),
                 FactValue::FromData(value) => {
                     let is_it = |text: &&String| Private::new(String::clone(text)) == value;
                     match asked_for.iter().find(is_it) {

@@ -112,7 +112,7 @@ pub(super) fn merge_repeats(
 }
 
 /// As in "a, b and c".
-pub(super) fn listed(names: &[impl AsRef<str>]) -> String {
+pub(crate) fn listed(names: &[impl AsRef<str>]) -> String {
     let mut names: Vec<String> = names.iter().map(|name| name.as_ref().to_owned()).collect();
     if names.len() > MOST_NAMED + 1 {
         let others = names.split_off(MOST_NAMED).len();

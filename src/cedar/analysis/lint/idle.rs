@@ -35,7 +35,8 @@ impl<'a> Linter<'a> {
         };
         // A forbid with annotations gives the application its own reason for a denial.
         let has_own_reason = |policy: &Policy| {
-            policy.effect == Effect::Forbid && policy.policy.annotations().any(|(key, _)| key.as_ref() != "id")
+            policy.effect == Effect::Forbid
+                && policy.policy.annotations().any(|(key, _)| key.as_ref() != "id")
         };
         let is_idle = |class: &Vec<&Policy>| {
             let is_idle = if has_own_reason(class[0]) {

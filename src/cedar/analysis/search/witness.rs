@@ -68,6 +68,7 @@ impl Finder<'_> {
             facts,
             links: Vec::new(),
             as_test: None,
+            breakers: Vec::new(),
         }
     }
 

@@ -14,7 +14,7 @@ use rayon::prelude::*;
 
 use crate::cedar::analysis::declarations::Declaration;
 use crate::cedar::analysis::lint::finding::Finding;
-use crate::cedar::analysis::lint::linter::Linter;
+use crate::cedar::analysis::lint::linter::{Idleness, Linter};
 
 pub(super) const RULE: Rule = Rule {
     code: Code::CedarActionNeverAllowed,
@@ -29,16 +29,30 @@ pub(super) fn check(linter: &Linter<'_>) -> Vec<Finding> {
     let actions: BTreeSet<EntityUID> =
         schema.request_envs().into_iter().map(|it| it.action).collect();
     let actions = Vec::from_iter(actions);
-    actions.par_iter().filter_map(|action| never_allowed(linter, schema, action)).collect()
+    let mut overridden = linter.idle().to_vec();
+    overridden.retain(|(_, idleness)| matches!(idleness, Idleness::Overridden(_)));
+    let overridden: Vec<usize> = overridden.iter().map(|(permit, _)| permit.statement).collect();
+    actions
+        .par_iter()
+        .filter_map(|action| never_allowed(linter, schema, action, &overridden))
+        .collect()
 }
 
-fn never_allowed(linter: &Linter<'_>, schema: &Schema, action: &EntityUID) -> Option<Finding> {
+/// `overridden` has the statements of the permits that are reported as always overridden.
+fn never_allowed(
+    linter: &Linter<'_>,
+    schema: &Schema,
+    action: &EntityUID,
+    overridden: &[usize],
+) -> Option<Finding> {
     let selector =
         Policy::invented(Effect::Permit, Expr::is_eq(Expr::var(Var::Action), entity(action)));
     let lineage = linter.finder.project.lineage(action);
     let mut permits = linter.permits();
     permits.retain(|permit| permit.reach[ACTION].admits(&lineage));
-    if permits.iter().any(|permit| linter.is_disputed(permit)) {
+    let is_reported =
+        !permits.is_empty() && permits.iter().all(|it| overridden.contains(&it.statement));
+    if is_reported || permits.iter().any(|permit| linter.is_disputed(permit)) {
         return None;
     }
     let search = linter.search(linter.allowed(&selector));

@@ -1,0 +1,194 @@
+//! Finds guarantees that hold today, for `precedent claims` and `init`.
+//!
+//! `candidates` guesses them from the policies' text. Each guess is then proved as the `forAll`
+//! that it would be written as, and those that follow from another are dropped.
+
+mod candidates;
+mod sentence;
+mod when;
+
+use precedent_base::input::yaml_text::{list, scalar};
+use precedent_base::input::{Diagnostic, Place};
+use precedent_base::model::{Effect, Name, Outcome, Proof, Search, Suite};
+use precedent_cedar::engine::claim::ForAll;
+use precedent_cedar::engine::policy::Policy;
+use precedent_cedar::engine::project::Project;
+use precedent_cedar::engine::render::uid_yaml;
+use precedent_cedar::engine::schema::Schema;
+use precedent_cedar::formats::write::unused_id;
+use precedent_cedar::load::names::id_of;
+use precedent_cedar::official::{EntityUID, Expr};
+use precedent_proof::Query;
+use rayon::prelude::*;
+
+use self::candidates::Candidate;
+use super::claims;
+use super::search::finder::Finder;
+use crate::language::Wanted;
+
+/// More than this are not read by anyone, and each takes the solver to check.
+const MOST_CLAIMS: usize = 100;
+
+/// The claims that are proposed for a project.
+#[derive(Debug, Default)]
+pub(crate) struct Proposals {
+    pub(crate) claims: Vec<Proposal>,
+    /// What their proofs rest on.
+    pub(crate) assumptions: Vec<String>,
+}
+
+/// A proved claim that some requests are denied, with the values of a `forAll`'s keys.
+#[derive(Debug)]
+pub(crate) struct Proposal {
+    pub(crate) id: String,
+    pub(crate) sentence: String,
+    pub(crate) principals: Vec<String>,
+    pub(crate) actions: Vec<String>,
+    pub(crate) resources: Vec<String>,
+    pub(crate) when: Option<String>,
+    /// The permits for which it does not hold.
+    pub(crate) except: Vec<(Name, Place)>,
+}
+
+/// A candidate that holds.
+struct Proved {
+    candidate: Candidate,
+    when: Option<String>,
+    claim: ForAll,
+    except: Vec<(Name, Place)>,
+    assumptions: Vec<String>,
+}
+
+/// At most as many claims as there are policies, the most general first.
+pub(crate) fn propose(suite: &Suite<Project>) -> Result<Proposals, Diagnostic> {
+    let project = &*suite.policies;
+    let finder = Finder::new(project, suite.samples());
+    finder.can_prove()?;
+    let Some(schema) = project.schema.as_deref() else { return Ok(Proposals::default()) };
+    let mut candidates = candidates::list(project, schema);
+    candidates.truncate(2 * MOST_CLAIMS);
+    let place = suite.source.place(0);
+    let mut proved: Vec<Proved> =
+        candidates.into_par_iter().filter_map(|it| prove(&finder, schema, it, &place)).collect();
+    for index in (0..proved.len()).rev() {
+        let mut others = proved.iter().enumerate().filter(|(other, _)| *other != index);
+        if others.any(|(_, other)| implies(&finder, other, &proved[index])) {
+            proved.remove(index);
+        }
+    }
+    proved.truncate(project.policy_count().min(MOST_CLAIMS));
+
+    let mut proposals = Proposals::default();
+    for Proved { candidate, when, except, assumptions, .. } in proved {
+        let is_taken = |id: &str| {
+            proposals.claims.iter().any(|it| it.id == id)
+                || suite.cases.iter().any(|it| it.id == id)
+        };
+        let selection = &candidate.selection;
+        proposals.claims.push(Proposal {
+            id: unused_id(&candidate.id, is_taken),
+            sentence: sentence::of(&candidate, schema, &except),
+            principals: selection.principals.iter().map(ToString::to_string).collect(),
+            actions: selection.actions.iter().map(|it| action_name(it, schema)).collect(),
+            resources: selection.resources.iter().map(ToString::to_string).collect(),
+            when,
+            except,
+        });
+        for assumption in assumptions {
+            if !proposals.assumptions.contains(&assumption) {
+                proposals.assumptions.push(assumption);
+            }
+        }
+    }
+    Ok(proposals)
+}
+
+fn prove(
+    finder: &Finder<'_>,
+    schema: &Schema,
+    candidate: Candidate,
+    place: &Place,
+) -> Option<Proved> {
+    let (when, condition) = match when::text(&candidate, schema)? {
+        text if text.is_empty() => (None, Expr::val(true)),
+        text => (Some(text.clone()), text.parse().ok()?),
+    };
+    let mut claim = ForAll {
+        request_envs: candidate.envs.clone(),
+        principals: candidate.selection.principals.clone(),
+        actions: candidate.selection.actions.clone(),
+        resources: candidate.selection.resources.clone(),
+        when: condition,
+        except: Vec::new(),
+        outcome: Outcome::Deny,
+        place: place.clone(),
+    };
+    let mut except = Vec::new();
+    if !candidate.may_except.is_empty() {
+        except = claims::breakers(finder, &claim);
+        claim.except = except.iter().map(|(id, _)| id.clone()).collect();
+        if !claim.except.iter().all(|id| candidate.may_except.contains(id)) {
+            return None;
+        }
+    }
+    let assumptions = claims::decide_plainly(finder, &claim)?.assumptions().to_vec();
+    Some(Proved { candidate, when, claim, except, assumptions })
+}
+
+/// Whether one claim denies all the requests that another does.
+fn implies(finder: &Finder<'_>, general: &Proved, special: &Proved) -> bool {
+    let (checks, special_checks) =
+        (general.candidate.condition.checks(), special.candidate.condition.checks());
+    let is_related =
+        checks.is_empty() || checks.iter().any(|a| special_checks.iter().any(|b| a.expr == b.expr));
+    if !is_related
+        || !special.candidate.envs.iter().all(|env| general.candidate.envs.contains(env))
+        || !general.claim.except.iter().all(|id| special.claim.except.contains(id))
+    {
+        return false;
+    }
+    let [wide, narrow] =
+        [general, special].map(|it| Policy::invented(Effect::Permit, it.claim.when.clone()));
+    let query = Query::of(&narrow).without([&wide]).within(special.candidate.selection.clone());
+    matches!(finder.search(&[query], Wanted::Any), Search::Impossible(_))
+}
+
+/// An action as YAML: its id alone, where that can mean no other.
+fn action_name(action: &EntityUID, schema: &Schema) -> String {
+    let id = id_of(action);
+    let is_plain = id.chars().all(|letter| letter.is_ascii_alphanumeric() || "_-".contains(letter));
+    let is_unique = schema.actions.iter().filter(|other| id_of(other.uid()) == id).count() == 1;
+    if is_plain && is_unique { id.to_owned() } else { action.to_string() }
+}
+
+impl Proposal {
+    /// As an entry of a fixture's `tests`, not indented.
+    pub(crate) fn test(&self) -> String {
+        let mut keys = Vec::new();
+        let except: Vec<String> = self.except.iter().map(|(id, _)| id.to_string()).collect();
+        let item = |name: &String| name.parse().map_or_else(|_| scalar(name), |uid| uid_yaml(&uid));
+        for (key, names) in [
+            ("principals", &self.principals),
+            ("actions", &self.actions),
+            ("resources", &self.resources),
+        ] {
+            if !names.is_empty() {
+                keys.push(format!("{key}: {}", list(names.iter().map(item))));
+            }
+        }
+        keys.extend(self.when.iter().map(|when| format!("when: {}", scalar(when))));
+        if !except.is_empty() {
+            keys.push(format!("except: {}", list(except.iter().map(|id| scalar(id)))));
+        }
+        let keys = if keys.is_empty() {
+            " {}".to_owned()
+        } else {
+            format!("\n    {}", keys.join("\n    "))
+        };
+        format!(
+            "- id: {}\n  description: {}\n  forAll:{keys}\n  expect: {{ outcome: deny }}",
+            scalar(&self.id),
+            scalar(&self.sentence)
+        )
+    }
+}

@@ -1,0 +1,248 @@
+//! Says a claim in English, for a reader who knows the application and no Cedar.
+
+use std::collections::BTreeSet;
+
+use precedent_base::input::Place;
+use precedent_base::model::Name;
+use precedent_cedar::engine::schema::{RequestEnv, Schema};
+use precedent_cedar::engine::types::Types;
+use precedent_cedar::load::names::id_of;
+use precedent_cedar::official::{
+    BinaryOp, EntityType, Expr, ExprKind, Literal, Type, UnaryOp, Var,
+};
+
+use super::candidates::{Candidate, Form};
+use crate::cedar::analysis::condition::{Check, Condition, read_name, reads, text, words};
+use crate::cedar::analysis::lint::listed;
+
+/// What the parts of a request are called.
+struct Nouns<'a> {
+    principal: String,
+    resource: String,
+    types: Types<'a>,
+}
+
+pub(super) fn of(candidate: &Candidate, schema: &Schema, except: &[(Name, Place)]) -> String {
+    let envs = &candidate.envs;
+    let (principals, resources) =
+        (type_names(envs, |it| &it.principal), type_names(envs, |it| &it.resource));
+    let nouns = Nouns {
+        principal: match &principals[..] {
+            [only] if !resources.contains(only) => format!("the {only}"),
+            _ => "the requester".to_owned(),
+        },
+        resource: match &resources[..] {
+            [only] if principals.contains(only) => format!("the target {only}"),
+            [only] => format!("the {only}"),
+            _ => "the resource".to_owned(),
+        },
+        types: Types { schema, env: &envs[0] },
+    };
+    let is_anyone = candidate.selection.principals.is_empty();
+    let nobody =
+        if is_anyone { "Nobody".to_owned() } else { format!("No {}", principals.join(" or ")) };
+    let deed = deed(candidate, &resources);
+    let condition = nouns.condition(&candidate.condition);
+    let mut sentence = match candidate.form {
+        _ if condition.is_empty() => format!("{nobody} may ever {deed}"),
+        Form::NeverWhen => format!("{nobody} may {deed} when {condition}"),
+        Form::OnlyIf if is_anyone && principals.len() > 1 => {
+            format!("Nobody may {deed} unless {condition}")
+        }
+        Form::OnlyIf => format!("No {} may {deed} unless {condition}", principals.join(" or ")),
+    };
+    if !except.is_empty() {
+        let ids: Vec<String> = except.iter().map(|(id, _)| format!("`{id}`")).collect();
+        sentence += &format!(". This leaves out what {} may grant", listed(&ids));
+    }
+    sentence + "."
+}
+
+fn type_names(envs: &[RequestEnv], part: fn(&RequestEnv) -> &EntityType) -> Vec<String> {
+    BTreeSet::from_iter(envs.iter().map(|env| type_name(part(env)))).into_iter().collect()
+}
+
+fn type_name(name: &EntityType) -> String {
+    name.name().basename().to_string()
+}
+
+fn with_article(noun: &str) -> String {
+    let is_vowel = noun.to_lowercase().starts_with(['a', 'e', 'i', 'o']);
+    format!("{} {noun}", if is_vowel { "an" } else { "a" })
+}
+
+/// As in "`edit` or `delete` a Document".
+fn deed(candidate: &Candidate, resources: &[String]) -> String {
+    let object = with_article(&resources.join(" or "));
+    if candidate.selection.actions.is_empty() {
+        let is_anything = candidate.selection.resources.is_empty() && resources.len() > 1;
+        return if is_anything {
+            "do anything".to_owned()
+        } else {
+            format!("do anything to {object}")
+        };
+    }
+    let actions = BTreeSet::from_iter(candidate.envs.iter().map(|env| id_of(&env.action)));
+    let names: Vec<String> = actions.iter().map(|id| format!("`{id}`")).collect();
+    let verbs = match names.split_last() {
+        Some((last, rest)) if !rest.is_empty() => format!("{} or {last}", rest.join(", ")),
+        _ => names.concat(),
+    };
+    // An action such as `signChart` names its object.
+    let names_object = |id: &&str| words(id).len() > 1;
+    if candidate.selection.resources.is_empty() && actions.iter().all(names_object) {
+        verbs
+    } else if actions.iter().any(names_object) {
+        format!("{verbs} on {object}")
+    } else {
+        format!("{verbs} {object}")
+    }
+}
+
+impl Nouns<'_> {
+    fn condition(&self, condition: &Condition) -> String {
+        match condition {
+            Condition::Check(check) => self.check(check),
+            Condition::All(parts) => {
+                // That a value is there goes without saying once it is spoken of.
+                let read: Vec<&Expr> =
+                    condition.checks().into_iter().flat_map(|it| reads(&it.expr)).collect();
+                let is_implied = |part: &&Condition| match part {
+                    Condition::Check(check) => {
+                        check.holds && check.guarded_read().is_some_and(|it| read.contains(&&it))
+                    }
+                    _ => false,
+                };
+                self.joined(parts.iter().filter(|part| !is_implied(part)), " and ")
+            }
+            Condition::Any(parts) => self.joined(parts.iter(), ", or "),
+        }
+    }
+
+    fn joined<'c>(&self, parts: impl Iterator<Item = &'c Condition>, conjunction: &str) -> String {
+        let part = |part: &Condition| match part {
+            Condition::Any(_) => format!("({})", self.condition(part)),
+            _ => self.condition(part),
+        };
+        parts.map(part).collect::<Vec<_>>().join(conjunction)
+    }
+
+    fn check(&self, check: &Check) -> String {
+        let say = |yes: &'static str, no: &'static str| if check.holds { yes } else { no };
+        let relate = |left: &Expr, verb: &str, right: &Expr| {
+            format!("{} {verb} {}", self.value(left), self.value(right))
+        };
+        match check.expr.expr_kind() {
+            ExprKind::GetAttr { expr, attr } => {
+                format!("{} {} `{attr}`", self.value(expr), say("is marked", "is not marked"))
+            }
+            ExprKind::HasAttr { expr, attr } => {
+                format!("{} {} `{attr}`", self.value(expr), say("has", "has no"))
+            }
+            ExprKind::Is { expr, entity_type } => {
+                format!(
+                    "{} {} {}",
+                    self.value(expr),
+                    say("is", "is not"),
+                    with_article(&type_name(entity_type))
+                )
+            }
+            ExprKind::Like { expr, pattern } => {
+                format!("{} {} \"{pattern}\"", self.value(expr), say("matches", "does not match"))
+            }
+            ExprKind::UnaryApp { op: UnaryOp::IsEmpty, arg } => {
+                format!("{} {}", self.value(arg), say("is empty", "is not empty"))
+            }
+            ExprKind::BinaryApp { op, arg1, arg2 } => match op {
+                BinaryOp::Eq => relate(arg1, say("is", "is not"), arg2),
+                BinaryOp::In => relate(arg1, say("is in", "is not in"), arg2),
+                BinaryOp::Contains => relate(arg2, say("is among", "is not among"), arg1),
+                BinaryOp::ContainsAll => {
+                    relate(arg1, say("include all of", "do not include all of"), arg2)
+                }
+                BinaryOp::ContainsAny => {
+                    relate(arg1, say("include any of", "include none of"), arg2)
+                }
+                BinaryOp::HasTag => relate(arg1, say("has the tag", "lacks the tag"), arg2),
+                BinaryOp::Less if self.is_time(arg1) || self.is_time(arg2) => {
+                    relate(arg1, say("is before", "is not before"), arg2)
+                }
+                BinaryOp::LessEq if self.is_time(arg1) || self.is_time(arg2) => {
+                    relate(arg1, say("is not after", "is after"), arg2)
+                }
+                BinaryOp::Less => relate(arg1, say("is less than", "is at least"), arg2),
+                BinaryOp::LessEq => relate(arg1, say("is at most", "is more than"), arg2),
+                _ => format!("`{}`", check.text()),
+            },
+            ExprKind::ExtensionFunctionApp { fn_name, args } => {
+                match (&*fn_name.to_string(), &args[..]) {
+                    ("isInRange", [left, right]) => {
+                        relate(left, say("is within", "is outside"), right)
+                    }
+                    ("lessThan", [left, right]) => {
+                        relate(left, say("is less than", "is at least"), right)
+                    }
+                    ("lessThanOrEqual", [left, right]) => {
+                        relate(left, say("is at most", "is more than"), right)
+                    }
+                    ("greaterThan", [left, right]) => {
+                        relate(left, say("is more than", "is at most"), right)
+                    }
+                    ("greaterThanOrEqual", [left, right]) => {
+                        relate(left, say("is at least", "is less than"), right)
+                    }
+                    _ => format!("`{}`", check.text()),
+                }
+            }
+            _ => format!("`{}`", check.text()),
+        }
+    }
+
+    fn is_time(&self, value: &Expr) -> bool {
+        matches!(self.types.declared(value), Some(Type::ExtensionType { name }) if name.to_string() == "datetime")
+    }
+
+    fn value(&self, value: &Expr) -> String {
+        match value.expr_kind() {
+            ExprKind::Var(Var::Principal) => self.principal.clone(),
+            ExprKind::Var(Var::Resource) => self.resource.clone(),
+            ExprKind::Var(Var::Action) => "the action".to_owned(),
+            ExprKind::Var(Var::Context) => "the request".to_owned(),
+            ExprKind::Lit(Literal::EntityUID(uid)) if uid.is_action() => {
+                format!("`{}`", id_of(uid))
+            }
+            ExprKind::Lit(Literal::EntityUID(uid)) => {
+                format!("the {} `{}`", type_name(uid.entity_type()), id_of(uid))
+            }
+            ExprKind::Lit(literal) => literal.to_string(),
+            ExprKind::GetAttr { expr, attr } => format!("{}'s `{attr}`", self.value(expr)),
+            ExprKind::BinaryApp { op, arg1, arg2 } => match (op, read_name(value)) {
+                (BinaryOp::GetTag, Some(key)) => format!("{}'s tag `{key}`", self.value(arg1)),
+                (BinaryOp::Add, _) => format!("{} plus {}", self.value(arg1), self.value(arg2)),
+                _ => format!("`{}`", text(value)),
+            },
+            ExprKind::Set(members) => {
+                format!(
+                    "[{}]",
+                    members.iter().map(|it| self.value(it)).collect::<Vec<_>>().join(", ")
+                )
+            }
+            ExprKind::ExtensionFunctionApp { fn_name, args } => {
+                match (&*fn_name.to_string(), &args[..]) {
+                    ("ip" | "decimal" | "datetime" | "duration", [constant]) => {
+                        text(constant).trim_matches('"').to_owned()
+                    }
+                    ("durationSince", [end, start]) => {
+                        format!("the time from {} to {}", self.value(start), self.value(end))
+                    }
+                    ("offset", [time, duration]) => {
+                        format!("{} plus {}", self.value(time), self.value(duration))
+                    }
+                    ("toTime", [time]) => format!("the time of day of {}", self.value(time)),
+                    _ => format!("`{}`", text(value)),
+                }
+            }
+            _ => format!("`{}`", text(value)),
+        }
+    }
+}

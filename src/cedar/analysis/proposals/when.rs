@@ -1,0 +1,75 @@
+//! Writes the Cedar condition that selects the requests which a candidate says are denied.
+
+use precedent_cedar::engine::schema::Schema;
+use precedent_cedar::engine::types::Types;
+use precedent_cedar::official::Expr;
+
+use super::candidates::{Candidate, Form};
+use crate::cedar::analysis::condition::{Check, Condition, guard, reads};
+
+/// Empty if all requests are denied. Nothing if no form of it type-checks for all of them.
+pub(super) fn text(candidate: &Candidate, schema: &Schema) -> Option<String> {
+    let is_optional =
+        |read: &Expr| !candidate.envs.iter().all(|env| Types { schema, env }.is_always_there(read));
+    let type_checks = |text: &String| {
+        text.is_empty()
+            || text.parse().is_ok_and(|it| {
+                candidate.envs.iter().all(|env| schema.type_error(&it, env).is_none())
+            })
+    };
+    let forms = [candidate.condition.clone(), with_guards(&candidate.condition, &is_optional)];
+    forms.iter().map(|it| denied_when(candidate.form, it)).find(type_checks)
+}
+
+fn denied_when(form: Form, condition: &Condition) -> String {
+    match (form, condition) {
+        (Form::NeverWhen, Condition::All(parts)) | (Form::OnlyIf, Condition::Any(parts))
+            if parts.is_empty() =>
+        {
+            String::new()
+        }
+        (Form::NeverWhen, _) => cedar(condition),
+        (Form::OnlyIf, Condition::Check(check)) => check.negated().text(),
+        (Form::OnlyIf, _) => format!("!({})", cedar(condition)),
+    }
+}
+
+fn with_guards(condition: &Condition, is_optional: &dyn Fn(&Expr) -> bool) -> Condition {
+    let each = |parts: &[Condition]| {
+        parts.iter().map(|it| with_guards(it, is_optional)).collect::<Vec<_>>()
+    };
+    match condition {
+        Condition::All(parts) => Condition::all(each(parts)),
+        Condition::Any(parts) => Condition::any(each(parts)),
+        Condition::Check(check) => {
+            let guards =
+                reads(&check.expr).into_iter().filter(|read| is_optional(read)).filter_map(guard);
+            Condition::all(
+                guards.map(|it| Condition::Check(Check::of(&it))).chain([condition.clone()]),
+            )
+        }
+    }
+}
+
+fn cedar(condition: &Condition) -> String {
+    let is_absence = |part: &Condition| matches!(part, Condition::Check(it) if !it.holds && it.guarded_read().is_some());
+    let joined = |parts: &[Condition], operator: &str| {
+        let part = |part: &Condition| match (part, cedar(part)) {
+            (Condition::Check(_), text) => text,
+            (Condition::Any(parts), text) if parts.iter().any(is_absence) => text,
+            (_, text) => format!("({text})"),
+        };
+        parts.iter().map(part).collect::<Vec<_>>().join(operator)
+    };
+    match condition {
+        Condition::Check(check) => check.text(),
+        Condition::All(parts) if parts.is_empty() => "true".to_owned(),
+        Condition::Any(parts) if parts.is_empty() => "false".to_owned(),
+        Condition::All(parts) => joined(parts, " && "),
+        // The validator accepts `!(e has a && e.a)`, and not `!(e has a) || !e.a`.
+        Condition::Any(parts) if parts.iter().any(is_absence) => {
+            format!("!({})", cedar(&condition.negated()))
+        }
+        Condition::Any(parts) => joined(parts, " || "),
+    }
+}
