@@ -111,10 +111,12 @@ fn write_summary(
             }
         }
         (count, 0) => lines.line(format!("{count} lint finding(s).")),
-        (count, _) => lines.line(format!(
-            "{count} lint finding(s), and {} of advice, which only fails with `--strict`.",
+        (0, _) => lines.line(format!(
+            "{} of advice. Advice fails only with `--strict`.",
             counted(advice, "piece")
         )),
+        (count, _) => lines
+            .line(format!("{count} lint finding(s), and {} of advice.", counted(advice, "piece"))),
     }
 }
 

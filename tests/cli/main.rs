@@ -12,6 +12,7 @@
 extern crate test_attribute;
 
 mod architecture;
+mod claims;
 mod corpus;
 mod docs;
 #[cfg(unix)]

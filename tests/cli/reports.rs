@@ -111,7 +111,7 @@ fn help_lists_the_formats_and_reports_that_a_command_takes() {
         let mut formats = vec!["text", "json", "github", "markdown", "csv", "sarif"];
         formats.retain(|format| is_taken(format!("--format {format}")));
         assert_eq!(listed("--format <", "values: "), formats, "{command}");
-        let mut kinds = vec!["json", "junit", "lcov", "html"];
+        let mut kinds = vec!["json", "junit", "lcov", "html", "sarif"];
         kinds.retain(|kind| is_taken(format!("--report {kind}=out")));
         assert_eq!(listed("--report <", "kinds: "), kinds, "{command}");
     }
@@ -145,4 +145,39 @@ fn genhtml_reads_the_coverage() {
     assert!(ran.exit == 0 && !ran.stderr.contains("WARNING"), "{ran:?}");
     assert!(ran.stdout.contains("(2 of 4 functions)"), "{ran:?}");
     assert!(ran.stdout.contains("(8 of 12 branches)"), "{ran:?}");
+}
+
+#[test]
+fn sarif_has_each_finding_at_its_line_and_a_waived_one_as_suppressed() {
+    let project = Project::new();
+    let pattern = |host| {
+        format!(
+            "permit (principal, action, resource) when {{ context.url like \"https://[{host}*\" }};\n"
+        )
+    };
+    let waiver = "// precedent: allow CEDAR_LOOSE_PATTERN the proxy checks it\n";
+    project
+        .write("my rules/p.cedar", format!("\n{}{waiver}{}", pattern("a.test"), pattern("b.test")));
+    project.write("other/q.cedar", "permit (principal, action);").commit();
+    let printed = project.run("lint --format sarif --report sarif=out.sarif");
+    assert_eq!(printed.stdout, project.read("out.sarif"));
+    let run = &printed.json()["runs"][0];
+    let summary = |result: &serde_json::Value| {
+        let location = &result["locations"][0]["physicalLocation"];
+        let (file, line) = (&location["artifactLocation"]["uri"], &location["region"]["startLine"]);
+        format!(
+            "{} {} {file} {line} {}",
+            result["ruleId"], result["level"], result["suppressions"][0]["kind"]
+        )
+    };
+    let results: Vec<String> = run["results"].as_array().unwrap().iter().map(summary).collect();
+    assert_eq!(
+        results,
+        [
+            r#""POLICY_SYNTAX" "error" "other/q.cedar" 1 null"#,
+            r#""CEDAR_LOOSE_PATTERN" "note" "my%20rules/p.cedar" 2 null"#,
+            r#""CEDAR_LOOSE_PATTERN" "note" "my%20rules/p.cedar" 4 "inSource""#,
+        ]
+    );
+    assert!(run["results"][1]["message"]["text"].as_str().unwrap().contains(r"https://\[a.test"));
 }

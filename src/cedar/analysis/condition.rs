@@ -2,6 +2,7 @@
 //!
 //! The form ignores the order of evaluation, and so errors. It only suggests what to search for.
 
+use foldhash::HashSet;
 use precedent_cedar::engine::expression;
 use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::official::{BinaryOp, Expr, ExprKind, Literal, UnaryOp, Var};
@@ -69,6 +70,8 @@ impl Condition {
                 other => flat.push(other),
             }
         }
+        let mut seen = HashSet::default();
+        flat.retain(|part| seen.insert(part.clone()));
         if flat.len() == 1 { flat.remove(0) } else { Self::All(flat) }
     }
 

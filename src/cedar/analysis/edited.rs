@@ -118,7 +118,11 @@ impl Edit {
         // The claim held before, so it can only fail where the edit applies.
         let mut subqueries = obligation.question(&finder.prover).subqueries().to_vec();
         subqueries.retain(|(_, env)| edited.iter().copied().any(project.may_apply(env)));
-        match finder.find(&subqueries, Wanted::Any) {
+        // Most edits keep most claims, and the solver shows that sooner than a search gives up.
+        match finder
+            .in_tests(&subqueries)
+            .map_or_else(|| finder.by_solver(&subqueries), Search::Found)
+        {
             Search::Found(_) => Ok(true),
             Search::Impossible(()) => Ok(false),
             Search::Unknown(why) => Err(why),

@@ -8,14 +8,14 @@ mod sentence;
 mod when;
 
 use precedent_base::input::yaml_text::{list, scalar};
-use precedent_base::input::{Diagnostic, Place};
+use precedent_base::input::{Category, Code, Diagnostic, Place};
 use precedent_base::model::{Effect, Name, Outcome, Proof, Search, Suite};
 use precedent_cedar::engine::claim::ForAll;
 use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::project::Project;
 use precedent_cedar::engine::render::uid_yaml;
-use precedent_cedar::engine::schema::Schema;
 use precedent_cedar::formats::write::unused_id;
+use precedent_cedar::infer::Inferred;
 use precedent_cedar::load::names::id_of;
 use precedent_cedar::official::{EntityUID, Expr};
 use precedent_proof::Query;
@@ -64,12 +64,25 @@ pub(crate) fn propose(suite: &Suite<Project>) -> Result<Proposals, Diagnostic> {
     let project = &*suite.policies;
     let finder = Finder::new(project, suite.samples());
     finder.can_prove()?;
-    let Some(schema) = project.schema.as_deref() else { return Ok(Proposals::default()) };
+    // An inferred draft only suggests the candidates. The proofs do not use it.
+    let draft;
+    let schema = match &project.schema {
+        Some(schema) => &**schema,
+        None => {
+            let tests: Vec<_> = finder.samples.iter().map(|test| test.request).collect();
+            draft = Inferred::new(project, &tests).schema().map_err(|cause| {
+                let message = format!("no schema could be inferred: {cause}");
+                Diagnostic::new(Category::Schema, Code::SchemaNeeded, message)
+                    .help("add `schema:` to the fixture")
+            })?;
+            &draft
+        }
+    };
     let mut candidates = candidates::list(project, schema);
     candidates.truncate(2 * MOST_CLAIMS);
     let place = suite.source.place(0);
     let mut proved: Vec<Proved> =
-        candidates.into_par_iter().filter_map(|it| prove(&finder, schema, it, &place)).collect();
+        candidates.into_par_iter().filter_map(|it| prove(&finder, it, &place)).collect();
     for index in (0..proved.len()).rev() {
         let mut others = proved.iter().enumerate().filter(|(other, _)| *other != index);
         if others.any(|(_, other)| implies(&finder, other, &proved[index])) {
@@ -89,7 +102,7 @@ pub(crate) fn propose(suite: &Suite<Project>) -> Result<Proposals, Diagnostic> {
             id: unused_id(&candidate.id, is_taken),
             sentence: sentence::of(&candidate, schema, &except),
             principals: selection.principals.iter().map(ToString::to_string).collect(),
-            actions: selection.actions.iter().map(|it| action_name(it, schema)).collect(),
+            actions: selection.actions.iter().map(|it| action_name(it, project)).collect(),
             resources: selection.resources.iter().map(ToString::to_string).collect(),
             when,
             except,
@@ -103,13 +116,8 @@ pub(crate) fn propose(suite: &Suite<Project>) -> Result<Proposals, Diagnostic> {
     Ok(proposals)
 }
 
-fn prove(
-    finder: &Finder<'_>,
-    schema: &Schema,
-    candidate: Candidate,
-    place: &Place,
-) -> Option<Proved> {
-    let (when, condition) = match when::text(&candidate, schema)? {
+fn prove(finder: &Finder<'_>, candidate: Candidate, place: &Place) -> Option<Proved> {
+    let (when, condition) = match when::text(&candidate, finder.project.schema.as_deref())? {
         text if text.is_empty() => (None, Expr::val(true)),
         text => (Some(text.clone()), text.parse().ok()?),
     };
@@ -154,10 +162,11 @@ fn implies(finder: &Finder<'_>, general: &Proved, special: &Proved) -> bool {
 }
 
 /// An action as YAML: its id alone, where that can mean no other.
-fn action_name(action: &EntityUID, schema: &Schema) -> String {
+fn action_name(action: &EntityUID, project: &Project) -> String {
     let id = id_of(action);
     let is_plain = id.chars().all(|letter| letter.is_ascii_alphanumeric() || "_-".contains(letter));
-    let is_unique = schema.actions.iter().filter(|other| id_of(other.uid()) == id).count() == 1;
+    let declared = project.schema.iter().flat_map(|schema| &schema.actions);
+    let is_unique = declared.filter(|other| id_of(other.uid()) == id).count() == 1;
     if is_plain && is_unique { id.to_owned() } else { action.to_string() }
 }
 

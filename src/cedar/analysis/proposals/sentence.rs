@@ -90,7 +90,9 @@ fn deed(candidate: &Candidate, resources: &[String]) -> String {
     };
     // An action such as `signChart` names its object.
     let names_object = |id: &&str| words(id).len() > 1;
-    if candidate.selection.resources.is_empty() && actions.iter().all(names_object) {
+    if candidate.selection.resources.is_empty()
+        && (resources.len() > 1 || actions.iter().all(names_object))
+    {
         verbs
     } else if actions.iter().any(names_object) {
         format!("{verbs} on {object}")

@@ -8,7 +8,10 @@ use super::candidates::{Candidate, Form};
 use crate::cedar::analysis::condition::{Check, Condition, guard, reads};
 
 /// Empty if all requests are denied. Nothing if no form of it type-checks for all of them.
-pub(super) fn text(candidate: &Candidate, schema: &Schema) -> Option<String> {
+pub(super) fn text(candidate: &Candidate, schema: Option<&Schema>) -> Option<String> {
+    let Some(schema) = schema else {
+        return Some(denied_when(candidate.form, &with_guards(&candidate.condition, &|_| true)));
+    };
     let is_optional =
         |read: &Expr| !candidate.envs.iter().all(|env| Types { schema, env }.is_always_there(read));
     let type_checks = |text: &String| {
