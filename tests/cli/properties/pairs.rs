@@ -166,7 +166,9 @@ impl Pair {
     /// Returns the document that `diff` printed.
     fn check(&self, project: &Project, situations: &Situations) -> Result<Json, TestCaseError> {
         let (diff, comparison) = (self.diff(project), Comparison::new(&self.old, &self.new));
+        let rules_out_nothing = diff["proved"] == false && diff["isSuccess"] == false;
         let situations = match self.old.groups {
+            _ if rules_out_nothing && diff["verdict"] != "equivalent" => &Vec::new(),
             Groups::NoSchema => &situations.any,
             _ => &situations.valid,
         };

@@ -86,6 +86,10 @@ impl<'a> Examples<'a> {
         if let Some(link) = symbolic_link
             && let Some(mut values) = link_values(link.kind, &mut found.request, schema)
         {
+            // The link may have needed a new parent, which a fixed entity cannot get.
+            if self.finder.project.assume.altered_entity(&found.request).is_some() {
+                return false;
+            }
             values.extend(link.groups.clone());
             first.push(ExtraLink { statement: link.statement, values });
         }

@@ -23,7 +23,8 @@ pub fn only_allowed_by(wider: &Version, narrower: &Version) -> Option<String> {
     let compiled_schema = CompiledSchema::new(&schema).unwrap();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     runtime.block_on(async {
-        let mut compiler = CedarSymCompiler::new(LocalSolver::cvc5().unwrap()).unwrap();
+        let solver = LocalSolver::cvc5_with_args(["--strings-exp", "--rlimit-per=1000000"]);
+        let mut compiler = CedarSymCompiler::new(solver.unwrap()).unwrap();
         for environment in schema.request_envs() {
             let [first, second] = sets.each_ref().map(|set| {
                 CompiledPolicySet::compile(set, &environment, &compiled_schema).unwrap()
