@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
+from gateway_rows import GATEWAY_ROWS
 from loading_rows import LOADING_ROWS
 from question_rows import QUESTION_ROWS
 from rows import TEST_ROWS, Row, Setup
 from shape_rows import SHAPE_ROWS
 
-ROWS = TEST_ROWS | SHAPE_ROWS | LOADING_ROWS | QUESTION_ROWS
+ROWS = TEST_ROWS | SHAPE_ROWS | LOADING_ROWS | QUESTION_ROWS | GATEWAY_ROWS
 
 GROWTH = 10
 MOST_GROWTH = 13

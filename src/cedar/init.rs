@@ -29,6 +29,8 @@ mod probe;
 mod project_file;
 mod request_file;
 mod survey;
+mod terraform;
+mod tools;
 mod vocabulary;
 
 use std::path::{Path, PathBuf};
@@ -61,6 +63,7 @@ pub(crate) fn find(
     let mut left_out = survey.left_out.clone();
     let mut plans = group::group(&survey, given, &mut left_out);
     attach::attach(files, &survey, given, &mut plans, &mut left_out)?;
+    tools::attach(files, listed, &mut plans);
     // Projects elsewhere were only wanted for the files that they claim.
     if given.policies.is_empty() {
         for plan in &mut plans {

@@ -41,6 +41,7 @@ impl Report for SchemaInUse {
             is_success: self.is_success(),
             source: schema.map(|(source, _)| match source {
                 SchemaSource::Declared => "declared",
+                SchemaSource::Tools => "tools",
                 SchemaSource::Inferred => "inferred",
             }),
             schema: schema.map(|(_, text)| text.as_str()),

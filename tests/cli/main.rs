@@ -32,6 +32,7 @@ mod recorded;
 mod reports;
 mod schemas;
 mod suggestions;
+mod terraform;
 mod transcript;
 #[cfg(unix)]
 mod triage;

@@ -17,6 +17,7 @@ mod questions;
 mod rulegate;
 #[cfg(unix)]
 mod shrinking;
+mod tool_schemas;
 
 use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::{Config, RngSeed, TestCaseResult, TestError, TestRunner};

@@ -16,6 +16,7 @@ pub mod render;
 pub mod request;
 pub mod schema;
 pub mod scope;
+pub mod service;
 pub mod statement;
 pub mod store;
 pub mod trace;

@@ -16,6 +16,7 @@ mod draft;
 mod encoding;
 mod entity_values;
 mod environments;
+mod gateway;
 mod kind;
 mod samples;
 mod type_errors;
@@ -54,8 +55,11 @@ impl<'a> Inferred<'a> {
     pub fn new(project: &'a Project, tests: &[&Request]) -> Self {
         let statements = &project.policies.statements;
         let conditions: Vec<Expr> = statements.iter().map(|it| it.template.condition()).collect();
-        let entities = samples::entities(project, tests);
-        let environments = Environments::new(project, &conditions, &entities, tests);
+        let (scopes, tool_calls) = (gateway::scopes(project), gateway::tool_calls(project));
+        let all: Vec<&Request> = tests.iter().copied().chain(&scopes).collect();
+        let entities = samples::entities(project, &all);
+        let environments = Environments::new(project, &conditions, &entities, &all);
+        let tests = &Vec::from_iter(tests.iter().copied().chain(&tool_calls));
         let mut inferred = Self { project, environments, usage: Usage::default() };
         inferred.walk_policies(&conditions);
         samples::add(&mut inferred.usage, project, &entities, tests);

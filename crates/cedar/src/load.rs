@@ -1,11 +1,15 @@
 //! Reads the parts of a project: policies, links, schemas, entities, values and requests.
 
 pub mod any_deployment;
+pub mod calls;
+pub mod dogwood;
 pub mod entities;
 pub mod entity_files;
 pub mod file_kind;
 pub mod hosts;
+pub mod identity;
 pub mod inputs;
+pub mod json;
 pub mod names;
 pub mod policy_files;
 pub mod policy_folder;
@@ -14,7 +18,10 @@ pub mod project;
 pub mod requests;
 pub mod schema;
 pub mod schema_limits;
+pub mod service;
 mod slips;
+mod terraform;
+pub mod tools;
 pub mod values;
 pub mod variables;
 pub mod verified_permissions;

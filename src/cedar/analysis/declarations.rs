@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use precedent_base::input::{Place, Source, Span};
 use precedent_cedar::engine::schema::Schema;
+use precedent_cedar::engine::service::target_of;
 use precedent_cedar::engine::types::{Holder, SchemaPath};
 use precedent_cedar::load::names::id_of;
 use precedent_cedar::official::{EntityType, EntityUID, parser};
@@ -23,6 +24,12 @@ impl<'s> Declaration<'s> {
     }
 
     pub(crate) fn of_action(schema: &'s Schema, action: &EntityUID) -> Self {
+        let (id, tools) = (id_of(action), &schema.tools);
+        let in_target =
+            || tools.iter().find(|(name, _)| target_of(name) == Some(id)).map(|(_, it)| it);
+        if let Some(tool) = tools.get(id).or_else(in_target) {
+            return Self { source: &tool.source, offset: tool.span.start };
+        }
         let location = schema.declared().get_action_id(action).and_then(|it| it.loc());
         Self::find(schema, location, id_of(action), "actions")
     }

@@ -43,6 +43,12 @@ pub(crate) fn assemble(files: &Files, plan: &Plan, target: &Path) -> Result<Asse
             header.failing_schema = schema.entries.clone();
         }
     }
+    header.tools.clone_from(&plan.tools);
+    if !header.tools.is_empty()
+        && let Err(errors) = header.load(files)
+    {
+        (invalid, header.has_failing_tools) = (errors.to_vec(), true);
+    }
     folders::prefer(files, &mut header);
     Ok(Assembled { invalid, ..choose_data(files, plan, header)? })
 }
@@ -79,7 +85,13 @@ impl Assembled {
             None => paths::short(&entry.path),
         };
         let header = &self.header;
-        let schema = named(header.schema.iter().chain(&header.failing_schema).map(entry).collect());
+        let tools = header.tools.iter().map(|(path, _)| paths::short(path));
+        let mut schema = named(
+            header.schema.iter().chain(&header.failing_schema).map(entry).chain(tools).collect(),
+        );
+        if schema.is_empty() && self.project.schema.is_some() {
+            schema = "its gateway's tools".to_owned();
+        }
         let mut text = named(header.policies.iter().map(entry).collect());
         text +=
             &if schema.is_empty() { ", with no schema".into() } else { format!(", with {schema}") };

@@ -29,6 +29,8 @@ const MARKERS: [&str; 9] = [
     "\"staticPolicies\"",
 ];
 
+pub(super) const NO_POLICY: &str = "it holds no policy";
+
 /// One thing that a file holds.
 #[derive(Debug)]
 pub(super) enum Content {
@@ -90,7 +92,7 @@ fn policies(files: &Files, entries: Vec<Entry>, layout: Layout) -> Content {
     let path = entries[0].path.clone();
     let errors = match PolicyFile::load(files, entries, layout) {
         Ok(file) if file.policies.statements.is_empty() => {
-            return Content::Broken(LeftOut::new(&path, "it holds no policy"));
+            return Content::Broken(LeftOut::new(&path, NO_POLICY));
         }
         Ok(file) => return Content::Policies(file),
         Err(errors) => errors,
@@ -179,7 +181,7 @@ fn read_yaml(files: &Files, source: &Arc<Source>) -> Vec<Content> {
     }
 }
 
-fn in_host(files: &Files, path: &Path, survey: hosts::Survey) -> Vec<Content> {
+pub(super) fn in_host(files: &Files, path: &Path, survey: hosts::Survey) -> Vec<Content> {
     let mut contents = Vec::new();
     for group in survey.groups {
         let entry = Entry { path: path.to_owned(), select: group.select };
@@ -201,9 +203,11 @@ fn in_host(files: &Files, path: &Path, survey: hosts::Survey) -> Vec<Content> {
                 // With no store to its name, it is often a wrapper around a file of Cedar text.
                 Host::VerifiedPermissions if group.name.is_empty() => Layout::GuessedText,
                 Host::VerifiedPermissions => Layout::PartOfStore(group.name),
-                Host::CloudFormation | Host::ToolHive | Host::CedarAgent | Host::AgentCore => {
-                    Layout::Store(group.name)
-                }
+                Host::CloudFormation
+                | Host::Terraform
+                | Host::ToolHive
+                | Host::CedarAgent
+                | Host::AgentCore => Layout::Store(group.name),
             };
             contents.push(policies(files, vec![entry], layout));
         }

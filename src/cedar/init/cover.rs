@@ -9,6 +9,8 @@ use precedent_cedar::engine::project::Project;
 use precedent_cedar::engine::request::Request;
 use precedent_cedar::engine::schema::Schema;
 use precedent_cedar::engine::scope::{ACTION, RESOURCE};
+use precedent_cedar::engine::service::fixed_uid;
+use precedent_cedar::load::calls::agentcore::ACTION_TYPE;
 use precedent_cedar::load::names::id_of;
 use precedent_cedar::official::EntityUID;
 
@@ -85,7 +87,10 @@ pub(super) fn cover(
 /// The actions that a request can have.
 pub(super) fn actions(project: &Project, schema: Option<&Schema>) -> BTreeSet<EntityUID> {
     if let Some(schema) = schema {
-        return schema.request_envs().into_iter().map(|env| env.action).collect();
+        let mut all: BTreeSet<_> =
+            schema.request_envs().into_iter().map(|env| env.action).collect();
+        all.remove(&fixed_uid(ACTION_TYPE, "UnknownTool"));
+        return all;
     }
     let mut all = BTreeSet::from_iter(project.policies.named_entities());
     all.extend(project.store.all.iter().map(|entity| entity.uid().clone()));

@@ -44,7 +44,7 @@ pub(crate) fn draft(files: &Files, plan: &Plan, target: &Path) -> Result<Draft, 
         Writer::new(&project.policies, project.schema.as_deref(), project.checks, &project.store);
     let mut ids = Ids::default();
     let carried = carry::convert(requests, &project, &writer, &mut ids, &mut notes);
-    let schema = plan.schema.as_ref().map(|file| &*file.schema);
+    let schema = plan.schema.as_ref().map(|file| &*file.schema).or(project.schema.as_deref());
     let mut added = cover::cover(&project, schema, &carried.clean, &wrong, &mut ids);
     if added.is_empty() && carried.clean.is_empty() {
         // A fixture needs a test, and every request may be in doubt.
@@ -110,6 +110,13 @@ fn note_header(header: &Header, misfit: Option<&str>, notes: &mut Notes) {
     notes.list("schema", &entries(&header.schema));
     notes
         .list("schema, as a comment until the policies validate", &entries(&header.failing_schema));
+    notes.list("tools", &Vec::from_iter(header.tools.iter().map(|(path, _)| header.name(path))));
+    if header.host.is_some_and(|host| host.name() == "agentcore")
+        && header.tools.is_empty()
+        && header.schema.is_empty()
+    {
+        notes.add("no file defines all the tools; save the gateway's answer to `tools/list`, and name it under `tools`");
+    }
     if let Some(why) = misfit {
         notes.add(format!(
             "schemaChecks: policies, because the data does not fit the schema ({why})"

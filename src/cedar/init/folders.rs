@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use precedent_base::input::{Category, Code, Files, Problems, paths};
+use precedent_cedar::load::hosts::terraform::{self, Sought};
 use precedent_cedar::load::{policy_folder, schema};
 use precedent_cedar::syntax::tokens::tokens;
 
@@ -80,7 +81,9 @@ fn strangers_in(
     // `exclude` would take it from `schema` as well.
     let has_schema =
         header.schema.iter().chain(&header.failing_schema).any(|it| strangers.contains(&it.path));
-    let is_fit = problems.errors.is_empty() && is_complete && is_theirs && !has_schema;
+    let is_terraform = terraform::module_at(files, folder, Sought::Policies).is_some();
+    let is_fit =
+        !is_terraform && problems.errors.is_empty() && is_complete && is_theirs && !has_schema;
     if is_fit && strangers.len() <= MOST_EXCLUDED { Some(strangers) } else { None }
 }
 

@@ -8,9 +8,11 @@ use precedent_base::input::{
     Category, Code, Diagnostic, Document, ErrorList, Files, Source, paths,
 };
 use precedent_base::model::{FileInfo, Language, Purpose};
+use precedent_cedar::engine::host::Host;
 use precedent_cedar::engine::project::{Project, SchemaChecks};
 use precedent_cedar::engine::render::uid_yaml;
 use precedent_cedar::formats::fixture;
+use precedent_cedar::load::tools::definitions::Target;
 use precedent_cedar::official::EntityUID;
 
 use super::placeholders::Values;
@@ -33,6 +35,10 @@ pub(super) struct Header {
     pub(super) schema: Vec<Entry>,
     /// A schema under which the policies do not validate.
     pub(super) failing_schema: Vec<Entry>,
+    pub(super) host: Option<Host>,
+    pub(super) tools: Vec<(PathBuf, Target)>,
+    /// Whether the policies do not validate under the schema that the tools give.
+    pub(super) has_failing_tools: bool,
     pub(super) checks: SchemaChecks,
     pub(super) links: Option<PathBuf>,
     pub(super) entities: Vec<PathBuf>,
@@ -84,6 +90,7 @@ impl Header {
         };
         let paths = |all: &[PathBuf]| all.iter().map(|it| self.path(it)).collect::<Vec<_>>();
         let mut text = String::from("schemaVersion: 1\n");
+        text += &key("host", Vec::from_iter(self.host.map(|host| host.name().to_owned())));
         text += &key("policies", self.policies.iter().map(entry).collect());
         if !self.exclude.is_empty() {
             let glob = |file: &PathBuf| scalar(&globset::escape(&self.name(file)));
@@ -103,6 +110,15 @@ impl Header {
                 "# The policies do not validate. Mend them, then take the next line into use.\n";
             text += &format!("# schema: {value}\n");
         }
+        let tools =
+            Vec::from_iter(self.tools.iter().map(|(path, target)| self.tool_entry(path, target)));
+        if self.has_failing_tools {
+            text +=
+                "# The policies do not validate. Mend them, then take the next line into use.\n";
+            text += &format!("# tools: {}\n", list(tools));
+        } else {
+            text += &key("tools", tools);
+        }
         if self.checks == SchemaChecks::Policies {
             text += "schemaChecks: policies\n";
         }
@@ -113,6 +129,12 @@ impl Header {
             entities.push(mapping([("uid", uid_yaml(action)), ("parents", parents)]));
         }
         text + &key("entities", entities)
+    }
+
+    fn tool_entry(&self, path: &Path, target: &Target) -> String {
+        let Some(name) = &target.name else { return self.path(path) };
+        let lambda = target.is_lambda.then(|| ("lambda", "true".to_owned()));
+        mapping([("file", self.path(path)), ("target", scalar(name))].into_iter().chain(lambda))
     }
 
     /// A path as the fixture has it, before quoting.

@@ -3,6 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use precedent_cedar::engine::host::Host;
+use precedent_cedar::load::tools::definitions::Target;
+
 use super::content::GrantFile;
 use super::header::Header;
 use super::nearness::{common_folder, nearness};
@@ -15,6 +18,9 @@ use super::vocabulary::Vocabulary;
 pub(crate) struct Plan {
     pub(super) policies: Vec<Arc<PolicyFile>>,
     pub(super) schema: Option<Arc<SchemaFile>>,
+    pub(super) tools: Vec<(PathBuf, Target)>,
+    /// The host that the policies are for, where their files do not imply it.
+    pub(super) host: Option<Host>,
     pub(crate) links: Option<PathBuf>,
     /// Links in other layouts, for a project that has no file of links.
     pub(super) grants: Vec<Arc<GrantFile>>,
@@ -32,7 +38,11 @@ pub(crate) struct Plan {
 impl Plan {
     /// The folder that holds all its policies.
     pub(crate) fn policy_folder(&self) -> PathBuf {
-        common_folder(self.policy_paths())
+        // A Terraform configuration is a folder itself.
+        let files = Vec::from_iter(
+            self.policy_paths().map(|it| if it.is_dir() { it.join("*") } else { it.to_owned() }),
+        );
+        common_folder(files.iter().map(PathBuf::as_path))
     }
 
     /// The folders that hold its policies together with each of its other files.
@@ -98,6 +108,7 @@ impl Plan {
     pub(super) fn header(&self, target: &Path) -> Header {
         let mut header =
             Header { target: target.to_owned(), links: self.links.clone(), ..Header::default() };
+        header.host = self.host;
         for file in &self.policies {
             header.policies.extend(file.entries.iter().cloned());
             header.variables.extend(file.variables.clone());

@@ -75,7 +75,7 @@ impl RequestFile {
         let (mut uids, mut first_errors) = (Vec::new(), None);
         for parts in all {
             match parts {
-                Ok(parts) => uids.extend(parts.scope.map(|(_, uid)| uid)),
+                Ok(parts) => uids.extend(parts.scope.into_iter().flatten().map(|(_, uid)| uid)),
                 Err(errors) => first_errors = first_errors.or(Some(errors)),
             }
         }

@@ -15,6 +15,7 @@ use super::notes::LeftOut;
 use super::placeholders;
 use super::project_file::{EntityFile, Fixture, Layout, PolicyFile, SchemaFile};
 use super::request_file::RequestFile;
+use super::terraform;
 
 /// The files that the user named, in place of those that would be found.
 #[derive(Debug, Default)]
@@ -47,7 +48,7 @@ pub(super) fn survey(
     let mut survey = Survey::default();
     let mut broken_schemas = Vec::new();
     let contents = listed.par_iter().flat_map_iter(|path| content::read(files, path));
-    for content in contents.collect::<Vec<_>>() {
+    for content in terraform::with_configurations(files, listed, contents.collect()) {
         match content {
             Content::Policies(file) => survey.policies.push(Arc::new(file)),
             Content::Schema(file) => survey.schemas.push(Arc::new(file)),

@@ -140,7 +140,7 @@ fn read_cedar(
         return Err(error.help("`precedent replay --log` reads a log").at(root.place()).into());
     }
     let mut problems = Problems::new(Category::Fixture);
-    let recorded = requests::read(root, &project.store, project.data_schema(), &mut problems);
+    let recorded = requests::read(root, project, &mut problems);
     warnings.append(&mut problems.warnings);
     problems.finish(recorded)
 }

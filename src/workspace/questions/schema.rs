@@ -23,6 +23,7 @@ pub(crate) struct SchemaInUse {
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum SchemaSource {
     Declared,
+    Tools,
     Inferred,
 }
 
@@ -31,6 +32,9 @@ pub(crate) fn schema(source: &ProjectSource) -> SchemaInUse {
     let result = suite.and_then(|suite| match suite {
         AnySuite::RuleGate(_) => Err(cedar_only("schema").into()),
         AnySuite::Cedar(suite) => match &suite.policies.schema {
+            Some(schema) if !schema.tools.is_empty() => {
+                Ok((SchemaSource::Tools, as_cedar(schema)?))
+            }
             Some(schema) => Ok((SchemaSource::Declared, as_cedar(schema)?)),
             None => Ok((SchemaSource::Inferred, draft(&suite, &mut info.warnings))),
         },

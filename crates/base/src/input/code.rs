@@ -27,6 +27,9 @@ macro_rules! codes {
 
 codes! {
     ActionGroupsUnused = "ACTION_GROUPS_UNUSED",
+    AgentcoreOverlyPermissive = "AGENTCORE_OVERLY_PERMISSIVE",
+    AgentcoreOverlyRestrictive = "AGENTCORE_OVERLY_RESTRICTIVE",
+    AgentcoreRefused = "AGENTCORE_REFUSED",
     AmbiguousAge = "AMBIGUOUS_AGE",
     ApprovalUnused = "APPROVAL_UNUSED",
     ArchiveInvalid = "ARCHIVE_INVALID",
@@ -154,6 +157,8 @@ codes! {
     TestsLeftOut = "TESTS_LEFT_OUT",
     TestAmbiguous = "TEST_AMBIGUOUS",
     TestNotFound = "TEST_NOT_FOUND",
+    TokenPrefixMissing = "TOKEN_PREFIX_MISSING",
+    ToolInvalid = "TOOL_INVALID",
     UidInvalid = "UID_INVALID",
     UnknownEntity = "UNKNOWN_ENTITY",
     UnknownKey = "UNKNOWN_KEY",

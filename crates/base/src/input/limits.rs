@@ -37,6 +37,22 @@ pub const SELECT_BRANCHES: usize = 10;
 /// Nodes of a document that `select` searches.
 pub const SELECT_NODES: usize = 1_000_000;
 
+/// One `.tf` file or template.
+pub const HCL_BYTES: usize = 8 << 20;
+pub const TERRAFORM_MODULES: usize = 1_000;
+/// The resources and module calls that policies depend on, with `for_each` and `count` expanded.
+pub const TERRAFORM_INSTANCES: usize = 20_000;
+/// Expressions inside each other, counted through locals, modules and templates.
+pub const TERRAFORM_DEPTH: usize = 500;
+/// All the values that Terraform's expressions make, with 32 bytes for each step of evaluation.
+pub const TERRAFORM_BYTES: usize = 128 << 20;
+
+pub const TOOLS: usize = 10_000;
+/// Nesting in a tool's JSON Schema. A gateway has the same limit for OpenAPI.
+pub const TOOL_DEPTH: usize = 32;
+/// The types of all tools' arguments and results, with `$ref`s written out.
+pub const TOOL_TYPES: usize = 200_000;
+
 pub const CEDAR_TOKENS: usize = 1_500_000;
 pub const BRACKET_DEPTH: usize = 200;
 pub const EXPRESSION_DEPTH: usize = 4_000;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 use std::path::PathBuf;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use precedent_base::input::{Category, Diagnostic, ErrorList, Problems};
 use precedent_base::model::{Decision, OpaqueInput, PolicyOutline};
@@ -16,6 +16,7 @@ use super::policy::Policy;
 use super::request::Request;
 use super::schema::Schema;
 use super::scope::Lineages;
+use super::service::Service;
 use super::statement::{Statement, Validation};
 use crate::official::EntityUID;
 
@@ -29,6 +30,8 @@ pub struct PolicySet {
     pub links_file: Option<PathBuf>,
     /// What enforces them.
     pub host: Host,
+    /// How the host makes requests from tool calls and tokens.
+    pub service: Arc<Service>,
     /// What they depend on in a host's files, where its effect is not worked out.
     pub host_inputs: Vec<OpaqueInput>,
     pub deployment: Deployment,

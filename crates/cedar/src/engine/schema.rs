@@ -7,7 +7,7 @@ use std::str::FromStr;
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use cedar_policy_symcc::CompiledSchema;
-use precedent_base::input::Source;
+use precedent_base::input::{Excerpt, Source};
 
 use crate::official::{
     ActionConstraint, Annotations, Attributes, CedarEffect, CoreSchema, Entity, EntitySchema,
@@ -24,6 +24,8 @@ pub struct Schema {
     pub source: Arc<Source>,
     /// The files that it was read from.
     pub files: Vec<PathBuf>,
+    /// If it was made from tools: where each is defined, by the id of its action.
+    pub tools: BTreeMap<String, Excerpt>,
     pub notation: Notation,
     pub validator: Validator,
     /// Sorted.
@@ -88,6 +90,7 @@ impl Schema {
         Self {
             source,
             files: Vec::new(),
+            tools: BTreeMap::new(),
             notation,
             validator: Validator::new(declared),
             actions,

@@ -1,5 +1,6 @@
 //! Writes requests as tests of a Cedar fixture.
 
+mod call;
 mod suggested;
 
 use std::collections::BTreeSet;
@@ -113,7 +114,11 @@ impl<'a> Writer<'a> {
         } else {
             block("policies", &files)
         });
-        if let Some(schema) = self.schema {
+        if let Some(schema) = self.schema.filter(|it| !it.tools.is_empty()) {
+            let own = schema.files.iter().filter(|file| !self.policies.files.contains(file));
+            let own = Vec::from_iter(own.map(|file| relative(file)));
+            lines.extend((!own.is_empty()).then(|| block("tools", &own)));
+        } else if let Some(schema) = self.schema {
             lines.push(format!("schema: {}", relative(&schema.source.path)));
             if !self.typed {
                 lines.push("schemaChecks: policies".to_owned());
@@ -151,17 +156,29 @@ impl<'a> Writer<'a> {
         let mut mentions = Mentions::default();
         let mut lines = vec![format!("id: {}", scalar(id))];
         lines.extend(description.map(|text| format!("description: {}", scalar(text))));
-        lines.extend(self.entity_changes(request, &mut mentions));
         let [principal, action, resource] = &request.scope;
-        mentions.0.extend(request.scope.iter().map(|uid| EntityUID::clone(uid)));
-        let mut fields = vec![
-            format!("principal: {}", self.uid(principal)),
-            format!("action: {}", self.action(action)),
-            format!("resource: {}", self.uid(resource)),
-        ];
-        if let Some(context) = self.own_context(request, &mut mentions) {
-            fields.push(format!("context: {context}"));
-        }
+        let (policies, store, names, defaults) =
+            (self.policies, &self.store, &self.names, self.defaults);
+        let setting =
+            call::Setting { policies, schema: self.data_schema(), store, names, defaults };
+        let fields = if let Some((fields, store, named)) = setting.call(request) {
+            lines.extend(self.entity_changes(&Request { store, ..request.clone() }, &mut mentions));
+            mentions.0.extend(named);
+            fields
+        } else {
+            lines.extend(self.entity_changes(request, &mut mentions));
+            mentions.0.extend(request.scope.iter().map(|uid| EntityUID::clone(uid)));
+            let mut fields = vec![
+                ("principal", self.uid(principal)),
+                ("action", self.action(action)),
+                ("resource", self.uid(resource)),
+            ];
+            fields.extend(
+                self.own_context(request, &mut mentions).map(|context| ("context", context)),
+            );
+            fields
+        };
+        let fields = Vec::from_iter(fields.iter().map(|(key, value)| format!("{key}: {value}")));
         lines.extend(self.absent(&mentions, |uid| request.store.get(uid).is_some()));
         lines.push(format!("request:\n  {}", fields.join("\n  ")));
         lines.push(format!("expect: {expect}"));

@@ -118,6 +118,13 @@ fn is_cedar_fixture(root: Node<'_>) -> bool {
         || root.get("tests").is_some_and(|tests| tests.items().any(is_cedar_test))
 }
 
+/// The list in MCP's answer to `tools/list`, or a bare list of tools.
+pub fn tool_list(root: Node<'_>) -> Option<Node<'_>> {
+    let answer = root.get("result").unwrap_or(root);
+    let list = answer.get("tools").or(answer.get("inlinePayload")).unwrap_or(answer);
+    (list.kind() == Kind::List).then_some(list)
+}
+
 /// Whether a value is one namespace of a JSON schema.
 pub fn is_namespace(node: Node<'_>) -> bool {
     has_all(node, &["entityTypes", "actions"])
@@ -133,6 +140,8 @@ pub enum Guess {
     CedarFixture,
     CorpusTest,
     Entities,
+    /// Definitions of MCP tools.
+    Tools,
     /// It starts with a policy in Cedar's syntax.
     PolicyText,
     /// It starts with policies in Cedar's syntax or JSON format, or it is a host's file of them.
@@ -161,6 +170,10 @@ impl Guess {
                         || has_key("policies") && (has_key("requests") || has_key("entities")))
             }
             Self::Entities => starts_with(&['[']) && has_key("uid") && !has_key("entities"),
+            Self::Tools => {
+                contains_any(text, &["\"inputSchema\"", "inputSchema:"])
+                    && !contains_any(text, &["entityTypes", "appliesTo"])
+            }
             Self::PolicyText => {
                 let is_head = |it: &[&str]| matches!(it, ["permit" | "forbid", "(", "principal"]);
                 matches!(words().next(), Some("@" | "permit" | "forbid"))

@@ -9,18 +9,22 @@ mod hosted;
 mod nested;
 mod picked;
 mod select;
+pub mod terraform;
 mod toolhive;
 
+use std::path::Path;
 use std::sync::Arc;
 
 use precedent_base::input::{
     Category, Code, Diagnostic, Document, Files, Kind, Node, Problems, Source, paths,
 };
+use precedent_base::model::OpaqueInput;
 
 use self::nested::NestedTemplates;
 use super::file_kind::{Guess, contains_any};
 use super::inputs::Input;
 use super::variables::Variables;
+use crate::engine::service::{Declared, DeclaredKind};
 
 pub use contents::PolicyGroup;
 pub(super) use contents::{Contents, Link, Role, Text, Wanted};
@@ -47,6 +51,7 @@ const MARKERS: [&str; 11] = [
 pub enum Host {
     /// Also SAM, and what `cdk synth` writes.
     CloudFormation,
+    Terraform,
     /// What its API and CLI answer.
     VerifiedPermissions,
     Kubernetes,
@@ -78,6 +83,44 @@ pub fn survey(source: &Arc<Source>) -> Option<Survey> {
     let host = file.host?;
     let groups = file.groups(host, &Variables::default());
     if groups.is_empty() { None } else { Some(Survey { host, groups }) }
+}
+
+/// The gateway targets that a host's file declares, with what they depend on. `None` for any other file.
+pub(super) fn gateway_targets(
+    files: &Files,
+    path: &Path,
+    variables: &Variables,
+    problems: &mut Problems,
+) -> Option<(Vec<Declared>, Vec<OpaqueInput>)> {
+    // What is wrong with the file's policies is no concern here.
+    let ignored = &mut Problems::new(Category::Policies);
+    let mut hosted = Hosted::default();
+    if let Some(folder) = terraform::module_at(files, path, terraform::Sought::Targets) {
+        hosted = problems.keep(terraform::targets(files, folder, variables))?;
+    } else {
+        let source = files.read(path).ok()?;
+        let documents = documents::parse(&source, Category::Schema).ok()?;
+        let root = documents.first()?.root();
+        if cloudformation::is_template(root) {
+            let mut reading = contents::Reading {
+                wanted: Wanted::Policies,
+                variables,
+                problems: ignored,
+                contents: Contents::default(),
+            };
+            cloudformation::read(
+                root,
+                &NestedTemplates::load(root, files, &[]),
+                None,
+                &mut reading,
+            );
+            hosted = reading.contents.hosted;
+        }
+        hosted.deployment.declared.extend(picked::targets(root));
+    }
+    let mut targets = hosted.deployment.declared;
+    targets.retain(|it| it.kind == DeclaredKind::Target);
+    (!targets.is_empty()).then_some((targets, hosted.inputs))
 }
 
 impl HostFile {
@@ -162,6 +205,7 @@ impl HostFile {
         if problems.errors.len() == errors_before
             && contents.is_empty()
             && contents.hosted.gateways.is_empty()
+            && contents.hosted.deployment.declared.is_empty()
         {
             self.report_nothing(wanted, select, is_picked, problems);
         }
@@ -186,9 +230,7 @@ impl HostFile {
         let mut groups = match host {
             Host::CloudFormation => cloudformation::groups(root, &self.nested, variables),
             Host::VerifiedPermissions => api::groups(root),
-            Host::Kubernetes | Host::ToolHive | Host::CedarAgent | Host::AgentCore => {
-                picked::groups(root)
-            }
+            _ => picked::groups(root),
         };
         if let [only] = &mut groups[..] {
             only.select = None;

@@ -11,7 +11,7 @@ use precedent_base::input::{Category, Code, Diagnostic, Document, Files, Problem
 use precedent_base::model::Name;
 use rayon::prelude::*;
 
-use super::hosts::{HostFile, Hosted, Link, Role, Text, Wanted};
+use super::hosts::{Contents, HostFile, Hosted, Link, Role, Text, Wanted, terraform};
 use super::inputs::Input;
 use super::policy_text::{self, Parsed, annotated_id};
 use super::variables::Variables;
@@ -120,8 +120,13 @@ fn read(
     variables: &Variables,
     problems: &mut Problems,
 ) -> Option<Found> {
-    let source = source(files, &input.path, problems)?;
     let select = input.select.as_deref();
+    if files.is_folder(&input.path) {
+        let contents =
+            terraform::read(files, (&input.path, select), Wanted::Policies, variables, problems)?;
+        return Some(parse_texts(contents, problems));
+    }
+    let source = source(files, &input.path, problems)?;
     let Some(mut host) = problems.keep(HostFile::open(&source, select, Category::Policies))? else {
         let filled = variables.fill(&source, problems)?;
         let policies = problems.keep(policy_text::parse(&filled, input.notation))?;
@@ -129,7 +134,10 @@ fn read(
         return Some(Found { policies, ..Found::default() });
     };
     host.load_nested(files, all_inputs);
-    let contents = host.read(Wanted::Policies, select, variables, problems);
+    Some(parse_texts(host.read(Wanted::Policies, select, variables, problems), problems))
+}
+
+fn parse_texts(contents: Contents, problems: &mut Problems) -> Found {
     let parsed: Vec<_> = contents
         .texts
         .par_iter()
@@ -149,10 +157,17 @@ fn read(
         }
         if let [only] = &mut policies[..] {
             only.host_names = text.names;
+            // Parsing makes a new source of a text that is not plain Cedar.
+            if !Arc::ptr_eq(&only.source, &text.source) {
+                let mut varying = found.hosted.deployment.statements.iter_mut();
+                if let Some((source, _)) = varying.find(|(it, _)| Arc::ptr_eq(it, &text.source)) {
+                    *source = Arc::clone(&only.source);
+                }
+            }
         }
         found.policies.extend(policies);
     }
-    Some(found)
+    found
 }
 
 fn source(files: &Files, path: &Path, problems: &mut Problems) -> Option<Arc<Source>> {

@@ -9,6 +9,7 @@ use precedent_base::model::Name;
 use rayon::prelude::*;
 use serde_json::{Value as Json, json};
 
+use super::dogwood;
 use crate::official::{
     CedarPolicySet, EntityUID, Expr, ExprKind, ParseErrors, PolicyID, SlotId, Template, ast, est,
     parser, text_to_cst,
@@ -44,6 +45,7 @@ pub fn parse(source: &Arc<Source>, notation: Notation) -> Result<Vec<Parsed>, Er
         return Ok(parse_json(source)?);
     }
     check_policies(source)?;
+    let source = &dogwood::lowered(source)?;
     let spans = outline::policy_spans(&source.text);
     let mut starts: Vec<usize> =
         spans.iter().step_by(POLICIES_AT_ONCE).skip(1).map(|span| span.start).collect();

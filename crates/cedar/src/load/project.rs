@@ -7,11 +7,14 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use precedent_base::input::{Category, Code, Diagnostic, Files, Place, Problems};
 
+use super::file_kind::Guess;
+use super::hosts::terraform::{self, Sought};
 use super::inputs::{Excluder, Exclusion, Input};
 use super::names::{self, Names};
 use super::policy_files::{self, Naming};
+use super::service::{self, ServiceFiles};
 use super::variables::Variables;
-use super::{entity_files, policy_folder, schema, slips};
+use super::{dogwood, entity_files, policy_folder, schema, slips};
 use crate::engine::host::Host;
 use crate::engine::project::{Project, SchemaChecks};
 use crate::engine::schema::Schema;
@@ -30,6 +33,7 @@ pub struct ProjectFiles {
     pub checks: SchemaChecks,
     /// The host that the fixture or `--host` names.
     pub host: Option<Host>,
+    pub service: ServiceFiles,
     pub entities: Vec<PathBuf>,
 }
 
@@ -52,7 +56,16 @@ impl SharedProject {
     pub fn load(files: &Files, named: &ProjectFiles) -> Self {
         let mut problems = Problems::new(Category::Policies);
         let variables = Variables::new(named.variables.clone());
-        let (policy_inputs, schema_inputs) = inputs(files, named, &mut problems);
+        let (policy_inputs, mut schema_inputs) = inputs(files, named, &mut problems);
+        // Tool definitions are taken for what they are, also where a schema is expected.
+        let mut service_files = named.service.clone();
+        let has_tools = |it: &mut Input| {
+            it.select.is_none()
+                && files.look_into(&it.path).is_ok_and(|it| Guess::Tools.fits(&it.text))
+        };
+        service_files.tools.extend(
+            schema_inputs.extract_if(.., has_tools).map(|it| (it.path, Default::default())),
+        );
         let schema = Schema::load_inputs(files, &schema_inputs, &variables, &mut problems);
         let mut project =
             Project { schema: schema.map(Arc::new), checks: named.checks, ..Project::default() };
@@ -75,15 +88,37 @@ impl SharedProject {
                     policies.host_inputs.push(input.clone());
                 }
             }
+            let mut made_schema = None;
+            if problems.errors.is_empty() {
+                let given = (&service_files, !schema_inputs.is_empty());
+                made_schema = service::load(files, given, &variables, &mut policies, &mut problems);
+            }
+            // Without the attributes that stand for them, a proof would take such clauses for false.
+            let clauses =
+                Vec::from_iter(policies.all.iter().flat_map(|it| dogwood::clauses(&it.condition)));
+            if let Some(declared) = project.schema.as_ref().filter(|_| !clauses.is_empty()) {
+                made_schema =
+                    problems.keep(declared.with_context_attributes(&clauses)).map(Arc::new);
+            }
             let is_whole = problems.errors.is_empty();
-            if let Some(schema) = &project.schema {
+            if let Some(schema) = made_schema.as_ref().or(project.schema.as_ref()) {
                 problems.errors.extend(policies.validation_errors(schema));
             }
-            (policies, is_whole)
+            (policies, made_schema, is_whole)
         };
-        let ((policies, is_whole), mut store) = rayon::join(load_policies, || {
+        let ((policies, made_schema, is_whole), mut store) = rayon::join(load_policies, || {
             entity_files::load(files, &named.entities, project.data_schema(), &mut entity_problems)
         });
+        if made_schema.is_some() {
+            (project.schema, entity_problems) = (made_schema, Problems::new(Category::Entities));
+            store = entity_files::load(
+                files,
+                &named.entities,
+                project.data_schema(),
+                &mut entity_problems,
+            );
+        }
+        let has_schema = !schema_inputs.is_empty() || project.schema.is_some();
         for source in &policies.deployment.entities {
             let schema = project.data_schema();
             if let Some(all) =
@@ -100,10 +135,10 @@ impl SharedProject {
         if is_whole {
             problems.warnings.extend(variables.unused().into_iter().map(unused_variable));
         }
-        if named.schema.is_empty() {
+        if !has_schema {
             problems.warnings.extend(slips::in_policies(&policies));
         }
-        if named.schema.is_empty() || named.checks == SchemaChecks::Policies {
+        if !has_schema || named.checks == SchemaChecks::Policies {
             entity_problems.warnings.extend(slips::in_entities(&store, &policies));
         }
         let (mut named_only, mut lone_parents) = entity_files::missing(&store);
@@ -162,10 +197,12 @@ fn inputs(
 ) -> (Vec<Input>, Vec<Input>) {
     type Expand = fn(&Files, &Path, &mut Problems) -> Vec<PathBuf>;
     let mut excluder = Excluder::new(&named.exclude);
-    let mut list = |inputs: &[Input], expand: Expand, key: &str| {
+    let mut list = |inputs: &[Input], expand: Expand, key: &str, sought| {
         let (mut listed, mut seen) = (Vec::new(), HashSet::default());
         for input in inputs {
-            for file in expand(files, &input.path, problems) {
+            let module =
+                terraform::module_at(files, &input.path, sought).map(|it| vec![it.to_owned()]);
+            for file in module.unwrap_or_else(|| expand(files, &input.path, problems)) {
                 let input = Input { select: input.select.clone(), ..Input::of(&file) };
                 if seen.insert(input.clone()) && !excluder.excludes(&file) {
                     listed.push(input);
@@ -179,8 +216,8 @@ fn inputs(
         }
         listed
     };
-    let policies = list(&named.policies, policy_folder::expand, "policies");
-    let schema = list(&named.schema, schema::expand, "schema");
+    let policies = list(&named.policies, policy_folder::expand, "policies", Sought::Policies);
+    let schema = list(&named.schema, schema::expand, "schema", Sought::Schema);
     let used: HashSet<&Path> = policies.iter().chain(&schema).map(|it| &*it.path).collect();
     problems.warnings.retain(|warning| match (&warning.code, &warning.file) {
         (Code::PolicyPassedOver, Some(file)) => !used.contains(&**file) && !excluder.excludes(file),

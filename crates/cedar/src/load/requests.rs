@@ -9,10 +9,12 @@ use foldhash::HashMap;
 use precedent_base::input::{Category, Code, ErrorList, Fields, Kind, Node, Problems, nearest};
 use precedent_base::model::Outcome;
 
+use super::calls::{self, Call};
 use super::entities;
 use super::names::{Names, id_of};
 use super::values::Reader;
 use super::verified_permissions::{self, Listed};
+use crate::engine::project::Project;
 use crate::engine::request::Request;
 use crate::engine::schema::Schema;
 use crate::engine::scope::{ACTION, PRINCIPAL, RESOURCE, SCOPE_NAMES};
@@ -52,7 +54,8 @@ pub struct Recorded {
 pub struct Parts<'d> {
     /// The object that holds the scope.
     pub node: Node<'d>,
-    pub scope: Scope<'d>,
+    /// `None` for a call with `claims` or a `tool`, from which the host makes the scope.
+    pub scope: Option<Scope<'d>>,
     pub context: Option<Node<'d>>,
     pub entities: Option<Node<'d>>,
     pub decision: Option<Outcome>,
@@ -82,19 +85,19 @@ pub fn has_token(node: Node<'_>) -> bool {
 
 /// Reads a request in any form, and lays its entities over the store. A context that is left out
 /// is empty.
-pub fn read(
-    node: Node<'_>,
-    store: &Arc<Store>,
-    schema: Option<&Schema>,
-    problems: &mut Problems,
-) -> Option<Recorded> {
-    let parts = Parts::read(node, problems)?;
-    fields_warning_of_others(parts.node, "a request", &KEYS, problems);
+pub fn read(node: Node<'_>, project: &Project, problems: &mut Problems) -> Option<Recorded> {
+    let (parts, schema) = (Parts::read(node, problems)?, project.data_schema());
+    let call_keys = if parts.scope.is_none() { &calls::KEYS[..] } else { &[] };
+    fields_warning_of_others(parts.node, "a request", &[&KEYS, call_keys].concat(), problems);
     if node.get("request").is_some_and(|inner| inner.span() == parts.node.span()) {
         fields_warning_of_others(node, "the object around `request`", &OUTER_KEYS, problems);
     }
-    let store = parts.store(store, schema, problems)?;
-    Some(Recorded { request: parts.request(store, schema, problems)?, decision: parts.decision })
+    let store = parts.store(&project.store, schema, problems)?;
+    let request = match parts.scope {
+        Some(_) => parts.request(store, schema, problems)?,
+        None => parts.call(store, project, problems)?,
+    };
+    Some(Recorded { request, decision: parts.decision })
 }
 
 impl<'d> Parts<'d> {
@@ -103,7 +106,7 @@ impl<'d> Parts<'d> {
         if has_token(node) {
             let message = "this request has a token in place of its principal";
             problems.error(node, Code::RequestInvalid, message);
-            problems.help("only the service can resolve a token; give `principal` instead");
+            problems.help("only the service can resolve a token; give its `claims` instead");
             return None;
         }
         if node.get("requests").is_some() && node.get("action").is_none() {
@@ -112,9 +115,13 @@ impl<'d> Parts<'d> {
             return None;
         }
         let fields = problems.fields_but(node, "a request", &KEYS, |_| true)?;
-        let [principal, action, resource] = SCOPE_NAMES.map(|key| {
-            let node = problems.required(&fields, key)?;
-            Some((node, uid(node, key, problems)?))
+        // An application's own log may have a `tool` or `claims` beside a whole scope.
+        let is_call = calls::is_call(node) && SCOPE_NAMES.iter().any(|key| node.get(key).is_none());
+        let scope = (!is_call).then(|| {
+            SCOPE_NAMES.map(|key| {
+                let node = problems.required(&fields, key)?;
+                Some((node, uid(node, key, problems)?))
+            })
         });
         let beside = |key| outer.get(key).or_else(|| node.get(key));
         let logged =
@@ -125,7 +132,10 @@ impl<'d> Parts<'d> {
         };
         Some(Self {
             node,
-            scope: [principal?, action?, resource?],
+            scope: match scope {
+                Some([principal, action, resource]) => Some([principal?, action?, resource?]),
+                None => None,
+            },
             context: node.get("context"),
             entities: beside("entities"),
             decision,
@@ -153,7 +163,7 @@ impl<'d> Parts<'d> {
     }
 
     pub fn is_verified_permissions(&self) -> bool {
-        verified_permissions::is_uid(self.scope[PRINCIPAL].0)
+        self.scope.as_ref().is_some_and(|scope| verified_permissions::is_uid(scope[PRINCIPAL].0))
     }
 
     /// The store with the request's own entities laid over it. Actions are the schema's, if there
@@ -191,10 +201,13 @@ impl<'d> Parts<'d> {
         schema: Option<&Schema>,
         problems: &mut Problems,
     ) -> Option<Request> {
-        let validate = true;
-        let from_cedar = |context: Node<'_>, store| {
-            from_json(self.scope.clone(), context, store, schema, validate)
+        let Some(scope) = &self.scope else {
+            let message = "this format has no place for `claims` or a `tool`";
+            return problems.fail(self.node, Code::RequestInvalid, message);
         };
+        let validate = true;
+        let from_cedar =
+            |context: Node<'_>, store| from_json(scope.clone(), context, store, schema, validate);
         let map = match self.context {
             Some(context) if !self.is_verified_permissions() => {
                 return problems.keep(from_cedar(context, store));
@@ -215,7 +228,7 @@ impl<'d> Parts<'d> {
         self.check_scope(schema, problems)?;
         let names = Names::default();
         let mut reader = Reader::new(&names, schema, Category::Fixture);
-        let declared = schema.and_then(|schema| schema.context(&self.scope[ACTION].1));
+        let declared = schema.and_then(|schema| schema.context(&scope[ACTION].1));
         let context = match map {
             Some(map) => verified_permissions::record(&mut reader, map, declared, "context"),
             None => {
@@ -224,7 +237,7 @@ impl<'d> Parts<'d> {
             }
         };
         let context = Arc::new(problems.keep(reader.problems.finish(context))?);
-        let request = Request { scope: self.uids(), context, store };
+        let request = Request { scope: self.uids()?, context, store };
         if schema.is_some_and(|schema| !request.fits(schema)) {
             let message = "this request does not fit the schema";
             return problems.fail(self.node, Code::SchemaMismatch, message);
@@ -236,12 +249,27 @@ impl<'d> Parts<'d> {
     pub fn check_scope(&self, schema: Option<&Schema>, problems: &mut Problems) -> Option<()> {
         let names = Names::default();
         let mut reader = Reader::new(&names, schema, Category::Fixture);
-        reader.check_scope(&self.scope);
+        reader.check_scope(self.scope.as_ref()?);
         problems.keep(ErrorList::check(reader.problems.errors))
     }
 
-    pub fn uids(&self) -> [Arc<EntityUID>; 3] {
-        self.scope.each_ref().map(|(_, uid)| Arc::new(uid.clone()))
+    pub fn uids(&self) -> Option<[Arc<EntityUID>; 3]> {
+        Some(self.scope.as_ref()?.each_ref().map(|(_, uid)| Arc::new(uid.clone())))
+    }
+
+    /// The request that the project's host makes of a call.
+    pub fn call(
+        &self,
+        store: PatchedStore,
+        project: &Project,
+        problems: &mut Problems,
+    ) -> Option<Request> {
+        let names = Names::default();
+        let mut reader = Reader::new(&names, project.data_schema(), Category::Fixture);
+        let call = Call { node: self.node, policies: &project.policies, time: self.time };
+        let request = calls::read(&call, store, &[], &mut reader);
+        problems.warnings.append(&mut reader.problems.warnings);
+        problems.keep(reader.problems.finish(request))
     }
 }
 

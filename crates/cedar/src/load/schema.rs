@@ -9,8 +9,9 @@ use std::sync::Arc;
 use precedent_base::input::{
     Category, Code, Diagnostic, Document, Files, Part, Problems, ReadError, Source, limits, paths,
 };
+use serde_json::json;
 
-use super::hosts::{HostFile, Wanted};
+use super::hosts::{Contents, HostFile, Wanted, terraform};
 use super::inputs::Input;
 use super::schema_limits;
 use super::variables::Variables;
@@ -63,6 +64,43 @@ impl Schema {
         let mut schema = problems.keep(Self::from_pieces(whole, &pieces))?;
         schema.files = inputs.iter().map(|input| input.path.clone()).collect();
         Some(schema)
+    }
+
+    /// From text that we made.
+    pub(super) fn generated(source: Arc<Source>, notation: Notation) -> Result<Self, Diagnostic> {
+        let piece = Piece { source, notation };
+        Self::from_pieces(piece.parse()?, &[piece])
+    }
+
+    /// This schema with optional attributes in every action's context.
+    pub(super) fn with_context_attributes(&self, names: &[String]) -> Result<Self, Diagnostic> {
+        let piece = Piece { source: Arc::clone(&self.source), notation: self.notation };
+        let mut whole = serde_json::to_value(piece.parse()?).unwrap_or_default();
+        for namespace in whole.as_object_mut().into_iter().flat_map(|it| it.values_mut()) {
+            let common = namespace.get("commonTypes").cloned().unwrap_or_default();
+            let actions =
+                namespace["actions"].as_object_mut().into_iter().flat_map(|it| it.values_mut());
+            for applies_to in
+                actions.filter_map(|it| it.get_mut("appliesTo")).filter(|it| it.is_object())
+            {
+                let context = &mut applies_to["context"];
+                let named =
+                    context["name"].as_str().or(context["type"].as_str()).unwrap_or_default();
+                if let Some(record) = common.get(named.rsplit("::").next().unwrap_or_default()) {
+                    *context = record.clone();
+                } else if context.is_null() {
+                    *context = json!({ "type": "Record", "attributes": {} });
+                }
+                for name in names {
+                    context["attributes"][name] = json!({ "type": "Boolean", "required": false });
+                }
+            }
+        }
+        let mut text = Part::default();
+        text.push_text(&whole.to_string(), 0);
+        let mut schema = Self::generated(text.into_source(&self.source, 0), Notation::Json)?;
+        schema.files.clone_from(&self.files);
+        Ok(schema)
     }
 
     fn from_pieces(whole: Fragment<RawName>, pieces: &[Piece]) -> Result<Self, Diagnostic> {
@@ -126,19 +164,27 @@ fn read(
     problems: &mut Problems,
 ) -> Option<Vec<Piece>> {
     let (path, select) = (&input.path, input.select.as_deref());
+    if files.is_folder(path) {
+        return terraform::read(files, (path, select), Wanted::Schema, variables, problems)
+            .map(pieces);
+    }
     let source = problems.keep(files.read(path).map_err(|it| it.about(Category::Schema, path)))?;
     let Some(host) = problems.keep(HostFile::open(&source, select, Category::Schema))? else {
         problems.warnings.extend(byte_order_mark(Category::Schema, &source));
         let source = variables.fill(&source, problems)?;
         return Some(vec![Piece { source, notation: input.notation }]);
     };
+    Some(pieces(host.read(Wanted::Schema, select, variables, problems)))
+}
+
+fn pieces(contents: Contents) -> Vec<Piece> {
     let mut pieces = Vec::new();
-    for text in host.read(Wanted::Schema, select, variables, problems).texts {
+    for text in contents.texts {
         let is_json = text.source.text.trim_start().starts_with('{');
         let notation = if is_json { Notation::Json } else { Notation::Cedar };
         pieces.push(Piece { source: text.source, notation });
     }
-    Some(pieces)
+    pieces
 }
 
 impl Piece {

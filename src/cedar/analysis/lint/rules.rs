@@ -5,6 +5,8 @@
 
 mod action_never_allowed;
 mod action_never_applies;
+mod agentcore_findings;
+mod agentcore_refused;
 mod always_overridden;
 mod dead_exception;
 mod duplicate;
@@ -19,6 +21,7 @@ mod no_lower_bound;
 mod not_proved;
 mod redundant;
 mod resource_never_allowed;
+mod token_prefix_missing;
 mod too_deep;
 mod type_error;
 mod unguarded_read;
@@ -43,6 +46,10 @@ pub(super) static REGISTRY: &[(Rule, Check)] = &[
     (loose_pattern::RULE, loose_pattern::check),
     (no_lower_bound::RULE, no_lower_bound::check),
     (likely_typo::RULE, likely_typo::check),
+    (token_prefix_missing::RULE, token_prefix_missing::check),
+    (agentcore_refused::RULE, agentcore_refused::check),
+    (agentcore_findings::PERMISSIVE, agentcore_findings::check_permissive),
+    (agentcore_findings::RESTRICTIVE, agentcore_findings::check_restrictive),
     (never_matches::RULE, never_matches::check),
     (forbid_needs_entity::RULE, forbid_needs_entity::check),
     (unguarded_read::RULE, unguarded_read::check),

@@ -3,6 +3,8 @@
 use std::sync::Arc;
 
 use precedent_base::input::{Category, Problems};
+use precedent_cedar::engine::host::Host;
+use precedent_cedar::engine::project::Project;
 use precedent_cedar::engine::request::Request;
 use precedent_cedar::engine::schema::Schema;
 use precedent_cedar::engine::scope::{ACTION, PRINCIPAL, RESOURCE};
@@ -46,15 +48,34 @@ impl Question {
         let unlisted = if parts.entities.is_some() { Unlisted::Absent } else { Unlisted::Unknown };
         if parts.context.is_some() {
             let request = match schema.and_then(|schema| typed_context(parts, schema)) {
-                Some(context) => Request { scope: parts.uids(), context: Arc::new(context), store },
+                Some(context) => {
+                    Request { scope: parts.uids()?, context: Arc::new(context), store }
+                }
                 None => parts.request(store, schema, problems)?,
             };
             return Some(Self { request, untold: Untold::Only(Vec::new()), unlisted });
         }
         parts.check_scope(schema, problems)?;
-        let request = Request { scope: parts.uids(), context: Arc::new(Record::new()), store };
+        let request = Request { scope: parts.uids()?, context: Arc::new(Record::new()), store };
         let untold = Untold::all_but(Vec::new(), &request.scope[ACTION], schema);
         Some(Self { request, untold, unlisted })
+    }
+
+    /// A logged call. A gateway has no entities but those that it makes from the call.
+    pub(super) fn of_call(
+        parts: &Parts<'_>,
+        project: &Project,
+        problems: &mut Problems,
+    ) -> Option<Self> {
+        let store = parts.store(&project.store, project.data_schema(), problems)?;
+        let request = parts.call(store, project, problems)?;
+        let is_gateway = matches!(project.host(), Host::AgentCore(_) | Host::ToolHive);
+        let unlisted = if is_gateway || parts.entities.is_some() {
+            Unlisted::Absent
+        } else {
+            Unlisted::Unknown
+        };
+        Some(Self { request, untold: Untold::Only(Vec::new()), unlisted })
     }
 
     /// Actions belong to the project and not to the data, so they are never unknown.
@@ -79,10 +100,11 @@ fn typed_context(parts: &Parts<'_>, schema: &Schema) -> Option<Record> {
     if parts.is_verified_permissions() {
         return None;
     }
-    let (context, declared) = (parts.context?, schema.context(&parts.scope[ACTION].1)?);
+    let scope = parts.scope.as_ref()?;
+    let (context, declared) = (parts.context?, schema.context(&scope[ACTION].1)?);
     let names = Names::default();
     let mut reader = Reader::new(&names, Some(schema), Category::Fixture);
-    reader.check_scope(&parts.scope);
+    reader.check_scope(scope);
     let pairs = reader.problems.pairs(context, "`context`")?;
     let record = reader.record(context, &pairs, Some(declared), "context")?;
     if reader.problems.errors.is_empty() { Some(record) } else { None }

@@ -212,6 +212,9 @@ impl<'p> Version<'p> {
     }
 
     fn read(&self, parts: &Parts<'_>, problems: &mut Problems) -> Option<Question> {
+        if parts.scope.is_none() {
+            return Question::of_call(parts, self.project, problems);
+        }
         let schema = self.project.data_schema();
         let store = parts.store(&self.project.store, schema, problems)?;
         Question::read(parts, store, schema, problems)
@@ -222,9 +225,15 @@ impl<'p> Version<'p> {
     fn read_as_old(&self, parts: &Parts<'_>, as_new: &Question) -> Option<Question> {
         let problems = &mut Problems::new(Category::Fixture);
         let schema = self.project.data_schema();
-        parts.check_scope(schema, problems)?;
+        let mut own_store = None;
+        if parts.scope.is_some() {
+            parts.check_scope(schema, problems)?;
+            own_store = parts.store(&self.project.store, schema, problems);
+        } else if let Some(question) = self.read(parts, problems) {
+            return Some(question);
+        }
         let mut unlisted = as_new.unlisted;
-        let store = parts.store(&self.project.store, schema, problems).unwrap_or_else(|| {
+        let store = own_store.unwrap_or_else(|| {
             let mut store = PatchedStore::new(&self.project.store);
             for (uid, entity) in as_new.request.store.changes.iter() {
                 let data = match schema {

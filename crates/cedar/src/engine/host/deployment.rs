@@ -8,6 +8,8 @@ use std::sync::Arc;
 use precedent_base::input::{Diagnostic, Source, Span};
 use precedent_base::model::{Cause, Name, OpaqueInput};
 
+use crate::engine::service::{Declared, DeclaredKind};
+use crate::engine::statement::Statement;
 use crate::official::SlotId;
 
 /// How the policies that were read relate to those of a deployment.
@@ -36,6 +38,8 @@ pub struct Deployment {
     pub has_other_policies: bool,
     /// Whether another deployment could enforce policies that this one only logs.
     pub may_enforce: bool,
+    /// Targets, identity sources and the like.
+    pub declared: Vec<Declared>,
     /// Numbers in the policies that stand for any number.
     pub unknown_numbers: BTreeSet<i64>,
 }
@@ -84,8 +88,21 @@ impl Deployment {
         self.entities.extend(other.entities);
         self.statements.extend(other.statements);
         self.links.extend(other.links);
+        self.declared.extend(other.declared);
         self.has_other_policies |= other.has_other_policies;
         self.may_enforce |= other.may_enforce;
+    }
+
+    /// The resource that creates an AgentCore policy.
+    pub fn declaration_of(&self, statement: &Statement) -> Option<&Declared> {
+        let (file, offset) = statement.source.in_file(statement.span.start);
+        let holds_it = |it: &&Declared| {
+            it.excerpt.source.path == file.path
+                && it.excerpt.span.contains(Span::new(offset, offset))
+        };
+        let policies =
+            || self.declared.iter().filter(|it| it.kind == DeclaredKind::AgentCorePolicy);
+        policies().find(|it| it.id == statement.id).or_else(|| policies().find(holds_it))
     }
 
     /// Whether another deployment of the same files could decide differently.

@@ -1,6 +1,7 @@
 //! Reads the policies, templates and schemas of a CloudFormation template and its nested stacks.
 
 mod attached;
+mod declared;
 mod elsewhere;
 mod policies;
 mod resources;
@@ -85,6 +86,9 @@ pub(super) fn read<'d>(
         reading.contents.hosted.host = chosen.first().map(Resource::host);
         template.note_nested_files(&others, picks.is_some(), reading);
         template.read_attached(&chosen, &stores, reading);
+        if reading.contents.hosted.host != Some(Host::VerifiedPermissions) {
+            template.declare_gateway(&chosen, reading);
+        }
         template.look_elsewhere(&stores, reading);
     }
     template.finish(reading);

@@ -9,6 +9,8 @@ use super::hosted::Gateway;
 use super::select::{self, Pick, Step};
 use super::toolhive;
 use crate::engine::host::{GatewayMode, Host};
+use crate::engine::service::{Declared, DeclaredKind};
+use crate::load::json;
 
 /// A kind of file in which we know where the policies are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -161,7 +163,26 @@ fn read_gateways(root: Node<'_>, picks: &[Pick<'_>], reading: &mut Reading<'_>) 
         let hosted = &mut reading.contents.hosted;
         hosted.inputs.extend(opaque(format!("the gateway {name}"), &values));
         hosted.gateways.extend(Gateway::new(name, mode, mode.raw_text()));
+        hosted.deployment.declared.extend(targets(gateway));
     }
+    let hosted = &mut reading.contents.hosted;
+    if hosted.gateways.is_empty() {
+        hosted.deployment.declared.extend(targets(root));
+    }
+    let policies = picks.iter().filter_map(|pick| Some(pick.way.get(4)?.0));
+    hosted
+        .deployment
+        .declared
+        .extend(policies.map(|it| json::declared(DeclaredKind::AgentCorePolicy, it)));
+}
+
+/// The targets in `agentcore.json`, in one of its gateways, or in an answer of `get-gateway-target`.
+pub(super) fn targets(node: Node<'_>) -> Vec<Declared> {
+    if node.get("targetConfiguration").or(node.get("targetType")).is_some() {
+        return vec![json::declared(DeclaredKind::Target, node)];
+    }
+    let lists = ["agentCoreGateways", "targets"].into_iter().filter_map(|key| node.get(key));
+    lists.chain([node]).flat_map(Node::items).flat_map(targets).collect()
 }
 
 fn warn_of_status(list: Node<'_>, reading: &mut Reading<'_>) {

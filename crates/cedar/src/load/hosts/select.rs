@@ -7,6 +7,8 @@ use precedent_base::input::{Code, Kind, Node, Problems, limits};
 use serde_json::Value as Json;
 use serde_json_path::JsonPath;
 
+use crate::load::json;
+
 /// A node that a path picks.
 #[derive(Debug)]
 pub(super) struct Pick<'d> {
@@ -89,7 +91,7 @@ impl<'d> Origins<'d> {
         };
         match node.kind() {
             Kind::Null => Json::Null,
-            Kind::Scalar => scalar(node),
+            Kind::Scalar => json::scalar(node),
             Kind::List => {
                 let items = node.items().enumerate();
                 items.map(|(index, item)| child(item, Step::Index(index), problems)).collect()
@@ -103,13 +105,6 @@ impl<'d> Origins<'d> {
                 Json::Object(object)
             }
         }
-    }
-}
-
-pub(super) fn scalar(node: Node<'_>) -> Json {
-    match serde_json::from_str(node.raw_text()) {
-        Ok(value @ (Json::Bool(_) | Json::Number(_))) if node.is_plain() => value,
-        _ => node.raw_text().into(),
     }
 }
 

@@ -5,8 +5,16 @@ use serde_json::{Value as Json, json};
 
 use super::contents::Reading;
 use super::functions::{merged, opaque};
+use crate::engine::service::DeclaredKind;
+use crate::load::json;
 
 pub(super) fn read_settings(root: Node<'_>, reading: &mut Reading<'_>) {
+    reading
+        .contents
+        .hosted
+        .deployment
+        .declared
+        .extend(root.get("cedar").map(|it| json::declared(DeclaredKind::ToolHive, it)));
     for (key, value) in root.get("cedar").map(merged).unwrap_or_default() {
         match key {
             "policies" => {}

@@ -113,6 +113,12 @@ fn axis(
     }
     if selection.is_empty() {
         all.extend(selector.listed().filter(|uid| takes(types.as_ref(), uid)).cloned());
+        // Some entities, such as a gateway, are in no file.
+        if all.is_empty() {
+            let scopes = project.policies.all.iter().map(|policy| &policy.scope[part]);
+            let named = scopes.filter(|it| it.exact).flat_map(|it| it.targets.iter().flatten());
+            all.extend(named.filter(|uid| takes(types.as_ref(), uid)).cloned());
+        }
     }
     if all.is_empty() {
         let error = empty(format!("no entity can be the {name} of these actions"));

@@ -8,6 +8,7 @@ use precedent_base::input::Node;
 
 use super::resources::{ALIAS, GATEWAY, Other, Resource, Template};
 use crate::engine::host::Host;
+use crate::engine::service::DeclaredKind;
 use crate::load::hosts::contents::Reading;
 use crate::load::hosts::functions::{Call, Presence, Reference, merged, opaque, references};
 use crate::load::hosts::hosted::Gateway;
@@ -44,6 +45,9 @@ impl<'d> Template<'_, 'd> {
                         &values.unwrap_or_default(),
                     );
                     self.note_conditions(&name, other.stack, other.node);
+                    if other.type_name() == IDENTITY_SOURCE {
+                        self.declare(DeclaredKind::IdentitySource, other, reading);
+                    }
                 }
                 GATEWAY if reading.contents.hosted.host != Some(Host::VerifiedPermissions) => {
                     self.read_gateway(&name, other, stores, reading);

@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 use super::call::scalar;
 use super::{Call, Filled, Resolver, canonical};
 use crate::engine::host::deployment::Hole;
-use crate::load::hosts::select;
+use crate::load::json;
 use crate::load::variables::placeholders;
 
 impl<'d> Resolver<'_, 'd> {
@@ -296,7 +296,7 @@ impl<'d> Resolver<'_, 'd> {
         self.spend(node.raw_text().len(), node)?;
         match node.kind() {
             Kind::Null => Some(Json::Null),
-            Kind::Scalar => Some(select::scalar(node)),
+            Kind::Scalar => Some(json::scalar(node)),
             Kind::List => {
                 let mut items = Vec::new();
                 for item in node.items() {
