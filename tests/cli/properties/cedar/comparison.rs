@@ -132,7 +132,10 @@ impl Comparison {
         let has_links = !situation.links.is_empty();
         prop_assert!(self.allows_unlisted_links || !has_links, "{change} needs an unlisted link");
         let stored = self.with_stores(&Situation::default()).entities;
-        for uid in &self.fixed {
+        let is_fixed_by_both = |uid: &&String| {
+            self.old.version.assume.fixes(uid) && self.new.version.assume.fixes(uid)
+        };
+        for uid in self.fixed.iter().filter(is_fixed_by_both) {
             let is_as_listed = situation.entities.get(uid) == stored.get(uid);
             prop_assert!(is_as_listed || !stored.contains_key(uid), "{change} alters {uid}");
         }

@@ -89,7 +89,9 @@ impl Assumptions {
 
 impl Version {
     fn lacks(&self, name: &str) -> bool {
-        PIECES.iter().any(|(piece, _)| *piece == name) && !self.pieces.contains(name)
+        self.groups != Groups::NoSchema
+            && PIECES.iter().any(|(piece, _)| *piece == name)
+            && !self.pieces.contains(name)
     }
 
     pub fn has_action(&self, action: &str) -> bool {
@@ -194,7 +196,7 @@ impl Version {
     }
 
     fn has_context_n(&self, action: &str) -> bool {
-        self.pieces.contains(&format!("{action}.context.n"))
+        self.groups == Groups::NoSchema || self.pieces.contains(&format!("{action}.context.n"))
     }
 
     /// A context without what this version's schema lacks.
