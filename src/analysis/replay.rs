@@ -20,7 +20,7 @@ const MOST_EXAMPLES: usize = 3;
 pub(crate) const MOST_AFFECTED: usize = 1_000;
 const MOST_FAULTS: usize = 5;
 const MOST_POLICY_STORES: usize = 10;
-/// In an earlier report. It leaves room to count on.
+/// The most records that an earlier report may claim, so that adding to it cannot overflow.
 const MOST_RECORDS: usize = usize::MAX >> 8;
 
 /// All that a replay found.
@@ -59,10 +59,10 @@ pub(crate) struct Counts {
     pub(crate) uncompared: usize,
     pub(crate) drift: usize,
     pub(crate) without_context: usize,
-    /// Whose principal or resource is in neither the store nor the record.
+    /// Records whose principal or resource is in neither the store nor the record.
     pub(crate) with_unknown_entities: usize,
     pub(crate) unreadable_times: usize,
-    /// These are no records.
+    /// CloudTrail events that are not authorization requests. They do not count as records.
     pub(crate) other_events: usize,
 }
 
@@ -253,7 +253,7 @@ impl Group {
 }
 
 impl Usage {
-    /// Whether it is sure to have determined no decision.
+    /// Whether the policy certainly determined no decision.
     pub(crate) fn is_none(&self) -> bool {
         self.determined == 0 && self.maybe_determined == 0
     }
@@ -369,7 +369,7 @@ impl Tally {
     }
 }
 
-/// An earlier report may hold any number.
+/// Saturates, since an earlier report may hold any number.
 fn add(own: &mut usize, more: usize) {
     *own = own.saturating_add(more);
 }

@@ -67,7 +67,7 @@ pub(crate) fn run(tests: &Tests, options: &Options<'_>) -> Run {
         };
         let loaded = tests.load(start..end).map(select);
         let finished: Vec<_> = if let Some(shard) = options.shard {
-            // Tests are dealt out in turn, so all earlier files have to be counted first.
+            // Tests are assigned to shards round-robin, so all earlier files must be counted first.
             let mut loaded: Vec<_> = loaded.collect();
             for (_, selected) in &mut loaded {
                 for case in std::mem::take(selected) {
@@ -94,7 +94,7 @@ pub(crate) fn run(tests: &Tests, options: &Options<'_>) -> Run {
     conclude(tests.run_of(suites), options, matching, coverage)
 }
 
-/// What a run has after Ctrl-C. It fails, whatever its tests did.
+/// The partial run after Ctrl-C. It fails even if all its tests passed.
 fn stopped(suites: Vec<SuiteRun>, options: &Options<'_>, files: usize) -> Run {
     let done = suites.iter().filter(|suite| !suite.results.is_empty()).count();
     let message = format!("the run was cancelled after {done} of {files} files");
@@ -171,8 +171,8 @@ fn with_coverage(
     (run, measured)
 }
 
-/// Takes the known failures out of the results, and counts them as unchecked. An engine that
-/// failed on every message is excused nothing.
+/// Removes known failures from the results, and counts them as unchecked. Nothing is excused if the
+/// engine failed on every message.
 pub(crate) fn excuse(run: &mut Run, known: &Known, engine: &Engine) {
     if !engine.has_answered() {
         return;
@@ -207,7 +207,7 @@ pub(crate) fn excuse(run: &mut Run, known: &Known, engine: &Engine) {
     }
 }
 
-/// Fails a run in which nothing was tested. `matching` tests were dealt out to shards.
+/// Fails a run in which nothing was tested. `matching` counts the selected tests of all shards.
 pub(super) fn conclude(
     mut run: Run,
     options: &Options<'_>,

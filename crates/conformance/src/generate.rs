@@ -30,7 +30,8 @@ use super::behaviours::{self, Behaviour};
 use super::corpus::{self, Saved};
 use super::minimize::{self, Measured};
 
-/// Runs that see the same kept tests. It is fixed, so that the number of threads changes nothing.
+/// The runs of a round all see the same kept tests. Its size is fixed, so that the number of
+/// threads does not affect the corpus.
 const ROUND: usize = 128;
 
 /// What the user asked of `corpus generate`.
@@ -111,7 +112,8 @@ pub fn generate(out: &Path, options: &Options) -> Result<Saved, ErrorList> {
 }
 
 impl Kept {
-    /// What is new in a test that repeats another's policies turns up again with other policies.
+    /// Whether to keep a test. One that repeats another's policies is dropped, since its new
+    /// behaviour will turn up again with other policies.
     fn lacks(&self, (test, behaviours): &Measured) -> bool {
         let is_repeat =
             test.format == Format::Upstream && self.policy_files.contains(&test.policies);
@@ -127,8 +129,8 @@ impl Kept {
         self.tests.push(test);
     }
 
-    /// A run tries a test of values, a sample while there are any, and now and then another form
-    /// of a kept test.
+    /// One run tries a generated test, the next handwritten sample if any is left, and sometimes
+    /// another form of a kept test.
     fn run(&self, mut dice: Dice<'_>, sample: Option<&Sample>) -> Vec<Measured> {
         let mut found = Vec::from_iter(self.of_values(dice.fork()));
         found.extend(sample.map(Sample::test).and_then(measure));
@@ -142,7 +144,7 @@ impl Kept {
         if self.parents.is_empty() {
             return None;
         }
-        // Of two, one that validates, so that ill-typed tests do not breed.
+        // Prefer a parent that validates, so that ill-typed tests do not multiply.
         let [first, second] = [(); 2].map(|()| &self.tests[dice.pick(&self.parents)]);
         Some(if first.should_validate { first } else { second })
     }
@@ -174,7 +176,7 @@ impl Kept {
             near_misses::spoil(&mut test, dice)?;
         }
         let (test, verdict) = reference::answer(test)?;
-        // What is refused by accident may have several faults.
+        // A test that is refused by accident may have several faults, so it is dropped.
         if verdict.is_err() && !is_near_miss {
             return None;
         }
@@ -194,14 +196,14 @@ fn measure(test: Test) -> Option<Measured> {
     Some((test, behaviours))
 }
 
-/// The test that a fuzzer's input stands for, with the official answers.
+/// The test that a fuzzer's input generates, with the official answers.
 pub fn from_bytes(bytes: &[u8]) -> Option<Test> {
     let (test, parsed) = author::write_test(Dice::from_bytes(bytes))?;
     parsed.answered(test)
 }
 
-/// Writes the tests that a folder of a fuzzer's inputs stands for. Each is kept, since the fuzzer
-/// saved it for reaching new code.
+/// Writes the tests that a folder of fuzzer inputs generates. All are kept, since the fuzzer saved
+/// each for reaching new code.
 pub fn import(folder: &Path, out: &Path) -> Result<Saved, ErrorList> {
     corpus::check_replaceable(out, &[])?;
     let inputs = Files::disk().below(folder, |_| false)?;

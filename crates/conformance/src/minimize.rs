@@ -67,7 +67,7 @@ fn save_fewest(
     Ok(Saved::new(out, &tests, behaviours, all.len()))
 }
 
-/// A greedy cover, from which no set can be dropped. The very smallest is too costly to find.
+/// A greedy set cover with no redundant set. A minimum cover would be too costly to find.
 fn cover(sets: &[&HashSet<Behaviour>]) -> Vec<usize> {
     let mut holders: HashMap<Behaviour, usize> = HashMap::default();
     let mut queue: BinaryHeap<_> =

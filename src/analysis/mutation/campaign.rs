@@ -113,7 +113,8 @@ impl<'s, P: Mutate> Campaign<'s, P> {
         !self.exemptions.is_empty()
     }
 
-    /// Keeps one shard's mutants. `earlier` are those that were dealt out before these.
+    /// Keeps one shard's mutants. `earlier` counts the mutants that were assigned to shards before
+    /// these.
     pub(crate) fn keep(&mut self, shard: Shard, earlier: usize) {
         let numbered = std::mem::take(&mut self.trials).into_iter().zip(earlier..);
         self.trials = numbered.filter(|(_, at)| shard.holds(*at)).map(|(trial, _)| trial).collect();
@@ -200,7 +201,8 @@ impl<'s, P: Mutate> Campaign<'s, P> {
     }
 }
 
-/// The same for edits that leave the same text. Nothing for one that changes none.
+/// A hash that is equal for edits with the same resulting text. `None` for an edit that changes
+/// nothing.
 fn fingerprint(policy: &PolicyOutline, mutant: &Mutant) -> Option<u64> {
     let mut hasher = DefaultHasher::new();
     if mutant.policy_id != policy.id || !policy.span.contains(mutant.span) {

@@ -18,9 +18,9 @@ const AT_ONCE: usize = 16;
 
 /// What the search made of one survivor.
 enum Finding<P: Mutate> {
-    /// A request in this suite kills it. It is given if it is a new one.
+    /// A request in this suite kills it. The request is included if it is new.
     Killable(usize, Option<P::Request>),
-    /// Only a link that the project does not list would show the change.
+    /// Only a template link that the project does not list would show the change.
     NoTestCanShow,
     /// It changes no decision in any suite that has its policy.
     Equivalent(Vec<P::Proof>),

@@ -25,7 +25,7 @@ pub(crate) struct Edit {
     replacement: Replacement,
     /// Whether the edited policy validates. Only matters where the original did not have to.
     validates: bool,
-    /// Whether the edit makes up a name or a value, which a readable test should do without.
+    /// Whether the edit invents a name or a value, which a suggested test should avoid.
     misspells: bool,
 }
 

@@ -55,7 +55,7 @@ pub(super) fn alternatives(
     all
 }
 
-/// A file that has all the policies of one whose layout is guessed, as a build's by-products do.
+/// The file that has all the policies of this one, which is then probably a build product.
 pub(super) fn original_of<'f>(file: &PolicyFile, all: &'f [Arc<PolicyFile>]) -> Option<&'f Path> {
     if !file.is_guessed() {
         return None;
@@ -93,7 +93,7 @@ fn rival_folders(files: &[Arc<PolicyFile>]) -> BTreeSet<(PathBuf, PathBuf)> {
     rivals
 }
 
-/// Leaves out each file that says nothing new: a copy, a translation to JSON or a bundle.
+/// Drops each redundant file: a copy, a translation to JSON or a bundle.
 fn without_copies(
     files: Vec<Arc<PolicyFile>>,
     rival_folders: &BTreeSet<(PathBuf, PathBuf)>,
@@ -152,8 +152,8 @@ fn are_near_copies(a: &PolicyFile, b: &PolicyFile) -> bool {
     }
     let shared = a.likenesses.intersection(&b.likenesses).count();
     let fewest = a.meanings.len().min(b.meanings.len());
-    // One policy that two files share is more likely a slip, which `lint` reports. Files of one
-    // policy each, such as `read` and `read-own`, are alike by design.
+    // One shared policy is more likely a mistake, which `lint` reports. Files with one policy each,
+    // such as `read` and `read-own`, are similar by design.
     match shared {
         0 => false,
         _ if have_like_names(a, b) && a.meanings.len().max(b.meanings.len()) > 1 => {

@@ -21,7 +21,7 @@ use super::probe::Probe;
 
 /// Policies and links that get a test.
 pub(super) const MOST_POLICIES: usize = 2_000;
-/// Those of them for which a test is sought that hangs on them alone, and a near miss.
+/// The most policies that get a test in which they alone are decisive, and a near miss.
 pub(super) const MOST_STUDIED: usize = 300;
 const MOST_ACTIONS: usize = 300;
 /// Links of one template that get a test. More would say nothing new about it.
@@ -60,7 +60,7 @@ pub(super) fn cover(
     let statements = project.policies.statements.iter();
     let indexes = statements.flat_map(|it| it.policies.clone().take(MOST_LINKS));
     let mut indexes: Vec<usize> = indexes.take(MOST_POLICIES).collect();
-    // A forbid's near miss is often a permit's test, which should go by the permit's name.
+    // A forbid's near miss is often a permit's test, and should be named after the permit.
     let studied = indexes.len().min(MOST_STUDIED);
     indexes[..studied].sort_by_key(|index| project.policies.all[*index].effect == Effect::Forbid);
     for (count, index) in indexes.into_iter().enumerate() {
@@ -163,7 +163,8 @@ impl Cover<'_> {
         self.add(&id, ids::purpose(statement), request)
     }
 
-    /// Adds a request that differs in one fact from one that the policy decides, and that it misses.
+    /// Adds a request that the policy does not match, and that differs in one fact from one that it
+    /// decides.
     fn add_near_miss(&mut self, policy: &Policy, decided: usize) {
         let near = self.test(decided);
         let outcome = near.decision.outcome;

@@ -140,7 +140,8 @@ fn is_schema(node: Node<'_>) -> bool {
     }
 }
 
-/// A principal or a resource, with no action, in or below something that speaks of a template.
+/// Recognises a template link: a principal or a resource, with no action, under a key that mentions
+/// a template.
 fn grant(node: Node<'_>, path: &str) -> Option<Grant> {
     let [principal, resource] = ["principal", "resource"].map(|key| uid(node.get(key)?));
     if principal.is_none() && resource.is_none() || node.written("action").is_some() {

@@ -51,7 +51,8 @@ pub(super) fn prefer(files: &Files, header: &mut Header) {
     prefer_schema_folder(files, &mut header.failing_schema);
 }
 
-/// What has to be excluded for a folder to stand for its listed files. Nothing if that is too much.
+/// The files to exclude so that the folder yields exactly the listed files. `None` if there are too
+/// many.
 fn strangers_in(
     files: &Files,
     folder: &Path,
@@ -111,7 +112,7 @@ fn enclosing_folders<'p>(
 ) -> Vec<&'p Path> {
     let (mut folders, mut held) = (Vec::new(), 0);
     for folder in file.ancestors().skip(1) {
-        // Below the fixture's own folder, or the repository's, anything may turn up.
+        // The fixture's own folder and the repository's root may gain unrelated files later.
         let is_own = paths::folder_of(file) == folder && !folder.join(".git").exists();
         if target.starts_with(folder) && !is_own {
             break;

@@ -109,7 +109,7 @@ fn by_schema(survey: &Survey, files: &[Arc<PolicyFile>]) -> Vec<Group> {
         let voters = open.extract_if(.., |(_, candidates)| candidates.contains(&winner));
         groups.push(voters.map(|(file, _)| file).collect());
     }
-    // A file with a slip in its only name still belongs with its neighbours.
+    // A file with a typo in its only name still belongs with its neighbours.
     let mut rest = Vec::new();
     for (file, _) in open {
         let is_neighbour = |other: &Arc<PolicyFile>| {
@@ -196,7 +196,7 @@ fn choose_schemas(survey: &Survey, plans: &mut [Plan], left_out: &mut Vec<LeftOu
         if plans.iter().any(is_used) || schema.is_in_host {
             continue;
         }
-        // Policies with a slip in every name have nothing in common with their own schema.
+        // Policies with a typo in every name share no name with their own schema.
         let is_beside = |plan: &&mut Plan| {
             let folder = plan.policy_folder();
             plan.schema.is_none()

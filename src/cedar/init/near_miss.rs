@@ -27,7 +27,7 @@ pub(super) struct NearMiss {
     pub(super) fact: String,
 }
 
-/// One that has another outcome than `outcome`, if that can be had.
+/// Prefers a request whose outcome differs from `outcome`.
 pub(super) fn near_miss(
     probe: &Probe<'_>,
     policy: &Policy,
@@ -62,7 +62,7 @@ pub(super) fn near_miss(
 fn edits(finder: &Finder<'_>, policy: &Policy, near: &Request) -> Vec<RequestEdit> {
     let mut edits = Vec::new();
     near.evaluate(&[policy], |evaluator| {
-        // The last condition tends to be the point, and those before it to guard it.
+        // The last condition is usually the real check, and the earlier ones are its guards.
         for condition in expression::conditions(&policy.condition).into_iter().rev() {
             if edits.len() < MOST_TRIED {
                 edits.extend(finder.edits(evaluator, condition, near));
@@ -73,7 +73,7 @@ fn edits(finder: &Finder<'_>, policy: &Policy, near: &Request) -> Vec<RequestEdi
         let types = finder.entities.iter().filter(|(name, _)| !name.is_action());
         let mut others: Vec<&EntityUID> =
             types.flat_map(|(_, uids)| uids.iter().take(MOST_SWAPPED)).collect();
-        // Without a schema, only a policy's `is` says that another type could stand there.
+        // Without a schema, only an `is` in a policy suggests that another type is possible here.
         let own_type = near.scope[part].entity_type();
         if finder.project.data_schema().is_none() && policy.scope[part].entity_type.is_none() {
             others.retain(|uid| uid.entity_type() == own_type);

@@ -43,7 +43,7 @@ pub(super) fn describe(diagnostic: &Diagnostic, subject: &Path) -> String {
     let message = diagnostic.message.lines().next().unwrap_or_default();
     match &diagnostic.place {
         Some(place) if *place.file == *subject => format!("line {}: {message}", place.line),
-        // A fixture that is only being tried has no lines to look at.
+        // A draft fixture is not on disk yet, so its line numbers would mean nothing.
         Some(place) if !paths::is_fixture(&place.file) => format!("{place}: {message}"),
         _ => message.to_owned(),
     }

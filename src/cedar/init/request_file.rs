@@ -14,7 +14,7 @@ use serde::de::IgnoredAny;
 use super::notes::LeftOut;
 use super::vocabulary::Vocabulary;
 
-/// A file with more requests than this, and no word that they are tests, is taken for a log.
+/// A file with more requests than this is treated as a log, unless it marks them as tests.
 const MOST_CARRIED: usize = 500;
 
 /// A file that holds one request or more.

@@ -70,7 +70,7 @@ pub(super) fn survey(
 }
 
 impl Survey {
-    /// Tries the schema files of a folder together, where one of them is not whole.
+    /// If a schema file does not load alone, tries it together with the others in its folder.
     fn join_schemas(&mut self, files: &Files, mut broken: Vec<LeftOut>) {
         let mut folders: BTreeMap<PathBuf, Vec<PathBuf>> = BTreeMap::new();
         let mut whole = Vec::new();
@@ -117,7 +117,7 @@ impl Survey {
             self.left_out.retain(|file| file.errors.is_empty());
             for path in &given.policies {
                 let own: Vec<_> = found.iter().filter(|file| file.path() == path).collect();
-                // A file with several stores has to fail, in the loader's words.
+                // A file with several stores must fail, so that the loader's error is reported.
                 self.policies.push(match own[..] {
                     [only] => Arc::clone(only),
                     _ => {

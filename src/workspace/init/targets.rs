@@ -21,8 +21,8 @@ pub(super) fn choose(folder: &Path, plans: &[Plan], manifests: &[PathBuf]) -> Ve
     }
     let mut targets: Vec<PathBuf> = Vec::new();
     for (index, (home, name)) in homes.iter().enumerate() {
-        // The default name is for a folder's only project, or the original of some near-copies.
-        // At the top, a bare `test` would run that fixture and pass over those below.
+        // Only a folder's sole project, or the original of some near-copies, gets the default name.
+        // At the top level, a bare `test` would run that fixture and skip those below it.
         let is_rival = |other: usize| {
             let is_variant = plans.get(other).is_some_and(Plan::is_variant);
             other != index && (home == folder || homes[other].0 == *home && !is_variant)

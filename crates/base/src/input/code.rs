@@ -10,7 +10,7 @@ macro_rules! codes {
         #[derive(Clone, Debug, PartialEq, Eq, Hash)]
         pub enum Code {
             $($variant,)*
-            /// A broken rule of RuleGate's, which builds the code from where and how it is broken.
+            /// A violation of one of RuleGate's manifest rules, whose codes are built at run time.
             ManifestRule(SmolStr),
         }
 

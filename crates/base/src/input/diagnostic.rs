@@ -19,7 +19,7 @@ pub struct Details {
     pub code: Code,
     pub severity: Severity,
     pub message: String,
-    /// The message for `--show-values`, if it is another.
+    /// The message for `--show-values`, if it differs.
     pub with_values: Option<Private<String>>,
     pub help: Option<String>,
     pub file: Option<Arc<Path>>,

@@ -113,7 +113,7 @@ impl RequirementNote {
     pub fn deciding(&self) -> Vec<&Self> {
         match &self.children[..] {
             [] => vec![self],
-            // That of `not` has the other outcome.
+            // A `not` has one child, with the opposite outcome.
             [only] => only.deciding(),
             children => {
                 let alike = children.iter().filter(|child| child.outcome == self.outcome);

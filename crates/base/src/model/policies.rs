@@ -21,10 +21,11 @@ pub trait Policies: Send + Sync {
     /// listed was not tried, or failed its first condition.
     fn trace(&self, request: &Self::Request) -> Vec<PolicyTrace>;
 
-    /// How often a policy failed its first condition, in `traces` that `listed` it so often.
+    /// How often a policy failed its first condition, given that it appears in `listed` of `traces`
+    /// traces.
     fn unlisted_misses(&self, policy: usize, traces: usize, listed: usize) -> usize;
 
-    /// For each policy of the outline and each of its conditions, what a request could bring about.
+    /// For each condition of each policy in the outline, the results that some request can give it.
     fn possible_results(&self) -> Vec<Vec<Possible>>;
 
     fn short_names(&self) -> ShortNames;

@@ -5,8 +5,8 @@ use std::process::{Child, Command, Stdio};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-/// Waits for its input to close, which a kill that cannot be caught does too, and then kills the
-/// process groups on the last line that it read.
+/// A watchdog script. Its input closes when we exit, even by SIGKILL, and it then kills the process
+/// groups on the last line that it read.
 const GUARDIAN: &str = "while read -r line; do groups=$line; done; for group in $groups; do kill -s KILL -- -$group; done";
 
 static RUNNING: Mutex<Running> = Mutex::new(Running { ids: Vec::new(), guardian: None });

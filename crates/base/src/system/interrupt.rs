@@ -12,7 +12,7 @@ static REQUESTED: AtomicBool = AtomicBool::new(false);
 
 /// To be called before any other thread starts.
 pub fn install() -> Result<(), ctrlc::Error> {
-    // This fails, and changes nothing, if the caller has us ignore one of the signals.
+    // This fails and changes nothing if our parent set one of the signals to be ignored.
     if ctrlc::try_set_handler(on_signal).is_ok() {
         return Ok(());
     }
@@ -21,7 +21,7 @@ pub fn install() -> Result<(), ctrlc::Error> {
     ctrlc::set_handler(on_signal)
 }
 
-/// Our handler is for hang-ups too, so one that was to be ignored must never reach it.
+/// Our handler also catches SIGHUP, so under `nohup` that signal must be blocked.
 #[cfg(unix)]
 fn honour_nohup() -> Result<(), ctrlc::Error> {
     use nix::sys::signal::{SigSet, Signal};
@@ -39,7 +39,7 @@ fn on_signal() {
     if DEFERRED.load(Ordering::SeqCst) && !is_repeated {
         return;
     }
-    // Work that loses its child process seems to end, so the count is taken first.
+    // Read the progress first, since a step looks finished once its child process is killed.
     let state = progress::state();
     // Both locks stay held, so nothing new is started before the process ends.
     let _children = children::kill_all();

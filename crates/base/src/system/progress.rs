@@ -34,7 +34,7 @@ pub fn bar(length: usize, unit: &'static str) -> ProgressBar {
     steps.retain(|step| step.upgrade().is_some());
     steps.push(bar.downgrade());
     if IS_SHOWN.load(Ordering::Relaxed) {
-        // Progress is a courtesy, so a thread that cannot start is no error.
+        // Progress is optional, so failing to start its thread is not an error.
         WATCHER.call_once(|| drop(std::thread::Builder::new().spawn(watch)));
     }
     bar

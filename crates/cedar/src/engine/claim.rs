@@ -12,7 +12,7 @@ pub enum Claim {
     /// The policies validate, or do not.
     Validation,
     ForAll(Box<ForAll>),
-    /// A question about files that may not load as a project, and so is answered as they are read.
+    /// A test of files that may not load as a project. It is answered while they are read.
     Answered(Answered),
 }
 

@@ -19,7 +19,7 @@ pub enum Flaw {
 
 /// `parents` has a list for each node.
 pub fn ancestors(parents: &[Vec<u32>], cycles: Cycles) -> Result<Vec<Vec<u32>>, Flaw> {
-    // A dense hierarchy makes each walk cross many more edges than it finds ancestors.
+    // In a dense hierarchy, a traversal crosses many more edges than it finds ancestors.
     const STEPS_PER_PAIR: usize = 400;
     let mut reached_from = vec![usize::MAX; parents.len()];
     let (mut pairs, mut steps) = (0, 0);

@@ -95,8 +95,8 @@ pub fn decimal_text(units: i64) -> String {
     format!("{sign}{}.{:04}", size / 10_000, size % 10_000)
 }
 
-/// The texts one smallest step away from a constructor's argument, each with whether it is the
-/// larger. A larger address range has a shorter prefix.
+/// The values just above and below a constructor's argument, each with whether it is the larger. A
+/// larger address range has a shorter prefix.
 pub fn neighbours(constructor: &str, text: &str) -> Vec<(String, bool)> {
     let Some(value) = construct(constructor, text) else { return Vec::new() };
     let moved = |step: i64| match constructor {

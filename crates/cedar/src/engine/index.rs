@@ -15,7 +15,7 @@ pub struct Index {
 }
 
 impl Index {
-    /// Files each policy under the part of its scope that is likely to rule out the most.
+    /// Indexes each policy by the most selective part of its scope.
     pub fn for_deciding(policies: &[Policy]) -> Self {
         Self::new(policies, |policy| narrowest(&policy.reach))
     }
@@ -25,7 +25,8 @@ impl Index {
         Self::new(scopes, narrowest)
     }
 
-    /// Files each policy under its first condition, so that this is what a skipped one fails.
+    /// Indexes each policy by its first condition, so a skipped policy is known to have failed that
+    /// one.
     pub fn for_tracing(policies: &[Policy]) -> Self {
         Self::new(policies, |policy| {
             let (part, test) = policy.first_test()?;

@@ -20,11 +20,11 @@ pub struct Policy {
     pub statement: usize,
     pub policy: CedarPolicy,
     pub effect: Effect,
-    /// Behind a pointer, as are the next two, since a project can have very many links.
+    /// This field and the next two are boxed, since a project can have very many links.
     pub scope: Arc<[Constraint; 3]>,
-    /// The scope, with what the first conditions ask of the same three entities.
+    /// The scope, narrowed by the scope-like tests at the start of the clauses.
     pub reach: Arc<[Constraint; 3]>,
-    /// The first of those conditions, with the part that it is about.
+    /// The first of those tests, with the part of the scope that it constrains.
     leading: Option<Box<(usize, Constraint)>>,
     /// The scope and all clauses, as one expression.
     pub condition: Expr,
@@ -88,7 +88,7 @@ impl Policy {
         }
     }
 
-    /// The very first thing that it asks, if that is of a part of the scope, with that part.
+    /// The policy's first test and the part of the scope that it constrains, if it is scope-like.
     pub fn first_test(&self) -> Option<(usize, &Constraint)> {
         let in_scope = self.scope.iter().enumerate().find(|(_, constraint)| !constraint.is_open());
         in_scope.or(self.leading.as_deref().map(|(part, test)| (*part, test)))

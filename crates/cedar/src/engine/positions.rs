@@ -10,7 +10,7 @@ use crate::official::{Entity, EntityUID};
 /// An index of one list of distinct entities, which each call is given.
 #[derive(Debug, Default)]
 pub(super) struct Positions {
-    /// By the uid's hash or, if that is taken, by the next free number.
+    /// A hash table with linear probing, from a uid to its position.
     by_hash: HashMap<u64, usize>,
 }
 

@@ -52,8 +52,8 @@ impl Request {
         self.evaluate(&[policy], |evaluator| policy.evaluate(evaluator))
     }
 
-    /// This request with only the entities that the policies can reach, each as `change` leaves it.
-    /// One for which that gives nothing is not loaded.
+    /// This request with only the entities that the policies can reach, each mapped by `change`.
+    /// Those that map to `None` are left out.
     pub fn rebuilt(
         &self,
         policies: &[&Policy],
@@ -108,7 +108,7 @@ impl Request {
         })
     }
 
-    /// Lends the official evaluator, good for these policies and any part of them.
+    /// Calls `with` on the official evaluator, set up for these policies and their subexpressions.
     ///
     /// The engine wants a whole store, and copying one for each test with a patch would cost far
     /// more than deciding. Such a test gets only the entities that the policies can reach.

@@ -132,7 +132,7 @@ impl Schema {
         Some(first.strip_prefix("for policy `it`, ").unwrap_or(&first).to_owned())
     }
 
-    /// A schema of our own making, said to come from the same files.
+    /// A derived schema that keeps this one's source files, for diagnostics.
     pub fn with_declarations(&self, declared: ValidatorSchema) -> Self {
         Self::new(Arc::clone(&self.source), self.notation, declared)
     }

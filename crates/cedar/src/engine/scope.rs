@@ -58,9 +58,9 @@ impl Constraint {
         }
     }
 
-    /// The scope, narrowed by tests of the same kind at the start of the clauses. Like the scope they
-    /// never fail, so a policy that one of them rules out can be skipped. Also gives the part that the
-    /// first of them is about.
+    /// The scope, narrowed by scope-like tests at the start of the clauses. Those tests never fail
+    /// with an error, so a policy that one rules out can be skipped. Also returns the first such
+    /// test, with its part of the scope.
     pub fn with_leading(
         scope: &[Self; 3],
         clauses: Option<&Expr>,

@@ -1,4 +1,4 @@
-//! What the official crates refuse, by the names of the variants of their errors.
+//! The errors of the official crates, identified by the names of their variants.
 
 use std::error::Error;
 use std::fmt::Debug;
@@ -52,7 +52,7 @@ const OTHER: &str = "Other";
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Part {
-    /// With their links.
+    /// Includes template links.
     Policies,
     Schema,
     Entities,
@@ -65,7 +65,7 @@ pub enum Part {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Refusal {
     pub part: Part,
-    /// Where in Cedar text it points to.
+    /// Its offset in the Cedar text.
     pub offset: Option<usize>,
     pub kind: &'static str,
     /// It may quote data, and may name another of several faults on the next run.
@@ -123,7 +123,7 @@ fn with_causes(error: &dyn Error) -> String {
     message
 }
 
-/// The public errors hide their variants, but `Debug` names them from the outermost in.
+/// The public error types hide their variants, but `Debug` prints them, outermost first.
 fn kind(part: Part, error: &impl Debug) -> &'static str {
     let text = format!("{error:?}");
     let mut words = tokens(&text, 0).filter(|(_, word)| word.starts_with(char::is_uppercase));

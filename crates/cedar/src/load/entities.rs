@@ -68,7 +68,7 @@ pub fn read_cedar_json<'d>(
 }
 
 pub(super) fn parse_json(item: Node<'_>, schema: Option<&Schema>) -> Result<Entity, ErrorList> {
-    // An action is held to the schema later, once its ancestors are known.
+    // Actions are validated later, once their ancestors are known.
     let type_name =
         item.get("uid").and_then(|uid| uid.get("__entity").unwrap_or(uid).get("type")?.text());
     let is_action = type_name.is_some_and(|name| name.rsplit("::").next() == Some("Action"));

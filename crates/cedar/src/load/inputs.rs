@@ -45,7 +45,8 @@ impl Input {
 }
 
 impl Exclusion {
-    /// `*` stays within one folder, but a lone pattern such as `*.old.cedar` holds in all.
+    /// `*` does not cross folders, but a pattern without a slash, such as `*.old.cedar`, matches in
+    /// any folder.
     pub fn matcher(&self) -> Result<GlobMatcher, globset::Error> {
         let glob = self.glob.trim_start_matches("./").trim_end_matches('/');
         let anywhere = if self.glob.contains('*') && !self.glob.contains('/') { "**/" } else { "" };

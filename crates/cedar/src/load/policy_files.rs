@@ -222,7 +222,8 @@ fn read_links(
 }
 
 impl Found {
-    /// Positions count through a whole file, and what two `select`s both pick counts once.
+    /// Numbers policies by their position in the whole file. One that two `select`s pick is counted
+    /// once.
     fn number(&mut self) {
         let mut seen = HashSet::default();
         self.policies

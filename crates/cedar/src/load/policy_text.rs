@@ -19,7 +19,8 @@ use crate::syntax::limits::check_policies;
 use crate::syntax::notation::Notation;
 use crate::syntax::outline;
 
-/// Cedar hashes all the text that it was given for each finding, and each parse has a fixed cost.
+/// Policies are parsed in chunks: Cedar hashes the whole text for each finding, but each parse also
+/// has a fixed cost.
 const POLICIES_AT_ONCE: usize = 64;
 
 /// One policy or template of a file.
@@ -33,7 +34,8 @@ pub struct Parsed {
     pub(super) span: Span,
     pub(super) origin: usize,
     pub template: Template,
-    /// Whether the text says what the template does. JSON can hold what text cannot.
+    /// Whether the Cedar text is equivalent to the template. JSON can express things that text
+    /// cannot.
     pub(super) is_faithful: bool,
     pub(super) position: usize,
     /// The links that a JSON set holds for this template.
@@ -192,7 +194,7 @@ fn parse_json(source: &Arc<Source>) -> Result<Vec<Parsed>, Diagnostic> {
     Ok(parsed)
 }
 
-/// Cedar reads such a call from JSON, and then cannot print it.
+/// Finds a method call with no receiver, which Cedar accepts in JSON but cannot print.
 fn method_without_receiver(condition: &Expr) -> Option<String> {
     condition.subexpressions().find_map(|part| match part.expr_kind() {
         ExprKind::ExtensionFunctionApp { fn_name, args } if args.is_empty() => {
@@ -216,7 +218,7 @@ fn reads_back(policy: est::Policy, text: &str) -> bool {
     from_json.condition().to_string() == from_text.condition().to_string()
 }
 
-/// The same policy with each `has` of a path that text cannot spell as one test for each step.
+/// Expands each `has` path that Cedar text cannot express into one `has` per step.
 fn with_simple_has(policy: &est::Policy) -> est::Policy {
     let Ok(mut json) = serde_json::to_value(policy) else { return policy.clone() };
     split_paths(&mut json["conditions"]);

@@ -194,7 +194,7 @@ impl<'d> Parts<'d> {
         Some(store)
     }
 
-    /// The request, held to the schema. A context that is left out is empty.
+    /// Builds the request and validates it against the schema. A missing context is empty.
     pub fn request(
         &self,
         store: PatchedStore,
@@ -245,7 +245,7 @@ impl<'d> Parts<'d> {
         Some(request)
     }
 
-    /// Holds the principal, the action and the resource to the schema.
+    /// Validates the principal, the action and the resource against the schema.
     pub fn check_scope(&self, schema: Option<&Schema>, problems: &mut Problems) -> Option<()> {
         let names = Names::default();
         let mut reader = Reader::new(&names, schema, Category::Fixture);
@@ -363,7 +363,7 @@ impl Reader<'_, '_> {
     }
 }
 
-/// `validate` says whether the request is held to the schema. Its context is typed by it either way.
+/// `validate` says whether to validate the request. The schema types its context either way.
 pub fn from_json(
     scope: Scope<'_>,
     context: Node<'_>,

@@ -52,7 +52,7 @@ impl<'a, 'd> Reader<'a, 'd> {
         }
     }
 
-    /// Adds to the last error how to write a date-time's offset, if that is the slip.
+    /// If the last error is a badly written date-time offset, adds how to write one.
     fn suggest_offset(&mut self, value: Node<'_>) {
         let call = value.get("__extn").unwrap_or(value);
         if hints::has_offset_colon(call.get("arg").unwrap_or(value).raw_text()) {
@@ -219,7 +219,7 @@ impl<'a, 'd> Reader<'a, 'd> {
         extension::call(node.get("fn")?.text()?, &arguments)
     }
 
-    /// All the attributes of a record, an entity or a context. `at` stands for those that are missing.
+    /// Reads the attributes of a record, an entity or a context. Missing ones are reported at `at`.
     pub fn record(
         &mut self,
         at: Node<'_>,
@@ -266,8 +266,8 @@ impl<'a, 'd> Reader<'a, 'd> {
         self.problems.suggest(key.raw_text(), declared.keys());
     }
 
-    /// Whether an entity of this type can exist. An action is held to the schema later, once its
-    /// ancestors are known.
+    /// Whether an entity of this type can exist. Actions are validated later, once their ancestors
+    /// are known.
     pub(super) fn fits_entity_types(
         &mut self,
         node: Node<'_>,

@@ -70,7 +70,7 @@ pub(super) fn class(value: &Value, entities: &Entities) -> (&'static str, &'stat
     (kind(value), name, measure)
 }
 
-/// Of a decimal, a date-time or a duration.
+/// Classifies a decimal, a date-time or a duration.
 fn roundness(units: i64) -> &'static str {
     if units.unsigned_abs() > 1 << 53 {
         "huge"

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use precedent_base::input::{Files, paths};
 
-/// Neither JSON nor named in hexadecimal, so that upstream's runners pass it over.
+/// Upstream's runners skip this name, since it is neither JSON nor hexadecimal.
 pub(super) const PROVENANCE: &str = "corpus-tests/provenance.yaml";
 /// The setting by which a corpus that was made from others says that they were all generated.
 pub const ALL_GENERATED: &str = "allGenerated";

@@ -101,7 +101,8 @@ impl Comparer for Versions<'_> {
         self.edits.iter().map(|edit| self.cause(*edit)).collect()
     }
 
-    /// A request meets one policy only, so an edit that is already made has no effect on the others.
+    /// Each request is routed to one policy, so edits are independent and those in `made` are
+    /// skipped.
     fn differences(&self, made: &BTreeSet<usize>) -> Differences {
         let open: Vec<usize> = (0..self.edits.len()).filter(|it| !made.contains(it)).collect();
         let each: Vec<Effects> = open.par_iter().map(|cause| self.effects(*cause)).collect();

@@ -75,7 +75,7 @@ struct Nesting<'m> {
     parent: &'static str,
     depth: usize,
     is_under_any: bool,
-    /// Whether an odd number of `not`s lies above.
+    /// Whether it is inside an odd number of `not`s.
     is_negated: bool,
 }
 

@@ -21,11 +21,11 @@ pub struct Pair<'a> {
     pub(super) tests: Vec<&'a Sample<'a, Request>>,
 }
 
-/// A request, and how it was arrived at.
+/// A request, and how it was found.
 #[derive(Debug)]
 pub(super) struct Example<'a> {
     origin: Origin,
-    /// The test that it is, or is a change to.
+    /// The test that it is based on.
     test: Option<&'a str>,
     edits: Vec<RequestEdit>,
     request: Request,
@@ -42,8 +42,8 @@ impl<'a> Pair<'a> {
         Self { route, old, new, tests }
     }
 
-    /// A request whose outcome changes. It uses no name that only the new version has, if that
-    /// can be helped: the misspelt role of a mutant means nothing to the reader of a test.
+    /// A request whose outcome changes. If possible it avoids names that only the new version has,
+    /// since a mutant's misspelt role would confuse the reader of a test.
     pub fn any_difference(&self) -> Search<Request, Proof> {
         let mut attempts = Vec::new();
         for direction in Direction::ALL {

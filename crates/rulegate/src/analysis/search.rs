@@ -13,7 +13,7 @@ use super::local::{self, Effort};
 use super::request_edit::{self, RequestEdit};
 use crate::engine::requirement::{Request, Requirement};
 
-/// Formula nodes visited in one search.
+/// The most formula nodes that one search visits.
 const MOST_WORK: usize = 20_000_000;
 
 /// Shows that every case was tried. It assumes nothing.
@@ -90,7 +90,7 @@ struct Searcher<'a, 'd> {
     edited: &'a HashSet<usize>,
     tried: HashSet<Formulas>,
     work: usize,
-    /// Whether no case has been left out so far.
+    /// Whether the search has been exhaustive so far.
     is_exhaustive: bool,
 }
 
@@ -108,7 +108,7 @@ impl Searcher<'_, '_> {
         if !self.tried.insert(formulas.clone()) {
             return None;
         }
-        // What differs goes first, since the rest is then often the same on both sides.
+        // Edited conditions go first, since without them the two versions are often identical.
         let leaf = open.into_iter().min_by_key(|leaf| !self.edited.contains(leaf))?;
         let choices = self.domain.choices(self.domain.group_of(leaf));
         self.is_exhaustive &= choices.is_complete;

@@ -16,7 +16,7 @@ use crate::engine::requirement::{
 use crate::engine::value::{VALUE_TYPES, Value};
 use crate::load::manifest::Manifest;
 
-/// For each policy, a request that it allows and one that has nothing to show.
+/// For each policy, tests a request that it allows and one with no roles or attributes.
 pub fn starter_fixture(manifest: &Manifest, path: &Path) -> String {
     let (mut examples, lacks) = (Vec::new(), lint::missing_check::lacks(manifest));
     for policy in &manifest.policies {

@@ -18,7 +18,7 @@ use crate::cedar::analysis::search::finder::Found;
 use crate::cedar::analysis::search::links::{describe_link, link_values};
 use crate::cedar::analysis::search::witness::Purpose;
 
-/// Of the changes with the same policies and causes, those for which it is worked out what matters.
+/// How many changes with the same policies and causes get their deciding facts worked out.
 const MOST_EXPLAINED: usize = 3;
 
 /// The changes found in one direction.

@@ -113,7 +113,8 @@ fn pairs<'a>(
     })
 }
 
-/// The old policies decide it differently on the new entities, and the new policies do not undo that.
+/// A change of decision that the new entities cause under the old policies, and that remains under
+/// the new ones.
 fn change(finder: &Finder<'_>, versions: &Both<Decider<'_>>, found: &Found) -> Option<Change> {
     let (old, request) = (versions.old.version.merged.edits.old, &found.request);
     if versions.iter().any(|it| it.version.refuses(&request.request_env())) {

@@ -1,5 +1,5 @@
-//! What the schema says of a policy's operands, to leave out edits that it makes pointless.
-//! Without a schema, or in doubt, an edit is kept.
+//! Uses the schema's types to skip edits that cannot change a decision. Without a schema, or in
+//! doubt, an edit is kept.
 
 use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::project::Project;
@@ -62,7 +62,7 @@ impl<'p> PolicyTypes<'p> {
         self.widens(|scope| scope[part].entity_type = None)
     }
 
-    /// Whether anything in a request could be in the scope's target without being it.
+    /// Whether the scope's target can have members, so that `==` and `in` differ.
     pub(super) fn scope_target_has_members(&self, part: usize) -> bool {
         let Some(schema) = self.schema else { return part != ACTION || self.has_action_groups };
         let mut targets = self

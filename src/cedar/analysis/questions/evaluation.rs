@@ -22,7 +22,7 @@ use super::question::Question;
 /// The evaluation of conditions on one question.
 pub(super) struct Evaluation<'a> {
     question: &'a Question,
-    /// Only if both the policies and the data fit it: that rules out type errors.
+    /// Set only if the policies and the data both validate, which rules out type errors.
     schema: Option<&'a Schema>,
     evaluator: &'a Evaluator<'a>,
 }
@@ -30,7 +30,7 @@ pub(super) struct Evaluation<'a> {
 /// What can be said of an expression's value.
 #[derive(Clone, Copy, Debug)]
 enum Knowledge<'a> {
-    /// The official evaluator's value, or its error, is right.
+    /// It reads nothing unknown, so the official evaluator's value or error applies.
     Known,
     /// It is an error whatever the unknown parts are.
     Fails,
@@ -51,7 +51,7 @@ enum Access {
     Has,
 }
 
-/// Lends an evaluation that is good for these policies and any part of them.
+/// Calls a function with an evaluation that can handle these policies and their subexpressions.
 pub(super) fn evaluate<T>(
     question: &Question,
     schema: Option<&Schema>,
@@ -210,7 +210,7 @@ impl<'a> Evaluation<'a> {
         }
     }
 
-    /// Whether we were not told this attribute of an entity. A listed entity lacks a required one
+    /// Whether this attribute of an entity is unknown. A listed entity lacks a required attribute
     /// only if it was written for another version of the schema.
     fn lacks(&self, uid: &EntityUID, name: &SmolStr) -> bool {
         let declared = || self.schema?.entity_type(uid.entity_type())?.attr(name);

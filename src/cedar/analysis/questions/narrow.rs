@@ -1,4 +1,4 @@
-//! Shows data to a version whose schema it was not written for: without what that schema lacks.
+//! Projects data onto a schema that it was not written for, by dropping what the schema lacks.
 
 use precedent_base::input::Diagnostic;
 use precedent_cedar::engine::schema::Schema;
@@ -36,8 +36,8 @@ pub(super) fn context(
     Some((record, unknown))
 }
 
-/// The entity, in which a required attribute that does not fit is left out and so is unknown.
-/// Nothing if the whole entity has to count as unknown.
+/// The projected entity. A required attribute of the wrong type is dropped, which makes it unknown.
+/// `None` if the whole entity must count as unknown.
 pub(super) fn entity(entity: &Entity, schema: &Schema) -> Option<EntityData> {
     let own_type = entity.uid().entity_type();
     let (declared, given) = (schema.entity_type(own_type)?, EntityData::of(entity));

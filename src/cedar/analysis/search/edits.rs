@@ -221,10 +221,10 @@ pub(super) fn nearby_values(
     parts: &[&Expr],
 ) -> Vec<Value> {
     let mut values = ordinary::spelt_out(condition);
-    // Constants come first: they give nothing away, and they are where the boundaries lie.
+    // Constants come first, since they reveal no private data and mark the boundaries.
     let (constants, others): (Vec<&Expr>, Vec<&Expr>) =
         parts.iter().skip(1).partition(|part| !ordinary::spelt_out(part).is_empty());
-    // What is only read on the way to an attribute is no operand.
+    // Skip the expressions that are only evaluated to read an attribute from them.
     let owners: Vec<&Expr> = parts
         .iter()
         .filter_map(|part| match part.expr_kind() {

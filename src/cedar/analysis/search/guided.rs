@@ -23,7 +23,7 @@ const MOST_MEASURED: usize = 24;
 const MOST_STARTS: usize = 3;
 /// Wanted policies that are measured. Those in whose scope a request lies come first.
 const MOST_POLICIES: usize = 16;
-/// The distance of a condition that no change to the request can turn.
+/// The distance of a condition whose result no change to the request can alter.
 const HOPELESS: usize = 1_000;
 
 /// How far a request is from a query.
@@ -115,7 +115,8 @@ impl Finder<'_> {
             else {
                 break;
             };
-            // The change may copy a value from the user's data, which the solver's finds never hold.
+            // The change may copy a value from the user's data, so the witness no longer counts as
+            // the solver's.
             found = Found { request, origin: Origin::Search, start: found.start };
         }
         found

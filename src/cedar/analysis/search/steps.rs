@@ -157,7 +157,7 @@ impl Finder<'_> {
         self.in_pairs(&subqueries, MOST_PAIRS)
     }
 
-    /// The same find, with ordinary values and with no error that it can do without.
+    /// The same witness with ordinary values, and with as few evaluation errors as possible.
     pub(crate) fn readable(&self, subqueries: &[Subquery<'_>], mut found: Found) -> Found {
         let env = found.request.request_env();
         let is_own = |own: &RequestEnv| *own == env || own.has_any_types();

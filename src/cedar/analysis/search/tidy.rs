@@ -217,7 +217,8 @@ impl Tidier<'_> {
 
     fn simplify(&mut self, location: &Location) {
         let Some(current) = location.get(&self.request) else { return };
-        // A patch replaces a whole attribute, so a record that is part real would show the user's values.
+        // A patch replaces a whole attribute, so a partly real record would reveal the user's
+        // values.
         let real = if location.path.len() == 1 { self.real(location) } else { None };
         let is_inside_real = location.path.len() > 1 && {
             let top = location.top();

@@ -24,7 +24,7 @@ pub(crate) struct Purpose<'a> {
     pub(crate) policies: &'a [&'a Policy],
     /// Whether another request shows the same.
     pub(crate) holds: &'a dyn Fn(&Request) -> bool,
-    /// Whether a value that looks like the user's data was made up all the same.
+    /// Whether a value was made up, even though it looks like the user's data.
     pub(crate) is_made_up: &'a dyn Fn(&Location) -> bool,
 }
 
@@ -153,7 +153,7 @@ impl Finder<'_> {
                 }
             }
         });
-        // Of a record, only the fields that are read count; and nothing lies inside what is absent.
+        // Only the fields of a record that are read count, and an absent record has no fields.
         let is_there = |location: &Location| location.get(request).is_some();
         let all: Vec<Location> = read.keys().cloned().collect();
         let is_inside = |inner: &Location, outer: &Location| {
@@ -196,8 +196,8 @@ impl Finder<'_> {
         Location { root: location.root.clone(), path: vec!["…".into()] }.to_string()
     }
 
-    /// Whether a value that we put in could have come from the policies or from us, and so gives
-    /// nothing away. The solver sees none of the user's data but the fixed entities.
+    /// Whether a value is safe to show, because it could have come from the policies or from us.
+    /// The solver sees none of the user's data except the fixed entities.
     pub(crate) fn is_open(&self, value: &Value, origin: Origin) -> bool {
         match value.value_kind() {
             ValueKind::Set(members) => members.iter().all(|member| self.is_open(member, origin)),

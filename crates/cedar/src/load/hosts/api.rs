@@ -187,7 +187,7 @@ fn no_statement(at: Node<'_>, list: &str, get: &str, reading: &mut Reading<'_>) 
     None
 }
 
-/// A link that the service has not named yet goes by its file.
+/// A link that has no id yet is named after its file.
 fn link(
     record: Node<'_>,
     id: Option<Name>,

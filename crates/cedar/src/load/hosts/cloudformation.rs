@@ -55,7 +55,7 @@ fn without_separate_stores(all: Vec<Resource<'_>>) -> (Vec<Resource<'_>>, Vec<Re
     all.into_iter().partition(|resource| own.is_empty() || own.contains(&resource.store.name))
 }
 
-/// To pick a store, or the parameter that names one, is to pick all that it holds.
+/// Selecting a store, or the parameter that names one, selects everything in that store.
 pub(super) fn read<'d>(
     root: Node<'d>,
     nested: &'d NestedTemplates,

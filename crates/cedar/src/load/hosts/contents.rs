@@ -15,7 +15,8 @@ use crate::official::{Eid, EntityType, EntityUID, SlotId};
 pub struct PolicyGroup {
     /// What the file calls the store. Empty if it has no name for it.
     pub name: String,
-    /// What a fixture has to `select`, for policies and schema alike. Nothing if the path will do.
+    /// The `select` that picks this store's policies and schema. `None` if the file has only one
+    /// store.
     pub select: Option<String>,
     pub has_policies: bool,
     pub has_schema: bool,

@@ -108,7 +108,7 @@ impl<'d> Origins<'d> {
     }
 }
 
-/// The steps to the first text that passes a test, and to its like in the other items of lists.
+/// A JSONPath to the first text that passes the test, with `[*]` for each list on the way.
 pub(super) fn leading_to(node: Node<'_>, test: fn(&str) -> bool) -> Option<String> {
     if node.text().is_some_and(test) {
         return Some(String::new());

@@ -22,7 +22,7 @@ pub(super) struct Linker {
     pub(super) statements: Vec<Statement>,
     pub(super) policies: Vec<Policy>,
     positions: HashMap<Name, usize>,
-    /// The templates that a link may also mean by a name: their host's, or their file's.
+    /// Templates by their alternative names: the host's name for them, or their file name.
     other_names: HashMap<Name, Vec<usize>>,
     link_ids: HashSet<Name>,
 }
@@ -74,7 +74,7 @@ impl Linker {
         }
     }
 
-    /// Lets links name a template by its file, if it has that to itself.
+    /// Lets links refer to a template by its file name, if it is alone in the file.
     pub(super) fn learn_file_names(&mut self) {
         let mut index = 0;
         for of_file in self.statements.chunk_by(|a, b| a.source.path == b.source.path) {
@@ -131,7 +131,7 @@ impl Linker {
         }
     }
 
-    /// A host's link means first of all the template that its own file has under that name.
+    /// A link in a host's file first looks for the template in that same file.
     pub(super) fn add_link(&mut self, link: Link, problems: &mut Problems) {
         let mut named = self.other_names.get(&link.template).into_iter().flatten();
         let own = named.find(|it| self.statements[**it].source.path == link.excerpt.source.path);
@@ -163,7 +163,7 @@ impl Linker {
     }
 
     fn read_link(&mut self, item: Node<'_>, problems: &mut Problems) -> Option<Policy> {
-        // The Cedar CLI ignores other keys, and a misspelt one shows as a missing one.
+        // The Cedar CLI ignores unknown keys. A misspelt key is reported as missing.
         let fields = problems.fields_but(item, "a link", &[], |_| true)?;
         let template = problems.required_text(&fields, "template_id");
         let id = problems.required_text(&fields, "link_id");

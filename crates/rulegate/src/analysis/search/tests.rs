@@ -1,4 +1,4 @@
-//! Holds the search to brute force, and to edits that it must be able to prove.
+//! Checks the search against brute force, and on edits that it must be able to prove.
 
 use std::sync::Arc;
 
