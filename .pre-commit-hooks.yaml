@@ -1,5 +1,6 @@
 # The hooks run the `precedent` on the PATH, since pre-commit could only install one by compiling it.
 # They take folders, not the changed files: an edit to a policy affects tests in other files.
+# `forAll` tests need the solver. Where it is missing, add `--no-proofs` to the test hook's `args`.
 # `always_run` also catches a commit that only deletes a file.
 - id: precedent-test
   name: precedent test

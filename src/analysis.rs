@@ -1,5 +1,6 @@
 //! Running, coverage, mutation and comparison, written once for any policy language.
 
+pub(crate) mod approvals;
 pub(crate) mod coverage;
 pub(crate) mod diff;
 mod exemptions;

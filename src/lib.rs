@@ -4,7 +4,7 @@
 //! from `cargo test`:
 //!
 //! ```
-//! precedent::test(["examples/docshare"]).assert_success();
+//! precedent::test(["examples/docshare/authorization.tests.yaml"]).assert_success();
 //! ```
 
 mod analysis;

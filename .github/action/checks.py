@@ -2,14 +2,12 @@
 
 import json
 import os
-import re
 import subprocess
 import sys
 from pathlib import Path
 
 from comment import Comment
 
-FOR_ALL = re.compile(rb"""^[^#\n]*?\bforAll["']?\s*:""", re.MULTILINE)
 NO_COMPARISON = "### Access changes\n\nThe two versions could not be compared. See the job's log.\n"
 
 
@@ -19,13 +17,12 @@ def main() -> int:
         print("::error::The input `path` must name a folder. Is the repository checked out?")
         return 1
 
-    tests = [folder, *claim_files(folder)]
     passed = [
         precedent("lint", folder),
-        precedent("test", *tests, *option("min-coverage")),
+        precedent("test", folder, *option("min-coverage")),
     ]
     if option("min-score"):
-        passed.append(precedent("mutate", *tests, *option("min-score")))
+        passed.append(precedent("mutate", folder, *option("min-score")))
 
     event = json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes())
     if os.environ["GITHUB_EVENT_NAME"] == "pull_request_target":
@@ -39,26 +36,6 @@ def main() -> int:
     else:
         print("This is not a pull request, so no versions are compared.")
     return 0 if all(passed) else 1
-
-
-def claim_files(folder: str) -> list[str]:
-    """The files with `forAll` tests that a folder search passes over for their names."""
-    found = []
-    seen = set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        if os.path.realpath(parent) in seen:
-            folders.clear()
-            continue
-        seen.add(os.path.realpath(parent))
-        folders[:] = [it for it in folders if it[0] != "." and it not in ("node_modules", "target")]
-        for name in names:
-            path = Path(parent, name)
-            if path.suffix.lower() not in (".yaml", ".yml") or path.stem.endswith(".tests"):
-                continue
-            # Without its zero bytes, the key reads the same in UTF-16.
-            if FOR_ALL.search(path.read_bytes().replace(b"\0", b"")):
-                found.append(os.path.join(parent, name))
-    return sorted(found)
 
 
 def diff(folder: str, base: str, pull_request: int | None) -> bool:

@@ -1,11 +1,8 @@
 # yaml-language-server: $schema=../../schemas/cedar-fixture.schema.json
-# Claims about every request that the schema permits. They need the cvc5 solver, so this file
-# has a name that folder searches pass over: run it with `precedent test proofs.yaml`.
+# Claims about every request that the schema permits. They need the cvc5 solver; without it,
+# `precedent test . --no-proofs` runs the other tests.
 schemaVersion: 1
-policies: policies
-schema: docshare.cedarschema
-links: links.json
-entities: entities.json
+extends: authorization.tests.yaml
 
 tests:
   - id: tenants-are-isolated

@@ -1,9 +1,10 @@
 //! Turns a comparison of two versions into a verdict.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use foldhash::HashSet;
-use precedent_base::model::{Cause, Change, Comparer, Differences, Direction, Ending, Name};
+use precedent_base::model::{Cause, Change, Comparer, Differences, Direction, Name, OpaqueEdit};
+
+use super::approvals::Approvals;
 
 /// Which changes fail the run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -30,60 +31,90 @@ pub(crate) enum Verdict {
 #[derive(Debug)]
 pub(crate) struct Comparison {
     pub(crate) causes: Vec<Cause>,
+    /// The causes whose effect is not known, by their indexes. The differences leave them out.
+    pub(crate) opaque: BTreeMap<usize, OpaqueEdit>,
     /// Indexes into `causes`.
     pub(crate) accepted: BTreeSet<usize>,
     /// Gains first, then by action and by the policies that decide.
-    pub(crate) whole: Differences,
+    whole: Differences,
     /// What is left once the accepted causes are made, if there are any.
     unaccepted: Option<Differences>,
     pub(crate) data_changes: Vec<Change>,
-    pub(crate) assumptions_changed: bool,
     /// What a reviewer should know beside the verdict, each as a sentence.
     pub(crate) notes: Vec<String>,
 }
 
 impl Comparison {
-    /// `accept` is a text in which the id of each accepted cause starts a line.
-    pub(crate) fn new(comparer: &dyn Comparer, accept: &str) -> Self {
-        let causes = comparer.causes();
-        let ids = accepted_ids(accept);
-        let accepted: BTreeSet<usize> =
-            (0..causes.len()).filter(|it| ids.contains(&*causes[*it].id)).collect();
+    /// `project` names the project within its repository, so that no other shares its ids.
+    pub(crate) fn new(
+        comparer: &dyn Comparer,
+        opaque: Vec<OpaqueEdit>,
+        project: &str,
+        approvals: &Approvals,
+    ) -> Self {
+        let mut causes = comparer.causes();
+        let opaque: BTreeMap<usize, OpaqueEdit> = (causes.len()..).zip(opaque).collect();
+        causes.extend(opaque.values().map(|edit| edit.cause.clone()));
+
+        let (mut accepted, mut notes) = (BTreeSet::new(), comparer.notes());
+        for (index, cause) in causes.iter_mut().enumerate() {
+            let is_renewed;
+            (cause.id, is_renewed) = approvals.id_for(project, &cause.id);
+            if approvals.added().contains(&cause.id) {
+                accepted.insert(index);
+            } else if is_renewed {
+                notes.push(format!(
+                    "The approval of `{}` was already in the old version, so it does not count. \
+                     The edit now has a new id.",
+                    cause.name
+                ));
+            }
+        }
+
         let differences = |made: &BTreeSet<usize>| {
             let mut differences = comparer.differences(made);
             differences.changes.sort_by(|a, b| order(a).cmp(&order(b)));
             differences
         };
+        let mut made = accepted.clone();
+        made.retain(|index| !opaque.contains_key(index));
         let (data_changes, cut_short) = comparer.data_changes();
-        let assumptions_changed = comparer.assumptions_changed();
-        let mut notes = comparer.notes();
-        if assumptions_changed {
-            notes.push("Only what both versions assume was assumed here. Later proofs will rest on the new `assume`.".into());
-        }
         notes.extend(cut_short);
         Self {
             whole: differences(&BTreeSet::new()),
-            unaccepted: if accepted.is_empty() { None } else { Some(differences(&accepted)) },
+            unaccepted: if made.is_empty() { None } else { Some(differences(&made)) },
             causes,
+            opaque,
             accepted,
             data_changes,
-            assumptions_changed,
             notes,
         }
     }
 
-    /// Takes back every proof, since a version may not be what it was taken for.
-    pub(crate) fn leave_undecided(&mut self, why: &str) {
-        for differences in [&mut self.whole].into_iter().chain(&mut self.unaccepted) {
-            for ending in [&mut differences.gains, &mut differences.losses] {
-                match ending {
-                    Ending::CutShort(reasons) => reasons.insert(0, why.to_owned()),
-                    Ending::RuledOut(_) | Ending::Listed => {
-                        *ending = Ending::CutShort(vec![why.to_owned()])
-                    }
-                }
-            }
+    /// The verdict on the whole change, whatever is accepted.
+    pub(crate) fn verdict(&self) -> Verdict {
+        match (self.whole.found(Direction::Gain), self.whole.found(Direction::Loss)) {
+            (true, false) => Verdict::Widened,
+            (false, true) => Verdict::Narrowed,
+            _ if !self.whole.changes.is_empty() => Verdict::Mixed,
+            _ if self.is_proved() => Verdict::Equivalent,
+            _ => Verdict::Undecided,
         }
+    }
+
+    /// The decisions that the whole change was found to alter.
+    pub(crate) fn changes(&self) -> &[Change] {
+        &self.whole.changes
+    }
+
+    /// Whether the whole change has no effect beyond the kinds that were found.
+    pub(crate) fn is_proved(&self) -> bool {
+        self.opaque.is_empty() && self.whole.is_proved()
+    }
+
+    /// Whether the whole change is proved to move no decision in this direction.
+    pub(crate) fn rules_out(&self, direction: Direction) -> bool {
+        self.opaque.is_empty() && self.whole.rules_out(direction)
     }
 
     /// The differences that `--fail-on` judges.
@@ -93,12 +124,42 @@ impl Comparison {
 
     /// A kind of change that is gated passes only if it has been ruled out.
     pub(crate) fn passes(&self, fail_on: FailOn) -> bool {
-        fail_on.directions().iter().all(|direction| self.gated().rules_out(*direction))
+        let is_all_accepted = self.opaque.keys().all(|index| self.accepted.contains(index));
+        let passes = |direction: &Direction| is_all_accepted && self.gated().rules_out(*direction);
+        fail_on.directions().iter().all(passes)
+    }
+
+    /// The causes that have to be accepted for the gate to pass. Where a search was cut short, or
+    /// a change was traced to no cause, any cause may be to blame.
+    pub(crate) fn failing(&self, fail_on: FailOn) -> BTreeSet<usize> {
+        let (gated, mut failing) = (self.gated(), BTreeSet::new());
+        for &direction in fail_on.directions() {
+            failing.extend(self.opaque.keys());
+            let mut is_traced = gated.rules_out(direction) || gated.not_proved().is_empty();
+            for change in gated.changes.iter().filter(|it| it.direction() == direction) {
+                is_traced &= change.causes.iter().any(|cause| !self.accepted.contains(cause));
+                failing.extend(&change.causes);
+            }
+            if !is_traced {
+                failing.extend(0..self.causes.len());
+            }
+        }
+        &failing - &self.accepted
     }
 
     /// Why changes may have been missed, with or without the accepted causes.
-    pub(crate) fn not_proved(&self) -> Vec<&str> {
-        merged(self.whole.not_proved(), self.gated().not_proved())
+    pub(crate) fn not_proved(&self) -> Vec<String> {
+        let reasons = merged(self.whole.not_proved(), self.gated().not_proved());
+        let mut reasons: Vec<String> = reasons.into_iter().map(str::to_owned).collect();
+        if let Some(first) = self.opaque.values().next() {
+            let others = match self.opaque.len() - 1 {
+                0 => String::new(),
+                count => format!(" and {count} more"),
+            };
+            let name = &first.cause.name;
+            reasons.push(format!("the effect of the change to `{name}`{others} is not known"));
+        }
+        reasons
     }
 
     /// What the verdict and the gate rest on.
@@ -134,16 +195,6 @@ fn order(change: &Change) -> (Direction, &str, &[Name]) {
     (change.direction(), &change.witness.request.action, &change.policies)
 }
 
-/// The first word of each line. In a pull request's description it may be an item of a list, or code.
-fn accepted_ids(text: &str) -> HashSet<&str> {
-    let mut ids = HashSet::default();
-    for line in text.split(['\n', '\r']) {
-        let line = line.trim_start_matches([' ', '\t', '-', '*', '`']);
-        ids.extend(line.split(|letter: char| !letter.is_alphanumeric()).next());
-    }
-    ids
-}
-
 impl FailOn {
     pub(crate) fn directions(self) -> &'static [Direction] {
         match self {
@@ -156,16 +207,6 @@ impl FailOn {
 }
 
 impl Verdict {
-    pub(crate) fn of(differences: &Differences) -> Self {
-        match (differences.found(Direction::Gain), differences.found(Direction::Loss)) {
-            (true, false) => Self::Widened,
-            (false, true) => Self::Narrowed,
-            _ if !differences.changes.is_empty() => Self::Mixed,
-            _ if differences.is_proved() => Self::Equivalent,
-            _ => Self::Undecided,
-        }
-    }
-
     /// The verdict on two projects together.
     pub(crate) fn and(self, other: Self) -> Self {
         match (self, other) {
@@ -190,13 +231,6 @@ impl Verdict {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn an_id_is_accepted_only_at_the_start_of_a_line() {
-        let ids = accepted_ids("aa why\r\n- `bb`: why\n# cc\nnot dd\n> ee\n- [ ] ff");
-        let accepted = ["aa", "bb", "cc", "dd", "ee", "ff"].map(|id| ids.contains(id));
-        assert_eq!(accepted, [true, true, false, false, false, false]);
-    }
 
     #[test]
     fn an_undecided_project_keeps_a_folder_from_being_equivalent() {

@@ -173,6 +173,10 @@ impl Run {
         self.suites.iter().map(|suite| suite.info.test_count).sum()
     }
 
+    pub(crate) fn proofs_left_out(&self) -> usize {
+        self.suites.iter().map(|suite| suite.info.proofs_left_out).sum()
+    }
+
     pub(crate) fn selected(&self) -> usize {
         self.suites.iter().map(|suite| suite.results.len()).sum()
     }

@@ -38,6 +38,7 @@ use std::path::{Path, PathBuf};
 use precedent_base::input::{ErrorList, Files};
 
 pub(crate) use assemble::assemble;
+pub(crate) use content::holds_policies;
 pub(crate) use draft::{Draft, draft};
 pub(crate) use links::new_links;
 pub(crate) use nearness::stem;

@@ -206,7 +206,7 @@ impl Sources {
             schema_notation: self.schema_format.map(notation),
             links: self.template_linked.as_deref().map(paths::absolute),
         });
-        Ok((given, Settings { root: self.root.clone(), run_tests, watched: false }))
+        Ok((given, Settings { root: self.root.clone(), run_tests, ..Settings::default() }))
     }
 }
 

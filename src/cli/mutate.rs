@@ -29,6 +29,9 @@ pub(super) struct Arguments {
     /// Write a new fixture whose tests kill the survivors
     #[arg(long, value_name = "FILE")]
     suggest: Option<PathBuf>,
+    /// Leave out the `forAll` tests, which need the solver
+    #[arg(long)]
+    no_proofs: bool,
     /// List the mutants without trying them
     #[arg(long, conflicts_with_all = ["min_score", "prove", "suggest"])]
     list: bool,
@@ -42,7 +45,8 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments, output: &Output<'_>) -> Result<Status, Usage> {
-    let (paths, settings) = arguments.sources.resolve(&arguments.paths)?;
+    let (paths, mut settings) = arguments.sources.resolve(&arguments.paths)?;
+    settings.no_proofs = arguments.no_proofs;
     let options = Options {
         list: arguments.list,
         prove: arguments.prove,

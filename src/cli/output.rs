@@ -1,14 +1,14 @@
 //! Prints a command's result, and writes its reports.
 
 use std::collections::BTreeMap;
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::{self, BufReader, Write};
 use std::path::{Path, PathBuf};
 
 use anstream::AutoStream;
 use precedent_base::input::{Category, Code, Diagnostic, Files, paths};
 use precedent_base::system::write;
 use serde::de::IgnoredAny;
-use serde_json::value::RawValue;
 
 use super::arguments::{Common, Format, Offered, ReportKind, name};
 use super::status::{Status, Usage, complain};
@@ -38,6 +38,16 @@ impl<'a> Output<'a> {
     /// Fails if a report would go to, or into, a path that the command itself writes.
     pub(super) fn refuse_as_report(&self, path: &Path) -> Result<(), Usage> {
         refuse_clash(&self.common.report, path)
+    }
+
+    /// Fails if a report would replace an input, which may itself be an earlier report.
+    pub(super) fn refuse_replacing(&self, input: &Path) -> Result<(), Usage> {
+        let is_input = |path: &Path| path.is_file() && paths::real(path) == paths::real(input);
+        if self.common.report.iter().any(|(_, path)| is_input(path)) {
+            let name = input.to_string_lossy();
+            return Err(Usage(format!("the report would replace the input `{}`", visible(&name))));
+        }
+        Ok(())
     }
 
     /// A line on stderr, unless the output is JSON.
@@ -132,18 +142,15 @@ impl<'a> Output<'a> {
     fn write_reports(&self, result: &dyn Report) -> Vec<Diagnostic> {
         let mut errors = Vec::new();
         for (kind, path) in &self.common.report {
-            // A run that stops early has not met all its inputs, so their looks count too.
-            let looks_like_input = path.is_file()
-                && (paths::is_yaml(path)
-                    || paths::ends_with(path, &[".cedar", ".cedarschema"])
-                    || !result.is_success() && holds_other_json(path));
-            if looks_like_input || Files::is_input(path) || write::was_created(path) {
+            if path.is_file() && !may_replace(path, *kind) {
                 let message = format!(
-                    "the report would replace `{}`, which is no report",
-                    paths::short(path)
+                    "the report would replace `{}`, which is no {} report",
+                    paths::short(path),
+                    name(kind)
                 );
                 let error = Diagnostic::new(Category::Output, Code::OutputClash, message);
-                errors.push(error.help("give the report another name").in_file(path));
+                let help = "give the report another name, or delete that file";
+                errors.push(error.help(help).in_file(path));
             } else if let Err(error) =
                 render(result, *kind, self.privacy()).and_then(|bytes| write::replace(path, &bytes))
             {
@@ -158,13 +165,25 @@ impl<'a> Output<'a> {
     }
 }
 
-/// Whether a file starts with JSON that is not one of our reports.
-fn holds_other_json(path: &Path) -> bool {
-    let bytes = std::fs::read(path).unwrap_or_default();
-    let mut values = serde_json::Deserializer::from_slice(&bytes).into_iter::<&RawValue>();
-    let Some(Ok(first)) = values.next() else { return false };
-    let keys: BTreeMap<String, IgnoredAny> = serde_json::from_str(first.get()).unwrap_or_default();
-    !["errors", "isSuccess", "isValid", "runs"].iter().any(|key| keys.contains_key(*key))
+/// Whether a file is empty, or is an earlier report of this kind.
+fn may_replace(path: &Path, kind: ReportKind) -> bool {
+    let Ok(start) = Files::disk().start(path) else { return false };
+    let start = start.trim_start();
+    match kind {
+        _ if path.metadata().is_ok_and(|it| it.len() == 0) => true,
+        ReportKind::Json => has_keys(path, &["isValid", "errors"]),
+        ReportKind::Sarif => has_keys(path, &["version", "runs"]),
+        ReportKind::Junit => start.starts_with('<') && start.contains("<testsuite"),
+        ReportKind::Lcov => start.starts_with("TN:") || start.starts_with("SF:"),
+        ReportKind::Html => start.starts_with("<!doctype") && start.contains("<title>precedent "),
+    }
+}
+
+/// Whether a file is one JSON object that has all these keys.
+fn has_keys(path: &Path, keys: &[&str]) -> bool {
+    let Ok(file) = File::open(path) else { return false };
+    let object = serde_json::from_reader::<_, BTreeMap<String, IgnoredAny>>(BufReader::new(file));
+    object.is_ok_and(|object| keys.iter().all(|key| object.contains_key(*key)))
 }
 
 /// A reader that has gone away, such as `head`, is no error, and leaves the exit status as it is.

@@ -41,6 +41,9 @@ pub(super) fn run(arguments: &Arguments, output: &Output<'_>) -> Result<Status, 
     if let Some(path) = &arguments.suggest {
         output.refuse_as_report(path)?;
     }
+    for log in &arguments.log {
+        output.refuse_replacing(log)?;
+    }
     let source = arguments.project.resolve_one(arguments.path.as_deref())?;
     let options = Options {
         logs: arguments.log.clone(),

@@ -31,6 +31,9 @@ pub(super) struct Arguments {
     /// Run only the I-th of N parts of the tests
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
+    /// Leave out the `forAll` tests, which need the solver
+    #[arg(long)]
+    no_proofs: bool,
     /// Keep going, and rerun what a saved file affects
     #[arg(long, conflicts_with_all = ["update", "update_all"])]
     watch: bool,
@@ -61,7 +64,8 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments, output: &Output<'_>) -> Result<Status, Usage> {
-    let (paths, settings) = arguments.sources.resolve(&arguments.paths)?;
+    let (paths, mut settings) = arguments.sources.resolve(&arguments.paths)?;
+    settings.no_proofs = arguments.no_proofs;
     let engine = arguments.engine.engine();
     let known =
         match arguments.known.as_deref().map(|it| Known::read(&paths::absolute(it))).transpose() {

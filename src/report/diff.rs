@@ -8,7 +8,7 @@ mod wire;
 
 use std::io;
 
-use self::review::{Edit, Review};
+use self::review::{Edit, ProjectReview, Review};
 use super::annotation::{Annotation, Level};
 use super::formats::Report;
 use super::github;
@@ -35,7 +35,7 @@ impl Report for Diff {
         let mut all: Vec<Annotation> =
             github::diagnostics(self.all_errors(), self.all_warnings()).collect();
         for project in Review::new(self, Privacy::Redact).projects {
-            all.extend(project.edits.iter().filter_map(annotation));
+            all.extend(project.edits.iter().filter_map(|edit| annotation(edit, &project)));
             let level = if project.passes { Level::Notice } else { Level::Error };
             for why in project.not_proved {
                 all.push(Annotation::new(level, None, "Not proved", why));
@@ -56,10 +56,17 @@ impl Report for Diff {
     }
 }
 
-/// Nothing for an edit that changes no decision.
-fn annotation(edit: &Edit<'_>) -> Option<Annotation> {
-    let first = edit.effects.first()?;
-    let mut lines = Vec::new();
+/// Nothing for an edit that neither changes a decision nor fails the run.
+fn annotation<'a>(edit: &Edit<'a>, project: &ProjectReview<'a>) -> Option<Annotation> {
+    let (mut lines, name) = (Vec::new(), &edit.cause.name);
+    let title = match edit.effects.first() {
+        Some(first) => format!("{} access: {name}", first.verb()),
+        None if edit.fails => {
+            lines.push(project.no_effect(edit).to_owned());
+            format!("Needs approval: {name}")
+        }
+        None => return None,
+    };
     for effect in &edit.effects {
         lines.push(format!("{} {}", effect.verb(), effect.action_list(str::to_owned)));
         if let Some(change) = effect.examples.first() {
@@ -67,9 +74,9 @@ fn annotation(edit: &Edit<'_>) -> Option<Annotation> {
         }
     }
     if edit.fails {
-        lines.push(format!("If that is intended, accept {}", edit.cause.id));
+        lines.push("If that is intended, add this line to the file that `--accept` names:".into());
+        lines.push(project.line_to_accept(edit));
     }
     let level = if edit.fails { Level::Error } else { Level::Notice };
-    let title = format!("{} access: {}", first.verb(), edit.cause.name);
     Some(Annotation::new(level, Some(&edit.cause.place), title, lines.join("\n")))
 }

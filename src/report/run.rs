@@ -219,6 +219,9 @@ pub(super) fn summary(lines: &mut Lines, run: &Run) {
         run.total()
     );
     lines.styled(if failed == 0 && trouble.is_empty() { GOOD } else { BAD }, "Summary:", counts);
+    if let count @ 1.. = run.proofs_left_out() {
+        lines.line(format!("Unchecked: `--no-proofs` left out {}.", counted(count, "claim")));
+    }
     for what in unchecked(&run.unchecked()) {
         lines.line(format!("Unchecked: {what}."));
     }

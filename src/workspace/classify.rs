@@ -100,7 +100,7 @@ pub(super) fn found(files: &Files, path: &Path) -> Option<Format> {
         return Some(file(files, path, Syntax::ByName));
     }
     let may_be_test = |source: &Source| paths::is_json(path) && may_be_corpus_test(files, source);
-    let source = match files.look_into(path) {
+    let source = match files.read(path) {
         Ok(source) => source,
         Err(ReadError::Encoding(_, source)) if !may_be_test(&source) => return None,
         Err(ReadError::TooLarge)
@@ -111,7 +111,8 @@ pub(super) fn found(files: &Files, path: &Path) -> Option<Format> {
         Err(error) => return Some(Format::Damaged(Damage::Unreadable(error))),
     };
     let is_suspect = may_be_test(&source);
-    let has_key = ["schemaVersion", "\"decision\""].iter().any(|key| source.text.contains(key));
+    let has_key =
+        ["schemaVersion", "forAll", "\"decision\""].iter().any(|key| source.text.contains(key));
     // A fixture may take its `schemaVersion` from its base.
     let extends = source.text.lines().any(|line| line.starts_with("extends:"));
     if !is_suspect && !has_key && !extends {
@@ -120,10 +121,7 @@ pub(super) fn found(files: &Files, path: &Path) -> Option<Format> {
     match text(&source, Syntax::ByName) {
         Format::Other(_) => None,
         Format::Damaged(_) if !is_suspect => None,
-        format => {
-            files.note_input(path);
-            Some(format)
-        }
+        format => Some(format),
     }
 }
 

@@ -1,18 +1,23 @@
-//! `diff`: has each project's language compare its old and its new version.
+//! `diff`: every changed input is either compared by its project's language, or listed as a cause
+//! whose effect is not known.
+
+mod claims;
+mod entities;
+mod inputs;
+mod project_edits;
+mod unread;
 
 use std::path::Path;
-use std::sync::Arc;
 
 use foldhash::HashSet;
-use precedent_base::input::{Category, Diagnostic, ErrorList, Files};
-use precedent_base::model::{Comparer, FileInfo, Policies, Purpose, ShortNames};
-use precedent_cedar::engine::project::Project;
+use precedent_base::input::{Category, Code, Diagnostic, ErrorList, Files, paths};
+use precedent_base::model::{Comparer, FileInfo, OpaqueEdit, Policies, ShortNames};
 use precedent_rulegate as rulegate;
 use rayon::prelude::*;
 
 use super::history::{History, OldVersion, Pair, Suites, in_old_version};
-use super::load::AnySuite;
 use super::project::ProjectSource;
+use crate::analysis::approvals::Approvals;
 use crate::analysis::diff::{Comparison, FailOn, Verdict};
 use crate::analysis::run::distinct;
 use crate::cedar;
@@ -58,19 +63,58 @@ impl Diff {
         old: &OldVersion,
         accept: Option<&Path>,
     ) -> Result<(), Diagnostic> {
-        let read =
-            |path| Files::disk().read(path).map_err(|error| error.about(Category::Load, path));
-        let accept = accept.map(read).transpose()?;
-        let accept = accept.as_ref().map_or("", |source| &source.text);
         let history = History::open(&source.path(), old).map_err(in_old_version)?;
+        let approvals = accept.map(|path| approvals(path, &history)).transpose()?;
+        let approvals = approvals.unwrap_or_default();
         self.warnings.extend(history.warning());
-        let pairs = if self.is_single {
-            vec![on_given_entities(history.pair(source), source, &history)]
+
+        let (pairs, found);
+        if self.is_single {
+            pairs = vec![history.pair(source)];
+            found = vec![history.identify(source.path())];
         } else {
-            history.pairs_in(&source.path())?
+            found = history.found_in(&source.path())?;
+            pairs = history.pairs(&found);
+        }
+        if pairs.is_empty() {
+            return Err(nothing_in(&source.path()));
+        }
+
+        let mut opaque: Vec<Vec<OpaqueEdit>> =
+            pairs.iter().map(|pair| project_edits::list(pair, &pairs, source, &history)).collect();
+        let mut across_projects = claims::removed(&found, &pairs, &history);
+        if pairs.iter().all(|pair| pair.suites.is_ok()) {
+            across_projects.extend(unread::edits(&pairs, source, &history)?);
+        }
+        for (project, edit) in across_projects {
+            opaque[project].push(edit);
+        }
+
+        let compare = |(mut pair, mut opaque): (Pair, Vec<OpaqueEdit>)| {
+            opaque.extend(entities::edits(&mut pair, source, &history));
+            compare(pair, opaque, source, &approvals)
         };
-        self.projects = pairs.into_par_iter().map(|pair| compare(pair, accept)).collect();
+        self.projects = pairs.into_par_iter().zip(opaque).map(compare).collect();
+        if let Some(path) = accept {
+            self.warnings.extend(self.unused_approvals(&approvals, path));
+        }
         Ok(())
+    }
+
+    /// Only where the gate fails, since the user then wonders why an approval did not count.
+    fn unused_approvals(&self, approvals: &Approvals, path: &Path) -> Option<Diagnostic> {
+        let causes = self.comparisons().flat_map(|(_, it)| &it.causes);
+        let used: HashSet<&String> = causes.map(|cause| &cause.id).collect();
+        let unused = approvals.added().iter().find(|id| !used.contains(id))?;
+        if self.verdict().is_none() || self.is_success() {
+            return None;
+        }
+        let message = format!("the approval `{unused}` in `{}` fits no edit", paths::short(path));
+        let help = "replace it with the line that this review gives. An id changes with its edit \
+                    and with the policies for the same actions, and those of release 0.1.0 no \
+                    longer count";
+        let warning = Diagnostic::warning(Category::Load, Code::ApprovalUnused, message);
+        Some(warning.help(help).in_file(path))
     }
 
     pub(crate) fn all_errors(&self) -> Vec<&Diagnostic> {
@@ -93,7 +137,7 @@ impl Diff {
         if !self.all_errors().is_empty() {
             return None;
         }
-        self.comparisons().map(|(_, it)| Verdict::of(&it.whole)).reduce(Verdict::and)
+        self.comparisons().map(|(_, it)| it.verdict()).reduce(Verdict::and)
     }
 
     pub(crate) fn is_success(&self) -> bool {
@@ -101,55 +145,50 @@ impl Diff {
     }
 }
 
-/// A dump of entities stands for those of both versions. It must not hide an edit to the
-/// fixture's own fixed entities or action groups.
-fn on_given_entities(mut pair: Pair, source: &ProjectSource, history: &History) -> Pair {
-    let (Some(dump), Ok(Suites::Cedar { old, new })) = (&source.entities, &mut pair.suites) else {
-        return pair;
-    };
-    let has_fixture = source.policies.is_empty();
-    if !has_fixture && history.has_own_version_of(dump) {
-        return pair;
+fn approvals(path: &Path, history: &History) -> Result<Approvals, Diagnostic> {
+    let read = |files: &Files| files.read(path).map_err(|it| it.about(Category::Load, path));
+    let new = read(&Files::disk())?;
+    if history.work_tree.is_none() || !history.files.is_file(path) {
+        return Ok(Approvals::new(&new.text, ""));
     }
-    let as_written = Arc::clone(old);
-    let store = Arc::clone(&new.policies.store);
-    *old = Arc::new(Project { store, unread_entities: None, ..Project::clone(old) });
-    if !has_fixture {
-        return pair;
-    }
-    let causes = |old: &Project, new: &Project| cedar::Versions::new(old, new, Vec::new()).causes();
-    let shown: HashSet<String> = causes(old, &new.policies).into_iter().map(|it| it.id).collect();
-    let own = ProjectSource::of_fixture(&source.path()).load(&Files::disk(), Purpose::Policies);
-    match own.suite {
-        Ok(AnySuite::Cedar(own)) => {
-            let all = causes(&as_written, &own.policies);
-            if let Some(hidden) = all.iter().find(|cause| !shown.contains(&cause.id)) {
-                pair.guess = Some(format!(
-                    "`--entities` takes the place of `{}` ({}), which was edited",
-                    hidden.name, hidden.place
-                ));
-            }
-        }
-        Ok(AnySuite::RuleGate(_)) => {}
-        Err(errors) => pair.suites = Err(errors),
-    }
-    pair
+    Ok(Approvals::new(&new.text, &read(&history.files).map_err(in_old_version)?.text))
 }
 
-fn compare(pair: Pair, accept: &str) -> ProjectDiff {
-    let Pair { mut info, suites, note, guess } = pair;
+fn nothing_in(folder: &Path) -> Diagnostic {
+    let message = format!("`{}` holds no fixture and no manifest", paths::short(folder));
+    Diagnostic::new(Category::Load, Code::NothingFound, message).in_file(folder)
+}
+
+/// What sets a project apart from the others of its repository, wherever `diff` is run from.
+fn project_name(fixture: &Path, source: &ProjectSource) -> String {
+    if source.policies.is_empty() {
+        return inputs::name_in_repository(fixture);
+    }
+    source
+        .policies
+        .iter()
+        .map(|path| inputs::name_in_repository(path))
+        .collect::<Vec<_>>()
+        .join(", ")
+}
+
+fn compare(
+    pair: Pair,
+    opaque: Vec<OpaqueEdit>,
+    source: &ProjectSource,
+    approvals: &Approvals,
+) -> ProjectDiff {
+    let Pair { mut info, suites, note, .. } = pair;
+    let name = project_name(&info.path, source);
     info.short_names = match &suites {
         Ok(Suites::Cedar { new, .. }) => new.policies.short_names(),
         Ok(Suites::RuleGate { new, .. }) => new.policies.short_names(),
         Err(_) => ShortNames::default(),
     };
-    let mut judge = |comparer: &dyn Comparer| {
-        let mut comparison = Comparison::new(comparer, accept);
+    let judge = |comparer: &dyn Comparer| {
         info.warnings.extend(comparer.warnings());
-        comparison.notes.extend(note.clone());
-        if let Some(why) = &guess {
-            comparison.leave_undecided(why);
-        }
+        let mut comparison = Comparison::new(comparer, opaque, &name, approvals);
+        comparison.notes.extend(note);
         comparison
     };
     let result = suites.and_then(|suites| match suites {

@@ -8,7 +8,8 @@ use std::sync::{Arc, OnceLock};
 
 use foldhash::{HashMap, HashSet};
 use precedent_base::input::{Category, Code, Diagnostic, ErrorList, Files, ReadError, paths};
-use precedent_base::model::{Language, Purpose};
+use precedent_base::model::{Check, Language, Purpose};
+use precedent_cedar::engine::claim::Claim;
 use precedent_cedar::formats::fixture;
 use precedent_cedar::formats::run_tests::{FlagProject, Flags};
 use precedent_cedar::formats::written::Test;
@@ -16,9 +17,9 @@ use precedent_cedar::load::project::{ProjectFiles, SharedProject};
 use precedent_conformance::corpus;
 use rayon::prelude::*;
 
-use super::DEFAULT_FIXTURE;
 use super::classify::{self, Damage, Format, Syntax};
-use super::load::{self, Loaded};
+use super::load::{self, AnySuite, Loaded};
+use super::{DEFAULT_FIXTURE, projects};
 use crate::analysis::run::{Run, SuiteRun};
 
 /// How tests are found and read.
@@ -28,6 +29,8 @@ pub(crate) struct Settings {
     pub(crate) run_tests: Option<Flags>,
     /// Whether to remember which files each suite reads.
     pub(crate) watched: bool,
+    /// Whether to leave out the `forAll` tests.
+    pub(crate) no_proofs: bool,
 }
 
 /// The files that a run is to read.
@@ -169,8 +172,7 @@ impl Tests {
     /// The files that would run as YAML fixtures, and that can be rewritten.
     pub(super) fn fixtures_on_disk(&self) -> impl Iterator<Item = &Path> {
         let on_disk = self.targets.iter().filter(|target| target.files.top().is_none());
-        let running =
-            on_disk.filter(|it| it.origin == Origin::Named || paths::is_fixture(&it.path));
+        let running = on_disk.filter(|it| it.origin == Origin::Named || it.fixture().is_some());
         running.map(|target| &*target.path)
     }
 
@@ -183,12 +185,8 @@ impl Tests {
         let targets = &self.targets[range];
         // Fixtures are parsed first, to learn what they share. Other formats share nothing.
         let parse = |target: &Target| {
-            let is_fixture = paths::is_fixture(&target.path)
-                || target.origin == Origin::Named && paths::is_yaml(&target.path);
-            if !is_fixture || targets.len() == 1 {
-                return (None, None);
-            }
-            let format = classify::file(&target.files, &target.path, Syntax::ByName);
+            let format = if targets.len() == 1 { None } else { target.fixture() };
+            let Some(format) = format else { return (None, None) };
             let named = match &format {
                 Format::CedarFixture(document) => fixture::project_files(&target.files, document),
                 _ => None,
@@ -281,6 +279,12 @@ impl Tests {
                         writes a first fixture";
             loaded.suite = Err(errors.first().clone().help(help).into());
         }
+        if self.settings.no_proofs
+            && let Ok(AnySuite::Cedar(suite)) = &mut loaded.suite
+        {
+            let is_proof = |check: &_| matches!(check, Check::Claim(Claim::ForAll(_)));
+            loaded.info.proofs_left_out = suite.remove_tests(is_proof);
+        }
         Ok(loaded)
     }
 
@@ -325,6 +329,10 @@ impl Tests {
             if !has_tests && !self.is_partial {
                 run.errors.push(nothing_in(folder));
             }
+        }
+        if run.total() > 0 && run.proofs_left_out() == run.total() {
+            let message = "`--no-proofs` leaves no test to run";
+            run.errors.push(Diagnostic::new(Category::Selection, Code::NoTests, message));
         }
         let has_test_list = self.has_test_list.load(Ordering::Relaxed);
         if self.flag_project.is_some() && !has_test_list && !self.is_partial {
@@ -371,6 +379,17 @@ impl Target {
     fn new(files: Arc<Files>, path: PathBuf, origin: Origin) -> Self {
         Self { files, path, origin, content: OnceLock::new() }
     }
+
+    /// The parsed file, if it is YAML and is to be run.
+    fn fixture(&self) -> Option<Format> {
+        if !paths::is_yaml(&self.path) {
+            return None;
+        }
+        if self.origin == Origin::Named || paths::is_fixture(&self.path) {
+            return Some(classify::file(&self.files, &self.path, Syntax::ByName));
+        }
+        found(&self.files, &self.path).ok()
+    }
 }
 
 /// The format of a file that a search came across, if that is one that a search runs.
@@ -382,22 +401,31 @@ fn found(files: &Files, path: &Path) -> Result<Format, Content> {
         Some(Format::RunTests(_)) => Err(Content::NotRun(
             "a `cedar run-tests` file runs only when it is named, with `--policies`",
         )),
-        Some(Format::CedarFixture(document) | Format::RuleGateFixture(document))
-            if document.root().get("tests").is_some() =>
-        {
-            Err(Content::NotRun("a search runs only the fixtures that are named `*.tests.yaml`"))
-        }
+        Some(format) if has_tests(&format) => Ok(format),
         Some(Format::Damaged(Damage::Unreadable(ReadError::NotFound))) => {
             Err(Content::NotRun("it is a link that leads nowhere"))
         }
         Some(format @ (Format::IntegrationTest(_) | Format::Damaged(_))) => Ok(format),
-        _ => Err(Content::Nothing),
+        Some(_) => Err(Content::Nothing),
+        // A fixture that is not YAML may well have tests.
+        None => projects::cedar_project(files, path)
+            .filter(|format| matches!(format, Format::Damaged(_)))
+            .ok_or(Content::Nothing),
+    }
+}
+
+fn has_tests(format: &Format) -> bool {
+    match format {
+        Format::CedarFixture(document) | Format::RuleGateFixture(document) => {
+            document.root().get_merged("tests").is_some()
+        }
+        _ => false,
     }
 }
 
 pub(super) fn no_tests() -> Diagnostic {
     Diagnostic::new(Category::Selection, Code::NoTests, "no tests were found").help(
-        "a folder is searched for `*.tests.yaml` and Cedar integration tests; `precedent init` \
+        "a folder is searched for fixtures and Cedar integration tests; `precedent init` \
          writes a first fixture",
     )
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use precedent_base::input::{Category, Code, Diagnostic, Files, Source, paths};
+use precedent_base::input::{Category, Code, Diagnostic, Files, Gap, Source, WorkTree, paths};
 use precedent_base::model::{Language, Purpose};
 use precedent_cedar::formats::fixture;
 use rayon::prelude::*;
@@ -31,16 +31,20 @@ pub(crate) enum OldVersion {
 /// The files of the old version.
 pub(crate) struct History {
     named: OldVersion,
-    files: Files,
+    pub(super) files: Files,
+    /// How the disk differs from the old version, if that is a git revision.
+    pub(super) work_tree: Option<WorkTree>,
     /// The fixture or folder of the new version.
     new_path: PathBuf,
 }
 
 /// A fixture or manifest that either version has, and the project that it describes in each.
-struct Found {
-    path: PathBuf,
-    old: Identity,
-    new: Identity,
+#[derive(Clone, Debug)]
+pub(super) struct Found {
+    /// In the new version.
+    pub(super) path: PathBuf,
+    pub(super) old: Identity,
+    pub(super) new: Identity,
 }
 
 impl History {
@@ -51,7 +55,8 @@ impl History {
             }
             OldVersion::Path(_) => Files::disk(),
         };
-        Ok(Self { named: named.clone(), files, new_path: new_path.to_owned() })
+        let work_tree = files.work_tree()?;
+        Ok(Self { named: named.clone(), files, work_tree, new_path: new_path.to_owned() })
     }
 
     pub(crate) fn warning(&self) -> Option<Diagnostic> {
@@ -68,84 +73,93 @@ impl History {
         Some(warning.help(format!("`--base {name}...HEAD` compares with where the branch began")))
     }
 
-    pub(crate) fn pair(&self, source: &ProjectSource) -> Pair {
-        self.pair_with_origin(source).0
-    }
-
     /// Whether the old version has its own counterpart of the file that `--entities` names.
     pub(super) fn has_own_version_of(&self, entities: &Path) -> bool {
         matches!(self.named, OldVersion::Path(_)) || self.files.is_file(entities)
     }
 
-    /// Each project that either version has below a folder.
-    pub(super) fn pairs_in(&self, folder: &Path) -> Result<Vec<Pair>, Diagnostic> {
+    /// One pair for each project that these files describe.
+    pub(super) fn pairs(&self, found: &[Found]) -> Vec<Pair> {
         let (deleted, present): (Vec<Found>, Vec<Found>) =
-            self.found_in(folder)?.into_iter().partition(|it| it.new == Identity::Missing);
-        let pair = |found: &Found| self.pair_with_origin(&ProjectSource::of_fixture(&found.path));
-        let (mut pairs, origins): (Vec<_>, Vec<_>) = present.par_iter().map(pair).unzip();
-        let moved: Vec<Identity> =
-            origins.iter().flatten().map(|path| Identity::of(&self.files, path)).collect();
-        for found in deleted {
-            if self.files.is_not_checked_out(&found.path) {
-                let message = format!(
-                    "`{}` is not checked out, so its project cannot be compared",
-                    paths::short(&found.path)
-                );
-                let error = Diagnostic::new(Category::Load, Code::GitFailed, message);
-                return Err(error.help("add it to the sparse checkout, or name a smaller folder"));
-            }
-            if !moved.contains(&found.old) {
-                pairs.push(self.deleted(&found.path));
+            one_for_each_project(found).into_iter().partition(|it| it.new == Identity::Missing);
+        let pair = |found: &Found| self.pair(&ProjectSource::of_fixture(&found.path));
+        let mut pairs: Vec<Pair> = present.par_iter().map(pair).collect();
+        let mut moved = Vec::new();
+        for (pair, found) in pairs.iter().zip(&present) {
+            if let (Some(origin), Identity::Missing) = (&pair.old_fixture, &found.old) {
+                moved.push(Identity::of(&self.files, origin));
             }
         }
-        Ok(pairs)
+        let deleted = deleted.iter().filter(|found| !moved.contains(&found.old));
+        pairs.extend(deleted.map(|found| self.deleted(&found.path)));
+        pairs
     }
 
-    /// One file for each project.
-    fn found_in(&self, folder: &Path) -> Result<Vec<Found>, Diagnostic> {
+    /// The fixtures and manifests that either version has below a folder.
+    pub(super) fn found_in(&self, folder: &Path) -> Result<Vec<Found>, Diagnostic> {
         let (disk, old_folder) = (Files::disk(), self.old_path(folder));
-        let mut listed = projects::below(&disk, folder)?;
-        for old in projects::below(&self.files, &old_folder).map_err(in_old_version)? {
+        let mut listed = projects::among(&disk, self.new_files(folder)?);
+        let old_files = self.files.searched_below(&old_folder).map_err(in_old_version)?;
+        for old in projects::among(&self.files, old_files) {
             listed.push(folder.join(old.strip_prefix(&old_folder).unwrap_or(&old)));
         }
-        if listed.is_empty() {
-            let message = format!("`{}` holds no fixture and no manifest", paths::short(folder));
-            let error = Diagnostic::new(Category::Load, Code::NothingFound, message);
-            return Err(error.in_file(folder));
+        if let Some(path) = listed.iter().find(|path| self.gap(path) == Some(Gap::Sparse)) {
+            let message = format!(
+                "`{}` is not checked out, so its project cannot be compared",
+                paths::short(path)
+            );
+            let error = Diagnostic::new(Category::Load, Code::GitFailed, message);
+            return Err(error.help("add it to the sparse checkout, or name a smaller folder"));
         }
         // A manifest that a fixture names is compared through the fixture, which has requests.
         listed.sort_by_key(|path| (!paths::is_fixture(path), path.clone()));
         listed.dedup();
-        let identify = |path: PathBuf| Found {
-            old: Identity::of(&self.files, &self.old_path(&path)),
-            new: Identity::of(&disk, &path),
-            path,
-        };
-        let mut found: Vec<Found> = listed.into_iter().map(identify).collect();
-        let mut seen = HashSet::default();
-        found.retain(|it| seen.insert((it.old.clone(), it.new.clone())));
-
-        // To add or delete one of a project's several fixtures is not to add or delete the project.
-        seen.retain(|(old, new)| *old != Identity::Missing && *new != Identity::Missing);
-        found.retain(|it| match (&it.old, &it.new) {
-            (Identity::Missing, new) => !seen.iter().any(|(_, kept)| kept.has_policies_of(new)),
-            (old, Identity::Missing) => !seen.iter().any(|(kept, _)| kept == old),
-            _ => true,
-        });
-        Ok(found)
+        Ok(listed.into_iter().map(|path| self.identify(path)).collect())
     }
 
-    fn old_path(&self, new: &Path) -> PathBuf {
-        match (&self.named, new.strip_prefix(&self.new_path)) {
-            (OldVersion::Path(old), Ok(inside)) => {
-                old.components().chain(inside.components()).collect()
-            }
-            _ => new.to_owned(),
+    pub(super) fn identify(&self, path: PathBuf) -> Found {
+        let old = Identity::of(&self.files, &self.old_path(&path));
+        Found { old, new: Identity::of(&Files::disk(), &path), path }
+    }
+
+    /// The new version's files below a folder: those that a search finds, and those that git
+    /// tracks in folders that a search skips. A submodule's files are another repository's.
+    pub(super) fn new_files(&self, folder: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
+        let mut files = Files::disk().searched_below(folder)?;
+        if let Some(work_tree) = &self.work_tree {
+            let listed: HashSet<PathBuf> = files.iter().cloned().collect();
+            let tracked = work_tree.tracked_below(folder).into_iter();
+            files.extend(tracked.filter(|path| !listed.contains(path) && path.is_file()));
+            files.retain(|path| !work_tree.is_in_submodule(path));
+            files.sort();
+        }
+        Ok(files)
+    }
+
+    fn gap(&self, path: &Path) -> Option<Gap> {
+        self.work_tree.as_ref()?.gap(path)
+    }
+
+    /// Where the old version has what the new one has at this path.
+    pub(super) fn old_path(&self, new: &Path) -> PathBuf {
+        match &self.named {
+            OldVersion::Path(old) if new == self.new_path => old.clone(),
+            OldVersion::Path(old) => rebased(new, &self.new_path, old),
+            OldVersion::Revision(_) => new.to_owned(),
         }
     }
 
-    /// Also gives the old fixture, if it has moved.
-    fn pair_with_origin(&self, source: &ProjectSource) -> (Pair, Option<PathBuf>) {
+    /// Where the new version would have a file of the old one. Nothing if both lie side by side.
+    pub(super) fn new_path(&self, old: &Path) -> Option<PathBuf> {
+        match &self.named {
+            OldVersion::Path(named) => {
+                Some(rebased(old, named, &self.new_path)).filter(|new| new != old)
+            }
+            OldVersion::Revision(_) => Some(old.to_owned()),
+        }
+    }
+
+    pub(crate) fn pair(&self, source: &ProjectSource) -> Pair {
         let (disk, path) = (Files::disk(), source.path());
         let load_new = || source.load(&disk, Purpose::Samples);
         let old_path = self.old_path(&path);
@@ -159,11 +173,11 @@ impl History {
                     paths::short(&old_path)
                 ));
             }
-            return (pair, None);
+            return Pair { old_fixture: Some(old_path), ..pair };
         }
         let new = load_new();
         if !source.policies.is_empty() {
-            return (self.pair_of_flags(source, new), None);
+            return self.pair_of_flags(source, new);
         }
         let in_place = match self.named {
             OldVersion::Revision(_) => {
@@ -171,12 +185,12 @@ impl History {
             }
             OldVersion::Path(_) => load_as_if_at(&path, &old_path),
         };
-        match moves::origin(&self.files, &new) {
+        let is_deleted = |path: &Path| !path.exists() && self.gap(path).is_none();
+        match moves::origin(&self.files, &new, is_deleted) {
             Some(origin) if origin.names_same_policies || in_place.suite.is_err() => {
-                let from = origin.old.info.path.clone();
-                (moved(origin, new), Some(from))
+                moved(origin, new)
             }
-            _ if is_absent(&in_place, &self.files) => (Pair::added(new), None),
+            _ if is_absent(&in_place, &self.files) => Pair::added(new),
             _ => {
                 let old = match &self.named {
                     OldVersion::Revision(name) => name.clone(),
@@ -186,7 +200,7 @@ impl History {
                     "the fixture is not in `{old}`, so the policy files that it names now were \
                      read from there"
                 );
-                (Pair { guess: Some(guess), ..Pair::new(in_place, new) }, None)
+                Pair { guess: Some(guess), ..Pair::new(in_place, new) }
             }
         }
     }
@@ -214,8 +228,30 @@ impl History {
         };
         let is_gone = is_absent(&left, &Files::disk());
         let pair = if is_gone { Pair::deleted(old, path) } else { Pair::new(old, left) };
-        Pair { note: Some(format!("The change deletes `{}`.", paths::short(path))), ..pair }
+        let note = format!("The change deletes `{}`.", paths::short(path));
+        Pair { note: Some(note), old_fixture: Some(old_path), is_deleted: true, ..pair }
     }
+}
+
+fn one_for_each_project(found: &[Found]) -> Vec<Found> {
+    let (mut found, mut seen) = (found.to_vec(), HashSet::default());
+    found.retain(|it| seen.insert((it.old.clone(), it.new.clone())));
+
+    // To add or delete one of a project's several fixtures is not to add or delete the project.
+    seen.retain(|(old, new)| *old != Identity::Missing && *new != Identity::Missing);
+    found.retain(|it| match (&it.old, &it.new) {
+        (Identity::Missing, new) => !seen.iter().any(|(_, kept)| kept.has_policies_of(new)),
+        (old, Identity::Missing) => !seen.iter().any(|(kept, _)| kept == old),
+        _ => true,
+    });
+    found
+}
+
+/// The path that stands to `to` as `path` does to `from`. A fixture stands for its folder.
+pub(super) fn rebased(path: &Path, from: &Path, to: &Path) -> PathBuf {
+    let is_folder = from.is_dir() || to.is_dir();
+    let [from, to] = [from, to].map(|it| if is_folder { it } else { paths::folder_of(it) });
+    paths::absolute(&to.join(paths::relative(path, from)))
 }
 
 fn load_old(files: &Files, path: &Path) -> Loaded {
@@ -248,7 +284,8 @@ fn moved(origin: Origin, new: Loaded) -> Pair {
         )
     });
     let note = format!("The old version is that of `{from}`, which has moved.");
-    Pair { note: Some(note), guess, ..Pair::new(origin.old, new) }
+    let old_fixture = Some(origin.old.info.path.clone());
+    Pair { note: Some(note), guess, old_fixture, ..Pair::new(origin.old, new) }
 }
 
 /// Whether a version lacks the project altogether. It may have files that projects share.

@@ -56,6 +56,16 @@ impl Identity {
         }
     }
 
+    /// Whether a glob under its `exclude` matches a file.
+    pub(super) fn excludes(&self, file: &Path) -> bool {
+        matches!(self, Self::Cedar(named, _) if named.exclude.iter().any(|it| it.matches(file)))
+    }
+
+    /// The files and folders under its `policies`.
+    pub(super) fn policy_paths(&self) -> impl Iterator<Item = PathBuf> + use<'_> {
+        self.policies().iter().map(|input| input.path.clone())
+    }
+
     fn policies(&self) -> &[Input] {
         match self {
             Self::Cedar(named, _) => &named.policies,
@@ -84,8 +94,13 @@ pub(super) fn have_same_policies(files: &Files, first: &Path, second: &Path) -> 
 
 /// The fixtures and manifests below a folder, and the files of other names that describe a project.
 pub(super) fn below(files: &Files, folder: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
+    Ok(among(files, files.searched_below(folder)?))
+}
+
+/// Like [`below`], for files that are listed already.
+pub(super) fn among(files: &Files, listed: Vec<PathBuf>) -> Vec<PathBuf> {
     let (mut found, mut others) = (Vec::new(), Vec::new());
-    for path in files.below(folder, paths::is_searched)? {
+    for path in listed {
         if paths::is_litter(&path) {
             continue;
         }
@@ -100,19 +115,16 @@ pub(super) fn below(files: &Files, folder: &Path) -> Result<Vec<PathBuf>, Diagno
         }
     }
     if others.is_empty() {
-        return Ok(found);
+        return found;
     }
     let all: Vec<&PathBuf> = found.iter().chain(others.iter().map(|(path, _)| path)).collect();
     let parts = parts_of_others(files, &all);
-    let tested: Vec<Identity> = found.iter().map(|path| Identity::of(files, path)).collect();
     for (path, document) in others {
-        let is_only_more_tests =
-            document.root().get("tests").is_some() && tested.contains(&Identity::of(files, &path));
-        if !parts.contains(&path) && !is_only_more_tests {
+        if document.root().get("tests").is_some() || !parts.contains(&path) {
             found.push(path);
         }
     }
-    Ok(found)
+    found
 }
 
 /// The files that these extend, but for those that name something which would otherwise go unseen.
@@ -143,11 +155,11 @@ fn parts_of_others(files: &Files, all: &[&PathBuf]) -> HashSet<PathBuf> {
 
 /// A Cedar project under any name, be it damaged. Other tools' YAML has `schemaVersion` too, so it
 /// also has to name policies or a base.
-fn cedar_project(files: &Files, path: &Path) -> Option<Format> {
+pub(super) fn cedar_project(files: &Files, path: &Path) -> Option<Format> {
     if !paths::is_yaml(path) {
         return None;
     }
-    let source = match files.look_into(path) {
+    let source = match files.read(path) {
         Ok(source) | Err(ReadError::Encoding(_, source)) => source,
         Err(_) => return None,
     };

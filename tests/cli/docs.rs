@@ -71,7 +71,7 @@ fn workflows_pass_actionlint() {
 fn the_readme_shows_a_real_fixture_and_a_real_failure() {
     let readme = std::fs::read_to_string(repository("README.md")).unwrap();
     let project = Project::new();
-    project.copy(&repository("examples"), "examples").succeed("test examples");
+    project.copy(&repository("examples"), "examples").succeed("test examples --no-proofs");
     project
         .copy(&repository("examples/docshare"), ".")
         .write(FIXTURE, blocks(&readme, "yaml").next().unwrap());

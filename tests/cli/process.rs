@@ -87,7 +87,9 @@ fn a_closed_pipe_changes_no_exit_status() {
 fn a_write_that_fails_loses_nothing_and_leaves_nothing() {
     let project = Project::of("small");
     let matrix = "  - id: all\n    matrix: { principals: [User], resources: [Doc] }\n";
-    project.write("matrix.yaml", project.read(FIXTURE) + matrix).write("report.xml", "earlier");
+    project
+        .write("matrix.yaml", project.read(FIXTURE) + matrix)
+        .write("report.xml", "<testsuites/>");
     project.succeed("corpus generate --out corpus --runs 2");
     project.succeed("corpus generate --out corpus.tar.gz --runs 2");
     let before = files_below(&project.root);

@@ -23,6 +23,7 @@ pub mod yaml_text;
 pub use code::Code;
 pub use diagnostic::{Category, Diagnostic, ErrorList, Severity, edit_distance, nearest};
 pub use files::Files;
+pub use git::{Gap, WorkTree};
 pub use gzip::Unzipped;
 
 pub use letter_case::fold_case;

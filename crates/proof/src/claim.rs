@@ -131,10 +131,5 @@ pub fn breaking_effect(claim: &ForAll) -> Effect {
 
 /// Whether a claim has to hold for links of this template that the project does not list.
 fn takes_any_link(project: &Project, statement: &Statement) -> bool {
-    !statement.template.is_static()
-        && match project.assume.links {
-            Links::Any => true,
-            Links::Unstated => statement.policies.is_empty(),
-            Links::Listed => false,
-        }
+    !statement.template.is_static() && project.assume.links == Links::Any
 }

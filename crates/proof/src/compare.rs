@@ -22,6 +22,7 @@ mod version;
 
 pub use both::Both;
 pub use check::{Comparison, Open};
+pub use data_reads::{ChangedData, edited_in_files};
 pub use edits::{Edit, Edits, Obstacle, Rule, StatementPair};
 pub use elements::{Element, ValueEdit, compared_data, direct_groups, fields, listed_data};
 pub use env_policies::EnvPolicies;

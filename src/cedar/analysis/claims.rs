@@ -15,8 +15,10 @@ use precedent_proof::claim::{Obligation, breaking_effect};
 use precedent_proof::links::{self, LinkKind};
 use precedent_proof::{Proof, Query};
 
+use super::search::assumptions;
 use super::search::finder::{Finder, Found, Start};
 use super::search::links::{describe_link, link_values};
+use super::search::unassumed::Unassumed;
 use super::search::witness::Purpose;
 use crate::language::Wanted;
 
@@ -31,13 +33,18 @@ pub(crate) fn decide(finder: &Finder<'_>, claim: &ForAll, case: &Case) -> Answer
         Diagnostic::new(Category::Analysis, code, message).at(claim.place.clone())
     };
     let listed = obligation.with_listed_links();
-    let in_tests = finder.in_tests(&finder.subqueries(&listed));
-    if let Some(found) = in_tests.or_else(|| finder.in_regrouped_tests(&listed)) {
-        return Ok(refuted(finder, &obligation, claim, &found, case));
+    let refute =
+        |finder: &Finder<'_>, found: &Found| refuted(finder, &obligation, claim, found, case);
+    if let Some(decision) = in_own_requests(finder, &listed, refute) {
+        return Ok(decision);
     }
-    finder
-        .can_prove()
-        .map_err(|why| if why.place.is_some() { why } else { why.at(claim.place.clone()) })?;
+    if let Err(mut why) = finder.can_prove() {
+        if why.code == Code::SolverMissing {
+            let install = why.help.take().map(|help| help + "; or ").unwrap_or_default();
+            why = why.help(format!("{install}give `--no-proofs` to leave out the `forAll` tests"));
+        }
+        return Err(if why.place.is_some() { why } else { why.at(claim.place.clone()) });
+    }
     let question = obligation.question(&finder.prover);
     let proof = match finder.prove(&question) {
         Search::Found(found) => {
@@ -67,11 +74,7 @@ pub(crate) fn decide(finder: &Finder<'_>, claim: &ForAll, case: &Case) -> Answer
 pub(super) fn decide_plainly(finder: &Finder<'_>, claim: &ForAll) -> Option<Proof> {
     let obligation = Obligation::new(finder.project, claim, None);
     let listed = obligation.with_listed_links();
-    if finder
-        .in_tests(&finder.subqueries(&listed))
-        .or_else(|| finder.in_regrouped_tests(&listed))
-        .is_some()
-    {
+    if in_own_requests(finder, &listed, |_, _| ()).is_some() {
         return None;
     }
     let Search::Impossible(proof) = finder.prove(&obligation.question(&finder.prover)) else {
@@ -80,6 +83,29 @@ pub(super) fn decide_plainly(finder: &Finder<'_>, claim: &ForAll) -> Option<Proo
     let selected = Policy::invented(Effect::Permit, claim.when.clone());
     let query = Query::of(&selected).within(obligation.selection());
     if finder.search(&[query], Wanted::Any).is_found() { Some(proof) } else { None }
+}
+
+/// Looks for a counterexample where a proof may not: in the user's tests, and in the pairs of their
+/// entities that break an assumed fact. `describe` gets it with the finder that found it.
+fn in_own_requests<T>(
+    finder: &Finder<'_>,
+    queries: &[Query<'_>],
+    describe: impl FnOnce(&Finder<'_>, &Found) -> T,
+) -> Option<T> {
+    let in_tests = finder.in_tests(&finder.subqueries(queries));
+    if let Some(found) = in_tests.or_else(|| finder.in_regrouped_tests(queries)) {
+        return Some(describe(finder, &found));
+    }
+    let unassumed = Unassumed::of(finder)?;
+    let finder = unassumed.finder();
+    for (query, env) in finder.subqueries(queries) {
+        let mut requests =
+            unassumed.requests(&finder, &query.wanted, &env, assumptions::MOST_PAIRS);
+        if let Some(found) = requests.find(|found| query.holds(&found.request)) {
+            return Some(describe(&finder, &found));
+        }
+    }
+    None
 }
 
 /// The policies and templates that break a claim, as they are written. Each that is found is left

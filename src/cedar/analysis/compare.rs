@@ -1,6 +1,7 @@
 //! Compares two versions of a project. The kernel says what is ruled out. This describes the edits,
 //! and finds examples of the changes that are not.
 
+mod approval_ids;
 mod decide;
 mod differences;
 mod element_causes;
@@ -15,11 +16,10 @@ use std::sync::Arc;
 
 use precedent_base::input::{Diagnostic, Severity};
 use precedent_base::model::{Cause, Change, Comparer, Differences, Sample};
-use precedent_cedar::engine::assume::Assume;
 use precedent_cedar::engine::project::Project;
 use precedent_cedar::engine::request::Request;
 use precedent_proof::Solver;
-use precedent_proof::compare::{Edit, Edits, Merged};
+use precedent_proof::compare::{Edit, Edits, Element, Merged};
 
 use self::decide::RuleIndex;
 use self::samples::Samples;
@@ -45,7 +45,9 @@ impl<'a> Versions<'a> {
         let (before, after) = (&old.policies.statements, &new.policies.statements);
         let edits =
             Edits::new(old, new, |old, new| policy_causes::similar(before, after, old, new));
-        let causes = edits.causes.iter().map(|edit| describe(&edits, edit)).collect();
+        let mut causes: Vec<Cause> =
+            edits.causes.iter().map(|edit| describe(&edits, edit)).collect();
+        approval_ids::add_context(&edits, &mut causes);
         Self { index: RuleIndex::new(&edits), edits, causes, samples, solver: Arc::default() }
     }
 
@@ -53,6 +55,19 @@ impl<'a> Versions<'a> {
         let made = (0..self.causes.len()).map(|cause| made.contains(&cause)).collect();
         let tested = self.samples.iter().map(|it| it.request.request_env()).collect();
         Merged::new(&self.edits, made, tested)
+    }
+
+    fn compare(&self, made: &BTreeSet<usize>) -> Differences {
+        let merged = self.merged(made);
+        let samples = Samples::new(&merged, &self.samples);
+        differences::find(&merged, &samples, &self.index, &self.causes, &self.solver)
+    }
+
+    /// The causes that count only because production may load an entity file.
+    fn file_causes(&self) -> BTreeSet<usize> {
+        let Edits { old, new, in_files, elements, .. } = &self.edits;
+        let unfixed = in_files.iter().filter(|it| !(old.assume.fixes(it) && new.assume.fixes(it)));
+        unfixed.filter_map(|uid| elements.get(&Element::Entity(uid.clone())).copied()).collect()
     }
 }
 
@@ -84,10 +99,15 @@ impl Comparer for Versions<'_> {
         self.causes.clone()
     }
 
+    /// Nothing says whether production loads an entity file. If it does not, the edited entities
+    /// can be anything there, so the other edits are also compared without them.
     fn differences(&self, made: &BTreeSet<usize>) -> Differences {
-        let merged = self.merged(made);
-        let samples = Samples::new(&merged, &self.samples);
-        differences::find(&merged, &samples, &self.index, &self.causes, &self.solver)
+        let (if_loaded, file_causes) = (self.compare(made), self.file_causes());
+        let with_files_made = made | &file_causes;
+        if with_files_made == *made || with_files_made.len() == self.causes.len() {
+            return if_loaded;
+        }
+        differences::either(self.compare(&with_files_made), if_loaded, &file_causes)
     }
 
     fn data_changes(&self) -> (Vec<Change>, Option<String>) {
@@ -100,14 +120,13 @@ impl Comparer for Versions<'_> {
         sample_data::changes(&merged, &samples.finder(&self.solver), &self.index, &edited)
     }
 
-    fn assumptions_changed(&self) -> bool {
-        let (old, new) = (&self.edits.old.assume, &self.edits.new.assume);
-        let facts = |assume: &Assume| {
-            assume.facts.iter().map(|it| it.test.condition.to_string()).collect::<BTreeSet<_>>()
-        };
-        let is_same = (&old.fixed_types, &old.fixed_entities, old.links)
-            == (&new.fixed_types, &new.fixed_entities, new.links);
-        !is_same || facts(old) != facts(new)
+    fn notes(&self) -> Vec<String> {
+        if self.file_causes().is_empty() || self.edits.new.assume.entities_are_samples {
+            return Vec::new();
+        }
+        let note = "Edits to entity files are reviewed, since production may load those files. If \
+                    they are test data, add `assume: { entities: samples }` to the fixture.";
+        vec![note.to_owned()]
     }
 
     fn warnings(&self) -> Vec<Diagnostic> {

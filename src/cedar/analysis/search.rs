@@ -14,4 +14,5 @@ pub(crate) mod ordinary;
 mod samples;
 mod steps;
 mod tidy;
+pub(crate) mod unassumed;
 pub(crate) mod witness;

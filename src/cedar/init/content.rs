@@ -53,6 +53,24 @@ pub(super) struct GrantFile {
     pub(super) grants: Vec<Grant>,
 }
 
+/// Whether a file holds policies, links or a schema, even if they cannot be loaded.
+pub(crate) fn holds_policies(files: &Files, path: &Path) -> bool {
+    let looks_like_policies = || {
+        files.read(path).is_ok_and(|source| {
+            Guess::PolicyFile.fits(&source.text) || Guess::QuotedPolicy.fits(&source.text)
+        })
+    };
+    if !files.is_file(path) {
+        return false;
+    }
+    read(files, path).iter().any(|content| match content {
+        Content::Policies(_) | Content::Links(_) | Content::Grants(_) => true,
+        Content::Schema(_) | Content::BrokenSchema(_) => true,
+        Content::Broken(file) => file.holds_policies || looks_like_policies(),
+        _ => false,
+    })
+}
+
 pub(super) fn read(files: &Files, path: &Path) -> Vec<Content> {
     if paths::is_fixture(path) {
         return Vec::from_iter(Fixture::load(files, path).map(Content::Fixture));
@@ -97,7 +115,7 @@ fn policies(files: &Files, entries: Vec<Entry>, layout: Layout) -> Content {
         Ok(file) => return Content::Policies(file),
         Err(errors) => errors,
     };
-    let text = files.look_into(&path).map(|source| source.text.clone()).unwrap_or_default();
+    let text = files.read(&path).map(|source| source.text.clone()).unwrap_or_default();
     let line = errors.first().quote.as_deref().unwrap_or_default();
     if let Some((_, name)) = placeholders(line).first() {
         let reason = format!("`${{{name}}}` in it needs a value, which `variables` can give");
@@ -127,7 +145,7 @@ fn read_data(files: &Files, path: &Path) -> Vec<Content> {
         && (outcome_by_folder(path).is_some()
             || words(path).iter().any(|word| word.starts_with("cedar") || word == "entities"));
     let unreadable = |why: &_| vec![Content::Broken(LeftOut::unreadable(path, "JSON", why))];
-    let source = match files.look_into(path) {
+    let source = match files.read(path) {
         Ok(source) => source,
         Err(error) if is_named_so => return unreadable(&error.about(Category::Load, path)),
         Err(_) => return Vec::new(),

@@ -20,7 +20,7 @@ pub(super) fn files_with_policies(
     let holds_policy = |path: &&PathBuf| {
         path.starts_with(folder)
             && paths::ends_with(path, &SOURCE_ENDINGS)
-            && files.look_into(path).is_ok_and(|source| has_policy(&source.text))
+            && files.read(path).is_ok_and(|source| has_policy(&source.text))
     };
     let reason =
         "it has policies in source code; move them to a `.cedar` file that the program loads";

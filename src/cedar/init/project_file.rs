@@ -81,7 +81,7 @@ pub(super) struct Fixture {
 
 impl Fixture {
     pub(super) fn load(files: &Files, path: &Path) -> Option<Self> {
-        let document = Document::yaml(&files.look_into(path).ok()?).ok()?;
+        let document = Document::yaml(&files.read(path).ok()?).ok()?;
         let mut info = FileInfo::new(path, Language::Cedar);
         let options = fixture::Options::new(Purpose::Policies);
         let project = fixture::load(files, &document, &options, &mut info).ok()?.suite.policies;
@@ -156,7 +156,7 @@ fn load_or_guess<T>(
         return loaded;
     }
     let mut guessed = Values::new();
-    for source in entries.iter().filter_map(|entry| files.look_into(&entry.path).ok()) {
+    for source in entries.iter().filter_map(|entry| files.read(&entry.path).ok()) {
         guessed.extend(placeholders::guess(&source.text));
     }
     if guessed.is_empty() { loaded } else { load(guessed) }

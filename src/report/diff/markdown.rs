@@ -7,6 +7,7 @@ use super::excerpt;
 use super::review::{self, Edit, Effect, ProjectReview, Review};
 use crate::report::markdown::{block, code, sentence};
 use crate::report::privacy::Privacy;
+use crate::report::screen::visible;
 use crate::report::witness;
 use crate::report::words::counted;
 use crate::workspace::diff::Diff;
@@ -18,7 +19,6 @@ const MOST_UNFOLDED: usize = 3;
 const MOST_EXAMPLES: usize = 3;
 /// Items of any other list.
 const MOST_ITEMS: usize = 10;
-const MOST_IDS: usize = 60;
 
 /// Paragraphs that are added for as long as they fit.
 #[derive(Debug, Default)]
@@ -66,29 +66,24 @@ fn problem(diagnostic: &Diagnostic) -> String {
 
 /// Asks the reviewer to accept the edits that fail the run, and lists their ids.
 fn accept_request(review: &Review<'_>) -> String {
-    const LONGEST_NAME: usize = 30;
-    const LONGEST_BLOCK: usize = 10_000;
-    let edits = review.failing_edits();
-    let question = match edits.len() {
+    const LONGEST_BLOCK: usize = 12_000;
+    let all = review.lines_to_accept();
+    let question = match all.len() {
         0 => return String::new(),
         1 => "is this intended? If so, add this line",
         _ => "is each of these intended? If so, add its line",
     };
-    let line = |edit: &&Edit<'_>| {
-        format!(
-            "{} {}",
-            edit.cause.id,
-            edit.cause.name.chars().take(LONGEST_NAME).collect::<String>()
-        )
-    };
-    let mut lines: Vec<String> = edits.iter().take(MOST_IDS).map(line).collect();
-    // Spelt-out control characters could make even short names long.
-    while block("text", &lines).len() > LONGEST_BLOCK {
-        lines.pop();
+    let (mut lines, mut length) = (Vec::new(), 0);
+    for line in &all {
+        // Backticks in a line lengthen both fences of the block.
+        length += visible(line).len() + 2 * line.matches('`').count() + 1;
+        if length > LONGEST_BLOCK {
+            break;
+        }
+        lines.push(line.clone());
     }
-    if edits.len() > lines.len() {
-        lines
-            .push(format!("… and {} more, which `--format json` lists", edits.len() - lines.len()));
+    if all.len() > lines.len() {
+        lines.push(format!("… and {} more, which `--format text` lists", all.len() - lines.len()));
     }
     format!(
         "\n**To decide:** {question} to the file that `--accept` names.\n\n{}",
@@ -126,9 +121,10 @@ impl Comment {
         self.add_list("> **Note:** ", project.notes.iter().map(|note| sentence(note)));
         self.add_list("> **Not proved:** ", project.not_proved.iter().map(|why| sentence(why)));
 
-        // If some edits change access, those that do not are folded away.
-        let with_effects = project.edits.iter().take_while(|edit| !edit.effects.is_empty()).count();
-        let unfolded = if with_effects == 0 { project.edits.len() } else { with_effects };
+        // If some edits need a reviewer's attention, the others are folded away.
+        let notable =
+            project.edits.iter().take_while(|it| it.fails || !it.effects.is_empty()).count();
+        let unfolded = if notable == 0 { project.edits.len() } else { notable };
         let (first, rest) = project.edits.split_at(unfolded.min(MOST_UNFOLDED));
         for edit in first {
             self.add(&edit_section(edit, project));
@@ -179,22 +175,20 @@ impl Comment {
     }
 }
 
-fn edit_section(edit: &Edit<'_>, project: &ProjectReview<'_>) -> String {
+fn edit_section<'a>(edit: &Edit<'a>, project: &ProjectReview<'a>) -> String {
     let cause = edit.cause;
     let accepted = if edit.is_accepted { " (accepted)" } else { "" };
     let lines: Vec<String> =
         excerpt::lines(&cause.before, &cause.after).into_iter().map(|(_, text)| text).collect();
     let effects = if edit.effects.is_empty() {
-        format!("\n{}", project.no_effect())
+        format!("\n{}", sentence(project.no_effect(edit)))
     } else {
         effect_lists(&edit.effects)
     };
     let (name, place) = (code(&cause.name), code(&cause.place.to_string()));
-    format!(
-        "#### {name}: {} at {place}{accepted}\n\n{}{effects}",
-        edit.summary(),
-        block("diff", &lines)
-    )
+    let excerpt =
+        if lines.is_empty() { String::new() } else { format!("\n{}", block("diff", &lines)) };
+    format!("#### {name}: {} at {place}{accepted}\n{excerpt}{effects}", edit.summary())
 }
 
 fn effect_lists(effects: &[Effect<'_>]) -> String {

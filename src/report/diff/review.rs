@@ -4,7 +4,7 @@ use std::ptr;
 
 use foldhash::HashMap;
 use precedent_base::input::paths;
-use precedent_base::model::{Cause, Change, Direction, FileInfo, ShortNames};
+use precedent_base::model::{Cause, Change, Direction, FileInfo, OpaqueEdit, ShortNames};
 
 use crate::analysis::diff::{Comparison, FailOn, Verdict};
 use crate::report::privacy::Privacy;
@@ -29,7 +29,7 @@ pub(in crate::report) struct ProjectReview<'a> {
     pub(in crate::report) heading: Option<(String, Verdict)>,
     pub(in crate::report) passes: bool,
     pub(in crate::report) notes: &'a [String],
-    pub(in crate::report) not_proved: Vec<&'a str>,
+    pub(in crate::report) not_proved: Vec<String>,
     /// Those that fail the run first, then the gains, and the accepted last.
     pub(in crate::report) edits: Vec<Edit<'a>>,
     /// Changes that were traced to no edit.
@@ -42,8 +42,10 @@ pub(in crate::report) struct ProjectReview<'a> {
 #[derive(Debug)]
 pub(in crate::report) struct Edit<'a> {
     pub(in crate::report) cause: &'a Cause,
+    /// Set if its effect is not known.
+    pub(in crate::report) opaque: Option<&'a OpaqueEdit>,
     pub(in crate::report) is_accepted: bool,
-    /// Whether it has a change that `--fail-on` refuses.
+    /// Whether the run fails until it is accepted.
     pub(in crate::report) fails: bool,
     pub(in crate::report) effects: Vec<Effect<'a>>,
 }
@@ -76,9 +78,14 @@ impl<'a> Review<'a> {
         review
     }
 
-    /// The edits that a reviewer has to accept or turn down.
-    pub(in crate::report) fn failing_edits(&self) -> Vec<&Edit<'a>> {
-        self.projects.iter().flat_map(|project| &project.edits).filter(|edit| edit.fails).collect()
+    /// For each edit that fails the run, the line that accepts it.
+    pub(in crate::report) fn lines_to_accept(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        for project in &self.projects {
+            let failing = project.edits.iter().filter(|edit| edit.fails);
+            lines.extend(failing.map(|edit| project.line_to_accept(edit)));
+        }
+        lines
     }
 
     pub(in crate::report) fn untouched_note(&self) -> Option<String> {
@@ -92,15 +99,15 @@ impl<'a> Review<'a> {
 impl<'a> ProjectReview<'a> {
     fn new(diff: &Diff, info: &'a FileInfo, comparison: &'a Comparison, privacy: Privacy) -> Self {
         let (mut edits, names) = (Vec::new(), &info.short_names);
+        let failing = comparison.failing(diff.fail_on);
         for (index, (cause, changes)) in
             comparison.causes.iter().zip(comparison.changes_by_cause()).enumerate()
         {
             let is_accepted = comparison.accepted.contains(&index);
-            let is_refused =
-                |change: &&Change| diff.fail_on.directions().contains(&change.direction());
-            let fails = !is_accepted && changes.iter().any(is_refused);
+            let (opaque, fails) = (comparison.opaque.get(&index), failing.contains(&index));
             edits.push(Edit {
                 cause,
+                opaque,
                 is_accepted,
                 fails,
                 effects: Effect::list(names, privacy, changes),
@@ -114,7 +121,7 @@ impl<'a> ProjectReview<'a> {
         let untraced = comparison.gated().changes.iter().filter(|change| change.causes.is_empty());
         let mut heading = None;
         if diff.projects.len() > 1 {
-            heading = Some((paths::short(&info.path), Verdict::of(&comparison.whole)));
+            heading = Some((paths::short(&info.path), comparison.verdict()));
         }
         Self {
             heading,
@@ -137,8 +144,20 @@ impl<'a> ProjectReview<'a> {
             && self.data.is_empty()
     }
 
+    /// It is checked in as the record of an approval, so it names the edit and its project.
+    pub(in crate::report) fn line_to_accept(&self, edit: &Edit<'_>) -> String {
+        let Cause { id, name, .. } = edit.cause;
+        match &self.heading {
+            Some((file, _)) => format!("{id} {name} in {file}"),
+            None => format!("{id} {name}"),
+        }
+    }
+
     /// What can be said of an edit to which no change was traced.
-    pub(in crate::report) fn no_effect(&self) -> &'static str {
+    pub(in crate::report) fn no_effect(&self, edit: &Edit<'a>) -> &'a str {
+        if let Some(opaque) = edit.opaque {
+            return &opaque.reason;
+        }
         let is_alone =
             self.edits.iter().all(|edit| edit.effects.is_empty()) && self.untraced.is_empty();
         if is_alone && self.not_proved.is_empty() {
@@ -173,6 +192,9 @@ fn leave_out_repeats(edits: &mut [Edit<'_>]) {
 impl Edit<'_> {
     /// What was done, as in "policy added".
     pub(in crate::report) fn summary(&self) -> String {
+        if let Some(opaque) = self.opaque {
+            return opaque.summary.clone();
+        }
         let verb = match (self.cause.before.is_empty(), self.cause.after.is_empty()) {
             (true, _) => "added",
             (_, true) => "removed",
@@ -237,24 +259,19 @@ impl<'a> Effect<'a> {
 
 /// The verdict, with whatever else the heading must not keep quiet about.
 pub(in crate::report) fn heading(diff: &Diff, verdict: Verdict) -> String {
-    let mut others = Vec::new();
-    if diff.comparisons().any(|(_, it)| it.assumptions_changed) {
-        others.push("`assume` changed");
+    if diff.comparisons().all(|(_, it)| it.data_changes.is_empty()) {
+        return verdict.name().to_owned();
     }
-    if diff.comparisons().any(|(_, it)| !it.data_changes.is_empty()) {
-        others.push("changes to entities change some decisions");
-    }
-    match (&others[..], verdict) {
-        ([], _) => verdict.name().to_owned(),
-        (_, Verdict::Equivalent) => format!("equivalent, but {}", others.join(", and ")),
-        _ => format!("{}, and {}", verdict.name(), others.join(", and ")),
-    }
+    let conjunction = if verdict == Verdict::Equivalent { "but" } else { "and" };
+    format!("{}, {conjunction} edits to sample entities change some decisions", verdict.name())
 }
 
 /// The verdict as a sentence.
 pub(in crate::report) fn conclusion(diff: &Diff, verdict: Verdict) -> &'static str {
-    let found = |direction| diff.comparisons().any(|(_, it)| it.whole.found(direction));
-    let ruled_out = |direction| diff.comparisons().all(|(_, it)| it.whole.rules_out(direction));
+    let found = |direction| {
+        diff.comparisons().any(|(_, it)| it.changes().iter().any(|it| it.direction() == direction))
+    };
+    let ruled_out = |direction| diff.comparisons().all(|(_, it)| it.rules_out(direction));
     match verdict {
         Verdict::Equivalent if diff.comparisons().all(|(_, it)| it.causes.is_empty()) => {
             "The policies are the same."
@@ -265,6 +282,9 @@ pub(in crate::report) fn conclusion(diff: &Diff, verdict: Verdict) -> &'static s
         }
         Verdict::Undecided if ruled_out(Direction::Loss) => {
             "No request loses access. No gain was found, but none was ruled out."
+        }
+        Verdict::Undecided if diff.comparisons().any(|(_, it)| !it.opaque.is_empty()) => {
+            "No changed decision was found, but the effect of some edits is not known."
         }
         Verdict::Undecided => "No change was found, but none was ruled out.",
         Verdict::Widened if ruled_out(Direction::Loss) => {

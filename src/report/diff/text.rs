@@ -43,8 +43,12 @@ pub(super) fn write(diff: &Diff, screen: &mut Screen) {
         lines.gap();
         lines.styled(style, if diff.is_success() { "PASS" } else { "FAIL" }, format!(" {reason}"));
     }
-    if !review.failing_edits().is_empty() && limits.edits > 0 {
-        lines.line("  help: to accept an edit, start a line of a file with its id, and pass that file to `--accept`");
+    let to_accept = review.lines_to_accept();
+    if !to_accept.is_empty() {
+        lines.line("  help: to accept an edit, add its line to the file that `--accept` names:");
+        for line in to_accept {
+            lines.line(line);
+        }
     }
 }
 
@@ -87,7 +91,7 @@ fn write_project(lines: &mut Lines, project: &ProjectReview<'_>, limits: Limits)
     }
 }
 
-fn write_edit(lines: &mut Lines, edit: &Edit<'_>, project: &ProjectReview<'_>, limits: Limits) {
+fn write_edit<'a>(lines: &mut Lines, edit: &Edit<'a>, project: &ProjectReview<'a>, limits: Limits) {
     let cause = edit.cause;
     let accepted = if edit.is_accepted { ", accepted" } else { "" };
     lines.gap();
@@ -105,7 +109,7 @@ fn write_edit(lines: &mut Lines, edit: &Edit<'_>, project: &ProjectReview<'_>, l
         lines.styled(style, format!("  {text}"), "");
     }
     if edit.effects.is_empty() {
-        lines.line(format!("  {}", project.no_effect()));
+        lines.line(format!("  {}", project.no_effect(edit)));
     }
     write_effects(lines, &edit.effects, limits);
 }

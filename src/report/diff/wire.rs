@@ -4,7 +4,7 @@ use precedent_base::model::{Change, Direction, Language, Name};
 use serde::Serialize;
 
 use super::review;
-use crate::analysis::diff::{Comparison, Verdict};
+use crate::analysis::diff::{Comparison, FailOn, Verdict};
 use crate::report::json::{DiagnosticJson, PathJson};
 use crate::report::privacy::Privacy;
 use crate::report::witness::{self, LinkJson};
@@ -19,7 +19,7 @@ pub(super) struct Document<'a> {
     verdict: Option<&'static str>,
     proved: bool,
     conclusion: Option<&'static str>,
-    not_proved: Vec<&'a str>,
+    not_proved: Vec<String>,
     assumptions: Vec<&'a str>,
     notes: Vec<&'a str>,
     causes: Vec<CauseJson<'a>>,
@@ -49,6 +49,9 @@ struct CauseJson<'a> {
     gains: Vec<&'a str>,
     losses: Vec<&'a str>,
     accepted: bool,
+    fails: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<&'a str>,
 }
 
 #[derive(Debug, Serialize)]
@@ -85,17 +88,17 @@ impl<'a> Document<'a> {
             is_valid: verdict.is_some(),
             is_success: diff.is_success(),
             verdict: verdict.map(Verdict::name),
-            proved: verdict.is_some() && diff.comparisons().all(|(_, it)| it.whole.is_proved()),
+            proved: verdict.is_some() && diff.comparisons().all(|(_, it)| it.is_proved()),
             conclusion: verdict.map(|verdict| review::conclusion(diff, verdict)),
             errors: DiagnosticJson::list(diff.all_errors()),
             warnings: DiagnosticJson::list(diff.all_warnings()),
             ..Self::default()
         };
         for (info, comparison) in diff.comparisons() {
-            document.add(info.language, comparison, privacy);
+            document.add(info.language, comparison, diff.fail_on, privacy);
             document.projects.push(ProjectJson {
                 file: PathJson(&info.path),
-                verdict: Verdict::of(&comparison.whole).name(),
+                verdict: comparison.verdict().name(),
                 is_success: comparison.passes(diff.fail_on),
                 causes: comparison.causes.iter().map(|cause| cause.id.as_str()).collect(),
             });
@@ -103,7 +106,14 @@ impl<'a> Document<'a> {
         document
     }
 
-    fn add(&mut self, language: Language, comparison: &'a Comparison, privacy: Privacy) {
+    fn add(
+        &mut self,
+        language: Language,
+        comparison: &'a Comparison,
+        fail_on: FailOn,
+        privacy: Privacy,
+    ) {
+        let failing = comparison.failing(fail_on);
         self.not_proved.extend(comparison.not_proved());
         self.notes.extend(comparison.notes.iter().map(String::as_str));
         for assumption in comparison.assumptions() {
@@ -123,10 +133,12 @@ impl<'a> Document<'a> {
                 gains: Change::actions(changes.iter().copied(), Direction::Gain),
                 losses: Change::actions(changes.iter().copied(), Direction::Loss),
                 accepted: comparison.accepted.contains(&index),
+                fails: failing.contains(&index),
+                reason: comparison.opaque.get(&index).map(|edit| edit.reason.as_str()),
             });
         }
         let as_json = |change| ChangeJson::new(change, language, comparison, privacy);
-        self.changes.extend(comparison.whole.changes.iter().map(as_json));
+        self.changes.extend(comparison.changes().iter().map(as_json));
         self.data_changes.extend(comparison.data_changes.iter().map(as_json));
     }
 }

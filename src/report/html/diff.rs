@@ -57,15 +57,13 @@ fn figures(page: &mut Page, diff: &Diff) {
     page.figure("Edits", edits, &format!("{accepted} accepted"));
     for (name, direction) in [("Gains", Direction::Gain), ("Losses", Direction::Loss)] {
         let count: usize =
-            comparisons.iter().map(|it| Change::actions(&it.whole.changes, direction).len()).sum();
+            comparisons.iter().map(|it| Change::actions(it.changes(), direction).len()).sum();
         let (value, detail) = match count {
-            0 if comparisons.iter().all(|it| it.whole.rules_out(direction)) => {
+            0 if comparisons.iter().all(|it| it.rules_out(direction)) => {
                 ("None".to_owned(), "proved")
             }
             0 => ("None found".to_owned(), "but not ruled out"),
-            _ if comparisons.iter().all(|it| it.whole.is_proved()) => {
-                (counted(count, "action"), "")
-            }
+            _ if comparisons.iter().all(|it| it.is_proved()) => (counted(count, "action"), ""),
             _ => (counted(count, "action"), "and perhaps more"),
         };
         page.figure(name, value, detail);
@@ -109,7 +107,7 @@ fn add_sections(page: &mut Page, number: usize, project: &ProjectReview<'_>) {
     }
 }
 
-fn edit_group(project: &ProjectReview<'_>, edit: &Edit<'_>) -> Group {
+fn edit_group<'a>(project: &ProjectReview<'a>, edit: &Edit<'a>) -> Group {
     let cause = edit.cause;
     let tone = match edit.effects[..] {
         _ if edit.is_accepted => Tone::Good,
@@ -122,11 +120,17 @@ fn edit_group(project: &ProjectReview<'_>, edit: &Edit<'_>) -> Group {
         remark += " · accepted";
     }
     let mut group = Group::new(tone, &cause.name).remark(remark);
-    group.code(Code::diff(&cause.before, &cause.after));
+    if !cause.before.is_empty() || !cause.after.is_empty() {
+        group.code(Code::diff(&cause.before, &cause.after));
+    }
     if edit.effects.is_empty() {
-        group.paragraph(project.no_effect());
+        group.paragraph(project.no_effect(edit));
     }
     add_effects(&mut group, &edit.effects);
+    if edit.fails {
+        group.paragraph("If this is intended, add this line to the file that `--accept` names:");
+        group.paragraph(project.line_to_accept(edit));
+    }
     group
 }
 

@@ -1,6 +1,7 @@
 //! The JSON document of `test`. Its tests are made one by one while they are written.
 
 use std::io;
+use std::num::NonZeroUsize;
 
 use precedent_base::input::Diagnostic;
 use precedent_base::model::{Decision, Language, Name, Revised, Suspect, Witness};
@@ -28,6 +29,8 @@ struct Document<'a, Results> {
     selected_test_count: usize,
     passed_test_count: usize,
     failed_test_count: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    left_out_proof_count: Option<NonZeroUsize>,
     errors: Vec<DiagnosticJson<'a>>,
     #[serde(flatten)]
     results: Results,
@@ -164,6 +167,7 @@ fn whole<'a>(run: &'a Run, files: Option<Files<'a>>, results: impl Serialize) ->
         selected_test_count: selected,
         passed_test_count: selected - failed,
         failed_test_count: failed,
+        left_out_proof_count: NonZeroUsize::new(run.proofs_left_out()),
         errors: DiagnosticJson::list(errors),
         results,
         warnings: DiagnosticJson::list(run.all_warnings()),
@@ -183,6 +187,7 @@ fn part<'a>(run: &'a Run, suite: &'a SuiteRun, privacy: Privacy) -> impl Seriali
         selected_test_count: selected,
         passed_test_count: selected - failed,
         failed_test_count: failed,
+        left_out_proof_count: NonZeroUsize::new(suite.info.proofs_left_out),
         errors: DiagnosticJson::list(&suite.errors),
         results: tests(suite, privacy),
         warnings: DiagnosticJson::list(&suite.info.warnings),

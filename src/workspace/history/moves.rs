@@ -30,14 +30,18 @@ struct Likeness {
 }
 
 /// `files` are those of the old version.
-pub(super) fn origin(files: &Files, new: &Loaded) -> Option<Origin> {
+pub(super) fn origin(
+    files: &Files,
+    new: &Loaded,
+    is_deleted: impl Fn(&Path) -> bool,
+) -> Option<Origin> {
     let marks = texts_and_ids(new);
     let mut candidates: Vec<(Likeness, Loaded)> = Vec::new();
     for path in files.every_file().iter().rev() {
         let may_be_project = paths::is_fixture(path)
             || paths::ends_with(path, &["rulegate.yaml", "rulegate.yml"])
             || path.file_name() == new.info.path.file_name();
-        if !may_be_project || path.exists() || files.is_not_checked_out(path) {
+        if !may_be_project || !is_deleted(path) {
             continue;
         }
         let old = ProjectSource::of_fixture(path).load(files, Purpose::Policies);

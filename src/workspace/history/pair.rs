@@ -1,6 +1,6 @@
 //! The old and the new version of one project, loaded.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use precedent_base::input::{Category, Code, Diagnostic, ErrorList};
@@ -19,6 +19,10 @@ pub(crate) struct Pair {
     pub(crate) note: Option<String>,
     /// Why a version may not be what it was taken for, if it may not.
     pub(crate) guess: Option<String>,
+    /// The old version's own fixture or manifest, if it has one.
+    pub(crate) old_fixture: Option<PathBuf>,
+    /// Whether the change deletes the fixture. The new version is then what is left of its files.
+    pub(crate) is_deleted: bool,
 }
 
 /// The old policies, and the new ones with their tests. A version that has none denies everything.
@@ -44,7 +48,14 @@ impl Pair {
                 Err(Diagnostic::new(Category::Analysis, Code::LanguagesDiffer, message).into())
             }
         };
-        Self { info: new.info, suites, note: None, guess: None }
+        Self {
+            info: new.info,
+            suites,
+            note: None,
+            guess: None,
+            old_fixture: None,
+            is_deleted: false,
+        }
     }
 
     /// A project that only the new version has.

@@ -159,7 +159,7 @@ impl Replay {
         named: &OldVersion,
     ) -> Result<(Arc<Project>, Arc<Project>), ErrorList> {
         let history = History::open(&source.path(), named).map_err(in_old_version)?;
-        let Pair { info, suites, note, guess } = history.pair(source);
+        let Pair { info, suites, note, guess, .. } = history.pair(source);
         self.info = info;
         // The fixture's tests play no part here.
         self.info.warnings.retain(|warning| warning.code != Code::TestsLeftOut);

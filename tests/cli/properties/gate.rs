@@ -2,6 +2,7 @@
 //! whatever was edited, and whichever causes that do not cover it are accepted.
 
 pub mod edits;
+mod files;
 mod known;
 
 use proptest::prelude::*;

@@ -9,9 +9,6 @@ use walkdir::WalkDir;
 
 use super::{Category, Diagnostic, ReadError, Source, archive, git, limits, paths};
 
-/// Every path on disk that the process has taken for an input, so that no output replaces one.
-static INPUTS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
-
 /// How much of a file `Files::start` gives.
 const START_BYTES: u64 = 4096;
 
@@ -43,7 +40,6 @@ impl Files {
     }
 
     pub fn archive(path: &Path) -> Result<Self, Diagnostic> {
-        Self::disk().note_input(path);
         Ok(Self::in_memory(path, archive::read(path)?))
     }
 
@@ -78,11 +74,6 @@ impl Files {
         }
     }
 
-    pub fn read(&self, path: &Path) -> Result<Arc<Source>, ReadError> {
-        self.note_input(path);
-        self.look_into(path)
-    }
-
     /// The first few thousand bytes of a file of any size.
     pub fn start(&self, path: &Path) -> Result<String, ReadError> {
         let mut bytes = Vec::new();
@@ -100,8 +91,7 @@ impl Files {
         Ok(Source::decode(path, &bytes).0.text)
     }
 
-    /// Reads a file that a search came across, and that may turn out to be no input.
-    pub fn look_into(&self, path: &Path) -> Result<Arc<Source>, ReadError> {
+    pub fn read(&self, path: &Path) -> Result<Arc<Source>, ReadError> {
         self.note(path);
         let decode = |bytes: &[u8]| Self::decode(path, bytes);
         match &self.origin {
@@ -111,6 +101,14 @@ impl Files {
             }
             Origin::Git(revision) => decode(&revision.read(path)?),
         }
+    }
+
+    pub fn look_into(&self, path: &Path) -> Result<Arc<Source>, ReadError> {
+        self.read(path)
+    }
+
+    pub fn note_input(&self, path: &Path) {
+        self.note(path);
     }
 
     /// The text of a file's bytes, wherever they came from.
@@ -135,7 +133,7 @@ impl Files {
     }
 
     pub fn is_file(&self, path: &Path) -> bool {
-        self.note_input(path);
+        self.note(path);
         match &self.origin {
             Origin::Disk => path.is_file(),
             Origin::Archive { members, .. } => members.contains_key(path),
@@ -167,7 +165,24 @@ impl Files {
         match &self.origin {
             Origin::Disk => walk(folder, &enter),
             Origin::Archive { members, .. } => Ok(members.keys().filter(wanted).cloned().collect()),
-            Origin::Git(revision) => revision.below(folder, &enter),
+            Origin::Git(revision) => revision.below(folder, &enter, git::Foreign::Refuse),
+        }
+    }
+
+    /// The files below a folder in which projects are sought. A git revision holds no build
+    /// output, so all its folders count, except those whose files another repository has.
+    pub fn searched_below(&self, folder: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
+        match &self.origin {
+            Origin::Git(revision) => revision.below(folder, &|_| true, git::Foreign::Skip),
+            Origin::Disk | Origin::Archive { .. } => self.below(folder, paths::is_searched),
+        }
+    }
+
+    /// What the disk lacks of the files below a folder that git tracks and that are `wanted`.
+    pub fn gaps_below(&self, folder: &Path, wanted: impl Fn(&Path) -> bool) -> Vec<Diagnostic> {
+        match &self.origin {
+            Origin::Disk => git::Gap::errors_below(folder, wanted),
+            Origin::Archive { .. } | Origin::Git(_) => Vec::new(),
         }
     }
 
@@ -179,9 +194,12 @@ impl Files {
         }
     }
 
-    /// Whether a file of a git revision is missing from the disk only through a sparse checkout.
-    pub fn is_not_checked_out(&self, path: &Path) -> bool {
-        matches!(&self.origin, Origin::Git(revision) if revision.is_not_checked_out(path))
+    /// How the disk differs from a git revision. Nothing for other origins.
+    pub fn work_tree(&self) -> Result<Option<git::WorkTree>, Diagnostic> {
+        match &self.origin {
+            Origin::Git(revision) => revision.work_tree().map(Some),
+            Origin::Disk | Origin::Archive { .. } => Ok(None),
+        }
     }
 
     pub fn consulted(&self) -> BTreeSet<PathBuf> {
@@ -189,22 +207,6 @@ impl Files {
         paths
             .flat_map(|paths| paths.lock().unwrap_or_else(PoisonError::into_inner).clone())
             .collect()
-    }
-
-    pub fn note_input(&self, path: &Path) {
-        self.note(path);
-        if let Origin::Disk = self.origin {
-            INPUTS.lock().unwrap_or_else(PoisonError::into_inner).push(path.to_owned());
-        }
-    }
-
-    /// Whether the process has taken this file for an input, under any name.
-    pub fn is_input(path: &Path) -> bool {
-        let Ok(real) = path.canonicalize() else { return false };
-        let mut inputs = INPUTS.lock().unwrap_or_else(PoisonError::into_inner);
-        inputs.sort();
-        inputs.dedup();
-        inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == real))
     }
 
     fn note(&self, path: &Path) {

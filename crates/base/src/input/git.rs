@@ -1,39 +1,48 @@
 //! Reads files from a git revision, leaving the work tree alone.
 
+mod command;
+mod work_tree;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Component, Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 use std::sync::{Mutex, PoisonError};
 
-use super::{Category, Code, Diagnostic, ReadError, limits, paths};
+use self::command::{failed, git, output};
+use super::{Diagnostic, ReadError, limits, paths};
+
+pub use work_tree::{Gap, WorkTree};
 
 /// As many as Linux follows on the way to one file.
 const MOST_LINKS: usize = 40;
 
-/// Git sets these for a hook. They would name the hook's repository, wherever the fixture is.
-const HOOK_VARIABLES: [&str; 9] = [
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_COMMON_DIR",
-    "GIT_INDEX_FILE",
-    "GIT_PREFIX",
-    "GIT_NAMESPACE",
-    "GIT_IMPLICIT_WORK_TREE",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-];
+/// Has git read `.gitattributes` from a revision. An older git ignores it, and uses the work tree's.
+const ATTRIBUTE_SOURCE: &str = "GIT_ATTR_SOURCE";
 
 /// The files of a repository at one revision.
 pub(super) struct Revision {
     /// The real path of the work tree's top.
     top: PathBuf,
+    /// The name of the revision's tree or commit.
+    tree: String,
     /// By their real paths.
     entries: BTreeMap<PathBuf, Entry>,
     /// A running `git cat-file --batch`.
     reader: Mutex<Child>,
+    /// A running `git check-attr`, which says whether a file is stored through a filter.
+    attributes: Mutex<Child>,
     /// How many commits the revision has that `HEAD` lacks.
     pub(super) commits_ahead: usize,
+}
+
+/// The commit that a work tree has checked out.
+#[derive(Debug)]
+pub struct Checkout {
+    pub top: PathBuf,
+    pub commit: String,
+    /// Whether a tracked file has changed since, or one of the inputs is not tracked.
+    pub is_modified: bool,
 }
 
 /// What a revision has at a path. Files and links come with their object's name.
@@ -42,6 +51,13 @@ enum Entry {
     File(String),
     Link(String),
     Submodule,
+}
+
+/// What a listing does with a submodule, or a link out of the repository, below its folder.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Foreign {
+    Refuse,
+    Skip,
 }
 
 /// Where a path leads in a revision.
@@ -101,19 +117,25 @@ impl Revision {
             }
         };
         let entries = list(&top, &tree).map_err(failed)?;
-        let reader = git(&top, &["cat-file", "--batch"])
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .spawn()
-            .map_err(|error| failed(format!("cannot run `git`: {error}")))?;
-        Ok(Self { top, entries, reader: Mutex::new(reader), commits_ahead })
+        let start = |arguments: &[&str]| {
+            let child = git(&top, arguments)
+                .env(ATTRIBUTE_SOURCE, &tree)
+                .env("GIT_FLUSH", "1")
+                .stdin(Stdio::piped())
+                .stdout(Stdio::piped())
+                .stderr(Stdio::null())
+                .spawn();
+            child.map(Mutex::new).map_err(|error| failed(format!("cannot run `git`: {error}")))
+        };
+        let reader = start(&["cat-file", "--batch"])?;
+        let attributes = start(&["check-attr", "--stdin", "-z", "filter"])?;
+        Ok(Self { top, tree, entries, reader, attributes, commits_ahead })
     }
 
     pub(super) fn read(&self, path: &Path) -> Result<Vec<u8>, ReadError> {
         match self.follow(path) {
             Target::At(real) => match self.entries.get(&real) {
-                Some(Entry::File(object)) => self.content(object),
+                Some(Entry::File(object)) => self.checked_out(&real, object),
                 _ => Err(ReadError::NotFound),
             },
             Target::Nothing => Err(ReadError::NotFound),
@@ -151,6 +173,7 @@ impl Revision {
         &self,
         folder: &Path,
         enter: &impl Fn(&str) -> bool,
+        foreign: Foreign,
     ) -> Result<Vec<PathBuf>, Diagnostic> {
         let mut files = Vec::new();
         // Each path, with the real folders around it.
@@ -168,7 +191,9 @@ impl Revision {
                     }
                 }
                 // Passing over it would make its policies look new, and hide that one was removed.
-                Target::Unknown if is_entered => {
+                Target::Unknown
+                    if is_entered && (foreign == Foreign::Refuse || outer.is_empty()) =>
+                {
                     let message = format!(
                         "`{}` is a submodule or a link out of the repository, so its old files \
                          are not known",
@@ -191,10 +216,8 @@ impl Revision {
         files.map(|(path, _)| path.clone()).collect()
     }
 
-    /// Whether a sparse checkout leaves the file out of the work tree.
-    pub(super) fn is_not_checked_out(&self, path: &Path) -> bool {
-        let literal = format!(":(literal){}", paths::real(path).display());
-        output(&self.top, &["ls-files", "-t", "--", &literal]).is_ok_and(|it| it.starts_with("S "))
+    pub(super) fn work_tree(&self) -> Result<WorkTree, Diagnostic> {
+        WorkTree::read(&self.top, &self.tree).map_err(failed)
     }
 
     fn children<'a>(&'a self, folder: &'a Path) -> impl Iterator<Item = &'a Path> {
@@ -243,6 +266,46 @@ impl Revision {
         if real.starts_with(&self.top) { Target::At(real) } else { Target::Unknown }
     }
 
+    /// A file's bytes as a checkout would write them. Git LFS and git-crypt store other bytes.
+    fn checked_out(&self, real: &Path, object: &str) -> Result<Vec<u8>, ReadError> {
+        let name = paths::relative(real, &self.top);
+        if !self.has_filter(&name)? {
+            return self.content(object);
+        }
+        let mut child =
+            git(&self.top, &["cat-file", "--filters", &format!("--path={name}"), object])
+                .env(ATTRIBUTE_SOURCE, &self.tree)
+                .stdin(Stdio::null())
+                .stdout(Stdio::piped())
+                .stderr(Stdio::null())
+                .spawn()?;
+        let mut bytes = Vec::new();
+        if let Some(stdout) = child.stdout.take() {
+            stdout.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes)?;
+        }
+        let status = child.wait()?;
+        if bytes.len() as u64 > limits::FILE_BYTES {
+            return Err(ReadError::TooLarge);
+        }
+        if !status.success() {
+            return Err(ReadError::Unreadable(
+                "the filter that git stores it through failed".into(),
+            ));
+        }
+        Ok(bytes)
+    }
+
+    fn has_filter(&self, name: &str) -> io::Result<bool> {
+        let child = &mut *self.attributes.lock().unwrap_or_else(PoisonError::into_inner);
+        let pipes = child.stdin.as_mut().zip(child.stdout.as_mut());
+        let (stdin, stdout) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
+        write!(stdin, "{name}\0")?;
+        // The answer is the path, the attribute's name and its value.
+        let value =
+            BufReader::new(stdout).split(0).nth(2).ok_or(io::ErrorKind::UnexpectedEof)??;
+        Ok(value != b"unspecified" && value != b"unset")
+    }
+
     fn content(&self, object: &str) -> Result<Vec<u8>, ReadError> {
         let reader = &mut *self.reader.lock().unwrap_or_else(PoisonError::into_inner);
         let lost = || ReadError::Unreadable("git does not have its content".into());
@@ -269,8 +332,22 @@ impl Revision {
 impl Drop for Revision {
     fn drop(&mut self) {
         // Waiting closes its input, which ends it.
-        let _ = self.reader.get_mut().unwrap_or_else(PoisonError::into_inner).wait();
+        for child in [&mut self.reader, &mut self.attributes] {
+            let _ = child.get_mut().unwrap_or_else(PoisonError::into_inner).wait();
+        }
     }
+}
+
+/// Nothing outside a repository, or before its first commit.
+pub(super) fn checkout(folder: &Path, inputs: &[&Path]) -> Option<Checkout> {
+    let top = paths::real(Path::new(&output(folder, &["rev-parse", "--show-toplevel"]).ok()?));
+    let commit = output(&top, &["rev-parse", "--verify", "HEAD"]).ok()?;
+    let status = output(&top, &["--no-optional-locks", "status", "--porcelain", "-uno"]);
+    let listing = output(&top, &["ls-files", "-z"]).ok()?;
+    let tracked: BTreeSet<PathBuf> = listing.split('\0').map(|name| top.join(name)).collect();
+    let is_modified = !status.is_ok_and(|changes| changes.is_empty())
+        || inputs.iter().any(|path| !tracked.contains(&paths::real(path)));
+    Some(Checkout { top, commit, is_modified })
 }
 
 /// Outside a submodule, the user means a revision of the repository around it. The submodule's
@@ -298,48 +375,4 @@ fn list(top: &Path, tree: &str) -> Result<BTreeMap<PathBuf, Entry>, String> {
         entries.insert(top.join(name), entry);
     }
     Ok(entries)
-}
-
-fn failed(message: String) -> Diagnostic {
-    Diagnostic::new(Category::Load, Code::GitFailed, message)
-}
-
-/// The commit that a work tree has checked out.
-#[derive(Debug)]
-pub struct Checkout {
-    pub top: PathBuf,
-    pub commit: String,
-    /// Whether a tracked file has changed since, or one of the inputs is not tracked.
-    pub is_modified: bool,
-}
-
-/// Nothing outside a repository, or before its first commit.
-pub(super) fn checkout(folder: &Path, inputs: &[&Path]) -> Option<Checkout> {
-    let top = paths::real(Path::new(&output(folder, &["rev-parse", "--show-toplevel"]).ok()?));
-    let commit = output(&top, &["rev-parse", "--verify", "HEAD"]).ok()?;
-    let status = output(&top, &["--no-optional-locks", "status", "--porcelain", "-uno"]);
-    let listing = output(&top, &["ls-files", "-z"]).ok()?;
-    let tracked: BTreeSet<PathBuf> = listing.split('\0').map(|name| top.join(name)).collect();
-    let is_modified = !status.is_ok_and(|changes| changes.is_empty())
-        || inputs.iter().any(|path| !tracked.contains(&paths::real(path)));
-    Some(Checkout { top, commit, is_modified })
-}
-
-fn git(folder: &Path, arguments: &[&str]) -> Command {
-    let mut command = Command::new("git");
-    command.current_dir(folder).args(arguments);
-    for variable in HOOK_VARIABLES {
-        command.env_remove(variable);
-    }
-    command
-}
-
-/// What a git command prints, without the last line break.
-fn output(folder: &Path, arguments: &[&str]) -> Result<String, String> {
-    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim_end_matches('\n').to_owned();
-    match git(folder, arguments).stdin(Stdio::null()).output() {
-        Ok(output) if output.status.success() => Ok(text(&output.stdout)),
-        Ok(output) => Err(text(&output.stderr)),
-        Err(error) => Err(format!("cannot run `git`: {error}")),
-    }
 }

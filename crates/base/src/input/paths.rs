@@ -81,6 +81,11 @@ pub fn is_hidden(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.to_string_lossy().starts_with('.'))
 }
 
+/// The top of the git work tree that a path lies in.
+pub fn repository_top(path: &Path) -> Option<&Path> {
+    path.ancestors().find(|folder| folder.join(".git").exists())
+}
+
 /// The path with every link followed, also if its last parts do not exist yet.
 pub fn real(path: &Path) -> PathBuf {
     let path = absolute(path);

@@ -7,7 +7,7 @@ use super::{Name, RequestNames, Witness};
 use crate::input::{Diagnostic, Place, Private};
 
 /// One test, as reports name it, and what it expects.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Case {
     pub id: String,
     pub description: Option<String>,

@@ -23,11 +23,6 @@ pub trait Comparer {
         Vec::new()
     }
 
-    /// Whether the versions differ in what they assume of production.
-    fn assumptions_changed(&self) -> bool {
-        false
-    }
-
     fn warnings(&self) -> Vec<Diagnostic> {
         Vec::new()
     }
@@ -99,8 +94,7 @@ impl Cause {
     /// The id of an edit, from what the thing means before and after. It is long enough that
     /// nobody can craft a second edit to pass for an accepted one.
     pub fn id_of(kind: CauseKind, before: &str, after: &str) -> String {
-        let content = format!("{} {} {before}{after}", kind.name(), before.len());
-        sha1_smol::Sha1::from(content).digest().to_string()[..Self::ID_DIGITS].to_owned()
+        Self::digest(&[kind.name(), before, after])
     }
 
     /// An id that differs whenever one of the parts does.
@@ -118,7 +112,7 @@ impl CauseKind {
     /// What is edited, as a reviewer would call it.
     pub fn noun(self) -> &'static str {
         match self {
-            Self::Entities => "fixed entity",
+            Self::Entities => "entity",
             Self::Schema => "declaration",
             _ => self.name(),
         }

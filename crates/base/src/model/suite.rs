@@ -48,6 +48,8 @@ pub struct FileInfo {
     /// The manifest, or the file or folder of policies.
     pub policies: Option<PathBuf>,
     pub test_count: usize,
+    /// How many of those `--no-proofs` left out.
+    pub proofs_left_out: usize,
     /// Known once a test has failed or is explained, or a matrix has run.
     pub short_names: ShortNames,
     pub warnings: Vec<Diagnostic>,
@@ -77,6 +79,15 @@ impl<P: Policies> Suite<P> {
     pub fn new(source: &Arc<Source>, policies: Arc<P>, tests: Vec<(Case, Check<P>)>) -> Self {
         let (cases, checks) = tests.into_iter().unzip();
         Self { source: Arc::clone(source), policies, cases: Arc::new(cases), checks }
+    }
+
+    /// Returns how many tests were removed.
+    pub fn remove_tests(&mut self, is_unwanted: impl Fn(&Check<P>) -> bool) -> usize {
+        let count = self.checks.len();
+        let mut checks = self.checks.iter();
+        Arc::make_mut(&mut self.cases).retain(|_| !checks.next().is_some_and(&is_unwanted));
+        self.checks.retain(|check| !is_unwanted(check));
+        count - self.checks.len()
     }
 
     /// The request that a test has the policies decide, if it is that kind of test.
@@ -126,6 +137,7 @@ impl FileInfo {
             language,
             policies: None,
             test_count: 0,
+            proofs_left_out: 0,
             short_names: ShortNames::default(),
             warnings: Vec::new(),
         }

@@ -9,7 +9,6 @@ use tempfile::{Builder, NamedTempFile};
 
 const DRAFT_PREFIX: &str = ".precedent-draft-";
 
-static CREATED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 static DRAFTS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
 /// Creates or replaces a file. A link is written through, and permissions are kept.
@@ -31,14 +30,7 @@ pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
 /// Creates a file, and fails if one is there.
 pub fn create(path: &Path, bytes: &[u8]) -> io::Result<()> {
     draft(path, bytes)?.persist_noclobber(path)?;
-    CREATED.lock().unwrap_or_else(PoisonError::into_inner).push(fs::canonicalize(path)?);
     Ok(())
-}
-
-/// Whether this process made the file with `create`.
-pub fn was_created(path: &Path) -> bool {
-    let created = CREATED.lock().unwrap_or_else(PoisonError::into_inner);
-    fs::canonicalize(path).is_ok_and(|real| created.contains(&real))
 }
 
 /// Creates or replaces a folder with the given files, whose paths are relative to it.

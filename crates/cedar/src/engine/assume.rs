@@ -19,6 +19,8 @@ pub struct Assume {
     pub fixed_entities: BTreeSet<EntityUID>,
     pub facts: Vec<AssumedFact>,
     pub links: Links,
+    /// Whether the entity files are test data, and so are not deployed.
+    pub entities_are_samples: bool,
 }
 
 /// An expression that is true of every real request.
@@ -35,9 +37,7 @@ pub struct AssumedFact {
 /// Which template links the application may have.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Links {
-    /// Any, but a `forAll` keeps to the listed links of a template that has some.
     #[default]
-    Unstated,
     Any,
     Listed,
 }

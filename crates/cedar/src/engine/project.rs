@@ -81,6 +81,11 @@ impl Project {
         self.assume.fixes(uid) && self.store.get(uid).is_some()
     }
 
+    /// Whether an entity comes from an entity file, and not from the fixture or the schema.
+    pub fn is_in_file(&self, uid: &EntityUID) -> bool {
+        self.store.excerpt(uid).is_some() && !self.store.inline.contains(uid)
+    }
+
     pub fn policy_count(&self) -> usize {
         self.policies.statements.len()
     }

@@ -8,6 +8,7 @@ mod header;
 mod layout;
 mod matrix;
 mod reader;
+mod settings;
 mod shared;
 mod test;
 mod tests;
@@ -25,6 +26,8 @@ use self::layout::Matrix;
 use self::shared::Shared;
 use crate::engine::project::Project;
 use crate::load::project::{ProjectFiles, SharedProject};
+
+pub use settings::Settings;
 
 /// A fixture's tests, and what `--update` needs to know of its text.
 pub struct Fixture {

@@ -64,9 +64,6 @@ impl Logs {
         // A file that is named twice must not count twice.
         let mut seen = HashSet::default();
         files.retain(|file| seen.insert(paths::real(file)));
-        for file in &files {
-            disk.note_input(file);
-        }
         Ok(Self { waiting: files.into_iter(), current: None })
     }
 }

@@ -14,6 +14,7 @@ pub fn expand(files: &Files, path: &Path, problems: &mut Problems) -> Vec<PathBu
     let Some(below) = problems.keep(files.below(path, |name| !name.starts_with('.'))) else {
         return Vec::new();
     };
+    problems.errors.extend(files.gaps_below(path, |file| paths::ends_with(file, &[".cedar"])));
     let mut found = Vec::new();
     for file in below.into_iter().filter(|file| !paths::is_hidden(file)) {
         if paths::ends_with(&file, &[".cedar"]) {

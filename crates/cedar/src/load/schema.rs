@@ -137,7 +137,9 @@ pub fn expand(files: &Files, path: &Path, problems: &mut Problems) -> Vec<PathBu
     let Some(mut found) = problems.keep(files.below(path, |name| !name.starts_with('.'))) else {
         return Vec::new();
     };
-    let may_declare_types = |file: &Path| match files.look_into(file) {
+    let may_be_schema = |file: &Path| paths::ends_with(file, &[".cedarschema", ".json"]);
+    problems.errors.extend(files.gaps_below(path, may_be_schema));
+    let may_declare_types = |file: &Path| match files.read(file) {
         Ok(source) | Err(ReadError::Encoding(_, source)) => source.text.contains("\"entityTypes\""),
         // Reading it then says what is wrong. Without it, a proof would miss its actions.
         Err(ReadError::NotFound | ReadError::Unreadable(_)) => true,

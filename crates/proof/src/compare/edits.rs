@@ -1,12 +1,14 @@
 //! Everything that differs between two versions of a project.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::project::Project;
 use precedent_cedar::engine::statement::Statement;
+use precedent_cedar::official::EntityUID;
 
 use super::both::Both;
+use super::data_reads::edited_in_files;
 use super::elements::{self, Element};
 use super::matching::{self, Matching, meaning};
 use crate::links::slot_values;
@@ -22,6 +24,8 @@ pub struct Edits<'a> {
     pub rules: Vec<Rule>,
     /// The edited elements of the schema and the entities, each with its cause.
     pub elements: BTreeMap<Element, usize>,
+    /// The entities that were edited in an entity file, where a policy can read the edit.
+    pub in_files: BTreeSet<EntityUID>,
 }
 
 /// One thing that differs.
@@ -71,7 +75,8 @@ impl<'a> Edits<'a> {
         guess: impl FnOnce(&[usize], &[usize]) -> Vec<(usize, usize)>,
     ) -> Self {
         let (causes, statements, rules, elements) = Default::default();
-        let mut edits = Self { old, new, causes, statements, rules, elements };
+        let in_files = edited_in_files(old, new);
+        let mut edits = Self { old, new, causes, statements, rules, elements, in_files };
         let (before, after) = (&old.policies.statements, &new.policies.statements);
         for (old, new) in matching::statements(before, after, guess) {
             let both = Both { old: old.map(|it| &before[it]), new: new.map(|it| &after[it]) };
@@ -81,7 +86,7 @@ impl<'a> Edits<'a> {
             edits.statements.push(StatementPair { old, new, cause });
             edits.add_rules(statement, both);
         }
-        for element in elements::edited(old, new) {
+        for element in elements::edited(old, new, &edits.in_files) {
             let cause = edits.add(Edit::Element(element.clone()));
             edits.elements.insert(element, cause);
         }

@@ -21,7 +21,7 @@ pub enum Element {
     Value(SchemaPath),
     /// An action's presence, the types that it applies to, or its groups.
     Action(EntityUID),
-    /// A fixed entity, or an action's attributes.
+    /// A fixed entity, one in an entity file, or an action's attributes.
     Entity(EntityUID),
 }
 
@@ -35,7 +35,8 @@ pub enum ValueEdit {
     NowOptional,
 }
 
-pub(super) fn edited(old: &Project, new: &Project) -> Vec<Element> {
+/// `in_files` are the edited entities that count although they are not declared to be fixed.
+pub(super) fn edited(old: &Project, new: &Project, in_files: &BTreeSet<EntityUID>) -> Vec<Element> {
     let mut edited = Vec::new();
     if strictness(old) != strictness(new) {
         edited.push(Element::Binding);
@@ -53,7 +54,7 @@ pub(super) fn edited(old: &Project, new: &Project) -> Vec<Element> {
         let uids = old.store.all.iter().chain(&new.store.all).map(|entity| entity.uid());
         let deployed =
             uids.filter(|it| it.is_action() || old.assume.fixes(it) || new.assume.fixes(it));
-        for uid in deployed.collect::<BTreeSet<_>>() {
+        for uid in deployed.chain(in_files).collect::<BTreeSet<_>>() {
             if compared_data(old, uid) != compared_data(new, uid) {
                 edited.push(Element::Entity(uid.clone()));
             }

@@ -50,7 +50,7 @@ impl<'a> Merged<'a> {
     pub fn new(edits: &'a Edits<'a>, made: Vec<bool>, tested: BTreeSet<RequestEnv>) -> Self {
         let mut elements = edits.elements.clone();
         elements.retain(|_, cause| !made[*cause]);
-        let changed = ChangedData::new(edits, &elements);
+        let changed = ChangedData::new([edits.old, edits.new], &edits.elements, &elements);
         let has_schema = edits.old.schema.is_some() || edits.new.schema.is_some();
         let is_schema_edited =
             has_schema && elements.keys().any(|it| !matches!(it, Element::Entity(_)));
@@ -231,11 +231,15 @@ impl<'a> Merged<'a> {
         let (old, new) = (&self.edits.old.assume, &self.edits.new.assume);
         let mut fixed_entities = &old.fixed_entities | &new.fixed_entities;
         fixed_entities.retain(|uid| old.fixes(uid) && new.fixes(uid));
+        // Such an edit matters only if production loads the file, and the entity is then as listed.
+        fixed_entities
+            .extend(self.edits.in_files.iter().filter(|it| self.is_compared(it)).cloned());
         Assume {
             fixed_types: &old.fixed_types & &new.fixed_types,
             fixed_entities,
             facts: new.facts.iter().filter_map(|fact| self.shared_fact(fact, changed)).collect(),
             links: if old.links == new.links { new.links } else { Links::Any },
+            entities_are_samples: false,
         }
     }
 

@@ -11,11 +11,12 @@ use precedent_proof::{Proof, Solver};
 use rayon::prelude::*;
 
 use super::decide::RuleIndex;
-use super::env_search::EnvSearch;
+use super::env_search::{EnvSearch, MOST_LISTED};
 use super::example::Examples;
 use super::samples::Samples;
 use crate::cedar::analysis::search::assumptions::MOST_PAIRS;
 use crate::cedar::analysis::search::finder::Finder;
+use crate::cedar::analysis::search::unassumed::Unassumed;
 
 /// Pairs of the user's entities tried as examples in all, and for one request environment at least.
 const PAIRS_IN_ALL: usize = 200_000;
@@ -48,6 +49,8 @@ pub(super) fn find(
         envs.extend(finder.undeclared_envs(&focus));
     }
     let most_pairs = (PAIRS_IN_ALL / envs.len().max(1)).clamp(FEWEST_PAIRS, MOST_PAIRS);
+    let unassumed = Unassumed::of(&finder);
+    let unassumed = unassumed.as_ref().map(|it| (it, it.finder()));
     let search = |env: &RequestEnv, direction: Direction| {
         let mut examples = Examples::new(&finder, &deciders, direction);
         // The user's own tests count, whatever the kernel says.
@@ -66,7 +69,14 @@ pub(super) fn find(
                 EnvSearch { finder: &finder, env, policies: &policies, causes, most_pairs };
             reasons = search.run(&mut examples, is_open);
         }
-        Searched { direction, changes: examples.into_changes(), reasons }
+        let mut changes = examples.into_changes();
+        if let Some((unassumed, finder)) = &unassumed {
+            let focus = if merged.elements.is_empty() { &focus[..] } else { &[] };
+            let mut examples = Examples::new(finder, &deciders, direction);
+            examples.add_pairs(unassumed.requests(finder, focus, env, most_pairs), MOST_LISTED);
+            changes.extend(examples.into_changes());
+        }
+        Searched { direction, changes, reasons }
     };
     let directions = [Direction::Gain, Direction::Loss];
     let mut searched: Vec<Searched> =
@@ -115,4 +125,35 @@ fn kernel_env(finder: &Finder<'_>, env: &RequestEnv) -> RequestEnv {
     }
     let own = RequestEnv::with_any_types(Some(&env.action));
     if finder.prover.envs().contains(&own) { own } else { RequestEnv::with_any_types(None) }
+}
+
+/// The differences that there are if production loads the entity files or if it does not. A change
+/// is ruled out only if it is in both cases.
+pub(super) fn either(
+    if_not: Differences,
+    if_loaded: Differences,
+    file_causes: &BTreeSet<usize>,
+) -> Differences {
+    let mut more = if_loaded.changes;
+    more.retain(|change| {
+        !if_not.found(change.direction()) || change.causes.iter().any(|it| file_causes.contains(it))
+    });
+    let ending = |first: Ending, second: Ending| match (first, second) {
+        (Ending::RuledOut(proof), Ending::RuledOut(_)) => Ending::RuledOut(proof),
+        (first, second) => {
+            let mut reasons = Vec::new();
+            for ending in [first, second] {
+                if let Ending::CutShort(own) = ending {
+                    reasons.extend(own);
+                }
+            }
+            Ending::without_proof(reasons)
+        }
+    };
+    Differences {
+        gains: ending(if_not.gains, if_loaded.gains),
+        losses: ending(if_not.losses, if_loaded.losses),
+        sideways: None,
+        changes: if_not.changes.into_iter().chain(more).collect(),
+    }
 }

@@ -15,7 +15,7 @@ use crate::cedar::analysis::search::finder::Finder;
 use crate::language::Wanted;
 
 /// Changes listed from the user's entities, and edits that get a search of their own.
-const MOST_LISTED: usize = 100;
+pub(super) const MOST_LISTED: usize = 100;
 const MOST_SINGLED_OUT: usize = 50;
 
 /// The subqueries for one edit, or for one symbolic link.

@@ -33,6 +33,8 @@ pub(crate) struct Finder<'a> {
     pub(crate) schema: Option<&'a Schema>,
     /// Only those that production could see.
     pub(crate) samples: Vec<Sample<'a, Request>>,
+    /// Those that `assume` rules out.
+    pub(super) ruled_out: Vec<Sample<'a, Request>>,
     /// Indexes into `samples`.
     pub(super) tests: BTreeMap<RequestEnv, Vec<usize>>,
     /// For each action, tests with different contexts.
@@ -105,10 +107,8 @@ impl<'a> Finder<'a> {
         solver: &Arc<Solver>,
     ) -> Self {
         // No fixture could hold a request that an integration test lets past the schema.
-        samples.retain(|it| {
-            project.assume.allow(it.request)
-                && project.data_schema().is_none_or(|schema| it.request.fits(schema))
-        });
+        samples.retain(|it| project.data_schema().is_none_or(|schema| it.request.fits(schema)));
+        let ruled_out = samples.extract_if(.., |it| !project.assume.allow(it.request)).collect();
         let schema = project.schema.as_deref();
         let mut entities = Cow::Borrowed(project.store.by_type());
         if let Some(enums) = schema.map(Schema::enums).filter(|enums| !enums.is_empty()) {
@@ -121,6 +121,7 @@ impl<'a> Finder<'a> {
             prover: Prover::comparing(project, old, solver, tested),
             schema,
             samples,
+            ruled_out,
             tests: BTreeMap::new(),
             contexts: BTreeMap::new(),
             entities,
