@@ -10,7 +10,7 @@ use crate::workspace::questions::schema::schema;
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
-    /// The fixture that names the policies [default: authorization.tests.yaml]
+    /// A fixture, or a folder [default: authorization.tests.yaml, else the policies in this folder]
     #[arg(value_name = "FIXTURE")]
     path: Option<PathBuf>,
     #[command(flatten)]

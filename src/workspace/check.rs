@@ -1,6 +1,7 @@
 //! `validate` and `lint`: loads manifests and Cedar fixtures, and decides no test.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use foldhash::HashSet;
 use precedent_base::input::{Category, Code, Diagnostic, ErrorList, Files, Severity, paths};
@@ -24,6 +25,12 @@ pub(crate) enum Depth {
     Lint,
     /// Warnings from lint's rules are findings too.
     StrictLint,
+}
+
+impl Depth {
+    fn purpose(self) -> Purpose {
+        if self == Self::Validate { Purpose::Checking } else { Purpose::Linting }
+    }
 }
 
 /// The result of `validate` or `lint`.
@@ -58,7 +65,7 @@ pub(crate) fn check(given: &[PathBuf], flags: &ProjectSource, depth: Depth) -> C
     let files = Files::disk();
     let mut checked = Checked { is_single: true, depth, files: Vec::new(), left_out: Vec::new() };
     if !flags.policies.is_empty() {
-        checked.files.push(CheckedFile::of_fixture(flags.load(&files, Purpose::Checking), depth));
+        checked.files.push(CheckedFile::of_fixture(flags.load(&files, depth.purpose()), depth));
         return checked;
     }
     let mut listed = if given.is_empty() { checked.add_default(&files) } else { Vec::new() };
@@ -196,7 +203,7 @@ fn project_of(files: &Files, fixture: PathBuf) -> Result<PathBuf, Diagnostic> {
 fn check_file(files: &Files, path: &Path, flags: &ProjectSource, depth: Depth) -> CheckedFile {
     match classify::file(files, path, Syntax::ByName) {
         format @ (Format::CedarFixture(_) | Format::IntegrationTest(_) | Format::RunTests(_)) => {
-            let options = flags.options(Purpose::Checking);
+            let options = flags.options(depth.purpose());
             CheckedFile::of_fixture(load::fixture(files, path, format, &options), depth)
         }
         // RuleGate has its own words for whatever is wrong with a manifest.
@@ -224,7 +231,17 @@ impl CheckedFile {
     }
 
     fn of_discovered(project: Discovered, depth: Depth) -> Self {
-        let Discovered { info, suite, description, invalid, shares_schema, .. } = project;
+        let Discovered { info, mut suite, description, invalid, schema, shares_schema, .. } =
+            project;
+        if let (Ok(suite), Some(schema), false) = (&mut suite, schema, invalid.is_empty()) {
+            let checked = suite.policies.with_unused_schema(schema);
+            let failing: HashSet<usize> =
+                checked.objections.iter().map(|(index, _)| *index).collect();
+            // A schema that most policies break says little about the others.
+            if 2 * failing.len() <= checked.policy_count() {
+                suite.policies = Arc::new(checked);
+            }
+        }
         let mut file = Self::of_fixture(Loaded { info, suite: suite.map(AnySuite::Cedar) }, depth);
         if shares_schema {
             let is_about_all = |it: &Diagnostic| {
@@ -233,16 +250,17 @@ impl CheckedFile {
             file.lint.findings.retain(|it| !is_about_all(it));
             file.lint.advice.retain(|it| !is_about_all(it));
         }
-        file.errors.extend(invalid);
-        // The description says that there is no schema, and one missing solver is one warning.
-        file.info.warnings.retain(|it| it.code != Code::SchemaNeeded);
+        if !invalid.is_empty() {
+            file.errors = invalid;
+        }
+        // One missing solver is one warning.
         for warning in file.info.warnings.iter_mut().filter(|it| it.code == Code::SolverMissing) {
             warning.file = None;
         }
         Self { found_in: Some(description), ..file }
     }
 
-    fn of_fixture(Loaded { info, suite }: Loaded, depth: Depth) -> Self {
+    fn of_fixture(Loaded { mut info, suite }: Loaded, depth: Depth) -> Self {
         match suite {
             Err(errors) => Self::broken(info, errors),
             Ok(AnySuite::RuleGate(suite)) => Self::of_manifest(info, &suite.policies, depth),
@@ -250,9 +268,15 @@ impl CheckedFile {
                 if let Err(error) = cedar::check_facts(&suite.policies, suite.samples()) {
                     return Self::broken(info, error.into());
                 }
-                let lint =
-                    if depth == Depth::Validate { Lint::default() } else { cedar::lint(&suite) };
-                Self::new(info, suite.policies.policy_count(), lint, depth)
+                let count = suite.policies.policy_count();
+                if depth == Depth::Validate {
+                    return Self::new(info, count, Lint::default(), depth);
+                }
+                // Lint reports these as type errors.
+                info.warnings.retain(|it| it.code != Code::PolicyInvalid);
+                let mut file = Self::new(info, count, cedar::lint(&suite), depth);
+                file.errors.extend(suite.policies.objections.iter().map(|(_, it)| it.clone()));
+                file
             }
         }
     }

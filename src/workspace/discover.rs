@@ -1,10 +1,12 @@
 //! Loads the Cedar projects of a folder that has no fixture, as `init` would find them.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use precedent_base::input::{Diagnostic, ErrorList, Files, paths};
 use precedent_base::model::{FileInfo, Language, Suite};
 use precedent_cedar::engine::project::Project;
+use precedent_cedar::engine::schema::Schema;
 use rayon::prelude::*;
 
 use super::init::listing;
@@ -33,6 +35,8 @@ pub(crate) struct Discovered {
     pub(crate) description: String,
     /// Why the policies do not validate under the schema that was found. It is then left out.
     pub(crate) invalid: Vec<Diagnostic>,
+    /// The schema that was found, even if it is left out.
+    pub(crate) schema: Option<Arc<Schema>>,
     /// Whether another project has the same schema, and so may allow what this one does not.
     pub(crate) shares_schema: bool,
 }
@@ -85,6 +89,7 @@ fn load(files: &Files, plan: &Plan, target: &Path, shares_schema: bool) -> Disco
         header: loaded.map(|it| it.header_text()).unwrap_or_default(),
         description: loaded.map_or_else(|| paths::short(&info.path), |it| it.description()),
         invalid: loaded.map(|it| merged(it.invalid.clone())).unwrap_or_default(),
+        schema: plan.found_schema(),
         suite: assembled.map(|it| it.suite(&info.path)),
         info,
         shares_schema,

@@ -31,15 +31,17 @@ use precedent_base::input::Source as SourceText;
 pub use self::actions::{unlisted_groups, unnamed_action};
 pub use self::attribute_types::{AttributeTypes, ValueType};
 pub use self::classes::Key;
-pub use self::decode::{decode, odd_requests};
+pub use self::decode::{decode, is_odd};
 pub use self::encoding::{Encoding, Source};
 use self::environments::{Environment, Environments};
 pub use self::kind::{Kind, signature};
 pub use self::type_errors::TypeError;
 use self::usage::Usage;
+use crate::engine::expression;
 use crate::engine::project::Project;
 use crate::engine::request::Request;
 use crate::engine::schema::Schema;
+use crate::engine::statement::Statement;
 use crate::official::{Expr, ExprKind, Extensions, ValidatorSchema, Var};
 use crate::syntax::notation::Notation;
 
@@ -61,11 +63,11 @@ impl<'a> Inferred<'a> {
         let environments = Environments::new(project, &conditions, &entities, &all);
         let tests = &Vec::from_iter(tests.iter().copied().chain(&tool_calls));
         let mut inferred = Self { project, environments, usage: Usage::default() };
-        inferred.walk_policies(&conditions);
+        inferred.walk_policies();
         samples::add(&mut inferred.usage, project, &entities, tests);
         // An `in` on an attribute can put one type in another, which lets more scopes match.
         while inferred.environments.resolve_entities(&mut inferred.usage) {
-            inferred.walk_policies(&conditions);
+            inferred.walk_policies();
         }
         inferred
     }
@@ -89,31 +91,35 @@ impl<'a> Inferred<'a> {
         type_errors::list(self.project, &self.usage)
     }
 
-    fn walk_policies(&mut self, conditions: &[Expr]) {
-        for (index, condition) in conditions.iter().enumerate() {
-            let clauses = self.project.policies.statements[index].template.non_scope_constraints();
-            let Some(clauses) = clauses else { continue };
+    /// Like Cedar's validator, it checks each policy's clauses wherever its scope can match.
+    fn walk_policies(&mut self) {
+        for (index, Statement { template, .. }) in
+            self.project.policies.statements.iter().enumerate()
+        {
+            let Some(clauses) = template.non_scope_constraints() else { continue };
+            let scope = expression::all(&[
+                template.action_constraint().as_expr(),
+                template.principal_constraint().as_expr(),
+                template.resource_constraint().as_expr(),
+            ]);
             let uses =
                 |var| clauses.subexpressions().any(|it| *it.expr_kind() == ExprKind::Var(var));
             let uses_action = uses(Var::Action) || uses(Var::Context);
             let (uses_principal, uses_resource) = (uses(Var::Principal), uses(Var::Resource));
             // Environments that differ only in what the clauses never mention are walked once.
             let mut seen = HashSet::default();
-            let mut is_walked = false;
-            for environment in self.environments.of_statement(index) {
+            for environment in self.environments.matching(&scope) {
                 let Environment { action, principal, resource, .. } = environment;
                 let key = (
                     action.filter(|_| uses_action),
                     principal.filter(|_| uses_principal),
                     resource.filter(|_| uses_resource),
                 );
-                if !seen.contains(&key) && environment.result(condition) != Some(false) {
-                    seen.insert(key);
+                if seen.insert(key) {
                     self.usage.add(index, clauses, Some(environment));
-                    is_walked = true;
                 }
             }
-            if !is_walked {
+            if seen.is_empty() {
                 self.usage.check_alone(index, clauses);
             }
         }

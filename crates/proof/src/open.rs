@@ -10,6 +10,7 @@ mod translate;
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
+use precedent_base::model::{Effect, Truth};
 use precedent_cedar::engine::expression::{self, entity, literal, literal_targets, literals};
 use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::project::Project;
@@ -99,8 +100,11 @@ impl<'a> OpenSchema<'a> {
 
         let ask = |conditions: &Conditions| self.ask(solver, conditions, &types, env);
         let Some(request) = ask(&conditions)? else { return Ok(None) };
-        let odd = infer::odd_requests(conditions.iter());
-        conditions.unwanted.extend(odd);
+        let odd = Policy::invented(Effect::Permit, infer::is_odd(conditions.iter()));
+        if request.result(&odd) != Truth::True {
+            return Ok(Some(request));
+        }
+        conditions.unwanted.push(odd.condition);
         Ok(Some(ask(&conditions).ok().flatten().unwrap_or(request)))
     }
 

@@ -162,9 +162,7 @@ impl<'a> Prover<'a> {
     fn check_facts(&self) -> Result<(), Diagnostic> {
         let facts = &self.project.assume.facts;
         let anything = Policy::invented(Effect::Permit, Expr::val(true));
-        for env in
-            self.envs.iter().filter(|env| facts.iter().any(|fact| fact.request_envs.contains(env)))
-        {
+        for env in self.envs.iter().filter(|env| facts.iter().any(|fact| fact.is_about(env))) {
             let message = match self.ask(&Query::of(&anything), env) {
                 Search::Found(_) => continue,
                 // A test is weaker evidence, since it may lack an entity that a proof takes to be there.
@@ -178,7 +176,7 @@ impl<'a> Prover<'a> {
             };
             let mut error = Diagnostic::new(Category::Fixture, Code::AssumptionInvalid, message)
                 .help("correct them; a fact about some requests only reads `!(…) || …`");
-            if let Some(fact) = facts.iter().rfind(|fact| fact.request_envs.contains(env)) {
+            if let Some(fact) = facts.iter().rfind(|fact| fact.is_about(env)) {
                 error = error.at(fact.place.clone());
             }
             return Err(error);

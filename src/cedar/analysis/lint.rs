@@ -33,6 +33,11 @@ pub(crate) fn lint(suite: &Suite<Project>) -> Lint {
     for list in [&mut lint.findings, &mut lint.advice] {
         *list = finding::merge_repeats(std::mem::take(list), &findings);
     }
+    // No proof ignores a policy that fails validation, and that policy is already reported.
+    if !suite.policies.objections.is_empty() && finder.can_prove().is_ok() {
+        lint.findings.retain(|it| it.code != Code::CedarNotProved);
+        lint.advice.retain(|it| it.code != Code::CedarNotProved);
+    }
     match finder.can_prove().map_err(|why| why.in_file(&suite.source.path)) {
         Ok(()) => lint.assumptions = linter.assumptions(),
         // That is a finding.

@@ -1,9 +1,13 @@
-//! The action groups of a schema that a fixture cannot hold its requests to.
+//! A schema that a fixture cannot hold its policies or its requests to.
+
+use std::sync::Arc;
 
 use precedent_cedar::engine::project::Project;
 use precedent_cedar::engine::schema::Schema;
 use precedent_cedar::engine::store::EntityData;
 use precedent_cedar::official::EntityUID;
+
+use super::plan::Plan;
 
 /// The actions that are in a group or are one, each with its parents. Nothing if the project has
 /// them already, from the schema or from its entities.
@@ -23,4 +27,11 @@ pub(super) fn missing_groups(
         }
     }
     actions
+}
+
+impl Plan {
+    /// The schema that was found, even if the policies do not validate under it.
+    pub(crate) fn found_schema(&self) -> Option<Arc<Schema>> {
+        self.schema.as_ref().map(|file| Arc::clone(&file.schema))
+    }
 }

@@ -108,7 +108,7 @@ impl Header {
             };
             text +=
                 "# The policies do not validate. Mend them, then take the next line into use.\n";
-            text += &format!("# schema: {value}\n");
+            text += &format!("# schema: {value}\nlintSchema: {value}\n");
         }
         let tools =
             Vec::from_iter(self.tools.iter().map(|(path, target)| self.tool_entry(path, target)));

@@ -10,6 +10,8 @@ use precedent_cedar::engine::project::Project;
 use precedent_cedar::engine::request::Request;
 use precedent_cedar::engine::schema::Schema;
 use precedent_cedar::engine::scope::{PRINCIPAL, RESOURCE};
+use precedent_cedar::engine::store;
+use precedent_cedar::load::names::id_of;
 use precedent_cedar::official::{EntityType, EntityUID, Expr};
 use precedent_proof::Query;
 use precedent_proof::Subquery;
@@ -149,7 +151,15 @@ impl<'a> Probe<'a> {
         };
         let mut alike = subqueries.chunk_by(|a, b| groups(a) == groups(b));
         let found = alike.find_map(search).or_else(|| self.solve(&subqueries))?;
-        Some(finder.readable(&subqueries, found).request)
+        Some(without_leftovers(finder.readable(&subqueries, found).request, query))
+    }
+
+    /// Whether a test's hierarchy will still be valid once the project's schema is in use.
+    fn has_declared_parents(&self, request: &Request) -> bool {
+        let Some(schema) = self.schema else { return true };
+        request.store.changes.iter().all(|(uid, entity)| {
+            entity.parents().all(|parent| schema.may_be_in(uid.entity_type(), parent.entity_type()))
+        })
     }
 
     fn solve(&self, subqueries: &[Subquery<'_>]) -> Option<Found> {
@@ -158,10 +168,32 @@ impl<'a> Probe<'a> {
                 break;
             }
             self.solved.set(self.solved.get() + 1);
-            if let Search::Found(request) = self.finder.prover.solve(query, env) {
+            if let Search::Found(request) = self.finder.prover.solve(query, env)
+                && self.has_declared_parents(&request)
+            {
                 return Some(Found { request, origin: Origin::Solver, start: Start::Entities });
             }
         }
         None
     }
+}
+
+/// Drops the entities that the search made up as a principal or a resource, and then replaced.
+fn without_leftovers(mut request: Request, query: &Query<'_>) -> Request {
+    let mut used: Vec<&EntityUID> = request.scope.iter().map(|uid| &**uid).collect();
+    used.extend(query.policies().flat_map(|policy| &policy.reads().literals));
+    request.context.values().for_each(|value| store::all_uids(value, &mut used));
+    for entity in request.store.changes.values() {
+        used.extend(entity.parents());
+        store::values(entity).for_each(|value| store::all_uids(value, &mut used));
+    }
+    let is_leftover = |uid: &&EntityUID| {
+        request.store.base.get(uid).is_none() && id_of(uid) == "example" && !used.contains(uid)
+    };
+    let leftovers: Vec<EntityUID> =
+        request.store.changes.keys().filter(is_leftover).cloned().collect();
+    for uid in leftovers {
+        request.store.revert(&uid);
+    }
+    request
 }

@@ -1,7 +1,10 @@
 //! `schema`: the schema that a project declares, or else the one that is inferred for it.
 
-use precedent_base::input::{Category, Code, Diagnostic, ErrorList, Files};
-use precedent_base::model::{FileInfo, Purpose, Suite};
+use std::path::Path;
+use std::sync::Arc;
+
+use precedent_base::input::{Category, Code, Diagnostic, ErrorList, Files, paths};
+use precedent_base::model::{FileInfo, Language, Purpose, Suite};
 use precedent_cedar::engine::project::Project;
 use precedent_cedar::engine::schema::Schema;
 use precedent_cedar::infer::Inferred;
@@ -9,6 +12,8 @@ use precedent_cedar::official::{Fragment, RawName};
 use precedent_cedar::syntax::notation::Notation;
 
 use super::project::cedar_only;
+use crate::workspace::DEFAULT_FIXTURE;
+use crate::workspace::discover::{Discovered, Discovery, discover};
 use crate::workspace::load::{AnySuite, Loaded};
 use crate::workspace::project::ProjectSource;
 
@@ -28,7 +33,13 @@ pub(crate) enum SchemaSource {
 }
 
 pub(crate) fn schema(source: &ProjectSource) -> SchemaInUse {
-    let Loaded { mut info, suite } = source.load(&Files::disk(), Purpose::Samples);
+    let (files, path) = (Files::disk(), source.path());
+    let Loaded { mut info, suite } =
+        if path.ends_with(DEFAULT_FIXTURE) && !path.exists() && source.entities.is_none() {
+            discovered(&files, paths::folder_of(&path), &path)
+        } else {
+            source.load(&files, Purpose::Samples)
+        };
     let result = suite.and_then(|suite| match suite {
         AnySuite::RuleGate(_) => Err(cedar_only("schema").into()),
         AnySuite::Cedar(suite) => match &suite.policies.schema {
@@ -40,6 +51,32 @@ pub(crate) fn schema(source: &ProjectSource) -> SchemaInUse {
         },
     });
     SchemaInUse { info, result }
+}
+
+/// The one project in a folder that has no fixture.
+fn discovered(files: &Files, folder: &Path, fixture: &Path) -> Loaded {
+    let fail = |errors| Loaded { info: FileInfo::new(folder, Language::Cedar), suite: Err(errors) };
+    let Discovery { mut projects, left_out } = match discover(files, folder, fixture) {
+        Ok(discovery) => discovery,
+        Err(errors) => return fail(errors),
+    };
+    if let Some(error) = left_out.iter().find_map(|file| file.errors.first()) {
+        return fail(error.clone().into());
+    }
+    if projects.len() != 1 {
+        let names: Vec<&str> = projects.iter().map(|it| it.description.as_str()).collect();
+        let mut message = format!("`{}` holds no Cedar policies", paths::short(folder));
+        if !names.is_empty() {
+            message = format!("this folder holds several projects: {}", names.join("; "));
+        }
+        let error = Diagnostic::new(Category::Load, Code::FixtureNeeded, message);
+        return fail(error.help("name a fixture, or policies with `-p`").into());
+    }
+    let Discovered { info, mut suite, schema, .. } = projects.remove(0);
+    if let (Ok(suite), Some(schema)) = (&mut suite, schema) {
+        suite.policies = Arc::new(suite.policies.with_unused_schema(schema));
+    }
+    Loaded { info, suite: suite.map(AnySuite::Cedar) }
 }
 
 fn draft(suite: &Suite<Project>, warnings: &mut Vec<Diagnostic>) -> String {

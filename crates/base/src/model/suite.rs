@@ -69,6 +69,8 @@ pub enum Purpose {
     Tests,
     /// Those that there are must be well formed.
     Checking,
+    /// The same, and the project loads even if some of its policies do not validate.
+    Linting,
     /// They only serve as sample requests, so expectations may be out of date.
     Samples,
     /// They are not read.

@@ -32,6 +32,22 @@ pub struct AssumedFact {
     pub test: Policy,
     /// Those for which it type-checks. It says nothing of others.
     pub request_envs: BTreeSet<RequestEnv>,
+    /// Without a schema it is about all requests, and says nothing of those on which it fails.
+    pub is_typed: bool,
+}
+
+impl AssumedFact {
+    pub fn is_about(&self, env: &RequestEnv) -> bool {
+        !self.is_typed || self.request_envs.contains(env)
+    }
+
+    pub fn is_broken_by(&self, request: &Request) -> bool {
+        match request.result(&self.test) {
+            Truth::True => false,
+            Truth::False => true,
+            Truth::Error | Truth::Skipped => self.is_typed,
+        }
+    }
 }
 
 /// Which template links the application may have.
@@ -52,14 +68,13 @@ impl Assume {
         !self.fixed_types.is_empty() || !self.fixed_entities.is_empty()
     }
 
-    /// The facts that are false of a request, or fail on it.
+    /// The facts that rule a request out.
     pub fn broken_facts(&self, request: &Request) -> Vec<&AssumedFact> {
         if self.facts.is_empty() {
             return Vec::new();
         }
         let env = request.request_env();
-        let applying = self.facts.iter().filter(|fact| fact.request_envs.contains(&env));
-        applying.filter(|fact| request.result(&fact.test) != Truth::True).collect()
+        self.facts.iter().filter(|fact| fact.is_about(&env) && fact.is_broken_by(request)).collect()
     }
 
     /// A fixed entity that a request has in another form than the project.

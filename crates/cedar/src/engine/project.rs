@@ -23,7 +23,7 @@ pub struct Project {
     pub policies: Arc<PolicySet>,
     pub schema: Option<Arc<Schema>>,
     pub checks: SchemaChecks,
-    /// Why the policies do not validate, each with its statement. Only integration tests run despite this.
+    /// Why the policies do not validate, each with its statement. Only integration tests and `lint` run despite this.
     pub objections: Vec<(usize, Diagnostic)>,
     /// The entities that all requests start from. Empty if each brings its own.
     pub store: Arc<Store>,
@@ -88,6 +88,12 @@ impl Project {
 
     pub fn policy_count(&self) -> usize {
         self.policies.statements.len()
+    }
+
+    /// The project with a schema that it does not use, because some policies do not validate.
+    pub fn with_unused_schema(&self, schema: Arc<Schema>) -> Self {
+        let objections = self.policies.validate(&schema).errors;
+        Self { schema: Some(schema), checks: SchemaChecks::Policies, objections, ..self.clone() }
     }
 
     /// The same project without any policy.

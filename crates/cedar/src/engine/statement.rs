@@ -1,8 +1,10 @@
 //! The text of one policy or template: its outline, its comments, and its validation.
 
+use std::mem::discriminant;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+use foldhash::HashSet;
 use precedent_base::input::comments::{self, Comment};
 use precedent_base::input::{Category, Code, Diagnostic, Place, Source, Span};
 use precedent_base::model::{Name, PolicyOutline};
@@ -130,9 +132,21 @@ impl Statement {
                 &warning,
             )
         };
-        let errors = errors.iter().map(|error| describe(Code::PolicyInvalid, error));
+        let mut errors: Vec<_> =
+            errors.iter().map(|it| (describe(Code::PolicyInvalid, it), discriminant(it))).collect();
+        errors.sort_by(|(a, _), (b, _)| {
+            (&a.place, &a.message, &a.help).cmp(&(&b.place, &b.message, &b.help))
+        });
+        // The validator repeats a mistake for each action and type that it affects.
+        let mut seen = HashSet::default();
+
+        errors.retain(|(error, kind)| {
+            // Without a span, the place is only that of the policy.
+            let message = if error.end.is_none() { error.message.clone() } else { String::new() };
+            seen.insert((error.place.clone(), error.end.clone(), *kind, message))
+        });
         Validation {
-            errors: in_order(errors.collect()),
+            errors: errors.into_iter().map(|(error, _)| error).collect(),
             warnings: in_order(warnings.into_iter().map(describe_warning).collect()),
         }
     }

@@ -6,6 +6,7 @@ mod extends;
 mod for_all;
 mod header;
 mod layout;
+mod linting;
 mod matrix;
 mod reader;
 mod settings;
@@ -135,6 +136,9 @@ fn read(
     let mut shared = Shared::new(&loaded, &fields, &inline, is_whole, &mut entity_problems);
     let mut project = shared.project.clone();
     project.fixture = Some(Arc::clone(&document.source.path));
+    if options.purpose == Purpose::Linting && is_whole {
+        linting::keep_invalid_policies(&mut project, problems);
+    }
     project.unread_entities = entity_problems.errors.first().cloned();
     if options.purpose != Purpose::Policies {
         problems.absorb(entity_problems);
@@ -149,6 +153,11 @@ fn read(
         project.assume = assume::read(node, &project, &shared.names, problems);
     }
     let tests = read_tests(&fields, &mut shared, options.purpose, problems);
+    if options.purpose == Purpose::Linting
+        && let Some(schema) = linting::own_schema(files, &fields, &named, problems)
+    {
+        project = project.with_unused_schema(schema);
+    }
     let suite = Suite::new(&document.source, Arc::new(project), tests.cases);
     assume::check_tests(&suite, problems);
     Some(Fixture { suite, matrices: tests.matrices })

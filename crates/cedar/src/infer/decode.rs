@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::classes::Key;
 use super::encoding::{Encoding, Source};
 use super::kind::Kind;
-use crate::engine::expression::{entity, literal, literal_targets};
+use crate::engine::expression::{any, entity, literal, literal_targets};
 use crate::engine::extension;
 use crate::engine::project::Project;
 use crate::engine::request::Request;
@@ -62,14 +62,17 @@ pub fn decode(
     })
 }
 
-/// Conditions that are true of poor examples. The solver likes to make one entity the principal, its
+/// A condition that is true of poor examples. The solver likes to make one entity the principal, its
 /// group and the resource at once.
-pub fn odd_requests<'e>(conditions: impl Iterator<Item = &'e Expr>) -> Vec<Expr> {
+pub fn is_odd<'e>(conditions: impl Iterator<Item = &'e Expr>) -> Expr {
     let (mut groups, mut compared) = (BTreeSet::new(), BTreeSet::new());
-    let mut has_action = false;
+    let (mut has_action, mut tested) = (false, Vec::new());
     for part in conditions.flat_map(Expr::subexpressions) {
         has_action |= part_of(part) == Some(ACTION);
         groups.extend(literal(part));
+        if let ExprKind::Is { expr, entity_type } = part.expr_kind() {
+            tested.push((&**expr, entity_type));
+        }
         if let ExprKind::BinaryApp { op: BinaryOp::Eq | BinaryOp::Contains, arg1, arg2 } =
             part.expr_kind()
         {
@@ -83,7 +86,14 @@ pub fn odd_requests<'e>(conditions: impl Iterator<Item = &'e Expr>) -> Vec<Expr>
     }
     let [principal, resource] = [Var::Principal, Var::Resource].map(Expr::var);
     let is_other = |var: &Expr| Expr::contains(Expr::set(others.clone()), var.clone());
-    vec![is_other(&principal), is_other(&resource), Expr::is_eq(principal, resource)]
+    let mut odd = vec![is_other(&principal), is_other(&resource)];
+    for var in [&principal, &resource] {
+        let only_of_others = tested.iter().filter(|(_, name)| !tested.contains(&(var, *name)));
+        let names: BTreeSet<&EntityType> = only_of_others.map(|(_, name)| *name).collect();
+        odd.extend(names.into_iter().map(|name| Expr::is_entity_type(var.clone(), name.clone())));
+    }
+    odd.push(Expr::is_eq(principal, resource));
+    any(&odd)
 }
 
 struct Decoder<'a> {

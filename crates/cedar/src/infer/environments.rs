@@ -91,19 +91,26 @@ impl Environments {
         all
     }
 
-    /// The environments of the actions to which a statement may apply.
-    pub(super) fn of_statement(&self, index: usize) -> impl Iterator<Item = Environment<'_>> {
-        self.scopes[index].iter().flat_map(move |action| {
-            let [principals, resources] = &self.actions[action].types;
-            principals.iter().flat_map(move |principal| {
-                resources.iter().map(move |resource| Environment {
-                    all: self,
-                    action: Some(action),
+    /// The environments in which a scope can match.
+    pub(super) fn matching<'a>(&'a self, scope: &Expr) -> Vec<Environment<'a>> {
+        let mut found = Vec::new();
+        for (action, ActionInfo { types: [principals, resources], .. }) in &self.actions {
+            let environment = Environment { action: Some(action), ..self.open() };
+            if environment.result(scope) == Some(false) {
+                continue;
+            }
+            for principal in principals {
+                let with = |it| Environment {
                     principal: Some(principal),
-                    resource: Some(resource),
-                })
-            })
-        })
+                    resource: Some(it),
+                    ..environment
+                };
+                found.extend(
+                    resources.iter().map(with).filter(|it| it.result(scope) != Some(false)),
+                );
+            }
+        }
+        found
     }
 
     fn open(&self) -> Environment<'_> {

@@ -239,7 +239,11 @@ fn is_equality(operation: &Expr) -> bool {
 }
 
 fn nouns(kinds: Kinds) -> String {
-    kinds.iter().map(|kind| kind.noun()).collect::<Vec<_>>().join(" or ")
+    let nouns: Vec<&str> = kinds.iter().map(|kind| kind.noun()).collect();
+    match nouns.split_last() {
+        Some((last, others)) if !others.is_empty() => format!("{} or {last}", others.join(", ")),
+        _ => nouns.concat(),
+    }
 }
 
 fn shortened(text: &str) -> String {

@@ -197,6 +197,13 @@ impl Piece {
             return serde_json::from_str(&source.text)
                 .map_err(|error| json_slips::explain(document.root(), &error));
         }
+        if source.text.trim_start().starts_with('{') {
+            let message = "this schema is JSON, but it is read as Cedar's schema syntax";
+            let error = Diagnostic::new(Category::Schema, Code::SchemaInvalid, message);
+            return Err(error
+                .help("rename the file so that it ends in `.json`")
+                .at(source.place(0)));
+        }
         check_schema(source)?;
         match Fragment::from_cedarschema_str(&source.text, Extensions::all_available()) {
             Ok((fragment, _warnings)) => Ok(fragment),

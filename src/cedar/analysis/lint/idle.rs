@@ -25,7 +25,11 @@ impl<'a> Linter<'a> {
     fn find_idle(&self) -> Vec<(&'a Policy, Idleness)> {
         let mut classes: Vec<Vec<&Policy>> = self.subjects.iter().map(|it| vec![*it]).collect();
         classes.extend(self.link_classes());
-        classes.retain(|class| !self.is_disputed(class[0]));
+        let objections = &self.finder.project.objections;
+        let is_reported = |policy: &Policy| {
+            self.has_type_error(policy) || objections.iter().any(|(it, _)| *it == policy.statement)
+        };
+        classes.retain(|class| !self.is_disputed(class[0]) && !is_reported(class[0]));
         let bar = progress::bar(classes.len(), "policies");
         let originals = self.originals();
         let is_needed = |policy: &Policy| {

@@ -1,11 +1,13 @@
 //! Without a schema, any value may be missing, and a forbid that reads a missing value is skipped.
 //! This finds the forbids for which that is more than a possibility.
 
+use std::sync::Arc;
+
 use precedent_base::model::{Effect, Origin, Truth};
 use precedent_cedar::engine::expression::{self, has_by_steps, operands};
 use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::scope::Constraint;
-use precedent_cedar::official::{Evaluator, Expr, ExprKind, UnaryOp};
+use precedent_cedar::engine::scope::{Constraint, PRINCIPAL, RESOURCE};
+use precedent_cedar::official::{EntityType, EntityUID, Evaluator, Expr, ExprKind, UnaryOp};
 use precedent_proof::Query;
 use rayon::prelude::*;
 
@@ -70,7 +72,21 @@ impl<'a> Linter<'a> {
         let subqueries = finder.subqueries(&[Query::of(policy)]);
         let tests = (0..finder.samples.len()).map(|test| finder.found_in_test(test));
         let pairs = subqueries.iter().flat_map(|(_, env)| finder.pairs(&[policy], env, MOST_PAIRS));
-        tests.chain(pairs).find_map(|found| {
+        // The entities may have principals and no resources, or the other way round.
+        let singles = subqueries.iter().flat_map(|(_, env)| {
+            let plain = finder.plain_request(env);
+            let listed = |(part, name): (usize, &EntityType)| {
+                let uids = finder.entities.get(name).into_iter().flatten().take(MOST_PAIRS);
+                let with = |uid: &EntityUID| {
+                    let mut found = plain.clone();
+                    found.request.scope[part] = Arc::new(uid.clone());
+                    found
+                };
+                uids.map(with).collect::<Vec<_>>()
+            };
+            [(PRINCIPAL, &env.principal), (RESOURCE, &env.resource)].map(listed).concat()
+        });
+        tests.chain(pairs).chain(singles).find_map(|found| {
             let request = &found.request;
             if !policy.admits(&request.lineages()) || request.result(policy) != Truth::Error {
                 return None;
@@ -81,7 +97,10 @@ impl<'a> Linter<'a> {
             })?;
             let is_shown = match &location.root {
                 Root::Context => found.origin == Origin::Test,
-                Root::Attrs(uid) | Root::Tags(uid) => request.store.get(uid).is_some(),
+                Root::Attrs(uid) | Root::Tags(uid) if found.origin == Origin::Test => {
+                    request.store.get(uid).is_some()
+                }
+                Root::Attrs(uid) | Root::Tags(uid) => request.store.base.get(uid).is_some(),
             };
             if !is_shown || !forbid.reads.contains(&read) || location.get(request).is_some() {
                 return None;

@@ -195,8 +195,11 @@ impl<'p> Replayer<'p> {
         }
         let env = question.request.request_env();
         for (position, fact) in project.assume.facts.iter().enumerate() {
-            let may_hold = |evaluation: &Evaluation<'_>| evaluation.clauses(&fact.test).may_hold;
-            if fact.request_envs.contains(&env)
+            let may_hold = |evaluation: &Evaluation<'_>| {
+                let result = evaluation.clauses(&fact.test);
+                result.may_hold || result.may_fail && !fact.is_typed
+            };
+            if fact.is_about(&env)
                 && !evaluate(question, project.data_schema(), &[&fact.test], may_hold)
             {
                 broken.push(position);

@@ -151,7 +151,7 @@ impl Finder<'_> {
             }
             RequestEdit::AddParent(child, parent) => {
                 let (member, group) = (child.entity_type(), parent.entity_type());
-                if self.schema.is_some_and(|it| !it.may_be_in(member, group))
+                if self.schema.or(self.guide).is_some_and(|it| !it.may_be_in(member, group))
                     && !self.flaws().memberships.contains(&(member.clone(), group.clone()))
                 {
                     return None;

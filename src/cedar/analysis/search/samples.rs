@@ -199,7 +199,7 @@ impl Finder<'_> {
     }
 
     /// A request of this type, on made-up entities where the project has none.
-    pub(super) fn plain_request(&self, env: &RequestEnv) -> Found {
+    pub(crate) fn plain_request(&self, env: &RequestEnv) -> Found {
         let (start, context) = self.contexts(env).swap_remove(0);
         let [principal, resource] =
             [&env.principal, &env.resource].map(|name| example::entity(name, &self.entities));
