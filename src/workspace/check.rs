@@ -86,16 +86,8 @@ pub(crate) fn check(given: &[PathBuf], flags: &ProjectSource, depth: Depth) -> C
         Ok(path) => check_file(&files, &path, flags, depth),
         Err(error) => CheckedFile::unreadable(error.into()),
     }));
-    // Projects that share a policy file would each report its findings.
-    let mut reported = HashSet::default();
+    report_once(&mut checked.files);
     for file in &mut checked.files {
-        if file.info.language == Language::Cedar {
-            for list in [&mut file.lint.findings, &mut file.lint.advice] {
-                list.retain(|it| {
-                    reported.insert((it.code.clone(), it.place.clone(), it.message.clone()))
-                });
-            }
-        }
         for error in &mut file.errors {
             if given.is_empty() && error.code == Code::ManifestFileNotFound {
                 error.help = Some("no Cedar policies were found below this folder either; name a file or a folder".into());
@@ -160,6 +152,25 @@ impl Checked {
                 None => self.left_out.push(file),
             }
         }
+    }
+}
+
+/// Drops what an earlier project has already said, as those that share a policy file would.
+fn report_once(files: &mut [CheckedFile]) {
+    let mut reported = HashSet::default();
+    for file in files.iter_mut().filter(|file| file.info.language == Language::Cedar) {
+        let key = |it: &Diagnostic| match it.code {
+            // This is advice about the application, whichever forbid shows it.
+            Code::CedarUnguardedRead | Code::CedarForbidNeedsEntity if file.found_in.is_some() => {
+                (it.code.clone(), None, String::new())
+            }
+            _ if it.policy.is_some() => (it.code.clone(), it.place.clone(), String::new()),
+            _ => (it.code.clone(), it.place.clone(), it.message.clone()),
+        };
+        let own: Vec<_> = file.lint.findings.iter().chain(&file.lint.advice).map(key).collect();
+        file.lint.findings.retain(|it| !reported.contains(&key(it)));
+        file.lint.advice.retain(|it| !reported.contains(&key(it)));
+        reported.extend(own);
     }
 }
 

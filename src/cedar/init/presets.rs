@@ -38,7 +38,10 @@ pub(super) fn is_preset(file: &PolicyFile, all: &[Arc<PolicyFile>]) -> bool {
         || has_deny_all
             && neighbours().all(|it| it.is_guessed())
             && neighbours().any(|it| it.policies.all.iter().any(allows_all))
-        || has_word(&name, &SAMPLE_FOLDERS) && (has_deny_all || neighbours().all(can_stand_alone))
+        || has_word(&name, &SAMPLE_FOLDERS)
+            && (has_deny_all
+                || neighbours().all(can_stand_alone)
+                || file.policies.all.iter().any(allows_all))
 }
 
 fn denies_all(policy: &Policy) -> bool {

@@ -1,11 +1,11 @@
-//! Finds the request that shows a finding, and puts it into words.
+//! Finds the request or the proof behind a finding, and puts a request into words.
 
 use precedent_base::input::Private;
 use precedent_base::model::{Effect, FactValue, Outcome, Search, Truth};
 use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::render;
 use precedent_cedar::official::Expr;
-use precedent_proof::Query;
+use precedent_proof::{Proof, Query};
 
 use super::linter::Linter;
 use crate::cedar::analysis::condition::{read_name, reads};
@@ -15,6 +15,17 @@ use crate::cedar::analysis::search::witness::Purpose;
 use crate::language::Wanted;
 
 impl Linter<'_> {
+    /// Like [`Linter::search`], and quicker for a query that most likely no request meets.
+    pub(super) fn prove(&self, query: Query<'_>) -> Search<(), Proof> {
+        if self.finder.can_prove().is_err() {
+            return self.search(query);
+        }
+        if self.suite.samples().iter().any(|test| query.holds(test.request)) {
+            return Search::Found(());
+        }
+        self.finder.prove(&self.finder.prover.question([query])).map(drop)
+    }
+
     /// A request that the project allows and to which `hole`, a [`Linter::narrowed`] policy, applies.
     /// `about` is the expression that the finding is about.
     pub(super) fn allowed_example(&self, hole: &Policy, about: &Expr) -> Option<String> {

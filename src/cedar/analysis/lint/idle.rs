@@ -16,6 +16,9 @@ use rayon::prelude::*;
 use super::linter::{Idleness, Linter};
 use crate::language::Wanted;
 
+/// Annotations that only describe a permit.
+const DOCUMENTATION: [&str; 6] = ["author", "comment", "description", "doc", "name", "title"];
+
 impl<'a> Linter<'a> {
     /// Do not call this from parallel code: the first call works in parallel itself.
     pub(super) fn idle(&self) -> &[(&'a Policy, Idleness)] {
@@ -37,14 +40,15 @@ impl<'a> Linter<'a> {
             others.retain(|other| !self.is_part_of(other, policy));
             self.search(self.adding_to(policy, &others)).is_found()
         };
-        // A forbid with annotations gives the application its own reason for a denial.
+        // The application may act on a policy's annotations, or show a forbid's as the reason.
         let has_own_reason = |policy: &Policy| {
-            policy.effect == Effect::Forbid
-                && policy.policy.annotations().any(|(key, _)| key.as_ref() != "id")
+            let is_forbid = policy.effect == Effect::Forbid;
+            let mut keys = policy.policy.annotations().map(|(key, _)| key.as_ref());
+            keys.any(|key| key != "id" && (is_forbid || !DOCUMENTATION.contains(&key)))
         };
         let is_idle = |class: &Vec<&Policy>| {
             let is_idle = if has_own_reason(class[0]) {
-                !self.search(Query::of(class[0])).is_found()
+                !self.search(self.adding_to(class[0], &[])).is_found()
             } else {
                 !is_needed(class[0])
             };
@@ -159,6 +163,6 @@ impl<'a> Linter<'a> {
         let applies =
             |other: &&Policy| other.admits(&lineages) && found.request.result(other) == Truth::True;
         let mut suspects = candidates.iter().copied().filter(applies).take(MOST_TRIED);
-        suspects.find(|other| self.search(query.clone().without([*other])).is_impossible())
+        suspects.find(|other| self.prove(query.clone().without([*other])).is_impossible())
     }
 }

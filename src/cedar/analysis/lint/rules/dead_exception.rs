@@ -22,7 +22,10 @@ pub(super) const RULE: Rule = Rule {
 const MOST_EXCEPTIONS: usize = 40;
 
 pub(super) fn check(linter: &Linter<'_>) -> Vec<Finding> {
-    if linter.finder.can_prove().is_err() || linter.permits().is_empty() {
+    if linter.finder.can_prove().is_err()
+        || linter.permits().is_empty()
+        || linter.permits().iter().any(|it| linter.has_type_error(it))
+    {
         return Vec::new();
     }
     let forbids = linter.subjects.par_iter().filter(|policy| policy.effect == Effect::Forbid);
@@ -33,7 +36,7 @@ fn dead_exceptions(linter: &Linter<'_>, forbid: &Policy) -> Option<Finding> {
     let is_exception =
         |check: &Check| check.holds && check.ordered().is_none() && check.guarded_read().is_none();
     let exceptions = requirements(forbid, is_exception);
-    if exceptions.is_empty() || linter.is_disputed(forbid) {
+    if exceptions.is_empty() || linter.has_type_error(forbid) || linter.is_disputed(forbid) {
         return None;
     }
     let (mut texts, mut example, mut wrong) = (Vec::new(), None, Vec::new());
@@ -63,7 +66,8 @@ fn dead_exceptions(linter: &Linter<'_>, forbid: &Policy) -> Option<Finding> {
         "an exception to a forbid allows nothing; add a permit with `when {{ {} }}`, or delete the exception",
         texts.first()?.trim_matches('`')
     );
-    let finding = linter.finding(forbid, message).help(help).example(example);
+    let finding =
+        linter.finding(forbid, message).help(help).example(example).mistake(texts.concat());
     Some(wrong.into_iter().fold(finding, Finding::wrong_where))
 }
 

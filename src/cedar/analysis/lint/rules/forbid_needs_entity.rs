@@ -68,6 +68,17 @@ fn let_through(
     if owners.is_empty() {
         return found;
     }
+    let entities_read = |request: &Request| -> BTreeSet<EntityUID> {
+        request.evaluate(&[forbid], |evaluator| {
+            let values = owners.iter().filter_map(|owner| expression::value(evaluator, owner));
+            values.filter_map(|value| uid_of(&value).cloned()).collect()
+        })
+    };
+    // The owners may all be records.
+    match linter.finder.search(&[Query::of(forbid)], Wanted::Any) {
+        Search::Found(it) if !entities_read(&it.request).is_empty() => {}
+        _ => return found,
+    }
     let mut permits = linter.permits();
     // A permit that reads the same entity fails with it, so those that read least come first.
     permits.sort_by_key(|permit| permit.reads().depth);
@@ -81,10 +92,7 @@ fn let_through(
         else {
             continue;
         };
-        let read: BTreeSet<EntityUID> = request.evaluate(&[forbid], |evaluator| {
-            let values = owners.iter().filter_map(|owner| expression::value(evaluator, owner));
-            values.filter_map(|value| uid_of(&value).cloned()).collect()
-        });
+        let read = entities_read(&request);
         let admitting = linter.policies.admitting(&request.lineages());
         let listed = admitting.into_iter().map(|index| &linter.policies.all[index]);
         let all: Vec<&Policy> = listed.chain(linter.linkable()).chain([forbid]).collect();

@@ -65,6 +65,10 @@ fn escapes(linter: &Linter<'_>, forbid: &Policy) -> Vec<Finding> {
 /// Whether a check of a forbid holds the value to a limit, or to what is acceptable. One that only
 /// picks out a bad value, such as `context.force`, is rightly false when there is no value.
 fn is_demand(check: &Check, value: &Expr) -> bool {
+    // An optional record or entity is usually one of several kinds of input, and not a value to hold back.
+    if reads(&check.expr).iter().any(|read| *read != value && reads(read).contains(&value)) {
+        return false;
+    }
     match root(value) {
         // A resource without a limit or a label is usually meant to be unrestricted.
         Some(Var::Resource) => {

@@ -243,7 +243,7 @@ fn report(
             && it.mentions(Var::Resource)
     };
     if is_about_resource(check)
-        && permit.required.iter().any(|it| is_about_resource(it) || is_ownership(it))
+        && permit.condition.checks().into_iter().any(|it| is_about_resource(it) || is_ownership(it))
     {
         return None;
     }

@@ -42,7 +42,7 @@ fn cause(linter: &Linter<'_>, policy: &Policy) -> Option<String> {
     let is_impossible = |checks: &[&Check]| {
         let guarded = checks.iter().map(|check| check.guarded());
         let parts: Vec<Expr> = [scope_of(policy)].into_iter().chain(guarded).collect();
-        linter.search(Query::of(&policy.with_condition(expression::all(&parts)))).is_impossible()
+        linter.prove(Query::of(&policy.with_condition(expression::all(&parts)))).is_impossible()
     };
     if is_impossible(&[]) {
         return Some("correct its scope: no action takes such a principal and resource".into());

@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 use precedent_base::input::Code;
-use precedent_base::model::{Level, Rule};
+use precedent_base::model::{Effect, Level, Rule};
 use precedent_cedar::engine::policy::Policy;
 
 use crate::cedar::analysis::lint::finding::Finding;
@@ -11,7 +11,7 @@ use crate::cedar::analysis::lint::linter::{Idleness, Linter};
 pub(super) const RULE: Rule = Rule {
     code: Code::CedarRedundant,
     level: Level::Warning,
-    summary: "Other policies of the same effect already cover this one. A forbid with an annotation besides `@id` gives its own reason, and is left alone",
+    summary: "Other policies of the same effect already cover this one. A policy whose annotations tell the application something is left alone",
     fix: "Narrow the others if its conditions are meant to matter, or delete it",
 };
 
@@ -34,12 +34,16 @@ pub(super) fn check(linter: &Linter<'_>) -> Vec<Finding> {
         }
         let mut others = kept.clone();
         others.retain(|other| !linter.is_part_of(other, policy));
-        let search = linter.search(linter.adding_to(policy, &others));
+        let search = linter.prove(linter.adding_to(policy, &others));
         let message =
             format!("`{}` adds nothing to the other {}s", policy.id, policy.effect.name());
         let mut finding = linter.finding(policy, message).help("delete it, or narrow the others");
         if search.is_impossible() {
             finding = with_single_cover(linter, policy, &others).unwrap_or(finding);
+            // A covered forbid is only clutter, where a covered permit may show that another is too wide.
+            if policy.effect == Effect::Forbid {
+                finding = finding.mistake("covered forbids");
+            }
             kept = others;
             if linter.is_template(policy) {
                 covered_templates.insert(policy.statement);

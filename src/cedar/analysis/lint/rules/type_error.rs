@@ -17,7 +17,7 @@ pub(super) fn check(linter: &Linter<'_>) -> Vec<Finding> {
     let findings = linter.type_errors.iter().map(|error| {
         let id = &linter.policies.statements[error.statement].id;
         let finding = Finding::on_policy(id, error.place.clone(), error.message.clone());
-        let finding = finding.mistake(&error.operation);
+        let finding = finding.mistake(error.help.unwrap_or(&error.operation));
         match error.help {
             Some(help) => finding.help(help),
             None => finding,
