@@ -15,6 +15,9 @@ inputs:
     description: The least coverage that passes, in percent
   min-score:
     description: The least mutation score that passes, in percent. Without it, nothing is mutated
+  sarif:
+    description: "`true` uploads the findings of lint to code scanning. Needs `security-events: write`"
+    default: "false"
   wheel:
     description: The path or URL of a precedent-cli wheel. Without it, one is compiled and cached
 
@@ -48,5 +51,12 @@ runs:
         INPUT_ACCEPT: ${{ inputs.accept }}
         INPUT_MIN_COVERAGE: ${{ inputs.min-coverage }}
         INPUT_MIN_SCORE: ${{ inputs.min-score }}
+        SARIF_FILE: ${{ inputs.sarif == 'true' && format('{0}/precedent.sarif', runner.temp) || '' }}
         GITHUB_TOKEN: ${{ github.token }}
       run: 'python3 "$GITHUB_ACTION_PATH/.github/action/checks.py"'
+    # Findings fail the step above, so this one runs whatever its result.
+    - if: ${{ !cancelled() && inputs.sarif == 'true' }}
+      uses: github/codeql-action/upload-sarif@v4
+      with:
+        sarif_file: ${{ runner.temp }}/precedent.sarif
+        category: precedent/${{ inputs.path }}

@@ -18,7 +18,7 @@ def main() -> int:
         return 1
 
     passed = [
-        precedent("lint", folder),
+        precedent("lint", folder, *sarif_report()),
         precedent("test", folder, *option("min-coverage")),
     ]
     if option("min-score"):
@@ -70,6 +70,11 @@ def diff(folder: str, base: str, pull_request: int | None) -> bool:
                 "which forks do not get. The access changes are on the run's summary page."
             )
     return passed
+
+
+def sarif_report() -> list[str]:
+    path = os.environ.get("SARIF_FILE")
+    return [f"--report=sarif={path}"] if path else []
 
 
 def option(name: str) -> list[str]:

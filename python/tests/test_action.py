@@ -100,6 +100,17 @@ class Action(ProjectTest):
         self.checks(0)
         self.assertEqual(self.github.comments, [])
 
+    def test_sarif_is_written_for_upload_when_lint_fails(self) -> None:
+        report = self.scratch / "precedent.sarif"
+        self.environment["SARIF_FILE"] = str(report)
+        never = "forbid (principal, action, resource) when { 1 > 2 };\n"
+        (self.root / "authz/policies/never.cedar").write_text(never)
+        self.checks(1)
+        results = json.loads(report.read_bytes())["runs"][0]["results"]
+        [result] = [it for it in results if it["ruleId"] == "CEDAR_NEVER_MATCHES"]
+        location = result["locations"][0]["physicalLocation"]["artifactLocation"]
+        self.assertEqual(location["uri"], "authz/policies/never.cedar")
+
     def test_a_gain_fails_until_it_is_accepted_and_keeps_one_comment(self) -> None:
         self.add_gain()
         self.assertRegex(self.checks(1), "::error .*file=authz/policies/exporter.cedar")
