@@ -94,7 +94,7 @@ fn has_manifest_name(path: &Path) -> bool {
     paths::ends_with(path, &["rulegate.yaml", "rulegate.yml"])
 }
 
-/// What a file that a search came across holds, unless a glance shows that it is none of ours.
+/// Classifies a file that a search found. `None` if it is clearly not one of our formats.
 pub(super) fn found(files: &Files, path: &Path) -> Option<Format> {
     if paths::is_fixture(path) {
         return Some(file(files, path, Syntax::ByName));

@@ -315,7 +315,7 @@ impl Tests {
             .is_some_and(|it| corpus::is_generated_test(&it.files, path))
     }
 
-    /// A run with what belongs to no suite. It is complete once all files have been loaded.
+    /// Adds the errors and warnings that belong to no suite. Call it after all files are loaded.
     pub(super) fn run_of(&self, suites: Vec<SuiteRun>) -> Run {
         let is_single = self.is_single && suites.len() == 1;
         let mut run = Run { is_single, suites, errors: self.errors.clone(), ..Run::default() };

@@ -237,7 +237,7 @@ fn one_for_each_project(found: &[Found]) -> Vec<Found> {
     let (mut found, mut seen) = (found.to_vec(), HashSet::default());
     found.retain(|it| seen.insert((it.old.clone(), it.new.clone())));
 
-    // To add or delete one of a project's several fixtures is not to add or delete the project.
+    // Adding or deleting one of a project's several fixtures does not add or delete the project.
     seen.retain(|(old, new)| *old != Identity::Missing && *new != Identity::Missing);
     found.retain(|it| match (&it.old, &it.new) {
         (Identity::Missing, new) => !seen.iter().any(|(_, kept)| kept.has_policies_of(new)),

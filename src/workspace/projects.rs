@@ -73,7 +73,7 @@ impl Identity {
         }
     }
 
-    /// Whether it has all that a base says, and at most adds what the base leaves open.
+    /// Whether it keeps all of a base's settings, and only adds ones that the base lacks.
     fn keeps_all_of(&self, base: &Self) -> bool {
         let (Self::Cedar(own, own_written), Self::Cedar(base, written)) = (self, base) else {
             return false;
@@ -127,7 +127,7 @@ pub(super) fn among(files: &Files, listed: Vec<PathBuf>) -> Vec<PathBuf> {
     found
 }
 
-/// The files that these extend, but for those that name something which would otherwise go unseen.
+/// The bases that these files extend, except those that name files which no other project reads.
 fn parts_of_others(files: &Files, all: &[&PathBuf]) -> HashSet<PathBuf> {
     let mut bases: HashSet<PathBuf> = HashSet::default();
     for path in all {
@@ -153,8 +153,8 @@ fn parts_of_others(files: &Files, all: &[&PathBuf]) -> HashSet<PathBuf> {
     bases
 }
 
-/// A Cedar project under any name, be it damaged. Other tools' YAML has `schemaVersion` too, so it
-/// also has to name policies or a base.
+/// Recognises a Cedar fixture under any file name, even a damaged one. Other tools' YAML has
+/// `schemaVersion` too, so it must also name policies or a base.
 pub(super) fn cedar_project(files: &Files, path: &Path) -> Option<Format> {
     if !paths::is_yaml(path) {
         return None;

@@ -2,13 +2,13 @@
 
 mod author;
 mod conditions;
-mod dice;
 mod expressions;
 mod forms;
 mod literals;
 mod near_misses;
 mod probe;
 mod respell;
+mod rng;
 mod samples;
 mod schema;
 mod variants;
@@ -17,13 +17,13 @@ mod variation;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use dice::Dice;
 use foldhash::HashSet;
 use precedent_base::input::{Category, Code, Diagnostic, ErrorList, Files, paths};
 use precedent_base::system::{interrupt, progress};
 use precedent_cedar::formats::reference::{self, Parsed};
 use precedent_cedar::formats::written::{Format, Test, Text};
 use rayon::prelude::*;
+use rng::Rng;
 use samples::Sample;
 
 use super::behaviours::{self, Behaviour};
@@ -70,8 +70,8 @@ pub fn generate(out: &Path, options: &Options) -> Result<Saved, ErrorList> {
     }
     let (earlier, mut runs) = (kept.tests.len(), 0);
     // With `earlier` in the seed, going on from a corpus does not repeat the runs that made it.
-    let dice = |run: usize| Dice::seeded([options.seed, earlier as u64, run as u64]);
-    let samples = dice(usize::MAX).shuffled(samples::all());
+    let rng = |run: usize| Rng::seeded([options.seed, earlier as u64, run as u64]);
+    let samples = rng(usize::MAX).shuffled(samples::all());
     let (bar, most) = match options.budget {
         Budget::Runs(runs) => (progress::bar(runs, "runs"), runs),
         Budget::Time(time) => (progress::bar(time.as_secs() as usize, "seconds"), usize::MAX),
@@ -82,7 +82,7 @@ pub fn generate(out: &Path, options: &Options) -> Result<Saved, ErrorList> {
     while runs == 0 || runs < most && !is_late() && !interrupt::requested() {
         let round = runs..most.min(runs + ROUND);
         runs = round.end;
-        let run = |run: usize| kept.run(dice(run), samples.get(run));
+        let run = |run: usize| kept.run(rng(run), samples.get(run));
         for measured in round.into_par_iter().flat_map_iter(run).collect::<Vec<_>>() {
             if kept.lacks(&measured) {
                 kept.add(measured);
@@ -131,29 +131,29 @@ impl Kept {
 
     /// One run tries a generated test, the next handwritten sample if any is left, and sometimes
     /// another form of a kept test.
-    fn run(&self, mut dice: Dice<'_>, sample: Option<&Sample>) -> Vec<Measured> {
-        let mut found = Vec::from_iter(self.of_values(dice.fork()));
+    fn run(&self, mut rng: Rng<'_>, sample: Option<&Sample>) -> Vec<Measured> {
+        let mut found = Vec::from_iter(self.of_values(rng.fork()));
         found.extend(sample.map(Sample::test).and_then(measure));
-        if dice.chance(25) {
-            found.extend(self.other_form(&mut dice));
+        if rng.chance(25) {
+            found.extend(self.other_form(&mut rng));
         }
         found
     }
 
-    fn parent(&self, dice: &mut Dice<'_>) -> Option<&Test> {
+    fn parent(&self, rng: &mut Rng<'_>) -> Option<&Test> {
         if self.parents.is_empty() {
             return None;
         }
         // Prefer a parent that validates, so that ill-typed tests do not multiply.
-        let [first, second] = [(); 2].map(|()| &self.tests[dice.pick(&self.parents)]);
+        let [first, second] = [(); 2].map(|()| &self.tests[rng.pick(&self.parents)]);
         Some(if first.should_validate { first } else { second })
     }
 
-    fn of_values(&self, mut dice: Dice<'_>) -> Option<Measured> {
-        let parent = if dice.chance(25) { self.parent(&mut dice) } else { None };
+    fn of_values(&self, mut rng: Rng<'_>) -> Option<Measured> {
+        let parent = if rng.chance(25) { self.parent(&mut rng) } else { None };
         let (test, parsed) = match parent {
-            Some(parent) => variation::vary(parent, dice)?,
-            None => author::write_test(dice)?,
+            Some(parent) => variation::vary(parent, rng)?,
+            None => author::write_test(rng)?,
         };
         let verdict = Ok(parsed);
         if behaviours::of_answers(&test, &verdict).behaviours().is_subset(&self.seen) {
@@ -163,17 +163,17 @@ impl Kept {
         Some((verdict.ok()?.answered(test)?, behaviours))
     }
 
-    fn other_form(&self, dice: &mut Dice<'_>) -> Option<Measured> {
-        let mut test = self.parent(dice)?.clone();
-        let is_near_miss = dice.chance(25);
-        if dice.chance(55) {
-            respell::respell(&mut test, dice);
+    fn other_form(&self, rng: &mut Rng<'_>) -> Option<Measured> {
+        let mut test = self.parent(rng)?.clone();
+        let is_near_miss = rng.chance(25);
+        if rng.chance(55) {
+            respell::respell(&mut test, rng);
         }
-        if is_near_miss || dice.chance(70) {
-            forms::reshape(&mut test, dice)?;
+        if is_near_miss || rng.chance(70) {
+            forms::reshape(&mut test, rng)?;
         }
         if is_near_miss {
-            near_misses::spoil(&mut test, dice)?;
+            near_misses::spoil(&mut test, rng)?;
         }
         let (test, verdict) = reference::answer(test)?;
         // A test that is refused by accident may have several faults, so it is dropped.
@@ -198,7 +198,7 @@ fn measure(test: Test) -> Option<Measured> {
 
 /// The test that a fuzzer's input generates, with the official answers.
 pub fn from_bytes(bytes: &[u8]) -> Option<Test> {
-    let (test, parsed) = author::write_test(Dice::from_bytes(bytes))?;
+    let (test, parsed) = author::write_test(Rng::from_bytes(bytes))?;
     parsed.answered(test)
 }
 

@@ -25,7 +25,7 @@ pub(crate) struct Assembled {
     /// Entity files, each with the reason.
     pub(super) unused: Vec<(PathBuf, String)>,
     /// Why the data is not held to the schema.
-    pub(super) misfit: Option<String>,
+    pub(super) violation: Option<String>,
     /// Why the policies do not validate. The project then has no schema.
     pub(crate) invalid: Vec<Diagnostic>,
 }
@@ -107,7 +107,7 @@ impl Assembled {
 /// Holds the data to the schema, unless more of it can be used without.
 fn choose_data(files: &Files, plan: &Plan, header: Header) -> Result<Assembled, ErrorList> {
     let strict = load_data(files, plan, header.clone());
-    let misfit = match &strict {
+    let violation = match &strict {
         _ if header.schema.is_empty() => None,
         Ok(data) => match (data.unused.first(), data.requests.unread.first()) {
             (Some((path, why)), _) if Some(path) == plan.entities.first() => {
@@ -118,7 +118,7 @@ fn choose_data(files: &Files, plan: &Plan, header: Header) -> Result<Assembled, 
         },
         Err(errors) => Some(describe(errors.first(), &header.target)),
     };
-    if misfit.is_none() {
+    if violation.is_none() {
         return strict;
     }
     let loose = load_data(files, plan, Header { checks: SchemaChecks::Policies, ..header });
@@ -128,7 +128,7 @@ fn choose_data(files: &Files, plan: &Plan, header: Header) -> Result<Assembled, 
     };
     match (strict, loose) {
         (Ok(strict), Ok(loose)) if worth(&strict) >= worth(&loose) => Ok(strict),
-        (_, Ok(loose)) => Ok(Assembled { misfit, ..loose }),
+        (_, Ok(loose)) => Ok(Assembled { violation, ..loose }),
         (strict, Err(_)) => strict,
     }
 }
@@ -168,5 +168,5 @@ fn load_data(files: &Files, plan: &Plan, mut header: Header) -> Result<Assembled
         header.actions.clear();
         project = header.load(files)?;
     }
-    Ok(Assembled { header, project, requests, unused, misfit: None, invalid: Vec::new() })
+    Ok(Assembled { header, project, requests, unused, violation: None, invalid: Vec::new() })
 }

@@ -218,7 +218,8 @@ pub(super) fn in_host(files: &Files, path: &Path, survey: hosts::Survey) -> Vec<
         if group.has_policies {
             let layout = match survey.host {
                 Host::Kubernetes => Layout::Cedar,
-                // With no store to its name, it is often a wrapper around a file of Cedar text.
+                // An answer that names no store is often just a wrapper around a file of Cedar
+                // text.
                 Host::VerifiedPermissions if group.name.is_empty() => Layout::GuessedText,
                 Host::VerifiedPermissions => Layout::PartOfStore(group.name),
                 Host::CloudFormation

@@ -33,9 +33,9 @@ pub(crate) fn draft(files: &Files, plan: &Plan, target: &Path) -> Result<Draft, 
     let findings = [assembled.invalid.clone(), assembled.warnings(files)].concat();
     let suite = assembled.suite(target);
     let wrong = lint::wrongly_decided(&suite);
-    let Assembled { header, project, requests, unused, misfit, .. } = assembled;
+    let Assembled { header, project, requests, unused, violation, .. } = assembled;
     let mut notes = Notes::default();
-    note_header(&header, misfit.as_deref(), &mut notes);
+    note_header(&header, violation.as_deref(), &mut notes);
     for (path, why) in &unused {
         notes.add(format!("entities not used: {} ({why})", header.name(path)));
     }
@@ -95,7 +95,7 @@ pub(crate) fn draft(files: &Files, plan: &Plan, target: &Path) -> Result<Draft, 
     Ok(Draft { text, notes: notes.0, findings })
 }
 
-fn note_header(header: &Header, misfit: Option<&str>, notes: &mut Notes) {
+fn note_header(header: &Header, violation: Option<&str>, notes: &mut Notes) {
     let names = |all: &[PathBuf]| all.iter().map(|path| header.name(path)).collect::<Vec<_>>();
     let entries = |all: &[Entry]| {
         let mut names: Vec<String> = all.iter().map(|it| header.name(&it.path)).collect();
@@ -117,7 +117,7 @@ fn note_header(header: &Header, misfit: Option<&str>, notes: &mut Notes) {
     {
         notes.add("no file defines all the tools; save the gateway's answer to `tools/list`, and name it under `tools`");
     }
-    if let Some(why) = misfit {
+    if let Some(why) = violation {
         notes.add(format!(
             "schemaChecks: policies, because the data does not fit the schema ({why})"
         ));

@@ -32,7 +32,7 @@ pub(super) struct PolicyFile {
     pub(super) vocabulary: Vocabulary,
     /// What each policy says, without its layout and annotations.
     pub(super) meanings: BTreeSet<String>,
-    /// What each policy speaks of, which a small edit leaves as it is.
+    /// A fingerprint of each policy that survives small edits.
     pub(super) likenesses: BTreeSet<BTreeSet<String>>,
     pub(super) ids: BTreeSet<Name>,
 }

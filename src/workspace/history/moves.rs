@@ -58,7 +58,7 @@ pub(super) fn origin(
     }
     candidates.sort_by_key(|(likeness, _)| *likeness);
     let (best, old) = candidates.pop()?;
-    // What they share settles nothing: production may have been given a policy of staging's.
+    // Shared policies cannot break a tie, since production may have copied one from staging.
     let is_rival = |(likeness, other): &(Likeness, Loaded)| {
         likeness.names_same_policies == best.names_same_policies
             && likeness.same_names == best.same_names

@@ -17,7 +17,7 @@ pub(crate) struct Pair {
     pub(crate) suites: Result<Suites, ErrorList>,
     /// What a reviewer should know of where a version was found.
     pub(crate) note: Option<String>,
-    /// Why a version may not be what it was taken for, if it may not.
+    /// Why we may have picked the wrong files for a version, if there is any doubt.
     pub(crate) guess: Option<String>,
     /// The old version's own fixture or manifest, if it has one.
     pub(crate) old_fixture: Option<PathBuf>,

@@ -7,7 +7,7 @@ use precedent_base::model::RequestNames;
 use precedent_base::system::progress;
 use precedent_cedar::engine::project::Project;
 use precedent_cedar::formats::logs::records::{self, Entry};
-use precedent_cedar::formats::logs::split::Piece;
+use precedent_cedar::formats::logs::split::Chunk;
 use precedent_cedar::formats::logs::{Batch, Logs};
 use precedent_cedar::load::requests::Parts;
 use rayon::iter::{ParallelBridge, ParallelIterator};
@@ -46,7 +46,7 @@ pub(super) struct Tallying<'a> {
     pub(super) keeps_changed: bool,
 }
 
-/// Where a piece of a log starts.
+/// Where a chunk of a log starts.
 #[derive(Clone, Copy, Debug)]
 struct Origin<'a> {
     log: &'a str,
@@ -88,13 +88,13 @@ impl Tallying<'_> {
         if batch.is_empty_log {
             totals.empty_logs.insert(batch.log.clone());
         }
-        for piece in batch.pieces {
-            let origin = Origin { log: &batch.log, line: piece.line, column: piece.column };
-            if !piece.is_report() {
-                self.piece(piece, origin, totals);
+        for chunk in batch.chunks {
+            let origin = Origin { log: &batch.log, line: chunk.line, column: chunk.column };
+            if !chunk.is_report() {
+                self.chunk(chunk, origin, totals);
                 continue;
             }
-            match self.earlier_tally(&piece, &totals.tally) {
+            match self.earlier_tally(&chunk, &totals.tally) {
                 Ok(tally) => totals.tally.add(tally),
                 Err(message) => totals.tally.add_damage(origin.fault(message.into())),
             }
@@ -104,14 +104,14 @@ impl Tallying<'_> {
         }
     }
 
-    fn earlier_tally(&self, piece: &Piece, own: &Tally) -> Result<Tally, &'static str> {
+    fn earlier_tally(&self, chunk: &Chunk, own: &Tally) -> Result<Tally, &'static str> {
         const DAMAGED: &str = "this report of an earlier replay is damaged";
         if self.keeps_changed {
             return Err(
                 "`--format csv` lists records, and this report of an earlier replay has none",
             );
         }
-        let head: ReportHead = serde_json::from_slice(&piece.bytes).map_err(|_| DAMAGED)?;
+        let head: ReportHead = serde_json::from_slice(&chunk.bytes).map_err(|_| DAMAGED)?;
         let theirs = head.replay_of.ok_or("this is the report of a replay that did not start")?;
         if theirs.new != self.fingerprints.new {
             return Err("this report was made with other policies, entities or facts");
@@ -119,12 +119,12 @@ impl Tallying<'_> {
         if theirs.old != self.fingerprints.old {
             return Err("this report was made with another `--base` or `--old`");
         }
-        let tally: Tally = serde_json::from_slice(&piece.bytes).map_err(|_| DAMAGED)?;
+        let tally: Tally = serde_json::from_slice(&chunk.bytes).map_err(|_| DAMAGED)?;
         if tally.can_be_added_to(own) { Ok(tally) } else { Err(DAMAGED) }
     }
 
-    fn piece(&self, piece: Piece, origin: Origin<'_>, totals: &mut Totals) {
-        let document = match records::parse(piece) {
+    fn chunk(&self, chunk: Chunk, origin: Origin<'_>, totals: &mut Totals) {
+        let document = match records::parse(chunk) {
             Ok(document) => document,
             Err(message) => return totals.tally.add_unreadable(origin.fault(message)),
         };
@@ -234,7 +234,7 @@ impl Origin<'_> {
         Fault { file: self.log.to_owned(), line: self.line, column: self.column, message }
     }
 
-    /// Turns a line and a column of the piece into those of the log.
+    /// Turns a line and a column of the chunk into those of the log.
     fn moved(self, line: usize, column: usize) -> Self {
         let column = if line == 1 { self.column + column - 1 } else { column };
         Self { line: self.line + line - 1, column, ..self }

@@ -110,7 +110,7 @@ impl Document {
             _ if error.is_eof() => "the file ends too early",
             _ if text.as_bytes().get(offset) == Some(&b'/') => "JSON has no comments",
             _ if is_after_last_comma(text, offset) => "JSON allows no comma after the last entry",
-            cause => self.pasting_slip(offset).unwrap_or(cause),
+            cause => self.pasted_text_hint(offset).unwrap_or(cause),
         };
         self.error(offset, format!("invalid JSON: {cause}"))
     }

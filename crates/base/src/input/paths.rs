@@ -7,7 +7,7 @@ pub fn absolute(path: &Path) -> PathBuf {
     cleaned(path, |folder| if folder.is_symlink() { folder.canonicalize().ok() } else { None })
 }
 
-/// Links stay as they are, except before `..`, which leads above the folder that `target` gives.
+/// Removes `.` and `..`. Links are kept, except before `..`, where `target` resolves them.
 pub(super) fn cleaned(path: &Path, target: impl Fn(&Path) -> Option<PathBuf>) -> PathBuf {
     let mut clean = PathBuf::new();
     for part in std::path::absolute(path).as_deref().unwrap_or(path).components() {
@@ -27,7 +27,7 @@ pub fn folder_of(file: &Path) -> &Path {
     file.parent().unwrap_or(file)
 }
 
-/// The way from `folder` to `path`, both absolute, with `/` on every system.
+/// The relative path from `folder` to `path`, both absolute, with `/` on every system.
 pub fn relative(path: &Path, folder: &Path) -> String {
     let shared = path.iter().zip(folder).take_while(|(a, b)| a == b).count();
     let up = folder.iter().skip(shared).map(|_| "..".into());
@@ -36,7 +36,7 @@ pub fn relative(path: &Path, folder: &Path) -> String {
     if parts.is_empty() { ".".to_owned() } else { parts.join("/") }
 }
 
-/// A path as people like to read it: from the working folder, if it lies below that.
+/// A path for messages: relative to the working folder, if it is inside that.
 pub fn short(path: &Path) -> String {
     match std::env::current_dir() {
         Ok(here) if path.starts_with(&here) => relative(path, &here),
@@ -70,7 +70,7 @@ pub fn is_searched(name: &str) -> bool {
     !name.starts_with('.') && name != "node_modules" && name != "target"
 }
 
-/// What macOS and editors leave beside the file that has the rest of the name.
+/// Whether this is a metadata or lock file that macOS or an editor leaves beside a real one.
 pub fn is_litter(file: &Path) -> bool {
     file.file_name().is_some_and(|name| {
         ["._", ".#"].iter().any(|start| name.to_string_lossy().starts_with(start))

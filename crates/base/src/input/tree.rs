@@ -181,7 +181,7 @@ impl Document {
 
     /// Advice for characters that come with text pasted from a web page, which parsers explain
     /// badly.
-    pub(super) fn pasting_slip(&self, offset: usize) -> Option<&'static str> {
+    pub(super) fn pasted_text_hint(&self, offset: usize) -> Option<&'static str> {
         let line = self.source.lines_of(Span::new(offset, offset));
         let nearby = self.source.lines_of(Span::new(line.start.saturating_sub(2), line.end));
         match self.source.slice(nearby) {

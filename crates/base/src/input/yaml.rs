@@ -237,7 +237,7 @@ impl Builder {
             }
             _ => error.info(),
         };
-        let cause = self.document.pasting_slip(offset).unwrap_or(&cause);
+        let cause = self.document.pasted_text_hint(offset).unwrap_or(&cause);
         self.document.error(offset, format!("invalid YAML: {cause}"))
     }
 }

@@ -82,7 +82,7 @@ pub struct Decision {
     pub errors: Errors,
     /// The one policy that a RuleGate request is routed to.
     pub policy: Option<Name>,
-    /// What the schema objects to. For a request, each `path` names the part.
+    /// The validation errors. For a request, each `path` names the invalid part.
     pub objections: Vec<Diagnostic>,
     /// About a test that passes all the same.
     pub warnings: Vec<Diagnostic>,
@@ -106,7 +106,8 @@ impl Expectation {
         Self { outcome, reasons: Reasons::Unchecked, errors: Errors::NONE, rejected_at: None }
     }
 
-    /// The first way in which an answer falls short. This alone decides whether a test passes.
+    /// The first way in which an answer differs from the expectation. This alone decides whether a
+    /// test passes.
     pub fn mismatch(&self, answer: &Answer) -> Option<Mismatch> {
         let Ok(decision) = answer else { return Some(Mismatch::NoAnswer) };
         let reasons_hold = match &self.reasons {

@@ -10,20 +10,20 @@ use std::path::{Path, PathBuf};
 use foldhash::HashSet;
 use precedent_base::input::{Category, Code, Diagnostic, Files, ReadError, paths};
 
-use self::split::{Piece, Splitter};
+use self::split::{Chunk, Splitter};
 
 /// Stands for standard input.
 pub const STDIN: &str = "-";
 
 const BATCH_BYTES: usize = 256 << 10;
-const BATCH_PIECES: usize = 1_024;
+const BATCH_CHUNKS: usize = 1_024;
 
-/// The next pieces of one log.
+/// The next chunks of one log.
 #[derive(Debug)]
 pub struct Batch {
     /// The log's name, for people.
     pub log: String,
-    pub pieces: Vec<Piece>,
+    pub chunks: Vec<Chunk>,
     /// Why the rest of the log cannot be read, and from which line.
     pub damage: Option<(usize, String)>,
     /// Whether the whole log holds nothing.
@@ -90,7 +90,7 @@ impl Iterator for Logs {
                         let damage = Some((1, describe(&error)));
                         return Some(Batch {
                             log,
-                            pieces: Vec::new(),
+                            chunks: Vec::new(),
                             damage,
                             is_empty_log: false,
                         });
@@ -98,16 +98,16 @@ impl Iterator for Logs {
                 }
             }
         };
-        let mut batch = Batch { log, pieces: Vec::new(), damage: None, is_empty_log: false };
+        let mut batch = Batch { log, chunks: Vec::new(), damage: None, is_empty_log: false };
         let mut bytes = 0;
-        while bytes < BATCH_BYTES && batch.pieces.len() < BATCH_PIECES {
-            match splitter.next_piece() {
-                Ok(Some(piece)) => {
-                    bytes += piece.bytes.len();
-                    batch.pieces.push(piece);
+        while bytes < BATCH_BYTES && batch.chunks.len() < BATCH_CHUNKS {
+            match splitter.next_chunk() {
+                Ok(Some(chunk)) => {
+                    bytes += chunk.bytes.len();
+                    batch.chunks.push(chunk);
                 }
                 Ok(None) => {
-                    batch.is_empty_log = is_first && batch.pieces.is_empty();
+                    batch.is_empty_log = is_first && batch.chunks.is_empty();
                     return Some(batch);
                 }
                 Err(error) => {

@@ -146,7 +146,7 @@ fn parse_texts(contents: Contents, problems: &mut Problems) -> Found {
     let mut found = Found { policies: Vec::new(), links: contents.links, hosted: contents.hosted };
     for (text, policies) in contents.texts.into_iter().zip(parsed) {
         let Some(mut policies) = problems.keep(policies) else { continue };
-        problems.errors.extend(misfit(&text, &policies));
+        problems.errors.extend(host_refusal(&text, &policies));
         if text.role == Role::Any && policies.is_empty() {
             let warning = Diagnostic::warning(
                 Category::Policies,
@@ -175,7 +175,7 @@ fn source(files: &Files, path: &Path, problems: &mut Problems) -> Option<Arc<Sou
 }
 
 /// Why the host would refuse a text, although it is Cedar.
-fn misfit(text: &Text, policies: &[Parsed]) -> Option<Diagnostic> {
+fn host_refusal(text: &Text, policies: &[Parsed]) -> Option<Diagnostic> {
     let (message, offset) = match (text.role, policies) {
         (Role::Any, _) => return None,
         (_, []) => ("a statement must be one policy, and this holds none", 0),

@@ -33,7 +33,8 @@ pub fn expand(files: &Files, path: &Path, problems: &mut Problems) -> Vec<PathBu
                     .warnings
                     .push(warning.help("to use it, name it under `policies`").in_file(&file));
             }
-            // It may stand for a folder of policies, as into a submodule that is not checked out.
+            // A broken link may point to a folder of policies, such as one in a submodule that is
+            // not checked out.
             Err(ReadError::NotFound) if file.extension().is_none() => {
                 let message = format!(
                     "`{}` is a link that leads nowhere, so policies may be missing",

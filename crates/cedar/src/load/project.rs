@@ -14,7 +14,7 @@ use super::names::{self, Names};
 use super::policy_files::{self, Naming};
 use super::service::{self, ServiceFiles};
 use super::variables::Variables;
-use super::{dogwood, entity_files, policy_folder, schema, slips};
+use super::{dogwood, entity_files, policy_folder, schema, typos};
 use crate::engine::host::Host;
 use crate::engine::project::{Project, SchemaChecks};
 use crate::engine::schema::Schema;
@@ -136,10 +136,10 @@ impl SharedProject {
             problems.warnings.extend(variables.unused().into_iter().map(unused_variable));
         }
         if !has_schema {
-            problems.warnings.extend(slips::in_policies(&policies));
+            problems.warnings.extend(typos::in_policies(&policies));
         }
         if !has_schema || named.checks == SchemaChecks::Policies {
-            entity_problems.warnings.extend(slips::in_entities(&store, &policies));
+            entity_problems.warnings.extend(typos::in_entities(&store, &policies));
         }
         let (mut named_only, mut lone_parents) = entity_files::missing(&store);
         for uid in

@@ -1,4 +1,4 @@
-//! The fix for slips that Cedar reports in its own terms, or at another place.
+//! Advice for mistakes that Cedar explains badly, or reports at the wrong place.
 
 use precedent_base::input::Span;
 

@@ -19,29 +19,29 @@ impl Author<'_, '_> {
         let mut guards = std::mem::replace(&mut self.guards, outer);
         guards.dedup();
         let guards = guards.join(" && ");
-        let joins_by_and = self.dice.chance(75);
+        let joins_by_and = self.rng.chance(75);
         if guards.is_empty() {
             condition
         } else if joins_by_and {
             format!("{guards} && ({condition})")
         } else {
-            format!("if {guards} then {condition} else {}", self.dice.chance(50))
+            format!("if {guards} then {condition} else {}", self.rng.chance(50))
         }
     }
 
     pub(super) fn condition(&mut self, depth: usize) -> String {
         let inner = depth.saturating_sub(1);
-        if self.slip(12) || self.is_reckless && self.dice.chance(65) {
-            return if self.dice.chance(60) { self.misuse() } else { self.bad_literal() };
+        if self.make_mistake(12) || self.is_reckless && self.rng.chance(65) {
+            return if self.rng.chance(60) { self.misuse() } else { self.bad_literal() };
         }
-        match self.dice.below(if depth == 0 { 34 } else { 39 }) {
+        match self.rng.below(if depth == 0 { 34 } else { 39 }) {
             0..=6 => self.pinned(inner),
             7..=11 => self.equality(inner),
             12..=15 => self.ordering(inner),
             16..=18 => self.pattern(),
             19..=22 => self.set_test(inner),
             23..=25 => self.address_test(),
-            26..=29 if !self.schema.kinds.is_empty() => self.membership(inner),
+            26..=29 if !self.schema.entity_types.is_empty() => self.membership(inner),
             30..=33 => self.presence(),
             26..=29 => self.pinned(inner),
             _ => self.logic(inner),
@@ -49,18 +49,18 @@ impl Author<'_, '_> {
     }
 
     fn bad_literal(&mut self) -> String {
-        let constructor = self.dice.pick(&CONSTRUCTORS);
-        let text = self.dice.bad_argument(constructor);
-        let argument = self.dice.string(&text);
+        let constructor = self.rng.pick(&CONSTRUCTORS);
+        let text = self.rng.bad_argument(constructor);
+        let argument = self.rng.string(&text);
         format!("{constructor}({argument}) != {}", self.constant(&Type::Extension(constructor)))
     }
 
     /// Any operator, on operands of any type.
     fn misuse(&mut self) -> String {
         let operator =
-            self.dice.any(operators::all().chain(["&&", "||", "&&", "||"])).unwrap_or("==");
+            self.rng.any(operators::all().chain(["&&", "||", "&&", "||"])).unwrap_or("==");
         let [first, second] = [(); 2].map(|()| {
-            let is_lazy = matches!(operator, "&&" | "||") && self.dice.chance(50);
+            let is_lazy = matches!(operator, "&&" | "||") && self.rng.chance(50);
             let of = if is_lazy { Type::Bool } else { self.any_type() };
             self.receiver(&of, 0)
         });
@@ -82,14 +82,14 @@ impl Author<'_, '_> {
             }
             _ => format!("{first}.{operator}({second})"),
         };
-        format!("({used}) != {}", self.dice.word("false 0"))
+        format!("({used}) != {}", self.rng.word("false 0"))
     }
 
     /// Compares a computed value with its expected result, written so that an engine's bug cannot
     /// affect both sides.
     fn pinned(&mut self, depth: usize) -> String {
-        let of = self.dice.pick_from(&[Type::Long, Type::Long, DATETIME, DURATION]).clone();
-        let computed = if of != Type::Long && self.dice.chance(45) {
+        let of = self.rng.pick_from(&[Type::Long, Type::Long, DATETIME, DURATION]).clone();
+        let computed = if of != Type::Long && self.rng.chance(45) {
             self.constant(&of)
         } else {
             self.computed(&of, depth)
@@ -107,13 +107,13 @@ impl Author<'_, '_> {
     /// A second operand: mostly one that is equal to the first, or nearly.
     fn counterpart(&mut self, first: Option<Value>, of: &Type, depth: usize) -> String {
         let first = match first {
-            Some(first) if !has_optional(of) && self.dice.chance(70) => first,
+            Some(first) if !has_optional(of) && self.rng.chance(70) => first,
             _ => return self.expression(of, depth),
         };
         let value =
-            if self.dice.chance(50) { self.dice.remade(&first) } else { self.dice.near(&first) };
-        if self.would_validate(&value) || self.slip(50) {
-            self.dice.spelt(&value)
+            if self.rng.chance(50) { self.rng.remade(&first) } else { self.rng.near(&first) };
+        if self.would_validate(&value) || self.make_mistake(50) {
+            self.rng.spelt(&value)
         } else {
             self.constant(of)
         }
@@ -127,8 +127,12 @@ impl Author<'_, '_> {
             }
             ValueKind::Record(fields) => fields.values().all(|it| self.would_validate(it)),
             ValueKind::Lit(Literal::EntityUID(uid)) => {
-                let own = self.schema.kinds.iter().find(|kind| kind.name == *uid.entity_type());
-                own.is_none_or(|kind| !kind.is_enum || kind.uids.contains(uid))
+                let own = self
+                    .schema
+                    .entity_types
+                    .iter()
+                    .find(|entity_type| entity_type.name == *uid.entity_type());
+                own.is_none_or(|entity_type| !entity_type.is_enum || entity_type.uids.contains(uid))
             }
             _ => true,
         }
@@ -146,57 +150,61 @@ impl Author<'_, '_> {
         // The same id under another type.
         if matches!(of, Type::Entity(_))
             && second.ends_with('"')
-            && self.dice.chance(30)
+            && self.rng.chance(30)
             && let Some((_, id)) = second.split_once("::\"")
-            && let Some(kind) = self.dice.any(self.schema.kinds.iter().filter(|it| !it.is_enum))
+            && let Some(entity_type) =
+                self.rng.any(self.schema.entity_types.iter().filter(|it| !it.is_enum))
         {
-            second = format!("{}::\"{id}", kind.name);
+            second = format!("{}::\"{id}", entity_type.name);
         }
         if matches!(of, Type::Record(_))
             && second.starts_with('{')
             && second.len() > 2
-            && self.slip(60)
+            && self.make_mistake(60)
         {
             second.insert_str(1, "extra: 0, ");
         }
-        let sides = self.dice.shuffled([first, second]);
-        sides.join(self.dice.pick(&[" == ", " == ", " != "]))
+        let sides = self.rng.shuffled([first, second]);
+        sides.join(self.rng.pick(&[" == ", " == ", " != "]))
     }
 
     fn ordering(&mut self, depth: usize) -> String {
         let choices = [Type::Long, Type::Long, DATETIME, DURATION, DECIMAL, DECIMAL];
-        let of =
-            if self.slip(20) { self.any_type() } else { self.dice.pick_from(&choices).clone() };
+        let of = if self.make_mistake(20) {
+            self.any_type()
+        } else {
+            self.rng.pick_from(&choices).clone()
+        };
         let [first, second] = self.pair(&of, depth);
-        if (of == DECIMAL) != self.slip(10) {
-            let method = self.dice.word("lessThan lessThanOrEqual greaterThan greaterThanOrEqual");
+        if (of == DECIMAL) != self.make_mistake(10) {
+            let method = self.rng.word("lessThan lessThanOrEqual greaterThan greaterThanOrEqual");
             return format!("{first}.{method}({second})");
         }
-        format!("{first} {} {second}", self.dice.word("< <= > >="))
+        format!("{first} {} {second}", self.rng.word("< <= > >="))
     }
 
     fn pattern(&mut self) -> String {
         let subject = self.expression(&Type::String, 0);
         let text = match self.value_of(&subject).map(|it| it.value) {
-            Some(ValueKind::Lit(Literal::String(text))) if self.dice.chance(50) => text.to_string(),
-            Some(ValueKind::Lit(Literal::String(text))) if self.dice.chance(75) => {
-                self.dice.near_text(&text)
+            Some(ValueKind::Lit(Literal::String(text))) if self.rng.chance(50) => text.to_string(),
+            Some(ValueKind::Lit(Literal::String(text))) if self.rng.chance(75) => {
+                self.rng.near_text(&text)
             }
-            _ => self.dice.text(),
+            _ => self.rng.text(),
         };
-        let wildness = self.dice.pick(&[0, 20, 20, 50]);
+        let wildness = self.rng.pick(&[0, 20, 20, 50]);
         let mut pattern = String::new();
         for letter in text.chars().map(Some).chain([None]) {
-            let is_wild = self.dice.chance(wildness);
+            let is_wild = self.rng.chance(wildness);
             if is_wild {
-                pattern += self.dice.pick(&["*", "*", "*", "**"]);
+                pattern += self.rng.pick(&["*", "*", "*", "**"]);
             }
             match letter {
                 None => {}
                 // The wildcard stands for the letter.
-                Some(_) if is_wild && !self.dice.chance(40) => {}
+                Some(_) if is_wild && !self.rng.chance(40) => {}
                 Some('*') => pattern += "\\*",
-                Some(letter) => pattern += &self.dice.escaped(&letter.to_string()),
+                Some(letter) => pattern += &self.rng.escaped(&letter.to_string()),
             }
         }
         format!("{subject} like \"{pattern}\"")
@@ -204,10 +212,10 @@ impl Author<'_, '_> {
 
     fn set_test(&mut self, depth: usize) -> String {
         let stored =
-            if self.dice.chance(40) { self.path(|of| matches!(of, Type::Set(_))) } else { None };
+            if self.rng.chance(40) { self.path(|of| matches!(of, Type::Set(_))) } else { None };
         let member = match stored.as_ref().map(|path| &path.of) {
             Some(Type::Set(member)) => Type::clone(member),
-            _ => self.schema.any_type(&mut self.dice, 1),
+            _ => self.schema.any_type(&mut self.rng, 1),
         };
         let of = Type::Set(member.clone().into());
         let set = match stored {
@@ -217,18 +225,18 @@ impl Author<'_, '_> {
         };
         let value = self.value_of(&set);
         let methods = "contains contains containsAll containsAll containsAny containsAny isEmpty";
-        match self.dice.word(methods) {
+        match self.rng.word(methods) {
             "isEmpty" => format!("{set}.isEmpty()"),
             "contains" => {
                 let one = match value.map(|it| it.value) {
-                    Some(ValueKind::Set(members)) => self.dice.any(members.iter().cloned()),
+                    Some(ValueKind::Set(members)) => self.rng.any(members.iter().cloned()),
                     _ => None,
                 };
                 format!("{set}.contains({})", self.counterpart(one, &member, depth))
             }
             method => {
                 let other = self.counterpart(value, &of, depth);
-                let is_swapped = other.starts_with('[') && self.dice.chance(50);
+                let is_swapped = other.starts_with('[') && self.rng.chance(50);
                 let [receiver, argument] = if is_swapped { [other, set] } else { [set, other] };
                 format!("{receiver}.{method}({argument})")
             }
@@ -236,9 +244,9 @@ impl Author<'_, '_> {
     }
 
     fn address_test(&mut self) -> String {
-        if self.dice.chance(50) {
+        if self.rng.chance(50) {
             let method =
-                self.dice.word("isIpv4 isIpv6 isLoopback isLoopback isMulticast isMulticast");
+                self.rng.word("isIpv4 isIpv6 isLoopback isLoopback isMulticast isMulticast");
             return self.method(&ADDRESS, method, &[], 0);
         }
         let [first, second] = self.pair(&ADDRESS, 0);
@@ -246,28 +254,28 @@ impl Author<'_, '_> {
     }
 
     fn membership(&mut self, depth: usize) -> String {
-        let own = Type::Entity(self.dice.below(self.schema.kinds.len()));
-        let group = Type::Entity(self.dice.below(6).min(GROUP));
-        let is_variable = self.dice.chance(50);
+        let own = Type::Entity(self.rng.below(self.schema.entity_types.len()));
+        let group = Type::Entity(self.rng.below(6).min(GROUP));
+        let is_variable = self.rng.chance(50);
         self.reads_request |= is_variable;
         let member = if is_variable {
-            self.dice.word("principal resource action").to_owned()
+            self.rng.word("principal resource action").to_owned()
         } else {
             self.expression(&own, depth)
         };
-        let groups = match (member.as_str(), self.dice.below(8)) {
+        let groups = match (member.as_str(), self.rng.below(8)) {
             ("action", 0..=4) => self.action(),
             ("action", _) => format!("[{}, {}]", self.action(), self.action()),
-            _ if self.slip(30) => {
-                let stray = self.schema.any_type(&mut self.dice, 0);
+            _ if self.make_mistake(30) => {
+                let stray = self.schema.any_type(&mut self.rng, 0);
                 let members = [self.constant(&group), self.constant(&stray), member.clone()];
-                format!("[{}]", self.dice.shuffled(members)[1..].join(", "))
+                format!("[{}]", self.rng.shuffled(members)[1..].join(", "))
             }
             (_, 0) => member.clone(),
             (_, 1..=3) => self.expression(&Type::Set(group.into()), depth),
             _ => self.expression(&group, depth),
         };
-        match self.dice.below(6) {
+        match self.rng.below(6) {
             0 => format!("{member} is {}", self.type_name()),
             1 => format!("{member} is {} in {groups}", self.type_name()),
             _ => format!("{member} in {groups}"),
@@ -278,11 +286,11 @@ impl Author<'_, '_> {
     fn presence(&mut self) -> String {
         let path = self.path(|of| matches!(of, Type::Entity(_) | Type::Record(_)));
         let (owner, of) = match path {
-            Some(path) if !self.slip(10) => (self.follow(path.clone()), path.of),
+            Some(path) if !self.make_mistake(10) => (self.follow(path.clone()), path.of),
             _ => {
                 let fields = ["a", "b"].map(|name| Field {
                     name,
-                    of: self.schema.any_type(&mut self.dice, 1),
+                    of: self.schema.any_type(&mut self.rng, 1),
                     is_required: true,
                 });
                 let of = Type::Record(fields.into());
@@ -290,20 +298,23 @@ impl Author<'_, '_> {
             }
         };
         let asks_for_tag =
-            if matches!(of, Type::Entity(_)) { self.dice.chance(35) } else { self.slip(20) };
+            if matches!(of, Type::Entity(_)) { self.rng.chance(35) } else { self.make_mistake(20) };
         if asks_for_tag { self.has_tag(&owner, &of) } else { self.has_attribute(&owner, of) }
     }
 
     fn has_tag(&mut self, owner: &str, of: &Type) -> String {
-        let tags =
-            if let Type::Entity(kind) = of { self.schema.tag_names(*kind) } else { ["a", "team"] };
-        let tag = self.dice.pick(&tags);
-        let key = if self.dice.chance(80) {
-            self.dice.string(tag)
+        let tags = if let Type::Entity(entity_type) = of {
+            self.schema.tag_names(*entity_type)
+        } else {
+            ["a", "team"]
+        };
+        let tag = self.rng.pick(&tags);
+        let key = if self.rng.chance(80) {
+            self.rng.string(tag)
         } else {
             self.expression(&Type::String, 0)
         };
-        if self.slip(50) {
+        if self.make_mistake(50) {
             format!("{owner}.getTag({key}) == {owner}.getTag({key})")
         } else {
             format!("{owner}.hasTag({key})")
@@ -312,50 +323,50 @@ impl Author<'_, '_> {
 
     fn has_attribute(&mut self, owner: &str, mut of: Type) -> String {
         let mut names = Vec::new();
-        while names.len() < 3 && (names.is_empty() || self.dice.chance(70)) {
-            let declared = match self.dice.any(self.fields(&of)) {
-                Some(field) if self.dice.chance(85) => Some(field),
+        while names.len() < 3 && (names.is_empty() || self.rng.chance(70)) {
+            let declared = match self.rng.any(self.fields(&of)) {
+                Some(field) if self.rng.chance(85) => Some(field),
                 _ => None,
             };
-            let undeclared = self.dice.pick(&["team", "constructor", "length"]);
+            let undeclared = self.rng.pick(&["team", "constructor", "length"]);
             names.push(declared.as_ref().map_or(undeclared, |field| field.name));
             of = declared.map_or(Type::Bool, |field| field.of);
-            if !matches!(of, Type::Entity(_) | Type::Record(_)) && !self.slip(20) {
+            if !matches!(of, Type::Entity(_) | Type::Record(_)) && !self.make_mistake(20) {
                 break;
             }
         }
         let path = if names.iter().all(|name| is_identifier(name)) {
             names.join(".")
         } else {
-            self.dice.key(names[0])
+            self.rng.key(names[0])
         };
         format!("{owner} has {path}")
     }
 
     fn logic(&mut self, depth: usize) -> String {
         let [first, second, third] = [(); 3].map(|()| self.logical_operand(depth));
-        match self.dice.below(9) {
-            0 => format!("{}{first}", self.dice.word("! ! !! !!!")),
+        match self.rng.below(9) {
+            0 => format!("{}{first}", self.rng.word("! ! !! !!!")),
             1 | 2 => format!("if {first} then {second} else {third}"),
             3 => format!(
                 "{first} {} {second} {} {third}",
-                self.dice.word("&& ||"),
-                self.dice.word("&& ||")
+                self.rng.word("&& ||"),
+                self.rng.word("&& ||")
             ),
-            4 if self.slip(100) => first,
-            _ => format!("{first} {} {second}", self.dice.word("&& ||")),
+            4 if self.make_mistake(100) => first,
+            _ => format!("{first} {} {second}", self.rng.word("&& ||")),
         }
     }
 
     /// Sometimes an expression that fails, which reveals whether the engine evaluated it.
     fn logical_operand(&mut self, depth: usize) -> String {
-        match self.dice.below(10) {
-            _ if self.slip(20) => {
-                let of = self.dice.pick_from(&[Type::Long, Type::String, DECIMAL]).clone();
+        match self.rng.below(10) {
+            _ if self.make_mistake(20) => {
+                let of = self.rng.pick_from(&[Type::Long, Type::String, DECIMAL]).clone();
                 format!("({})", self.constant(&of))
             }
-            0 | 1 => format!("({} * {} > 0)", i64::MAX, self.dice.between(2, 9)),
-            2 => self.dice.chance(50).to_string(),
+            0 | 1 => format!("({} * {} > 0)", i64::MAX, self.rng.between(2, 9)),
+            2 => self.rng.chance(50).to_string(),
             _ => format!("({})", self.guarded_condition(depth)),
         }
     }

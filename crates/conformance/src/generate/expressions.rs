@@ -18,39 +18,39 @@ pub(super) struct Path {
 
 impl Author<'_, '_> {
     pub(super) fn any_type(&mut self) -> Type {
-        if self.dice.chance(55)
+        if self.rng.chance(55)
             && let Some(path) = self.path(|_| true)
         {
             return path.of;
         }
-        self.schema.any_type(&mut self.dice, 2)
+        self.schema.any_type(&mut self.rng, 2)
     }
 
     pub(super) fn expression(&mut self, of: &Type, depth: usize) -> String {
-        if self.slip(12) {
-            let other = self.schema.any_type(&mut self.dice, 1);
+        if self.make_mistake(12) {
+            let other = self.schema.any_type(&mut self.rng, 1);
             return self.expression(&other, 0);
         }
         // Under strict validation, a record literal never has a type with optional attributes.
         let must_be_read = has_optional(of);
-        if (must_be_read || self.dice.chance(60))
+        if (must_be_read || self.rng.chance(60))
             && let Some(path) = self.path(|it| it == of)
         {
             return self.follow(path);
         }
-        if depth == 0 || self.dice.chance(35) {
+        if depth == 0 || self.rng.chance(35) {
             return self.constant(of);
         }
-        match self.dice.below(12) {
+        match self.rng.below(12) {
             0 => {
                 let test = self.guarded_condition(depth - 1);
                 let [then, otherwise] = [(); 2].map(|()| self.expression(of, depth - 1));
                 format!("(if {test} then {then} else {otherwise})")
             }
             1 => {
-                let name = self.dice.pick(&["a", "two words"]);
+                let name = self.rng.pick(&["a", "two words"]);
                 let other = self.expression(&Type::Long, depth - 1);
-                let key = self.dice.key(name);
+                let key = self.rng.key(name);
                 let value = self.expression(of, depth - 1);
                 self.access(&format!("{{other: {other}, {key}: {value}}}"), name)
             }
@@ -60,18 +60,18 @@ impl Author<'_, '_> {
 
     /// The result of an operator, where the type has one.
     pub(super) fn computed(&mut self, of: &Type, depth: usize) -> String {
-        match (of, self.dice.below(10)) {
+        match (of, self.rng.below(10)) {
             (Type::Bool, _) => format!("({})", self.condition(depth)),
             (Type::Long, 0) => format!("(-({}))", self.expression(of, depth)),
             (Type::Long, 1..=3) => {
-                let unit = self.dice.word("toMilliseconds toSeconds toMinutes toHours toDays");
+                let unit = self.rng.word("toMilliseconds toSeconds toMinutes toHours toDays");
                 self.method(&DURATION, unit, &[], depth)
             }
             (Type::Long, _) => {
                 // Without brackets, three operands show precedence and associativity.
                 let mut chain = self.expression(of, depth);
-                for _ in 0..self.dice.pick(&[1, 1, 1, 2]) {
-                    chain += &format!(" {} {}", self.dice.word("+ - *"), self.expression(of, 0));
+                for _ in 0..self.rng.pick(&[1, 1, 1, 2]) {
+                    chain += &format!(" {} {}", self.rng.word("+ - *"), self.expression(of, 0));
                 }
                 format!("({chain})")
             }
@@ -80,13 +80,13 @@ impl Author<'_, '_> {
             (&DURATION, 0..=4) => self.method(&DATETIME, "durationSince", &[DATETIME], depth),
             (&DURATION, _) => self.method(&DATETIME, "toTime", &[], depth),
             (Type::Set(member), _) if !has_optional(member) => {
-                let members = (0..self.dice.between(1, 3)).map(|_| self.expression(member, depth));
+                let members = (0..self.rng.between(1, 3)).map(|_| self.expression(member, depth));
                 format!("[{}]", members.collect::<Vec<_>>().join(", "))
             }
             (Type::Record(fields), _) => {
-                let fields = self.dice.shuffled(fields).into_iter();
+                let fields = self.rng.shuffled(fields).into_iter();
                 let fields = fields.map(|it| {
-                    format!("{}: {}", self.dice.key(it.name), self.expression(&it.of, depth))
+                    format!("{}: {}", self.rng.key(it.name), self.expression(&it.of, depth))
                 });
                 format!("{{{}}}", fields.collect::<Vec<_>>().join(", "))
             }
@@ -106,7 +106,7 @@ impl Author<'_, '_> {
         let mut arguments: Vec<String> =
             parameters.iter().map(|it| self.expression(it, depth)).collect();
         // One argument too many, or too few.
-        if self.slip(10) {
+        if self.make_mistake(10) {
             if arguments.is_empty() {
                 arguments.push(receiver.clone());
             } else {
@@ -124,39 +124,39 @@ impl Author<'_, '_> {
 
     pub(super) fn constant(&mut self, of: &Type) -> String {
         if let Type::Extension(constructor) = of {
-            if self.slip(35) {
-                let text = self.dice.bad_argument(constructor);
-                return format!("{constructor}({})", self.dice.string(&text));
+            if self.make_mistake(35) {
+                let text = self.rng.bad_argument(constructor);
+                return format!("{constructor}({})", self.rng.string(&text));
             }
-            if self.slip(8) {
-                let good = self.dice.argument(constructor);
+            if self.make_mistake(8) {
+                let good = self.rng.argument(constructor);
                 let arguments = [
                     String::new(),
                     format!("\"{good}\", \"{good}\""),
                     format!("{{a: \"{good}\"}}.a"),
                     self.expression(&Type::Long, 0),
                 ];
-                return format!("{constructor}({})", self.dice.pick_from(&arguments));
+                return format!("{constructor}({})", self.rng.pick_from(&arguments));
             }
         }
-        if matches!(of, Type::Set(_)) && self.slip(25) {
+        if matches!(of, Type::Set(_)) && self.make_mistake(25) {
             return "[]".into();
         }
-        let value = self.schema.value(&mut self.dice, of, 1);
-        self.dice.spelt(&value)
+        let value = self.schema.value(&mut self.rng, of, 1);
+        self.rng.spelt(&value)
     }
 
     pub(super) fn access(&mut self, owner: &str, name: &str) -> String {
-        if is_identifier(name) && self.dice.chance(85) {
+        if is_identifier(name) && self.rng.chance(85) {
             format!("{owner}.{name}")
         } else {
-            format!("{owner}[{}]", self.dice.string(name))
+            format!("{owner}[{}]", self.rng.string(name))
         }
     }
 
     pub(super) fn fields(&self, of: &Type) -> Vec<Field> {
         match of {
-            Type::Entity(kind) => self.schema.kinds[*kind].fields.clone(),
+            Type::Entity(entity_type) => self.schema.entity_types[*entity_type].fields.clone(),
             Type::Record(fields) => fields.clone(),
             _ => Vec::new(),
         }
@@ -167,7 +167,7 @@ impl Author<'_, '_> {
         for _ in 0..8 {
             let mut path = self.start()?;
             for _ in 0..4 {
-                if is_wanted(&path.of) && self.dice.chance(70) {
+                if is_wanted(&path.of) && self.rng.chance(70) {
                     return Some(path);
                 }
                 let Some(longer) = self.step(path) else { break };
@@ -178,22 +178,22 @@ impl Author<'_, '_> {
     }
 
     fn start(&mut self) -> Option<Path> {
-        let from_request = self.dice.chance(88);
+        let from_request = self.rng.chance(88);
         let (text, of) = if from_request {
-            self.dice.any(&self.variables)?.clone()
+            self.rng.any(&self.variables)?.clone()
         } else {
-            let kind = self.dice.any(0..self.schema.kinds.len())?;
-            (self.schema.entity(&mut self.dice, kind).to_string(), Type::Entity(kind))
+            let entity_type = self.rng.any(0..self.schema.entity_types.len())?;
+            (self.schema.entity(&mut self.rng, entity_type).to_string(), Type::Entity(entity_type))
         };
         Some(Path { text, of, guards: Vec::new(), from_request })
     }
 
     fn step(&mut self, mut path: Path) -> Option<Path> {
-        if let Type::Entity(kind) = path.of
-            && let Some(tags) = self.schema.kinds[kind].tags.clone()
-            && self.dice.chance(35)
+        if let Type::Entity(entity_type) = path.of
+            && let Some(tags) = self.schema.entity_types[entity_type].tags.clone()
+            && self.rng.chance(35)
         {
-            let name = self.dice.pick(&self.schema.tag_names(kind));
+            let name = self.rng.pick(&self.schema.tag_names(entity_type));
             path.guards.push(format!("{}.hasTag(\"{name}\")", path.text));
             return Some(Path {
                 text: format!("{}.getTag(\"{name}\")", path.text),
@@ -201,19 +201,19 @@ impl Author<'_, '_> {
                 ..path
             });
         }
-        let field = self.dice.any(self.fields(&path.of))?;
+        let field = self.rng.any(self.fields(&path.of))?;
         if !field.is_required {
-            path.guards.push(format!("{} has {}", path.text, self.dice.key(field.name)));
+            path.guards.push(format!("{} has {}", path.text, self.rng.key(field.name)));
         }
         Some(Path { text: self.access(&path.text, field.name), of: field.of, ..path })
     }
 
     pub(super) fn follow(&mut self, path: Path) -> String {
         self.reads_request |= path.from_request;
-        if !path.guards.is_empty() && !self.slip(50) {
+        if !path.guards.is_empty() && !self.make_mistake(50) {
             self.guards.extend(path.guards);
         }
-        if self.slip(4) { format!("{}.undeclared", path.text) } else { path.text }
+        if self.make_mistake(4) { format!("{}.undeclared", path.text) } else { path.text }
     }
 }
 

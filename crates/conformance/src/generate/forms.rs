@@ -11,37 +11,37 @@ use precedent_cedar::syntax::notation::Notation;
 use precedent_cedar::syntax::outline;
 use serde_json::{Map, Value as Json, json};
 
-use super::dice::Dice;
+use super::rng::Rng;
 
 /// `None` if the test cannot be written in the chosen form.
-pub(super) fn reshape(test: &mut Test, dice: &mut Dice<'_>) -> Option<()> {
+pub(super) fn reshape(test: &mut Test, rng: &mut Rng<'_>) -> Option<()> {
     test.format = Format::Reading;
     test.requests.truncate(4);
     if test.policies.notation == Notation::Cedar {
-        if dice.chance(30) {
-            make_templates(test, dice);
+        if rng.chance(30) {
+            make_templates(test, rng);
         }
-        if dice.chance(40) {
-            test.policies = Text::json(json_policies(test, dice)?.to_string());
+        if rng.chance(40) {
+            test.policies = Text::json(json_policies(test, rng)?.to_string());
         }
     }
-    match dice.below(10) {
+    match rng.below(10) {
         0 => test.schema = None,
-        1..=4 => test.schema = Some(other_schema(test.schema.as_ref()?, dice)?),
+        1..=4 => test.schema = Some(other_schema(test.schema.as_ref()?, rng)?),
         _ => {}
     }
-    if test.schema.is_some() && dice.chance(45) {
-        let percent = dice.pick(&[30, 100]);
-        test.entities = without_escapes(&test.entities, percent, dice)?.into();
+    if test.schema.is_some() && rng.chance(45) {
+        let percent = rng.pick(&[30, 100]);
+        test.entities = without_escapes(&test.entities, percent, rng)?.into();
         for request in &mut test.requests {
-            request.context = without_escapes(&request.context, percent, dice)?;
+            request.context = without_escapes(&request.context, percent, rng)?;
         }
     }
     Some(())
 }
 
 /// Replaces entities in scopes with slots. Each template gets up to two links.
-fn make_templates(test: &mut Test, dice: &mut Dice<'_>) {
+fn make_templates(test: &mut Test, rng: &mut Rng<'_>) {
     let original = test.policies.text.clone();
     let mut text = original.to_string();
     for (position, span) in outline::policy_spans(&original).into_iter().enumerate().rev() {
@@ -58,12 +58,12 @@ fn make_templates(test: &mut Test, dice: &mut Dice<'_>) {
                 text.replace_range(range, slot);
             }
         }
-        let count = if values.is_empty() { 0 } else { dice.pick(&[0, 1, 1, 1, 2]) };
+        let count = if values.is_empty() { 0 } else { rng.pick(&[0, 1, 1, 1, 2]) };
         for _ in 0..count {
             let template_id = format!("policy{position}");
             let new_id = format!("link{}", test.links.len());
             test.links.push(Link { template_id, new_id, values: values.clone() });
-            if let Some(request) = dice.any(&test.requests)
+            if let Some(request) = rng.any(&test.requests)
                 && let Some(value) = values.get_mut("?principal")
             {
                 value.clone_from(&request.principal);
@@ -73,27 +73,27 @@ fn make_templates(test: &mut Test, dice: &mut Dice<'_>) {
     test.policies = Text::cedar(text);
 }
 
-fn json_policies(test: &mut Test, dice: &mut Dice<'_>) -> Option<Json> {
+fn json_policies(test: &mut Test, rng: &mut Rng<'_>) -> Option<Json> {
     let set: PolicySet = test.policies.text.parse().ok()?;
     let policies = set.policies().map(|it| Some((name(it.id()), it.to_json().ok()?)));
     let policies: BTreeMap<String, Json> = policies.collect::<Option<_>>()?;
     let templates = set.templates().map(|it| Some((name(it.id()), it.to_json().ok()?)));
     let templates: BTreeMap<String, Json> = templates.collect::<Option<_>>()?;
-    let links = if dice.chance(70) { std::mem::take(&mut test.links) } else { Vec::new() };
+    let links = if rng.chance(70) { std::mem::take(&mut test.links) } else { Vec::new() };
     Some(json!({ "staticPolicies": policies, "templates": templates, "templateLinks": links }))
 }
 
 /// The schema with its types written in other ways, and perhaps with a cycle of entity types.
-fn other_schema(schema: &Text, dice: &mut Dice<'_>) -> Option<Text> {
+fn other_schema(schema: &Text, rng: &mut Rng<'_>) -> Option<Text> {
     let (fragment, _warnings) = SchemaFragment::from_cedarschema_str(&schema.text).ok()?;
     let mut json = fragment.to_json_value().ok()?;
     for (prefix, namespace) in json.as_object_mut()? {
-        let mut rewriter = Rewriter { dice, prefix: format!("{prefix}::"), common: Map::new() };
+        let mut rewriter = Rewriter { rng, prefix: format!("{prefix}::"), common: Map::new() };
         let names: Vec<String> = namespace["entityTypes"].as_object()?.keys().cloned().collect();
         let first = names.iter().find(|name| namespace["entityTypes"][name].get("enum").is_none());
         let first = first.cloned();
         for declaration in namespace["entityTypes"].as_object_mut()?.values_mut() {
-            if declaration.get("enum").is_none() && rewriter.dice.chance(15) {
+            if declaration.get("enum").is_none() && rewriter.rng.chance(15) {
                 let mut parents =
                     declaration["memberOfTypes"].as_array().cloned().unwrap_or_default();
                 parents.extend(first.clone().map(Json::from));
@@ -109,7 +109,7 @@ fn other_schema(schema: &Text, dice: &mut Dice<'_>) -> Option<Text> {
             namespace["commonTypes"][name] = declared;
         }
     }
-    if dice.chance(70) {
+    if rng.chance(70) {
         return Some(Text::json(json.to_string()));
     }
     Some(Text::cedar(SchemaFragment::from_json_value(json).ok()?.to_cedarschema().ok()?))
@@ -117,7 +117,7 @@ fn other_schema(schema: &Text, dice: &mut Dice<'_>) -> Option<Text> {
 
 /// Writes the types of one namespace in other ways.
 struct Rewriter<'a, 'b> {
-    dice: &'a mut Dice<'b>,
+    rng: &'a mut Rng<'b>,
     prefix: String,
     common: Map<String, Json>,
 }
@@ -128,7 +128,7 @@ impl Rewriter<'_, '_> {
         for attribute in attributes.into_iter().flat_map(|it| it.values_mut()) {
             let required = attribute.as_object_mut().and_then(|it| it.shift_remove("required"));
             self.rewrite(Some(attribute));
-            if required.is_some() || self.dice.chance(20) {
+            if required.is_some() || self.rng.chance(20) {
                 attribute["required"] = required.unwrap_or(true.into());
             }
         }
@@ -142,18 +142,18 @@ impl Rewriter<'_, '_> {
             let name = name.trim_start_matches("__cedar::");
             let short = name.strip_prefix(&self.prefix).unwrap_or(name);
             *declared = match name {
-                _ if self.dice.chance(20) => json!({ "type": "EntityOrCommon", "name": short }),
+                _ if self.rng.chance(20) => json!({ "type": "EntityOrCommon", "name": short }),
                 "Bool" => json!({ "type": "Boolean" }),
                 "Long" | "String" => json!({ "type": name }),
                 "ipaddr" | "decimal" | "datetime" | "duration" => {
                     json!({ "type": "Extension", "name": name })
                 }
-                _ => json!({ "type": "Entity", "name": self.dice.pick(&[name, short]) }),
+                _ => json!({ "type": "Entity", "name": self.rng.pick(&[name, short]) }),
             };
         }
-        if self.dice.chance(15) {
+        if self.rng.chance(15) {
             let name = format!("T{}", self.common.len());
-            let reference = match self.dice.below(3) {
+            let reference = match self.rng.below(3) {
                 0 => json!({ "type": "EntityOrCommon", "name": name }),
                 1 if self.prefix != "::" => json!({ "type": format!("{}{name}", self.prefix) }),
                 _ => json!({ "type": name }),
@@ -165,14 +165,14 @@ impl Rewriter<'_, '_> {
 
 /// JSON in which some values lack their `__entity` or `__extn` escape, so that the schema must type
 /// them.
-fn without_escapes(text: &str, percent: usize, dice: &mut Dice<'_>) -> Option<String> {
+fn without_escapes(text: &str, percent: usize, rng: &mut Rng<'_>) -> Option<String> {
     let mut json: Json = serde_json::from_str(text).ok()?;
     let mut pending = vec![&mut json];
     while let Some(value) = pending.pop() {
         let inner = value.get("__entity").or(value.get("__extn")).cloned();
         match (inner, value) {
-            (Some(inner), value) if dice.chance(percent) => {
-                let is_bare = inner.get("arg").is_some() && dice.chance(70);
+            (Some(inner), value) if rng.chance(percent) => {
+                let is_bare = inner.get("arg").is_some() && rng.chance(70);
                 *value = if is_bare { inner["arg"].clone() } else { inner };
             }
             (None, Json::Array(items)) => pending.extend(items),

@@ -2,7 +2,7 @@
 
 use precedent_cedar::engine::extension;
 
-use super::dice::Dice;
+use super::rng::Rng;
 
 #[rustfmt::skip]
 const LONG_EDGES: [i64; 14] = [
@@ -17,7 +17,7 @@ const PIECES: [&str; 44] = [
     "\t", "\u{7f}", "é", "e\u{301}", "É", "ß", "İ", "中", "😀", "\u{ffff}",
 ];
 
-impl Dice<'_> {
+impl Rng<'_> {
     pub(super) fn long(&mut self) -> i64 {
         let size = match self.below(10) {
             0..=2 => self.below(12) as i64,

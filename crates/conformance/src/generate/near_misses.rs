@@ -5,7 +5,7 @@ use precedent_cedar::syntax::notation::Notation;
 use precedent_cedar::syntax::tokens::tokens;
 use serde_json::{Value as Json, json};
 
-use super::dice::Dice;
+use super::rng::Rng;
 use crate::file::{File, replaced};
 
 /// Marks a key to be written twice, since `Json` cannot hold duplicate keys.
@@ -14,7 +14,7 @@ const STRAYS: &str = ", ; : :: . = ? @ ! - ( ) [ ] { } \"a\" 1 if in is has true
 
 /// What can go wrong with one member of a JSON document.
 #[derive(Clone, Copy, Debug)]
-enum Slip {
+enum Mistake {
     Missing,
     Repeated,
     Null,
@@ -22,8 +22,8 @@ enum Slip {
     UnknownKey,
 }
 
-const SLIPS: [Slip; 5] =
-    [Slip::Missing, Slip::Repeated, Slip::Null, Slip::WrongType, Slip::UnknownKey];
+const MISTAKES: [Mistake; 5] =
+    [Mistake::Missing, Mistake::Repeated, Mistake::Null, Mistake::WrongType, Mistake::UnknownKey];
 
 /// For Cedar text: each token deleted, each separator doubled, and a comma after each list. For
 /// JSON: each kind of mistake at each member.
@@ -33,7 +33,7 @@ pub(super) fn all(test: &Test, file: File) -> Vec<Test> {
     if notation == Notation::Json {
         let json: Json = serde_json::from_str(text).unwrap_or_default();
         for pointer in pointers(&json, "") {
-            texts.extend(SLIPS.iter().filter_map(|slip| slip.apply(&json, &pointer)));
+            texts.extend(MISTAKES.iter().filter_map(|mistake| mistake.apply(&json, &pointer)));
         }
     } else {
         for (span, token) in tokens(text, 0) {
@@ -49,20 +49,20 @@ pub(super) fn all(test: &Test, file: File) -> Vec<Test> {
 }
 
 /// Makes one mistake at a random place.
-pub(super) fn spoil(test: &mut Test, dice: &mut Dice<'_>) -> Option<()> {
+pub(super) fn spoil(test: &mut Test, rng: &mut Rng<'_>) -> Option<()> {
     let file =
-        dice.pick(&[File::Policies, File::Policies, File::Schema, File::Entities, File::Context]);
+        rng.pick(&[File::Policies, File::Policies, File::Schema, File::Entities, File::Context]);
     let (text, notation) = file.text(test)?;
     let spoilt = if notation == Notation::Json {
         let json: Json = serde_json::from_str(text).ok()?;
-        let pointer = dice.any(pointers(&json, ""))?;
-        dice.pick(&SLIPS).apply(&json, &pointer)?
+        let pointer = rng.any(pointers(&json, ""))?;
+        rng.pick(&MISTAKES).apply(&json, &pointer)?
     } else {
-        let (span, token) = dice.any(tokens(text, 0))?;
-        let new = match dice.below(3) {
+        let (span, token) = rng.any(tokens(text, 0))?;
+        let new = match rng.below(3) {
             0 => " ".to_owned(),
-            1 => format!(" {} ", dice.word(STRAYS)),
-            _ => format!(" {} {token}", dice.word(STRAYS)),
+            1 => format!(" {} ", rng.word(STRAYS)),
+            _ => format!(" {} {token}", rng.word(STRAYS)),
         };
         replaced(text, span, &new)
     };
@@ -89,7 +89,7 @@ fn pointers(json: &Json, own: &str) -> Vec<String> {
     all
 }
 
-impl Slip {
+impl Mistake {
     fn apply(self, json: &Json, pointer: &str) -> Option<String> {
         let mut json = json.clone();
         let value = json.pointer_mut(pointer)?;
@@ -133,7 +133,7 @@ mod tests {
 
     #[test]
     fn a_key_can_be_repeated() {
-        let repeated = Slip::Repeated.apply(&json!({ "a": { "b": 1 } }), "/a/b");
+        let repeated = Mistake::Repeated.apply(&json!({ "a": { "b": 1 } }), "/a/b");
         assert_eq!(repeated.as_deref(), Some(r#"{"a":{"b":1,"b":1}}"#));
     }
 }

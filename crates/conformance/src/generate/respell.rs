@@ -4,7 +4,7 @@ use precedent_cedar::formats::written::{Test, Text};
 use precedent_cedar::syntax::notation::Notation;
 use precedent_cedar::syntax::tokens::tokens;
 
-use super::dice::Dice;
+use super::rng::Rng;
 use crate::grammar::is_word;
 
 #[rustfmt::skip]
@@ -18,17 +18,17 @@ const NEARLY_RESERVED: &str = "principal action resource context permit forbid w
     If ifs in_ _ _1 __cedar_ True";
 
 /// The result may mean something else, or be refused.
-pub(super) fn respell(test: &mut Test, dice: &mut Dice<'_>) {
-    if dice.chance(45) {
-        rename(test, dice.word(NAMES), dice.word(NEARLY_RESERVED));
+pub(super) fn respell(test: &mut Test, rng: &mut Rng<'_>) {
+    if rng.chance(45) {
+        rename(test, rng.word(NAMES), rng.word(NEARLY_RESERVED));
     }
-    if test.policies.notation == Notation::Cedar && dice.chance(70) {
-        test.policies = Text::cedar(policies(&test.policies.text, dice));
+    if test.policies.notation == Notation::Cedar && rng.chance(70) {
+        test.policies = Text::cedar(policies(&test.policies.text, rng));
     }
     if let Some(Text { text, notation: Notation::Cedar }) = &mut test.schema
-        && dice.chance(50)
+        && rng.chance(50)
     {
-        *text = schema(text, dice).into();
+        *text = schema(text, rng).into();
     }
 }
 
@@ -57,7 +57,7 @@ fn rename(test: &mut Test, old: &str, new: &str) {
     }
 }
 
-fn policies(text: &str, dice: &mut Dice<'_>) -> String {
+fn policies(text: &str, rng: &mut Rng<'_>) -> String {
     let words: Vec<&str> = tokens(text, 0).map(|(_, word)| word).collect();
     let mut spelt: Vec<String> = words.iter().map(|word| (*word).to_owned()).collect();
     // For each open bracket, whether a comma may come before its end.
@@ -73,25 +73,25 @@ fn policies(text: &str, dice: &mut Dice<'_>) -> String {
             "[" | "{" => lists.push(!follows_operand),
             ")" | "]" | "}" => {
                 let is_list = lists.pop() == Some(true) && !["(", "[", "{", ","].contains(&before);
-                if is_list && dice.chance(15) {
+                if is_list && rng.chance(15) {
                     spelt[index].insert(0, ',');
                 }
             }
             _ if before == "."
                 && !is_in_path
                 && words.get(index + 1) != Some(&"(")
-                && dice.chance(20) =>
+                && rng.chance(20) =>
             {
                 (spelt[index - 1], spelt[index]) = ("[".to_owned(), format!("\"{word}\"]"));
             }
-            _ if word.starts_with('"') && dice.chance(20) => spelt[index] = escaped(word, dice),
+            _ if word.starts_with('"') && rng.chance(20) => spelt[index] = escaped(word, rng),
             _ => {}
         }
     }
-    joined(&spelt, dice)
+    joined(&spelt, rng)
 }
 
-fn schema(text: &str, dice: &mut Dice<'_>) -> String {
+fn schema(text: &str, rng: &mut Rng<'_>) -> String {
     let words: Vec<&str> = tokens(text, 0).map(|(_, word)| word).collect();
     let mut spelt = Vec::new();
     for (index, word) in words.iter().enumerate() {
@@ -102,20 +102,20 @@ fn schema(text: &str, dice: &mut Dice<'_>) -> String {
             && matches!(*word, "entity" | "action" | "type" | "namespace")
             && !matches!(after, ":" | "?");
         let prefix = match *word {
-            _ if starts_declaration => dice.word("@doc(\"a\") @a @in(\"\")@b"),
+            _ if starts_declaration => rng.word("@doc(\"a\") @a @in(\"\")@b"),
             "}" if !matches!(before, "{" | ";" | ",") => ",",
             "Long" | "String" | "Bool" | "ipaddr" | "decimal" | "duration" if is_type => {
                 "__cedar::"
             }
             _ => "",
         };
-        if !prefix.is_empty() && dice.chance(20) {
+        if !prefix.is_empty() && rng.chance(20) {
             spelt.push(prefix.to_owned());
         }
-        let is_escaped = word.starts_with('"') && dice.chance(20);
-        spelt.push(if is_escaped { escaped(word, dice) } else { (*word).to_owned() });
+        let is_escaped = word.starts_with('"') && rng.chance(20);
+        spelt.push(if is_escaped { escaped(word, rng) } else { (*word).to_owned() });
     }
-    joined(&spelt, dice)
+    joined(&spelt, rng)
 }
 
 fn is_letter(letter: char) -> bool {
@@ -123,11 +123,11 @@ fn is_letter(letter: char) -> bool {
 }
 
 /// A string with some letters written as escapes.
-fn escaped(string: &str, dice: &mut Dice<'_>) -> String {
+fn escaped(string: &str, rng: &mut Rng<'_>) -> String {
     if string.contains('\\') {
         return string.to_owned();
     }
-    let spell = |letter: char| match (dice.below(6), u32::from(letter)) {
+    let spell = |letter: char| match (rng.below(6), u32::from(letter)) {
         _ if letter == '"' => letter.to_string(),
         (0, code @ ..0x80) => format!("\\x{code:02X}"),
         (1, code) => format!("\\u{{{code:x}}}"),
@@ -138,20 +138,20 @@ fn escaped(string: &str, dice: &mut Dice<'_>) -> String {
 }
 
 /// With as little white space as will do, or with much of every kind.
-fn joined(words: &[String], dice: &mut Dice<'_>) -> String {
-    let plain = dice.pick(&["", " "]);
-    let oddness = dice.pick(&[0, 0, 3, 10]);
-    let odd = dice.pick(&GAPS);
+fn joined(words: &[String], rng: &mut Rng<'_>) -> String {
+    let plain = rng.pick(&["", " "]);
+    let oddness = rng.pick(&[0, 0, 3, 10]);
+    let odd = rng.pick(&GAPS);
     let mut text = String::new();
     for word in words {
         text += match (text.chars().next_back(), word.starts_with(is_letter)) {
             (Some('?'), _) | (None, _) => "",
-            _ if dice.chance(oddness) => odd,
+            _ if rng.chance(oddness) => odd,
             (Some(';'), _) => "\n",
             (Some(last), true) if is_letter(last) => " ",
             _ => plain,
         };
         text += word;
     }
-    text + dice.pick(&["\n", "\n", "", " // end"])
+    text + rng.pick(&["\n", "\n", "", " // end"])
 }

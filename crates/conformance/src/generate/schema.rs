@@ -6,7 +6,7 @@ mod text;
 use precedent_cedar::engine::extension;
 use precedent_cedar::official::{Eid, EntityType, EntityUID, Value};
 
-use super::dice::Dice;
+use super::rng::Rng;
 
 /// The entity types that every schema has: the usual principal, the usual resource, and the group.
 const USER: usize = 0;
@@ -26,9 +26,9 @@ pub(super) const CONSTRUCTORS: [&str; 4] = ["decimal", "ip", "datetime", "durati
 /// Entity types and actions, with the uids that a test's entities will have.
 #[derive(Debug, Default)]
 pub(super) struct Schema {
-    pub(super) kinds: Vec<Kind>,
+    pub(super) entity_types: Vec<DeclaredType>,
     pub(super) actions: Vec<Action>,
-    /// The kinds that every action applies to.
+    /// The entity types that every action applies to.
     pub(super) principals: Vec<usize>,
     pub(super) resources: Vec<usize>,
     pub(super) context: Vec<Field>,
@@ -36,7 +36,7 @@ pub(super) struct Schema {
 
 /// An entity type.
 #[derive(Debug)]
-pub(super) struct Kind {
+pub(super) struct DeclaredType {
     pub(super) name: EntityType,
     pub(super) fields: Vec<Field>,
     pub(super) tags: Option<Type>,
@@ -62,7 +62,7 @@ pub(super) enum Type {
     String,
     /// Named by its constructor function.
     Extension(&'static str),
-    /// An index into the schema's kinds.
+    /// An index into the schema's entity types.
     Entity(usize),
     Set(Box<Type>),
     Record(Vec<Field>),
@@ -77,78 +77,82 @@ pub(super) struct Field {
 }
 
 impl Schema {
-    pub(super) fn new(dice: &mut Dice<'_>) -> Option<Self> {
-        let namespace = dice.word("  App:: Acme::Docs::");
-        let mut schema = Self { kinds: bare_kinds(namespace, dice)?, ..Self::default() };
-        for index in 0..schema.kinds.len() {
-            if schema.kinds[index].is_enum {
+    pub(super) fn new(rng: &mut Rng<'_>) -> Option<Self> {
+        let namespace = rng.word("  App:: Acme::Docs::");
+        let mut schema =
+            Self { entity_types: bare_entity_types(namespace, rng)?, ..Self::default() };
+        for index in 0..schema.entity_types.len() {
+            if schema.entity_types[index].is_enum {
                 continue;
             }
-            schema.kinds[index].fields = schema.fields(dice, if index < GROUP { 4 } else { 1 }, 2);
-            if dice.chance(35) {
-                schema.kinds[index].tags = Some(schema.any_type(dice, 1));
+            schema.entity_types[index].fields =
+                schema.fields(rng, if index < GROUP { 4 } else { 1 }, 2);
+            if rng.chance(35) {
+                schema.entity_types[index].tags = Some(schema.any_type(rng, 1));
             }
         }
-        schema.actions = actions(namespace, dice)?;
-        schema.principals = schema.applies_to(USER, dice);
-        schema.resources = schema.applies_to(DOC, dice);
-        schema.context = schema.fields(dice, 4, 2);
+        schema.actions = actions(namespace, rng)?;
+        schema.principals = schema.applies_to(USER, rng);
+        schema.resources = schema.applies_to(DOC, rng);
+        schema.context = schema.fields(rng, 4, 2);
         Some(schema)
     }
 
     /// The usual entity type, or sometimes another.
-    fn applies_to(&self, usual: usize, dice: &mut Dice<'_>) -> Vec<usize> {
-        let mut kinds = vec![usual];
-        if dice.chance(25) {
-            kinds.push(dice.between(GROUP, self.kinds.len() - 1));
+    fn applies_to(&self, usual: usize, rng: &mut Rng<'_>) -> Vec<usize> {
+        let mut entity_types = vec![usual];
+        if rng.chance(25) {
+            entity_types.push(rng.between(GROUP, self.entity_types.len() - 1));
         }
-        kinds
+        entity_types
     }
 
-    pub(super) fn any_type(&self, dice: &mut Dice<'_>, depth: usize) -> Type {
-        match dice.below(if depth == 0 { 11 } else { 15 }) {
+    pub(super) fn any_type(&self, rng: &mut Rng<'_>, depth: usize) -> Type {
+        match rng.below(if depth == 0 { 11 } else { 15 }) {
             0 => Type::Bool,
             1..=2 => Type::Long,
             3..=4 => Type::String,
-            5..=6 if !self.kinds.is_empty() => Type::Entity(dice.below(self.kinds.len())),
-            5..=10 => Type::Extension(dice.pick(&CONSTRUCTORS)),
-            11..=12 => Type::Set(self.any_type(dice, depth - 1).into()),
-            _ => Type::Record(self.fields(dice, 3, depth - 1)),
+            5..=6 if !self.entity_types.is_empty() => {
+                Type::Entity(rng.below(self.entity_types.len()))
+            }
+            5..=10 => Type::Extension(rng.pick(&CONSTRUCTORS)),
+            11..=12 => Type::Set(self.any_type(rng, depth - 1).into()),
+            _ => Type::Record(self.fields(rng, 3, depth - 1)),
         }
     }
 
-    fn fields(&self, dice: &mut Dice<'_>, most: usize, depth: usize) -> Vec<Field> {
-        let mut names = dice.shuffled(NAMES);
-        names.truncate(dice.between(most / 3, most));
+    fn fields(&self, rng: &mut Rng<'_>, most: usize, depth: usize) -> Vec<Field> {
+        let mut names = rng.shuffled(NAMES);
+        names.truncate(rng.between(most / 3, most));
         let mut fields = Vec::new();
         for name in names {
-            let of = self.any_type(dice, depth);
-            fields.push(Field { name, of, is_required: dice.chance(65) });
+            let of = self.any_type(rng, depth);
+            fields.push(Field { name, of, is_required: rng.chance(65) });
         }
         fields
     }
 
     /// `least` is the size of the smallest set.
-    pub(super) fn value(&self, dice: &mut Dice<'_>, of: &Type, least: usize) -> Value {
+    pub(super) fn value(&self, rng: &mut Rng<'_>, of: &Type, least: usize) -> Value {
         match of {
-            Type::Bool => dice.chance(50).into(),
-            Type::Long => dice.long().into(),
-            Type::String => dice.text().as_str().into(),
+            Type::Bool => rng.chance(50).into(),
+            Type::Long => rng.long().into(),
+            Type::String => rng.text().as_str().into(),
             Type::Extension(constructor) => {
-                extension::construct(constructor, &dice.argument(constructor))
+                extension::construct(constructor, &rng.argument(constructor))
                     .unwrap_or(false.into())
             }
-            Type::Entity(kind) => self.entity(dice, *kind).clone().into(),
+            Type::Entity(entity_type) => self.entity(rng, *entity_type).clone().into(),
             Type::Set(member) => {
-                let size = dice.between(least, 3);
-                let members: Vec<_> = (0..size).map(|_| self.value(dice, member, least)).collect();
+                let size = rng.between(least, 3);
+                let members: Vec<_> = (0..size).map(|_| self.value(rng, member, least)).collect();
                 Value::set(members, None)
             }
             Type::Record(fields) => {
                 let mut present = Vec::new();
                 for field in fields {
-                    if field.is_required || dice.chance(55) {
-                        present.push((field.name, self.value(dice, &field.of, least)));
+                    if field.is_required || rng.chance(55) {
+                        present.push((field.name, self.value(rng, &field.of, least)));
                     }
                 }
                 Value::record(present, None)
@@ -156,19 +160,23 @@ impl Schema {
         }
     }
 
-    pub(super) fn entity(&self, dice: &mut Dice<'_>, kind: usize) -> &EntityUID {
-        let kind = &self.kinds[kind];
-        let uids = if kind.is_enum || dice.chance(25) { &kind.uids[..] } else { kind.stored() };
-        dice.pick_from(uids)
+    pub(super) fn entity(&self, rng: &mut Rng<'_>, entity_type: usize) -> &EntityUID {
+        let entity_type = &self.entity_types[entity_type];
+        let uids = if entity_type.is_enum || rng.chance(25) {
+            &entity_type.uids[..]
+        } else {
+            entity_type.stored()
+        };
+        rng.pick_from(uids)
     }
 
     /// One tag has the name of an attribute, to catch engines that confuse the two.
-    pub(super) fn tag_names(&self, kind: usize) -> [&'static str; 2] {
-        [self.kinds[kind].fields.first().map_or("", |field| field.name), "team"]
+    pub(super) fn tag_names(&self, entity_type: usize) -> [&'static str; 2] {
+        [self.entity_types[entity_type].fields.first().map_or("", |field| field.name), "team"]
     }
 }
 
-impl Kind {
+impl DeclaredType {
     /// The uids that have an entity in the store.
     fn stored(&self) -> &[EntityUID] {
         if self.is_enum { &[] } else { &self.uids[..self.uids.len() - 1] }
@@ -176,37 +184,44 @@ impl Kind {
 }
 
 /// The entity types, without attributes or tags. `namespace` is empty or ends in `::`.
-fn bare_kinds(namespace: &str, dice: &mut Dice<'_>) -> Option<Vec<Kind>> {
+fn bare_entity_types(namespace: &str, rng: &mut Rng<'_>) -> Option<Vec<DeclaredType>> {
     let mut names = Vec::from(["User", "Doc", "Group"].map(|name| format!("{namespace}{name}")));
-    if dice.chance(45) {
+    if rng.chance(45) {
         // A type in a namespace may not take the name of one that is in none.
         names.push(if namespace.is_empty() { "Other::Robot" } else { "Other::User" }.into());
     }
-    if dice.chance(45) {
+    if rng.chance(45) {
         names.push(format!("{namespace}Color"));
     }
-    let ids = if dice.chance(60) { &IDS[..6] } else { &IDS[..] };
-    let mut kinds = Vec::new();
+    let ids = if rng.chance(60) { &IDS[..6] } else { &IDS[..] };
+    let mut entity_types = Vec::new();
     for (index, name) in names.iter().enumerate() {
         let is_enum = name.ends_with("Color");
         let name = EntityType::from_normalized_str(name).ok()?;
-        let count = if index == GROUP { dice.between(4, 5) } else { dice.between(2, 4) };
+        let count = if index == GROUP { rng.between(4, 5) } else { rng.between(2, 4) };
         let uid = |id: &&str| EntityUID::from_components(name.clone(), Eid::new(*id), None);
-        let uids = dice.shuffled(ids).into_iter().take(count).map(uid).collect();
-        let parent_count = if index == GROUP { 1 } else { dice.pick(&[0, 1, 1, 1, 2, 2]) };
+        let uids = rng.shuffled(ids).into_iter().take(count).map(uid).collect();
+        let parent_count = if index == GROUP { 1 } else { rng.pick(&[0, 1, 1, 1, 2, 2]) };
         let parents = if is_enum { Vec::new() } else { [GROUP, index][..parent_count].to_vec() };
-        kinds.push(Kind { name, fields: Vec::new(), tags: None, uids, is_enum, parents });
+        entity_types.push(DeclaredType {
+            name,
+            fields: Vec::new(),
+            tags: None,
+            uids,
+            is_enum,
+            parents,
+        });
     }
-    Some(kinds)
+    Some(entity_types)
 }
 
-fn actions(namespace: &str, dice: &mut Dice<'_>) -> Option<Vec<Action>> {
+fn actions(namespace: &str, rng: &mut Rng<'_>) -> Option<Vec<Action>> {
     let action_type = EntityType::from_normalized_str(&format!("{namespace}Action")).ok()?;
-    let ids = ["all", "write", "view", dice.pick(&["edit", "Edit it", "", "\"é\""]), "delete"];
+    let ids = ["all", "write", "view", rng.pick(&["edit", "Edit it", "", "\"é\""]), "delete"];
     let mut actions = Vec::new();
-    for (index, id) in ids.into_iter().take(dice.between(3, 5)).enumerate() {
-        let is_member = index > 0 && dice.chance(75);
-        let group = if is_member { Some(dice.pick(&[0, 1, 1]).min(index - 1)) } else { None };
+    for (index, id) in ids.into_iter().take(rng.between(3, 5)).enumerate() {
+        let is_member = index > 0 && rng.chance(75);
+        let group = if is_member { Some(rng.pick(&[0, 1, 1]).min(index - 1)) } else { None };
         let uid = EntityUID::from_components(action_type.clone(), Eid::new(id), None);
         actions.push(Action { uid, group });
     }

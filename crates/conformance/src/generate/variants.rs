@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use precedent_cedar::engine::{extension, render};
 use precedent_cedar::official::{Eid, EntityUID, Literal, Value, ValueKind};
 
-use super::dice::Dice;
+use super::rng::Rng;
 
 pub(super) fn is_identifier(name: &str) -> bool {
     let is_word = name.starts_with(|it: char| it.is_ascii_alphabetic())
@@ -13,7 +13,7 @@ pub(super) fn is_identifier(name: &str) -> bool {
     is_word && !["if", "then", "else", "in", "is", "has", "like", "true", "false"].contains(&name)
 }
 
-impl Dice<'_> {
+impl Rng<'_> {
     /// A constant expression with this value.
     pub(super) fn spelt(&mut self, value: &Value) -> String {
         match &value.value {

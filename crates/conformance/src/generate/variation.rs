@@ -7,7 +7,7 @@ use precedent_cedar::syntax::notation::Notation;
 use precedent_cedar::syntax::outline::{self, Form, Syntax, token_from};
 
 use super::author::Author;
-use super::dice::Dice;
+use super::rng::Rng;
 use super::schema::{CONSTRUCTORS, Schema};
 
 /// Operators and methods that take the same operands.
@@ -26,20 +26,20 @@ const FAMILIES: [&str; 9] = [
 /// A size limit, so that repeated variations do not grow without bound.
 const LARGEST: usize = 4_000;
 
-pub(super) fn vary(original: &Test, mut dice: Dice<'_>) -> Option<(Test, Parsed)> {
+pub(super) fn vary(original: &Test, mut rng: Rng<'_>) -> Option<(Test, Parsed)> {
     if original.policies.notation != Notation::Cedar || original.policies.text.len() >= LARGEST {
         return None;
     }
     let mut test = original.clone();
-    if dice.chance(30) {
-        let [from, to] = [(); 2].map(|()| dice.below(test.requests.len()));
+    if rng.chance(30) {
+        let [from, to] = [(); 2].map(|()| rng.below(test.requests.len()));
         let principal = test.requests.get(from)?.principal.clone();
         test.requests.get_mut(to)?.principal = principal;
     }
     let (scene, schema) = (Scene::new(&test).ok()?, Schema::default());
-    let mut author = Author::new(dice, &schema, &scene);
+    let mut author = Author::new(rng, &schema, &scene);
     let mut text = test.policies.text.to_string();
-    for _ in 0..author.dice.between(2, 6) {
+    for _ in 0..author.rng.between(2, 6) {
         let (span, replacement) = change(&mut author, &text)?;
         text.replace_range(span.start..span.end, &replacement);
     }
@@ -53,18 +53,18 @@ pub(super) fn vary(original: &Test, mut dice: Dice<'_>) -> Option<(Test, Parsed)
 
 fn change(author: &mut Author<'_, '_>, text: &str) -> Option<(Span, String)> {
     let slice = |span: Span| &text[span.start..span.end];
-    let policy = author.dice.any(outline::policy_spans(text))?;
+    let policy = author.rng.any(outline::policy_spans(text))?;
     let outline = outline::outline(text, policy)?;
-    let Some(clause) = author.dice.any(&outline.clauses) else {
+    let Some(clause) = author.rng.any(&outline.clauses) else {
         let clause = format!("\nwhen {{ {} }}", author.guarded_condition(1));
         return Some((Span::new(policy.end - 1, policy.end - 1), clause));
     };
-    if author.dice.chance(10) {
-        let word = author.dice.pick(&[outline.effect, clause.keyword]);
-        return Some((word, relative(&mut author.dice, slice(word))?));
+    if author.rng.chance(10) {
+        let word = author.rng.pick(&[outline.effect, clause.keyword]);
+        return Some((word, relative(&mut author.rng, slice(word))?));
     }
-    let condition = author.dice.any(clause.body.conditions())?;
-    let edits = author.dice.shuffled(condition.all());
+    let condition = author.rng.any(clause.body.conditions())?;
+    let edits = author.rng.shuffled(condition.all());
     let Some((span, replacement)) = edits.into_iter().find_map(|part| edit(author, part, text))
     else {
         return Some((condition.span, format!("({})", author.guarded_condition(1))));
@@ -79,7 +79,7 @@ fn change(author: &mut Author<'_, '_>, text: &str) -> Option<(Span, String)> {
             [&text[left.span.start..span.start], &replacement, &text[span.end..left.span.end]]
                 .concat();
         let expected = match author.value_of(&left) {
-            Some(value) => author.dice.spelt(&value),
+            Some(value) => author.rng.spelt(&value),
             None => slice(right.span).to_owned(),
         };
         return Some((condition.span, format!("{left} == {expected}")));
@@ -88,26 +88,26 @@ fn change(author: &mut Author<'_, '_>, text: &str) -> Option<(Span, String)> {
 }
 
 fn edit(author: &mut Author<'_, '_>, part: &Syntax, text: &str) -> Option<(Span, String)> {
-    let (dice, slice) = (&mut author.dice, |span: Span| &text[span.start..span.end]);
+    let (rng, slice) = (&mut author.rng, |span: Span| &text[span.start..span.end]);
     let operator = match part.form {
-        Form::Number => return Some((part.span, dice.long().saturating_abs().to_string())),
+        Form::Number => return Some((part.span, rng.long().saturating_abs().to_string())),
         Form::Function(name) => {
             let constructor = CONSTRUCTORS.into_iter().find(|it| *it == slice(name))?;
-            return Some((part.span, format!("{constructor}(\"{}\")", dice.argument(constructor))));
+            return Some((part.span, format!("{constructor}(\"{}\")", rng.argument(constructor))));
         }
         Form::Like(pattern) => {
-            let at = dice.pick(&[pattern.start + 1, pattern.end - 1]);
-            return Some((Span::new(at, at), dice.word("* a *b").into()));
+            let at = rng.pick(&[pattern.start + 1, pattern.end - 1]);
+            return Some((Span::new(at, at), rng.word("* a *b").into()));
         }
         Form::Compare(operator) | Form::Method(operator) => operator,
         Form::Sum | Form::Product => token_from(text, part.parts.first()?.span.end),
         _ => return None,
     };
-    Some((operator, relative(dice, slice(operator))?))
+    Some((operator, relative(rng, slice(operator))?))
 }
 
 /// Another word of the same family.
-fn relative(dice: &mut Dice<'_>, word: &str) -> Option<String> {
+fn relative(rng: &mut Rng<'_>, word: &str) -> Option<String> {
     let family = FAMILIES.iter().rfind(|family| family.split(' ').any(|member| member == word))?;
-    dice.any(family.split(' ').filter(|member| *member != word)).map(str::to_owned)
+    rng.any(family.split(' ').filter(|member| *member != word)).map(str::to_owned)
 }

@@ -11,7 +11,7 @@ use precedent_cedar::syntax::notation::Notation;
 use precedent_cedar::syntax::outline::{self, Form, Outline, Syntax};
 use serde_json::json;
 
-use super::pieces::{Piece, Pieces};
+use super::pieces::{Pieces, Replacement};
 use crate::file::{File, replaced};
 
 /// Single tokens are tried only in a text that has come down to this size.
@@ -22,7 +22,7 @@ const SHORT: usize = 400;
 pub(super) enum Cut {
     /// JSON policies become Cedar text, which more cuts work on.
     Translate,
-    Replace(File, Piece),
+    Replace(File, Replacement),
     /// An expression gives way to its value.
     Evaluate {
         span: Span,
@@ -37,8 +37,9 @@ pub(super) enum Cut {
 }
 
 pub(super) fn of(test: &Test) -> Vec<Cut> {
-    let within =
-        |file: File, pieces: Vec<Piece>| pieces.into_iter().map(move |it| Cut::Replace(file, it));
+    let within = |file: File, pieces: Vec<Replacement>| {
+        pieces.into_iter().map(move |it| Cut::Replace(file, it))
+    };
     let mut cuts: Vec<Cut> = (0..test.links.len()).map(Cut::Link).collect();
     if test.format == Format::Reading && test.schema.is_some() {
         cuts.push(Cut::Schema);
@@ -161,7 +162,7 @@ impl Cut {
     }
 }
 
-fn replace(test: &mut Test, file: File, (span, new): &Piece) {
+fn replace(test: &mut Test, file: File, (span, new): &Replacement) {
     let Some((text, notation)) = file.text(test) else { return };
     let edited = replaced(text, *span, new);
     if file == File::Policies && notation == Notation::Cedar && !test.links.is_empty() {

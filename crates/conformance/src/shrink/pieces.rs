@@ -9,7 +9,7 @@ use precedent_cedar::syntax::tokens::tokens;
 use crate::file::replaced;
 
 /// A stretch of text, and the shorter text that takes its place.
-pub(super) type Piece = (Span, String);
+pub(super) type Replacement = (Span, String);
 
 /// A token, or a pair of brackets with all that is between them.
 #[derive(Debug)]
@@ -69,7 +69,7 @@ impl<'t> Pieces<'t> {
     }
 
     /// Whole lists, their halves, and their items.
-    pub(super) fn items(&self) -> Vec<Piece> {
+    pub(super) fn items(&self) -> Vec<Replacement> {
         let mut pieces = Vec::new();
         for (_, units) in self.levels() {
             let items = items(units);
@@ -116,7 +116,7 @@ impl<'t> Pieces<'t> {
     }
 
     /// Runs of a few units, such as `in [A]`.
-    pub(super) fn runs(&self) -> Vec<Piece> {
+    pub(super) fn runs(&self) -> Vec<Replacement> {
         let mut pieces = Vec::new();
         for (_, units) in self.levels() {
             for run in (1..=3).rev().flat_map(|length| units.windows(length)) {
@@ -130,7 +130,7 @@ impl<'t> Pieces<'t> {
     }
 
     /// An object in place of one that is one or two levels above it.
-    pub(super) fn inner_objects(&self) -> Vec<Piece> {
+    pub(super) fn inner_objects(&self) -> Vec<Replacement> {
         let mut pieces = Vec::new();
         for outer in self.levels().into_iter().flat_map(|(_, units)| units) {
             let below = outer.inside.iter().flat_map(|it| [it].into_iter().chain(&it.inside));
@@ -142,7 +142,7 @@ impl<'t> Pieces<'t> {
     }
 
     /// Comments and odd white space.
-    pub(super) fn gaps(&self) -> Vec<Piece> {
+    pub(super) fn gaps(&self) -> Vec<Replacement> {
         let mut pieces = Vec::new();
         let (mut end, last) = (0, Span::new(self.text.len(), self.text.len()));
         for span in tokens(self.text, 0).map(|(span, _)| span).chain([last]) {
@@ -164,7 +164,7 @@ impl<'t> Pieces<'t> {
     }
 
     /// Each string's start and end at every length, and its runs of a few letters.
-    pub(super) fn strings(&self) -> Vec<Piece> {
+    pub(super) fn strings(&self) -> Vec<Replacement> {
         let mut pieces = Vec::new();
         for letters in self.letters() {
             let count = letters.len();
@@ -181,7 +181,7 @@ impl<'t> Pieces<'t> {
 
     /// The text without one letter in any string, for each letter. Two strings that have to match
     /// cannot be cut one at a time.
-    pub(super) fn shared_letters(&self) -> Vec<Piece> {
+    pub(super) fn shared_letters(&self) -> Vec<Replacement> {
         let mut places: BTreeMap<&str, Vec<Span>> = BTreeMap::new();
         for letter in self.letters().into_iter().flatten() {
             places.entry(&self.text[letter.start..letter.end]).or_default().push(letter);
@@ -261,7 +261,7 @@ mod tests {
     use super::*;
 
     fn results(text: &str) -> Vec<String> {
-        let cut = |(span, _): Piece| replaced(text, span, "");
+        let cut = |(span, _): Replacement| replaced(text, span, "");
         Pieces::new(text).items().into_iter().map(cut).collect()
     }
 

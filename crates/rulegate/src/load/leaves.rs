@@ -41,7 +41,7 @@ fn attribute(check: &mut Check, at: &At<'_, '_>) -> Option<Leaf> {
     let operator = check.token(&at.key("operator"), "ATTRIBUTE_OPERATOR", OPERATORS);
     let literal = if operator.is_some_and(Operator::is_unary) {
         refuse_literal(check, at);
-        Side::default()
+        PartialOperand::default()
     } else {
         literal(check, at, "ATTRIBUTE")
     };
@@ -104,13 +104,13 @@ fn comparison(check: &mut Check, at: &At<'_, '_>) -> Option<Leaf> {
 /// One side of a comparison, as far as it could be read. A type is checked against the operator
 /// even if the value has errors.
 #[derive(Debug, Default)]
-struct Side {
+struct PartialOperand {
     /// The declared type, if the operand is a literal.
     value_type: Option<ValueType>,
     operand: Option<Operand>,
 }
 
-fn operand(check: &mut Check, at: &At<'_, '_>, side: &str) -> Option<Side> {
+fn operand(check: &mut Check, at: &At<'_, '_>, side: &str) -> Option<PartialOperand> {
     const STEM: &str = "ATTRIBUTE_COMPARISON_OPERAND";
     check.present(at, side)?;
     let is_reference = !at.key("source").is_absent() || !at.key("name").is_absent();
@@ -120,7 +120,7 @@ fn operand(check: &mut Check, at: &At<'_, '_>, side: &str) -> Option<Side> {
         return check.fail(at, &format!("{STEM}_KIND_INVALID"), message);
     }
     if is_reference {
-        return Some(Side { value_type: None, operand: reference(check, at, STEM) });
+        return Some(PartialOperand { value_type: None, operand: reference(check, at, STEM) });
     }
     let literal = literal(check, at, STEM);
     if literal.value_type.is_some() { Some(literal) } else { None }
@@ -131,7 +131,7 @@ fn context(check: &mut Check, at: &At<'_, '_>) -> Option<Leaf> {
     let property_at = at.key("property");
     let property = check.token(&property_at, "CONTEXT_PROPERTY", PROPERTIES);
     let operator = check.token(&at.key("operator"), "CONTEXT_OPERATOR", OPERATORS);
-    let Side { value_type, operand } = literal(check, at, "CONTEXT");
+    let PartialOperand { value_type, operand } = literal(check, at, "CONTEXT");
     if let (Some(property), Some(operator), Some(value_type)) = (property, operator, value_type) {
         let fits = match operator {
             Equal | NotEqual => value_type == ValueType::One(property),
@@ -161,7 +161,7 @@ fn reference(check: &mut Check, at: &At<'_, '_>, stem: &str) -> Option<Operand> 
     Some(Operand::Attribute(Attribute { holder: holder?, name: name?.into() }))
 }
 
-fn literal(check: &mut Check, at: &At<'_, '_>, stem: &str) -> Side {
+fn literal(check: &mut Check, at: &At<'_, '_>, stem: &str) -> PartialOperand {
     let value_type = check.token(&at.key("valueType"), &format!("{stem}_VALUE_TYPE"), VALUE_TYPES);
     let given = at.key("value");
     let operand = match (given.written, value_type) {
@@ -172,7 +172,7 @@ fn literal(check: &mut Check, at: &At<'_, '_>, stem: &str) -> Side {
             Err(why) => check.invalid(&given, &format!("{stem}_VALUE"), why),
         },
     };
-    Side { value_type, operand }
+    PartialOperand { value_type, operand }
 }
 
 fn value(check: &mut Check, at: &At<'_, '_>, value_type: ValueType) -> Result<Value, &'static str> {

@@ -9,7 +9,7 @@ use smol_str::SmolStr;
 
 /// Why a value cannot be shown as one of a type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Misfit {
+enum Violation {
     WrongType,
     /// A record in it lacks a required attribute.
     Incomplete,
@@ -27,8 +27,8 @@ pub(super) fn context(
             Some(Ok(value)) => {
                 record.insert(key.clone(), value);
             }
-            Some(Err(Misfit::WrongType)) => return None,
-            Some(Err(Misfit::Incomplete)) => unknown.push(key.clone()),
+            Some(Err(Violation::WrongType)) => return None,
+            Some(Err(Violation::Incomplete)) => unknown.push(key.clone()),
             None if attribute.is_required => unknown.push(key.clone()),
             None => {}
         }
@@ -87,7 +87,7 @@ pub(super) fn store(
     Store::new(entities, schema, |index| excerpts[index].clone())
 }
 
-fn value(given: &Value, declared: &Type, schema: &Schema) -> Result<Value, Misfit> {
+fn value(given: &Value, declared: &Type, schema: &Schema) -> Result<Value, Violation> {
     let fits = match (&given.value, declared) {
         (ValueKind::Set(members), Type::Set { element_type: Some(member_type) }) => {
             let members = members.iter().map(|member| value(member, member_type, schema));
@@ -96,8 +96,8 @@ fn value(given: &Value, declared: &Type, schema: &Schema) -> Result<Value, Misfi
         (ValueKind::Record(fields), Type::Record { attrs, .. }) => {
             return match context(fields, attrs, schema) {
                 Some((record, unknown)) if unknown.is_empty() => Ok(Value::record(record, None)),
-                Some(_) => Err(Misfit::Incomplete),
-                None => Err(Misfit::WrongType),
+                Some(_) => Err(Violation::Incomplete),
+                None => Err(Violation::WrongType),
             };
         }
         (ValueKind::Lit(Literal::Bool(_)), Type::Bool(_))
@@ -111,5 +111,5 @@ fn value(given: &Value, declared: &Type, schema: &Schema) -> Result<Value, Misfi
         }),
         _ => false,
     };
-    if fits { Ok(given.clone()) } else { Err(Misfit::WrongType) }
+    if fits { Ok(given.clone()) } else { Err(Violation::WrongType) }
 }

@@ -6,7 +6,7 @@ use precedent_base::input::{
     Category, Code, Diagnostic, Document, ErrorList, Kind, Node, Problems, Source, limits,
 };
 
-use super::split::Piece;
+use super::split::Chunk;
 use crate::load::requests::{self, Parts};
 
 const EVENT_SOURCE: &str = "verifiedpermissions.amazonaws.com";
@@ -21,15 +21,15 @@ pub enum Entry<'d> {
 
 /// Positions are relative to the start of the record. An error is only a message, without a
 /// position.
-pub fn parse(piece: Piece) -> Result<Document, String> {
-    if piece.is_too_long {
+pub fn parse(chunk: Chunk) -> Result<Document, String> {
+    if chunk.is_too_long {
         let limit = limits::RECORD_BYTES >> 20;
         return Err(format!("the record is longer than the limit of {limit} MiB"));
     }
-    if !piece.bytes.starts_with(b"{") {
+    if !chunk.bytes.starts_with(b"{") {
         return Err("this is not a JSON object".into());
     }
-    let text = String::from_utf8(piece.bytes).map_err(|_| "the record is not UTF-8")?;
+    let text = String::from_utf8(chunk.bytes).map_err(|_| "the record is not UTF-8")?;
     let source = Arc::new(Source::new("", text));
     Document::json(&source, Category::Fixture)
         .map_err(|error| error.message.replace("the file", "the record"))

@@ -1,7 +1,7 @@
-//! Cuts a stream into pieces that should each be one JSON object, without parsing them.
+//! Cuts a stream into chunks that should each be one JSON object, without parsing them.
 //!
 //! Objects may follow each other, on one line each or on several, or be the items of an array or of
-//! CloudTrail's `Records`. Outside an array, a broken piece ends at the next line that starts anew.
+//! CloudTrail's `Records`. Outside an array, a broken chunk ends at the next line that starts anew.
 
 use std::io::{self, BufRead};
 
@@ -12,7 +12,7 @@ pub const REPORT_KEY: &str = "replayOf";
 
 /// A part of a log, and where it starts.
 #[derive(Debug, PartialEq, Eq)]
-pub struct Piece {
+pub struct Chunk {
     pub line: usize,
     /// In bytes, from 1.
     pub column: usize,
@@ -21,7 +21,7 @@ pub struct Piece {
     pub is_too_long: bool,
 }
 
-/// Reads one piece at a time.
+/// Reads one chunk at a time.
 #[derive(Debug)]
 pub struct Splitter<R> {
     reader: R,
@@ -38,7 +38,7 @@ enum Within {
     Records,
 }
 
-/// How far the scan of a piece has got.
+/// How far the scan of a chunk has got.
 #[derive(Debug, Default)]
 struct Scan {
     depth: usize,
@@ -47,7 +47,7 @@ struct Scan {
     at_line_start: bool,
 }
 
-/// What a byte means for the piece that is being read.
+/// What a byte means for the chunk that is being read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Step {
     GoOn,
@@ -57,7 +57,7 @@ enum Step {
     EndsBeforeIt,
 }
 
-impl Piece {
+impl Chunk {
     pub fn is_report(&self) -> bool {
         starts_with_key(&self.bytes, REPORT_KEY).is_some()
     }
@@ -82,10 +82,10 @@ impl<R: BufRead> Splitter<R> {
     }
 
     /// After an error, the rest of the stream cannot be read.
-    pub fn next_piece(&mut self) -> io::Result<Option<Piece>> {
+    pub fn next_chunk(&mut self) -> io::Result<Option<Chunk>> {
         loop {
             let first = self.skip(|byte| byte.is_ascii_whitespace() || is_separator(byte))?;
-            let mut piece = Piece {
+            let mut chunk = Chunk {
                 line: self.line,
                 column: self.column,
                 bytes: Vec::new(),
@@ -95,8 +95,8 @@ impl<R: BufRead> Splitter<R> {
                 (Within::Nothing, None) => return Ok(None),
                 (_, None) => return Err(io::ErrorKind::UnexpectedEof.into()),
                 (Within::Nothing, Some(b'{')) => {
-                    if self.read_value(&mut piece, Scan::default())? != Step::OpensList {
-                        return Ok(Some(piece));
+                    if self.read_value(&mut chunk, Scan::default())? != Step::OpensList {
+                        return Ok(Some(chunk));
                     }
                     self.within = Within::Records;
                 }
@@ -104,30 +104,30 @@ impl<R: BufRead> Splitter<R> {
                     self.advance(1)?;
                     let next = self.skip(|byte| byte == b' ' || byte == b'\t')?;
                     if !matches!(next, None | Some(b'{' | b']' | b'\n' | b'\r')) {
-                        return self.skip_line(piece).map(Some);
+                        return self.skip_line(chunk).map(Some);
                     }
                     self.within = Within::Array;
                 }
-                (Within::Nothing, Some(_)) => return self.skip_line(piece).map(Some),
+                (Within::Nothing, Some(_)) => return self.skip_line(chunk).map(Some),
                 (within, Some(b']')) => {
                     self.advance(1)?;
                     if within == Within::Records {
-                        self.read_value(&mut piece, Scan { depth: 1, ..Scan::default() })?;
+                        self.read_value(&mut chunk, Scan { depth: 1, ..Scan::default() })?;
                     }
                     self.within = Within::Nothing;
                 }
                 (_, Some(_)) => {
-                    self.read_value(&mut piece, Scan::default())?;
-                    return Ok(Some(piece));
+                    self.read_value(&mut chunk, Scan::default())?;
+                    return Ok(Some(chunk));
                 }
             }
         }
     }
 
-    /// A line that is no JSON object becomes an empty piece.
-    fn skip_line(&mut self, piece: Piece) -> io::Result<Piece> {
+    /// A line that is no JSON object becomes an empty chunk.
+    fn skip_line(&mut self, chunk: Chunk) -> io::Result<Chunk> {
         self.skip(|byte| byte != b'\n')?;
-        Ok(piece)
+        Ok(chunk)
     }
 
     /// Returns the first byte that is not skipped.
@@ -161,7 +161,7 @@ impl<R: BufRead> Splitter<R> {
     }
 
     /// Reads to the end of a value or, with `OpensList`, to the start of CloudTrail's records.
-    fn read_value(&mut self, piece: &mut Piece, mut scan: Scan) -> io::Result<Step> {
+    fn read_value(&mut self, chunk: &mut Chunk, mut scan: Scan) -> io::Result<Step> {
         let (within, is_in_array) = (self.within, self.within != Within::Nothing);
         loop {
             let bytes = self.reader.fill_buf()?;
@@ -175,11 +175,11 @@ impl<R: BufRead> Splitter<R> {
                 None if bytes.is_empty() => (0, Step::EndsBeforeIt),
                 None => (bytes.len(), Step::GoOn),
             };
-            piece.add(&bytes[..count]);
+            chunk.add(&bytes[..count]);
             self.advance(count)?;
             match step {
                 Step::GoOn => {}
-                Step::OpensList if !opens_records(&piece.bytes) => {}
+                Step::OpensList if !opens_records(&chunk.bytes) => {}
                 _ if scan.in_string && is_in_array => {
                     return Err(io::Error::other("a string in the JSON array is not closed"));
                 }
@@ -242,19 +242,19 @@ fn starts_with_key<'b>(bytes: &'b [u8], key: &str) -> Option<&'b [u8]> {
 mod tests {
     use super::*;
 
-    /// Each piece as `LINE:TEXT`, and `!` for an error. The size of the buffer must not matter.
+    /// Each chunk as `LINE:TEXT`, and `!` for an error. The size of the buffer must not matter.
     fn split(text: &str) -> Vec<String> {
         let with_buffer = |capacity| {
             let mut splitter =
                 Splitter::new(io::BufReader::with_capacity(capacity, text.as_bytes()));
-            let mut pieces = Vec::new();
+            let mut chunks = Vec::new();
             loop {
-                match splitter.next_piece() {
+                match splitter.next_chunk() {
                     Ok(Some(it)) => {
-                        pieces.push(format!("{}:{}", it.line, String::from_utf8_lossy(&it.bytes)));
+                        chunks.push(format!("{}:{}", it.line, String::from_utf8_lossy(&it.bytes)));
                     }
-                    Ok(None) => return pieces,
-                    Err(_) => return [pieces, vec!["!".into()]].concat(),
+                    Ok(None) => return chunks,
+                    Err(_) => return [chunks, vec!["!".into()]].concat(),
                 }
             }
         };

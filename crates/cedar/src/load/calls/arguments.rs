@@ -114,12 +114,12 @@ impl<'d> Arguments<'_, '_, 'd> {
                 return Some(Value::record([(name, value)], None));
             }
         }
-        self.misfit(node, path, "of none of the types that the tool allows")
+        self.violation(node, path, "of none of the types that the tool allows")
     }
 
     fn tuple(&mut self, node: Node<'d>, declared: &Attributes, path: &str) -> Option<Value> {
         if node.items().count() != declared.keys().count() {
-            return self.misfit(node, path, "not as long as the tool requires");
+            return self.violation(node, path, "not as long as the tool requires");
         }
         let mut record = Record::new();
         for (index, item) in node.items().enumerate() {
@@ -137,7 +137,7 @@ impl<'d> Arguments<'_, '_, 'd> {
             if node.kind() == Kind::Scalar && values.contains(&uid(node.raw_text())) {
                 return Some(uid(node.raw_text()).into());
             }
-            return self.misfit(node, path, "not one of the values that the tool lists");
+            return self.violation(node, path, "not one of the values that the tool lists");
         }
         let declared = schema.entity_type(name)?;
         match (name.name().basename_as_ref().as_ref(), declared.tag_type(), node.kind()) {
@@ -159,12 +159,12 @@ impl<'d> Arguments<'_, '_, 'd> {
                 self.entities.push((uid.clone(), data));
                 Some(uid.into())
             }
-            _ => self.misfit(node, path, "not of the type that the tool declares"),
+            _ => self.violation(node, path, "not of the type that the tool declares"),
         }
     }
 
     /// Reports the value, and returns a stand-in so that a test can expect the refusal.
-    fn misfit(&mut self, node: Node<'_>, path: &str, what: &str) -> Option<Value> {
+    fn violation(&mut self, node: Node<'_>, path: &str, what: &str) -> Option<Value> {
         self.reader.mismatch(node, path, format!("`{path}` is {what}"));
         Some("".into())
     }

@@ -2,8 +2,8 @@
 
 use precedent_cedar::official::{EntityType, EntityUID};
 
-use super::{ACTION_GROUPS, Field, Kind, Schema, Type, USER};
-use crate::generate::dice::Dice;
+use super::{ACTION_GROUPS, DeclaredType, Field, Schema, Type, USER};
+use crate::generate::rng::Rng;
 use crate::generate::variants::is_identifier;
 
 /// One line of a schema, without its `;`.
@@ -14,15 +14,16 @@ struct Declaration {
 }
 
 impl Schema {
-    pub(super) fn text(&self, dice: &mut Dice<'_>) -> String {
+    pub(super) fn text(&self, rng: &mut Rng<'_>) -> String {
         let mut declarations = Vec::new();
-        for kind in &self.kinds {
-            declarations.push(Declaration::beside(&kind.name, self.entity_line(kind)));
+        for entity_type in &self.entity_types {
+            declarations
+                .push(Declaration::beside(&entity_type.name, self.entity_line(entity_type)));
         }
         let mut context = self.record_text(&self.context);
-        if dice.chance(40) {
+        if rng.chance(40) {
             let line = format!("type Context = {context}");
-            declarations.push(Declaration::beside(&self.kinds[USER].name, line));
+            declarations.push(Declaration::beside(&self.entity_types[USER].name, line));
             context = "Context".into();
         }
         for (index, action) in self.actions.iter().enumerate() {
@@ -33,19 +34,19 @@ impl Schema {
         declarations.chunk_by(|a, b| a.namespace == b.namespace).map(block).collect()
     }
 
-    fn entity_line(&self, kind: &Kind) -> String {
-        let mut line = format!("entity {}", kind.name.name().basename_as_ref());
-        if kind.is_enum {
-            let ids: Vec<String> = kind.uids.iter().map(quoted_id).collect();
+    fn entity_line(&self, entity_type: &DeclaredType) -> String {
+        let mut line = format!("entity {}", entity_type.name.name().basename_as_ref());
+        if entity_type.is_enum {
+            let ids: Vec<String> = entity_type.uids.iter().map(quoted_id).collect();
             line += &format!(" enum [{}]", ids.join(", "));
         }
-        if !kind.parents.is_empty() {
-            line += &format!(" in [{}]", self.names(&kind.parents));
+        if !entity_type.parents.is_empty() {
+            line += &format!(" in [{}]", self.names(&entity_type.parents));
         }
-        if !kind.fields.is_empty() {
-            line += &format!(" {}", self.record_text(&kind.fields));
+        if !entity_type.fields.is_empty() {
+            line += &format!(" {}", self.record_text(&entity_type.fields));
         }
-        if let Some(tags) = &kind.tags {
+        if let Some(tags) = &entity_type.tags {
             line += &format!(" tags {}", self.type_text(tags));
         }
         line
@@ -68,8 +69,11 @@ impl Schema {
         line
     }
 
-    fn names(&self, kinds: &[usize]) -> String {
-        let names: Vec<_> = kinds.iter().map(|kind| self.kinds[*kind].name.to_string()).collect();
+    fn names(&self, entity_types: &[usize]) -> String {
+        let names: Vec<_> = entity_types
+            .iter()
+            .map(|entity_type| self.entity_types[*entity_type].name.to_string())
+            .collect();
         names.join(", ")
     }
 
@@ -80,7 +84,7 @@ impl Schema {
             Type::String => "String".into(),
             Type::Extension("ip") => "ipaddr".into(),
             Type::Extension(name) => (*name).into(),
-            Type::Entity(kind) => self.kinds[*kind].name.to_string(),
+            Type::Entity(entity_type) => self.entity_types[*entity_type].name.to_string(),
             Type::Set(member) => format!("Set<{}>", self.type_text(member)),
             Type::Record(fields) => self.record_text(fields),
         }

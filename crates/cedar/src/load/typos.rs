@@ -1,4 +1,4 @@
-//! Warns of slips that only a schema would make errors, and that otherwise just fail to match.
+//! Warns of typos that a schema would reject. Without one, they silently fail to match.
 
 use std::collections::BTreeSet;
 

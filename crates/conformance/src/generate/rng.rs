@@ -2,19 +2,19 @@
 
 /// SplitMix64. It is written out because a seed must give the same corpus in every build.
 #[derive(Debug)]
-pub(super) struct Dice<'b> {
+pub(super) struct Rng<'b> {
     /// Consumed first, one byte for each choice.
     bytes: &'b [u8],
     state: u64,
 }
 
-impl<'b> Dice<'b> {
+impl<'b> Rng<'b> {
     pub(super) fn seeded(seeds: [u64; 3]) -> Self {
-        let mut dice = Self::from_bytes(&[]);
+        let mut rng = Self::from_bytes(&[]);
         for seed in seeds {
-            dice.state = dice.bits() ^ seed;
+            rng.state = rng.bits() ^ seed;
         }
-        dice
+        rng
     }
 
     pub(super) fn from_bytes(bytes: &'b [u8]) -> Self {
@@ -36,11 +36,11 @@ impl<'b> Dice<'b> {
     }
 
     pub(super) fn below(&mut self, count: usize) -> usize {
-        let roll = match self.bytes.split_off_first() {
+        let draw = match self.bytes.split_off_first() {
             Some(byte) if count <= 256 => u64::from(*byte),
             _ => self.bits(),
         };
-        (roll % count.max(1) as u64) as usize
+        (draw % count.max(1) as u64) as usize
     }
 
     pub(super) fn between(&mut self, least: usize, most: usize) -> usize {
