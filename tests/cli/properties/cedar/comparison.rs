@@ -33,10 +33,13 @@ impl Comparison {
     pub fn new(old: &Version, new: &Version) -> Self {
         let mut fixed: BTreeSet<String> =
             old.entities.keys().chain(new.entities.keys()).cloned().collect();
-        // An edit counts if either version fixes the entity, or a change could hide it.
+        // An edited entity counts as fixed in each version, since its file may be deployed.
+        let in_both_schemas = |version: &Version, uid: &str| {
+            Some(new.visible_entity(uid, &old.visible_entity(uid, version.entities.get(uid)?)))
+        };
         fixed.retain(|uid| match (old.assume.fixes(uid), new.assume.fixes(uid)) {
             (true, true) => true,
-            (false, false) => false,
+            (false, false) => in_both_schemas(old, uid) != in_both_schemas(new, uid),
             _ => old.listed(uid) != new.listed(uid),
         });
         let facts = old.assume.facts.intersection(&new.assume.facts);
