@@ -56,13 +56,23 @@ fn refine(
     }
     let mut asked = Query::any_of(wanted.to_vec()).without(query.unwanted[..start].to_vec());
     asked.selection = query.selection.clone();
-    asked.also = query.also.clone().filter(|also| also.len() <= FEW_UNWANTED);
+    // One policy of `also` is enough, so a long list is tried in parts. Every part must be unsat.
+    let mut parts = growing_parts(query.also.as_deref().unwrap_or_default());
+    if query.also.as_ref().is_some_and(|also| also.len() <= FEW_UNWANTED) {
+        asked.also = Some(parts.next().unwrap_or_default());
+    }
     let mut left = query.unwanted[start..].to_vec();
     let mut rounds = 0;
     loop {
         let request = match check_sat(&asked) {
             Ok(Some(request)) => request,
-            Ok(None) => return Search::Impossible(()),
+            Ok(None) => {
+                asked.also = asked.also.and_then(|_| parts.next());
+                if asked.also.is_none() {
+                    return Search::Impossible(());
+                }
+                continue;
+            }
             Err(why) => return Search::Unknown(why),
         };
         if !asked.holds(&request) || !project.assume.allow(&request) {
@@ -77,10 +87,23 @@ fn refine(
             return Search::Found(request);
         }
         asked.unwanted.extend(broken);
-        asked.also.clone_from(&query.also);
+        if !has_also {
+            asked.also = Some(parts.next().unwrap_or_default());
+        }
         rounds += 1;
         if rounds == MOST_ROUNDS {
             asked.unwanted.append(&mut left);
         }
     }
+}
+
+/// Splits a list into parts, each four times as long as the one before.
+fn growing_parts<T: Clone>(mut rest: &[T]) -> impl Iterator<Item = Vec<T>> {
+    let mut length = FEW_UNWANTED;
+    std::iter::from_fn(move || {
+        let (part, after) = rest.split_at(length.min(rest.len()));
+        rest = after;
+        length *= 4;
+        (!part.is_empty()).then(|| part.to_vec())
+    })
 }
