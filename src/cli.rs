@@ -37,7 +37,7 @@ struct Cli {
     command: Command,
 }
 
-const EXIT_STATUSES: &str = "Exit status: 0 all held; 1 bad input, a failed test, a finding or a \
+const EXIT_STATUSES: &str = "Exit status: 0 success; 1 bad input, a failed test, a finding or a \
                              missed threshold; 2 bad arguments; 3 internal error; 130 cancelled.";
 
 #[derive(Subcommand)]

@@ -139,7 +139,7 @@ fn summary(lines: &mut Lines, mutation: &Mutation) {
                 "Wrote {tests} to {path}, to kill {survivors}. They expect today's decisions: \
                  review them."
             ));
-            lines.line("To run them, name that file to `precedent test`.");
+            lines.line("To run them, pass that file to `precedent test`.");
         }
         Some(_) => lines.line("There is no test to suggest, so no file was written."),
         None if mutation.count(Status::Survived) == 0 => {}

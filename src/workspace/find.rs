@@ -403,7 +403,7 @@ fn found(files: &Files, path: &Path) -> Result<Format, Content> {
         )),
         Some(format) if has_tests(&format) => Ok(format),
         Some(Format::Damaged(Damage::Unreadable(ReadError::NotFound))) => {
-            Err(Content::NotRun("it is a link that leads nowhere"))
+            Err(Content::NotRun("it is a broken symbolic link"))
         }
         Some(format @ (Format::IntegrationTest(_) | Format::Damaged(_))) => Ok(format),
         Some(_) => Err(Content::Nothing),

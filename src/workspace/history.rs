@@ -169,7 +169,7 @@ impl History {
             let mut pair = Pair::new(old, new);
             if is_named && projects::have_same_policies(&disk, &old_path, &path) {
                 pair.note = Some(format!(
-                    "`{}` names the very same policy files, so no edit to them can show.",
+                    "`{}` names the same policy files, so edits to them cannot be seen.",
                     paths::short(&old_path)
                 ));
             }

@@ -201,7 +201,7 @@ pub(crate) fn excuse(run: &mut Run, known: &Known, engine: &Engine) {
     {
         let message = match unmatched.len() {
             1 => format!("no test has the id `{id}`"),
-            count => format!("{count} known failures are the id of no test, such as `{id}`"),
+            count => format!("{count} known failures match no test, such as `{id}`"),
         };
         run.warnings.push(warning(Code::TestNotFound, message).at(place.clone()));
     }

@@ -76,7 +76,9 @@ fn refine(
             Err(why) => return Search::Unknown(why),
         };
         if !asked.holds(&request) || !project.assume.allow(&request) {
-            return Search::Unknown("the solver's answer does not hold when it is replayed".into());
+            return Search::Unknown(
+                "Cedar's authorizer does not confirm the solver's counterexample".into(),
+            );
         }
         let lineages = request.lineages();
         let applies =

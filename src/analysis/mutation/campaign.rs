@@ -148,7 +148,7 @@ impl<'s, P: Mutate> Campaign<'s, P> {
         if let Some(why) = undecided.first() {
             let count = undecided.len();
             let message = format!(
-                "{count} mutant(s) count as survivors because a claim could not be settled on them: {why}"
+                "{count} mutant(s) count as survivors because a claim could be neither proved nor refuted with them: {why}"
             );
             mutation.warnings.push(Diagnostic::warning(
                 Category::Analysis,

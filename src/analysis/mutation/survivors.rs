@@ -101,7 +101,7 @@ pub(super) fn examine<P: Mutate>(
         add_suggestions(campaign, path, &examples, mutation);
         if untestable > 0 {
             let message = format!(
-                "{untestable} survivor(s) show only through a link that the fixture does not list"
+                "{untestable} survivor(s) change a decision only through a link that the fixture does not list"
             );
             mutation
                 .warnings

@@ -190,11 +190,8 @@ pub(super) fn convert(
     if count > 0 {
         notes.add(format!("tests: {count} carried over, with today's `reasons`"));
     }
-    notes.list(
-        "these fail, since the policies decide otherwise than you expect",
-        &converted.failing,
-    );
-    notes.list("these are decided otherwise than their files' names suggest", &converted.misnamed);
+    notes.list("these fail, since the policies do not decide as they expect", &converted.failing);
+    notes.list("these get a different decision than their file names suggest", &converted.misnamed);
     notes.list("kept as comments, because a policy fails to evaluate", &converted.erroring);
     let heading =
         "left out, because they fail on a count of errors or a policy that does not exist";

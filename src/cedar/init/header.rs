@@ -106,15 +106,13 @@ impl Header {
                 [only] if only.select.is_none() => entry(only),
                 all => list(all.iter().map(entry)),
             };
-            text +=
-                "# The policies do not validate. Mend them, then take the next line into use.\n";
+            text += "# The policies do not validate. Fix them, then uncomment the next line.\n";
             text += &format!("# schema: {value}\nlintSchema: {value}\n");
         }
         let tools =
             Vec::from_iter(self.tools.iter().map(|(path, target)| self.tool_entry(path, target)));
         if self.has_failing_tools {
-            text +=
-                "# The policies do not validate. Mend them, then take the next line into use.\n";
+            text += "# The policies do not validate. Fix them, then uncomment the next line.\n";
             text += &format!("# tools: {}\n", list(tools));
         } else {
             text += &key("tools", tools);

@@ -102,7 +102,7 @@ pub(crate) fn new_links(files: &Files, plan: &Plan, target: &Path) -> Option<New
     copied.sort();
     copied.dedup();
     let mut notes = Notes::default();
-    notes.list("links that were copied, and will not follow a change to", &copied);
+    notes.list("links that were copied, and are not updated by a change to", &copied);
     notes.list("links that were made up, so that their templates can be tested", &made_up);
     Some(NewLinks { text: serde_json::to_string_pretty(&links).ok()? + "\n", notes: notes.0 })
 }

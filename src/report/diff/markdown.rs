@@ -131,8 +131,8 @@ impl Comment {
         }
         self.add_folded(rest, project);
         for (title, effects) in [
-            ("Through no one edit", &project.untraced),
-            ("Through sample entities, which leave the verdict alone", &project.data),
+            ("Not traced to a single edit", &project.untraced),
+            ("Through sample entities, which do not affect the verdict", &project.data),
         ] {
             if !effects.is_empty() {
                 self.add(&format!("#### {title}\n{}", effect_lists(effects)));

@@ -75,8 +75,8 @@ fn write_project(lines: &mut Lines, project: &ProjectReview<'_>, limits: Limits)
             ));
         }
         for (title, effects) in [
-            ("Through no one edit", &project.untraced),
-            ("Through sample entities, which leave the verdict alone", &project.data),
+            ("Not traced to a single edit", &project.untraced),
+            ("Through sample entities, which do not affect the verdict", &project.data),
         ] {
             if !effects.is_empty() {
                 lines.gap();

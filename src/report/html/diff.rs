@@ -98,7 +98,7 @@ fn add_sections(page: &mut Page, number: usize, project: &ProjectReview<'_>) {
     }
     groups.extend(effects_group("Changes that were traced to no edit", &project.untraced));
     page.section(&title("Edits"), groups);
-    let data = "Changes that come from the entities, and leave the verdict alone";
+    let data = "Changes that come from sample entities, and do not affect the verdict";
     page.section(&title("Sample data"), effects_group(data, &project.data));
     if !project.assumptions.is_empty() {
         let mut group = Group::new(Tone::Plain, "What the proofs rest on");

@@ -15,7 +15,7 @@ use crate::report::words::counted;
 /// A larger matrix starts closed.
 const MOST_OPEN: usize = 600;
 
-const LEGEND: &str = "Each cell names the policies that decide it. With none, nothing permits it. \
+const LEGEND: &str = "Each cell names the policies that decide it. If it names none, no permit applies. \
                       An empty cell was not tested.";
 
 pub(super) fn add(page: &mut Page, run: &Run, index: &PolicyIndex<'_>, privacy: Privacy) {

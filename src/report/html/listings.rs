@@ -41,7 +41,7 @@ pub(super) fn add_gaps(page: &mut Page, index: &PolicyIndex<'_>) {
     }
     if count > 0 {
         let mut group = Group::new(Tone::Caution, counted(count, "gap"))
-            .remark("A policy should decide some test, and each condition be true and false.");
+            .remark("Each policy should decide some test, and each condition should be true in one test and false in another.");
         group.table(table);
         page.section("Coverage gaps", [group]);
     }

@@ -57,7 +57,7 @@ pub(super) fn notes(replay: &Replay, counts: &Counts, quote: Quote) -> Vec<Strin
     }
     if counts.other_events > 0 {
         notes.push(format!(
-            "Passed over as no decision: {}.",
+            "Skipped because they are not authorization requests: {}.",
             counted(counts.other_events, "event")
         ));
     }
@@ -130,7 +130,7 @@ pub(super) fn cause(group: &Group, replayed: &Replayed, quote: Quote) -> String 
         _ if !causes.is_empty() => format!("through {}", causes.join(", ")),
         Change::Lost => "as no permit applies".into(),
         Change::MaybeLost => "as no permit is sure to apply".into(),
-        Change::Gained | Change::MaybeGained | Change::Unknown => "through no one policy".into(),
+        Change::Gained | Change::MaybeGained | Change::Unknown => "through no single policy".into(),
     }
 }
 

@@ -45,7 +45,7 @@ pub(super) fn errors(
         errors.push(empty);
     }
     if counts.are_usage_only() && fail_on.is_some_and(|it| it != FailOn::Never) {
-        let message = "`--fail-on` has nothing to judge, since no record has a logged decision";
+        let message = "`--fail-on` has nothing to compare, since no record has a logged decision";
         let nothing = error(Code::NotRun, message.into());
         errors.push(nothing.help("name the old version with `--base` or `--old`"));
     }

@@ -105,7 +105,7 @@ fn as_cedar(schema: &Schema) -> Result<String, Diagnostic> {
     let fragment = serde_json::from_str::<Fragment<RawName>>(&source.text);
     let text = fragment.map_err(|error| error.to_string());
     text.and_then(|it| it.to_cedarschema().map_err(|error| error.to_string())).map_err(|cause| {
-        let message = format!("this schema has no form as Cedar text: {cause}");
+        let message = format!("this schema cannot be written as Cedar text: {cause}");
         Diagnostic::new(Category::Schema, Code::SchemaInvalid, message).in_file(&source.path)
     })
 }

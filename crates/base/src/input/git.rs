@@ -86,7 +86,7 @@ impl Revision {
             // To git this is `HEAD`, which a clean work tree never differs from.
             Some(("", _)) => {
                 return Err(failed(format!("`{revision}` names no revision before the dots"))
-                    .help("if a variable stands there, it is empty"));
+                    .help("if you used a variable there, it is empty"));
             }
             Some((base, head)) => {
                 let base_commit = object(base, "commit")?;

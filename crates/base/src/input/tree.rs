@@ -188,9 +188,9 @@ impl Document {
             text if text.starts_with("```") => {
                 Some("a Markdown code fence is not part of the format")
             }
-            text if text.contains(":\u{a0}") || text.contains("\n\u{a0}") => {
-                Some("a no-break space (U+00A0) stands for a space, here or on the line before")
-            }
+            text if text.contains(":\u{a0}") || text.contains("\n\u{a0}") => Some(
+                "a no-break space (U+00A0) is used in place of a space, here or on the line before",
+            ),
             _ => None,
         }
     }

@@ -187,7 +187,7 @@ impl Builder {
         let Some(&target) = self.anchors.get(&anchor) else {
             return Err(self
                 .document
-                .error(span.start, "invalid YAML: an alias stands inside the node that it names"));
+                .error(span.start, "invalid YAML: an alias is inside the node that it refers to"));
         };
         self.aliased += target.nodes;
         if self.aliased > limits::ALIAS_NODES {

@@ -32,7 +32,7 @@ pub fn apply(lint: &mut Lint, source: &Source, subject: Span, comments: &[Commen
         let mut waived: Vec<Diagnostic> = lint.findings.extract_if(.., is_meant).collect();
         waived.extend(lint.advice.extract_if(.., is_meant));
         if waived.is_empty() {
-            let message = format!("this waives nothing, since no `{code}` was found here");
+            let message = format!("this waiver is unused, since no `{code}` was found here");
             lint.warnings.push(
                 Diagnostic::warning(Category::Policies, Code::WaiverUnused, message).at(place),
             );

@@ -45,7 +45,7 @@ pub struct Validation<T> {
 }
 
 impl Statement {
-    /// Nothing for a JSON policy that has no faithful form as Cedar text.
+    /// Nothing for a JSON policy that cannot be written exactly as Cedar text.
     pub fn outline(&self) -> Option<&Outline> {
         self.outline.get_or_init(|| outline::outline(&self.source.text, self.span)).as_ref()
     }
@@ -54,7 +54,7 @@ impl Statement {
     pub(super) fn describe(&self) -> Result<PolicyOutline, Diagnostic> {
         let Some(outline) = self.outline() else {
             let message = format!(
-                "`{}` has no faithful form as Cedar text, so it cannot be measured or mutated",
+                "`{}` cannot be written exactly as Cedar text, so it cannot be measured or mutated",
                 self.id
             );
             let error = Diagnostic::new(Category::Policies, Code::NotAnalysed, message);

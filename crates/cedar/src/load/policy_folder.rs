@@ -24,7 +24,7 @@ pub fn expand(files: &Files, path: &Path, problems: &mut Problems) -> Vec<PathBu
         match files.start(&file) {
             Ok(start) if Guess::PolicyFile.fits(&start) => {
                 let message = format!(
-                    "`{}` looks like policies, but a folder stands only for its `*.cedar` files",
+                    "`{}` looks like policies, but only the `*.cedar` files of a folder are read",
                     paths::short(&file)
                 );
                 let warning =
@@ -37,7 +37,7 @@ pub fn expand(files: &Files, path: &Path, problems: &mut Problems) -> Vec<PathBu
             // not checked out.
             Err(ReadError::NotFound) if file.extension().is_none() => {
                 let message = format!(
-                    "`{}` is a link that leads nowhere, so policies may be missing",
+                    "`{}` is a broken symbolic link, so policies may be missing",
                     paths::short(&file)
                 );
                 problems.errors.push(

@@ -153,7 +153,7 @@ pub fn expand(files: &Files, path: &Path, problems: &mut Problems) -> Vec<PathBu
     if found.is_empty() {
         let message = format!("the folder `{}` holds no schema", paths::short(path));
         let error = Diagnostic::new(Category::Schema, Code::FileNotFound, message);
-        let help = "a folder stands for its `*.cedarschema` files and its JSON schemas";
+        let help = "only the `*.cedarschema` files and JSON schemas of a folder are read";
         problems.errors.push(error.help(help).in_file(path));
     }
     found

@@ -21,7 +21,10 @@ pub(super) fn in_policies(policies: &PolicySet) -> Vec<Diagnostic> {
             let Some(help) = fix_for(part) else { continue };
             let offset =
                 part.source_loc().map_or(statement.span.start, |it| statement.origin + it.start());
-            let message = format!("`{}` fails to evaluate whenever it gets here", statement.id);
+            let message = format!(
+                "`{}` fails to evaluate whenever evaluation reaches this expression",
+                statement.id
+            );
             let warning = Diagnostic::warning(Category::Policies, Code::PolicyInvalid, message);
             warnings.push(warning.help(help).quoting(&statement.source, offset));
             break;

@@ -23,7 +23,7 @@ impl Rewriter<'_> {
             for cause in self.edges.iter().map(|edge| edge.cause).chain(of_types) {
                 self.give_up(
                     cause,
-                    "changed, and a policy uses `in` in a way that cannot be followed",
+                    "changed, and a policy uses `in` in a way that the proof cannot follow",
                 );
             }
             return plain;

@@ -113,8 +113,8 @@ impl<'a> Rewriter<'a> {
             Some(folded) if own != merged.project.groups(action) => folded,
             Some(_) => condition,
             None => {
-                let why = "changed, and a policy asks about action groups in a way that cannot \
-                           be followed";
+                let why = "changed, and a policy asks about action groups in a way that the \
+                           proof cannot follow";
                 self.give_up(*cause, why);
                 condition
             }
@@ -132,7 +132,7 @@ impl<'a> Rewriter<'a> {
             if enum_reads::is_unfollowed(expr, name, self.types) {
                 self.give_up(
                     cause,
-                    "changed, and a policy reads it in a way that cannot be followed",
+                    "changed, and a policy reads it in a way that the proof cannot follow",
                 );
             }
         }
@@ -317,7 +317,7 @@ impl<'a> Rewriter<'a> {
         for cause in values.map(|value| value.cause).chain(entities) {
             self.give_up(
                 cause,
-                "changed, and a policy may read it in a way that cannot be followed",
+                "changed, and a policy may read it in a way that the proof cannot follow",
             );
         }
     }

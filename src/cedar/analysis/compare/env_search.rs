@@ -166,7 +166,7 @@ impl<'a> EnvSearch<'a> {
 
     fn not_replayed(&self) -> String {
         format!(
-            "for `{}`, a request that was found does not hold when it is replayed",
+            "for `{}`, Cedar's authorizer does not confirm the request that was found",
             self.env.action
         )
     }

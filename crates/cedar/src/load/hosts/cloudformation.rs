@@ -161,7 +161,7 @@ impl<'d> Template<'_, 'd> {
                 || declaring.split_once('.').is_some_and(|(first, _)| names.contains(first))
         });
         if chosen.is_empty() && reading.contents.is_empty() && !picks.is_empty() {
-            let message = "`select` picks this, which is no policy store and no policy";
+            let message = "`select` picks this, which is neither a policy store nor a policy";
             reading.problems.error(picks[0].node, Code::SelectEmpty, message);
         }
         (chosen, others)

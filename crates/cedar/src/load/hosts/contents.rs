@@ -118,7 +118,7 @@ impl Reading<'_> {
         let hiding = text.comment_that_hides_text("//");
         let source = text.into_source(&node.document.source, node.span().start);
         if let Some(offset) = hiding {
-            let message = "YAML joins the next line to this one, so the comment swallows it";
+            let message = "YAML joins the next line to this one, so the comment hides it";
             let error = Diagnostic::new(self.wanted.category(), Code::HostInvalid, message);
             let help = "write the text under `|`, which keeps its lines";
             self.problems.errors.push(error.help(help).quoting(&source, offset));

@@ -132,7 +132,7 @@ impl<'a, 'd> Resolver<'a, 'd> {
         match self.text_or_unknown(node)? {
             Ok(text) => Some(text),
             Err(name) => {
-                let message = format!("this hangs on `{name}`, which only a deployment knows");
+                let message = format!("this depends on `{name}`, which only a deployment knows");
                 self.problems.error(node, Code::HostUnresolved, message);
                 self.problems.help(format!("set `{name}` under the fixture's `variables`"));
                 None

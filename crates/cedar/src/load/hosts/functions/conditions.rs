@@ -28,7 +28,7 @@ impl<'d> Resolver<'_, 'd> {
             ConditionValue::Unknown(unknown) => {
                 let condition = name.raw_text();
                 let message = format!(
-                    "the condition `{condition}` hangs on `{unknown}`, which only a deployment knows"
+                    "the condition `{condition}` depends on `{unknown}`, which only a deployment knows"
                 );
                 self.problems.error(name, Code::HostUnresolved, message);
                 self.problems.help(format!(
@@ -75,7 +75,7 @@ impl<'d> Resolver<'_, 'd> {
         if self.condition_depth >= limits::CONDITION_DEPTH {
             let limit = limits::CONDITION_DEPTH;
             let message = format!(
-                "conditions name each other in a circle, or deeper than the limit of {limit}"
+                "conditions refer to each other in a cycle, or are nested deeper than the limit of {limit}"
             );
             return self.problems.fail(node, Code::LimitExceeded, message);
         }

@@ -52,7 +52,7 @@ impl<'d> Stack<'d> {
                     || prefix.matches('.').count() > limits::NESTED_STACK_DEPTH
                 {
                     let message = format!(
-                        "nested stacks deploy each other in a circle, or pass the limit of {} \
+                        "nested stacks deploy each other in a cycle, or pass the limit of {} \
                          stacks or {} levels",
                         limits::NESTED_STACKS,
                         limits::NESTED_STACK_DEPTH

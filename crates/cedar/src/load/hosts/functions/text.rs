@@ -221,7 +221,7 @@ impl<'d> Resolver<'_, 'd> {
             let value = match (name.strip_prefix('!'), own.get(name.trim())) {
                 (Some(literal), _) => Filled::invented(&format!("${{{literal}}}"), 0),
                 (None, Some(value)) if value.part.comment_that_hides_text("//").is_some() => {
-                    let message = "YAML joins the lines of a value, so its comment swallows text";
+                    let message = "YAML joins the lines of this value, so a comment in it hides the lines after it";
                     return self.problems.fail(call.node, Code::HostInvalid, message);
                 }
                 (None, Some(value)) => value.clone(),
