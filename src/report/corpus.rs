@@ -81,7 +81,7 @@ impl Report for Saved {
 }
 
 /// What an engine answered, or why it did not.
-fn actual(answer: &Answer, privacy: Privacy) -> String {
+pub(super) fn actual(answer: &Answer, privacy: Privacy) -> String {
     answer.as_ref().map_or_else(|error| privacy.summary(error), failure::actual)
 }
 

@@ -8,16 +8,15 @@ use std::io;
 use precedent_base::input::paths;
 use precedent_conformance::corpus::{KNOWN, PAGE};
 use precedent_conformance::failure::Harm;
-use precedent_conformance::protocol::withhold_words;
 use precedent_conformance::triage::{Cause, Triage};
 use serde::Serialize;
 
-use super::failure;
 use super::formats::Report;
 use super::json::{JsonOutput, PathJson};
 use super::privacy::Privacy;
 use super::screen::{BAD, GOOD, Screen};
 use super::words::{counted, unchecked};
+use super::{corpus, failure};
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -45,21 +44,13 @@ struct CauseJson<'a> {
 impl<'a> CauseJson<'a> {
     fn new(cause: &'a Cause, privacy: Privacy) -> Self {
         let example = &cause.example;
-        let actual = match &example.answer {
-            Ok(decision) => failure::actual(decision),
-            Err(error) => {
-                let mut error = error.clone();
-                withhold_words(&mut error);
-                privacy.summary(&error)
-            }
-        };
         Self {
             summary: summary(cause, privacy),
             harm: harm_name(example.harm()),
             count: cause.failures.len(),
             test: example.id(),
             expected: failure::expected(&example.case.expect),
-            actual,
+            actual: corpus::actual(&cause.answer, privacy),
         }
     }
 }
@@ -95,7 +86,7 @@ impl Report for Triage {
         }
         lines.gap();
         let text = format!(
-            " {}: {} of {} fail, with {}. {PAGE} describes each, and {KNOWN} is for `--known`.",
+            " {}: the engine fails {} of {}, with {}. {PAGE} describes each, and {KNOWN} is for `--known`.",
             paths::short(&self.path),
             self.failed(),
             counted(self.tests, "test"),
@@ -112,8 +103,7 @@ impl Report for Triage {
     }
 
     fn json(&self, out: JsonOutput<'_>) -> io::Result<()> {
-        // A generated corpus holds nothing private.
-        let privacy = if self.is_generated { Privacy::ShowValues } else { out.privacy };
+        let privacy = out.privacy;
         out.write(&TriageJson {
             is_valid: true,
             is_success: !self.was_cancelled,

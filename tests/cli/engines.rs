@@ -151,6 +151,16 @@ fn an_engines_words_are_private_unless_the_tests_are_generated() {
 }
 
 #[test]
+fn a_message_in_place_of_an_id_is_private_too() {
+    let project =
+        with_engine(&format!("read l; echo '{}'", ALLOWS.replace("[]", r#"["bad pin 1234"]"#)));
+    let test = "test --filter owner-edits --engine 'sh engine.sh'";
+    let ran = project.fail(test, "allow by [owner], errors in [<unknown id>]");
+    assert!(!ran.text().contains("1234") && !project.json(test).to_string().contains("1234"));
+    project.fail(&format!("{test} --show-values"), "bad pin 1234");
+}
+
+#[test]
 fn after_ctrl_c_the_answers_so_far_are_reported() {
     let script = format!("read l; echo '{ALLOWS}'; read l; kill -INT $PRECEDENT; sleep 600");
     let project = with_engine(&script);
@@ -282,6 +292,7 @@ fn assert_disagrees_only_in(interpreter: &str, script: &str, documented: &[&str]
 fn under_protocol_2_the_node_adapter_disagrees_only_where_the_docs_say() {
     let documented = [
         "`external`",
+        "unexpected token `]`",
         "occurs two or more times",
         "expected a template",
         "JsonPolicySet\n  Expected: invalid at policies\n  Actual:   valid",
@@ -292,7 +303,11 @@ fn under_protocol_2_the_node_adapter_disagrees_only_where_the_docs_say() {
 #[test]
 #[ignore = "needs Python with adapters/python/requirements.txt"]
 fn under_protocol_2_the_python_adapter_disagrees_only_where_the_docs_say() {
-    let documented =
-        ["`external`", "unable to find an applicable action", "validateRequest: false"];
+    let documented = [
+        "`external`",
+        "unexpected token `]`",
+        "unable to find an applicable action",
+        "validateRequest: false",
+    ];
     assert_disagrees_only_in("python3", "adapters/python/adapter.py", &documented);
 }

@@ -208,6 +208,45 @@ fn a_wrong_literal_is_one_cause_wherever_it_is_read() {
 }
 
 #[test]
+fn a_misread_schema_is_one_cause_however_it_shows() {
+    let project = Project::new();
+    let schema = "entity A, B { n: Long }; action a appliesTo { principal: B, resource: B };";
+    let entity = |attrs: Json| {
+        json!([{ "uid": { "type": "B", "id": "b" }, "attrs": attrs, "parents": [] }]).to_string()
+    };
+    let refused = json!({ "refused": { "part": "entities", "kind": "MissingRequiredEntityAttr" } });
+    let policy = PERMIT.replace(';', " when { principal.n > 0 };");
+    reading_test(&project, "refused", [PERMIT, schema, &entity(json!({ "n": 1 }))], json!({}));
+    reading_test(&project, "accepted", [PERMIT, schema, &entity(json!({}))], refused);
+    reading_test(&project, "invalid", [&policy, schema, "[]"], json!({}));
+    project.succeed("test c");
+    let engine = flags(&["SharedDeclarationAppliesToFirstName"]);
+    let triage = project.json(&format!("corpus triage c {engine} --out o"));
+    let [cause] = items(&triage["causes"]) else { panic!("{triage:#}") };
+    assert!(cause["summary"].as_str().unwrap().starts_with("The engine misreads a schema"));
+    assert_eq!(cause["count"], 4);
+}
+
+#[test]
+fn a_cut_that_makes_cedar_panic_is_left_out() {
+    let project = Project::new();
+    let all = json!({ "op": "All" });
+    let set = json!({
+        "staticPolicies": {
+            "p": { "effect": "permit", "principal": all, "action": all, "resource": all, "conditions": [] },
+        },
+        "templates": {},
+        "templateLinks": [
+            { "templateId": "p", "newId": "l", "values": { "?principal": { "type": "U", "id": "u" } } },
+        ],
+    });
+    let refused = json!({ "refused": { "part": "policies", "kind": "ArityError" } });
+    reading_test(&project, "t", [&set.to_string(), "", "[]"], refused);
+    let engine = flags_for(r#"while read -r l; do echo '{"responses": []}'; done"#);
+    project.succeed(&format!("corpus shrink c --test r/t.json {engine} --out o"));
+}
+
+#[test]
 fn files_with_different_faults_are_different_causes_and_keep_their_faults() {
     let project = Project::new();
     let sets = [

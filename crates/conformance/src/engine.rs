@@ -13,7 +13,7 @@ use precedent_base::system::{interrupt, progress};
 use precedent_cedar::engine::claim::Claim;
 use precedent_cedar::engine::project::Project;
 use precedent_cedar::formats::protocol::{Batch, Protocol, batch_of, batches};
-use precedent_cedar::formats::reference::Parsed;
+use precedent_cedar::formats::reference::{self, Parsed};
 use precedent_cedar::formats::refusal::Part;
 use precedent_cedar::formats::written::{Format, Test};
 use process::Process;
@@ -87,13 +87,14 @@ impl Engine {
     ) -> Answers {
         let mut answers = self.answers_with_words(suite, written, selected);
         if !is_generated {
+            let policies = &suite.policies.policies;
+            let linked = policies.all.iter().map(|policy| policy.id.as_str());
+            let ids: HashSet<&str> =
+                linked.chain(policies.statements.iter().map(|it| it.id.as_str())).collect();
+            let is_policy =
+                |id: &str| ids.contains(id) || written.is_some_and(|it| may_name(it, id));
             for (_, answer) in &mut answers.given {
-                match answer {
-                    Ok(decision) => {
-                        decision.objections.iter_mut().for_each(protocol::withhold_words)
-                    }
-                    Err(error) => protocol::withhold_words(error),
-                }
+                protocol::withhold(answer, is_policy);
             }
         }
         answers
@@ -250,4 +251,11 @@ impl Engine {
     fn idle(&self) -> MutexGuard<'_, Vec<Process>> {
         self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// Whether a policy of the test could have this id, as some engine reads the test.
+pub(super) fn may_name(test: &Test, id: &str) -> bool {
+    id.strip_prefix("policy").is_some_and(|position| position.parse::<u16>().is_ok())
+        || test.links.iter().any(|link| link.new_id == id)
+        || reference::policy_set(test).text.contains(&serde_json::Value::from(id).to_string())
 }

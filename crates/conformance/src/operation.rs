@@ -13,6 +13,7 @@ use precedent_cedar::formats::written::{Request, Step, Test};
 use precedent_cedar::official::{
     EvaluationError, ExprKind, Literal, PatternElem, Value, ValueKind,
 };
+use precedent_cedar::syntax::notation::Notation;
 use precedent_cedar::syntax::tokens::tokens;
 use serde_json::json;
 
@@ -63,6 +64,15 @@ pub(crate) struct Mistake {
     detail: String,
 }
 
+/// Operations are equal if they seem to go wrong for the same reason.
+impl PartialEq for Operation {
+    fn eq(&self, other: &Self) -> bool {
+        self.mistake == other.mistake && self.traits == other.traits
+    }
+}
+
+impl Eq for Operation {}
+
 impl Operation {
     /// The operation behind a wrong response. Nothing if the engine is right about every condition.
     pub(crate) fn find(
@@ -79,14 +89,11 @@ impl Operation {
         let (position, ..) = prober.first_wrong(&wholes)?;
         let (_, mut probe, mut difference) =
             prober.first_wrong(&conditions[position].expressions)?;
-        // Each round goes a level down into the operands' values, so this ends.
-        loop {
-            let (operator, operands) = operands(&prober, &probe);
-            match prober.first_wrong(&parts::definitions(operator, &operands)) {
-                Some((_, simpler, found)) => (probe, difference) = (simpler, found),
-                None => return Some(Self::new(&prober, probe, difference)),
-            }
+        // Each round goes down into the operands, or from data to a literal, so this ends.
+        while let Some((_, simpler, found)) = prober.first_wrong(&parts::simpler(&prober, &probe)) {
+            (probe, difference) = (simpler, found);
         }
+        Some(Self::new(&prober, probe, difference))
     }
 
     pub(crate) fn behind(failure: &Failure, engine: &Engine) -> Option<Self> {
@@ -105,9 +112,9 @@ impl Operation {
         )
     }
 
-    /// For a shrunk failure to read or to validate: a string in it that the engine also gets wrong
-    /// as the argument of a constructor, and without which it passes.
-    pub(crate) fn constructor_behind(failure: &Failure, engine: &Engine) -> Option<Self> {
+    /// For a shrunk failure to read or to validate: a string in it that the engine misreads, or that it
+    /// gets wrong as the argument of a constructor and passes without.
+    pub(crate) fn literal_behind(failure: &Failure, engine: &Engine) -> Option<Self> {
         let uid = json!({ "type": "Action", "id": "a" });
         let (principal, action, resource) = (uid.clone(), uid.clone(), uid);
         let request =
@@ -115,6 +122,12 @@ impl Operation {
         let plain = Test { requests: vec![request], ..Test::plain() };
         let parsed = Parsed::new(&plain).ok()?;
         let prober = Prober::new(&plain, &parsed, 0, engine)?;
+        if failure.test.policies.notation == Notation::Cedar
+            && let Some((_, probe, difference)) =
+                prober.first_wrong(&parts::escaped_strings(&failure.test.policies.text))
+        {
+            return Some(Self::new(&prober, probe, difference));
+        }
         for file in [File::Policies, File::Entities, File::Context] {
             let Some((text, _)) = file.text(&failure.test) else { continue };
             let strings = tokens(text, 0).map(|(_, token)| token).filter(|it| it.starts_with('"'));
@@ -137,7 +150,11 @@ impl Operation {
 
     fn new(prober: &Prober<'_>, probe: Probe, difference: Difference) -> Self {
         let (operator, operands) = operands(prober, &probe);
-        let family = FAMILIES.iter().find(|it| it.contains(&operator)).map_or(operator, |it| it[0]);
+        let family = match (operator, difference) {
+            // They check their operands alike, but each has its own way to stop early.
+            ("||", Difference::DoesNotFail) => "&&",
+            _ => FAMILIES.iter().find(|it| it.contains(&operator)).map_or(operator, |it| it[0]),
+        };
         let detail = match (&probe.result, family, difference) {
             (Err(error), ..) if matches!(**error, EvaluationError::TypeError(_)) => "type".into(),
             (Err(error), ..) => gist(&error.to_string()),

@@ -83,8 +83,28 @@ pub fn split_words(message: &str) -> (&str, &str) {
     }
 }
 
+/// Makes private whatever the engine said in its own words. An adapter may by mistake give messages
+/// in place of ids, so that includes names that are not those of policies.
+pub(super) fn withhold(answer: &mut Answer, is_policy: impl Fn(&str) -> bool) {
+    let decision = match answer {
+        Ok(decision) => decision,
+        Err(error) => return withhold_words(error),
+    };
+    let failing =
+        if let Errors::Named(ids) = &mut decision.errors { &mut ids[..] } else { &mut [] };
+    let mut unknown = Vec::new();
+    for id in decision.reasons.iter_mut().chain(failing).filter(|id| !is_policy(id)) {
+        unknown.push(std::mem::replace(id, "<unknown id>".into()));
+    }
+    if !unknown.is_empty() {
+        let heading = "the engine names policies that it was not sent";
+        decision.objections.push(quoting(Code::EngineError, heading, &unknown.join(", ")));
+    }
+    decision.objections.iter_mut().for_each(withhold_words);
+}
+
 /// Keeps what the engine said for `--show-values`. It may quote a request in any encoding.
-pub fn withhold_words(error: &mut Diagnostic) {
+pub(super) fn withhold_words(error: &mut Diagnostic) {
     let (ours, theirs) = split_words(&error.message);
     if !theirs.is_empty() {
         let message = format!("{ours}; `--show-values` prints what it said");

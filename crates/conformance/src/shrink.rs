@@ -21,7 +21,7 @@ use super::corpus::{self, Stored};
 use super::failure::{self, Failure};
 use super::operation::Operation;
 use super::symptom::gist;
-use super::{Engine, behaviours, protocol};
+use super::{Engine, behaviours, engine, protocol};
 
 /// How many cuts of one test may fail to shorten it. Every other cut must, so shrinking ends
 /// whatever the engine answers.
@@ -59,8 +59,8 @@ pub fn shrink(path: &Path, id: &str, engine: &Engine, out: &Path) -> Result<Shru
     let settings =
         [("command", "shrink".into()), (corpus::ALL_GENERATED, is_generated.to_string())];
     corpus::write(out, std::slice::from_ref(&test), &settings)?;
-    if !is_generated && let Err(error) = &mut answer {
-        protocol::withhold_words(error);
+    if !is_generated {
+        protocol::withhold(&mut answer, |id| engine::may_name(&test, id));
     }
     let context = test.requests.first().map(|request| {
         let fields: serde_json::Map<_, _> =
@@ -173,9 +173,12 @@ fn request_text(test: &Test) -> String {
     test.requests.iter().map(text).collect()
 }
 
+/// Whether Cedar's outcome is as before. That does not matter if the engine has no outcome at all.
 fn has_same_outcome(failure: &Failure, test: &Test) -> bool {
-    failure::position(test, failure.step)
-        .is_some_and(|index| test.cases("")[index].expect.outcome == failure.case.expect.outcome)
+    failure.answer.is_err()
+        || failure::position(test, failure.step).is_some_and(|index| {
+            test.cases("")[index].expect.outcome == failure.case.expect.outcome
+        })
 }
 
 /// The engine's failure on another test, unless something suggests that it has another cause.

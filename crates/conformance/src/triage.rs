@@ -7,6 +7,9 @@ mod category;
 mod causes;
 mod example;
 mod heading;
+mod misreading;
+mod response;
+mod root;
 mod sign;
 mod survey;
 
@@ -15,12 +18,14 @@ use std::path::{Path, PathBuf};
 
 use precedent_base::input::yaml_text::is_hidden;
 use precedent_base::input::{Category, Code, Diagnostic, ErrorList, Private};
+use precedent_base::model::{Answer, Decision};
 use precedent_base::system::interrupt;
 
 use super::Engine;
 use super::corpus::{self, Expectations, KNOWN, PAGE};
+use super::engine::may_name;
 use super::failure::Failure;
-use super::protocol::withhold_words;
+use super::protocol::{withhold, withhold_words};
 use causes::Group;
 pub use example::State;
 use heading::{Detail, heading};
@@ -55,6 +60,8 @@ pub struct Cause {
     /// The ids of the corpus's tests.
     pub failures: Vec<String>,
     pub example: Failure,
+    /// The example's answer, with the engine's words private unless the corpus is generated.
+    pub answer: Answer,
     pub state: State,
     /// The line that the engine is sent for the example.
     pub message: Private<String>,
@@ -105,7 +112,20 @@ impl Cause {
                 variants.push(variant);
             }
         }
+        let Failure { test, answer, .. } = &example.failure;
+        let mut answer = match answer {
+            Ok(Decision { outcome, reasons, errors, .. }) => Ok(Decision {
+                reasons: reasons.clone(),
+                errors: errors.clone(),
+                ..Decision::of(*outcome)
+            }),
+            Err(error) => Err(error.clone()),
+        };
+        if detail == Detail::WithoutValues {
+            withhold(&mut answer, |id| may_name(test, id));
+        }
         Self {
+            answer,
             summary: heading(&example, detail),
             heading: Private::new(own),
             variants: Private::new(variants),

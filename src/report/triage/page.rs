@@ -21,7 +21,7 @@ const LONGEST_LINE: usize = 400;
 
 pub(super) fn page(triage: &Triage) -> String {
     let mut page = format!(
-        "# Where the engine disagrees with Cedar {}\n\n{} of {} fail, with {}. The most harmful come first.\n",
+        "# Where the engine disagrees with Cedar {}\n\nThe engine fails {} of {}, with {}. The most harmful come first.\n",
         cedar_policy::get_sdk_version(),
         triage.failed(),
         counted(triage.tests, "test"),

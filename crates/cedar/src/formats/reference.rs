@@ -180,13 +180,32 @@ fn read_policies(test: &Test) -> Result<PolicySet, Refusal> {
     let text = policy_set(test);
     let mut policies = match text.notation {
         Notation::Cedar => text.text.parse().map_err(|it| Refusal::new(Part::Policies, &it))?,
-        Notation::Json => PolicySet::from_json_str(&text.text).map_err(refusal)?,
+        Notation::Json => {
+            check_links(&text.text)?;
+            PolicySet::from_json_str(&text.text).map_err(refusal)?
+        }
     };
     for link in &test.links {
         let [template, id] = [&link.template_id, &link.new_id].map(PolicyId::new);
         policies.link(template, id, slots(link)?).map_err(refusal)?;
     }
     Ok(policies)
+}
+
+/// Cedar 4.16 panics on a JSON policy set that links a static policy and gives it no values.
+fn check_links(set: &str) -> Result<(), Refusal> {
+    let set: Json = serde_json::from_str(set).unwrap_or_default();
+    for link in set["templateLinks"].as_array().into_iter().flatten() {
+        if let Some(id) = link["templateId"].as_str()
+            && set["staticPolicies"].get(id).is_some()
+            && link["values"].as_object().is_some_and(|values| values.is_empty())
+        {
+            let message = format!("expected a template, but `{id}` is a static policy");
+            let (part, kind) = (Part::Policies, "ExpectedTemplate");
+            return Err(Refusal { part, offset: None, kind, message });
+        }
+    }
+    Ok(())
 }
 
 /// The test's policies as a set. Upstream's format also takes one JSON policy by itself.

@@ -5,11 +5,15 @@ use precedent_base::input::Span;
 use precedent_base::model::Name;
 use precedent_cedar::engine::render;
 use precedent_cedar::formats::reference;
-use precedent_cedar::official::{Value, ValueKind};
+use precedent_cedar::official::{Expr, ExprKind, Value, ValueKind};
 use precedent_cedar::syntax::outline::{self, Form, Syntax};
+use precedent_cedar::syntax::tokens::tokens;
 
-/// How many members of two collections are compared one by one.
-const MOST_PAIRS: usize = 16;
+use super::probe::{Probe, Prober};
+use crate::operators;
+
+/// Two sets have many pairs of members.
+const MOST_SIMPLER: usize = 40;
 
 /// A scope constraint or the body of a clause, as it is written.
 pub(super) struct Condition {
@@ -64,24 +68,74 @@ fn inside_out(syntax: &Syntax) -> Vec<Span> {
     spans
 }
 
-/// The simpler operations that this one is defined by. If the engine is wrong about one of them,
-/// that is the bug.
-pub(super) fn definitions(operator: &str, operands: &[Value]) -> Vec<String> {
-    let [left, right] = operands else { return Vec::new() };
-    let mut pairs: Vec<(&Value, &str, &Value)> = Vec::new();
-    match (operator, &left.value, &right.value) {
-        ("is in", ..) => pairs.push((left, "in", right)),
-        ("contains", ValueKind::Set(members), _) => {
-            pairs.extend(members.iter().map(|member| (member, "==", right)));
+/// The simpler expressions that a wrong one rests on. If the engine is wrong about one of them, that
+/// is the bug.
+pub(super) fn simpler(prober: &Prober<'_>, probe: &Probe) -> Vec<String> {
+    let mut simpler = escaped_strings(&probe.text);
+    simpler.retain(|string| *string != probe.text);
+    let (operator, operands) = operators::written(&probe.expr);
+    let members = |operand| members(prober, operand);
+    let equal = |a: &str, b: &str| format!("{} == {}", operand(a), operand(b));
+    match (operator, &operands[..], &probe.result) {
+        ("." | "getTag", _, Ok(value @ Value { value: ValueKind::ExtensionValue(_), .. })) => {
+            simpler.push(render::cedar(value));
         }
-        (_, ValueKind::Set(ours), ValueKind::Set(theirs)) => {
-            pairs.extend(ours.iter().flat_map(|a| theirs.iter().map(move |b| (a, "==", b))));
+        ("is in", [member, group], _) => simpler.push(format!(
+            "{} in {}",
+            operand(&member.to_string()),
+            operand(&group.to_string())
+        )),
+        ("contains", [set, wanted], _) => {
+            simpler.extend(members(set).iter().map(|(_, it)| equal(it, &wanted.to_string())));
         }
-        (_, ValueKind::Record(ours), ValueKind::Record(theirs)) => {
-            pairs.extend(ours.iter().filter_map(|(key, a)| Some((a, "==", theirs.get(key)?))));
+        ("==" | "!=" | "containsAll" | "containsAny", [left, right], _) => {
+            let theirs = members(right);
+            for (key, ours) in members(left) {
+                simpler
+                    .extend(theirs.iter().filter(|it| it.0 == key).map(|it| equal(&ours, &it.1)));
+            }
         }
         _ => {}
     }
-    let write = |(a, operator, b)| format!("{} {operator} {}", render::cedar(a), render::cedar(b));
-    pairs.into_iter().take(MOST_PAIRS).map(write).collect()
+    simpler.truncate(MOST_SIMPLER);
+    simpler
+}
+
+/// An expression, in brackets if it may need them.
+fn operand(text: &str) -> String {
+    let is_simple = text.parse::<Expr>().is_ok_and(|expr| {
+        use ExprKind::{ExtensionFunctionApp, GetAttr, Lit, Record, Set, Var};
+        matches!(
+            expr.expr_kind(),
+            Lit(_) | Var(_) | Set(_) | Record(_) | GetAttr { .. } | ExtensionFunctionApp { .. }
+        )
+    });
+    if is_simple { text.to_owned() } else { format!("({text})") }
+}
+
+/// The keys and the members of a record or a set, whose keys are empty. Those of a literal are as
+/// it has them, since their order and their repeats may matter.
+fn members(prober: &Prober<'_>, collection: &Expr) -> Vec<(String, String)> {
+    match (collection.expr_kind(), prober.evaluate(collection).map(|it| it.value)) {
+        (ExprKind::Set(members), _) => {
+            members.iter().map(|it| (String::new(), it.to_string())).collect()
+        }
+        (ExprKind::Record(fields), _) => {
+            fields.iter().map(|(key, it)| (key.to_string(), it.to_string())).collect()
+        }
+        (_, Ok(ValueKind::Set(members))) => {
+            members.iter().map(|it| (String::new(), render::cedar(it))).collect()
+        }
+        (_, Ok(ValueKind::Record(fields))) => {
+            fields.iter().map(|(key, it)| (key.to_string(), render::cedar(it))).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// The strings with an escape in Cedar text. Names, ids and patterns are read as strings too.
+pub(super) fn escaped_strings(text: &str) -> Vec<String> {
+    let strings =
+        tokens(text, 0).filter(|(_, token)| token.starts_with('"') && token.contains('\\'));
+    strings.map(|(_, token)| token.to_owned()).collect()
 }

@@ -179,18 +179,21 @@ impl<'t> Pieces<'t> {
         pieces
     }
 
-    /// The text without one letter in any string, for each letter. Two strings that have to match
-    /// cannot be cut one at a time.
+    /// For each letter, the text without it in any string, and with `a` in its place. Two strings
+    /// that have to match cannot be cut one at a time.
     pub(super) fn shared_letters(&self) -> Vec<Replacement> {
         let mut places: BTreeMap<&str, Vec<Span>> = BTreeMap::new();
         for letter in self.letters().into_iter().flatten() {
             places.entry(&self.text[letter.start..letter.end]).or_default().push(letter);
         }
-        let without = |spans: Vec<Span>| {
+        let mut pieces = Vec::new();
+        for spans in places.into_values() {
             let whole = spans[0].to(spans[spans.len() - 1]);
-            (whole, spans.windows(2).map(|it| &self.text[it[0].end..it[1].start]).collect())
-        };
-        places.into_values().filter(|spans| spans.len() > 1).map(without).collect()
+            let between = spans.windows(2).map(|it| &self.text[it[0].end..it[1].start]);
+            let parts = Vec::from_iter([""].into_iter().chain(between).chain([""]));
+            pieces.extend(["", "a"].map(|letter| (whole, parts.join(letter))));
+        }
+        pieces
     }
 
     /// The letters of each string. An escape counts as one.

@@ -38,7 +38,8 @@ impl Category {
     pub(super) fn of(refusal: &Refusal, test: &Test, is_in_link: bool) -> Self {
         let input = match refusal.part {
             Part::Entities | Part::Request if OF_VALUES.contains(&refusal.kind) => "values",
-            Part::Validation if is_in_link => "links",
+            // An engine that validates links at all does so with the code for policies.
+            Part::Validation if is_in_link => return Self { input: "links", fault: String::new() },
             part => part.name(),
         };
         // Cedar has a kind for each fault, but for those in syntax and in the shape of JSON.

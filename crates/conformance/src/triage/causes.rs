@@ -1,19 +1,20 @@
 //! Shrinks failures until each of them is put down to a cause.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use precedent_base::system::{interrupt, progress};
 use rayon::prelude::*;
 
 use super::example::Example;
+use super::root::Root;
 use super::sign::Evidence;
 use super::survey::{Diagnosis, Finding, Passing};
 use crate::Engine;
 use crate::corpus::Stored;
 use crate::operation::Traits;
 
-/// Shrinking stops for a diagnosis after so many failures in a row show no new cause.
+/// Shrinking stops for a diagnosis after so many failures without new traits show no new cause.
 const PATIENCE: usize = 5;
 /// It also stops after so many in all, which bounds the work for an engine that answers at random.
 const MOST_SHRUNK: usize = 40;
@@ -65,12 +66,13 @@ fn split(
     engine: &Engine,
 ) -> Vec<Group> {
     pending.sort_by_key(|finding| (finding.harm, stored[finding.test].test.size(), finding.test));
-    let (mut groups, mut seen_traits, mut fruitless) = (Vec::new(), BTreeSet::new(), 0);
+    let (mut groups, mut seen_traits, mut fruitless) = (Vec::new(), Traits::new(), 0);
     let evidence = Evidence::new(&pending, passing);
     for _ in 0..MOST_SHRUNK {
         let Some(next) = most_telling(&pending, &evidence, &seen_traits) else { break };
         let mut finding = pending.remove(next);
-        seen_traits.insert(finding.traits.clone());
+        let is_new = !finding.traits.is_subset(&seen_traits);
+        seen_traits.extend(finding.traits.iter().cloned());
         let (test, mut failures) = (finding.test, std::mem::take(&mut finding.ids));
         let traits = finding.traits.clone();
         let Some(example) = Example::new(finding, &stored[test].test, &evidence, engine) else {
@@ -87,7 +89,7 @@ fn split(
             matches!(&example.diagnosis, Diagnosis::Error(it) if it.heading.contains("timed out"));
         let before = groups.len();
         merge(&mut groups, Group { example, others: Vec::new(), failures });
-        fruitless = if groups.len() > before { 0 } else { fruitless + 1 };
+        fruitless = if groups.len() > before { 0 } else { fruitless + usize::from(!is_new) };
         if fruitless == PATIENCE || is_slow || interrupt::requested() {
             break;
         }
@@ -102,17 +104,18 @@ fn split(
 }
 
 /// The position of the failure to shrink next. One with new traits comes first, then the most
-/// harmful, the most suspicious and the smallest. So a rare bug has its turn before a vague sign can
+/// harmful, the plainest, the most suspicious and the smallest. So a rare bug has its turn before a vague sign can
 /// claim its failures.
 fn most_telling(
     pending: &[Finding],
     evidence: &Evidence<'_>,
-    seen_traits: &BTreeSet<Traits>,
+    seen_traits: &Traits,
 ) -> Option<usize> {
     let rank = |finding: &Finding| {
         // Scores are not negative, so their bits are in their order.
         let suspicion = evidence.suspicion(&finding.behaviours).to_bits();
-        (seen_traits.contains(&finding.traits), finding.harm, Reverse(suspicion))
+        let is_familiar = finding.traits.is_subset(seen_traits);
+        (is_familiar, finding.harm, finding.traits.len(), Reverse(suspicion))
     };
     (0..pending.len()).min_by_key(|index| rank(&pending[*index]))
 }
@@ -144,10 +147,13 @@ impl Group {
 
     /// How much of what marks this cause is in a failure that was not shrunk.
     fn likeness(&self, finding: &Finding) -> usize {
-        let likeness = |example: &Example| match (&example.sign, &example.operation) {
+        let likeness = |example: &Example| match (&example.sign, &example.root) {
             (Some(sign), _) => usize::from(finding.behaviours.contains(&sign.behaviour)),
-            (_, Some(it)) if it.traits.is_subset(&finding.traits) => it.traits.len() + 1,
-            (_, None) => 2,
+            (_, Some(Root::Operation(it))) if it.traits.is_subset(&finding.traits) => {
+                it.traits.len() + 1
+            }
+            (_, Some(Root::Construct(construct))) if finding.traits.contains(construct) => 3,
+            (_, None | Some(Root::Combination { .. } | Root::Policy)) => 2,
             _ => 0,
         };
         self.examples().map(likeness).max().unwrap_or(0)

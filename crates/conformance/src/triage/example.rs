@@ -5,11 +5,11 @@ use precedent_base::system::interrupt;
 use precedent_cedar::formats::reference;
 use precedent_cedar::formats::written::{Format, Step, Test};
 
+use super::root::Root;
 use super::sign::{self, Evidence, Sign};
 use super::survey::{Diagnosis, Finding};
 use crate::behaviours::{self, Behaviour, Topic};
 use crate::failure::{self, Failure, Harm};
-use crate::operation::Operation;
 use crate::symptom::Symptom;
 use crate::{Engine, shrink};
 
@@ -29,7 +29,7 @@ pub(super) struct Example {
     pub(super) failure: Failure,
     pub(super) state: State,
     pub(super) diagnosis: Diagnosis,
-    pub(super) operation: Option<Operation>,
+    pub(super) root: Option<Root>,
     pub(super) sign: Option<Sign>,
     observed: HashMap<Behaviour, Topic>,
 }
@@ -47,7 +47,7 @@ impl Example {
                 failure: Failure::recorded(test, *finding.steps.first()?, finding.answer)?,
                 state: if interrupt::requested() { State::Cancelled } else { State::NotRepeated },
                 diagnosis: finding.diagnosis,
-                operation: None,
+                root: None,
                 sign: None,
                 observed: HashMap::default(),
             });
@@ -66,16 +66,12 @@ impl Example {
             }
         };
         let failure = shrink::smallest(failure, engine, &keeps_a_trigger);
-        let operation = if failure.harm().is_of_evaluation() {
-            Operation::behind(&failure, engine)
-        } else {
-            Operation::constructor_behind(&failure, engine)
-        };
+        let root = Root::of(&failure, engine);
         let observed = sign::observe(&failure);
         let needs_sign = finding.diagnosis.needs_sign();
         let sign = if needs_sign { evidence.best_sign(&failure, &observed, engine) } else { None };
         let state = if interrupt::requested() { State::Cancelled } else { State::Shrunk };
-        Some(Self { failure, state, diagnosis: finding.diagnosis, operation, sign, observed })
+        Some(Self { failure, state, diagnosis: finding.diagnosis, root, sign, observed })
     }
 
     pub(super) fn has_same_cause(&self, other: &Self) -> bool {
@@ -83,10 +79,8 @@ impl Example {
             let is_repeated = |it: &Self| it.state != State::NotRepeated;
             return self.diagnosis == other.diagnosis && is_repeated(self) == is_repeated(other);
         }
-        match (&self.operation, &other.operation) {
-            (Some(a), Some(b)) => return a.mistake == b.mistake && a.traits == b.traits,
-            (None, None) => {}
-            _ => return false,
+        if self.root.is_some() || other.root.is_some() {
+            return self.root == other.root;
         }
         let shares_sign = |a: &Self, b: &Self, must_be_trusted: bool| {
             a.sign.is_some_and(|sign| {

@@ -1,11 +1,13 @@
 //! Says in one sentence what an engine gets wrong.
 
 use precedent_cedar::formats::refusal::Part;
-use precedent_cedar::formats::written::{Step, Test, Text};
+use precedent_cedar::formats::written::{Test, Text};
 use precedent_cedar::syntax::notation::Notation;
 
 use super::category::essence;
 use super::example::{Example, State};
+use super::response;
+use super::root::Root;
 use crate::failure::{Failure, Harm};
 use crate::operation::{Difference, Operation};
 use crate::operators;
@@ -24,29 +26,47 @@ pub(super) enum Detail {
 
 pub(super) fn heading(example: &Example, detail: Detail) -> String {
     let failure = &example.failure;
-    let quote = |message: &str| match (detail, main_line(message)) {
-        (Detail::WithoutValues, _) | (_, "") => None,
-        (_, line) if line.len() <= LONGEST_QUOTE => Some(line.to_owned()),
-        (_, line) => Some(format!("{}…", &line[..line.floor_char_boundary(LONGEST_QUOTE)])),
-    };
-    let sentence = match (&example.operation, failure.refusal(), &failure.answer) {
-        (Some(operation), ..) if failure.harm().is_of_evaluation() => {
+    let sentence = match (&example.root, failure.refusal(), &failure.answer) {
+        (Some(Root::Operation(operation)), ..) if failure.harm().is_of_evaluation() => {
             of_operation(operation, detail)
         }
         (_, Some(refusal), _) if failure.harm() == Harm::AcceptsInvalid => {
-            let message = quote(&essence(&refusal.message));
+            // Policies and schemas are not private.
+            let is_of_source = matches!(refusal.part, Part::Policies | Part::Schema);
+            let detail = if is_of_source { Detail::Full } else { detail };
+            let message = quote(&essence(&refusal.message), detail);
             let subject = invalid_input(refusal.part, &failure.test);
             format!("accepts {subject}: {}", message.as_deref().unwrap_or(refusal.kind))
         }
-        (.., Err(error)) => match quote(split_words(&error.message).1) {
+        (.., Err(error)) => match quote(split_words(&error.message).1, detail) {
             Some(words) => format!("{}: {words}", of_error(failure)),
             None => of_error(failure) + &circumstance(example),
         },
-        (.., Ok(_)) => of_response(failure).to_owned() + &circumstance(example),
+        (.., Ok(_)) => response::mistake(&failure.case, &failure.answer).to_owned(),
     };
     let doubt =
         if example.state == State::NotRepeated { " (but not when asked again)" } else { "" };
-    format!("The engine {sentence}{doubt}")
+    match &example.root {
+        Some(Root::Comment { part, .. }) => {
+            format!("The engine misreads a comment in the {}, and so {sentence}", part.name())
+        }
+        Some(Root::Schema(_)) => format!("The engine misreads a schema, and so {sentence}"),
+        Some(Root::Construct(construct)) => {
+            format!("The engine gets {construct} wrong, and so {sentence}")
+        }
+        Some(Root::Combination { .. }) => {
+            format!("The engine combines policies wrongly, and so {sentence}")
+        }
+        _ => format!("The engine {sentence}{doubt}"),
+    }
+}
+
+fn quote(message: &str, detail: Detail) -> Option<String> {
+    match (detail, main_line(message)) {
+        (Detail::WithoutValues, _) | (_, "") => None,
+        (_, line) if line.len() <= LONGEST_QUOTE => Some(line.to_owned()),
+        (_, line) => Some(format!("{}…", &line[..line.floor_char_boundary(LONGEST_QUOTE)])),
+    }
 }
 
 fn of_operation(operation: &Operation, detail: Detail) -> String {
@@ -96,26 +116,13 @@ fn of_error(failure: &Failure) -> String {
     }
 }
 
-fn of_response(failure: &Failure) -> &'static str {
-    let (expected, decision) = (&failure.case.expect, failure.answer.as_ref().ok());
-    let errors = decision.map_or(0, |it| it.errors.count());
-    match failure.harm() {
-        Harm::WrongAllow => "allows a request that must be denied",
-        Harm::WrongDeny => "denies a request that must be allowed",
-        Harm::AcceptsInvalid => "accepts what the test expects it to refuse",
-        _ if !matches!(failure.step, Step::Request(_)) => "finds a valid policy invalid",
-        _ if errors > expected.errors.count() => "reports an error in a policy that has none",
-        _ if errors < expected.errors.count() => "misses an error in a policy",
-        _ => "names the wrong policies in its response",
-    }
-}
-
-/// What the failure seems to depend on, for a heading that would otherwise be like others.
+/// What the failure seems to depend on, for an engine that gives no message.
 fn circumstance(example: &Example) -> String {
-    let Some((first, second)) = example.sign.map(|sign| sign.topic) else { return String::new() };
+    let Some((first, second)) = example.sign.filter(|it| it.is_trusted).map(|it| it.topic) else {
+        return String::new();
+    };
     let what = match (first, second) {
-        ("several policies", _) => "several policies".to_owned(),
-        (operators::CLAUSES, _) => "a policy's scope and clauses".to_owned(),
+        ("several policies" | operators::CLAUSES, _) => return String::new(),
         ("literal", _) => "a literal".to_owned(),
         ("policies", "template") => "a template".to_owned(),
         ("policies", "JSON") => "JSON policies".to_owned(),

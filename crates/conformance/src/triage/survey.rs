@@ -10,6 +10,7 @@ use precedent_cedar::formats::written::{Step, Test};
 use rayon::prelude::*;
 
 use super::category::{Category, essence};
+use super::response;
 use crate::Engine;
 use crate::behaviours::{self, Behaviour, Focus};
 use crate::corpus::Stored;
@@ -28,8 +29,8 @@ pub(super) type Passing = HashMap<Behaviour, usize>;
 pub(super) enum Diagnosis {
     /// The engine gets one operation of a condition wrong.
     Operation(Mistake),
-    /// Its response is wrong, though it is right about each condition by itself.
-    Response,
+    /// Its response has this mistake, though it is right about each condition by itself.
+    Response(&'static str),
     /// It accepts what Cedar refuses, with an error of this category.
     Accepted(Category),
     /// It crashes, or refuses what Cedar accepts.
@@ -39,7 +40,7 @@ pub(super) enum Diagnosis {
 impl Diagnosis {
     /// Whether it is so vague that only the behaviours of the failing tests can tell bugs apart.
     pub(super) fn needs_sign(&self) -> bool {
-        matches!(self, Self::Response | Self::Error(_))
+        matches!(self, Self::Error(_))
     }
 }
 
@@ -54,7 +55,8 @@ pub(super) struct Finding {
     pub(super) answer: Answer,
     pub(super) harm: Harm,
     pub(super) diagnosis: Diagnosis,
-    /// Those of a wrong operation, or the error that the engine overlooks.
+    /// What may tell it from others with its diagnosis: the traits of an operation, the constructs
+    /// behind a response, or the error that the engine overlooks.
     pub(super) traits: Traits,
     /// Empty unless the diagnosis needs a sign.
     pub(super) behaviours: HashSet<Behaviour>,
@@ -177,7 +179,9 @@ fn diagnose(
 ) -> (Diagnosis, Traits) {
     let harm = Harm::of(case, answer);
     if harm.is_of_evaluation() {
-        return (Diagnosis::Response, Traits::new());
+        let constructs = |parsed| response::constructs(test, parsed, &suspects(case, answer));
+        let traits = verdict.iter().flat_map(constructs).collect();
+        return (Diagnosis::Response(response::mistake(case, answer)), traits);
     }
     match failure::refusal(verdict, step, case, answer) {
         Some(refusal) if harm == Harm::AcceptsInvalid => {

@@ -32,8 +32,8 @@ faults! {
 
     /// The schema syntax's own keywords are refused as unquoted attribute names.
     SchemaKeywordRefusedAsAttribute,
-    /// A list in square brackets in a schema may end with a comma.
-    SchemaListTrailingCommaAccepted,
+    /// A list in square brackets in a schema is refused if it ends with a comma.
+    SchemaListTrailingCommaRefused,
     /// In `entity A, B …`, only `A` gets the parents, attributes and tags.
     SharedDeclarationAppliesToFirstName,
     /// An attribute in a JSON schema is optional unless it says `"required": true`.

@@ -55,7 +55,7 @@ pub fn example(fault: ReadingFault) -> Example {
         LinkIgnoresExtraSlot => Example::Link(TEMPLATE, r#"User::"a""#, Some(r#"Color::"red""#)),
 
         SchemaKeywordRefusedAsAttribute => schema("entity User { type?: Long };"),
-        SchemaListTrailingCommaAccepted => schema("entity User in [User,];"),
+        SchemaListTrailingCommaRefused => schema("entity User in [User,];"),
         SharedDeclarationAppliesToFirstName => schema("entity Bot, User, App { age: Long };"),
         JsonAttributesOptionalByDefault => {
             let shape = json!({ "type": "Record", "attributes": { "age": { "type": "Long" } } });

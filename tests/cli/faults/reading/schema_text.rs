@@ -21,12 +21,13 @@ pub fn rewrite(faults: &[ReadingFault], text: &str) -> Result<String, String> {
         {
             return Err(format!("expected an attribute name, found keyword `{token}`"));
         }
-        if faults.contains(&ReadingFault::SchemaListTrailingCommaAccepted)
+        if faults.contains(&ReadingFault::SchemaListTrailingCommaRefused)
             && (is_word(token) || token.starts_with('"'))
             && (next, tokens.at(index + 2)) == (",", "]")
         {
-            tokens.0.remove(index + 1);
-        } else if faults.contains(&ReadingFault::SharedDeclarationAppliesToFirstName)
+            return Err("expected a name after `,`, found `]`".to_owned());
+        }
+        if faults.contains(&ReadingFault::SharedDeclarationAppliesToFirstName)
             && token == "entity"
             && is_word(next)
         {
