@@ -3,9 +3,7 @@
 use std::path::Path;
 
 use precedent_base::input::Diagnostic;
-use precedent_base::model::{
-    Answer, Case, Decision, Mutant, NewTest, Policies, Proof, Sample, Search,
-};
+use precedent_base::model::{Case, Decision, Mutant, NewTest, Policies, Proof, Sample, Search};
 
 /// Policies about which something can be said for all requests.
 pub(crate) trait Prove: Policies {
@@ -19,8 +17,12 @@ pub(crate) trait Prove: Policies {
     /// Fails, saying what is missing, if nothing can be proved about these policies.
     fn can_prove(&self) -> Result<(), Diagnostic>;
 
-    fn check(finder: &Self::Finder<'_>, claim: &Self::Claim, case: &Case) -> Answer;
+    fn check(finder: &Self::Finder<'_>, claim: &Self::Claim, case: &Case)
+    -> Checked<Self::Request>;
 }
+
+/// The decision on a claim, with the counterexample's request if there is one.
+pub(crate) type Checked<R> = Result<(Decision, Option<R>), Diagnostic>;
 
 /// Policies in which small mistakes can be made.
 pub(crate) trait Mutate: Prove {

@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::path::Path;
 
 use precedent_base::input::Diagnostic;
-use precedent_base::model::{Answer, Case, Decision, Mutant, NewTest, Sample, Search};
+use precedent_base::model::{Case, Decision, Mutant, NewTest, Sample, Search};
 use precedent_rulegate::Manifest;
 use precedent_rulegate::Proof;
 use precedent_rulegate::analysis::pair::Pair;
@@ -12,7 +12,7 @@ use precedent_rulegate::analysis::{mutants, write};
 use precedent_rulegate::engine::evaluate::decide;
 use precedent_rulegate::engine::requirement::{Policy, Request};
 
-use crate::language::{Mutate, Prove, Wanted};
+use crate::language::{Checked, Mutate, Prove, Wanted};
 
 /// A manifest, and the requests that searches start from.
 #[derive(Debug)]
@@ -41,7 +41,7 @@ impl Prove for Manifest {
         Ok(())
     }
 
-    fn check(_: &Finder<'_>, claim: &Infallible, _: &Case) -> Answer {
+    fn check(_: &Finder<'_>, claim: &Infallible, _: &Case) -> Checked<Request> {
         match *claim {}
     }
 }

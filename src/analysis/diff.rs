@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use precedent_base::model::{Cause, Change, Comparer, Differences, Direction, Name, OpaqueEdit};
+use precedent_base::model::{
+    Affected, Cause, Change, Comparer, Differences, Direction, Name, OpaqueEdit,
+};
 
 use super::approvals::Approvals;
 
@@ -105,6 +107,10 @@ impl Comparison {
     /// The decisions that the whole change was found to alter.
     pub(crate) fn changes(&self) -> &[Change] {
         &self.whole.changes
+    }
+
+    pub(crate) fn affected(&self) -> Option<&Affected> {
+        self.whole.affected.as_ref()
     }
 
     /// Whether the whole change has no effect beyond the kinds that were found.

@@ -2,19 +2,19 @@
 
 use std::collections::BTreeMap;
 use std::hash::Hash;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use precedent_base::input::{Diagnostic, ErrorList, Place, Position, Source};
 use precedent_base::model::{
-    Answer, Answers, Case, Check, Decision, Explanation, FileInfo, Focus, Mismatch, PolicyNote,
-    Suite, Suspect, TestedRequest,
+    Answer, Answers, Case, Check, Decision, Effect, Explanation, FileInfo, Focus, Mismatch,
+    Outcome, PolicyNote, Suite, Suspect, TestedRequest,
 };
 use rayon::prelude::*;
 
 use super::Shard;
 use super::coverage::Coverage;
-use crate::language::Prove;
+use crate::language::{Checked, Prove};
 
 /// The results of all files of a run, in the order of the files.
 #[derive(Debug, Default)]
@@ -73,11 +73,15 @@ impl<'s, P: Prove> Runner<'s, P> {
     }
 
     pub(crate) fn answer(&self, case: usize) -> Answer {
+        self.check(case).map(|(decision, _)| decision)
+    }
+
+    fn check(&self, case: usize) -> Checked<P::Request> {
         match &self.suite.checks[case] {
             Check::Request(request) | Check::Unvalidated(request) => {
-                Ok(self.suite.policies.decide(request))
+                Ok((self.suite.policies.decide(request), None))
             }
-            Check::Rejected(_, objections) => Ok(Decision::invalid(objections.clone())),
+            Check::Rejected(_, objections) => Ok((Decision::invalid(objections.clone()), None)),
             Check::Claim(claim) => P::check(self.finder(), claim, &self.suite.cases[case]),
             Check::Broken(why) => Err(why.clone()),
         }
@@ -90,18 +94,35 @@ impl<'s, P: Prove> Runner<'s, P> {
         selected: &[usize],
         old: impl FnOnce(&mut FileInfo) -> Option<Arc<P>>,
     ) -> SuiteRun {
-        let decide = |case: &usize| self.judge(*case, self.answer(*case));
+        let counterexamples = Mutex::new(HashMap::default());
+        let decide = |case: &usize| {
+            let keep_request = |(decision, request)| {
+                if let Some(request) = request {
+                    let mut kept = counterexamples.lock().unwrap_or_else(PoisonError::into_inner);
+                    kept.insert(*case, request);
+                }
+                decision
+            };
+            self.judge(*case, self.check(*case).map(keep_request))
+        };
         let mut results: Vec<TestResult> = selected.par_iter().map(decide).collect();
+        let counterexamples = counterexamples.into_inner().unwrap_or_else(PoisonError::into_inner);
         if results.iter().any(|result| result.mismatch.is_some()) {
-            self.explain_failures(&mut results, old(&mut info).as_deref());
+            self.explain_failures(&mut results, &counterexamples, old(&mut info).as_deref());
         }
         self.finish(info, results)
     }
 
-    fn explain_failures(&self, results: &mut [TestResult], old: Option<&P>) {
+    fn explain_failures(
+        &self,
+        results: &mut [TestResult],
+        counterexamples: &HashMap<usize, P::Request>,
+        old: Option<&P>,
+    ) {
         let Suite { policies, cases, .. } = self.suite;
         let tested = |case: usize| {
-            Some(TestedRequest { request: self.suite.request(case)?, expect: &cases[case].expect })
+            let request = self.suite.request(case).or(counterexamples.get(&case))?;
+            Some(TestedRequest { request, expect: &cases[case].expect })
         };
         let failures = results.iter_mut().filter(|result| result.mismatch.is_some());
         let (failed, results): (Vec<_>, Vec<_>) =
@@ -117,6 +138,7 @@ impl<'s, P: Prove> Runner<'s, P> {
             let focus = Focus::Failure(test.expect, explained);
             result.explanation = Some(Box::new(policies.explain(test.request, focus)));
             result.suspects = suspects;
+            result.suspect_assumed_links();
         });
     }
 
@@ -156,6 +178,22 @@ impl<'s, P: Prove> Runner<'s, P> {
 }
 
 impl TestResult {
+    /// Adds the templates that a counterexample needs a new link of. No listed policy stands for those.
+    fn suspect_assumed_links(&mut self) {
+        let Ok(Decision { counterexample: Some(witness), outcome, .. }) = &self.answer else {
+            return;
+        };
+        let effect = if *outcome == Outcome::Allow { Effect::Permit } else { Effect::Forbid };
+        for (id, place) in &witness.breakers {
+            if witness.links.iter().any(|link| link.template == *id)
+                && self.suspects.iter().all(|suspect| suspect.id != *id)
+            {
+                let (id, place, rank) = (id.clone(), place.clone(), self.suspects.len() + 1);
+                self.suspects.push(Suspect { id, link: None, effect, place, rank, revised: None });
+            }
+        }
+    }
+
     pub(crate) fn policy_notes(&self) -> Option<&[PolicyNote]> {
         match self.explanation.as_deref()? {
             Explanation::Policies(notes) => Some(notes),

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use precedent_base::input::Diagnostic;
-use precedent_base::model::{Answer, Case, Decision, Mutant, NewTest, Sample, Search};
+use precedent_base::model::{Case, Decision, Mutant, NewTest, Sample, Search};
 use precedent_cedar::engine::claim::Claim;
 use precedent_cedar::engine::project::Project;
 use precedent_cedar::engine::request::Request;
@@ -14,7 +14,7 @@ use precedent_proof::Proof;
 use super::analysis::edited::Edit;
 use super::analysis::search::finder::Finder;
 use super::analysis::{claims, mutants};
-use crate::language::{Mutate, Prove, Wanted};
+use crate::language::{Checked, Mutate, Prove, Wanted};
 
 impl Prove for Project {
     type Finder<'a> = Finder<'a>;
@@ -27,10 +27,10 @@ impl Prove for Project {
         Finder::new(self, Vec::new()).can_prove()
     }
 
-    fn check(finder: &Finder<'_>, claim: &Claim, case: &Case) -> Answer {
+    fn check(finder: &Finder<'_>, claim: &Claim, case: &Case) -> Checked<Request> {
         match claim {
-            Claim::Validation => Ok(finder.project.validity()),
-            Claim::Answered(answered) => Ok(answered.decision()),
+            Claim::Validation => Ok((finder.project.validity(), None)),
+            Claim::Answered(answered) => Ok((answered.decision(), None)),
             Claim::ForAll(claim) => claims::decide(finder, claim, case),
         }
     }

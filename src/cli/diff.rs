@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use precedent_base::input::paths;
 
-use super::arguments::Common;
+use super::arguments::{Common, ReportKind};
 use super::output::Output;
 use super::project::{OldFlags, ProjectFlags};
 use super::status::{Status, Usage};
@@ -38,5 +38,11 @@ pub(super) fn run(arguments: &Arguments, output: &Output<'_>) -> Result<Status, 
     }
     let old = arguments.old.resolve().ok_or(Usage("give `--base` or `--old`".into()))?;
     let accept = arguments.accept.as_deref().map(paths::absolute);
-    Ok(output.show(&diff(&source, &old, accept.as_deref(), arguments.fail_on)))
+    Ok(output.show(&diff(
+        &source,
+        &old,
+        accept.as_deref(),
+        arguments.fail_on,
+        output.wants(ReportKind::Html),
+    )))
 }

@@ -175,6 +175,8 @@ fn counterexample(lines: &mut Lines, witness: &Witness, names: &ShortNames) {
         lines.line(format!("    as in the test `{}`", names.shorten(test)));
     } else if let Some(test) = &witness.test {
         lines.line(format!("    like the test `{}`", names.shorten(test)));
+    } else if let Some(test) = &witness.context_of {
+        lines.line(format!("    in the context of the test `{}`", names.shorten(test)));
     }
     for fact in witness::changed_facts(witness, lines.privacy) {
         lines.line(format!("    with {}", names.shorten(&fact)));
@@ -202,15 +204,16 @@ fn advice(case: &Case, decision: &Decision, result: &TestResult) -> Option<Strin
         return Some("guard the template, or say `assume: { links: listed }` if the application makes no other links".into());
     }
 
-    let Some(Explanation::Policies(_)) = result.explanation.as_deref() else { return None };
+    let notes = result.policy_notes()?;
     let wanted = case.expect.reasons.names().unwrap_or_default();
     let extra: Vec<Name> =
         decision.reasons.iter().filter(|id| !wanted.contains(id)).cloned().collect();
     Some(match result.mismatch? {
         _ if decision.errors.count() > case.expect.errors.count() => {
-            "give the request what the failing policy reads, or guard it with `has`; if the error \
-             is meant, expect it"
-                .into()
+            let expected = case.expect.errors.names().unwrap_or_default();
+            let failing = notes.iter().filter(|note| !expected.contains(&note.id));
+            let fix = failing.flat_map(|note| &note.conditions).find_map(|it| it.fix)?;
+            format!("{fix}; if the error is meant, list the policy under `errors`")
         }
         Mismatch::Outcome if case.expect.outcome == Outcome::Invalid => {
             "the schema accepts this request; tighten the schema, or correct the test".into()

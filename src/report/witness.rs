@@ -5,14 +5,16 @@ use serde::Serialize;
 
 use super::privacy::Privacy;
 
-/// Facts that are named for one example.
-const MOST_FACTS: usize = 8;
+/// Values that an example is said to depend on. What it changes is always named in full.
+const MOST_DEPENDENCIES: usize = 8;
 
-/// Things of one kind that an example hangs on.
+/// Things of one kind that an example depends on.
 #[derive(Debug)]
 pub(super) struct Circumstance {
     lead: &'static str,
     items: Vec<String>,
+    /// How many more there are.
+    unnamed: usize,
 }
 
 /// A link that an example needs.
@@ -26,9 +28,8 @@ pub(super) struct LinkJson<'a> {
 impl Circumstance {
     /// `format` marks up each item.
     pub(super) fn sentence(&self, format: impl Fn(&str) -> String) -> String {
-        let items: Vec<String> =
-            self.items.iter().take(MOST_FACTS).map(|item| format(item)).collect();
-        match self.items.len() - items.len() {
+        let items: Vec<String> = self.items.iter().map(|item| format(item)).collect();
+        match self.unnamed {
             0 => format!("{} {}", self.lead, items.join(", ")),
             others => format!("{} {} and {others} more", self.lead, items.join(", ")),
         }
@@ -45,32 +46,29 @@ impl<'a> LinkJson<'a> {
     }
 }
 
-/// The links that would have to be made, and the facts that the decisions hang on.
+/// The links that would have to be made, and the facts that the decisions depend on.
 pub(super) fn circumstances(witness: &Witness, privacy: Privacy) -> Vec<Circumstance> {
     let (mut shown, mut absent, mut private) = (Vec::new(), Vec::new(), Vec::new());
     for fact in witness.facts.iter().filter(|fact| fact.matters) {
         match (&fact.value, open(fact, privacy)) {
             (FactValue::Absent, _) => absent.push(fact.name.clone()),
             (_, Some(_)) => shown.push(text(fact, privacy)),
+            (_, None) if fact.is_changed => shown.push(text(fact, privacy)),
             (_, None) => private.push(fact.name.clone()),
         }
     }
     let links = witness.links.iter().map(link).collect();
+    let unnamed = private.split_off(private.len().min(MOST_DEPENDENCIES)).len();
     let all = [
-        ("given the link", links),
-        ("without", absent),
-        ("with", shown),
-        ("depending on", private),
+        ("given the link", links, 0),
+        ("without", absent, 0),
+        ("with", shown, 0),
+        ("depending on", private, unnamed),
     ];
     all.into_iter()
-        .filter(|(_, items)| !items.is_empty())
-        .map(|(lead, items)| Circumstance { lead, items })
+        .filter(|(_, items, _)| !items.is_empty())
+        .map(|(lead, items, unnamed)| Circumstance { lead, items, unnamed })
         .collect()
-}
-
-/// Whether a fact that matters is named without its value.
-pub(super) fn hides_a_value(witness: &Witness, privacy: Privacy) -> bool {
-    witness.facts.iter().any(|fact| fact.matters && open(fact, privacy).is_none())
 }
 
 /// The facts that set it apart from the user's data.
@@ -78,7 +76,7 @@ pub(super) fn changed_facts(witness: &Witness, privacy: Privacy) -> Vec<String> 
     witness.facts.iter().filter(|fact| fact.is_changed).map(|fact| text(fact, privacy)).collect()
 }
 
-/// The facts that its decisions hang on.
+/// The facts that its decisions depend on.
 pub(super) fn deciding_facts(witness: &Witness, privacy: Privacy) -> Vec<String> {
     witness.facts.iter().filter(|fact| fact.matters).map(|fact| text(fact, privacy)).collect()
 }

@@ -17,6 +17,7 @@ use rayon::prelude::*;
 
 use super::history::{History, OldVersion, Pair, Suites, in_old_version};
 use super::project::ProjectSource;
+use super::provenance::short_hash;
 use crate::analysis::approvals::Approvals;
 use crate::analysis::diff::{Comparison, FailOn, Verdict};
 use crate::analysis::run::distinct;
@@ -26,6 +27,9 @@ use crate::cedar;
 #[derive(Debug)]
 pub(crate) struct Diff {
     pub(crate) is_single: bool,
+    pub(crate) old: OldVersion,
+    /// The start of the hash of the commit that `old` names.
+    pub(crate) old_commit: Option<String>,
     pub(crate) fail_on: FailOn,
     pub(crate) projects: Vec<ProjectDiff>,
     /// Those that belong to no project.
@@ -46,11 +50,19 @@ pub(crate) fn diff(
     old: &OldVersion,
     accept: Option<&Path>,
     fail_on: FailOn,
+    counts_affected: bool,
 ) -> Diff {
     let is_single = !source.path().is_dir();
-    let mut diff =
-        Diff { is_single, fail_on, projects: Vec::new(), errors: Vec::new(), warnings: Vec::new() };
-    if let Err(error) = diff.compare_all(source, old, accept) {
+    let mut diff = Diff {
+        is_single,
+        old: old.clone(),
+        old_commit: None,
+        fail_on,
+        projects: Vec::new(),
+        errors: Vec::new(),
+        warnings: Vec::new(),
+    };
+    if let Err(error) = diff.compare_all(source, old, accept, counts_affected) {
         diff.errors.push(error);
     }
     diff
@@ -62,11 +74,13 @@ impl Diff {
         source: &ProjectSource,
         old: &OldVersion,
         accept: Option<&Path>,
+        counts_affected: bool,
     ) -> Result<(), Diagnostic> {
         let history = History::open(&source.path(), old).map_err(in_old_version)?;
         let approvals = accept.map(|path| approvals(path, &history)).transpose()?;
         let approvals = approvals.unwrap_or_default();
         self.warnings.extend(history.warning());
+        self.old_commit = history.files.commit().map(short_hash);
 
         let (pairs, found);
         if self.is_single {
@@ -92,7 +106,7 @@ impl Diff {
 
         let compare = |(mut pair, mut opaque): (Pair, Vec<OpaqueEdit>)| {
             opaque.extend(entities::edits(&mut pair, source, &history));
-            compare(pair, opaque, source, &approvals)
+            compare(pair, opaque, source, &approvals, counts_affected)
         };
         self.projects = pairs.into_par_iter().zip(opaque).map(compare).collect();
         if let Some(path) = accept {
@@ -177,6 +191,7 @@ fn compare(
     opaque: Vec<OpaqueEdit>,
     source: &ProjectSource,
     approvals: &Approvals,
+    counts_affected: bool,
 ) -> ProjectDiff {
     let Pair { mut info, suites, note, .. } = pair;
     let name = project_name(&info.path, source);
@@ -194,7 +209,10 @@ fn compare(
     let result = suites.and_then(|suites| match suites {
         Suites::Cedar { old, new } => {
             cedar::check_facts(&new.policies, new.samples())?;
-            Ok(judge(&cedar::Versions::new(&old, &new.policies, new.samples())))
+            Ok(judge(
+                &cedar::Versions::new(&old, &new.policies, new.samples())
+                    .counting_affected(counts_affected),
+            ))
         }
         Suites::RuleGate { old, new } => {
             Ok(judge(&rulegate::Versions::new(&old, &new.policies, new.samples())))

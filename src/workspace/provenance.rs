@@ -7,7 +7,9 @@ use precedent_base::model::FileInfo;
 use precedent_cedar::engine::project::Project;
 
 /// Enough of a commit's hash to find it in a large repository.
-const HASH_DIGITS: usize = 12;
+pub(crate) fn short_hash(commit: &str) -> String {
+    commit.chars().take(12).collect()
+}
 
 /// A project, in words that still identify it on paper or on another machine.
 #[derive(Debug)]
@@ -33,7 +35,7 @@ impl Provenance {
         let top = checkout.as_ref().map_or(paths::folder_of(&path), |it| &it.top);
         Self {
             project: paths::relative(&path, top.parent().unwrap_or(top)),
-            commit: checkout.as_ref().map(|it| it.commit.chars().take(HASH_DIGITS).collect()),
+            commit: checkout.as_ref().map(|it| short_hash(&it.commit)),
             has_uncommitted_changes: checkout.is_some_and(|it| it.is_modified),
         }
     }

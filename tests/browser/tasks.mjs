@@ -207,6 +207,18 @@ export async function reviewDiff({ page, phone }) {
 }
 
 /** @param {Reader} reader */
+export async function countWhoGains({ page }) {
+  const header = await page.innerText("header");
+  assert.match(header, /with HEAD, which is commit [0-9a-f]{12}\./);
+  assert.match(header, /at least 3 principals and 6 grants among your entities/);
+  assert.match(await section(page, "To decide").innerText(), /--accept names[^]*\n[0-9a-f]{16} step-up/);
+  assert.match(await section(page, "Edits").innerText(), /Examples, not a full list/);
+  const gains = await section(page, "Your entities").locator("tbody").allInnerTexts();
+  const grants = gains.map((row) => /User::"(\w+)"\s+Action::"share"\s+Document::"(\w+)"/.exec(row).slice(1).join(" "));
+  assert.deepEqual(grants, ["alice merger", "alice plan", "dana handbook", "erin handbook", "erin merger", "erin plan"]);
+}
+
+/** @param {Reader} reader */
 export async function findByEitherName({ page }) {
   const grid = section(page, "Who may do what");
   assert.deepEqual(await grid.locator("h3, th").allInnerTexts(), ['Item::"pen"', "Principal", "buy", 'Shop::User::"a"']);

@@ -18,7 +18,9 @@ mod witness;
 pub use case::{
     Answer, Case, Cell, Decision, Errors, Expectation, MatrixSetup, Mismatch, Outcome, Reasons,
 };
-pub use comparison::{Cause, CauseKind, Change, Comparer, Differences, Direction};
+pub use comparison::{
+    Affected, AffectedRequest, Cause, CauseKind, Change, Comparer, Differences, Direction,
+};
 pub use explanation::{Clause, ConditionNote, Explanation, Focus, PolicyNote, RequirementNote};
 pub use mutant::{Mutant, Operator, Reach, Shift};
 pub use opaque::{OpaqueEdit, OpaqueInput};

@@ -4,12 +4,11 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use precedent_base::input::{Category, Code, Diagnostic, Place};
-use precedent_base::model::{
-    Answer, Case, Decision, Effect, Fact, FactValue, Name, Origin, Search, Truth,
-};
+use precedent_base::model::{Case, Decision, Effect, Fact, FactValue, Name, Origin, Search, Truth};
 use precedent_cedar::engine::claim::ForAll;
 use precedent_cedar::engine::policies;
 use precedent_cedar::engine::policy::Policy;
+use precedent_cedar::engine::request::Request;
 use precedent_cedar::formats::write::Writer;
 use precedent_proof::claim::{Obligation, breaking_effect};
 use precedent_proof::links::{self, LinkKind};
@@ -20,14 +19,14 @@ use super::search::finder::{Finder, Found, Start};
 use super::search::links::{describe_link, link_values};
 use super::search::unassumed::Unassumed;
 use super::search::witness::Purpose;
-use crate::language::Wanted;
+use crate::language::{Checked, Wanted};
 
 /// Pairs of the user's entities that are tried in place of the solver's counterexample.
 const MOST_PAIRS: usize = 5_000;
 /// Searches for further policies that break a claim.
 const MOST_ROUNDS: usize = 100;
 
-pub(crate) fn decide(finder: &Finder<'_>, claim: &ForAll, case: &Case) -> Answer {
+pub(crate) fn decide(finder: &Finder<'_>, claim: &ForAll, case: &Case) -> Checked<Request> {
     let obligation = Obligation::new(finder.project, claim, None);
     let error = |code, message: String| {
         Diagnostic::new(Category::Analysis, code, message).at(claim.place.clone())
@@ -60,7 +59,10 @@ pub(crate) fn decide(finder: &Finder<'_>, claim: &ForAll, case: &Case) -> Answer
     match finder.search(&[Query::of(&selected).within(obligation.selection())], Wanted::Any) {
         Search::Found(_) => {
             let warnings = unneeded_exceptions(finder, claim);
-            Ok(Decision { proof: Some(Arc::new(proof)), warnings, ..Decision::of(claim.outcome) })
+            Ok((
+                Decision { proof: Some(Arc::new(proof)), warnings, ..Decision::of(claim.outcome) },
+                None,
+            ))
         }
         Search::Impossible(_) => Err(error(
             Code::Vacuous,
@@ -157,14 +159,14 @@ fn unneeded_exceptions(finder: &Finder<'_>, claim: &ForAll) -> Vec<Diagnostic> {
     warnings
 }
 
-/// The decision on a counterexample.
+/// The decision on a counterexample, and its request.
 fn refuted(
     finder: &Finder<'_>,
     obligation: &Obligation<'_>,
     claim: &ForAll,
     found: &Found,
     case: &Case,
-) -> Decision {
+) -> (Decision, Option<Request>) {
     let mut request = found.request.clone();
     let mut link = None;
     // The listed policies keep the claim, so it takes a link to break it.
@@ -190,5 +192,7 @@ fn refuted(
         witness.as_test =
             Some(test).filter(|it| found.start == Start::Entities || !it.contains("context:"));
     }
-    Decision { counterexample: Some(Box::new(witness)), ..policies::decide(&all, &request) }
+    let decision =
+        Decision { counterexample: Some(Box::new(witness)), ..policies::decide(&all, &request) };
+    (decision, Some(request))
 }

@@ -2,12 +2,14 @@
 //! and finds examples of the changes that are not.
 
 mod approval_ids;
+mod census;
 mod decide;
 mod differences;
 mod element_causes;
 mod env_search;
 mod example;
 mod policy_causes;
+mod renames;
 mod sample_data;
 mod samples;
 
@@ -33,6 +35,7 @@ pub(crate) struct Versions<'a> {
     index: RuleIndex,
     samples: Vec<Sample<'a, Request>>,
     solver: Arc<Solver>,
+    counts_affected: bool,
 }
 
 impl<'a> Versions<'a> {
@@ -48,7 +51,19 @@ impl<'a> Versions<'a> {
         let mut causes: Vec<Cause> =
             edits.causes.iter().map(|edit| describe(&edits, edit)).collect();
         approval_ids::add_context(&edits, &mut causes);
-        Self { index: RuleIndex::new(&edits), edits, causes, samples, solver: Arc::default() }
+        Self {
+            index: RuleIndex::new(&edits),
+            edits,
+            causes,
+            samples,
+            solver: Arc::default(),
+            counts_affected: false,
+        }
+    }
+
+    /// Whether to count who gains and loses among the entities, which tries every pair of them.
+    pub(crate) fn counting_affected(self, counts_affected: bool) -> Self {
+        Self { counts_affected, ..self }
     }
 
     fn merged(&self, made: &BTreeSet<usize>) -> Merged<'_> {
@@ -60,7 +75,14 @@ impl<'a> Versions<'a> {
     fn compare(&self, made: &BTreeSet<usize>) -> Differences {
         let merged = self.merged(made);
         let samples = Samples::new(&merged, &self.samples);
-        differences::find(&merged, &samples, &self.index, &self.causes, &self.solver)
+        differences::find(
+            &merged,
+            &samples,
+            &self.index,
+            &self.causes,
+            &self.solver,
+            self.counts_affected && made.is_empty(),
+        )
     }
 
     /// The causes that count only because production may load an entity file.
@@ -121,12 +143,13 @@ impl Comparer for Versions<'_> {
     }
 
     fn notes(&self) -> Vec<String> {
-        if self.file_causes().is_empty() || self.edits.new.assume.entities_are_samples {
-            return Vec::new();
+        let mut notes = renames::notes(self.edits.old, self.edits.new, &self.causes);
+        if !self.file_causes().is_empty() && !self.edits.new.assume.entities_are_samples {
+            let note = "Edits to entity files are reviewed, since production may load those files. If \
+                        they are test data, add `assume: { entities: samples }` to the fixture.";
+            notes.push(note.to_owned());
         }
-        let note = "Edits to entity files are reviewed, since production may load those files. If \
-                    they are test data, add `assume: { entities: samples }` to the fixture.";
-        vec![note.to_owned()]
+        notes
     }
 
     fn warnings(&self) -> Vec<Diagnostic> {

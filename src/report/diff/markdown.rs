@@ -196,7 +196,7 @@ fn effect_lists(effects: &[Effect<'_>]) -> String {
     for effect in effects {
         let ending = match effect.together_with {
             Some(other) => format!(", together with {}.\n", code(other)),
-            None => ". For example:\n\n".to_owned(),
+            None => format!("{}. For example:\n\n", effect.through_list(code)),
         };
         text += &format!("\n**{}** {}{ending}", effect.verb(), effect.action_list(code));
         for change in effect.examples.iter().take(MOST_EXAMPLES) {
@@ -223,12 +223,17 @@ fn example(change: &Change, effect: &Effect<'_>) -> String {
     for circumstance in witness::circumstances(witness, effect.privacy) {
         text += &format!(", {}", circumstance.sentence(code));
     }
-    // The values that it depends on may be that test's own.
-    if let Some(test) = &witness.test
-        && witness::hides_a_value(witness, effect.privacy)
-    {
-        let matrix = test.strip_suffix(&request.resource).and_then(|cell| cell.split_once(": "));
-        text += &format!(" as in the test {}", code(matrix.map_or(test, |(matrix, _)| matrix)));
+    // A test may patch the entities, and it gives the context.
+    if let Some(test) = &witness.test {
+        text += &format!(", as in the test {}", code(test_name(test)));
+    } else if let Some(test) = &witness.context_of {
+        text += &format!(", in the context of the test {}", code(test_name(test)));
     }
     text
+}
+
+/// All cells of a matrix have the same patch and context, so its own id is enough.
+fn test_name(id: &str) -> &str {
+    let cell = id.split_once(": ").filter(|(_, request)| request.ends_with('"'));
+    cell.map_or(id, |(matrix, _)| matrix)
 }

@@ -1,5 +1,6 @@
 //! What a reviewer is told of a change, in reading order. Each format only lays it out.
 
+use std::collections::BTreeSet;
 use std::ptr;
 
 use foldhash::HashMap;
@@ -29,6 +30,8 @@ pub(in crate::report) struct ProjectReview<'a> {
     pub(in crate::report) heading: Option<(String, Verdict)>,
     pub(in crate::report) passes: bool,
     pub(in crate::report) notes: &'a [String],
+    pub(in crate::report) comparison: &'a Comparison,
+    pub(in crate::report) names: &'a ShortNames,
     pub(in crate::report) not_proved: Vec<String>,
     /// Those that fail the run first, then the gains, and the accepted last.
     pub(in crate::report) edits: Vec<Edit<'a>>,
@@ -59,6 +62,8 @@ pub(in crate::report) struct Effect<'a> {
     pub(in crate::report) actions: Vec<&'a str>,
     /// The first of each action comes before the second of any.
     pub(in crate::report) examples: Vec<&'a Change>,
+    /// The policies that decide the examples, other than the edited one.
+    pub(in crate::report) through: Vec<&'a str>,
     /// An earlier edit that has all the examples, so that none is repeated here.
     pub(in crate::report) together_with: Option<&'a str>,
 }
@@ -117,6 +122,11 @@ impl<'a> ProjectReview<'a> {
             let worst = edit.effects.first().map(|effect| effect.direction);
             (!edit.fails, edit.is_accepted, worst.is_none(), worst)
         });
+        for edit in &mut edits {
+            for effect in &mut edit.effects {
+                effect.through.retain(|id| *id != edit.cause.name);
+            }
+        }
         leave_out_repeats(&mut edits);
         let untraced = comparison.gated().changes.iter().filter(|change| change.causes.is_empty());
         let mut heading = None;
@@ -127,6 +137,8 @@ impl<'a> ProjectReview<'a> {
             heading,
             passes: comparison.passes(diff.fail_on),
             notes: &comparison.notes,
+            comparison,
+            names,
             not_proved: comparison.not_proved(),
             edits,
             untraced: Effect::list(names, privacy, untraced.collect()),
@@ -218,12 +230,15 @@ impl<'a> Effect<'a> {
             }
             ranked.sort_by_key(|(rank, _)| *rank);
             let examples = ranked.into_iter().map(|(_, change)| change).collect();
+            let deciding = same_way.iter().flat_map(|change| &change.policies);
+            let through: BTreeSet<&str> = deciding.map(|id| id.as_str()).collect();
             effects.push(Self {
                 direction: same_way[0].direction(),
                 names,
                 privacy,
                 actions,
                 examples,
+                through: through.into_iter().collect(),
                 together_with: None,
             });
         }
@@ -244,6 +259,18 @@ impl<'a> Effect<'a> {
             Direction::Gain => "Opens",
             Direction::Loss => "Closes",
             Direction::Sideways => "Changes how it refuses",
+        }
+    }
+
+    /// The end of a sentence that names the deciding policies, or nothing.
+    pub(in crate::report) fn through_list(&self, format: impl Fn(&str) -> String) -> String {
+        const MOST_NAMED: usize = 5;
+        let named: Vec<String> =
+            self.through.iter().take(MOST_NAMED).map(|it| format(it)).collect();
+        match self.through.len() - named.len() {
+            _ if named.is_empty() => String::new(),
+            0 => format!(", through {}", named.join(", ")),
+            others => format!(", through {} and {others} more", named.join(", ")),
         }
     }
 

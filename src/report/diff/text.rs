@@ -117,8 +117,10 @@ fn write_edit<'a>(lines: &mut Lines, edit: &Edit<'a>, project: &ProjectReview<'a
 fn write_effects(lines: &mut Lines, effects: &[Effect<'_>], limits: Limits) {
     for effect in effects {
         let style = if effect.direction == Direction::Gain { BAD } else { CAUTION };
-        let other =
-            effect.together_with.map(|name| format!(", together with {name}")).unwrap_or_default();
+        let other = match effect.together_with {
+            Some(name) => format!(", together with {name}"),
+            None => format!("{}. For example:", effect.through_list(str::to_owned)),
+        };
         lines.styled(
             style,
             format!("  {}", effect.verb()),

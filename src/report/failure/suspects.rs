@@ -89,7 +89,8 @@ pub(in crate::report) fn role(suspect: &Suspect, note: Option<&PolicyNote>) -> S
         Some(note) if note.determined => "decided it",
         Some(note) if note.result == Truth::True => "applied, but a forbid overrides it",
         Some(note) if note.result == Truth::Error => "failed to evaluate, so it was skipped",
-        _ => "did not apply",
+        Some(_) => "did not apply",
+        None => "decides it, once it is linked",
     };
     match suspect.revised {
         Some(Revised::Removed) => "was removed, and applied before".into(),

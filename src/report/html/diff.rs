@@ -1,6 +1,9 @@
 //! The page of `diff`: the verdict and what it rests on, then each edit and what it does.
 
-use precedent_base::model::{Change, Direction};
+use std::collections::BTreeSet;
+
+use precedent_base::input::paths;
+use precedent_base::model::{AffectedRequest, Change, Direction};
 
 use super::code::Code;
 use super::page::{Group, Page};
@@ -12,8 +15,11 @@ use crate::report::privacy::Privacy;
 use crate::report::witness;
 use crate::report::words::counted;
 use crate::workspace::diff::Diff;
+use crate::workspace::history::OldVersion;
 
 const EXAMPLES_AT_FIRST: usize = 4;
+/// Rows in a list of who gains or loses.
+const MOST_AFFECTED: usize = 10_000;
 
 pub(crate) fn page(diff: &Diff, privacy: Privacy) -> Option<String> {
     let mut page = heading(diff);
@@ -22,6 +28,10 @@ pub(crate) fn page(diff: &Diff, privacy: Privacy) -> Option<String> {
     if let Some(note) = review.untouched_note() {
         page.note(Tone::Plain, note);
     }
+    if review.projects.iter().any(|project| !project.comparison.changes().is_empty()) {
+        page.search_caveat("The page has examples, and does not list every changed request.");
+    }
+    add_decision(&mut page, &review);
     for (number, project) in review.projects.iter().enumerate() {
         add_notes(&mut page, project);
         add_sections(&mut page, number, project);
@@ -46,8 +56,78 @@ fn heading(diff: &Diff) -> Page {
         conclusion += &format!(" The check {result}: {reason}.");
     }
     page.note(tone, conclusion);
+    page.note(Tone::Plain, versions(diff));
     figures(&mut page, diff);
     page
+}
+
+fn versions(diff: &Diff) -> Text {
+    let old = match (&diff.old, &diff.old_commit) {
+        (OldVersion::Path(path), _) => Text::code(paths::short(path)),
+        (OldVersion::Revision(name), None) => Text::code(name),
+        (OldVersion::Revision(name), Some(commit)) => {
+            Text::code(name).and(", which is commit ").and(Text::code(commit))
+        }
+    };
+    Text::from("This compares the working files with ").and(old).and(".")
+}
+
+/// Asks the reviewer to accept the edits that fail the run.
+fn add_decision(page: &mut Page, review: &Review<'_>) {
+    let lines = review.lines_to_accept();
+    let (title, request) = match lines.len() {
+        0 => return,
+        1 => ("Is this edit intended?", "If so, add this line"),
+        _ => ("Is each of these edits intended?", "If so, add its line"),
+    };
+    let mut group = Group::new(Tone::Bad, title);
+    group.paragraph(format!("{request} to the file that `--accept` names. If not, undo the edit."));
+    group.paragraph(Text::lines(lines.iter().map(Text::code)));
+    page.section("To decide", [group]);
+}
+
+/// Who gains or who loses among a project's entities. Nothing if no such change was found.
+fn affected_group(project: &ProjectReview<'_>, direction: Direction) -> Option<Group> {
+    let (comparison, affected) = (project.comparison, project.comparison.affected()?);
+    comparison.changes().iter().find(|change| change.direction() == direction)?;
+    let mut requests: Vec<&AffectedRequest> =
+        affected.requests.iter().filter(|it| it.direction == direction).collect();
+    requests.sort_by_key(|it| (&it.request.principal, &it.request.action, &it.request.resource));
+    let (tone, title) = match direction {
+        Direction::Gain => (Tone::Bad, "Who gains"),
+        _ => (Tone::Caution, "Who loses"),
+    };
+    let mut group = Group::new(tone, title).remark(affected_count(&requests));
+    let pairs = if affected.is_sampled { "a sample of the pairs" } else { "every pair" };
+    group.paragraph(Text::toned(
+        Tone::Aside,
+        format!(
+            "This tries {pairs} of your entities, in the contexts of your tests and of the \
+             examples. Other contexts, links and entities may add more."
+        ),
+    ));
+    if requests.len() > MOST_AFFECTED {
+        group.paragraph(format!("Only the first {MOST_AFFECTED} grants are listed."));
+    }
+    let mut table = Table::new(["Principal", "Action", "Resource", "Edit"]);
+    for AffectedRequest { request, causes, .. } in requests.iter().take(MOST_AFFECTED) {
+        let edits: Vec<&str> = causes.iter().map(|it| &*comparison.causes[*it].name).collect();
+        let parts = [&request.principal, &request.action, &request.resource];
+        table.row(parts.map(|it| project.names.shorten(it)).into_iter().chain([edits.join(", ")]));
+    }
+    if !requests.is_empty() {
+        group.table(table);
+    }
+    Some(group)
+}
+
+fn affected_count(requests: &[&AffectedRequest]) -> String {
+    let principals: BTreeSet<&str> = requests.iter().map(|it| &*it.request.principal).collect();
+    if requests.is_empty() {
+        return "nobody found among your entities".into();
+    }
+    let (who, what) = (counted(principals.len(), "principal"), counted(requests.len(), "grant"));
+    format!("at least {who} and {what} among your entities")
 }
 
 fn figures(page: &mut Page, diff: &Diff) {
@@ -66,7 +146,15 @@ fn figures(page: &mut Page, diff: &Diff) {
             _ if comparisons.iter().all(|it| it.is_proved()) => (counted(count, "action"), ""),
             _ => (counted(count, "action"), "and perhaps more"),
         };
-        page.figure(name, value, detail);
+        let affected: Vec<_> = comparisons.iter().filter_map(|it| it.affected()).collect();
+        let requests = affected.iter().flat_map(|it| &it.requests);
+        let requests: Vec<_> = requests.filter(|it| it.direction == direction).collect();
+        if count > 0 && !affected.is_empty() {
+            let details = [detail, &affected_count(&requests)];
+            page.figure(name, value, details.join("; ").trim_start_matches("; "));
+        } else {
+            page.figure(name, value, detail);
+        }
     }
 }
 
@@ -98,6 +186,8 @@ fn add_sections(page: &mut Page, number: usize, project: &ProjectReview<'_>) {
     }
     groups.extend(effects_group("Changes that were traced to no edit", &project.untraced));
     page.section(&title("Edits"), groups);
+    let affected = [Direction::Gain, Direction::Loss].map(|it| affected_group(project, it));
+    page.section(&title("Your entities"), affected.into_iter().flatten());
     let data = "Changes that come from sample entities, and do not affect the verdict";
     page.section(&title("Sample data"), effects_group(data, &project.data));
     if !project.assumptions.is_empty() {
@@ -129,7 +219,7 @@ fn edit_group<'a>(project: &ProjectReview<'a>, edit: &Edit<'a>) -> Group {
     add_effects(&mut group, &edit.effects);
     if edit.fails {
         group.paragraph("If this is intended, add this line to the file that `--accept` names:");
-        group.paragraph(project.line_to_accept(edit));
+        group.paragraph(Text::code(project.line_to_accept(edit)));
     }
     group
 }
@@ -147,13 +237,17 @@ fn add_effects(group: &mut Group, effects: &[Effect<'_>]) {
     for effect in effects {
         let tone = if effect.direction == Direction::Gain { Tone::Bad } else { Tone::Caution };
         group.paragraph(
-            Text::toned(tone, effect.verb()).and(" ").and(effect.short(&effect.actions.join(", "))),
+            Text::toned(tone, effect.verb())
+                .and(" ")
+                .and(effect.short(&effect.actions.join(", ")))
+                .and(effect.through_list(str::to_owned)),
         );
         if let Some(other) = effect.together_with {
             group.paragraph(format!("It does so together with {other}, which has the examples."));
             continue;
         }
         let mut table = Table::new(["Who", "Action", "On what", "Change", "When", "Found in"])
+            .caption("Examples, not a full list")
             .shown_at_first(EXAMPLES_AT_FIRST);
         for change in &effect.examples {
             let request = &change.witness.request;

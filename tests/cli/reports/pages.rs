@@ -234,3 +234,13 @@ fn a_replay_lists_who_is_affected_up_to_its_limit() {
     project.write("p.cedar", "permit (principal == User::\"root\", action, resource);");
     browse(&project, "replay -p p.cedar --log log.jsonl", 1, "findAffected");
 }
+
+#[test]
+#[ignore = "needs cvc5, Chromium, Node, and `npm ci` in tests/browser"]
+fn a_review_counts_who_gains_and_says_what_to_decide() {
+    let project = Project::with_solver();
+    project.copy(&repository("examples/docshare"), ".").commit();
+    let both = "[Action::\"delete\", Action::\"share\"], resource)";
+    project.edit("policies/guardrails.cedar", both, "[Action::\"delete\"], resource)");
+    browse(&project, "diff --base HEAD", 1, "countWhoGains");
+}

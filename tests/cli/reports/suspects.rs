@@ -49,3 +49,25 @@ fn the_edited_policy_is_blamed_in_docshare() {
 fn the_edited_policy_is_blamed_in_a_stack() {
     check_blame(&Project::new(), "verified-permissions", FIXTURE);
 }
+
+#[test]
+#[ignore = "needs cvc5"]
+fn a_weakened_forbid_is_blamed_for_a_broken_claim() {
+    let project = Project::with_solver();
+    project.copy(&repository("examples/docshare"), ".").commit();
+    let guard = "{ principal.tenant == resource.tenant }";
+    project.edit(
+        "policies/guardrails.cedar",
+        guard,
+        "{ principal is User || principal.tenant == resource.tenant }",
+    );
+    let without = suspects(&project, "test proofs.yaml");
+    assert!(
+        !without.is_empty() && without.iter().all(|ids| ids.contains(&"tenant-isolation".into()))
+    );
+    assert!(
+        suspects(&project, "test proofs.yaml --base HEAD")
+            .iter()
+            .all(|ids| ids[0] == "tenant-isolation")
+    );
+}

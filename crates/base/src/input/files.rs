@@ -66,6 +66,11 @@ impl Files {
         }
     }
 
+    /// The hash of a git revision's commit.
+    pub fn commit(&self) -> Option<&str> {
+        if let Origin::Git(revision) = &self.origin { revision.commit.as_deref() } else { None }
+    }
+
     /// How many commits a git revision has that `HEAD` lacks.
     pub fn commits_ahead_of_head(&self) -> usize {
         match &self.origin {

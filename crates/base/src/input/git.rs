@@ -34,6 +34,8 @@ pub(super) struct Revision {
     attributes: Mutex<Child>,
     /// How many commits the revision has that `HEAD` lacks.
     pub(super) commits_ahead: usize,
+    /// Its hash. A bare tree has none.
+    pub(super) commit: Option<String>,
 }
 
 /// The commit that a work tree has checked out.
@@ -116,6 +118,11 @@ impl Revision {
                 (object(revision, "tree")?, ahead.unwrap_or(0))
             }
         };
+        let commit = if revision.contains("...") {
+            Some(tree.clone())
+        } else {
+            object(revision, "commit").ok()
+        };
         let entries = list(&top, &tree).map_err(failed)?;
         let start = |arguments: &[&str]| {
             let child = git(&top, arguments)
@@ -129,7 +136,7 @@ impl Revision {
         };
         let reader = start(&["cat-file", "--batch"])?;
         let attributes = start(&["check-attr", "--stdin", "-z", "filter"])?;
-        Ok(Self { top, tree, entries, reader, attributes, commits_ahead })
+        Ok(Self { top, tree, entries, reader, attributes, commits_ahead, commit })
     }
 
     pub(super) fn read(&self, path: &Path) -> Result<Vec<u8>, ReadError> {

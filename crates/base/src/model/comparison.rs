@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Ending, Name, Outcome, Witness};
+use super::{Ending, Name, Outcome, RequestNames, Witness};
 use crate::input::{Diagnostic, Place};
 
 /// Two versions of a project in one language.
@@ -65,6 +65,24 @@ pub struct Differences {
     pub losses: Ending,
     /// `None` in a language that only allows and denies.
     pub sideways: Option<Ending>,
+    /// `None` unless it was asked for and the language has entities.
+    pub affected: Option<Affected>,
+}
+
+/// The requests between the project's own entities that change in some context that was tried.
+#[derive(Debug, Default)]
+pub struct Affected {
+    pub requests: Vec<AffectedRequest>,
+    /// Whether there were too many entities to try every pair.
+    pub is_sampled: bool,
+}
+
+/// A principal, an action and a resource, with the edits that change their decision.
+#[derive(Debug)]
+pub struct AffectedRequest {
+    pub direction: Direction,
+    pub request: RequestNames,
+    pub causes: Vec<usize>,
 }
 
 /// A request that the two versions decide differently.

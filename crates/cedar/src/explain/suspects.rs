@@ -125,7 +125,10 @@ fn ranked(
     let effects = edits.map(|edits| edits.effects_on(request)).unwrap_or_default();
     // Each policy, with whether it repairs the test.
     let mut candidates: Vec<(usize, bool)> = Vec::new();
-    candidates.extend(observation.faults.iter().map(|(policy, _)| (*policy, true)));
+    // The listed policies pass on a counterexample that needs a further link.
+    if !observation.passes {
+        candidates.extend(observation.faults.iter().map(|(policy, _)| (*policy, true)));
+    }
     candidates.extend(observation.involved.iter().map(|policy| (*policy, false)));
     candidates.extend(effects.changed.iter().map(|policy| (*policy, false)));
 

@@ -112,6 +112,7 @@ impl Comparer for Versions<'_> {
             all.undecided.extend(effects.undecided);
         }
         Differences {
+            affected: None,
             gains: all.ending(Direction::Gain),
             losses: all.ending(Direction::Loss),
             sideways: Some(all.ending(Direction::Sideways)),

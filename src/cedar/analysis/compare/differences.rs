@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use precedent_base::model::{Cause, Change, Differences, Direction, Ending};
+use precedent_base::model::{Affected, Cause, Change, Differences, Direction, Ending};
 use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::schema::{RequestEnv, is_other_action};
 use precedent_proof::compare::{Comparison, Merged, Open};
 use precedent_proof::{Proof, Solver};
 use rayon::prelude::*;
 
+use super::census;
 use super::decide::RuleIndex;
 use super::env_search::{EnvSearch, MOST_LISTED};
 use super::example::Examples;
@@ -26,6 +27,7 @@ const FEWEST_PAIRS: usize = 500;
 struct Searched {
     direction: Direction,
     changes: Vec<Change>,
+    affected: Affected,
     /// Why a change may have been missed.
     reasons: BTreeSet<String>,
 }
@@ -36,6 +38,7 @@ pub(super) fn find(
     index: &RuleIndex,
     causes: &[Cause],
     solver: &Arc<Solver>,
+    counts_affected: bool,
 ) -> Differences {
     let comparison = Comparison::new(merged, solver);
     let results: BTreeMap<Direction, Result<Proof, Open>> = comparison.check();
@@ -69,14 +72,19 @@ pub(super) fn find(
                 EnvSearch { finder: &finder, env, policies: &policies, causes, most_pairs };
             reasons = search.run(&mut examples, is_open);
         }
+        // An edit to the schema or the entities can reach any pair.
+        let focus = if merged.elements.is_empty() { &focus[..] } else { &[] };
+        let mut affected = Affected::default();
+        if counts_affected && !examples.is_empty() {
+            affected = census::affected(&finder, &examples, focus, env, PAIRS_IN_ALL / envs.len());
+        }
         let mut changes = examples.into_changes();
         if let Some((unassumed, finder)) = &unassumed {
-            let focus = if merged.elements.is_empty() { &focus[..] } else { &[] };
             let mut examples = Examples::new(finder, &deciders, direction);
             examples.add_pairs(unassumed.requests(finder, focus, env, most_pairs), MOST_LISTED);
             changes.extend(examples.into_changes());
         }
-        Searched { direction, changes, reasons }
+        Searched { direction, changes, affected, reasons }
     };
     let directions = [Direction::Gain, Direction::Loss];
     let mut searched: Vec<Searched> =
@@ -101,6 +109,10 @@ pub(super) fn find(
             searched.push(search(&other, direction));
         }
     }
+    let affected = counts_affected.then(|| Affected {
+        is_sampled: searched.iter().any(|it| it.affected.is_sampled),
+        requests: searched.iter_mut().flat_map(|it| it.affected.requests.drain(..)).collect(),
+    });
     let ending = |direction: Direction| match &results[&direction] {
         Ok(proof) => Ending::RuledOut(Arc::new(finder.with_remarks(proof.clone()))),
         Err(open) => {
@@ -114,6 +126,7 @@ pub(super) fn find(
         gains: ending(Direction::Gain),
         losses: ending(Direction::Loss),
         sideways: None,
+        affected,
         changes: searched.into_iter().flat_map(|it| it.changes).collect(),
     }
 }
@@ -154,6 +167,7 @@ pub(super) fn either(
         gains: ending(if_not.gains, if_loaded.gains),
         losses: ending(if_not.losses, if_loaded.losses),
         sideways: None,
+        affected: if_loaded.affected,
         changes: if_not.changes.into_iter().chain(more).collect(),
     }
 }

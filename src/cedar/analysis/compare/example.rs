@@ -1,13 +1,17 @@
 //! Turns requests into listed changes: decided by both versions, and traced to their causes.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use foldhash::HashSet;
-use precedent_base::model::{Change, Decision, Direction, Name, Origin, Outcome, RequestNames};
+use precedent_base::model::{
+    AffectedRequest, Change, Decision, Direction, Name, Origin, Outcome, RequestNames,
+};
 use precedent_cedar::engine::assume::Links;
 use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::request::Request;
 use precedent_cedar::engine::schema::RequestEnv;
+use precedent_cedar::engine::store::Record;
 use precedent_proof::compare::{Both, Element, Merged, SymbolicLink};
 use precedent_proof::links::{self, LinkKind};
 
@@ -30,6 +34,8 @@ pub(super) struct Examples<'a> {
     changes: Vec<Change>,
     /// The requests on the project's own entities that are listed.
     listed: HashSet<RequestNames>,
+    /// The distinct contexts of the changes.
+    contexts: Vec<Arc<Record>>,
 }
 
 impl<'a> Examples<'a> {
@@ -38,7 +44,14 @@ impl<'a> Examples<'a> {
         versions: &'a Both<Decider<'a>>,
         direction: Direction,
     ) -> Self {
-        Self { finder, versions, direction, changes: Vec::new(), listed: HashSet::default() }
+        Self {
+            finder,
+            versions,
+            direction,
+            changes: Vec::new(),
+            listed: HashSet::default(),
+            contexts: Vec::new(),
+        }
     }
 
     pub(super) fn merged(&self) -> &'a Merged<'a> {
@@ -51,6 +64,16 @@ impl<'a> Examples<'a> {
 
     pub(super) fn have_cause(&self, cause: usize) -> bool {
         self.changes.iter().any(|change| change.causes.contains(&cause))
+    }
+
+    pub(super) fn contexts(&self) -> &[Arc<Record>] {
+        &self.contexts
+    }
+
+    /// Nothing unless the request changes in this direction with the listed links.
+    pub(super) fn affected(&self, request: &Request) -> Option<AffectedRequest> {
+        let causes = self.causes(request, &[], &self.decide(request, &[])?);
+        Some(AffectedRequest { direction: self.direction, request: request.names(), causes })
     }
 
     pub(super) fn into_changes(self) -> Vec<Change> {
@@ -155,8 +178,11 @@ impl<'a> Examples<'a> {
                 .flat_map(|version| &version.decision.reasons)
                 .any(|id| policies.contains(id))
         };
+        let in_scope = decided.iter().flat_map(|version| &version.policies);
+        let in_scope: Vec<&Policy> = in_scope.map(|(policy, _)| &**policy).collect();
         let purpose = Purpose {
             policies: &relevant,
+            in_scope: &in_scope,
             holds: &|other| self.decide(other, links).is_some_and(is_alike),
             is_made_up: &|location| is_made_up(self.merged(), location, request),
         };
@@ -172,6 +198,9 @@ impl<'a> Examples<'a> {
         }
         if request.store.changes.is_empty() && links.is_empty() {
             self.listed.insert(request.names());
+        }
+        if !self.contexts.contains(&request.context) {
+            self.contexts.push(Arc::clone(&request.context));
         }
         let (before, after) = (decided.old.decision.outcome, decided.new.decision.outcome);
         self.changes.push(Change { witness, before, after, policies, causes });

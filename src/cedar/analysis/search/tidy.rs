@@ -42,6 +42,7 @@ impl Finder<'_> {
         for pass in 0..3 {
             tidier.drop_entities();
             tidier.simplify_parents();
+            tidier.restore_removed();
             for location in Root::changed(&tidier.request)
                 .iter()
                 .flat_map(|root| root.locations(&tidier.request))
@@ -185,6 +186,19 @@ impl Tidier<'_> {
             }
             for parent in real {
                 self.attempt(with_entity(&self.request, uid, |data| data.parents.push(parent)));
+            }
+        }
+    }
+
+    /// Puts back the optional attributes and tags that the user's version of an entity has.
+    fn restore_removed(&mut self) {
+        let plain =
+            Request { store: PatchedStore::new(&self.request.store.base), ..self.request.clone() };
+        for root in Root::changed(&self.request) {
+            for location in root.locations(&plain).into_iter().filter(|it| it.path.len() == 1) {
+                if location.get(&self.request).is_none() {
+                    self.attempt(location.set(&self.request, location.get(&plain)));
+                }
             }
         }
     }

@@ -15,13 +15,16 @@ use super::edits::{MOST_PARTS, nearby_values};
 use super::finder::Finder;
 use super::finder::Found;
 use super::finder::Start;
-use super::location::{Location, Root};
+use super::location::{Location, Root, with_entity};
 use super::ordinary;
 
 /// What a witness is meant to show, which decides the values in it that matter.
 pub(crate) struct Purpose<'a> {
     /// The policies whose reading of the request is shown.
     pub(crate) policies: &'a [&'a Policy],
+    /// All that could apply. Each change that one of them reads is shown, so that the example is
+    /// true as written. The project's own policies need not be listed.
+    pub(crate) in_scope: &'a [&'a Policy],
     /// Whether another request shows the same.
     pub(crate) holds: &'a dyn Fn(&Request) -> bool,
     /// Whether a value was made up, even though it looks like the user's data.
@@ -31,7 +34,7 @@ pub(crate) struct Purpose<'a> {
 impl Purpose<'_> {
     /// For a witness that only says how it differs from the user's data.
     pub(crate) const NONE: Self =
-        Purpose { policies: &[], holds: &|_| true, is_made_up: &|_| false };
+        Purpose { policies: &[], in_scope: &[], holds: &|_| true, is_made_up: &|_| false };
 }
 
 impl Finder<'_> {
@@ -43,6 +46,11 @@ impl Finder<'_> {
             ..request.clone()
         };
         let (mut test, mut context_of) = (None, None);
+        let admitting = self.project.policies.admitting(&request.lineages());
+        let mut in_scope: Vec<&Policy> =
+            admitting.into_iter().map(|index| &self.project.policies.all[index]).collect();
+        in_scope.extend(purpose.in_scope.iter().chain(purpose.policies));
+        let all_read = locations_read(request, &in_scope);
         match found.start {
             Start::Test(index) => {
                 start = self.samples[index].request.clone();
@@ -50,16 +58,17 @@ impl Finder<'_> {
             }
             Start::ContextOf(index) => {
                 start.context = Arc::clone(&self.samples[index].request.context);
-                context_of = if start.context.is_empty() {
-                    None
-                } else {
-                    Some(self.samples[index].id.to_owned())
+                let is_from_test = |it: &Location| {
+                    it.root == Root::Context && it.top().get(&start) == it.top().get(request)
                 };
+                if !start.context.is_empty() && all_read.iter().any(is_from_test) {
+                    context_of = Some(self.samples[index].id.to_owned());
+                }
             }
             Start::Entities => {}
         }
-        let mut facts = self.value_facts(found, &start, purpose);
-        facts.extend(parent_facts(&start, request));
+        let mut facts = self.value_facts(found, &start, &all_read, purpose);
+        facts.extend(parent_facts(&start, request, purpose));
         Witness {
             request: request.names(),
             origin: found.origin,
@@ -72,7 +81,13 @@ impl Finder<'_> {
         }
     }
 
-    fn value_facts(&self, found: &Found, start: &Request, purpose: &Purpose<'_>) -> Vec<Fact> {
+    fn value_facts(
+        &self,
+        found: &Found,
+        start: &Request,
+        all_read: &BTreeSet<Location>,
+        purpose: &Purpose<'_>,
+    ) -> Vec<Fact> {
         let request = &found.request;
         let read = self.readings(request, purpose.policies);
         let mut changed = BTreeSet::new();
@@ -86,13 +101,14 @@ impl Finder<'_> {
             }
         }
         changed.extend(
-            read.keys().filter(|it| it.path.len() == 1 && (purpose.is_made_up)(it)).cloned(),
+            all_read.iter().filter(|it| it.path.len() == 1 && (purpose.is_made_up)(it)).cloned(),
         );
-        let decisive: BTreeSet<&Location> = read
+        let mut decisive: BTreeSet<&Location> = read
             .iter()
             .filter(|(it, others)| self.is_decisive(it, others, request, purpose))
             .map(|(it, _)| it)
             .collect();
+        decisive.extend(all_read.iter().filter(|it| changed.contains(&it.top())));
         let mut facts = Vec::new();
         for location in changed.iter().chain(decisive.iter().copied()).collect::<BTreeSet<_>>() {
             let is_changed = changed.contains(location);
@@ -153,19 +169,8 @@ impl Finder<'_> {
                 }
             }
         });
-        // Only the fields of a record that are read count, and an absent record has no fields.
-        let is_there = |location: &Location| location.get(request).is_some();
-        let all: Vec<Location> = read.keys().cloned().collect();
-        let is_inside = |inner: &Location, outer: &Location| {
-            inner.root == outer.root
-                && inner.path.len() > outer.path.len()
-                && inner.path.starts_with(&outer.path)
-        };
-        read.retain(|it, _| {
-            !all.iter().any(|other| {
-                is_inside(other, it) && is_there(it) || is_inside(it, other) && !is_there(other)
-            })
-        });
+        let innermost = innermost(request, read.keys().cloned().collect());
+        read.retain(|location, _| innermost.contains(location));
         read
     }
 
@@ -221,22 +226,55 @@ impl Finder<'_> {
     }
 }
 
-fn parent_facts(start: &Request, request: &Request) -> Vec<Fact> {
-    let parents = |request: &Request, uid| {
-        request.store.get(uid).map(|entity| EntityData::of(entity).parents).unwrap_or_default()
+/// Every value that the policies could read on this request.
+fn locations_read(request: &Request, policies: &[&Policy]) -> BTreeSet<Location> {
+    let read = request.evaluate(policies, |evaluator| {
+        let parts = policies.iter().flat_map(|policy| policy.condition.subexpressions());
+        let locations = parts.filter_map(|part| Location::of(evaluator, part));
+        locations.filter(|location| !location.path.is_empty()).collect()
+    });
+    innermost(request, read)
+}
+
+/// Only the fields of a record that are read count, and an absent record has no fields.
+fn innermost(request: &Request, all: BTreeSet<Location>) -> BTreeSet<Location> {
+    let is_there = |location: &Location| location.get(request).is_some();
+    let is_inside = |inner: &Location, outer: &Location| {
+        inner.root == outer.root
+            && inner.path.len() > outer.path.len()
+            && inner.path.starts_with(&outer.path)
+    };
+    let is_covered = |it: &Location| {
+        all.iter().any(|other| {
+            is_inside(other, it) && is_there(it) || is_inside(it, other) && !is_there(other)
+        })
+    };
+    all.iter().filter(|location| !is_covered(location)).cloned().collect()
+}
+
+/// The parents that we changed, and those that a test's patch gives and the example needs.
+fn parent_facts(start: &Request, request: &Request, purpose: &Purpose<'_>) -> Vec<Fact> {
+    let parents = |entity: Option<&Arc<Entity>>| {
+        entity.map(|entity| EntityData::of(entity).parents).unwrap_or_default()
     };
     let mut facts = Vec::new();
-    for uid in
-        request.store.changes.keys().filter(|uid| parents(start, uid) != parents(request, uid))
-    {
-        let listed: Vec<String> = parents(request, uid).iter().map(ToString::to_string).collect();
-        let value = FactValue::Open(format!("[{}]", listed.join(", ")));
-        facts.push(Fact {
-            name: format!("parents of {uid}"),
-            value,
-            is_changed: true,
-            matters: true,
-        });
+    for uid in request.store.changes.keys() {
+        let (own, listed) = (parents(request.store.get(uid)), parents(request.store.base.get(uid)));
+        let is_changed = own != parents(start.store.get(uid));
+        let needs_patch = || {
+            let unpatched = with_entity(request, uid, |data| data.parents.clone_from(&listed));
+            own != listed && !(purpose.holds)(&unpatched)
+        };
+        if is_changed || needs_patch() {
+            let names: Vec<String> = own.iter().map(ToString::to_string).collect();
+            let value = FactValue::Open(format!("[{}]", names.join(", ")));
+            facts.push(Fact {
+                name: format!("parents of {uid}"),
+                value,
+                is_changed,
+                matters: true,
+            });
+        }
     }
     facts
 }
