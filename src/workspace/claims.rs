@@ -47,7 +47,7 @@ impl Claimed {
             let message = "`claims` is for Cedar, and this is a RuleGate project";
             return Err(Diagnostic::new(Category::Fixture, Code::CedarOnly, message).into());
         };
-        self.proposals = propose(&suite)?;
+        self.proposals = propose(&suite, &[])?;
         let Some(target) = target else { return Ok(()) };
         if self.proposals.claims.is_empty() {
             let message = "no claim was found, so no fixture was written";

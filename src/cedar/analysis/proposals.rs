@@ -59,8 +59,12 @@ struct Proved {
     assumptions: Vec<String>,
 }
 
-/// At most as many claims as there are policies, the most general first.
-pub(crate) fn propose(suite: &Suite<Project>) -> Result<Proposals, Diagnostic> {
+/// At most as many claims as there are policies, the most general first. None says that all the
+/// requests to which one of the `doubtful` policies applies are denied.
+pub(crate) fn propose(
+    suite: &Suite<Project>,
+    doubtful: &[Policy],
+) -> Result<Proposals, Diagnostic> {
     let project = &*suite.policies;
     let finder = Finder::new(project, suite.samples());
     finder.can_prove()?;
@@ -83,6 +87,7 @@ pub(crate) fn propose(suite: &Suite<Project>) -> Result<Proposals, Diagnostic> {
     let place = suite.source.place(0);
     let mut proved: Vec<Proved> =
         candidates.into_par_iter().filter_map(|it| prove(&finder, it, &place)).collect();
+    proved.retain(|it| !doubtful.iter().any(|policy| denies_all_of(&finder, it, policy)));
     for index in (0..proved.len()).rev() {
         let mut others = proved.iter().enumerate().filter(|(other, _)| *other != index);
         if others.any(|(_, other)| implies(&finder, other, &proved[index])) {
@@ -159,6 +164,15 @@ fn implies(finder: &Finder<'_>, general: &Proved, special: &Proved) -> bool {
         [general, special].map(|it| Policy::invented(Effect::Permit, it.claim.when.clone()));
     let query = Query::of(&narrow).without([&wide]).within(special.candidate.selection.clone());
     matches!(finder.search(&[query], Wanted::Any), Search::Impossible(_))
+}
+
+/// Whether a policy applies to some of the requests that a claim selects, and the claim denies them all.
+fn denies_all_of(finder: &Finder<'_>, proved: &Proved, policy: &Policy) -> bool {
+    let denied = Policy::invented(Effect::Permit, proved.claim.when.clone());
+    let applies = Query::of(policy).within(proved.candidate.selection.clone());
+    proved.except.is_empty()
+        && finder.search(std::slice::from_ref(&applies), Wanted::Any).is_found()
+        && finder.search(&[applies.without([&denied])], Wanted::Any).is_impossible()
 }
 
 /// An action as YAML: its id alone, where that can mean no other.

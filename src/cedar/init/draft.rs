@@ -78,7 +78,7 @@ pub(crate) fn draft(files: &Files, plan: &Plan, target: &Path) -> Result<Draft, 
     let has_few_policies = project.policy_count() <= MOST_STUDIED;
     if project.schema.is_some()
         && has_few_policies
-        && let Ok(Proposals { mut claims, .. }) = propose(&suite)
+        && let Ok(Proposals { mut claims, .. }) = propose(&suite, &wrong)
         && !claims.is_empty()
     {
         notes.add(format!(

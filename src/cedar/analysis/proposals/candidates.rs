@@ -95,7 +95,10 @@ fn statements(project: &Project, envs: &[RequestEnv]) -> Vec<Statement> {
             id: statement.id.clone(),
             is_template,
             is_named: !statement.goes_by_position,
-            condition: Condition::all([relations, Condition::of_clauses(&policy)]),
+            condition: Condition::all([
+                relations,
+                without_repeated_guards(Condition::of_clauses(&policy)),
+            ]),
             policy,
             envs: BTreeSet::new(),
         });
@@ -107,6 +110,16 @@ fn statements(project: &Project, envs: &[RequestEnv]) -> Vec<Statement> {
         }
     }
     statements
+}
+
+/// `has a && (!has a || b)` as `has a && b`.
+fn without_repeated_guards(condition: Condition) -> Condition {
+    let Condition::All(parts) = &condition else { return condition };
+    let is_known = |check: &Check| {
+        check.guarded_read().is_some() && parts.contains(&Condition::Check(check.clone()))
+    };
+    let known = |check: &Check| is_known(&check.negated()).then_some(false);
+    Condition::all(parts.iter().map(|part| part.given(&known)))
 }
 
 impl Guesser<'_> {

@@ -106,9 +106,14 @@ impl Nouns<'_> {
         match condition {
             Condition::Check(check) => self.check(check),
             Condition::All(parts) => {
-                // That a value is there goes without saying once it is spoken of.
-                let read: Vec<&Expr> =
-                    condition.checks().into_iter().flat_map(|it| reads(&it.expr)).collect();
+                // That a value is there goes without saying, except before "is not".
+                let implies_presence = |it: &&Check| {
+                    it.holds
+                        || it.ordered().is_some()
+                        || matches!(it.expr.expr_kind(), ExprKind::GetAttr { .. })
+                };
+                let checks = condition.checks().into_iter().filter(implies_presence);
+                let read: Vec<&Expr> = checks.flat_map(|it| reads(&it.expr)).collect();
                 let is_implied = |part: &&Condition| match part {
                     Condition::Check(check) => {
                         check.holds && check.guarded_read().is_some_and(|it| read.contains(&&it))
@@ -136,10 +141,10 @@ impl Nouns<'_> {
         };
         match check.expr.expr_kind() {
             ExprKind::GetAttr { expr, attr } => {
-                format!("{} {} `{attr}`", self.value(expr), say("is marked", "is not marked"))
+                format!("{}'s `{attr}` is {}", self.value(expr), check.holds)
             }
             ExprKind::HasAttr { expr, attr } => {
-                format!("{} {} `{attr}`", self.value(expr), say("has", "has no"))
+                format!("{} {} `{attr}`", self.value(expr), say("has a value for", "has no"))
             }
             ExprKind::Is { expr, entity_type } => {
                 format!(

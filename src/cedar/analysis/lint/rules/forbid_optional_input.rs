@@ -41,7 +41,10 @@ fn escapes(linter: &Linter<'_>, forbid: &Policy) -> Vec<Finding> {
             let others = beside.into_iter().filter(|check| *check != guard);
             let hole = linter.narrowed(forbid, others.chain([&absent]));
             // A forbid that tests for the absence shows that its author has thought of it.
-            let tests_absence = |other| Condition::of_clauses(other).checks().contains(&&absent);
+            let tests_absence = |other| {
+                let condition = Condition::of_clauses(other);
+                condition.branches().iter().any(|it| it.contains(&&absent) && !it.contains(&guard))
+            };
             if !is_optional(linter, forbid, &value) || linter.forbids().any(tests_absence) {
                 continue;
             }

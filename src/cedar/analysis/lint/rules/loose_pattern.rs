@@ -141,7 +141,8 @@ fn bypass(pattern: &str, name: &str, holder: Option<Var>) -> Option<Bypass> {
             found(Looseness::Host(None), format!("{scheme}://evil.test/{host}{path}"))
         } else if is_open_ended && ends_with_word(known) {
             let meant = format!("{scheme}://{known}/*");
-            found(Looseness::Host(Some(meant)), format!("{scheme}://{known}.evil.test/"))
+            let other = if scheme.starts_with("http") { ".evil.test" } else { "-evil" };
+            found(Looseness::Host(Some(meant)), format!("{scheme}://{known}{other}/"))
         } else if host.contains('*') {
             found(Looseness::Host(None), format!("{scheme}://{host}@evil.test{path}"))
                 .filter(|_| host.ends_with('*'))

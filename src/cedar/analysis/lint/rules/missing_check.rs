@@ -57,6 +57,8 @@ enum Group<'a> {
     /// Without a schema, many permits do not say which type they are for.
     Resource(Option<&'a EntityType>),
     Action(&'a EntityUID),
+    /// All permits that could make the check.
+    Everything,
 }
 
 struct Permit<'a> {
@@ -178,7 +180,11 @@ fn groups_of<'a>(
         let read = reads(&check.expr);
         for &env in &permit.envs {
             if read.iter().all(|value| Types { schema, env }.declared(value).is_some()) {
-                groups.extend([Group::Resource(Some(&env.resource)), Group::Action(&env.action)]);
+                groups.extend([
+                    Group::Resource(Some(&env.resource)),
+                    Group::Action(&env.action),
+                    Group::Everything,
+                ]);
             }
         }
         return groups;
@@ -199,6 +205,9 @@ fn groups_of<'a>(
             permit.condition.checks().iter().any(|it| it.mentions(Var::Resource));
         if resource.is_some() || looks_at_resource || !permit.policy.reach[PRINCIPAL].is_open() {
             groups.insert(Group::Resource(resource));
+            if !check.mentions(Var::Resource) {
+                groups.insert(Group::Everything);
+            }
         }
     }
     groups
@@ -254,7 +263,7 @@ fn report(
         peers.iter().take(3).map(|peer| format!("`{}`", peer.policy.id)).collect();
     let group = match group {
         Group::Resource(Some(name)) => format!(" for `{name}`"),
-        Group::Resource(None) => String::new(),
+        Group::Resource(None) | Group::Everything => String::new(),
         Group::Action(action) => format!(" for `{action}`"),
     };
     let which = if peers.len() > ids.len() { "such as " } else { "" };

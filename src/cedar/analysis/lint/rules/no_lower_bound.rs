@@ -18,10 +18,37 @@ pub(super) const RULE: Rule = Rule {
 };
 
 /// Words for what turns a payment around when it is negative. A score, an age or a count does not.
-const AMOUNTS: [&str; 22] = [
-    "amount", "amt", "cent", "charge", "cost", "credit", "deposit", "discount", "dollar", "eur",
-    "fee", "payment", "point", "price", "qty", "quantity", "refund", "sum", "tip", "total", "usd",
+const AMOUNTS: [&str; 30] = [
+    "amount",
+    "amt",
+    "bid",
+    "cent",
+    "charge",
+    "cost",
+    "credit",
+    "deposit",
+    "discount",
+    "dollar",
+    "eur",
+    "fee",
+    "fund",
+    "gbp",
+    "payment",
+    "point",
+    "price",
+    "qty",
+    "quantity",
+    "refund",
+    "share",
+    "stake",
+    "sum",
+    "tip",
+    "total",
+    "transfer",
+    "unit",
+    "usd",
     "value",
+    "withdrawal",
 ];
 /// Words for a running total, which the application works out.
 const TOTALS: [&str; 8] =
