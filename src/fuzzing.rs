@@ -38,6 +38,7 @@ pub fn test(files: &[(&str, &[u8])], tests: &str, mutates: bool) {
     let top = Path::new(TOP);
     let members = files.iter().map(|(name, bytes)| (top.join(name), bytes.to_vec())).collect();
     let flags = Flags {
+        host: None,
         policies: top.join("policies.cedar"),
         policy_notation: None,
         schema: Some(top.join("app.cedarschema")),

@@ -8,6 +8,7 @@ use std::time::Duration;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Arg, Args, Command, ValueEnum};
 use precedent_base::input::paths;
+use precedent_cedar::engine::host::Host;
 use precedent_cedar::formats::run_tests::Flags;
 use precedent_cedar::syntax::notation::Notation;
 
@@ -151,6 +152,9 @@ pub(super) struct Sources {
     /// Its template links
     #[arg(short = 'k', long, value_name = "FILE", requires = "policies")]
     template_linked: Option<PathBuf>,
+    /// What enforces the policies, unless their file says
+    #[arg(long, value_name = "HOST", requires = "policies", value_parser = host_parser())]
+    host: Option<Host>,
     /// [default: json for *.json, else cedar]
     #[arg(long, value_name = "FORMAT", requires = "policies")]
     policy_format: Option<Syntax>,
@@ -179,6 +183,7 @@ impl Sources {
             policies: self.policies.as_deref().map(paths::absolute).into_iter().collect(),
             schema: self.schema.as_deref().map(paths::absolute).into_iter().collect(),
             links: self.template_linked.as_deref().map(paths::absolute),
+            host: self.host,
             ..ProjectSource::default()
         })
     }
@@ -205,9 +210,15 @@ impl Sources {
             schema: self.schema.as_deref().map(paths::absolute),
             schema_notation: self.schema_format.map(notation),
             links: self.template_linked.as_deref().map(paths::absolute),
+            host: self.host,
         });
         Ok((given, Settings { root: self.root.clone(), run_tests, ..Settings::default() }))
     }
+}
+
+pub(super) fn host_parser() -> impl TypedValueParser<Value = Host> {
+    let names = PossibleValuesParser::new(Host::NAMED.map(Host::name));
+    names.map(|name| Host::from_name(&name).unwrap_or_default())
 }
 
 /// As in RuleGate, a blank path stands for the default.

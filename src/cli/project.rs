@@ -2,11 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use precedent_base::input::paths;
 use precedent_cedar::engine::host::Host;
 
-use super::arguments::not_blank;
+use super::arguments::{host_parser, not_blank};
 use super::status::Usage;
 use crate::workspace::DEFAULT_FIXTURE;
 use crate::workspace::history::OldVersion;
@@ -52,11 +51,6 @@ impl ProjectFlags {
             entities: self.entities.as_deref().map(paths::absolute),
         })
     }
-}
-
-fn host_parser() -> impl TypedValueParser<Value = Host> {
-    let names = PossibleValuesParser::new(Host::NAMED.map(Host::name));
-    names.map(|name| Host::from_name(&name).unwrap_or_default())
 }
 
 #[derive(clap::Args)]

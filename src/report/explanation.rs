@@ -5,7 +5,7 @@ mod wire;
 use std::io;
 
 use precedent_base::model::{
-    Decision, Effect, Explanation, Outcome, PolicyNote, ShortNames, Truth,
+    Decision, Effect, Explanation, HostRule, Outcome, PolicyNote, ShortNames, Truth,
 };
 
 use super::diagnostics;
@@ -102,17 +102,22 @@ fn policies(screen: &mut Screen, all: &[PolicyNote], decision: &Decision) {
     let lacks_permit =
         decision.outcome == Outcome::Deny && !all.iter().any(PolicyNote::is_overridden);
     let section_of = |note: &PolicyNote| match (note.result, note.effect) {
+        _ if note.determined => Section::Determining,
         (Truth::Error, Effect::Forbid) => Section::SkippedForbids,
         (Truth::Error, Effect::Permit) => Section::SkippedPermits,
-        (Truth::True, _) if note.determined => Section::Determining,
         (Truth::True, _) => Section::Overridden,
         (_, Effect::Permit) if lacks_permit && note.closeness.is_some() => Section::Closest,
         _ => Section::Others,
     };
+    let overridden = match decision.host_rule {
+        Some(HostRule::ErrorDenies) => "Permits that applied, but the error overrides them:",
+        Some(HostRule::NotEnforced) => "Forbids that applied, but are not enforced:",
+        _ => "Permits that applied, but a forbid overrides them:",
+    };
     let headings = [
         (Section::SkippedForbids, BAD, "Forbids that failed to evaluate, and were SKIPPED:"),
         (Section::Determining, STRONG, "Determined by:"),
-        (Section::Overridden, STRONG, "Permits that applied, but a forbid overrides them:"),
+        (Section::Overridden, STRONG, overridden),
         (Section::SkippedPermits, CAUTION, "Permits that failed to evaluate, and were skipped:"),
         (Section::Closest, STRONG, "No permit applied. These came closest:"),
         (Section::Others, STRONG, "Other policies:"),

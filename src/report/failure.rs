@@ -4,8 +4,8 @@ pub(super) mod notes;
 pub(super) mod suspects;
 
 use precedent_base::model::{
-    Case, Decision, Effect, Errors, Expectation, Explanation, Language, Mismatch, Name, Origin,
-    Outcome, Reasons, RequestNames, ShortNames, Witness,
+    Case, Decision, Effect, Errors, Expectation, Explanation, HostRule, Language, Mismatch, Name,
+    Origin, Outcome, Reasons, RequestNames, ShortNames, Witness,
 };
 
 use super::diagnostics::location;
@@ -46,8 +46,16 @@ pub(super) fn expected(expect: &Expectation) -> String {
 pub(super) fn actual(decision: &Decision) -> String {
     let parts: Vec<&str> =
         decision.objections.iter().filter_map(|objection| objection.path.as_deref()).collect();
+    let by_host = match decision.host_rule {
+        Some(HostRule::ErrorDenies) => " by the host's rule on errors",
+        Some(HostRule::AdmittedByDefault) => " by default, since admission needs no permit",
+        Some(HostRule::NotEnforced) => " by a LOG_ONLY gateway",
+        Some(HostRule::LeftToRbac) => " by default, unless RBAC allows it",
+        None => "",
+    };
     let reasons = match decision.outcome {
         _ if !decision.reasons.is_empty() => format!(" by {}", listed(&decision.reasons)),
+        _ if !by_host.is_empty() => by_host.into(),
         Outcome::Deny => " by default".into(),
         _ if !parts.is_empty() => format!(" at {}", parts.join(", ")),
         _ => String::new(),

@@ -17,6 +17,7 @@ mod questions;
 mod rulegate;
 #[cfg(unix)]
 mod shrinking;
+mod stacks;
 mod tool_schemas;
 
 use proptest::strategy::{Strategy, ValueTree};

@@ -16,7 +16,8 @@ pub mod waivers;
 mod witness;
 
 pub use case::{
-    Answer, Case, Cell, Decision, Errors, Expectation, MatrixSetup, Mismatch, Outcome, Reasons,
+    Answer, Case, Cell, Decision, Errors, Expectation, HostRule, MatrixSetup, Mismatch, Outcome,
+    Reasons,
 };
 pub use comparison::{
     Affected, AffectedRequest, Cause, CauseKind, Change, Comparer, Differences, Direction,

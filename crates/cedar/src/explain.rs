@@ -5,10 +5,13 @@ pub mod suspects;
 
 use foldhash::HashSet;
 use precedent_base::input::{Private, Source, Span};
-use precedent_base::model::{Clause, ConditionNote, Focus, PolicyNote, ShortNames, Truth};
+use precedent_base::model::{
+    Clause, ConditionNote, Focus, HostRule, PolicyNote, ShortNames, Truth,
+};
 
+use crate::engine::host::Results;
 use crate::engine::policies::PolicySet;
-use crate::engine::policy::{Policy, prevailing};
+use crate::engine::policy::Policy;
 use crate::engine::project::Project;
 use crate::engine::render;
 use crate::engine::request::Request;
@@ -35,8 +38,10 @@ pub fn explain(policies: &PolicySet, request: &Request, focus: Focus<'_>) -> Vec
     request.evaluate(&considered, |evaluator| {
         let steps_of = |policy: &&Policy| trace::steps(policies, policy, &lineages, evaluator);
         let all: Vec<Steps> = considered.iter().map(steps_of).collect();
-        let prevailing =
-            prevailing(considered.iter().copied().zip(all.iter().map(|steps| steps.result)));
+        let results =
+            Results::of(considered.iter().zip(&all).map(|(it, steps)| (it.effect, steps.result)));
+        let determining = policies.host.determining(&request.scope[ACTION], results);
+        let rule = policies.host.rule_used(&request.scope[ACTION], results);
         let ranks = closeness::ranks(&considered, &all, &lineages, evaluator);
         let mut notes = Vec::new();
         for ((policy, steps), closeness) in considered.iter().zip(&all).zip(ranks) {
@@ -51,7 +56,8 @@ pub fn explain(policies: &PolicySet, request: &Request, focus: Focus<'_>) -> Vec
                 effect: policy.effect,
                 place: statement.place(),
                 result: steps.result,
-                determined: steps.result == Truth::True && Some(policy.effect) == prevailing,
+                determined: steps.result == Truth::True && policy.effect == determining
+                    || steps.result == Truth::Error && rule == Some(HostRule::ErrorDenies),
                 is_for_request: closeness::is_for_request(policy, &lineages),
                 closeness,
                 conditions: statement

@@ -10,7 +10,6 @@ use precedent_cedar::engine::project::Project;
 use precedent_cedar::engine::statement::Statement;
 use precedent_cedar::official::{Expr, Template};
 
-use crate::contrast::with_effect;
 use crate::links;
 use crate::proof::Assumption;
 use crate::prover::{Prover, Question};
@@ -23,6 +22,8 @@ pub struct Obligation<'a> {
     project: &'a Project,
     claim: &'a ForAll,
     policies: Vec<&'a Policy>,
+    /// The permits that the host adds. A claim of `deny` must also hold with any that it may add.
+    host_permits: Vec<Policy>,
     /// The templates that may have any link.
     templates: Vec<&'a Arc<Template>>,
     /// The most general link of each of those templates that could break the claim.
@@ -52,9 +53,14 @@ impl<'a> Obligation<'a> {
                 .iter()
                 .any(|id| *id == policy.id || statement.is_some_and(|it| it.id == *id))
         });
+        let (host, schema) = (project.host(), project.schema.as_deref());
+        let mut host_permits = host.own_permits(policies.iter().copied(), schema);
+        host_permits
+            .extend(host.possible_permit(schema).filter(|_| claim.outcome == Outcome::Deny));
         Self {
             project,
             claim,
+            host_permits,
             policies,
             links: links::widest(templates.iter().copied(), breaking_effect(claim)),
             templates,
@@ -102,11 +108,9 @@ impl<'a> Obligation<'a> {
         let mut queries = Vec::new();
         if self.claim.outcome == Outcome::Allow {
             let no_permit = self.selected(vec![&self.anything]).mark_initial_constraints();
-            queries.push(no_permit.without(with_effect(&self.policies, Effect::Permit)));
+            queries.push(no_permit.without(self.with_effect(Effect::Permit)));
         }
-        queries.push(
-            self.broken_by(with_effect(&self.policies, breaking_effect(self.claim)).collect()),
-        );
+        queries.push(self.broken_by(self.with_effect(breaking_effect(self.claim)).collect()));
         queries
     }
 
@@ -116,7 +120,13 @@ impl<'a> Obligation<'a> {
         if self.claim.outcome == Outcome::Allow {
             return query;
         }
-        query.without(with_effect(&self.policies, Effect::Forbid)).mark_initial_constraints()
+        query.without(self.with_effect(Effect::Forbid)).mark_initial_constraints()
+    }
+
+    /// The policies of one effect, among those under which Cedar decides as the host does.
+    fn with_effect(&self, effect: Effect) -> impl Iterator<Item = &Policy> {
+        let kept = self.policies.iter().copied().filter(|it| self.project.host().keeps(it));
+        kept.chain(&self.host_permits).filter(move |it| it.effect == effect)
     }
 
     fn selected<'q>(&'q self, wanted: Vec<&'q Policy>) -> Query<'q> {

@@ -21,6 +21,7 @@ mod solve;
 mod symcc;
 #[cfg(test)]
 mod tests;
+mod unknowns;
 
 pub use cvc5::Solver;
 pub use proof::{Assumption, Proof};

@@ -24,6 +24,7 @@ use self::translate::Translator;
 use crate::cvc5::Solver;
 use crate::query::{Query, Selection};
 use crate::symcc::Conditions;
+use crate::unknowns::Unknowns;
 
 /// What the kernel knows of a project in place of a schema.
 #[derive(Debug)]
@@ -178,7 +179,11 @@ impl<'a> OpenSchema<'a> {
         let mut rewritten = conditions.map(|condition| translator.translate(condition))?;
         rewritten.unwanted.extend(translator.excluded());
         let (schema, only) = translator.names.schema()?;
-        let Some(model) = rewritten.model(solver, &schema, &only)? else { return Ok(None) };
+        let as_written = |uid: &EntityUID| translator.names.decoded(uid).unwrap_or(uid).clone();
+        let unknowns = Unknowns { project: self.project, as_written: &as_written };
+        let Some(model) = unknowns.model(rewritten, solver, &schema, &only)? else {
+            return Ok(None);
+        };
 
         let usual = self.usual.iter().find(|it| it.action == env.action).or(self.usual.first());
         let mut names = env.clone();

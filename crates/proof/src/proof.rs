@@ -48,6 +48,8 @@ pub enum Assumption {
     Fact(usize, String),
     /// The ids of the templates that have only their listed links, in words.
     ListedLinks(String),
+    /// Something about how a host's files are deployed, in words.
+    Deployed(String),
 }
 
 impl Proof {
@@ -80,6 +82,7 @@ impl Assumption {
         } else if policies.into_iter().any(reads_entities) {
             all.push(Self::EntitiesLoaded);
         }
+        all.extend(project.policies.deployment.clauses().into_iter().map(Self::Deployed));
         let assume = &project.assume;
         let types = assume.fixed_types.iter().map(|name| format!("each listed `{name}`"));
         let entities = assume.fixed_entities.iter().map(|uid| format!("`{uid}`"));
@@ -121,6 +124,7 @@ impl fmt::Display for Assumption {
                 let groups = ", and an action that a policy names is in no group that the entities do not list";
                 f.write_str(if *has_groups { groups } else { "" })
             }
+            Self::Deployed(clause) => f.write_str(clause),
             Self::EntitiesLoaded => f.write_str("every entity that a policy reads is loaded"),
             Self::Fixed(entities) => write!(f, "production has {entities} exactly as listed"),
             Self::Fact(_, text) => write!(f, "`{text}` holds"),

@@ -154,7 +154,11 @@ impl<'a> Prover<'a> {
 
     /// Fails, saying what is missing, if the solver cannot be used on this project.
     pub fn can_prove(&self) -> Result<(), Diagnostic> {
-        let check = || self.solver.check_installed().and_then(|()| self.check_facts());
+        let check = || {
+            self.project.policies.deployment.check_stand_ins()?;
+            self.solver.check_installed()?;
+            self.check_facts()
+        };
         self.readiness.get_or_init(check).clone()
     }
 

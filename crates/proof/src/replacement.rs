@@ -38,6 +38,10 @@ pub struct Equivalence<'a> {
     linkable_before: Vec<Policy>,
     linkable_after: Vec<Policy>,
     link_pairs: Vec<LinkedPair>,
+    /// The host's own permits before and after, and the one that it may have besides.
+    host_before: Vec<Policy>,
+    host_after: Vec<Policy>,
+    host_possible: Option<Policy>,
 }
 
 impl Replacement {
@@ -79,11 +83,17 @@ impl<'a> Equivalence<'a> {
     pub fn new(project: &'a Project, edit: &'a Replacement) -> Self {
         let statements = &project.policies.statements;
         let edited = (0..statements.len()).map(|index| edit.template(project, index));
+        let (host, schema) = (project.host(), project.schema.as_deref());
+        let own_permits =
+            |own: &'a [Policy]| host.own_permits(edit.kept(project).chain(own), schema);
         Self {
             project,
-            before: edit.removed(project).iter().collect(),
-            after: edit.added.iter().collect(),
-            shared: edit.kept(project).collect(),
+            before: edit.removed(project).iter().filter(|it| host.keeps(it)).collect(),
+            after: edit.added.iter().filter(|it| host.keeps(it)).collect(),
+            shared: edit.kept(project).filter(|it| host.keeps(it)).collect(),
+            host_before: own_permits(edit.removed(project)),
+            host_after: own_permits(&edit.added),
+            host_possible: host.possible_permit(schema),
             linkable_before: links::widest(
                 statements.iter().map(|it| &it.template),
                 Effect::Permit,
@@ -95,7 +105,8 @@ impl<'a> Equivalence<'a> {
 
     /// Whether a decision changes if production has only the listed links.
     pub fn with_listed_links(&self, prover: &Prover<'_>) -> Question<'_> {
-        let mut question = prover.question(self.queries(&[], &[]));
+        let possible = self.host_possible.as_slice();
+        let mut question = prover.question(self.queries(possible, possible));
         question.listed_links = Assumption::listed_links(&self.project.policies.statements);
         question
     }
@@ -124,12 +135,14 @@ impl<'a> Equivalence<'a> {
 
     /// A gain and a loss, given the further permits that could be linked before and after.
     fn contrasts<'q>(&'q self, before: &'q [Policy], after: &'q [Policy]) -> [Contrast<'q>; 2] {
-        let contrast = |allowing: &[&'a Policy], denying: &[&'a Policy], linkable| Contrast {
+        let old: Vec<&Policy> = self.before.iter().copied().chain(&self.host_before).collect();
+        let new: Vec<&Policy> = self.after.iter().copied().chain(&self.host_after).collect();
+        let contrast = |allowing: &[&'q Policy], denying: &[&'q Policy], linkable| Contrast {
             allowing: allowing.to_vec(),
             denying: denying.to_vec(),
             shared: self.shared.clone(),
             linkable,
         };
-        [contrast(&self.after, &self.before, after), contrast(&self.before, &self.after, before)]
+        [contrast(&new, &old, after), contrast(&old, &new, before)]
     }
 }

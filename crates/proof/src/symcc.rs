@@ -16,8 +16,8 @@ use precedent_cedar::engine::schema::{RequestEnv, Schema};
 use precedent_cedar::engine::store::{EntityData, PatchedStore};
 use precedent_cedar::engine::types::Types;
 use precedent_cedar::official::{
-    CedarEffect, CedarPolicy, CedarPolicySet, CedarRequest, Context, Entities, Entity, Expr,
-    PolicyID,
+    CedarEffect, CedarPolicy, CedarPolicySet, CedarRequest, Context, Entities, Entity, EntityUID,
+    Expr, PolicyID,
 };
 
 use crate::cvc5::Solver;
@@ -25,6 +25,7 @@ use crate::durations::without_division;
 use crate::fixed::fixed_conditions;
 use crate::groups::with_groups;
 use crate::query::Query;
+use crate::unknowns::Unknowns;
 
 /// Asks the solver about one request environment of a project.
 #[derive(Debug)]
@@ -35,7 +36,7 @@ pub(crate) struct Translator<'a> {
 }
 
 /// A query as plain conditions.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Conditions {
     wanted: Vec<Expr>,
     also: Option<Vec<Expr>>,
@@ -112,7 +113,10 @@ impl Translator<'_> {
         for wanted in &mut conditions.wanted {
             *wanted = Expr::and(assumed.clone(), wanted.clone());
         }
-        let Some(model) = conditions.model(self.solver, schema, env)? else { return Ok(None) };
+        let unknowns = Unknowns { project: self.project, as_written: &EntityUID::clone };
+        let Some(model) = unknowns.model(conditions, self.solver, schema, env)? else {
+            return Ok(None);
+        };
         // The solver's entities are laid over the project's.
         let mut store = PatchedStore::new(&self.project.store);
         for (uid, entity) in

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use precedent_base::input::{Category, Code, Diagnostic, Place};
 use precedent_base::model::{Case, Decision, Effect, Fact, FactValue, Name, Origin, Search, Truth};
 use precedent_cedar::engine::claim::ForAll;
-use precedent_cedar::engine::policies;
 use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::request::Request;
 use precedent_cedar::formats::write::Writer;
@@ -168,9 +167,12 @@ fn refuted(
     case: &Case,
 ) -> (Decision, Option<Request>) {
     let mut request = found.request.clone();
-    let mut link = None;
+    let (host, mut link) = (finder.project.host(), None);
+    let listed = host.decide(obligation.policies(), &request);
+    // No test of one request shows that RBAC may allow it.
+    let is_rbac_to_blame = listed.outcome == claim.outcome && listed.host_rule.is_some();
     // The listed policies keep the claim, so it takes a link to break it.
-    if policies::decide(obligation.policies(), &request).outcome == claim.outcome {
+    if listed.outcome == claim.outcome {
         let values = link_values(LinkKind::WIDEST, &mut request, finder.schema).unwrap_or_default();
         let mut linked =
             obligation.templates().iter().filter_map(|template| links::link(template, &values));
@@ -182,7 +184,11 @@ fn refuted(
     witness.links.extend(link.iter().map(describe_link));
     let is_private = |fact: &Fact| matches!(fact.value, FactValue::FromData(_));
     witness.breakers = breakers(finder, claim);
-    if found.origin != Origin::Test && link.is_none() && !witness.facts.iter().any(is_private) {
+    if found.origin != Origin::Test
+        && link.is_none()
+        && !is_rbac_to_blame
+        && !witness.facts.iter().any(is_private)
+    {
         let (id, expect) = (
             format!("{}-counterexample", case.id),
             format!("{{ outcome: {} }}", claim.outcome.name()),
@@ -192,7 +198,9 @@ fn refuted(
         witness.as_test =
             Some(test).filter(|it| found.start == Start::Entities || !it.contains("context:"));
     }
+    let rbac = host.possible_permit(finder.project.schema.as_deref()).filter(|_| is_rbac_to_blame);
+    let all: Vec<&Policy> = all.into_iter().chain(&rbac).collect();
     let decision =
-        Decision { counterexample: Some(Box::new(witness)), ..policies::decide(&all, &request) };
+        Decision { counterexample: Some(Box::new(witness)), ..host.decide(&all, &request) };
     (decision, Some(request))
 }

@@ -4,6 +4,7 @@
 mod approval_ids;
 mod census;
 mod decide;
+mod deployments;
 mod differences;
 mod element_causes;
 mod env_search;
@@ -18,20 +19,23 @@ use std::sync::Arc;
 
 use precedent_base::input::{Diagnostic, Severity};
 use precedent_base::model::{Cause, Change, Comparer, Differences, Sample};
+use precedent_cedar::engine::host::Host;
 use precedent_cedar::engine::project::Project;
 use precedent_cedar::engine::request::Request;
 use precedent_proof::Solver;
 use precedent_proof::compare::{Edit, Edits, Element, Merged};
 
 use self::decide::RuleIndex;
+use self::deployments::AllDeployments;
 use self::samples::Samples;
 
 /// The old and the new version of a project.
 #[derive(Debug)]
 pub(crate) struct Versions<'a> {
     edits: Edits<'a>,
-    /// One for each edit.
+    /// One for each edit, and then those that show only in other deployments.
     causes: Vec<Cause>,
+    deployments: Option<AllDeployments>,
     index: RuleIndex,
     samples: Vec<Sample<'a, Request>>,
     solver: Arc<Solver>,
@@ -51,10 +55,12 @@ impl<'a> Versions<'a> {
         let mut causes: Vec<Cause> =
             edits.causes.iter().map(|edit| describe(&edits, edit)).collect();
         approval_ids::add_context(&edits, &mut causes);
+        let deployments = AllDeployments::new(edits.projects(), &mut causes, describe);
         Self {
             index: RuleIndex::new(&edits),
             edits,
             causes,
+            deployments,
             samples,
             solver: Arc::default(),
             counts_affected: false,
@@ -67,7 +73,7 @@ impl<'a> Versions<'a> {
     }
 
     fn merged(&self, made: &BTreeSet<usize>) -> Merged<'_> {
-        let made = (0..self.causes.len()).map(|cause| made.contains(&cause)).collect();
+        let made = (0..self.edits.causes.len()).map(|cause| made.contains(&cause)).collect();
         let tested = self.samples.iter().map(|it| it.request.request_env()).collect();
         Merged::new(&self.edits, made, tested)
     }
@@ -75,14 +81,24 @@ impl<'a> Versions<'a> {
     fn compare(&self, made: &BTreeSet<usize>) -> Differences {
         let merged = self.merged(made);
         let samples = Samples::new(&merged, &self.samples);
-        differences::find(
+        let mut found = differences::find(
             &merged,
             &samples,
             &self.index,
             &self.causes,
             &self.solver,
             self.counts_affected && made.is_empty(),
-        )
+        );
+        if let Some(deployments) = &self.deployments {
+            deployments.extend(
+                &mut found,
+                made,
+                &merged.tested,
+                &samples.finder(&self.solver),
+                &self.solver,
+            );
+        }
+        found
     }
 
     /// The causes that count only because production may load an entity file.
@@ -110,6 +126,7 @@ fn describe(edits: &Edits<'_>, edit: &Edit) -> Cause {
                 rule.new.map(|it| (new, &new.all[it])),
             )
         }
+        Edit::Host => Some(deployments::host_cause(edits.projects())),
         Edit::Element(element) => element_causes::element_cause(element, edits.projects()),
     };
     #[expect(clippy::expect_used, reason = "an edit is to something that a version has")]
@@ -144,6 +161,11 @@ impl Comparer for Versions<'_> {
 
     fn notes(&self) -> Vec<String> {
         let mut notes = renames::notes(self.edits.old, self.edits.new, &self.causes);
+        if self.edits.new.host() == Host::Kubernetes && !self.causes.is_empty() {
+            let note = "RBAC decides the authorization requests that no policy does, so a change to \
+                        one of those takes effect only where RBAC's answer is the other one.";
+            notes.push(note.to_owned());
+        }
         if !self.file_causes().is_empty() && !self.edits.new.assume.entities_are_samples {
             let note = "Edits to entity files are reviewed, since production may load those files. If \
                         they are test data, add `assume: { entities: samples }` to the fixture.";

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use precedent_base::input::{Category, Document, Files, Source, paths};
 use precedent_cedar::load::file_kind::{FileKind, Guess, contains_any};
-use precedent_cedar::load::hosts::{self, Host};
+use precedent_cedar::load::hosts::{self, HostFormat};
 use precedent_cedar::load::variables::placeholders;
 use precedent_cedar::syntax::tokens::tokens;
 
@@ -217,16 +217,16 @@ pub(super) fn in_host(files: &Files, path: &Path, survey: hosts::Survey) -> Vec<
         }
         if group.has_policies {
             let layout = match survey.host {
-                Host::Kubernetes => Layout::Cedar,
+                HostFormat::Kubernetes => Layout::Cedar,
                 // An answer that names no store is often just a wrapper around a file of Cedar
                 // text.
-                Host::VerifiedPermissions if group.name.is_empty() => Layout::GuessedText,
-                Host::VerifiedPermissions => Layout::PartOfStore(group.name),
-                Host::CloudFormation
-                | Host::Terraform
-                | Host::ToolHive
-                | Host::CedarAgent
-                | Host::AgentCore => Layout::Store(group.name),
+                HostFormat::VerifiedPermissions if group.name.is_empty() => Layout::GuessedText,
+                HostFormat::VerifiedPermissions => Layout::PartOfStore(group.name),
+                HostFormat::CloudFormation
+                | HostFormat::Terraform
+                | HostFormat::ToolHive
+                | HostFormat::CedarAgent
+                | HostFormat::AgentCore => Layout::Store(group.name),
             };
             contents.push(policies(files, vec![entry], layout));
         }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use precedent_base::input::{Files, paths};
 use precedent_cedar::load::hosts::terraform::{self, Sought};
-use precedent_cedar::load::hosts::{Host, Survey};
+use precedent_cedar::load::hosts::{HostFormat, Survey};
 use rayon::prelude::*;
 
 use super::content::{self, Content};
@@ -35,7 +35,7 @@ pub(super) fn with_configurations(
     mut others: Vec<Content>,
 ) -> Vec<Content> {
     let read = |root: &Path| match terraform::groups(files, root) {
-        Ok(groups) => content::in_host(files, root, Survey { host: Host::Terraform, groups }),
+        Ok(groups) => content::in_host(files, root, Survey { host: HostFormat::Terraform, groups }),
         Err(error) => {
             let mut file = LeftOut::unreadable(root, "policies", &error);
             (file.holds_policies, file.errors) = (true, vec![error]);

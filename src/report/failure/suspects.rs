@@ -1,6 +1,6 @@
 //! The Cedar policies that may be at fault in a failed test, as text.
 
-use precedent_base::model::{Outcome, PolicyNote, Revised, Suspect, Truth};
+use precedent_base::model::{Effect, Outcome, PolicyNote, Revised, Suspect, Truth};
 
 use super::notes;
 use crate::analysis::run::TestResult;
@@ -64,7 +64,8 @@ fn write_permits(lines: &mut Lines, result: &TestResult) {
     let overridden = all.iter().filter(|note| note.is_overridden()).take(MOST_DECIDERS);
     let ids: Vec<&str> = overridden.map(|note| note.id.as_str()).collect();
     if !ids.is_empty() {
-        lines.line(format!("  Without the forbid, it would be allowed by [{}]", ids.join(", ")));
+        let cause = if decision.reasons.is_empty() { "error" } else { "forbid" };
+        lines.line(format!("  Without the {cause}, it would be allowed by [{}]", ids.join(", ")));
     } else if decision.outcome == Outcome::Deny
         && !all.iter().any(PolicyNote::is_permit_for_request)
     {
@@ -86,7 +87,13 @@ pub(in crate::report) fn note_of<'r>(
 /// What a suspect did, as the rest of a sentence that starts with its name.
 pub(in crate::report) fn role(suspect: &Suspect, note: Option<&PolicyNote>) -> String {
     let did = match note {
+        Some(note) if note.determined && note.result == Truth::Error => {
+            "failed to evaluate, so the host denies the request"
+        }
         Some(note) if note.determined => "decided it",
+        Some(note) if note.result == Truth::True && note.effect == Effect::Forbid => {
+            "applied, but is not enforced"
+        }
         Some(note) if note.result == Truth::True => "applied, but a forbid overrides it",
         Some(note) if note.result == Truth::Error => "failed to evaluate, so it was skipped",
         Some(_) => "did not apply",

@@ -62,7 +62,7 @@ fn policies_and_facts(replayed: &Replayed) -> String {
     let failing = wording::usage(replayed).filter(|(_, usage)| usage.errors > 0);
     let failing: Vec<_> = failing.map(|(label, _)| label).collect();
     for (heading, labels) in [
-        ("Failed to evaluate, and were skipped".to_owned(), failing),
+        ("Failed to evaluate".to_owned(), failing),
         (wording::unused_heading(replayed), wording::unused(replayed)),
     ] {
         if !labels.is_empty() {

@@ -76,7 +76,7 @@ fn failing(lines: &mut Lines, replayed: &Replayed, most: usize) {
     let failing: Vec<_> = wording::usage(replayed).filter(|(_, it)| it.errors > 0).collect();
     if !failing.is_empty() {
         lines.gap();
-        lines.styled(CAUTION, "Failed to evaluate, and were skipped", "");
+        lines.styled(CAUTION, "Failed to evaluate", "");
     }
     for (label, usage) in failing.iter().take(most) {
         let count = counted(usage.errors, "request");

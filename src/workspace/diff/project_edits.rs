@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use precedent_base::input::{Files, paths};
 use precedent_base::model::{CauseKind, OpaqueEdit, OpaqueInput};
 use precedent_cedar::formats::fixture::Settings;
+use precedent_cedar::load::hosts::compared_inputs;
 
 use super::inputs::{self, Inputs};
 use crate::workspace::history::{History, Pair, Suites};
@@ -59,8 +60,14 @@ pub(super) fn list(
         }
     }
     if let Ok(Suites::Cedar { old, new: suite }) = &pair.suites {
-        let hosts = [old, &suite.policies].map(|project| &project.policies.host_inputs);
-        edits.extend(OpaqueEdit::between(CauseKind::Host, "host input", HOST, hosts[0], hosts[1]));
+        let hosts = compared_inputs(old, &suite.policies);
+        edits.extend(OpaqueEdit::between(
+            CauseKind::Host,
+            "host input",
+            HOST,
+            &hosts[0],
+            &hosts[1],
+        ));
     }
     edits
 }

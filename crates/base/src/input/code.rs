@@ -159,6 +159,7 @@ codes! {
     TestNotFound = "TEST_NOT_FOUND",
     TokenPrefixMissing = "TOKEN_PREFIX_MISSING",
     ToolInvalid = "TOOL_INVALID",
+    ToolHiveErrorDenies = "TOOLHIVE_ERROR_DENIES",
     UidInvalid = "UID_INVALID",
     UnknownEntity = "UNKNOWN_ENTITY",
     UnknownKey = "UNKNOWN_KEY",

@@ -80,6 +80,8 @@ pub struct Decision {
     pub outcome: Outcome,
     pub reasons: Vec<Name>,
     pub errors: Errors,
+    /// Set where the host goes beyond Cedar's own rule.
+    pub host_rule: Option<HostRule>,
     /// The one policy that a RuleGate request is routed to.
     pub policy: Option<Name>,
     /// The validation errors. For a request, each `path` names the invalid part.
@@ -89,6 +91,16 @@ pub struct Decision {
     pub counterexample: Option<Box<Witness>>,
     /// For a claim about all requests that holds.
     pub proof: Option<Arc<dyn Proof>>,
+}
+
+/// A part of a host's rule that Cedar does not have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HostRule {
+    ErrorDenies,
+    AdmittedByDefault,
+    NotEnforced,
+    /// The outcome is `deny`, but RBAC may still allow the request.
+    LeftToRbac,
 }
 
 /// The way in which an answer fails its test.
@@ -146,6 +158,7 @@ impl Decision {
             outcome,
             reasons: Vec::new(),
             errors: Errors::NONE,
+            host_rule: None,
             policy: None,
             objections: Vec::new(),
             warnings: Vec::new(),

@@ -2,8 +2,12 @@
 //! a decision. `docs/hosts.md` describes each rule.
 
 pub mod deployment;
+mod equivalent;
+pub mod placeholders;
 
-use precedent_base::model::{Decision, Effect, Errors, Outcome, Reasons, Truth};
+use std::sync::LazyLock;
+
+use precedent_base::model::{Decision, Effect, Errors, HostRule, Name, Outcome, Reasons, Truth};
 
 use super::policy::Policy;
 use super::request::Request;
@@ -85,42 +89,82 @@ impl Host {
             Self::AgentCore(GatewayMode::LogOnly) => true,
             Self::ToolHive => is_permitted && !is_forbidden && !has_error,
             // The webhook tries a permit of its own last, but only if no policy has failed.
-            Self::Kubernetes if is_admission(action) => {
+            Self::Kubernetes if admission_actions().contains(action) => {
                 !is_forbidden && (is_permitted || !has_error)
             }
             _ => is_permitted && !is_forbidden,
         }
     }
 
-    /// The effect of the policies that determine the decision, if those that apply do.
+    /// Whether the host leaves a request to others: in Kubernetes, to RBAC. `allows` is then false.
+    pub fn abstains(self, action: &EntityUID, results: Results) -> bool {
+        self == Self::Kubernetes
+            && !admission_actions().contains(action)
+            && !results.is_permitted
+            && !results.is_forbidden
+    }
+
+    /// Whether a policy that fails can make the host deny what it would allow.
+    pub fn errors_deny(self, action: &EntityUID, is_permitted: bool) -> bool {
+        let results = Results { is_permitted, ..Results::default() };
+        self.allows(action, results) && !self.allows(action, Results { has_error: true, ..results })
+    }
+
+    /// The effect of the policies that determine the decision, among those that apply.
     pub fn determining(self, action: &EntityUID, results: Results) -> Effect {
         if self.allows(action, results) { Effect::Permit } else { Effect::Forbid }
     }
 
+    /// The part of its own rule that the host uses on these results, if any.
+    pub fn rule_used(self, action: &EntityUID, results: Results) -> Option<HostRule> {
+        let is_allowed = self.allows(action, results);
+        if self == Self::AgentCore(GatewayMode::LogOnly) {
+            Some(HostRule::NotEnforced)
+        } else if self.abstains(action, results) {
+            Some(HostRule::LeftToRbac)
+        } else if is_allowed && !results.is_permitted {
+            Some(HostRule::AdmittedByDefault)
+        } else if results.has_error && !is_allowed && self.has_own_rule() && !results.is_forbidden {
+            Some(HostRule::ErrorDenies)
+        } else {
+            None
+        }
+    }
+
     /// The host's response to a request, with these policies alone.
     pub fn decide(self, policies: &[&Policy], request: &Request) -> Decision {
-        let each: Vec<(&Policy, Truth)> = request.evaluate(policies, |evaluator| {
-            policies.iter().map(|policy| (*policy, policy.evaluate(evaluator))).collect()
+        let each: Vec<(&Name, Effect, Truth)> = request.evaluate(policies, |evaluator| {
+            policies.iter().map(|it| (&it.id, it.effect, it.evaluate(evaluator))).collect()
         });
-        let results = Results::of(each.iter().map(|(policy, result)| (policy.effect, *result)));
-        let determining = self.determining(&request.scope[ACTION], results);
+        self.respond(&request.scope[ACTION], &each)
+    }
+
+    /// The host's response, given each policy's id, effect and result.
+    pub fn respond(self, action: &EntityUID, each: &[(&Name, Effect, Truth)]) -> Decision {
+        let results = Results::of(each.iter().map(|(_, effect, result)| (*effect, *result)));
+        let determining = self.determining(action, results);
         let (mut reasons, mut errors) = (Vec::new(), Vec::new());
-        for (policy, result) in each {
+        for &(id, effect, result) in each {
             match result {
-                Truth::True if policy.effect == determining => reasons.push(policy.id.clone()),
-                Truth::Error => errors.push(policy.id.clone()),
+                Truth::True if effect == determining => reasons.push(id.clone()),
+                Truth::Error => errors.push(id.clone()),
                 Truth::True | Truth::False | Truth::Skipped => {}
             }
         }
         Decision {
             reasons: Reasons::set(reasons),
             errors: Errors::Named(Reasons::set(errors)),
+            host_rule: self.rule_used(action, results),
             ..Decision::of(Outcome::allow_if(determining == Effect::Permit))
         }
     }
 }
 
-/// Whether Kubernetes asks about this action at admission, and not at authorization.
-fn is_admission(action: &EntityUID) -> bool {
-    action.entity_type().to_string() == "k8s::admission::Action"
+/// The actions that Kubernetes asks about at admission. It asks about all others at authorization.
+fn admission_actions() -> &'static [EntityUID] {
+    static ACTIONS: LazyLock<Vec<EntityUID>> = LazyLock::new(|| {
+        let uid = |id| format!("k8s::admission::Action::\"{id}\"").parse().ok();
+        ["create", "update", "delete", "connect"].into_iter().filter_map(uid).collect()
+    });
+    &ACTIONS
 }

@@ -142,8 +142,3 @@ impl EditedSet<'_> {
         self.base.host.decide(&candidates, request)
     }
 }
-
-/// Cedar's response to a request, with these policies alone.
-pub fn decide(policies: &[&Policy], request: &Request) -> Decision {
-    Host::Cedar.decide(policies, request)
-}

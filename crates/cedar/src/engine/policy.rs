@@ -136,10 +136,3 @@ fn static_policy(template: Template) -> CedarPolicy {
     #[expect(clippy::expect_used, reason = "callers have filled every slot")]
     Template::try_as_policy(Arc::new(template)).expect("a template without slots")
 }
-
-/// The effect of the determining policies: a forbid that applies overrides every permit.
-pub fn prevailing<'p>(results: impl Iterator<Item = (&'p Policy, Truth)>) -> Option<Effect> {
-    let applying =
-        results.filter(|(_, result)| *result == Truth::True).map(|(policy, _)| policy.effect);
-    applying.max_by_key(|effect| *effect == Effect::Forbid)
-}

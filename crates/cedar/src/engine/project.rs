@@ -98,7 +98,9 @@ impl Project {
 
     /// The same project without any policy.
     pub fn emptied(&self) -> Self {
-        Self { policies: Arc::default(), objections: Vec::new(), ..self.clone() }
+        let mut policies = PolicySet::default();
+        policies.host = self.host();
+        Self { policies: Arc::new(policies), objections: Vec::new(), ..self.clone() }
     }
 
     /// Whether the policies validate, as the decision of a test.

@@ -36,12 +36,15 @@ pub struct Store {
     pub excerpts: Vec<Excerpt>,
     positions: Positions,
     by_type: OnceLock<ByType>,
+    only_actions: OnceLock<Arc<Self>>,
     /// All of them as the engine takes them, unless they are very many.
     pub(super) whole: Option<Entities>,
     /// The entity files that the store was read from.
     pub files: Vec<PathBuf>,
     /// The entities that were written in a fixture or a test instead.
     pub inline: HashSet<EntityUID>,
+    /// Those of a host's own file, which a fixture's entity with the same uid replaces.
+    pub hosted: HashSet<EntityUID>,
 }
 
 /// An entity in a form that is easy to change.
@@ -131,20 +134,38 @@ impl Store {
         more: Vec<(Entity, Excerpt)>,
         schema: Option<&Schema>,
     ) -> Result<Self, Diagnostic> {
-        let mut listed = self.all[..self.excerpts.len()].to_vec();
+        let mut hosted = self.hosted.clone();
+        let replaced: HashSet<&EntityUID> =
+            more.iter().map(|(entity, _)| entity.uid()).filter(|uid| hosted.remove(*uid)).collect();
+        let written = self.all.iter().cloned().zip(self.excerpts.iter().cloned());
+        let (mut listed, mut excerpts): (Vec<_>, Vec<_>) =
+            written.filter(|(entity, _)| !replaced.contains(entity.uid())).unzip();
         for entity in &mut listed {
             if entity.indirect_ancestors().next().is_some() {
                 Arc::make_mut(entity).remove_all_indirect_ancestors();
             }
         }
-        let (mut excerpts, mut inline) = (self.excerpts.clone(), self.inline.clone());
+        let mut inline = self.inline.clone();
         for (entity, excerpt) in more {
             inline.insert(entity.uid().clone());
             listed.push(Arc::new(entity));
             excerpts.push(excerpt);
         }
         let store = Self::of_shared(listed, schema, |index| excerpts[index].clone())?;
-        Ok(Self { files: self.files.clone(), inline, ..store })
+        Ok(Self { files: self.files.clone(), inline, hosted, ..store })
+    }
+
+    /// This store with its actions, and no other entity.
+    pub fn only_actions(&self) -> &Arc<Self> {
+        self.only_actions.get_or_init(|| {
+            let mut store = Self::default();
+            for (index, action) in self.all.iter().enumerate().filter(|it| it.1.uid().is_action()) {
+                store.positions.push(action, &mut store.all);
+                store.excerpts.extend(self.excerpts.get(index).cloned());
+            }
+            store.whole = Some(official(store.all.iter().cloned()));
+            Arc::new(store)
+        })
     }
 
     pub fn by_type(&self) -> &ByType {

@@ -3,10 +3,11 @@
 use precedent_base::model::{PolicyTrace, Truth};
 
 use super::expression;
+use super::host::Results;
 use super::policies::PolicySet;
-use super::policy::{Policy, prevailing};
+use super::policy::Policy;
 use super::request::Request;
-use super::scope::Lineages;
+use super::scope::{ACTION, Lineages};
 use crate::official::{Evaluator, Expr};
 use crate::syntax::outline::{Clause, Form, Outline, Syntax};
 
@@ -27,11 +28,12 @@ pub fn trace(policies: &PolicySet, request: &Request) -> Vec<PolicyTrace> {
     let all: Vec<Steps> = request.evaluate(&candidates, |evaluator| {
         candidates.iter().map(|policy| steps(policies, policy, &lineages, evaluator)).collect()
     });
-    let prevailing =
-        prevailing(candidates.iter().copied().zip(all.iter().map(|steps| steps.result)));
+    let results =
+        Results::of(candidates.iter().zip(&all).map(|(it, steps)| (it.effect, steps.result)));
+    let determining = policies.host.determining(&request.scope[ACTION], results);
     let traces = candidates.iter().zip(all).map(|(policy, steps)| PolicyTrace {
         policy: policy.statement,
-        determined: steps.result == Truth::True && Some(policy.effect) == prevailing,
+        determined: steps.result == Truth::True && policy.effect == determining,
         result: steps.result,
         conditions: steps.conditions,
     });

@@ -11,10 +11,12 @@ use precedent_base::model::{Case, Check, Errors, Expectation, FileInfo, Outcome,
 use rayon::prelude::*;
 
 use super::integration::{decision, policy_ids};
+use crate::engine::host::Host;
 use crate::engine::project::Project;
 use crate::engine::request::Request;
 use crate::engine::schema::Schema;
 use crate::engine::store::{PatchedStore, Store};
+use crate::load::hosts::name_host;
 use crate::load::policy_files::{self, Naming};
 use crate::load::requests::{self, fields_warning_of_others};
 use crate::load::{entities, policy_folder, verified_permissions};
@@ -31,6 +33,7 @@ pub struct Flags {
     pub schema: Option<PathBuf>,
     pub schema_notation: Option<Notation>,
     pub links: Option<PathBuf>,
+    pub host: Option<Host>,
 }
 
 /// The policies and the schema, loaded and validated once for any number of test files.
@@ -53,13 +56,16 @@ impl FlagProject {
             _ => Notation::of(path),
         };
         let listed: Vec<_> = listed.iter().map(|path| (path.clone(), notation(path))).collect();
-        let policies = policy_files::load(
+        let mut policies = policy_files::load(
             files,
             &listed,
             flags.links.as_deref(),
             Naming::Cli(&flags.policies),
             &mut problems,
         );
+        if let Some(policies) = &mut policies {
+            name_host(flags.host, policies, &mut problems);
+        }
         let load_schema = |path: &PathBuf| {
             Schema::load(files, path, flags.schema_notation.unwrap_or(Notation::of(path)))
         };

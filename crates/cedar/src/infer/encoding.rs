@@ -91,6 +91,12 @@ impl Encoding {
         known_name(&format!("E::\"#{index}\""))
     }
 
+    /// The entity that [`Self::uid`] stands for.
+    pub fn decoded(&self, uid: &EntityUID) -> Option<&EntityUID> {
+        let index: usize = AsRef::<str>::as_ref(uid.eid()).strip_prefix('#')?.parse().ok()?;
+        self.entities.get(index)
+    }
+
     pub fn flag(field: usize, kind: Kind) -> SmolStr {
         format_smolstr!("has{field}{}", kind.name())
     }

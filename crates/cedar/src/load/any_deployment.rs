@@ -10,7 +10,7 @@ use foldhash::HashMap;
 use precedent_base::input::{Part, Source, Span};
 use precedent_base::model::{Cause, Name};
 
-use super::policy_text;
+use super::{dogwood, policy_text};
 use crate::engine::host::deployment::{Deployment, Hole, Varying};
 use crate::engine::host::{GatewayMode, Host};
 use crate::engine::policies::PolicySet;
@@ -87,6 +87,21 @@ pub fn project(project: &Project, deployments: &Deployments) -> Option<Project> 
     Some(Project { policies: Arc::new(builder.finish(listed)), ..project.clone() })
 }
 
+/// A statement as a reviewer should see it, with the name of each value that was filled in.
+pub fn with_names(policies: &PolicySet, id: &str) -> String {
+    let Some(statement) = policies.statements.iter().find(|it| it.id == id) else {
+        return String::new();
+    };
+    let mut all = policies.deployment.statements.iter();
+    let Some((_, varying)) = all.find(|(source, _)| Arc::ptr_eq(source, &statement.source)) else {
+        return statement.source.slice(statement.span).to_owned();
+    };
+    let holes: Vec<&Hole> = varying.holes.iter().collect();
+    let text = replaced(varying, &holes, varying.text.len(), |hole| format!("${{{}}}", hole.name));
+    let remark = if varying.condition.is_some() { "// Only under a condition.\n" } else { "" };
+    format!("{remark}{}", text.trim())
+}
+
 /// The text has the place of the statement that it stands for.
 fn parse(text: &str, id: &Name, of: &Statement) -> Option<(Arc<Template>, Arc<Source>, Span)> {
     let mut part = Part::default();
@@ -94,7 +109,12 @@ fn parse(text: &str, id: &Name, of: &Statement) -> Option<(Arc<Template>, Arc<So
     let source = part.into_source(&of.source, 0);
     let [parsed] = &policy_text::parse(&source, Notation::Cedar).ok()?[..] else { return None };
     let template = parsed.template.new_id(PolicyID::from_smolstr(id.clone()));
-    Some((Arc::new(template), source, parsed.span))
+    // The schema declares only the guardrails of the listed policies.
+    let listed = dogwood::clauses(&of.template.condition());
+    if dogwood::clauses(&template.condition()).iter().any(|it| !listed.contains(it)) {
+        return None;
+    }
+    Some((Arc::new(template), Arc::clone(&parsed.source), parsed.span))
 }
 
 /// The new policies, while they are gathered.

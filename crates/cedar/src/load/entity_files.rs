@@ -78,6 +78,7 @@ pub(super) fn with_hosts(
         }
     }
     let mut all = problems.keep(store.extended(more, schema))?;
+    all.hosted.extend(&all.inline - &store.inline);
     all.inline.clone_from(&store.inline);
     Some(all)
 }

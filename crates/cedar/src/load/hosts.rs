@@ -2,6 +2,7 @@
 
 mod api;
 mod cloudformation;
+mod comparison;
 mod contents;
 mod documents;
 mod functions;
@@ -26,9 +27,11 @@ use super::inputs::Input;
 use super::variables::Variables;
 use crate::engine::service::{Declared, DeclaredKind};
 
+pub use comparison::compared_inputs;
 pub use contents::PolicyGroup;
 pub(super) use contents::{Contents, Link, Role, Text, Wanted};
 pub(super) use hosted::Hosted;
+pub use hosted::name_host;
 pub use select::check as check_select;
 
 /// A file that has none of these words is no host's.
@@ -48,7 +51,7 @@ const MARKERS: [&str; 11] = [
 
 /// The tool that a file is written for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Host {
+pub enum HostFormat {
     /// Also SAM, and what `cdk synth` writes.
     CloudFormation,
     Terraform,
@@ -63,7 +66,7 @@ pub enum Host {
 /// What a host's file holds.
 #[derive(Clone, Debug)]
 pub struct Survey {
-    pub host: Host,
+    pub host: HostFormat,
     /// One for each policy store. They must never be merged.
     pub groups: Vec<PolicyGroup>,
 }
@@ -73,7 +76,7 @@ pub struct Survey {
 pub(super) struct HostFile {
     source: Arc<Source>,
     documents: Vec<Document>,
-    host: Option<Host>,
+    host: Option<HostFormat>,
     nested: NestedTemplates,
 }
 
@@ -146,7 +149,7 @@ impl HostFile {
             }
             Err(_) => return Ok(None),
         };
-        let host = documents.iter().find_map(|document| Host::of(document.root()));
+        let host = documents.iter().find_map(|document| HostFormat::of(document.root()));
         let is_text = documents.iter().all(|document| document.root().kind() == Kind::Scalar);
         if host.is_none() && select.is_none() && (is_text || !must_be_host) {
             return Ok(None);
@@ -190,11 +193,11 @@ impl HostFile {
             is_picked |= picks.as_ref().is_some_and(|picks| !picks.is_empty());
             let picks = picks.as_deref();
             let mut reading = contents::Reading { wanted, variables, problems, contents };
-            match Host::of(root) {
-                Some(Host::CloudFormation) => {
+            match HostFormat::of(root) {
+                Some(HostFormat::CloudFormation) => {
                     cloudformation::read(root, &self.nested, picks, &mut reading)
                 }
-                Some(Host::VerifiedPermissions) => api::read(root, picks, &mut reading),
+                Some(HostFormat::VerifiedPermissions) => api::read(root, picks, &mut reading),
                 None if self.host.is_some() && select.is_none() && wanted == Wanted::Policies => {
                     self.refuse_stray_policies(root, reading.problems);
                 }
@@ -222,14 +225,14 @@ impl HostFile {
         }
     }
 
-    fn groups(&self, host: Host, variables: &Variables) -> Vec<PolicyGroup> {
+    fn groups(&self, host: HostFormat, variables: &Variables) -> Vec<PolicyGroup> {
         let mut roots = self.documents.iter().map(Document::root);
-        let Some(root) = roots.find(|root| Host::of(*root) == Some(host)) else {
+        let Some(root) = roots.find(|root| HostFormat::of(*root) == Some(host)) else {
             return Vec::new();
         };
         let mut groups = match host {
-            Host::CloudFormation => cloudformation::groups(root, &self.nested, variables),
-            Host::VerifiedPermissions => api::groups(root),
+            HostFormat::CloudFormation => cloudformation::groups(root, &self.nested, variables),
+            HostFormat::VerifiedPermissions => api::groups(root),
             _ => picked::groups(root),
         };
         if let [only] = &mut groups[..] {
@@ -313,7 +316,7 @@ fn is_json_around_text(source: &Source) -> bool {
         && !contains_any(&source.text, &["\"effect\"", "\"staticPolicies\""])
 }
 
-impl Host {
+impl HostFormat {
     fn of(root: Node<'_>) -> Option<Self> {
         if cloudformation::is_template(root) {
             return Some(Self::CloudFormation);

@@ -155,6 +155,13 @@ fn parse_texts(contents: Contents, problems: &mut Problems) -> Found {
             );
             problems.warnings.push(warning.at(text.source.place(0)));
         }
+        // Parsing may rewrite the text, and a statement is known by the source that it ends up with.
+        if let Some(parsed) = policies.first().filter(|it| !Arc::ptr_eq(&it.source, &text.source)) {
+            let varying = found.hosted.deployment.statements.iter_mut();
+            for (source, _) in varying.filter(|(source, _)| Arc::ptr_eq(source, &text.source)) {
+                *source = Arc::clone(&parsed.source);
+            }
+        }
         if let [only] = &mut policies[..] {
             only.host_names = text.names;
             // Parsing makes a new source of a text that is not plain Cedar.

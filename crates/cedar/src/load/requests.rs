@@ -174,8 +174,10 @@ impl<'d> Parts<'d> {
         schema: Option<&Schema>,
         problems: &mut Problems,
     ) -> Option<PatchedStore> {
+        let Some(list) = self.entities else { return Some(PatchedStore::new(base)) };
+        // Verified Permissions stores no entities, so it knows only those of the request.
+        let base = if self.is_verified_permissions() { base.only_actions() } else { base };
         let mut store = PatchedStore::new(base);
-        let Some(list) = self.entities else { return Some(store) };
         let listed = problems.keep(entities::read_json(list, schema))?;
         let mut seen: HashMap<&EntityUID, &Entity> = HashMap::default();
         for (node, entity) in &listed {

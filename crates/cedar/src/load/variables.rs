@@ -7,6 +7,8 @@ use precedent_base::input::{
     Category, Code, Diagnostic, Part, Problems, Source, Span, limits, nearest,
 };
 
+pub use crate::engine::host::placeholders::placeholders;
+
 /// The value of each name, and which of them have been asked for.
 #[derive(Debug, Default)]
 pub struct Variables {
@@ -75,20 +77,6 @@ pub(super) fn too_much_text() -> Diagnostic {
     let limit = limits::BUILT_TEXT_BYTES >> 20;
     let message = format!("filling in names makes more text than the limit of {limit} MiB");
     Diagnostic::new(Category::Policies, Code::LimitExceeded, message)
-}
-
-/// Each `${name}` in a text.
-pub fn placeholders(text: &str) -> Vec<(Span, &str)> {
-    let mut found = Vec::new();
-    for (start, _) in text.match_indices("${") {
-        let rest = &text[start + 2..];
-        if let Some(length) = rest.find(['}', '{', '\n'])
-            && rest[length..].starts_with('}')
-        {
-            found.push((Span::new(start, start + length + 3), &rest[..length]));
-        }
-    }
-    found
 }
 
 #[cfg(test)]

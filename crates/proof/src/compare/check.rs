@@ -105,11 +105,14 @@ impl<'a> Comparison<'a> {
         directions.map(conclude).into()
     }
 
-    /// Access moves only through edited data, a permit that the allowing version has to itself, or a
+    /// Access moves only through edited data, a host's own rule, a permit that the allowing version has to itself, or a
     /// forbid that the denying version has to itself.
     fn can_move(&self, direction: Direction) -> bool {
         let has = |policy: &Option<&Policy>, effect| policy.is_some_and(|it| it.effect == effect);
-        self.versions.old.merged.elements_matter
+        let merged = self.versions.old.merged;
+        let has_own_rule = self.versions.iter().any(|version| version.host().has_own_rule());
+        merged.elements_matter
+            || has_own_rule && merged.made.contains(&false)
             || self.edited().any(|both| {
                 meaning(both.old) != meaning(both.new)
                     && (has(both.allowing(direction), Effect::Permit)

@@ -22,6 +22,8 @@ pub struct Edits<'a> {
     pub causes: Vec<Edit>,
     pub statements: Vec<StatementPair>,
     pub rules: Vec<Rule>,
+    /// The cause, if the hosts of the versions have different rules.
+    pub host: Option<usize>,
     /// The edited elements of the schema and the entities, each with its cause.
     pub elements: BTreeMap<Element, usize>,
     /// The entities that were edited in an entity file, where a policy can read the edit.
@@ -36,6 +38,7 @@ pub enum Edit {
     /// An index into the rules.
     Link(usize),
     Element(Element),
+    Host,
 }
 
 /// A policy or a template in both versions, as indexes into their statements.
@@ -76,7 +79,8 @@ impl<'a> Edits<'a> {
     ) -> Self {
         let (causes, statements, rules, elements) = Default::default();
         let in_files = edited_in_files(old, new);
-        let mut edits = Self { old, new, causes, statements, rules, elements, in_files };
+        let mut edits =
+            Self { old, new, causes, statements, rules, host: None, elements, in_files };
         let (before, after) = (&old.policies.statements, &new.policies.statements);
         for (old, new) in matching::statements(before, after, guess) {
             let both = Both { old: old.map(|it| &before[it]), new: new.map(|it| &after[it]) };
@@ -85,6 +89,9 @@ impl<'a> Edits<'a> {
             let cause = is_edited.then(|| edits.add(Edit::Statement(statement)));
             edits.statements.push(StatementPair { old, new, cause });
             edits.add_rules(statement, both);
+        }
+        if old.host() != new.host() && (old.host().has_own_rule() || new.host().has_own_rule()) {
+            edits.host = Some(edits.add(Edit::Host));
         }
         for element in elements::edited(old, new, &edits.in_files) {
             let cause = edits.add(Edit::Element(element.clone()));

@@ -30,10 +30,10 @@ pub type PolicyVersions<'a> = Both<Option<Cow<'a, Policy>>>;
 #[derive(Debug, Default)]
 pub struct EnvPolicies<'a> {
     pub shared: Vec<Cow<'a, Policy>>,
-    /// The rules that act differently. The forbid for an enumerated type has no rule.
+    /// The rules that act differently. The host's permit and the forbid for an enumerated type have no rule.
     pub differing: Vec<(Option<&'a Rule>, PolicyVersions<'a>)>,
     pub symbolic_links: Vec<(&'a SymbolicLink, PolicyVersions<'a>)>,
-    /// For each version, the widest link of each permit template.
+    /// For each version, the widest link of each permit template, and any permit that the host may have.
     linkable: Both<Vec<Policy>>,
     /// Why nothing can be proved about these requests.
     pub obstacles: BTreeSet<Obstacle>,
@@ -57,14 +57,21 @@ impl<'a> EnvPolicies<'a> {
         };
 
         let mut found = Self::default();
-        for rule in &merged.edits.rules {
-            let both = adapt_both(versions.each_ref().map(|version| version.policy(rule)));
-            if is_same(&both) {
-                found.shared.extend(both.new);
-            } else {
-                found.differing.push((Some(rule), both));
-            }
+        let adapted = |rule| adapt_both(versions.each_ref().map(|version| version.policy(rule)));
+        let listed: Vec<PolicyVersions<'a>> = merged.edits.rules.iter().map(adapted).collect();
+        let hosts = versions.each_ref().map(Version::host);
+        let own_permit = |adapter: &Adapter<'_>, policies: Vec<&Policy>| {
+            let mut permits = adapter.version.host().own_permits(policies, schema).into_iter();
+            permits.find(|it| may_apply(it) && !adapter.is_refused).map(Cow::Owned)
+        };
+        let old =
+            own_permit(&adapters.old, listed.iter().filter_map(|it| it.old.as_deref()).collect());
+        let new =
+            own_permit(&adapters.new, listed.iter().filter_map(|it| it.new.as_deref()).collect());
+        for (rule, both) in merged.edits.rules.iter().zip(listed) {
+            found.add(Some(rule), both.zip(hosts).map(|(it, host)| it.filter(|it| host.keeps(it))));
         }
+        found.add(None, Both { old, new });
         for symbolic_link in symbolic_links.iter().filter(|it| it.kind.suits(env, schema)) {
             let both = adapt_both(
                 symbolic_link.policies.each_ref().map(|it| it.as_ref().map(Cow::Borrowed)),
@@ -82,6 +89,11 @@ impl<'a> EnvPolicies<'a> {
                 adapted.map(Cow::into_owned).collect()
             });
         }
+        for (host, linkable) in
+            [(hosts.old, &mut found.linkable.old), (hosts.new, &mut found.linkable.new)]
+        {
+            linkable.extend(host.possible_permit(schema));
+        }
         let guards =
             adapters.each_ref().map(|it| it.rewriter.as_ref()?.enum_guard().map(Cow::Owned));
         if !is_same(&guards) {
@@ -92,6 +104,14 @@ impl<'a> EnvPolicies<'a> {
         }
         found.obstacles.extend(unfollowed_edit(merged, env));
         found
+    }
+
+    fn add(&mut self, rule: Option<&'a Rule>, both: PolicyVersions<'a>) {
+        if is_same(&both) {
+            self.shared.extend(both.new);
+        } else {
+            self.differing.push((rule, both));
+        }
     }
 
     /// The two sets of policies, for a change in one direction.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use precedent_base::model::Effect;
 use precedent_cedar::engine::expression;
+use precedent_cedar::engine::host::Host;
 use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::project::Project;
 use precedent_cedar::engine::schema::{RequestEnv, Schema};
@@ -47,6 +48,10 @@ impl<'a> Version<'a> {
     /// What no cause edits is taken from the new version.
     pub fn has_made(&self, cause: Option<usize>) -> bool {
         cause.is_none_or(|cause| self.made[cause])
+    }
+
+    pub fn host(&self) -> Host {
+        self.project(self.merged.edits.host).host()
     }
 
     fn project_of(&self, element: &Element) -> &'a Project {

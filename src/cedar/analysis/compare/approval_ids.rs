@@ -40,6 +40,7 @@ pub(super) fn add_context(edits: &Edits<'_>, causes: &mut [Cause]) {
         Edit::Statement(index) => of_statements[*index].clone(),
         Edit::Link(rule) => of_statements[edits.rules[*rule].statement].clone(),
         Edit::Element(element) => actions.of_element(element, &of_statements),
+        Edit::Host => (0..actions.all.len()).collect(),
     };
 
     let mut contexts = vec![Context::default(); actions.all.len()];
@@ -113,7 +114,7 @@ fn is_added_permit(edits: &Edits<'_>, edit: &Edit) -> bool {
     let (statement, is_added) = match edit {
         Edit::Statement(index) => (*index, edits.statements[*index].old.is_none()),
         Edit::Link(index) => (edits.rules[*index].statement, edits.rules[*index].old.is_none()),
-        Edit::Element(_) => return false,
+        Edit::Element(_) | Edit::Host => return false,
     };
     let new = edits.statements[statement].new.map(|it| &edits.new.policies.statements[it]);
     is_added && new.is_some_and(|it| it.template.effect() == CedarEffect::Permit)
@@ -123,7 +124,7 @@ fn is_removal(edits: &Edits<'_>, edit: &Edit) -> bool {
     match edit {
         Edit::Statement(index) => edits.statements[*index].new.is_none(),
         Edit::Link(index) => edits.rules[*index].new.is_none(),
-        Edit::Element(_) => false,
+        Edit::Element(_) | Edit::Host => false,
     }
 }
 

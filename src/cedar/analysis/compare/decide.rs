@@ -3,8 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use precedent_base::model::{Decision, Outcome, Truth};
-use precedent_cedar::engine::policies;
+use precedent_base::model::{Decision, HostRule, Outcome, Truth};
 use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::request::Request;
 use precedent_cedar::engine::scope::ACTION;
@@ -45,10 +44,19 @@ pub(super) struct ExtraLink {
 #[derive(Debug)]
 pub(super) struct Decided<'a> {
     pub(super) decision: Decision,
+    pub(super) access: Access,
     /// The request as the version sees it.
     pub(super) view: Request,
     /// The policies whose scope it meets, each with the causes that edit it.
     pub(super) policies: Vec<(Cow<'a, Policy>, Vec<usize>)>,
+}
+
+/// How much a decision lets through, from least to most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Access {
+    Denied,
+    LeftToRbac,
+    Allowed,
 }
 
 impl RuleIndex {
@@ -86,6 +94,7 @@ impl<'a> Decider<'a> {
         if !self.version.merged.elements.is_empty() && self.rejects(request) {
             return Some(Decided {
                 decision: Decision::of(Outcome::Deny),
+                access: Access::Denied,
                 view: request.clone(),
                 policies: Vec::new(),
             });
@@ -98,7 +107,13 @@ impl<'a> Decider<'a> {
         {
             return None;
         }
-        Some(Decided { decision: policies::decide(&in_scope, &view), view, policies })
+        let decision = self.version.host().decide(&in_scope, &view);
+        let access = match (decision.outcome, decision.host_rule) {
+            (Outcome::Allow, _) => Access::Allowed,
+            (_, Some(HostRule::LeftToRbac)) => Access::LeftToRbac,
+            _ => Access::Denied,
+        };
+        Some(Decided { decision, access, view, policies })
     }
 
     /// Whether its schema has no room for a request.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 use precedent_base::model::{
-    AffectedRequest, Change, Decision, Direction, Name, Origin, Outcome, RequestNames,
+    AffectedRequest, Change, Decision, Direction, HostRule, Name, Origin, Outcome, RequestNames,
 };
 use precedent_cedar::engine::assume::Links;
 use precedent_cedar::engine::policy::Policy;
@@ -15,7 +15,7 @@ use precedent_cedar::engine::store::Record;
 use precedent_proof::compare::{Both, Element, Merged, SymbolicLink};
 use precedent_proof::links::{self, LinkKind};
 
-use super::decide::{Decided, Decider, ExtraLink};
+use super::decide::{Access, Decided, Decider, ExtraLink};
 use super::samples::is_made_up;
 use crate::cedar::analysis::search::finder::Finder;
 use crate::cedar::analysis::search::finder::Found;
@@ -145,16 +145,18 @@ impl<'a> Examples<'a> {
 
     /// Both decisions, if they differ in this direction.
     fn decide(&self, request: &Request, links: &[ExtraLink]) -> Option<Both<Decided<'a>>> {
-        let (before, after) = if self.direction == Direction::Gain {
-            (Outcome::Deny, Outcome::Allow)
-        } else {
-            (Outcome::Allow, Outcome::Deny)
-        };
-        let new =
-            self.versions.new.decide(request, links).filter(|it| it.decision.outcome == after)?;
-        let old =
-            self.versions.old.decide(request, links).filter(|it| it.decision.outcome == before)?;
-        Some(Both { old, new })
+        let is_gain = self.direction == Direction::Gain;
+        let hopeless = if is_gain { Access::Denied } else { Access::Allowed };
+        let new = self.versions.new.decide(request, links).filter(|it| it.access != hopeless)?;
+        let old = self.versions.old.decide(request, links)?;
+        let mut both = Both { old, new };
+        if both.allowing(self.direction).access <= both.denying(self.direction).access {
+            return None;
+        }
+        // Where RBAC decides, the change is shown for the answer that lets it take effect.
+        both.new.decision.outcome = Outcome::allow_if(is_gain);
+        both.old.decision.outcome = Outcome::allow_if(!is_gain);
+        Some(both)
     }
 
     fn list(&mut self, found: &Found, links: &[ExtraLink], decided: &Both<Decided<'a>>) {
@@ -175,7 +177,7 @@ impl<'a> Examples<'a> {
         let is_alike = |decided: Both<Decided<'_>>| {
             decided
                 .iter()
-                .flat_map(|version| &version.decision.reasons)
+                .flat_map(|version| grounds(&version.decision))
                 .any(|id| policies.contains(id))
         };
         let in_scope = decided.iter().flat_map(|version| &version.policies);
@@ -232,10 +234,11 @@ impl<'a> Examples<'a> {
                 candidates.insert(*cause);
             }
         }
+        candidates.extend(merged.edits.host);
         candidates.retain(|cause| !merged.made[*cause]);
         let flips = |version: &Decider<'a>, decided: &Decided<'a>, cause: usize| {
             let other = version.toggled(cause).decide(request, links);
-            other.is_some_and(|other| other.decision.outcome != decided.decision.outcome)
+            other.is_some_and(|other| other.access != decided.access)
         };
         let mut causes: Vec<usize> = candidates.iter().copied().collect();
         if causes.len() > 1 {
@@ -248,11 +251,23 @@ impl<'a> Examples<'a> {
     }
 }
 
+/// The policies that made a decision what it is.
+fn grounds(decision: &Decision) -> &[Name] {
+    match decision.host_rule {
+        Some(HostRule::ErrorDenies) => decision.errors.names().unwrap_or_default(),
+        _ => &decision.reasons,
+    }
+}
+
 /// The policies behind a changed decision: the forbids on the version that denies or, if it has none,
 /// the permits on the other.
 pub(super) fn deciding_policies(decisions: Both<&Decision>) -> Vec<Name> {
     let is_gain = decisions.new.outcome == Outcome::Allow;
     let direction = if is_gain { Direction::Gain } else { Direction::Loss };
-    let forbids = &decisions.denying(direction).reasons;
-    if forbids.is_empty() { decisions.allowing(direction).reasons.clone() } else { forbids.clone() }
+    let forbids = grounds(decisions.denying(direction));
+    if forbids.is_empty() {
+        decisions.allowing(direction).reasons.clone()
+    } else {
+        forbids.to_vec()
+    }
 }

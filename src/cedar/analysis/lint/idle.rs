@@ -39,6 +39,8 @@ impl<'a> Linter<'a> {
             let mut others = originals.clone();
             others.retain(|other| !self.is_part_of(other, policy));
             self.search(self.adding_to(policy, &others)).is_found()
+                || self.denied_by_failure(policy, |query| self.search(query).is_found())
+                    == Some(true)
         };
         // The application may act on a policy's annotations, or show a forbid's as the reason.
         let has_own_reason = |policy: &Policy| {

@@ -8,6 +8,7 @@ use precedent_base::input::Place;
 use precedent_base::model::{Effect, Sample, Search, Suite};
 use precedent_cedar::engine::assume::Links;
 use precedent_cedar::engine::expression::{self, literals};
+use precedent_cedar::engine::host::Host;
 use precedent_cedar::engine::policies::PolicySet;
 use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::project::Project;
@@ -35,6 +36,8 @@ pub(super) struct Linter<'a> {
     pub(super) subjects: Vec<&'a Policy>,
     /// For each template's statement, the link that applies wherever any link does.
     pub(super) templates: &'a BTreeMap<usize, Policy>,
+    /// The permits that the host adds, or may add.
+    host_permits: Vec<Policy>,
     /// All of the user's tests, including those that break an assumption.
     tests: Vec<Sample<'a, Request>>,
     /// The action groups whose members the schema and the entities do not agree on.
@@ -108,11 +111,15 @@ impl<'a> Linter<'a> {
             let tests: Vec<&Request> = finder.samples.iter().map(|it| it.request).collect();
             type_errors = Inferred::new(project, &tests).type_errors();
         }
+        let schema = project.schema.as_deref();
+        let mut host_permits = project.host().own_permits(&policies.all, schema);
+        host_permits.extend(project.host().possible_permit(schema));
         Self {
+            host_permits,
             finder,
             suite,
             policies,
-            schema: project.schema.as_deref(),
+            schema,
             subjects,
             templates,
             tests: suite.samples(),
@@ -169,12 +176,33 @@ impl<'a> Linter<'a> {
     }
 
     pub(super) fn forbids(&self) -> impl Iterator<Item = &Policy> {
-        self.with_effect(Effect::Forbid)
+        self.with_effect(Effect::Forbid).filter(|it| self.policies.host.keeps(it))
     }
 
-    /// The listed permits, then the permit templates of which the application may make more links.
+    /// Whether the host skips a policy that fails to evaluate, as Cedar does.
+    pub(super) fn skips_errors(&self) -> bool {
+        self.policies.host != Host::ToolHive
+    }
+
+    /// Asks for a request that is permitted, and denied because a policy fails. `None` if the host
+    /// skips such a policy.
+    pub(super) fn denied_by_failure<T>(
+        &self,
+        policy: &Policy,
+        ask: impl FnOnce(Query<'_>) -> T,
+    ) -> Option<T> {
+        if self.skips_errors() {
+            return None;
+        }
+        let evaluates = Policy::invented(Effect::Permit, expression::succeeds(&policy.condition));
+        let permitted = Query::any_of(self.with_effect(Effect::Permit).collect());
+        Some(ask(permitted.without([&evaluates]).without(self.forbids())))
+    }
+
+    /// The permits by the host's rule, then the permit templates of which the application may make more links.
     pub(super) fn permits(&self) -> Vec<&Policy> {
-        self.with_effect(Effect::Permit).chain(self.linkable()).collect()
+        let listed = self.with_effect(Effect::Permit).filter(|it| self.policies.host.keeps(it));
+        listed.chain(&self.host_permits).chain(self.linkable()).collect()
     }
 
     pub(super) fn linkable(&self) -> impl Iterator<Item = &Policy> {

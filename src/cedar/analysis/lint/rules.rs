@@ -10,6 +10,7 @@ mod agentcore_refused;
 mod always_overridden;
 mod dead_exception;
 mod duplicate;
+mod error_denies;
 mod forbid_can_error;
 mod forbid_needs_entity;
 mod forbid_optional_input;
@@ -53,6 +54,7 @@ pub(super) static REGISTRY: &[(Rule, Check)] = &[
     (never_matches::RULE, never_matches::check),
     (forbid_needs_entity::RULE, forbid_needs_entity::check),
     (unguarded_read::RULE, unguarded_read::check),
+    (error_denies::RULE, error_denies::check),
     (always_overridden::RULE, always_overridden::check),
     (dead_exception::RULE, dead_exception::check),
     (action_never_allowed::RULE, action_never_allowed::check),

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use precedent_base::input::{Category, Code, Diagnostic, ErrorList, Node, limits};
 use precedent_base::model::Effect;
+use precedent_cedar::engine::host::Results;
 use precedent_cedar::engine::project::Project;
 use precedent_cedar::engine::scope::{PRINCIPAL, RESOURCE};
 use precedent_cedar::official::EntityUID;
@@ -54,6 +55,10 @@ pub(crate) fn grants(
     let mut warnings = Vec::from_iter(left_out(project, selection, &axes));
     warnings.extend(other_types(project, &selector, &axes));
     warnings.extend(survey.skipped());
+    if axes.actions.iter().any(|action| project.host().abstains(&action.uid, Results::default())) {
+        let message = "RBAC decides what no policy does, and its grants are not listed";
+        warnings.push(Diagnostic::warning(Category::Analysis, Code::HostUnresolved, message));
+    }
     Ok(Grants {
         principals: names(&axes.principals),
         actions: axes.actions.iter().map(|action| action.uid.to_string()).collect(),
@@ -111,7 +116,10 @@ fn left_out(project: &Project, selection: &Selection, axes: &Axes) -> Option<Dia
         let types = axes::types(project, &actions, part);
         let permits = project.policies.all.iter().filter(|it| it.effect == Effect::Permit);
         for uid in permits.flat_map(|policy| policy.scope[part].targets.iter().flatten()) {
-            let is_listed = project.store.get(uid).is_some() || is_enumerated(uid);
+            let axis = if part == PRINCIPAL { &axes.principals } else { &axes.resources };
+            let is_listed = project.store.get(uid).is_some()
+                || is_enumerated(uid)
+                || axis.iter().any(|it| **it == *uid);
             if !is_listed && axes::takes(types.as_ref(), uid) {
                 names.insert(uid.to_string());
             }

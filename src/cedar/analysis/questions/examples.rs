@@ -51,6 +51,9 @@ fn readable_part(request: &Request, project: &Project) -> PatchedStore {
         for uid in entity.ancestors().chain([entity.uid()]) {
             if let Some(entity) = request.store.get(uid) {
                 part.set(uid, EntityData::of(entity));
+            } else if let Some(listed) = project.store.get(uid) {
+                // The request does not have it, so its parents must not count.
+                part.set(uid, EntityData { parents: Vec::new(), ..EntityData::of(listed) });
             }
         }
     }

@@ -1,6 +1,8 @@
 //! The results that a condition may have, when not all that it reads is known.
 
 use precedent_base::model::{Effect, Outcome, Truth};
+use precedent_cedar::engine::host::{Host, Results};
+use precedent_cedar::official::EntityUID;
 
 /// A set of results. It is never empty.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,19 +68,31 @@ impl From<Truth> for Possible {
     }
 }
 
-/// The decision that follows from the policies' results, unless it hangs on an unknown one.
+/// The host's decision, unless it depends on an unknown result.
 pub(super) fn outcome(
-    results: impl Iterator<Item = (Effect, Possible)> + Clone,
+    host: Host,
+    action: &EntityUID,
+    results: impl Iterator<Item = (Effect, Possible)>,
 ) -> Option<Outcome> {
-    let must_apply = |effect| results.clone().any(|it| it == (effect, Possible::TRUE));
-    let may_apply = |effect| results.clone().any(|it| it.0 == effect && it.1.may_hold);
-    if must_apply(Effect::Forbid) || !may_apply(Effect::Permit) {
-        Some(Outcome::Deny)
-    } else if must_apply(Effect::Permit) && !may_apply(Effect::Forbid) {
-        Some(Outcome::Allow)
-    } else {
-        None
+    let [best, worst] = extremes(results).map(|results| host.allows(action, results));
+    if best == worst { Some(Outcome::allow_if(best)) } else { None }
+}
+
+/// The results that favour an allow the most, and the least.
+fn extremes(results: impl Iterator<Item = (Effect, Possible)>) -> [Results; 2] {
+    let (mut best, mut worst) = (Results::default(), Results::default());
+    for (effect, result) in results {
+        if effect == Effect::Permit {
+            best.is_permitted |= result.may_hold;
+            worst.is_permitted |= result == Possible::TRUE;
+        } else {
+            best.is_forbidden |= result == Possible::TRUE;
+            worst.is_forbidden |= result.may_hold;
+        }
+        best.has_error |= result == Possible::ERROR;
+        worst.has_error |= result.may_fail;
     }
+    [best, worst]
 }
 
 #[cfg(test)]
@@ -99,7 +113,9 @@ mod tests {
 
     #[test]
     fn a_forbid_that_may_apply_leaves_only_an_allow_open() {
-        let decide = |results: &[(Effect, Possible)]| outcome(results.iter().copied());
+        let action = r#"Action::"view""#.parse().unwrap();
+        let decide =
+            |results: &[(Effect, Possible)]| outcome(Host::Cedar, &action, results.iter().copied());
         assert_eq!(decide(&[(Effect::Forbid, EITHER)]), Some(Outcome::Deny));
         assert_eq!(decide(&[(Effect::Forbid, EITHER), (Effect::Permit, Possible::TRUE)]), None);
         let skipped = [(Effect::Forbid, Possible::ERROR), (Effect::Permit, Possible::TRUE)];

@@ -5,13 +5,14 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use precedent_base::input::{Category, Diagnostic, ErrorList, Problems};
 use precedent_base::model::{Effect, Name, Outcome};
+use precedent_cedar::engine::host::{Host, Results};
 use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::project::Project;
 use precedent_cedar::engine::request::Request;
 use precedent_cedar::engine::scope::{ACTION, Lineages};
 use precedent_cedar::engine::store::{EntityData, PatchedStore};
 use precedent_cedar::load::requests::Parts;
-use precedent_cedar::official::Expr;
+use precedent_cedar::official::{EntityUID, Expr};
 
 use super::decider::Decider;
 use super::differences::DataDifferences;
@@ -123,6 +124,7 @@ impl<'p> Replayer<'p> {
         };
         let lineages = question.request.lineages();
         let new = self.new.results(&question, &lineages);
+        let action = &question.request.scope[ACTION];
         let (before, old) = match &self.old {
             Some((version, differences)) => {
                 let mut old = Vec::new();
@@ -132,18 +134,27 @@ impl<'p> Replayer<'p> {
                 } else if let Some(question) = version.read_as_old(parts, &question) {
                     old = version.results(&question, &question.request.lineages());
                 }
-                (outcome(&old), old)
+                (outcomes(version.project.host(), action, &old), old)
             }
-            None => (parts.decision, Vec::new()),
+            None => ([parts.decision; 2], Vec::new()),
         };
-        let after = outcome(&new);
+        let after = outcomes(self.new.project.host(), action, &new);
+        let uses = uses(&new, after[0]);
+        let (before, after) = match &self.old {
+            // A change counts if it is one for either answer of RBAC's.
+            Some(_) if before[0] == after[0] && (before[1] != after[1] || after[1].is_none()) => {
+                (before[1], after[1])
+            }
+            None if after[0] != after[1] => (before[0], None),
+            _ => (before[0], after[0]),
+        };
         let mut replayed = Replayed {
             before,
             after,
             is_touched: false,
             opening: Vec::new(),
             closing: Vec::new(),
-            uses: uses(&new),
+            uses,
             broken_facts: self.broken_facts(&question),
             question,
         };
@@ -159,10 +170,17 @@ impl<'p> Replayer<'p> {
                 !differences.are_none() && differences.may_reach(policy, &replayed.question)
             })
         };
+        let (host, action) = (self.new.project.host(), &replayed.question.request.scope[ACTION]);
+        let errors_deny = host.errors_deny(action, true) || host.errors_deny(action, false);
+        replayed.is_touched = self.old.as_ref().is_some_and(|(old, _)| {
+            old.project.host() != host && (old.project.host().has_own_rule() || host.has_own_rule())
+        });
         for (own, others, opening_effect) in
             [(new, old, Effect::Permit), (old, new, Effect::Forbid)]
         {
-            for it in own.iter().filter(|it| it.result.may_hold) {
+            for it in
+                own.iter().filter(|it| it.result.may_hold || errors_deny && it.result.may_fail)
+            {
                 let is_in_both =
                     others.iter().any(|other| (other.text, other.result) == (it.text, it.result));
                 if is_in_both && (it.result.is_certain() || !reads_changed_data(it.policy)) {
@@ -173,6 +191,15 @@ impl<'p> Replayer<'p> {
                 let is_namesake = |other: &&Evaluated<'_>| {
                     other.policy.id == it.policy.id && other.policy.effect == it.policy.effect
                 };
+                // A policy that fails then acts as a forbid, whatever its effect.
+                if errors_deny && it.result.may_fail {
+                    let is_old = opening_effect == Effect::Forbid;
+                    let list = if is_old { &mut replayed.opening } else { &mut replayed.closing };
+                    list.push(it.policy.id.clone());
+                    if !it.result.may_hold || it.policy.effect == Effect::Forbid {
+                        continue;
+                    }
+                }
                 // If an edited policy certainly applies in one version, its other version cannot
                 // apply to more.
                 if others.iter().find(is_namesake).is_some_and(applies) {
@@ -271,22 +298,25 @@ impl<'p> Version<'p> {
     }
 }
 
-fn outcome(results: &[Evaluated<'_>]) -> Option<Outcome> {
-    possible::outcome(results.iter().map(|it| (it.policy.effect, it.result)))
+/// The decision if RBAC denies, and if it allows. They differ only where the host leaves it to RBAC.
+fn outcomes(host: Host, action: &EntityUID, results: &[Evaluated<'_>]) -> [Option<Outcome>; 2] {
+    let results = results.iter().map(|it| (it.policy.effect, it.result));
+    let alone = possible::outcome(host, action, results.clone());
+    if !host.abstains(action, Results::default()) {
+        return [alone; 2];
+    }
+    [alone, possible::outcome(host, action, results.chain([(Effect::Permit, Possible::TRUE)]))]
 }
 
-fn uses(results: &[Evaluated<'_>]) -> Vec<(usize, Use)> {
-    let forbids = || results.iter().filter(|it| it.policy.effect == Effect::Forbid);
-    let is_forbidden = forbids().any(|it| it.result == Possible::TRUE);
-    let may_be_forbidden = forbids().any(|it| it.result.may_hold);
+fn uses(results: &[Evaluated<'_>], outcome: Option<Outcome>) -> Vec<(usize, Use)> {
     let mut uses = Vec::new();
     for it in results {
-        let is_permit = it.policy.effect == Effect::Permit;
+        let own = Outcome::allow_if(it.policy.effect == Effect::Permit);
         if it.result == Possible::ERROR {
             uses.push((it.position, Use::Failed));
-        } else if it.result == Possible::TRUE && !(is_permit && may_be_forbidden) {
+        } else if it.result == Possible::TRUE && outcome == Some(own) {
             uses.push((it.position, Use::Determined));
-        } else if it.result.may_hold && !(is_permit && is_forbidden) {
+        } else if it.result.may_hold && outcome.is_none_or(|outcome| outcome == own) {
             uses.push((it.position, Use::MaybeDetermined));
         }
     }
@@ -303,6 +333,9 @@ pub(crate) fn fingerprint(project: &Project) -> String {
         }
         hash.update(b"\0");
     };
+    if project.host().has_own_rule() {
+        add(project.host().name());
+    }
     for policy in &project.policies.all {
         add(&format!("{} {} {}", policy.id, policy.effect.name(), policy.condition));
     }

@@ -2,6 +2,7 @@
 
 use precedent_base::input::{Place, Source, Span};
 use precedent_base::model::{Effect, Name};
+use precedent_cedar::engine::host::Host;
 use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::statement::Statement;
 use precedent_cedar::engine::trace;
@@ -30,6 +31,21 @@ pub(crate) struct Condition {
     pub(crate) place: Place,
     /// The result that favours the grant. The test of an `if` has none.
     pub(crate) needs: Option<bool>,
+}
+
+impl Reason {
+    /// The host's own rule: it allows, or else it denies if the `failing` policy fails.
+    pub(super) fn of_host(host: Host, place: Place, failing: Option<&Name>) -> Self {
+        let failure = failing.map(|id| format!("{id} fails to evaluate"));
+        let condition = |text| Condition { text, place: place.clone(), needs: Some(false) };
+        Self {
+            policy: format!("({})", host.name()).into(),
+            forbids: failure.is_some(),
+            clauses: failure.as_ref().map(|it| format!("when {it}")).unwrap_or_default(),
+            conditions: failure.map(condition).into_iter().collect(),
+            place,
+        }
+    }
 }
 
 /// For a policy whose scope is met, and that may apply.

@@ -46,6 +46,7 @@ impl Finder<'_> {
                 return Some(format!(" (but it does not for your {pair})"));
             }
             Assumption::InferredTypes { .. }
+            | Assumption::Deployed(_)
             | Assumption::Fixed(_)
             | Assumption::ListedLinks(_) => return None,
         };

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use precedent_base::input::{Diagnostic, Source, Span};
+use precedent_base::input::{Diagnostic, Severity, Source, Span};
 use precedent_base::model::{Cause, Name, OpaqueInput};
 
 use crate::engine::service::{Declared, DeclaredKind};
@@ -103,6 +103,13 @@ impl Deployment {
         let policies =
             || self.declared.iter().filter(|it| it.kind == DeclaredKind::AgentCorePolicy);
         policies().find(|it| it.id == statement.id).or_else(|| policies().find(holds_it))
+    }
+
+    /// Fails if a proof could not tell a stand-in from plain text.
+    pub fn check_stand_ins(&self) -> Result<(), Diagnostic> {
+        let Some(mut obstacle) = self.obstacle.clone() else { return Ok(()) };
+        obstacle.severity = Severity::Error;
+        Err(obstacle)
     }
 
     /// Whether another deployment of the same files could decide differently.

@@ -1,11 +1,9 @@
 //! Finds the single faults in policies whose correction would change the verdict of one test.
 
-use precedent_base::model::{
-    Decision, Effect, Errors, Expectation, Name, Outcome, Reasons, TestedRequest, Truth,
-};
+use precedent_base::model::{Decision, Effect, Errors, Expectation, Name, TestedRequest, Truth};
 
 use crate::engine::expression::truth;
-use crate::engine::host::{Host, Results};
+use crate::engine::host::Host;
 use crate::engine::policies::PolicySet;
 use crate::engine::policy::Policy;
 use crate::engine::request::Request;
@@ -194,14 +192,6 @@ fn clause_results(policies: &PolicySet, policy: &Policy, evaluator: &Evaluator<'
 
 /// The host's response, if these policies apply or fail to evaluate.
 fn decision<'p>(host: Host, request: &Request, hits: impl Iterator<Item = Hit<'p>>) -> Decision {
-    let hits: Vec<Hit<'_>> = hits.collect();
-    let results = Results::of(hits.iter().map(|hit| (hit.effect, hit.result)));
-    let determining = host.determining(&request.scope[ACTION], results);
-    let reasons = hits.iter().filter(|hit| hit.result == Truth::True && hit.effect == determining);
-    let errors = hits.iter().filter(|hit| hit.result == Truth::Error);
-    Decision {
-        reasons: Reasons::set(reasons.map(|hit| hit.id.clone())),
-        errors: Errors::Named(Reasons::set(errors.map(|hit| hit.id.clone()))),
-        ..Decision::of(Outcome::allow_if(determining == Effect::Permit))
-    }
+    let each: Vec<_> = hits.map(|hit| (hit.id, hit.effect, hit.result)).collect();
+    host.respond(&request.scope[ACTION], &each)
 }

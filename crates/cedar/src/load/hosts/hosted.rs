@@ -88,20 +88,8 @@ impl Hosted {
         if !self.gateways.is_empty() {
             self.host = Some(Host::AgentCore(self.gateway_mode(problems)));
         }
-        if let (Some(named), Some(implied)) = (named, self.host)
-            && named.name() != implied.name()
-            && !(named.has_templates() && implied.has_templates())
-        {
-            let message = format!(
-                "the host is named as `{}`, but the policies are in a file for `{}`",
-                named.name(),
-                implied.name()
-            );
-            let error = Diagnostic::new(Category::Fixture, Code::HostInvalid, message);
-            problems.errors.push(error.help("leave `host` out; the file implies it"));
-        }
-        policies.host = self.host.or(named).unwrap_or_default();
-        refuse_templates(policies, problems);
+        policies.host = self.host.unwrap_or_default();
+        name_host(named, policies, problems);
         for file in self.nested_files {
             if !policies.files.contains(&file) {
                 policies.files.push(file);
@@ -153,6 +141,25 @@ impl Hosted {
         }
         if is_enforced { GatewayMode::Enforce } else { GatewayMode::LogOnly }
     }
+}
+
+/// Gives the policies the host that the user `named`, unless their file implies one.
+pub fn name_host(named: Option<Host>, policies: &mut PolicySet, problems: &mut Problems) {
+    match (named, policies.host) {
+        (Some(named), Host::Cedar) => policies.host = named,
+        (Some(Host::Cedar), Host::VerifiedPermissions) => {}
+        (Some(named), implied) if named.name() != implied.name() => {
+            let message = format!(
+                "the host is named as `{}`, but the policies are in a file for `{}`",
+                named.name(),
+                implied.name()
+            );
+            let error = Diagnostic::new(Category::Fixture, Code::HostInvalid, message);
+            problems.errors.push(error.help("leave the host out; the file implies it"));
+        }
+        _ => {}
+    }
+    refuse_templates(policies, problems);
 }
 
 fn refuse_templates(policies: &PolicySet, problems: &mut Problems) {

@@ -33,6 +33,9 @@ const DATES: [&str; 2] = ["datetime(\"2000-01-01\")", "datetime(\"2100-01-01\")"
 const DURATIONS: [&str; 2] = ["duration(\"-36500d\")", "duration(\"36500d\")"];
 
 pub(super) fn check(linter: &Linter<'_>) -> Vec<Finding> {
+    if !linter.skips_errors() {
+        return Vec::new();
+    }
     let forbids = linter.subjects.par_iter().filter(|policy| policy.effect == Effect::Forbid);
     let mut findings: Vec<Finding> = forbids.filter_map(|it| linter.failing_forbid(it)).collect();
     findings.extend(linter.unguarded_forbids().iter().filter_map(|it| it.finding.clone()));

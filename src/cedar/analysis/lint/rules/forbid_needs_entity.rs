@@ -29,6 +29,9 @@ pub(super) const RULE: Rule = Rule {
 const MOST_PERMITS: usize = 12;
 
 pub(super) fn check(linter: &Linter<'_>) -> Vec<Finding> {
+    if !linter.skips_errors() {
+        return Vec::new();
+    }
     let report = |forbid: &&Policy| {
         let (name, (request, template)) = let_through(linter, forbid).pop_first()?;
         let mut message = format!(

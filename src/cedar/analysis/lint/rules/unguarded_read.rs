@@ -15,6 +15,9 @@ pub(super) const RULE: Rule = Rule {
 };
 
 pub(super) fn check(linter: &Linter<'_>) -> Vec<Finding> {
+    if !linter.skips_errors() {
+        return Vec::new();
+    }
     let unguarded = linter.unguarded_forbids().iter().filter(|it| it.finding.is_none());
     let mut values: Vec<String> = Vec::new();
     for read in unguarded.clone().flat_map(|forbid| forbid.values()).map(text) {

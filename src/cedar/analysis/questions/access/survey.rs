@@ -5,9 +5,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use foldhash::HashSet;
-use precedent_base::input::{Category, Code, Diagnostic, limits};
+use precedent_base::input::{Category, Code, Diagnostic, Place, limits};
 use precedent_base::model::{Effect, Outcome};
 use precedent_base::system::progress;
+use precedent_cedar::engine::host::Results;
 use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::project::Project;
 use precedent_cedar::engine::request::Request;
@@ -172,7 +173,7 @@ impl<'a> Survey<'a> {
         in_scope: &[usize],
         evaluation: &Evaluation<'_>,
     ) -> Option<Basis> {
-        let may_apply = |effect| {
+        let results_of = |effect| {
             let mut results = Vec::new();
             for position in in_scope {
                 let policy = self.decider.policies[*position];
@@ -180,32 +181,52 @@ impl<'a> Survey<'a> {
                     continue;
                 }
                 let result = evaluation.clauses(policy);
-                if result.may_hold {
-                    results.push((policy, result));
-                } else if result == Possible::ERROR {
+                if result == Possible::ERROR {
                     self.note_failure(*position, &question.request.scope);
+                }
+                if result != Possible::FALSE {
+                    results.push((policy, result));
                 }
             }
             results.sort_by_key(|(policy, _)| &policy.id);
             results
         };
-        let mut results = may_apply(Effect::Permit);
-        if results.is_empty() {
+        let (host, action) = (self.project.host(), &question.request.scope[ACTION]);
+        let needs_permit = !host.allows(action, Results::default());
+        let permits = results_of(Effect::Permit);
+        if needs_permit && !permits.iter().any(|(_, result)| result.may_hold) {
             return None;
         }
-        if results.iter().any(|(_, result)| *result == Possible::TRUE) {
-            results.retain(|(_, result)| *result == Possible::TRUE);
-        }
-        results.extend(may_apply(Effect::Forbid));
-        let outcome = possible::outcome(results.iter().map(|(it, result)| (it.effect, *result)));
+        let forbids = results_of(Effect::Forbid);
+        let all = || permits.iter().chain(&forbids);
+        let outcome =
+            possible::outcome(host, action, all().map(|(it, result)| (it.effect, *result)));
         if outcome == Some(Outcome::Deny) {
             return None;
         }
         let statements = &self.project.policies.statements;
-        let describe = |(policy, result): (&Policy, Possible)| {
+        let describe = |&(policy, result): &(&Policy, Possible)| {
             reason(policy, result, &statements[policy.statement], evaluation)
         };
-        let reasons = results.into_iter().map(describe).collect();
+        let is_permitted = permits.iter().any(|(_, result)| *result == Possible::TRUE);
+        let is_shown =
+            |result: Possible| result == Possible::TRUE || result.may_hold && !is_permitted;
+        let mut reasons: Vec<Reason> =
+            permits.iter().filter(|it| is_shown(it.1)).map(describe).collect();
+        if !needs_permit && !is_permitted {
+            let file = self.project.policies.files.first().cloned().unwrap_or_default();
+            reasons =
+                vec![Reason::of_host(host, Place { file: file.into(), line: 1, column: 1 }, None)];
+        }
+        if outcome.is_none() {
+            reasons.extend(forbids.iter().filter(|(_, result)| result.may_hold).map(describe));
+        }
+        if outcome.is_none() && host.errors_deny(action, is_permitted || needs_permit) {
+            for (policy, _) in all().filter(|(_, result)| result.may_fail) {
+                let place = statements[policy.statement].place();
+                reasons.push(Reason::of_host(host, place, Some(&policy.id)));
+            }
+        }
         Some(Basis { reasons, is_always: outcome.is_some() })
     }
 
@@ -226,8 +247,13 @@ impl<'a> Survey<'a> {
         for (position, Failures { count, first: [principal, action, resource] }) in failures.iter()
         {
             let policy = self.decider.policies[*position];
+            let effect = if self.project.host().errors_deny(action, true) {
+                "so they are denied"
+            } else {
+                "and is skipped there"
+            };
             let message = format!(
-                "the {} `{}` fails to evaluate on {count} combination(s), and is skipped there",
+                "the {} `{}` fails to evaluate on {count} combination(s), {effect}",
                 policy.effect.name(),
                 policy.id
             );
