@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 TOOLS_IN_A_TARGET = 10
-GATEWAY = 'resource == AgentCore::Gateway::"arn:aws:bedrock-agentcore:eu-west-1:111122223333:gateway/ops"'
+ARN = "arn:aws:bedrock-agentcore:eu-west-1:111122223333:gateway/ops"
+GATEWAY = f'resource == AgentCore::Gateway::"{ARN}"'
 FIXTURE = "schemaVersion: 1\nhost: agentcore\npolicies: policies.cedar\ntools: tools.json\n"
 
 
@@ -40,7 +41,7 @@ def tool(n: int) -> dict[str, Any]:
 def policy(n: int, limit: int) -> str:
     """Of every ten, eight permit one tool, one permits the whole target, and one forbids."""
     effect, action = "permit", f'action == AgentCore::Action::"{name(n)}"'
-    condition = f'{claim("team", f"team{n % 12}")} && context.input.count >= 0'
+    condition = f"{claim('team', f'team{n % 12}')} && context.input.count >= 0"
     condition += f" && context.input.count <= {limit}"
     if n % TOOLS_IN_A_TARGET == TOOLS_IN_A_TARGET - 2:
         action = f'action in AgentCore::Action::"service{n // TOOLS_IN_A_TARGET}"'

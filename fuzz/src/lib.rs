@@ -1,6 +1,6 @@
-//! Two small projects, in which a fuzzer's input takes the place of one file.
+//! Small projects, in which a fuzzer's input takes the place of one file.
 
-const FILES: [(&str, &[u8]); 16] = [
+const FILES: [(&str, &[u8]); 21] = [
     ("policies.cedar", include_bytes!("../project/policies.cedar")),
     ("app.cedarschema", include_bytes!("../../tests/cli/projects/small/app.cedarschema")),
     ("entities.json", include_bytes!("../../tests/cli/projects/small/entities.json")),
@@ -15,6 +15,11 @@ const FILES: [(&str, &[u8]); 16] = [
     ("more.cedarschema", include_bytes!("../project/hosts/more.cedarschema")),
     ("entity-list.json", include_bytes!("../project/hosts/entity-list.json")),
     ("hosts.yaml", b"extends: project.yaml\ntests: [{ id: all, matrix: { principals: [User], resources: [Doc] } }]"),
+    ("main.tf", include_bytes!("../project/hosts/main.tf")),
+    ("terraform.yaml", b"schemaVersion: 1\npolicies: main.tf\ntests: [{ id: a, request: { claims: { sub: a }, tool: orders___find, arguments: { cents: 1 } }, expect: { outcome: allow } }]"),
+    ("gateway/policies.cedar", include_bytes!("../../examples/gateway/policies.cedar")),
+    ("gateway/tools.json", include_bytes!("../../examples/gateway/tools.json")),
+    ("gateway/tests.yaml", include_bytes!("../../examples/gateway/authorization.tests.yaml")),
     ("rulegate.yaml", include_bytes!("../../tests/cli/projects/shop/rulegate.yaml")),
     ("shop.yaml", include_bytes!("../../tests/cli/projects/shop/authorization.tests.yaml")),
 ];

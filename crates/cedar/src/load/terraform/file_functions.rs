@@ -38,7 +38,10 @@ impl Evaluator<'_> {
 
     fn read(&mut self, path: &Value) -> Outcome<Arc<Source>> {
         let path = self.path(path)?;
-        self.read_files.insert(path.clone());
+        // An input that is among these is not read by itself, and a folder may be this very module.
+        if !self.files.is_folder(&path) {
+            self.read_files.insert(path.clone());
+        }
         match self.files.read(&path) {
             Ok(source) => self.spend(source.text.len()).map(|()| source),
             Err(ReadError::NotFound) => {

@@ -109,7 +109,7 @@ impl Value {
         if number.is_finite() && number.abs() <= LARGEST_EXACT {
             return Ok(Self::Number(number));
         }
-        unsupported("a number is too large to be worked out exactly")
+        unsupported("a number is too large to be exact, or is divided by zero")
     }
 
     /// The value itself, unless it stands for a failure.

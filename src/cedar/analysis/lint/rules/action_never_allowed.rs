@@ -25,7 +25,8 @@ pub(super) const RULE: Rule = Rule {
 
 pub(super) fn check(linter: &Linter<'_>) -> Vec<Finding> {
     // Without a schema, an action that only a forbid names is meant to be denied.
-    let Some(schema) = linter.schema else { return Vec::new() };
+    // So is a tool that nothing permits: a gateway has whatever tools its targets list.
+    let Some(schema) = linter.schema.filter(|it| it.tools.is_empty()) else { return Vec::new() };
     let actions: BTreeSet<EntityUID> =
         schema.request_envs().into_iter().map(|it| it.action).collect();
     let actions = Vec::from_iter(actions);
