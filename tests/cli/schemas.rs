@@ -70,7 +70,7 @@ fn variants(document: &Json) -> Vec<Json> {
         let Some(fields) = node.as_object() else { continue };
         let is_cedar = document.get("manifest").is_none();
         let is_free = |key: &str| {
-            matches!(key, "attrs" | "tags" | "allow" | "variables")
+            matches!(key, "attrs" | "tags" | "allow" | "variables" | "claims" | "arguments")
                 || key == "context" && is_cedar
                 || key.starts_with("x-")
         };
@@ -121,6 +121,7 @@ fn check(name: &str, example: &str, file: &str, command: &str) {
 fn for_cedar_fixtures() {
     check("cedar-fixture", "examples/docshare", "authorization.tests.yaml", "validate");
     check("cedar-fixture", "examples/docshare", "proofs.yaml", "validate");
+    check("cedar-fixture", "examples/gateway", "authorization.tests.yaml", "validate");
     check("cedar-fixture", "examples/verified-permissions", "authorization.tests.yaml", "validate");
     check("cedar-fixture", "tests/cli/projects/layered", "project.yaml", "validate");
     check("cedar-fixture", "tests/cli/projects/layered", "assuming.yaml", "validate");

@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 
 use precedent_base::input::{Category, Diagnostic, Files, ReadError, WorkTree, paths};
 use precedent_base::model::{CauseKind, OpaqueEdit, OpaqueInput, Purpose};
+use precedent_cedar::load::hosts::terraform;
 use rayon::prelude::*;
 
 use super::inputs::{self, Inputs};
-use crate::cedar::init::holds_policies;
+use crate::cedar::init;
 use crate::workspace::history::{self, History, Pair};
 use crate::workspace::load::AnySuite;
 use crate::workspace::project::ProjectSource;
@@ -162,6 +163,10 @@ fn may_have_changed(path: &Path, history: &History) -> bool {
         Some(work_tree) => work_tree.has_changed(path),
         None => history.old_path(path) != path,
     }
+}
+
+fn holds_policies(files: &Files, path: &Path) -> bool {
+    init::holds_policies(files, path) || terraform::names_policies(files, path)
 }
 
 fn file_edit(

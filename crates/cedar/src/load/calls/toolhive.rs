@@ -8,7 +8,7 @@ use serde_json::Value as Json;
 use super::agentcore::is_used_as_decimal;
 use super::arguments::decimal;
 use super::call::{self, Built, Call};
-use crate::engine::service::{Shape, ToolHiveSettings, fixed_type, fixed_uid};
+use crate::engine::service::{Shape, Tool, ToolHiveSettings, fixed_type, fixed_uid};
 use crate::engine::store::{EntityData, PatchedStore, Record};
 use crate::load::json;
 use crate::load::names::id_of;
@@ -186,14 +186,13 @@ fn described<'d>(
 
 fn arguments<'d>(call: &Call<'_, 'd>, tool: &str, reader: &mut Reader<'_, 'd>) -> Option<Record> {
     let mut record = Record::new();
-    let declared = match call.policies.service.tools.get(tool).map(|tool| &tool.input) {
-        Some(Shape::Object(properties, _)) => &properties[..],
-        _ => &[],
-    };
+    let tools = &call.policies.service.tools;
+    let has_arguments = tools.get(tool).is_some_and(|tool| !argument_names(tool).is_empty());
     for (key, value) in call.pairs("arguments", reader)? {
         let name = format!("arg_{}", key.raw_text());
-        if !declared.is_empty() && declared.iter().all(|it| it.name != key.raw_text()) {
-            let message = format!("the tool does not declare `arguments.{}`", key.raw_text());
+        // ToolHive passes on any argument, so a test may well give one tool those of another.
+        if has_arguments && !tools.values().any(|it| argument_names(it).contains(&key.raw_text())) {
+            let message = format!("no tool declares `arguments.{}`", key.raw_text());
             reader.problems.warn(key, Code::UnknownKey, message);
         }
         if value.kind() == Kind::Scalar {
@@ -203,6 +202,13 @@ fn arguments<'d>(call: &Call<'_, 'd>, tool: &str, reader: &mut Reader<'_, 'd>) -
         }
     }
     Some(record)
+}
+
+fn argument_names(tool: &Tool) -> Vec<&str> {
+    match &tool.input {
+        Shape::Object(properties, _) => properties.iter().map(|it| it.name.as_str()).collect(),
+        _ => Vec::new(),
+    }
 }
 
 /// `name` is that of the attribute, and `depth` counts the lists and objects around the value.

@@ -61,6 +61,18 @@ pub fn mentions_cedar(files: &Files, file: &Path) -> bool {
     files.look_into(file).is_ok_and(|source| contains_any(&source.text, &words))
 }
 
+/// Whether a file is Terraform's, and names a type of resource that holds a policy or a schema.
+pub fn names_policies(files: &Files, file: &Path) -> bool {
+    let is_named = |word: &str| {
+        let kind = Kind::of(word);
+        kind.is_some_and(|kind| kind.is_policy() || kind == Kind::Schema)
+    };
+    is_terraform(file)
+        && files.look_into(file).is_ok_and(|source| {
+            source.text.split(|it: char| !it.is_ascii_alphanumeric() && it != '_').any(is_named)
+        })
+}
+
 /// The folders of the local modules that a configuration calls, directly or not.
 pub fn called_folders(files: &Files, root: &Path) -> Vec<PathBuf> {
     let modules = Configuration::load(files, root).map(|it| it.modules).unwrap_or_default();
