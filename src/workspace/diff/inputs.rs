@@ -39,9 +39,13 @@ impl Inputs {
         let (policies, schema) = (&project.policies, &project.schema);
         let has_sample_entities = project.assume.entities_are_samples;
         let entities = if has_sample_entities { &[] } else { &*project.store.files };
+        // A Terraform module is listed both as its folder and by its files.
+        let is_no_folder = |path: &&PathBuf| !path.is_dir();
+        let policy_files = policies.files.iter().filter(is_no_folder);
+        let schema_files = schema.iter().flat_map(|schema| &schema.files).filter(is_no_folder);
         Self {
-            policies: policies.files.iter().chain(&policies.links_file).cloned().collect(),
-            schema: schema.iter().flat_map(|schema| schema.files.clone()).collect(),
+            policies: policy_files.chain(&policies.links_file).cloned().collect(),
+            schema: schema_files.cloned().collect(),
             entities: entities.iter().cloned().collect(),
             has_sample_entities,
         }

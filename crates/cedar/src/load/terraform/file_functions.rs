@@ -39,7 +39,7 @@ impl Evaluator<'_> {
     fn read(&mut self, path: &Value) -> Outcome<Arc<Source>> {
         let path = self.path(path)?;
         // An input that is among these is not read by itself, and a folder may be this very module.
-        if !self.files.is_folder(&path) {
+        if self.files.is_file(&path) {
             self.read_files.insert(path.clone());
         }
         match self.files.read(&path) {
