@@ -8,6 +8,9 @@ use precedent_base::model::{
 
 use super::approvals::Approvals;
 
+/// Further comparisons that are made to find the causes that fail. After them, all the rest do.
+const MOST_ROUNDS: usize = 3;
+
 /// Which changes fail the run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum FailOn {
@@ -37,10 +40,14 @@ pub(crate) struct Comparison {
     pub(crate) opaque: BTreeMap<usize, OpaqueEdit>,
     /// Indexes into `causes`.
     pub(crate) accepted: BTreeSet<usize>,
+    /// Those that have to be accepted for the gate to pass.
+    pub(crate) failing: BTreeSet<usize>,
     /// Gains first, then by action and by the policies that decide.
     whole: Differences,
     /// What is left once the accepted causes are made, if there are any.
     unaccepted: Option<Differences>,
+    /// Changes that showed only once other failing causes were made.
+    further_changes: Vec<Change>,
     pub(crate) data_changes: Vec<Change>,
     /// What a reviewer should know beside the verdict, each as a sentence.
     pub(crate) notes: Vec<String>,
@@ -53,6 +60,7 @@ impl Comparison {
         opaque: Vec<OpaqueEdit>,
         project: &str,
         approvals: &Approvals,
+        fail_on: FailOn,
     ) -> Self {
         let mut causes = comparer.causes();
         let opaque: BTreeMap<usize, OpaqueEdit> = (causes.len()..).zip(opaque).collect();
@@ -82,7 +90,9 @@ impl Comparison {
         made.retain(|index| !opaque.contains_key(index));
         let (data_changes, cut_short) = comparer.data_changes();
         notes.extend(cut_short);
-        Self {
+        let mut comparison = Self {
+            failing: BTreeSet::new(),
+            further_changes: Vec::new(),
             whole: differences(&BTreeSet::new()),
             unaccepted: if made.is_empty() { None } else { Some(differences(&made)) },
             causes,
@@ -90,7 +100,9 @@ impl Comparison {
             accepted,
             data_changes,
             notes,
-        }
+        };
+        comparison.find_failing(comparer, fail_on);
+        comparison
     }
 
     /// The verdict on the whole change, whatever is accepted.
@@ -135,22 +147,36 @@ impl Comparison {
         fail_on.directions().iter().all(passes)
     }
 
-    /// The causes that have to be accepted for the gate to pass. Where a search was cut short, or
-    /// a change was traced to no cause, any cause may be to blame.
-    pub(crate) fn failing(&self, fail_on: FailOn) -> BTreeSet<usize> {
-        let (gated, mut failing) = (self.gated(), BTreeSet::new());
-        for &direction in fail_on.directions() {
-            failing.extend(self.opaque.keys());
-            let mut is_traced = gated.rules_out(direction) || gated.not_proved().is_empty();
-            for change in gated.changes.iter().filter(|it| it.direction() == direction) {
-                is_traced &= change.causes.iter().any(|cause| !self.accepted.contains(cause));
-                failing.extend(&change.causes);
-            }
-            if !is_traced {
-                failing.extend(0..self.causes.len());
-            }
+    /// Works out which causes have to be accepted for the gate to pass. The examples of one cause
+    /// can crowd out those of another, so the rest are compared again with the failing ones made.
+    fn find_failing(&mut self, comparer: &dyn Comparer, fail_on: FailOn) {
+        if self.passes(fail_on) {
+            return;
         }
-        &failing - &self.accepted
+        let modelled: BTreeSet<usize> = (0..self.causes.len() - self.opaque.len()).collect();
+        let mut made = &self.accepted & &modelled;
+        let mut blamed = to_blame(self.gated(), &(&modelled - &made), fail_on);
+        for round in 1.. {
+            made.extend(&blamed);
+            let rest = &modelled - &made;
+            if blamed.is_empty() || rest.is_empty() {
+                break;
+            }
+            if round > MOST_ROUNDS {
+                made.extend(rest);
+                break;
+            }
+            let mut differences = comparer.differences(&made);
+            blamed = to_blame(&differences, &rest, fail_on);
+            // Where edits pull both ways, a later change may only undo one that was made.
+            let first = &self.gated().changes;
+            differences.changes.retain(|later| {
+                !first.is_empty() && first.iter().all(|it| it.direction() == later.direction())
+            });
+            self.further_changes.append(&mut differences.changes);
+        }
+        made.extend(self.opaque.keys());
+        self.failing = &made - &self.accepted;
     }
 
     /// Why changes may have been missed, with or without the accepted causes.
@@ -182,13 +208,30 @@ impl Comparison {
                 lists[*cause].push(change);
             }
         }
-        for change in &self.gated().changes {
+        for change in self.gated().changes.iter().chain(&self.further_changes) {
             for cause in change.causes.iter().filter(|cause| !self.accepted.contains(cause)) {
                 lists[*cause].push(change);
             }
         }
         lists
     }
+}
+
+/// Those of the `suspects` that keep the gate from passing. Where no change was traced to one
+/// of them, as when a search was cut short, any may be to blame.
+fn to_blame(
+    differences: &Differences,
+    suspects: &BTreeSet<usize>,
+    fail_on: FailOn,
+) -> BTreeSet<usize> {
+    let mut blamed = BTreeSet::new();
+    for &direction in fail_on.directions().iter().filter(|it| !differences.rules_out(**it)) {
+        let changes = differences.changes.iter().filter(|it| it.direction() == direction);
+        let mut traced: BTreeSet<usize> = changes.flat_map(|it| &it.causes).copied().collect();
+        traced.retain(|cause| suspects.contains(cause));
+        blamed.extend(if traced.is_empty() { suspects } else { &traced });
+    }
+    blamed
 }
 
 fn merged<'a>(mut first: Vec<&'a str>, mut second: Vec<&'a str>) -> Vec<&'a str> {

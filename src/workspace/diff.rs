@@ -104,9 +104,10 @@ impl Diff {
             opaque[project].push(edit);
         }
 
+        let fail_on = self.fail_on;
         let compare = |(mut pair, mut opaque): (Pair, Vec<OpaqueEdit>)| {
             opaque.extend(entities::edits(&mut pair, source, &history));
-            compare(pair, opaque, source, &approvals, counts_affected)
+            compare(pair, opaque, source, &approvals, fail_on, counts_affected)
         };
         self.projects = pairs.into_par_iter().zip(opaque).map(compare).collect();
         if let Some(path) = accept {
@@ -191,6 +192,7 @@ fn compare(
     opaque: Vec<OpaqueEdit>,
     source: &ProjectSource,
     approvals: &Approvals,
+    fail_on: FailOn,
     counts_affected: bool,
 ) -> ProjectDiff {
     let Pair { mut info, suites, note, .. } = pair;
@@ -202,7 +204,7 @@ fn compare(
     };
     let judge = |comparer: &dyn Comparer| {
         info.warnings.extend(comparer.warnings());
-        let mut comparison = Comparison::new(comparer, opaque, &name, approvals);
+        let mut comparison = Comparison::new(comparer, opaque, &name, approvals, fail_on);
         comparison.notes.extend(note);
         comparison
     };

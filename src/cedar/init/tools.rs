@@ -38,7 +38,7 @@ pub(super) fn attach(files: &Files, listed: &[PathBuf], plans: &mut [Plan]) {
             || scopes.into_iter().any(|it| it.entity_type == Some(fixed_type(GATEWAY)));
         let is_for_toolhive = |path| {
             files
-                .look_into(path)
+                .read(path)
                 .is_ok_and(|it| it.text.contains("apiVersion: toolhive.stacklok.dev/"))
         };
         let guessed = match host {
@@ -79,7 +79,7 @@ fn tool_files(files: &Files, listed: &[PathBuf]) -> Vec<ToolFile> {
     let data = listed.par_iter().filter(|path| paths::is_json(path) || paths::is_yaml(path));
     let mut found: Vec<ToolFile> = data
         .filter_map(|path| {
-            let text = &files.look_into(path).ok()?.text;
+            let text = &files.read(path).ok()?.text;
             let others = ["operationId", "::GatewayTarget", "agentCoreGateways"];
             let is_likely = Guess::Tools.fits(text) || contains_any(text, &others);
             is_likely.then(|| {

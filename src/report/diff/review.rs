@@ -104,12 +104,11 @@ impl<'a> Review<'a> {
 impl<'a> ProjectReview<'a> {
     fn new(diff: &Diff, info: &'a FileInfo, comparison: &'a Comparison, privacy: Privacy) -> Self {
         let (mut edits, names) = (Vec::new(), &info.short_names);
-        let failing = comparison.failing(diff.fail_on);
         for (index, (cause, changes)) in
             comparison.causes.iter().zip(comparison.changes_by_cause()).enumerate()
         {
             let is_accepted = comparison.accepted.contains(&index);
-            let (opaque, fails) = (comparison.opaque.get(&index), failing.contains(&index));
+            let (opaque, fails) = (comparison.opaque.get(&index), comparison.failing.contains(&index));
             edits.push(Edit {
                 cause,
                 opaque,
@@ -169,6 +168,9 @@ impl<'a> ProjectReview<'a> {
     pub(in crate::report) fn no_effect(&self, edit: &Edit<'a>) -> &'a str {
         if let Some(opaque) = edit.opaque {
             return &opaque.reason;
+        }
+        if edit.fails && self.not_proved.is_empty() {
+            return "It needs approval along with the other edits that do.";
         }
         let is_alone =
             self.edits.iter().all(|edit| edit.effects.is_empty()) && self.untraced.is_empty();

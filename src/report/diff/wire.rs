@@ -4,7 +4,7 @@ use precedent_base::model::{Change, Direction, Language, Name};
 use serde::Serialize;
 
 use super::review;
-use crate::analysis::diff::{Comparison, FailOn, Verdict};
+use crate::analysis::diff::{Comparison, Verdict};
 use crate::report::json::{DiagnosticJson, PathJson};
 use crate::report::privacy::Privacy;
 use crate::report::witness::{self, LinkJson};
@@ -95,7 +95,7 @@ impl<'a> Document<'a> {
             ..Self::default()
         };
         for (info, comparison) in diff.comparisons() {
-            document.add(info.language, comparison, diff.fail_on, privacy);
+            document.add(info.language, comparison, privacy);
             document.projects.push(ProjectJson {
                 file: PathJson(&info.path),
                 verdict: comparison.verdict().name(),
@@ -110,10 +110,8 @@ impl<'a> Document<'a> {
         &mut self,
         language: Language,
         comparison: &'a Comparison,
-        fail_on: FailOn,
         privacy: Privacy,
     ) {
-        let failing = comparison.failing(fail_on);
         self.not_proved.extend(comparison.not_proved());
         self.notes.extend(comparison.notes.iter().map(String::as_str));
         for assumption in comparison.assumptions() {
@@ -133,7 +131,7 @@ impl<'a> Document<'a> {
                 gains: Change::actions(changes.iter().copied(), Direction::Gain),
                 losses: Change::actions(changes.iter().copied(), Direction::Loss),
                 accepted: comparison.accepted.contains(&index),
-                fails: failing.contains(&index),
+                fails: comparison.failing.contains(&index),
                 reason: comparison.opaque.get(&index).map(|edit| edit.reason.as_str()),
             });
         }

@@ -45,16 +45,13 @@ fn case(groups: impl Strategy<Value = Groups>) -> impl Strategy<Value = Case> {
 
 /// Whether the claims have to hold for links that no file lists.
 fn covers_unlisted_links(version: &Version) -> bool {
-    match version.assume.links {
-        Some(links) => links == Links::Any,
-        None => version.links.is_empty(),
-    }
+    version.assume.links != Some(Links::Listed)
 }
 
 /// The case's own tests, and the situations that its schema and assumptions allow.
 fn allowed_situations(oracle: &Oracle, case: &Case, situations: &[Situation]) -> Vec<Situation> {
     let version = &case.version;
-    let mut allowed: Vec<Situation> = case.tests.iter().map(|it| version.with_store(it)).collect();
+    let mut allowed = Vec::new();
     for situation in situations {
         let mut situation = situation.clone();
         if !covers_unlisted_links(version) {
@@ -70,6 +67,7 @@ fn allowed_situations(oracle: &Oracle, case: &Case, situations: &[Situation]) ->
         let fact = Condition::new(fact);
         allowed.retain(|situation| oracle.evaluate(&fact, situation) == Some(true));
     }
+    allowed.extend(case.tests.iter().map(|it| version.with_store(it)));
     allowed
 }
 

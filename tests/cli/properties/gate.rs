@@ -38,7 +38,11 @@ fn check_gate(
     prop_assert!(diff["causes"].is_array(), "no causes: {diff}");
     let causes = items(&diff["causes"]);
     for cause in causes {
-        prop_assert!(old.clone().take(name(cause), new), "nothing of this name changed: {cause}");
+        let has_changed = match name(cause).strip_prefix("assume.") {
+            Some(_) => old.assume != new.assume,
+            None => old.clone().take(name(cause), new),
+        };
+        prop_assert!(has_changed, "nothing of this name changed: {cause}");
     }
     for change in items(&diff["changes"]) {
         let is_cause = |id: &Json| causes.iter().any(|cause| cause["id"] == *id);

@@ -61,7 +61,7 @@ impl SharedProject {
         let mut service_files = named.service.clone();
         let has_tools = |it: &mut Input| {
             it.select.is_none()
-                && files.look_into(&it.path).is_ok_and(|it| Guess::Tools.fits(&it.text))
+                && files.read(&it.path).is_ok_and(|it| Guess::Tools.fits(&it.text))
         };
         service_files.tools.extend(
             schema_inputs.extract_if(.., has_tools).map(|it| (it.path, Default::default())),

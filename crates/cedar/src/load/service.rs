@@ -116,7 +116,7 @@ pub fn tools_in(files: &Files, path: &Path) -> BTreeSet<String> {
     if let Some((targets, _)) = hosts::gateway_targets(files, path, &Variables::default(), ignored)
     {
         add_targets(targets.iter(), &mut definitions, files, ignored);
-    } else if let Ok(source) = files.look_into(path) {
+    } else if let Ok(source) = files.read(path) {
         definitions.add_file(&source, &Target::default(), ignored);
     }
     definitions.tools.into_keys().collect()

@@ -18,7 +18,7 @@ pub fn is_generated_test(files: &Files, path: &Path) -> bool {
         return false;
     }
     let top = paths::folder_of(paths::folder_of(path));
-    let Ok(provenance) = files.look_into(&top.join(PROVENANCE)) else { return false };
+    let Ok(provenance) = files.read(&top.join(PROVENANCE)) else { return false };
     let says = |setting: &str| provenance.text.lines().any(|line| line == setting);
     says("command: generate") && says("earlierTests: 0")
         || says("command: import")

@@ -76,7 +76,7 @@ pub fn as_written(
     path: &Path,
     root: Option<&Path>,
 ) -> Result<Option<Test>, ErrorList> {
-    let source = files.look_into(path).map_err(|error| error.about(Category::Fixture, path))?;
+    let source = files.read(path).map_err(|error| error.about(Category::Fixture, path))?;
     match Document::json(&source, Category::Fixture) {
         Ok(document) if FileKind::of(&document).is_corpus_test() => {
             Ok(Some(stored(files, &document, root)?.test))
@@ -102,7 +102,7 @@ fn read_test(
     path: &Path,
     expectations: Expectations,
 ) -> Result<Option<Stored>, ErrorList> {
-    let source = files.look_into(path).map_err(|error| error.about(Category::Fixture, path))?;
+    let source = files.read(path).map_err(|error| error.about(Category::Fixture, path))?;
     if !may_be_corpus_test(files, &source) {
         return Ok(None);
     }
@@ -110,7 +110,6 @@ fn read_test(
     if !FileKind::of(&document).is_corpus_test() {
         return Ok(None);
     }
-    files.note_input(path);
     // Upstream's tests are held to the limits by loading them.
     if expectations == Expectations::MustHold || FileKind::of(&document) != FileKind::ReadingTest {
         let mut info = FileInfo::new(path, Language::Cedar);
@@ -138,7 +137,7 @@ fn stored(files: &Files, document: &Document, root: Option<&Path>) -> Result<Sto
         });
     }
     let layout = integration::layout(files, document, root)?;
-    let text = |(path, notation): (PathBuf, Notation)| match files.look_into(&path) {
+    let text = |(path, notation): (PathBuf, Notation)| match files.read(&path) {
         Ok(source) => Ok(Text { text: source.text.as_str().into(), notation }),
         Err(error) => Err(error.about(Category::Fixture, &path)),
     };
