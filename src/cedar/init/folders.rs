@@ -64,8 +64,7 @@ fn strangers_in(
     let (own, mut strangers): (Vec<_>, Vec<_>) =
         found.into_iter().partition(|it| listed.contains(it));
     // An empty file does no harm, and may be filled later.
-    let is_empty =
-        |file: &Path| files.read(file).is_ok_and(|it| tokens(&it.text, 0).count() == 0);
+    let is_empty = |file: &Path| files.read(file).is_ok_and(|it| tokens(&it.text, 0).count() == 0);
     strangers.retain(|file| !is_empty(file));
     // A folder does not stand for what lies in a hidden one.
     let is_complete = listed

@@ -37,9 +37,7 @@ pub(super) fn attach(files: &Files, listed: &[PathBuf], plans: &mut [Plan]) {
         let names_gateway = of_type(ACTION_TYPE).chain(of_type(GATEWAY)).next().is_some()
             || scopes.into_iter().any(|it| it.entity_type == Some(fixed_type(GATEWAY)));
         let is_for_toolhive = |path| {
-            files
-                .read(path)
-                .is_ok_and(|it| it.text.contains("apiVersion: toolhive.stacklok.dev/"))
+            files.read(path).is_ok_and(|it| it.text.contains("apiVersion: toolhive.stacklok.dev/"))
         };
         let guessed = match host {
             None if names_gateway => Some(Host::AgentCore(GatewayMode::Enforce)),

@@ -108,7 +108,8 @@ impl<'a> ProjectReview<'a> {
             comparison.causes.iter().zip(comparison.changes_by_cause()).enumerate()
         {
             let is_accepted = comparison.accepted.contains(&index);
-            let (opaque, fails) = (comparison.opaque.get(&index), comparison.failing.contains(&index));
+            let (opaque, fails) =
+                (comparison.opaque.get(&index), comparison.failing.contains(&index));
             edits.push(Edit {
                 cause,
                 opaque,

@@ -106,12 +106,7 @@ impl<'a> Document<'a> {
         document
     }
 
-    fn add(
-        &mut self,
-        language: Language,
-        comparison: &'a Comparison,
-        privacy: Privacy,
-    ) {
+    fn add(&mut self, language: Language, comparison: &'a Comparison, privacy: Privacy) {
         self.not_proved.extend(comparison.not_proved());
         self.notes.extend(comparison.notes.iter().map(String::as_str));
         for assumption in comparison.assumptions() {

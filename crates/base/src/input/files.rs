@@ -108,14 +108,6 @@ impl Files {
         }
     }
 
-    pub fn look_into(&self, path: &Path) -> Result<Arc<Source>, ReadError> {
-        self.read(path)
-    }
-
-    pub fn note_input(&self, path: &Path) {
-        self.note(path);
-    }
-
     /// The text of a file's bytes, wherever they came from.
     pub fn decode(path: &Path, bytes: &[u8]) -> Result<Arc<Source>, ReadError> {
         if bytes.len() as u64 > limits::FILE_BYTES {

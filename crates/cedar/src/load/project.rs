@@ -60,8 +60,7 @@ impl SharedProject {
         // Tool definitions are taken for what they are, also where a schema is expected.
         let mut service_files = named.service.clone();
         let has_tools = |it: &mut Input| {
-            it.select.is_none()
-                && files.read(&it.path).is_ok_and(|it| Guess::Tools.fits(&it.text))
+            it.select.is_none() && files.read(&it.path).is_ok_and(|it| Guess::Tools.fits(&it.text))
         };
         service_files.tools.extend(
             schema_inputs.extract_if(.., has_tools).map(|it| (it.path, Default::default())),

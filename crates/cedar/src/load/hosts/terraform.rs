@@ -58,7 +58,7 @@ pub fn module_at<'p>(files: &Files, path: &'p Path, sought: Sought) -> Option<&'
 /// Whether a `.tf` file names a resource of one of the services that run Cedar.
 pub fn mentions_cedar(files: &Files, file: &Path) -> bool {
     let words = ["_verifiedpermissions_", "_bedrockagentcore_policy", "_bedrockagentcore_gateway"];
-    files.look_into(file).is_ok_and(|source| contains_any(&source.text, &words))
+    files.read(file).is_ok_and(|source| contains_any(&source.text, &words))
 }
 
 /// Whether a file is Terraform's, and names a type of resource that holds a policy or a schema.
@@ -68,7 +68,7 @@ pub fn names_policies(files: &Files, file: &Path) -> bool {
         kind.is_some_and(|kind| kind.is_policy() || kind == Kind::Schema)
     };
     is_terraform(file)
-        && files.look_into(file).is_ok_and(|source| {
+        && files.read(file).is_ok_and(|source| {
             source.text.split(|it: char| !it.is_ascii_alphanumeric() && it != '_').any(is_named)
         })
 }
