@@ -284,7 +284,11 @@ fn report(
         policy.with_condition(Expr::and(policy.condition.clone(), Expr::not(check.guarded())));
     let finding =
         linter.finding(policy, message).help(format!("add `when {{ {} }}`", parts.join(" && ")));
-    Some(finding.example(example).wrong_where(wrong))
+    // Permits that differ only in their actions and resources repeat one mistake.
+    let own: Vec<String> = permit.condition.checks().into_iter().map(Check::text).collect();
+    let principal = policy.policy.principal_constraint();
+    let mistake = format!("{} in {principal} {own:?}", check.text());
+    Some(finding.example(example).mistake(mistake).wrong_where(wrong))
 }
 
 fn is_for_superusers(permit: &Permit<'_>) -> bool {
