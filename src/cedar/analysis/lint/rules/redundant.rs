@@ -34,12 +34,18 @@ pub(super) fn check(linter: &Linter<'_>) -> Vec<Finding> {
         }
         let mut others = kept.clone();
         others.retain(|other| !linter.is_part_of(other, policy));
-        let search = linter.prove(linter.adding_to(policy, &others));
+        // Files of forbids are often packs that users pick from, unless a fixture says otherwise.
+        let is_discovered = linter.suite.source.text.is_empty();
+        let mut rivals = others.clone();
+        if is_discovered && policy.effect == Effect::Forbid {
+            rivals.retain(|other| linter.place(other).file == linter.place(policy).file);
+        }
+        let search = linter.prove(linter.adding_to(policy, &rivals));
         let message =
             format!("`{}` adds nothing to the other {}s", policy.id, policy.effect.name());
         let mut finding = linter.finding(policy, message).help("delete it, or narrow the others");
         if search.is_impossible() {
-            finding = with_single_cover(linter, policy, &others).unwrap_or(finding);
+            finding = with_single_cover(linter, policy, &rivals).unwrap_or(finding);
             // A covered forbid is only clutter, where a covered permit may show that another is too wide.
             if policy.effect == Effect::Forbid {
                 finding = finding.mistake("covered forbids");
