@@ -43,7 +43,8 @@ pub struct Store {
     pub files: Vec<PathBuf>,
     /// The entities that were written in a fixture or a test instead.
     pub inline: HashSet<EntityUID>,
-    /// Those of a host's own file, which a fixture's entity with the same uid replaces.
+    /// Those of a host's own file, which a fixture's entity with the same uid replaces, unless that
+    /// is only a uid.
     pub hosted: HashSet<EntityUID>,
 }
 
@@ -54,6 +55,13 @@ pub struct EntityData {
     pub tags: Record,
     /// Sorted.
     pub parents: Vec<EntityUID>,
+}
+
+/// Whether an entity is only a uid.
+fn is_bare(entity: &Entity) -> bool {
+    entity.attrs().next().is_none()
+        && entity.tags().next().is_none()
+        && entity.ancestors().next().is_none()
 }
 
 impl Store {
@@ -131,12 +139,40 @@ impl Store {
     /// This store with more entities, which count as written in a fixture.
     pub fn extended(
         &self,
-        more: Vec<(Entity, Excerpt)>,
+        mut more: Vec<(Entity, Excerpt)>,
         schema: Option<&Schema>,
     ) -> Result<Self, Diagnostic> {
-        let mut hosted = self.hosted.clone();
+        more.retain(|(entity, _)| !(self.hosted.contains(entity.uid()) && is_bare(entity)));
+        self.overlaid(more, schema, |uid| self.hosted.contains(uid))
+    }
+
+    /// This store with the entities of a host's own file, but for those that it says more about.
+    pub fn with_hosted(
+        &self,
+        mut more: Vec<(Entity, Excerpt)>,
+        schema: Option<&Schema>,
+    ) -> Result<Self, Diagnostic> {
+        let stubs: HashSet<&EntityUID> =
+            self.all.iter().filter(|it| is_bare(it)).map(|it| it.uid()).collect();
+        more.retain(|(it, _)| self.excerpt(it.uid()).is_none() || stubs.contains(it.uid()));
+        let added: Vec<EntityUID> = more.iter().map(|(it, _)| it.uid().clone()).collect();
+        let mut all = self.overlaid(more, schema, |uid| stubs.contains(uid))?;
+        all.hosted.extend(added);
+        all.inline.clone_from(&self.inline);
+        Ok(all)
+    }
+
+    /// An entity of `more` takes the place of one with its uid if that `gives_way`.
+    fn overlaid(
+        &self,
+        more: Vec<(Entity, Excerpt)>,
+        schema: Option<&Schema>,
+        gives_way: impl Fn(&EntityUID) -> bool,
+    ) -> Result<Self, Diagnostic> {
         let replaced: HashSet<&EntityUID> =
-            more.iter().map(|(entity, _)| entity.uid()).filter(|uid| hosted.remove(*uid)).collect();
+            more.iter().map(|(entity, _)| entity.uid()).filter(|uid| gives_way(uid)).collect();
+        let mut hosted = self.hosted.clone();
+        hosted.retain(|uid| !replaced.contains(uid));
         let written = self.all.iter().cloned().zip(self.excerpts.iter().cloned());
         let (mut listed, mut excerpts): (Vec<_>, Vec<_>) =
             written.filter(|(entity, _)| !replaced.contains(entity.uid())).unzip();

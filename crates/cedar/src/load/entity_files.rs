@@ -71,16 +71,9 @@ pub(super) fn with_hosts(
     problems: &mut Problems,
 ) -> Option<Store> {
     let document = problems.keep(Document::json(source, Category::Entities))?;
-    let mut more = Vec::new();
-    for (node, entity) in problems.keep(entities::read_cedar_json(document.root(), schema))? {
-        if store.excerpt(entity.uid()).is_none() {
-            more.push((entity, node.excerpt()));
-        }
-    }
-    let mut all = problems.keep(store.extended(more, schema))?;
-    all.hosted.extend(&all.inline - &store.inline);
-    all.inline.clone_from(&store.inline);
-    Some(all)
+    let read = problems.keep(entities::read_cedar_json(document.root(), schema))?;
+    let more = read.into_iter().map(|(node, entity)| (entity, node.excerpt())).collect();
+    problems.keep(store.with_hosted(more, schema))
 }
 
 fn read_file(
