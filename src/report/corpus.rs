@@ -60,7 +60,7 @@ impl Report for Saved {
             self.considered
         );
         if self.was_cancelled {
-            text += " It was stopped early; `--from` goes on from it.";
+            text += " It was stopped early; `--from` continues from it.";
         }
         screen.out.styled(GOOD, "Wrote", text);
     }

@@ -94,7 +94,7 @@ pub(super) fn requirements(lines: &mut Lines, case: &Case, result: &TestResult) 
         return;
     };
     let (Some(policy), Some(root)) = (&decision.policy, root) else {
-        return lines.line(format!("  No policy is for the request of `{}`.", case.id));
+        return lines.line(format!("  No policy matches the request of `{}`.", case.id));
     };
     lines.line(format!("  The policy `{policy}` decided `{}`:", case.id));
     notes::deciding_conditions(lines, root);
@@ -232,7 +232,7 @@ fn advice(case: &Case, decision: &Decision, result: &TestResult) -> Option<Strin
                     format!("check whether the forbid `{}` should have stopped this", only.id)
                 }
                 tied if tied.iter().any(|suspect| suspect.effect == Effect::Forbid) => {
-                    "check whether one of these forbids should have stopped this, before you \
+                    "check whether a forbid above should have stopped this, before you \
                      change a permit or the test"
                         .into()
                 }

@@ -290,7 +290,7 @@ impl Failure {
                 } else if message.contains("entity") && condition.contains(" in ") {
                     hints::IN_IS_FOR_ENTITIES
                 } else {
-                    "the policy uses the value as another type than it has; correct one of the two"
+                    "the value does not have the type that the policy expects; correct the value or the policy"
                 }
             }
             EvaluationError::IntegerOverflow(_) => {

@@ -179,7 +179,7 @@ impl<'a> Prover<'a> {
                 ),
             };
             let mut error = Diagnostic::new(Category::Fixture, Code::AssumptionInvalid, message)
-                .help("correct them; a fact about some requests only reads `!(…) || …`");
+                .help("correct the facts; to limit a fact to some requests, write `!(condition) || fact`");
             if let Some(fact) = facts.iter().rfind(|fact| fact.is_about(env)) {
                 error = error.at(fact.place.clone());
             }

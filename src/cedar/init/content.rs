@@ -262,7 +262,7 @@ fn in_other_json(files: &Files, document: Document) -> Vec<Content> {
         }];
     }
     if outcome_by_folder(&path).is_some() {
-        let reason = "it is no request, though its folder says so";
+        let reason = "it is in a folder of requests, but is not a request";
         return vec![Content::Broken(LeftOut::new(&path, reason))];
     }
     // A notebook is JSON too, and what it holds is a program.

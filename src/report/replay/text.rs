@@ -59,7 +59,11 @@ fn broken_facts(lines: &mut Lines, replayed: &Replayed) {
     let facts = &replayed.tally.broken_facts;
     if !facts.is_empty() {
         lines.gap();
-        lines.styled(CAUTION, "Assumed facts that real requests break, so proofs miss them", "");
+        lines.styled(
+            CAUTION,
+            "Real requests break these assumed facts, so proofs do not cover those requests",
+            "",
+        );
     }
     for fact in facts {
         let count = counted(fact.count, "request");

@@ -16,7 +16,9 @@ pub(super) fn choose(folder: &Path, plans: &[Plan], manifests: &[PathBuf]) -> Ve
     }
     homes.extend(manifests.iter().map(|path| (paths::folder_of(path).to_owned(), name(path))));
     if let [(home, _)] = &homes[..] {
-        let own = if is_folder_of_its_own(home, folder) { home } else { folder };
+        // A Terraform configuration is a folder, and may use modules from the folders beside it.
+        let is_terraform = plans.iter().any(|plan| plan.main_file().is_dir());
+        let own = if !is_terraform && is_folder_of_its_own(home, folder) { home } else { folder };
         return vec![own.join(DEFAULT_FIXTURE)];
     }
     let mut targets: Vec<PathBuf> = Vec::new();

@@ -289,7 +289,7 @@ impl HostFile {
                 problems.errors.push(error(Code::HostInvalid, format!("`{file}` is empty")));
             }
             (None, None, _) => {
-                let message = format!("`{file}` is not a kind of file whose layout is known");
+                let message = format!("`{file}` is not in a file format that `precedent` knows");
                 let help = self.how_to_select(wanted, &self.likely_select(wanted));
                 problems.errors.push(error(Code::HostInvalid, message).help(help));
             }

@@ -292,7 +292,7 @@ fn shared_id(policy: &Parsed, id: &str, instead: &str) -> Diagnostic {
         Some(_) => format!("`@id(\"{id}\")`"),
         None => format!("the name `{id}`"),
     };
-    let message = format!("several policies have {shared}, so this one goes by `{instead}`");
+    let message = format!("several policies have {shared}, so this one is called `{instead}`");
     let warning = Diagnostic::warning(Category::Policies, Code::SharedPolicyId, message);
     warning.at(policy.source.place(policy.span.start))
 }

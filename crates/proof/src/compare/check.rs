@@ -173,7 +173,8 @@ impl<'a> Comparison<'a> {
         }
 
         if is_possible && !self.covers_all_links && merged.project.assume.links != Links::Listed {
-            reasons.push("too many groups have other members to try a link to each".into());
+            reasons
+                .push("the members of too many groups changed to try a link to each group".into());
         }
         reasons
     }

@@ -94,7 +94,7 @@ fn other_types(project: &Project, selector: &Selector<'_>, axes: &Axes) -> Optio
         return None;
     }
     let message = format!(
-        "requests need not fit the schema, but the list leaves out the types that it does not give these actions: {}",
+        "requests need not fit the schema, but the list leaves out types that the schema does not declare for these actions: {}",
         Vec::from_iter(names).join(", ")
     );
     let warning = Diagnostic::warning(Category::Entities, Code::UnknownEntity, message);
@@ -133,7 +133,7 @@ fn left_out(project: &Project, selection: &Selection, axes: &Axes) -> Option<Dia
         list.push(format!("and {} more", names.len() - MOST_NAMED));
     }
     let message = format!(
-        "the list leaves out what a permit names and the entities lack: {}",
+        "the list leaves out entities that a permit names but the project does not list: {}",
         list.join(", ")
     );
     let warning = Diagnostic::warning(Category::Entities, Code::UnknownEntity, message);

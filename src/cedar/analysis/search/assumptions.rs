@@ -52,7 +52,7 @@ impl Finder<'_> {
         };
         if self.prover.envs().iter().any(|env| self.pair_count(env) > MOST_PAIRS) {
             return Some(format!(
-                " (but {flaw}, and only {MOST_PAIRS} pairs of your entities were tried for each kind of request)"
+                " (but {flaw}, and only {MOST_PAIRS} pairs of your entities were tried for each request environment)"
             ));
         }
         Some(format!(

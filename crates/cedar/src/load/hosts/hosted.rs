@@ -105,7 +105,7 @@ impl Hosted {
             let Some((first, first_place)) = stores.next() else { continue };
             if let Some((_, place)) = stores.find(|(name, _)| name != first) {
                 let message = format!(
-                    "this is another policy store than that of `{}`, and a project is only one",
+                    "this is a different policy store from that of `{}`, and a project is only one",
                     paths::short(&first_place.file)
                 );
                 let error = Diagnostic::new(Category::Policies, Code::HostInvalid, message);

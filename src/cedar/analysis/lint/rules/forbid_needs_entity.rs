@@ -28,20 +28,51 @@ pub(super) const RULE: Rule = Rule {
 /// Pairs of a permit and a request type that are tried with one forbid.
 const MOST_PERMITS: usize = 12;
 
+/// What allows a request once its forbid is skipped.
+#[derive(Debug)]
+enum Through {
+    StaticPolicy,
+    ListedLink(Name),
+    /// A link of this template that the project does not list.
+    NewLink(Name),
+}
+
+impl Through {
+    fn of(linter: &Linter<'_>, request: &Request) -> Self {
+        let decision = linter.policies.as_they_are().decide(request);
+        if decision.outcome != Outcome::Allow {
+            let template = linter.linkable().find(|it| request.result(it) == Truth::True);
+            return template.map_or(Self::StaticPolicy, |it| Self::NewLink(it.id.clone()));
+        }
+        let mut deciding =
+            linter.policies.all.iter().filter(|it| decision.reasons.contains(&it.id));
+        match decision.reasons.first() {
+            Some(id) if deciding.all(|it| !it.policy.is_static()) => Self::ListedLink(id.clone()),
+            _ => Self::StaticPolicy,
+        }
+    }
+}
+
 pub(super) fn check(linter: &Linter<'_>) -> Vec<Finding> {
     if !linter.skips_errors() {
         return Vec::new();
     }
     let report = |forbid: &&Policy| {
-        let (name, (request, template)) = let_through(linter, forbid).pop_first()?;
+        let (name, (request, through)) = let_through(linter, forbid).pop_first()?;
         let mut message = format!(
             "if the `{name}` that `{}` reads is not loaded, Cedar skips the forbid",
             forbid.id
         );
         let mut example = format!("allows {}, without that `{name}`", request.names());
-        if let Some(template) = template {
-            message += &format!(", and a link of `{template}` can then allow the request");
-            example += &format!(", once `{template}` is linked to them");
+        match through {
+            Through::StaticPolicy => {}
+            Through::ListedLink(id) => {
+                message += &format!(", and the link `{id}` then allows the request");
+            }
+            Through::NewLink(template) => {
+                message += &format!(", and a link of `{template}` can then allow the request");
+                example += &format!(", once `{template}` is linked to them");
+            }
         }
         let help = "have the application deny a request whose entities are missing, or whose response has errors";
         // One change to the application mends them all.
@@ -51,11 +82,7 @@ pub(super) fn check(linter: &Linter<'_>) -> Vec<Finding> {
 }
 
 /// Requests that the forbid denies, and that are allowed without an entity that it reads, by that entity's type.
-/// Each comes with the template that must be linked for that, if the listed policies are not enough.
-fn let_through(
-    linter: &Linter<'_>,
-    forbid: &Policy,
-) -> BTreeMap<EntityType, (Request, Option<Name>)> {
+fn let_through(linter: &Linter<'_>, forbid: &Policy) -> BTreeMap<EntityType, (Request, Through)> {
     // Most applications build the principal and the resource for each request, and can only forget
     // the entities that those refer to. Tests on a list of entities suggest that they are looked up.
     let entities = &linter.finder.project.store.all;
@@ -105,11 +132,7 @@ fn let_through(
             if without.result(forbid) == Truth::Error
                 && linter.finder.project.host().decide(&all, &without).outcome == Outcome::Allow
             {
-                let is_denied =
-                    linter.policies.as_they_are().decide(&without).outcome != Outcome::Allow;
-                let needed =
-                    linter.linkable().find(|it| is_denied && without.result(it) == Truth::True);
-                let example = (request.clone(), needed.map(|template| template.id.clone()));
+                let example = (request.clone(), Through::of(linter, &without));
                 found.entry(uid.entity_type().clone()).or_insert(example);
             }
         }
