@@ -27,6 +27,8 @@ const isInView = (locator) =>
  */
 async function search(page, words) {
   await page.keyboard.press("/");
+  // After a search with no match the box still has the focus, so the slash was typed into it.
+  await page.keyboard.press("ControlOrMeta+a");
   await page.keyboard.press("Backspace");
   await page.keyboard.insertText(words);
   await page.keyboard.press("Enter");
@@ -230,7 +232,7 @@ export async function findByEitherName({ page }) {
 
 /** @param {Reader} reader */
 export async function readRefutedClaim({ page }) {
-  assert.deepEqual(await titles(page, "Failures"), ["owner"]);
+  assert.deepEqual(await titles(page, "Failures"), ["owner or locked"], "a tie is shown whole");
   const text = await section(page, "Failures").innerText();
   assert.match(text, /nobody-edits[^]*as in the test owner-edits/);
   assert.doesNotMatch(text, /pasted/);

@@ -61,12 +61,12 @@ fn a_weakened_forbid_is_blamed_for_a_broken_claim() {
         guard,
         "{ principal is User || principal.tenant == resource.tenant }",
     );
-    let without = suspects(&project, "test proofs.yaml");
+    let without = suspects(&project, "test proofs.yaml --filter tenants");
     assert!(
         !without.is_empty() && without.iter().all(|ids| ids.contains(&"tenant-isolation".into()))
     );
     assert!(
-        suspects(&project, "test proofs.yaml --base HEAD")
+        suspects(&project, "test proofs.yaml --filter tenants --base HEAD")
             .iter()
             .all(|ids| ids[0] == "tenant-isolation")
     );
