@@ -16,7 +16,6 @@ use self::dependencies::Dependencies;
 pub(super) use self::dependencies::{Presence, merged, opaque};
 pub(super) use self::filled::Filled;
 use self::stacks::Stack;
-use super::nested::NestedTemplates;
 use crate::load::variables::{Variables, too_much_text};
 
 /// Works out the values of one template and of its nested stacks.
@@ -45,16 +44,17 @@ pub(super) struct Resolver<'a, 'd> {
 }
 
 impl<'a, 'd> Resolver<'a, 'd> {
+    /// `deployed_by` gives the template that a resource deploys as a nested stack.
     pub(super) fn new(
         root: Node<'d>,
-        nested: &'d NestedTemplates,
+        deployed_by: impl Fn(Node<'d>) -> Option<Node<'d>>,
         variables: &'a Variables,
         category: Category,
     ) -> Self {
         let mut problems = Problems::new(category);
         Self {
             variables,
-            stacks: Stack::all(root, nested, &mut problems),
+            stacks: Stack::all(root, deployed_by, &mut problems),
             current: 0,
             owner: String::new(),
             choices: Vec::new(),

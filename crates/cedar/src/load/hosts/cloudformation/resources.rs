@@ -122,7 +122,7 @@ impl<'a, 'd> Template<'a, 'd> {
         variables: &'a Variables,
         category: Category,
     ) -> Self {
-        let resolver = Resolver::new(root, nested, variables, category);
+        let resolver = Resolver::new(root, |it| nested.deployed_by(it), variables, category);
         Self { resolver, others: Vec::new(), stores: HashMap::new(), texts: Vec::new() }
     }
 

@@ -7,7 +7,6 @@ use precedent_base::input::{Category, Code, Node, Problems, limits};
 
 use super::conditions::Decided;
 use super::{Call, Reference, Resolver, references};
-use crate::load::hosts::nested::NestedTemplates;
 
 /// A template's parameters, mappings, conditions or resources, by name.
 pub type Section<'d> = BTreeMap<&'d str, Node<'d>>;
@@ -39,14 +38,14 @@ impl<'d> Stack<'d> {
     /// A parent comes before its nested stacks.
     pub(super) fn all(
         root: Node<'d>,
-        nested: &'d NestedTemplates,
+        deployed_by: impl Fn(Node<'d>) -> Option<Node<'d>>,
         problems: &mut Problems,
     ) -> Vec<Self> {
         let mut stacks = vec![Self::new(root, String::new(), None, problems)];
         let mut next = 0;
         while next < stacks.len() {
             for (name, resource) in stacks[next].resources.clone() {
-                let Some(root) = nested.deployed_by(resource) else { continue };
+                let Some(root) = deployed_by(resource) else { continue };
                 let prefix = format!("{}{name}.", stacks[next].prefix);
                 if stacks.len() > limits::NESTED_STACKS
                     || prefix.matches('.').count() > limits::NESTED_STACK_DEPTH
