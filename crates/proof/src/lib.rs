@@ -21,7 +21,6 @@ mod solve;
 mod symcc;
 #[cfg(test)]
 mod tests;
-mod unknowns;
 
 pub use cvc5::Solver;
 pub use proof::{Assumption, Proof};

@@ -23,8 +23,7 @@ use precedent_cedar::official::{BinaryOp, EntityUID, Expr, ExprKind, Var};
 use self::translate::Translator;
 use crate::cvc5::Solver;
 use crate::query::{Query, Selection};
-use crate::symcc::Conditions;
-use crate::unknowns::Unknowns;
+use crate::symcc::{Conditions, Unknowns};
 
 /// What the kernel knows of a project in place of a schema.
 #[derive(Debug)]

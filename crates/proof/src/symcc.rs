@@ -1,5 +1,7 @@
 //! Translates a query for Cedar's symbolic compiler, and the solver's model back into a request.
 
+mod unknowns;
+
 use std::collections::BTreeSet;
 use std::pin::pin;
 use std::sync::Arc;
@@ -20,12 +22,12 @@ use precedent_cedar::official::{
     Expr, PolicyID,
 };
 
+pub(crate) use self::unknowns::Unknowns;
 use crate::cvc5::Solver;
 use crate::durations::without_division;
 use crate::fixed::fixed_conditions;
 use crate::groups::with_groups;
 use crate::query::Query;
-use crate::unknowns::Unknowns;
 
 /// Asks the solver about one request environment of a project.
 #[derive(Debug)]

@@ -16,8 +16,8 @@ use precedent_cedar::official::{
     ValidatorEntityType, ValidatorSchema, ast,
 };
 
+use super::Conditions;
 use crate::cvc5::Solver;
-use crate::symcc::Conditions;
 
 /// Tells which parts of some conditions are unknown.
 pub(crate) struct Unknowns<'a> {
