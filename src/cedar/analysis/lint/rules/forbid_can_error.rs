@@ -9,8 +9,7 @@ use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::types::Types;
 use precedent_cedar::explain;
 use precedent_cedar::official::{BorrowedRestrictedExpr, Expr, ExprKind, Type};
-use precedent_proof::Query;
-use precedent_proof::Subquery;
+use precedent_proof::{Query, Selection, Subquery};
 use rayon::prelude::*;
 
 use crate::cedar::analysis::lint::finding::Finding;
@@ -126,13 +125,9 @@ impl Linter<'_> {
             operands.filter_map(|operand| bound(operand, types)).collect();
         let text = bounds.into_iter().collect::<Vec<_>>().join(" && ");
         let breaks_it = Policy::invented(Effect::Permit, Expr::not(text.parse().ok()?));
-        let own = subqueries.iter().filter(|(_, it)| *it == env);
-        let bounded: Vec<Subquery<'_>> =
-            own.map(|(query, env)| (query.clone().without([&breaks_it]), env.clone())).collect();
-        match self.finder.by_solver(&bounded) {
-            Search::Impossible(_) => Some(text),
-            Search::Found(_) | Search::Unknown(_) => None,
-        }
+        let (query, _) = subqueries.iter().find(|(_, it)| *it == env)?;
+        let bounded = query.clone().without([&breaks_it]).within(Selection::of_env(&env));
+        if self.prove(bounded).is_impossible() { Some(text) } else { None }
     }
 }
 
