@@ -81,7 +81,9 @@ impl<'s, P: Prove> Runner<'s, P> {
             Check::Request(request) | Check::Unvalidated(request) => {
                 Ok((self.suite.policies.decide(request), None))
             }
-            Check::Rejected(_, objections) => Ok((Decision::invalid(objections.clone()), None)),
+            Check::Rejected(_, validation_errors) => {
+                Ok((Decision::invalid(validation_errors.clone()), None))
+            }
             Check::Claim(claim) => P::check(self.finder(), claim, &self.suite.cases[case]),
             Check::Broken(why) => Err(why.clone()),
         }
@@ -142,7 +144,7 @@ impl<'s, P: Prove> Runner<'s, P> {
         });
     }
 
-    /// Failures go unexplained: an explanation is of our own decision, and would mislead here.
+    /// Failures get no explanation, since it would describe our decision and not the engine's.
     pub(crate) fn run_with(&self, info: FileInfo, answers: Answers) -> SuiteRun {
         let own = answers.left.iter().map(|case| (*case, self.answer(*case)));
         let all = answers.given.into_iter().chain(own);
@@ -274,7 +276,7 @@ impl SuiteRun {
     }
 }
 
-/// Suites that share a file would each report its problems.
+/// Removes duplicates, since suites that share a file each report its problems.
 pub(crate) fn distinct<'a, T: Eq + Hash>(items: impl Iterator<Item = &'a T>) -> Vec<&'a T> {
     let mut seen = HashSet::default();
     items.filter(|item| seen.insert(*item)).collect()

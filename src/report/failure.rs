@@ -44,8 +44,11 @@ pub(super) fn expected(expect: &Expectation) -> String {
 }
 
 pub(super) fn actual(decision: &Decision) -> String {
-    let parts: Vec<&str> =
-        decision.objections.iter().filter_map(|objection| objection.path.as_deref()).collect();
+    let parts: Vec<&str> = decision
+        .validation_errors
+        .iter()
+        .filter_map(|validation_error| validation_error.path.as_deref())
+        .collect();
     let by_host = match decision.host_rule {
         Some(HostRule::ErrorDenies) => " by the host's rule on errors",
         Some(HostRule::AdmittedByDefault) => " by default, since admission needs no permit",
@@ -160,12 +163,12 @@ pub(super) fn write_details(lines: &mut Lines, suite: &SuiteRun, result: &TestRe
     }
 }
 
-/// The schema's objections, or the request that breaks a claim.
+/// The schema's validation errors, or the request that breaks a claim.
 pub(super) fn grounds(lines: &mut Lines, decision: &Decision, names: &ShortNames) {
-    const MOST_OBJECTIONS: usize = 10;
-    for objection in decision.objections.iter().take(MOST_OBJECTIONS) {
-        let place = location(objection).map_or(String::new(), |place| format!(" ({place})"));
-        lines.line(format!("  Because:  {}{place}", lines.privacy.summary(objection)));
+    const MOST_VALIDATION_ERRORS: usize = 10;
+    for validation_error in decision.validation_errors.iter().take(MOST_VALIDATION_ERRORS) {
+        let place = location(validation_error).map_or(String::new(), |place| format!(" ({place})"));
+        lines.line(format!("  Because:  {}{place}", lines.privacy.summary(validation_error)));
     }
     if let Some(witness) = &decision.counterexample {
         counterexample(lines, witness, names);

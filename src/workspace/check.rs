@@ -247,7 +247,7 @@ impl CheckedFile {
         if let (Ok(suite), Some(schema), false) = (&mut suite, schema, invalid.is_empty()) {
             let checked = suite.policies.with_unused_schema(schema);
             let failing: HashSet<usize> =
-                checked.objections.iter().map(|(index, _)| *index).collect();
+                checked.validation_errors.iter().map(|(index, _)| *index).collect();
             // A schema that most policies break says little about the others.
             if 2 * failing.len() <= checked.policy_count() {
                 suite.policies = Arc::new(checked);
@@ -286,7 +286,8 @@ impl CheckedFile {
                 // Lint reports these as type errors.
                 info.warnings.retain(|it| it.code != Code::PolicyInvalid);
                 let mut file = Self::new(info, count, cedar::lint(&suite), depth);
-                file.errors.extend(suite.policies.objections.iter().map(|(_, it)| it.clone()));
+                file.errors
+                    .extend(suite.policies.validation_errors.iter().map(|(_, it)| it.clone()));
                 file
             }
         }

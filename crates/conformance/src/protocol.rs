@@ -98,9 +98,9 @@ pub(super) fn withhold(answer: &mut Answer, is_policy: impl Fn(&str) -> bool) {
     }
     if !unknown.is_empty() {
         let heading = "the engine names policies that it was not sent";
-        decision.objections.push(quoting(Code::EngineError, heading, &unknown.join(", ")));
+        decision.validation_errors.push(quoting(Code::EngineError, heading, &unknown.join(", ")));
     }
-    decision.objections.iter_mut().for_each(withhold_words);
+    decision.validation_errors.iter_mut().for_each(withhold_words);
 }
 
 /// Keeps what the engine said for `--show-values`. It may quote a request in any encoding.

@@ -31,7 +31,7 @@ const MOST_GROWTHS: usize = 16;
 #[derive(Debug)]
 pub struct Shrunk {
     pub path: PathBuf,
-    /// Shrinking writes values from the entities and the context into them.
+    /// Private, since shrinking inlines values from the entities and the context.
     pub policies: Private<Arc<str>>,
     /// The keys that are left in the context, which the failure needs, and its text.
     pub context: Option<(Vec<String>, Private<String>)>,
@@ -109,7 +109,7 @@ pub(super) fn smallest(
     let operation_in = |failure: &Failure| Operation::behind(failure, engine).map(|it| it.mistake);
     let operation = operation_in(&failure);
     let (mut growths, mut tried) = (0, HashSet::default());
-    // Cuts come in a steady order, so after a success it pays to go on from the same place.
+    // Cuts are listed in a stable order, so after a success we resume at the same index.
     let mut resume = 0;
     loop {
         let cuts = cuts::of(&failure.test);

@@ -68,7 +68,7 @@ impl Edit {
             }
             edit.edited = Some(template);
         }
-        if !validates && project.objections.is_empty() {
+        if !validates && project.validation_errors.is_empty() {
             return None;
         }
         let misspells = matches!(mutant.operator, Operator::ChangeEntity | Operator::ChangeLiteral);
@@ -104,8 +104,11 @@ impl Edit {
         let claim = match claim {
             // The test expects the policies to be invalid, and the edit mends the only one that is.
             Claim::Validation => {
-                let is_only_fault = project.objections.iter().all(|(at, _)| *at == edit.statement);
-                return Ok(self.validates && !project.objections.is_empty() && is_only_fault);
+                let is_only_fault =
+                    project.validation_errors.iter().all(|(at, _)| *at == edit.statement);
+                return Ok(self.validates
+                    && !project.validation_errors.is_empty()
+                    && is_only_fault);
             }
             Claim::Answered(_) => return Ok(false),
             Claim::ForAll(claim) => claim,

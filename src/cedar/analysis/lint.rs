@@ -14,6 +14,7 @@ use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::project::Project;
 
 use self::finding::Finding;
+
 pub(crate) use self::finding::listed;
 use self::linter::Linter;
 use self::rules::REGISTRY;
@@ -34,7 +35,7 @@ pub(crate) fn lint(suite: &Suite<Project>) -> Lint {
         *list = finding::merge_repeats(std::mem::take(list), &findings);
     }
     // No proof ignores a policy that fails validation, and that policy is already reported.
-    if !suite.policies.objections.is_empty() && finder.can_prove().is_ok() {
+    if !suite.policies.validation_errors.is_empty() && finder.can_prove().is_ok() {
         lint.findings.retain(|it| it.code != Code::CedarNotProved);
         lint.advice.retain(|it| it.code != Code::CedarNotProved);
     }

@@ -20,7 +20,7 @@ use crate::cedar::analysis::search::finder::Finder;
 use crate::cedar::analysis::search::finder::Found;
 use crate::cedar::analysis::search::finder::Start;
 
-/// How often a request is sought again, with the errors that spoilt the last one ruled out.
+/// How many times to search again, each time ruling out the errors of the previous request.
 const MOST_ROUNDS: usize = 4;
 /// Questions to the solver for one request, and for one project.
 const MOST_SOLVED: usize = 3;

@@ -142,7 +142,7 @@ impl<'a> CedarJson<'a> {
                 Some(Explanation::Policies(all)) => PolicyJson::list(all, privacy),
                 _ => Vec::new(),
             },
-            objections: DiagnosticJson::list(&test.decision.objections),
+            objections: DiagnosticJson::list(&test.decision.validation_errors),
             assumptions: test.decision.proof.as_ref().map_or(&[], |proof| proof.assumptions()),
         }
     }

@@ -276,7 +276,7 @@ fn failure_of<'a>(
 
 fn errors(result: &TestResult) -> &[Diagnostic] {
     match &result.answer {
-        Ok(decision) => &decision.objections,
+        Ok(decision) => &decision.validation_errors,
         Err(why) => std::slice::from_ref(why),
     }
 }

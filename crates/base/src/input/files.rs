@@ -239,7 +239,7 @@ fn walk(folder: &Path, enter: &impl Fn(&str) -> bool) -> Result<Vec<PathBuf>, Di
         match entry {
             Ok(entry) if entry.file_type().is_dir() => {}
             Ok(entry) => files.push(entry.into_path()),
-            // All that a link to an outer folder leads to is listed anyway.
+            // A link to an ancestor folder leads only to files that are listed anyway.
             Err(error) if error.loop_ancestor().is_some() => {}
             Err(error) => match error.path() {
                 // A broken link matters only to a caller who wants a file of that name.

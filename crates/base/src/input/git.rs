@@ -14,7 +14,7 @@ use super::{Diagnostic, ReadError, limits, paths};
 
 pub use work_tree::{Gap, WorkTree};
 
-/// As many as Linux follows on the way to one file.
+/// Linux's limit on symbolic links in one path.
 const MOST_LINKS: usize = 40;
 
 /// Has git read `.gitattributes` from a revision. An older git ignores it, and uses the work tree's.
@@ -66,12 +66,12 @@ pub(super) enum Foreign {
 enum Target {
     At(PathBuf),
     Nothing,
-    /// Into a submodule, out of the repository, or round in a circle.
+    /// The link leads into a submodule, out of the repository, or into a cycle.
     Unknown,
 }
 
 impl Revision {
-    /// `A...B` stands for the last commit that both have.
+    /// `A...B` means the merge base of `A` and `B`.
     pub(super) fn open(folder: &Path, revision: &str) -> Result<Self, Diagnostic> {
         let top = output(folder, &["rev-parse", "--show-toplevel"])
             .map_err(|why| failed(format!("`--base` needs a git repository: {why}")))?;
@@ -85,7 +85,7 @@ impl Revision {
             })
         };
         let (tree, commits_ahead) = match revision.split_once("...") {
-            // To git this is `HEAD`, which a clean work tree never differs from.
+            // Git reads this as `HEAD`, so a clean work tree would never show a change.
             Some(("", _)) => {
                 return Err(failed(format!("`{revision}` names no revision before the dots"))
                     .help("if you used a variable there, it is empty"));
@@ -108,7 +108,7 @@ impl Revision {
                 (shared, 0)
             }
             None => {
-                // A bare tree has no history, and so is ahead of nothing.
+                // A tree object has no history, so it is never ahead.
                 let ahead = object(revision, "commit").ok().and_then(|commit| {
                     output(&top, &["rev-list", "--count", &format!("HEAD..{commit}")])
                         .ok()?
@@ -157,7 +157,7 @@ impl Revision {
         matches!(self.entries.get(&real), Some(Entry::File(_)))
     }
 
-    /// True also where that is not known, so that listing the folder says why.
+    /// Also true when that is unknown, so that listing the folder reports the reason.
     pub(super) fn may_be_folder(&self, path: &Path) -> bool {
         match self.follow(path) {
             Target::At(real) => matches!(self.entries.get(&real), Some(Entry::Folder)),
@@ -197,7 +197,7 @@ impl Revision {
                         );
                     }
                 }
-                // Passing over it would make its policies look new, and hide that one was removed.
+                // Skipping it would make its policies look new, and hide any that were removed.
                 Target::Unknown
                     if is_entered && (foreign == Foreign::Refuse || outer.is_empty()) =>
                 {
@@ -238,7 +238,8 @@ impl Revision {
         self.follow_within(path, &mut links_left)
     }
 
-    /// Inside the repository a link is as it was at the revision. The way there is as it is now.
+    /// Links inside the repository are resolved at the revision. Links on the way to the repository
+    /// are resolved on disk.
     fn follow_within(&self, path: &Path, links_left: &mut usize) -> Target {
         let mut real = PathBuf::new();
         for part in path.components() {
@@ -357,8 +358,8 @@ pub(super) fn checkout(folder: &Path, inputs: &[&Path]) -> Option<Checkout> {
     Some(Checkout { top, commit, is_modified })
 }
 
-/// Outside a submodule, the user means a revision of the repository around it. The submodule's
-/// own of that name may well be what the change moves it to.
+/// From outside a submodule, the user means a revision of the outer repository. The submodule's own
+/// revision of that name may already contain the change.
 fn refuse_submodule(top: &Path) -> Result<(), Diagnostic> {
     let outer = output(top, &["rev-parse", "--show-superproject-working-tree"]).map_err(failed)?;
     if outer.is_empty() || paths::real(Path::new(".")).starts_with(top) {

@@ -85,7 +85,7 @@ pub struct Decision {
     /// The one policy that a RuleGate request is routed to.
     pub policy: Option<Name>,
     /// The validation errors. For a request, each `path` names the invalid part.
-    pub objections: Vec<Diagnostic>,
+    pub validation_errors: Vec<Diagnostic>,
     /// About a test that passes all the same.
     pub warnings: Vec<Diagnostic>,
     pub counterexample: Option<Box<Witness>>,
@@ -132,8 +132,10 @@ impl Expectation {
             (expected, actual) => expected.count() == actual.count(),
         };
         let part_holds = self.rejected_at.as_ref().is_none_or(|part| {
-            let mut paths =
-                decision.objections.iter().filter_map(|objection| objection.path.as_ref());
+            let mut paths = decision
+                .validation_errors
+                .iter()
+                .filter_map(|validation_error| validation_error.path.as_ref());
             paths.any(|path| {
                 path.strip_prefix(part).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
             })
@@ -160,15 +162,15 @@ impl Decision {
             errors: Errors::NONE,
             host_rule: None,
             policy: None,
-            objections: Vec::new(),
+            validation_errors: Vec::new(),
             warnings: Vec::new(),
             counterexample: None,
             proof: None,
         }
     }
 
-    pub fn invalid(objections: Vec<Diagnostic>) -> Self {
-        Self { objections, ..Self::of(Outcome::Invalid) }
+    pub fn invalid(validation_errors: Vec<Diagnostic>) -> Self {
+        Self { validation_errors, ..Self::of(Outcome::Invalid) }
     }
 }
 

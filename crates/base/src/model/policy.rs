@@ -36,11 +36,13 @@ pub enum Truth {
     Skipped,
 }
 
-/// The results, other than an error, that a condition can have on some request.
+/// The results that a condition can have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Possible {
     pub can_be_true: bool,
     pub can_be_false: bool,
+    /// Coverage has no goal for errors, and leaves this false.
+    pub can_fail: bool,
 }
 
 /// What became of one policy, and of each of its conditions, on one request.
@@ -106,39 +108,61 @@ impl Truth {
 }
 
 impl Possible {
-    pub const BOTH: Self = Self { can_be_true: true, can_be_false: true };
     /// For a condition that is never reached.
-    pub const NEITHER: Self = Self { can_be_true: false, can_be_false: false };
+    pub const NEITHER: Self = Self { can_be_true: false, can_be_false: false, can_fail: false };
+    pub const TRUE: Self = Self { can_be_true: true, ..Self::NEITHER };
+    pub const FALSE: Self = Self { can_be_false: true, ..Self::NEITHER };
+    pub const ERROR: Self = Self { can_fail: true, ..Self::NEITHER };
+    pub const BOTH: Self = Self { can_be_true: true, ..Self::FALSE };
 
     pub fn only(result: bool) -> Self {
-        Self { can_be_true: result, can_be_false: !result }
+        if result { Self::TRUE } else { Self::FALSE }
     }
 
     pub fn false_unless(can_be_true: bool) -> Self {
-        Self { can_be_true, can_be_false: true }
+        Self { can_be_true, ..Self::FALSE }
+    }
+
+    pub fn is_certain(self) -> bool {
+        [Self::TRUE, Self::FALSE, Self::ERROR].contains(&self)
     }
 
     pub fn union(self, other: Self) -> Self {
         Self {
             can_be_true: self.can_be_true || other.can_be_true,
             can_be_false: self.can_be_false || other.can_be_false,
+            can_fail: self.can_fail || other.can_fail,
         }
     }
 
     pub fn negated(self) -> Self {
-        Self { can_be_true: self.can_be_false, can_be_false: self.can_be_true }
+        Self { can_be_true: self.can_be_false, can_be_false: self.can_be_true, ..self }
     }
 
-    /// `next` is looked at only if evaluation can get there.
-    pub fn and(self, next: impl FnOnce() -> Self) -> Self {
-        if !self.can_be_true {
-            return self;
+    /// `if self then … else …`. A branch that cannot be reached is not evaluated.
+    pub fn choose(self, then: impl FnOnce() -> Self, otherwise: impl FnOnce() -> Self) -> Self {
+        let mut result = Self { can_fail: self.can_fail, ..Self::NEITHER };
+        if self.can_be_true {
+            result = result.union(then());
         }
-        Self { can_be_true: false, ..self }.union(next())
+        if self.can_be_false {
+            result = result.union(otherwise());
+        }
+        result
     }
 
-    pub fn or(self, next: impl FnOnce() -> Self) -> Self {
-        self.negated().and(|| next().negated()).negated()
+    pub fn and(self, right: impl FnOnce() -> Self) -> Self {
+        self.choose(right, || Self::FALSE)
+    }
+
+    pub fn or(self, right: impl FnOnce() -> Self) -> Self {
+        self.choose(|| Self::TRUE, right)
+    }
+}
+
+impl From<Truth> for Possible {
+    fn from(truth: Truth) -> Self {
+        if truth == Truth::Error { Self::ERROR } else { Self::only(truth == Truth::True) }
     }
 }
 

@@ -22,7 +22,7 @@ pub enum Check<P: Policies> {
     Request(P::Request),
     /// A request that the test lets past the schema.
     Unvalidated(P::Request),
-    /// A request that the schema rejects, as the test hopes, and the schema's objections.
+    /// A request that the schema rejects, as the test hopes, and the schema's validation errors.
     Rejected(P::Request, Vec<Diagnostic>),
     Claim(P::Claim),
     /// A test that cannot be run, in a format where it fails alone.

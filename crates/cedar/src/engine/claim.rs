@@ -22,7 +22,7 @@ pub struct Answered {
     pub outcome: Outcome,
     pub reasons: Vec<Name>,
     pub errors: Vec<Name>,
-    pub objections: Vec<Diagnostic>,
+    pub validation_errors: Vec<Diagnostic>,
 }
 
 impl Answered {
@@ -30,7 +30,7 @@ impl Answered {
         Decision {
             reasons: self.reasons.clone(),
             errors: Errors::Named(self.errors.clone()),
-            objections: self.objections.clone(),
+            validation_errors: self.validation_errors.clone(),
             ..Decision::of(self.outcome)
         }
     }

@@ -24,7 +24,7 @@ pub struct Project {
     pub schema: Option<Arc<Schema>>,
     pub checks: SchemaChecks,
     /// Why the policies do not validate, each with its statement. Only integration tests and `lint` run despite this.
-    pub objections: Vec<(usize, Diagnostic)>,
+    pub validation_errors: Vec<(usize, Diagnostic)>,
     /// The entities that all requests start from. Empty if each brings its own.
     pub store: Arc<Store>,
     /// Why the store is empty although entities are named. Only an old version loads despite this.
@@ -92,22 +92,32 @@ impl Project {
 
     /// The project with a schema that it does not use, because some policies do not validate.
     pub fn with_unused_schema(&self, schema: Arc<Schema>) -> Self {
-        let objections = self.policies.validate(&schema).errors;
-        Self { schema: Some(schema), checks: SchemaChecks::Policies, objections, ..self.clone() }
+        let validation_errors = self.policies.validate(&schema).errors;
+        Self {
+            schema: Some(schema),
+            checks: SchemaChecks::Policies,
+            validation_errors,
+            ..self.clone()
+        }
     }
 
     /// The same project without any policy.
     pub fn emptied(&self) -> Self {
         let mut policies = PolicySet::default();
         policies.host = self.host();
-        Self { policies: Arc::new(policies), objections: Vec::new(), ..self.clone() }
+        Self { policies: Arc::new(policies), validation_errors: Vec::new(), ..self.clone() }
     }
 
     /// Whether the policies validate, as the decision of a test.
     pub fn validity(&self) -> Decision {
-        if self.objections.is_empty() {
+        if self.validation_errors.is_empty() {
             return Decision::of(Outcome::Valid);
         }
-        Decision::invalid(self.objections.iter().map(|(_, objection)| objection.clone()).collect())
+        Decision::invalid(
+            self.validation_errors
+                .iter()
+                .map(|(_, validation_error)| validation_error.clone())
+                .collect(),
+        )
     }
 }

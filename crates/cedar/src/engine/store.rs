@@ -18,7 +18,7 @@ use crate::official::{
 };
 use crate::syntax::limits::past_limit;
 
-/// A larger store is not indexed a second time for the engine, which gets slices of it instead.
+/// A larger store is not copied into Cedar's `Entities`. Each request gets a slice of it instead.
 const MOST_WHOLE: usize = 200_000;
 
 /// Entities by their type, in the order written.
@@ -37,7 +37,7 @@ pub struct Store {
     positions: Positions,
     by_type: OnceLock<ByType>,
     only_actions: OnceLock<Arc<Self>>,
-    /// All of them as the engine takes them, unless they are very many.
+    /// The store as Cedar's `Entities`, unless it is too large.
     pub(super) whole: Option<Entities>,
     /// The entity files that the store was read from.
     pub files: Vec<PathBuf>,
@@ -354,7 +354,8 @@ impl PatchedStore {
         self.changes.keys().find(|uid| self.ancestors(uid).contains(uid))
     }
 
-    /// All that expressions can see if they start from `roots` and read `depth` attributes or tags in a row.
+    /// The entities that an expression can reach from `roots` by reading up to `depth` attributes
+    /// or tags in a row.
     pub fn slice<'a>(&'a self, mut roots: Vec<&'a EntityUID>, depth: usize) -> Entities {
         let mut seen = HashSet::default();
         let mut reached = Vec::new();

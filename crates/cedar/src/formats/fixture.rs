@@ -44,7 +44,7 @@ pub struct Options {
     pub entities: Option<PathBuf>,
     /// What [`project_files`] names, if that is loaded already.
     pub shared: Option<Arc<SharedProject>>,
-    /// The fixture's [`bases`], for where the files that it is loaded from lack them.
+    /// Fallback copies of the fixture's [`bases`], for a version whose files lack them.
     pub spare_bases: Vec<Arc<Source>>,
 }
 
@@ -59,7 +59,8 @@ pub fn project_files(files: &Files, document: &Document) -> Option<ProjectFiles>
     identity(files, document).map(|(named, _)| named)
 }
 
-/// Equal for fixtures that describe the same project: the files, and what is written in place.
+/// A key that is equal for fixtures of the same project: the files that they name, and their inline
+/// assumptions and entities.
 pub fn identity(files: &Files, document: &Document) -> Option<(ProjectFiles, String)> {
     let mut problems = Problems::new(Category::Fixture);
     let bases = extends::bases(files, document, &[], &mut problems)?;
@@ -77,7 +78,7 @@ pub fn bases(files: &Files, document: &Document) -> Vec<Arc<Source>> {
     bases.into_iter().flatten().map(|base| base.source).collect()
 }
 
-/// `files` need not be where the fixture itself came from.
+/// `files` may differ from where the fixture was read, as when comparing with a git revision.
 pub fn load(
     files: &Files,
     document: &Document,

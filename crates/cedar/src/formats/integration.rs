@@ -165,13 +165,13 @@ fn read(
             Naming::Position,
             &mut policy_problems,
         )?;
-        let objections = policies.validate(&schema).errors;
-        Some((policies, objections))
+        let validation_errors = policies.validate(&schema).errors;
+        Some((policies, validation_errors))
     };
     let (policies, store) =
         rayon::join(load_policies, || entities::load_store(files, &layout.entities, Some(&schema)));
     problems.absorb(policy_problems);
-    let (store, (policies, objections)) = problems.keep(store).zip(policies)?;
+    let (store, (policies, validation_errors)) = problems.keep(store).zip(policies)?;
     let name = paths::relative(&document.source.path, &layout.root);
     let unpatched = PatchedStore::new(&store);
     let requests: Vec<_> = items?
@@ -194,7 +194,7 @@ fn read(
         .chain(requests.into_iter().filter_map(|it| problems.keep(it)))
         .collect();
     let (policies, schema) = (Arc::new(policies), Some(Arc::new(schema)));
-    let project = Project { policies, schema, objections, store, ..Project::default() };
+    let project = Project { policies, schema, validation_errors, store, ..Project::default() };
     Some(Suite::new(&document.source, Arc::new(project), tests))
 }
 

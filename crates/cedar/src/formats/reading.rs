@@ -195,17 +195,20 @@ fn check(step: Step, verdict: &Verdict, actual: Option<&Test>) -> Check<Project>
         outcome: Outcome::Valid,
         reasons: Vec::new(),
         errors: Vec::new(),
-        objections: Vec::new(),
+        validation_errors: Vec::new(),
     };
     match (step, verdict, actual) {
-        (Step::Reading, Err(refusal), _) => answered.objections.push(objection(refusal)),
-        (_, Err(refusal), _) => return Check::Broken(objection(refusal)),
+        (Step::Reading, Err(refusal), _) => {
+            answered.validation_errors.push(validation_error(refusal))
+        }
+        (_, Err(refusal), _) => return Check::Broken(validation_error(refusal)),
         (Step::Validation, Ok(parsed), Some(actual)) => {
             answered.reasons = Reasons::set(&actual.invalid_policies);
             for (id, errors) in parsed.invalid_policies() {
                 let message = format!("Cedar finds {} in `{id}`", errors[0].kind);
-                let objection = Diagnostic::new(Category::Policies, Code::PolicyInvalid, message);
-                answered.objections.push(objection);
+                let validation_error =
+                    Diagnostic::new(Category::Policies, Code::PolicyInvalid, message);
+                answered.validation_errors.push(validation_error);
             }
         }
         (Step::Request(index), Ok(parsed), Some(actual)) => {
@@ -213,19 +216,21 @@ fn check(step: Step, verdict: &Verdict, actual: Option<&Test>) -> Check<Project>
             answered.outcome = Outcome::allow_if(request.outcome() == Some(Outcome::Allow));
             answered.reasons = Reasons::set(&request.reason);
             answered.errors = Reasons::set(&request.errors);
-            answered.objections.extend(parsed.scene.requests[index].as_ref().err().map(objection));
+            answered
+                .validation_errors
+                .extend(parsed.scene.requests[index].as_ref().err().map(validation_error));
         }
         _ => {}
     }
-    if !answered.objections.is_empty() {
+    if !answered.validation_errors.is_empty() {
         answered.outcome = Outcome::Invalid;
     }
     Check::Claim(Claim::Answered(answered))
 }
 
-fn objection(refusal: &Refusal) -> Diagnostic {
+fn validation_error(refusal: &Refusal) -> Diagnostic {
     let message = format!("Cedar refuses the {}: {}", refusal.part.name(), refusal.kind);
-    let mut objection = Diagnostic::new(Category::Fixture, Code::InputRefused, message);
-    objection.path = Some(refusal.part.name().to_owned());
-    objection
+    let mut validation_error = Diagnostic::new(Category::Fixture, Code::InputRefused, message);
+    validation_error.path = Some(refusal.part.name().to_owned());
+    validation_error
 }

@@ -30,7 +30,7 @@ pub struct Parsed {
     pub validation: Option<ValidationResult>,
 }
 
-/// What Cedar makes of a test's files.
+/// The result of parsing a test's files with Cedar.
 pub type Verdict = Result<Parsed, Refusal>;
 
 impl Scene {
@@ -118,9 +118,9 @@ impl Parsed {
     }
 }
 
-/// The test with the official answers, if its format can hold them. Where a file is refused, the
-/// others give way to plain ones, so that an engine has one thing to refuse in whatever order it
-/// reads them.
+/// The test with the official answers, if its format can hold them. If a file is refused, the other
+/// files are replaced by trivial ones, so that an engine gives the same refusal in whatever order
+/// it reads them.
 pub fn answer(test: Test) -> Option<(Test, Verdict)> {
     let refusal = match Parsed::new(&test) {
         Ok(parsed) => return Some((parsed.answered(test)?, Ok(parsed))),

@@ -170,8 +170,8 @@ impl Interner<'_> {
     }
 }
 
-/// What the entities refer to but the store lacks, and those of these that are only one entity's
-/// parent, with where that is written.
+/// The entities that are referred to but missing from the store. Also returns those that are named
+/// only once, as a parent, with the place.
 pub(super) fn missing(store: &Store) -> (HashSet<EntityUID>, BTreeMap<EntityUID, Place>) {
     // The index of the only child, while nothing else names the entity.
     let mut named: HashMap<&EntityUID, Option<usize>> = HashMap::default();

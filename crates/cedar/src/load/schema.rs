@@ -141,7 +141,8 @@ pub fn expand(files: &Files, path: &Path, problems: &mut Problems) -> Vec<PathBu
     problems.errors.extend(files.gaps_below(path, may_be_schema));
     let may_declare_types = |file: &Path| match files.read(file) {
         Ok(source) | Err(ReadError::Encoding(_, source)) => source.text.contains("\"entityTypes\""),
-        // Reading it then says what is wrong. Without it, a proof would miss its actions.
+        // Keep an unreadable file so that loading reports it. Otherwise a proof would miss its
+        // actions.
         Err(ReadError::NotFound | ReadError::Unreadable(_)) => true,
         Err(ReadError::TooLarge) => false,
     };
@@ -272,7 +273,7 @@ fn invalid(error: &dyn miette::Diagnostic, pieces: &[Piece]) -> Diagnostic {
     {
         return at(piece);
     }
-    // Cedar keeps no places for JSON, but ends most messages with the name that is at fault.
+    // Cedar's JSON errors have no position, but most end with the offending name.
     let message = error.to_string();
     let name = message.rsplit([' ', ':']).next().unwrap_or_default().trim_matches(['`', '"']);
     for piece in pieces {

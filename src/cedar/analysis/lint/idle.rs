@@ -28,9 +28,10 @@ impl<'a> Linter<'a> {
     fn find_idle(&self) -> Vec<(&'a Policy, Idleness)> {
         let mut classes: Vec<Vec<&Policy>> = self.subjects.iter().map(|it| vec![*it]).collect();
         classes.extend(self.link_classes());
-        let objections = &self.finder.project.objections;
+        let validation_errors = &self.finder.project.validation_errors;
         let is_reported = |policy: &Policy| {
-            self.has_type_error(policy) || objections.iter().any(|(it, _)| *it == policy.statement)
+            self.has_type_error(policy)
+                || validation_errors.iter().any(|(it, _)| *it == policy.statement)
         };
         classes.retain(|class| !self.is_disputed(class[0]) && !is_reported(class[0]));
         let bar = progress::bar(classes.len(), "policies");

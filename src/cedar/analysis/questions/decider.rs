@@ -2,13 +2,13 @@
 
 use std::sync::OnceLock;
 
+use precedent_base::model::Possible;
 use precedent_cedar::engine::index::Index;
 use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::schema::Schema;
 use precedent_cedar::engine::scope::{Constraint, Lineages, PRINCIPAL, RESOURCE};
 
 use super::evaluation::evaluate;
-use super::possible::Possible;
 use super::question::{Question, Unlisted};
 
 /// Some policies, indexed by their scopes.

@@ -3,7 +3,7 @@
 //! This file only works out whether an expression reads something unknown. If it does not, the
 //! official evaluator gives its value.
 
-use precedent_base::model::Truth;
+use precedent_base::model::{Possible, Truth};
 use precedent_cedar::engine::expression::{self, operands};
 use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::schema::Schema;
@@ -16,7 +16,6 @@ use precedent_cedar::official::{
 };
 use smol_str::SmolStr;
 
-use super::possible::Possible;
 use super::question::Question;
 
 /// The evaluation of conditions on one question.
@@ -41,7 +40,7 @@ enum Knowledge<'a> {
 #[derive(Clone, Copy, Debug)]
 struct Unknown<'a> {
     declared: Option<&'a Type>,
-    may_fail: bool,
+    can_fail: bool,
 }
 
 /// What an expression does with an attribute.
@@ -85,8 +84,8 @@ impl<'a> Evaluation<'a> {
             _ => match self.knowledge(expr) {
                 Knowledge::Known => expression::truth(self.evaluator, expr).into(),
                 Knowledge::Fails => Possible::ERROR,
-                Knowledge::Unknown(Unknown { may_fail, .. }) => {
-                    Possible { may_hold: true, may_be_false: true, may_fail }
+                Knowledge::Unknown(Unknown { can_fail, .. }) => {
+                    Possible { can_be_true: true, can_be_false: true, can_fail }
                 }
             },
         }
@@ -94,8 +93,8 @@ impl<'a> Evaluation<'a> {
 
     fn knowledge(&self, expr: &Expr) -> Knowledge<'a> {
         match expr.expr_kind() {
-            ExprKind::Var(Var::Context) if !self.question.untold.is_nothing() => {
-                Knowledge::Unknown(Unknown { declared: None, may_fail: self.schema.is_none() })
+            ExprKind::Var(Var::Context) if !self.question.unknown_keys.is_nothing() => {
+                Knowledge::Unknown(Unknown { declared: None, can_fail: self.schema.is_none() })
             }
             ExprKind::Var(_) | ExprKind::Lit(_) => Knowledge::Known,
             ExprKind::GetAttr { expr, attr } => self.attribute(expr, attr, Access::Get),
@@ -122,14 +121,14 @@ impl<'a> Evaluation<'a> {
     /// An operator that evaluates all its operands.
     fn strict(&self, expr: &Expr, operands: &[&Expr]) -> Knowledge<'a> {
         let mut unknown = Vec::new();
-        let mut may_fail = false;
+        let mut can_fail = false;
         for (index, operand) in operands.iter().enumerate() {
             match self.knowledge(operand) {
                 Knowledge::Known => {}
                 Knowledge::Fails => return Knowledge::Fails,
                 Knowledge::Unknown(operand) => {
                     unknown.push(index);
-                    may_fail |= operand.may_fail;
+                    can_fail |= operand.can_fail;
                 }
             }
         }
@@ -141,8 +140,8 @@ impl<'a> Evaluation<'a> {
                 return Knowledge::Fails;
             }
         }
-        may_fail |= self.schema.is_none() || is_fallible(expr);
-        Knowledge::Unknown(Unknown { declared: None, may_fail })
+        can_fail |= self.schema.is_none() || is_fallible(expr);
+        Knowledge::Unknown(Unknown { declared: None, can_fail })
     }
 
     /// `if`, `&&` or `||` inside a value. A branch that is `None` is a constant.
@@ -163,31 +162,31 @@ impl<'a> Evaluation<'a> {
                 taken.map_or(Knowledge::Known, |branch| self.knowledge(branch))
             }
             Knowledge::Unknown(test) => {
-                let may_fail = |branch: &Expr| match self.knowledge(branch) {
+                let can_fail = |branch: &Expr| match self.knowledge(branch) {
                     Knowledge::Known => self.value(branch).is_none(),
                     Knowledge::Fails => true,
-                    Knowledge::Unknown(unknown) => unknown.may_fail,
+                    Knowledge::Unknown(unknown) => unknown.can_fail,
                 };
-                let may_fail = test.may_fail
+                let can_fail = test.can_fail
                     || self.schema.is_none()
-                    || then.is_some_and(may_fail)
-                    || otherwise.is_some_and(may_fail);
-                Knowledge::Unknown(Unknown { declared: None, may_fail })
+                    || then.is_some_and(can_fail)
+                    || otherwise.is_some_and(can_fail);
+                Knowledge::Unknown(Unknown { declared: None, can_fail })
             }
         }
     }
 
     fn attribute(&self, holder: &Expr, name: &SmolStr, access: Access) -> Knowledge<'a> {
-        let unknown = |declared: Option<&'a AttributeType>, may_fail| {
+        let unknown = |declared: Option<&'a AttributeType>, can_fail| {
             let declared = match access {
                 Access::Get => declared.map(|attribute| &*attribute.attr_type),
                 Access::Has => None,
             };
-            Knowledge::Unknown(Unknown { declared, may_fail })
+            Knowledge::Unknown(Unknown { declared, can_fail })
         };
         let is_read = access == Access::Get;
         if is_context(holder) {
-            if !self.question.untold.contains(name) {
+            if !self.question.unknown_keys.contains(name) {
                 return Knowledge::Known;
             }
             return unknown(self.in_context(name), is_read && self.schema.is_none());
@@ -197,11 +196,11 @@ impl<'a> Evaluation<'a> {
             // The validator has made sure that an optional attribute is read only after `has`.
             Knowledge::Unknown(Unknown {
                 declared: Some(Type::Record { attrs, .. }),
-                may_fail,
-            }) => unknown(attrs.get_attr(name), may_fail),
+                can_fail,
+            }) => unknown(attrs.get_attr(name), can_fail),
             // It may be an entity that does not exist.
             Knowledge::Unknown(holder) => {
-                unknown(None, holder.may_fail || is_read || self.schema.is_none())
+                unknown(None, holder.can_fail || is_read || self.schema.is_none())
             }
             Knowledge::Known if self.entity_test(holder, |uid| self.lacks(uid, name)) => {
                 unknown(None, is_read)
@@ -232,8 +231,8 @@ impl<'a> Evaluation<'a> {
                 Knowledge::Known => {}
                 Knowledge::Fails => return Knowledge::Fails,
                 Knowledge::Unknown(step) => {
-                    let may_fail = step.may_fail || self.schema.is_none();
-                    return Knowledge::Unknown(Unknown { declared: None, may_fail });
+                    let can_fail = step.can_fail || self.schema.is_none();
+                    return Knowledge::Unknown(Unknown { declared: None, can_fail });
                 }
             }
             let step = Expr::has_attr(holder.clone(), name.clone());
@@ -260,7 +259,7 @@ impl<'a> Evaluation<'a> {
             targets.iter().any(|target| gaps.iter().any(|gap| self.may_be_in(gap, target)))
         };
         if self.entity_test(member, may_reach) {
-            return Knowledge::Unknown(Unknown { declared: None, may_fail: false });
+            return Knowledge::Unknown(Unknown { declared: None, can_fail: false });
         }
         Knowledge::Known
     }
@@ -278,8 +277,8 @@ impl<'a> Evaluation<'a> {
         if !self.entity_test(holder, may_have_tags) || self.value(name).is_none() {
             return Knowledge::Known;
         }
-        let may_fail = self.schema.is_none() || is_fallible(expr);
-        Knowledge::Unknown(Unknown { declared: None, may_fail })
+        let can_fail = self.schema.is_none() || is_fallible(expr);
+        Knowledge::Unknown(Unknown { declared: None, can_fail })
     }
 
     /// Whether a known expression is an entity that passes the test.

@@ -37,7 +37,8 @@ pub(crate) fn as_test(id: &str, request: &Request, target: &Project) -> String {
     Writer::for_pasting(target).test(id, None, &request, &expect)
 }
 
-/// The project's entities, under those of the request that its policies can read.
+/// The project's entities, overlaid with those of the request's entities that the policies can
+/// read.
 fn readable_part(request: &Request, project: &Project) -> PatchedStore {
     let policies = &project.policies.all;
     let mut roots: Vec<&EntityUID> = request.scope.iter().map(|uid| &**uid).collect();

@@ -1,72 +1,8 @@
-//! The results that a condition may have, when not all that it reads is known.
+//! The decision that follows when some policies' results are unknown.
 
-use precedent_base::model::{Effect, Outcome, Truth};
+use precedent_base::model::{Effect, Outcome, Possible};
 use precedent_cedar::engine::host::{Host, Results};
 use precedent_cedar::official::EntityUID;
-
-/// A set of results. It is never empty.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Possible {
-    pub(super) may_hold: bool,
-    pub(super) may_be_false: bool,
-    pub(super) may_fail: bool,
-}
-
-impl Possible {
-    pub(super) const TRUE: Self = Self { may_hold: true, may_be_false: false, may_fail: false };
-    pub(super) const FALSE: Self = Self { may_hold: false, may_be_false: true, may_fail: false };
-    pub(super) const ERROR: Self = Self { may_hold: false, may_be_false: false, may_fail: true };
-
-    pub(super) fn is_certain(self) -> bool {
-        [Self::TRUE, Self::FALSE, Self::ERROR].contains(&self)
-    }
-
-    pub(super) fn negated(self) -> Self {
-        Self { may_hold: self.may_be_false, may_be_false: self.may_hold, ..self }
-    }
-
-    /// `if self then … else …`. A branch that cannot be reached is not evaluated.
-    pub(super) fn choose(
-        self,
-        then: impl FnOnce() -> Self,
-        otherwise: impl FnOnce() -> Self,
-    ) -> Self {
-        let mut result = Self { may_hold: false, may_be_false: false, may_fail: self.may_fail };
-        if self.may_hold {
-            result = result.union(then());
-        }
-        if self.may_be_false {
-            result = result.union(otherwise());
-        }
-        result
-    }
-
-    pub(super) fn and(self, right: impl FnOnce() -> Self) -> Self {
-        self.choose(right, || Self::FALSE)
-    }
-
-    pub(super) fn or(self, right: impl FnOnce() -> Self) -> Self {
-        self.choose(|| Self::TRUE, right)
-    }
-
-    fn union(self, other: Self) -> Self {
-        Self {
-            may_hold: self.may_hold || other.may_hold,
-            may_be_false: self.may_be_false || other.may_be_false,
-            may_fail: self.may_fail || other.may_fail,
-        }
-    }
-}
-
-impl From<Truth> for Possible {
-    fn from(truth: Truth) -> Self {
-        match truth {
-            Truth::True => Self::TRUE,
-            Truth::False | Truth::Skipped => Self::FALSE,
-            Truth::Error => Self::ERROR,
-        }
-    }
-}
 
 /// The host's decision, unless it depends on an unknown result.
 pub(super) fn outcome(
@@ -83,14 +19,14 @@ fn extremes(results: impl Iterator<Item = (Effect, Possible)>) -> [Results; 2] {
     let (mut best, mut worst) = (Results::default(), Results::default());
     for (effect, result) in results {
         if effect == Effect::Permit {
-            best.is_permitted |= result.may_hold;
+            best.is_permitted |= result.can_be_true;
             worst.is_permitted |= result == Possible::TRUE;
         } else {
             best.is_forbidden |= result == Possible::TRUE;
-            worst.is_forbidden |= result.may_hold;
+            worst.is_forbidden |= result.can_be_true;
         }
         best.has_error |= result == Possible::ERROR;
-        worst.has_error |= result.may_fail;
+        worst.has_error |= result.can_fail;
     }
     [best, worst]
 }
@@ -99,15 +35,15 @@ fn extremes(results: impl Iterator<Item = (Effect, Possible)>) -> [Results; 2] {
 mod tests {
     use super::*;
 
-    const EITHER: Possible = Possible { may_hold: true, may_be_false: true, may_fail: false };
-    const ANYTHING: Possible = Possible { may_fail: true, ..EITHER };
+    const EITHER: Possible = Possible { can_be_true: true, can_be_false: true, can_fail: false };
+    const ANYTHING: Possible = Possible { can_fail: true, ..EITHER };
 
     #[test]
     fn a_true_operand_does_not_make_up_for_an_earlier_error() {
         assert_eq!(EITHER.or(|| Possible::TRUE), Possible::TRUE);
         assert_eq!(Possible::TRUE.or(|| ANYTHING), Possible::TRUE);
-        assert!(ANYTHING.or(|| Possible::TRUE).may_fail);
-        assert!(!ANYTHING.and(|| Possible::FALSE).may_hold);
+        assert!(ANYTHING.or(|| Possible::TRUE).can_fail);
+        assert!(!ANYTHING.and(|| Possible::FALSE).can_be_true);
         assert!(!ANYTHING.and(|| Possible::FALSE).negated().is_certain());
     }
 

@@ -19,13 +19,13 @@ use smol_str::SmolStr;
 #[derive(Clone, Debug)]
 pub(crate) struct Question {
     pub(crate) request: Request,
-    pub(super) untold: Untold,
+    pub(super) unknown_keys: UnknownKeys,
     pub(super) unlisted: Unlisted,
 }
 
 /// The keys of the context that are unknown.
 #[derive(Clone, Debug)]
-pub(super) enum Untold {
+pub(super) enum UnknownKeys {
     Only(Vec<SmolStr>),
     AllBut(Vec<SmolStr>),
 }
@@ -53,12 +53,12 @@ impl Question {
                 }
                 None => parts.request(store, schema, problems)?,
             };
-            return Some(Self { request, untold: Untold::Only(Vec::new()), unlisted });
+            return Some(Self { request, unknown_keys: UnknownKeys::Only(Vec::new()), unlisted });
         }
         parts.check_scope(schema, problems)?;
         let request = Request { scope: parts.uids()?, context: Arc::new(Record::new()), store };
-        let untold = Untold::all_but(Vec::new(), &request.scope[ACTION], schema);
-        Some(Self { request, untold, unlisted })
+        let unknown_keys = UnknownKeys::all_but(Vec::new(), &request.scope[ACTION], schema);
+        Some(Self { request, unknown_keys, unlisted })
     }
 
     /// A logged call. A gateway has no entities but those that it makes from the call.
@@ -75,7 +75,7 @@ impl Question {
         } else {
             Unlisted::Unknown
         };
-        Some(Self { request, untold: Untold::Only(Vec::new()), unlisted })
+        Some(Self { request, unknown_keys: UnknownKeys::Only(Vec::new()), unlisted })
     }
 
     /// Actions belong to the project and not to the data, so they are never unknown.
@@ -90,7 +90,7 @@ impl Question {
     }
 
     pub(crate) fn has_whole_context(&self) -> bool {
-        self.untold.is_nothing()
+        self.unknown_keys.is_nothing()
     }
 }
 
@@ -110,14 +110,18 @@ fn typed_context(parts: &Parts<'_>, schema: &Schema) -> Option<Record> {
     if reader.problems.errors.is_empty() { Some(record) } else { None }
 }
 
-impl Untold {
+impl UnknownKeys {
     /// With a schema, only the keys that it declares for the action can be unknown.
-    pub(super) fn all_but(told: Vec<SmolStr>, action: &EntityUID, schema: Option<&Schema>) -> Self {
+    pub(super) fn all_but(
+        known: Vec<SmolStr>,
+        action: &EntityUID,
+        schema: Option<&Schema>,
+    ) -> Self {
         match schema.and_then(|schema| schema.context(action)) {
             Some(declared) => {
-                Self::Only(declared.keys().filter(|key| !told.contains(key)).cloned().collect())
+                Self::Only(declared.keys().filter(|key| !known.contains(key)).cloned().collect())
             }
-            None => Self::AllBut(told),
+            None => Self::AllBut(known),
         }
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use precedent_base::input::{Category, Diagnostic, ErrorList, Problems};
-use precedent_base::model::{Effect, Name, Outcome};
+use precedent_base::model::{Effect, Name, Outcome, Possible};
 use precedent_cedar::engine::host::{Host, Results};
 use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::project::Project;
@@ -18,8 +18,8 @@ use super::decider::Decider;
 use super::differences::DataDifferences;
 use super::evaluation::{Evaluation, evaluate};
 use super::narrow;
-use super::possible::{self, Possible};
-use super::question::{Question, Unlisted, Untold};
+use super::possible;
+use super::question::{Question, UnknownKeys, Unlisted};
 
 /// The versions that a log is replayed through.
 #[derive(Debug)]
@@ -179,7 +179,7 @@ impl<'p> Replayer<'p> {
             [(new, old, Effect::Permit), (old, new, Effect::Forbid)]
         {
             for it in
-                own.iter().filter(|it| it.result.may_hold || errors_deny && it.result.may_fail)
+                own.iter().filter(|it| it.result.can_be_true || errors_deny && it.result.can_fail)
             {
                 let is_in_both =
                     others.iter().any(|other| (other.text, other.result) == (it.text, it.result));
@@ -192,11 +192,11 @@ impl<'p> Replayer<'p> {
                     other.policy.id == it.policy.id && other.policy.effect == it.policy.effect
                 };
                 // A policy that fails then acts as a forbid, whatever its effect.
-                if errors_deny && it.result.may_fail {
+                if errors_deny && it.result.can_fail {
                     let is_old = opening_effect == Effect::Forbid;
                     let list = if is_old { &mut replayed.opening } else { &mut replayed.closing };
                     list.push(it.policy.id.clone());
-                    if !it.result.may_hold || it.policy.effect == Effect::Forbid {
+                    if !it.result.can_be_true || it.policy.effect == Effect::Forbid {
                         continue;
                     }
                 }
@@ -222,12 +222,12 @@ impl<'p> Replayer<'p> {
         }
         let env = question.request.request_env();
         for (position, fact) in project.assume.facts.iter().enumerate() {
-            let may_hold = |evaluation: &Evaluation<'_>| {
+            let can_be_true = |evaluation: &Evaluation<'_>| {
                 let result = evaluation.clauses(&fact.test);
-                result.may_hold || result.may_fail && !fact.is_typed
+                result.can_be_true || result.can_fail && !fact.is_typed
             };
             if fact.is_about(&env)
-                && !evaluate(question, project.data_schema(), &[&fact.test], may_hold)
+                && !evaluate(question, project.data_schema(), &[&fact.test], can_be_true)
             {
                 broken.push(position);
             }
@@ -284,7 +284,7 @@ impl<'p> Version<'p> {
         let schema = schema?;
         let (context, unknown) = narrow::context(context, schema.context(&scope[ACTION])?, schema)?;
         let request = Request { scope: scope.clone(), context: Arc::new(context), store };
-        Some(Question { request, untold: Untold::Only(unknown), unlisted })
+        Some(Question { request, unknown_keys: UnknownKeys::Only(unknown), unlisted })
     }
 
     fn results(&self, question: &Question, lineages: &Lineages<'_>) -> Vec<Evaluated<'p>> {
@@ -316,7 +316,7 @@ fn uses(results: &[Evaluated<'_>], outcome: Option<Outcome>) -> Vec<(usize, Use)
             uses.push((it.position, Use::Failed));
         } else if it.result == Possible::TRUE && outcome == Some(own) {
             uses.push((it.position, Use::Determined));
-        } else if it.result.may_hold && outcome.is_none_or(|outcome| outcome == own) {
+        } else if it.result.can_be_true && outcome.is_none_or(|outcome| outcome == own) {
             uses.push((it.position, Use::MaybeDetermined));
         }
     }

@@ -1,7 +1,7 @@
 //! What is left of a policy's clauses, in its author's words, once the known parts are taken out.
 
 use precedent_base::input::{Place, Source, Span};
-use precedent_base::model::{Effect, Name};
+use precedent_base::model::{Effect, Name, Possible};
 use precedent_cedar::engine::host::Host;
 use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::engine::statement::Statement;
@@ -10,7 +10,6 @@ use precedent_cedar::syntax::outline::{Form, Outline, Syntax};
 use precedent_cedar::syntax::tokens::tokens;
 
 use super::evaluation::Evaluation;
-use super::possible::Possible;
 
 /// A policy that a grant rests on, or may fall by.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -116,7 +115,7 @@ impl Walk<'_> {
         if rest.result.is_certain() {
             rest.conditions.clear();
             if rest.result != Possible::ERROR {
-                rest.text = rest.result.may_hold.to_string();
+                rest.text = rest.result.can_be_true.to_string();
             }
         }
         rest
@@ -150,7 +149,7 @@ impl Walk<'_> {
             result = if is_and { result.and(|| rest.result) } else { result.or(|| rest.result) };
             texts.push(rest.text);
             conditions.extend(rest.conditions);
-            let goes_on = if is_and { result.may_hold } else { result.may_be_false };
+            let goes_on = if is_and { result.can_be_true } else { result.can_be_false };
             if !goes_on {
                 break;
             }

@@ -108,7 +108,8 @@ impl Finder<'_> {
         let is_checked = self.project.data_schema().is_some();
         let facts = &self.project.assume.facts;
         flaws.broken_facts = facts.iter().map(|fact| self.pair_that_breaks(fact)).collect();
-        // An action's groups are followed wherever they are written, but no schema gives it data.
+        // Proofs follow an action's groups wherever they are written, but no schema allows it
+        // attributes or tags.
         let has_data = |action: &Entity| store::values(action).next().is_some();
         for entity in store.all.iter().filter(|it| !it.uid().is_action() || has_data(it)) {
             let uid = entity.uid();

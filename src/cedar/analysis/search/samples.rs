@@ -51,7 +51,7 @@ impl Finder<'_> {
         let mut resources = self.candidates(focus, RESOURCE, &env.resource, room);
         resources.truncate((room / principals.len().max(1)).max(room.isqrt()));
         principals.truncate(room.div_ceil(resources.len().max(1)));
-        // Most pairs that a link names would be past the end of the grid.
+        // Pairs that links name are added first, since most would fall beyond the limit.
         let mut pairs: Vec<(EntityUID, EntityUID)> = Vec::new();
         if principals.len() * resources.len() >= room {
             pairs.extend(
@@ -116,7 +116,7 @@ impl Finder<'_> {
                 || targets.contains(uid)
                 || store.get(uid).is_some_and(|it| it.ancestors().any(|it| targets.contains(it)))
         };
-        // Entities that break a proof's assumptions are the ones that it can be wrong about.
+        // Prefer entities that violate a proof's assumptions, since the proof does not cover them.
         let flawed = self.flaws.get().map(|flaws| &flaws.entities).filter(|it| !it.is_empty());
         let is_flawed = |uid: &&EntityUID| flawed.is_some_and(|it| it.contains(*uid));
         let first = flawed.map_or(&[][..], |_| existing).iter().filter(is_flawed);
@@ -144,7 +144,7 @@ impl Finder<'_> {
         self.schema.is_some_and(|schema| schema.enums().contains_key(name))
     }
 
-    /// Whether there is nothing to know about such an entity, so that it need not be in the store.
+    /// Whether entities of this type have no data, so that they need not be in the store.
     pub(super) fn needs_no_data(&self, name: &EntityType) -> bool {
         let declared = self.shapes().and_then(|schema| schema.entity_type(name));
         declared.is_none_or(|it| it.attributes().keys().next().is_none() && it.tag_type().is_none())

@@ -30,7 +30,8 @@ pub fn fixture(project: &Project, path: &Path, tests: &[NewTest<'_, Request>]) -
     }
     let renamed = as_named_from(path, &project.policies);
     let policies = renamed.as_ref().unwrap_or(&project.policies);
-    let schema = if project.objections.is_empty() { project.schema.as_deref() } else { None };
+    let schema =
+        if project.validation_errors.is_empty() { project.schema.as_deref() } else { None };
     let writer = Writer::new(policies, schema, project.checks, &project.store);
     writer.fixture(path, entries(&writer, tests).into_iter())
 }

@@ -11,7 +11,7 @@ use precedent_cedar::load::names::Names;
 use precedent_cedar::load::values::Reader;
 use precedent_cedar::official::{EntityType, EntityUID};
 
-use crate::cedar::analysis::questions::question::Untold;
+use crate::cedar::analysis::questions::question::UnknownKeys;
 use crate::cedar::analysis::questions::select::Selector;
 
 /// What the user asked about. An empty list stands for all.
@@ -35,7 +35,7 @@ pub(super) struct Axes {
 pub(super) struct Action {
     pub(super) uid: Arc<EntityUID>,
     pub(super) context: Arc<Record>,
-    pub(super) untold: Untold,
+    pub(super) unknown_keys: UnknownKeys,
     /// Positions in the axes.
     pub(super) principals: Vec<usize>,
     pub(super) resources: Vec<usize>,
@@ -72,8 +72,8 @@ impl Axes {
             let (principals, resources) =
                 (positions(&principals, PRINCIPAL), positions(&resources, RESOURCE));
             if !principals.is_empty() && !resources.is_empty() {
-                let (context, untold) = read_context(project, &uid, context)?;
-                requested.push(Action { uid, context, untold, principals, resources });
+                let (context, unknown_keys) = read_context(project, &uid, context)?;
+                requested.push(Action { uid, context, unknown_keys, principals, resources });
             }
         }
         if requested.is_empty() {
@@ -160,25 +160,25 @@ fn read_context(
     project: &Project,
     action: &EntityUID,
     given: Option<Node<'_>>,
-) -> Result<(Arc<Record>, Untold), ErrorList> {
+) -> Result<(Arc<Record>, UnknownKeys), ErrorList> {
     let (schema, names) = (project.data_schema(), Names::default());
     let declared = schema.and_then(|schema| schema.context(action));
     let mut reader = Reader::new(&names, schema, Category::Selection);
     let pairs = given.and_then(|node| reader.problems.pairs(node, "`--context`"));
-    let (mut record, mut told) = (Record::new(), Vec::new());
+    let (mut record, mut known) = (Record::new(), Vec::new());
     for (key, value) in pairs.unwrap_or_default() {
         let name = key.raw_text();
         let attribute = declared.and_then(|declared| declared.get_attr(name));
         if declared.is_some() && attribute.is_none() {
             continue;
         }
-        told.push(name.into());
+        known.push(name.into());
         let is_absent = value.kind() == Kind::Null && attribute.is_none_or(|it| !it.is_required);
         if !is_absent && let Some(value) = reader.field(key, value, declared, "context") {
             record.insert(name.into(), value);
         }
     }
-    reader.problems.finish(Some((Arc::new(record), Untold::all_but(told, action, schema))))
+    reader.problems.finish(Some((Arc::new(record), UnknownKeys::all_but(known, action, schema))))
 }
 
 /// A key that none of the actions declares is probably misspelt.

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use foldhash::HashSet;
 use precedent_base::input::{Category, Code, Diagnostic, Place, limits};
-use precedent_base::model::{Effect, Outcome};
+use precedent_base::model::{Effect, Outcome, Possible};
 use precedent_base::system::progress;
 use precedent_cedar::engine::host::Results;
 use precedent_cedar::engine::policy::Policy;
@@ -20,7 +20,7 @@ use rayon::prelude::*;
 use super::axes::{Action, Axes};
 use crate::cedar::analysis::questions::decider::Decider;
 use crate::cedar::analysis::questions::evaluation::{Evaluation, evaluate};
-use crate::cedar::analysis::questions::possible::{self, Possible};
+use crate::cedar::analysis::questions::possible;
 use crate::cedar::analysis::questions::question::{Question, Unlisted};
 use crate::cedar::analysis::questions::residual::{Reason, reason};
 
@@ -143,7 +143,7 @@ impl<'a> Survey<'a> {
             context: Arc::new((*action.context).clone()),
             store: PatchedStore::new(&self.project.store),
         };
-        Question { request, untold: action.untold.clone(), unlisted: Unlisted::Absent }
+        Question { request, unknown_keys: action.unknown_keys.clone(), unlisted: Unlisted::Absent }
     }
 
     fn fill(&self, lineage: &mut Vec<&'a EntityUID>, uid: &'a EntityUID) {
@@ -194,7 +194,7 @@ impl<'a> Survey<'a> {
         let (host, action) = (self.project.host(), &question.request.scope[ACTION]);
         let needs_permit = !host.allows(action, Results::default());
         let permits = results_of(Effect::Permit);
-        if needs_permit && !permits.iter().any(|(_, result)| result.may_hold) {
+        if needs_permit && !permits.iter().any(|(_, result)| result.can_be_true) {
             return None;
         }
         let forbids = results_of(Effect::Forbid);
@@ -210,7 +210,7 @@ impl<'a> Survey<'a> {
         };
         let is_permitted = permits.iter().any(|(_, result)| *result == Possible::TRUE);
         let is_shown =
-            |result: Possible| result == Possible::TRUE || result.may_hold && !is_permitted;
+            |result: Possible| result == Possible::TRUE || result.can_be_true && !is_permitted;
         let mut reasons: Vec<Reason> =
             permits.iter().filter(|it| is_shown(it.1)).map(describe).collect();
         if !needs_permit && !is_permitted {
@@ -219,10 +219,10 @@ impl<'a> Survey<'a> {
                 vec![Reason::of_host(host, Place { file: file.into(), line: 1, column: 1 }, None)];
         }
         if outcome.is_none() {
-            reasons.extend(forbids.iter().filter(|(_, result)| result.may_hold).map(describe));
+            reasons.extend(forbids.iter().filter(|(_, result)| result.can_be_true).map(describe));
         }
         if outcome.is_none() && host.errors_deny(action, is_permitted || needs_permit) {
-            for (policy, _) in all().filter(|(_, result)| result.may_fail) {
+            for (policy, _) in all().filter(|(_, result)| result.can_fail) {
                 let place = statements[policy.statement].place();
                 reasons.push(Reason::of_host(host, place, Some(&policy.id)));
             }
