@@ -12,6 +12,7 @@
 //! | `data UID PARENT…; ATTRS; TAGS` | An entity. Uids have no quotes, and tags may be left out |
 //! | `link TEMPLATE PRINCIPAL` | A link |
 //! | `claim OUTCOME SELECTION` | A `forAll` |
+//! | `accept N` | Takes the edit with this index as already made |
 //! | Anything else | A line of the fixture |
 
 use std::collections::BTreeMap;
@@ -49,7 +50,7 @@ fn each_case_is_proved_or_left_open_as_it_says() {
         let (head, body) = case.split_once('\n').unwrap();
         let (name, expected) = head.split_once(" =>").unwrap();
         let open = match (load(body, "- "), load(body, "+ ")) {
-            (Ok(old), Ok(new)) => left_open(&old, &new, &solver),
+            (Ok(old), Ok(new)) => left_open(body, &old, &new, &solver),
             (Err(errors), _) | (_, Err(errors)) => errors.iter().map(|it| it.summary()).collect(),
         };
         (open != expected.trim()).then(|| format!("{name}: expected `{expected}`, got `{open}`"))
@@ -57,7 +58,12 @@ fn each_case_is_proved_or_left_open_as_it_says() {
     assert_eq!(wrong.collect::<Vec<_>>(), [""; 0]);
 }
 
-fn left_open(old: &Suite<Project>, new: &Suite<Project>, solver: &Arc<Solver>) -> String {
+fn left_open(
+    body: &str,
+    old: &Suite<Project>,
+    new: &Suite<Project>,
+    solver: &Arc<Solver>,
+) -> String {
     let prover = Prover::new(&old.policies, solver, [].into());
     if let [Check::Claim(Claim::ForAll(claim))] = &old.checks[..] {
         let obligation = Obligation::new(&old.policies, claim, None);
@@ -65,7 +71,9 @@ fn left_open(old: &Suite<Project>, new: &Suite<Project>, solver: &Arc<Solver>) -
         return if holds { "" } else { "broken" }.into();
     }
     let edits = Edits::new(&old.policies, &new.policies, |_, _| vec![(0, 0)]);
-    let merged = Merged::new(&edits, vec![false; edits.causes.len()], [].into());
+    let is_accepted = |cause| body.contains(&format!("accept {cause}\n"));
+    let tested = new.samples().iter().map(|it| it.request.request_env()).collect();
+    let merged = Merged::new(&edits, (0..edits.causes.len()).map(is_accepted).collect(), tested);
     let results = Comparison::new(&merged, solver).check();
     let mut open = Vec::new();
     for (direction, word) in [(Direction::Gain, "gain"), (Direction::Loss, "loss")] {
@@ -111,6 +119,7 @@ fn load(body: &str, mark: &str) -> Result<Suite<Project>, ErrorList> {
         match word {
             "entity" | "action" => drop(schema.insert(key(&line), line.clone())),
             "no" => schema.clear(),
+            "accept" => {}
             "permit" | "forbid" => policies += &policy(&line),
             _ if word.starts_with('@') => policies += &policy(&line),
             "data" => entities.push(entity(rest)),
