@@ -13,12 +13,13 @@
 //! | `link TEMPLATE PRINCIPAL` | A link |
 //! | `claim OUTCOME SELECTION` | A `forAll` |
 //! | `accept N` | Takes the edit with this index as already made |
+//! | `unread entities` | Says that the old version's entities could not be read |
 //! | Anything else | A line of the fixture |
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use precedent_base::input::{Document, ErrorList, Files};
+use precedent_base::input::{Category, Code, Diagnostic, Document, ErrorList, Files};
 use precedent_base::model::{Check, Direction, FileInfo, Language, Purpose, Suite};
 use precedent_cedar::engine::claim::Claim;
 use precedent_cedar::engine::project::Project;
@@ -70,7 +71,12 @@ fn left_open(
         let holds = prover.answer(&obligation.question(&prover)).is_impossible();
         return if holds { "" } else { "broken" }.into();
     }
-    let edits = Edits::new(&old.policies, &new.policies, |_, _| vec![(0, 0)]);
+    let mut before = Project::clone(&old.policies);
+    if body.contains("unread entities") {
+        before.unread_entities =
+            Some(Diagnostic::new(Category::Entities, Code::SchemaMismatch, ""));
+    }
+    let edits = Edits::new(&before, &new.policies, |_, _| vec![(0, 0)]);
     let is_accepted = |cause| body.contains(&format!("accept {cause}\n"));
     let tested = new.samples().iter().map(|it| it.request.request_env()).collect();
     let merged = Merged::new(&edits, (0..edits.causes.len()).map(is_accepted).collect(), tested);
@@ -119,7 +125,7 @@ fn load(body: &str, mark: &str) -> Result<Suite<Project>, ErrorList> {
         match word {
             "entity" | "action" => drop(schema.insert(key(&line), line.clone())),
             "no" => schema.clear(),
-            "accept" => {}
+            "accept" | "unread" => {}
             "permit" | "forbid" => policies += &policy(&line),
             _ if word.starts_with('@') => policies += &policy(&line),
             "data" => entities.push(entity(rest)),
