@@ -120,7 +120,6 @@ pub enum Operator {
     NudgeAge,
     SwapTimestamp,
     SwapStringComparison,
-    #[expect(clippy::enum_variant_names, reason = "it is RuleGate's `operator` that is swapped")]
     SwapOperator,
 }
 

@@ -53,7 +53,7 @@ pub(super) enum Problem {
     WrongArguments,
     /// The operation compares values that are never equal.
     NeverEqual(Kind, Kind),
-    TwoTypes(Conflict),
+    TwoTypes(Box<Conflict>),
 }
 
 impl Usage {
