@@ -5,12 +5,11 @@ use std::path::Path;
 
 use precedent_base::input::Diagnostic;
 use precedent_base::model::{Case, Decision, Mutant, NewTest, Sample, Search};
-use precedent_rulegate::Manifest;
-use precedent_rulegate::Proof;
 use precedent_rulegate::analysis::pair::Pair;
 use precedent_rulegate::analysis::{mutants, write};
 use precedent_rulegate::engine::evaluate::decide;
 use precedent_rulegate::engine::requirement::{Policy, Request};
+use precedent_rulegate::{Manifest, Proof};
 
 use crate::language::{Checked, Mutate, Prove, Wanted};
 

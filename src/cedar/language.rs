@@ -5,9 +5,7 @@ use std::sync::Arc;
 
 use precedent_base::input::Diagnostic;
 use precedent_base::model::{Case, Decision, Mutant, NewTest, Sample, Search};
-use precedent_cedar::engine::claim::Claim;
-use precedent_cedar::engine::project::Project;
-use precedent_cedar::engine::request::Request;
+use precedent_cedar::engine::{Claim, Project, Request};
 use precedent_cedar::formats::write;
 use precedent_proof::Proof;
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Arg, Args, Command, ValueEnum};
 use precedent_base::input::paths;
-use precedent_cedar::engine::host::Host;
+use precedent_cedar::engine::Host;
 use precedent_cedar::formats::run_tests::Flags;
 use precedent_cedar::syntax::notation::Notation;
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use precedent_base::input::paths;
-use precedent_cedar::engine::host::Host;
+use precedent_cedar::engine::Host;
 
 use super::arguments::{host_parser, not_blank};
 use super::status::Usage;

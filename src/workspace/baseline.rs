@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use precedent_base::input::{Category, Code, Diagnostic, paths};
 use precedent_base::model::{FileInfo, Suite};
-use precedent_cedar::engine::project::Project;
+use precedent_cedar::engine::Project;
 
 use super::history::{History, OldVersion, Suites};
 use super::project::ProjectSource;

@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use precedent_base::input::{Diagnostic, ErrorList, Files, paths};
 use precedent_base::model::{FileInfo, Language, Suite};
-use precedent_cedar::engine::project::Project;
-use precedent_cedar::engine::schema::Schema;
+use precedent_cedar::engine::{Project, Schema};
 use rayon::prelude::*;
 
 use super::init::listing;

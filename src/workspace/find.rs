@@ -9,7 +9,7 @@ use std::sync::{Arc, OnceLock};
 use foldhash::{HashMap, HashSet};
 use precedent_base::input::{Category, Code, Diagnostic, ErrorList, Files, ReadError, paths};
 use precedent_base::model::{Check, Language, Purpose};
-use precedent_cedar::engine::claim::Claim;
+use precedent_cedar::engine::Claim;
 use precedent_cedar::formats::fixture;
 use precedent_cedar::formats::run_tests::{FlagProject, Flags};
 use precedent_cedar::formats::written::Test;

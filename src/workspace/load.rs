@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use precedent_base::input::{Category, Code, Diagnostic, Document, ErrorList, Files, Kind};
 use precedent_base::model::{Case, FileInfo, Language, Purpose, Suite};
-use precedent_cedar::engine::project::Project;
+use precedent_cedar::engine::Project;
 use precedent_cedar::formats::run_tests::{self, FlagProject};
 use precedent_cedar::formats::{fixture, integration};
 use precedent_rulegate::{self as rulegate, Manifest};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use precedent_base::input::{Files, Source, paths, yaml_text};
 use precedent_base::model::Purpose;
-use precedent_cedar::engine::host::Host;
+use precedent_cedar::engine::Host;
 use precedent_cedar::formats::fixture;
 
 use super::DEFAULT_FIXTURE;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use precedent_base::input::{Files, paths};
 use precedent_base::model::FileInfo;
-use precedent_cedar::engine::project::Project;
+use precedent_cedar::engine::Project;
 
 /// Enough of a commit's hash to find it in a large repository.
 pub(crate) fn short_hash(commit: &str) -> String {

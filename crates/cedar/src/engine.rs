@@ -21,3 +21,23 @@ pub mod statement;
 pub mod store;
 pub mod trace;
 pub mod types;
+
+pub use assume::{Assume, AssumedFact, Links};
+pub use claim::{Answered, Claim, ForAll};
+pub use closure::Cycles;
+pub use host::{GatewayMode, Host, Results};
+pub use index::Index;
+pub use policies::{EditedSet, PolicySet};
+pub use policy::Policy;
+pub use project::{Project, SchemaChecks};
+pub use request::Request;
+pub use schema::{RequestEnv, Schema};
+pub use scope::{ACTION, Constraint, Lineages, PRINCIPAL, RESOURCE, SCOPE_NAMES};
+pub use service::{
+    Declared, DeclaredKind, IdentitySource, Prefix, Property, Service, Shape, TARGET_SEPARATOR,
+    Token, Tool, ToolHiveSettings,
+};
+pub use statement::Statement;
+pub use store::{ByType, EntityData, PatchedStore, Record, Store};
+pub use trace::Steps;
+pub use types::{Holder, SchemaPath, Types};

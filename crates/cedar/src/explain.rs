@@ -9,14 +9,9 @@ use precedent_base::model::{
     Clause, ConditionNote, Focus, HostRule, PolicyNote, ShortNames, Truth,
 };
 
-use crate::engine::host::Results;
-use crate::engine::policies::PolicySet;
-use crate::engine::policy::Policy;
-use crate::engine::project::Project;
-use crate::engine::render;
-use crate::engine::request::Request;
-use crate::engine::scope::{ACTION, Lineages};
-use crate::engine::trace::{self, Steps};
+use crate::engine::{
+    ACTION, Lineages, Policy, PolicySet, Project, Request, Results, Steps, render, trace,
+};
 use crate::official::{EntityType, EvaluationError, Evaluator, SlotEnv};
 use crate::syntax::hints;
 use crate::syntax::outline::{Form, Outline, ScopePart, Syntax, token_from};

@@ -6,10 +6,7 @@ use precedent_base::model::{
     Suspect, TestedRequest,
 };
 
-use crate::engine::claim::Claim;
-use crate::engine::project::Project;
-use crate::engine::request::Request;
-use crate::engine::trace;
+use crate::engine::{Claim, Project, Request, trace};
 use crate::{explain, possible};
 
 impl Policies for Project {

@@ -6,12 +6,9 @@
 use precedent_base::model::Possible;
 use rayon::prelude::*;
 
-use crate::engine::project::Project;
-use crate::engine::schema::{RequestEnv, Schema};
-use crate::engine::scope::{ACTION, Constraint, PRINCIPAL};
-use crate::engine::statement::Statement;
-use crate::engine::trace;
-use crate::engine::types::Types;
+use crate::engine::{
+    ACTION, Constraint, PRINCIPAL, Project, RequestEnv, Schema, Statement, Types, trace,
+};
 use crate::official::{BinaryOp, EntityUID, Expr, ExprKind, Literal, Type, UnaryOp, Var};
 use crate::syntax::outline::{Form, Outline, ScopePart, Syntax};
 

@@ -16,6 +16,7 @@ mod survey;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use causes::Group;
 use precedent_base::input::yaml_text::is_hidden;
 use precedent_base::input::{Category, Code, Diagnostic, ErrorList, Private};
 use precedent_base::model::{Answer, Decision};
@@ -26,7 +27,6 @@ use super::corpus::{self, Expectations, KNOWN, PAGE};
 use super::engine::may_name;
 use super::failure::Failure;
 use super::protocol::{withhold, withhold_words};
-use causes::Group;
 pub use example::State;
 use heading::{Detail, heading};
 use survey::Survey;

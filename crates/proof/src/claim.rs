@@ -3,11 +3,7 @@
 use std::sync::Arc;
 
 use precedent_base::model::{Effect, Outcome};
-use precedent_cedar::engine::assume::Links;
-use precedent_cedar::engine::claim::ForAll;
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::project::Project;
-use precedent_cedar::engine::statement::Statement;
+use precedent_cedar::engine::{ForAll, Links, Policy, Project, Statement};
 use precedent_cedar::official::{Expr, Template};
 
 use crate::links;

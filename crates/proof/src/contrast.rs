@@ -1,7 +1,7 @@
 //! "This version allows a request and that one does not", as queries.
 
 use precedent_base::model::Effect;
-use precedent_cedar::engine::policy::Policy;
+use precedent_cedar::engine::Policy;
 
 use crate::query::Query;
 

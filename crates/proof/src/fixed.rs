@@ -6,11 +6,8 @@
 use std::collections::BTreeSet;
 
 use foldhash::HashSet;
-use precedent_cedar::engine::expression;
 use precedent_cedar::engine::expression::literals;
-use precedent_cedar::engine::project::Project;
-use precedent_cedar::engine::store::{EntityData, Record};
-use precedent_cedar::engine::types::Types;
+use precedent_cedar::engine::{EntityData, Project, Record, Types, expression};
 use precedent_cedar::official::{
     Attributes, BinaryOp, EntityUID, Expr, ExprKind, Literal, Type, Value, ValueKind,
 };

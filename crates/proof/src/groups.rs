@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use precedent_cedar::engine::expression::{self, literal_targets};
-use precedent_cedar::engine::scope::{ACTION, part_of};
-use precedent_cedar::engine::types::Types;
+use precedent_cedar::engine::scope::part_of;
+use precedent_cedar::engine::{ACTION, Types};
 use precedent_cedar::official::{BinaryOp, EntityUID, Expr, ExprKind};
 
 /// The expression, for an action that is in `groups`. `None` if it may ask about the groups of

@@ -7,9 +7,8 @@ use std::sync::Arc;
 
 use PrincipalOrResourceConstraint::{Any, Eq, In, Is, IsIn};
 use precedent_base::model::Effect;
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::schema::{RequestEnv, Schema};
 use precedent_cedar::engine::types::parent_types;
+use precedent_cedar::engine::{Policy, RequestEnv, Schema};
 use precedent_cedar::official::{
     EntityReference, EntityType, EntityUID, Expr, PrincipalConstraint,
     PrincipalOrResourceConstraint, ResourceConstraint, SlotEnv, SlotId, Template,
@@ -123,7 +122,7 @@ pub fn filled(template: &Template, values: &SlotEnv) -> Template {
 }
 
 /// The slots that stand for a group.
-pub fn group_slots(template: &Template) -> Vec<SlotId> {
+pub(crate) fn group_slots(template: &Template) -> Vec<SlotId> {
     let scope = [
         (template.principal_constraint().as_inner(), SlotId::principal()),
         (template.resource_constraint().as_inner(), SlotId::resource()),

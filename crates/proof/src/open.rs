@@ -12,11 +12,9 @@ use std::sync::OnceLock;
 
 use precedent_base::model::{Effect, Truth};
 use precedent_cedar::engine::expression::{self, entity, literal, literal_targets, literals};
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::project::Project;
-use precedent_cedar::engine::request::Request;
-use precedent_cedar::engine::schema::{RequestEnv, is_any_type, is_other_action, known_name};
-use precedent_cedar::engine::scope::{ACTION, part_of};
+use precedent_cedar::engine::schema::{is_any_type, is_other_action, known_name};
+use precedent_cedar::engine::scope::part_of;
+use precedent_cedar::engine::{ACTION, Policy, Project, Request, RequestEnv};
 use precedent_cedar::infer::{self, AttributeTypes};
 use precedent_cedar::official::{BinaryOp, EntityUID, Expr, ExprKind, Var};
 

@@ -3,13 +3,10 @@
 use std::fmt;
 
 use precedent_base::model;
-use precedent_cedar::engine::assume::Links;
 use precedent_cedar::engine::expression::owner_of;
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::project::Project;
-use precedent_cedar::engine::scope::{ACTION, part_of};
-use precedent_cedar::engine::statement::Statement;
+use precedent_cedar::engine::scope::part_of;
 use precedent_cedar::engine::types::is_context;
+use precedent_cedar::engine::{ACTION, Links, Policy, Project, Statement};
 use precedent_cedar::official::{BinaryOp, ExprKind};
 
 /// Shows that no request answers a question. Only this crate can make one.

@@ -5,11 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use precedent_base::input::{Category, Code, Diagnostic};
 use precedent_base::model::{Effect, Search};
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::project::Project;
-use precedent_cedar::engine::request::Request;
-use precedent_cedar::engine::schema::{RequestEnv, Schema};
-use precedent_cedar::engine::types::Types;
+use precedent_cedar::engine::{Policy, Project, Request, RequestEnv, Schema, Types};
 use precedent_cedar::official::Expr;
 
 use crate::cvc5::Solver;

@@ -1,11 +1,8 @@
 //! Describes a request by the policies that apply to it.
 
 use precedent_base::model::Truth;
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::project::Project;
-use precedent_cedar::engine::request::Request;
-use precedent_cedar::engine::schema::{RequestEnv, is_any_type, is_other_action};
-use precedent_cedar::engine::scope::ACTION;
+use precedent_cedar::engine::schema::{is_any_type, is_other_action};
+use precedent_cedar::engine::{ACTION, Policy, Project, Request, RequestEnv};
 use precedent_cedar::official::{EntityType, EntityUID};
 
 /// Asks for a request to which some policies apply and others do not. Their effects do not count.
@@ -53,7 +50,7 @@ impl<'a> Query<'a> {
     }
 
     /// Gives the solver the policies that are unwanted so far from the start.
-    pub fn mark_initial_constraints(self) -> Self {
+    pub(crate) fn mark_initial_constraints(self) -> Self {
         Self { initial: self.unwanted.len(), ..self }
     }
 

@@ -4,9 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use precedent_base::model::Effect;
-use precedent_cedar::engine::assume::Links;
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::project::Project;
+use precedent_cedar::engine::{Links, Policy, Project};
 use precedent_cedar::official::Template;
 
 use crate::contrast::Contrast;

@@ -1,9 +1,7 @@
 //! Decides one subquery with as few policies as the solver needs to see.
 
 use precedent_base::model::{Search, Truth};
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::project::Project;
-use precedent_cedar::engine::request::Request;
+use precedent_cedar::engine::{Policy, Project, Request};
 
 use crate::links::LinkKind;
 use crate::query::Query;

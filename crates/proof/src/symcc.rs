@@ -10,13 +10,9 @@ use std::task::{self, Poll, Waker};
 use cedar_policy_symcc::err::Error as SymbolicError;
 use cedar_policy_symcc::solver::SolverError;
 use cedar_policy_symcc::{CedarSymCompiler, CompiledPolicySet, CompiledSchema, Env};
-use precedent_cedar::engine::expression;
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::project::Project;
-use precedent_cedar::engine::request::Request;
-use precedent_cedar::engine::schema::{RequestEnv, Schema};
-use precedent_cedar::engine::store::{EntityData, PatchedStore};
-use precedent_cedar::engine::types::Types;
+use precedent_cedar::engine::{
+    EntityData, PatchedStore, Policy, Project, Request, RequestEnv, Schema, Types, expression,
+};
 use precedent_cedar::official::{
     CedarEffect, CedarPolicy, CedarPolicySet, CedarRequest, Context, Entities, Entity, EntityUID,
     Expr, PolicyID,

@@ -21,8 +21,7 @@ use std::sync::Arc;
 
 use precedent_base::input::{Category, Code, Diagnostic, Document, ErrorList, Files};
 use precedent_base::model::{Check, Direction, FileInfo, Language, Purpose, Suite};
-use precedent_cedar::engine::claim::Claim;
-use precedent_cedar::engine::project::Project;
+use precedent_cedar::engine::{Claim, Project};
 use precedent_cedar::formats::fixture::{self, Options};
 use rayon::prelude::*;
 

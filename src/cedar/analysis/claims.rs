@@ -5,9 +5,7 @@ use std::sync::Arc;
 
 use precedent_base::input::{Category, Code, Diagnostic, Place};
 use precedent_base::model::{Case, Decision, Effect, Fact, FactValue, Name, Origin, Search, Truth};
-use precedent_cedar::engine::claim::ForAll;
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::request::Request;
+use precedent_cedar::engine::{ForAll, Policy, Request};
 use precedent_cedar::formats::write::Writer;
 use precedent_proof::claim::{Obligation, breaking_effect};
 use precedent_proof::links::{self, LinkKind};

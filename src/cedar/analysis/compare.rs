@@ -19,9 +19,7 @@ use std::sync::Arc;
 
 use precedent_base::input::{Diagnostic, Severity};
 use precedent_base::model::{Cause, Change, Comparer, Differences, Sample};
-use precedent_cedar::engine::host::Host;
-use precedent_cedar::engine::project::Project;
-use precedent_cedar::engine::request::Request;
+use precedent_cedar::engine::{Host, Project, Request};
 use precedent_proof::Solver;
 use precedent_proof::compare::{Edit, Edits, Element, Merged};
 

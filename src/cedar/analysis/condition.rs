@@ -3,8 +3,7 @@
 //! The form ignores the order of evaluation, and so errors. It only suggests what to search for.
 
 use foldhash::HashSet;
-use precedent_cedar::engine::expression;
-use precedent_cedar::engine::policy::Policy;
+use precedent_cedar::engine::{Policy, expression};
 use precedent_cedar::official::{BinaryOp, Expr, ExprKind, Literal, UnaryOp, Var};
 
 /// A condition with more branches than this is not taken apart further.

@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use precedent_base::input::{Place, Source, Span};
-use precedent_cedar::engine::schema::Schema;
 use precedent_cedar::engine::service::target_of;
-use precedent_cedar::engine::types::{Holder, SchemaPath};
+use precedent_cedar::engine::{Holder, Schema, SchemaPath};
 use precedent_cedar::load::names::id_of;
 use precedent_cedar::official::{EntityType, EntityUID, parser};
 use precedent_cedar::syntax::tokens::tokens;

@@ -4,11 +4,7 @@ use std::sync::Arc;
 
 use precedent_base::input::Source;
 use precedent_base::model::{Decision, Effect, Mutant, Name, Operator, Search, Truth};
-use precedent_cedar::engine::claim::Claim;
-use precedent_cedar::engine::policies::EditedSet;
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::project::Project;
-use precedent_cedar::engine::request::Request;
+use precedent_cedar::engine::{Claim, EditedSet, Policy, Project, Request};
 use precedent_cedar::load::policy_text;
 use precedent_cedar::official::{PolicyID, Template};
 use precedent_cedar::syntax::notation::Notation;

@@ -10,8 +10,7 @@ mod unguarded;
 use foldhash::{HashMap, HashSet};
 use precedent_base::input::{Code, Diagnostic, comments};
 use precedent_base::model::{Level, Lint, Rule, Suite, waivers};
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::project::Project;
+use precedent_cedar::engine::{Policy, Project};
 
 use self::finding::Finding;
 

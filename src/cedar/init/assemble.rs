@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use precedent_base::input::{Diagnostic, ErrorList, Files, Source, paths};
 use precedent_base::model::Suite;
-use precedent_cedar::engine::project::{Project, SchemaChecks};
+use precedent_cedar::engine::{Project, SchemaChecks};
 
 use super::carry::Requests;
 use super::header::{Entry, Header};

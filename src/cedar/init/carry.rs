@@ -8,8 +8,7 @@ use precedent_base::model::{
     Case, Check, Errors, Expectation, FileInfo, Language, Mismatch, Name, Outcome, Policies,
     Reasons,
 };
-use precedent_cedar::engine::project::Project;
-use precedent_cedar::engine::request::Request;
+use precedent_cedar::engine::{Project, Request};
 use precedent_cedar::formats::write::{self, Writer};
 use precedent_cedar::formats::{integration, run_tests};
 use precedent_cedar::load::names::id_of;

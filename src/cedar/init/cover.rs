@@ -3,13 +3,8 @@
 use std::collections::BTreeSet;
 
 use precedent_base::model::{Decision, Effect, Outcome, Policies, Sample, Truth};
-use precedent_cedar::engine::policies::EditedSet;
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::project::Project;
-use precedent_cedar::engine::request::Request;
-use precedent_cedar::engine::schema::Schema;
-use precedent_cedar::engine::scope::{ACTION, RESOURCE};
 use precedent_cedar::engine::service::fixed_uid;
+use precedent_cedar::engine::{ACTION, EditedSet, Policy, Project, RESOURCE, Request, Schema};
 use precedent_cedar::load::calls::agentcore::ACTION_TYPE;
 use precedent_cedar::load::names::id_of;
 use precedent_cedar::official::EntityUID;

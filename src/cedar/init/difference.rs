@@ -3,9 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use precedent_cedar::engine::request::Request;
-use precedent_cedar::engine::scope::SCOPE_NAMES;
-use precedent_cedar::engine::store::{EntityData, Record};
+use precedent_cedar::engine::{EntityData, Record, Request, SCOPE_NAMES};
 use precedent_cedar::official::{EntityUID, ValueKind};
 
 /// Each fact by its name, such as `action` or `resource.owner`. An entity that only one of the

@@ -3,9 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use precedent_base::input::{Category, Code, Diagnostic, ErrorList, Files};
-use precedent_cedar::engine::project::Project;
-use precedent_cedar::engine::schema::Schema;
-use precedent_cedar::engine::scope::ACTION;
+use precedent_cedar::engine::{ACTION, Project, Schema};
 use precedent_cedar::formats::write::{Writer, expectation, test_list};
 
 use super::assemble::{Assembled, assemble};

@@ -2,9 +2,7 @@
 
 use std::sync::Arc;
 
-use precedent_cedar::engine::project::Project;
-use precedent_cedar::engine::schema::Schema;
-use precedent_cedar::engine::store::EntityData;
+use precedent_cedar::engine::{EntityData, Project, Schema};
 use precedent_cedar::official::EntityUID;
 
 use super::plan::Plan;

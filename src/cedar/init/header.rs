@@ -8,9 +8,8 @@ use precedent_base::input::{
     Category, Code, Diagnostic, Document, ErrorList, Files, Source, paths,
 };
 use precedent_base::model::{FileInfo, Language, Purpose};
-use precedent_cedar::engine::host::Host;
-use precedent_cedar::engine::project::{Project, SchemaChecks};
 use precedent_cedar::engine::render::uid_yaml;
+use precedent_cedar::engine::{Host, Project, SchemaChecks};
 use precedent_cedar::formats::fixture;
 use precedent_cedar::load::tools::definitions::Target;
 use precedent_cedar::official::EntityUID;

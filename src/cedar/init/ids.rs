@@ -1,7 +1,7 @@
 //! Ids for tests, which say what each is about.
 
 use foldhash::HashSet;
-use precedent_cedar::engine::statement::Statement;
+use precedent_cedar::engine::Statement;
 use precedent_cedar::formats::write::unused_id;
 
 use super::nearness::stem;

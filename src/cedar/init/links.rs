@@ -5,10 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use precedent_base::input::{Files, paths};
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::schema::Schema;
-use precedent_cedar::engine::scope::{PRINCIPAL, RESOURCE};
-use precedent_cedar::engine::statement::Statement;
+use precedent_cedar::engine::{PRINCIPAL, Policy, RESOURCE, Schema, Statement};
 use precedent_cedar::official::{Eid, EntityType, EntityUID, PolicyID, Template};
 use serde::Serialize;
 

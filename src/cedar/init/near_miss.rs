@@ -4,10 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use precedent_base::model::{Outcome, Policies, Truth};
-use precedent_cedar::engine::expression;
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::request::Request;
-use precedent_cedar::engine::scope::{ACTION, PRINCIPAL, RESOURCE};
+use precedent_cedar::engine::{ACTION, PRINCIPAL, Policy, RESOURCE, Request, expression};
 use precedent_cedar::official::EntityUID;
 
 use super::difference::differences;

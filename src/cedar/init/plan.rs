@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use precedent_cedar::engine::host::Host;
+use precedent_cedar::engine::Host;
 use precedent_cedar::load::tools::definitions::Target;
 
 use super::content::GrantFile;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use precedent_base::input::paths;
 use precedent_base::model::Effect;
-use precedent_cedar::engine::policy::Policy;
+use precedent_cedar::engine::Policy;
 
 use super::nearness::common_folder;
 use super::project_file::PolicyFile;

@@ -2,23 +2,15 @@
 
 use std::cell::Cell;
 
-use precedent_base::model::Origin;
-use precedent_base::model::{Effect, Policies, Sample, Search};
-use precedent_cedar::engine::expression;
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::project::Project;
-use precedent_cedar::engine::request::Request;
-use precedent_cedar::engine::schema::Schema;
-use precedent_cedar::engine::scope::{PRINCIPAL, RESOURCE};
-use precedent_cedar::engine::store;
+use precedent_base::model::{Effect, Origin, Policies, Sample, Search};
+use precedent_cedar::engine::{
+    PRINCIPAL, Policy, Project, RESOURCE, Request, Schema, expression, store,
+};
 use precedent_cedar::load::names::id_of;
 use precedent_cedar::official::{EntityType, EntityUID, Expr};
-use precedent_proof::Query;
-use precedent_proof::Subquery;
+use precedent_proof::{Query, Subquery};
 
-use crate::cedar::analysis::search::finder::Finder;
-use crate::cedar::analysis::search::finder::Found;
-use crate::cedar::analysis::search::finder::Start;
+use crate::cedar::analysis::search::finder::{Finder, Found, Start};
 
 /// How many times to search again, each time ruling out the errors of the previous request.
 const MOST_ROUNDS: usize = 4;

@@ -6,9 +6,7 @@ use std::sync::Arc;
 
 use precedent_base::input::{Category, Document, ErrorList, Files, Place, Problems};
 use precedent_base::model::{FileInfo, Language, Name, Purpose};
-use precedent_cedar::engine::policies::PolicySet;
-use precedent_cedar::engine::schema::Schema;
-use precedent_cedar::engine::statement::Statement;
+use precedent_cedar::engine::{PolicySet, Schema, Statement};
 use precedent_cedar::formats::fixture;
 use precedent_cedar::load::inputs::Input;
 use precedent_cedar::load::policy_text::annotated_id;

@@ -12,10 +12,9 @@ use super::content::{self, Content, GrantFile};
 use super::header::Entry;
 use super::nearness::nearness;
 use super::notes::LeftOut;
-use super::placeholders;
 use super::project_file::{EntityFile, Fixture, Layout, PolicyFile, SchemaFile};
 use super::request_file::RequestFile;
-use super::terraform;
+use super::{placeholders, terraform};
 
 /// The files that the user named, in place of those that would be found.
 #[derive(Debug, Default)]

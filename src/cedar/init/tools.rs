@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use precedent_base::input::{Files, paths};
-use precedent_cedar::engine::host::{GatewayMode, Host};
-use precedent_cedar::engine::service::{TARGET_SEPARATOR, fixed_type, target_of};
+use precedent_cedar::engine::service::{fixed_type, target_of};
+use precedent_cedar::engine::{GatewayMode, Host, TARGET_SEPARATOR};
 use precedent_cedar::load::calls::agentcore::{ACTION_TYPE, GATEWAY, RESERVED_ACTIONS};
 use precedent_cedar::load::file_kind::{Guess, contains_any};
 use precedent_cedar::load::hosts::terraform::Sought;

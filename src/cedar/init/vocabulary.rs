@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use precedent_cedar::engine::policies::PolicySet;
-use precedent_cedar::engine::schema::Schema;
+use precedent_cedar::engine::{PolicySet, Schema};
 use precedent_cedar::load::names::id_of;
 use precedent_cedar::official::{EntityType, EntityUID, ExprKind};
 

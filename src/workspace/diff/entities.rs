@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use precedent_base::input::Files;
 use precedent_base::model::{CauseKind, Comparer, OpaqueEdit, OpaqueInput, Purpose};
-use precedent_cedar::engine::project::Project;
+use precedent_cedar::engine::Project;
 use precedent_proof::compare::edited_in_files;
 
 use super::inputs;

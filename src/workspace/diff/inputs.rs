@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use precedent_base::input::{Files, Place, ReadError, paths};
 use precedent_base::model::Cause;
-use precedent_cedar::engine::project::Project;
+use precedent_cedar::engine::Project;
 use precedent_cedar::formats::fixture::Settings;
 use precedent_cedar::syntax::tokens::tokens;
 use precedent_rulegate::Manifest;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use precedent_base::input::{Category, Code, Diagnostic, ErrorList};
 use precedent_base::model::{FileInfo, Suite};
-use precedent_cedar::engine::project::Project;
+use precedent_cedar::engine::Project;
 use precedent_rulegate::Manifest;
 
 use crate::workspace::load::{AnySuite, Loaded};

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use precedent_base::input::{Category, Code, Diagnostic, Document, ErrorList, Private, paths};
 use precedent_base::model::FileInfo;
-use precedent_cedar::engine::project::Project;
+use precedent_cedar::engine::Project;
 use precedent_cedar::official::EntityUID;
 
 use super::project::{self, cedar_project, context_flag, without_place};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use precedent_base::input::{Category, Code, Diagnostic, Document, ErrorList, Files, Source};
 use precedent_base::model::Purpose;
-use precedent_cedar::engine::project::Project;
+use precedent_cedar::engine::Project;
 
 use crate::workspace::load::{AnySuite, Loaded};
 use crate::workspace::project::ProjectSource;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use precedent_base::input::{Category, Code, Diagnostic, ErrorList, Place};
 use precedent_base::model::{Effect, FileInfo, Language, Name};
-use precedent_cedar::engine::project::Project;
+use precedent_cedar::engine::Project;
 use precedent_cedar::formats::logs::Logs;
 
 use super::findings;

@@ -9,9 +9,8 @@ use precedent_base::input::{
     limits, paths,
 };
 use precedent_base::model::{Case, FileInfo, Focus, Policies, Purpose, RequestNames};
-use precedent_cedar::engine::project::Project;
 use precedent_cedar::engine::render::uid_json;
-use precedent_cedar::engine::request::Request;
+use precedent_cedar::engine::{Project, Request};
 use precedent_cedar::formats::logs::STDIN;
 use precedent_cedar::formats::write::unused_id;
 use precedent_cedar::load::requests::{self, Recorded};

@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use precedent_base::input::{Category, Code, Diagnostic, ErrorList, Files, paths};
 use precedent_base::model::{FileInfo, Language, Purpose, Suite};
-use precedent_cedar::engine::project::Project;
-use precedent_cedar::engine::schema::Schema;
+use precedent_cedar::engine::{Project, Schema};
 use precedent_cedar::infer::Inferred;
 use precedent_cedar::official::{Fragment, RawName};
 use precedent_cedar::syntax::notation::Notation;

@@ -5,7 +5,7 @@ use std::path::Path;
 use foldhash::HashSet;
 use precedent_base::input::{Category, Code, Diagnostic, ErrorList};
 use precedent_base::model::NewTest;
-use precedent_cedar::engine::project::Project;
+use precedent_cedar::engine::Project;
 use precedent_cedar::formats::write::unused_id;
 
 use super::tallying::Totals;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use precedent_base::input::{ErrorList, Node, paths};
 use precedent_base::model::RequestNames;
 use precedent_base::system::progress;
-use precedent_cedar::engine::project::Project;
+use precedent_cedar::engine::Project;
 use precedent_cedar::formats::logs::records::{self, Entry};
 use precedent_cedar::formats::logs::split::Chunk;
 use precedent_cedar::formats::logs::{Batch, Logs};

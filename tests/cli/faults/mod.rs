@@ -19,10 +19,9 @@ mod value;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use rayon::prelude::*;
-
 use catalogue::Fault;
 use corpus::Test;
+use rayon::prelude::*;
 
 /// What a corpus says about the correct engine and the faulty ones.
 #[derive(Debug)]

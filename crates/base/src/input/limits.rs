@@ -1,21 +1,21 @@
 //! The most that we accept of each kind of input. `docs/limits.md` lists these for users.
 
 pub const FILE_BYTES: u64 = 512 << 20;
-pub const ARCHIVE_BYTES: u64 = 1 << 30;
-pub const ARCHIVE_MEMBERS: usize = 500_000;
+pub(crate) const ARCHIVE_BYTES: u64 = 1 << 30;
+pub(crate) const ARCHIVE_MEMBERS: usize = 500_000;
 
 /// Levels of YAML, counting the root and scalars. RuleGate has the same limit.
-pub const YAML_DEPTH: usize = 64;
+pub(crate) const YAML_DEPTH: usize = 64;
 /// Cedar's own JSON readers stop one level later.
-pub const JSON_DEPTH: usize = 127;
-pub const YAML_DOCUMENTS: usize = 100_000;
-pub const DOCUMENT_NODES: usize = 10_000_000;
+pub(crate) const JSON_DEPTH: usize = 127;
+pub(crate) const YAML_DOCUMENTS: usize = 100_000;
+pub(crate) const DOCUMENT_NODES: usize = 10_000_000;
 /// Items of one list or keys of one mapping, which also limits the tests and links in a file.
 pub const LIST_ITEMS: usize = 500_000;
 /// In a file of Cedar's format, which is read one entity at a time.
 pub const ENTITIES: usize = 2_500_000;
 /// Nodes that aliases add to a document; every 32 bytes of text count as one more.
-pub const ALIAS_NODES: usize = 5_000_000;
+pub(crate) const ALIAS_NODES: usize = 5_000_000;
 
 pub const EXTENDS_DEPTH: usize = 32;
 /// How much longer variables and a host's functions may make a file's text.

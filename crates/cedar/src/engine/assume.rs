@@ -41,7 +41,7 @@ impl AssumedFact {
         !self.is_typed || self.request_envs.contains(env)
     }
 
-    pub fn is_broken_by(&self, request: &Request) -> bool {
+    pub(crate) fn is_broken_by(&self, request: &Request) -> bool {
         match request.result(&self.test) {
             Truth::True => false,
             Truth::False => true,

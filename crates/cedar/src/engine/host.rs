@@ -116,7 +116,7 @@ impl Host {
     }
 
     /// The part of its own rule that the host uses on these results, if any.
-    pub fn rule_used(self, action: &EntityUID, results: Results) -> Option<HostRule> {
+    pub(crate) fn rule_used(self, action: &EntityUID, results: Results) -> Option<HostRule> {
         let is_allowed = self.allows(action, results);
         if self == Self::AgentCore(GatewayMode::LogOnly) {
             Some(HostRule::NotEnforced)

@@ -16,7 +16,7 @@ pub struct Index {
 
 impl Index {
     /// Indexes each policy by the most selective part of its scope.
-    pub fn for_deciding(policies: &[Policy]) -> Self {
+    pub(crate) fn for_deciding(policies: &[Policy]) -> Self {
         Self::new(policies, |policy| narrowest(&policy.reach))
     }
 
@@ -27,7 +27,7 @@ impl Index {
 
     /// Indexes each policy by its first condition, so a skipped policy is known to have failed that
     /// one.
-    pub fn for_tracing(policies: &[Policy]) -> Self {
+    pub(crate) fn for_tracing(policies: &[Policy]) -> Self {
         Self::new(policies, |policy| {
             let (part, test) = policy.first_test()?;
             Some((part, test.targets.as_ref()?))

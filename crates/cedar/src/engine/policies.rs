@@ -33,7 +33,7 @@ pub struct PolicySet {
     /// How the host makes requests from tool calls and tokens.
     pub service: Arc<Service>,
     /// What they depend on in a host's files, where its effect is not worked out.
-    pub host_inputs: Vec<OpaqueInput>,
+    pub(crate) host_inputs: Vec<OpaqueInput>,
     pub deployment: Deployment,
     deciding: Index,
     tracing: OnceLock<Index>,
@@ -88,7 +88,7 @@ impl PolicySet {
         candidates
     }
 
-    pub fn tracing_index(&self) -> &Index {
+    pub(crate) fn tracing_index(&self) -> &Index {
         self.tracing.get_or_init(|| Index::for_tracing(&self.all))
     }
 

@@ -89,7 +89,7 @@ impl Policy {
     }
 
     /// The policy's first test and the part of the scope that it constrains, if it is scope-like.
-    pub fn first_test(&self) -> Option<(usize, &Constraint)> {
+    pub(crate) fn first_test(&self) -> Option<(usize, &Constraint)> {
         let in_scope = self.scope.iter().enumerate().find(|(_, constraint)| !constraint.is_open());
         in_scope.or(self.leading.as_deref().map(|(part, test)| (*part, test)))
     }
@@ -119,7 +119,7 @@ impl Policy {
 }
 
 /// The policy with a link's values written into its scope.
-pub fn standalone(policy: &CedarPolicy, id: PolicyID) -> CedarPolicy {
+pub(crate) fn standalone(policy: &CedarPolicy, id: PolicyID) -> CedarPolicy {
     static_policy(Template::new_shared(
         id,
         None,

@@ -61,7 +61,7 @@ impl Constraint {
     /// The scope, narrowed by scope-like tests at the start of the clauses. Those tests never fail
     /// with an error, so a policy that one rules out can be skipped. Also returns the first such
     /// test, with its part of the scope.
-    pub fn with_leading(
+    pub(crate) fn with_leading(
         scope: &[Self; 3],
         clauses: Option<&Expr>,
     ) -> ([Self; 3], Option<(usize, Self)>) {

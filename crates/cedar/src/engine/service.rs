@@ -18,9 +18,9 @@ pub struct Service {
     /// By the name that a call gives.
     pub tools: BTreeMap<String, Tool>,
     /// The gateway's targets whose tools no file lists.
-    pub unlisted_targets: Vec<String>,
+    pub(crate) unlisted_targets: Vec<String>,
     /// The schema that the listed tools give an AgentCore gateway.
-    pub tool_schema: Option<Arc<Schema>>,
+    pub(crate) tool_schema: Option<Arc<Schema>>,
     pub identity_source: Option<IdentitySource>,
     pub toolhive: ToolHiveSettings,
 }
@@ -87,8 +87,8 @@ pub struct IdentitySource {
     pub principal: EntityType,
     pub group: Option<EntityType>,
     pub prefix: Prefix,
-    pub group_claim: String,
-    pub id_claim: String,
+    pub(crate) group_claim: String,
+    pub(crate) id_claim: String,
     /// The only kind of token that it takes, if there is one.
     pub token: Option<Token>,
 }
@@ -112,10 +112,10 @@ pub enum Token {
 /// The keys of ToolHive's configuration that say how claims are read.
 #[derive(Clone, Debug, Default)]
 pub struct ToolHiveSettings {
-    pub group_claim: Option<String>,
-    pub role_claim: Option<String>,
+    pub(crate) group_claim: Option<String>,
+    pub(crate) role_claim: Option<String>,
     pub group_type: Option<EntityType>,
-    pub multi_valued_claims: Vec<String>,
+    pub(crate) multi_valued_claims: Vec<String>,
 }
 
 impl IdentitySource {

@@ -75,7 +75,7 @@ impl Store {
     }
 
     /// Like [`Self::new`]. Only an entity that gains ancestors is copied, if it is shared.
-    pub fn of_shared(
+    pub(crate) fn of_shared(
         listed: Vec<Arc<Entity>>,
         schema: Option<&Schema>,
         excerpt: impl Fn(usize) -> Excerpt,
@@ -137,7 +137,7 @@ impl Store {
     }
 
     /// This store with more entities, which count as written in a fixture.
-    pub fn extended(
+    pub(crate) fn extended(
         &self,
         mut more: Vec<(Entity, Excerpt)>,
         schema: Option<&Schema>,
@@ -147,7 +147,7 @@ impl Store {
     }
 
     /// This store with the entities of a host's own file, but for those that it says more about.
-    pub fn with_hosted(
+    pub(crate) fn with_hosted(
         &self,
         mut more: Vec<(Entity, Excerpt)>,
         schema: Option<&Schema>,
@@ -192,7 +192,7 @@ impl Store {
     }
 
     /// This store with its actions, and no other entity.
-    pub fn only_actions(&self) -> &Arc<Self> {
+    pub(crate) fn only_actions(&self) -> &Arc<Self> {
         self.only_actions.get_or_init(|| {
             let mut store = Self::default();
             for (index, action) in self.all.iter().enumerate().filter(|it| it.1.uid().is_action()) {

@@ -73,7 +73,7 @@ pub fn steps(
 }
 
 /// Whether each clause holds, even one that evaluation would not reach.
-pub fn clause_results(outline: &Outline, evaluator: &Evaluator<'_>) -> Vec<Truth> {
+pub(crate) fn clause_results(outline: &Outline, evaluator: &Evaluator<'_>) -> Vec<Truth> {
     let mut walk = Walk::new(outline, evaluator);
     outline.clauses.iter().map(|clause| walk.clause(clause)).collect()
 }

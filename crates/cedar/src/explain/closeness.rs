@@ -3,9 +3,7 @@
 use precedent_base::model::{Effect, Truth};
 
 use crate::engine::expression::truth;
-use crate::engine::policy::Policy;
-use crate::engine::scope::{ACTION, Lineages, PRINCIPAL, RESOURCE};
-use crate::engine::trace::Steps;
+use crate::engine::{ACTION, Lineages, PRINCIPAL, Policy, RESOURCE, Steps};
 use crate::official::Evaluator;
 
 /// How many policies of each effect are named.

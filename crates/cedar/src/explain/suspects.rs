@@ -12,9 +12,7 @@ use rayon::prelude::*;
 
 use self::edits::Edits;
 use self::faults::{Fault, Observation};
-use crate::engine::policies::PolicySet;
-use crate::engine::policy::Policy;
-use crate::engine::request::Request;
+use crate::engine::{Policy, PolicySet, Request};
 
 /// Suspects that are kept for one test. Those that tie with the last are kept too.
 const MOST_SUSPECTS: usize = 20;

@@ -25,7 +25,7 @@ use precedent_base::model::{FileInfo, Purpose, Suite};
 
 use self::layout::Matrix;
 use self::shared::Shared;
-use crate::engine::project::Project;
+use crate::engine::Project;
 use crate::load::project::{ProjectFiles, SharedProject};
 
 pub use settings::Settings;

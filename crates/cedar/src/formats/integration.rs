@@ -13,11 +13,7 @@ use rayon::prelude::*;
 
 use super::reading;
 use super::written::UNSPECIFIED;
-use crate::engine::claim::Claim;
-use crate::engine::project::Project;
-use crate::engine::schema::Schema;
-use crate::engine::scope::SCOPE_NAMES;
-use crate::engine::store::PatchedStore;
+use crate::engine::{Claim, PatchedStore, Project, SCOPE_NAMES, Schema};
 use crate::load::entities;
 use crate::load::file_kind::FileKind;
 use crate::load::names::Names;

@@ -141,7 +141,7 @@ pub fn name(id: &PolicyId) -> String {
     AsRef::<str>::as_ref(id).to_owned()
 }
 
-pub fn in_policy_order<'p>(ids: impl Iterator<Item = &'p PolicyId>) -> Vec<String> {
+pub(crate) fn in_policy_order<'p>(ids: impl Iterator<Item = &'p PolicyId>) -> Vec<String> {
     let mut ids: Vec<String> = ids.map(name).collect();
     ids.sort_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
     ids.dedup();

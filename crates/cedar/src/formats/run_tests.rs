@@ -11,11 +11,7 @@ use precedent_base::model::{Case, Check, Errors, Expectation, FileInfo, Outcome,
 use rayon::prelude::*;
 
 use super::integration::{decision, policy_ids};
-use crate::engine::host::Host;
-use crate::engine::project::Project;
-use crate::engine::request::Request;
-use crate::engine::schema::Schema;
-use crate::engine::store::{PatchedStore, Store};
+use crate::engine::{Host, PatchedStore, Project, Request, Schema, Store};
 use crate::load::hosts::name_host;
 use crate::load::policy_files::{self, Naming};
 use crate::load::requests::{self, fields_warning_of_others};

@@ -13,13 +13,10 @@ use precedent_base::input::{Category, Document, Files, Problems, Source, paths};
 use precedent_base::model::{Decision, Name};
 use smol_str::SmolStr;
 
-use crate::engine::policies::PolicySet;
-use crate::engine::project::{Project, SchemaChecks};
 use crate::engine::render::{self, uid_yaml};
-use crate::engine::request::Request;
-use crate::engine::schema::Schema;
-use crate::engine::scope::ACTION;
-use crate::engine::store::{self, EntityData, Record, Store};
+use crate::engine::{
+    ACTION, EntityData, PolicySet, Project, Record, Request, Schema, SchemaChecks, Store, store,
+};
 use crate::load::names::{self, Names};
 use crate::load::{policy_folder, values};
 use crate::official::{Attributes, EntityUID, Literal, Value, ValueKind};

@@ -11,7 +11,7 @@ use super::refusal::Part;
 use crate::syntax::notation::Notation;
 
 /// The type that stands in for Cedar 3's unspecified entity.
-pub const UNSPECIFIED: &str = "__precedent::Unspecified";
+pub(crate) const UNSPECIFIED: &str = "__precedent::Unspecified";
 
 /// The files and requests of a test, and what is expected of them.
 #[derive(Clone, Debug)]

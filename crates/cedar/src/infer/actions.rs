@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use crate::engine::expression::literal;
-use crate::engine::project::Project;
 use crate::engine::schema::known_name;
-use crate::engine::scope::{ACTION, part_of};
+use crate::engine::scope::part_of;
+use crate::engine::{ACTION, Project};
 use crate::official::{BinaryOp, Eid, EntityUID, Expr, ExprKind};
 use crate::syntax::tokens::tokens;
 

@@ -6,8 +6,8 @@ use smol_str::SmolStr;
 
 use super::classes::add_new;
 use super::environments::{Environments, TypeInfo, Types, VARS};
+use crate::engine::Project;
 use crate::engine::expression::literal_targets;
-use crate::engine::project::Project;
 use crate::official::{BinaryOp, EntityType, EntityUID, Expr, ExprKind, SlotId, Var};
 
 /// What one policy shows of the principal or the resource.

@@ -6,7 +6,7 @@ use super::classes::{Class, Key, add_new};
 use super::kind::{ENTITY_OR_SET, Kind};
 use super::samples;
 use super::usage::{Holder, Usage};
-use crate::engine::project::Project;
+use crate::engine::Project;
 use crate::official::Expr;
 
 /// What the policies use each attribute as, and what the entities give it as.

@@ -9,12 +9,12 @@ use super::classes::Key;
 use super::encoding::{Encoding, Source};
 use super::kind::Kind;
 use crate::engine::expression::{any, entity, literal, literal_targets};
-use crate::engine::extension;
-use crate::engine::project::Project;
-use crate::engine::request::Request;
-use crate::engine::schema::{RequestEnv, known_name};
-use crate::engine::scope::{ACTION, part_of};
-use crate::engine::store::{EntityData, PatchedStore, Record, uid_of};
+use crate::engine::schema::known_name;
+use crate::engine::scope::part_of;
+use crate::engine::store::uid_of;
+use crate::engine::{
+    ACTION, EntityData, PatchedStore, Project, Record, Request, RequestEnv, extension,
+};
 use crate::official::{
     BinaryOp, Eid, EntityType, EntityUID, Expr, ExprKind, Literal, Value, ValueKind, Var,
 };

@@ -13,7 +13,8 @@ use smol_str::{SmolStr, format_smolstr};
 use super::attribute_types::ValueType;
 use super::classes::Key;
 use super::kind::{Kind, signature};
-use crate::engine::schema::{RequestEnv, Schema, known_name};
+use crate::engine::schema::known_name;
+use crate::engine::{RequestEnv, Schema};
 use crate::official::{EntityType, EntityUID, Expr, Extensions, ValidatorSchema, Var};
 use crate::syntax::notation::Notation;
 

@@ -5,10 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use smol_str::SmolStr;
 
 use crate::engine::expression::{literal, literal_targets};
-use crate::engine::project::Project;
-use crate::engine::request::Request;
-use crate::engine::scope::{ACTION, PRINCIPAL, RESOURCE};
 use crate::engine::store::uid_of;
+use crate::engine::{ACTION, PRINCIPAL, Project, RESOURCE, Request};
 use crate::official::{
     BinaryOp, Entity, EntityType, EntityUID, Expr, ExprKind, Literal, PartialValue, UnaryOp,
     ValueKind, Var,

@@ -3,12 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use crate::engine::extension;
-use crate::engine::host::Host;
-use crate::engine::project::Project;
-use crate::engine::request::Request;
-use crate::engine::service::{Shape, TARGET_SEPARATOR, fixed_uid, target_of};
-use crate::engine::store::{EntityData, PatchedStore, Record};
+use crate::engine::service::{fixed_uid, target_of};
+use crate::engine::{
+    EntityData, Host, PatchedStore, Project, Record, Request, Shape, TARGET_SEPARATOR, extension,
+};
 use crate::load::calls::agentcore::{
     self, ACTION_TYPE, GATEWAY, IAM_ENTITY, OAUTH_USER, RESERVED_ACTIONS,
 };

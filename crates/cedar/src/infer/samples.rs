@@ -7,10 +7,8 @@ use foldhash::HashSet;
 use super::classes::{ClassId, Key, add_new};
 use super::kind::Kind;
 use super::usage::{Holder, Usage};
-use crate::engine::project::Project;
-use crate::engine::request::Request;
-use crate::engine::scope::ACTION;
-use crate::engine::store::{Record, uid_of};
+use crate::engine::store::uid_of;
+use crate::engine::{ACTION, Project, Record, Request};
 use crate::official::{Entity, EntityType, EntityUID, Literal, PartialValue, Value, ValueKind};
 
 /// The project's entities, and then those that tests add or change.

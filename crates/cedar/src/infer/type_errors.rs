@@ -7,8 +7,7 @@ use super::classes::{Conflict, Use};
 use super::kind::{Kind, Kinds, ORDERED};
 use super::usage::{Mistake, Problem, Usage};
 use crate::engine::expression::operands;
-use crate::engine::project::Project;
-use crate::engine::scope::{ACTION, Constraint, RESOURCE};
+use crate::engine::{ACTION, Constraint, Project, RESOURCE};
 use crate::official::{BinaryOp, Expr, ExprKind, Literal, Var};
 use crate::syntax::hints::{self, IN_IS_FOR_ENTITIES, OFFSET_HAS_NO_COLON};
 
@@ -91,7 +90,8 @@ impl Describer<'_> {
                 left.noun(),
                 right.noun()
             ),
-            Problem::TwoTypes(Conflict { earlier, later, .. }) => {
+            Problem::TwoTypes(conflict) => {
+                let Conflict { earlier, later, .. } = &**conflict;
                 let here = Use { statement: *statement, operation: operation.clone(), ..*later };
                 format!(
                     "{}, but `{}` ({}) uses it as {}",

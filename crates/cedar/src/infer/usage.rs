@@ -95,7 +95,7 @@ impl Usage {
             self.mistakes.push(Mistake {
                 statement,
                 operation,
-                problem: Problem::TwoTypes(conflict),
+                problem: Problem::TwoTypes(Box::new(conflict)),
             });
         }
     }
@@ -413,7 +413,7 @@ impl Walk<'_> {
             }
         }
         for conflict in self.join(left, right) {
-            self.report(Problem::TwoTypes(conflict), operation);
+            self.report(Problem::TwoTypes(Box::new(conflict)), operation);
         }
     }
 

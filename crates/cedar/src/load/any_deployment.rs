@@ -12,11 +12,7 @@ use precedent_base::model::{Cause, Name};
 
 use super::{dogwood, policy_text};
 use crate::engine::host::deployment::{Deployment, Hole, Varying};
-use crate::engine::host::{GatewayMode, Host};
-use crate::engine::policies::PolicySet;
-use crate::engine::policy::Policy;
-use crate::engine::project::Project;
-use crate::engine::statement::Statement;
+use crate::engine::{GatewayMode, Host, Policy, PolicySet, Project, Statement};
 use crate::official::{Eid, EntityUID, PolicyID, SlotId, Template};
 use crate::syntax::notation::Notation;
 use crate::syntax::tokens::tokens;

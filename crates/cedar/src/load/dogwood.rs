@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use precedent_base::input::{Category, Code, Diagnostic, Part, Source, Span};
 
-use crate::engine::service::TARGET_SEPARATOR;
+use crate::engine::TARGET_SEPARATOR;
 use crate::official::{Expr, ExprKind, Var};
 use crate::syntax::tokens::tokens;
 
@@ -18,7 +18,7 @@ const OTHER_EFFECTS: [&str; 4] =
 const HASH_BYTES: usize = 6;
 
 /// The text as plain Cedar. Text that does not mention AgentCore stays as it is.
-pub fn lowered(source: &Arc<Source>) -> Result<Arc<Source>, Diagnostic> {
+pub(crate) fn lowered(source: &Arc<Source>) -> Result<Arc<Source>, Diagnostic> {
     if !source.text.contains("AgentCore::") {
         return Ok(Arc::clone(source));
     }
@@ -104,7 +104,7 @@ pub fn clauses(condition: &Expr) -> Vec<String> {
     condition.subexpressions().filter_map(attribute).collect()
 }
 
-pub fn is_clause(attribute: &str) -> bool {
+pub(crate) fn is_clause(attribute: &str) -> bool {
     attribute.split_once('_').is_some_and(|(kind, digits)| {
         KINDS.contains(&kind)
             && digits.len() == 2 * HASH_BYTES

@@ -11,8 +11,7 @@ use rayon::prelude::*;
 use super::names::Names;
 use super::values::Reader;
 use super::verified_permissions;
-use crate::engine::schema::Schema;
-use crate::engine::store::{EntityData, Record, Store};
+use crate::engine::{EntityData, Record, Schema, Store};
 use crate::official::{CoreSchema, Entity, EntityJsonParser, EntityUID, Extensions, TCComputation};
 
 pub const KEYS: [&str; 4] = ["uid", "attrs", "parents", "tags"];
@@ -24,7 +23,7 @@ pub fn document(files: &Files, path: &Path) -> Result<Document, Diagnostic> {
     )
 }
 
-pub fn load_store(
+pub(crate) fn load_store(
     files: &Files,
     path: &Path,
     schema: Option<&Schema>,
@@ -34,13 +33,13 @@ pub fn load_store(
     Ok(Arc::new(store))
 }
 
-pub fn read_store(list: Node<'_>, schema: Option<&Schema>) -> Result<Store, ErrorList> {
+pub(crate) fn read_store(list: Node<'_>, schema: Option<&Schema>) -> Result<Store, ErrorList> {
     let (nodes, entities): (Vec<_>, Vec<_>) = read_json(list, schema)?.into_iter().unzip();
     Ok(Store::new(entities, schema, |index| nodes[index].excerpt())?)
 }
 
 /// Reads Cedar's format or that of Verified Permissions.
-pub fn read_json<'d>(
+pub(crate) fn read_json<'d>(
     list: Node<'d>,
     schema: Option<&Schema>,
 ) -> Result<Vec<(Node<'d>, Entity)>, ErrorList> {
@@ -51,7 +50,7 @@ pub fn read_json<'d>(
 }
 
 /// Reads only Cedar's own format.
-pub fn read_cedar_json<'d>(
+pub(crate) fn read_cedar_json<'d>(
     list: Node<'d>,
     schema: Option<&Schema>,
 ) -> Result<Vec<(Node<'d>, Entity)>, ErrorList> {

@@ -13,8 +13,7 @@ use rayon::prelude::*;
 
 use super::requests::fields_warning_of_others;
 use super::{entities, verified_permissions};
-use crate::engine::schema::Schema;
-use crate::engine::store::{self, Store};
+use crate::engine::{Schema, Store, store};
 use crate::official::{Entity, EntityType, EntityUID, Literal, PartialValue, ValueKind};
 use crate::syntax::errors::byte_order_mark;
 use crate::syntax::limits::past_limit;

@@ -119,7 +119,7 @@ fn is_cedar_fixture(root: Node<'_>) -> bool {
 }
 
 /// The list in MCP's answer to `tools/list`, or a bare list of tools.
-pub fn tool_list(root: Node<'_>) -> Option<Node<'_>> {
+pub(crate) fn tool_list(root: Node<'_>) -> Option<Node<'_>> {
     let answer = root.get("result").unwrap_or(root);
     let list = answer.get("tools").or(answer.get("inlinePayload")).unwrap_or(answer);
     (list.kind() == Kind::List).then_some(list)

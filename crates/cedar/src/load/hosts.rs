@@ -25,7 +25,7 @@ use self::nested::NestedTemplates;
 use super::file_kind::{Guess, contains_any};
 use super::inputs::Input;
 use super::variables::Variables;
-use crate::engine::service::{Declared, DeclaredKind};
+use crate::engine::{Declared, DeclaredKind};
 
 pub use comparison::compared_inputs;
 pub use contents::PolicyGroup;

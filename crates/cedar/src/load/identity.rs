@@ -5,7 +5,7 @@ use serde_json::Value as Json;
 
 use super::json;
 use super::variables::Variables;
-use crate::engine::service::{IdentitySource, Prefix, Token};
+use crate::engine::{IdentitySource, Prefix, Token};
 use crate::official::EntityType;
 
 const COGNITO_GROUPS: &str = "cognito:groups";

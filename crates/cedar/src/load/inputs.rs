@@ -47,7 +47,7 @@ impl Input {
 impl Exclusion {
     /// `*` does not cross folders, but a pattern without a slash, such as `*.old.cedar`, matches in
     /// any folder.
-    pub fn matcher(&self) -> Result<GlobMatcher, globset::Error> {
+    pub(crate) fn matcher(&self) -> Result<GlobMatcher, globset::Error> {
         let glob = self.glob.trim_start_matches("./").trim_end_matches('/');
         let anywhere = if self.glob.contains('*') && !self.glob.contains('/') { "**/" } else { "" };
         let built = GlobBuilder::new(&format!("{anywhere}{glob}"))

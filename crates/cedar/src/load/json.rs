@@ -3,7 +3,7 @@
 use precedent_base::input::{Category, Kind, Node, Problems};
 use serde_json::Value as Json;
 
-use crate::engine::service::{Declared, DeclaredKind};
+use crate::engine::{Declared, DeclaredKind};
 
 pub fn of(node: Node<'_>, problems: &mut Problems) -> Json {
     match node.kind() {
@@ -18,7 +18,7 @@ pub fn of(node: Node<'_>, problems: &mut Problems) -> Json {
 }
 
 /// `None` if something is wrong with the node, such as a key that is given twice.
-pub fn of_valid(node: Node<'_>) -> Option<Json> {
+pub(crate) fn of_valid(node: Node<'_>) -> Option<Json> {
     let mut problems = Problems::new(Category::Load);
     let json = of(node, &mut problems);
     problems.errors.is_empty().then_some(json)
@@ -57,7 +57,7 @@ pub fn text_at<'j>(json: &'j Json, path: &[&str]) -> Option<&'j str> {
     at(json, path)?.as_str()
 }
 
-pub fn items_at<'j>(json: &'j Json, path: &[&str]) -> &'j [Json] {
+pub(crate) fn items_at<'j>(json: &'j Json, path: &[&str]) -> &'j [Json] {
     at(json, path).and_then(Json::as_array).map_or(&[], Vec::as_slice)
 }
 

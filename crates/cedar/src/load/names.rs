@@ -5,9 +5,7 @@ use std::collections::BTreeSet;
 use foldhash::{HashMap, HashSet};
 use smol_str::SmolStr;
 
-use crate::engine::policies::PolicySet;
-use crate::engine::schema::Schema;
-use crate::engine::store::{self, Store};
+use crate::engine::{PolicySet, Schema, Store, store};
 use crate::official::{Eid, EntityType, EntityUID, to_unescaped_string};
 use crate::syntax::tokens;
 

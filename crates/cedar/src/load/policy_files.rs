@@ -15,8 +15,7 @@ use super::hosts::{Contents, HostFile, Hosted, Link, Role, Text, Wanted, terrafo
 use super::inputs::Input;
 use super::policy_text::{self, Parsed, annotated_id};
 use super::variables::Variables;
-use crate::engine::host::Host;
-use crate::engine::policies::PolicySet;
+use crate::engine::{Host, PolicySet};
 use crate::official::PolicyID;
 use crate::syntax::errors::byte_order_mark;
 use crate::syntax::notation::Notation;

@@ -15,9 +15,7 @@ use super::policy_files::{self, Naming};
 use super::service::{self, ServiceFiles};
 use super::variables::Variables;
 use super::{dogwood, entity_files, policy_folder, schema, typos};
-use crate::engine::host::Host;
-use crate::engine::project::{Project, SchemaChecks};
-use crate::engine::schema::Schema;
+use crate::engine::{Host, Project, Schema, SchemaChecks};
 use crate::official::EntityUID;
 
 /// The files that a fixture names. Fixtures for which this is equal share what is loaded.
@@ -44,12 +42,12 @@ pub struct SharedProject {
     /// Whether the policies, the links and the schema could all be read.
     pub is_whole: bool,
     pub problems: Problems,
-    pub entity_problems: Problems,
+    pub(crate) entity_problems: Problems,
     pub names: Names,
     /// The entities that one of the files names, but that are not in the store.
     named_only: HashSet<EntityUID>,
     /// Parents in entity files that nothing else names.
-    pub lone_parents: BTreeMap<EntityUID, Place>,
+    pub(crate) lone_parents: BTreeMap<EntityUID, Place>,
 }
 
 impl SharedProject {

@@ -14,11 +14,10 @@ use super::entities;
 use super::names::{Names, id_of};
 use super::values::Reader;
 use super::verified_permissions::{self, Listed};
-use crate::engine::project::Project;
-use crate::engine::request::Request;
-use crate::engine::schema::Schema;
-use crate::engine::scope::{ACTION, PRINCIPAL, RESOURCE, SCOPE_NAMES};
-use crate::engine::store::{EntityData, PatchedStore, Record, Store};
+use crate::engine::{
+    ACTION, EntityData, PRINCIPAL, PatchedStore, Project, RESOURCE, Record, Request, SCOPE_NAMES,
+    Schema, Store,
+};
 use crate::official::{
     Context, ContextJsonParser, Entity, EntityUID, Extensions, FromNormalizedStr,
     context_schema_for_action,
@@ -145,7 +144,7 @@ impl<'d> Parts<'d> {
     }
 
     /// One request of a batch, which has the entities and the time. `result` is its response.
-    pub fn read_in_batch(
+    pub(crate) fn read_in_batch(
         item: Node<'d>,
         batch: Node<'d>,
         result: Option<Node<'d>>,
@@ -400,7 +399,7 @@ pub fn from_json(
 }
 
 /// A request on this store. The Cedar CLI needs a context, and so does this in its form.
-pub fn from_cli_json(
+pub(crate) fn from_cli_json(
     node: Node<'_>,
     store: PatchedStore,
     schema: Option<&Schema>,
@@ -419,7 +418,7 @@ pub fn from_cli_json(
 }
 
 /// The Cedar CLI ignores unknown keys, so here they are only warned of.
-pub fn fields_warning_of_others<'d>(
+pub(crate) fn fields_warning_of_others<'d>(
     node: Node<'d>,
     what: &str,
     known: &[&'static str],

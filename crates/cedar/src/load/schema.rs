@@ -15,7 +15,7 @@ use super::hosts::{Contents, HostFile, Wanted, terraform};
 use super::inputs::Input;
 use super::schema_limits;
 use super::variables::Variables;
-use crate::engine::schema::Schema;
+use crate::engine::Schema;
 use crate::official::{Extensions, Fragment, RawName, ValidatorSchema};
 use crate::syntax::errors::{byte_order_mark, diagnostic, unclosed_quote};
 use crate::syntax::limits::{check_schema, past_limit};

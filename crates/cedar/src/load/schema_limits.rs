@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use precedent_base::input::{Category, Diagnostic, limits};
 
-use crate::engine::closure::{self, Cycles};
+use crate::engine::{Cycles, closure};
 use crate::official::{EntityTypeKind, Fragment, JsonType, RawName, TypeVariant};
 use crate::syntax::limits::past_limit;
 

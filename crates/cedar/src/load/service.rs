@@ -13,11 +13,10 @@ use super::tools::gateway_schema;
 use super::tools::targets::Tools;
 use super::variables::Variables;
 use super::{hosts, identity, json};
-use crate::engine::host::{GatewayMode, Host};
-use crate::engine::policies::PolicySet;
-use crate::engine::schema::Schema;
-use crate::engine::service::{
-    Declared, DeclaredKind, IdentitySource, Service, ToolHiveSettings, target_of,
+use crate::engine::service::target_of;
+use crate::engine::{
+    Declared, DeclaredKind, GatewayMode, Host, IdentitySource, PolicySet, Schema, Service,
+    ToolHiveSettings,
 };
 use crate::official::EntityType;
 use crate::syntax::notation::Notation;

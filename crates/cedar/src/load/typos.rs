@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 
 use precedent_base::input::{Category, Code, Diagnostic};
 
-use crate::engine::policies::PolicySet;
-use crate::engine::store::{self, Store};
+use crate::engine::{PolicySet, Store, store};
 use crate::official::{BinaryOp, EntityType, Expr, ExprKind, Literal, Value, ValueKind};
 use crate::syntax::hints::{self, IN_IS_FOR_ENTITIES, OFFSET_HAS_NO_COLON};
 

@@ -4,10 +4,8 @@
 use precedent_base::input::{Category, Code, Kind, Node, Problems, yaml_text};
 
 use super::names::{Names, split_uid};
-use crate::engine::extension;
-use crate::engine::schema::Schema;
-use crate::engine::store::Record;
 use crate::engine::types::entity_type;
+use crate::engine::{Record, Schema, extension};
 use crate::official::{Attributes, EntityType, EntityUID, Type, Value, ValueKind};
 use crate::syntax::hints;
 
@@ -39,7 +37,7 @@ impl<'a, 'd> Reader<'a, 'd> {
     }
 
     /// Adds to the last error the schema's type of this name, if that is in another namespace.
-    pub fn suggest_namespace(&mut self, written: &EntityType) {
+    pub(crate) fn suggest_namespace(&mut self, written: &EntityType) {
         let Some(schema) = self.schema.filter(|it| it.entity_type(written).is_none()) else {
             return;
         };
@@ -329,7 +327,7 @@ impl<'a, 'd> Reader<'a, 'd> {
         Some(uid)
     }
 
-    pub fn new_uid(&mut self, node: Node<'d>, what: &str) -> Option<EntityUID> {
+    pub(crate) fn new_uid(&mut self, node: Node<'d>, what: &str) -> Option<EntityUID> {
         let errors_before = self.problems.errors.len();
         let uid = self.uid_if_any(node);
         if uid.is_none() && self.problems.errors.len() == errors_before {
@@ -394,7 +392,7 @@ impl<'a, 'd> Reader<'a, 'd> {
         Some(uid)
     }
 
-    pub fn fits_enum(&mut self, node: Node<'_>, uid: &EntityUID, path: &str) -> bool {
+    pub(crate) fn fits_enum(&mut self, node: Node<'_>, uid: &EntityUID, path: &str) -> bool {
         let values = self.schema.and_then(|schema| schema.enums().get(uid.entity_type()));
         let Some(values) = values.filter(|values| !values.contains(uid)) else { return true };
         self.mismatch(

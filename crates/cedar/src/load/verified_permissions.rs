@@ -1,6 +1,5 @@
 //! Verified Permissions' forms of entities, values and contexts, in which each value names its type.
 
-use crate::engine::types::entity_type;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -11,9 +10,8 @@ use rayon::prelude::*;
 
 use super::names::Names;
 use super::values::Reader;
-use crate::engine::extension;
-use crate::engine::schema::Schema;
-use crate::engine::store::{EntityData, Record};
+use crate::engine::types::entity_type;
+use crate::engine::{EntityData, Record, Schema, extension};
 use crate::official::{Attributes, Eid, Entity, EntityType, EntityUID, Type, Value};
 
 /// The keys of an item of an `entityList`.
@@ -39,7 +37,7 @@ pub type CedarReader = for<'d> fn(Node<'d>, Option<&Schema>) -> Result<Listed<'d
 
 /// Whether this is `{entityList: […]}`, `{cedarJson: "…"}`, one of those under `entities`, or the
 /// list alone.
-pub fn is_entities(node: Node<'_>) -> bool {
+pub(crate) fn is_entities(node: Node<'_>) -> bool {
     let node = node.get("entities").unwrap_or(node);
     match node.items().next() {
         Some(first) => is_entity(first),

@@ -42,14 +42,18 @@ pub fn diagnostic(
 }
 
 /// For a text that does not parse: a missing quote, which Cedar only notices lines later.
-pub fn unclosed_quote(category: Category, code: Code, source: &Source) -> Option<Diagnostic> {
+pub(crate) fn unclosed_quote(
+    category: Category,
+    code: Code,
+    source: &Source,
+) -> Option<Diagnostic> {
     let offset = hints::unclosed_quote(&source.text)?;
     let error = Diagnostic::new(category, code, "a string on this line is never closed");
     Some(error.help("add the `\"` that the line lacks").quoting(source, offset))
 }
 
 /// What `serde` says of JSON policies or a JSON schema, at its line.
-pub fn json_error(
+pub(crate) fn json_error(
     category: Category,
     code: Code,
     error: &serde_json::Error,
@@ -61,7 +65,7 @@ pub fn json_error(
 }
 
 /// A warning for a file that we can read and production cannot.
-pub fn byte_order_mark(category: Category, source: &Source) -> Option<Diagnostic> {
+pub(crate) fn byte_order_mark(category: Category, source: &Source) -> Option<Diagnostic> {
     if !source.has_byte_order_mark() {
         return None;
     }

@@ -4,11 +4,12 @@ use precedent_base::input::Span;
 
 use super::tokens::tokens;
 
-pub const IN_IS_FOR_ENTITIES: &str =
+pub(crate) const IN_IS_FOR_ENTITIES: &str =
     "`in` is only for entities; to look for another value in a set, write `set.contains(value)`";
-pub const CONTAINS_IS_FOR_SETS: &str =
+pub(crate) const CONTAINS_IS_FOR_SETS: &str =
     "`contains` is only for sets; to look inside a string, write `text like \"*part*\"`";
-pub const OFFSET_HAS_NO_COLON: &str = "Cedar writes an offset without a colon, as in `+0530`";
+pub(crate) const OFFSET_HAS_NO_COLON: &str =
+    "Cedar writes an offset without a colon, as in `+0530`";
 
 /// Advice on an error that Cedar reports at an offset of a text.
 pub(super) fn advice(message: &str, text: &str, offset: usize) -> Option<&'static str> {
@@ -64,7 +65,7 @@ fn is_temporal(before: &str, after: &str) -> bool {
 }
 
 /// Whether a date-time, quoted or not, ends in an offset such as `+05:30`.
-pub fn has_offset_colon(text: &str) -> bool {
+pub(crate) fn has_offset_colon(text: &str) -> bool {
     text.contains('T')
         && matches!(text.trim_end_matches('"').as_bytes(), [.., b'+' | b'-', _, _, b':', _, _])
 }

@@ -44,7 +44,7 @@ impl Level {
 }
 
 /// Refuses policy text, or one expression, that is past a limit.
-pub fn check_policies(source: &Source) -> Result<(), Diagnostic> {
+pub(crate) fn check_policies(source: &Source) -> Result<(), Diagnostic> {
     refuse_wide_encoding(source, Category::Policies)?;
     let mut outer: Vec<Level> = Vec::new();
     let mut level = Level::default();
@@ -102,7 +102,7 @@ pub fn check_policies(source: &Source) -> Result<(), Diagnostic> {
     Ok(())
 }
 
-pub fn check_schema(source: &Source) -> Result<(), Diagnostic> {
+pub(crate) fn check_schema(source: &Source) -> Result<(), Diagnostic> {
     refuse_wide_encoding(source, Category::Schema)?;
     // `entity A, B { … }` is read as two declarations, so what it holds counts twice.
     let (mut depth, mut declared_at, mut names, mut count) = (0usize, None, 1, 0);

@@ -131,7 +131,7 @@ impl ScopePart {
 
 impl Syntax {
     /// Whether this only combines conditions, and is not one itself.
-    pub fn is_logic(&self) -> bool {
+    pub(crate) fn is_logic(&self) -> bool {
         matches!(self.form, Form::If | Form::Or | Form::And | Form::Not | Form::Brackets)
     }
 

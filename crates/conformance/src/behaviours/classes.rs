@@ -41,7 +41,7 @@ pub(super) fn is_mixed_set(value: &Value) -> bool {
 }
 
 /// The 64-bit integer that a number, a decimal, a date-time or a duration is kept as.
-pub fn magnitude(value: &Value) -> Option<i64> {
+pub(crate) fn magnitude(value: &Value) -> Option<i64> {
     match (kind(value), &value.value) {
         (_, ValueKind::Lit(Literal::Long(number))) => Some(*number),
         ("decimal", _) => extension::decimal_units(&extension::spelling(value)?.1),

@@ -37,7 +37,7 @@ impl Focus<'_> {
 #[derive(Debug, Default)]
 pub struct Observed {
     /// Each behaviour, and what it is about.
-    pub topics: HashMap<Behaviour, Topic>,
+    pub(crate) topics: HashMap<Behaviour, Topic>,
     /// Each operator that was evaluated on operands without errors, and whether it succeeded.
     pub outcomes: BTreeSet<(&'static str, bool)>,
     /// The grammar productions and token rules that were used, by name.

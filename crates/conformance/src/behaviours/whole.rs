@@ -21,7 +21,7 @@ pub fn of(test: &Test, verdict: &Verdict) -> Observed {
 
 /// Evaluation counts only in upstream's format, so that an engine which reads no other format still
 /// meets every behaviour.
-pub fn of_answers(test: &Test, verdict: &Verdict) -> Observed {
+pub(crate) fn of_answers(test: &Test, verdict: &Verdict) -> Observed {
     let mut observed = Observed::default();
     let Ok(parsed) = verdict else { return observed };
     observed.validation(parsed, Focus::Shown);
@@ -44,7 +44,7 @@ pub fn of_files(test: &Test, verdict: &Verdict) -> Observed {
 }
 
 /// The behaviours of one step, beyond those of the test's files.
-pub fn of_step(test: &Test, verdict: &Verdict, step: Step, focus: Focus<'_>) -> Observed {
+pub(crate) fn of_step(test: &Test, verdict: &Verdict, step: Step, focus: Focus<'_>) -> Observed {
     let mut observed = Observed::default();
     match (step, verdict) {
         (Step::Reading, _) | (_, Err(_)) => {}

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use precedent_base::input::{Category, Document, Files, paths};
 use precedent_base::model::{FileInfo, Language, Suite};
-use precedent_cedar::engine::project::Project;
+use precedent_cedar::engine::Project;
 use precedent_cedar::formats::integration;
 use precedent_cedar::formats::reading::ReadingFile;
 use precedent_cedar::formats::written::{Format, Request, Test, Text};
@@ -26,12 +26,12 @@ pub(super) fn files(test: &Test) -> Vec<Member> {
 }
 
 /// The path of the test's own file, which its ids start with.
-pub fn path_of(test: &Test) -> String {
+pub(crate) fn path_of(test: &Test) -> String {
     files(test).swap_remove(0).0
 }
 
 /// The test as `precedent test` would load it from a corpus.
-pub fn suite_of(test: &Test) -> Option<Suite<Project>> {
+pub(crate) fn suite_of(test: &Test) -> Option<Suite<Project>> {
     let top = paths::absolute(Path::new("corpus"));
     let members: Vec<_> = files(test).into_iter().map(|(name, it)| (top.join(name), it)).collect();
     let path = members[0].0.clone();

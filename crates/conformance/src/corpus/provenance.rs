@@ -7,7 +7,7 @@ use precedent_base::input::{Files, paths};
 /// Upstream's runners skip this name, since it is neither JSON nor hexadecimal.
 pub(super) const PROVENANCE: &str = "corpus-tests/provenance.yaml";
 /// The setting by which a corpus that was made from others says that they were all generated.
-pub const ALL_GENERATED: &str = "allGenerated";
+pub(crate) const ALL_GENERATED: &str = "allGenerated";
 
 /// Whether the generator made up the test at `path`, so that it holds nothing private. A test that
 /// somebody has added to a generated corpus is not named by its hash.

@@ -51,7 +51,7 @@ impl Saved {
 
 /// Refuses a path that holds anything but a corpus, since writing replaces all of it. `extras` are
 /// other files that the command writes there.
-pub fn check_replaceable(path: &Path, extras: &[&str]) -> Result<(), Diagnostic> {
+pub(crate) fn check_replaceable(path: &Path, extras: &[&str]) -> Result<(), Diagnostic> {
     let refuse = |what: String| {
         let message = format!("`{}` is not replaced, because {what}", paths::short(path));
         let error = Diagnostic::new(Category::Output, Code::NotACorpus, message).in_file(path);
@@ -86,7 +86,7 @@ fn is_test_file(name: &str) -> bool {
 }
 
 /// Refuses to write a few tests over the corpus that they come from.
-pub fn check_apart(corpus: &Path, out: &Path) -> Result<(), Diagnostic> {
+pub(crate) fn check_apart(corpus: &Path, out: &Path) -> Result<(), Diagnostic> {
     let (Ok(source), Ok(target)) = (corpus.canonicalize(), out.canonicalize()) else {
         return Ok(());
     };
@@ -104,7 +104,7 @@ pub fn write(path: &Path, tests: &[Test], settings: &[(&str, String)]) -> Result
 }
 
 /// `extras` are more files, by name.
-pub fn write_with(
+pub(crate) fn write_with(
     path: &Path,
     tests: &[Test],
     settings: &[(&str, String)],

@@ -5,9 +5,7 @@ use std::sync::Arc;
 
 use precedent_base::model::{Direction, Effect, Search};
 use precedent_base::system::progress;
-use precedent_cedar::engine::assume::Links;
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::schema::RequestEnv;
+use precedent_cedar::engine::{Links, Policy, RequestEnv};
 use rayon::prelude::*;
 
 use super::both::Both;

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use precedent_cedar::engine::Project;
 use precedent_cedar::engine::expression::literal_targets;
-use precedent_cedar::engine::project::Project;
 use precedent_cedar::official::{BinaryOp, EntityUID, Expr, ExprKind};
 use smol_str::SmolStr;
 

@@ -2,9 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::project::Project;
-use precedent_cedar::engine::statement::Statement;
+use precedent_cedar::engine::{Policy, Project, Statement};
 use precedent_cedar::official::EntityUID;
 
 use super::both::Both;

@@ -2,10 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use precedent_cedar::engine::project::Project;
-use precedent_cedar::engine::schema::Schema;
-use precedent_cedar::engine::store::EntityData;
-use precedent_cedar::engine::types::{Holder, SchemaPath, parent_types};
+use precedent_cedar::engine::types::parent_types;
+use precedent_cedar::engine::{EntityData, Holder, Project, Schema, SchemaPath};
 use precedent_cedar::official::{Attributes, EntityType, EntityUID, Type};
 
 /// A part of the schema or of the entities.

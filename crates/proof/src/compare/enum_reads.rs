@@ -5,12 +5,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use precedent_cedar::engine::expression;
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::schema::{RequestEnv, Schema};
-use precedent_cedar::engine::scope::ACTION;
-use precedent_cedar::engine::types::Types;
 use precedent_cedar::engine::types::entity_type;
+use precedent_cedar::engine::{ACTION, Policy, RequestEnv, Schema, Types, expression};
 use precedent_cedar::official::{BinaryOp, EntityType, EntityUID, Expr, ExprKind, Type, Var};
 
 use super::edits::Edits;

@@ -4,17 +4,13 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use precedent_base::model::{Direction, Effect};
-use precedent_cedar::engine::assume::Links;
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::project::Project;
-use precedent_cedar::engine::schema::{RequestEnv, Schema};
-use precedent_cedar::engine::scope::{ACTION, PRINCIPAL, RESOURCE};
-use precedent_cedar::engine::types::Types;
+use precedent_cedar::engine::{
+    ACTION, Links, PRINCIPAL, Policy, Project, RESOURCE, RequestEnv, Schema, Types,
+};
 use precedent_cedar::official::{EntityType, EntityUID};
 
 use super::both::Both;
-use super::edits::Obstacle;
-use super::edits::Rule;
+use super::edits::{Obstacle, Rule};
 use super::elements::Element;
 use super::merged::Merged;
 use super::rewrite::Rewriter;

@@ -3,8 +3,7 @@
 use precedent_cedar::engine::types::parent_types;
 use precedent_cedar::official::{EntityType, EntityUID};
 
-use super::elements::Element;
-use super::elements::compared_data;
+use super::elements::{Element, compared_data};
 use super::version::Version;
 
 /// A parent that only one version gives to a fixed entity.

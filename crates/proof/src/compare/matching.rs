@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::hash::Hash;
 
 use foldhash::HashMap;
-use precedent_cedar::engine::statement::Statement;
+use precedent_cedar::engine::Statement;
 use precedent_cedar::official::{CedarEffect, Expr};
 
 /// An index into the old version and one into the new. A version that lacks the item has none.

@@ -4,20 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use precedent_base::input::{Excerpt, Source, Span};
-use precedent_cedar::engine::assume::{Assume, AssumedFact, Links};
-use precedent_cedar::engine::example;
-use precedent_cedar::engine::project::Project;
-use precedent_cedar::engine::schema::RequestEnv;
-use precedent_cedar::engine::store::{EntityData, Record, Store, get_in, set_in};
-use precedent_cedar::engine::types::{Holder, SchemaPath};
+use precedent_cedar::engine::store::{get_in, set_in};
+use precedent_cedar::engine::{
+    Assume, AssumedFact, EntityData, Holder, Links, Project, Record, RequestEnv, SchemaPath, Store,
+    example,
+};
 use precedent_cedar::official::EntityUID;
 use smol_str::SmolStr;
 
 use super::data_reads::ChangedData;
 use super::edits::Edits;
-use super::elements::Element;
-use super::elements::ValueEdit;
-use super::elements::listed_data;
+use super::elements::{Element, ValueEdit, listed_data};
 use super::enum_reads::{self, EnumRead};
 use super::union_schema;
 

@@ -6,19 +6,13 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use precedent_base::model::Effect;
-use precedent_cedar::engine::example;
-use precedent_cedar::engine::expression;
 use precedent_cedar::engine::expression::literal;
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::store::EntityData;
-use precedent_cedar::engine::types::{Holder, SchemaPath, Types};
+use precedent_cedar::engine::{EntityData, Holder, Policy, SchemaPath, Types, example, expression};
 use precedent_cedar::official::{BinaryOp, EntityType, EntityUID, Expr, ExprKind, Type, Value};
 use smol_str::SmolStr;
 
 use super::edits::Obstacle;
-use super::elements::Element;
-use super::elements::ValueEdit;
-use super::elements::listed_data;
+use super::elements::{Element, ValueEdit, listed_data};
 use super::enum_reads;
 use super::hierarchy::{Edge, LackingParent, lacking_parents, own_edges};
 use super::merged::EditedValue;

@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 
 use precedent_cedar::engine::expression::literals;
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::store;
+use precedent_cedar::engine::{Policy, store};
 use precedent_cedar::official::{Eid, EntityType, EntityUID, SlotEnv, SlotId};
 
 use super::both::Both;

@@ -3,15 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use precedent_cedar::engine::schema::Schema;
-use precedent_cedar::engine::types::{Holder, SchemaPath, parent_types};
+use precedent_cedar::engine::types::parent_types;
+use precedent_cedar::engine::{Holder, Schema, SchemaPath};
 use precedent_cedar::official::{
     Attributes, EntityType, EntityUID, Type, ValidatorEntityType, ValidatorSchema, validator,
 };
 use smol_str::SmolStr;
 
-use super::elements::Element;
-use super::elements::fields;
+use super::elements::{Element, fields};
 
 /// The new schema, with what the old one has in the elements that are compared.
 pub(super) fn of(old: &Schema, new: &Schema, elements: &BTreeMap<Element, usize>) -> Schema {

@@ -5,11 +5,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use precedent_base::model::Effect;
-use precedent_cedar::engine::expression;
-use precedent_cedar::engine::host::Host;
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::project::Project;
-use precedent_cedar::engine::schema::{RequestEnv, Schema};
+use precedent_cedar::engine::{Host, Policy, Project, RequestEnv, Schema, expression};
 use precedent_cedar::official::{EntityType, EntityUID, SlotEnv, Template};
 
 use super::both::Both;
@@ -126,7 +122,7 @@ impl<'a> Version<'a> {
     }
 
     /// The enumerated types of which this version refuses some values, each with its cause.
-    pub fn smaller_enums(&self) -> impl Iterator<Item = (&'a EntityType, usize)> {
+    pub(crate) fn smaller_enums(&self) -> impl Iterator<Item = (&'a EntityType, usize)> {
         self.merged.elements.iter().filter_map(|(element, cause)| match element {
             Element::Type(name) if self.fewer_values(name).is_some() => Some((name, *cause)),
             _ => None,

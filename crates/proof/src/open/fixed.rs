@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 
 use precedent_cedar::engine::expression::{self, literals};
-use precedent_cedar::engine::project::Project;
-use precedent_cedar::engine::store::EntityData;
+use precedent_cedar::engine::{EntityData, Project};
 use precedent_cedar::official::{BinaryOp, EntityUID, Expr, ExprKind, Literal};
 
 /// Conditions that are true of no request on the fixed entities that `conditions` can get to.

@@ -7,9 +7,7 @@ use std::collections::HashSet;
 
 use precedent_cedar::engine::expression::{entity, map_operands};
 use precedent_cedar::engine::host::placeholders::{can_be_equal, first_placeholder};
-use precedent_cedar::engine::project::Project;
-use precedent_cedar::engine::request::Request;
-use precedent_cedar::engine::schema::{RequestEnv, Schema};
+use precedent_cedar::engine::{Project, Request, RequestEnv, Schema};
 use precedent_cedar::official::validator::types::{EntityLUB, OpenTag};
 use precedent_cedar::official::{
     Attributes, Eid, EntityKind, EntityType, EntityUID, Expr, ExprKind, Literal, Type,

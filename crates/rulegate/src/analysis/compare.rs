@@ -8,9 +8,8 @@ use precedent_base::model::{
 };
 use rayon::prelude::*;
 
-use super::canonical;
 use super::pair::Pair;
-use super::search;
+use super::{canonical, search};
 use crate::engine::requirement::{Policy, Request};
 use crate::load::manifest::Manifest;
 

@@ -88,11 +88,11 @@ pub enum Holder {
     Context,
 }
 
-pub const HOLDERS: &[(&str, Holder)] =
+pub(crate) const HOLDERS: &[(&str, Holder)] =
     &[("subject", Holder::Subject), ("resource", Holder::Resource), ("context", Holder::Context)];
 
 /// Each `timestamp` of a `contextAge`, and the attribute of the context that holds it.
-pub const STAMPS: &[(&str, &str)] =
+pub(crate) const STAMPS: &[(&str, &str)] =
     &[("authentication", "authenticationTime"), ("mfa", "multiFactorAuthenticationTime")];
 
 /// What a comparison asks of its operands.
@@ -212,7 +212,7 @@ impl std::fmt::Display for Attribute {
 }
 
 impl Operator {
-    pub fn is_unary(self) -> bool {
+    pub(crate) fn is_unary(self) -> bool {
         use Operator::{Exists, IsEmpty, IsNotEmpty, IsNotNull, IsNull, NotExists};
         matches!(self, Exists | NotExists | IsNull | IsNotNull | IsEmpty | IsNotEmpty)
     }
@@ -222,11 +222,11 @@ impl Operator {
     }
 
     /// Whether the operator is negative, so that it holds when the operands do not match.
-    pub fn is_mismatch(self) -> bool {
+    pub(crate) fn is_mismatch(self) -> bool {
         matches!(self, Self::NotEqual | Self::NotIn)
     }
 
-    pub fn is_textual(self) -> bool {
+    pub(crate) fn is_textual(self) -> bool {
         !self.is_unary() && !self.is_ordering()
     }
 

@@ -7,12 +7,12 @@ use jiff::tz::{Offset, TimeZone, TimeZoneDatabase};
 use jiff::{SignedDuration, Timestamp};
 
 /// Lengths of time, in ticks of 100 ns.
-pub const SECOND: i64 = 10_000_000;
-pub const MINUTE: i64 = 60 * SECOND;
-pub const HOUR: i64 = 60 * MINUTE;
+pub(crate) const SECOND: i64 = 10_000_000;
+pub(crate) const MINUTE: i64 = 60 * SECOND;
+pub(crate) const HOUR: i64 = 60 * MINUTE;
 pub const DAY: i64 = 24 * HOUR;
 
-pub const DAYS: [&str; 7] =
+pub(crate) const DAYS: [&str; 7] =
     ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 
 /// Ticks since the start of the year 1, in UTC. That day was a Monday.
@@ -28,11 +28,11 @@ const YEAR_10000: i64 = 3_652_059 * DAY;
 const FOUR_CENTURIES: i64 = 146_097 * DAY;
 
 impl Instant {
-    pub const SYNTAX: &str =
+    pub(crate) const SYNTAX: &str =
         "a date-time is written as in `2026-03-04T10:00:00Z` or `2026-03-04T13:00:00+03:00`";
 
     /// A Wednesday morning, for requests that have no other time to start from.
-    pub const ORDINARY: Self = Self(739_678 * DAY + 10 * HOUR);
+    pub(crate) const ORDINARY: Self = Self(739_678 * DAY + 10 * HOUR);
 
     pub fn parse(text: &str) -> Option<Self> {
         let (civil, rest) = text.split_at_checked(CIVIL_LAYOUT.len())?;
@@ -52,7 +52,7 @@ impl Instant {
     }
 
     /// The weekday (Monday is 0) and the ticks since midnight on a zone's clocks.
-    pub fn on_the_wall(self, zone: &TimeZone) -> (usize, i64) {
+    pub(crate) fn on_the_wall(self, zone: &TimeZone) -> (usize, i64) {
         // `Timestamp` ends a day before .NET's range does.
         let ticks = if self.0 > YEAR_10000 - 7 * DAY { self.0 - FOUR_CENTURIES } else { self.0 };
         let timestamp = Timestamp::from_second((ticks - UNIX_EPOCH).div_euclid(SECOND));
@@ -106,12 +106,12 @@ fn utc_offset(text: &str) -> Option<i64> {
 }
 
 /// `HH:MM`, as ticks since midnight.
-pub fn clock_time(text: &str) -> Option<i64> {
+pub(crate) fn clock_time(text: &str) -> Option<i64> {
     let (hours, minutes) = text.split_once(':').filter(|(h, m)| h.len() == 2 && m.len() == 2)?;
     Some(below(24, hours)? * HOUR + below(60, minutes)? * MINUTE)
 }
 
-pub fn clock_text(ticks: i64) -> String {
+pub(crate) fn clock_text(ticks: i64) -> String {
     format!("{:02}:{:02}", ticks % DAY / HOUR, ticks % HOUR / MINUTE)
 }
 
@@ -137,7 +137,7 @@ pub fn age(text: &str) -> Option<i64> {
     digits(days)?.checked_mul(DAY)?.checked_add(within_day).filter(|ticks| *ticks > 0)
 }
 
-pub fn age_text(ticks: i64) -> String {
+pub(crate) fn age_text(ticks: i64) -> String {
     let days = if ticks >= DAY { format!("{}.", ticks / DAY) } else { String::new() };
     let fraction =
         if ticks % SECOND > 0 { format!(".{:07}", ticks % SECOND) } else { String::new() };

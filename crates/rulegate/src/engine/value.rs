@@ -9,7 +9,7 @@ use smol_str::SmolStr;
 
 use super::time::Instant;
 
-pub const MOST_ELEMENTS: usize = 256;
+pub(crate) const MOST_ELEMENTS: usize = 256;
 
 /// The value of an attribute or a literal.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -40,7 +40,7 @@ pub enum ValueType {
     Many(Scalar),
 }
 
-pub const VALUE_TYPES: &[(&str, ValueType)] = &[
+pub(crate) const VALUE_TYPES: &[(&str, ValueType)] = &[
     ("nullValue", ValueType::One(Scalar::Null)),
     ("string", ValueType::One(Scalar::String)),
     ("boolean", ValueType::One(Scalar::Boolean)),
@@ -67,7 +67,7 @@ impl Scalar {
     }
 
     /// Reads a fixture's value, for which the rules are looser.
-    pub fn read_loosely(self, text: &str) -> Result<Value, &'static str> {
+    pub(crate) fn read_loosely(self, text: &str) -> Result<Value, &'static str> {
         match self {
             Self::Boolean => self.read(&text.trim().to_ascii_lowercase()),
             Self::Number => self.read(trim_number(text)),
@@ -158,7 +158,7 @@ impl Value {
         self.scalar().map_or(ValueType::Many(element), ValueType::One)
     }
 
-    pub fn folded_if(&self, ignore_case: bool) -> Cow<'_, Self> {
+    pub(crate) fn folded_if(&self, ignore_case: bool) -> Cow<'_, Self> {
         match self {
             Self::String(text) if ignore_case => Cow::Owned(Self::String(fold_case(text).into())),
             Self::Collection(elements) if ignore_case => {

@@ -170,7 +170,7 @@ impl Check {
     }
 
     /// Reports `STEM_INVALID` unless one of the tokens is here.
-    pub fn given_token<T: Copy>(
+    pub(crate) fn given_token<T: Copy>(
         &mut self,
         at: &At<'_, '_>,
         stem: &str,

@@ -282,7 +282,7 @@ fn context_age(check: &mut Check, at: &At<'_, '_>) -> Option<Leaf> {
 }
 
 /// The literal of a valid `attribute`, `context` or operand.
-pub fn literal_of(node: Node<'_>) -> Option<(Scalar, Node<'_>)> {
+pub(crate) fn literal_of(node: Node<'_>) -> Option<(Scalar, Node<'_>)> {
     let (ValueType::One(kind) | ValueType::Many(kind)) =
         token(VALUE_TYPES, node.get("valueType")?.text()?)?;
     Some((kind, node.get("value")?))

@@ -106,7 +106,7 @@ impl Manifest {
         self.position(route).map(|index| &self.policies[index])
     }
 
-    pub fn policy_nodes(&self) -> impl Iterator<Item = Node<'_>> {
+    pub(crate) fn policy_nodes(&self) -> impl Iterator<Item = Node<'_>> {
         self.document.root().get("policies").into_iter().flat_map(Node::items)
     }
 }
@@ -154,7 +154,7 @@ fn document(source: &Arc<Source>) -> Result<Document, Diagnostic> {
     Ok(document)
 }
 
-pub fn check_version(check: &mut Check, root: &At<'_, '_>) {
+pub(crate) fn check_version(check: &mut Check, root: &At<'_, '_>) {
     let version = root.key("schemaVersion");
     if version.text().and_then(shape::integer) != Some(1) {
         check.error(&version, "UNSUPPORTED_SCHEMA_VERSION", "`schemaVersion` must be 1");

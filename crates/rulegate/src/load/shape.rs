@@ -16,7 +16,7 @@ pub enum Shape {
 static TEXT: Shape = Shape::Text;
 static TEXTS: Shape = Shape::List(&TEXT);
 
-pub static MANIFEST: Shape = Shape::Map(&[
+pub(crate) static MANIFEST: Shape = Shape::Map(&[
     ("schemaVersion", &Shape::Integer),
     ("application", &Shape::Map(&[("id", &TEXT), ("name", &TEXT)])),
     ("policies", &Shape::List(&POLICY)),

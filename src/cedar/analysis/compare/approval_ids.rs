@@ -4,11 +4,7 @@
 use std::collections::BTreeSet;
 
 use precedent_base::model::Cause;
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::project::Project;
-use precedent_cedar::engine::scope::ACTION;
-use precedent_cedar::engine::statement::Statement;
-use precedent_cedar::engine::types::Holder;
+use precedent_cedar::engine::{ACTION, Holder, Policy, Project, Statement};
 use precedent_cedar::official::{CedarEffect, EntityUID};
 use precedent_proof::compare::{ChangedData, Edit, Edits, Element, StatementPair};
 use precedent_proof::links::{LinkKind, slot_values};

@@ -5,11 +5,7 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 use precedent_base::model::Affected;
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::request::Request;
-use precedent_cedar::engine::schema::RequestEnv;
-use precedent_cedar::engine::scope::{PRINCIPAL, RESOURCE};
-use precedent_cedar::engine::store::{self, Record};
+use precedent_cedar::engine::{PRINCIPAL, Policy, RESOURCE, Record, Request, RequestEnv, store};
 use precedent_cedar::official::EntityUID;
 
 use super::example::Examples;

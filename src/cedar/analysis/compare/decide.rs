@@ -4,11 +4,8 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use precedent_base::model::{Decision, HostRule, Outcome, Truth};
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::request::Request;
-use precedent_cedar::engine::scope::ACTION;
-use precedent_cedar::engine::store::{EntityData, Record, get_in, set_in};
-use precedent_cedar::engine::types::{Holder, SchemaPath};
+use precedent_cedar::engine::store::{get_in, set_in};
+use precedent_cedar::engine::{ACTION, EntityData, Holder, Policy, Record, Request, SchemaPath};
 use precedent_cedar::official::{EntityUID, SlotEnv};
 use precedent_proof::compare::{Both, Edits, Element, ValueEdit, Version, compared_data};
 use precedent_proof::links;

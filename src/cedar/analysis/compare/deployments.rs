@@ -8,9 +8,7 @@ use std::sync::Arc;
 
 use precedent_base::input::Place;
 use precedent_base::model::{Cause, CauseKind, Differences, Direction, Ending, Name, Proof as _};
-use precedent_cedar::engine::host::{GatewayMode, Host};
-use precedent_cedar::engine::project::Project;
-use precedent_cedar::engine::schema::RequestEnv;
+use precedent_cedar::engine::{GatewayMode, Host, Project, RequestEnv};
 use precedent_cedar::load::any_deployment::{self, Deployments};
 use precedent_proof::compare::{Both, Comparison, Edit, Edits, Merged};
 use precedent_proof::{Proof, Solver};

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use precedent_base::model::{Affected, Cause, Change, Differences, Direction, Ending};
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::schema::{RequestEnv, is_other_action};
+use precedent_cedar::engine::schema::is_other_action;
+use precedent_cedar::engine::{Policy, RequestEnv};
 use precedent_proof::compare::{Comparison, Merged, Open};
 use precedent_proof::{Proof, Solver};
 use rayon::prelude::*;

@@ -4,11 +4,8 @@ use std::collections::BTreeSet;
 
 use precedent_base::input::Excerpt;
 use precedent_base::model::{Cause, CauseKind};
-use precedent_cedar::engine::project::{Project, SchemaChecks};
-use precedent_cedar::engine::render;
-use precedent_cedar::engine::schema::Schema;
-use precedent_cedar::engine::store::EntityData;
 use precedent_cedar::engine::types::parent_types;
+use precedent_cedar::engine::{EntityData, Project, Schema, SchemaChecks, render};
 use precedent_cedar::load::names::id_of;
 use precedent_cedar::official::{EntityType, EntityUID, Type, Value};
 use precedent_proof::compare::{Both, Element, compared_data, direct_groups, fields};

@@ -3,9 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use precedent_base::model::{Cause, Search};
-use precedent_cedar::engine::assume::Links;
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::schema::RequestEnv;
+use precedent_cedar::engine::{Links, Policy, RequestEnv};
 use precedent_proof::compare::{Both, EnvPolicies, Obstacle, SymbolicLink};
 use precedent_proof::contrast::Contrast;
 use precedent_proof::{Query, Subquery};

@@ -7,18 +7,13 @@ use foldhash::HashSet;
 use precedent_base::model::{
     AffectedRequest, Change, Decision, Direction, HostRule, Name, Origin, Outcome, RequestNames,
 };
-use precedent_cedar::engine::assume::Links;
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::request::Request;
-use precedent_cedar::engine::schema::RequestEnv;
-use precedent_cedar::engine::store::Record;
+use precedent_cedar::engine::{Links, Policy, Record, Request, RequestEnv};
 use precedent_proof::compare::{Both, Element, Merged, SymbolicLink};
 use precedent_proof::links::{self, LinkKind};
 
 use super::decide::{Access, Decided, Decider, ExtraLink};
 use super::samples::is_made_up;
-use crate::cedar::analysis::search::finder::Finder;
-use crate::cedar::analysis::search::finder::Found;
+use crate::cedar::analysis::search::finder::{Finder, Found};
 use crate::cedar::analysis::search::links::{describe_link, link_values};
 use crate::cedar::analysis::search::witness::Purpose;
 

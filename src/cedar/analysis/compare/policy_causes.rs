@@ -4,9 +4,7 @@ use std::cmp::Reverse;
 
 use foldhash::HashSet;
 use precedent_base::model::{Cause, CauseKind};
-use precedent_cedar::engine::policies::PolicySet;
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::statement::Statement;
+use precedent_cedar::engine::{Policy, PolicySet, Statement};
 use precedent_cedar::syntax::tokens::tokens;
 use precedent_proof::links::slot_values;
 

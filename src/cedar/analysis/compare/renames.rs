@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use precedent_base::model::{Cause, CauseKind};
-use precedent_cedar::engine::project::Project;
+use precedent_cedar::engine::Project;
 use precedent_cedar::syntax::tokens::tokens;
 
 /// A note for each rename that is the only edit to some policies.

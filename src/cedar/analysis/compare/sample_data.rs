@@ -4,17 +4,14 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 use precedent_base::model::{Change, Origin};
-use precedent_cedar::engine::request::Request;
-use precedent_cedar::engine::schema::RequestEnv;
-use precedent_cedar::engine::store::PatchedStore;
+use precedent_cedar::engine::{PatchedStore, Request, RequestEnv};
 use precedent_cedar::official::{EntityType, EntityUID};
 use precedent_proof::compare::{Both, Edits, Element, Merged, Version};
 use rayon::prelude::*;
 
 use super::decide::{Decider, RuleIndex};
 use super::example::deciding_policies;
-use crate::cedar::analysis::search::finder::Finder;
-use crate::cedar::analysis::search::finder::Found;
+use crate::cedar::analysis::search::finder::{Finder, Found};
 use crate::cedar::analysis::search::witness::Purpose;
 
 /// Requests tried in all, and changes listed for one type of request.

@@ -4,10 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use precedent_base::model::Sample;
-use precedent_cedar::engine::request::Request;
-use precedent_cedar::engine::scope::ACTION;
-use precedent_cedar::engine::store::{EntityData, PatchedStore, Record};
-use precedent_cedar::engine::types::Holder;
+use precedent_cedar::engine::{ACTION, EntityData, Holder, PatchedStore, Record, Request};
 use precedent_cedar::official::EntityUID;
 use precedent_proof::Solver;
 use precedent_proof::compare::Merged;

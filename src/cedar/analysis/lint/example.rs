@@ -2,8 +2,7 @@
 
 use precedent_base::input::Private;
 use precedent_base::model::{Effect, FactValue, Outcome, Search, Truth};
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::render;
+use precedent_cedar::engine::{Policy, render};
 use precedent_cedar::official::Expr;
 use precedent_proof::{Proof, Query};
 

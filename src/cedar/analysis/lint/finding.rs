@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use precedent_base::input::{Category, Code, Diagnostic, Place, Severity};
 use precedent_base::model::{Level, Name, Rule};
-use precedent_cedar::engine::policy::Policy;
+use precedent_cedar::engine::Policy;
 
 /// Names in one list. The rest are counted.
 const MOST_NAMED: usize = 8;

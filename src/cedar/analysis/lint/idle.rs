@@ -5,12 +5,11 @@ use std::collections::BTreeSet;
 use foldhash::{HashMap, HashSet};
 use precedent_base::model::{Effect, Search, Truth};
 use precedent_base::system::progress;
+use precedent_cedar::engine::Policy;
 use precedent_cedar::engine::expression::literals;
-use precedent_cedar::engine::policy::Policy;
 use precedent_cedar::official::EntityUID;
-use precedent_proof::Proof;
-use precedent_proof::Query;
 use precedent_proof::links::slot_values;
+use precedent_proof::{Proof, Query};
 use rayon::prelude::*;
 
 use super::linter::{Idleness, Linter};

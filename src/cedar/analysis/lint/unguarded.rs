@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use precedent_base::model::{Effect, Origin, Truth};
 use precedent_cedar::engine::expression::{self, has_by_steps, operands};
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::scope::{Constraint, PRINCIPAL, RESOURCE};
+use precedent_cedar::engine::{Constraint, PRINCIPAL, Policy, RESOURCE};
 use precedent_cedar::official::{EntityType, EntityUID, Evaluator, Expr, ExprKind, UnaryOp};
 use precedent_proof::Query;
 use rayon::prelude::*;

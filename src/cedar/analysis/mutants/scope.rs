@@ -3,7 +3,7 @@
 use precedent_base::input::Span;
 use precedent_base::model::Operator;
 use precedent_base::model::Shift::{Narrows, Widens};
-use precedent_cedar::engine::scope::ACTION;
+use precedent_cedar::engine::ACTION;
 use precedent_cedar::syntax::outline::{Form, ScopePart};
 
 use super::Mutator;

@@ -1,12 +1,11 @@
 //! Uses the schema's types to skip edits that cannot change a decision. Without a schema, or in
 //! doubt, an edit is kept.
 
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::project::Project;
-use precedent_cedar::engine::schema::{RequestEnv, Schema};
-use precedent_cedar::engine::scope::{ACTION, Constraint, PRINCIPAL, may_match};
-use precedent_cedar::engine::statement::Statement;
+use precedent_cedar::engine::scope::may_match;
 use precedent_cedar::engine::types::entity_type;
+use precedent_cedar::engine::{
+    ACTION, Constraint, PRINCIPAL, Policy, Project, RequestEnv, Schema, Statement,
+};
 use precedent_cedar::official::{EntityType, EntityUID, Type};
 use precedent_cedar::syntax::outline::{Form, Syntax};
 

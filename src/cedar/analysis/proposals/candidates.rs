@@ -5,11 +5,10 @@ use std::collections::BTreeSet;
 
 use precedent_base::model::{Effect, Name};
 use precedent_cedar::engine::expression::{literal, literal_targets};
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::project::Project;
-use precedent_cedar::engine::schema::{RequestEnv, Schema};
-use precedent_cedar::engine::scope::{ACTION, PRINCIPAL, RESOURCE, part_of};
-use precedent_cedar::engine::types::Types;
+use precedent_cedar::engine::scope::part_of;
+use precedent_cedar::engine::{
+    ACTION, PRINCIPAL, Policy, Project, RESOURCE, RequestEnv, Schema, Types,
+};
 use precedent_cedar::load::names::id_of;
 use precedent_cedar::official::{BinaryOp, EntityUID, ExprKind, Var};
 use precedent_proof::Selection;

@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 
 use precedent_base::input::Place;
 use precedent_base::model::Name;
-use precedent_cedar::engine::schema::{RequestEnv, Schema};
-use precedent_cedar::engine::types::Types;
+use precedent_cedar::engine::{RequestEnv, Schema, Types};
 use precedent_cedar::load::names::id_of;
 use precedent_cedar::official::{
     BinaryOp, EntityType, Expr, ExprKind, Literal, Type, UnaryOp, Var,

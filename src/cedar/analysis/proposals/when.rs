@@ -1,7 +1,6 @@
 //! Writes the Cedar condition that selects the requests which a candidate says are denied.
 
-use precedent_cedar::engine::schema::Schema;
-use precedent_cedar::engine::types::Types;
+use precedent_cedar::engine::{Schema, Types};
 use precedent_cedar::official::Expr;
 
 use super::candidates::{Candidate, Form};

@@ -8,9 +8,7 @@ use std::sync::Arc;
 
 use precedent_base::input::{Category, Code, Diagnostic, ErrorList, Node, limits};
 use precedent_base::model::Effect;
-use precedent_cedar::engine::host::Results;
-use precedent_cedar::engine::project::Project;
-use precedent_cedar::engine::scope::{PRINCIPAL, RESOURCE};
+use precedent_cedar::engine::{PRINCIPAL, Project, RESOURCE, Results};
 use precedent_cedar::official::EntityUID;
 use rayon::prelude::*;
 

@@ -3,10 +3,7 @@
 use std::sync::OnceLock;
 
 use precedent_base::model::Possible;
-use precedent_cedar::engine::index::Index;
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::schema::Schema;
-use precedent_cedar::engine::scope::{Constraint, Lineages, PRINCIPAL, RESOURCE};
+use precedent_cedar::engine::{Constraint, Index, Lineages, PRINCIPAL, Policy, RESOURCE, Schema};
 
 use super::evaluation::evaluate;
 use super::question::{Question, Unlisted};

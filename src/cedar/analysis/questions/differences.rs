@@ -1,11 +1,7 @@
 //! How two versions differ in all but their policies: in entities, action groups and schema.
 
 use foldhash::HashSet;
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::project::Project;
-use precedent_cedar::engine::schema::Schema;
-use precedent_cedar::engine::scope::ACTION;
-use precedent_cedar::engine::store;
+use precedent_cedar::engine::{ACTION, Policy, Project, Schema, store};
 use precedent_cedar::official::{EntityType, EntityUID, Type};
 
 use super::question::Question;

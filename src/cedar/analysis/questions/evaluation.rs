@@ -5,11 +5,8 @@
 
 use precedent_base::model::{Possible, Truth};
 use precedent_cedar::engine::expression::{self, operands};
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::schema::Schema;
-use precedent_cedar::engine::scope::{ACTION, PRINCIPAL, RESOURCE};
-use precedent_cedar::engine::store;
 use precedent_cedar::engine::types::is_context;
+use precedent_cedar::engine::{ACTION, PRINCIPAL, Policy, RESOURCE, Schema, store};
 use precedent_cedar::official::validator::types::AttributeType;
 use precedent_cedar::official::{
     BinaryOp, EntityUID, Evaluator, Expr, ExprKind, Type, UnaryOp, Value, Var,

@@ -2,13 +2,10 @@
 
 use std::sync::Arc;
 
-use precedent_cedar::engine::extension;
-use precedent_cedar::engine::project::Project;
-use precedent_cedar::engine::request::Request;
-use precedent_cedar::engine::schema::Schema;
-use precedent_cedar::engine::scope::ACTION;
-use precedent_cedar::engine::store::{self, EntityData, PatchedStore, Record};
 use precedent_cedar::engine::types::entity_type;
+use precedent_cedar::engine::{
+    ACTION, EntityData, PatchedStore, Project, Record, Request, Schema, extension, store,
+};
 use precedent_cedar::formats::write::{Writer, expectation};
 use precedent_cedar::load::names::id_of;
 use precedent_cedar::official::{Attributes, Eid, EntityUID, Type, Value};

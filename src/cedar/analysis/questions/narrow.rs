@@ -1,9 +1,9 @@
 //! Projects data onto a schema that it was not written for, by dropping what the schema lacks.
 
 use precedent_base::input::Diagnostic;
-use precedent_cedar::engine::schema::Schema;
-use precedent_cedar::engine::store::{EntityData, Record, Store, uid_of};
+use precedent_cedar::engine::store::uid_of;
 use precedent_cedar::engine::types::entity_type;
+use precedent_cedar::engine::{EntityData, Record, Schema, Store};
 use precedent_cedar::official::{Attributes, Entity, Literal, Type, Value, ValueKind};
 use smol_str::SmolStr;
 

@@ -1,7 +1,7 @@
 //! The decision that follows when some policies' results are unknown.
 
 use precedent_base::model::{Effect, Outcome, Possible};
-use precedent_cedar::engine::host::{Host, Results};
+use precedent_cedar::engine::{Host, Results};
 use precedent_cedar::official::EntityUID;
 
 /// The host's decision, unless it depends on an unknown result.

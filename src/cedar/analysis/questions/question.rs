@@ -3,12 +3,9 @@
 use std::sync::Arc;
 
 use precedent_base::input::{Category, Problems};
-use precedent_cedar::engine::host::Host;
-use precedent_cedar::engine::project::Project;
-use precedent_cedar::engine::request::Request;
-use precedent_cedar::engine::schema::Schema;
-use precedent_cedar::engine::scope::{ACTION, PRINCIPAL, RESOURCE};
-use precedent_cedar::engine::store::{PatchedStore, Record};
+use precedent_cedar::engine::{
+    ACTION, Host, PRINCIPAL, PatchedStore, Project, RESOURCE, Record, Request, Schema,
+};
 use precedent_cedar::load::names::Names;
 use precedent_cedar::load::requests::Parts;
 use precedent_cedar::load::values::Reader;

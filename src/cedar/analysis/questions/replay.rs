@@ -5,21 +5,17 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use precedent_base::input::{Category, Diagnostic, ErrorList, Problems};
 use precedent_base::model::{Effect, Name, Outcome, Possible};
-use precedent_cedar::engine::host::{Host, Results};
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::project::Project;
-use precedent_cedar::engine::request::Request;
-use precedent_cedar::engine::scope::{ACTION, Lineages};
-use precedent_cedar::engine::store::{EntityData, PatchedStore};
+use precedent_cedar::engine::{
+    ACTION, EntityData, Host, Lineages, PatchedStore, Policy, Project, Request, Results,
+};
 use precedent_cedar::load::requests::Parts;
 use precedent_cedar::official::{EntityUID, Expr};
 
 use super::decider::Decider;
 use super::differences::DataDifferences;
 use super::evaluation::{Evaluation, evaluate};
-use super::narrow;
-use super::possible;
 use super::question::{Question, UnknownKeys, Unlisted};
+use super::{narrow, possible};
 
 /// The versions that a log is replayed through.
 #[derive(Debug)]

@@ -2,10 +2,7 @@
 
 use precedent_base::input::{Place, Source, Span};
 use precedent_base::model::{Effect, Name, Possible};
-use precedent_cedar::engine::host::Host;
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::statement::Statement;
-use precedent_cedar::engine::trace;
+use precedent_cedar::engine::{Host, Policy, Statement, trace};
 use precedent_cedar::syntax::outline::{Form, Outline, Syntax};
 use precedent_cedar::syntax::tokens::tokens;
 

@@ -5,8 +5,7 @@ use std::collections::BTreeSet;
 use foldhash::HashSet;
 use precedent_base::input::{Category, Code, Diagnostic, nearest};
 use precedent_cedar::engine::expression::literal;
-use precedent_cedar::engine::project::Project;
-use precedent_cedar::engine::request::Request;
+use precedent_cedar::engine::{Project, Request};
 use precedent_cedar::load::names::{self, Names, id_of, split_uid};
 use precedent_cedar::official::{BinaryOp, EntityType, EntityUID, ExprKind};
 

@@ -5,14 +5,9 @@ use std::sync::Arc;
 
 use precedent_base::input::{Code, Diagnostic};
 use precedent_base::model::{Sample, Truth};
-use precedent_cedar::engine::assume::AssumedFact;
 use precedent_cedar::engine::expression::{literal, owner_of};
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::project::Project;
-use precedent_cedar::engine::request::Request;
-use precedent_cedar::engine::schema::Schema;
-use precedent_cedar::engine::store::{self, PatchedStore};
 use precedent_cedar::engine::types::is_context;
+use precedent_cedar::engine::{AssumedFact, PatchedStore, Policy, Project, Request, Schema, store};
 use precedent_cedar::official::{Entity, EntityUID, Expr, Value};
 use precedent_proof::{Assumption, Proof};
 

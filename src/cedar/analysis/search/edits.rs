@@ -3,11 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use precedent_cedar::engine::example;
-use precedent_cedar::engine::expression;
-use precedent_cedar::engine::request::Request;
-use precedent_cedar::engine::scope::{PRINCIPAL, RESOURCE, part_of};
-use precedent_cedar::engine::store::{self, EntityData, uid_of};
+use precedent_cedar::engine::scope::part_of;
+use precedent_cedar::engine::store::{self, uid_of};
+use precedent_cedar::engine::{EntityData, PRINCIPAL, RESOURCE, Request, example, expression};
 use precedent_cedar::infer::{AttributeTypes, Key, Kind, ValueType};
 use precedent_cedar::official::{
     BinaryOp, EntityUID, Evaluator, Expr, ExprKind, Type, Value, ValueKind,

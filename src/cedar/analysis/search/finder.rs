@@ -7,16 +7,13 @@ use std::sync::{Arc, OnceLock};
 use foldhash::HashSet;
 use precedent_base::input::Diagnostic;
 use precedent_base::model::{Origin, Sample};
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::project::Project;
-use precedent_cedar::engine::request::Request;
-use precedent_cedar::engine::schema::{RequestEnv, Schema, is_other_action, known_name};
-use precedent_cedar::engine::scope::{ACTION, Constraint, PRINCIPAL, RESOURCE};
-use precedent_cedar::engine::store::ByType;
+use precedent_cedar::engine::schema::{is_other_action, known_name};
+use precedent_cedar::engine::{
+    ACTION, ByType, Constraint, PRINCIPAL, Policy, Project, RESOURCE, Request, RequestEnv, Schema,
+};
 use precedent_cedar::infer::{self, Inferred};
 use precedent_cedar::official::{EntityType, EntityUID, Value};
-use precedent_proof::Query;
-use precedent_proof::{Prover, Solver};
+use precedent_proof::{Prover, Query, Solver};
 
 use super::ordinary;
 

@@ -5,18 +5,14 @@ use std::collections::{BTreeSet, BinaryHeap};
 
 use foldhash::HashSet;
 use precedent_base::model::{Origin, Truth};
-use precedent_cedar::engine::expression;
 use precedent_cedar::engine::expression::literal_targets;
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::request::Request;
-use precedent_cedar::engine::schema::RequestEnv;
-use precedent_cedar::engine::scope::{ACTION, part_of};
+use precedent_cedar::engine::scope::part_of;
+use precedent_cedar::engine::{ACTION, Policy, Request, RequestEnv, expression};
 use precedent_cedar::official::{BinaryOp, Evaluator, Expr, ExprKind, UnaryOp};
 use precedent_proof::Query;
 
 use super::edits::RequestEdit;
-use super::finder::Finder;
-use super::finder::Found;
+use super::finder::{Finder, Found};
 
 /// Tests and pairs of entities that are measured, to start from the nearest few.
 const MOST_MEASURED: usize = 24;

@@ -1,10 +1,7 @@
 //! Turns a symbolic link into a real one, for an example.
 
 use precedent_base::model::AssumedLink;
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::request::Request;
-use precedent_cedar::engine::schema::Schema;
-use precedent_cedar::engine::scope::{PRINCIPAL, RESOURCE};
+use precedent_cedar::engine::{PRINCIPAL, Policy, RESOURCE, Request, Schema};
 use precedent_cedar::official::{EntityUID, SlotEnv, SlotId};
 use precedent_proof::links::{LinkKind, Relation, parent_type, slot_values};
 

@@ -3,12 +3,10 @@
 use std::sync::Arc;
 
 use precedent_base::model::Truth;
-use precedent_cedar::engine::expression;
-use precedent_cedar::engine::request::Request;
-use precedent_cedar::engine::schema::Schema;
-use precedent_cedar::engine::scope::ACTION;
-use precedent_cedar::engine::store::{EntityData, Record, get_in, set_in, uid_of};
-use precedent_cedar::engine::types::{Holder, SchemaPath};
+use precedent_cedar::engine::store::{get_in, set_in, uid_of};
+use precedent_cedar::engine::{
+    ACTION, EntityData, Holder, Record, Request, Schema, SchemaPath, expression,
+};
 use precedent_cedar::official::{
     BinaryOp, EntityUID, Evaluator, Expr, ExprKind, Literal, Type, Value, ValueKind, Var,
 };

@@ -3,9 +3,7 @@
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use foldhash::HashSet;
-use precedent_cedar::engine::extension;
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::request::Request;
+use precedent_cedar::engine::{Policy, Request, extension};
 use precedent_cedar::official::{
     BorrowedRestrictedExpr, Eid, EntityType, EntityUID, Expr, ExprKind, Extensions, Literal,
     PatternElem, RestrictedEvaluator, StaticallyTyped, Value, ValueKind,

@@ -5,17 +5,13 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 use precedent_base::model::Origin;
-use precedent_cedar::engine::example;
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::request::Request;
-use precedent_cedar::engine::schema::RequestEnv;
-use precedent_cedar::engine::scope::{PRINCIPAL, RESOURCE};
-use precedent_cedar::engine::store::{self, EntityData, PatchedStore, Record};
+use precedent_cedar::engine::{
+    EntityData, PRINCIPAL, PatchedStore, Policy, RESOURCE, Record, Request, RequestEnv, example,
+    store,
+};
 use precedent_cedar::official::{EntityType, EntityUID};
 
-use super::finder::Finder;
-use super::finder::Found;
-use super::finder::Start;
+use super::finder::{Finder, Found, Start};
 
 impl Finder<'_> {
     pub(crate) fn tests(

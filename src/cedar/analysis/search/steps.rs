@@ -4,8 +4,7 @@ use std::borrow::Cow;
 use std::ops::RangeInclusive;
 
 use precedent_base::model::{Origin, Search};
-use precedent_cedar::engine::request::Request;
-use precedent_cedar::engine::schema::RequestEnv;
+use precedent_cedar::engine::{Request, RequestEnv};
 use precedent_proof::{Proof, Query, Question, Subquery};
 
 use super::assumptions::MOST_PAIRS;

@@ -6,11 +6,10 @@ use std::sync::Arc;
 
 use precedent_base::model::Truth;
 use precedent_cedar::engine::expression::literals;
-use precedent_cedar::engine::extension;
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::request::Request;
-use precedent_cedar::engine::scope::Lineages;
-use precedent_cedar::engine::store::{self, EntityData, PatchedStore, Record, uid_of};
+use precedent_cedar::engine::store::{self, uid_of};
+use precedent_cedar::engine::{
+    EntityData, Lineages, PatchedStore, Policy, Record, Request, extension,
+};
 use precedent_cedar::official::{EntityUID, Value, ValueKind};
 use precedent_proof::Query;
 

@@ -2,12 +2,9 @@
 //! shown that they exist, so a gain or a counterexample among them counts.
 
 use precedent_base::model::Sample;
-use precedent_cedar::engine::assume::AssumedFact;
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::project::Project;
-use precedent_cedar::engine::request::Request;
-use precedent_cedar::engine::schema::RequestEnv;
-use precedent_cedar::engine::scope::{PRINCIPAL, RESOURCE};
+use precedent_cedar::engine::{
+    AssumedFact, PRINCIPAL, Policy, Project, RESOURCE, Request, RequestEnv,
+};
 use precedent_cedar::official::{ExprKind, Var};
 
 use super::finder::{Finder, Found, Start};

@@ -5,16 +5,12 @@ use std::sync::Arc;
 
 use precedent_base::input::Private;
 use precedent_base::model::{Fact, FactValue, Origin, Witness};
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::request::Request;
-use precedent_cedar::engine::store::{self, EntityData, PatchedStore, uid_of};
-use precedent_cedar::engine::{expression, render};
+use precedent_cedar::engine::store::{self, uid_of};
+use precedent_cedar::engine::{EntityData, PatchedStore, Policy, Request, expression, render};
 use precedent_cedar::official::{Entity, Expr, Value, ValueKind};
 
 use super::edits::{MOST_PARTS, nearby_values};
-use super::finder::Finder;
-use super::finder::Found;
-use super::finder::Start;
+use super::finder::{Finder, Found, Start};
 use super::location::{Location, Root, with_entity};
 use super::ordinary;
 

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use precedent_base::input::{Document, Files};
 use precedent_base::model::{Direction, FileInfo, Language, Purpose, Search};
+use precedent_cedar::engine::RequestEnv;
 use precedent_cedar::engine::project::Project as Loaded;
-use precedent_cedar::engine::schema::RequestEnv;
 use precedent_cedar::formats::fixture::{self, Options};
 use precedent_proof::compare::{self, Edits, Merged};
 use precedent_proof::{Prover, Query};

@@ -107,7 +107,7 @@ impl Entry {
 
 impl Gap {
     /// An error for each gap below a folder that may hide a file with a `wanted` name.
-    pub fn errors_below(folder: &Path, wanted: impl Fn(&Path) -> bool) -> Vec<Diagnostic> {
+    pub(crate) fn errors_below(folder: &Path, wanted: impl Fn(&Path) -> bool) -> Vec<Diagnostic> {
         let (mut errors, mut seen) = (Vec::new(), BTreeSet::new());
         let mut pending = vec![folder.to_owned()];
         while let Some(folder) = pending.pop() {

@@ -49,7 +49,7 @@ pub struct Deployment {
 pub struct Varying {
     pub text: String,
     /// In order.
-    pub holes: Vec<Hole>,
+    pub(crate) holes: Vec<Hole>,
     /// Names the conditions under which the text is deployed, unless it always is.
     pub condition: Option<Name>,
 }
@@ -139,7 +139,7 @@ impl Deployment {
         clauses
     }
 
-    pub fn describe_settings(&self) -> String {
+    pub(crate) fn describe_settings(&self) -> String {
         let each = self.settings.iter().map(|(name, value)| format!("`{name}` = `{value}`"));
         each.collect::<Vec<_>>().join(", ")
     }

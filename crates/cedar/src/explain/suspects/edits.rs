@@ -3,9 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use precedent_base::model::{Effect, Name, Truth};
 
-use crate::engine::policies::PolicySet;
-use crate::engine::policy::Policy;
-use crate::engine::request::Request;
+use crate::engine::{Policy, PolicySet, Request};
 use crate::official::Expr;
 
 /// The differences between two versions.

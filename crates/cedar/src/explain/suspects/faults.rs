@@ -3,12 +3,7 @@
 use precedent_base::model::{Decision, Effect, Errors, Expectation, Name, TestedRequest, Truth};
 
 use crate::engine::expression::truth;
-use crate::engine::host::Host;
-use crate::engine::policies::PolicySet;
-use crate::engine::policy::Policy;
-use crate::engine::request::Request;
-use crate::engine::scope::{ACTION, Lineages};
-use crate::engine::trace;
+use crate::engine::{ACTION, Host, Lineages, Policy, PolicySet, Request, trace};
 use crate::official::Evaluator;
 
 /// A policy that more of its parts than this keep from applying is about something else.

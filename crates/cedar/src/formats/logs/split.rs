@@ -8,7 +8,7 @@ use std::io::{self, BufRead};
 use precedent_base::input::limits;
 
 /// The first key of a replay report, which may be larger than a log record.
-pub const REPORT_KEY: &str = "replayOf";
+pub(crate) const REPORT_KEY: &str = "replayOf";
 
 /// A part of a log, and where it starts.
 #[derive(Debug, PartialEq, Eq)]
@@ -18,7 +18,7 @@ pub struct Chunk {
     pub column: usize,
     /// Only the start, if it is too long.
     pub bytes: Vec<u8>,
-    pub is_too_long: bool,
+    pub(crate) is_too_long: bool,
 }
 
 /// Reads one chunk at a time.
@@ -82,7 +82,7 @@ impl<R: BufRead> Splitter<R> {
     }
 
     /// After an error, the rest of the stream cannot be read.
-    pub fn next_chunk(&mut self) -> io::Result<Option<Chunk>> {
+    pub(crate) fn next_chunk(&mut self) -> io::Result<Option<Chunk>> {
         loop {
             let first = self.skip(|byte| byte.is_ascii_whitespace() || is_separator(byte))?;
             let mut chunk = Chunk {

@@ -8,12 +8,7 @@ use serde_json::{Map, Value as Json, json};
 
 use super::batch::{Batch, Protocol};
 use super::message::{self, WireRequest};
-use crate::engine::claim::Claim;
-use crate::engine::policies::PolicySet;
-use crate::engine::project::Project;
-use crate::engine::render;
-use crate::engine::statement::Statement;
-use crate::engine::store::PatchedStore;
+use crate::engine::{Claim, PatchedStore, PolicySet, Project, Statement, render};
 use crate::formats::written::{Link, Text};
 use crate::official::est;
 use crate::syntax::notation::Notation;

@@ -4,8 +4,7 @@ use serde_json::{Map, Value as Json, json};
 
 use super::batch::{Batch, Protocol};
 use super::message::{self, WireRequest};
-use crate::engine::render;
-use crate::engine::scope::{ACTION, PRINCIPAL, RESOURCE, SCOPE_NAMES};
+use crate::engine::{ACTION, PRINCIPAL, RESOURCE, SCOPE_NAMES, render};
 use crate::formats::reference::{self, Parsed};
 use crate::formats::written::{Format, Request, Step, Test, UNSPECIFIED};
 use crate::official::{CedarPolicy, Context};

@@ -8,16 +8,12 @@ use precedent_base::input::{Category, Document, Source};
 use smol_str::SmolStr;
 
 use crate::engine::expression::value;
-use crate::engine::extension;
-use crate::engine::host::Host;
-use crate::engine::policies::PolicySet;
-use crate::engine::policy::Policy;
 use crate::engine::render::{self, uid_yaml};
-use crate::engine::request::Request;
-use crate::engine::schema::Schema;
-use crate::engine::scope::{ACTION, PRINCIPAL, RESOURCE};
-use crate::engine::service::{IdentitySource, fixed_type};
-use crate::engine::store::{EntityData, PatchedStore, Record, Store};
+use crate::engine::service::fixed_type;
+use crate::engine::{
+    ACTION, EntityData, Host, IdentitySource, PRINCIPAL, PatchedStore, Policy, PolicySet, RESOURCE,
+    Record, Request, Schema, Store, extension,
+};
 use crate::load::calls::{self, Call, agentcore, toolhive};
 use crate::load::dogwood;
 use crate::load::names::{Names, id_of};

@@ -7,9 +7,7 @@ use precedent_base::input::{Category, Code, Diagnostic, Document, Files, Problem
 use precedent_base::model::NewTest;
 
 use super::{Writer, expectation, test_list};
-use crate::engine::policies::PolicySet;
-use crate::engine::project::Project;
-use crate::engine::request::Request;
+use crate::engine::{PolicySet, Project, Request};
 use crate::formats::fixture::project_files;
 use crate::load::policy_files::{self, Naming};
 use crate::syntax::notation::Notation;

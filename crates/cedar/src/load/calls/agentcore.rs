@@ -8,12 +8,10 @@ use serde_json::Value as Json;
 use super::arguments::{Arguments, decimal, iso_8601};
 use super::call::{self, Built, Call};
 use crate::engine::expression::operands;
-use crate::engine::extension;
-use crate::engine::policies::PolicySet;
-use crate::engine::policy::Policy;
-use crate::engine::scope::{ACTION, RESOURCE};
 use crate::engine::service::{fixed_type, fixed_uid, target_of};
-use crate::engine::store::{EntityData, PatchedStore, Record};
+use crate::engine::{
+    ACTION, EntityData, PatchedStore, Policy, PolicySet, RESOURCE, Record, extension,
+};
 use crate::load::names::id_of;
 use crate::load::values::Reader;
 use crate::load::{dogwood, json};
@@ -30,7 +28,7 @@ pub const RESERVED_ACTIONS: [&str; 6] =
     ["Mcp", "CallTool", "UnknownTool", "Http", "InvokeAgent", "InvokeLLM"];
 
 /// The gateways that the policies' scopes name, sorted.
-pub fn gateways(policies: &PolicySet) -> Vec<&EntityUID> {
+pub(crate) fn gateways(policies: &PolicySet) -> Vec<&EntityUID> {
     named_gateways(policies.all.iter())
 }
 
@@ -52,7 +50,7 @@ pub fn groups_of(tool: &str) -> Vec<EntityUID> {
 }
 
 /// Whether a policy's scope has `action in` this name.
-pub fn names_target(policy: &Policy, name: &str) -> bool {
+pub(crate) fn names_target(policy: &Policy, name: &str) -> bool {
     let scope = &policy.scope[ACTION];
     !scope.exact && scope.targets.iter().flatten().any(|uid| id_of(uid) == name)
 }
@@ -255,7 +253,7 @@ fn untyped_record<'d>(
 }
 
 /// Whether a policy compares an attribute of this name with a decimal.
-pub fn is_used_as_decimal(policies: &PolicySet, name: &str) -> bool {
+pub(crate) fn is_used_as_decimal(policies: &PolicySet, name: &str) -> bool {
     let is_read = |operand: &Expr| matches!(operand.expr_kind(), ExprKind::GetAttr { attr, .. } if attr == name);
     let is_decimal = |operand: &Expr| matches!(operand.expr_kind(), ExprKind::ExtensionFunctionApp { fn_name, .. } if fn_name.to_string() == "decimal");
     policies.all.iter().flat_map(|policy| policy.condition.subexpressions()).any(|part| {

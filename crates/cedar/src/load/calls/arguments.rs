@@ -3,8 +3,7 @@
 use precedent_base::input::{Category, Code, Kind, Node, Problems};
 use serde_json::Value as Json;
 
-use crate::engine::extension;
-use crate::engine::store::{EntityData, Record};
+use crate::engine::{EntityData, Record, extension};
 use crate::load::json;
 use crate::load::values::Reader;
 use crate::official::{Attributes, Eid, EntityKind, EntityType, EntityUID, Type, Value};
@@ -190,7 +189,7 @@ pub fn decimal(node: Node<'_>, path: &str, problems: &mut Problems) -> Option<Va
 }
 
 /// JSON Schema's formats for times differ from Cedar's.
-pub fn iso_8601(type_name: &str, text: &str) -> Option<Value> {
+pub(crate) fn iso_8601(type_name: &str, text: &str) -> Option<Value> {
     let own = match type_name {
         "datetime" => {
             extension::datetime_text(text.parse::<jiff::Timestamp>().ok()?.as_millisecond())?

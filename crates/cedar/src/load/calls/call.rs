@@ -3,8 +3,7 @@
 use precedent_base::input::{Code, Node};
 use smol_str::SmolStr;
 
-use crate::engine::policies::PolicySet;
-use crate::engine::store::{EntityData, Record};
+use crate::engine::{EntityData, PolicySet, Record};
 use crate::load::names::split_uid;
 use crate::load::values::Reader;
 use crate::official::{EntityUID, Expr, ExprKind, Value};
@@ -30,7 +29,7 @@ pub struct Built<'d> {
     /// The part of the context that comes from the call.
     pub context: Record,
     /// Keys of the context that the request may set itself. One without a value must be set.
-    pub fallbacks: Vec<(SmolStr, Option<Value>)>,
+    pub(crate) fallbacks: Vec<(SmolStr, Option<Value>)>,
     pub entities: Vec<(EntityUID, EntityData)>,
 }
 

@@ -5,8 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use precedent_base::input::{Code, Kind, Node};
 
 use super::call::{self, Built, Call};
-use crate::engine::service::{IdentitySource, Token};
-use crate::engine::store::{EntityData, Record};
+use crate::engine::{EntityData, IdentitySource, Record, Token};
 use crate::load::json;
 use crate::load::values::Reader;
 use crate::official::{Attributes, Eid, EntityType, EntityUID, Type, Value};

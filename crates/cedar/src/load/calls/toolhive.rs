@@ -8,15 +8,16 @@ use serde_json::Value as Json;
 use super::agentcore::is_used_as_decimal;
 use super::arguments::decimal;
 use super::call::{self, Built, Call};
-use crate::engine::service::{Shape, Tool, ToolHiveSettings, fixed_type, fixed_uid};
-use crate::engine::store::{EntityData, PatchedStore, Record};
+use crate::engine::service::{fixed_type, fixed_uid};
+use crate::engine::{EntityData, PatchedStore, Record, Shape, Tool, ToolHiveSettings};
 use crate::load::json;
 use crate::load::names::id_of;
 use crate::load::values::Reader;
 use crate::official::{Eid, EntityUID, Value};
 
 const DEFAULT_GROUP_CLAIMS: [&str; 3] = ["groups", "roles", "cognito:groups"];
-pub const HINTS: [&str; 4] = ["readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"];
+pub(crate) const HINTS: [&str; 4] =
+    ["readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"];
 /// ToolHive drops what is nested deeper in a claim.
 const CLAIM_DEPTH: usize = 10;
 

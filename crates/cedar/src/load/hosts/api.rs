@@ -9,7 +9,7 @@ use super::contents::{Link, PolicyGroup, Reading, Role, Wanted};
 use super::hosted::StoreName;
 use super::picked;
 use super::select::{self, Pick};
-use crate::engine::host::Host;
+use crate::engine::Host;
 use crate::official::{EntityUID, SlotId};
 
 /// The keys under which an answer lists records.

@@ -17,7 +17,7 @@ use super::hosted::StoreName;
 use super::nested::NestedTemplates;
 use super::picked;
 use super::select::{self, Pick, Step};
-use crate::engine::host::{GatewayMode, Host};
+use crate::engine::{GatewayMode, Host};
 use crate::load::variables::{Variables, placeholders};
 
 pub(super) fn is_template(root: Node<'_>) -> bool {

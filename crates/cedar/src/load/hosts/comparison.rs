@@ -7,7 +7,7 @@ use precedent_base::input::{Category, Document};
 use precedent_base::model::OpaqueInput;
 
 use super::functions::canonical;
-use crate::engine::project::Project;
+use crate::engine::Project;
 use crate::load::entities;
 
 /// The inputs of the old and of the new version. Any difference between the lists needs review.

@@ -7,8 +7,7 @@ use precedent_base::model::OpaqueInput;
 
 use super::functions::opaque;
 use crate::engine::host::deployment::Deployment;
-use crate::engine::host::{GatewayMode, Host};
-use crate::engine::policies::PolicySet;
+use crate::engine::{GatewayMode, Host, PolicySet};
 
 /// What one file says, or several.
 #[derive(Debug, Default)]
@@ -20,11 +19,11 @@ pub struct Hosted {
     pub deployment: Deployment,
     /// The stores that the policies go to, as far as they can be told apart.
     pub stores: Vec<(StoreName, Place)>,
-    pub gateways: Vec<Gateway>,
+    pub(crate) gateways: Vec<Gateway>,
     /// The templates that were read through their parent.
-    pub nested_files: Vec<PathBuf>,
+    pub(crate) nested_files: Vec<PathBuf>,
     /// A warning for each file that was left out, unless the project lists it.
-    pub unless_listed: Vec<(PathBuf, Diagnostic)>,
+    pub(crate) unless_listed: Vec<(PathBuf, Diagnostic)>,
 }
 
 /// Two names of one kind that differ are those of two stores.

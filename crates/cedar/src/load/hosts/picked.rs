@@ -8,8 +8,7 @@ use super::functions::opaque;
 use super::hosted::Gateway;
 use super::select::{self, Pick, Step};
 use super::toolhive;
-use crate::engine::host::{GatewayMode, Host};
-use crate::engine::service::{Declared, DeclaredKind};
+use crate::engine::{Declared, DeclaredKind, GatewayMode, Host};
 use crate::load::json;
 
 /// A kind of file in which we know where the policies are.

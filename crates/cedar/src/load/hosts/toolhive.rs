@@ -5,7 +5,7 @@ use serde_json::{Value as Json, json};
 
 use super::contents::Reading;
 use super::functions::{merged, opaque};
-use crate::engine::service::DeclaredKind;
+use crate::engine::DeclaredKind;
 use crate::load::json;
 
 pub(super) fn read_settings(root: Node<'_>, reading: &mut Reading<'_>) {

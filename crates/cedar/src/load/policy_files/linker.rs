@@ -9,8 +9,7 @@ use precedent_base::input::{
 };
 use precedent_base::model::Name;
 
-use crate::engine::policy::Policy;
-use crate::engine::statement::Statement;
+use crate::engine::{Policy, Statement};
 use crate::load::hosts::Link;
 use crate::load::policy_text::Parsed;
 use crate::official::{EntityUID, FromNormalizedStr, PolicyID, SlotId, Template};

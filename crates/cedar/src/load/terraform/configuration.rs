@@ -14,11 +14,11 @@ use precedent_base::input::{
 #[derive(Debug)]
 pub struct Configuration {
     pub root: PathBuf,
-    pub modules: BTreeMap<PathBuf, Module>,
+    pub(crate) modules: BTreeMap<PathBuf, Module>,
     /// The files of values that Terraform loads by itself. A later one wins.
     pub values: Vec<File>,
     /// The files of values that only `-var-file` loads.
-    pub other_values: Vec<File>,
+    pub(crate) other_values: Vec<File>,
 }
 
 /// The `.tf` files of one folder.
@@ -183,7 +183,7 @@ impl<'c> Declaration<'c> {
     }
 
     /// The folder of the module that a `module` block calls, unless it has to be downloaded.
-    pub fn local_folder(self, files: &Files) -> Option<PathBuf> {
+    pub(crate) fn local_folder(self, files: &Files) -> Option<PathBuf> {
         let source = self.argument("source")?.as_str()?;
         let is_local = source.starts_with("./") || source.starts_with("../");
         is_local.then(|| files.beside(&self.source.path, source))

@@ -90,7 +90,7 @@ impl Evaluator<'_> {
     }
 
     /// Records that input variables chose one branch, and what the other one would have given.
-    pub fn note_branch(
+    pub(crate) fn note_branch(
         &mut self,
         test: &Expression,
         (truth, inputs): (bool, Inputs),

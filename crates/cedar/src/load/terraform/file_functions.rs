@@ -12,7 +12,7 @@ use super::value::{Cause, Failure, Outcome, Text, Value, invalid, unsupported};
 
 impl Evaluator<'_> {
     /// `None` if the function is not one of these.
-    pub fn call_on_files(
+    pub(crate) fn call_on_files(
         &mut self,
         name: &str,
         arguments: &[Value],

@@ -14,7 +14,7 @@ use super::value::{Cause, Outcome, Value, derived_name, invalid, unsupported, wr
 type Steps = [Decorated<TraversalOperator>];
 
 impl<'c> Evaluator<'c> {
-    pub fn traverse(&mut self, start: &Expression, steps: &Steps, scope: &Scope) -> Outcome {
+    pub(crate) fn traverse(&mut self, start: &Expression, steps: &Steps, scope: &Scope) -> Outcome {
         let Expression::Variable(root) = start else {
             let value = self.evaluate(start, scope)?;
             return self.follow(value, steps, scope);
@@ -209,7 +209,7 @@ impl<'c> Evaluator<'c> {
     }
 
     /// Records that input variables chose one row of a table, and what the other rows hold.
-    pub fn note_rows(
+    pub(crate) fn note_rows(
         &mut self,
         table: &Value,
         key: &Value,

@@ -19,7 +19,7 @@ pub struct Evaluator<'c> {
     pub configuration: &'c Configuration,
     pub variables: &'c Variables,
     /// The root module comes first.
-    pub modules: Vec<ModuleInstance<'c>>,
+    pub(crate) modules: Vec<ModuleInstance<'c>>,
     pub instances: Vec<Instance<'c>>,
     /// By full address. `None` while it is being evaluated.
     pub named: HashMap<String, Option<(Outcome, Inputs)>>,
@@ -30,7 +30,7 @@ pub struct Evaluator<'c> {
     /// The blocks that give values only a deployment knows, by address.
     pub sources: BTreeMap<String, Excerpt>,
     /// The files that functions have read.
-    pub read_files: BTreeSet<PathBuf>,
+    pub(crate) read_files: BTreeSet<PathBuf>,
     depth: usize,
     spent: usize,
 }
@@ -118,7 +118,7 @@ impl<'c> Evaluator<'c> {
     }
 
     /// Runs a step, and also returns the inputs that it read.
-    pub fn tracking<T>(&mut self, step: impl FnOnce(&mut Self) -> T) -> (T, Inputs) {
+    pub(crate) fn tracking<T>(&mut self, step: impl FnOnce(&mut Self) -> T) -> (T, Inputs) {
         let outer = std::mem::take(&mut self.inputs);
         let result = step(self);
         let read = std::mem::replace(&mut self.inputs, outer);
@@ -172,7 +172,7 @@ impl Choice {
         self.unused.insert(alternative, None);
     }
 
-    pub fn passed_over(&mut self, alternative: String, content: String) {
+    pub(crate) fn passed_over(&mut self, alternative: String, content: String) {
         if let Some(earlier) = self.unused.entry(alternative).or_insert(Some(BTreeSet::new())) {
             earlier.insert(content);
         }

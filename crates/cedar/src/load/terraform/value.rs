@@ -130,7 +130,7 @@ impl Value {
     }
 
     /// As a template inserts it. An unknown value becomes an unknown name in the text.
-    pub fn to_text(&self) -> Outcome<Text> {
+    pub(crate) fn to_text(&self) -> Outcome<Text> {
         let text = match self {
             Self::Text(text) => return Ok(text.clone()),
             Self::Bool(truth) => truth.to_string(),
@@ -142,7 +142,7 @@ impl Value {
     }
 
     /// A string with no unknown name in it.
-    pub fn known_text(&self) -> Outcome<Rc<str>> {
+    pub(crate) fn known_text(&self) -> Outcome<Rc<str>> {
         let text = self.to_text()?.text;
         match unknown_names(&text).next() {
             Some(name) => Err(Cause::Unknown(name.into()).into()),
@@ -150,7 +150,7 @@ impl Value {
         }
     }
 
-    pub fn to_bool(&self) -> Outcome<bool> {
+    pub(crate) fn to_bool(&self) -> Outcome<bool> {
         match self {
             Self::Bool(truth) => Ok(*truth),
             Self::Text(_) => self.known_text()?.parse().or_else(|_| self.mismatch("a bool")),
@@ -158,7 +158,7 @@ impl Value {
         }
     }
 
-    pub fn to_number(&self) -> Outcome<f64> {
+    pub(crate) fn to_number(&self) -> Outcome<f64> {
         match self {
             Self::Number(number) => Ok(*number),
             Self::Text(_) => match self.known_text()?.parse() {
@@ -169,7 +169,7 @@ impl Value {
         }
     }
 
-    pub fn to_index(&self) -> Outcome<usize> {
+    pub(crate) fn to_index(&self) -> Outcome<usize> {
         match self.to_number()? {
             number if number >= 0.0 && number.fract() == 0.0 => Ok(number as usize),
             _ => invalid("this must be a whole number that is not negative"),
@@ -205,7 +205,7 @@ impl Value {
     }
 
     /// Fails if any part of the value is unknown.
-    pub fn require_known(&self) -> Outcome<()> {
+    pub(crate) fn require_known(&self) -> Outcome<()> {
         match self {
             Self::Null | Self::Bool(_) | Self::Number(_) => Ok(()),
             Self::List(items) | Self::Set(items) => items.iter().try_for_each(Self::require_known),
@@ -264,7 +264,7 @@ impl Value {
     }
 
     /// `leaf` converts strings, and all that has no form in JSON.
-    pub fn to_json_with(&self, leaf: &impl Fn(&Self) -> Outcome<Json>) -> Outcome<Json> {
+    pub(crate) fn to_json_with(&self, leaf: &impl Fn(&Self) -> Outcome<Json>) -> Outcome<Json> {
         match self {
             Self::Null => Ok(Json::Null),
             Self::Bool(truth) => Ok((*truth).into()),
@@ -292,7 +292,7 @@ impl Value {
 }
 
 impl Text {
-    pub fn starts_policy(&self) -> bool {
+    pub(crate) fn starts_policy(&self) -> bool {
         starts_policy(&self.text)
     }
 
@@ -303,7 +303,7 @@ impl Text {
 }
 
 /// Whether `permit (` or `forbid (` occurs in the text.
-pub fn starts_policy(text: &str) -> bool {
+pub(crate) fn starts_policy(text: &str) -> bool {
     let effects = text.match_indices("permit").chain(text.match_indices("forbid"));
     effects.into_iter().any(|(at, word)| text[at + word.len()..].trim_start().starts_with('('))
 }
@@ -321,23 +321,23 @@ pub fn pieces(text: &str) -> impl Iterator<Item = &str> {
     text.split([UNKNOWN_START, UNKNOWN_END])
 }
 
-pub fn unknown_names(text: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn unknown_names(text: &str) -> impl Iterator<Item = &str> {
     pieces(text).skip(1).step_by(2)
 }
 
 /// The text with each unknown name as `${name}`.
-pub fn with_stand_ins(text: &str) -> String {
+pub(crate) fn with_stand_ins(text: &str) -> String {
     text.replace(UNKNOWN_START, "${").replace(UNKNOWN_END, "}")
 }
 
 /// The name of what a function makes of an unknown value. It differs if `arguments` does.
-pub fn derived_name(name: &str, arguments: &str) -> String {
+pub(crate) fn derived_name(name: &str, arguments: &str) -> String {
     let hash = hmac_sha256::Hash::hash(format!("{name} {arguments}").as_bytes());
     let digits: String = hash[..6].iter().map(|byte| format!("{byte:02x}")).collect();
     format!("{}#{digits}", settable_name(name))
 }
 
 /// The part of an unknown name that a fixture's `variables` can set.
-pub fn settable_name(name: &str) -> &str {
+pub(crate) fn settable_name(name: &str) -> &str {
     name.split('#').next().unwrap_or(name)
 }

@@ -11,7 +11,7 @@ use serde_json::Value as Json;
 
 use super::shape::{ShapeReader, Unmappable};
 use super::{lambda, openapi};
-use crate::engine::service::{TARGET_SEPARATOR, Tool};
+use crate::engine::{TARGET_SEPARATOR, Tool};
 use crate::load::file_kind::tool_list;
 use crate::load::json;
 
@@ -31,7 +31,12 @@ pub struct Definitions {
 }
 
 impl Definitions {
-    pub fn add_file(&mut self, source: &Arc<Source>, target: &Target, problems: &mut Problems) {
+    pub(crate) fn add_file(
+        &mut self,
+        source: &Arc<Source>,
+        target: &Target,
+        problems: &mut Problems,
+    ) {
         let document = if paths::is_json(&source.path) {
             Document::json(source, Category::Schema)
         } else {
@@ -67,7 +72,7 @@ impl Definitions {
     }
 
     /// `written` finds an operation in the file, by its path and method.
-    pub fn add_openapi(
+    pub(crate) fn add_openapi(
         &mut self,
         document: &Json,
         target: &Target,
@@ -100,7 +105,7 @@ impl Definitions {
         }
     }
 
-    pub fn add_tool(
+    pub(crate) fn add_tool(
         &mut self,
         definition: &Json,
         target: &Target,

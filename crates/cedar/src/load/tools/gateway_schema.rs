@@ -5,9 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use precedent_base::input::Diagnostic;
 
 use super::definitions::invalid;
-use crate::engine::policies::PolicySet;
-use crate::engine::scope::ACTION;
-use crate::engine::service::{Property, Shape, Tool, target_of};
+use crate::engine::service::target_of;
+use crate::engine::{ACTION, PolicySet, Property, Shape, Tool};
 use crate::load::calls::agentcore::{RESERVED_ACTIONS, gateways};
 use crate::load::dogwood;
 use crate::load::names::id_of;

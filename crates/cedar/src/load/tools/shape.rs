@@ -3,7 +3,7 @@
 use precedent_base::input::limits;
 use serde_json::Value as Json;
 
-use crate::engine::service::{Property, Shape};
+use crate::engine::{Property, Shape};
 
 /// Why a schema has no Cedar type.
 #[derive(Debug)]
@@ -11,7 +11,7 @@ pub struct Unmappable {
     /// The properties that lead to the fault.
     pub path: Vec<String>,
     pub reason: String,
-    pub is_past_limit: bool,
+    pub(crate) is_past_limit: bool,
 }
 
 /// Reads the schemas of one file.

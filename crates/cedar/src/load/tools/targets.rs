@@ -18,7 +18,7 @@ pub enum Tools {
 
 impl Definitions {
     /// `properties` are those of CloudFormation's or Terraform's resource, or a target of `agentcore.json`.
-    pub fn add_target(
+    pub(crate) fn add_target(
         &mut self,
         name: &str,
         (properties, at): (&Json, &Excerpt),

@@ -3,8 +3,7 @@
 use precedent_base::input::Code;
 use precedent_base::model::{Effect, Level, Rule};
 use precedent_cedar::engine::expression::entity;
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::scope::ACTION;
+use precedent_cedar::engine::{ACTION, Policy};
 use precedent_cedar::official::{EntityUID, Expr, Var};
 use precedent_proof::Query;
 use rayon::prelude::*;

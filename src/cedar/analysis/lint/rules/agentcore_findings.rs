@@ -3,10 +3,8 @@
 
 use precedent_base::input::Code;
 use precedent_base::model::{Effect, Level, Rule};
-use precedent_cedar::engine::host::Host;
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::scope::{ACTION, PRINCIPAL};
 use precedent_cedar::engine::service::{fixed_type, fixed_uid};
+use precedent_cedar::engine::{ACTION, Host, PRINCIPAL, Policy};
 use precedent_cedar::load::calls::agentcore::{ACTION_TYPE, IAM_ENTITY, OAUTH_USER, covers};
 use precedent_cedar::load::json;
 use precedent_cedar::load::names::id_of;

@@ -3,10 +3,8 @@
 use precedent_base::input::Code;
 use precedent_base::model::{Level, Rule};
 use precedent_cedar::engine::expression::{literals, operands};
-use precedent_cedar::engine::host::Host;
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::scope::{ACTION, PRINCIPAL, RESOURCE};
 use precedent_cedar::engine::service::{fixed_type, target_of};
+use precedent_cedar::engine::{ACTION, Host, PRINCIPAL, Policy, RESOURCE};
 use precedent_cedar::load::calls::agentcore::{RESERVED_ACTIONS, UNAUTHENTICATED_USER};
 use precedent_cedar::load::json;
 use precedent_cedar::load::names::id_of;

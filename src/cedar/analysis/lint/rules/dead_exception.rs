@@ -2,7 +2,7 @@
 
 use precedent_base::input::Code;
 use precedent_base::model::{Effect, Level, Rule};
-use precedent_cedar::engine::policy::Policy;
+use precedent_cedar::engine::Policy;
 use precedent_cedar::official::{BinaryOp, Expr, ExprKind, Var};
 use precedent_proof::Query;
 use rayon::prelude::*;

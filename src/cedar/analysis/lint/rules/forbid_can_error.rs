@@ -4,9 +4,7 @@ use std::collections::BTreeSet;
 
 use precedent_base::input::Code;
 use precedent_base::model::{Effect, FactValue, Level, Rule, Search, Truth, Witness};
-use precedent_cedar::engine::expression;
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::types::Types;
+use precedent_cedar::engine::{Policy, Types, expression};
 use precedent_cedar::explain;
 use precedent_cedar::official::{BorrowedRestrictedExpr, Expr, ExprKind, Type};
 use precedent_proof::{Query, Selection, Subquery};

@@ -4,11 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use precedent_base::input::Code;
 use precedent_base::model::{Effect, Level, Name, Outcome, Rule, Search, Truth};
-use precedent_cedar::engine::expression;
 use precedent_cedar::engine::expression::owner_of;
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::request::Request;
 use precedent_cedar::engine::store::uid_of;
+use precedent_cedar::engine::{Policy, Request, expression};
 use precedent_cedar::official::{EntityType, EntityUID, Expr, ExprKind, Var};
 use precedent_proof::Query;
 use rayon::prelude::*;

@@ -2,8 +2,7 @@
 
 use precedent_base::input::Code;
 use precedent_base::model::{Effect, Level, Rule};
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::types::Types;
+use precedent_cedar::engine::{Policy, Types};
 use precedent_cedar::official::{BinaryOp, Expr, ExprKind, Var};
 use rayon::prelude::*;
 

@@ -5,8 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use precedent_base::input::{Code, edit_distance};
 use precedent_base::model::{Effect, Level, Rule};
 use precedent_cedar::engine::expression::{entity, map_operands};
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::store::EntityData;
+use precedent_cedar::engine::{EntityData, Policy};
 use precedent_cedar::load::names::id_of;
 use precedent_cedar::official::{
     BinaryOp, Eid, Entity, EntityType, EntityUID, Expr, ExprKind, Literal,

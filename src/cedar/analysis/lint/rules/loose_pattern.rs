@@ -2,7 +2,7 @@
 
 use precedent_base::input::Code;
 use precedent_base::model::{Level, Rule};
-use precedent_cedar::engine::policy::Policy;
+use precedent_cedar::engine::Policy;
 use precedent_cedar::official::{Expr, ExprKind, PatternElem, Var};
 use rayon::prelude::*;
 

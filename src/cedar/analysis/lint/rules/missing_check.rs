@@ -6,13 +6,10 @@ use foldhash::{HashMap, HashSet};
 use precedent_base::input::Code;
 use precedent_base::model::{Effect, Level, Rule, Search};
 use precedent_cedar::engine::expression::operands;
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::schema::RequestEnv;
-use precedent_cedar::engine::scope::{ACTION, PRINCIPAL, RESOURCE, part_of};
-use precedent_cedar::engine::types::Types;
+use precedent_cedar::engine::scope::part_of;
+use precedent_cedar::engine::{ACTION, PRINCIPAL, Policy, RESOURCE, RequestEnv, Types};
 use precedent_cedar::official::{BinaryOp, EntityType, EntityUID, Expr, ExprKind, Var};
-use precedent_proof::Proof;
-use precedent_proof::Query;
+use precedent_proof::{Proof, Query};
 use rayon::prelude::*;
 
 use crate::cedar::analysis::condition::{Check, Condition, has_word, read_name, reads, root, text};

@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 use precedent_base::input::Code;
 use precedent_base::model::{Effect, Level, Rule};
-use precedent_cedar::engine::policy::Policy;
+use precedent_cedar::engine::Policy;
 
 use crate::cedar::analysis::lint::finding::Finding;
 use crate::cedar::analysis::lint::linter::{Idleness, Linter};

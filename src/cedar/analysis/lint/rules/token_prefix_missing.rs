@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use precedent_base::input::Code;
 use precedent_base::model::{Level, Rule};
+use precedent_cedar::engine::Prefix;
 use precedent_cedar::engine::expression::literals;
-use precedent_cedar::engine::service::Prefix;
 use precedent_cedar::load::names::id_of;
 
 use crate::cedar::analysis::lint::finding::Finding;

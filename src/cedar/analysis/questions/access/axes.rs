@@ -4,9 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use precedent_base::input::{Category, Code, Diagnostic, ErrorList, Kind, Node, Problems};
-use precedent_cedar::engine::project::Project;
-use precedent_cedar::engine::scope::{PRINCIPAL, RESOURCE, SCOPE_NAMES};
-use precedent_cedar::engine::store::Record;
+use precedent_cedar::engine::{PRINCIPAL, Project, RESOURCE, Record, SCOPE_NAMES};
 use precedent_cedar::load::names::Names;
 use precedent_cedar::load::values::Reader;
 use precedent_cedar::official::{EntityType, EntityUID};

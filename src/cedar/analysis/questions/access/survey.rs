@@ -8,12 +8,9 @@ use foldhash::HashSet;
 use precedent_base::input::{Category, Code, Diagnostic, Place, limits};
 use precedent_base::model::{Effect, Outcome, Possible};
 use precedent_base::system::progress;
-use precedent_cedar::engine::host::Results;
-use precedent_cedar::engine::policy::Policy;
-use precedent_cedar::engine::project::Project;
-use precedent_cedar::engine::request::Request;
-use precedent_cedar::engine::scope::{ACTION, Lineages, PRINCIPAL, RESOURCE};
-use precedent_cedar::engine::store::PatchedStore;
+use precedent_cedar::engine::{
+    ACTION, Lineages, PRINCIPAL, PatchedStore, Policy, Project, RESOURCE, Request, Results,
+};
 use precedent_cedar::official::EntityUID;
 use rayon::prelude::*;
 

@@ -7,8 +7,7 @@ use std::sync::Arc;
 use precedent_base::input::Node;
 
 use super::resources::{ALIAS, GATEWAY, Other, Resource, Template};
-use crate::engine::host::Host;
-use crate::engine::service::DeclaredKind;
+use crate::engine::{DeclaredKind, Host};
 use crate::load::hosts::contents::Reading;
 use crate::load::hosts::functions::{Call, Presence, Reference, merged, opaque, references};
 use crate::load::hosts::hosted::Gateway;

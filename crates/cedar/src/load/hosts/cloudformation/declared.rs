@@ -4,7 +4,7 @@ use precedent_base::input::{Excerpt, Kind, Node};
 use serde_json::Value as Json;
 
 use super::resources::{GATEWAY, Other, Resource, ResourceKind, Template};
-use crate::engine::service::{Declared, DeclaredKind};
+use crate::engine::{Declared, DeclaredKind};
 use crate::load::hosts::contents::Reading;
 use crate::load::hosts::functions::{Call, Presence, canonical, merged};
 use crate::load::json;

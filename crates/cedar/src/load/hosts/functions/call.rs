@@ -33,7 +33,7 @@ impl<'d> Call<'d> {
     }
 
     /// A macro that stands among other keys.
-    pub fn transform(argument: Node<'d>) -> Self {
+    pub(crate) fn transform(argument: Node<'d>) -> Self {
         Self { name: "Transform", argument, node: argument }
     }
 

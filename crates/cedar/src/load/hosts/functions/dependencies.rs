@@ -44,7 +44,12 @@ impl<'d> Resolver<'_, 'd> {
     }
 
     /// Notes some values, and all that they refer to.
-    pub fn note_all(&mut self, name: String, presence: Presence, values: &[(&str, Node<'d>)]) {
+    pub(crate) fn note_all(
+        &mut self,
+        name: String,
+        presence: Presence,
+        values: &[(&str, Node<'d>)],
+    ) {
         self.note(name, presence, values);
         for (_, node) in values {
             self.depend_on(*node);
@@ -107,11 +112,11 @@ impl<'d> Resolver<'_, 'd> {
     }
 
     /// Notes the definition of everything that a value refers to, at any depth.
-    pub fn depend_on(&mut self, node: Node<'d>) {
+    pub(crate) fn depend_on(&mut self, node: Node<'d>) {
         self.follow_references(references(node));
     }
 
-    pub fn depend_on_condition(&mut self, name: &str) {
+    pub(crate) fn depend_on_condition(&mut self, name: &str) {
         self.follow_references([Reference::Condition(name.into())]);
     }
 

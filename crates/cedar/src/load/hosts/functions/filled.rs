@@ -8,7 +8,7 @@ use crate::engine::host::deployment::Hole;
 #[derive(Clone, Debug, Default)]
 pub struct Filled {
     pub part: Part,
-    pub holes: Vec<Hole>,
+    pub(crate) holes: Vec<Hole>,
 }
 
 impl Filled {

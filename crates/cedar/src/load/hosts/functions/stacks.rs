@@ -116,7 +116,7 @@ impl<'d> Resolver<'_, 'd> {
         result
     }
 
-    pub fn is_parameter(&self, name: &str) -> bool {
+    pub(crate) fn is_parameter(&self, name: &str) -> bool {
         self.stack().parameters.contains_key(name)
     }
 
@@ -152,7 +152,7 @@ impl<'d> Resolver<'_, 'd> {
     }
 
     /// The parameters and resources that a value refers to, in whichever stack they are declared.
-    pub fn names_behind(&mut self, node: Node<'d>) -> BTreeSet<String> {
+    pub(crate) fn names_behind(&mut self, node: Node<'d>) -> BTreeSet<String> {
         let (mut names, mut seen) = (BTreeSet::new(), BTreeSet::new());
         let mut pending = vec![(self.current, node)];
         while let Some((stack, node)) = pending.pop() {

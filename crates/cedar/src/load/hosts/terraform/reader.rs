@@ -58,7 +58,7 @@ pub fn store_of<'c>(
 }
 
 /// The schema that a resource holds, if it holds one.
-pub fn schema_of<'c>(
+pub(crate) fn schema_of<'c>(
     resource: &Resource<'c>,
     evaluator: &mut Evaluator<'c>,
 ) -> Outcome<Option<Value>> {
@@ -105,7 +105,7 @@ impl<'r, 'c> Reader<'r, 'c> {
     }
 
     /// Returns the input variables that the policy depends on.
-    pub fn read_policy(&mut self, resource: &Resource<'c>) -> Outcome<Inputs> {
+    pub(crate) fn read_policy(&mut self, resource: &Resource<'c>) -> Outcome<Inputs> {
         let wanted = ["definition", "statement", "enforcement_mode"];
         let (arguments, mut inputs) = self.evaluator.tracking(|it| resource.arguments(&wanted, it));
         inputs.extend(resource.inputs.iter().cloned());

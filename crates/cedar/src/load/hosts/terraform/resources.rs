@@ -28,7 +28,7 @@ pub enum Kind {
 /// One instance of a resource.
 pub struct Resource<'c> {
     pub kind: Kind,
-    pub instance: Instance<'c>,
+    pub(crate) instance: Instance<'c>,
     /// The input variables that decide whether it exists.
     pub inputs: Inputs,
 }
@@ -183,7 +183,7 @@ impl<'c> Resource<'c> {
     }
 
     /// Whether a text, such as `${aws_x.y.id}`, names one of its attributes.
-    pub fn is_named_by(&self, text: &str) -> bool {
+    pub(crate) fn is_named_by(&self, text: &str) -> bool {
         text.contains(&format!("${{{}.", self.instance.address))
     }
 

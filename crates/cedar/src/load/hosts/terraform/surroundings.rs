@@ -9,8 +9,7 @@ use serde_json::{Value as Json, json};
 
 use super::reader::{Reader, schema_of};
 use super::resources::{Kind, Resource, at, text_at};
-use crate::engine::host::GatewayMode;
-use crate::engine::service::{Declared, DeclaredKind};
+use crate::engine::{Declared, DeclaredKind, GatewayMode};
 use crate::load::hosts::hosted::Gateway;
 use crate::load::terraform::configuration::excerpt;
 use crate::load::terraform::state::{Inputs, name_of};
@@ -35,18 +34,18 @@ impl<'c> Reader<'_, 'c> {
         self.reading.contents.hosted.inputs.push(opaque(name, meaning, at));
     }
 
-    pub fn note_left_out(&mut self, id: &str, arguments: &Value, at: &Excerpt) {
+    pub(crate) fn note_left_out(&mut self, id: &str, arguments: &Value, at: &Excerpt) {
         self.reading.contents.hosted.deployment.has_other_policies = true;
         self.note(format!("{id}, which is left out here"), arguments.describe(), at);
     }
 
-    pub fn note_block(&mut self, name: String, at: &Excerpt) {
+    pub(crate) fn note_block(&mut self, name: String, at: &Excerpt) {
         self.note(name, without_layout(at), at);
     }
 
     /// A value that was a variable's and is now written out gives the same policy here, but not in
     /// a deployment that sets the variable.
-    pub fn note_variables_of(&mut self, resource: &Resource<'c>, inputs: Inputs) {
+    pub(crate) fn note_variables_of(&mut self, resource: &Resource<'c>, inputs: Inputs) {
         let name = format!("the variables that {} depends on", resource.id(&self.evaluator));
         let meaning = Vec::from_iter(inputs.iter().map(|input| &**input)).join("\n");
         let names = Vec::from_iter(variables(&inputs)).join(", ");
@@ -72,7 +71,7 @@ impl<'c> Reader<'_, 'c> {
     }
 
     /// Notes the store's schema, in case the fixture names another, and its identity source.
-    pub fn read_attached(&mut self, resource: &Resource<'c>) {
+    pub(crate) fn read_attached(&mut self, resource: &Resource<'c>) {
         if let Some(schema) =
             schema_of(resource, &mut self.evaluator).unwrap_or_else(|it| Some(Value::Failed(it)))
         {
@@ -95,7 +94,7 @@ impl<'c> Reader<'_, 'c> {
     }
 
     /// Reads the gateways that may use an engine, and their targets.
-    pub fn read_gateways(&mut self, engine: Option<&str>) {
+    pub(crate) fn read_gateways(&mut self, engine: Option<&str>) {
         let found = self.found;
         let of_kind = |kind| found.resources.iter().filter(move |it| it.kind == kind);
         let (mut others, mut has_own) = (Vec::new(), false);
@@ -180,7 +179,7 @@ impl<'c> Reader<'_, 'c> {
         self.inputs.extend(inputs);
     }
 
-    pub fn note_choices(&mut self) {
+    pub(crate) fn note_choices(&mut self) {
         for (name, choice) in std::mem::take(&mut self.evaluator.choices) {
             let unused =
                 Vec::from_iter(choice.unused.iter().filter(|(_, content)| content.is_some()));
