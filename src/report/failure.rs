@@ -186,7 +186,7 @@ fn counterexample(lines: &mut Lines, witness: &Witness, names: &ShortNames) {
         lines.line(format!("    as in the test `{}`", names.shorten(test)));
     } else if let Some(test) = &witness.test {
         lines.line(format!("    like the test `{}`", names.shorten(test)));
-    } else if let Some(test) = &witness.context_of {
+    } else if let Some(test) = witness.relevant_context() {
         lines.line(format!("    in the context of the test `{}`", names.shorten(test)));
     }
     for fact in witness::changed_facts(witness, lines.privacy) {

@@ -88,7 +88,7 @@ pub(super) fn link(link: &AssumedLink) -> String {
 }
 
 pub(super) fn origin(witness: &Witness) -> String {
-    match (witness.origin, &witness.test, &witness.context_of) {
+    match (witness.origin, &witness.test, witness.relevant_context()) {
         (Origin::Search, Some(test), _) => format!("search, from test {test}"),
         (_, Some(test), _) => format!("test {test}"),
         (Origin::Test | Origin::Entities, None, Some(test)) => {

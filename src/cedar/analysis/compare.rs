@@ -144,7 +144,7 @@ impl Comparer for Versions<'_> {
         if with_files_made == *made || with_files_made.len() == self.causes.len() {
             return if_loaded;
         }
-        differences::either(self.compare(&with_files_made), if_loaded, &file_causes)
+        differences::either(self.compare(&with_files_made), if_loaded)
     }
 
     fn data_changes(&self) -> (Vec<Change>, Option<String>) {

@@ -226,7 +226,7 @@ fn example(change: &Change, effect: &Effect<'_>) -> String {
     // A test may patch the entities, and it gives the context.
     if let Some(test) = &witness.test {
         text += &format!(", as in the test {}", code(test_name(test)));
-    } else if let Some(test) = &witness.context_of {
+    } else if let Some(test) = witness.relevant_context() {
         text += &format!(", in the context of the test {}", code(test_name(test)));
     }
     text

@@ -14,6 +14,8 @@ pub struct Witness {
     pub test: Option<String>,
     /// The test that gives only its context.
     pub context_of: Option<String>,
+    /// Whether a policy reads something of that context.
+    pub reads_context: bool,
     pub facts: Vec<Fact>,
     /// Links that the project does not list, and that the application would have to make.
     pub links: Vec<AssumedLink>,
@@ -21,6 +23,13 @@ pub struct Witness {
     pub as_test: Option<String>,
     /// For a claim that it refutes: every policy that breaks the claim, on this request or another.
     pub breakers: Vec<(Name, Place)>,
+}
+
+impl Witness {
+    /// The test that gives its context, if a reader needs to know that.
+    pub fn relevant_context(&self) -> Option<&str> {
+        self.context_of.as_deref().filter(|_| self.reads_context)
+    }
 }
 
 /// A request's three parts, as text.

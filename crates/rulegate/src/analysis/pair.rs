@@ -104,6 +104,7 @@ impl<'a> Pair<'a> {
             origin: example.origin,
             test: example.test.map(str::to_owned),
             context_of: None,
+            reads_context: false,
             facts: facts::of(request, &example.edits, &self.edited_conditions()),
             links: Vec::new(),
             as_test: None,

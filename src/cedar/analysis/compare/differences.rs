@@ -142,14 +142,17 @@ fn kernel_env(finder: &Finder<'_>, env: &RequestEnv) -> RequestEnv {
 
 /// The differences that there are if production loads the entity files or if it does not. A change
 /// is ruled out only if it is in both cases.
-pub(super) fn either(
-    if_not: Differences,
-    if_loaded: Differences,
-    file_causes: &BTreeSet<usize>,
-) -> Differences {
-    let mut more = if_loaded.changes;
+pub(super) fn either(if_not: Differences, if_loaded: Differences) -> Differences {
+    // An example is best decided as each version's own files have it. The others are kept only for
+    // causes that would have none.
+    let mut shown = BTreeSet::new();
+    for change in &if_loaded.changes {
+        shown.extend(change.causes.iter().map(|cause| (change.direction(), *cause)));
+    }
+    let mut more = if_not.changes;
     more.retain(|change| {
-        !if_not.found(change.direction()) || change.causes.iter().any(|it| file_causes.contains(it))
+        let is_new = |cause: &usize| !shown.contains(&(change.direction(), *cause));
+        !if_loaded.found(change.direction()) || change.causes.iter().any(is_new)
     });
     let ending = |first: Ending, second: Ending| match (first, second) {
         (Ending::RuledOut(proof), Ending::RuledOut(_)) => Ending::RuledOut(proof),
@@ -168,6 +171,6 @@ pub(super) fn either(
         losses: ending(if_not.losses, if_loaded.losses),
         sideways: None,
         affected: if_loaded.affected,
-        changes: if_not.changes.into_iter().chain(more).collect(),
+        changes: if_loaded.changes.into_iter().chain(more).collect(),
     }
 }

@@ -41,7 +41,7 @@ impl Finder<'_> {
             store: PatchedStore::new(&request.store.base),
             ..request.clone()
         };
-        let (mut test, mut context_of) = (None, None);
+        let (mut test, mut context_of, mut reads_context) = (None, None, false);
         let admitting = self.project.policies.admitting(&request.lineages());
         let mut in_scope: Vec<&Policy> =
             admitting.into_iter().map(|index| &self.project.policies.all[index]).collect();
@@ -57,7 +57,8 @@ impl Finder<'_> {
                 let is_from_test = |it: &Location| {
                     it.root == Root::Context && it.top().get(&start) == it.top().get(request)
                 };
-                if !start.context.is_empty() && all_read.iter().any(is_from_test) {
+                reads_context = all_read.iter().any(is_from_test);
+                if !start.context.is_empty() {
                     context_of = Some(self.samples[index].id.to_owned());
                 }
             }
@@ -70,6 +71,7 @@ impl Finder<'_> {
             origin: found.origin,
             test,
             context_of,
+            reads_context,
             facts,
             links: Vec::new(),
             as_test: None,
