@@ -171,7 +171,8 @@ fn the_oracle_knows_which_known_causes_cover_a_gain() {
         |names: &[&str]| verdict_by_brute_force(&comparison.accepting(names), &situations);
     assert_eq!(verdict(&["vips"]), "widened");
     assert_eq!(verdict(&["User.vip"]), "widened");
-    assert_eq!(verdict(&["vips", "User.vip"]), "equivalent");
+    // The new entity file makes this user a VIP, which is an edit of its own.
+    assert_eq!(verdict(&["vips", "User.vip", r#"User::"1""#]), "equivalent");
 }
 
 /// Cedar agrees that what the oracle shows each version fits that version's schema.
