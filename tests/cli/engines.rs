@@ -212,7 +212,8 @@ fn shrinking_keeps_only_what_the_failure_needs() {
 /// The ids of the tests in upstream's format, and of the fixtures, that an adapter fails under protocol 1.
 fn disagreements(interpreter: &str, script: &str) -> Vec<String> {
     let upstream = std::env::var("CEDAR_INTEGRATION_TESTS").unwrap_or_default();
-    let (example, script) = (repository("examples/docshare"), repository(script));
+    let (example, script) =
+        (repository("examples/docshare/authorization.tests.yaml"), repository(script));
     let run = GENERATED.json(&format!(
         "test corpus/corpus-tests {} {upstream} --engine '{interpreter} {}'",
         example.display(),
@@ -269,7 +270,8 @@ fn checks_of(test: &Json) -> String {
 /// Each failure under protocol 2 has one of these in its message, and each of these occurs.
 #[track_caller]
 fn assert_disagrees_only_in(interpreter: &str, script: &str, documented: &[&str]) {
-    let (example, script) = (repository("examples/docshare"), repository(script));
+    let (example, script) =
+        (repository("examples/docshare/authorization.tests.yaml"), repository(script));
     let run = GENERATED.json(&format!(
         "test corpus/reading-tests {} --engine '{interpreter} {}' --engine-protocol 2",
         example.display(),
@@ -295,6 +297,7 @@ fn under_protocol_2_the_node_adapter_disagrees_only_where_the_docs_say() {
         "unexpected token `]`",
         "occurs two or more times",
         "expected a template",
+        "overlooks InvalidEnumEntity",
         "JsonPolicySet\n  Expected: invalid at policies\n  Actual:   valid",
     ];
     assert_disagrees_only_in("node", "adapters/node/adapter.mjs", &documented);
