@@ -194,7 +194,7 @@ mod tests {
     #[test]
     fn an_alternative_that_fails_leaves_nothing_behind() {
         assert!(used(&SCHEMA, "entity A ;").iter().all(|name| !name.starts_with("EnumEntity")));
-        assert!(used(&SCHEMA, "entity A in [ B , ] ;").is_empty());
+        assert!(used(&SCHEMA, "entity A in [ B , , ] ;").is_empty());
     }
 
     #[test]
