@@ -23,7 +23,10 @@ pub fn only_allowed_by(wider: &Version, narrower: &Version) -> Option<String> {
     let compiled_schema = CompiledSchema::new(&schema).unwrap();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     runtime.block_on(async {
-        let solver = LocalSolver::cvc5_with_args(["--strings-exp", "--rlimit-per=1000000"]);
+        // `CVC5` may name the wheel's solver, which answers only once its input ends.
+        let mut command = tokio::process::Command::new("cvc5");
+        command.args(["--lang", "smt", "--strings-exp", "--rlimit-per=1000000"]);
+        let solver = LocalSolver::from_command(&mut command);
         let mut compiler = CedarSymCompiler::new(solver.unwrap()).unwrap();
         for environment in schema.request_envs() {
             let [first, second] = sets.each_ref().map(|set| {
