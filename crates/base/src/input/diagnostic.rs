@@ -105,6 +105,17 @@ impl Diagnostic {
         self
     }
 
+    /// Makes the nearest candidate the help, if one is near.
+    pub fn suggest<T: AsRef<str>>(
+        &mut self,
+        written: &str,
+        candidates: impl IntoIterator<Item = T>,
+    ) {
+        if let Some(name) = nearest(written, candidates) {
+            self.help = Some(format!("did you mean `{}`?", name.as_ref()));
+        }
+    }
+
     pub fn in_file(mut self, file: &Path) -> Self {
         self.file = Some(file.into());
         self

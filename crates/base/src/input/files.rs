@@ -100,12 +100,17 @@ impl Files {
         self.note(path);
         let decode = |bytes: &[u8]| Self::decode(path, bytes);
         match &self.origin {
-            Origin::Disk => decode(&read_from_disk(path)?),
+            Origin::Disk => decode(&Self::bytes_on_disk(path)?),
             Origin::Archive { members, .. } => {
                 decode(members.get(path).ok_or(ReadError::NotFound)?)
             }
             Origin::Git(revision) => decode(&revision.read(path)?),
         }
+    }
+
+    /// Like `read`, with the error as a diagnostic.
+    pub fn load(&self, path: &Path, category: Category) -> Result<Arc<Source>, Diagnostic> {
+        self.read(path).map_err(|error| error.about(category, path))
     }
 
     /// The text of a file's bytes, wherever they came from.
@@ -121,7 +126,17 @@ impl Files {
 
     /// A file that is not text.
     pub fn bytes_on_disk(path: &Path) -> Result<Vec<u8>, ReadError> {
-        read_from_disk(path)
+        let metadata = std::fs::metadata(path)?;
+        if !metadata.is_file() {
+            let kind = if metadata.is_dir() { "a folder" } else { "a device or a pipe" };
+            return Err(ReadError::Unreadable(format!("it is {kind}")));
+        }
+        if metadata.len() > limits::FILE_BYTES {
+            return Err(ReadError::TooLarge);
+        }
+        let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
+        std::fs::File::open(path)?.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes)?;
+        Ok(bytes)
     }
 
     /// An archive's own path.
@@ -211,20 +226,6 @@ impl Files {
             paths.lock().unwrap_or_else(PoisonError::into_inner).insert(path.to_owned());
         }
     }
-}
-
-fn read_from_disk(path: &Path) -> Result<Vec<u8>, ReadError> {
-    let metadata = std::fs::metadata(path)?;
-    if !metadata.is_file() {
-        let kind = if metadata.is_dir() { "a folder" } else { "a device or a pipe" };
-        return Err(ReadError::Unreadable(format!("it is {kind}")));
-    }
-    if metadata.len() > limits::FILE_BYTES {
-        return Err(ReadError::TooLarge);
-    }
-    let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
-    std::fs::File::open(path)?.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes)?;
-    Ok(bytes)
 }
 
 fn walk(folder: &Path, enter: &impl Fn(&str) -> bool) -> Result<Vec<PathBuf>, Diagnostic> {

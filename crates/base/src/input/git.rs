@@ -346,7 +346,7 @@ impl Drop for Revision {
     }
 }
 
-/// Nothing outside a repository, or before its first commit.
+/// `None` outside a repository, or before its first commit.
 pub(super) fn checkout(folder: &Path, inputs: &[&Path]) -> Option<Checkout> {
     let top = paths::real(Path::new(&output(folder, &["rev-parse", "--show-toplevel"]).ok()?));
     let commit = output(&top, &["rev-parse", "--verify", "HEAD"]).ok()?;

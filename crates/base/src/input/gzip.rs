@@ -7,7 +7,7 @@ use flate2::bufread::GzDecoder;
 /// A reader of the unpacked bytes.
 #[derive(Debug)]
 pub struct Unzipped<R> {
-    /// Nothing once the input has ended.
+    /// `None` once the input has ended.
     member: Option<GzDecoder<BufReader<R>>>,
 }
 

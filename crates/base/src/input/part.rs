@@ -51,6 +51,11 @@ impl Part {
         Self { text: source.text.clone(), runs: vec![run], folds: Vec::new() }
     }
 
+    /// Generated text, all of which maps to one offset of the file.
+    pub fn generated(text: &str, written_at: usize) -> Self {
+        Self { text: text.to_owned(), runs: vec![Run::at(0, written_at)], folds: Vec::new() }
+    }
+
     pub fn text(&self) -> &str {
         &self.text
     }

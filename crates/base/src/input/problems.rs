@@ -44,6 +44,18 @@ impl Problems {
         None
     }
 
+    pub fn fail_with_help<T>(
+        &mut self,
+        at: Node<'_>,
+        code: Code,
+        message: impl Into<String>,
+        help: impl Into<String>,
+    ) -> Option<T> {
+        self.error(at, code, message);
+        self.help(help);
+        None
+    }
+
     pub fn warn(&mut self, at: Node<'_>, code: Code, message: impl Into<String>) {
         self.warnings.push(
             Diagnostic::warning(self.category, code, message).over(&at.document.source, at.span()),
@@ -64,9 +76,9 @@ impl Problems {
         candidates: impl IntoIterator<Item = T>,
     ) {
         if self.errors.len() <= MOST_SUGGESTIONS
-            && let Some(name) = nearest(written, candidates)
+            && let Some(last) = self.errors.last_mut()
         {
-            self.help(format!("did you mean `{}`?", name.as_ref()));
+            last.suggest(written, candidates);
         }
     }
 
@@ -78,6 +90,11 @@ impl Problems {
     /// Keeps the errors of a failed step.
     pub fn keep<T>(&mut self, result: Result<T, impl Into<ErrorList>>) -> Option<T> {
         result.map_err(|errors| self.errors.extend(errors.into())).ok()
+    }
+
+    /// Like `keep`, for a step whose error is only a message.
+    pub fn keep_at<T>(&mut self, at: Node<'_>, code: Code, result: Result<T, String>) -> Option<T> {
+        result.map_err(|message| self.error(at, code, message)).ok()
     }
 
     /// The value, if nothing was wrong. Errors come in the order of the files, each once.
@@ -102,6 +119,11 @@ impl Problems {
         ErrorList::check(self.errors).err().unwrap_or_else(|| unexplained(self.category).into())
     }
 
+    /// `what` starts the message, as in "the file has more entities".
+    pub fn past_limit<T>(&mut self, at: Node<'_>, what: &str, limit: usize) -> Option<T> {
+        self.fail(at, Code::LimitExceeded, format!("{what} than the limit of {limit}"))
+    }
+
     pub fn wrong_type<T>(&mut self, node: Node<'_>, what: &str, wanted: &str) -> Option<T> {
         self.fail(
             node,
@@ -119,6 +141,33 @@ impl Problems {
             Ok(value) if node.is_plain() => Some(value),
             _ => self.wrong_type(node, what, "`true` or `false`"),
         }
+    }
+
+    /// The value that goes with whichever of two words the node is.
+    pub fn either<T>(&mut self, node: Node<'_>, what: &str, choices: [(&str, T); 2]) -> Option<T> {
+        let [first, second] = [choices[0].0, choices[1].0];
+        let Some((_, value)) = choices.into_iter().find(|(word, _)| *word == node.raw_text())
+        else {
+            let message = format!("{what} must be `{first}` or `{second}`");
+            return self.fail(node, Code::ValueInvalid, message);
+        };
+        Some(value)
+    }
+
+    /// The items of the list under a key that may be left out.
+    pub fn optional_list<'d>(&mut self, fields: &Fields<'d>, key: &str) -> Vec<Node<'d>> {
+        let Some(list) = fields.get(key) else { return Vec::new() };
+        self.list(list, &format!("`{key}`")).unwrap_or_default()
+    }
+
+    /// The entries of the mapping under a key that may be left out.
+    pub fn optional_pairs<'d>(
+        &mut self,
+        fields: &Fields<'d>,
+        key: &str,
+    ) -> Vec<(Node<'d>, Node<'d>)> {
+        let Some(mapping) = fields.get(key) else { return Vec::new() };
+        self.pairs(mapping, &format!("`{key}`")).unwrap_or_default()
     }
 
     pub fn list<'d>(&mut self, node: Node<'d>, what: &str) -> Option<Vec<Node<'d>>> {
@@ -226,6 +275,13 @@ impl Problems {
     pub fn required_text<'d>(&mut self, fields: &Fields<'d>, key: &str) -> Option<&'d str> {
         let node = self.required(fields, key)?;
         node.string().or_else(|| self.wrong_type(node, &format!("`{key}`"), "a string"))
+    }
+}
+
+impl<'d> Node<'d> {
+    /// A mapping's keys and values, with YAML's merge keys applied. Malformed entries are skipped.
+    pub fn merged_pairs(self) -> Vec<(Self, Self)> {
+        Problems::new(Category::Load).pairs(self, "").unwrap_or_default()
     }
 }
 
