@@ -175,7 +175,7 @@ fn read_tests<'d>(
         return tests::Tests::default();
     }
     let mut test_problems = Problems::new(Category::Fixture);
-    let tests = tests::read(fields, shared, &mut test_problems);
+    let tests = tests::read(fields, shared, &mut test_problems).unwrap_or_default();
     match list {
         Some(list) if purpose == Purpose::Samples && !test_problems.errors.is_empty() => {
             let message = "some tests are left out as sample requests, because they have errors; \

@@ -13,14 +13,13 @@ use rayon::prelude::*;
 
 use super::reading;
 use super::written::UNSPECIFIED;
+use crate::engine::service::fixed_uid;
 use crate::engine::{Claim, PatchedStore, Project, SCOPE_NAMES, Schema};
 use crate::load::entities;
 use crate::load::file_kind::FileKind;
-use crate::load::names::Names;
 use crate::load::policy_files::{self, Naming};
 use crate::load::requests::{self, Scope};
 use crate::load::values::Reader;
-use crate::official::{Eid, EntityType, EntityUID};
 use crate::syntax::notation::Notation;
 
 const KEYS: [&str; 7] = [
@@ -73,19 +72,12 @@ fn read_layout(
 ) -> Option<Layout> {
     let [policies, schema, entities] =
         ["policies", "schema", "entities"].map(|key| problems.required_text(fields, key));
-    let [policy_notation, schema_notation] =
-        ["policyFormat", "schemaFormat"].map(|key| match fields.get(key) {
-            None => Some(Notation::Cedar),
-            Some(node) => match problems.text(node, &format!("`{key}`"))? {
-                "cedar" => Some(Notation::Cedar),
-                "json" => Some(Notation::Json),
-                _ => problems.fail(
-                    node,
-                    Code::ValueInvalid,
-                    format!("`{key}` must be `cedar` or `json`"),
-                ),
-            },
-        });
+    let [policy_notation, schema_notation] = ["policyFormat", "schemaFormat"].map(|key| {
+        let Some(node) = fields.get(key) else { return Some(Notation::Cedar) };
+        let what = format!("`{key}`");
+        problems.text(node, &what)?;
+        problems.either(node, &what, [("cedar", Notation::Cedar), ("json", Notation::Json)])
+    });
     let named = [policies?, schema?, entities?];
     let found = |root: &Path| {
         named.iter().filter(|name| files.is_file(&paths::absolute(&root.join(name)))).count()
@@ -170,12 +162,13 @@ fn read(
     let (store, (policies, validation_errors)) = problems.keep(store).zip(policies)?;
     let name = paths::relative(&document.source.path, &layout.root);
     let unpatched = PatchedStore::new(&store);
-    let requests: Vec<_> = items?
-        .into_par_iter()
-        .with_min_len(64)
-        .enumerate()
-        .map(|(index, item)| request(item, format!("{name}#{index}"), &unpatched, &schema))
-        .collect();
+    let read_item = |(index, item)| {
+        let mut reader = Reader::without_names(None, Category::Fixture);
+        let test = read_request(&mut reader, item, format!("{name}#{index}"), &unpatched, &schema);
+        reader.problems.finish(test)
+    };
+    let requests: Vec<_> =
+        items?.into_par_iter().with_min_len(64).enumerate().map(read_item).collect();
     let (node, expects_valid) = expects_valid?;
     let validation = Case {
         id: format!("{name}#validation"),
@@ -194,18 +187,6 @@ fn read(
     Some(Suite::new(&document.source, Arc::new(project), tests))
 }
 
-fn request(
-    item: Node<'_>,
-    id: String,
-    store: &PatchedStore,
-    schema: &Schema,
-) -> Result<(Case, Check<Project>), ErrorList> {
-    let names = Names::default();
-    let mut reader = Reader::new(&names, None, Category::Fixture);
-    let test = read_request(&mut reader, item, id, store, schema);
-    reader.problems.finish(test)
-}
-
 fn read_request<'d>(
     reader: &mut Reader<'_, 'd>,
     item: Node<'d>,
@@ -216,7 +197,8 @@ fn read_request<'d>(
     let fields = reader.problems.fields(item, "a request", &REQUEST_KEYS)?;
     let scope = SCOPE_NAMES.map(|key| match item.get(key) {
         Some(node) => Some((node, reader.new_uid(node, &format!("`{key}`"))?)),
-        None => Some((item, unspecified(key)?)),
+        // Cedar 3's unspecified entity: equal to nothing, in nothing, and with no attributes.
+        None => Some((item, fixed_uid(UNSPECIFIED, key))),
     });
     let problems = &mut reader.problems;
     let description = fields.get("description").and_then(|it| problems.text(it, "`description`"));
@@ -243,26 +225,8 @@ fn read_request<'d>(
         Err(errors) => Check::Broken(errors.first().clone()),
     };
     let request = Some(RequestNames { principal, action, resource });
-    Some((
-        Case {
-            id,
-            description: description.map(str::to_owned),
-            offset: item.span().start,
-            request,
-            cell: None,
-            expect,
-        },
-        check,
-    ))
-}
-
-/// Stands in for Cedar 3's unspecified entity: equal to nothing, in nothing, with no attributes.
-fn unspecified(part: &str) -> Option<EntityUID> {
-    Some(EntityUID::from_components(
-        EntityType::from_normalized_str(UNSPECIFIED).ok()?,
-        Eid::new(part),
-        None,
-    ))
+    let (description, offset) = (description.map(str::to_owned), item.span().start);
+    Some((Case { id, description, offset, request, cell: None, expect }, check))
 }
 
 /// `allow` and `deny` are the spellings that the format has for each.

@@ -19,7 +19,7 @@ const BATCH_BYTES: usize = 256 << 10;
 const BATCH_CHUNKS: usize = 1_024;
 
 /// The next chunks of one log.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Batch {
     /// The log's name, for people.
     pub log: String,
@@ -88,17 +88,12 @@ impl Iterator for Logs {
                     Ok(reader) => (log, Splitter::new(reader)),
                     Err(error) => {
                         let damage = Some((1, describe(&error)));
-                        return Some(Batch {
-                            log,
-                            chunks: Vec::new(),
-                            damage,
-                            is_empty_log: false,
-                        });
+                        return Some(Batch { log, damage, ..Batch::default() });
                     }
                 }
             }
         };
-        let mut batch = Batch { log, chunks: Vec::new(), damage: None, is_empty_log: false };
+        let mut batch = Batch { log, ..Batch::default() };
         let mut bytes = 0;
         while bytes < BATCH_BYTES && batch.chunks.len() < BATCH_CHUNKS {
             match splitter.next_chunk() {

@@ -122,7 +122,7 @@ pub fn read(files: &Files, document: &Document) -> Result<Test, ErrorList> {
     }
     let read = |name: &str, check: fn(&Source) -> Result<(), Diagnostic>| {
         let path = files.beside(&source.path, name);
-        let named = files.read(&path).map_err(|error| error.about(Category::Fixture, &path))?;
+        let named = files.load(&path, Category::Fixture)?;
         check(&named).map_err(|error| error.in_file(&path))?;
         // The byte order mark is kept, since the test may be about how an engine reads it.
         let mark = if named.has_byte_order_mark() { "\u{feff}" } else { "" };

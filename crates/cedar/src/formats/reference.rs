@@ -26,7 +26,7 @@ pub struct Scene {
 pub struct Parsed {
     pub scene: Scene,
     pub policies: PolicySet,
-    /// Nothing without a schema.
+    /// `None` without a schema.
     pub validation: Option<ValidationResult>,
 }
 
@@ -85,7 +85,7 @@ impl Parsed {
         invalid
     }
 
-    /// The test with the official answers as its expectations. Nothing if its format cannot say
+    /// The test with the official answers as its expectations. `None` if its format cannot say
     /// that a request is refused.
     pub fn answered(&self, mut test: Test) -> Option<Test> {
         let errors = self.validation.iter().flat_map(ValidationResult::validation_errors);

@@ -205,7 +205,5 @@ fn read_store(
     if node.kind() != Kind::List && !verified_permissions::is_entities(node) {
         return problems.wrong_type(node, "`entities`", "a list or the path of a file");
     }
-    let listed = problems.keep(requests::read_entities(node, schema))?;
-    let (nodes, entities): (Vec<_>, Vec<_>) = listed.into_iter().unzip();
-    problems.keep(Store::new(entities, schema, |index| nodes[index].excerpt())).map(Arc::new)
+    problems.keep(entities::read_store(node, schema)).map(Arc::new)
 }

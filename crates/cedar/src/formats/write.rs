@@ -19,7 +19,7 @@ use crate::engine::{
 };
 use crate::load::names::{self, Names};
 use crate::load::{policy_folder, values};
-use crate::official::{Attributes, EntityUID, Literal, Value, ValueKind};
+use crate::official::{Attributes, Entity, EntityUID, Literal, Value, ValueKind};
 
 pub use suggested::{can_name, fixture as suggestions};
 
@@ -70,13 +70,8 @@ impl<'a> Writer<'a> {
         store: &Arc<Store>,
     ) -> Self {
         let known = names::known_entities(store, policies, schema);
-        let mut names = Names::default();
-        for uid in &known {
-            names.learn(uid);
-        }
-        for name in schema.into_iter().flat_map(|schema| schema.declared().entity_type_names()) {
-            names.learn_type(name);
-        }
+        let types = schema.into_iter().flat_map(|schema| schema.declared().entity_type_names());
+        let names = Names::new(&known, types);
         Self {
             policies,
             schema,
@@ -154,17 +149,13 @@ impl<'a> Writer<'a> {
         let mut lines = vec![format!("id: {}", scalar(id))];
         lines.extend(description.map(|text| format!("description: {}", scalar(text))));
         let [principal, action, resource] = &request.scope;
-        let (policies, store, names, defaults) =
-            (self.policies, &self.store, &self.names, self.defaults);
-        let setting =
-            call::Setting { policies, schema: self.data_schema(), store, names, defaults };
-        let fields = if let Some((fields, store, named)) = setting.call(request) {
+        let fields = if let Some((fields, store, named)) = self.call(request) {
             lines.extend(self.entity_changes(&Request { store, ..request.clone() }, &mut mentions));
-            mentions.0.extend(named);
+            mentions.extend(named);
             fields
         } else {
             lines.extend(self.entity_changes(request, &mut mentions));
-            mentions.0.extend(request.scope.iter().map(|uid| EntityUID::clone(uid)));
+            mentions.extend(request.scope.iter().map(|uid| EntityUID::clone(uid)));
             let mut fields = vec![
                 ("principal", self.uid(principal)),
                 ("action", self.action(action)),
@@ -182,15 +173,19 @@ impl<'a> Writer<'a> {
         format!("- {}", lines.join("\n").replace('\n', "\n  "))
     }
 
-    /// A test's `entities` and `patch`.
-    fn entity_changes(&self, request: &Request, mentions: &mut Mentions) -> Vec<String> {
-        let own: Vec<_> = if Arc::ptr_eq(&request.store.base, &self.store) {
+    /// The entities of a request that may differ from the fixture's.
+    fn own_entities<'r>(&self, request: &'r Request) -> Vec<&'r Arc<Entity>> {
+        if Arc::ptr_eq(&request.store.base, &self.store) {
             request.store.changes.values().collect()
         } else {
             request.store.all().collect()
-        };
+        }
+    }
+
+    /// A test's `entities` and `patch`.
+    fn entity_changes(&self, request: &Request, mentions: &mut Mentions) -> Vec<String> {
         let (mut added, mut patches) = (Vec::new(), Vec::new());
-        for entity in own {
+        for entity in self.own_entities(request) {
             let uid = entity.uid();
             let after = EntityData::of(entity);
             let before = self.store.get(uid).map(|it| EntityData::of(it));
@@ -273,7 +268,7 @@ impl<'a> Writer<'a> {
         let before = before.unwrap_or_default();
         let mut fields = vec![("uid", self.uid(uid))];
         if parts.parents != before.parents {
-            mentions.0.extend(parts.parents.iter().cloned());
+            mentions.extend(parts.parents.iter().cloned());
             fields.push(("parents", list(parts.parents.iter().map(|parent| self.uid(parent)))));
         }
         for (key, after, before) in
@@ -302,7 +297,7 @@ impl<'a> Writer<'a> {
                 fields.push((key.clone(), self.value(value)));
             }
         }
-        mentions.0.extend(uids.into_iter().cloned());
+        mentions.extend(uids.into_iter().cloned());
         for key in inherited.filter(|key| !record.contains_key(*key)) {
             fields.push((key.clone(), "null".to_owned()));
         }
@@ -312,7 +307,6 @@ impl<'a> Writer<'a> {
     /// The key `absent`, for the entities that a fixture would not know.
     fn absent(&self, mentions: &Mentions, exists: impl Fn(&EntityUID) -> bool) -> Option<String> {
         let unknown: Vec<_> = mentions
-            .0
             .iter()
             .filter(|uid| !self.known.contains(*uid) && !exists(uid))
             .map(|uid| self.uid(uid))
@@ -338,8 +332,7 @@ fn policy_paths(files: &[PathBuf], fixture: &Path) -> Vec<PathBuf> {
 }
 
 /// The entities that some text refers to.
-#[derive(Debug, Default)]
-struct Mentions(BTreeSet<EntityUID>);
+type Mentions = BTreeSet<EntityUID>;
 
 /// The key `tests`, with a blank line between its entries.
 pub fn test_list(tests: impl Iterator<Item = String>) -> String {

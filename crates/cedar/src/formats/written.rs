@@ -118,7 +118,7 @@ impl<C: Default> Request<C> {
         [&self.principal, &self.action, &self.resource]
     }
 
-    /// Nothing if `decision` is none of the words for one.
+    /// `None` if `decision` is none of the words for one.
     pub fn outcome(&self) -> Option<Outcome> {
         match self.decision.as_str() {
             "allow" | "Allow" => Some(Outcome::Allow),

@@ -29,10 +29,10 @@ pub struct Deployments {
     pub may_enforce: bool,
 }
 
-/// Nothing if a policy has no such form.
+/// `None` if a policy has no such form.
 pub fn project(project: &Project, deployments: &Deployments) -> Option<Project> {
     let listed = &*project.policies;
-    let mut builder = Builder::new(deployments);
+    let mut builder = Builder { deployments: deployments.clone(), ..Builder::default() };
     let varying: HashMap<*const Source, &Varying> =
         listed.deployment.statements.iter().map(|(source, it)| (Arc::as_ptr(source), it)).collect();
     let links: HashMap<(&Name, SlotId), &Varying> =
@@ -100,9 +100,7 @@ pub fn with_names(policies: &PolicySet, id: &str) -> String {
 
 /// The text has the place of the statement that it stands for.
 fn parse(text: &str, id: &Name, of: &Statement) -> Option<(Arc<Template>, Arc<Source>, Span)> {
-    let mut part = Part::default();
-    part.push_text(text, of.span.start);
-    let source = part.into_source(&of.source, 0);
+    let source = Part::generated(text, of.span.start).into_source(&of.source, 0);
     let [parsed] = &policy_text::parse(&source, Notation::Cedar).ok()?[..] else { return None };
     let template = parsed.template.new_id(PolicyID::from_smolstr(id.clone()));
     // The schema declares only the guardrails of the listed policies.
@@ -114,8 +112,9 @@ fn parse(text: &str, id: &Name, of: &Statement) -> Option<(Arc<Template>, Arc<So
 }
 
 /// The new policies, while they are gathered.
-struct Builder<'a> {
-    deployments: &'a Deployments,
+#[derive(Default)]
+struct Builder {
+    deployments: Deployments,
     statements: Vec<Statement>,
     policies: Vec<Policy>,
     unknown_numbers: BTreeSet<i64>,
@@ -139,17 +138,7 @@ enum Use {
     Other,
 }
 
-impl<'a> Builder<'a> {
-    fn new(deployments: &'a Deployments) -> Self {
-        Self {
-            deployments,
-            statements: Vec::new(),
-            policies: Vec::new(),
-            unknown_numbers: BTreeSet::new(),
-            keeps_settings: false,
-        }
-    }
-
+impl Builder {
     fn add(
         &mut self,
         id: &str,
@@ -199,7 +188,7 @@ impl<'a> Builder<'a> {
         Cause::digest(&[&*text, varying.condition.as_deref().unwrap_or_default()])
     }
 
-    /// A link that may be missing is like one to an entity that may be any.
+    /// A conditional link is treated as a link to an unknown entity.
     fn entity_id(&self, varying: &Varying) -> String {
         match varying.condition {
             Some(_) => unknown(&self.name(varying)),
@@ -218,7 +207,7 @@ impl<'a> Builder<'a> {
         let scope_end = words[effect..].iter().find(|(_, word)| *word == ")");
         let scope_end = scope_end.map_or(0, |(span, _)| span.end);
         let first_other = holes.iter().find(|hole| use_of(hole) == Use::Other);
-        // What a hole of another kind adds could be any condition.
+        // A `Use::Other` hole could hold any Cedar, so its clauses become one unknown condition.
         let (end, condition) = match first_other.map(|hole| hole.span.start) {
             None => (words.last().map_or(0, |(span, _)| span.start), varying.condition.clone()),
             Some(start) if start >= scope_end => (scope_end, Some(self.name(varying).into())),
@@ -286,7 +275,7 @@ fn replaced(
     text + &varying.text[done..end]
 }
 
-/// The `~` keeps it apart from text that only looks like a stand-in.
+/// The `~` keeps it apart from text that only looks like a placeholder.
 fn unknown(name: &str) -> String {
     format!("${{~{name}}}")
 }

@@ -58,17 +58,14 @@ pub fn read<'d>(
     }
     for (name, value) in fallbacks {
         if !context.contains_key(&name) && declared.is_none_or(|it| it.get_attr(&name).is_some()) {
-            let value = value.or_else(|| {
+            let Some(value) = value else {
                 let message = format!(
                     "a policy for this tool reads `context.{name}`, so the request must give it"
                 );
-                reader.problems.error(node, Code::MissingKey, message);
-                reader
-                    .problems
-                    .help("add `context: { system: { now: \"2026-03-04T10:00:00Z\" } }`");
-                None
-            });
-            context.insert(name, value?);
+                let help = "add `context: { system: { now: \"2026-03-04T10:00:00Z\" } }`";
+                return reader.problems.fail_with_help(node, Code::MissingKey, message, help);
+            };
+            context.insert(name, value);
         }
     }
     reader.require(node, declared, "context", |name| context.contains_key(name));

@@ -8,14 +8,16 @@ use std::sync::Arc;
 
 use precedent_base::input::{Category, Code, Diagnostic, Part, Source, Span};
 
+use super::names::sha256_hex;
 use crate::engine::TARGET_SEPARATOR;
-use crate::official::{Expr, ExprKind, Var};
+use crate::engine::types::is_context;
+use crate::official::{Expr, ExprKind};
 use crate::syntax::tokens::tokens;
 
 const KINDS: [&str; 2] = ["guardrails", "temporal"];
 const OTHER_EFFECTS: [&str; 4] =
     ["suppressOutput", "redactInput", "redactOutput", "interruptOutput"];
-const HASH_BYTES: usize = 6;
+const HASH_DIGITS: usize = 12;
 
 /// The text as plain Cedar. Text that does not mention AgentCore stays as it is.
 pub(crate) fn lowered(source: &Arc<Source>) -> Result<Arc<Source>, Diagnostic> {
@@ -80,9 +82,7 @@ fn block_length(tokens: &[(Span, &str)]) -> Option<usize> {
 
 fn attribute(clause: &[(Span, &str)]) -> String {
     let words: Vec<&str> = clause.iter().map(|(_, word)| *word).collect();
-    let hash = hmac_sha256::Hash::hash(words.join(" ").as_bytes());
-    let digits: String = hash[..HASH_BYTES].iter().map(|byte| format!("{byte:02x}")).collect();
-    format!("{}_{digits}", words[0])
+    format!("{}_{}", words[0], &sha256_hex(&words.join(" "))[..HASH_DIGITS])
 }
 
 /// The length of the gateway's ARN before an action's id. The service takes the id with or without.
@@ -96,8 +96,8 @@ fn gateway_prefix(quoted_id: &str, text: &str) -> Option<usize> {
 /// The attributes of the context that stand for a condition's clauses.
 pub fn clauses(condition: &Expr) -> Vec<String> {
     let attribute = |part: &Expr| match part.expr_kind() {
-        ExprKind::HasAttr { expr, attr } if *expr.expr_kind() == ExprKind::Var(Var::Context) => {
-            is_clause(attr).then(|| attr.to_string())
+        ExprKind::HasAttr { expr, attr } if is_context(expr) && is_clause(attr) => {
+            Some(attr.to_string())
         }
         _ => None,
     };
@@ -107,7 +107,7 @@ pub fn clauses(condition: &Expr) -> Vec<String> {
 pub(crate) fn is_clause(attribute: &str) -> bool {
     attribute.split_once('_').is_some_and(|(kind, digits)| {
         KINDS.contains(&kind)
-            && digits.len() == 2 * HASH_BYTES
+            && digits.len() == HASH_DIGITS
             && digits.bytes().all(|it| it.is_ascii_hexdigit())
     })
 }

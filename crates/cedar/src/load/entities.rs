@@ -8,7 +8,6 @@ use precedent_base::input::{
 };
 use rayon::prelude::*;
 
-use super::names::Names;
 use super::values::Reader;
 use super::verified_permissions;
 use crate::engine::{EntityData, Record, Schema, Store};
@@ -17,10 +16,7 @@ use crate::official::{CoreSchema, Entity, EntityJsonParser, EntityUID, Extension
 pub const KEYS: [&str; 4] = ["uid", "attrs", "parents", "tags"];
 
 pub fn document(files: &Files, path: &Path) -> Result<Document, Diagnostic> {
-    Document::json(
-        &files.read(path).map_err(|error| error.about(Category::Entities, path))?,
-        Category::Entities,
-    )
+    Document::json(&files.load(path, Category::Entities)?, Category::Entities)
 }
 
 pub(crate) fn load_store(
@@ -79,8 +75,7 @@ pub(super) fn parse_json(item: Node<'_>, schema: Option<&Schema>) -> Result<Enti
         TCComputation::AssumeAlreadyComputed,
     );
     parser.single_from_json_str(item.source_text()).map_err(|_| {
-        let names = Names::default();
-        let mut reader = Reader::new(&names, schema, Category::Entities);
+        let mut reader = Reader::without_names(schema, Category::Entities);
         if reader.entity(item).is_some() || reader.problems.errors.is_empty() {
             reader.problems.error(item, Code::EntityInvalid, "Cedar cannot read this entity");
         }
@@ -121,11 +116,7 @@ impl<'d> Reader<'_, 'd> {
         let attributes = declared.map(|declared| declared.attributes());
         let path = uid.to_string();
         let mut given = Vec::new();
-        for (key, value) in fields
-            .get("attrs")
-            .and_then(|it| self.problems.pairs(it, "`attrs`"))
-            .unwrap_or_default()
-        {
+        for (key, value) in self.problems.optional_pairs(fields, "attrs") {
             let is_declared = attributes.is_some_and(|it| it.get_attr(key.raw_text()).is_some());
             if !(is_patch && self.removes(key, value, &mut data.attrs, is_declared)) {
                 given.push(key.raw_text());
@@ -137,9 +128,7 @@ impl<'d> Reader<'_, 'd> {
         self.require(fields.node, attributes, &path, |name| {
             data.attrs.contains_key(name) || given.contains(&name)
         });
-        for (key, value) in
-            fields.get("tags").and_then(|it| self.problems.pairs(it, "`tags`")).unwrap_or_default()
-        {
+        for (key, value) in self.problems.optional_pairs(fields, "tags") {
             let tag_type = declared.and_then(|declared| declared.tag_type());
             if declared.is_some() && tag_type.is_none() {
                 self.mismatch(

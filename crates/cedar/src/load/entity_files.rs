@@ -61,8 +61,8 @@ pub fn load(
     store
 }
 
-/// The store with the entities of a host's own file. Those of a request take their place in the
-/// host, and so the listed ones do here.
+/// Adds the entities of a host's own file. The project's entities override them, as those of a
+/// request do in the host.
 pub(super) fn with_hosts(
     store: &Store,
     source: &Arc<Source>,
@@ -82,8 +82,7 @@ fn read_file(
     listed: &mut Gathered,
     problems: &mut Problems,
 ) -> Option<()> {
-    let source =
-        problems.keep(files.read(path).map_err(|it| it.about(Category::Entities, path)))?;
+    let source = problems.keep(files.load(path, Category::Entities))?;
     problems.warnings.extend(byte_order_mark(Category::Entities, &source));
     let is_cedars = |spans: &Vec<Span>| {
         let first =

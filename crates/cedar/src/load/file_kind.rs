@@ -1,6 +1,6 @@
 //! Recognises what a file holds. Every command asks here, so that they all agree.
 
-use precedent_base::input::{Document, Files, Kind, Node, Source};
+use precedent_base::input::{Document, Files, Kind, Node, Source, paths};
 
 use super::verified_permissions;
 use crate::syntax::tokens::tokens;
@@ -204,6 +204,23 @@ pub fn may_be_corpus_test(files: &Files, source: &Source) -> bool {
     // UTF-16 without a byte order mark has a NUL beside each letter.
     Guess::CorpusTest.fits(&source.text.replace('\0', ""))
         || ["cedar", "entities.json"].iter().all(has_sibling)
+}
+
+/// Whether a JSON file quotes policies in Cedar's syntax, and has no key of Cedar's JSON formats.
+pub(super) fn is_json_around_text(source: &Source) -> bool {
+    paths::is_json(&source.path)
+        && source.text.trim_start().starts_with(['{', '['])
+        && Guess::QuotedPolicy.fits(&source.text)
+        && !contains_any(&source.text, &["\"effect\"", "\"staticPolicies\""])
+}
+
+/// For one string in a host's file.
+pub(super) fn looks_like_policy(text: &str) -> bool {
+    text.contains("principal") && text.contains('(') && contains_any(text, &["permit", "forbid"])
+}
+
+pub(super) fn looks_like_json_schema(text: &str) -> bool {
+    text.contains("\"entityTypes\"")
 }
 
 pub fn contains_any(text: &str, words: &[&str]) -> bool {

@@ -21,8 +21,11 @@ use precedent_base::input::{
 };
 use precedent_base::model::OpaqueInput;
 
+use self::contents::{Reading, no_schema};
 use self::nested::NestedTemplates;
-use super::file_kind::{Guess, contains_any};
+use super::file_kind::{
+    contains_any, is_json_around_text, looks_like_json_schema, looks_like_policy,
+};
 use super::inputs::Input;
 use super::variables::Variables;
 use crate::engine::{Declared, DeclaredKind};
@@ -80,7 +83,7 @@ pub(super) struct HostFile {
     nested: NestedTemplates,
 }
 
-/// Nothing for a file that is no host's, or that holds neither policies nor a schema.
+/// `None` for a file that is no host's, or that holds neither policies nor a schema.
 pub fn survey(source: &Arc<Source>) -> Option<Survey> {
     let file = HostFile::open(source, None, Category::Policies).ok()??;
     let host = file.host?;
@@ -105,18 +108,9 @@ pub(super) fn gateway_targets(
         let documents = documents::parse(&source, Category::Schema).ok()?;
         let root = documents.first()?.root();
         if cloudformation::is_template(root) {
-            let mut reading = contents::Reading {
-                wanted: Wanted::Policies,
-                variables,
-                problems: ignored,
-                contents: Contents::default(),
-            };
-            cloudformation::read(
-                root,
-                &NestedTemplates::load(root, files, &[]),
-                None,
-                &mut reading,
-            );
+            let mut reading = Reading::new(Wanted::Policies, variables, ignored);
+            let nested = NestedTemplates::load(root, files, &[]);
+            cloudformation::read(root, &nested, None, &mut reading);
             hosted = reading.contents.hosted;
         }
         hosted.deployment.declared.extend(picked::targets(root));
@@ -178,21 +172,20 @@ impl HostFile {
         problems: &mut Problems,
     ) -> Contents {
         let errors_before = problems.errors.len();
-        let mut contents = Contents::default();
         if let (Some(host), None) = (self.host, select) {
             let mut groups = self.groups(host, variables);
             groups.retain(|group| group.holds(wanted));
             if groups.len() > 1 {
                 problems.errors.push(self.several_stores(&groups, wanted));
-                return contents;
+                return Contents::default();
             }
         }
+        let mut reading = Reading::new(wanted, variables, problems);
         let mut is_picked = false;
         for root in self.documents.iter().map(Document::root) {
-            let picks = select.map(|path| select::picks(root, path, problems));
+            let picks = select.map(|path| select::picks(root, path, reading.problems));
             is_picked |= picks.as_ref().is_some_and(|picks| !picks.is_empty());
             let picks = picks.as_deref();
-            let mut reading = contents::Reading { wanted, variables, problems, contents };
             match HostFormat::of(root) {
                 Some(HostFormat::CloudFormation) => {
                     cloudformation::read(root, &self.nested, picks, &mut reading)
@@ -203,8 +196,8 @@ impl HostFile {
                 }
                 _ => picked::read(root, picks, &mut reading),
             }
-            contents = reading.contents;
         }
+        let contents = reading.contents;
         if problems.errors.len() == errors_before
             && contents.is_empty()
             && contents.hosted.gateways.is_empty()
@@ -217,7 +210,7 @@ impl HostFile {
 
     /// For a document of no known layout, beside others that have one.
     fn refuse_stray_policies(&self, root: Node<'_>, problems: &mut Problems) {
-        if let Some(path) = select::leading_to(root, picked::looks_like_policy) {
+        if let Some(path) = select::leading_to(root, looks_like_policy) {
             let message = "this document seems to hold policies, but its kind is not known";
             problems.error(root, Code::HostInvalid, message);
             let pick = self.how_to_select(Wanted::Policies, &format!("${path}"));
@@ -261,8 +254,8 @@ impl HostFile {
 
     fn likely_select(&self, wanted: Wanted) -> String {
         let is_text = match wanted {
-            Wanted::Policies => picked::looks_like_policy,
-            Wanted::Schema => |text: &str| text.contains("\"entityTypes\""),
+            Wanted::Policies => looks_like_policy,
+            Wanted::Schema => looks_like_json_schema,
         };
         let mut roots = self.documents.iter().map(Document::root);
         let found = roots.find_map(|root| select::leading_to(root, is_text));
@@ -293,12 +286,7 @@ impl HostFile {
                 let help = self.how_to_select(wanted, &self.likely_select(wanted));
                 problems.errors.push(error(Code::HostInvalid, message).help(help));
             }
-            (_, _, Wanted::Schema) => {
-                let error = error(Code::HostInvalid, format!("`{file}` holds no schema"));
-                problems
-                    .errors
-                    .push(error.help("name the schema's own file, or leave `schema` out"));
-            }
+            (_, _, Wanted::Schema) => problems.errors.push(no_schema(&self.source.path)),
             (_, _, Wanted::Policies) => {
                 let message = format!("`{file}` holds no policy that decides anything");
                 let warning = Diagnostic::warning(Category::Policies, Code::NoPolicies, message);
@@ -306,14 +294,6 @@ impl HostFile {
             }
         }
     }
-}
-
-/// Whether a JSON file quotes policies in Cedar's syntax, and has no key of Cedar's JSON formats.
-fn is_json_around_text(source: &Source) -> bool {
-    paths::is_json(&source.path)
-        && source.text.trim_start().starts_with(['{', '['])
-        && Guess::QuotedPolicy.fits(&source.text)
-        && !contains_any(&source.text, &["\"effect\"", "\"staticPolicies\""])
 }
 
 impl HostFormat {

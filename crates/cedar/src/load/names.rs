@@ -18,6 +18,20 @@ pub struct Names {
 }
 
 impl Names {
+    pub fn new<'a>(
+        uids: impl IntoIterator<Item = &'a EntityUID>,
+        types: impl IntoIterator<Item = &'a EntityType>,
+    ) -> Self {
+        let mut names = Self::default();
+        for uid in uids {
+            names.learn(uid);
+        }
+        for entity_type in types {
+            names.learn_type(entity_type);
+        }
+        names
+    }
+
     pub fn learn_type(&mut self, entity_type: &EntityType) {
         let short = entity_type.name().basename_as_ref().as_ref();
         if !self.short.get(short).is_some_and(|types| types.contains(entity_type)) {
@@ -98,6 +112,16 @@ fn only<T: Clone + Ord + std::fmt::Display>(
 
 pub fn id_of(uid: &EntityUID) -> &str {
     uid.eid().as_ref()
+}
+
+/// A Cedar string literal.
+pub(crate) fn quoted(text: &str) -> String {
+    format!("\"{}\"", text.escape_debug())
+}
+
+/// The hash that goes into a generated name.
+pub(super) fn sha256_hex(text: &str) -> String {
+    hmac_sha256::Hash::hash(text.as_bytes()).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// The type and the id in `Type::"id"`.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use linker::{Id, Linker};
-use precedent_base::input::{Category, Code, Diagnostic, Document, Files, Problems, Source, paths};
+use precedent_base::input::{Category, Code, Diagnostic, Document, Files, Problems, paths};
 use precedent_base::model::Name;
 use rayon::prelude::*;
 
@@ -125,7 +125,7 @@ fn read(
             terraform::read(files, (&input.path, select), Wanted::Policies, variables, problems)?;
         return Some(parse_texts(contents, problems));
     }
-    let source = source(files, &input.path, problems)?;
+    let source = problems.keep(files.load(&input.path, Category::Policies))?;
     let Some(mut host) = problems.keep(HostFile::open(&source, select, Category::Policies))? else {
         let filled = variables.fill(&source, problems)?;
         let policies = problems.keep(policy_text::parse(&filled, input.notation))?;
@@ -163,21 +163,10 @@ fn parse_texts(contents: Contents, problems: &mut Problems) -> Found {
         }
         if let [only] = &mut policies[..] {
             only.host_names = text.names;
-            // Parsing makes a new source of a text that is not plain Cedar.
-            if !Arc::ptr_eq(&only.source, &text.source) {
-                let mut varying = found.hosted.deployment.statements.iter_mut();
-                if let Some((source, _)) = varying.find(|(it, _)| Arc::ptr_eq(it, &text.source)) {
-                    *source = Arc::clone(&only.source);
-                }
-            }
         }
         found.policies.extend(policies);
     }
     found
-}
-
-fn source(files: &Files, path: &Path, problems: &mut Problems) -> Option<Arc<Source>> {
-    problems.keep(files.read(path).map_err(|error| error.about(Category::Policies, path)))
 }
 
 /// Why the host would refuse a text, although it is Cedar.
@@ -212,7 +201,7 @@ fn read_links(
     linker: &mut Linker,
     problems: &mut Problems,
 ) -> Option<()> {
-    let source = source(files, path, problems)?;
+    let source = problems.keep(files.load(path, Category::Policies))?;
     problems.warnings.extend(byte_order_mark(Category::Policies, &source));
     // The Cedar CLI takes an empty file for no links.
     if source.text.is_empty() {

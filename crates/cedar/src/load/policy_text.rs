@@ -36,7 +36,7 @@ pub struct Parsed {
     pub template: Template,
     /// Whether the Cedar text is equivalent to the template. JSON can express things that text
     /// cannot.
-    pub(super) is_faithful: bool,
+    pub(super) round_trips: bool,
     pub(super) position: usize,
     /// The links that a JSON set holds for this template.
     pub(super) links: Vec<(PolicyID, StdMap<SlotId, EntityUID>)>,
@@ -55,7 +55,7 @@ pub fn parse(source: &Arc<Source>, notation: Notation) -> Result<Vec<Parsed>, Er
     let ends: Vec<usize> = starts[1..].iter().copied().chain([source.text.len()]).collect();
     let pieces = starts.into_par_iter().zip(ends).enumerate();
     let parsed = pieces.flat_map_iter(|(index, (start, end))| {
-        parse_piece(source, Span::new(start, end), index * POLICIES_AT_ONCE)
+        parse_chunk(source, Span::new(start, end), index * POLICIES_AT_ONCE)
     });
     let (mut policies, mut errors) = (Vec::new(), Vec::new());
     for result in parsed.collect::<Vec<_>>() {
@@ -73,29 +73,17 @@ pub fn parse(source: &Arc<Source>, notation: Notation) -> Result<Vec<Parsed>, Er
     Ok(policies)
 }
 
-/// `first` is the position in the file of the piece's first policy.
-fn parse_piece(
+/// `first` is the position in the file of the chunk's first policy.
+fn parse_chunk(
     source: &Arc<Source>,
-    piece: Span,
+    chunk: Span,
     first: usize,
 ) -> Vec<Result<Parsed, Vec<Diagnostic>>> {
-    let origin = piece.start;
+    let origin = chunk.start;
     let describe = |errors: ParseErrors| -> Vec<Diagnostic> {
-        errors
-            .iter()
-            .map(|error| {
-                diagnostic(
-                    Category::Policies,
-                    Code::PolicySyntax,
-                    error,
-                    source,
-                    origin,
-                    Some(origin),
-                )
-            })
-            .collect()
+        errors.iter().map(|error| syntax_error(error, source, origin, Some(origin))).collect()
     };
-    let tree = match text_to_cst::parse_policies(source.slice(piece)) {
+    let tree = match text_to_cst::parse_policies(source.slice(chunk)) {
         Ok(tree) => tree,
         Err(errors) => return vec![Err(describe(errors))],
     };
@@ -105,11 +93,11 @@ fn parse_piece(
             .to_template(PolicyID::from_string(format!("policy{position}")))
             .map_err(describe)?;
         let span =
-            node.loc().map_or(piece, |loc| Span::new(origin + loc.start(), origin + loc.end()));
+            node.loc().map_or(chunk, |loc| Span::new(origin + loc.start(), origin + loc.end()));
         Ok(Parsed {
             key: None,
             host_names: Vec::new(),
-            is_faithful: true,
+            round_trips: true,
             source: Arc::clone(source),
             span,
             origin,
@@ -119,6 +107,15 @@ fn parse_piece(
         })
     });
     parsed.collect()
+}
+
+fn syntax_error(
+    error: &dyn miette::Diagnostic,
+    source: &Arc<Source>,
+    origin: usize,
+    fallback: Option<usize>,
+) -> Diagnostic {
+    diagnostic(Category::Policies, Code::PolicySyntax, error, source, origin, fallback)
 }
 
 fn parse_json(source: &Arc<Source>) -> Result<Vec<Parsed>, Diagnostic> {
@@ -138,10 +135,7 @@ fn parse_json(source: &Arc<Source>) -> Result<Vec<Parsed>, Diagnostic> {
     let refuse = |message: String| {
         Diagnostic::new(Category::Policies, Code::PolicySyntax, message).at(place.clone())
     };
-    let invalid = |error| {
-        diagnostic(Category::Policies, Code::PolicySyntax, &error, source, 0, None)
-            .at(place.clone())
-    };
+    let invalid = |error| syntax_error(&error, source, 0, None).at(place.clone());
     let set = CedarPolicySet::try_from(json.clone()).map_err(invalid)?;
     if let Some((id, _)) = json.templates.iter().find(|(_, template)| !template.is_template()) {
         let error = refuse(format!(
@@ -186,7 +180,7 @@ fn parse_json(source: &Arc<Source>) -> Result<Vec<Parsed>, Diagnostic> {
             span,
             origin: 0,
             template: template.clone(),
-            is_faithful: reads_back(printable, rendered.slice(span)),
+            round_trips: reads_back(printable, rendered.slice(span)),
             position,
             links: links.map(|link| (link.new_id.clone(), link.values.clone())).collect(),
         });

@@ -55,7 +55,7 @@ impl SharedProject {
         let mut problems = Problems::new(Category::Policies);
         let variables = Variables::new(named.variables.clone());
         let (policy_inputs, mut schema_inputs) = inputs(files, named, &mut problems);
-        // Tool definitions are taken for what they are, also where a schema is expected.
+        // A file of tool definitions under `schema` counts as if it were under `tools`.
         let mut service_files = named.service.clone();
         let has_tools = |it: &mut Input| {
             it.select.is_none() && files.read(&it.path).is_ok_and(|it| Guess::Tools.fits(&it.text))
@@ -79,7 +79,7 @@ impl SharedProject {
                 &mut problems,
             )
             .unwrap_or_default();
-            // An edit to a schema that the project reads is worked out, like any other.
+            // `diff` compares the schema that the project reads. Any other is an opaque input.
             for (file, input) in &policies.deployment.schemas {
                 if !schema_inputs.iter().any(|it| *it.path == **file) {
                     policies.host_inputs.push(input.clone());
@@ -90,7 +90,8 @@ impl SharedProject {
                 let given = (&service_files, !schema_inputs.is_empty());
                 made_schema = service::load(files, given, &variables, &mut policies, &mut problems);
             }
-            // Without the attributes that stand for them, a proof would take such clauses for false.
+            // The schema must declare the attribute of each guardrail or temporal clause.
+            // Otherwise a proof would treat the clause as false.
             let clauses =
                 Vec::from_iter(policies.all.iter().flat_map(|it| dogwood::clauses(&it.condition)));
             if let Some(declared) = project.schema.as_ref().filter(|_| !clauses.is_empty()) {
@@ -147,18 +148,12 @@ impl SharedProject {
                 named_only.insert(uid);
             }
         }
+        let declared = project.schema.iter().flat_map(|it| it.declared().entity_type_names());
+        let scopes = policies.all.iter().flat_map(|policy| policy.scope.iter());
+        let types = declared.chain(scopes.filter_map(|constraint| constraint.entity_type.as_ref()));
+        let names = Names::new(store.all.iter().map(|it| it.uid()).chain(&named_only), types);
         (project.policies, project.store) = (Arc::new(policies), Arc::new(store));
-        let mut loaded = Self {
-            project,
-            is_whole,
-            problems,
-            entity_problems,
-            names: Names::default(),
-            named_only,
-            lone_parents,
-        };
-        loaded.names = loaded.learn_names();
-        loaded
+        Self { project, is_whole, problems, entity_problems, names, named_only, lone_parents }
     }
 
     /// The entities that exist, or that one of the files names.
@@ -168,21 +163,6 @@ impl SharedProject {
 
     pub fn knows(&self, uid: &EntityUID) -> bool {
         self.project.store.get(uid).is_some() || self.named_only.contains(uid)
-    }
-
-    fn learn_names(&self) -> Names {
-        let (mut names, project) = (Names::default(), &self.project);
-        for uid in self.known() {
-            names.learn(uid);
-        }
-        let declared =
-            project.schema.iter().flat_map(|schema| schema.declared().entity_type_names());
-        let scopes = project.policies.all.iter().flat_map(|policy| policy.scope.iter());
-        for name in declared.chain(scopes.filter_map(|constraint| constraint.entity_type.as_ref()))
-        {
-            names.learn_type(name);
-        }
-        names
     }
 }
 

@@ -1,4 +1,4 @@
-//! Reads requests that are written in JSON, and holds requests to the schema.
+//! Reads requests that are written in JSON, and validates them against the schema.
 //!
 //! A request is the Cedar CLI's or Verified Permissions', bare or under `request`, or a CloudTrail
 //! event. Entities, a decision and a time may come with it.
@@ -11,7 +11,7 @@ use precedent_base::model::Outcome;
 
 use super::calls::{self, Call};
 use super::entities;
-use super::names::{Names, id_of};
+use super::names::id_of;
 use super::values::Reader;
 use super::verified_permissions::{self, Listed};
 use crate::engine::{
@@ -104,14 +104,13 @@ impl<'d> Parts<'d> {
         let node = unwrapped(outer);
         if has_token(node) {
             let message = "this request has a token in place of its principal";
-            problems.error(node, Code::RequestInvalid, message);
-            problems.help("only the service can resolve a token; give its `claims` instead");
-            return None;
+            let help = "only the service can resolve a token; give its `claims` instead";
+            return problems.fail_with_help(node, Code::RequestInvalid, message, help);
         }
         if node.get("requests").is_some() && node.get("action").is_none() {
-            problems.error(node, Code::RequestInvalid, "this is a batch of requests");
-            problems.help("give one of its `requests`, with the batch's `entities`");
-            return None;
+            let message = "this is a batch of requests";
+            let help = "give one of its `requests`, with the batch's `entities`";
+            return problems.fail_with_help(node, Code::RequestInvalid, message, help);
         }
         let fields = problems.fields_but(node, "a request", &KEYS, |_| true)?;
         // An application's own log may have a `tool` or `claims` beside a whole scope.
@@ -227,8 +226,7 @@ impl<'d> Parts<'d> {
             _ => None,
         };
         self.check_scope(schema, problems)?;
-        let names = Names::default();
-        let mut reader = Reader::new(&names, schema, Category::Fixture);
+        let mut reader = Reader::without_names(schema, Category::Fixture);
         let declared = schema.and_then(|schema| schema.context(&scope[ACTION].1));
         let context = match map {
             Some(map) => verified_permissions::record(&mut reader, map, declared, "context"),
@@ -248,8 +246,7 @@ impl<'d> Parts<'d> {
 
     /// Validates the principal, the action and the resource against the schema.
     pub fn check_scope(&self, schema: Option<&Schema>, problems: &mut Problems) -> Option<()> {
-        let names = Names::default();
-        let mut reader = Reader::new(&names, schema, Category::Fixture);
+        let mut reader = Reader::without_names(schema, Category::Fixture);
         reader.check_scope(self.scope.as_ref()?);
         problems.keep(ErrorList::check(reader.problems.errors))
     }
@@ -265,8 +262,7 @@ impl<'d> Parts<'d> {
         project: &Project,
         problems: &mut Problems,
     ) -> Option<Request> {
-        let names = Names::default();
-        let mut reader = Reader::new(&names, project.data_schema(), Category::Fixture);
+        let mut reader = Reader::without_names(project.data_schema(), Category::Fixture);
         let call = Call { node: self.node, policies: &project.policies, time: self.time };
         let request = calls::read(&call, store, &[], &mut reader);
         problems.warnings.append(&mut reader.problems.warnings);
@@ -286,8 +282,7 @@ fn uid(node: Node<'_>, key: &str, problems: &mut Problems) -> Option<EntityUID> 
         return verified_permissions::uid(node, &what, problems);
     }
     if node.kind() == Kind::Map {
-        let names = Names::default();
-        let mut reader = Reader::new(&names, None, Category::Fixture);
+        let mut reader = Reader::without_names(None, Category::Fixture);
         let uid = reader.new_uid(node, &what);
         return problems.keep(reader.problems.finish(uid));
     }
@@ -384,8 +379,7 @@ pub fn from_json(
             return Ok(request);
         }
     }
-    let names = Names::default();
-    let mut reader = Reader::new(&names, schema, Category::Fixture);
+    let mut reader = Reader::without_names(schema, Category::Fixture);
     if validate {
         reader.check_scope(&scope);
     }
@@ -398,7 +392,7 @@ pub fn from_json(
     Err(reader.problems.into_errors())
 }
 
-/// A request on this store. The Cedar CLI needs a context, and so does this in its form.
+/// A request on this store. In the Cedar CLI's form it must have a context, as the CLI requires.
 pub(crate) fn from_cli_json(
     node: Node<'_>,
     store: PatchedStore,

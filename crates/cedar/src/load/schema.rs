@@ -1,6 +1,6 @@
 //! Reads a schema in either notation, from one file or several.
 
-mod json_slips;
+mod json_errors;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -11,6 +11,7 @@ use precedent_base::input::{
 };
 use serde_json::json;
 
+use super::file_kind::looks_like_json_schema;
 use super::hosts::{Contents, HostFile, Wanted, terraform};
 use super::inputs::Input;
 use super::schema_limits;
@@ -24,7 +25,7 @@ use crate::syntax::tokens::tokens;
 
 /// The text of one fragment of a schema.
 #[derive(Debug)]
-struct Piece {
+struct SchemaText {
     source: Arc<Source>,
     notation: Notation,
 }
@@ -46,36 +47,36 @@ impl Schema {
         problems: &mut Problems,
     ) -> Option<Self> {
         let mut own = Problems::new(Category::Schema);
-        let mut pieces = Vec::new();
+        let mut parts = Vec::new();
         for input in inputs {
-            pieces.extend(read(files, input, variables, &mut own).unwrap_or_default());
+            parts.extend(read(files, input, variables, &mut own).unwrap_or_default());
         }
         let mut whole = Fragment(BTreeMap::new());
-        for piece in &pieces {
-            if let Some(fragment) = own.keep(piece.parse()) {
-                own.keep(merge(&mut whole, fragment, piece));
+        for part in &parts {
+            if let Some(fragment) = own.keep(part.parse()) {
+                own.keep(merge(&mut whole, fragment, part));
             }
         }
-        let is_sound = own.errors.is_empty() && !pieces.is_empty();
+        let is_sound = own.errors.is_empty() && !parts.is_empty();
         problems.absorb(own);
         if !is_sound {
             return None;
         }
-        let mut schema = problems.keep(Self::from_pieces(whole, &pieces))?;
+        let mut schema = problems.keep(Self::from_parts(whole, &parts))?;
         schema.files = inputs.iter().map(|input| input.path.clone()).collect();
         Some(schema)
     }
 
     /// From text that we made.
     pub(super) fn generated(source: Arc<Source>, notation: Notation) -> Result<Self, Diagnostic> {
-        let piece = Piece { source, notation };
-        Self::from_pieces(piece.parse()?, &[piece])
+        let part = SchemaText { source, notation };
+        Self::from_parts(part.parse()?, &[part])
     }
 
     /// This schema with optional attributes in every action's context.
     pub(super) fn with_context_attributes(&self, names: &[String]) -> Result<Self, Diagnostic> {
-        let piece = Piece { source: Arc::clone(&self.source), notation: self.notation };
-        let mut whole = serde_json::to_value(piece.parse()?).unwrap_or_default();
+        let part = SchemaText { source: Arc::clone(&self.source), notation: self.notation };
+        let mut whole = serde_json::to_value(part.parse()?).unwrap_or_default();
         for namespace in whole.as_object_mut().into_iter().flat_map(|it| it.values_mut()) {
             let common = namespace.get("commonTypes").cloned().unwrap_or_default();
             let actions =
@@ -96,27 +97,25 @@ impl Schema {
                 }
             }
         }
-        let mut text = Part::default();
-        text.push_text(&whole.to_string(), 0);
+        let text = Part::generated(&whole.to_string(), 0);
         let mut schema = Self::generated(text.into_source(&self.source, 0), Notation::Json)?;
         schema.files.clone_from(&self.files);
         Ok(schema)
     }
 
-    fn from_pieces(whole: Fragment<RawName>, pieces: &[Piece]) -> Result<Self, Diagnostic> {
-        let first = &pieces[0];
+    fn from_parts(whole: Fragment<RawName>, parts: &[SchemaText]) -> Result<Self, Diagnostic> {
+        let first = &parts[0];
         let path = &first.source.path;
         schema_limits::check(&whole).map_err(|error| error.in_file(path))?;
-        let (source, notation) = match pieces {
+        let (source, notation) = match parts {
             [only] => (Arc::clone(&only.source), only.notation),
             _ => {
-                let mut text = Part::default();
-                text.push_text(&serde_json::to_string(&whole).unwrap_or_default(), 0);
+                let text = Part::generated(&serde_json::to_string(&whole).unwrap_or_default(), 0);
                 (text.into_source(&first.source, 0), Notation::Json)
             }
         };
-        let declared = ValidatorSchema::try_from(whole).map_err(|it| invalid(&it, pieces))?;
-        declared.check_complete().map_err(|it| invalid(&it, pieces))?;
+        let declared = ValidatorSchema::try_from(whole).map_err(|it| invalid(&it, parts))?;
+        declared.check_complete().map_err(|it| invalid(&it, parts))?;
         let request_envs = declared
             .action_ids()
             .map(|it| it.principals().count().saturating_mul(it.resources().count()));
@@ -140,7 +139,7 @@ pub fn expand(files: &Files, path: &Path, problems: &mut Problems) -> Vec<PathBu
     let may_be_schema = |file: &Path| paths::ends_with(file, &[".cedarschema", ".json"]);
     problems.errors.extend(files.gaps_below(path, may_be_schema));
     let may_declare_types = |file: &Path| match files.read(file) {
-        Ok(source) | Err(ReadError::Encoding(_, source)) => source.text.contains("\"entityTypes\""),
+        Ok(source) | Err(ReadError::Encoding(_, source)) => looks_like_json_schema(&source.text),
         // Keep an unreadable file so that loading reports it. Otherwise a proof would miss its
         // actions.
         Err(ReadError::NotFound | ReadError::Unreadable(_)) => true,
@@ -165,38 +164,38 @@ fn read(
     input: &Input,
     variables: &Variables,
     problems: &mut Problems,
-) -> Option<Vec<Piece>> {
+) -> Option<Vec<SchemaText>> {
     let (path, select) = (&input.path, input.select.as_deref());
     if files.is_folder(path) {
         return terraform::read(files, (path, select), Wanted::Schema, variables, problems)
-            .map(pieces);
+            .map(parts);
     }
-    let source = problems.keep(files.read(path).map_err(|it| it.about(Category::Schema, path)))?;
+    let source = problems.keep(files.load(path, Category::Schema))?;
     let Some(host) = problems.keep(HostFile::open(&source, select, Category::Schema))? else {
         problems.warnings.extend(byte_order_mark(Category::Schema, &source));
         let source = variables.fill(&source, problems)?;
-        return Some(vec![Piece { source, notation: input.notation }]);
+        return Some(vec![SchemaText { source, notation: input.notation }]);
     };
-    Some(pieces(host.read(Wanted::Schema, select, variables, problems)))
+    Some(parts(host.read(Wanted::Schema, select, variables, problems)))
 }
 
-fn pieces(contents: Contents) -> Vec<Piece> {
-    let mut pieces = Vec::new();
+fn parts(contents: Contents) -> Vec<SchemaText> {
+    let mut parts = Vec::new();
     for text in contents.texts {
         let is_json = text.source.text.trim_start().starts_with('{');
         let notation = if is_json { Notation::Json } else { Notation::Cedar };
-        pieces.push(Piece { source: text.source, notation });
+        parts.push(SchemaText { source: text.source, notation });
     }
-    pieces
+    parts
 }
 
-impl Piece {
+impl SchemaText {
     fn parse(&self) -> Result<Fragment<RawName>, Diagnostic> {
         let source = &self.source;
         if self.notation == Notation::Json {
             let document = Document::json(source, Category::Schema)?;
             return serde_json::from_str(&source.text)
-                .map_err(|error| json_slips::explain(document.root(), &error));
+                .map_err(|error| json_errors::explain(document.root(), &error));
         }
         if source.text.trim_start().starts_with('{') {
             let message = "this schema is JSON, but it is read as Cedar's schema syntax";
@@ -225,16 +224,16 @@ impl Piece {
 fn merge(
     whole: &mut Fragment<RawName>,
     fragment: Fragment<RawName>,
-    piece: &Piece,
+    part: &SchemaText,
 ) -> Result<(), Diagnostic> {
     for (name, more) in fragment.0 {
         let Some(namespace) = whole.0.get_mut(&name) else {
             whole.0.insert(name, more);
             continue;
         };
-        add_all(&mut namespace.common_types, more.common_types, "type", piece)?;
-        add_all(&mut namespace.entity_types, more.entity_types, "entity type", piece)?;
-        add_all(&mut namespace.actions, more.actions, "action", piece)?;
+        add_all(&mut namespace.common_types, more.common_types, "type", part)?;
+        add_all(&mut namespace.entity_types, more.entity_types, "entity type", part)?;
+        add_all(&mut namespace.actions, more.actions, "action", part)?;
     }
     Ok(())
 }
@@ -243,7 +242,7 @@ fn add_all<K: Ord + ToString, V>(
     declared: &mut BTreeMap<K, V>,
     more: BTreeMap<K, V>,
     what: &str,
-    piece: &Piece,
+    part: &SchemaText,
 ) -> Result<(), Diagnostic> {
     for (name, declaration) in more {
         if declared.contains_key(&name) {
@@ -252,37 +251,36 @@ fn add_all<K: Ord + ToString, V>(
                 format!("another part of the schema already declares the {what} `{name}`");
             let error = Diagnostic::new(Category::Schema, Code::SchemaInvalid, message)
                 .help("if the files are two forms of one schema, name only one of them");
-            return Err(error.quoting(&piece.source, piece.mention(&name).unwrap_or(0)));
+            return Err(error.quoting(&part.source, part.mention(&name).unwrap_or(0)));
         }
         declared.insert(name, declaration);
     }
     Ok(())
 }
 
-/// An error about the merged schema, in the piece that it is about.
-fn invalid(error: &dyn miette::Diagnostic, pieces: &[Piece]) -> Diagnostic {
-    let at = |piece: &Piece| {
-        diagnostic(Category::Schema, Code::SchemaInvalid, error, &piece.source, 0, None)
+/// An error about the merged schema, in the part that it is about.
+fn invalid(error: &dyn miette::Diagnostic, parts: &[SchemaText]) -> Diagnostic {
+    let at = |part: &SchemaText| {
+        diagnostic(Category::Schema, Code::SchemaInvalid, error, &part.source, 0, None)
     };
-    let is_quoted = |piece: &&Piece| {
-        let text = piece.source.text.as_bytes();
+    let is_quoted = |part: &&SchemaText| {
+        let text = part.source.text.as_bytes();
         let quoted = error.source_code().map(|it| it.read_span(&(0, text.len()).into(), 0, 0));
         quoted.is_some_and(|quoted| quoted.is_ok_and(|it| it.data() == text))
     };
-    if let Some(piece) = pieces.iter().rev().filter(is_quoted).max_by_key(|it| it.source.text.len())
-    {
-        return at(piece);
+    if let Some(part) = parts.iter().rev().filter(is_quoted).max_by_key(|it| it.source.text.len()) {
+        return at(part);
     }
     // Cedar's JSON errors have no position, but most end with the offending name.
     let message = error.to_string();
     let name = message.rsplit([' ', ':']).next().unwrap_or_default().trim_matches(['`', '"']);
-    for piece in pieces {
-        if let Some(offset) = piece.mention(name) {
+    for part in parts {
+        if let Some(offset) = part.mention(name) {
             // Its label, if it has one, counts from the start of the name.
-            let mut error = at(piece).quoting(&piece.source, offset);
+            let mut error = at(part).quoting(&part.source, offset);
             error.end = None;
             return error;
         }
     }
-    at(&pieces[0])
+    at(&parts[0])
 }

@@ -87,7 +87,7 @@ struct Sizes<'f> {
 }
 
 impl Sizes<'_> {
-    /// Nothing if the type is nested too deeply.
+    /// `None` if the type is nested too deeply.
     fn of(&mut self, prefix: &str, declared: &JsonType<RawName>, above: usize) -> Option<Size> {
         if above > limits::SCHEMA_DEPTH {
             return None;

@@ -47,8 +47,7 @@ pub(super) fn load(
                 policies.host_inputs.extend(inputs);
             }
             None => {
-                let source = files.read(path).map_err(|error| error.about(Category::Schema, path));
-                if let Some(source) = problems.keep(source) {
+                if let Some(source) = problems.keep(files.load(path, Category::Schema)) {
                     definitions.add_file(&source, target, problems);
                 }
             }
@@ -154,8 +153,7 @@ fn tool_schema(
 ) -> Result<Option<Arc<Schema>>, Diagnostic> {
     let Some(first) = service.tools.values().next() else { return Ok(None) };
     let text = gateway_schema::text(&service.tools, policies)?;
-    let mut placed = Part::default();
-    placed.push_text(&text, first.definition.span.start);
+    let placed = Part::generated(&text, first.definition.span.start);
     let mut schema =
         Schema::generated(placed.into_source(&first.definition.source, 0), Notation::Cedar)?;
     files.extend(service.tools.values().map(|tool| tool.definition.source.path.to_path_buf()));
@@ -169,24 +167,15 @@ fn tool_schema(
 
 /// Where the tools do not give the schema, `diff` cannot work out what an edit to them does.
 fn note_tools(service: &Service, unlisted: &[(String, &Declared)], policies: &mut PolicySet) {
+    let mut note = |name, meaning, place| {
+        policies.host_inputs.push(OpaqueInput { name, meaning, text: String::new(), place });
+    };
     for (name, tool) in &service.tools {
         let meaning = format!("{:?} {:?}", tool.input, tool.hints);
-        let place = tool.definition.place();
-        policies.host_inputs.push(OpaqueInput {
-            name: format!("the tool {name}"),
-            meaning,
-            text: String::new(),
-            place,
-        });
+        note(format!("the tool {name}"), meaning, tool.definition.place());
     }
     for (name, target) in unlisted {
-        let (meaning, place) = (target.properties.to_string(), target.excerpt.place());
-        policies.host_inputs.push(OpaqueInput {
-            name: format!("the target {name}"),
-            meaning,
-            text: String::new(),
-            place,
-        });
+        note(format!("the target {name}"), target.properties.to_string(), target.excerpt.place());
     }
 }
 

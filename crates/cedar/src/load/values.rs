@@ -1,6 +1,8 @@
 //! Reads Cedar values from YAML, guided by the schema's types. On JSON that Cedar's own reader has
 //! refused, it finds the line and the cause without quoting the value.
 
+use std::sync::LazyLock;
+
 use precedent_base::input::{Category, Code, Kind, Node, Problems, yaml_text};
 
 use super::names::{Names, split_uid};
@@ -26,6 +28,12 @@ pub struct Reader<'a, 'd> {
 impl<'a, 'd> Reader<'a, 'd> {
     pub fn new(names: &'a Names, schema: Option<&'a Schema>, category: Category) -> Self {
         Self { names, schema, problems: Problems::new(category), mentions: Vec::new() }
+    }
+
+    /// A reader that takes types and actions as they are written, with no short forms.
+    pub fn without_names(schema: Option<&'a Schema>, category: Category) -> Self {
+        static NO_NAMES: LazyLock<Names> = LazyLock::new(Names::default);
+        Self::new(&NO_NAMES, schema, category)
     }
 
     /// Reports that the schema rejects something. `path` names the part.
@@ -61,13 +69,9 @@ impl<'a, 'd> Reader<'a, 'd> {
     /// A value that does not fit its type is reported, and still returned for engines to reject.
     pub fn value(&mut self, node: Node<'d>, declared: Option<&Type>, path: &str) -> Option<Value> {
         if node.kind() == Kind::Null {
-            self.problems.error(
-                node,
-                Code::ValueInvalid,
-                format!("`{path}` has no value, and Cedar has no null"),
-            );
-            self.problems.help("leave it out, or put quotes around a string");
-            return None;
+            let message = format!("`{path}` has no value, and Cedar has no null");
+            let help = "leave it out, or put quotes around a string";
+            return self.problems.fail_with_help(node, Code::ValueInvalid, message, help);
         }
         let Some(declared) = declared else { return self.untyped(node, path) };
         let errors_before = self.problems.errors.len();
@@ -153,12 +157,13 @@ impl<'a, 'd> Reader<'a, 'd> {
                 }
                 self.record(node, &pairs, None, path).map(|fields| Value::record(fields, None))
             }
-            _ if node.is_plain() => self.by_its_looks(node, path),
+            _ if node.is_plain() => self.plain_scalar(node, path),
             _ => Some(node.raw_text().into()),
         }
     }
 
-    fn by_its_looks(&mut self, node: Node<'d>, path: &str) -> Option<Value> {
+    /// An unquoted scalar with no declared type.
+    fn plain_scalar(&mut self, node: Node<'d>, path: &str) -> Option<Value> {
         let text = node.raw_text();
         if let Ok(truth) = text.parse::<bool>() {
             return Some(truth.into());
@@ -179,19 +184,13 @@ impl<'a, 'd> Reader<'a, 'd> {
             );
         }
         if yaml_text::is_keyword(text) || looks_like_a_number(text) {
-            self.problems.error(
-                node,
-                Code::ValueAmbiguous,
-                format!(
-                    "`{path}` is not `true`, `false` or a plain 64-bit integer, yet YAML does not \
-                     read it as a string"
-                ),
+            let message = format!(
+                "`{path}` is not `true`, `false` or a plain 64-bit integer, yet YAML does not \
+                 read it as a string"
             );
-            self.problems.help(
-                "put quotes around it if it is a string, or have a schema check the data and \
-                 declare its type",
-            );
-            return None;
+            let help = "put quotes around it if it is a string, or have a schema check the data \
+                        and declare its type";
+            return self.problems.fail_with_help(node, Code::ValueAmbiguous, message, help);
         }
         Some(text.into())
     }
@@ -350,16 +349,11 @@ impl<'a, 'd> Reader<'a, 'd> {
         let text = if is_json { None } else { node.text() };
         let resolved = match text {
             Some(text) if node.is_plain() && text.matches('"').count() == 1 => {
-                self.problems.error(
-                    node,
-                    Code::UidInvalid,
-                    "this entity has only one `\"`; YAML splits an unquoted value at a comma, `: \
-                     ` or ` #`",
-                );
-                self.problems.help(
-                    "put single quotes around the whole entity, as in `'User::\"Doe, Jane\"'`",
-                );
-                return None;
+                let message = "this entity has only one `\"`; YAML splits an unquoted value at a \
+                               comma, `: ` or ` #`";
+                let help =
+                    "put single quotes around the whole entity, as in `'User::\"Doe, Jane\"'`";
+                return self.problems.fail_with_help(node, Code::UidInvalid, message, help);
             }
             Some(text) => {
                 split_uid(text).map(|(entity_type, id)| self.names.uid(entity_type, &id))?
@@ -376,7 +370,7 @@ impl<'a, 'd> Reader<'a, 'd> {
                 self.names.uid(node.get("type")?.string()?, node.get("id")?.string()?)
             }
         };
-        resolved.map_or_else(|why| self.problems.fail(node, Code::UidInvalid, why), Some)
+        self.problems.keep_at(node, Code::UidInvalid, resolved)
     }
 
     /// An action, whose type may be left out.
@@ -384,10 +378,7 @@ impl<'a, 'd> Reader<'a, 'd> {
         let Some(id) = node.text().filter(|text| !text.contains("::\"")) else {
             return self.uid(node, "an action");
         };
-        let uid = self
-            .names
-            .uid("Action", id)
-            .map_or_else(|why| self.problems.fail(node, Code::UidInvalid, why), Some)?;
+        let uid = self.problems.keep_at(node, Code::UidInvalid, self.names.uid("Action", id))?;
         self.mentions.push((node, uid.clone()));
         Some(uid)
     }

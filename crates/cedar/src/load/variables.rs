@@ -3,9 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use precedent_base::input::{
-    Category, Code, Diagnostic, Part, Problems, Source, Span, limits, nearest,
-};
+use precedent_base::input::{Category, Code, Diagnostic, Part, Problems, Source, Span, limits};
 
 pub use crate::engine::host::placeholders::placeholders;
 
@@ -65,11 +63,9 @@ impl Variables {
 
     fn unknown(&self, name: &str) -> Diagnostic {
         let message = format!("`${{{name}}}` is not among the `variables`, so it stays as written");
-        let warning = Diagnostic::warning(Category::Policies, Code::VariableUnknown, message);
-        match nearest(name, self.values.keys()) {
-            Some(meant) => warning.help(format!("did you mean `{meant}`?")),
-            None => warning,
-        }
+        let mut warning = Diagnostic::warning(Category::Policies, Code::VariableUnknown, message);
+        warning.suggest(name, self.values.keys());
+        warning
     }
 }
 

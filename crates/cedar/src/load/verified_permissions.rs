@@ -8,7 +8,6 @@ use precedent_base::input::{
 };
 use rayon::prelude::*;
 
-use super::names::Names;
 use super::values::Reader;
 use crate::engine::types::entity_type;
 use crate::engine::{EntityData, Record, Schema, extension};
@@ -79,9 +78,8 @@ fn entity_list<'d>(
     problems: &mut Problems,
 ) -> Option<Listed<'d>> {
     let items = problems.list(list, "`entityList`")?;
-    let names = Names::default();
     let read_item = |item: &Node<'d>| {
-        let mut reader = Reader::new(&names, schema, Category::Entities);
+        let mut reader = Reader::without_names(schema, Category::Entities);
         let entity = entity(&mut reader, *item);
         reader.problems.finish(entity)
     };

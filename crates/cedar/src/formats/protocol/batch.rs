@@ -28,7 +28,7 @@ pub struct Batch<'s> {
     /// Our name for each policy that has another in the message.
     pub renamed: HashMap<Name, Name>,
     /// The policies that must be named as invalid, each with Cedar's name for its first error.
-    /// Nothing if only the test's own verdict can be checked.
+    /// `None` if only the test's own verdict can be checked.
     pub invalid: Option<BTreeMap<String, &'static str>>,
 }
 

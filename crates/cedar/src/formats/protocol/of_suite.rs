@@ -21,7 +21,7 @@ struct Group {
     requests: Vec<usize>,
 }
 
-/// A project's policies as one file, in which they go by position.
+/// A project's policies as one file, in which their ids are their positions.
 struct PolicyFile {
     text: Text,
     links: Vec<Link>,

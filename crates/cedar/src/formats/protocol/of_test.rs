@@ -1,4 +1,4 @@
-//! Messages for tests whose files are at hand as they are written.
+//! Messages for tests whose files are kept as unparsed text.
 
 use serde_json::{Map, Value as Json, json};
 

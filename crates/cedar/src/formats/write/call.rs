@@ -5,49 +5,35 @@ use std::sync::Arc;
 
 use precedent_base::input::yaml_text::{list, mapping, scalar};
 use precedent_base::input::{Category, Document, Source};
-use smol_str::SmolStr;
 
+use super::Writer;
 use crate::engine::expression::value;
 use crate::engine::render::{self, uid_yaml};
 use crate::engine::service::fixed_type;
 use crate::engine::{
-    ACTION, EntityData, Host, IdentitySource, PRINCIPAL, PatchedStore, Policy, PolicySet, RESOURCE,
-    Record, Request, Schema, Store, extension,
+    ACTION, EntityData, Host, IdentitySource, PRINCIPAL, PatchedStore, Policy, RESOURCE, Record,
+    Request, extension,
 };
 use crate::load::calls::{self, Call, agentcore, toolhive};
 use crate::load::dogwood;
-use crate::load::names::{Names, id_of};
+use crate::load::names::id_of;
 use crate::load::values::Reader;
 use crate::official::{EntityUID, Expr, ExprKind, Literal, Value, ValueKind};
 
 /// The keys of a test's `request`, each with its value as YAML.
 type Fields = Vec<(&'static str, String)>;
 
-/// The fixture that a call will be read in.
-pub(super) struct Setting<'a> {
-    pub(super) policies: &'a PolicySet,
-    pub(super) schema: Option<&'a Schema>,
-    pub(super) store: &'a Arc<Store>,
-    pub(super) names: &'a Names,
-    pub(super) defaults: &'a [(SmolStr, String)],
-}
-
-impl Setting<'_> {
+impl Writer<'_> {
     /// The call's keys, the entities that the test must add, and those that the keys refer to. `None`
     /// if no call gives a request that the policies cannot tell from this one.
     pub(super) fn call(&self, request: &Request) -> Option<(Fields, PatchedStore, Vec<EntityUID>)> {
-        let principal = request
-            .store
-            .get(&request.scope[PRINCIPAL])
-            .map(|it| EntityData::of(it))
-            .unwrap_or_default();
-        let mut store = PatchedStore::new(self.store);
+        let principal = data_of(request, &request.scope[PRINCIPAL]);
+        let mut store = PatchedStore::new(&self.store);
         let candidates = match (self.policies.host, &self.policies.service.identity_source) {
             (Host::AgentCore(_), _) => self.gateway_calls(request, &principal),
             (Host::ToolHive, _) => {
                 let (own, tools) = (&request.scope[RESOURCE], &self.policies.service.tools);
-                let mut data =
-                    request.store.get(own).map(|it| EntityData::of(it)).unwrap_or_default();
+                let mut data = data_of(request, own);
                 data.attrs.retain(|name, _| toolhive::HINTS.contains(&name.as_str()));
                 if tools.is_empty()
                     && data != EntityData::default()
@@ -59,12 +45,7 @@ impl Setting<'_> {
                 names.map(|tool| toolhive_call(request, &principal, tool)).collect()
             }
             (_, Some(source)) => {
-                let is_same_store = Arc::ptr_eq(&request.store.base, self.store);
-                let own: Vec<_> = if is_same_store {
-                    request.store.changes.values().collect()
-                } else {
-                    request.store.all().collect()
-                };
+                let own = self.own_entities(request);
                 for entity in own.into_iter().filter(|it| *it.uid() != *request.scope[PRINCIPAL]) {
                     store.set(entity.uid(), EntityData::of(entity));
                 }
@@ -82,7 +63,7 @@ impl Setting<'_> {
         let text = list([mapping(fields.iter().cloned()), mapping(self.defaults.iter().cloned())]);
         let document = Document::yaml(&Arc::new(Source::new("", text))).ok()?;
         let [call, defaults] = document.root().items().collect::<Vec<_>>()[..] else { return None };
-        let mut reader = Reader::new(self.names, self.schema, Category::Fixture);
+        let mut reader = Reader::new(&self.names, self.data_schema(), Category::Fixture);
         let built = calls::read(
             &Call { node: call, policies: self.policies, time: None },
             store.clone(),
@@ -90,7 +71,7 @@ impl Setting<'_> {
             &mut reader,
         )?;
         let is_valid = reader.problems.errors.is_empty()
-            && self.schema.is_none_or(|schema| built.fits(schema));
+            && self.data_schema().is_none_or(|schema| built.fits(schema));
         is_valid.then(|| (built, reader.mentions.into_iter().map(|(_, uid)| uid).collect()))
     }
 
@@ -99,19 +80,19 @@ impl Setting<'_> {
     fn are_alike(&self, first: &Request, second: &Request) -> bool {
         let policies: Vec<&Policy> = self.policies.all.iter().collect();
         let parts = policies.iter().flat_map(|policy| policy.condition.subexpressions());
-        let is_telling = |part: &&Expr| {
+        let is_compared = |part: &&Expr| {
             !matches!(
                 part.expr_kind(),
                 ExprKind::Var(_) | ExprKind::Lit(_) | ExprKind::And { .. } | ExprKind::Or { .. }
             )
         };
-        let parts: Vec<&Expr> = parts.filter(is_telling).collect();
+        let parts: Vec<&Expr> = parts.filter(is_compared).collect();
         let [first, second] = [first, second].map(|request| {
             request.evaluate(&policies, |evaluator| {
                 Vec::from_iter(parts.iter().map(|part| value(evaluator, part)))
             })
         });
-        // What is read from a record is compared by itself.
+        // Records need not be equal, since each attribute that a policy reads is compared too.
         let is_record = |value: &Option<Value>| {
             value.as_ref().is_none_or(|it| matches!(it.value, ValueKind::Record(_)))
         };
@@ -147,12 +128,8 @@ impl Setting<'_> {
         }
         let context = |keys: &[&str]| {
             let pairs = request.context.iter().filter(|(key, _)| keys.contains(&key.as_str()));
-            (
-                "context",
-                mapping(
-                    pairs.map(|(key, value)| (key, render::yaml(value, self.schema.is_some()))),
-                ),
-            )
+            let is_typed = self.data_schema().is_some();
+            ("context", mapping(pairs.map(|(key, value)| (key, render::yaml(value, is_typed)))))
         };
         let resource = ("resource", uid_yaml(&request.scope[RESOURCE]));
         let (time, all) = (context(&["system"]), context(&["system", "sessionId", "isOutput"]));
@@ -200,15 +177,13 @@ impl Setting<'_> {
         if !principal.parents.is_empty() {
             claims.push((&source.group_claim, list(principal.parents.iter().map(name))));
         }
-        let yaml = |value| render::yaml(value, self.schema.is_some());
+        let yaml = |value| render::yaml(value, self.data_schema().is_some());
         let others =
             attributes.iter().filter(|(key, _)| *key != "token_use" && **key != source.id_claim);
         claims.extend(others.map(|(key, value)| (key.as_str(), yaml(value))));
-        let action = &request.scope[ACTION];
-        let action = self.names.short_action(action).map_or_else(|| uid_yaml(action), scalar);
         let mut fields = vec![
             ("claims", mapping(claims)),
-            ("action", action),
+            ("action", self.action(&request.scope[ACTION])),
             ("resource", uid_yaml(&request.scope[RESOURCE])),
         ];
         if !context.is_empty() {
@@ -220,11 +195,7 @@ impl Setting<'_> {
 }
 
 fn toolhive_call(request: &Request, principal: &EntityData, tool: &str) -> Fields {
-    let resource = request
-        .store
-        .get(&request.scope[RESOURCE])
-        .map(|it| EntityData::of(it))
-        .unwrap_or_default();
+    let resource = data_of(request, &request.scope[RESOURCE]);
     let (mut claims, mut arguments) = (BTreeMap::new(), BTreeMap::new());
     for (name, value) in request.context.iter().chain(&principal.attrs).chain(&resource.attrs) {
         if let Some(name) = name.strip_prefix("claim_").or(name.strip_prefix("claimset_")) {
@@ -256,6 +227,11 @@ fn toolhive_call(request: &Request, principal: &EntityData, tool: &str) -> Field
     fields
 }
 
+/// Empty for an entity that does not exist.
+fn data_of(request: &Request, uid: &EntityUID) -> EntityData {
+    request.store.get(uid).map(|it| EntityData::of(it)).unwrap_or_default()
+}
+
 fn text(value: &Value) -> Option<&str> {
     if let ValueKind::Lit(Literal::String(text)) = &value.value { Some(text) } else { None }
 }
@@ -280,12 +256,11 @@ fn argument(value: &Value, request: &Request) -> String {
             "null".to_owned()
         }
         ValueKind::Lit(Literal::EntityUID(uid)) => {
-            match request.store.get(uid).map(|it| EntityData::of(it)) {
-                Some(data) if data != EntityData::default() => {
-                    mapping([each(&data.attrs), each(&data.tags)].concat())
-                }
-                _ => scalar(id_of(uid)),
+            let data = data_of(request, uid);
+            if data == EntityData::default() {
+                return scalar(id_of(uid));
             }
+            mapping([each(&data.attrs), each(&data.tags)].concat())
         }
         _ => match extension::spelling(value) {
             Some((constructor, number)) if constructor == "decimal" => number,

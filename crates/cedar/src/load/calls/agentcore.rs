@@ -111,7 +111,7 @@ pub(super) fn build<'d>(
     Some(Built { scope, context, fallbacks, entities })
 }
 
-/// A misspelt tool would be denied, and so pass any test that expects a denial.
+/// Refuses an unknown tool. A misspelt one would pass any test that expects a denial.
 fn check_tool<'d>(
     call: &Call<'_, 'd>,
     (node, action): (Node<'d>, &EntityUID),
@@ -197,9 +197,8 @@ fn gateway<'d>(
         [first, second, ..] => {
             let message =
                 format!("the policies name several gateways, such as `{first}` and `{second}`");
-            reader.problems.error(call.node, Code::MissingKey, message);
-            reader.problems.help("say which one is called, under `resource`");
-            None
+            let help = "say which one is called, under `resource`";
+            reader.problems.fail_with_help(call.node, Code::MissingKey, message, help)
         }
     }
 }

@@ -65,9 +65,8 @@ impl<'d> Arguments<'_, '_, 'd> {
             (_, Kind::Null) => {
                 let message =
                     format!("`{path}` is null, and it is not known what the gateway makes of that");
-                self.reader.problems.error(node, Code::ValueInvalid, message);
-                self.reader.problems.help("leave it out");
-                None
+                let help = "leave it out";
+                self.reader.problems.fail_with_help(node, Code::ValueInvalid, message, help)
             }
             (Type::Record { attrs, .. }, Kind::List) if attrs.get_attr("proj0").is_some() => {
                 self.tuple(node, attrs, path)
@@ -162,7 +161,7 @@ impl<'d> Arguments<'_, '_, 'd> {
         }
     }
 
-    /// Reports the value, and returns a stand-in so that a test can expect the refusal.
+    /// Reports the value, and returns a placeholder so that a test can expect the refusal.
     fn violation(&mut self, node: Node<'_>, path: &str, what: &str) -> Option<Value> {
         self.reader.mismatch(node, path, format!("`{path}` is {what}"));
         Some("".into())
@@ -182,9 +181,8 @@ pub fn decimal(node: Node<'_>, path: &str, problems: &mut Problems) -> Option<Va
         let message = format!(
             "`{path}` is not exactly a Cedar decimal, and it is not known how the host rounds it"
         );
-        problems.error(node, Code::ValueInvalid, message);
-        problems.help("give at most four digits after the point, and at most 14 before it");
-        None
+        let help = "give at most four digits after the point, and at most 14 before it";
+        problems.fail_with_help(node, Code::ValueInvalid, message, help)
     })
 }
 

@@ -70,9 +70,9 @@ impl<'d> Call<'_, 'd> {
         self.refuse(&["principal"], "cannot stand beside `claims`", reader)?;
         let claims = self.required("claims", reader)?;
         if claims.text().is_some() {
-            reader.problems.error(claims, Code::WrongType, "`claims` must be a mapping");
-            reader.problems.help("give the token's claims, and never the signed token");
-            return None;
+            let message = "`claims` must be a mapping";
+            let help = "give the token's claims, and never the signed token";
+            return reader.problems.fail_with_help(claims, Code::WrongType, message, help);
         }
         let Some(subject) = claims.get_merged(name) else {
             let message = format!("`claims` has no `{name}`, which identifies the caller");
@@ -99,8 +99,7 @@ pub fn reads(condition: &Expr, name: &str) -> bool {
 pub fn uid<'d>(node: Node<'d>, key: &str, reader: &mut Reader<'_, 'd>) -> Option<EntityUID> {
     match node.text().filter(|_| node.document.is_json).and_then(split_uid) {
         Some((entity_type, id)) => {
-            let uid = reader.names.uid(entity_type, &id);
-            uid.map_or_else(|why| reader.problems.fail(node, Code::UidInvalid, why), Some)
+            reader.problems.keep_at(node, Code::UidInvalid, reader.names.uid(entity_type, &id))
         }
         None => reader.new_uid(node, &format!("`{key}`")),
     }

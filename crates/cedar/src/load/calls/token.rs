@@ -15,13 +15,9 @@ pub fn build<'d>(call: &Call<'_, 'd>, reader: &mut Reader<'_, 'd>) -> Option<Bui
     call.refuse(&["tool", "arguments", "triggered"], why, reader)?;
     let claims = call.required("claims", reader)?;
     let Some(source) = &call.policies.service.identity_source else {
-        reader.problems.error(
-            claims,
-            Code::RequestInvalid,
-            "`claims` needs an identity source, and the project has none",
-        );
-        reader.problems.help("add `identitySource: { principal: TYPE, group: TYPE, prefix: TEXT, groupClaim: NAME }`");
-        return None;
+        let message = "`claims` needs an identity source, and the project has none";
+        let help = "add `identitySource: { principal: TYPE, group: TYPE, prefix: TEXT, groupClaim: NAME }`";
+        return reader.problems.fail_with_help(claims, Code::RequestInvalid, message, help);
     };
     let (node, subject) = call.subject(&source.id_claim, reader)?;
     let uid = |entity_type: &EntityType, name: &str| {
@@ -29,9 +25,8 @@ pub fn build<'d>(call: &Call<'_, 'd>, reader: &mut Reader<'_, 'd>) -> Option<Bui
     };
     let Some(principal) = uid(&source.principal, subject) else {
         let message = "the identity source sets no entity id prefix, and it is not known which ids the service gives then";
-        reader.problems.error(node, Code::RequestInvalid, message);
-        reader.problems.help("give `identitySource` in the fixture, with the `prefix` that the service's answers show");
-        return None;
+        let help = "give `identitySource` in the fixture, with the `prefix` that the service's answers show";
+        return reader.problems.fail_with_help(node, Code::RequestInvalid, message, help);
     };
     let (action_node, resource_node) =
         (call.required("action", reader)?, call.required("resource", reader)?);
@@ -76,17 +71,8 @@ fn kind(claims: Node<'_>, source: &IdentitySource, reader: &mut Reader<'_, '_>) 
     let Some(node) = claims.get_merged("token_use") else {
         return Some(source.token.unwrap_or(Token::Id));
     };
-    let kind = match node.raw_text() {
-        "id" => Token::Id,
-        "access" => Token::Access,
-        _ => {
-            return reader.problems.fail(
-                node,
-                Code::ValueInvalid,
-                "`token_use` must be `id` or `access`",
-            );
-        }
-    };
+    let kinds = [("id", Token::Id), ("access", Token::Access)];
+    let kind = reader.problems.either(node, "`token_use`", kinds)?;
     if source.token.is_some_and(|taken| taken != kind) {
         return reader.problems.fail(
             node,

@@ -171,15 +171,9 @@ fn described<'d>(
             call.policies.named_entities().into_iter().filter(|it| *it.entity_type() == server);
         data.parents = BTreeSet::from_iter(named).into_iter().collect();
         if data.parents.len() > 1 {
-            reader.problems.error(
-                call.node,
-                Code::MissingKey,
-                "the policies name several servers, and a call goes to one",
-            );
-            reader
-                .problems
-                .help(format!("list `{uid}` under `entities`, with its `MCP` as its parent"));
-            return None;
+            let message = "the policies name several servers, and a call goes to one";
+            let help = format!("list `{uid}` under `entities`, with its `MCP` as its parent");
+            return reader.problems.fail_with_help(call.node, Code::MissingKey, message, help);
         }
     }
     Some(data)

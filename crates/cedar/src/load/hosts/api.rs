@@ -10,6 +10,7 @@ use super::hosted::StoreName;
 use super::picked;
 use super::select::{self, Pick};
 use crate::engine::Host;
+use crate::load::file_kind::looks_like_json_schema;
 use crate::official::{EntityUID, SlotId};
 
 /// The keys under which an answer lists records.
@@ -58,7 +59,7 @@ fn schema_of(record: Node<'_>) -> Option<Node<'_>> {
     let answered = record.get("schema").filter(|it| it.raw_text().trim_start().starts_with('{'));
     // Entities and contexts have this key too.
     let given = definition_of(record).get("cedarJson");
-    answered.or(given.filter(|it| it.raw_text().contains("\"entityTypes\"")))
+    answered.or(given.filter(|it| looks_like_json_schema(it.raw_text())))
 }
 
 fn is_schema(record: Node<'_>) -> bool {
@@ -75,12 +76,8 @@ pub(super) fn groups(root: Node<'_>) -> Vec<PolicyGroup> {
     let any_store = records.iter().find_map(|record| store_of(*record)).unwrap_or_default();
     for record in records {
         let store = store_of(record).unwrap_or(any_store);
-        let group = groups.entry(store).or_insert_with(|| PolicyGroup {
-            name: store.to_owned(),
-            select: Some(format!("$..[?@.policyStoreId == {}]", select::quoted(store))),
-            has_policies: false,
-            has_schema: false,
-        });
+        let select = format!("$..[?@.policyStoreId == {}]", select::quoted(store));
+        let group = groups.entry(store).or_insert(PolicyGroup::new(store, select));
         group.has_policies |= is_policy(record);
         group.has_schema |= is_schema(record);
     }
@@ -182,9 +179,8 @@ fn policy(node: Node<'_>, reading: &mut Reading<'_>) -> Option<()> {
 
 fn no_statement(at: Node<'_>, list: &str, get: &str, reading: &mut Reading<'_>) -> Option<()> {
     let message = format!("there is no `statement` here, as in what `{list}` answers");
-    reading.problems.error(at, Code::HostInvalid, message);
-    reading.problems.help(format!("save the answer of {get} instead"));
-    None
+    let help = format!("save the answer of {get} instead");
+    reading.problems.fail_with_help(at, Code::HostInvalid, message, help)
 }
 
 /// A link that has no id yet is named after its file.

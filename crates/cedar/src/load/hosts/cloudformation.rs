@@ -36,12 +36,9 @@ pub(super) fn groups(
     let mut groups = BTreeMap::new();
     for resource in resources {
         let store = &resource.store.name;
-        let group = groups.entry(store.clone()).or_insert_with(|| PolicyGroup {
-            select: Some(template.select_for(&resource)),
-            name: store.clone(),
-            has_policies: false,
-            has_schema: false,
-        });
+        let group = groups
+            .entry(store.clone())
+            .or_insert_with(|| PolicyGroup::new(store, template.select_for(&resource)));
         group.has_policies |= resource.holds(Wanted::Policies);
         group.has_schema |= resource.holds(Wanted::Schema);
     }
@@ -227,7 +224,7 @@ impl<'d> Template<'_, 'd> {
     fn finish(self, reading: &mut Reading<'_>) {
         let (mut resolver, hosted) = (self.resolver, &mut reading.contents.hosted);
         let mut unknown = BTreeSet::new();
-        for (node, name) in &resolver.stand_ins {
+        for (node, name) in &resolver.unknown_names {
             if unknown.insert(name) && unknown.len() <= limits::UNKNOWN_NAMES {
                 let message = format!(
                     "only a deployment knows `{name}`, so it stays as `${{{name}}}`; set it under \
@@ -236,7 +233,7 @@ impl<'d> Template<'_, 'd> {
                 resolver.problems.warn(*node, Code::HostUnresolved, message);
             }
         }
-        // Text that is spelt like a stand-in would be taken for it.
+        // Text that is spelt like a placeholder would be taken for it.
         for (source, holes) in &self.texts {
             for (span, name) in placeholders(&source.text) {
                 if unknown.contains(&name.to_owned()) && !holes.iter().any(|it| it.contains(span)) {

@@ -1,9 +1,12 @@
 //! What is read from a host's file.
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::sync::Arc;
 
-use precedent_base::input::{Category, Code, Diagnostic, Excerpt, Node, Part, Problems, Source};
+use precedent_base::input::{
+    Category, Code, Diagnostic, Excerpt, Node, Part, Problems, Source, paths,
+};
 use precedent_base::model::Name;
 
 use super::hosted::Hosted;
@@ -11,7 +14,7 @@ use crate::load::variables::Variables;
 use crate::official::{Eid, EntityType, EntityUID, SlotId};
 
 /// The policies and schema of one policy store in a host's file.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct PolicyGroup {
     /// What the file calls the store. Empty if it has no name for it.
     pub name: String,
@@ -76,6 +79,10 @@ pub(super) struct Reading<'a> {
 }
 
 impl PolicyGroup {
+    pub(super) fn new(name: &str, select: String) -> Self {
+        Self { name: name.to_owned(), select: Some(select), ..Self::default() }
+    }
+
     pub(super) fn holds(&self, wanted: Wanted) -> bool {
         match wanted {
             Wanted::Policies => self.has_policies,
@@ -106,7 +113,21 @@ impl Contents {
     }
 }
 
-impl Reading<'_> {
+pub(super) fn no_schema(path: &Path) -> Diagnostic {
+    let message = format!("`{}` holds no schema", paths::short(path));
+    let error = Diagnostic::new(Category::Schema, Code::HostInvalid, message).in_file(path);
+    error.help("name the schema's own file, or leave `schema` out")
+}
+
+impl<'a> Reading<'a> {
+    pub(super) fn new(
+        wanted: Wanted,
+        variables: &'a Variables,
+        problems: &'a mut Problems,
+    ) -> Self {
+        Self { wanted, variables, problems, contents: Contents::default() }
+    }
+
     /// Adds the text that a node stands for, and returns it.
     pub(super) fn add(
         &mut self,
@@ -137,9 +158,8 @@ impl Reading<'_> {
     ) -> Option<()> {
         if let Some(tag) = node.tag() {
             let message = format!("the tag `!{tag}` is unknown, so the text cannot be worked out");
-            self.problems.error(node, Code::HostUnresolved, message);
-            self.problems.help("name the file that the text comes from");
-            return None;
+            let help = "name the file that the text comes from";
+            return self.problems.fail_with_help(node, Code::HostUnresolved, message, help);
         }
         self.problems.text(node, "Cedar text")?;
         self.add(owner, Part::of(node), names, role);

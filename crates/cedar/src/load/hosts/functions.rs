@@ -34,7 +34,7 @@ pub(super) struct Resolver<'a, 'd> {
     pub(super) settings: BTreeMap<String, String>,
     pub(super) dependencies: Dependencies,
     /// The names that only a deployment knows, and where each was met.
-    pub(super) stand_ins: Vec<(Node<'d>, String)>,
+    pub(super) unknown_names: Vec<(Node<'d>, String)>,
     pub(super) problems: Problems,
     /// Bytes of text made so far.
     built: usize,
@@ -60,7 +60,7 @@ impl<'a, 'd> Resolver<'a, 'd> {
             choices: Vec::new(),
             settings: BTreeMap::new(),
             dependencies: Dependencies::default(),
-            stand_ins: Vec::new(),
+            unknown_names: Vec::new(),
             problems,
             built: 0,
             condition_depth: 0,
@@ -86,7 +86,7 @@ impl<'a, 'd> Resolver<'a, 'd> {
         }
     }
 
-    /// Like `follow`, with nothing inside for a key that is missing or `AWS::NoValue`.
+    /// Like `follow`, but gives `Some(None)` for a key that is missing or `AWS::NoValue`.
     pub(super) fn optional(&mut self, node: Option<Node<'d>>) -> Option<Option<Node<'d>>> {
         let Some(node) = node else { return Some(None) };
         let node = self.follow(node)?;
@@ -127,34 +127,33 @@ impl<'a, 'd> Resolver<'a, 'd> {
         }
     }
 
-    /// A text that decides a choice, so that a stand-in will not do.
+    /// A text that decides a choice. It is an error if only a deployment knows part of it.
     pub(super) fn known_text(&mut self, node: Node<'d>) -> Option<String> {
         match self.text_or_unknown(node)? {
             Ok(text) => Some(text),
             Err(name) => {
                 let message = format!("this depends on `{name}`, which only a deployment knows");
-                self.problems.error(node, Code::HostUnresolved, message);
-                self.problems.help(format!("set `{name}` under the fixture's `variables`"));
-                None
+                let help = format!("set `{name}` under the fixture's `variables`");
+                self.problems.fail_with_help(node, Code::HostUnresolved, message, help)
             }
         }
     }
 
     /// The text, or else the first name in it that only a deployment knows.
     fn text_or_unknown(&mut self, node: Node<'d>) -> Option<Result<String, String>> {
-        let before = self.stand_ins.len();
+        let before = self.unknown_names.len();
         let text = self.text(node)?;
         if !text.holes.is_empty() {
             self.choices.push(text.identity());
             self.depend_on(node);
         }
-        Some(match self.stand_ins.drain(before..).next() {
+        Some(match self.unknown_names.drain(before..).next() {
             Some((_, name)) => Err(name),
             None => Ok(text.text().to_owned()),
         })
     }
 
-    /// Keeps only the first errors, after working out something that the policies can do without.
+    /// Drops all but the first `count` errors, after evaluating something that no policy needs.
     pub(super) fn forget_errors(&mut self, count: usize) {
         self.problems.errors.truncate(count);
         // A condition that failed must report its error again if a policy needs it.
@@ -175,9 +174,8 @@ impl<'a, 'd> Resolver<'a, 'd> {
 
     pub(super) fn unsupported<T>(&mut self, call: Call<'d>) -> Option<T> {
         let message = format!("`{}` cannot be worked out here without a deployment", call.name);
-        self.problems.error(call.node, Code::HostUnresolved, message);
-        self.problems.help(format!("write the value out, or {USE_PROCESSED_TEMPLATE}"));
-        None
+        let help = format!("write the value out, or {USE_PROCESSED_TEMPLATE}");
+        self.problems.fail_with_help(call.node, Code::HostUnresolved, message, help)
     }
 
     /// Counts text that is about to be made against the limit.
@@ -195,7 +193,7 @@ impl<'a, 'd> Resolver<'a, 'd> {
     }
 }
 
-/// The way around anything that only CloudFormation can expand.
+/// The advice for anything that only CloudFormation can expand.
 pub(super) const USE_PROCESSED_TEMPLATE: &str = "name the processed template, which `aws \
     cloudformation get-template --template-stage Processed` gives";
 

@@ -26,7 +26,7 @@ pub struct Hosted {
     pub(crate) unless_listed: Vec<(PathBuf, Diagnostic)>,
 }
 
-/// Two names of one kind that differ are those of two stores.
+/// Identifies a policy store. Only names of the same variant can be compared.
 #[derive(Debug, PartialEq, Eq)]
 pub enum StoreName {
     /// Where a template declares it.
@@ -76,7 +76,7 @@ impl Hosted {
         self.unless_listed.extend(other.unless_listed);
     }
 
-    /// Settles the host, and holds the policies to it. `named` is the fixture's `host`.
+    /// Decides the host, and checks that it accepts the policies. `named` is the fixture's `host`.
     pub fn apply(mut self, named: Option<Host>, policies: &mut PolicySet, problems: &mut Problems) {
         self.refuse_second_store(problems);
         for (file, warning) in std::mem::take(&mut self.unless_listed) {

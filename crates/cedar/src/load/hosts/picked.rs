@@ -9,6 +9,7 @@ use super::hosted::Gateway;
 use super::select::{self, Pick, Step};
 use super::toolhive;
 use crate::engine::{Declared, DeclaredKind, GatewayMode, Host};
+use crate::load::file_kind::looks_like_policy;
 use crate::load::json;
 
 /// A kind of file in which we know where the policies are.
@@ -88,24 +89,16 @@ fn is_agent_policy(node: Node<'_>) -> bool {
     node.get("id").is_some() && text_at(node, "content").is_some_and(looks_like_policy)
 }
 
-pub(super) fn looks_like_policy(text: &str) -> bool {
-    ["principal", "("].iter().all(|word| text.contains(word))
-        && (text.contains("permit") || text.contains("forbid"))
-}
-
 pub(super) fn groups(root: Node<'_>) -> Vec<PolicyGroup> {
-    let group = |name: &str, select| PolicyGroup {
-        name: name.to_owned(),
-        select,
-        has_policies: true,
-        has_schema: false,
+    let Some(engines) = root.get("policyEngines") else {
+        return vec![PolicyGroup { has_policies: true, ..PolicyGroup::default() }];
     };
-    let Some(engines) = root.get("policyEngines") else { return vec![group("", None)] };
     let mut groups = Vec::new();
     for (index, engine) in engines.items().enumerate() {
         if engine.get("policies").is_some_and(|list| list.items().next().is_some()) {
             let select = format!("$.policyEngines[{index}].policies[*].statement");
-            groups.push(group(text_at(engine, "name").unwrap_or_default(), Some(select)));
+            let name = text_at(engine, "name").unwrap_or_default();
+            groups.push(PolicyGroup { has_policies: true, ..PolicyGroup::new(name, select) });
         }
     }
     groups
@@ -168,11 +161,9 @@ fn read_gateways(root: Node<'_>, picks: &[Pick<'_>], reading: &mut Reading<'_>) 
     if hosted.gateways.is_empty() {
         hosted.deployment.declared.extend(targets(root));
     }
-    let policies = picks.iter().filter_map(|pick| Some(pick.way.get(4)?.0));
-    hosted
-        .deployment
-        .declared
-        .extend(policies.map(|it| json::declared(DeclaredKind::AgentCorePolicy, it)));
+    for (policy, _) in picks.iter().filter_map(|pick| pick.way.get(4)) {
+        hosted.deployment.declared.push(json::declared(DeclaredKind::AgentCorePolicy, *policy));
+    }
 }
 
 /// The targets in `agentcore.json`, in one of its gateways, or in an answer of `get-gateway-target`.

@@ -55,15 +55,12 @@ fn parse(path: &str) -> Result<JsonPath, String> {
 
 /// The picked nodes, each once and in the order written.
 pub(super) fn picks<'d>(root: Node<'d>, path: &str, problems: &mut Problems) -> Vec<Pick<'d>> {
-    let path = match parse(path) {
-        Ok(path) => path,
-        Err(why) => return problems.fail(root, Code::ValueInvalid, why).unwrap_or_default(),
+    let Some(path) = problems.keep_at(root, Code::ValueInvalid, parse(path)) else {
+        return Vec::new();
     };
     if root.size() > limits::SELECT_NODES {
-        let limit = limits::SELECT_NODES;
-        let message =
-            format!("`select` searches a document with more values than the limit of {limit}");
-        return problems.fail(root, Code::LimitExceeded, message).unwrap_or_default();
+        let what = "`select` searches a document with more values";
+        return problems.past_limit(root, what, limits::SELECT_NODES).unwrap_or_default();
     }
     let mut origins = Origins::default();
     let json = origins.copy(root, Step::Index(0), problems);

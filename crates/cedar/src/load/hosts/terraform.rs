@@ -11,7 +11,7 @@ use precedent_base::input::{Category, Code, Diagnostic, Files, Problems, paths};
 
 use self::reader::{Reader, schema_of, store_of};
 use self::resources::{Found, Kind, Resource, declares};
-use super::contents::{Contents, PolicyGroup, Reading, Wanted};
+use super::contents::{Contents, PolicyGroup, Reading, Wanted, no_schema};
 use super::hosted::Hosted;
 use super::select;
 use crate::engine::{DeclaredKind, GatewayMode, Host};
@@ -89,12 +89,7 @@ pub fn groups(files: &Files, folder: &Path) -> Result<Vec<PolicyGroup>, Diagnost
     if has_unread_policies && groups.iter().all(|group| !group.has_policies) {
         groups.truncate(1);
         let has_schema = groups.pop().is_some_and(|group| group.has_schema);
-        groups.push(PolicyGroup {
-            name: String::new(),
-            select: None,
-            has_policies: true,
-            has_schema,
-        });
+        groups.push(PolicyGroup { has_policies: true, has_schema, ..PolicyGroup::default() });
     }
     if let [only] = &mut groups[..] {
         only.select = None;
@@ -112,10 +107,8 @@ fn stores<'c>(
         let store = store_of(resource, found, evaluator);
         let has_schema = !matches!(schema_of(resource, evaluator), Ok(None));
         if let Some(name) = store.as_ref().filter(|_| has_schema || resource.kind.is_policy()) {
-            let select = Some(format!("$[{}]", select::quoted(name)));
-            let blank =
-                PolicyGroup { name: name.clone(), select, has_policies: false, has_schema: false };
-            let group = groups.entry(name.clone()).or_insert(blank);
+            let select = format!("$[{}]", select::quoted(name));
+            let group = groups.entry(name.clone()).or_insert(PolicyGroup::new(name, select));
             group.has_policies |= resource.kind.is_policy();
             group.has_schema |= has_schema;
         }
@@ -141,8 +134,7 @@ pub(in crate::load) fn read(
         found.resources.iter().zip(of_each).filter(|(_, own)| own.is_some() && *own == store);
     let chosen: Vec<&Resource<'_>> = chosen.map(|(resource, _)| resource).collect();
     let errors_before = problems.errors.len();
-    let reading = Reading { wanted, variables, problems, contents: Contents::default() };
-    let mut reader = Reader::new(evaluator, &found, reading);
+    let mut reader = Reader::new(evaluator, &found, Reading::new(wanted, variables, problems));
     match wanted {
         Wanted::Policies => read_policies(&mut reader, &chosen, store.as_deref()),
         Wanted::Schema => read_schema(&mut reader, &chosen),
@@ -152,9 +144,7 @@ pub(in crate::load) fn read(
         && contents.texts.is_empty()
         && problems.errors.len() == errors_before
     {
-        let message = format!("`{}` holds no schema", paths::short(folder));
-        let error = Diagnostic::new(wanted.category(), Code::HostInvalid, message).in_file(folder);
-        problems.errors.push(error.help("name the schema's own file, or leave `schema` out"));
+        problems.errors.push(no_schema(folder));
     }
     Some(contents)
 }
@@ -168,8 +158,7 @@ pub(super) fn targets(
     let configuration = Configuration::load(files, folder)?;
     let mut evaluator = Evaluator::new(files, &configuration, variables);
     let (found, problems) = (Found::new(&mut evaluator), &mut Problems::new(Category::Policies));
-    let reading =
-        Reading { wanted: Wanted::Policies, variables, problems, contents: Contents::default() };
+    let reading = Reading::new(Wanted::Policies, variables, problems);
     let mut reader = Reader::new(evaluator, &found, reading);
     reader.read_gateways(None);
     reader.note_choices();

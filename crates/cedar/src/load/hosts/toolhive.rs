@@ -9,13 +9,10 @@ use crate::engine::DeclaredKind;
 use crate::load::json;
 
 pub(super) fn read_settings(root: Node<'_>, reading: &mut Reading<'_>) {
-    reading
-        .contents
-        .hosted
-        .deployment
-        .declared
-        .extend(root.get("cedar").map(|it| json::declared(DeclaredKind::ToolHive, it)));
-    for (key, value) in root.get("cedar").map(merged).unwrap_or_default() {
+    let Some(settings) = root.get("cedar") else { return };
+    let declared = json::declared(DeclaredKind::ToolHive, settings);
+    reading.contents.hosted.deployment.declared.push(declared);
+    for (key, value) in merged(settings) {
         match key {
             "policies" => {}
             "entities_json" if value.kind() == Kind::Null || value.text() == Some("") => {}
@@ -38,16 +35,14 @@ fn read_entities(node: Node<'_>, reading: &mut Reading<'_>) -> Option<()> {
     let written =
         reading.variables.fill(&Part::of(node).into_source(file, at), reading.problems)?;
     let document = reading.problems.keep(Document::json(&written, Category::Entities))?;
-    let mut text = Part::default();
-    text.push_text("[", 0);
+    let mut text = Part::generated("[", 0);
     for (index, item) in
         reading.problems.list(document.root(), "`entities_json`")?.iter().enumerate()
     {
         if let Some(uid) = item.get("uid").filter(|uid| uid.text().is_some()) {
             let message = "ToolHive cannot read a `uid` that is a string, and would not start";
-            reading.problems.error(uid, Code::HostInvalid, message);
-            reading.problems.help(r#"write it as `{"type": "Tool", "id": "weather"}`"#);
-            return None;
+            let help = r#"write it as `{"type": "Tool", "id": "weather"}`"#;
+            return reading.problems.fail_with_help(uid, Code::HostInvalid, message, help);
         }
         let mut entity: Json = serde_json::from_str(item.source_text()).ok()?;
         if entity.is_object() {

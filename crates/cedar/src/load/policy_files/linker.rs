@@ -4,9 +4,7 @@ use std::collections::HashMap as StdMap;
 use std::sync::{Arc, OnceLock};
 
 use foldhash::{HashMap, HashSet};
-use precedent_base::input::{
-    Category, Code, Diagnostic, MOST_SUGGESTIONS, Node, Problems, Span, nearest,
-};
+use precedent_base::input::{Category, Code, Diagnostic, MOST_SUGGESTIONS, Node, Problems, Span};
 use precedent_base::model::Name;
 
 use crate::engine::{Policy, Statement};
@@ -63,7 +61,7 @@ impl Linker {
             notation: if parsed.key.is_some() { Notation::Json } else { Notation::Cedar },
             template,
             policies: 0..0,
-            outline: if parsed.is_faithful { OnceLock::new() } else { OnceLock::from(None) },
+            outline: if parsed.round_trips { OnceLock::new() } else { OnceLock::from(None) },
         });
         for (id, values) in parsed.links {
             match self.link(index, id, values) {
@@ -116,16 +114,12 @@ impl Linker {
             (None, [_, ..]) => Err(error(format!("several templates are known as `{name}`"))
                 .help("give the one that is meant an `@id`, and link that")),
             (None, []) => {
-                let error = error(format!("there is no template `{name}`"));
-                if problems.errors.len() > MOST_SUGGESTIONS {
-                    return Err(error);
+                let mut error = error(format!("there is no template `{name}`"));
+                if problems.errors.len() <= MOST_SUGGESTIONS {
+                    let templates = self.statements.iter().filter(|it| !it.template.is_static());
+                    error.suggest(name, templates.map(|it| &it.id).chain(self.other_names.keys()));
                 }
-                let templates = self.statements.iter().filter(|it| !it.template.is_static());
-                let names = templates.map(|it| &it.id).chain(self.other_names.keys());
-                Err(match nearest(name, names) {
-                    Some(meant) => error.help(format!("did you mean `{meant}`?")),
-                    None => error,
-                })
+                Err(error)
             }
         }
     }
@@ -185,9 +179,7 @@ impl Linker {
         let found = self.template(template, problems);
         let template =
             problems.keep(found.map_err(|it| it.over(&item.document.source, named_at.span())))?;
-        match self.link(template, PolicyID::from_string(id), values) {
-            Ok(policy) => Some(policy),
-            Err(why) => problems.fail(item, Code::LinkInvalid, why),
-        }
+        let policy = self.link(template, PolicyID::from_string(id), values);
+        problems.keep_at(item, Code::LinkInvalid, policy)
     }
 }

@@ -10,6 +10,8 @@ use precedent_base::input::{
     Category, Code, Diagnostic, Excerpt, Files, Source, Span, limits, paths,
 };
 
+use crate::syntax::limits::past_limit;
+
 /// The modules by their folders.
 #[derive(Debug)]
 pub struct Configuration {
@@ -55,9 +57,8 @@ impl Configuration {
                 continue;
             }
             if modules.len() == limits::TERRAFORM_MODULES {
-                let limit = limits::TERRAFORM_MODULES;
-                let message = format!("there are more local modules than the limit of {limit}");
-                let error = Diagnostic::new(Category::Policies, Code::LimitExceeded, message);
+                let what = "there are more local modules";
+                let error = past_limit(Category::Policies, what, limits::TERRAFORM_MODULES);
                 return Err(error.in_file(root));
             }
             let module = Module::load(files, &folder)?;
@@ -120,7 +121,7 @@ impl Module {
 
 /// Files that we do not merge into the module may only configure backends and providers.
 fn refuse_unless_settings(files: &Files, path: &Path) -> Result<(), Diagnostic> {
-    let source = files.read(path).map_err(|error| error.about(Category::Policies, path))?;
+    let source = files.load(path, Category::Policies)?;
     let mut words = source.text.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
     if !words.any(|word| ["resource", "locals", "variable", "module", "output"].contains(&word)) {
         return Ok(());
@@ -132,7 +133,7 @@ fn refuse_unless_settings(files: &Files, path: &Path) -> Result<(), Diagnostic> 
 
 impl File {
     fn load(files: &Files, path: &Path) -> Result<Self, Diagnostic> {
-        let source = files.read(path).map_err(|error| error.about(Category::Policies, path))?;
+        let source = files.load(path, Category::Policies)?;
         let refuse = |code, message: String, offset| {
             Diagnostic::new(Category::Policies, code, message).at(source.place(offset))
         };

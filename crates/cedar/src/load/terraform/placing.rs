@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use precedent_base::input::{Excerpt, Part, Source, Span};
 
-/// Beyond this many pairs of words, all of a text is said to be where its origin starts.
+/// Beyond this many pairs of words, the whole text maps to the start of its origin.
 const MOST_COMPARED: usize = 16_000_000;
 
 /// Places texts, and keeps one copy of each file for that.

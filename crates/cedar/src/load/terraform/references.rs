@@ -9,7 +9,10 @@ use precedent_base::input::{Source, paths};
 
 use super::configuration::{Declaration, excerpt};
 use super::state::{Evaluator, Inputs, Scope};
-use super::value::{Cause, Outcome, Value, derived_name, invalid, unsupported, written};
+use super::value::{
+    Cause, Outcome, Value, derived_name, invalid, starts_policy, unsupported, without_layout,
+    written,
+};
 
 type Steps = [Decorated<TraversalOperator>];
 
@@ -92,11 +95,10 @@ impl<'c> Evaluator<'c> {
     fn definition(&mut self, name: &str, expression: &Expression, scope: &Scope) -> Outcome {
         let (result, inputs) = self.tracking(|this| this.evaluate(expression, scope));
         let is_collection = matches!(result, Ok(Value::Map(_) | Value::List(_) | Value::Set(_)));
-        let is_policy = matches!(&result, Ok(Value::Text(text)) if text.starts_policy());
+        let is_policy = matches!(&result, Ok(Value::Text(text)) if starts_policy(&text.text));
         if !inputs.is_empty() && !is_collection && !is_policy {
-            let text = excerpt(&scope.source, expression);
-            let words: Vec<&str> = written(&text).split_whitespace().collect();
-            self.inputs.insert(format!("{name} = {}", words.join(" ")).into());
+            let text = without_layout(&excerpt(&scope.source, expression));
+            self.inputs.insert(format!("{name} = {text}").into());
         }
         result
     }

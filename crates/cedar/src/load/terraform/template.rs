@@ -6,9 +6,6 @@ use precedent_base::input::Excerpt;
 use super::state::{Evaluator, Scope};
 use super::value::{Outcome, Text, Value, starts_policy};
 
-/// A list of literals, interpolations and directives.
-type Elements<'t> = Vec<&'t Element>;
-
 /// Text under construction.
 #[derive(Default)]
 struct Output {
@@ -24,7 +21,7 @@ impl Evaluator<'_> {
         origin: Excerpt,
         scope: &Scope,
     ) -> Outcome {
-        let elements: Elements<'_> = template.into_iter().collect();
+        let elements: Vec<&Element> = template.into_iter().collect();
         if let [Element::Interpolation(only)] = elements[..] {
             return self.evaluate(&only.expr, scope);
         }
@@ -36,13 +33,14 @@ impl Evaluator<'_> {
     }
 
     /// `outer` says whether the markers before and after these elements have a `~` on this side.
-    fn render(
+    fn render<'t>(
         &mut self,
-        elements: Elements<'_>,
+        elements: impl IntoIterator<Item = &'t Element>,
         outer: (bool, bool),
         scope: &Scope,
         output: &mut Output,
     ) -> Outcome<()> {
+        let elements: Vec<&Element> = elements.into_iter().collect();
         for (index, element) in elements.iter().enumerate() {
             let length_before = output.text.len();
             match element {
@@ -62,7 +60,7 @@ impl Evaluator<'_> {
                 }
                 Element::Interpolation(interpolation) => {
                     let value = self.evaluate(&interpolation.expr, scope)?.to_text()?;
-                    if output.policy_origin.is_none() && value.starts_policy() {
+                    if output.policy_origin.is_none() && starts_policy(&value.text) {
                         output.policy_origin = value.origin;
                     }
                     output.text += &value.text;
@@ -81,16 +79,8 @@ impl Evaluator<'_> {
         let (start, end) = (it.if_expr.strip, it.endif_expr.strip);
         let middle = it.else_expr.as_ref().map_or(end, |otherwise| otherwise.strip);
         let branch = |this: &mut Self, truth: bool, output: &mut Output| match &it.else_expr {
-            _ if truth => {
-                let elements = it.if_expr.template.iter().collect();
-                this.render(elements, between(start, middle), scope, output)
-            }
-            Some(otherwise) => this.render(
-                otherwise.template.iter().collect(),
-                between(middle, end),
-                scope,
-                output,
-            ),
+            _ if truth => this.render(&it.if_expr.template, between(start, middle), scope, output),
+            Some(other) => this.render(&other.template, between(middle, end), scope, output),
             None => Ok(()),
         };
         let (truth, inputs) = self.condition(&it.if_expr.cond_expr, scope)?;
@@ -107,9 +97,7 @@ impl Evaluator<'_> {
         let names = (start.key_var.as_ref().map(|name| name.as_str()), start.value_var.as_str());
         for round in self.rounds(names, &start.collection_expr, scope)? {
             let outer = between(start.strip, it.endfor_expr.strip);
-            self.nested(|this| {
-                this.render(start.template.iter().collect(), outer, &round, output)
-            })?;
+            self.nested(|this| this.render(&start.template, outer, &round, output))?;
         }
         Ok(())
     }

@@ -4,10 +4,10 @@ use precedent_base::input::limits;
 use regex::{Captures, Regex};
 
 use super::value::{
-    Cause, Outcome, Text, Value, derived_name, invalid, marked, pieces, unsupported,
+    Cause, Outcome, Text, Value, derived_name, invalid, marked, pieces, starts_policy, unsupported,
 };
 
-/// `replace` takes a text of this length for a placeholder, which no unknown value contains.
+/// `replace` assumes that no unknown value contains a search text of at least this length.
 const SHORTEST_PLACEHOLDER: usize = 4;
 
 pub fn call(name: &str, arguments: &[Value]) -> Outcome {
@@ -101,9 +101,9 @@ fn title(text: &str) -> String {
     result
 }
 
-/// A string that is said to be written where the part that starts a policy is.
+/// A string with the origin of its first part that holds a policy.
 fn assembled(text: String, parts: &[Text]) -> Value {
-    match parts.iter().find(|part| part.starts_policy()) {
+    match parts.iter().find(|part| starts_policy(&part.text)) {
         Some(part) => part.changed(text),
         None => Value::text(text),
     }

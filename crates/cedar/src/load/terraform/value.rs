@@ -6,6 +6,8 @@ use std::rc::Rc;
 use precedent_base::input::Excerpt;
 use serde_json::Value as Json;
 
+use crate::load::names::sha256_hex;
+
 /// These enclose an unknown name inside a string. Unicode reserves them for a program's own use.
 const UNKNOWN_START: char = '\u{fdd0}';
 const UNKNOWN_END: char = '\u{fdd1}';
@@ -144,7 +146,7 @@ impl Value {
     /// A string with no unknown name in it.
     pub(crate) fn known_text(&self) -> Outcome<Rc<str>> {
         let text = self.to_text()?.text;
-        match unknown_names(&text).next() {
+        match pieces(&text).nth(1) {
             Some(name) => Err(Cause::Unknown(name.into()).into()),
             None => Ok(Rc::clone(&text)),
         }
@@ -215,14 +217,11 @@ impl Value {
     }
 
     pub fn equals(&self, other: &Self) -> Outcome<bool> {
-        match (self, other) {
-            (Self::Null, value) | (value, Self::Null) => {
-                return match value {
-                    Self::Unknown(_) | Self::Failed(_) => value.mismatch("known"),
-                    _ => Ok(matches!(value, Self::Null)),
-                };
-            }
-            _ => {}
+        if let (Self::Null, value) | (value, Self::Null) = (self, other) {
+            return match value {
+                Self::Unknown(_) | Self::Failed(_) => value.mismatch("known"),
+                _ => Ok(matches!(value, Self::Null)),
+            };
         }
         self.require_known()?;
         other.require_known()?;
@@ -284,7 +283,7 @@ impl Value {
     /// A text that differs between values that differ. A failure is given by its expression.
     pub fn describe(&self) -> String {
         let leaf = |part: &Self| match part.to_text() {
-            Ok(text) => Ok(with_stand_ins(&text.text).into()),
+            Ok(text) => Ok(with_placeholders(&text.text).into()),
             Err(failure) => Ok(failure.at.as_ref().map_or("", written).into()),
         };
         self.to_json_with(&leaf).unwrap_or_default().to_string()
@@ -292,10 +291,6 @@ impl Value {
 }
 
 impl Text {
-    pub(crate) fn starts_policy(&self) -> bool {
-        starts_policy(&self.text)
-    }
-
     /// Another string that was made from this one.
     pub fn changed(&self, text: impl Into<Rc<str>>) -> Value {
         Value::Text(Self { text: text.into(), origin: self.origin.clone() })
@@ -312,6 +307,12 @@ pub fn written(excerpt: &Excerpt) -> &str {
     excerpt.source.slice(excerpt.span)
 }
 
+/// An expression or a block as it is written, with each run of white space as one space.
+pub fn without_layout(excerpt: &Excerpt) -> String {
+    written(excerpt).split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// An unknown name as it is stored inside a string.
 pub fn marked(name: &str) -> String {
     format!("{UNKNOWN_START}{name}{UNKNOWN_END}")
 }
@@ -321,20 +322,14 @@ pub fn pieces(text: &str) -> impl Iterator<Item = &str> {
     text.split([UNKNOWN_START, UNKNOWN_END])
 }
 
-pub(crate) fn unknown_names(text: &str) -> impl Iterator<Item = &str> {
-    pieces(text).skip(1).step_by(2)
-}
-
 /// The text with each unknown name as `${name}`.
-pub(crate) fn with_stand_ins(text: &str) -> String {
+pub(crate) fn with_placeholders(text: &str) -> String {
     text.replace(UNKNOWN_START, "${").replace(UNKNOWN_END, "}")
 }
 
 /// The name of what a function makes of an unknown value. It differs if `arguments` does.
 pub(crate) fn derived_name(name: &str, arguments: &str) -> String {
-    let hash = hmac_sha256::Hash::hash(format!("{name} {arguments}").as_bytes());
-    let digits: String = hash[..6].iter().map(|byte| format!("{byte:02x}")).collect();
-    format!("{}#{digits}", settable_name(name))
+    format!("{}#{}", settable_name(name), &sha256_hex(&format!("{name} {arguments}"))[..12])
 }
 
 /// The part of an unknown name that a fixture's `variables` can set.

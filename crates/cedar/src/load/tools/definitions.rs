@@ -14,6 +14,7 @@ use super::{lambda, openapi};
 use crate::engine::{TARGET_SEPARATOR, Tool};
 use crate::load::file_kind::tool_list;
 use crate::load::json;
+use crate::syntax::limits::past_limit;
 
 /// The target that some tools belong to.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -141,8 +142,7 @@ impl Definitions {
             return;
         }
         if self.tools.len() == limits::TOOLS {
-            let message = format!("there are more tools than the limit of {}", limits::TOOLS);
-            let error = Diagnostic::new(Category::Schema, Code::LimitExceeded, message);
+            let error = past_limit(Category::Schema, "there are more tools", limits::TOOLS);
             return problems.errors.push(error.at(definition.place()));
         }
         let input = match self.shapes.top_level(input.0, input.1) {

@@ -9,7 +9,7 @@ use crate::engine::service::target_of;
 use crate::engine::{ACTION, PolicySet, Property, Shape, Tool};
 use crate::load::calls::agentcore::{RESERVED_ACTIONS, gateways};
 use crate::load::dogwood;
-use crate::load::names::id_of;
+use crate::load::names::{id_of, quoted, sha256_hex};
 use crate::official::ast::is_normalized_ident;
 
 const PRINCIPALS: &str = "[OAuthUser, IamEntity, UnauthenticatedUser]";
@@ -155,7 +155,7 @@ impl Writer {
         name
     }
 
-    /// The name holds a hash of the deployed ARN. Where we lack that, the policies' spelling counts.
+    /// The name holds a hash of the deployed ARN. Without the ARN, the policies' spelling is used.
     fn type_name(&self, path: &str) -> String {
         let is_deployed = self.gateway.starts_with("arn:aws") && !self.gateway.contains("${");
         let ending = identifier(&format!("___{path}"));
@@ -165,8 +165,7 @@ impl Writer {
             return named.clone();
         }
         let raw = format!("{}___{path}", self.gateway);
-        let hash = hmac_sha256::Hash::hash(raw.as_bytes());
-        let digits: String = hash.iter().map(|byte| format!("{byte:02x}")).collect();
+        let digits = sha256_hex(&raw);
         let name = format!("ID_{}_{}", &digits[..10], identifier(&raw));
         if name.len() <= LONGEST_TYPE_NAME {
             return name;
@@ -182,8 +181,4 @@ fn identifier(text: &str) -> String {
 
 fn capitalised(name: &str) -> String {
     name[..1].to_ascii_uppercase() + &name[1..]
-}
-
-fn quoted(text: &str) -> String {
-    format!("\"{}\"", text.escape_debug())
 }

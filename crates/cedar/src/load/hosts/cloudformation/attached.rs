@@ -37,13 +37,7 @@ impl<'d> Template<'_, 'd> {
                     if self.may_use(other.property("PolicyStoreId"), stores) =>
                 {
                     let name = format!("{name}, which is attached to the policy store");
-                    let values = other.node.get_merged("Properties").map(merged);
-                    self.resolver.note_all(
-                        name.clone(),
-                        Presence::Matters,
-                        &values.unwrap_or_default(),
-                    );
-                    self.note_conditions(&name, other.stack, other.node);
+                    self.note_resource(&name, other.stack, other.node, &other.properties());
                     if other.type_name() == IDENTITY_SOURCE {
                         self.declare(DeclaredKind::IdentitySource, other, reading);
                     }
@@ -98,9 +92,7 @@ impl<'d> Template<'_, 'd> {
         for key in ["AuthorizerType", "AuthorizerConfiguration"] {
             values.extend(gateway.property(key).map(|value| (key, value)));
         }
-        let label = format!("the gateway {name}");
-        self.resolver.note_all(label.clone(), Presence::Matters, &values);
-        self.note_conditions(&label, gateway.stack, gateway.node);
+        self.note_resource(&format!("the gateway {name}"), gateway.stack, gateway.node, &values);
 
         // If its mode cannot be worked out, the policies are tested as they are when enforced.
         let errors = self.resolver.problems.errors.len();
@@ -119,7 +111,7 @@ impl<'d> Template<'_, 'd> {
         Some(())
     }
 
-    /// Nothing inside for a gateway that is not deployed, or has no engine.
+    /// `Some(None)` for a gateway that is not deployed, or has no engine.
     fn mode_of(
         &mut self,
         gateway: Other<'d>,

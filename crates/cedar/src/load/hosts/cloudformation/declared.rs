@@ -1,9 +1,9 @@
 //! The resources from which a gateway's schema and a token's principal are made.
 
-use precedent_base::input::{Excerpt, Kind, Node};
+use precedent_base::input::{Kind, Node};
 use serde_json::Value as Json;
 
-use super::resources::{GATEWAY, Other, Resource, ResourceKind, Template};
+use super::resources::{GATEWAY, Other, Resource, ResourceKind, Template, excerpt};
 use crate::engine::{Declared, DeclaredKind};
 use crate::load::hosts::contents::Reading;
 use crate::load::hosts::functions::{Call, Presence, canonical, merged};
@@ -57,11 +57,8 @@ impl<'d> Template<'_, 'd> {
             .map(|it| self.resolver.names_behind(it))
             .unwrap_or_default();
         let is_named = |gateway: &Other<'d>| {
-            named.contains(&format!(
-                "{}{}",
-                self.resolver.stacks[gateway.stack].prefix,
-                gateway.key.raw_text()
-            ))
+            let prefix = &self.resolver.stacks[gateway.stack].prefix;
+            named.contains(&format!("{prefix}{}", gateway.key.raw_text()))
         };
         !own.is_empty()
             && !own.iter().any(|gateway| named.contains(&gateway.name))
@@ -77,25 +74,20 @@ impl<'d> Template<'_, 'd> {
     ) {
         let id = self.resolver.unique(resource.key.raw_text());
         self.resolver.owner.clone_from(&id);
-        let (errors, stand_ins) =
-            (self.resolver.problems.errors.len(), self.resolver.stand_ins.len());
-        let properties = resource.node.get_merged("Properties");
+        let (errors, unknown_names) =
+            (self.resolver.problems.errors.len(), self.resolver.unknown_names.len());
         self.note_conditions(&id, resource.stack, resource.node);
         if self.false_condition(resource.stack, resource.node).flatten().is_some() {
-            let values = properties.map(merged).unwrap_or_default();
+            let values = resource.properties();
             self.resolver.note(format!("{id}, which is left out here"), Presence::Matters, &values);
-        } else if let Some(properties) = properties {
-            let (properties, excerpt) =
-                (self.plain_json(properties, ""), excerpt(resource.key, resource.node));
-            reading.contents.hosted.deployment.declared.push(Declared {
-                kind,
-                id,
-                properties,
-                excerpt,
-            });
+        } else if let Some(properties) = resource.node.get_merged("Properties") {
+            let properties = self.plain_json(properties, "");
+            let declared =
+                Declared { kind, id, properties, excerpt: excerpt(resource.key, resource.node) };
+            reading.contents.hosted.deployment.declared.push(declared);
         }
         self.resolver.forget_errors(errors);
-        self.resolver.stand_ins.truncate(stand_ins);
+        self.resolver.unknown_names.truncate(unknown_names);
         self.resolver.choices.clear();
     }
 
@@ -117,8 +109,4 @@ impl<'d> Template<'_, 'd> {
                 .collect(),
         }
     }
-}
-
-fn excerpt(key: Node<'_>, value: Node<'_>) -> Excerpt {
-    Excerpt { span: key.span().to(value.span()), ..key.excerpt() }
 }

@@ -102,9 +102,7 @@ impl<'d> Template<'_, 'd> {
         let assumption = format!("`{name}` adds no policy that is not listed");
         reading.contents.hosted.deployment.assumptions.insert(assumption);
         let name = format!("{name}, which is given the policy store and is not read");
-        let values = other.node.get_merged("Properties").map(merged).unwrap_or_default();
-        self.resolver.note_all(name.clone(), Presence::Matters, &values);
-        self.note_conditions(&name, other.stack, other.node);
+        self.note_resource(&name, other.stack, other.node, &other.properties());
     }
 }
 

@@ -3,17 +3,17 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use precedent_base::input::{Code, Excerpt, Fields, Node};
+use precedent_base::input::{Code, Fields, Node};
 use precedent_base::model::{Cause, Name, OpaqueInput};
 
-use super::resources::{Resource, ResourceKind, Template};
+use super::resources::{Resource, ResourceKind, Template, excerpt};
 use crate::engine::host::deployment::Varying;
 use crate::load::hosts::contents::{Link, Reading, Role};
 use crate::load::hosts::functions::{Call, Filled, Presence, merged};
 use crate::official::SlotId;
 
 impl<'d> Template<'_, 'd> {
-    /// Nothing if the resource is not deployed, or has an error.
+    /// `None` if the resource is not deployed, or has an error.
     pub(super) fn read(
         &mut self,
         resource: &Resource<'d>,
@@ -83,10 +83,19 @@ impl<'d> Template<'_, 'd> {
         let name = format!("{}, which is left out here", resource.name);
         let mut values = resource.fields.get("Properties").map(merged).unwrap_or_default();
         values.retain(|(key, _)| *key != "Description");
-        self.resolver.within(resource.stack, |resolver| {
-            resolver.note_all(name.clone(), Presence::Matters, &values);
-        });
-        self.note_conditions(&name, resource.stack, resource.fields.node);
+        self.note_resource(&name, resource.stack, resource.fields.node, &values);
+    }
+
+    /// Notes some of a resource's values, what they refer to, and when the resource is deployed.
+    pub(super) fn note_resource(
+        &mut self,
+        name: &str,
+        stack: usize,
+        resource: Node<'d>,
+        values: &[(&str, Node<'d>)],
+    ) {
+        self.resolver.within(stack, |it| it.note_all(name.to_owned(), Presence::Matters, values));
+        self.note_conditions(name, stack, resource);
     }
 
     /// Notes under which conditions a resource is deployed.
@@ -130,7 +139,7 @@ impl<'d> Template<'_, 'd> {
         Some(())
     }
 
-    /// Nothing for a text that is the same in every deployment.
+    /// `None` for a text that is the same in every deployment.
     fn varying(&self, text: &Filled) -> Option<Varying> {
         let choices = &self.resolver.choices;
         if text.holes.is_empty() && choices.is_empty() {
@@ -195,8 +204,7 @@ impl<'d> Template<'_, 'd> {
             let varying = self.varying(&text).map(|text| (id.clone(), slot, text));
             reading.contents.hosted.deployment.links.extend(varying);
         }
-        let source = Arc::clone(&resource.key.document.source);
-        let excerpt = Excerpt { source, span: resource.key.span().to(resource.fields.node.span()) };
+        let excerpt = excerpt(resource.key, resource.fields.node);
         reading.contents.links.push(Link { id, template, values, excerpt });
         Some(())
     }

@@ -3,10 +3,10 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use precedent_base::input::{Category, Code, Fields, Node, Problems, Source, Span};
+use precedent_base::input::{Category, Code, Excerpt, Fields, Node, Problems, Source, Span};
 
 use crate::load::hosts::contents::Wanted;
-use crate::load::hosts::functions::{Call, Resolver, USE_PROCESSED_TEMPLATE, canonical};
+use crate::load::hosts::functions::{Call, Resolver, USE_PROCESSED_TEMPLATE, canonical, merged};
 use crate::load::hosts::nested::{NestedTemplates, STACK_TYPES};
 use crate::load::variables::Variables;
 
@@ -110,6 +110,10 @@ impl<'d> Other<'d> {
         self.node.get_merged("Type").map_or("", Node::raw_text)
     }
 
+    pub(super) fn properties(self) -> Vec<(&'d str, Node<'d>)> {
+        self.node.get_merged("Properties").map(merged).unwrap_or_default()
+    }
+
     pub(super) fn property(self, key: &str) -> Option<Node<'d>> {
         self.node.get_merged("Properties")?.get_merged(key)
     }
@@ -149,7 +153,7 @@ impl<'a, 'd> Template<'a, 'd> {
         resources
     }
 
-    /// Each is its own store for now.
+    /// Each resource's `store` is the resource itself, until `resources` looks up the real one.
     fn resources_of_stack(&mut self) -> Vec<Resource<'d>> {
         let (stack, root) = (self.resolver.current, self.resolver.stack().root);
         let top = self.plain_fields(root, "a template");
@@ -269,7 +273,12 @@ impl<'a, 'd> Template<'a, 'd> {
     }
 }
 
-/// What we call a store whose id is neither a resource's nor a parameter's.
+/// A resource's logical id and all that is written under it.
+pub(super) fn excerpt(key: Node<'_>, value: Node<'_>) -> Excerpt {
+    Excerpt { span: key.span().to(value.span()), ..key.excerpt() }
+}
+
+/// A name for a store whose id comes from neither a resource nor a parameter.
 pub(super) fn name_of_id(id: Node<'_>) -> String {
     let text = match Call::of(id) {
         None => id.text(),
@@ -286,7 +295,8 @@ pub(super) fn refuse_macro(key: Node<'_>, problems: &mut Problems) {
     problems.help(format!("if a macro makes resources of it, {USE_PROCESSED_TEMPLATE}"));
 }
 
-/// CloudFormation takes a logical id twice, which matters here only if policies may depend on it.
+/// The entries of `Resources`. CloudFormation accepts a duplicate logical id, so that is an error
+/// only if policies may depend on the resource.
 fn declared<'d>(resources: Node<'d>, problems: &mut Problems) -> Option<Vec<(Node<'d>, Node<'d>)>> {
     let ours = ["AWS::VerifiedPermissions::", POLICY_TYPES[1], GATEWAY, STACK_TYPES[0]];
     let earlier = std::mem::take(&mut problems.errors);

@@ -30,11 +30,10 @@ impl<'d> Resolver<'_, 'd> {
                 let message = format!(
                     "the condition `{condition}` depends on `{unknown}`, which only a deployment knows"
                 );
-                self.problems.error(name, Code::HostUnresolved, message);
-                self.problems.help(format!(
+                let help = format!(
                     "under the fixture's `variables`, set `{unknown}`, or `{condition}` to `true` or `false`"
-                ));
-                None
+                );
+                self.problems.fail_with_help(name, Code::HostUnresolved, message, help)
             }
         }
     }

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use precedent_base::input::{Category, Node, Problems};
+use precedent_base::input::Node;
 use precedent_base::model::OpaqueInput;
 
 use super::{Call, Key, Reference, Resolver, canonical, references};
@@ -19,7 +19,7 @@ pub struct Dependencies {
     followed: BTreeSet<(usize, Reference)>,
 }
 
-/// Whether it needs review when only one version depends on something.
+/// Whether `diff` reports an input that only one of the two versions has.
 #[derive(Clone, Copy, Debug)]
 pub enum Presence {
     Matters,
@@ -191,7 +191,7 @@ impl<'d> Resolver<'_, 'd> {
     }
 }
 
-/// Some labelled values as one input. Nothing if there are none.
+/// Some labelled values as one input. `None` if there are none.
 pub fn opaque(name: String, values: &[(&str, Node<'_>)]) -> Option<OpaqueInput> {
     let place = values.first()?.1.place();
     let (mut meaning, mut text) = (Vec::new(), Vec::new());
@@ -205,9 +205,7 @@ pub fn opaque(name: String, values: &[(&str, Node<'_>)]) -> Option<OpaqueInput> 
 
 /// A mapping's entries, with those that YAML's `<<` brings in.
 pub fn merged(node: Node<'_>) -> Vec<(&str, Node<'_>)> {
-    let mut problems = Problems::new(Category::Policies);
-    let pairs = problems.pairs(node, "a mapping").unwrap_or_default();
-    pairs.into_iter().map(|(key, value)| (key.raw_text(), value)).collect()
+    node.merged_pairs().into_iter().map(|(key, value)| (key.raw_text(), value)).collect()
 }
 
 /// A node's span leaves out its tag, and an alias would not show what changed.

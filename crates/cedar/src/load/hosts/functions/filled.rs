@@ -14,9 +14,7 @@ pub struct Filled {
 impl Filled {
     /// Text that stands for what is written at an offset of the file.
     pub(super) fn invented(text: &str, written_at: usize) -> Self {
-        let mut part = Part::default();
-        part.push_text(text, written_at);
-        Self { part, holes: Vec::new() }
+        Self { part: Part::generated(text, written_at), holes: Vec::new() }
     }
 
     pub fn text(&self) -> &str {

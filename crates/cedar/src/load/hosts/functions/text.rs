@@ -60,9 +60,9 @@ impl<'d> Resolver<'_, 'd> {
                 self.value_of(&path, node)
             }
             "ImportValue" => {
-                let before = self.stand_ins.len();
+                let before = self.unknown_names.len();
                 let name = self.argument_text(call)?;
-                self.stand_ins.truncate(before);
+                self.unknown_names.truncate(before);
                 self.external(&name, node)
             }
             "GetStackOutput" => self.stack_output(call),
@@ -104,23 +104,13 @@ impl<'d> Resolver<'_, 'd> {
     }
 
     /// The value of a parameter, of a resource or of one of its attributes.
-    fn value_of(&mut self, path: &str, at: Node<'d>) -> Option<Filled> {
-        if path == "AWS::NoValue" {
+    fn value_of(&mut self, name: &str, at: Node<'d>) -> Option<Filled> {
+        if name == "AWS::NoValue" {
             return Some(Filled::default());
         }
-        if let Some((parent, given)) = self.stack().given(path) {
-            return self.passed_value(path, parent, given, at);
-        }
-        self.own_value(path, at)
-    }
-
-    fn passed_value(
-        &mut self,
-        name: &str,
-        parent: usize,
-        given: Node<'d>,
-        at: Node<'d>,
-    ) -> Option<Filled> {
+        let Some((parent, given)) = self.stack().given(name) else {
+            return self.own_value(name, at);
+        };
         let before = self.choices.len();
         let value = match self.within(parent, |resolver| resolver.optional(Some(given)))? {
             None => self.own_value(name, at)?,
@@ -141,6 +131,7 @@ impl<'d> Resolver<'_, 'd> {
         Some(text.into_hole(&self.qualified(name)))
     }
 
+    /// A value that no parent stack passes in.
     fn own_value(&mut self, path: &str, at: Node<'d>) -> Option<Filled> {
         let (name, is_nested) = (self.unique(path), self.stack().parent.is_some());
         let parameter = self.stack().parameters.get(path).copied();
@@ -182,23 +173,23 @@ impl<'d> Resolver<'_, 'd> {
         else {
             return self.misused(call);
         };
-        let before = self.stand_ins.len();
+        let before = self.unknown_names.len();
         let mut name = self.build(stack)?;
         name.push(&self.invented(".", stack)?);
         name.push(&self.build(output)?);
-        self.stand_ins.truncate(before);
+        self.unknown_names.truncate(before);
         // The region and the role also say whose output it is.
         self.choices.push(canonical(call.node));
         self.external(&name, call.node)
     }
 
-    /// The variable for something that the template does not say, or else a stand-in.
+    /// The variable for something that the template does not say, or else a placeholder.
     fn deployed(&mut self, name: &str, at: Node<'d>) -> Option<Filled> {
         if let Some(value) = self.variables.get(name) {
             self.settings.insert(name.to_owned(), value.to_owned());
             return self.invented(value, at);
         }
-        self.stand_ins.push((at, name.to_owned()));
+        self.unknown_names.push((at, name.to_owned()));
         self.invented(&format!("${{{name}}}"), at)
     }
 
@@ -319,7 +310,7 @@ impl<'d> Resolver<'_, 'd> {
     }
 }
 
-/// Each `{{resolve:…}}` in a text. It may hold stand-ins, which have braces of their own.
+/// Each `{{resolve:…}}` in a text. It may hold placeholders, which have braces of their own.
 fn dynamic_references(text: &str) -> Vec<Span> {
     let (mut found, mut done) = (Vec::new(), 0);
     while let Some(start) = text[done..].find("{{resolve:").map(|at| done + at) {

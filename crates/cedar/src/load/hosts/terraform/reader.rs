@@ -13,7 +13,7 @@ use crate::load::hosts::contents::{Link, Reading, Role, Text};
 use crate::load::terraform::placing::Placer;
 use crate::load::terraform::state::{Evaluator, Inputs};
 use crate::load::terraform::value::{
-    Cause, Failure, Outcome, Value, invalid, pieces, with_stand_ins, written,
+    Cause, Failure, Outcome, Value, invalid, pieces, with_placeholders, written,
 };
 use crate::official::{Eid, EntityType, EntityUID, SlotId};
 use crate::syntax::tokens::tokens;
@@ -83,12 +83,8 @@ impl<'r, 'c> Reader<'r, 'c> {
     }
 
     pub fn report(&mut self, failure: &Failure, what: &str, at: &Excerpt) {
-        self.reading.problems.errors.push(describe(
-            failure,
-            what,
-            at,
-            self.reading.wanted.category(),
-        ));
+        let error = describe(failure, what, at, self.reading.wanted.category());
+        self.reading.problems.errors.push(error);
     }
 
     pub fn warn(&mut self, code: Code, message: String, at: &Excerpt) {
@@ -116,7 +112,9 @@ impl<'r, 'c> Reader<'r, 'c> {
             let message = format!("`{id}` is `LOG_ONLY`, so it decides nothing and is left out");
             self.warn(Code::PolicyPassedOver, message, &resource.excerpt());
             if !inputs.is_empty() {
-                self.note_left_out(&id, &arguments, &resource.excerpt());
+                self.reading.contents.hosted.deployment.has_other_policies = true;
+                let name = format!("{id}, which is left out here");
+                self.note(name, arguments.describe(), &resource.excerpt());
             }
             return Ok(inputs);
         }
@@ -228,11 +226,12 @@ impl<'r, 'c> Reader<'r, 'c> {
 fn with_holes(text: &str) -> (String, Vec<(Span, &str)>) {
     let (mut holes, mut offset) = (Vec::new(), 0);
     for (index, piece) in pieces(text).enumerate() {
-        let end = offset + piece.len() + if index % 2 == 1 { "${}".len() } else { 0 };
+        let start = offset;
+        offset += piece.len();
         if index % 2 == 1 {
-            holes.push((Span::new(offset, end), piece));
+            offset += "${}".len();
+            holes.push((Span::new(start, offset), piece));
         }
-        offset = end;
     }
-    (with_stand_ins(text), holes)
+    (with_placeholders(text), holes)
 }

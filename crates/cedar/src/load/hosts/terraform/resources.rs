@@ -7,7 +7,7 @@ use precedent_base::input::{Category, Code, Diagnostic, Excerpt};
 use crate::load::terraform::configuration::{Configuration, Declaration};
 use crate::load::terraform::state::{Evaluator, Inputs, Instance, name_of};
 use crate::load::terraform::value::{
-    Cause, Failure, Outcome, Value, settable_name, starts_policy, with_stand_ins, written,
+    Cause, Failure, Outcome, Value, settable_name, starts_policy, with_placeholders, written,
 };
 
 /// What a resource's type makes it.
@@ -209,7 +209,7 @@ pub fn at(value: &Value, path: &[&str]) -> Outcome<Option<Value>> {
 
 /// The text at a path, with `${name}` for what is unknown.
 pub fn text_at(value: &Value, path: &[&str]) -> Outcome<Option<String>> {
-    at(value, path)?.map(|value| Ok(with_stand_ins(&value.to_text()?.text))).transpose()
+    at(value, path)?.map(|value| Ok(with_placeholders(&value.to_text()?.text))).transpose()
 }
 
 /// `what` could not be worked out. `at` is its place, if the failure has none.

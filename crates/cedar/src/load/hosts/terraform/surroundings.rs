@@ -13,7 +13,9 @@ use crate::engine::{Declared, DeclaredKind, GatewayMode};
 use crate::load::hosts::hosted::Gateway;
 use crate::load::terraform::configuration::excerpt;
 use crate::load::terraform::state::{Inputs, name_of};
-use crate::load::terraform::value::{Cause, Value, settable_name, with_stand_ins, written};
+use crate::load::terraform::value::{
+    Cause, Value, settable_name, with_placeholders, without_layout, written,
+};
 
 /// A reviewer is shown this much of a block.
 const MOST_SHOWN: usize = 400;
@@ -25,18 +27,9 @@ fn opaque(name: String, meaning: String, at: &Excerpt) -> OpaqueInput {
     OpaqueInput { name, meaning, text, place: at.place() }
 }
 
-fn without_layout(at: &Excerpt) -> String {
-    written(at).split_whitespace().collect::<Vec<_>>().join(" ")
-}
-
 impl<'c> Reader<'_, 'c> {
-    fn note(&mut self, name: String, meaning: String, at: &Excerpt) {
+    pub fn note(&mut self, name: String, meaning: String, at: &Excerpt) {
         self.reading.contents.hosted.inputs.push(opaque(name, meaning, at));
-    }
-
-    pub(crate) fn note_left_out(&mut self, id: &str, arguments: &Value, at: &Excerpt) {
-        self.reading.contents.hosted.deployment.has_other_policies = true;
-        self.note(format!("{id}, which is left out here"), arguments.describe(), at);
     }
 
     pub(crate) fn note_block(&mut self, name: String, at: &Excerpt) {
@@ -57,7 +50,7 @@ impl<'c> Reader<'_, 'c> {
 
     pub fn declare(&mut self, kind: DeclaredKind, resource: &Resource<'c>, arguments: &Value) {
         let leaf = |part: &Value| match part.to_text() {
-            Ok(text) => Ok(Json::from(with_stand_ins(&text.text))),
+            Ok(text) => Ok(Json::from(with_placeholders(&text.text))),
             Err(_) => Ok(Json::from(format!("${{{}}}", part.describe()))),
         };
         let properties = arguments.to_json_with(&leaf).unwrap_or_default();
@@ -199,12 +192,8 @@ impl<'c> Reader<'_, 'c> {
             let message = format!("`{name}` may create policies, which are not read");
             self.warn(Code::HostUnresolved, message, &declaration.excerpt());
             self.note_block(format!("{name}, which may create policies"), &declaration.excerpt());
-            self.reading
-                .contents
-                .hosted
-                .deployment
-                .assumptions
-                .insert(format!("`{name}` creates no policy"));
+            let assumption = format!("`{name}` creates no policy");
+            self.reading.contents.hosted.deployment.assumptions.insert(assumption);
         }
         self.note_unknown_names();
         self.note_variables();

@@ -1,4 +1,4 @@
-//! Says what is wrong with a JSON schema where Cedar's reader only knows that something is.
+//! Explains errors in a JSON schema that Cedar's reader reports vaguely.
 
 use precedent_base::input::{Category, Code, Diagnostic, Kind, Node, nearest};
 
