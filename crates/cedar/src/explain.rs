@@ -1,4 +1,4 @@
-//! Says which policies bore on a decision, and what stopped those that came close.
+//! Says which policies affected a decision, and what stopped those that came close.
 
 mod closeness;
 pub mod suspects;
@@ -10,7 +10,8 @@ use precedent_base::model::{
 };
 
 use crate::engine::{
-    ACTION, Lineages, Policy, PolicySet, Project, Request, Results, Steps, render, trace,
+    ACTION, Lineages, Policy, PolicySet, Project, Request, Results, Steps, expression, render,
+    trace,
 };
 use crate::official::{EntityType, EvaluationError, Evaluator, SlotEnv};
 use crate::syntax::hints;
@@ -64,7 +65,7 @@ pub fn explain(policies: &PolicySet, request: &Request, focus: Focus<'_>) -> Vec
     })
 }
 
-/// Goes by the schema's types or, without one, by those of the entities and the policies.
+/// Shortens the names of the schema's types or, without a schema, of the types in use.
 pub fn short_names(project: &Project) -> ShortNames {
     let mut types: HashSet<&EntityType> = HashSet::default();
     let named;
@@ -111,50 +112,60 @@ impl Evaluated<'_> {
     fn conditions(&self, outline: &Outline) -> Vec<ConditionNote> {
         let mut notes = Vec::new();
         for (position, part) in outline.scope.iter().enumerate() {
-            if part.is_constrained() {
-                let index = notes.len();
-                let topic = self.scope_topic(position, part, self.steps.conditions[index]);
-                notes.push(self.condition(outline, index, Clause::Scope, topic));
+            if !part.is_constrained() {
+                continue;
             }
+            let mut note = self.note(outline, notes.len(), Clause::Scope);
+            note.topic = self.scope_topic(position, part, note.result);
+            if note.result != Truth::Skipped {
+                note.slots = self.slot_values(part);
+                note.values = Private::new(vec![self.scope_value(position, part)]);
+            }
+            notes.push(note);
         }
         for clause in &outline.clauses {
             let kind = if clause.unless { Clause::Unless } else { Clause::When };
             for leaf in clause.body.conditions() {
-                notes.push(self.condition(outline, notes.len(), kind, self.topic(leaf)));
+                let mut note = self.note(outline, notes.len(), kind);
+                note.topic = self.topic(leaf);
+                if note.result != Truth::Skipped {
+                    note.values = Private::new(self.operand_values(leaf));
+                }
+                notes.push(note);
             }
         }
         notes
     }
 
-    fn condition(
-        &self,
-        outline: &Outline,
-        index: usize,
-        clause: Clause,
-        topic: String,
-    ) -> ConditionNote {
+    /// The note on one condition, without its topic, slots and values.
+    fn note(&self, outline: &Outline, index: usize, clause: Clause) -> ConditionNote {
         let (span, result) = (outline.conditions[index], self.steps.conditions[index]);
-        let (slots, values) = match (result, clause) {
-            (Truth::Skipped, _) => (Vec::new(), Vec::new()),
-            (_, Clause::Scope) => {
-                (self.slot_values(outline, index), self.scope_values(outline, index))
-            }
-            _ => (Vec::new(), self.operand_values(outline, index)),
-        };
-        let failure = self.failure(outline, index);
-        ConditionNote {
+        let mut note = ConditionNote {
             text: self.source.slice(span).to_owned(),
-            topic,
+            topic: String::new(),
             line: self.source.place(span.start).line,
             clause,
             result,
             stopped_it: self.steps.result != Truth::True && self.steps.decisive.contains(&index),
-            error: failure.as_ref().map(Failure::describe),
-            fix: failure.as_ref().map(|failure| failure.fix(self.source.slice(span))),
-            full_error: failure.and_then(Failure::in_full),
-            slots,
-            values: Private::new(values),
+            error: None,
+            fix: None,
+            full_error: None,
+            slots: Vec::new(),
+            values: Private::default(),
+        };
+        if result == Truth::Error
+            && let Some(operand) = trace::operand(outline, index)
+        {
+            if let Err(error) = self.evaluator.interpret(operand, &SlotEnv::new()) {
+                note.error = Some(describe(&error));
+                note.fix = Some(fix(&error, &note.text));
+                note.full_error = Some(Private::new(error.to_string()));
+            } else {
+                note.error = Some("the result is not a boolean".into());
+                note.fix = Some("compare the value with something");
+            }
         }
+        note
     }
 
     /// The request's action, or what its principal or resource is or is not.
@@ -189,41 +200,25 @@ impl Evaluated<'_> {
     }
 
     /// A link's value for the slot in a condition of the scope.
-    fn slot_values(&self, outline: &Outline, condition: usize) -> Vec<(String, String)> {
-        let Some(part) =
-            outline.scope.iter().find(|part| part.span == outline.conditions[condition])
-        else {
-            return Vec::new();
-        };
+    fn slot_values(&self, part: &ScopePart) -> Vec<(String, String)> {
         let slots =
             self.policy.policy.env().iter().map(|(slot, uid)| (slot.to_string(), uid.to_string()));
         slots.filter(|(slot, _)| slot.ends_with(self.source.slice(part.variable))).collect()
     }
 
     /// The entity that a condition of the scope is about, and what it is in.
-    fn scope_values(&self, outline: &Outline, condition: usize) -> Vec<(String, String)> {
-        let Some(part) =
-            outline.scope.iter().position(|part| part.span == outline.conditions[condition])
-        else {
-            return Vec::new();
-        };
-        let mut ancestors: Vec<String> =
-            self.lineages[part][1..].iter().map(ToString::to_string).collect();
+    fn scope_value(&self, position: usize, part: &ScopePart) -> (String, String) {
+        let lineage = &self.lineages[position];
+        let mut ancestors: Vec<String> = lineage[1..].iter().map(ToString::to_string).collect();
         ancestors.sort();
-        let within = if ancestors.is_empty() {
-            String::new()
-        } else {
-            format!(" (in {})", ancestors.join(", "))
-        };
-        let variable = self.source.slice(outline.scope[part].variable);
-        vec![(variable.to_owned(), format!("{}{within}", self.lineages[part][0]))]
+        let mut value = lineage[0].to_string();
+        if !ancestors.is_empty() {
+            value += &format!(" (in {})", ancestors.join(", "));
+        }
+        (self.source.slice(part.variable).to_owned(), value)
     }
 
-    fn operand_values(&self, outline: &Outline, condition: usize) -> Vec<(String, String)> {
-        let mut leaves = outline.clauses.iter().flat_map(|clause| clause.body.conditions());
-        let Some(leaf) = leaves.find(|leaf| leaf.span == outline.conditions[condition]) else {
-            return Vec::new();
-        };
+    fn operand_values(&self, leaf: &Syntax) -> Vec<(String, String)> {
         let operands = if matches!(leaf.form, Form::Attribute(_)) {
             std::slice::from_ref(leaf)
         } else {
@@ -233,74 +228,32 @@ impl Evaluated<'_> {
             let text = self
                 .source
                 .slice(token_from(&self.source.text, operand.span.start).to(operand.span));
-            let value = self.evaluator.interpret(&text.parse().ok()?, &SlotEnv::new()).ok()?;
+            let value = expression::value(self.evaluator, &text.parse().ok()?)?;
             Some((text.to_owned(), render::cedar(&value)))
         };
         operands.iter().filter(|operand| !operand.is_constant()).filter_map(value).collect()
     }
-
-    fn failure(&self, outline: &Outline, condition: usize) -> Option<Failure> {
-        if self.steps.conditions[condition] != Truth::Error {
-            return None;
-        }
-        let operand = trace::operand(outline, condition)?;
-        Some(match self.evaluator.interpret(operand, &SlotEnv::new()) {
-            Ok(_) => Failure::NotBoolean,
-            Err(error) => Failure::Error(Box::new(error)),
-        })
-    }
 }
 
-/// Why a condition is neither true nor false.
-#[derive(Debug)]
-enum Failure {
-    NotBoolean,
-    Error(Box<EvaluationError>),
-}
-
-impl Failure {
-    /// In words that hold no value.
-    fn describe(&self) -> String {
-        match self {
-            Self::NotBoolean => "the result is not a boolean".into(),
-            Self::Error(error) => describe(error),
+/// Advice on an error in a condition. `has` helps only with a missing attribute.
+fn fix(error: &EvaluationError, condition: &str) -> &'static str {
+    match error {
+        EvaluationError::EntityAttrDoesNotExist(_) | EvaluationError::RecordAttrDoesNotExist(_) => {
+            "give the request what the failing policy reads, or guard it with `has`"
         }
-    }
-
-    /// What to do about it. `has` mends only a missing attribute.
-    fn fix(&self, condition: &str) -> &'static str {
-        let Self::Error(error) = self else { return "compare the value with something" };
-        match &**error {
-            EvaluationError::EntityAttrDoesNotExist(_)
-            | EvaluationError::RecordAttrDoesNotExist(_) => {
-                "give the request what the failing policy reads, or guard it with `has`"
+        EvaluationError::EntityDoesNotExist(_) => "add the entity that the failing policy reads",
+        EvaluationError::TypeError(_) => {
+            let message = error.to_string();
+            if message.contains("expected set, got string") && condition.contains(".contains") {
+                hints::CONTAINS_IS_FOR_SETS
+            } else if message.contains("entity") && condition.contains(" in ") {
+                hints::IN_IS_FOR_ENTITIES
+            } else {
+                "the value does not have the type that the policy expects; correct the value or the policy"
             }
-            EvaluationError::EntityDoesNotExist(_) => {
-                "add the entity that the failing policy reads"
-            }
-            EvaluationError::TypeError(_) => {
-                let message = error.to_string();
-                if message.contains("expected set, got string") && condition.contains(".contains") {
-                    hints::CONTAINS_IS_FOR_SETS
-                } else if message.contains("entity") && condition.contains(" in ") {
-                    hints::IN_IS_FOR_ENTITIES
-                } else {
-                    "the value does not have the type that the policy expects; correct the value or the policy"
-                }
-            }
-            EvaluationError::IntegerOverflow(_) => {
-                "check the operands' range before the arithmetic"
-            }
-            _ => "correct the value, or the condition that fails on it",
         }
-    }
-
-    /// In Cedar's words, which may hold one.
-    fn in_full(self) -> Option<Private<String>> {
-        match self {
-            Self::NotBoolean => None,
-            Self::Error(error) => Some(Private::new(error.to_string())),
-        }
+        EvaluationError::IntegerOverflow(_) => "check the operands' range before the arithmetic",
+        _ => "correct the value, or the condition that fails on it",
     }
 }
 
@@ -312,7 +265,7 @@ fn last_name(text: &str) -> &str {
     }
 }
 
-/// An error in words that hold no value.
+/// Describes an error without quoting a value from the request.
 fn describe(error: &EvaluationError) -> String {
     match error {
         EvaluationError::IntegerOverflow(_) => "integer overflow".into(),

@@ -39,7 +39,7 @@ pub(super) fn ranks(
         let scope = policy.scope.iter().zip(lineages);
         let misses = scope.filter(|(part, lineage)| !part.admits(lineage)).count();
         if policy.effect == Effect::Forbid {
-            // A forbid that stops at the first thing that it asks is about something else.
+            // A forbid whose first condition is already false is unrelated to this request.
             let passed = steps.conditions.len() - unreached - steps.decisive.len();
             if misses == 0 && passed > 0 {
                 forbids.push((unreached, index));

@@ -1,4 +1,4 @@
-//! What a project without a schema leaves unsaid about its actions.
+//! The action groups and actions that a project without a schema does not declare.
 
 use std::collections::BTreeSet;
 

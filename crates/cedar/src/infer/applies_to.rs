@@ -24,7 +24,7 @@ struct Evidence {
 }
 
 impl Environments {
-    /// Gives each action its principal types or its resource types, from the firmest evidence on.
+    /// Gives each action its principal or resource types, using the strongest evidence first.
     pub(super) fn choose_types(&mut self, part: usize, project: &Project, conditions: &[Expr]) {
         let evidence = conditions.iter().enumerate();
         let evidence: Vec<Evidence> =
@@ -105,7 +105,7 @@ impl Environments {
         self.types[name].sampled.as_ref().is_none_or(|sampled| evidence.reads.is_subset(sampled))
     }
 
-    /// Types for an action of which no test, `is` or `==` tells. `known` are those of other actions.
+    /// Guesses an action's types when no test, `is` or `==` shows them. `known` are other actions'.
     fn guess_types(
         &mut self,
         action: &EntityUID,

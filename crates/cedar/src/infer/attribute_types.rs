@@ -59,8 +59,8 @@ impl AttributeTypes {
     }
 }
 
-/// Where the uses leave a choice, one kind can play the part of the others: a number that of
-/// anything that is only ordered, and a string that of anything that is only compared.
+/// Where the uses allow several kinds, one can represent them all: a number represents any value
+/// that is only ordered, and a string any value that is only compared.
 fn kinds(class: &Class) -> Vec<Kind> {
     let mut kinds = Vec::new();
     for choice in class.alternatives() {

@@ -6,7 +6,8 @@ use super::classes::{Class, ClassId, Field, Key};
 use super::environments::{ActionInfo, Environments, TypeInfo};
 use super::kind::Kind;
 use super::usage::{Holder, Usage};
-use crate::load::names::id_of;
+use crate::load::names::{id_of, quoted};
+use crate::official::ast::is_normalized_ident;
 use crate::official::{EntityType, EntityUID};
 
 const HEADING: &str = "\
@@ -14,8 +15,6 @@ const HEADING: &str = "\
 // only your application knows, and name this file under `schema:` in the fixture.
 ";
 const INDENT: &str = "  ";
-const RESERVED: [&str; 10] =
-    ["true", "false", "if", "then", "else", "in", "is", "like", "has", "__cedar"];
 /// Policies can make a type contain itself, or repeat one exponentially often.
 const MOST_NESTED_TYPES: usize = 100_000;
 
@@ -133,7 +132,7 @@ impl<'a> Printer<'a> {
                 guesses.push("required, as a policy reads it with no `has`".into());
             }
             let mark = if is_lacking || field.is_tested && !field.is_needed { "?" } else { "" };
-            let name = if is_identifier(name) { name.to_string() } else { quoted(name) };
+            let name = if is_normalized_ident(name) { name.to_string() } else { quoted(name) };
             lines.push(format!("{name}{mark}: {field_type},{}", comment(&guesses)));
         }
         if lines.is_empty() { None } else { Some(block(&lines.join("\n"))) }
@@ -225,14 +224,4 @@ fn block(body: &str) -> String {
 
 fn comment(guesses: &[String]) -> String {
     if guesses.is_empty() { String::new() } else { format!(" // guess: {}", guesses.join("; ")) }
-}
-
-fn quoted(text: &str) -> String {
-    format!("\"{}\"", text.escape_debug())
-}
-
-fn is_identifier(name: &str) -> bool {
-    name.starts_with(|letter: char| !letter.is_ascii_digit())
-        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
-        && !RESERVED.contains(&name)
 }

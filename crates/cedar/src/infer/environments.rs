@@ -1,4 +1,4 @@
-//! The actions and entity types of a project, and what a request environment settles.
+//! The actions and entity types of a project, and which conditions an environment decides.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -197,7 +197,7 @@ impl Environments {
         member == group || self.types.get(member).is_some_and(|it| it.ancestors.contains(group))
     }
 
-    /// Returns whether that is news.
+    /// Returns whether the parent is new.
     pub(super) fn add_parent(
         &mut self,
         member: &EntityType,

@@ -14,7 +14,7 @@ use crate::load::calls::toolhive;
 use crate::load::names::id_of;
 use crate::official::{EntityUID, Value};
 
-/// A request of each kind that the host makes. Only its scope and its action's groups are meant.
+/// One request for each environment of the host. Only its scope and its action's groups matter.
 pub(super) fn scopes(project: &Project) -> Vec<Request> {
     let named = project.policies.named_entities();
     let actions: BTreeSet<&str> = named.iter().filter(|uid| uid.is_action()).map(id_of).collect();

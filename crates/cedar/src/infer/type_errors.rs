@@ -1,4 +1,4 @@
-//! Puts the mistakes that inference met into words.
+//! Turns the mistakes that inference found into messages.
 
 use foldhash::HashSet;
 use precedent_base::input::Place;
@@ -7,7 +7,7 @@ use super::classes::{Conflict, Use};
 use super::kind::{Kind, Kinds, ORDERED};
 use super::usage::{Mistake, Problem, Usage};
 use crate::engine::expression::operands;
-use crate::engine::{ACTION, Constraint, Project, RESOURCE};
+use crate::engine::{ACTION, Constraint, PolicySet, Project, RESOURCE};
 use crate::official::{BinaryOp, Expr, ExprKind, Literal, Var};
 use crate::syntax::hints::{self, IN_IS_FOR_ENTITIES, OFFSET_HAS_NO_COLON};
 
@@ -27,14 +27,14 @@ pub struct TypeError {
 }
 
 pub(super) fn list(project: &Project, usage: &Usage) -> Vec<TypeError> {
-    let describer = Describer { project };
+    let describer = Describer { policies: &project.policies };
     let (mut seen_places, mut seen_classes) = (HashSet::default(), HashSet::default());
     let mut errors = Vec::new();
     for mistake in &usage.mistakes {
         let Mistake { statement, operation, problem } = mistake;
         let mut is_new = true;
         if let Problem::TwoTypes(conflict) = problem {
-            // A policy that compares a value with two types, as `x == true || x == "true"` does, means to.
+            // Comparing with two types in one policy, as in `x == true || x == "true"`, is intended.
             let is_tolerant = conflict.earlier.statement == *statement
                 && is_equality(operation)
                 && is_equality(&conflict.earlier.operation);
@@ -68,14 +68,14 @@ pub(super) fn list(project: &Project, usage: &Usage) -> Vec<TypeError> {
 }
 
 struct Describer<'a> {
-    project: &'a Project,
+    policies: &'a PolicySet,
 }
 
 impl Describer<'_> {
     fn mistake(&self, mistake: &Mistake) -> TypeError {
         let Mistake { statement, operation, problem } = mistake;
         let (id, text) =
-            (&self.project.policies.statements[*statement].id, self.quote(*statement, operation));
+            (&self.policies.statements[*statement].id, self.quote(*statement, operation));
         let fails = format!("in `{id}`, `{text}` always fails, and Cedar then skips the policy");
         let message = match problem {
             Problem::WrongOperand { found, wanted } => {
@@ -107,7 +107,7 @@ impl Describer<'_> {
 
     /// As in "`p` uses `context.n` as a number".
     fn usage(&self, usage: &Use) -> String {
-        let id = &self.project.policies.statements[usage.statement].id;
+        let id = &self.policies.statements[usage.statement].id;
         let (value, is_members) = subject(&usage.operation, usage.kinds);
         let members = if is_members { "the members of " } else { "" };
         format!(
@@ -120,8 +120,10 @@ impl Describer<'_> {
     /// Policies about different actions or resources may mean different things by one name.
     fn is_about_one_value(&self, conflict: &Conflict) -> bool {
         let scope = |usage: &Use| {
-            let policies = &self.project.policies;
-            policies.of(&policies.statements[usage.statement]).first().map(|it| &*it.reach)
+            self.policies
+                .of(&self.policies.statements[usage.statement])
+                .first()
+                .map(|it| &*it.reach)
         };
         let (Some(earlier), Some(later)) = (scope(&conflict.earlier), scope(&conflict.later))
         else {
@@ -150,20 +152,18 @@ impl Describer<'_> {
     }
 
     fn offset(&self, statement: usize, expr: &Expr) -> usize {
-        let statement = &self.project.policies.statements[statement];
+        let statement = &self.policies.statements[statement];
         expr.source_loc().map_or(statement.span.start, |it| statement.origin + it.start())
     }
 
     fn place(&self, statement: usize, expr: &Expr) -> Place {
-        self.project.policies.statements[statement].source.place(self.offset(statement, expr))
+        self.policies.statements[statement].source.place(self.offset(statement, expr))
     }
 
     /// An expression as it is written, on one line.
     fn quote(&self, statement: usize, expr: &Expr) -> String {
-        let (start, text) = (
-            self.offset(statement, expr),
-            &self.project.policies.statements[statement].source.text,
-        );
+        let start = self.offset(statement, expr);
+        let text = &self.policies.statements[statement].source.text;
         let written =
             expr.source_loc().and_then(|it| text.get(start..start + it.end() - it.start()));
         shortened(&written.map_or_else(|| expr.to_string(), str::to_owned))

@@ -80,7 +80,7 @@ impl Usage {
         *self.holders.entry(holder).or_insert_with(|| self.classes.add(data()))
     }
 
-    /// The class of a field. If all attributes go by name, the owner does not matter.
+    /// The class that holds a field. Without an environment, one class holds all attributes.
     pub(super) fn owner_of(&self, owner: ClassId, key: &Key) -> ClassId {
         match self.holders.get(&Holder::Anything) {
             Some(anything) if *key != Key::Member => *anything,
@@ -404,7 +404,7 @@ impl Walk<'_> {
                 return self.report(problem, operation);
             }
         }
-        // What a literal says of the data, it says through this operation.
+        // If a literal's type conflicts with the data's, the error names this operation.
         for class in [left, right] {
             let class = &mut classes[class];
             class.is_compared = true;

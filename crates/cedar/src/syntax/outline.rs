@@ -202,14 +202,12 @@ impl Reader<'_> {
         &self,
         node: &Cst<T>,
         form: Form,
-        (first, rest): (&'c Cst<U>, impl Iterator<Item = &'c Cst<U>>),
+        first: &'c Cst<U>,
+        rest: impl IntoIterator<Item = &'c Cst<U>>,
         read: impl Fn(&Self, &Cst<U>) -> Option<Syntax>,
     ) -> Option<Syntax> {
-        let mut chain = self.node(
-            node,
-            form,
-            [first].into_iter().chain(rest).map(|operand| read(self, operand)),
-        )?;
+        let operands = [first].into_iter().chain(rest).map(|operand| read(self, operand));
+        let mut chain = self.node(node, form, operands)?;
         if chain.parts.len() == 1 { chain.parts.pop() } else { Some(chain) }
     }
 
@@ -244,34 +242,23 @@ impl Reader<'_> {
             ExprData::If(test, then, otherwise) => {
                 self.node(node, Form::If, [test, then, otherwise].map(|it| self.expr(it)))
             }
-            ExprData::Or(or) => self.chain(
-                or,
-                Form::Or,
-                or.as_inner().map(|it| (&it.initial, it.extended.iter()))?,
-                Self::and,
-            ),
+            ExprData::Or(node) => {
+                let or = node.as_inner()?;
+                self.chain(node, Form::Or, &or.initial, &or.extended, Self::and)
+            }
         }
     }
 
     fn and(&self, node: &Cst<cst::And>) -> Option<Syntax> {
-        self.chain(
-            node,
-            Form::And,
-            node.as_inner().map(|it| (&it.initial, it.extended.iter()))?,
-            Self::relation,
-        )
+        let and = node.as_inner()?;
+        self.chain(node, Form::And, &and.initial, &and.extended, Self::relation)
     }
 
     fn relation(&self, node: &Cst<Relation>) -> Option<Syntax> {
         match node.as_inner()? {
             Relation::Common { initial, extended } => {
                 let form = Form::Compare(token_from(self.text, self.span(initial)?.end));
-                self.chain(
-                    node,
-                    form,
-                    (initial, extended.iter().map(|(_, operand)| operand)),
-                    Self::sum,
-                )
+                self.chain(node, form, initial, extended.iter().map(|it| &it.1), Self::sum)
             }
             Relation::Has { target, .. } => self.node(node, Form::Has, [self.sum(target)]),
             Relation::Like { target, pattern } => {
@@ -290,19 +277,16 @@ impl Reader<'_> {
         self.chain(
             node,
             Form::Sum,
-            (&sum.initial, sum.extended.iter().map(|(_, operand)| operand)),
+            &sum.initial,
+            sum.extended.iter().map(|it| &it.1),
             Self::product,
         )
     }
 
     fn product(&self, node: &Cst<cst::Mult>) -> Option<Syntax> {
         let product = node.as_inner()?;
-        self.chain(
-            node,
-            Form::Product,
-            (&product.initial, product.extended.iter().map(|(_, operand)| operand)),
-            Self::unary,
-        )
+        let rest = product.extended.iter().map(|it| &it.1);
+        self.chain(node, Form::Product, &product.initial, rest, Self::unary)
     }
 
     fn unary(&self, node: &Cst<cst::Unary>) -> Option<Syntax> {

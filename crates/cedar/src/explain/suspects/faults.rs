@@ -6,7 +6,7 @@ use crate::engine::expression::truth;
 use crate::engine::{ACTION, Host, Lineages, Policy, PolicySet, Request, trace};
 use crate::official::Evaluator;
 
-/// A policy that more of its parts than this keep from applying is about something else.
+/// A policy with more false parts than this is unrelated to the request.
 const MOST_BLOCKING_PARTS: usize = 2;
 
 /// A way in which a policy may be wrong.
@@ -127,7 +127,7 @@ impl Observation {
     }
 }
 
-/// Leaves out the policies that more than `most_parts` parts keep from applying.
+/// Leaves out the policies with more than `most_parts` false parts.
 fn evaluate<'p>(
     policies: &'p PolicySet,
     request: &Request,
