@@ -14,7 +14,6 @@ mod draft;
 mod embedded;
 mod folders;
 mod group;
-mod guide;
 mod header;
 mod ids;
 mod in_code;
@@ -65,7 +64,7 @@ pub(crate) fn find(
     let mut plans = group::group(&survey, given, &mut left_out);
     attach::attach(files, &survey, given, &mut plans, &mut left_out)?;
     tools::attach(files, listed, &mut plans);
-    // Projects elsewhere were only wanted for the files that they claim.
+    // Projects outside the folder were found only so that their files go to no other project.
     if given.policies.is_empty() {
         for plan in &mut plans {
             plan.policies.retain(|file| file.path().starts_with(folder));

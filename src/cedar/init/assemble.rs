@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use precedent_base::input::{Diagnostic, ErrorList, Files, Source, paths};
 use precedent_base::model::Suite;
-use precedent_cedar::engine::{Project, SchemaChecks};
+use precedent_cedar::engine::{EntityData, Project, Schema, SchemaChecks};
+use precedent_cedar::official::EntityUID;
 
 use super::carry::Requests;
+use super::folders;
 use super::header::{Entry, Header};
 use super::notes::describe;
 use super::plan::Plan;
-use super::{folders, guide};
 
 /// Entity files that are tried one by one, where they cannot all be used together.
 const MOST_ENTITY_FILES: usize = 20;
@@ -24,7 +25,7 @@ pub(crate) struct Assembled {
     pub(super) requests: Requests,
     /// Entity files, each with the reason.
     pub(super) unused: Vec<(PathBuf, String)>,
-    /// Why the data is not held to the schema.
+    /// The schema violation because of which the data is not validated.
     pub(super) violation: Option<String>,
     /// Why the policies do not validate. The project then has no schema.
     pub(crate) invalid: Vec<Diagnostic>,
@@ -104,7 +105,7 @@ impl Assembled {
     }
 }
 
-/// Holds the data to the schema, unless more of it can be used without.
+/// Validates the data against the schema, unless more of the data can be used without doing so.
 fn choose_data(files: &Files, plan: &Plan, header: Header) -> Result<Assembled, ErrorList> {
     let strict = load_data(files, plan, header.clone());
     let violation = match &strict {
@@ -122,12 +123,12 @@ fn choose_data(files: &Files, plan: &Plan, header: Header) -> Result<Assembled, 
         return strict;
     }
     let loose = load_data(files, plan, Header { checks: SchemaChecks::Policies, ..header });
-    let worth = |data: &Assembled| {
+    let score = |data: &Assembled| {
         let has_main_file = data.header.entities.first() == plan.entities.first();
         (data.requests.count_as_expected(&data.project), data.requests.read.len(), has_main_file)
     };
     match (strict, loose) {
-        (Ok(strict), Ok(loose)) if worth(&strict) >= worth(&loose) => Ok(strict),
+        (Ok(strict), Ok(loose)) if score(&strict) >= score(&loose) => Ok(strict),
         (_, Ok(loose)) => Ok(Assembled { violation, ..loose }),
         (strict, Err(_)) => strict,
     }
@@ -156,7 +157,7 @@ fn load_data(files: &Files, plan: &Plan, mut header: Header) -> Result<Assembled
         }
     };
     if let Some(file) = &plan.schema {
-        header.actions = guide::missing_groups(&file.schema, &project);
+        header.actions = missing_groups(&file.schema, &project);
         if !header.actions.is_empty() {
             project = header.load(files)?;
         }
@@ -169,4 +170,21 @@ fn load_data(files: &Files, plan: &Plan, mut header: Header) -> Result<Assembled
         project = header.load(files)?;
     }
     Ok(Assembled { header, project, requests, unused, violation: None, invalid: Vec::new() })
+}
+
+/// The actions that are in a group or are one, each with its parents. Empty if the project has
+/// them already, from the schema or from its entities.
+fn missing_groups(schema: &Schema, project: &Project) -> Vec<(EntityUID, Vec<EntityUID>)> {
+    if project.store.all.iter().any(|entity| entity.uid().is_action()) {
+        return Vec::new();
+    }
+    let mut actions = Vec::new();
+    for action in &schema.actions {
+        let parents = EntityData::of(action).parents;
+        let is_group = || schema.actions.iter().any(|other| other.is_child_of(action.uid()));
+        if !parents.is_empty() || is_group() {
+            actions.push((action.uid().clone(), parents));
+        }
+    }
+    actions
 }

@@ -96,7 +96,7 @@ fn closeness(plan: &Plan, file: &Path) -> (usize, bool) {
 #[derive(Debug)]
 enum LinksFit {
     Attached,
-    /// No project that it fits is without links.
+    /// Every project that it fits has a file of links already.
     NoRoom,
     /// With the errors of the first project that was tried.
     Nowhere(ErrorList),

@@ -1,6 +1,6 @@
 //! Turns the requests that a project already has into tests.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use precedent_base::input::{Category, Diagnostic, Files, Problems, paths, yaml_text};
@@ -25,7 +25,7 @@ pub(super) struct Carried {
     name: String,
     description: Option<String>,
     pub(super) request: Request,
-    /// What its file or folder says of it.
+    /// The expectation that its file states, or that its `ALLOW` or `DENY` folder implies.
     expect: Option<Expectation>,
     /// What its file's name suggests.
     hint: Option<Outcome>,
@@ -35,19 +35,19 @@ pub(super) struct Carried {
 #[derive(Debug, Default)]
 pub(super) struct Requests {
     pub(super) read: Vec<Carried>,
-    pub(super) unread: Vec<(Arc<Path>, Diagnostic)>,
+    pub(super) unread: Vec<(PathBuf, Diagnostic)>,
 }
 
 impl Requests {
     pub(super) fn read(files: &Files, listed: &[Arc<RequestFile>], project: &Project) -> Self {
         let mut requests = Self::default();
         for file in listed {
-            let document = &file.documents[0];
             match file.form {
                 RequestForm::Requests => requests.read_requests(file, project),
                 RequestForm::TestList => {
                     let schema = project.data_schema();
-                    let (_, tests) = run_tests::read(files, document, schema, &mut Vec::new());
+                    let (_, tests) =
+                        run_tests::read(files, &file.documents[0], schema, &mut Vec::new());
                     for (case, check) in tests {
                         requests.add_test(file, case, check);
                     }
@@ -59,7 +59,7 @@ impl Requests {
     }
 
     fn read_requests(&mut self, file: &RequestFile, project: &Project) {
-        let (path, schema) = (&file.documents[0].source.path, project.data_schema());
+        let (path, schema) = (file.path(), project.data_schema());
         let all: Vec<_> = file.documents.iter().flat_map(request_parts).collect();
         let has_several = all.len() > 1;
         for parts in all {
@@ -84,21 +84,21 @@ impl Requests {
             });
             match problems.finish(carried) {
                 Ok(carried) => self.read.push(carried),
-                Err(errors) => self.unread.push((Arc::clone(path), errors.first().clone())),
+                Err(errors) => self.unread.push((path.into(), errors.first().clone())),
             }
         }
     }
 
     fn read_integration_test(&mut self, files: &Files, file: &RequestFile) {
-        let path = &file.documents[0].source.path;
+        let path = file.path();
         let mut info = FileInfo::new(path, Language::Cedar);
         let suite = match integration::load(files, &file.documents[0], None, &mut info) {
             Ok(suite) => suite,
-            Err(errors) => return self.unread.push((Arc::clone(path), errors.first().clone())),
+            Err(errors) => return self.unread.push((path.into(), errors.first().clone())),
         };
         for (index, case) in suite.cases.iter().enumerate() {
             if let Check::Broken(why) = &suite.checks[index] {
-                self.unread.push((Arc::clone(path), why.clone()));
+                self.unread.push((path.into(), why.clone()));
             }
             let Some(request) = suite.request(index) else { continue };
             // Policies go by other ids in that format.
@@ -122,14 +122,12 @@ impl Requests {
                 expect: Some(case.expect),
                 hint: None,
             }),
-            Check::Broken(why) => {
-                self.unread.push((Arc::clone(&file.documents[0].source.path), why))
-            }
+            Check::Broken(why) => self.unread.push((file.path().into(), why)),
             Check::Unvalidated(_) | Check::Rejected(..) | Check::Claim(_) => {}
         }
     }
 
-    /// How many are decided as their files say, or say nothing.
+    /// How many requests get the outcome that their files expect, or have no expectation.
     pub(super) fn count_as_expected(&self, project: &Project) -> usize {
         let holds = |it: &&Carried| {
             let outcome = project.decide(&it.request).outcome;
@@ -141,12 +139,9 @@ impl Requests {
     /// Whether a request brings a store of its own, into which the project's entities would leak.
     pub(super) fn lack_entities_of(&self, project: &Project) -> bool {
         let lacks_one = |it: &Carried| {
-            !Arc::ptr_eq(&it.request.store.base, &project.store)
-                && project
-                    .store
-                    .all
-                    .iter()
-                    .any(|entity| it.request.store.get(entity.uid()).is_none())
+            let store = &it.request.store;
+            !Arc::ptr_eq(&store.base, &project.store)
+                && project.store.all.iter().any(|entity| store.get(entity.uid()).is_none())
         };
         !project.store.files.is_empty() && self.read.iter().any(lacks_one)
     }
@@ -196,11 +191,8 @@ pub(super) fn convert(
         "left out, because they fail on a count of errors or a policy that does not exist";
     notes.list(heading, &converted.inexpressible);
     for (path, why) in &requests.unread {
-        notes.add(format!(
-            "left out a request in {} ({})",
-            paths::short(path),
-            describe(why, path)
-        ));
+        let (name, why) = (paths::short(path), describe(why, path));
+        notes.add(format!("left out a request in {name} ({why})"));
     }
     converted
 }

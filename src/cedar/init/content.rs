@@ -16,7 +16,7 @@ use super::notes::{LeftOut, describe};
 use super::project_file::{EntityFile, Fixture, Layout, PolicyFile, SchemaFile};
 use super::request_file::{self, RequestFile, RequestForm, outcome_by_folder};
 
-/// JSON or YAML that has none of these is nothing of Cedar's.
+/// JSON or YAML that contains none of these is skipped without being parsed.
 const MARKERS: [&str; 9] = [
     "\"uid\"",
     "\"identifier\"",
@@ -36,7 +36,7 @@ pub(super) const NO_POLICY: &str = "it holds no policy";
 pub(super) enum Content {
     Policies(PolicyFile),
     Schema(SchemaFile),
-    /// It may yet be a part of a schema.
+    /// It does not load alone, but may be one part of a schema in several files.
     BrokenSchema(LeftOut),
     Links(PathBuf),
     Grants(GrantFile),
@@ -78,7 +78,7 @@ pub(super) fn read(files: &Files, path: &Path) -> Vec<Content> {
     let start = files.start(path).unwrap_or_default();
     let first = tokens(&start, 0).next().map_or("", |(_, word)| word);
     let content = if Guess::PolicyText.fits(&start) {
-        policies(files, vec![Entry::whole(path)], Layout::Cedar)
+        policy_file(files, path)
     } else if paths::is_json(path)
         || paths::is_yaml(path)
         || paths::ends_with(path, &[".template", ".jsonl", ".ndjson"])
@@ -88,30 +88,34 @@ pub(super) fn read(files: &Files, path: &Path) -> Vec<Content> {
     } else if paths::ends_with(path, &["cedarschema"]) {
         schema(files, Entry::whole(path))
     } else if matches!(first, "@" | "entity" | "action" | "type" | "namespace") {
-        // Many languages start so.
+        // Files in many other languages start with these words too.
         match schema(files, Entry::whole(path)) {
             Content::BrokenSchema(_) if !paths::ends_with(path, &[".cedar", ".schema"]) => {
                 return Vec::new();
             }
-            Content::BrokenSchema(_) if first == "@" => {
-                policies(files, vec![Entry::whole(path)], Layout::Cedar)
-            }
+            Content::BrokenSchema(_) if first == "@" => policy_file(files, path),
             content => content,
         }
     } else if paths::ends_with(path, &[".cedar"]) {
-        policies(files, vec![Entry::whole(path)], Layout::Cedar)
+        policy_file(files, path)
     } else {
         return Vec::new();
     };
     vec![content]
 }
 
+fn left_out(path: &Path, reason: impl Into<String>) -> Content {
+    Content::Broken(LeftOut::new(path, reason))
+}
+
+fn policy_file(files: &Files, path: &Path) -> Content {
+    policies(files, vec![Entry::whole(path)], Layout::Cedar)
+}
+
 fn policies(files: &Files, entries: Vec<Entry>, layout: Layout) -> Content {
     let path = entries[0].path.clone();
     let errors = match PolicyFile::load(files, entries, layout) {
-        Ok(file) if file.policies.statements.is_empty() => {
-            return Content::Broken(LeftOut::new(&path, NO_POLICY));
-        }
+        Ok(file) if file.policies.statements.is_empty() => return left_out(&path, NO_POLICY),
         Ok(file) => return Content::Policies(file),
         Err(errors) => errors,
     };
@@ -208,10 +212,7 @@ pub(super) fn in_host(files: &Files, path: &Path, survey: hosts::Survey) -> Vec<
                 Ok(file) => Content::Schema(SchemaFile { is_in_host: group.has_policies, ..file }),
                 Err(errors) => {
                     let why = describe(errors.first(), path);
-                    Content::Broken(LeftOut::new(
-                        path,
-                        format!("a schema in it cannot be read ({why})"),
-                    ))
+                    left_out(path, format!("a schema in it cannot be read ({why})"))
                 }
             });
         }
@@ -239,7 +240,7 @@ fn in_cedars_json(files: &Files, document: &Document) -> Option<Content> {
     let path = &*document.source.path;
     match FileKind::of(document) {
         FileKind::Links => Some(Content::Links(path.to_owned())),
-        FileKind::Policies => Some(policies(files, vec![Entry::whole(path)], Layout::Cedar)),
+        FileKind::Policies => Some(policy_file(files, path)),
         FileKind::Schema => Some(schema(files, Entry::whole(path))),
         FileKind::Entities if RequestForm::of(document).is_none() => {
             Some(match EntityFile::read(document) {
@@ -262,8 +263,7 @@ fn in_other_json(files: &Files, document: Document) -> Vec<Content> {
         }];
     }
     if outcome_by_folder(&path).is_some() {
-        let reason = "it is in a folder of requests, but is not a request";
-        return vec![Content::Broken(LeftOut::new(&path, reason))];
+        return vec![left_out(&path, "it is in a folder of requests, but is not a request")];
     }
     // A notebook is JSON too, and what it holds is a program.
     if !paths::is_json(&path) {
@@ -273,7 +273,7 @@ fn in_other_json(files: &Files, document: Document) -> Vec<Content> {
     let mut contents = embedded(files, &path, &[document]);
     if contents.is_empty() && has_parents && words(&path).contains("entities") {
         let reason = "its entities are in neither Cedar's form nor Verified Permissions'";
-        contents.push(Content::Broken(LeftOut::new(&path, reason)));
+        contents.push(left_out(&path, reason));
     }
     contents
 }
@@ -281,7 +281,7 @@ fn in_other_json(files: &Files, document: Document) -> Vec<Content> {
 fn embedded(files: &Files, path: &Path, documents: &[Document]) -> Vec<Content> {
     let mut found = Embedded::default();
     for document in documents {
-        found.search(document.root());
+        found.visit(document.root(), "$");
     }
     let entry = |select: String| Entry { path: path.to_owned(), select: Some(select) };
     let mut contents = Vec::new();
@@ -291,18 +291,14 @@ fn embedded(files: &Files, path: &Path, documents: &[Document]) -> Vec<Content> 
         contents.push(policies(files, found.policies.into_iter().map(entry).collect(), layout));
     }
     for (name, selects) in found.stores {
-        contents.push(policies(
-            files,
-            selects.into_iter().map(entry).collect(),
-            Layout::Store(name),
-        ));
+        let entries = selects.into_iter().map(entry).collect();
+        contents.push(policies(files, entries, Layout::Store(name)));
     }
     for select in found.schemas {
         contents.push(match schema(files, entry(select.clone())) {
-            Content::BrokenSchema(_) if select == "$" => Content::Broken(LeftOut::new(
-                path,
-                "it is a schema in YAML, which Cedar cannot read",
-            )),
+            Content::BrokenSchema(_) if select == "$" => {
+                left_out(path, "it is a schema in YAML, which Cedar cannot read")
+            }
             Content::BrokenSchema(file) => Content::Broken(file),
             other => other,
         });

@@ -15,7 +15,7 @@ use super::project_file::PolicyFile;
 #[derive(Debug)]
 pub(super) struct Alternative {
     pub(super) files: Vec<Arc<PolicyFile>>,
-    /// The file for whose sake it exists, unless it is the first.
+    /// The near-copy that made this further set necessary. `None` for the first set.
     pub(super) variant: Option<PathBuf>,
 }
 
@@ -123,11 +123,11 @@ fn is_copy(file: &PolicyFile, other: &PolicyFile) -> bool {
         return true;
     }
     // Two roles may well have the same template, or the same single policy, and both be in use.
-    let is_no_chance = file.meanings.len() > 1 && !file.has_templates()
+    let is_deliberate = file.meanings.len() > 1 && !file.has_templates()
         || !file.ids.is_disjoint(&other.ids)
         || have_like_names(file, other) && !file.has_templates()
         || here.file_name() == there.file_name();
-    file.meanings == other.meanings && is_no_chance
+    file.meanings == other.meanings && is_deliberate
 }
 
 /// Whether one name only adds words to the other, as `shop-v2` does to `shop`.

@@ -129,11 +129,11 @@ impl Cover<'_> {
     fn request_where_decisive(&mut self, index: usize) -> Option<usize> {
         let (base, policy) = (&*self.project.policies, &self.project.policies.all[index]);
         let without = EditedSet { base, removed: index..index + 1, added: &[] };
-        let hangs_on_it = |test: &Test| {
+        let is_decisive = |test: &Test| {
             test.decision.reasons.contains(&policy.id)
                 && without.decide(&test.request).outcome != test.decision.outcome
         };
-        let existing = self.all().position(hangs_on_it);
+        let existing = self.all().position(is_decisive);
         existing.or_else(|| Some(self.add_for(policy, self.probe.request_where_decisive(policy)?)))
     }
 
@@ -151,8 +151,8 @@ impl Cover<'_> {
         let name = if is_made_up { "any-action".to_owned() } else { slug(id_of(action)) };
         let mut id = format!("{}-{verb}-{name}", self.label(policy));
         let resource_type = request.scope[RESOURCE].entity_type().name().basename().to_string();
-        let is_news = resource_type != "Resource" && !id.contains(&resource_type);
-        if statement.goes_by_position && is_news {
+        let is_informative = resource_type != "Resource" && !id.contains(&resource_type);
+        if statement.goes_by_position && is_informative {
             id = format!("{id}-on-{resource_type}");
         }
         self.add(&id, ids::purpose(statement), request)
@@ -163,12 +163,12 @@ impl Cover<'_> {
     fn add_near_miss(&mut self, policy: &Policy, decided: usize) {
         let near = self.test(decided);
         let outcome = near.decision.outcome;
-        let is_one = |test: &Test| {
+        let is_near_miss = |test: &Test| {
             test.decision.outcome != outcome
                 && differences(&near.request, &test.request).len() == 1
                 && test.request.result(policy) == Truth::False
         };
-        if self.all().any(is_one) {
+        if self.all().any(is_near_miss) {
             return;
         }
         let found = near_miss(&self.probe, policy, &near.request, outcome, self.actions);
@@ -190,8 +190,7 @@ impl Cover<'_> {
             return;
         }
         let project = self.project;
-        let groups = project.store.get(action).into_iter().flat_map(|it| it.ancestors());
-        let lineage: Vec<&EntityUID> = [action].into_iter().chain(groups).collect();
+        let lineage = project.lineage(action);
         let permits = project.policies.all.iter().filter(|policy| {
             policy.effect == Effect::Permit && policy.reach[ACTION].admits(&lineage)
         });

@@ -45,7 +45,7 @@ pub(crate) fn draft(files: &Files, plan: &Plan, target: &Path) -> Result<Draft, 
     let schema = plan.schema.as_ref().map(|file| &*file.schema).or(project.schema.as_deref());
     let mut added = cover::cover(&project, schema, &carried.clean, &wrong, &mut ids);
     if added.is_empty() && carried.clean.is_empty() {
-        // A fixture needs a test, and every request may be in doubt.
+        // Lint may object to every request, but a fixture needs at least one test.
         added = cover::cover(&project, schema, &[], &[], &mut ids);
         added.truncate(1);
     }
@@ -65,14 +65,10 @@ pub(crate) fn draft(files: &Files, plan: &Plan, target: &Path) -> Result<Draft, 
     if !wrong.is_empty() {
         notes.add("no test was made up for the requests that `precedent lint` finds fault with");
     }
-    note_gaps(
-        &project,
-        schema,
-        &carried.clean.iter().chain(&added).collect::<Vec<_>>(),
-        &mut notes,
-    );
+    let tests: Vec<&Test> = carried.clean.iter().chain(&added).collect();
+    note_gaps(&project, schema, &tests, &mut notes);
 
-    // Without a solver there are none, and the tests above need none.
+    // Claims are optional: without a solver `propose` fails, and the fixture has only the tests.
     let has_few_policies = project.policy_count() <= MOST_STUDIED;
     if project.schema.is_some()
         && has_few_policies

@@ -1,4 +1,4 @@
-//! Finds Cedar's things in YAML or JSON whose layout is its owner's own.
+//! Finds policies, schemas and template links in YAML or JSON that has a custom layout.
 
 use std::collections::BTreeSet;
 
@@ -47,11 +47,8 @@ pub(super) struct Grant {
 }
 
 impl Embedded {
-    pub(super) fn search(&mut self, root: Node<'_>) {
-        self.visit(root, "$");
-    }
-
-    fn visit(&mut self, node: Node<'_>, path: &str) {
+    /// `path` is the node's own path for `select`, which is `$` for the root.
+    pub(super) fn visit(&mut self, node: Node<'_>, path: &str) {
         // What an alias stands for is visited where it is written.
         if node.is_alias() {
             return;
@@ -91,11 +88,8 @@ impl Embedded {
             members.push((name, format!("{path}[{index}]"), item));
         }
         for (key, value) in node.pairs() {
-            members.push((
-                key.raw_text().to_owned(),
-                format!("{path}{}", step(key.raw_text())),
-                value,
-            ));
+            let name = key.raw_text();
+            members.push((name.to_owned(), format!("{path}{}", step(name)), value));
         }
         let mut found = Vec::new();
         for (name, path, member) in members {
@@ -181,7 +175,7 @@ mod tests {
         let text = yaml.replace("POLICY", "'permit (principal, action, resource);'");
         let document = Document::yaml(&Arc::new(Source::new("a.yaml", text))).unwrap();
         let mut found = Embedded::default();
-        found.search(document.root());
+        found.visit(document.root(), "$");
         found.policies.into_iter().collect()
     }
 

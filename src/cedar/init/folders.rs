@@ -27,8 +27,8 @@ pub(super) fn prefer(files: &Files, header: &mut Header) {
                 if refused.contains(folder) {
                     continue;
                 }
-                if let Some(strangers) = strangers_in(files, folder, &listed, header) {
-                    header.exclude.extend(strangers);
+                if let Some(unlisted) = files_to_exclude(files, folder, &listed, header) {
+                    header.exclude.extend(unlisted);
                     chosen = folder;
                     break;
                 }
@@ -53,7 +53,7 @@ pub(super) fn prefer(files: &Files, header: &mut Header) {
 
 /// The files to exclude so that the folder yields exactly the listed files. `None` if there are too
 /// many.
-fn strangers_in(
+fn files_to_exclude(
     files: &Files,
     folder: &Path,
     listed: &BTreeSet<PathBuf>,
@@ -61,30 +61,33 @@ fn strangers_in(
 ) -> Option<Vec<PathBuf>> {
     let mut problems = Problems::new(Category::Policies);
     let found = policy_folder::expand(files, folder, &mut problems);
-    let (own, mut strangers): (Vec<_>, Vec<_>) =
+    let (own, mut unlisted): (Vec<_>, Vec<_>) =
         found.into_iter().partition(|it| listed.contains(it));
     // An empty file does no harm, and may be filled later.
     let is_empty = |file: &Path| files.read(file).is_ok_and(|it| tokens(&it.text, 0).count() == 0);
-    strangers.retain(|file| !is_empty(file));
-    // A folder does not stand for what lies in a hidden one.
+    unlisted.retain(|file| !is_empty(file));
+    // Naming a folder does not load the files in its hidden subfolders.
     let is_complete = listed
         .iter()
         .filter(|file| file.starts_with(folder) && is_taken_by_folder(file))
         .all(|file| own.contains(file));
-    // The folder of a lone file may be anybody's.
-    let is_theirs = own.len() > strangers.len() + 1
-        || paths::ends_with(folder, &["policies"]) && own.len() > strangers.len();
+    // A folder that holds only one of the listed files may be meant for other things.
+    let is_mostly_listed = own.len() > unlisted.len() + 1
+        || paths::ends_with(folder, &["policies"]) && own.len() > unlisted.len();
     for warning in problems.warnings.iter().filter(|it| it.code == Code::PolicyPassedOver) {
         let file = warning.file.iter().map(|file| file.to_path_buf());
-        strangers.extend(file.filter(|file| !listed.contains(file)));
+        unlisted.extend(file.filter(|file| !listed.contains(file)));
     }
     // `exclude` would take it from `schema` as well.
     let has_schema =
-        header.schema.iter().chain(&header.failing_schema).any(|it| strangers.contains(&it.path));
+        header.schema.iter().chain(&header.failing_schema).any(|it| unlisted.contains(&it.path));
     let is_terraform = terraform::module_at(files, folder, Sought::Policies).is_some();
-    let is_fit =
-        !is_terraform && problems.errors.is_empty() && is_complete && is_theirs && !has_schema;
-    if is_fit && strangers.len() <= MOST_EXCLUDED { Some(strangers) } else { None }
+    let is_fit = !is_terraform
+        && problems.errors.is_empty()
+        && is_complete
+        && is_mostly_listed
+        && !has_schema;
+    if is_fit && unlisted.len() <= MOST_EXCLUDED { Some(unlisted) } else { None }
 }
 
 fn prefer_schema_folder(files: &Files, entries: &mut Vec<Entry>) {

@@ -239,7 +239,7 @@ fn choose_schema(survey: &Survey, plan: &Plan) -> Option<Arc<SchemaFile>> {
         if is_theirs {
             return vocabulary.is_empty() || plan.policies.iter().any(|file| uses(file, schema));
         }
-        // Another project's schema is no ground for a finding.
+        // Use another project's schema only if validating against it finds nothing.
         let suits = |file: &Arc<PolicyFile>| {
             let found = file.policies.validate(&schema.schema);
             found.errors.is_empty() && found.warnings.is_empty()

@@ -71,11 +71,8 @@ pub(crate) fn new_links(files: &Files, plan: &Plan, target: &Path) -> Option<New
                 let link_id = taken.unique(&grant.id.clone().unwrap_or(format!("{name}-link")));
                 let [principal, resource] = [&grant.principal, &grant.resource]
                     .map(|it| it.as_ref().map(ToString::to_string));
-                links.push(Link {
-                    template_id: &template.id,
-                    link_id,
-                    args: Slots { principal, resource },
-                });
+                let args = Slots { principal, resource };
+                links.push(Link { template_id: &template.id, link_id, args });
                 copied.push(paths::relative(&file.path, paths::folder_of(target)));
             }
         }

@@ -1,4 +1,4 @@
-//! What `init` tells of its guesses.
+//! The notes in which `init` reports its guesses, and the files that it left out.
 
 use std::path::{Path, PathBuf};
 
@@ -8,7 +8,7 @@ use precedent_base::input::{Diagnostic, paths};
 const MOST_NAMED: usize = 12;
 
 /// A file that looks like Cedar's, and that no fixture uses.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct LeftOut {
     pub(crate) path: PathBuf,
     pub(crate) reason: String,
@@ -20,12 +20,7 @@ pub(crate) struct LeftOut {
 
 impl LeftOut {
     pub(crate) fn new(path: &Path, reason: impl Into<String>) -> Self {
-        Self {
-            path: path.to_owned(),
-            reason: reason.into(),
-            holds_policies: false,
-            errors: Vec::new(),
-        }
+        Self { path: path.to_owned(), reason: reason.into(), ..Self::default() }
     }
 
     pub(super) fn policies(path: &Path, reason: impl Into<String>) -> Self {

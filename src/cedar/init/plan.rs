@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use precedent_cedar::engine::Host;
+use precedent_cedar::engine::{Host, Schema};
 use precedent_cedar::load::tools::definitions::Target;
 
 use super::content::GrantFile;
@@ -62,6 +62,11 @@ impl Plan {
         }
     }
 
+    /// The schema that was found, even if the policies do not validate under it.
+    pub(crate) fn found_schema(&self) -> Option<Arc<Schema>> {
+        self.schema.as_ref().map(|file| Arc::clone(&file.schema))
+    }
+
     pub(crate) fn has_schema_of(&self, other: &Self) -> bool {
         self.schema.as_ref().zip(other.schema.as_ref()).is_some_and(|(a, b)| Arc::ptr_eq(a, b))
     }
@@ -106,9 +111,8 @@ impl Plan {
 
     /// The policies and their links.
     pub(super) fn header(&self, target: &Path) -> Header {
-        let mut header =
-            Header { target: target.to_owned(), links: self.links.clone(), ..Header::default() };
-        header.host = self.host;
+        let (target, links) = (target.to_owned(), self.links.clone());
+        let mut header = Header { target, links, host: self.host, ..Header::default() };
         for file in &self.policies {
             header.policies.extend(file.entries.iter().cloned());
             header.variables.extend(file.variables.clone());

@@ -24,7 +24,7 @@ pub(super) struct PolicyFile {
     /// At least one, all of the same file.
     pub(super) entries: Vec<Entry>,
     pub(super) layout: Layout,
-    /// Guessed, because it cannot be read without.
+    /// Guessed values for the `${name}` placeholders without which the file does not parse.
     pub(super) variables: Values,
     pub(super) policies: Arc<PolicySet>,
     pub(super) vocabulary: Vocabulary,

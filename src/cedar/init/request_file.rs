@@ -23,7 +23,7 @@ pub(super) struct RequestFile {
     /// One, or one for each line of a log.
     pub(super) documents: Vec<Document>,
     pub(super) form: RequestForm,
-    /// What its folder says of it.
+    /// The outcome that its `ALLOW` or `DENY` folder implies.
     pub(super) outcome: Option<Outcome>,
     pub(super) vocabulary: Vocabulary,
 }

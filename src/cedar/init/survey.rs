@@ -1,7 +1,7 @@
 //! Sorts files by what they hold.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use precedent_base::input::{Category, ErrorList, Files, Problems, paths};
@@ -19,7 +19,7 @@ use super::{placeholders, terraform};
 /// The files that the user named, in place of those that would be found.
 #[derive(Debug, Default)]
 pub(crate) struct Given {
-    /// Files, and no folders.
+    /// Folders have to be expanded to their files before [`super::find`] is called.
     pub(crate) policies: Vec<PathBuf>,
     pub(crate) schema: Vec<PathBuf>,
     pub(crate) links: Option<PathBuf>,
@@ -63,7 +63,7 @@ pub(super) fn survey(
     if given.schema.is_empty() {
         survey.join_schemas(files, broken_schemas);
     }
-    survey.overrule(files, given)?;
+    survey.use_given(files, given)?;
     survey.name_namespaces(files);
     Ok(survey)
 }
@@ -73,22 +73,19 @@ impl Survey {
     fn join_schemas(&mut self, files: &Files, mut broken: Vec<LeftOut>) {
         let mut folders: BTreeMap<PathBuf, Vec<PathBuf>> = BTreeMap::new();
         let mut whole = Vec::new();
+        let mut add = |path: &Path| {
+            folders.entry(paths::folder_of(path).to_owned()).or_default().push(path.to_owned());
+        };
         for file in
             self.schemas.iter().filter(|it| !it.is_in_host && it.entries[0].select.is_none())
         {
-            folders
-                .entry(paths::folder_of(file.path()).to_owned())
-                .or_default()
-                .push(file.path().to_owned());
+            add(file.path());
             if !file.schema.actions.is_empty() {
                 whole.push(file.path().to_owned());
             }
         }
         for file in &broken {
-            folders
-                .entry(paths::folder_of(&file.path).to_owned())
-                .or_default()
-                .push(file.path.clone());
+            add(&file.path);
         }
         for mut all in folders.into_values() {
             all.sort();
@@ -110,7 +107,8 @@ impl Survey {
         self.left_out.extend(broken);
     }
 
-    fn overrule(&mut self, files: &Files, given: &Given) -> Result<(), ErrorList> {
+    /// Replaces what was found with what the user named.
+    fn use_given(&mut self, files: &Files, given: &Given) -> Result<(), ErrorList> {
         if !given.policies.is_empty() {
             let found = std::mem::take(&mut self.policies);
             self.left_out.retain(|file| file.errors.is_empty());
@@ -148,7 +146,7 @@ impl Survey {
         Ok(())
     }
 
-    /// Where a variable stands for the namespace of policies, gives it the nearest schema's.
+    /// If a variable is used as the namespace in policies, sets it to that of the nearest schema.
     fn name_namespaces(&mut self, files: &Files) {
         for file in self.policies.iter_mut().filter(|file| !file.variables.is_empty()) {
             let nearest = self.schemas.iter().max_by_key(|schema| {

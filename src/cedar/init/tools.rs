@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use precedent_base::input::{Files, paths};
 use precedent_cedar::engine::service::{fixed_type, target_of};
@@ -70,29 +70,24 @@ fn is_or_is_in(tool: &str, name: &str) -> bool {
 }
 
 fn tool_files(files: &Files, listed: &[PathBuf]) -> Vec<ToolFile> {
-    let read = |path: &std::path::Path, is_bare_list| {
+    let read = |path: &Path, is_bare_list| {
         let names = tools_in(files, path);
         (!names.is_empty()).then(|| ToolFile { path: path.to_owned(), names, is_bare_list })
     };
+    let read_data = |path: &PathBuf| {
+        let text = &files.read(path).ok()?.text;
+        let is_other_format =
+            contains_any(text, &["operationId", "::GatewayTarget", "agentCoreGateways"]);
+        if !Guess::Tools.fits(text) && !is_other_format {
+            return None;
+        }
+        read(path, text.trim_start().starts_with(['[', '-']) && !is_other_format)
+    };
     let data = listed.par_iter().filter(|path| paths::is_json(path) || paths::is_yaml(path));
-    let mut found: Vec<ToolFile> = data
-        .filter_map(|path| {
-            let text = &files.read(path).ok()?.text;
-            let others = ["operationId", "::GatewayTarget", "agentCoreGateways"];
-            let is_likely = Guess::Tools.fits(text) || contains_any(text, &others);
-            is_likely.then(|| {
-                read(
-                    path,
-                    text.trim_start().starts_with(['[', '-']) && !contains_any(text, &others),
-                )
-            })?
-        })
-        .collect();
-    found.extend(
-        terraform::roots(files, listed, Sought::Targets)
-            .into_iter()
-            .filter_map(|root| read(root, false)),
-    );
+    let mut found: Vec<ToolFile> = data.filter_map(read_data).collect();
+    for root in terraform::roots(files, listed, Sought::Targets) {
+        found.extend(read(root, false));
+    }
     found
 }
 
@@ -117,10 +112,8 @@ fn choose(
             chosen.push((file.path.clone(), Target::default()));
         } else {
             covered.extend(file.names.iter().map(|own| format!("{target}{TARGET_SEPARATOR}{own}")));
-            chosen.push((
-                file.path.clone(),
-                Target { name: Some(target.to_owned()), is_lambda: file.is_bare_list },
-            ));
+            let target = Target { name: Some(target.to_owned()), is_lambda: file.is_bare_list };
+            chosen.push((file.path.clone(), target));
         }
     }
     Some(chosen)
