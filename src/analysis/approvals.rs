@@ -9,7 +9,7 @@ use precedent_base::model::Cause;
 pub(crate) struct Approvals {
     /// Those that the change adds to the file.
     added: BTreeSet<String>,
-    /// Those that the old version's file already held. Each has been used, and counts for nothing.
+    /// Those that the old version's file already held. They approve nothing a second time.
     spent: BTreeSet<String>,
 }
 

@@ -8,7 +8,8 @@ use precedent_base::model::{
 
 use super::approvals::Approvals;
 
-/// Further comparisons that are made to find the causes that fail. After them, all the rest do.
+/// How many more comparisons are run to find the causes that fail the gate. After that many, all
+/// remaining causes count as failing.
 const MOST_ROUNDS: usize = 3;
 
 /// Which changes fail the run.
@@ -44,9 +45,10 @@ pub(crate) struct Comparison {
     pub(crate) failing: BTreeSet<usize>,
     /// Gains first, then by action and by the policies that decide.
     whole: Differences,
-    /// What is left once the accepted causes are made, if there are any.
+    /// The differences that remain once the accepted edits are applied to the old version. `None`
+    /// if no edit with a known effect is accepted.
     unaccepted: Option<Differences>,
-    /// Changes that showed only once other failing causes were made.
+    /// Changes that were found only after other failing edits were applied to the old version.
     further_changes: Vec<Change>,
     pub(crate) data_changes: Vec<Change>,
     /// What a reviewer should know beside the verdict, each as a sentence.
@@ -148,7 +150,8 @@ impl Comparison {
     }
 
     /// Works out which causes have to be accepted for the gate to pass. The examples of one cause
-    /// can crowd out those of another, so the rest are compared again with the failing ones made.
+    /// can crowd out those of another, so the failing edits are applied to the old version
+    /// and the rest are compared again.
     fn find_failing(&mut self, comparer: &dyn Comparer, fail_on: FailOn) {
         if self.passes(fail_on) {
             return;
@@ -168,7 +171,8 @@ impl Comparison {
             }
             let mut differences = comparer.differences(&made);
             blamed = to_blame(&differences, &rest, fail_on);
-            // Where edits pull both ways, a later change may only undo one that was made.
+            // If edits change access in both directions, a change found now may only undo an edit
+            // that was just applied. So it is kept only if all first changes have its direction.
             let first = &self.gated().changes;
             differences.changes.retain(|later| {
                 !first.is_empty() && first.iter().all(|it| it.direction() == later.direction())
@@ -200,7 +204,7 @@ impl Comparison {
     }
 
     /// For each cause, the changes that show what it does. One that is not accepted is judged
-    /// with the accepted ones already made.
+    /// with the accepted ones already applied.
     pub(crate) fn changes_by_cause(&self) -> Vec<Vec<&Change>> {
         let mut lists = vec![Vec::new(); self.causes.len()];
         for change in &self.whole.changes {

@@ -151,7 +151,7 @@ pub(crate) struct Fault {
 }
 
 impl Change {
-    /// An outcome that is `None` is unknown. Nothing if both are known and equal.
+    /// An outcome that is `None` is unknown. `None` if both are known and equal.
     pub(crate) fn between(before: Option<Outcome>, after: Option<Outcome>) -> Option<Self> {
         use Outcome::Allow;
         match (before, after) {
@@ -228,7 +228,8 @@ impl Counts {
 }
 
 impl Group {
-    /// A name among the first of the whole log is among the first of each part, so counts are exact.
+    /// Keeps the principals that sort first. One that is kept for the whole log is also kept for
+    /// each part of it, so its count is exact however the log is split.
     fn add_affected(&mut self, example: &Example, count: usize) {
         match self.affected.binary_search_by(|it| it.example.principal.cmp(&example.principal)) {
             Ok(position) => {
