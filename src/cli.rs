@@ -25,7 +25,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use precedent_base::system::{interrupt, progress, threads};
 
-use self::arguments::Offered;
+use self::arguments::{Common, Offered};
 use self::output::Output;
 use self::status::{Status, Usage, complain};
 
@@ -75,16 +75,13 @@ pub(crate) fn main(arguments: impl Iterator<Item = OsString>) -> ExitCode {
     // A panic's message may quote the user's data, so only its place is shown.
     panic::set_hook(Box::new(|info| {
         let place = info.location().map_or(String::new(), |it| {
-            format!(
-                " at {}:{}",
-                it.file().rsplit(['/', '\\']).next().unwrap_or_default(),
-                it.line()
-            )
+            let file = it.file().rsplit(['/', '\\']).next().unwrap_or_default();
+            format!(" at {file}:{}", it.line())
         });
         complain(&format!("internal error{place}; please report it"));
     }));
     let status = match parse(arguments) {
-        Ok((command, offered)) => panic::catch_unwind(AssertUnwindSafe(|| start(command, offered)))
+        Ok((command, offered)) => panic::catch_unwind(AssertUnwindSafe(|| run(&command, offered)))
             .unwrap_or(Status::InternalError),
         Err(error) => {
             // A closed pipe changes nothing about the arguments.
@@ -92,13 +89,7 @@ pub(crate) fn main(arguments: impl Iterator<Item = OsString>) -> ExitCode {
             if error.use_stderr() { Status::BadArguments } else { Status::Success }
         }
     };
-    ExitCode::from(match status {
-        Status::Success => 0,
-        Status::Failure => 1,
-        Status::BadArguments => 2,
-        Status::InternalError => 3,
-        Status::Cancelled => interrupt::EXIT_STATUS,
-    })
+    ExitCode::from(status as u8)
 }
 
 fn parse(arguments: impl Iterator<Item = OsString>) -> Result<(Command, Offered), clap::Error> {
@@ -114,34 +105,42 @@ fn command_line() -> clap::Command {
     arguments::with_offered_outputs(Cli::command())
 }
 
-fn start(command: Command, offered: Offered) -> Status {
-    let common = match &command {
-        Command::Test(arguments) => &arguments.common,
-        Command::Explain(arguments) => &arguments.common,
-        Command::Access(arguments) => &arguments.common,
-        Command::Replay(arguments) => &arguments.common,
-        Command::Validate(arguments) => &arguments.common,
-        Command::Lint(arguments) => &arguments.check.common,
-        Command::Schema(arguments) => &arguments.common,
-        Command::Claims(arguments) => &arguments.common,
-        Command::Mutate(arguments) => &arguments.common,
-        Command::Diff(arguments) => &arguments.common,
-        Command::Init(arguments) => &arguments.common,
-        Command::Corpus(command) => command.common(),
+fn run(command: &Command, offered: Offered) -> Status {
+    match command {
+        Command::Test(it) => start(test::run, it, &it.common, offered),
+        Command::Explain(it) => start(explain::run, it, &it.common, offered),
+        Command::Access(it) => start(access::run, it, &it.common, offered),
+        Command::Replay(it) => start(replay::run, it, &it.common, offered),
+        Command::Validate(it) => start(check::validate, it, &it.common, offered),
+        Command::Lint(it) => start(check::lint, it, &it.check.common, offered),
+        Command::Schema(it) => start(schema::run, it, &it.common, offered),
+        Command::Claims(it) => start(claims::run, it, &it.common, offered),
+        Command::Mutate(it) => start(mutate::run, it, &it.common, offered),
+        Command::Diff(it) => start(diff::run, it, &it.common, offered),
+        Command::Init(it) => start(init::run, it, &it.common, offered),
+        Command::Corpus(it) => start(corpus::run, it, it.common(), offered),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(*shell, &mut command_line(), "precedent", &mut script);
-            return output::print(std::io::stdout(), &script)
-                .map_or(Status::Failure, |()| Status::Success);
+            output::print(std::io::stdout(), &script).map_or(Status::Failure, |()| Status::Success)
         }
-    };
+    }
+}
+
+/// Sets up progress, Ctrl-C and the threads, and runs a command on those.
+fn start<A: Sync>(
+    command: fn(&A, &Output<'_>) -> Result<Status, Usage>,
+    arguments: &A,
+    common: &Common,
+    offered: Offered,
+) -> Status {
     if !common.quiet {
         progress::show();
     }
     let ready = interrupt::install()
         .map_err(|it| it.to_string())
         .and_then(|()| threads::pool(common.jobs).map_err(|it| it.to_string()));
-    let run = || dispatch(&command, &Output::new(common, offered)?);
+    let run = || command(arguments, &Output::new(common, offered)?);
     match ready.map(|pool| pool.install(run)) {
         Ok(Ok(status)) => status,
         Ok(Err(Usage(message))) => {
@@ -152,23 +151,5 @@ fn start(command: Command, offered: Offered) -> Status {
             complain(&format!("cannot start: {cause}; try a smaller `--jobs`"));
             Status::InternalError
         }
-    }
-}
-
-fn dispatch(command: &Command, output: &Output<'_>) -> Result<Status, Usage> {
-    match command {
-        Command::Test(arguments) => test::run(arguments, output),
-        Command::Explain(arguments) => explain::run(arguments, output),
-        Command::Access(arguments) => access::run(arguments, output),
-        Command::Replay(arguments) => replay::run(arguments, output),
-        Command::Validate(arguments) => check::validate(arguments, output),
-        Command::Lint(arguments) => check::lint(arguments, output),
-        Command::Schema(arguments) => schema::run(arguments, output),
-        Command::Claims(arguments) => claims::run(arguments, output),
-        Command::Mutate(arguments) => mutate::run(arguments, output),
-        Command::Diff(arguments) => diff::run(arguments, output),
-        Command::Init(arguments) => init::run(arguments, output),
-        Command::Corpus(command) => corpus::run(command, output),
-        Command::Completions { .. } => Ok(Status::Success),
     }
 }

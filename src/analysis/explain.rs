@@ -9,7 +9,7 @@ use crate::language::Prove;
 /// The result of `explain`.
 #[derive(Debug)]
 pub(crate) struct Explained {
-    /// The test's id. Nothing for a request that is no test.
+    /// The test's id. `None` for a request that is no test.
     pub(crate) id: Option<String>,
     pub(crate) info: Option<FileInfo>,
     pub(crate) result: Result<ExplainedTest, ErrorList>,

@@ -28,6 +28,8 @@ pub(crate) struct Run {
     pub(crate) errors: Vec<Diagnostic>,
     pub(crate) warnings: Vec<Diagnostic>,
     pub(crate) coverage: Option<Coverage>,
+    /// Whether the text report may group failures by their symptoms, as it does for `--engine`.
+    pub(crate) groups_by_symptom: bool,
 }
 
 /// The results of one file.
@@ -44,7 +46,7 @@ pub(crate) struct SuiteRun {
     source: Option<Arc<Source>>,
 }
 
-/// The answer that one test got, and how it falls short.
+/// The answer that one test got, and how it differs from the expectation.
 #[derive(Debug)]
 pub(crate) struct TestResult {
     pub(crate) case: usize,
@@ -59,7 +61,7 @@ pub(crate) struct TestResult {
 /// Answers the tests of one suite.
 pub(crate) struct Runner<'s, P: Prove> {
     pub(super) suite: &'s Suite<P>,
-    /// Most suites never search, and so never need one.
+    /// Made on first use, since most suites never search for a request.
     finder: OnceLock<P::Finder<'s>>,
 }
 
@@ -167,20 +169,14 @@ impl<'s, P: Prove> Runner<'s, P> {
         if results.iter().any(is_named) {
             info.short_names = self.suite.policies.short_names();
         }
-        SuiteRun {
-            info,
-            errors: Vec::new(),
-            cases: Arc::clone(&self.suite.cases),
-            results,
-            unchecked: BTreeMap::new(),
-            policies: Vec::new(),
-            source: Some(Arc::clone(&self.suite.source)),
-        }
+        let (cases, source) = (Arc::clone(&self.suite.cases), Arc::clone(&self.suite.source));
+        SuiteRun { cases, results, source: Some(source), ..SuiteRun::empty(info) }
     }
 }
 
 impl TestResult {
-    /// Adds the templates that a counterexample needs a new link of. No listed policy stands for those.
+    /// A counterexample may need a link that the project does not list. This adds its template as a
+    /// suspect, since no existing policy represents it.
     fn suspect_assumed_links(&mut self) {
         let Ok(Decision { counterexample: Some(witness), outcome, .. }) = &self.answer else {
             return;
@@ -207,6 +203,15 @@ impl TestResult {
 impl Run {
     pub(crate) fn results(&self) -> impl Iterator<Item = (&SuiteRun, &TestResult)> {
         self.suites.iter().flat_map(|suite| suite.results.iter().map(move |result| (suite, result)))
+    }
+
+    pub(crate) fn failures(&self) -> impl Iterator<Item = (&SuiteRun, &TestResult)> {
+        self.results().filter(|(_, result)| result.mismatch.is_some())
+    }
+
+    /// The results, if one file was named.
+    pub(crate) fn single(&self) -> Option<&SuiteRun> {
+        if self.is_single { self.suites.first() } else { None }
     }
 
     pub(crate) fn total(&self) -> usize {
@@ -253,9 +258,13 @@ impl Run {
 impl SuiteRun {
     /// For a file that cannot be run.
     pub(crate) fn broken(info: FileInfo, errors: ErrorList) -> Self {
+        Self { errors: errors.into_iter().collect(), ..Self::empty(info) }
+    }
+
+    fn empty(info: FileInfo) -> Self {
         Self {
             info,
-            errors: errors.into_iter().collect(),
+            errors: Vec::new(),
             cases: Arc::default(),
             results: Vec::new(),
             unchecked: BTreeMap::new(),

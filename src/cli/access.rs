@@ -39,10 +39,6 @@ pub(super) fn run(arguments: &Arguments, output: &Output<'_>) -> Result<Status, 
         actions: arguments.action.clone(),
         resources: arguments.resource.clone(),
     };
-    Ok(output.show(&access(
-        &source,
-        selection,
-        arguments.context.as_deref(),
-        output.wants(ReportKind::Html),
-    )))
+    let wants_provenance = output.wants(ReportKind::Html);
+    Ok(output.show(&access(&source, selection, arguments.context.as_deref(), wants_provenance)))
 }

@@ -101,7 +101,7 @@ impl Offered {
     }
 }
 
-/// Has the help of each command, and its completions, list only what it offers.
+/// Limits each command's help and completions to the formats and reports that it offers.
 pub(super) fn with_offered_outputs(command: Command) -> Command {
     let offered = Offered::by(command.get_name());
     let narrow = |option: Arg| match option.get_long() {
@@ -180,8 +180,8 @@ impl Sources {
         }
         Ok(ProjectSource {
             fixture: fixture.map(paths::absolute),
-            policies: self.policies.as_deref().map(paths::absolute).into_iter().collect(),
-            schema: self.schema.as_deref().map(paths::absolute).into_iter().collect(),
+            policies: absolute_paths(self.policies.as_slice()),
+            schema: absolute_paths(self.schema.as_slice()),
             links: self.template_linked.as_deref().map(paths::absolute),
             host: self.host,
             ..ProjectSource::default()
@@ -219,6 +219,10 @@ impl Sources {
 pub(super) fn host_parser() -> impl TypedValueParser<Value = Host> {
     let names = PossibleValuesParser::new(Host::NAMED.map(Host::name));
     names.map(|name| Host::from_name(&name).unwrap_or_default())
+}
+
+pub(super) fn absolute_paths(given: &[PathBuf]) -> Vec<PathBuf> {
+    given.iter().map(|path| paths::absolute(path)).collect()
 }
 
 /// As in RuleGate, a blank path stands for the default.

@@ -10,7 +10,7 @@ use precedent_base::system::interrupt;
 use precedent_conformance::generate::{self, Budget};
 use precedent_conformance::{minimize, shrink, stats, triage};
 
-use super::arguments::{Common, not_blank, seconds};
+use super::arguments::{Common, absolute_paths, not_blank, seconds};
 use super::engine::EngineOptions;
 use super::output::Output;
 use super::status::{Status, Usage};
@@ -111,33 +111,26 @@ impl Command {
 }
 
 pub(super) fn run(command: &Command, output: &Output<'_>) -> Result<Status, Usage> {
-    if let Command::Generate { target, .. }
-    | Command::Minimize { target, .. }
-    | Command::Shrink { target, .. }
-    | Command::Import { target, .. } = command
-    {
-        output.refuse_as_report(&target.out)?;
-    }
+    let out = |path: &Path| output.refuse_as_report(path).map(|()| absolute(path));
+    let required =
+        |flags: &EngineOptions| flags.engine().ok_or(Usage("`--engine` is missing".into()));
     Ok(match command {
         Command::Generate { seed, runs, time, from, target } => {
             let budget = time.map_or(Budget::Runs(runs.get()), Budget::Time);
             let options =
                 generate::Options { seed: *seed, budget, from: from.as_deref().map(absolute) };
-            show(output, generate::generate(&absolute(&target.out), &options))
+            show(output, generate::generate(&out(&target.out)?, &options))
         }
         Command::Minimize { corpora, target } => {
-            let corpora: Vec<_> = corpora.iter().map(|path| absolute(path)).collect();
-            show(output, minimize::minimize(&corpora, &absolute(&target.out)))
+            show(output, minimize::minimize(&absolute_paths(corpora), &out(&target.out)?))
         }
         Command::Shrink { corpus, test, engine, target } => {
-            let engine = engine.engine().ok_or(Usage("`--engine` is missing".into()))?;
-            let shrunk = shrink::shrink(&absolute(corpus), test, &engine, &absolute(&target.out));
-            show(output, shrunk)
+            let (out, engine) = (out(&target.out)?, required(engine)?);
+            show(output, shrink::shrink(&absolute(corpus), test, &engine, &out))
         }
-        Command::Triage { corpus, engine, out, .. } => {
-            output.refuse_as_report(out)?;
-            let engine = engine.engine().ok_or(Usage("`--engine` is missing".into()))?;
-            let triage = triage::triage(&absolute(corpus), &engine, &absolute(out));
+        Command::Triage { corpus, engine, out: folder, .. } => {
+            let (out, engine) = (out(folder)?, required(engine)?);
+            let triage = triage::triage(&absolute(corpus), &engine, &out);
             let saved = triage.and_then(|triage| {
                 triage.save(triage.markdown(output.privacy()).unwrap_or_default())?;
                 Ok(triage)
@@ -148,7 +141,7 @@ pub(super) fn run(command: &Command, output: &Output<'_>) -> Result<Status, Usag
             show(output, measure(corpus, original.as_deref()))
         }
         Command::Import { inputs, target } => {
-            show(output, generate::import(&absolute(inputs), &absolute(&target.out)))
+            show(output, generate::import(&absolute(inputs), &out(&target.out)?))
         }
     })
 }

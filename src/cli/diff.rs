@@ -38,11 +38,6 @@ pub(super) fn run(arguments: &Arguments, output: &Output<'_>) -> Result<Status, 
     }
     let old = arguments.old.resolve().ok_or(Usage("give `--base` or `--old`".into()))?;
     let accept = arguments.accept.as_deref().map(paths::absolute);
-    Ok(output.show(&diff(
-        &source,
-        &old,
-        accept.as_deref(),
-        arguments.fail_on,
-        output.wants(ReportKind::Html),
-    )))
+    let counts_affected = output.wants(ReportKind::Html);
+    Ok(output.show(&diff(&source, &old, accept.as_deref(), arguments.fail_on, counts_affected)))
 }

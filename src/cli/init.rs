@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use precedent_base::input::paths;
 
-use super::arguments::Common;
+use super::arguments::{Common, absolute_paths};
 use super::output::Output;
 use super::status::{Status, Usage};
-use crate::workspace::init::{Options, init};
+use crate::cedar::init::Given;
+use crate::workspace::init::init;
 
 const GUESSES: &str = "In place of its guesses";
 
@@ -36,14 +37,11 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments, output: &Output<'_>) -> Result<Status, Usage> {
-    let all = |given: &[PathBuf]| given.iter().map(|path| paths::absolute(path)).collect();
-    let options = Options {
-        folder: paths::absolute(&arguments.dir),
-        policies: all(&arguments.policies),
-        schema: all(&arguments.schema),
+    let given = Given {
+        policies: absolute_paths(&arguments.policies),
+        schema: absolute_paths(&arguments.schema),
         links: arguments.template_linked.as_deref().map(paths::absolute),
         entities: arguments.entities.as_deref().map(paths::absolute),
-        exclude: arguments.exclude.clone(),
     };
-    Ok(output.show(&init(&options)))
+    Ok(output.show(&init(&paths::absolute(&arguments.dir), given, &arguments.exclude)))
 }

@@ -138,7 +138,7 @@ impl<'a> Output<'a> {
         let _ = print(io::stderr(), complaints.as_bytes());
     }
 
-    /// Returns why some were not written.
+    /// Returns an error for each report that was not written.
     fn write_reports(&self, result: &dyn Report) -> Vec<Diagnostic> {
         let mut errors = Vec::new();
         for (kind, path) in &self.common.report {

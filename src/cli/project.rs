@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use precedent_base::input::paths;
 use precedent_cedar::engine::Host;
 
-use super::arguments::{host_parser, not_blank};
+use super::arguments::{absolute_paths, host_parser, not_blank};
 use super::status::Usage;
 use crate::workspace::DEFAULT_FIXTURE;
 use crate::workspace::history::OldVersion;
@@ -41,11 +41,10 @@ impl ProjectFlags {
         if fixture.is_some() && !self.policies.is_empty() {
             return Err(Usage("give a fixture or `--policies`, not both".into()));
         }
-        let all = |given: &[PathBuf]| given.iter().map(|path| paths::absolute(path)).collect();
         Ok(ProjectSource {
             fixture: fixture.map(paths::absolute),
-            policies: all(&self.policies),
-            schema: all(&self.schema),
+            policies: absolute_paths(&self.policies),
+            schema: absolute_paths(&self.schema),
             links: self.template_linked.as_deref().map(paths::absolute),
             host: self.host,
             entities: self.entities.as_deref().map(paths::absolute),

@@ -2,15 +2,18 @@
 
 use std::io::Write;
 
-/// What becomes the exit status.
+use precedent_base::system::interrupt;
+
+/// The exit status.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(u8)]
 pub(super) enum Status {
-    Success,
+    Success = 0,
     /// Bad input, a failed test, a finding or a missed threshold.
-    Failure,
-    BadArguments,
-    InternalError,
-    Cancelled,
+    Failure = 1,
+    BadArguments = 2,
+    InternalError = 3,
+    Cancelled = interrupt::EXIT_STATUS,
 }
 
 /// Arguments that clap cannot rule out by itself.

@@ -17,7 +17,7 @@ use crate::analysis::{Percent, Shard};
 use crate::report;
 use crate::workspace::baseline::Baseline;
 use crate::workspace::find::Tests;
-use crate::workspace::test::{self, EngineRun, Options};
+use crate::workspace::test::{self, Options};
 use crate::workspace::update::{Rewrite, update};
 
 #[derive(clap::Args)]
@@ -133,13 +133,14 @@ pub(super) fn run(arguments: &Arguments, output: &Output<'_>) -> Result<Status, 
     Ok(status)
 }
 
-fn show_engine_run(output: &Output<'_>, run: Run, tests: &Tests) -> Status {
+fn show_engine_run(output: &Output<'_>, mut run: Run, tests: &Tests) -> Status {
+    run.groups_by_symptom = true;
     if !interrupt::requested() {
-        return output.show(&EngineRun(run));
+        return output.show(&run);
     }
-    // With nothing to say, an earlier report is worth more.
+    // If no test ran, report files from an earlier run are kept and not overwritten.
     if run.selected() > 0 {
-        output.show(&EngineRun(run));
+        output.show(&run);
     } else {
         output.say(&format!("Cancelled after 0 of {} files.", tests.count()));
     }

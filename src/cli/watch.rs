@@ -10,6 +10,7 @@ use notify::{Event, RecursiveMode, Watcher};
 use precedent_base::input::{Category, Code, Diagnostic, paths};
 use walkdir::{DirEntry, WalkDir};
 
+use super::arguments::absolute_paths;
 use super::output::Output;
 use super::status::Status;
 use crate::analysis::run::{Run, SuiteRun};
@@ -36,11 +37,8 @@ impl Watch {
     pub(super) fn run(mut self, output: &Output<'_>, run_tests: impl Fn(&Tests) -> Run) -> Status {
         self.settings.watched = true;
         let Err(error) = self.forever(output, run_tests);
-        output.show(&vec![Diagnostic::new(
-            Category::Load,
-            Code::WatchFailed,
-            format!("cannot watch for changes: {error}"),
-        )])
+        let message = format!("cannot watch for changes: {error}");
+        output.show(&vec![Diagnostic::new(Category::Load, Code::WatchFailed, message)])
     }
 
     fn forever(
@@ -50,7 +48,7 @@ impl Watch {
     ) -> notify::Result<Infallible> {
         let (sender, events) = mpsc::channel();
         let mut watcher = notify::recommended_watcher(sender)?;
-        let given: Vec<PathBuf> = self.paths.iter().map(|path| paths::absolute(path)).collect();
+        let given = absolute_paths(&self.paths);
         let mut consulted = Consulted::new();
         let mut changed = BTreeSet::new();
         let mut runs = 0;
@@ -121,7 +119,8 @@ fn affected<'f>(
     found.iter().filter(is_affected).map(PathBuf::as_path).collect()
 }
 
-/// A folder is read for its policies or schemas, and a file may go with the folder that it is in.
+/// A change matters if it is to the path that was read or to a folder around it. Inside a folder
+/// that was read, only what may be a policy, a schema or a subfolder matters.
 fn affects(changed: &Path, read: &Path) -> bool {
     let was_folder = !changed.exists() && changed.extension().is_none();
     let may_be_read = changed.is_dir()
@@ -132,7 +131,7 @@ fn affects(changed: &Path, read: &Path) -> bool {
 
 /// The line that sets a run apart from the one before.
 fn heading(run: usize, changed: &BTreeSet<PathBuf>) -> String {
-    // Editors' drafts come and go, and are not what the user saved.
+    // Editors' temporary files are hidden or already deleted, and are not named.
     let saved: Vec<&PathBuf> =
         changed.iter().filter(|path| path.exists() && !paths::is_hidden(path)).collect();
     let cause = match saved[..] {

@@ -15,7 +15,7 @@ pub(crate) struct Annotation {
     pub(super) message: String,
 }
 
-/// How much an annotation weighs, the worst first.
+/// The severity of an annotation, the worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Level {
     Error,

@@ -32,23 +32,18 @@ impl Report for Checked {
         let layout = self.single().map_or(Language::Cedar, |file| file.info.language);
         match self.single() {
             Some(file) if layout == Language::RuleGate && !file.errors.is_empty() => {
-                let files = if self.depth == Depth::Validate {
-                    &[("File", &*file.info.path)][..]
-                } else {
-                    &[]
-                };
-                diagnostics::rulegate_errors(
-                    &mut screen.err,
-                    "RuleGate manifest is invalid.",
-                    files,
-                    &self.errors(),
-                );
+                let mut files = Vec::new();
+                if self.depth == Depth::Validate {
+                    files.push(("File", &*file.info.path));
+                }
+                let heading = "RuleGate manifest is invalid.";
+                diagnostics::rulegate_errors(&mut screen.err, heading, &files, &self.errors());
             }
             _ => diagnostics::errors(&mut screen.err, self.errors()),
         }
         let mut findings = self.by_harm();
         if layout == Language::RuleGate {
-            // Its stdout stays as RuleGate's is.
+            // Advice goes to stderr, so that stdout matches that of RuleGate's own program.
             let advice = findings.extract_if(.., |(_, level)| *level == Level::Advice);
             diagnostics::warnings(screen, advice.map(|(it, _)| it));
         }
@@ -120,7 +115,7 @@ fn write_summary(
     }
 }
 
-/// Says what was checked where no fixture does.
+/// Lists the projects that were found without a fixture, and the files that were not checked.
 fn write_discovery(lines: &mut Lines, checked: &Checked, verbosity: Verbosity) {
     let most = if verbosity == Verbosity::Verbose { usize::MAX } else { MOST_LISTED };
     let mut list = |heading: &str, mut items: Vec<String>| {
@@ -184,11 +179,6 @@ fn write_finding(lines: &mut Lines, finding: &Diagnostic, level: Level, layout: 
         Some(place) => lines.line(format!("  {place}: {}", finding.message)),
         None => lines.line(format!("  {}", finding.message)),
     }
-    if let Some(example) = &finding.example {
-        lines.line(format!("  example: {example}"));
-    }
-    if let Some(help) = &finding.help {
-        lines.line(format!("  help: {help}"));
-    }
+    diagnostics::example_and_help(lines, finding);
     lines.gap();
 }

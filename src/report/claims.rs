@@ -7,22 +7,17 @@ use serde::Serialize;
 
 use super::diagnostics;
 use super::formats::Report;
-use super::json::{DiagnosticJson, JsonOutput, PathJson};
+use super::json::{JsonOutput, PathJson};
 use super::screen::{GOOD, STRONG, Screen, Verbosity};
 use super::words::counted;
 use crate::cedar::analysis::proposals::Proposal;
 use crate::workspace::claims::Claimed;
 
 #[derive(Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
 struct Document<'a> {
-    is_valid: bool,
-    is_success: bool,
     claims: Vec<ClaimJson<'a>>,
     assumptions: &'a [String],
     written: Option<PathJson<'a>>,
-    errors: Vec<DiagnosticJson<'a>>,
-    warnings: Vec<DiagnosticJson<'a>>,
 }
 
 #[derive(Debug, Serialize)]
@@ -71,15 +66,12 @@ impl Report for Claimed {
     }
 
     fn json(&self, out: JsonOutput<'_>) -> io::Result<()> {
-        out.write(&Document {
-            is_valid: self.is_success(),
-            is_success: self.is_success(),
+        let body = Document {
             claims: self.proposals.claims.iter().map(ClaimJson::new).collect(),
             assumptions: &self.proposals.assumptions,
             written: self.written.as_deref().map(PathJson),
-            errors: DiagnosticJson::list(&self.errors),
-            warnings: DiagnosticJson::list(&self.warnings),
-        })
+        };
+        out.write_result(body, &self.errors, &self.warnings)
     }
 }
 

@@ -18,22 +18,17 @@ use super::words::counted;
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 struct SavedJson<'a> {
-    is_valid: bool,
-    is_success: bool,
     corpus: PathJson<'a>,
     tests: usize,
     requests: usize,
     reading_tests: usize,
     behaviours: usize,
     tried: usize,
-    errors: [(); 0],
 }
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 struct ShrunkJson<'a> {
-    is_valid: bool,
-    is_success: bool,
     corpus: PathJson<'a>,
     test_id: &'a str,
     expected: String,
@@ -43,7 +38,6 @@ struct ShrunkJson<'a> {
     policies: Option<&'a str>,
     context_keys: &'a [String],
     context: Option<&'a str>,
-    errors: [(); 0],
 }
 
 impl Report for Saved {
@@ -66,17 +60,15 @@ impl Report for Saved {
     }
 
     fn json(&self, out: JsonOutput<'_>) -> io::Result<()> {
-        out.write(&SavedJson {
-            is_valid: true,
-            is_success: !self.was_cancelled,
+        let body = SavedJson {
             corpus: PathJson(&self.path),
             tests: self.tests,
             requests: self.requests,
             reading_tests: self.reading_tests,
             behaviours: self.behaviours,
             tried: self.considered,
-            errors: [],
-        })
+        };
+        out.write_saved(body, self.was_cancelled)
     }
 }
 
@@ -118,9 +110,7 @@ impl Report for Shrunk {
 
     fn json(&self, out: JsonOutput<'_>) -> io::Result<()> {
         let (context, privacy) = (self.context.as_ref(), out.privacy);
-        out.write(&ShrunkJson {
-            is_valid: true,
-            is_success: !self.was_cancelled,
+        let body = ShrunkJson {
             corpus: PathJson(&self.path),
             test_id: &self.case.id,
             expected: failure::expected(&self.case.expect),
@@ -130,7 +120,7 @@ impl Report for Shrunk {
             policies: privacy.open(&self.policies).map(|text| &**text),
             context_keys: context.map_or(&[], |(keys, _)| keys),
             context: context.and_then(|(_, text)| privacy.open(text)).map(String::as_str),
-            errors: [],
-        })
+        };
+        out.write_saved(body, self.was_cancelled)
     }
 }

@@ -2,6 +2,7 @@
 
 mod lcov;
 
+use precedent_base::input::Place;
 use serde::Serialize;
 
 use super::annotation::{Annotation, Level};
@@ -58,23 +59,20 @@ pub(super) fn summary(lines: &mut Lines, coverage: &Coverage) {
 
 pub(super) fn annotations(coverage: &Coverage) -> Vec<Annotation> {
     let mut all = Vec::new();
+    let mut add = |level, place: Option<Place>, message: String| {
+        all.push(Annotation::new(level, place.as_ref(), "Coverage", message));
+    };
     if let Some(message) = shortfall(coverage) {
-        all.push(Annotation::new(Level::Error, None, "Coverage", message));
+        add(Level::Error, None, message);
     }
     for covered in coverage.policies() {
+        let policy = &covered.policy;
         if covered.counts.determined == 0 {
-            let message = format!("`{}` {NEVER_DETERMINED}", covered.policy.id);
-            all.push(Annotation::new(
-                Level::Notice,
-                Some(&covered.policy.place()),
-                "Coverage",
-                message,
-            ));
+            add(Level::Notice, Some(policy.place()), format!("`{}` {NEVER_DETERMINED}", policy.id));
         }
         for (place, text, seen) in covered.conditions() {
             if let Some(gap) = seen.gap() {
-                let message = format!("{gap}: {}", one_line(text));
-                all.push(Annotation::new(Level::Notice, Some(&place), "Coverage", message));
+                add(Level::Notice, Some(place), format!("{gap}: {}", one_line(text)));
             }
         }
     }

@@ -65,6 +65,10 @@ fn write(lines: &mut Lines, style: Style, severity: &str, diagnostic: &Diagnosti
         lines.line(format!("  | {quote}"));
         lines.line(format!("  | {before}^"));
     }
+    example_and_help(lines, diagnostic);
+}
+
+pub(super) fn example_and_help(lines: &mut Lines, diagnostic: &Diagnostic) {
     if let Some(example) = &diagnostic.example {
         lines.line(format!("  example: {example}"));
     }

@@ -56,7 +56,7 @@ impl Report for Diff {
     }
 }
 
-/// Nothing for an edit that neither changes a decision nor fails the run.
+/// `None` for an edit that neither changes a decision nor fails the run.
 fn annotation<'a>(edit: &Edit<'a>, project: &ProjectReview<'a>) -> Option<Annotation> {
     let (mut lines, name) = (Vec::new(), &edit.cause.name);
     let title = match edit.effects.first() {

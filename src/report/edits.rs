@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use precedent_base::input::Span;
 use precedent_base::model::{Mutant, Shift};
 
-use crate::analysis::mutation::{Status, Trial};
+use crate::analysis::mutation::{Mutation, Status, Trial};
 
 const MOST_LINES: usize = 6;
 const LONGEST_LINE: usize = 400;
@@ -66,7 +66,13 @@ fn shortened(lines: &[&str], indent: usize) -> Vec<String> {
     shown
 }
 
-/// The survivors of one condition together, where the first of them stood, and other trials alone.
+/// Those that can widen access come first.
+pub(super) fn survivors(mutation: &Mutation) -> impl Iterator<Item = &Trial> {
+    mutation.trials.iter().filter(|trial| trial.status == Status::Survived)
+}
+
+/// Groups the survivors that edit the same condition, at the position of the first of them. Every
+/// other trial is a group of its own.
 pub(super) fn folded<'t>(trials: impl Iterator<Item = &'t Trial>) -> Vec<Vec<&'t Trial>> {
     let mut groups: Vec<Vec<&Trial>> = Vec::new();
     let mut by_condition = HashMap::default();
@@ -92,7 +98,8 @@ pub(super) fn name(group: &[&Trial]) -> String {
     }
 }
 
-/// The lines of each edit, marked `-` and `+`. Those that the edit before replaced too are left out.
+/// The lines of each edit, marked `-` and `+`. The `-` lines are not repeated if the previous edit
+/// has the same ones.
 pub(super) fn diff_lines(group: &[&Trial]) -> Vec<String> {
     let mut lines = Vec::new();
     let mut replaced = None;

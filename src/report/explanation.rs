@@ -80,7 +80,7 @@ fn cedar_decision(screen: &mut Screen, test: &ExplainedTest, names: &ShortNames)
         return lines.list("The proof assumes that:", proof.assumptions());
     }
     lines.styled(STRONG, "Decision: ", failure::actual(decision));
-    failure::grounds(lines, decision, names);
+    failure::errors_or_counterexample(lines, decision, names);
     if let Some(Explanation::Policies(all)) = &test.explanation {
         policies(screen, all, decision);
     }

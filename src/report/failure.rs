@@ -76,7 +76,7 @@ pub(super) fn headline(case: &Case, result: &TestResult) -> String {
     }
 }
 
-/// RuleGate's two lines.
+/// The `Expected` and `Actual` lines, as RuleGate's own program prints them.
 pub(super) fn rulegate_outcomes(lines: &mut Lines, case: &Case, decision: &Decision) {
     let codes = |names: &[Name]| {
         if names.is_empty() { String::new() } else { format!(" {}", listed(names)) }
@@ -107,10 +107,10 @@ pub(super) fn request_text(request: &RequestNames, names: &ShortNames) -> String
     names.shorten(&request.to_string())
 }
 
-pub(super) fn details(suite: &SuiteRun, result: &TestResult, privacy: Privacy) -> Lines {
+pub(super) fn details(suite: &SuiteRun, result: &TestResult, privacy: Privacy) -> String {
     let mut lines = Lines::new(privacy);
     write_details(&mut lines, suite, result);
-    lines
+    lines.plain()
 }
 
 pub(super) fn write_details(lines: &mut Lines, suite: &SuiteRun, result: &TestResult) {
@@ -147,7 +147,7 @@ pub(super) fn write_details(lines: &mut Lines, suite: &SuiteRun, result: &TestRe
         lines.line(format!("  Expected: {}", expected(&case.expect)));
         lines.line(format!("  Actual:   {}", actual(decision)));
     }
-    grounds(lines, decision, names);
+    errors_or_counterexample(lines, decision, names);
     match result.explanation.as_deref() {
         Some(Explanation::Policies(_)) => suspects::write(lines, result, case.expect.outcome),
         Some(Explanation::Requirements(root)) => {
@@ -164,7 +164,7 @@ pub(super) fn write_details(lines: &mut Lines, suite: &SuiteRun, result: &TestRe
 }
 
 /// The schema's validation errors, or the request that breaks a claim.
-pub(super) fn grounds(lines: &mut Lines, decision: &Decision, names: &ShortNames) {
+pub(super) fn errors_or_counterexample(lines: &mut Lines, decision: &Decision, names: &ShortNames) {
     const MOST_VALIDATION_ERRORS: usize = 10;
     for validation_error in decision.validation_errors.iter().take(MOST_VALIDATION_ERRORS) {
         let place = location(validation_error).map_or(String::new(), |place| format!(" ({place})"));
@@ -175,7 +175,7 @@ pub(super) fn grounds(lines: &mut Lines, decision: &Decision, names: &ShortNames
     }
 }
 
-/// The test that a counterexample is, if it is one of the user's as it stands.
+/// The id of the user's test whose request, unchanged, is the counterexample.
 pub(super) fn refuting_test(witness: &Witness) -> Option<&str> {
     if witness.origin == Origin::Test { witness.test.as_deref() } else { None }
 }

@@ -46,15 +46,14 @@ pub(super) fn repository_path(file: &Path) -> String {
     let workspace = std::env::var_os("GITHUB_WORKSPACE").map(PathBuf::from);
     let is_repository = |folder: &&Path| folder.join(".git").exists();
     let workspace = workspace.as_deref().filter(|workspace| file.starts_with(workspace));
-    let mut folders = file.ancestors();
     let top = match workspace {
         // A workspace that is a repository wins over its submodules.
         Some(workspace) if is_repository(&workspace) => Some(workspace),
         Some(workspace) => {
-            let mut inside = folders.take_while(|folder| *folder != workspace);
+            let mut inside = file.ancestors().take_while(|folder| *folder != workspace);
             inside.find(is_repository).or(Some(workspace))
         }
-        None => folders.find(is_repository),
+        None => paths::repository_top(file),
     };
     match top {
         Some(top) => paths::relative(file, top),

@@ -19,7 +19,7 @@ const NEXT: [(&str, &str); 3] = [
     ("mutate", "lists the mistakes that no test would notice"),
 ];
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 struct InitJson<'a> {
     is_valid: bool,
@@ -88,12 +88,9 @@ impl Report for Initialised {
         let mut document = InitJson {
             is_valid: self.is_success(),
             is_success: self.is_success(),
-            written: Vec::new(),
-            notes: Vec::new(),
-            fixtures: Vec::new(),
-            left_out: Vec::new(),
             warnings: DiagnosticJson::list(&self.warnings),
             errors: DiagnosticJson::list(&self.errors),
+            ..InitJson::default()
         };
         for fixture in &self.fixtures {
             let written = fixture.companions.iter().chain([&fixture.path]);

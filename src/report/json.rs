@@ -3,7 +3,7 @@
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use precedent_base::input::{Code, Diagnostic};
+use precedent_base::input::{Code, Diagnostic, ErrorList};
 use serde::{Serialize, Serializer};
 use serde_json::Value as Json;
 
@@ -28,6 +28,25 @@ impl<'a> JsonOutput<'a> {
         Self { stream, late_errors, privacy }
     }
 
+    /// For a command that succeeds unless it has errors.
+    pub(super) fn write_result(
+        self,
+        body: impl Serialize,
+        errors: &[Diagnostic],
+        warnings: &[Diagnostic],
+    ) -> io::Result<()> {
+        let is_valid = errors.is_empty();
+        let (errors, warnings) =
+            (DiagnosticJson::list(errors), Some(DiagnosticJson::list(warnings)));
+        self.write(&Envelope { is_valid, is_success: is_valid, body, errors, warnings })
+    }
+
+    /// For a command that has saved a corpus, which is incomplete if it was cancelled.
+    pub(super) fn write_saved(self, body: impl Serialize, was_cancelled: bool) -> io::Result<()> {
+        let is_success = !was_cancelled;
+        self.write(&Envelope { is_valid: true, is_success, body, errors: vec![], warnings: None })
+    }
+
     pub(super) fn write(self, document: &impl Serialize) -> io::Result<()> {
         // The inner buffer gathers escapes, and the outer one lets text be searched in bulk.
         let mut escaped = BufWriter::with_capacity(BUFFER_SIZE, self.stream);
@@ -41,6 +60,24 @@ impl<'a> JsonOutput<'a> {
         stream.write_all(b"\n")?;
         stream.flush()
     }
+}
+
+/// A command's own keys, between those that most documents start and end with.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Envelope<'a, Body> {
+    is_valid: bool,
+    is_success: bool,
+    #[serde(flatten)]
+    body: Body,
+    errors: Vec<DiagnosticJson<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    warnings: Option<Vec<DiagnosticJson<'a>>>,
+}
+
+/// The errors of a result, which are none if it succeeded.
+pub(super) fn errors_of<T>(result: &Result<T, ErrorList>) -> &[Diagnostic] {
+    result.as_ref().err().map_or(&[], |errors| errors)
 }
 
 /// Compact JSON for a `<script>` element.
@@ -148,7 +185,7 @@ impl<'a> DiagnosticJson<'a> {
     }
 }
 
-/// A command's document, failed by errors that came after it was made.
+/// Adds errors that came after a document was made, and marks it as failed.
 fn with_errors(document: &impl Serialize, late: &[Diagnostic]) -> serde_json::Result<Json> {
     let mut document = serde_json::to_value(document)?;
     let mut errors = document["errors"].as_array().cloned().unwrap_or_default();

@@ -38,8 +38,7 @@ pub(super) fn run(run: &Run, privacy: Privacy) -> Option<String> {
         others.add_error(error);
     }
     if let Some(message) = run.coverage.as_ref().and_then(coverage::shortfall) {
-        let case =
-            others.case("coverage", failed(NonSuccessKind::Failure, &message, &Lines::default()));
+        let case = others.case("coverage", failed(NonSuccessKind::Failure, &message, ""));
         others.xml.add_test_case(case);
     }
     if !others.xml.test_cases.is_empty() {
@@ -92,7 +91,8 @@ impl Suite {
             Some(place) => format!("{} at {place}", error.code),
             None => error.code.to_string(),
         };
-        let case = self.case(&name, failed(NonSuccessKind::Error, &error.summary(), &details));
+        let case =
+            self.case(&name, failed(NonSuccessKind::Error, &error.summary(), &details.plain()));
         self.xml.add_test_case(case);
     }
 }
@@ -109,9 +109,9 @@ impl Names {
     }
 }
 
-fn failed(kind: NonSuccessKind, message: &str, details: &Lines) -> TestCaseStatus {
+fn failed(kind: NonSuccessKind, message: &str, details: &str) -> TestCaseStatus {
     let mut status = TestCaseStatus::non_success(kind);
-    status.set_message(&*visible(message)).set_description(details.plain());
+    status.set_message(&*visible(message)).set_description(details);
     status
 }
 

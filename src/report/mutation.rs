@@ -49,7 +49,7 @@ impl Report for Mutation {
         if let Some(message) = shortfall(self) {
             all.push(Annotation::new(Level::Error, None, "Mutation score", message));
         }
-        for group in folded(self.trials.iter().filter(|trial| trial.status == Status::Survived)) {
+        for group in folded(edits::survivors(self)) {
             let mutant = &group[0].mutant;
             let title = format!("No test notices {} in {}", edits::name(&group), mutant.policy_id);
             let text = diff_lines(&group).join("\n");

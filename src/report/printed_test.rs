@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::diagnostics;
 use super::formats::Report;
-use super::json::{DiagnosticJson, JsonOutput};
+use super::json::{DiagnosticJson, JsonOutput, errors_of};
 use super::screen::Screen;
 use crate::workspace::questions::request::PrintedTest;
 
@@ -38,11 +38,10 @@ impl Report for PrintedTest {
     }
 
     fn json(&self, out: JsonOutput<'_>) -> io::Result<()> {
-        let errors = self.result.as_ref().err().into_iter().flat_map(|errors| errors.iter());
         out.write(&PrintedTestJson {
             is_valid: self.result.is_ok(),
             test: self.result.as_deref().ok(),
-            errors: DiagnosticJson::list(errors),
+            errors: DiagnosticJson::list(errors_of(&self.result)),
             warnings: DiagnosticJson::list(&self.info.warnings),
         })
     }

@@ -1,5 +1,6 @@
 //! The result of `test`.
 
+mod symptoms;
 mod wire;
 
 use std::io;
@@ -22,11 +23,7 @@ use crate::analysis::run::{Run, SuiteRun, TestResult};
 const MOST_EXPLAINED: usize = 50;
 
 impl Run {
-    fn single(&self) -> Option<&SuiteRun> {
-        if self.is_single { self.suites.first() } else { None }
-    }
-
-    pub(super) fn wanted_coverage(&self) -> Option<&Coverage> {
+    fn wanted_coverage(&self) -> Option<&Coverage> {
         self.coverage.as_ref().filter(|coverage| coverage.is_wanted)
     }
 }
@@ -100,7 +97,7 @@ fn rulegate_results(screen: &mut Screen, suite: &SuiteRun) {
                 Verbosity::Quiet => failure::rulegate_outcomes(&mut screen.out, case, decision),
                 Verbosity::Normal => {
                     failure::rulegate_outcomes(&mut screen.out, case, decision);
-                    // Stdout is RuleGate's, to the letter.
+                    // Stdout has to match that of RuleGate's own program exactly.
                     failure::requirements(&mut screen.err, case, result);
                 }
             }
@@ -112,6 +109,9 @@ fn rulegate_results(screen: &mut Screen, suite: &SuiteRun) {
 }
 
 fn results(screen: &mut Screen, run: &Run) {
+    if symptoms::are_grouped(run, screen.verbosity) {
+        return symptoms::write(screen, run);
+    }
     let is_verbose = screen.verbosity == Verbosity::Verbose;
     if is_verbose || run.is_single && screen.verbosity == Verbosity::Normal {
         for suite in run.suites.iter().filter(|suite| !suite.results.is_empty()) {
@@ -178,16 +178,16 @@ fn assumptions(lines: &mut Lines, run: &Run) {
 
 pub(super) fn failures(screen: &mut Screen, run: &Run) {
     let (mut explained, mut previous_error) = (0, None);
-    for (suite, result) in run.results().filter(|(_, result)| result.mismatch.is_some()) {
+    for (suite, result) in run.failures() {
         let (case, error) = (&suite.cases[result.case], result.answer.as_ref().err());
         let title =
             format!(" {} ({})", suite.info.short_names.shorten(&case.id), suite.place(result));
-        // One crash of an engine fails a whole file of tests alike.
-        let is_news = error.is_none() || error != previous_error;
+        // One crash of an engine gives every test of a file the same error.
+        let is_distinct = error.is_none() || error != previous_error;
         previous_error = error.or(previous_error);
         let has_room = screen.verbosity == Verbosity::Verbose
             || screen.verbosity == Verbosity::Normal && explained < MOST_EXPLAINED;
-        if is_news && has_room {
+        if is_distinct && has_room {
             explained += 1;
             screen.out.gap();
             screen.out.styled(BAD, "FAIL", title);
@@ -198,7 +198,7 @@ pub(super) fn failures(screen: &mut Screen, run: &Run) {
     }
 }
 
-pub(super) fn summary(lines: &mut Lines, run: &Run) {
+fn summary(lines: &mut Lines, run: &Run) {
     lines.gap();
     let (selected, failed) = (run.selected(), run.failed());
     let broken = run.suites.iter().filter(|suite| !suite.errors.is_empty()).count();
@@ -230,15 +230,16 @@ pub(super) fn summary(lines: &mut Lines, run: &Run) {
     }
 }
 
-/// A test that allows too much comes first, and one test of each line before a second of any.
+/// The first failure at each place comes before the second at any. Within that order, requests
+/// that are wrongly allowed come first.
 fn failure_annotations(run: &Run, privacy: Privacy) -> Vec<Annotation> {
     let mut seen: HashMap<(Place, bool), usize> = HashMap::default();
     let mut ranked = Vec::new();
-    for (suite, result) in run.results().filter(|(_, result)| result.mismatch.is_some()) {
+    for (suite, result) in run.failures() {
         let (case, place) = (&suite.cases[result.case], suite.place(result));
         let allows_too_much = case.expect.outcome != Outcome::Allow
             && result.answer.as_ref().is_ok_and(|decision| decision.outcome == Outcome::Allow);
-        let details = failure::details(suite, result, privacy).plain();
+        let details = failure::details(suite, result, privacy);
         let annotation = Annotation::new(Level::Error, Some(&place), &*case.id, details);
         let earlier = seen.entry((place, allows_too_much)).or_default();
         ranked.push(((*earlier, !allows_too_much), annotation));

@@ -6,19 +6,14 @@ use serde::Serialize;
 
 use super::diagnostics;
 use super::formats::Report;
-use super::json::{DiagnosticJson, JsonOutput};
+use super::json::{JsonOutput, errors_of};
 use super::screen::Screen;
 use crate::workspace::questions::schema::{SchemaInUse, SchemaSource};
 
 #[derive(Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
 struct SchemaJson<'a> {
-    is_valid: bool,
-    is_success: bool,
     source: Option<&'static str>,
     schema: Option<&'a str>,
-    errors: Vec<DiagnosticJson<'a>>,
-    warnings: Vec<DiagnosticJson<'a>>,
 }
 
 impl Report for SchemaInUse {
@@ -36,19 +31,14 @@ impl Report for SchemaInUse {
 
     fn json(&self, out: JsonOutput<'_>) -> io::Result<()> {
         let schema = self.result.as_ref().ok();
-        out.write(&SchemaJson {
-            is_valid: self.is_success(),
-            is_success: self.is_success(),
+        let body = SchemaJson {
             source: schema.map(|(source, _)| match source {
                 SchemaSource::Declared => "declared",
                 SchemaSource::Tools => "tools",
                 SchemaSource::Inferred => "inferred",
             }),
             schema: schema.map(|(_, text)| text.as_str()),
-            errors: DiagnosticJson::list(
-                self.result.as_ref().err().into_iter().flat_map(|it| it.iter()),
-            ),
-            warnings: DiagnosticJson::list(&self.info.warnings),
-        })
+        };
+        out.write_result(body, errors_of(&self.result), &self.info.warnings)
     }
 }

@@ -1,9 +1,21 @@
-//! Cells of a CSV file.
+//! CSV files.
 
 use super::screen::visible;
 
+pub(super) fn table<const N: usize>(
+    columns: [&str; N],
+    rows: impl Iterator<Item = [String; N]>,
+) -> Option<String> {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    writer.write_record(columns).ok()?;
+    for row in rows {
+        writer.write_record(row.iter().map(|cell| inert(cell))).ok()?;
+    }
+    String::from_utf8(writer.into_inner().ok()?).ok()
+}
+
 /// Text that no spreadsheet takes for a formula, even one that splits cells at `;` or a tab.
-pub(super) fn inert(text: &str) -> String {
+fn inert(text: &str) -> String {
     let (mut cell, mut may_start_cell) = (String::new(), true);
     for letter in visible(text).chars() {
         if may_start_cell && matches!(letter, '=' | '+' | '-' | '@' | '＝' | '＋' | '－' | '＠')

@@ -3,12 +3,13 @@
 use std::io;
 
 use precedent_conformance::stats::{Comparison, Reach, Spread, Stats};
-use serde::ser::{Serialize, SerializeMap, Serializer};
+use serde_json::{Value as Json, json};
 
 use super::formats::Report;
 use super::json::JsonOutput;
 use super::privacy::Privacy;
 use super::screen::Screen;
+use super::words::{backticks, first_few};
 
 /// Enough for every operator.
 const MOST_LISTED: usize = 51;
@@ -132,56 +133,30 @@ impl Figure {
     }
 }
 
-/// The figures of a corpus with what it lacks, or the differences between two.
-#[derive(Debug)]
-struct FiguresJson<'a> {
-    rows: Vec<Row>,
-    stats: Option<&'a Stats>,
-}
-
-#[derive(Debug, serde::Serialize)]
-struct SpreadJson {
-    mean: f64,
-    median: f64,
-    p90: f64,
-}
-
-#[derive(Debug, serde::Serialize)]
-#[serde(untagged)]
-enum BodyJson<'a> {
-    One(FiguresJson<'a>),
-    Two { original: FiguresJson<'a>, new: FiguresJson<'a>, difference: FiguresJson<'a> },
-}
-
-#[derive(Debug, serde::Serialize)]
-#[serde(rename_all = "camelCase")]
-struct StatsJson<'a> {
-    #[serde(flatten)]
-    body: BodyJson<'a>,
-    is_valid: bool,
-    errors: [(); 0],
-}
-
-impl Serialize for FiguresJson<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut object = serializer.serialize_map(None)?;
-        for Row { key, figure, .. } in &self.rows {
-            match *figure {
-                Figure::Count(count) => object.serialize_entry(key, &count)?,
-                Figure::Share(count, percent) => {
-                    object.serialize_entry(key, &count)?;
-                    object.serialize_entry(&format!("{key}Percent"), &percent)?;
-                }
-                Figure::Spread(Spread { mean, median, p90 }) => {
-                    object.serialize_entry(key, &SpreadJson { mean, median, p90 })?;
-                }
+fn figures_json(rows: &[Row]) -> Json {
+    let mut object = json!({});
+    for &Row { key, figure, .. } in rows {
+        match figure {
+            Figure::Count(count) => object[key] = json!(count),
+            Figure::Share(count, percent) => {
+                object[key] = json!(count);
+                object[format!("{key}Percent")] = json!(percent);
+            }
+            Figure::Spread(Spread { mean, median, p90 }) => {
+                object[key] = json!({ "mean": mean, "median": median, "p90": p90 });
             }
         }
-        for (key, _, names) in self.stats.into_iter().flat_map(gaps) {
-            object.serialize_entry(key, &names)?;
-        }
-        object.end()
     }
+    object
+}
+
+/// The figures of a corpus, and what it lacks.
+fn corpus_json(stats: &Stats) -> Json {
+    let mut object = figures_json(&rows(stats));
+    for (key, _, names) in gaps(stats) {
+        object[key] = json!(names);
+    }
+    object
 }
 
 fn difference(comparison: &Comparison) -> Option<Vec<Row>> {
@@ -201,16 +176,17 @@ impl Report for Comparison {
     }
 
     fn json(&self, out: JsonOutput<'_>) -> io::Result<()> {
-        let whole = |stats| FiguresJson { rows: rows(stats).into(), stats: Some(stats) };
-        let body = match self.original.as_ref().zip(difference(self)) {
-            Some((original, rows)) => BodyJson::Two {
-                original: whole(original),
-                new: whole(&self.new),
-                difference: FiguresJson { rows, stats: None },
-            },
-            None => BodyJson::One(whole(&self.new)),
+        let mut document = match self.original.as_ref().zip(difference(self)) {
+            Some((original, difference)) => json!({
+                "original": corpus_json(original),
+                "new": corpus_json(&self.new),
+                "difference": figures_json(&difference),
+            }),
+            None => corpus_json(&self.new),
         };
-        out.write(&StatsJson { body, is_valid: true, errors: [] })
+        document["isValid"] = json!(true);
+        document["errors"] = json!([]);
+        out.write(&document)
     }
 
     fn markdown(&self, _: Privacy) -> Option<String> {
@@ -234,15 +210,12 @@ impl Report for Comparison {
         }
         text.push('\n');
         for (_, label, names) in gaps(&self.new) {
-            let listed = match names.len() {
-                0 => "none".to_owned(),
-                1..=MOST_LISTED => format!("`{}`", names.join("`, `")),
-                count => format!(
-                    "`{}` and {} more, which `--format json` lists",
-                    names[..MOST_LISTED].join("`, `"),
-                    count - MOST_LISTED
-                ),
-            };
+            let mut listed = first_few(&names, MOST_LISTED, backticks);
+            if names.is_empty() {
+                listed += "none";
+            } else if names.len() > MOST_LISTED {
+                listed += ", which `--format json` lists";
+            }
             text += &format!("- {label}: {listed}\n");
         }
         Some(text)

@@ -1,7 +1,6 @@
-//! An engine's failures by cause: the result of `corpus triage`, and of `test --engine`.
+//! An engine's failures by cause: the result of `corpus triage`.
 
 mod page;
-mod run;
 
 use std::io;
 
@@ -21,14 +20,11 @@ use super::{corpus, failure};
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 struct TriageJson<'a> {
-    is_valid: bool,
-    is_success: bool,
     corpus: PathJson<'a>,
     selected_test_count: usize,
     failed_test_count: usize,
     causes: Vec<CauseJson<'a>>,
     unchecked: Vec<String>,
-    errors: [(); 0],
 }
 
 #[derive(Debug, Serialize)]
@@ -104,16 +100,14 @@ impl Report for Triage {
 
     fn json(&self, out: JsonOutput<'_>) -> io::Result<()> {
         let privacy = out.privacy;
-        out.write(&TriageJson {
-            is_valid: true,
-            is_success: !self.was_cancelled,
+        let body = TriageJson {
             corpus: PathJson(&self.path),
             selected_test_count: self.tests,
             failed_test_count: self.failed(),
             causes: self.causes.iter().map(|cause| CauseJson::new(cause, privacy)).collect(),
             unchecked: unchecked(&self.unchecked),
-            errors: [],
-        })
+        };
+        out.write_saved(body, self.was_cancelled)
     }
 
     /// It holds the shrunk tests whole, so it is saved beside them and never printed.

@@ -4,18 +4,10 @@ use precedent_base::model::{AssumedLink, Fact, FactValue, Origin, Witness};
 use serde::Serialize;
 
 use super::privacy::Privacy;
+use super::words::first_few;
 
-/// Values that an example is said to depend on. What it changes is always named in full.
+/// How many private values are named that an example depends on. Those it changes are all named.
 const MOST_DEPENDENCIES: usize = 8;
-
-/// Things of one kind that an example depends on.
-#[derive(Debug)]
-pub(super) struct Circumstance {
-    lead: &'static str,
-    items: Vec<String>,
-    /// How many more there are.
-    unnamed: usize,
-}
 
 /// A link that an example needs.
 #[derive(Debug, Serialize)]
@@ -23,17 +15,6 @@ pub(super) struct LinkJson<'a> {
     template: &'a str,
     principal: Option<&'a str>,
     resource: Option<&'a str>,
-}
-
-impl Circumstance {
-    /// `format` marks up each item.
-    pub(super) fn sentence(&self, format: impl Fn(&str) -> String) -> String {
-        let items: Vec<String> = self.items.iter().map(|item| format(item)).collect();
-        match self.unnamed {
-            0 => format!("{} {}", self.lead, items.join(", ")),
-            others => format!("{} {} and {others} more", self.lead, items.join(", ")),
-        }
-    }
 }
 
 impl<'a> LinkJson<'a> {
@@ -46,8 +27,13 @@ impl<'a> LinkJson<'a> {
     }
 }
 
-/// The links that would have to be made, and the facts that the decisions depend on.
-pub(super) fn circumstances(witness: &Witness, privacy: Privacy) -> Vec<Circumstance> {
+/// Phrases for the links that an example needs, and for the facts that its decisions depend on.
+/// `format` marks up each item.
+pub(super) fn circumstances(
+    witness: &Witness,
+    privacy: Privacy,
+    format: impl Fn(&str) -> String,
+) -> Vec<String> {
     let (mut shown, mut absent, mut private) = (Vec::new(), Vec::new(), Vec::new());
     for fact in witness.facts.iter().filter(|fact| fact.matters) {
         match (&fact.value, open(fact, privacy)) {
@@ -57,18 +43,18 @@ pub(super) fn circumstances(witness: &Witness, privacy: Privacy) -> Vec<Circumst
             (_, None) => private.push(fact.name.clone()),
         }
     }
-    let links = witness.links.iter().map(link).collect();
-    let unnamed = private.split_off(private.len().min(MOST_DEPENDENCIES)).len();
-    let all = [
-        ("given the link", links, 0),
-        ("without", absent, 0),
-        ("with", shown, 0),
-        ("depending on", private, unnamed),
-    ];
-    all.into_iter()
-        .filter(|(_, items, _)| !items.is_empty())
-        .map(|(lead, items, unnamed)| Circumstance { lead, items, unnamed })
-        .collect()
+    let mut phrases = Vec::new();
+    for (lead, items, most) in [
+        ("given the link", witness.links.iter().map(link).collect(), usize::MAX),
+        ("without", absent, usize::MAX),
+        ("with", shown, usize::MAX),
+        ("depending on", private, MOST_DEPENDENCIES),
+    ] {
+        if !items.is_empty() {
+            phrases.push(format!("{lead} {}", first_few(&items, most, &format)));
+        }
+    }
+    phrases
 }
 
 /// The facts that set it apart from the user's data.
@@ -81,7 +67,7 @@ pub(super) fn deciding_facts(witness: &Witness, privacy: Privacy) -> Vec<String>
     witness.facts.iter().filter(|fact| fact.matters).map(|fact| text(fact, privacy)).collect()
 }
 
-pub(super) fn link(link: &AssumedLink) -> String {
+fn link(link: &AssumedLink) -> String {
     let slots: Vec<&str> =
         link.principal.iter().chain(&link.resource).map(String::as_str).collect();
     format!("{}({})", link.template, slots.join(", "))

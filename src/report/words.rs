@@ -5,6 +5,27 @@ use std::collections::BTreeMap;
 /// Marks a user's text in a sentence, in the way of the format.
 pub(super) type Quote = fn(&str) -> String;
 
+pub(super) fn backticks(text: &str) -> String {
+    format!("`{text}`")
+}
+
+pub(super) fn curly_quotes(text: &str) -> String {
+    format!("“{text}”")
+}
+
+/// As in "a, b and 3 more". `format` marks up each item.
+pub(super) fn first_few(
+    items: &[impl AsRef<str>],
+    most: usize,
+    format: impl Fn(&str) -> String,
+) -> String {
+    let named: Vec<String> = items.iter().take(most).map(|it| format(it.as_ref())).collect();
+    match items.len() - named.len() {
+        0 => named.join(", "),
+        others => format!("{} and {others} more", named.join(", ")),
+    }
+}
+
 /// A count with its noun, as in "1 test" and "2 policies".
 pub(super) fn counted(count: usize, noun: &str) -> String {
     let stem = noun.strip_suffix('y').filter(|stem| !stem.ends_with(['a', 'e', 'o', 'u']));

@@ -11,16 +11,12 @@ use super::history::{History, OldVersion, Suites};
 use super::project::ProjectSource;
 
 /// A git revision whose policies can be loaded.
-pub(crate) struct Baseline {
-    revision: String,
-    history: History,
-}
+pub(crate) struct Baseline(History);
 
 impl Baseline {
     /// `near` is a file or folder of the repository.
     pub(crate) fn open(near: &Path, revision: &str) -> Result<Self, Diagnostic> {
-        let history = History::open(near, &OldVersion::Revision(revision.to_owned()))?;
-        Ok(Self { revision: revision.to_owned(), history })
+        History::open(near, &OldVersion::Revision(revision.to_owned())).map(Self)
     }
 
     /// The old version of a suite's project. If it cannot be loaded, `info` gets a warning.
@@ -38,14 +34,14 @@ impl Baseline {
                 ..ProjectSource::default()
             },
         };
-        match self.history.pair(&source).suites {
+        match self.0.pair(&source).suites {
             Ok(Suites::Cedar { old, .. }) => Some(old),
             Ok(Suites::RuleGate { .. }) => None,
             Err(errors) => {
                 let message = format!(
                     "the suspects in `{}` are ranked without `{}`, whose policies cannot be loaded",
                     paths::short(&info.path),
-                    self.revision
+                    self.0.named.label()
                 );
                 let warning = Diagnostic::warning(Category::Load, Code::OldFixtureMissing, message);
                 info.warnings.push(warning.help(errors.first().summary()));

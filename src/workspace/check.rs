@@ -9,8 +9,9 @@ use precedent_base::model::{FileInfo, Language, Level, Lint, Purpose, Rule};
 use precedent_rulegate::{self as rulegate, Manifest};
 use rayon::prelude::*;
 
-use super::classify::{self, Damage, Format, Syntax};
+use super::classify::{self, Format};
 use super::discover::{Discovered, discover};
+use super::init::no_readable_policies;
 use super::load::{self, AnySuite, Loaded};
 use super::project::ProjectSource;
 use super::{DEFAULT_FIXTURE, DEFAULT_MANIFEST, projects};
@@ -113,7 +114,7 @@ impl Checked {
     }
 
     /// Gives the manifests and Cedar fixtures below a folder. If none is Cedar's, this also checks
-    /// the Cedar projects that it can find there. Nothing if the folder has no policies at all.
+    /// the Cedar projects that it can find there. `None` if the folder has no policies at all.
     fn add_folder(
         &mut self,
         files: &Files,
@@ -127,12 +128,10 @@ impl Checked {
         if found.iter().all(is_manifest) {
             self.add_discovered(files, folder);
         }
-        if found.is_empty() && self.files.len() == before && !self.left_out.is_empty() {
-            let message =
-                format!("no policies that can be read were found in `{}`", paths::short(folder));
-            return Some(vec![Err(Diagnostic::new(Category::Policies, Code::NoPolicies, message))]);
+        if !found.is_empty() || self.files.len() > before {
+            return Some(found);
         }
-        if found.is_empty() && self.files.len() == before { None } else { Some(found) }
+        if self.left_out.is_empty() { None } else { Some(vec![Err(no_readable_policies(folder))]) }
     }
 
     fn add_discovered(&mut self, files: &Files, path: &Path) {
@@ -155,7 +154,7 @@ impl Checked {
     }
 }
 
-/// Drops what an earlier project has already said, as those that share a policy file would.
+/// Drops the findings that an earlier project has reported, since projects can share a policy file.
 fn report_once(files: &mut [CheckedFile]) {
     let mut reported = HashSet::default();
     for file in files.iter_mut().filter(|file| file.info.language == Language::Cedar) {
@@ -182,12 +181,12 @@ fn nothing_in(folder: &Path) -> Diagnostic {
 
 /// Manifests and Cedar projects.
 fn search(files: &Files, folder: &Path) -> Vec<Result<PathBuf, Diagnostic>> {
-    let below = match projects::below(files, folder) {
-        Ok(below) => below,
+    let listed = match files.searched_below(folder) {
+        Ok(listed) => listed,
         Err(error) => return vec![Err(error)],
     };
     let mut found = Vec::new();
-    for path in below {
+    for path in projects::among(files, listed) {
         found.push(if paths::is_fixture(&path) { project_of(files, path) } else { Ok(path) });
     }
     found
@@ -195,14 +194,10 @@ fn search(files: &Files, folder: &Path) -> Vec<Result<PathBuf, Diagnostic>> {
 
 /// A Cedar fixture stands for itself, and a RuleGate fixture for its manifest.
 fn project_of(files: &Files, fixture: PathBuf) -> Result<PathBuf, Diagnostic> {
-    let manifest = match classify::file(files, &fixture, Syntax::ByName) {
+    let manifest = match classify::file(files, &fixture) {
         Format::CedarFixture(_) => return Ok(fixture),
         Format::RuleGateFixture(document) => rulegate::manifest_of(files, &document),
-        Format::Damaged(Damage::Cedar(error)) => return Err(error),
-        Format::Damaged(Damage::Yaml(error)) => return Err(rulegate::fixture_is_not_yaml(error)),
-        Format::Damaged(Damage::Unreadable(error)) => {
-            return Err(rulegate::fixture_is_unreadable(&fixture, error));
-        }
+        Format::Damaged(damage) => return Err(damage.in_fixture(&fixture).1),
         _ => None,
     };
     let message = "a fixture has `tests`, and `policies` (Cedar) or `manifest` (RuleGate)";
@@ -212,12 +207,12 @@ fn project_of(files: &Files, fixture: PathBuf) -> Result<PathBuf, Diagnostic> {
 }
 
 fn check_file(files: &Files, path: &Path, flags: &ProjectSource, depth: Depth) -> CheckedFile {
-    match classify::file(files, path, Syntax::ByName) {
+    match classify::file(files, path) {
         format @ (Format::CedarFixture(_) | Format::IntegrationTest(_) | Format::RunTests(_)) => {
             let options = flags.options(depth.purpose());
             CheckedFile::of_fixture(load::fixture(files, path, format, &options), depth)
         }
-        // RuleGate has its own words for whatever is wrong with a manifest.
+        // Anything else is loaded as a manifest, so that its errors are worded as RuleGate's are.
         _ => {
             let info = FileInfo::new(path, Language::RuleGate);
             match Manifest::load(files, path) {
@@ -264,7 +259,7 @@ impl CheckedFile {
         if !invalid.is_empty() {
             file.errors = invalid;
         }
-        // One missing solver is one warning.
+        // Without its file, this warning is equal in all projects and is shown only once.
         for warning in file.info.warnings.iter_mut().filter(|it| it.code == Code::SolverMissing) {
             warning.file = None;
         }

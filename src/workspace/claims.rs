@@ -1,15 +1,13 @@
 //! `claims`: proposes guarantees that hold today, and saves them as a fixture.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use precedent_base::input::yaml_text::scalar;
-use precedent_base::input::{Category, Code, Diagnostic, ErrorList, Files, Source, paths};
+use precedent_base::input::{Category, Code, Diagnostic, ErrorList, Files, paths};
 use precedent_base::model::Purpose;
 use precedent_cedar::formats::write::test_list;
 
 use super::DEFAULT_FIXTURE;
-use super::classify::{self, Syntax};
 use super::discover::discover;
 use super::load::{self, AnySuite, Loaded};
 use super::project::ProjectSource;
@@ -51,9 +49,8 @@ impl Claimed {
         let Some(target) = target else { return Ok(()) };
         if self.proposals.claims.is_empty() {
             let message = "no claim was found, so no fixture was written";
-            return Err(Diagnostic::new(Category::Output, Code::NotWritten, message)
-                .in_file(target)
-                .into());
+            let error = Diagnostic::new(Category::Output, Code::NotWritten, message);
+            return Err(error.in_file(target).into());
         }
         let tests = test_list(self.proposals.claims.iter().map(Proposal::test));
         save_fixture(target, &format!("{HEADER}{header}\n{tests}"))?;
@@ -75,15 +72,14 @@ fn load(
     let fixture = source.path();
     let header = if !source.policies.is_empty() {
         source.flags_as_fixture(&name) + &entities
-    } else if fixture.ends_with(DEFAULT_FIXTURE) && !fixture.exists() && source.entities.is_none() {
+    } else if source.lacks_default_fixture() {
         discovered_header(files, paths::folder_of(&fixture), target)?
     } else {
         let header = format!("schemaVersion: 1\nextends: {}\n{entities}", scalar(&name(&fixture)));
         return Ok((header, source.load(files, Purpose::Samples)));
     };
     // A policy without an `@id` is named by its file, as seen from the new fixture.
-    let format = classify::text(&Arc::new(Source::new(target, header.clone())), Syntax::ByName);
-    let loaded = load::fixture(files, target, format, &source.options(Purpose::Samples));
+    let loaded = load::fixture_text(files, target, &header, &source.options(Purpose::Samples));
     Ok((header, loaded))
 }
 
@@ -97,9 +93,8 @@ fn discovered_header(files: &Files, folder: &Path, target: &Path) -> Result<Stri
         );
         let help =
             "name a fixture, one project's folder, or its files with `--policies` and `--schema`";
-        return Err(Diagnostic::new(Category::Load, Code::FixtureNeeded, message)
-            .help(help)
-            .into());
+        let error = Diagnostic::new(Category::Load, Code::FixtureNeeded, message);
+        return Err(error.help(help).into());
     }
     let project = projects.remove(0);
     project.suite?;

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use precedent_base::input::{
     Category, Code, Diagnostic, Document, Files, ReadError, Source, SyntaxError, paths,
 };
+use precedent_base::model::Language;
 use precedent_cedar::load::file_kind::{FileKind, Guess, may_be_corpus_test};
+use precedent_rulegate as rulegate;
 
 /// What a file holds.
 pub(super) enum Format {
@@ -29,16 +31,31 @@ pub(super) enum Damage {
     Yaml(SyntaxError),
 }
 
-/// The syntax to read a file in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Syntax {
-    ByName,
-    Json,
+impl Damage {
+    /// The error for a file that was meant to be a fixture, and the language to report it in.
+    pub(super) fn in_fixture(self, path: &Path) -> (Language, Diagnostic) {
+        match self {
+            Self::Cedar(error) => (Language::Cedar, error),
+            Self::Yaml(error) => (Language::RuleGate, rulegate::fixture_is_not_yaml(error)),
+            Self::Unreadable(error) => {
+                (Language::RuleGate, rulegate::fixture_is_unreadable(path, error))
+            }
+        }
+    }
 }
 
-pub(super) fn file(files: &Files, path: &Path, syntax: Syntax) -> Format {
+pub(super) fn file(files: &Files, path: &Path) -> Format {
+    read(files, path, text)
+}
+
+/// For a file that has to be JSON, whatever its name.
+pub(super) fn json_file(files: &Files, path: &Path) -> Format {
+    read(files, path, |source| parse(source, true))
+}
+
+fn read(files: &Files, path: &Path, classify: fn(&Arc<Source>) -> Format) -> Format {
     match files.read(path) {
-        Ok(source) => text(&source, syntax),
+        Ok(source) => classify(&source),
         Err(error) => match &error {
             ReadError::Encoding(_, source) if may_be_cedar_fixture(source) => {
                 Format::Damaged(Damage::Cedar(error.about(Category::Fixture, path)))
@@ -48,11 +65,14 @@ pub(super) fn file(files: &Files, path: &Path, syntax: Syntax) -> Format {
     }
 }
 
-pub(super) fn text(source: &Arc<Source>, syntax: Syntax) -> Format {
+pub(super) fn text(source: &Arc<Source>) -> Format {
     // RuleGate reads JSON as the YAML that it is.
     let has_our_keys =
         || ["schemaVersion", "\"manifest\""].iter().any(|key| source.text.contains(key));
-    let is_json = syntax == Syntax::Json || paths::is_json(&source.path) && !has_our_keys();
+    parse(source, paths::is_json(&source.path) && !has_our_keys())
+}
+
+fn parse(source: &Arc<Source>, is_json: bool) -> Format {
     if is_json || source.text.trim_start().starts_with(['{', '[']) {
         match Document::json(source, Category::Fixture) {
             Ok(document) => match FileKind::of(&document) {
@@ -90,14 +110,14 @@ fn may_be_cedar_fixture(source: &Source) -> bool {
 }
 
 /// RuleGate takes a file of this name for a manifest, however wrong its content is.
-fn has_manifest_name(path: &Path) -> bool {
+pub(super) fn has_manifest_name(path: &Path) -> bool {
     paths::ends_with(path, &["rulegate.yaml", "rulegate.yml"])
 }
 
 /// Classifies a file that a search found. `None` if it is clearly not one of our formats.
 pub(super) fn found(files: &Files, path: &Path) -> Option<Format> {
     if paths::is_fixture(path) {
-        return Some(file(files, path, Syntax::ByName));
+        return Some(file(files, path));
     }
     let may_be_test = |source: &Source| paths::is_json(path) && may_be_corpus_test(files, source);
     let source = match files.read(path) {
@@ -118,7 +138,7 @@ pub(super) fn found(files: &Files, path: &Path) -> Option<Format> {
     if !is_suspect && !has_key && !extends {
         return None;
     }
-    match text(&source, Syntax::ByName) {
+    match text(&source) {
         Format::Other(_) => None,
         Format::Damaged(_) if !is_suspect => None,
         format => Some(format),

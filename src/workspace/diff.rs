@@ -26,7 +26,6 @@ use crate::cedar;
 /// The result of `diff`.
 #[derive(Debug)]
 pub(crate) struct Diff {
-    pub(crate) is_single: bool,
     pub(crate) old: OldVersion,
     /// The start of the hash of the commit that `old` names.
     pub(crate) old_commit: Option<String>,
@@ -52,9 +51,7 @@ pub(crate) fn diff(
     fail_on: FailOn,
     counts_affected: bool,
 ) -> Diff {
-    let is_single = !source.path().is_dir();
     let mut diff = Diff {
-        is_single,
         old: old.clone(),
         old_commit: None,
         fail_on,
@@ -62,7 +59,7 @@ pub(crate) fn diff(
         errors: Vec::new(),
         warnings: Vec::new(),
     };
-    if let Err(error) = diff.compare_all(source, old, accept, counts_affected) {
+    if let Err(error) = diff.compare_all(source, accept, counts_affected) {
         diff.errors.push(error);
     }
     diff
@@ -72,18 +69,17 @@ impl Diff {
     fn compare_all(
         &mut self,
         source: &ProjectSource,
-        old: &OldVersion,
         accept: Option<&Path>,
         counts_affected: bool,
     ) -> Result<(), Diagnostic> {
-        let history = History::open(&source.path(), old).map_err(in_old_version)?;
+        let history = History::open(&source.path(), &self.old).map_err(in_old_version)?;
         let approvals = accept.map(|path| approvals(path, &history)).transpose()?;
         let approvals = approvals.unwrap_or_default();
         self.warnings.extend(history.warning());
         self.old_commit = history.files.commit().map(short_hash);
 
         let (pairs, found);
-        if self.is_single {
+        if !source.path().is_dir() {
             pairs = vec![history.pair(source)];
             found = vec![history.identify(source.path())];
         } else {
@@ -147,7 +143,7 @@ impl Diff {
             .filter_map(|project| Some((&project.info, project.result.as_ref().ok()?)))
     }
 
-    /// Nothing unless every project could be compared.
+    /// `None` unless every project could be compared.
     pub(crate) fn verdict(&self) -> Option<Verdict> {
         if !self.all_errors().is_empty() {
             return None;
@@ -179,12 +175,8 @@ fn project_name(fixture: &Path, source: &ProjectSource) -> String {
     if source.policies.is_empty() {
         return inputs::name_in_repository(fixture);
     }
-    source
-        .policies
-        .iter()
-        .map(|path| inputs::name_in_repository(path))
-        .collect::<Vec<_>>()
-        .join(", ")
+    let names: Vec<_> = source.policies.iter().map(|it| inputs::name_in_repository(it)).collect();
+    names.join(", ")
 }
 
 fn compare(
@@ -211,10 +203,8 @@ fn compare(
     let result = suites.and_then(|suites| match suites {
         Suites::Cedar { old, new } => {
             cedar::check_facts(&new.policies, new.samples())?;
-            Ok(judge(
-                &cedar::Versions::new(&old, &new.policies, new.samples())
-                    .counting_affected(counts_affected),
-            ))
+            let versions = cedar::Versions::new(&old, &new.policies, new.samples());
+            Ok(judge(&versions.counting_affected(counts_affected)))
         }
         Suites::RuleGate { old, new } => {
             Ok(judge(&rulegate::Versions::new(&old, &new.policies, new.samples())))

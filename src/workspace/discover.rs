@@ -16,7 +16,6 @@ const TEST_FOLDERS: [&str; 8] =
     ["__tests__", "archive", "fixtures", "test", "test-data", "test_data", "testdata", "tests"];
 
 /// What a folder holds.
-#[derive(Default)]
 pub(crate) struct Discovery {
     pub(crate) projects: Vec<Discovered>,
     /// Files of policies that no project uses.

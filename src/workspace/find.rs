@@ -12,12 +12,10 @@ use precedent_base::model::{Check, Language, Purpose};
 use precedent_cedar::engine::Claim;
 use precedent_cedar::formats::fixture;
 use precedent_cedar::formats::run_tests::{FlagProject, Flags};
-use precedent_cedar::formats::written::Test;
 use precedent_cedar::load::project::{ProjectFiles, SharedProject};
-use precedent_conformance::corpus;
 use rayon::prelude::*;
 
-use super::classify::{self, Damage, Format, Syntax};
+use super::classify::{self, Damage, Format};
 use super::load::{self, AnySuite, Loaded};
 use super::{DEFAULT_FIXTURE, projects};
 use crate::analysis::run::{Run, SuiteRun};
@@ -34,6 +32,7 @@ pub(crate) struct Settings {
 }
 
 /// The files that a run is to read.
+#[derive(Default)]
 pub(crate) struct Tests {
     targets: Vec<Target>,
     /// The folders and archives in which the targets were sought.
@@ -83,19 +82,13 @@ type SharedProjects = HashMap<ProjectFiles, Arc<SharedProject>>;
 
 impl Tests {
     pub(crate) fn find(given: &[PathBuf], settings: &Settings) -> Self {
+        let flags = settings.run_tests.as_ref();
         let mut tests = Self {
-            targets: Vec::new(),
-            searched: Vec::new(),
             settings: settings.clone(),
-            flag_project: settings
-                .run_tests
-                .as_ref()
-                .map(|flags| FlagProject::load(&Files::disk(), flags)),
-            has_test_list: AtomicBool::new(false),
+            flag_project: flags.map(|flags| FlagProject::load(&Files::disk(), flags)),
             is_single: given.len() <= 1,
             is_default: given.is_empty(),
-            is_partial: false,
-            errors: Vec::new(),
+            ..Self::default()
         };
         let mut named: Vec<PathBuf> = given.iter().map(|path| paths::absolute(path)).collect();
         if named.is_empty() {
@@ -123,18 +116,7 @@ impl Tests {
     pub(crate) fn in_memory(files: Files, path: PathBuf, flags: Option<&Flags>) -> Self {
         let flag_project = flags.map(|flags| FlagProject::load(&files, flags));
         let targets = vec![Target::new(Arc::new(files), path, Origin::Named)];
-        let settings = Settings::default();
-        Self {
-            targets,
-            searched: Vec::new(),
-            settings,
-            flag_project,
-            has_test_list: AtomicBool::new(false),
-            is_single: true,
-            is_default: false,
-            is_partial: false,
-            errors: Vec::new(),
-        }
+        Self { targets, flag_project, is_single: true, ..Self::default() }
     }
 
     fn disk(&self) -> Arc<Files> {
@@ -195,12 +177,8 @@ impl Tests {
         };
         let parsed: Vec<(Option<Format>, Option<ProjectFiles>)> =
             targets.par_iter().map(parse).collect();
-        let shared = self.shared_projects(
-            targets
-                .iter()
-                .zip(&parsed)
-                .filter_map(|(target, (_, named))| Some((target, named.as_ref()?))),
-        );
+        let named = parsed.iter().map(|(_, named)| named.as_ref());
+        let shared = self.shared_projects(targets.iter().zip(named));
         let pairs = targets.par_iter().zip(parsed).with_max_len(8);
         pairs.filter_map(move |(target, (format, named))| {
             let project = named.and_then(|named| shared.get(&named).cloned());
@@ -216,7 +194,7 @@ impl Tests {
 
     fn shared_projects<'t>(
         &self,
-        named: impl Iterator<Item = (&'t Target, &'t ProjectFiles)>,
+        named: impl Iterator<Item = (&'t Target, Option<&'t ProjectFiles>)>,
     ) -> SharedProjects {
         // `--watch` has to see what each fixture reads.
         if self.settings.watched {
@@ -224,7 +202,9 @@ impl Tests {
         }
         let mut users: HashMap<&ProjectFiles, Vec<&Target>> = HashMap::default();
         for (target, project) in named {
-            users.entry(project).or_default().push(target);
+            if let Some(project) = project {
+                users.entry(project).or_default().push(target);
+            }
         }
         let shared: Vec<_> = users.into_iter().filter(|(_, users)| users.len() > 1).collect();
         let load = |(named, users): (&ProjectFiles, Vec<&Target>)| {
@@ -247,8 +227,8 @@ impl Tests {
             None if target.origin == Origin::Found && !paths::is_fixture(path) => {
                 found(files, path)?
             }
-            None if flag_project.is_some() => classify::file(files, path, Syntax::Json),
-            None => classify::file(files, path, Syntax::ByName),
+            None if flag_project.is_some() => classify::json_file(files, path),
+            None => classify::file(files, path),
         };
         if flag_project.is_some() && !matches!(format, Format::IntegrationTest(_)) {
             self.has_test_list.store(true, Ordering::Relaxed);
@@ -288,31 +268,15 @@ impl Tests {
         Ok(loaded)
     }
 
-    fn root_in(&self, files: &Files) -> Option<PathBuf> {
+    pub(super) fn root_in(&self, files: &Files) -> Option<PathBuf> {
         let root = self.settings.root.as_ref()?;
         Some(paths::absolute(&files.top().map_or(root.clone(), |top| top.join(root))))
     }
 
-    /// The integration test at `path`, which is among these files, with the text of all it names.
-    pub(super) fn as_written(
-        &self,
-        range: Range<usize>,
-        path: &Path,
-    ) -> Result<Option<Test>, ErrorList> {
-        let is_it = |target: &&Target| target.path.as_os_str() == path.as_os_str();
-        let Some(Target { files, .. }) = self.targets[range].iter().find(is_it) else {
-            return Ok(None);
-        };
-        corpus::as_written(files, path, self.root_in(files).as_deref())
-    }
-
-    /// Whether the file at `path`, which is among these files, is a test of a generated corpus.
-    pub(super) fn is_generated(&self, range: Range<usize>, path: &Path) -> bool {
-        let is_it = |target: &&Target| target.path.as_os_str() == path.as_os_str();
-        self.targets[range]
-            .iter()
-            .find(is_it)
-            .is_some_and(|it| corpus::is_generated_test(&it.files, path))
+    /// What holds the file at `path`, if that is among this range of the files.
+    pub(super) fn files_of(&self, range: Range<usize>, path: &Path) -> Option<&Files> {
+        let target = self.targets[range].iter().find(|it| it.path.as_os_str() == path.as_os_str());
+        target.map(|target| &*target.files)
     }
 
     /// Adds the errors and warnings that belong to no suite. Call it after all files are loaded.
@@ -343,10 +307,8 @@ impl Tests {
         for target in &self.targets {
             if let Some(Content::NotRun(why)) = target.content.get() {
                 let message = format!("`{}` was not run: {why}", paths::short(&target.path));
-                run.warnings.push(
-                    Diagnostic::warning(Category::Load, Code::NotRun, message)
-                        .in_file(&target.path),
-                );
+                let warning = Diagnostic::warning(Category::Load, Code::NotRun, message);
+                run.warnings.push(warning.in_file(&target.path));
             }
         }
         run
@@ -386,7 +348,7 @@ impl Target {
             return None;
         }
         if self.origin == Origin::Named || paths::is_fixture(&self.path) {
-            return Some(classify::file(&self.files, &self.path, Syntax::ByName));
+            return Some(classify::file(&self.files, &self.path));
         }
         found(&self.files, &self.path).ok()
     }
@@ -407,7 +369,7 @@ fn found(files: &Files, path: &Path) -> Result<Format, Content> {
         }
         Some(format @ (Format::IntegrationTest(_) | Format::Damaged(_))) => Ok(format),
         Some(_) => Err(Content::Nothing),
-        // A fixture that is not YAML may well have tests.
+        // A fixture with a syntax error may have tests, so it is reported and not skipped.
         None => projects::cedar_project(files, path)
             .filter(|format| matches!(format, Format::Damaged(_)))
             .ok_or(Content::Nothing),

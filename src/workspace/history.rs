@@ -13,7 +13,7 @@ use precedent_cedar::formats::fixture;
 use rayon::prelude::*;
 
 use self::moves::Origin;
-use super::classify::{self, Syntax};
+use super::classify;
 use super::load::{self, Loaded};
 use super::project::ProjectSource;
 use super::projects::{self, Identity};
@@ -28,9 +28,19 @@ pub(crate) enum OldVersion {
     Path(PathBuf),
 }
 
+impl OldVersion {
+    /// How messages name it.
+    pub(crate) fn label(&self) -> String {
+        match self {
+            Self::Revision(name) => name.clone(),
+            Self::Path(path) => paths::short(path),
+        }
+    }
+}
+
 /// The files of the old version.
 pub(crate) struct History {
-    named: OldVersion,
+    pub(super) named: OldVersion,
     pub(super) files: Files,
     /// How the disk differs from the old version, if that is a git revision.
     pub(super) work_tree: Option<WorkTree>,
@@ -149,7 +159,8 @@ impl History {
         }
     }
 
-    /// Where the new version would have a file of the old one. Nothing if both lie side by side.
+    /// Where the new version would have a file of the old one. `None` if that is the same path,
+    /// as when the fixture that `--old` names is in the same folder.
     pub(super) fn new_path(&self, old: &Path) -> Option<PathBuf> {
         match &self.named {
             OldVersion::Path(named) => {
@@ -192,10 +203,7 @@ impl History {
             }
             _ if is_absent(&in_place, &self.files) => Pair::added(new),
             _ => {
-                let old = match &self.named {
-                    OldVersion::Revision(name) => name.clone(),
-                    OldVersion::Path(folder) => paths::short(folder),
-                };
+                let old = self.named.label();
                 let guess = format!(
                     "the fixture is not in `{old}`, so the policy files that it names now were \
                      read from there"
@@ -214,7 +222,8 @@ impl History {
         if has_no_policies(&old) { Pair::added(new) } else { Pair::new(old, new) }
     }
 
-    /// Deleting a fixture does not take its policies out of production, so those that are left count.
+    /// Deleting a fixture does not take its policies out of production, so the policy files that
+    /// remain on disk are the new version.
     fn deleted(&self, path: &Path) -> Pair {
         let old_path = self.old_path(path);
         let old = load_old(&self.files, &old_path);
@@ -247,7 +256,8 @@ fn one_for_each_project(found: &[Found]) -> Vec<Found> {
     found
 }
 
-/// The path that stands to `to` as `path` does to `from`. A fixture stands for its folder.
+/// Takes `path` relative to `from`, and resolves it against `to`. If those two are fixtures, their
+/// folders are used.
 pub(super) fn rebased(path: &Path, from: &Path, to: &Path) -> PathBuf {
     let is_folder = from.is_dir() || to.is_dir();
     let [from, to] = [from, to].map(|it| if is_folder { it } else { paths::folder_of(it) });
@@ -262,16 +272,15 @@ fn load_old(files: &Files, path: &Path) -> Loaded {
 fn load_as_if_at(path: &Path, place: &Path) -> Loaded {
     let disk = Files::disk();
     let Ok(source) = disk.read(path) else { return load_old(&disk, path) };
-    let format = classify::text(&Arc::new(Source::new(place, source.text.clone())), Syntax::ByName);
     let mut options = fixture::Options::new(Purpose::Policies);
-    if let classify::Format::CedarFixture(document) = classify::text(&source, Syntax::ByName) {
+    if let classify::Format::CedarFixture(document) = classify::text(&source) {
         for base in fixture::bases(&disk, &document) {
             let way = paths::relative(&base.path, paths::folder_of(path));
             let spare = Source::new(disk.beside(place, &way), base.text.clone());
             options.spare_bases.push(Arc::new(spare));
         }
     }
-    load::fixture(&disk, place, format, &options)
+    load::fixture_text(&disk, place, &source.text, &options)
 }
 
 fn moved(origin: Origin, new: Loaded) -> Pair {

@@ -23,18 +23,6 @@ const STARTER: [(&str, &str); 3] = [
 const HEADER: &str = "# Written by `precedent init`. Review what each test expects: some of it is \
                       only what the policies decide today.\n";
 
-/// What the user says in place of `init`'s guesses. All paths are absolute.
-#[derive(Debug)]
-pub(crate) struct Options {
-    pub(crate) folder: PathBuf,
-    /// Files and folders.
-    pub(crate) policies: Vec<PathBuf>,
-    pub(crate) schema: Vec<PathBuf>,
-    pub(crate) links: Option<PathBuf>,
-    pub(crate) entities: Option<PathBuf>,
-    pub(crate) exclude: Vec<String>,
-}
-
 /// What `init` did.
 #[derive(Debug, Default)]
 pub(crate) struct Initialised {
@@ -47,7 +35,7 @@ pub(crate) struct Initialised {
 }
 
 /// A fixture that was written.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct NewFixture {
     pub(crate) path: PathBuf,
     /// The files that were written for it to name.
@@ -56,9 +44,10 @@ pub(crate) struct NewFixture {
     findings: Vec<Diagnostic>,
 }
 
-pub(crate) fn init(options: &Options) -> Initialised {
-    let mut result = Initialised { folder: options.folder.clone(), ..Initialised::default() };
-    if let Err(errors) = result.write(options) {
+/// All paths are absolute. `exclude` holds globs.
+pub(crate) fn init(folder: &Path, given: Given, exclude: &[String]) -> Initialised {
+    let mut result = Initialised { folder: folder.to_owned(), ..Initialised::default() };
+    if let Err(errors) = result.write(folder, given, exclude) {
         result.errors.extend(errors);
     }
     let unreadable = result.left_out.iter().flat_map(|file| &file.errors);
@@ -73,10 +62,15 @@ pub(crate) fn init(options: &Options) -> Initialised {
 }
 
 impl Initialised {
-    fn write(&mut self, options: &Options) -> Result<(), ErrorList> {
-        let (files, folder) = (Files::disk(), &options.folder);
+    fn write(
+        &mut self,
+        folder: &Path,
+        mut given: Given,
+        exclude: &[String],
+    ) -> Result<(), ErrorList> {
+        let files = Files::disk();
         refuse_existing(&folder.join(DEFAULT_FIXTURE))?;
-        let (listed, given) = inputs(&files, options)?;
+        let listed = list_files(&files, folder, &mut given, exclude)?;
         let found = cedar::find(&files, &listed, folder, &given)?;
         self.left_out = found.left_out;
         let mut manifests = Vec::new();
@@ -85,7 +79,17 @@ impl Initialised {
             manifests.extend(inside.filter(|path| is_manifest(&files, path)));
         }
         if found.plans.is_empty() && manifests.is_empty() {
-            return self.write_starter(options);
+            let names_files = !given.schema.is_empty()
+                || given.links.is_some()
+                || given.entities.is_some()
+                || !exclude.is_empty();
+            if self.left_out.is_empty() && !names_files {
+                self.fixtures.push(write_starter(folder)?);
+                return Ok(());
+            }
+            let help =
+                "name them with `--policies`, or give `init` a new folder for a starter project";
+            return Err(no_readable_policies(folder).help(help).into());
         }
 
         let targets = match &found.plans[..] {
@@ -119,74 +123,56 @@ impl Initialised {
         }
         Ok(())
     }
-
-    fn write_starter(&mut self, options: &Options) -> Result<(), ErrorList> {
-        let names_files = !options.schema.is_empty()
-            || options.links.is_some()
-            || options.entities.is_some()
-            || !options.exclude.is_empty();
-        if !self.left_out.is_empty() || names_files {
-            let message = format!(
-                "no policies that can be read were found in `{}`",
-                paths::short(&self.folder)
-            );
-            let error = Diagnostic::new(Category::Policies, Code::NoPolicies, message);
-            let help =
-                "name them with `--policies`, or give `init` a new folder for a starter project";
-            return Err(error.help(help).into());
-        }
-        let mut written = Vec::new();
-        for (name, _) in STARTER {
-            refuse_existing(&self.folder.join(name))?;
-        }
-        for (name, text) in STARTER {
-            create(&self.folder.join(name), text)?;
-            written.push(self.folder.join(name));
-        }
-        let path = self.folder.join(DEFAULT_FIXTURE);
-        written.retain(|file| *file != path);
-        let note = "no policies were found, so this is a small Cedar project to start from";
-        self.fixtures.push(NewFixture {
-            path,
-            companions: written,
-            notes: vec![note.to_owned()],
-            findings: Vec::new(),
-        });
-        Ok(())
-    }
 }
 
-/// The files to look at, and those that the user named.
-fn inputs(files: &Files, options: &Options) -> Result<(Vec<PathBuf>, Given), Diagnostic> {
-    let named = options.policies.iter().chain(&options.schema);
-    for path in named.chain(&options.links).chain(&options.entities) {
+pub(super) fn no_readable_policies(folder: &Path) -> Diagnostic {
+    let message = format!("no policies that can be read were found in `{}`", paths::short(folder));
+    Diagnostic::new(Category::Policies, Code::NoPolicies, message)
+}
+
+fn write_starter(folder: &Path) -> Result<NewFixture, Diagnostic> {
+    for (name, _) in STARTER {
+        refuse_existing(&folder.join(name))?;
+    }
+    for (name, text) in STARTER {
+        create(&folder.join(name), text)?;
+    }
+    let [policies, schema, path] = STARTER.map(|(name, _)| folder.join(name));
+    let notes =
+        vec!["no policies were found, so this is a small Cedar project to start from".into()];
+    Ok(NewFixture { path, companions: vec![policies, schema], notes, ..NewFixture::default() })
+}
+
+/// The files to look at. This also replaces each folder in `given.policies` with its files.
+fn list_files(
+    files: &Files,
+    folder: &Path,
+    given: &mut Given,
+    exclude: &[String],
+) -> Result<Vec<PathBuf>, Diagnostic> {
+    let named = given.policies.iter().chain(&given.schema);
+    for path in named.chain(&given.links).chain(&given.entities) {
         if !path.exists() {
             let message = format!("`{}` does not exist", paths::short(path));
             return Err(Diagnostic::new(Category::Load, Code::FileNotFound, message).in_file(path));
         }
     }
-    let mut listed = listing::list(files, &options.folder)?;
-    let mut policies = listing::policy_files(files, &options.policies)?;
-    listing::exclude(&options.exclude, &options.folder, [&mut listed, &mut policies])?;
-    if policies.is_empty() && !options.policies.is_empty() {
+    let mut listed = listing::list(files, folder)?;
+    let mut policies = listing::policy_files(files, &given.policies)?;
+    listing::exclude(exclude, folder, [&mut listed, &mut policies])?;
+    if policies.is_empty() && !given.policies.is_empty() {
         let message = "`--exclude` leaves none of the policies that `--policies` names";
         return Err(Diagnostic::new(Category::Policies, Code::NoPolicies, message));
     }
-    let given = Given {
-        policies,
-        schema: options.schema.clone(),
-        links: options.links.clone(),
-        entities: options.entities.clone(),
-    };
-    Ok((listed, given))
+    given.policies = policies;
+    Ok(listed)
 }
 
 fn write_cedar(files: &Files, mut plan: Plan, target: &Path) -> Result<NewFixture, ErrorList> {
     if let Some(path) = &plan.fixture {
         let message = format!("`{}` already tests these policies", paths::short(path));
-        return Err(Diagnostic::new(Category::Output, Code::FileExists, message)
-            .in_file(path)
-            .into());
+        let error = Diagnostic::new(Category::Output, Code::FileExists, message);
+        return Err(error.in_file(path).into());
     }
     refuse_existing(target)?;
     let (mut companions, mut link_notes) = (Vec::new(), Vec::new());
@@ -222,5 +208,5 @@ fn write_rulegate(files: &Files, manifest: &Path, target: &Path) -> Result<NewFi
         "tests: made up from the requirements, and they expect today's decisions; review them"
             .to_owned(),
     ];
-    Ok(NewFixture { path: target.to_owned(), companions: Vec::new(), notes, findings: Vec::new() })
+    Ok(NewFixture { path: target.to_owned(), notes, ..NewFixture::default() })
 }

@@ -3,14 +3,14 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use precedent_base::input::{Category, Code, Diagnostic, Document, ErrorList, Files, Kind};
+use precedent_base::input::{Category, Code, Diagnostic, Document, ErrorList, Files, Kind, Source};
 use precedent_base::model::{Case, FileInfo, Language, Purpose, Suite};
 use precedent_cedar::engine::Project;
 use precedent_cedar::formats::run_tests::{self, FlagProject};
 use precedent_cedar::formats::{fixture, integration};
 use precedent_rulegate::{self as rulegate, Manifest};
 
-use super::classify::{Damage, Format};
+use super::classify::{self, Format};
 use crate::analysis::coverage::{Coverage, PolicyCoverage};
 
 /// A suite in any language.
@@ -122,22 +122,24 @@ pub(super) fn fixture(
             Loaded { info, suite: suite.map(AnySuite::RuleGate) }
         }
         Format::IntegrationTest(_) | Format::RunTests(_) => {
-            Loaded::failed(path, Language::Cedar, fixture_needed(path))
+            let message = "this command takes a YAML fixture, and not Cedar's own test formats";
+            let error = Diagnostic::new(Category::Fixture, Code::FixtureNeeded, message);
+            let help = "`precedent init` writes one for the project";
+            Loaded::failed(path, Language::Cedar, error.help(help).in_file(path))
         }
-        Format::Damaged(Damage::Cedar(error)) => Loaded::failed(path, Language::Cedar, error),
-        Format::Damaged(Damage::Yaml(error)) => {
-            Loaded::failed(path, Language::RuleGate, rulegate::fixture_is_not_yaml(error))
-        }
-        Format::Damaged(Damage::Unreadable(error)) => {
-            Loaded::failed(path, Language::RuleGate, rulegate::fixture_is_unreadable(path, error))
+        Format::Damaged(damage) => {
+            let (language, error) = damage.in_fixture(path);
+            Loaded::failed(path, language, error)
         }
     }
 }
 
-/// For the commands that do not read Cedar's own test formats.
-pub(super) fn fixture_needed(path: &Path) -> Diagnostic {
-    let message = "this command takes a YAML fixture, and not Cedar's own test formats";
-    Diagnostic::new(Category::Fixture, Code::FixtureNeeded, message)
-        .help("`precedent init` writes one for the project")
-        .in_file(path)
+/// Loads a fixture's text as if it were saved at `path`.
+pub(super) fn fixture_text(
+    files: &Files,
+    path: &Path,
+    text: &str,
+    options: &fixture::Options,
+) -> Loaded {
+    fixture(files, path, classify::text(&Arc::new(Source::new(path, text.to_owned()))), options)
 }

@@ -9,7 +9,7 @@ use precedent_cedar::engine::Host;
 use precedent_cedar::formats::fixture;
 
 use super::DEFAULT_FIXTURE;
-use super::classify::{self, Format, Syntax};
+use super::classify::{self, Format};
 use super::load::{self, Loaded};
 
 /// Stands for a file in messages about the flags.
@@ -38,6 +38,12 @@ impl ProjectSource {
         self.fixture.clone().unwrap_or_else(|| paths::absolute(Path::new(default)))
     }
 
+    /// Whether the project has to be found among the folder's files instead.
+    pub(super) fn lacks_default_fixture(&self) -> bool {
+        let path = self.path();
+        path.ends_with(DEFAULT_FIXTURE) && !path.exists() && self.entities.is_none()
+    }
+
     /// Reads the fixture, and all that it names, from `files`.
     pub(crate) fn load(&self, files: &Files, purpose: Purpose) -> Loaded {
         load::fixture(files, &self.path(), self.read(files), &self.options(purpose))
@@ -55,22 +61,17 @@ impl ProjectSource {
     fn read(&self, files: &Files) -> Format {
         let path = self.path();
         if self.policies.is_empty() {
-            return classify::file(files, &path, Syntax::ByName);
+            return classify::file(files, &path);
         }
-        classify::text(
-            &Arc::new(Source::new(
-                &path,
-                self.flags_as_fixture(&|path| path.to_string_lossy().into_owned()),
-            )),
-            Syntax::ByName,
-        )
+        let text = self.flags_as_fixture(&|path| path.to_string_lossy().into_owned());
+        classify::text(&Arc::new(Source::new(&path, text)))
     }
 
     pub(super) fn options(&self, purpose: Purpose) -> fixture::Options {
         fixture::Options { entities: self.entities.clone(), ..fixture::Options::new(purpose) }
     }
 
-    /// The keys that the flags stand for, but for `--entities`. `name` writes each path.
+    /// The flags, except `--entities`, as the keys of a fixture. `name` writes each path.
     pub(super) fn flags_as_fixture(&self, name: &dyn Fn(&Path) -> String) -> String {
         let quoted = |path: &PathBuf| yaml_text::quoted(&name(path));
         let mut text = format!(

@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use precedent_base::input::{Diagnostic, Files, ReadError, Source, paths};
+use precedent_base::input::{Files, ReadError, Source, paths};
 use precedent_base::model::Purpose;
 use precedent_cedar::formats::fixture;
 use precedent_cedar::load::inputs::Input;
 use precedent_cedar::load::project::ProjectFiles;
 use precedent_rulegate as rulegate;
 
-use super::classify::{self, Damage, Format, Syntax};
+use super::classify::{self, Damage, Format};
 use super::project::ProjectSource;
 
 /// Equal for files that describe the same project.
@@ -28,7 +28,7 @@ pub(super) enum Identity {
 
 impl Identity {
     pub(super) fn of(files: &Files, path: &Path) -> Self {
-        let known = match classify::file(files, path, Syntax::ByName) {
+        let known = match classify::file(files, path) {
             Format::CedarFixture(document) => fixture::identity(files, &document)
                 .map(|(named, written)| Self::Cedar(Box::new(named), written)),
             Format::RuleGateFixture(document) => {
@@ -92,12 +92,7 @@ pub(super) fn have_same_policies(files: &Files, first: &Path, second: &Path) -> 
     Identity::of(files, first).has_policies_of(&Identity::of(files, second))
 }
 
-/// The fixtures and manifests below a folder, and the files of other names that describe a project.
-pub(super) fn below(files: &Files, folder: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
-    Ok(among(files, files.searched_below(folder)?))
-}
-
-/// Like [`below`], for files that are listed already.
+/// The fixtures and manifests among some files, and any others that describe a project.
 pub(super) fn among(files: &Files, listed: Vec<PathBuf>) -> Vec<PathBuf> {
     let (mut found, mut others) = (Vec::new(), Vec::new());
     for path in listed {
@@ -127,11 +122,12 @@ pub(super) fn among(files: &Files, listed: Vec<PathBuf>) -> Vec<PathBuf> {
     found
 }
 
-/// The bases that these files extend, except those that name files which no other project reads.
+/// The bases that are only a part of the fixtures that extend them. A base that names files which
+/// no such fixture reads is a project of its own.
 fn parts_of_others(files: &Files, all: &[&PathBuf]) -> HashSet<PathBuf> {
     let mut bases: HashSet<PathBuf> = HashSet::default();
     for path in all {
-        if let Format::CedarFixture(document) = classify::file(files, path, Syntax::ByName) {
+        if let Format::CedarFixture(document) = classify::file(files, path) {
             bases.extend(fixture::bases(files, &document).iter().map(|it| it.path.to_path_buf()));
         }
     }
@@ -166,7 +162,7 @@ pub(super) fn cedar_project(files: &Files, path: &Path) -> Option<Format> {
     if !source.text.contains("schemaVersion") && !source.text.contains("extends") {
         return None;
     }
-    let format = classify::text(&source, Syntax::ByName);
+    let format = classify::text(&source);
     let is_ours = match &format {
         Format::CedarFixture(document) => {
             let has = |key| document.root().get(key).is_some();

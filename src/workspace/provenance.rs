@@ -16,7 +16,7 @@ pub(crate) fn short_hash(commit: &str) -> String {
 pub(crate) struct Provenance {
     /// The path of the fixture or the policies, from the name of their repository or folder on.
     pub(crate) project: String,
-    /// Nothing outside a git repository.
+    /// `None` outside a git repository.
     pub(crate) commit: Option<String>,
     pub(crate) has_uncommitted_changes: bool,
 }

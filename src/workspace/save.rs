@@ -1,14 +1,12 @@
 //! Saves fixtures that we wrote, never over another file.
 
 use std::path::Path;
-use std::sync::Arc;
 
-use precedent_base::input::{Category, Code, Diagnostic, ErrorList, Files, Source, paths};
+use precedent_base::input::{Category, Code, Diagnostic, ErrorList, Files, paths};
 use precedent_base::model::Purpose;
 use precedent_base::system::write;
 use precedent_cedar::formats::fixture;
 
-use super::classify::{self, Syntax};
 use super::load;
 
 pub(crate) fn refuse_existing(path: &Path) -> Result<(), Diagnostic> {
@@ -31,9 +29,8 @@ pub(super) fn create(path: &Path, text: &str) -> Result<(), Diagnostic> {
 
 pub(super) fn check_fixture(path: &Path, text: &str) -> Result<(), ErrorList> {
     const MOST_SHOWN: usize = 5;
-    let format = classify::text(&Arc::new(Source::new(path, text.to_owned())), Syntax::ByName);
-    let loaded =
-        load::fixture(&Files::disk(), path, format, &fixture::Options::new(Purpose::Tests));
+    let options = fixture::Options::new(Purpose::Tests);
+    let loaded = load::fixture_text(&Files::disk(), path, text, &options);
     let Err(errors) = loaded.suite else { return Ok(()) };
     let message = "the fixture was not written, because it would have these errors";
     let heading = Diagnostic::new(Category::Output, Code::NotWritten, message).in_file(path);

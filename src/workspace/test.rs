@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use precedent_base::input::{Category, Code, Diagnostic};
 use precedent_base::system::{interrupt, progress};
 use precedent_conformance::known::Known;
-use precedent_conformance::{Engine, NOT_ASKED};
+use precedent_conformance::{Engine, NOT_ASKED, corpus};
 use rayon::prelude::*;
 
 use super::baseline::Baseline;
@@ -33,10 +33,6 @@ pub(crate) struct Options<'a> {
     /// Whether the process ends after this run, and so need not free what it loads last.
     pub(crate) is_final: bool,
 }
-
-/// A run in which an engine decided, and whose failures are therefore grouped by their symptoms.
-#[derive(Debug)]
-pub(crate) struct EngineRun(pub(crate) Run);
 
 pub(crate) fn run(tests: &Tests, options: &Options<'_>) -> Run {
     let (bar, failed) = (progress::bar(tests.count(), "files"), AtomicUsize::new(0));
@@ -143,8 +139,14 @@ fn ask_engine(
         Err(errors) => return SuiteRun::broken(info, errors.clone()),
     };
     let wants_files = !selected.is_empty() && engine.wants_files(suite);
-    let is_generated = tests.is_generated(range.clone(), &info.path);
-    let written = if wants_files { tests.as_written(range, &info.path) } else { Ok(None) };
+    let (path, files) = (&info.path, tests.files_of(range, &info.path));
+    let is_generated = files.is_some_and(|files| corpus::is_generated_test(files, path));
+    let written = match files {
+        Some(files) if wants_files => {
+            corpus::as_written(files, path, tests.root_in(files).as_deref())
+        }
+        _ => Ok(None),
+    };
     match written {
         Ok(written) => Runner::new(suite)
             .run_with(info, engine.answers(suite, written.as_ref(), selected, is_generated)),
@@ -229,13 +231,10 @@ pub(super) fn conclude(
     run.errors.push(match options.shard {
         _ if run.suites.is_empty() => no_tests(),
         _ if !run.unchecked().is_empty() => {
-            let reasons: Vec<String> = run
-                .unchecked()
-                .iter()
-                .map(|(what, count)| {
-                    format!("{what} {count} test{}", if *count == 1 { "" } else { "s" })
-                })
-                .collect();
+            let mut reasons = Vec::new();
+            for (what, count) in run.unchecked() {
+                reasons.push(format!("{what} {count} test{}", if count == 1 { "" } else { "s" }));
+            }
             Diagnostic::new(Category::Selection, Code::NoTests, "the engine answered no test")
                 .help(reasons.join("; "))
         }

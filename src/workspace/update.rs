@@ -8,7 +8,7 @@ use precedent_base::model::{FileInfo, Language, Outcome, Policies, Purpose, Suit
 use precedent_base::system::write;
 use precedent_cedar::formats::fixture;
 
-use super::classify::{self, Format, Syntax};
+use super::classify::{self, Format};
 use super::find::Tests;
 use super::save;
 
@@ -50,7 +50,7 @@ pub(crate) fn update(tests: &Tests, filter: Option<&str>, rewrite: Rewrite) -> U
     updated
 }
 
-/// Nothing if the file stays as it is. One that cannot be loaded is left for the run to report.
+/// `None` if the file stays as it is. One that cannot be loaded is left for the run to report.
 fn update_file(
     path: &Path,
     filter: Option<&str>,
@@ -58,7 +58,7 @@ fn update_file(
     singles_left: &mut usize,
 ) -> Result<Option<UpdatedFile>, ErrorList> {
     let files = Files::disk();
-    let Format::CedarFixture(document) = classify::file(&files, path, Syntax::ByName) else {
+    let Format::CedarFixture(document) = classify::file(&files, path) else {
         return Ok(None);
     };
     let options = fixture::Options::new(Purpose::Tests);

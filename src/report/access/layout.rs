@@ -13,18 +13,30 @@ use crate::workspace::questions::access::Listing;
 /// The grants, under a heading for each principal or for each resource.
 #[derive(Debug)]
 pub(super) struct Layout<'a> {
-    pub(super) by: Heading,
+    pub(super) words: Words,
     pub(super) sections: Vec<Section<'a>>,
     /// Those that would be a heading, but have no grant.
     pub(super) without: Vec<&'a str>,
 }
 
-/// What the headings name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Heading {
-    Principal,
-    Resource,
+/// The words that depend on whether the headings are principals or resources.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Words {
+    pub(super) heading: &'static str,
+    /// What is listed under a heading.
+    pub(super) entity: &'static str,
+    pub(super) preposition: &'static str,
+    without: &'static str,
 }
+
+const BY_PRINCIPAL: Words =
+    Words { heading: "Principal", entity: "Resource", preposition: "on", without: "No access" };
+const BY_RESOURCE: Words = Words {
+    heading: "Resource",
+    entity: "Principal",
+    preposition: "by",
+    without: "Open to nobody",
+};
 
 /// The grants of one principal, or on one resource.
 #[derive(Debug)]
@@ -51,10 +63,9 @@ pub(super) struct Count {
 }
 
 impl<'a> Layout<'a> {
-    /// Who asks only about resources wants to know who can reach them.
+    /// The headings are resources if the user selected some resources and no principal.
     pub(super) fn new(grants: &'a Grants, selection: &Selection) -> Self {
         let asks_who = selection.principals.is_empty() && !selection.resources.is_empty();
-        let by = if asks_who { Heading::Resource } else { Heading::Principal };
         let names = if asks_who { &grants.resources } else { &grants.principals };
         let mut under: Vec<Vec<&Grant>> = vec![Vec::new(); names.len()];
         for grant in &grants.all {
@@ -66,41 +77,25 @@ impl<'a> Layout<'a> {
                 without.push(name.as_str());
             } else {
                 let count = Count::of(own.iter().copied());
-                sections.push(Section { name, count, blocks: blocks(grants, own, by) });
+                sections.push(Section { name, count, blocks: blocks(grants, own, asks_who) });
             }
         }
-        Self { by, sections, without }
+        Self { words: if asks_who { BY_RESOURCE } else { BY_PRINCIPAL }, sections, without }
     }
 
     /// The heading of the entities that have no grant.
     pub(super) fn without_heading(&self) -> String {
-        match self.by {
-            Heading::Principal => {
-                format!("No access: {}", counted(self.without.len(), "principal"))
-            }
-            Heading::Resource => {
-                format!("Open to nobody: {}", counted(self.without.len(), "resource"))
-            }
-        }
-    }
-
-    /// The heading of the column that lists a block's entities.
-    pub(super) fn entities_column(&self) -> &'static str {
-        match self.by {
-            Heading::Principal => "Resources",
-            Heading::Resource => "Principals",
-        }
+        let count = counted(self.without.len(), &self.words.heading.to_lowercase());
+        format!("{}: {count}", self.words.without)
     }
 }
 
-fn blocks<'a>(grants: &'a Grants, mut own: Vec<&'a Grant>, by: Heading) -> Vec<Block<'a>> {
-    let entity = |grant: &Grant| match by {
-        Heading::Principal => grants.resources[grant.resource].as_str(),
-        Heading::Resource => grants.principals[grant.principal].as_str(),
-    };
+fn blocks<'a>(grants: &'a Grants, mut own: Vec<&'a Grant>, asks_who: bool) -> Vec<Block<'a>> {
+    let names = if asks_who { &grants.principals } else { &grants.resources };
+    let entity = |grant: &Grant| &names[if asks_who { grant.principal } else { grant.resource }];
     own.sort_by_key(|grant| (grant.principal, grant.resource, grant.action));
     let mut blocks: Vec<Block<'a>> = Vec::new();
-    // Equal bases are shared, so an address stands for one.
+    // Equal `Basis` values share one allocation, so they can be compared by address.
     let mut positions: HashMap<(*const Basis, Vec<&str>), usize> = HashMap::default();
     for pair in own.chunk_by(|a, b| (a.principal, a.resource) == (b.principal, b.resource)) {
         let mut each: Vec<(&Basis, Vec<&str>)> = Vec::new();

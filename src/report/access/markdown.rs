@@ -21,9 +21,10 @@ pub(super) fn document(access: &Access, privacy: Privacy) -> String {
         text += &format!("- **Warning:** {}\n", sentence(&warning.summary()));
     }
     let layout = Layout::new(&listing.grants, &access.selection);
+    let entities = format!("{}s", layout.words.entity);
     for section in &layout.sections {
         text += &format!("\n## {}\n\n{}\n\n", whole_code(section.name), section.count.describe());
-        text += &header(&["Certainty", "Actions", layout.entities_column(), "Policies"]);
+        text += &header(&["Certainty", "Actions", &entities, "Policies"]);
         for block in &section.blocks {
             let mut rules = Vec::new();
             for reason in &block.basis.reasons {

@@ -1,10 +1,11 @@
 //! The grants as an HTML page.
 
-use super::layout::{self, Count, Heading, Layout, Section};
+use super::layout::{self, Count, Layout, Section};
 use crate::report::html::page::{Group, Page};
 use crate::report::html::table::Table;
 use crate::report::html::text::{Text, Tone};
 use crate::report::privacy::Privacy;
+use crate::report::words::curly_quotes;
 use crate::workspace::questions::access::Access;
 
 pub(super) fn page(access: &Access, privacy: Privacy) -> Option<String> {
@@ -25,34 +26,28 @@ pub(super) fn page(access: &Access, privacy: Privacy) -> Option<String> {
     page.figure("Always", count.always, "allowed in every context");
     page.figure("Conditional", count.conditional, "depend on the context");
     page.figure("Denied", grants.combinations - grants.all.len(), "in every context");
-    for sentence in
-        layout::assumptions(listing, &access.selection, privacy, |text| format!("“{text}”"))
-    {
+    for sentence in layout::assumptions(listing, &access.selection, privacy, curly_quotes) {
         page.note(Tone::Plain, sentence);
     }
     page.diagnostics([], &access.info.warnings);
 
     let layout = Layout::new(grants, &access.selection);
-    let (title, column) = match layout.by {
-        Heading::Principal => ("By principal", "Principal"),
-        Heading::Resource => ("By resource", "Resource"),
-    };
-    page.section(title, layout.sections.iter().map(|section| group(section, layout.by)));
+    let words = layout.words;
+    let groups = layout.sections.iter().map(|section| group(section, words.entity));
+    page.section(&format!("By {}", words.heading.to_lowercase()), groups);
     if !layout.without.is_empty() {
-        let mut table = Table::new([column]);
+        let mut table = Table::new([words.heading]);
         for name in &layout.without {
             table.row([name]);
         }
-        let mut group = Group::new(Tone::Plain, layout.without_heading());
-        group.table(table);
+        let group = Group::new(Tone::Plain, layout.without_heading()).table(table);
         page.section("Without a grant", [group]);
     }
     page.finish()
 }
 
 /// Each entity has a row of its own, so that a search for it shows nothing else.
-fn group(section: &Section<'_>, by: Heading) -> Group {
-    let entity = if by == Heading::Principal { "Resource" } else { "Principal" };
+fn group(section: &Section<'_>, entity: &str) -> Group {
     let mut table = Table::new([entity, "Actions", "Certainty", "Policies"]);
     let mut rows = Vec::new();
     for (position, block) in section.blocks.iter().enumerate() {
@@ -69,7 +64,5 @@ fn group(section: &Section<'_>, by: Heading) -> Group {
         let certainty = Text::toned(tone, layout::certainty(block.basis));
         table.row([name.into(), block.actions.join(", ").into(), certainty, Text::lines(rules)]);
     }
-    let mut group = Group::new(Tone::Plain, section.name).remark(section.count.describe());
-    group.table(table);
-    group
+    Group::new(Tone::Plain, section.name).remark(section.count.describe()).table(table)
 }

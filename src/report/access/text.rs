@@ -1,8 +1,9 @@
 //! The grants as text.
 
-use super::layout::{self, Heading, Layout, Section};
+use super::layout::{self, Layout, Section};
 use crate::cedar::analysis::questions::access::axes::Selection;
 use crate::report::screen::{CAUTION, GOOD, Lines, STRONG, Screen, Verbosity};
+use crate::report::words::backticks;
 use crate::workspace::questions::access::Listing;
 
 const WIDTH: usize = 100;
@@ -12,7 +13,7 @@ pub(super) fn write(screen: &mut Screen, listing: &Listing, selection: &Selectio
     if screen.verbosity > Verbosity::Quiet {
         let layout = Layout::new(&listing.grants, selection);
         for section in &layout.sections {
-            write_section(lines, section, layout.by);
+            write_section(lines, section, layout.words.preposition);
         }
         if !layout.without.is_empty() {
             lines.gap();
@@ -22,25 +23,19 @@ pub(super) fn write(screen: &mut Screen, listing: &Listing, selection: &Selectio
         lines.gap();
     }
     lines.styled(STRONG, "Access: ", layout::summary(&listing.grants));
-    for sentence in
-        layout::assumptions(listing, selection, lines.privacy, |text| format!("`{text}`"))
-    {
+    for sentence in layout::assumptions(listing, selection, lines.privacy, backticks) {
         lines.line(format!("  {sentence}"));
     }
 }
 
-fn write_section(lines: &mut Lines, section: &Section<'_>, by: Heading) {
+fn write_section(lines: &mut Lines, section: &Section<'_>, preposition: &str) {
     lines.gap();
     lines.styled(STRONG, section.name, format!(": {}", section.count.describe()));
     for block in &section.blocks {
         let style = if block.basis.is_always() { GOOD } else { CAUTION };
         let head = format!("  {}:", layout::certainty(block.basis));
         lines.styled(style, head, format!(" {}", block.actions.join(", ")));
-        wrapped(
-            lines,
-            if by == Heading::Principal { "    on " } else { "    by " },
-            &block.entities,
-        );
+        wrapped(lines, &format!("    {preposition} "), &block.entities);
         for reason in &block.basis.reasons {
             lines.line(format!("    {}  ({})", layout::rule(reason), reason.place));
         }

@@ -7,21 +7,17 @@ use serde::Serialize;
 use super::layout::{self, Count};
 use crate::cedar::analysis::questions::access::Grants;
 use crate::cedar::analysis::questions::access::survey::Grant;
-use crate::report::json::{DiagnosticJson, JsonOutput, PathJson, Streamed};
+use crate::report::json::{JsonOutput, PathJson, Streamed, errors_of};
+use crate::report::words::backticks;
 use crate::workspace::questions::access::Access;
 
 #[derive(Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-struct AccessJson<'a, G> {
-    is_valid: bool,
-    is_success: bool,
+struct AccessJson<G> {
     combinations: usize,
     always: usize,
     conditional: usize,
     assumptions: Vec<String>,
     grants: G,
-    errors: Vec<DiagnosticJson<'a>>,
-    warnings: Vec<DiagnosticJson<'a>>,
 }
 
 #[derive(Debug, Serialize)]
@@ -48,25 +44,19 @@ struct ConditionJson<'a> {
 pub(super) fn write(access: &Access, out: JsonOutput<'_>) -> io::Result<()> {
     let listing = access.result.as_ref().ok();
     let count = listing.map(|it| Count::of(&it.grants.all)).unwrap_or_default();
-    let quote = |text: &str| format!("`{text}`");
     let assumptions =
-        listing.map(|it| layout::assumptions(it, &access.selection, out.privacy, quote));
+        listing.map(|it| layout::assumptions(it, &access.selection, out.privacy, backticks));
     let grants = listing.map(|listing| {
         Streamed(listing.grants.all.iter().map(|grant| GrantJson::new(grant, &listing.grants)))
     });
-    out.write(&AccessJson {
-        is_valid: listing.is_some(),
-        is_success: listing.is_some(),
+    let body = AccessJson {
         combinations: listing.map_or(0, |it| it.grants.combinations),
         always: count.always,
         conditional: count.conditional,
         assumptions: assumptions.unwrap_or_default(),
         grants,
-        errors: DiagnosticJson::list(
-            access.result.as_ref().err().into_iter().flat_map(|it| it.iter()),
-        ),
-        warnings: DiagnosticJson::list(&access.info.warnings),
-    })
+    };
+    out.write_result(body, errors_of(&access.result), &access.info.warnings)
 }
 
 impl<'a> GrantJson<'a> {

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use precedent_base::input::{Diagnostic, Severity};
+use precedent_base::input::Diagnostic;
 use precedent_base::model::{Level, Rule};
 use serde_json::{Value as Json, json};
 
@@ -19,15 +19,19 @@ pub(super) fn document(checked: &Checked) -> Json {
         waived["suppressions"] = json!([{ "kind": "inSource", "justification": reason }]);
         results.push(waived);
     }
-    // A mistake in a file is a result, since a service shows notifications to nobody.
+    // An error that has a place becomes a result, since scanning services do not show notifications.
     let (placed, general): (Vec<_>, Vec<_>) =
         checked.errors().into_iter().partition(|it| it.place.is_some());
     results.splice(0..0, placed.into_iter().map(|error| result(error, Level::Error)));
-    let notifications = general.iter().copied().chain(checked.warnings()).map(|it| {
-        let level = if it.severity == Severity::Error { "error" } else { "warning" };
-        json!({ "level": level, "descriptor": { "id": it.code.as_str() }, "message": message(it), "locations": locations(it) })
-    });
-    let notifications: Vec<Json> = notifications.collect();
+    let mut notifications = Vec::new();
+    for it in general.iter().copied().chain(checked.warnings()) {
+        notifications.push(json!({
+            "level": it.severity.name(),
+            "descriptor": { "id": it.code.as_str() },
+            "message": message(it),
+            "locations": locations(it),
+        }));
+    }
     let rules: Vec<Json> = rules().map(descriptor).collect();
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",

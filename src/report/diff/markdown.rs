@@ -8,11 +8,10 @@ use super::review::{self, Edit, Effect, ProjectReview, Review};
 use crate::report::markdown::{block, code, sentence};
 use crate::report::privacy::Privacy;
 use crate::report::screen::visible;
-use crate::report::witness;
 use crate::report::words::counted;
 use crate::workspace::diff::Diff;
 
-/// A comment holds 65,536 characters. The rest is for what closes this one.
+/// GitHub allows 65,536 characters in a comment. This leaves room for the lines to accept.
 const LONGEST_BODY: usize = 50_000;
 /// Edits of a project that are shown unfolded.
 const MOST_UNFOLDED: usize = 3;
@@ -130,10 +129,7 @@ impl Comment {
             self.add(&edit_section(edit, project));
         }
         self.add_folded(rest, project);
-        for (title, effects) in [
-            ("Not traced to a single edit", &project.untraced),
-            ("Through sample entities, which do not affect the verdict", &project.data),
-        ] {
+        for (title, effects) in project.other_effects() {
             if !effects.is_empty() {
                 self.add(&format!("#### {title}\n{}", effect_lists(effects)));
             }
@@ -207,6 +203,7 @@ fn effect_lists(effects: &[Effect<'_>]) -> String {
 }
 
 fn example(change: &Change, effect: &Effect<'_>) -> String {
+    let circumstances = effect.circumstances(change, code);
     let code = |text: &str| code(&effect.short(text));
     let (witness, request) = (&change.witness, &change.witness.request);
     let (who, action, what) =
@@ -220,8 +217,8 @@ fn example(change: &Change, effect: &Effect<'_>) -> String {
             change.after.name()
         ),
     };
-    for circumstance in witness::circumstances(witness, effect.privacy) {
-        text += &format!(", {}", circumstance.sentence(code));
+    for circumstance in circumstances {
+        text += &format!(", {circumstance}");
     }
     // A test may patch the entities, and it gives the context.
     if let Some(test) = &witness.test {

@@ -9,7 +9,8 @@ use precedent_base::model::{Cause, Change, Direction, FileInfo, OpaqueEdit, Shor
 
 use crate::analysis::diff::{Comparison, FailOn, Verdict};
 use crate::report::privacy::Privacy;
-use crate::report::words::counted;
+use crate::report::witness;
+use crate::report::words::{Quote, counted, first_few};
 use crate::workspace::diff::Diff;
 
 /// Actions that are named in one list.
@@ -58,9 +59,9 @@ pub(in crate::report) struct Edit<'a> {
 pub(in crate::report) struct Effect<'a> {
     pub(in crate::report) direction: Direction,
     names: &'a ShortNames,
-    pub(in crate::report) privacy: Privacy,
+    privacy: Privacy,
     pub(in crate::report) actions: Vec<&'a str>,
-    /// The first of each action comes before the second of any.
+    /// Ordered so that every action has one example before any action has a second.
     pub(in crate::report) examples: Vec<&'a Change>,
     /// The policies that decide the examples, other than the edited one.
     pub(in crate::report) through: Vec<&'a str>,
@@ -108,25 +109,18 @@ impl<'a> ProjectReview<'a> {
             comparison.causes.iter().zip(comparison.changes_by_cause()).enumerate()
         {
             let is_accepted = comparison.accepted.contains(&index);
-            let (opaque, fails) =
-                (comparison.opaque.get(&index), comparison.failing.contains(&index));
-            edits.push(Edit {
-                cause,
-                opaque,
-                is_accepted,
-                fails,
-                effects: Effect::list(names, privacy, changes),
-            });
+            let opaque = comparison.opaque.get(&index);
+            let fails = comparison.failing.contains(&index);
+            let mut effects = Effect::list(names, privacy, changes);
+            for effect in &mut effects {
+                effect.through.retain(|id| *id != cause.name);
+            }
+            edits.push(Edit { cause, opaque, is_accepted, fails, effects });
         }
         edits.sort_by_key(|edit| {
             let worst = edit.effects.first().map(|effect| effect.direction);
             (!edit.fails, edit.is_accepted, worst.is_none(), worst)
         });
-        for edit in &mut edits {
-            for effect in &mut edit.effects {
-                effect.through.retain(|id| *id != edit.cause.name);
-            }
-        }
         leave_out_repeats(&mut edits);
         let untraced = comparison.gated().changes.iter().filter(|change| change.causes.is_empty());
         let mut heading = None;
@@ -154,6 +148,14 @@ impl<'a> ProjectReview<'a> {
             && self.not_proved.is_empty()
             && self.untraced.is_empty()
             && self.data.is_empty()
+    }
+
+    /// The effects that belong to no edit, each list with its title.
+    pub(in crate::report) fn other_effects(&self) -> [(&str, &[Effect<'a>]); 2] {
+        [
+            ("Not traced to a single edit", &self.untraced),
+            ("Through sample entities, which do not affect the verdict", &self.data),
+        ]
     }
 
     /// It is checked in as the record of an approval, so it names the edit and its project.
@@ -266,28 +268,25 @@ impl<'a> Effect<'a> {
     }
 
     /// The end of a sentence that names the deciding policies, or nothing.
-    pub(in crate::report) fn through_list(&self, format: impl Fn(&str) -> String) -> String {
+    pub(in crate::report) fn through_list(&self, format: Quote) -> String {
         const MOST_NAMED: usize = 5;
-        let named: Vec<String> =
-            self.through.iter().take(MOST_NAMED).map(|it| format(it)).collect();
-        match self.through.len() - named.len() {
-            _ if named.is_empty() => String::new(),
-            0 => format!(", through {}", named.join(", ")),
-            others => format!(", through {} and {others} more", named.join(", ")),
+        if self.through.is_empty() {
+            return String::new();
         }
+        format!(", through {}", first_few(&self.through, MOST_NAMED, format))
     }
 
-    pub(in crate::report) fn action_list(&self, format: impl Fn(&str) -> String) -> String {
-        let named: Vec<String> =
-            self.actions.iter().take(MOST_ACTIONS).map(|it| format(&self.short(it))).collect();
-        match self.actions.len() - named.len() {
-            0 => named.join(", "),
-            others => format!("{} and {others} more", named.join(", ")),
-        }
+    pub(in crate::report) fn action_list(&self, format: Quote) -> String {
+        first_few(&self.actions, MOST_ACTIONS, |action| format(&self.short(action)))
+    }
+
+    /// The links and facts that one of the examples depends on.
+    pub(in crate::report) fn circumstances(&self, example: &Change, format: Quote) -> Vec<String> {
+        witness::circumstances(&example.witness, self.privacy, |item| format(&self.short(item)))
     }
 }
 
-/// The verdict, with whatever else the heading must not keep quiet about.
+/// The verdict, and a warning if edits to sample entities change decisions.
 pub(in crate::report) fn heading(diff: &Diff, verdict: Verdict) -> String {
     if diff.comparisons().all(|(_, it)| it.data_changes.is_empty()) {
         return verdict.name().to_owned();
@@ -343,7 +342,7 @@ pub(in crate::report) fn conclusion(diff: &Diff, verdict: Verdict) -> &'static s
     }
 }
 
-/// Why the run fails, or passes in spite of a change. Nothing where the verdict says it all.
+/// Why the run fails, or passes in spite of a change. `None` where the verdict says it all.
 pub(in crate::report) fn gate_reason(diff: &Diff) -> Option<String> {
     let change = match diff.fail_on {
         FailOn::Any => "change",

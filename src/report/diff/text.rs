@@ -74,10 +74,7 @@ fn write_project(lines: &mut Lines, project: &ProjectReview<'_>, limits: Limits)
                 project.edits.len() - limits.edits
             ));
         }
-        for (title, effects) in [
-            ("Not traced to a single edit", &project.untraced),
-            ("Through sample entities, which do not affect the verdict", &project.data),
-        ] {
+        for (title, effects) in project.other_effects() {
             if !effects.is_empty() {
                 lines.gap();
                 lines.styled(STRONG, title, "");
@@ -134,8 +131,8 @@ fn write_effects(lines: &mut Lines, effects: &[Effect<'_>], limits: Limits) {
                 witness::origin(&change.witness)
             );
             lines.line(effect.short(&example));
-            for circumstance in witness::circumstances(&change.witness, effect.privacy) {
-                lines.line(format!("      {}", circumstance.sentence(|it| effect.short(it))));
+            for circumstance in effect.circumstances(change, str::to_owned) {
+                lines.line(format!("      {circumstance}"));
             }
         }
         if effect.examples.len() > limits.examples {

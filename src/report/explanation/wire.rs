@@ -7,11 +7,11 @@ use serde::Serialize;
 
 use crate::analysis::explain::Explained;
 use crate::report::failure::notes;
-use crate::report::json::{DiagnosticJson, PathJson};
+use crate::report::json::{DiagnosticJson, PathJson, errors_of};
 use crate::report::privacy::Privacy;
 
 /// The whole document.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct ExplainedJson<'a> {
     is_valid: bool,
@@ -99,20 +99,16 @@ impl<'a> ExplainedJson<'a> {
     pub(super) fn new(explained: &'a Explained, privacy: Privacy) -> Self {
         let info = explained.info.as_ref();
         let test = explained.result.as_ref().ok();
-        let errors = explained.result.as_ref().err().into_iter().flat_map(|errors| errors.iter());
         let mut document = Self {
             is_valid: test.is_some(),
             fixture: info.map(|info| PathJson(&info.path)),
-            manifest: None,
             test_id: explained.id.as_deref(),
             outcome: test.map(|test| test.decision.outcome.name()),
             policy_id: test.and_then(|test| test.decision.policy.as_deref()),
-            failure_codes: &[],
             sensitive_values_redacted: privacy == Privacy::Redact,
-            errors: DiagnosticJson::list(errors),
-            requirements: Vec::new(),
+            errors: DiagnosticJson::list(errors_of(&explained.result)),
             warnings: DiagnosticJson::list(info.into_iter().flat_map(|info| &info.warnings)),
-            cedar: None,
+            ..Self::default()
         };
         if !is_rulegate(explained) {
             document.cedar = Some(CedarJson::new(explained, privacy));

@@ -6,7 +6,7 @@ use crate::report::privacy::Privacy;
 use crate::report::screen::{BAD, GOOD, Lines, PLAIN};
 use crate::report::words::one_line;
 
-/// Of policies that are listed for one reason.
+/// How many deciding conditions of a RuleGate policy are listed.
 const MOST_LISTED: usize = 5;
 
 /// A RuleGate requirement and those below it, in RuleGate's layout.
@@ -77,7 +77,7 @@ pub(in crate::report) fn condition(lines: &mut Lines, note: &ConditionNote) {
 }
 
 /// The conditions that kept a policy from applying or, with values, those that made it decide.
-pub(super) fn telling_conditions(lines: &mut Lines, note: &PolicyNote) {
+pub(super) fn relevant_conditions(lines: &mut Lines, note: &PolicyNote) {
     for own in &note.conditions {
         if own.stopped_it || note.determined && !values_of(own, lines.privacy).is_empty() {
             condition(lines, own);

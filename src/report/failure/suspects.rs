@@ -46,7 +46,7 @@ fn write_one(lines: &mut Lines, suspect: &Suspect, note: Option<&PolicyNote>) {
     let colon = if has_conditions { ":" } else { "" };
     lines.styled(style, head, format!(" ({}{link}) {}{colon}", suspect.place, role(suspect, note)));
     if let Some(note) = note {
-        notes::telling_conditions(lines, note);
+        notes::relevant_conditions(lines, note);
     }
 }
 

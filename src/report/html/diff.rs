@@ -86,7 +86,7 @@ fn add_decision(page: &mut Page, review: &Review<'_>) {
     page.section("To decide", [group]);
 }
 
-/// Who gains or who loses among a project's entities. Nothing if no such change was found.
+/// Who gains or who loses among a project's entities. `None` if no such change was found.
 fn affected_group(project: &ProjectReview<'_>, direction: Direction) -> Option<Group> {
     let (comparison, affected) = (project.comparison, project.comparison.affected()?);
     comparison.changes().iter().find(|change| change.direction() == direction)?;
@@ -115,10 +115,7 @@ fn affected_group(project: &ProjectReview<'_>, direction: Direction) -> Option<G
         let parts = [&request.principal, &request.action, &request.resource];
         table.row(parts.map(|it| project.names.shorten(it)).into_iter().chain([edits.join(", ")]));
     }
-    if !requests.is_empty() {
-        group.table(table);
-    }
-    Some(group)
+    Some(if requests.is_empty() { group } else { group.table(table) })
 }
 
 fn affected_count(requests: &[&AffectedRequest]) -> String {
@@ -216,7 +213,7 @@ fn edit_group<'a>(project: &ProjectReview<'a>, edit: &Edit<'a>) -> Group {
     if edit.effects.is_empty() {
         group.paragraph(project.no_effect(edit));
     }
-    add_effects(&mut group, &edit.effects);
+    group = with_effects(group, &edit.effects);
     if edit.fails {
         group.paragraph("If this is intended, add this line to the file that `--accept` names:");
         group.paragraph(Text::code(project.line_to_accept(edit)));
@@ -228,12 +225,10 @@ fn effects_group(title: &str, effects: &[Effect<'_>]) -> Option<Group> {
     if effects.is_empty() {
         return None;
     }
-    let mut group = Group::new(Tone::Caution, title);
-    add_effects(&mut group, effects);
-    Some(group)
+    Some(with_effects(Group::new(Tone::Caution, title), effects))
 }
 
-fn add_effects(group: &mut Group, effects: &[Effect<'_>]) {
+fn with_effects(mut group: Group, effects: &[Effect<'_>]) -> Group {
     for effect in effects {
         let tone = if effect.direction == Direction::Gain { Tone::Bad } else { Tone::Caution };
         group.paragraph(
@@ -251,19 +246,17 @@ fn add_effects(group: &mut Group, effects: &[Effect<'_>]) {
             .shown_at_first(EXAMPLES_AT_FIRST);
         for change in &effect.examples {
             let request = &change.witness.request;
-            let circumstances = witness::circumstances(&change.witness, effect.privacy);
+            let (before, after) = (change.before.name(), change.after.name());
             table.row([
                 effect.short(&request.principal).into(),
                 effect.short(&request.action).into(),
                 effect.short(&request.resource).into(),
-                Text::toned(
-                    tone,
-                    format!("{}\u{a0}→\u{a0}{}", change.before.name(), change.after.name()),
-                ),
-                Text::lines(circumstances.iter().map(|it| it.sentence(|it| effect.short(it)))),
+                Text::toned(tone, format!("{before}\u{a0}→\u{a0}{after}")),
+                Text::lines(effect.circumstances(change, str::to_owned)),
                 effect.short(&witness::origin(&change.witness)).into(),
             ]);
         }
-        group.table(table);
+        group = group.table(table);
     }
+    group
 }

@@ -15,7 +15,7 @@ use crate::report::failure::{self, suspects};
 use crate::report::privacy::Privacy;
 use crate::report::words::{counted, one_line};
 
-/// Of a RuleGate policy. The details of a failure have them all.
+/// How many deciding conditions of a RuleGate policy a row shows. Its details have them all.
 const MOST_CONDITIONS: usize = 5;
 
 /// The failures of a run, the largest group first. A group has several culprits if they tie.
@@ -78,13 +78,12 @@ impl<'r> Failures<'r> {
     pub(super) fn add_to(&self, page: &mut Page, index: &PolicyIndex<'_>, privacy: Privacy) {
         let mut groups = Vec::new();
         for (position, (culprits, failures)) in self.groups.iter().enumerate() {
-            let mut group = heading(culprits, failures.len(), index).anchor(anchor(position));
+            let group = heading(culprits, failures.len(), index).anchor(anchor(position));
             let mut table = Table::new(["Test", "Result", "Why", "Written at"]);
             for failure in failures {
                 table.row(failure.row(privacy));
             }
-            group.table(table);
-            groups.push(group);
+            groups.push(group.table(table));
             page.step(anchor(position));
         }
         page.section("Failures", groups);
@@ -189,7 +188,7 @@ impl Failure<'_> {
         if let (Some(request), None) = (&case.request, &case.cell) {
             test = test.above(Text::toned(Tone::Aside, failure::request_text(request, names)));
         }
-        let details = failure::details(self.suite, self.result, privacy).plain();
+        let details = failure::details(self.suite, self.result, privacy);
         [
             test,
             Text::toned(Tone::Bad, failure::headline(case, self.result)).with_code(),

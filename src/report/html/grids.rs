@@ -64,7 +64,7 @@ fn group(
         }
     }
     for cells in cells.chunk_by(|a, b| a.0.resource == b.0.resource) {
-        group.table(grid(cells, &suite.info.short_names));
+        group = group.table(grid(cells, &suite.info.short_names));
     }
     if results.len() > MOST_OPEN { group.closed() } else { group }
 }

@@ -14,6 +14,7 @@ use super::text::{Text, Tone};
 use crate::analysis::coverage::{PolicyCoverage, Seen};
 use crate::analysis::mutation::{Mutation, Trial};
 use crate::report::coverage::NEVER_DETERMINED;
+use crate::report::edits;
 use crate::report::words::{counted, one_line};
 
 /// The deepest indentation that is kept before a policy's first line.
@@ -40,10 +41,9 @@ pub(super) fn add_gaps(page: &mut Page, index: &PolicyIndex<'_>) {
         }
     }
     if count > 0 {
-        let mut group = Group::new(Tone::Caution, counted(count, "gap"))
+        let group = Group::new(Tone::Caution, counted(count, "gap"))
             .remark("Each policy should decide some test, and each condition should be true in one test and false in another.");
-        group.table(table);
-        page.section("Coverage gaps", [group]);
+        page.section("Coverage gaps", [group.table(table)]);
     }
 }
 
@@ -67,7 +67,7 @@ pub(super) fn add(
     mutation: Option<&Mutation>,
 ) {
     let mut survivors: HashMap<usize, Vec<&Trial>> = HashMap::default();
-    for trial in mutation.into_iter().flat_map(mutants::survivors) {
+    for trial in mutation.into_iter().flat_map(edits::survivors) {
         if let Some(number) = index.at(&trial.policy) {
             survivors.entry(number).or_default().push(trial);
         }

@@ -8,7 +8,7 @@ use super::policies::{self, PolicyIndex};
 use super::table::Table;
 use super::text::{Text, Tone};
 use crate::analysis::mutation::{Mutation, Status, Trial};
-use crate::report::edits::{self, ChangedLines};
+use crate::report::edits::{self, ChangedLines, survivors};
 use crate::report::words::counted;
 
 pub(super) fn heading(mutation: &Mutation) -> Page {
@@ -50,11 +50,6 @@ pub(super) fn heading(mutation: &Mutation) -> Page {
     page
 }
 
-/// Those that can widen access come first.
-pub(super) fn survivors(mutation: &Mutation) -> impl Iterator<Item = &Trial> {
-    mutation.trials.iter().filter(|trial| trial.status == Status::Survived)
-}
-
 /// A row for each condition, which counts as widening if any of its survivors does.
 pub(super) fn add_survivors(page: &mut Page, mutation: &Mutation, index: &PolicyIndex<'_>) {
     let (widening, narrowing): (Vec<_>, Vec<_>) = edits::folded(survivors(mutation))
@@ -74,9 +69,7 @@ pub(super) fn add_survivors(page: &mut Page, mutation: &Mutation, index: &Policy
                 page.step(anchor);
             }
         }
-        let mut group = Group::new(tone, title).remark(counted(findings.len(), "place"));
-        group.table(table);
-        groups.push(group);
+        groups.push(Group::new(tone, title).remark(counted(findings.len(), "place")).table(table));
     }
     page.section("Survivors", groups);
 }
@@ -107,17 +100,14 @@ pub(super) fn add_others(page: &mut Page, mutation: &Mutation, index: &PolicyInd
                 row(&[trial], index).into_iter().chain(trial.killed_by.iter().map(Text::from)),
             );
         }
-        group.table(table);
-        groups.push(group);
+        groups.push(group.table(table));
     }
     if !mutation.exemptions.is_empty() {
         let mut table = Table::new(["Policy", "Reason", "Where"]);
         for exemption in &mutation.exemptions {
             table.row([&*exemption.policy, &exemption.reason, &exemption.place.to_string()]);
         }
-        let mut group = Group::new(Tone::Caution, "Exempt from mutation");
-        group.table(table);
-        groups.push(group);
+        groups.push(Group::new(Tone::Caution, "Exempt from mutation").table(table));
     }
     page.section("Other mutants", groups);
 }

@@ -24,7 +24,7 @@ const SCRIPT: &str = concat!(
 const MOST_WITHOUT_SCRIPT: usize = 200;
 
 /// One self-contained HTML file.
-#[derive(Debug, Template, Serialize)]
+#[derive(Debug, Default, Template, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[template(path = "report.html")]
 pub(crate) struct Page {
@@ -62,7 +62,7 @@ struct Section {
 }
 
 /// A card that opens and closes. A search shows the groups and rows that hold every word of it.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Group {
     tone: Tone,
@@ -84,18 +84,7 @@ enum Block {
 
 impl Page {
     pub(crate) fn new(command: &'static str, tone: Tone, verdict: impl Into<Text>) -> Self {
-        Self {
-            command,
-            tone,
-            verdict: verdict.into(),
-            figures: Vec::new(),
-            notes: Vec::new(),
-            sections: Vec::new(),
-            steps: Vec::new(),
-            search_caveat: None,
-            subject: None,
-            stepped: HashSet::default(),
-        }
+        Self { command, tone, verdict: verdict.into(), ..Self::default() }
     }
 
     pub(crate) fn figure(&mut self, name: &'static str, value: impl ToString, detail: &str) {
@@ -109,18 +98,17 @@ impl Page {
 
     /// Says under the verdict, and in the title, which project and revision the page describes.
     pub(crate) fn subject(&mut self, provenance: &Provenance) {
-        let project = Text::from("Project ").and(Text::code(&provenance.project));
-        self.subject = Some(match &provenance.commit {
-            None => project.and(", which is at no git commit"),
+        let mut subject = Text::from("Project ").and(Text::code(&provenance.project));
+        match &provenance.commit {
+            None => subject.push(", which is at no git commit"),
             Some(commit) => {
-                let at = project.and(" at commit ").and(Text::code(commit));
+                subject = subject.and(" at commit ").and(Text::code(commit));
                 if provenance.has_uncommitted_changes {
-                    at.and(", with uncommitted changes")
-                } else {
-                    at
+                    subject.push(", with uncommitted changes");
                 }
             }
-        });
+        }
+        self.subject = Some(subject);
     }
 
     /// Says what a search cannot find, because the page does not list it.
@@ -168,14 +156,7 @@ impl Page {
 impl Group {
     /// It starts open if it is among the first of its section.
     pub(crate) fn new(tone: Tone, title: impl Into<Text>) -> Self {
-        Self {
-            tone,
-            title: title.into(),
-            remark: Text::default(),
-            anchor: None,
-            is_open: true,
-            blocks: Vec::new(),
-        }
+        Self { tone, title: title.into(), is_open: true, ..Self::default() }
     }
 
     /// Words after the title, such as a count and a place.
@@ -200,8 +181,10 @@ impl Group {
         self.blocks.push(Block::Code(code));
     }
 
-    pub(crate) fn table(&mut self, table: Table) {
+    #[must_use]
+    pub(crate) fn table(mut self, table: Table) -> Self {
         self.blocks.push(Block::Table(table));
+        self
     }
 }
 
@@ -209,14 +192,13 @@ fn diagnostic_group(tone: Tone, noun: &str, all: Vec<&Diagnostic>) -> Option<Gro
     if all.is_empty() {
         return None;
     }
-    let mut group = Group::new(tone, counted(all.len(), noun));
+    let group = Group::new(tone, counted(all.len(), noun));
     let mut table = Table::new(["Problem", "Where"]);
     for diagnostic in all {
         let place = diagnostics::location(diagnostic).unwrap_or_default();
         table.row([Text::lines(diagnostic.summary().lines()).with_code(), place.into()]);
     }
-    group.table(table);
-    Some(group)
+    Some(group.table(table))
 }
 
 #[cfg(test)]

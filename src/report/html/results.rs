@@ -42,15 +42,14 @@ pub(super) fn add_tests(page: &mut Page, run: &Run, index: &PolicyIndex<'_>) {
             remark += &format!(", {failed} failed");
         }
         let tone = if failed > 0 { Tone::Bad } else { Tone::Good };
-        let mut group = Group::new(tone, paths::short(&suite.info.path)).remark(remark).closed();
+        let group = Group::new(tone, paths::short(&suite.info.path)).remark(remark).closed();
         let policies = index.of(suite);
         let mut table =
             Table::new(["Test", "Result", "Principal", "Action", "Resource", "Decision", "Line"]);
         for result in &suite.results {
             table.row(row(suite, result, &policies));
         }
-        group.table(table);
-        groups.push(group);
+        groups.push(group.table(table));
     }
     page.section("All tests", groups);
 }

@@ -70,10 +70,8 @@ pub(super) fn status_name(status: Status) -> &'static str {
 impl<'a> MutationJson<'a> {
     pub(super) fn new(mutation: &'a Mutation) -> Self {
         let mut failing_tests = Vec::new();
-        for (suite, result) in mutation.baseline.results() {
-            if result.mismatch.is_some() {
-                failing_tests.push(&*suite.cases[result.case].id);
-            }
+        for (suite, result) in mutation.baseline.failures() {
+            failing_tests.push(&*suite.cases[result.case].id);
         }
         let exemptions = mutation.exemptions.iter().map(|exemption| ExemptionJson {
             policy_id: &exemption.policy,
@@ -115,11 +113,7 @@ impl<'a> MutantJson<'a> {
             original: source.slice(mutant.span),
             replacement: &mutant.replacement,
             can_widen: mutant.can_widen(),
-            status: if trial.status == Status::Listed {
-                None
-            } else {
-                Some(status_name(trial.status))
-            },
+            status: (trial.status != Status::Listed).then(|| status_name(trial.status)),
             killed_by: trial.killed_by.as_deref(),
         }
     }

@@ -5,7 +5,7 @@ use crate::analysis::replay::{self, BrokenFact, Change, Counts, Example, MOST_AF
 use crate::report::html::page::{Group, Page};
 use crate::report::html::table::Table;
 use crate::report::html::text::{Text, Tone};
-use crate::report::words::{counted, one_line};
+use crate::report::words::{counted, curly_quotes, one_line};
 use crate::workspace::questions::replay::{Replay, Replayed};
 
 pub(super) fn page(replay: &Replay) -> Option<String> {
@@ -24,7 +24,7 @@ pub(super) fn page(replay: &Replay) -> Option<String> {
     if tally.counts.are_compared() {
         figures(&mut page, &tally.counts);
     }
-    for note in wording::notes(replay, &tally.counts, |text| format!("“{text}”")) {
+    for note in wording::notes(replay, &tally.counts, curly_quotes) {
         page.note(Tone::Plain, note);
     }
     if !tally.groups.is_empty() {
@@ -84,35 +84,27 @@ fn change_card(group: &replay::Group, replayed: &Replayed) -> Group {
         card.paragraph(Text::toned(Tone::Caution, words).and(" ").and(wording::EVERY_RECORD));
     }
     if group.affected.is_empty() {
-        card.table(examples(&group.examples));
-        return card;
+        return card.table(examples(&group.examples));
     }
     let mut table = Table::new(["Principal", "Requests", "Resource, for example", "Logged at"]);
     for replay::Affected { count, example } in &group.affected {
         let (count, place) = (count.to_string(), wording::logged_at(example));
         table.row([&example.principal, &count, &example.resource, &place]);
     }
-    card.table(table);
-    card
+    card.table(table)
 }
 
 fn fact_card(fact: &BrokenFact) -> Group {
     let remark = format!("{}, {}:{}", counted(fact.count, "request"), fact.file, fact.line);
-    let mut card = Group::new(Tone::Caution, one_line(&fact.text)).remark(remark);
-    card.table(examples(&fact.examples));
-    card
+    Group::new(Tone::Caution, one_line(&fact.text)).remark(remark).table(examples(&fact.examples))
 }
 
 fn examples(all: &[Example]) -> Table {
     let mut table =
         Table::new(["Principal", "Action", "Resource", "Logged at"]).caption("For example");
     for example in all {
-        table.row([
-            &example.principal,
-            &example.action,
-            &example.resource,
-            &wording::logged_at(example),
-        ]);
+        let Example { principal, action, resource, .. } = example;
+        table.row([principal, action, resource, &wording::logged_at(example)]);
     }
     table
 }
@@ -126,9 +118,7 @@ fn unused_card(replayed: &Replayed) -> Option<Group> {
     for label in unused {
         table.row([wording::policy(label), label.place.to_string()]);
     }
-    let mut card = Group::new(Tone::Caution, wording::unused_heading(replayed));
-    card.table(table);
-    Some(card)
+    Some(Group::new(Tone::Caution, wording::unused_heading(replayed)).table(table))
 }
 
 fn usage_card(replayed: &Replayed) -> Group {
@@ -145,7 +135,5 @@ fn usage_card(replayed: &Replayed) -> Group {
             usage.last_seen.map(|time| time.to_string()).unwrap_or_default().into(),
         ]);
     }
-    let mut card = Group::new(Tone::Plain, "Usage");
-    card.table(table);
-    card
+    Group::new(Tone::Plain, "Usage").table(table)
 }

@@ -1,10 +1,12 @@
 //! A replay as text.
 
+use anstyle::Style;
+
 use super::wording;
 use crate::analysis::replay::{Change, Example};
 use crate::report::screen::{BAD, CAUTION, GOOD, Lines, STRONG, Screen, Verbosity};
-use crate::report::words::{counted, one_line};
-use crate::workspace::questions::replay::{Replay, Replayed};
+use crate::report::words::{backticks, counted, one_line};
+use crate::workspace::questions::replay::{PolicyLabel, Replay, Replayed};
 
 /// Entries of each list that are shown without `--verbose`.
 const MOST_SHOWN: usize = 20;
@@ -14,18 +16,18 @@ pub(super) fn write(screen: &mut Screen, replay: &Replay, replayed: &Replayed) {
     let most = if screen.verbosity == Verbosity::Verbose { usize::MAX } else { MOST_SHOWN };
     changes(lines, replayed, most);
     broken_facts(lines, replayed);
-    failing(lines, replayed, most);
+    list(lines, CAUTION, "Failed to evaluate", &failing(replayed), most);
     let is_about_usage = counts.are_usage_only() && screen.verbosity > Verbosity::Quiet;
     if is_about_usage || screen.verbosity == Verbosity::Verbose {
-        used(lines, replayed, most);
+        list(lines, STRONG, "Decisions determined", &used(replayed), most);
     }
     if screen.verbosity > Verbosity::Quiet {
-        unused(lines, replayed, most);
+        list(lines, STRONG, &wording::unused_heading(replayed), &unused(replayed), most);
     }
     lines.gap();
     let style = if replay.is_success() { GOOD } else { BAD };
     lines.styled(style, "Replayed ", wording::summary(counts));
-    for note in wording::notes(replay, counts, |text| format!("`{text}`")) {
+    for note in wording::notes(replay, counts, backticks) {
         lines.line(format!("  {note}"));
     }
 }
@@ -76,49 +78,49 @@ fn broken_facts(lines: &mut Lines, replayed: &Replayed) {
     }
 }
 
-fn failing(lines: &mut Lines, replayed: &Replayed, most: usize) {
-    let failing: Vec<_> = wording::usage(replayed).filter(|(_, it)| it.errors > 0).collect();
-    if !failing.is_empty() {
-        lines.gap();
-        lines.styled(CAUTION, "Failed to evaluate", "");
+fn failing(replayed: &Replayed) -> Vec<String> {
+    let mut items = Vec::new();
+    for (label, usage) in wording::usage(replayed).filter(|(_, it)| it.errors > 0) {
+        items.push(format!("{}: {}", with_place(label), counted(usage.errors, "request")));
     }
-    for (label, usage) in failing.iter().take(most) {
-        let count = counted(usage.errors, "request");
-        lines.line(format!("  {}  ({}): {count}", wording::policy(label), label.place));
-    }
-    more(lines, failing.len(), most);
+    items
 }
 
-fn used(lines: &mut Lines, replayed: &Replayed, most: usize) {
+fn used(replayed: &Replayed) -> Vec<String> {
     let mut used: Vec<_> = wording::usage(replayed).filter(|(_, it)| !it.is_none()).collect();
     used.sort_by_key(|(_, usage)| std::cmp::Reverse(usage.determined));
-    let Some((_, busiest)) = used.first() else { return };
-    let width = busiest.determined.to_string().len();
-    lines.gap();
-    lines.styled(STRONG, "Decisions determined", "");
-    for (label, usage) in used.iter().take(most) {
-        let mut line = format!("  {:width$}  {}", usage.determined, wording::policy(label));
+    let width = used.first().map_or(0, |(_, busiest)| busiest.determined.to_string().len());
+    let mut items = Vec::new();
+    for (label, usage) in used {
+        let mut item = format!("{:width$}  {}", usage.determined, wording::policy(label));
         if usage.maybe_determined > 0 {
-            line += &format!(", and maybe {} more", usage.maybe_determined);
+            item += &format!(", and maybe {} more", usage.maybe_determined);
         }
         if let Some(time) = usage.last_seen {
-            line += &format!(", last at {time}");
+            item += &format!(", last at {time}");
         }
-        lines.line(line);
+        items.push(item);
     }
-    more(lines, used.len(), most);
+    items
 }
 
-fn unused(lines: &mut Lines, replayed: &Replayed, most: usize) {
-    let unused = wording::unused(replayed);
-    if !unused.is_empty() {
+fn unused(replayed: &Replayed) -> Vec<String> {
+    wording::unused(replayed).into_iter().map(with_place).collect()
+}
+
+fn with_place(label: &PolicyLabel) -> String {
+    format!("{}  ({})", wording::policy(label), label.place)
+}
+
+fn list(lines: &mut Lines, style: Style, heading: &str, items: &[String], most: usize) {
+    if !items.is_empty() {
         lines.gap();
-        lines.styled(STRONG, wording::unused_heading(replayed), "");
+        lines.styled(style, heading, "");
     }
-    for label in unused.iter().take(most) {
-        lines.line(format!("  {}  ({})", wording::policy(label), label.place));
+    for item in items.iter().take(most) {
+        lines.line(format!("  {item}"));
     }
-    more(lines, unused.len(), most);
+    more(lines, items.len(), most);
 }
 
 fn more(lines: &mut Lines, count: usize, most: usize) {

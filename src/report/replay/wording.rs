@@ -4,7 +4,6 @@ use precedent_base::input::paths;
 
 use crate::analysis::replay::{Change, Counts, Example, Group, Usage};
 use crate::report::words::{Quote, counted};
-use crate::workspace::history::OldVersion;
 use crate::workspace::questions::replay::{PolicyLabel, Replay, Replayed};
 
 pub(super) const EVERY_RECORD: &str = "`replay --format csv` lists every changed request.";
@@ -35,10 +34,7 @@ pub(super) fn notes(replay: &Replay, counts: &Counts, quote: Quote) -> Vec<Strin
     let mut notes = Vec::new();
     match &replay.old {
         _ if counts.records == counts.bad() => {}
-        Some(OldVersion::Revision(name)) => notes.push(format!("Compared with {}.", quote(name))),
-        Some(OldVersion::Path(path)) => {
-            notes.push(format!("Compared with {}.", quote(&paths::short(path))));
-        }
+        Some(old) => notes.push(format!("Compared with {}.", quote(&old.label()))),
         None if counts.are_usage_only() => notes.push(
             "Nothing was compared: there is no old version, and no record has a decision.".into(),
         ),
@@ -75,7 +71,7 @@ pub(super) fn notes(replay: &Replay, counts: &Counts, quote: Quote) -> Vec<Strin
     notes
 }
 
-/// A sentence whose one name stands in backticks.
+/// Replaces the backticks around the one name in a sentence with the format's own quotes.
 fn requoted(sentence: &str, quote: Quote) -> String {
     let parts =
         sentence.split_once('`').and_then(|(start, rest)| Some((start, rest.rsplit_once('`')?)));
@@ -100,13 +96,10 @@ pub(super) fn by_change(groups: &[Group]) -> impl Iterator<Item = (Change, &[Gro
     groups.chunk_by(|a, b| a.key.change == b.key.change).map(|same| (same[0].key.change, same))
 }
 
-pub(super) fn principals(group: &Group) -> String {
-    let about = if group.principals.is_exact() { "" } else { "about " };
-    format!("{about}{}", counted(group.principals.count(), "principal"))
-}
-
 pub(super) fn size(group: &Group) -> String {
-    format!("{} by {}", counted(group.count, "request"), principals(group))
+    let about = if group.principals.is_exact() { "" } else { "about " };
+    let principals = counted(group.principals.count(), "principal");
+    format!("{} by {about}{principals}", counted(group.count, "request"))
 }
 
 /// The policies that make the difference, each with where it is.

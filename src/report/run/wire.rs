@@ -145,15 +145,11 @@ impl<'a> SuspectJson<'a> {
 
 pub(super) fn write(run: &Run, out: JsonOutput<'_>) -> io::Result<()> {
     let privacy = out.privacy;
-    match &run.suites[..] {
-        [suite] if run.is_single => {
-            out.write(&whole(run, Some(files(suite)), tests(suite, privacy)))
-        }
-        suites => {
-            let suites = Streamed(suites.iter().map(|suite| part(run, suite, privacy)));
-            out.write(&whole(run, None, Suites { suites }))
-        }
+    if let Some(suite) = run.single() {
+        return out.write(&whole(run, Some(files(suite)), tests(suite, privacy)));
     }
+    let suites = Streamed(run.suites.iter().map(|suite| part(run, suite, privacy)));
+    out.write(&whole(run, None, Suites { suites }))
 }
 
 fn whole<'a>(run: &'a Run, files: Option<Files<'a>>, results: impl Serialize) -> impl Serialize {
@@ -246,11 +242,7 @@ fn cedar_test<'a>(suite: &'a SuiteRun, result: &'a TestResult, privacy: Privacy)
         expected_error_count: case.expect.errors.count(),
         actual_error_count: decision.map_or(0, |decision| decision.errors.count()),
         line: suite.place(result).line,
-        failure: if result.mismatch.is_some() {
-            Some(failure_of(suite, result, counterexample, privacy))
-        } else {
-            None
-        },
+        failure: result.mismatch.map(|_| failure_of(suite, result, counterexample, privacy)),
         policies,
         assumptions: decision.and_then(assumptions),
     }
@@ -264,7 +256,7 @@ fn failure_of<'a>(
 ) -> Failure<'a> {
     let links = counterexample.iter().flat_map(|witness| &witness.links).map(LinkJson::new);
     Failure {
-        message: failure::details(suite, result, privacy).plain().trim_end().to_owned(),
+        message: failure::details(suite, result, privacy).trim_end().to_owned(),
         errors: errors(result).iter().map(|it| DiagnosticJson::of_test(it, privacy)).collect(),
         counterexample: counterexample.and_then(|witness| witness.as_test.as_deref()),
         refuted_by: counterexample.and_then(failure::refuting_test),
@@ -281,7 +273,7 @@ fn errors(result: &TestResult) -> &[Diagnostic] {
     }
 }
 
-/// Only a claim has the key. One that is refuted rests on nothing.
+/// Only a claim has this key. It is empty for a claim that is refuted.
 fn assumptions(decision: &Decision) -> Option<&[String]> {
     match (&decision.proof, &decision.counterexample) {
         (Some(proof), _) => Some(proof.assumptions()),

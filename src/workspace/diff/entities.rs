@@ -1,11 +1,10 @@
 //! The edits to entities that cannot be compared one by one.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use foldhash::HashSet;
 use precedent_base::input::Files;
-use precedent_base::model::{CauseKind, Comparer, OpaqueEdit, OpaqueInput, Purpose};
+use precedent_base::model::{CauseKind, Comparer, OpaqueEdit, Purpose};
 use precedent_cedar::engine::Project;
 use precedent_proof::compare::edited_in_files;
 
@@ -29,7 +28,8 @@ pub(super) fn edits(pair: &mut Pair, source: &ProjectSource, history: &History) 
     let new = &*new.policies;
     if let Some((summary, reason)) = obstacle(old, new) {
         let first = new.store.files.first().or(old.store.files.first()).unwrap_or(&pair.info.path);
-        edits.push(edit(summary, &reason, first, inputs::digest_of_all(&new.store.files)));
+        let input = inputs::opaque_file(first, inputs::digest_of_all(&new.store.files));
+        edits.push(OpaqueEdit::about(CauseKind::Entities, summary, &reason, input));
         take_entities(old, new);
     }
     edits
@@ -64,18 +64,12 @@ fn obstacle(old: &Project, new: &Project) -> Option<(&'static str, String)> {
     None
 }
 
-fn edit(summary: &str, reason: &str, file: &Path, meaning: String) -> OpaqueEdit {
-    let (name, place) = (inputs::name_in_repository(file), inputs::start_of(file));
-    let input = OpaqueInput { name, meaning, text: String::new(), place };
-    OpaqueEdit::about(CauseKind::Entities, summary, reason, input)
-}
-
 fn take_entities(old: &mut Arc<Project>, new: &Project) {
     let store = Arc::clone(&new.store);
     *old = Arc::new(Project { store, unread_entities: None, ..Project::clone(old) });
 }
 
-/// Has the file that `--entities` names stand for the entities of both versions. Returns the
+/// Uses the file that `--entities` names as the entities of both versions. Returns the
 /// edits to the fixture's own entities, which the comparison then cannot see.
 fn use_given_entities(
     pair: &mut Pair,

@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use precedent_base::input::{Files, Place, ReadError, paths};
-use precedent_base::model::Cause;
+use precedent_base::model::{Cause, OpaqueInput};
 use precedent_cedar::engine::Project;
 use precedent_cedar::formats::fixture::Settings;
 use precedent_cedar::syntax::tokens::tokens;
 use precedent_rulegate::Manifest;
 
-use crate::workspace::classify::{self, Format, Syntax};
+use crate::workspace::classify::{self, Format};
 use crate::workspace::history::{Pair, Suites};
 
 /// The files of one version of a project. One file can be in several sets.
@@ -67,7 +67,7 @@ impl Inputs {
 
 /// Nothing for a RuleGate project, whose fixture has none.
 pub(super) fn settings(files: &Files, fixture: &Path) -> Settings {
-    match classify::file(files, fixture, Syntax::ByName) {
+    match classify::file(files, fixture) {
         Format::CedarFixture(document) => Settings::read(files, &document),
         _ => Settings::default(),
     }
@@ -109,6 +109,8 @@ pub(super) fn name_in_repository(path: &Path) -> String {
     paths::relative(&real, paths::repository_top(paths::folder_of(&real)).unwrap_or(&here))
 }
 
-pub(super) fn start_of(file: &Path) -> Place {
-    Place { file: file.into(), line: 1, column: 1 }
+/// A whole file as an input whose effect is not known. `meaning` changes with its content.
+pub(super) fn opaque_file(path: &Path, meaning: String) -> OpaqueInput {
+    let place = Place { file: path.into(), line: 1, column: 1 };
+    OpaqueInput { name: name_in_repository(path), meaning, text: String::new(), place }
 }

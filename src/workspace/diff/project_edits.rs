@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use precedent_base::input::{Files, paths};
-use precedent_base::model::{CauseKind, OpaqueEdit, OpaqueInput};
+use precedent_base::model::{CauseKind, OpaqueEdit};
 use precedent_cedar::formats::fixture::Settings;
 use precedent_cedar::load::hosts::compared_inputs;
 
@@ -60,14 +60,8 @@ pub(super) fn list(
         }
     }
     if let Ok(Suites::Cedar { old, new: suite }) = &pair.suites {
-        let hosts = compared_inputs(old, &suite.policies);
-        edits.extend(OpaqueEdit::between(
-            CauseKind::Host,
-            "host input",
-            HOST,
-            &hosts[0],
-            &hosts[1],
-        ));
+        let [old, new] = compared_inputs(old, &suite.policies);
+        edits.extend(OpaqueEdit::between(CauseKind::Host, "host input", HOST, &old, &new));
     }
     edits
 }
@@ -89,7 +83,7 @@ fn no_longer_read(old: &Inputs, new: &Inputs, history: &History) -> Option<Opaqu
     for (old, new) in [(&old.policies, &new.policies), (&old.schema, &new.schema)] {
         dropped.extend(left_out(old, new, history));
     }
-    // To declare them samples is a cause of its own.
+    // Declaring the entities to be samples is already reported as a new assumption.
     if !new.has_sample_entities {
         dropped.extend(left_out(&old.entities, &new.entities, history));
     }
@@ -135,17 +129,10 @@ fn about_files<'p>(
     files: impl IntoIterator<Item = &'p PathBuf>,
 ) -> OpaqueEdit {
     let files: BTreeSet<&PathBuf> = files.into_iter().collect();
-    let mut name = inputs::name_in_repository(named);
-    let mut text = String::new();
+    let mut input = inputs::opaque_file(named, inputs::digest_of_all(files.iter().copied()));
     if files.len() > 1 && files.contains(&named.to_owned()) {
-        name += &format!(" and {} more", files.len() - 1);
-        text = files.iter().map(|file| inputs::name_in_repository(file) + "\n").collect();
+        input.name += &format!(" and {} more", files.len() - 1);
+        input.text = files.iter().map(|file| inputs::name_in_repository(file) + "\n").collect();
     }
-    let (meaning, place) = (inputs::digest_of_all(files), inputs::start_of(named));
-    OpaqueEdit::about(
-        CauseKind::Fixture,
-        summary,
-        reason,
-        OpaqueInput { name, meaning, text, place },
-    )
+    OpaqueEdit::about(CauseKind::Fixture, summary, reason, input)
 }

@@ -94,14 +94,14 @@ impl Folders {
         }
     }
 
-    /// Whether listing another folder of `deep` lists this one too.
-    fn is_inside_another(&self, folder: &Path) -> bool {
-        folder.ancestors().skip(1).any(|outer| self.deep.contains(outer))
+    /// Those of `deep` that are not inside another of them.
+    fn outermost(&self) -> impl Iterator<Item = &PathBuf> {
+        self.deep.iter().filter(|it| !it.ancestors().skip(1).any(|outer| self.deep.contains(outer)))
     }
 
     fn files(&self, history: &History) -> Result<Vec<PathBuf>, Diagnostic> {
         let mut files = BTreeSet::new();
-        for folder in self.deep.iter().filter(|it| !self.is_inside_another(it)) {
+        for folder in self.outermost() {
             files.extend(history.new_files(folder)?);
         }
         for folder in self.deep.iter().chain(&self.shallow) {
@@ -111,11 +111,7 @@ impl Folders {
     }
 
     fn tracked(&self, work_tree: &WorkTree) -> BTreeSet<PathBuf> {
-        let mut tracked = BTreeSet::new();
-        for folder in self.deep.iter().filter(|it| !self.is_inside_another(it)) {
-            tracked.extend(work_tree.tracked_below(folder));
-        }
-        tracked
+        self.outermost().flat_map(|folder| work_tree.tracked_below(folder)).collect()
     }
 }
 
@@ -157,7 +153,7 @@ impl Covered {
     }
 }
 
-/// An ignored file that nothing reads is build output, or someone's own.
+/// A file that git ignores does not count. If no project reads it, it is build output or private.
 fn may_have_changed(path: &Path, history: &History) -> bool {
     match &history.work_tree {
         Some(work_tree) => work_tree.has_changed(path),
@@ -185,8 +181,7 @@ fn file_edit(
             Ok(source) if inputs::is_cedar_text(file) => source.text.clone(),
             _ => format!("(the {version} content)"),
         };
-        let (name, place) = (inputs::name_in_repository(path), inputs::start_of(path));
-        Ok::<_, ReadError>(OpaqueInput { name, meaning, text, place })
+        Ok::<_, ReadError>(OpaqueInput { text, ..inputs::opaque_file(path, meaning) })
     };
     let new = match read(&disk, path, "new") {
         Err(ReadError::NotFound) => return Ok(None),
@@ -220,12 +215,7 @@ fn missing_from_disk(path: &Path, work_tree: &WorkTree) -> Result<Option<OpaqueE
     if gap.is_none() && files.is_empty() {
         return Ok(None);
     }
-    let input = OpaqueInput {
-        name: inputs::name_in_repository(path),
-        meaning: format!("{commit} {}", inputs::digest_of_all(&files)),
-        text: String::new(),
-        place: inputs::start_of(path),
-    };
+    let input = inputs::opaque_file(path, format!("{commit} {}", inputs::digest_of_all(&files)));
     Ok(Some(OpaqueEdit::about(CauseKind::Unread, "submodule changed", SUBMODULE, input)))
 }
 

@@ -8,7 +8,7 @@ use precedent_base::model::{Policies, Purpose};
 
 use crate::workspace::load::{AnySuite, Loaded};
 use crate::workspace::project::ProjectSource;
-use crate::workspace::projects;
+use crate::workspace::{classify, projects};
 
 /// Where a project has moved from.
 pub(super) struct Origin {
@@ -19,7 +19,7 @@ pub(super) struct Origin {
     pub(super) rival: Option<PathBuf>,
 }
 
-/// How much a deleted project is like the new one, the most telling first.
+/// How much a deleted project is like the new one, with the most significant field first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Likeness {
     names_same_policies: bool,
@@ -39,7 +39,7 @@ pub(super) fn origin(
     let mut candidates: Vec<(Likeness, Loaded)> = Vec::new();
     for path in files.every_file().iter().rev() {
         let may_be_project = paths::is_fixture(path)
-            || paths::ends_with(path, &["rulegate.yaml", "rulegate.yml"])
+            || classify::has_manifest_name(path)
             || path.file_name() == new.info.path.file_name();
         if !may_be_project || !is_deleted(path) {
             continue;

@@ -14,8 +14,7 @@ pub(in crate::workspace) fn list(files: &Files, folder: &Path) -> Result<Vec<Pat
         return Ok(Vec::new());
     }
     let mut listed = files.below(folder, is_searched)?;
-    let top = folder.ancestors().find(|it| it.join(".git").exists());
-    if let Some(top) = top.filter(|top| *top != folder) {
+    if let Some(top) = paths::repository_top(folder).filter(|top| *top != folder) {
         // What cannot be listed elsewhere is no reason to stop here.
         let around = files.below(top, is_searched).unwrap_or_default();
         listed.extend(around.into_iter().filter(|path| !path.starts_with(folder)));

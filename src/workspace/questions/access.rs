@@ -33,7 +33,7 @@ pub(crate) struct Listing {
     pub(crate) entity_count: usize,
     /// The entity files, and the fixture if it lists entities itself.
     pub(crate) entity_files: Vec<String>,
-    /// Nothing if there is no template.
+    /// `None` if there is no template.
     pub(crate) link_count: Option<usize>,
     pub(crate) has_schema: bool,
 }

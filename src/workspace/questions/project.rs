@@ -9,7 +9,7 @@ use precedent_cedar::engine::Project;
 use crate::workspace::load::{AnySuite, Loaded};
 use crate::workspace::project::ProjectSource;
 
-/// The policies and entities. Tests are not read, since they need not fit other entities.
+/// The policies and entities. Tests are not read, since they need not fit what `--entities` names.
 pub(super) fn load(source: &ProjectSource) -> Loaded {
     let mut loaded = source.load(&Files::disk(), Purpose::Policies);
     if let Ok(AnySuite::Cedar(suite)) = &loaded.suite

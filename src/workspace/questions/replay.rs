@@ -41,7 +41,7 @@ pub(crate) struct Replay {
     pub(crate) info: FileInfo,
     pub(crate) old: Option<OldVersion>,
     pub(crate) fail_on: FailOn,
-    /// Nothing if no log was read.
+    /// `None` if no log was read.
     pub(crate) replayed: Option<Replayed>,
     pub(crate) errors: Vec<Diagnostic>,
     /// What a reviewer should know of the two versions.

@@ -11,7 +11,6 @@ use precedent_cedar::official::{Fragment, RawName};
 use precedent_cedar::syntax::notation::Notation;
 
 use super::project::cedar_only;
-use crate::workspace::DEFAULT_FIXTURE;
 use crate::workspace::discover::{Discovered, Discovery, discover};
 use crate::workspace::load::{AnySuite, Loaded};
 use crate::workspace::project::ProjectSource;
@@ -33,12 +32,11 @@ pub(crate) enum SchemaSource {
 
 pub(crate) fn schema(source: &ProjectSource) -> SchemaInUse {
     let (files, path) = (Files::disk(), source.path());
-    let Loaded { mut info, suite } =
-        if path.ends_with(DEFAULT_FIXTURE) && !path.exists() && source.entities.is_none() {
-            discovered(&files, paths::folder_of(&path), &path)
-        } else {
-            source.load(&files, Purpose::Samples)
-        };
+    let Loaded { mut info, suite } = if source.lacks_default_fixture() {
+        discovered(&files, paths::folder_of(&path), &path)
+    } else {
+        source.load(&files, Purpose::Samples)
+    };
     let result = suite.and_then(|suite| match suite {
         AnySuite::RuleGate(_) => Err(cedar_only("schema").into()),
         AnySuite::Cedar(suite) => match &suite.policies.schema {
@@ -82,8 +80,7 @@ fn draft(suite: &Suite<Project>, warnings: &mut Vec<Diagnostic>) -> String {
     let tests: Vec<_> = suite.samples().iter().map(|test| test.request).collect();
     let inferred = Inferred::new(&suite.policies, &tests);
     let warning = |message| Diagnostic::warning(Category::Schema, Code::SchemaInvalid, message);
-    let type_errors = inferred.type_errors().len();
-    if type_errors > 0 {
+    if !inferred.type_errors().is_empty() {
         let message = "the policies have type errors, so they will not validate against this draft";
         warnings.push(warning(message.to_owned()).help("`precedent lint` lists them"));
     }

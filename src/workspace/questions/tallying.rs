@@ -26,7 +26,7 @@ pub(crate) struct Fingerprints {
 }
 
 /// A tally, and for each of its groups the first record that this process has seen.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(super) struct Totals {
     pub(super) tally: Tally,
     pub(super) samples: BTreeMap<GroupKey, (Example, Question)>,
@@ -76,12 +76,7 @@ impl Tallying<'_> {
 
     fn empty(&self) -> Totals {
         let policies = self.project.policies.all.iter().map(|policy| policy.id.clone());
-        Totals {
-            tally: Tally::new(policies),
-            samples: BTreeMap::new(),
-            empty_logs: BTreeSet::new(),
-            changed: Vec::new(),
-        }
+        Totals { tally: Tally::new(policies), ..Totals::default() }
     }
 
     fn batch(&self, batch: Batch, totals: &mut Totals) {
