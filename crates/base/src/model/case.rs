@@ -86,7 +86,7 @@ pub struct Decision {
     pub policy: Option<Name>,
     /// The validation errors. For a request, each `path` names the invalid part.
     pub validation_errors: Vec<Diagnostic>,
-    /// About a test that passes all the same.
+    /// These do not fail the test.
     pub warnings: Vec<Diagnostic>,
     pub counterexample: Option<Box<Witness>>,
     /// For a claim about all requests that holds.

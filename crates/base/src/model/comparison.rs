@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use super::search::distinct;
 use super::{Ending, Name, Outcome, RequestNames, Witness};
 use crate::input::{Diagnostic, Place};
 
 /// Two versions of a project in one language.
 pub trait Comparer {
-    /// Every edit that could change a decision. Layout, comments and order are none.
+    /// Every edit that could change a decision. Layout, comments and order do not count.
     fn causes(&self) -> Vec<Cause>;
 
     /// How the new version decides differently from the old one with these causes already made.
@@ -49,7 +50,7 @@ pub enum CauseKind {
     Link,
     Schema,
     Entities,
-    /// What a fixture lets us see, or what it promises.
+    /// A fixture's settings or claims.
     Fixture,
     /// A file of policies, links or a schema that no project reads.
     Unread,
@@ -173,23 +174,23 @@ impl Differences {
         let mut all = Vec::new();
         for direction in Direction::ALL {
             if let Some(Ending::CutShort(reasons)) = self.ending(direction) {
-                add_new(&mut all, reasons);
+                all.extend(reasons.iter().map(String::as_str));
             }
         }
-        all
+        distinct(all)
     }
 
-    /// What the directions that are ruled out rest on.
+    /// The assumptions of the proofs that rule directions out, each once.
     pub fn assumptions(&self) -> Vec<&str> {
         let mut all = Vec::new();
         for direction in Direction::ALL {
             if let Some(Ending::RuledOut(proof)) = self.ending(direction)
                 && !self.found(direction)
             {
-                add_new(&mut all, proof.assumptions());
+                all.extend(proof.assumptions().iter().map(String::as_str));
             }
         }
-        all
+        distinct(all)
     }
 
     pub fn ending(&self, direction: Direction) -> Option<&Ending> {
@@ -227,13 +228,5 @@ impl Change {
         let wanted = changes.into_iter().filter(|change| change.direction() == direction);
         let actions: BTreeSet<&str> = wanted.map(|it| &*it.witness.request.action).collect();
         actions.into_iter().collect()
-    }
-}
-
-fn add_new<'a>(all: &mut Vec<&'a str>, more: &'a [String]) {
-    for text in more {
-        if !all.contains(&text.as_str()) {
-            all.push(text);
-        }
     }
 }

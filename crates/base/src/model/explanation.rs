@@ -8,14 +8,14 @@ use crate::input::{Place, Private};
 #[derive(Clone, Copy, Debug)]
 pub enum Focus<'a> {
     EveryPolicy,
-    /// Those that bear on the decision, or on this expectation of it, and these suspects.
+    /// Only those that matter to the actual or the expected decision, and these suspects.
     Failure(&'a Expectation, &'a [Suspect]),
 }
 
 /// The text of some operands, each with its value.
 pub type Values = Private<Vec<(String, String)>>;
 
-/// What became of the policies, in the terms of their language.
+/// How the policies were evaluated, in the terms of their language.
 #[derive(Debug)]
 #[expect(clippy::large_enum_variant, reason = "a test's result holds it in a box")]
 pub enum Explanation {
@@ -25,7 +25,7 @@ pub enum Explanation {
     Requirements(Option<RequirementNote>),
 }
 
-/// What became of one Cedar policy.
+/// How one Cedar policy was evaluated.
 #[derive(Debug)]
 pub struct PolicyNote {
     pub id: Name,
@@ -48,7 +48,7 @@ pub enum Clause {
     Unless,
 }
 
-/// What became of one condition of a Cedar policy.
+/// How one condition of a Cedar policy was evaluated.
 #[derive(Debug)]
 pub struct ConditionNote {
     pub text: String,
@@ -69,7 +69,7 @@ pub struct ConditionNote {
     pub values: Values,
 }
 
-/// What became of one RuleGate requirement.
+/// How one RuleGate requirement was evaluated.
 #[derive(Debug)]
 pub struct RequirementNote {
     pub kind: &'static str,

@@ -1,4 +1,4 @@
-//! A policy as a list of conditions with places, and what became of them on one request.
+//! A policy as a list of conditions with places, and their results on one request.
 
 use std::sync::Arc;
 
@@ -45,7 +45,7 @@ pub struct Possible {
     pub can_fail: bool,
 }
 
-/// What became of one policy, and of each of its conditions, on one request.
+/// The results of one policy, and of each of its conditions, on one request.
 #[derive(Debug)]
 pub struct PolicyTrace {
     /// An index into the suite's policies.
@@ -55,7 +55,7 @@ pub struct PolicyTrace {
     pub conditions: Vec<Truth>,
 }
 
-/// What `lint` objects to in one project.
+/// The results of `lint` for one project.
 #[derive(Debug, Default)]
 pub struct Lint {
     /// These fail the run.
@@ -64,7 +64,7 @@ pub struct Lint {
     pub advice: Vec<Diagnostic>,
     /// Findings that a comment waives, each with the reason given.
     pub waived: Vec<(Diagnostic, String)>,
-    /// What the proofs behind the findings, and behind their absence, rest on.
+    /// The assumptions of the proofs that were used to report or to rule out findings.
     pub assumptions: Vec<String>,
     pub warnings: Vec<Diagnostic>,
 }

@@ -45,34 +45,46 @@ impl<T, P> Search<T, P> {
     pub fn is_impossible(&self) -> bool {
         matches!(self, Self::Impossible(_))
     }
-}
 
-impl<T> Search<T> {
-    /// The first thing that a part finds. It is `Impossible` only if every part is.
-    pub fn first(parts: impl IntoIterator<Item = Self>) -> Self {
-        let mut result = Self::Impossible(());
+    /// Combines the parts of a search: the first one that is found, or else the first unknown one.
+    /// If there is neither, the whole is impossible, with the given proof.
+    pub fn first_or(proof: P, parts: impl IntoIterator<Item = Self>) -> Self {
+        let mut result = Self::Impossible(proof);
         for part in parts {
             match part {
                 Self::Found(_) => return part,
                 Self::Unknown(_) if result.is_impossible() => result = part,
-                Self::Unknown(_) | Self::Impossible(()) => {}
+                Self::Unknown(_) | Self::Impossible(_) => {}
             }
         }
         result
     }
 }
 
+impl<T> Search<T> {
+    /// The first thing that a part finds. It is `Impossible` only if every part is.
+    pub fn first(parts: impl IntoIterator<Item = Self>) -> Self {
+        Self::first_or((), parts)
+    }
+}
+
 impl Ending {
     /// For a search that has no proof: it either found changes, or has reasons why it gave up.
     pub fn without_proof(reasons: impl IntoIterator<Item = String>) -> Self {
-        let mut distinct = Vec::new();
-        for reason in reasons {
-            if !distinct.contains(&reason) {
-                distinct.push(reason);
-            }
-        }
-        if distinct.is_empty() { Self::Listed } else { Self::CutShort(distinct) }
+        let reasons = distinct(reasons);
+        if reasons.is_empty() { Self::Listed } else { Self::CutShort(reasons) }
     }
+}
+
+/// Removes repeats and keeps the order.
+pub(super) fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut kept = Vec::new();
+    for item in items {
+        if !kept.contains(&item) {
+            kept.push(item);
+        }
+    }
+    kept
 }
 
 #[cfg(test)]

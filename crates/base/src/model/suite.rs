@@ -20,12 +20,12 @@ pub struct Suite<P: Policies> {
 /// What one test asks of the policies.
 pub enum Check<P: Policies> {
     Request(P::Request),
-    /// A request that the test lets past the schema.
+    /// A request for which the test turns schema validation off.
     Unvalidated(P::Request),
-    /// A request that the schema rejects, as the test hopes, and the schema's validation errors.
+    /// A request that the schema rejects, as the test expects, and the schema's validation errors.
     Rejected(P::Request, Vec<Diagnostic>),
     Claim(P::Claim),
-    /// A test that cannot be run, in a format where it fails alone.
+    /// A test that cannot be run, in a format where that does not fail the whole file.
     Broken(Diagnostic),
 }
 

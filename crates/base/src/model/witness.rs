@@ -10,7 +10,7 @@ use crate::input::{Place, Private};
 pub struct Witness {
     pub request: RequestNames,
     pub origin: Origin,
-    /// The test that it is, or is a change to.
+    /// The test that it was taken from, with or without changes.
     pub test: Option<String>,
     /// The test that gives only its context.
     pub context_of: Option<String>,
@@ -47,7 +47,7 @@ pub struct Fact {
     pub value: FactValue,
     /// Whether it sets the witness apart from the user's data.
     pub is_changed: bool,
-    /// Whether the decisions hang on it.
+    /// Whether the decisions depend on it.
     pub matters: bool,
 }
 

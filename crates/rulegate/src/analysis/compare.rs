@@ -23,12 +23,13 @@ pub struct Versions<'a> {
     edits: Vec<PolicyEdit<'a>>,
 }
 
-/// A policy whose meaning changed.
+/// A policy whose meaning changed. An added one has no `old`, and a deleted one has no `new`.
 #[derive(Clone, Copy, Debug)]
-enum PolicyEdit<'a> {
-    Added(&'a Policy),
-    Deleted(&'a Policy),
-    Changed { old: &'a Policy, new: &'a Policy },
+struct PolicyEdit<'a> {
+    old: Option<&'a Policy>,
+    new: Option<&'a Policy>,
+    /// The new policy, or the old one if it was deleted.
+    latest: &'a Policy,
 }
 
 /// What one edit does.
@@ -46,8 +47,7 @@ impl<'a> Versions<'a> {
 
     /// A policy that moves to another route changes two.
     fn pairs(&self, edit: PolicyEdit<'a>) -> Vec<Pair<'_>> {
-        let mut routes: Vec<_> =
-            edit.before().into_iter().chain(edit.after()).map(|it| &it.route).collect();
+        let mut routes: Vec<_> = edit.old.into_iter().chain(edit.new).map(|it| &it.route).collect();
         routes.dedup();
         let pair =
             |route| Pair::new(route, self.old.policy(route), self.new.policy(route), &self.samples);
@@ -67,7 +67,7 @@ impl<'a> Versions<'a> {
                     Search::Found(example) => changes.extend(pair.change(&example)),
                     Search::Impossible(_) => {}
                     Search::Unknown(why) => {
-                        let why = format!("`{}`: {why}", edit.latest().id);
+                        let why = format!("`{}`: {why}", edit.latest.id);
                         effects.undecided.push((direction, why));
                     }
                 }
@@ -82,15 +82,15 @@ impl<'a> Versions<'a> {
 
     fn cause(&self, edit: PolicyEdit<'_>) -> Cause {
         let [before, after] =
-            [edit.before(), edit.after()].map(|it| it.map(canonical::policy).unwrap_or_default());
-        let home = if edit.after().is_some() { self.new } else { self.old };
+            [edit.old, edit.new].map(|it| it.map(canonical::policy).unwrap_or_default());
+        let home = if edit.new.is_some() { self.new } else { self.old };
         Cause {
             id: Cause::id_of(CauseKind::Policy, &before, &after),
             kind: CauseKind::Policy,
-            name: edit.latest().id.to_string(),
-            place: home.document.source.place(edit.latest().span.start),
-            before: edit.before().map(|policy| text(self.old, policy)).unwrap_or_default(),
-            after: edit.after().map(|policy| text(self.new, policy)).unwrap_or_default(),
+            name: edit.latest.id.to_string(),
+            place: home.document.source.place(edit.latest.span.start),
+            before: edit.old.map(|policy| text(self.old, policy)).unwrap_or_default(),
+            after: edit.new.map(|policy| text(self.new, policy)).unwrap_or_default(),
         }
     }
 }
@@ -150,17 +150,19 @@ fn edits<'a>(old: &'a Manifest, new: &'a Manifest) -> Vec<PolicyEdit<'a>> {
         old.policies.iter().filter(|policy| new.policy(&policy.route).is_none()).collect();
     let mut edits = Vec::new();
     for policy in &new.policies {
-        if let Some(earlier) = old.policy(&policy.route) {
-            if canonical::policy(earlier) != canonical::policy(policy) {
-                edits.push(PolicyEdit::Changed { old: earlier, new: policy });
-            }
-        } else if let Some(moved) = gone.iter().position(|earlier| earlier.id == policy.id) {
-            edits.push(PolicyEdit::Changed { old: gone.remove(moved), new: policy });
-        } else {
-            edits.push(PolicyEdit::Added(policy));
+        let mut earlier = old.policy(&policy.route);
+        if earlier.is_some_and(|it| canonical::policy(it) == canonical::policy(policy)) {
+            continue;
         }
+        // A policy that keeps its id may have moved from a route that is gone.
+        if earlier.is_none()
+            && let Some(moved) = gone.iter().position(|it| it.id == policy.id)
+        {
+            earlier = Some(gone.remove(moved));
+        }
+        edits.push(PolicyEdit { old: earlier, new: Some(policy), latest: policy });
     }
-    edits.extend(gone.into_iter().map(PolicyEdit::Deleted));
+    edits.extend(gone.into_iter().map(|it| PolicyEdit { old: Some(it), new: None, latest: it }));
     edits
 }
 
@@ -171,30 +173,6 @@ fn text(manifest: &Manifest, policy: &Policy) -> String {
     let lines = source.slice(policy.span).lines();
     let lines: Vec<&str> = lines.map(|line| line.strip_prefix(&indent).unwrap_or(line)).collect();
     lines.join("\n")
-}
-
-impl<'a> PolicyEdit<'a> {
-    fn before(self) -> Option<&'a Policy> {
-        match self {
-            Self::Added(_) => None,
-            Self::Deleted(old) | Self::Changed { old, .. } => Some(old),
-        }
-    }
-
-    fn after(self) -> Option<&'a Policy> {
-        match self {
-            Self::Deleted(_) => None,
-            Self::Added(new) | Self::Changed { new, .. } => Some(new),
-        }
-    }
-
-    fn latest(self) -> &'a Policy {
-        match self {
-            Self::Added(policy) | Self::Deleted(policy) | Self::Changed { new: policy, .. } => {
-                policy
-            }
-        }
-    }
 }
 
 impl Effects {

@@ -195,7 +195,7 @@ impl Axes {
     }
 }
 
-/// Whether a change leaves an attribute out, or gives it another type than the usual change does.
+/// Whether a change removes an attribute, or gives it a different type than the `usual` change.
 fn is_odd(edit: &RequestEdit, usual: Option<&RequestEdit>) -> bool {
     match (edit, usual) {
         (RequestEdit::Attribute(_, Some(value)), Some(RequestEdit::Attribute(_, Some(usual)))) => {
@@ -271,7 +271,7 @@ fn moments(leaves: &[&Leaf]) -> Axes {
     for anchor in anchors {
         for day in (0..8).chain(-8..0).filter_map(|days| anchor.plus(days * DAY)) {
             for (zone, edge) in &clock_edges {
-                let (_, time) = day.on_the_wall(zone);
+                let (_, time) = day.local_time(zone);
                 edges.extend(day.plus(edge - time));
             }
         }

@@ -27,7 +27,7 @@ pub(super) struct Formulas {
     pub(super) new: Formula,
 }
 
-/// Says whether the outcomes before and after are those that a search is for.
+/// What a search looks for: a test on the outcomes of the old and the new version.
 pub(super) type Goal<'a> = &'a dyn Fn(Outcome, Outcome) -> bool;
 
 impl Formulas {

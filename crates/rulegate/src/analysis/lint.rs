@@ -34,23 +34,17 @@ impl Manifest {
                 Nesting { policy, parent: "", depth: 1, is_under_any: false, is_negated: false };
             linter.visit(&policy.requirement, &at, top);
             if linter.nodes > MOST_NODES {
-                linter.report(
-                    Code::RgLint009,
-                    &at,
-                    format!("the policy has more than {MOST_NODES} requirements; simplify it"),
-                );
+                let message =
+                    format!("the policy has more than {MOST_NODES} requirements; simplify it");
+                linter.report(Code::RgLint009, &at, message);
             }
         }
         let mut lint = linter.lint;
-        lint.advice.splice(0..0, missing_check::lacks(self).iter().map(|lack| lack.advice(self)));
+        lint.advice.splice(0..0, missing_check::find(self).iter().map(|it| it.advice(self)));
         let source = &self.document.source;
         for policy in &self.policies {
-            waivers::apply(
-                &mut lint,
-                source,
-                policy.span,
-                &comments::around(source, policy.span, "#"),
-            );
+            let comments = comments::around(source, policy.span, "#");
+            waivers::apply(&mut lint, source, policy.span, &comments);
         }
         lint.findings.sort_by(|a, b| (&a.path, a.code.as_str()).cmp(&(&b.path, b.code.as_str())));
         lint
@@ -81,18 +75,17 @@ struct Nesting<'m> {
 
 /// A requirement without its ids, order and layout, so that repeats compare equal.
 #[derive(Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-struct Likeness {
+struct Normalized {
     kind: &'static str,
     fields: String,
-    children: Vec<Likeness>,
+    children: Vec<Normalized>,
 }
 
 impl<'m> Linter<'m> {
     fn report(&mut self, code: Code, at: &At<'_, '_>, message: impl Into<String>) {
         let is_error = RULES.iter().any(|rule| rule.code == code && rule.level == Level::Error);
-        let severity = if is_error { Severity::Error } else { Severity::Warning };
         let mut finding = at.diagnostic(Category::Validation, code, message);
-        finding.severity = severity;
+        finding.severity = if is_error { Severity::Error } else { Severity::Warning };
         self.lint.findings.push(finding);
     }
 
@@ -101,7 +94,7 @@ impl<'m> Linter<'m> {
         requirement: &'m Requirement,
         at: &At<'_, '_>,
         nesting: Nesting<'m>,
-    ) -> Likeness {
+    ) -> Normalized {
         self.nodes += 1;
         self.check_id(requirement, &at.key("id"));
         if nesting.depth > DEEPEST {
@@ -144,7 +137,7 @@ impl<'m> Linter<'m> {
                 children.sort();
             }
         }
-        Likeness { kind, fields, children }
+        Normalized { kind, fields, children }
     }
 
     fn check_id(&mut self, requirement: &'m Requirement, at: &At<'_, '_>) {
@@ -180,8 +173,8 @@ impl<'m> Linter<'m> {
         }
     }
 
-    fn check_group(&mut self, group: &Requirement, body: &At<'_, '_>, children: &[Likeness]) {
-        let siblings: HashSet<&Likeness> = children.iter().collect();
+    fn check_group(&mut self, group: &Requirement, body: &At<'_, '_>, children: &[Normalized]) {
+        let siblings: HashSet<&Normalized> = children.iter().collect();
         let mut earlier = HashSet::default();
         let mut required: HashMap<_, Vec<Value>> = HashMap::default();
         for ((child, requirement), at) in children.iter().zip(group.children()).zip(body.items()) {

@@ -16,8 +16,8 @@ use crate::load::manifest::Manifest;
 pub fn list(manifest: &Manifest) -> Vec<Mutant> {
     let mut mutants = Vec::new();
     let spans: Vec<Span> = manifest.policies.iter().map(|policy| policy.span).collect();
-    for (index, (policy, node)) in manifest.policies.iter().zip(manifest.policy_nodes()).enumerate()
-    {
+    let nodes = manifest.document.root().get("policies").into_iter().flat_map(Node::items);
+    for (index, (policy, node)) in manifest.policies.iter().zip(nodes).enumerate() {
         let mut edits = Edits {
             policy,
             index,
@@ -101,10 +101,6 @@ impl Edits<'_> {
             let entry = format!("{key}: {value}{separator}");
             self.push(Span::new(first, first), entry, operator, shift);
         }
-    }
-
-    fn remove(&mut self, map: Node<'_>, key: &str, operator: Mistake, shift: Shift) {
-        self.push(map.span(), rewritten(map, key, None), operator, shift);
     }
 
     fn drop_each(&mut self, map: Node<'_>, key: &str, operator: Mistake, shift: Shift) {

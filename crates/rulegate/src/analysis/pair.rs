@@ -9,7 +9,6 @@ use super::search::Proof;
 use super::{facts, search};
 use crate::engine::evaluate::decide;
 use crate::engine::requirement::{Leaf, Operand, Policy, Request, Route};
-use crate::engine::value::Value;
 
 /// The old and the new policy for a route. A version without one denies.
 #[derive(Debug)]
@@ -135,7 +134,7 @@ impl<'a> Pair<'a> {
     fn uses_new_name(&self, request: &Request) -> bool {
         let mut used: Vec<&str> =
             request.roles.iter().chain(&request.permissions).map(|name| &**name).collect();
-        used.extend(request.attributes.iter().flat_map(|(_, value)| strings(value)));
+        used.extend(request.attributes.iter().flat_map(|(_, value)| value.strings()));
         let old_names = names(self.old);
         let mut new_names = names(self.new);
         new_names.retain(|name| !old_names.contains(name));
@@ -157,7 +156,7 @@ fn names(policy: Option<&Policy>) -> Vec<&str> {
             Leaf::Compare { left, right, .. } => {
                 for operand in [left].into_iter().chain(right) {
                     if let Operand::Literal(value) = operand {
-                        names.extend(strings(value));
+                        names.extend(value.strings());
                     }
                 }
             }
@@ -165,11 +164,4 @@ fn names(policy: Option<&Policy>) -> Vec<&str> {
         }
     }
     names
-}
-
-fn strings(value: &Value) -> impl Iterator<Item = &str> {
-    value.elements().iter().filter_map(|element| match element {
-        Value::String(text) => Some(text.as_str()),
-        _ => None,
-    })
 }

@@ -50,13 +50,9 @@ pub(super) fn apply<'e>(
     }
     for edit in edits {
         match edit {
-            RequestEdit::Role { name, is_held: true } => request.roles.push(name.clone()),
-            RequestEdit::Role { name, .. } => request.roles.retain(|other| other != name),
-            RequestEdit::Permission { name, is_held: true } => {
-                request.permissions.push(name.clone())
-            }
-            RequestEdit::Permission { name, .. } => {
-                request.permissions.retain(|other| other != name)
+            RequestEdit::Role { name, is_held } => set_held(&mut request.roles, name, *is_held),
+            RequestEdit::Permission { name, is_held } => {
+                set_held(&mut request.permissions, name, *is_held)
             }
             RequestEdit::Attribute(attribute, value) => set(&mut request, attribute, value.clone()),
             RequestEdit::Age(attribute, age) => {
@@ -67,6 +63,10 @@ pub(super) fn apply<'e>(
         }
     }
     request
+}
+
+fn set_held(held: &mut Vec<SmolStr>, name: &SmolStr, is_held: bool) {
+    if is_held { held.push(name.clone()) } else { held.retain(|other| other != name) }
 }
 
 fn set(request: &mut Request, attribute: &Attribute, value: Option<Value>) {

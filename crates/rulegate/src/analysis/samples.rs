@@ -20,11 +20,11 @@ pub(super) struct Samples {
     pub(super) is_complete: bool,
 }
 
-/// Values for each of the attributes that `leaves` read, and that now hold `present`.
+/// Values to try for each attribute that `leaves` read. `present` are their current values.
 pub(super) fn values(leaves: &[&Leaf], attribute_count: usize, present: &[&Value]) -> Samples {
     let mut sampler = Sampler { attribute_count, is_complete: true, ..Sampler::default() };
     for leaf in leaves {
-        sampler.study(leaf);
+        sampler.add_leaf(leaf);
     }
     let hints = sampler.literals.iter().chain(present.iter().flat_map(|value| value.elements()));
     let mut kinds: Vec<Scalar> = hints.filter_map(Value::scalar).collect();
@@ -67,14 +67,15 @@ struct Sampler {
     reads_members: bool,
     /// Whether an attribute is looked for inside other text.
     is_substring: bool,
-    minds_case: bool,
+    /// Whether some comparison is case-sensitive, and whether some is not.
+    matches_case: bool,
     ignores_case: bool,
     /// Whether the samples so far cover every case.
     is_complete: bool,
 }
 
 impl Sampler {
-    fn study(&mut self, leaf: &Leaf) {
+    fn add_leaf(&mut self, leaf: &Leaf) {
         use Operator::{
             Contains, ContainsAll, ContainsAny, EndsWith, In, Intersects, NotIn, StartsWith,
         };
@@ -88,7 +89,7 @@ impl Sampler {
         }
         self.is_ordered |= operator.is_ordering();
         self.ignores_case |= *ignore_case;
-        self.minds_case |= !*ignore_case;
+        self.matches_case |= !*ignore_case;
         let [on_left, on_right] = leaf.attributes().map(|attribute| attribute.is_some());
         self.reads_members |= match operator {
             Contains => on_left,
@@ -136,10 +137,8 @@ impl Sampler {
 
     /// Enough numbers below, between and above the named ones for attributes to be in any order.
     fn numbers(&mut self, named: &[Value]) -> Vec<Value> {
-        let named: Vec<Decimal> = named
-            .iter()
-            .filter_map(|it| if let Value::Number(n) = it { Some(*n) } else { None })
-            .collect();
+        let number = |it: &Value| if let Value::Number(number) = it { Some(*number) } else { None };
+        let named: Vec<Decimal> = named.iter().filter_map(number).collect();
         let mut gaps = vec![match named.first() {
             Some(lowest) => Gap { from: *lowest, sign: -1, below: None },
             None => Gap { from: Decimal::ZERO, sign: 1, below: None },
@@ -159,10 +158,8 @@ impl Sampler {
     }
 
     fn instants(&self, named: &[Value]) -> Vec<Value> {
-        let named: Vec<Instant> = named
-            .iter()
-            .filter_map(|it| if let Value::DateTime(at) = it { Some(*at) } else { None })
-            .collect();
+        let instant = |it: &Value| if let Value::DateTime(at) = it { Some(*at) } else { None };
+        let named: Vec<Instant> = named.iter().filter_map(instant).collect();
         let (anchors, steps) = if named.is_empty() {
             (vec![Instant::ORDINARY], vec![DAY])
         } else {
@@ -178,10 +175,7 @@ impl Sampler {
     }
 
     fn strings(&mut self, named: &[Value]) -> Vec<String> {
-        let named: Vec<String> = named
-            .iter()
-            .filter_map(|it| if let Value::String(s) = it { Some(s.to_string()) } else { None })
-            .collect();
+        let named: Vec<String> = named.iter().flat_map(Value::strings).map(str::to_owned).collect();
         let folded: HashSet<String> = named.iter().map(|text| fold_case(text)).collect();
         let numbered = (2..).map(|count| format!("other-{count}"));
         let candidates = std::iter::once("other".to_owned()).chain(numbered);
@@ -189,7 +183,7 @@ impl Sampler {
         let mut texts: Vec<String> = unnamed.take(self.unnamed_count()).collect();
         let has_parts =
             !(self.prefixes.is_empty() && self.suffixes.is_empty() && self.infixes.is_empty());
-        let mixes_case = self.minds_case && self.ignores_case;
+        let mixes_case = self.matches_case && self.ignores_case;
         if has_parts || self.is_substring {
             let bases =
                 if self.is_substring { [&named[..], &texts[..1]].concat() } else { named.clone() };
@@ -241,7 +235,7 @@ impl Sampler {
         } else if self.attribute_count > 1 {
             self.is_complete &= self.attribute_count == 2;
             singly(scalars)
-        } else if self.minds_case && self.ignores_case && subsets::asks_for_all(leaves) {
+        } else if self.matches_case && self.ignores_case && subsets::asks_for_all(leaves) {
             singly(scalars)
         } else {
             subsets::blocks(leaves, scalars)

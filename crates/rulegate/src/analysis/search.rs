@@ -28,15 +28,7 @@ impl model::Proof for Proof {
 
 /// The result of several searches together: the first find, or else the first unknown result.
 pub(super) fn first<T>(parts: impl IntoIterator<Item = Search<T, Proof>>) -> Search<T, Proof> {
-    let mut result = Search::Impossible(Proof(()));
-    for part in parts {
-        match part {
-            Search::Found(_) => return part,
-            Search::Unknown(_) if result.is_impossible() => result = part,
-            Search::Unknown(_) | Search::Impossible(_) => {}
-        }
-    }
-    result
+    Search::first_or(Proof(()), parts)
 }
 
 /// The changes to `base` that meet the goal. A version without a requirement always denies.

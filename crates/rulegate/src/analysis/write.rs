@@ -6,7 +6,7 @@ use precedent_base::input::paths;
 use precedent_base::input::yaml_text::{list, mapping, scalar};
 use precedent_base::model::{NewTest, Outcome, Search};
 
-use super::lint::missing_check::Lack;
+use super::lint::missing_check::MissingCheck;
 use super::request_edit::{self, bare_request};
 use super::{lint, search};
 use crate::engine::evaluate::decide;
@@ -18,10 +18,10 @@ use crate::load::manifest::Manifest;
 
 /// For each policy, tests a request that it allows and one with no roles or attributes.
 pub fn starter_fixture(manifest: &Manifest, path: &Path) -> String {
-    let (mut examples, lacks) = (Vec::new(), lint::missing_check::lacks(manifest));
+    let (mut examples, missing_checks) = (Vec::new(), lint::missing_check::find(manifest));
     for policy in &manifest.policies {
         let bare = bare_request(&policy.route);
-        let advised = advised_for(policy, &lacks);
+        let advised = advised_for(policy, &missing_checks);
         let is_allowed = |advised, decided| advised == Outcome::Allow && decided == Outcome::Allow;
         if let Search::Found(edits) =
             search::find(Some(&advised), Some(&policy.requirement), &bare, &is_allowed)
@@ -47,20 +47,17 @@ pub fn starter_fixture(manifest: &Manifest, path: &Path) -> String {
     fixture(manifest, path, &tests)
 }
 
-/// What lint advises a policy to require as well. No test may expect it to allow a request without.
-fn advised_for(policy: &Policy, lacks: &[Lack<'_>]) -> Requirement {
+/// The checks that lint advises adding to a policy. A starter test must not expect a request that
+/// fails them to be allowed.
+fn advised_for(policy: &Policy, missing_checks: &[MissingCheck<'_>]) -> Requirement {
     let mut leaves = Vec::new();
     for attribute in lint::allowed_to_be_missing(&policy.requirement) {
         let left = Operand::Attribute(attribute.clone());
-        leaves.push(Leaf::Compare {
-            left,
-            operator: Operator::IsNotNull,
-            right: None,
-            ignore_case: false,
-        });
+        let operator = Operator::IsNotNull;
+        leaves.push(Leaf::Compare { left, operator, right: None, ignore_case: false });
     }
-    for lack in lacks.iter().filter(|lack| lack.policy.id == policy.id) {
-        leaves.extend(lack.check.leaves().into_iter().map(|(leaf, _)| leaf.clone()));
+    for missing in missing_checks.iter().filter(|missing| missing.policy.id == policy.id) {
+        leaves.extend(missing.check.leaves().into_iter().map(|(leaf, _)| leaf.clone()));
     }
     let requirement = |key, kind| Requirement { id: None, key, span: policy.span, kind };
     let children = leaves.into_iter().map(|leaf| requirement("attribute", Kind::Leaf(leaf)));
@@ -136,13 +133,12 @@ fn attribute_lines(request: &Request, holder: Holder) -> Vec<String> {
 }
 
 fn attribute(name: &str, value: &Value) -> String {
-    let content = match value {
-        Value::Null => None,
-        Value::Collection(_) => Some(("values", value.to_string())),
-        _ => Some(("value", value.to_string())),
-    };
     let value_type = spelling(VALUE_TYPES, value.value_type());
-    mapping(
-        [("name", scalar(name)), ("valueType", value_type.to_owned())].into_iter().chain(content),
-    )
+    let mut fields = vec![("name", scalar(name)), ("valueType", value_type.to_owned())];
+    match value {
+        Value::Null => {}
+        Value::Collection(_) => fields.push(("values", value.to_string())),
+        _ => fields.push(("value", value.to_string())),
+    }
+    mapping(fields)
 }

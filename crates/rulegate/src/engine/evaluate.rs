@@ -109,7 +109,7 @@ impl Leaf {
                 binary(&left.folded_if(*ignore_case), *operator, &right.folded_if(*ignore_case))
             }
             Self::TimeWindow { days, start, end, zone } => {
-                let (day, time) = now.on_the_wall(zone);
+                let (day, time) = now.local_time(zone);
                 OUTSIDE_HOURS.unless(if start < end {
                     days[day] && (*start..*end).contains(&time)
                 } else {

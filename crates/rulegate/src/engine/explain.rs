@@ -1,4 +1,4 @@
-//! Says what became of each requirement that a request reached.
+//! Records the outcome of each requirement that was evaluated for a request.
 
 use precedent_base::input::{Private, Source};
 use precedent_base::model::{Outcome, RequirementNote};
@@ -82,7 +82,7 @@ fn topic(leaf: &Leaf, request: &Request, outcome: Outcome) -> String {
         Leaf::Permission(name) | Leaf::Role(name) if outcome == Outcome::Allow => name.to_string(),
         Leaf::Permission(name) | Leaf::Role(name) => format!("without {name}"),
         Leaf::TimeWindow { zone, .. } => {
-            let (day, time) = request.now.on_the_wall(zone);
+            let (day, time) = request.now.local_time(zone);
             format!("{} {}", DAYS[day], time::clock_text(time).replace(':', ""))
         }
         Leaf::DateTimeWindow { .. } => {

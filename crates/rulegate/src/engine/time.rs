@@ -52,7 +52,7 @@ impl Instant {
     }
 
     /// The weekday (Monday is 0) and the ticks since midnight on a zone's clocks.
-    pub(crate) fn on_the_wall(self, zone: &TimeZone) -> (usize, i64) {
+    pub(crate) fn local_time(self, zone: &TimeZone) -> (usize, i64) {
         // `Timestamp` ends a day before .NET's range does.
         let ticks = if self.0 > YEAR_10000 - 7 * DAY { self.0 - FOUR_CENTURIES } else { self.0 };
         let timestamp = Timestamp::from_second((ticks - UNIX_EPOCH).div_euclid(SECOND));
@@ -186,9 +186,9 @@ mod tests {
     }
 
     #[test]
-    fn the_wall_clock_may_be_on_another_day() {
+    fn local_time_may_be_on_another_day() {
         let honolulu = zone("Hawaiian Standard Time").unwrap();
         let earlier = Instant::ORDINARY.plus(-HOUR).unwrap();
-        assert_eq!(earlier.on_the_wall(&honolulu), (1, 23 * HOUR));
+        assert_eq!(earlier.local_time(&honolulu), (1, 23 * HOUR));
     }
 }

@@ -153,6 +153,14 @@ impl Value {
         }
     }
 
+    /// The elements that are strings.
+    pub(crate) fn strings(&self) -> impl Iterator<Item = &str> {
+        self.elements().iter().filter_map(|element| match element {
+            Self::String(text) => Some(text.as_str()),
+            _ => None,
+        })
+    }
+
     pub fn value_type(&self) -> ValueType {
         let element = self.elements().first().and_then(Self::scalar).unwrap_or(Scalar::String);
         self.scalar().map_or(ValueType::Many(element), ValueType::One)

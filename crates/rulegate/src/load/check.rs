@@ -32,13 +32,13 @@ impl<'d> At<'_, 'd> {
         At { written, near: written.unwrap_or(self.near), parent: Some((self, Step::Key(key))) }
     }
 
-    pub fn item(&self, index: usize, node: Node<'d>) -> At<'_, 'd> {
-        At { written: Some(node), near: node, parent: Some((self, Step::Index(index))) }
-    }
-
     pub fn items(&self) -> impl Iterator<Item = At<'_, 'd>> {
         let items = self.written.into_iter().flat_map(Node::items);
-        items.enumerate().map(|(index, node)| self.item(index, node))
+        items.enumerate().map(|(index, node)| At {
+            written: Some(node),
+            near: node,
+            parent: Some((self, Step::Index(index))),
+        })
     }
 
     pub fn is_absent(&self) -> bool {
@@ -196,11 +196,8 @@ impl Check {
     pub fn scalar(&mut self, at: &At<'_, '_>, kind: Scalar) -> Result<Value, &'static str> {
         let text = at.text().ok_or("expected a single value that is not null")?;
         if kind.rounds(text) {
-            self.warn(
-                at,
-                Code::NumberRounded,
-                "this number has more digits than RuleGate keeps, so it is rounded",
-            );
+            let message = "this number has more digits than RuleGate keeps, so it is rounded";
+            self.warn(at, Code::NumberRounded, message);
         }
         if self.category == Category::Fixture { kind.read_loosely(text) } else { kind.read(text) }
     }

@@ -87,14 +87,10 @@ fn check_yaml(document: &Document) -> Result<(), Diagnostic> {
     }
     line_breaks::check(source, Some(document)).map_err(fixture_is_not_yaml)?;
     if let Some(offset) = document.first_tag_but_str {
-        let message = "a fixture cannot use YAML tags; put quotes around a value that starts with \
-                       `!`"
-        .to_owned();
-        return Err(fixture_is_not_yaml(SyntaxError {
-            place: source.place(offset),
-            message,
-            past_limit: false,
-        }));
+        let message =
+            "a fixture cannot use YAML tags; put quotes around a value that starts with `!`";
+        let error = Diagnostic::new(Category::Fixture, Code::RgTestInvalidYaml, message);
+        return Err(error.at(source.place(offset)));
     }
     if document.root().kind() == Kind::Null {
         return error(Code::RgTestInvalidFixture, "the fixture holds no settings and no tests");

@@ -238,11 +238,8 @@ fn time_window(check: &mut Check, at: &At<'_, '_>) -> Option<Leaf> {
 
 fn date_time_window(check: &mut Check, at: &At<'_, '_>) -> Option<Leaf> {
     if at.key("startsAt").is_absent() && at.key("endsAt").is_absent() {
-        return check.fail(
-            at,
-            "DATE_TIME_WINDOW_BOUNDARY_REQUIRED",
-            "a window needs `startsAt`, `endsAt` or both",
-        );
+        let message = "a window needs `startsAt`, `endsAt` or both";
+        return check.fail(at, "DATE_TIME_WINDOW_BOUNDARY_REQUIRED", message);
     }
     let mut bound = |key, stem| {
         let at = at.key(key);

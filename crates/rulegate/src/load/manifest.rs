@@ -1,13 +1,11 @@
 //! Loads a manifest in RuleGate's three stages: YAML, limits, rules.
 
 use std::path::Path;
-use std::sync::Arc;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::{HashMap, HashSet};
 use precedent_base::input::{
-    self, Category, Code, Diagnostic, Document, ErrorList, Files, Node, ReadError, Source,
-    SyntaxError,
+    self, Category, Code, Diagnostic, Document, ErrorList, Files, ReadError, Source, SyntaxError,
 };
 use precedent_base::model::PolicyOutline;
 
@@ -69,11 +67,7 @@ impl Manifest {
             None => Vec::new(),
         };
         ErrorList::check(check.errors)?;
-        let routes = policies
-            .iter()
-            .enumerate()
-            .map(|(index, policy)| (policy.route.clone(), index))
-            .collect();
+        let routes = policies.iter().map(|policy| policy.route.clone()).zip(0..).collect();
         Ok(Self {
             document: Arc::new(document),
             policies,
@@ -105,10 +99,6 @@ impl Manifest {
     pub fn policy(&self, route: &Route) -> Option<&Policy> {
         self.position(route).map(|index| &self.policies[index])
     }
-
-    pub(crate) fn policy_nodes(&self) -> impl Iterator<Item = Node<'_>> {
-        self.document.root().get("policies").into_iter().flat_map(Node::items)
-    }
 }
 
 fn too_large(path: &Path) -> Diagnostic {
@@ -118,7 +108,7 @@ fn too_large(path: &Path) -> Diagnostic {
 
 fn document(source: &Arc<Source>) -> Result<Document, Diagnostic> {
     let error =
-        |code, message| Diagnostic::new(Category::Load, code, message).in_file(&source.path);
+        |code, message: &str| Diagnostic::new(Category::Load, code, message).in_file(&source.path);
     let invalid = |cause: SyntaxError| {
         Diagnostic::new(Category::Load, Code::ManifestYamlInvalid, cause.message).at(cause.place)
     };
@@ -140,11 +130,7 @@ fn document(source: &Arc<Source>) -> Result<Document, Diagnostic> {
     {
         if let Some(offset) = first {
             let message = format!("a manifest cannot use YAML {feature}");
-            return Err(invalid(SyntaxError {
-                place: source.place(offset),
-                message,
-                past_limit: false,
-            }));
+            return Err(error(Code::ManifestYamlInvalid, &message).at(source.place(offset)));
         }
     }
     if document.root().kind() == input::Kind::Null {
@@ -221,11 +207,8 @@ fn requirement(check: &mut Check, at: &At<'_, '_>) -> Option<Requirement> {
         check.error(at, "REQUIREMENT_KIND_INVALID", message);
     }
     for kind in &empty {
-        check.warn(
-            kind,
-            Code::EmptyRequirement,
-            format!("`{}` has no value, so RuleGate ignores it", kind.name()),
-        );
+        let message = format!("`{}` has no value, so RuleGate ignores it", kind.name());
+        check.warn(kind, Code::EmptyRequirement, message);
     }
     // If there are several, each is read for its errors.
     let mut last = None;
@@ -247,11 +230,8 @@ fn kind(check: &mut Check, at: &At<'_, '_>) -> Option<Kind> {
 
 fn children(check: &mut Check, at: &At<'_, '_>) -> Option<Vec<Requirement>> {
     if at.items().next().is_none() {
-        return check.fail(
-            at,
-            "REQUIREMENT_CHILDREN_REQUIRED",
-            format!("`{}` needs at least one requirement", at.name()),
-        );
+        let message = format!("`{}` needs at least one requirement", at.name());
+        return check.fail(at, "REQUIREMENT_CHILDREN_REQUIRED", message);
     }
     let mut valid = Vec::new();
     for child in at.items() {

@@ -17,63 +17,61 @@ pub(super) const RULE: Rule = Rule {
     fix: "Add the comparison under `all`",
 };
 
-/// A policy that allows a request on which a shared comparison fails.
+/// A policy that allows a request although a comparison that its peers require fails on it.
 #[derive(Debug)]
-pub struct Lack<'m> {
+pub struct MissingCheck<'m> {
     pub policy: &'m Policy,
     pub check: &'m Requirement,
     peers: Vec<&'m Policy>,
     request: Request,
 }
 
-pub fn lacks(manifest: &Manifest) -> Vec<Lack<'_>> {
+pub fn find(manifest: &Manifest) -> Vec<MissingCheck<'_>> {
     let mut groups: BTreeMap<(bool, &str), Vec<&Policy>> = BTreeMap::new();
     for policy in &manifest.policies {
         let (resource_type, action) = &policy.route;
         groups.entry((false, resource_type)).or_default().push(policy);
         groups.entry((true, action)).or_default().push(policy);
     }
-    let mut found: Vec<Lack<'_>> = Vec::new();
+    let mut found: Vec<MissingCheck<'_>> = Vec::new();
     for ((is_by_action, _), group) in &groups {
         let mut checks = BTreeMap::new();
-        for check in group.iter().flat_map(|policy| boundaries(&policy.requirement)) {
+        for check in group.iter().flat_map(|policy| isolation_checks(&policy.requirement)) {
             checks.entry(attributes(check)).or_insert((check, 0)).1 += 1;
         }
         for (check, _) in
             checks.into_values().filter(|(_, count)| *count >= 2 && count * 2 >= group.len())
         {
-            for lack in lacks_in(group, check) {
+            for missing in missing_in(group, check) {
                 // Another type of resource may not have the attribute, unless some policy for it says so.
                 let reads_it = |other: &Policy| {
-                    other.route.0 == lack.policy.route.0
-                        && boundaries(&other.requirement)
+                    other.route.0 == missing.policy.route.0
+                        && isolation_checks(&other.requirement)
                             .iter()
                             .any(|it| attributes(it) == attributes(check))
                 };
-                let is_known = |other: &Lack<'_>| {
-                    other.policy.id == lack.policy.id
+                let is_known = |other: &MissingCheck<'_>| {
+                    other.policy.id == missing.policy.id
                         && attributes(other.check) == attributes(check)
                 };
                 if (!is_by_action || manifest.policies.iter().any(reads_it))
                     && !found.iter().any(is_known)
                 {
-                    found.push(lack);
+                    found.push(missing);
                 }
             }
         }
     }
-    found.sort_by_key(|lack| lack.policy.span);
+    found.sort_by_key(|missing| missing.policy.span);
     found
 }
 
-fn lacks_in<'m>(group: &[&'m Policy], check: &'m Requirement) -> Vec<Lack<'m>> {
+fn missing_in<'m>(group: &[&'m Policy], check: &'m Requirement) -> Vec<MissingCheck<'m>> {
     let (mut peers, mut without) = (Vec::new(), Vec::new());
     for &policy in group {
         let bare = bare_request(&policy.route);
-        let find = |goal: &dyn Fn(Outcome, Outcome) -> bool| {
-            search::find(Some(check), Some(&policy.requirement), &bare, goal)
-        };
-        match find(&|checked, decided| checked != Outcome::Allow && decided == Outcome::Allow) {
+        let bypasses = |checked, decided| checked != Outcome::Allow && decided == Outcome::Allow;
+        match search::find(Some(check), Some(&policy.requirement), &bare, &bypasses) {
             Search::Impossible(_) => peers.push(policy),
             Search::Found(edits) => without.push((policy, request_edit::apply(&bare, &edits))),
             Search::Unknown(_) => {}
@@ -84,13 +82,13 @@ fn lacks_in<'m>(group: &[&'m Policy], check: &'m Requirement) -> Vec<Lack<'m>> {
     }
     without
         .into_iter()
-        .map(|(policy, request)| Lack { policy, check, peers: peers.clone(), request })
+        .map(|(policy, request)| MissingCheck { policy, check, peers: peers.clone(), request })
         .collect()
 }
 
-/// The comparisons that keep subjects and resources of one tenant, or the like, together. One of
-/// differently named attributes, such as an id and an owner, is a way to earn access instead.
-fn boundaries(requirement: &Requirement) -> Vec<&Requirement> {
+/// The comparisons that isolate tenants or the like: the same attribute of two parts of the request
+/// must be equal. Comparing an id with an owner grants access instead, so it does not count.
+fn isolation_checks(requirement: &Requirement) -> Vec<&Requirement> {
     match (&requirement.kind, attributes(requirement)) {
         (
             Kind::Leaf(Leaf::Compare { operator: Operator::Equal, .. }),
@@ -102,7 +100,7 @@ fn boundaries(requirement: &Requirement) -> Vec<&Requirement> {
             vec![requirement]
         }
         (Kind::All(children) | Kind::Any(children), _) => {
-            children.iter().flat_map(boundaries).collect()
+            children.iter().flat_map(isolation_checks).collect()
         }
         _ => Vec::new(),
     }
@@ -116,7 +114,7 @@ fn attributes(requirement: &Requirement) -> [Option<&Attribute>; 2] {
     attributes
 }
 
-impl Lack<'_> {
+impl MissingCheck<'_> {
     pub(super) fn advice(&self, manifest: &Manifest) -> Diagnostic {
         let source = &manifest.document.source;
         let sides: Vec<String> =

@@ -5,7 +5,7 @@ use precedent_base::model::Operator as Mistake;
 use precedent_base::model::Shift::{self, Either, Narrows, Widens};
 use rust_decimal::Decimal;
 
-use super::Edits;
+use super::{Edits, rewritten};
 use crate::engine::requirement::{Attribute, Leaf, OPERATORS, Operator, spelling};
 use crate::engine::time::{self, DAY, DAYS, Instant, MINUTE, SECOND};
 use crate::engine::value::{Scalar, Value};
@@ -69,7 +69,7 @@ impl Edits<'_> {
                 self.set(window, key, moved.to_string(), Mistake::MoveEdge, shift);
             }
             if starts.is_some() && ends.is_some() {
-                self.remove(window, key, Mistake::DropEdge, Widens);
+                self.push(window.span(), rewritten(window, key, None), Mistake::DropEdge, Widens);
             }
         }
     }
