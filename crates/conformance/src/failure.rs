@@ -8,6 +8,7 @@ use precedent_cedar::formats::reference::{self, Parsed, Verdict};
 use precedent_cedar::formats::refusal::Refusal;
 use precedent_cedar::formats::written::{Step, Test};
 
+use crate::behaviours::is_suspect;
 use crate::protocol::OVERLOOKS;
 use crate::symptom::{Symptom, suspects};
 use crate::{Engine, corpus};
@@ -135,9 +136,8 @@ pub(crate) fn refusal(
         (Ok(parsed), Step::Request(index)) => parsed.scene.requests[index].as_ref().err().cloned(),
         (Ok(parsed), Step::Validation) => {
             let suspects = suspects(case, answer);
-            let is_suspect = |id: &str| suspects.is_empty() || suspects.iter().any(|it| it == id);
-            let (_, errors) =
-                parsed.invalid_policies().into_iter().find(|(id, _)| is_suspect(id))?;
+            let mut invalid = parsed.invalid_policies().into_iter();
+            let (_, errors) = invalid.find(|(id, _)| is_suspect(&suspects, id))?;
             errors.into_iter().next()
         }
     }
@@ -154,6 +154,12 @@ pub(crate) fn ask(
     let mut answers = engine.answers_to(test, verdict.as_ref().ok(), &cases, &[index]);
     let (_, answer) = answers.given.pop()?;
     Some((cases.swap_remove(index), answer))
+}
+
+/// Whether the engine is asked the step, and answers as Cedar does.
+pub(crate) fn passes(test: &Test, verdict: &Verdict, step: Step, engine: &Engine) -> bool {
+    let asked = ask(test, verdict, step, engine);
+    asked.is_some_and(|(case, answer)| case.expect.mismatch(&answer).is_none())
 }
 
 /// Where a step is among the test's cases.

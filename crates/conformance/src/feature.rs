@@ -1,7 +1,8 @@
 //! The parts of Cedar that an engine may lack, and whether a message needs them.
 
-use precedent_cedar::syntax::tokens::tokens;
 use serde_json::Value as Json;
+
+use crate::grammar::words;
 
 /// A value of `--unsupported`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -186,8 +187,7 @@ fn is_among(word: &str, words: &str) -> bool {
 
 /// Whether some token, and the one after it, pass the test.
 fn has_pair(text: &str, test: impl Fn(&str, &str) -> bool) -> bool {
-    let words: Vec<&str> = tokens(text, 0).map(|(_, word)| word).collect();
-    words.windows(2).any(|pair| test(pair[0], pair[1]))
+    words(text).windows(2).any(|pair| test(pair[0], pair[1]))
 }
 
 /// Whether some key at any depth, and its value, pass the test.

@@ -1,4 +1,4 @@
-//! The texts of a test that the generator spoils and `shrink` cuts.
+//! The texts of a test that the generator corrupts and `shrink` cuts.
 
 use precedent_base::input::Span;
 use precedent_cedar::formats::written::Test;

@@ -84,7 +84,7 @@ pub fn generate(out: &Path, options: &Options) -> Result<Saved, ErrorList> {
         runs = round.end;
         let run = |run: usize| kept.run(rng(run), samples.get(run));
         for measured in round.into_par_iter().flat_map_iter(run).collect::<Vec<_>>() {
-            if kept.lacks(&measured) {
+            if kept.should_keep(&measured) {
                 kept.add(measured);
             }
         }
@@ -94,15 +94,13 @@ pub fn generate(out: &Path, options: &Options) -> Result<Saved, ErrorList> {
         });
         bar.set_message(format!("{} tests kept, {} behaviours", kept.tests.len(), kept.seen.len()));
     }
+    let is_generated = options.from.as_deref().is_none_or(corpus::is_generated);
     let settings = [
         ("command", "generate".into()),
         ("seed", options.seed.to_string()),
         ("runs", runs.to_string()),
         ("earlierTests", earlier.to_string()),
-        (
-            corpus::ALL_GENERATED,
-            options.from.as_deref().is_none_or(corpus::is_generated).to_string(),
-        ),
+        (corpus::ALL_GENERATED, is_generated.to_string()),
     ];
     corpus::write(out, &kept.tests, &settings)?;
     Ok(Saved {
@@ -114,7 +112,7 @@ pub fn generate(out: &Path, options: &Options) -> Result<Saved, ErrorList> {
 impl Kept {
     /// Whether to keep a test. One that repeats another's policies is dropped, since its new
     /// behaviour will turn up again with other policies.
-    fn lacks(&self, (test, behaviours): &Measured) -> bool {
+    fn should_keep(&self, (test, behaviours): &Measured) -> bool {
         let is_repeat =
             test.format == Format::Upstream && self.policy_files.contains(&test.policies);
         !is_repeat && !behaviours.is_subset(&self.seen)
@@ -132,7 +130,7 @@ impl Kept {
     /// One run tries a generated test, the next handwritten sample if any is left, and sometimes
     /// another form of a kept test.
     fn run(&self, mut rng: Rng<'_>, sample: Option<&Sample>) -> Vec<Measured> {
-        let mut found = Vec::from_iter(self.of_values(rng.fork()));
+        let mut found = Vec::from_iter(self.new_test(rng.fork()));
         found.extend(sample.map(Sample::test).and_then(measure));
         if rng.chance(25) {
             found.extend(self.other_form(&mut rng));
@@ -149,7 +147,7 @@ impl Kept {
         Some(if first.should_validate { first } else { second })
     }
 
-    fn of_values(&self, mut rng: Rng<'_>) -> Option<Measured> {
+    fn new_test(&self, mut rng: Rng<'_>) -> Option<Measured> {
         let parent = if rng.chance(25) { self.parent(&mut rng) } else { None };
         let (test, parsed) = match parent {
             Some(parent) => variation::vary(parent, rng)?,
@@ -173,7 +171,7 @@ impl Kept {
             forms::reshape(&mut test, rng)?;
         }
         if is_near_miss {
-            near_misses::spoil(&mut test, rng)?;
+            near_misses::corrupt(&mut test, rng)?;
         }
         let (test, verdict) = reference::answer(test)?;
         // A test that is refused by accident may have several faults, so it is dropped.

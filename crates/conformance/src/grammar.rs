@@ -7,10 +7,16 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
+use precedent_base::input::Span;
+use precedent_cedar::syntax::tokens::tokens;
+
 pub(super) static POLICY: LazyLock<Grammar> =
     LazyLock::new(|| Grammar::new(include_str!("grammar/policy.txt")));
 pub(super) static SCHEMA: LazyLock<Grammar> =
     LazyLock::new(|| Grammar::new(include_str!("grammar/schema.txt")));
+
+pub(super) const RESERVED: [&str; 10] =
+    ["true", "false", "if", "then", "else", "in", "is", "like", "has", "__cedar"];
 
 /// Rules, the first of which is for a whole file.
 #[derive(Debug)]
@@ -168,6 +174,21 @@ impl Parser<'_> {
         self.used.push(alternative.production);
         Some(at)
     }
+}
+
+pub(super) fn words(text: &str) -> Vec<&str> {
+    tokens(text, 0).map(|(_, word)| word).collect()
+}
+
+/// The white space and comments before each token, and after the last. A gap may be empty.
+pub(super) fn gaps(text: &str) -> Vec<Span> {
+    let (mut gaps, mut end) = (Vec::new(), 0);
+    for (span, _) in tokens(text, 0) {
+        gaps.push(Span::new(end, span.start));
+        end = span.end;
+    }
+    gaps.push(Span::new(end, text.len()));
+    gaps
 }
 
 pub(super) fn is_word(token: &str) -> bool {

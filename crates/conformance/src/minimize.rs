@@ -28,7 +28,13 @@ pub fn minimize(inputs: &[PathBuf], out: &Path) -> Result<Saved, ErrorList> {
         ("testsRead", all.len().to_string()),
         (corpus::ALL_GENERATED, inputs.iter().all(|path| corpus::is_generated(path)).to_string()),
     ];
-    save_fewest(all, out, &settings)
+    // Ties go to the smaller test, and never depend on the order of the inputs.
+    all.par_sort_by_cached_key(|(test, _)| (test.size(), corpus::path_of(test)));
+    let sets: Vec<&HashSet<Behaviour>> = all.iter().map(|(_, behaviours)| behaviours).collect();
+    let tests: Vec<Test> = cover(&sets).into_iter().map(|index| all[index].0.clone()).collect();
+    corpus::write(out, &tests, &settings)?;
+    let behaviours = sets.into_iter().flatten().collect::<HashSet<_>>().len();
+    Ok(Saved::new(out, &tests, behaviours, all.len()))
 }
 
 pub(super) fn read_measured(path: &Path) -> Result<Vec<Measured>, ErrorList> {
@@ -51,20 +57,6 @@ pub(super) fn parse(stored: &Stored, corpus: &Path) -> Result<Verdict, Diagnosti
         return Err(Diagnostic::new(Category::Fixture, Code::ValueInvalid, message).in_file(corpus));
     }
     Ok(verdict)
-}
-
-fn save_fewest(
-    mut all: Vec<Measured>,
-    out: &Path,
-    settings: &[(&str, String)],
-) -> Result<Saved, ErrorList> {
-    // Ties go to the smaller test, and never depend on the order of the inputs.
-    all.par_sort_by_cached_key(|(test, _)| (test.size(), corpus::path_of(test)));
-    let sets: Vec<&HashSet<Behaviour>> = all.iter().map(|(_, behaviours)| behaviours).collect();
-    let tests: Vec<Test> = cover(&sets).into_iter().map(|index| all[index].0.clone()).collect();
-    corpus::write(out, &tests, settings)?;
-    let behaviours = sets.into_iter().flatten().collect::<HashSet<_>>().len();
-    Ok(Saved::new(out, &tests, behaviours, all.len()))
 }
 
 /// A greedy set cover with no redundant set. A minimum cover would be too costly to find.

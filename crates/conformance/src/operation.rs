@@ -20,12 +20,11 @@ use serde_json::json;
 use crate::behaviours::classes::{self, kind};
 use crate::failure::{self, Failure};
 use crate::file::File;
+use crate::operators::CONSTRUCTORS;
 use crate::symptom::{gist, suspects};
 use crate::{Engine, operators};
 pub(crate) use probe::Difference;
 use probe::{Probe, Prober};
-
-const CONSTRUCTORS: [&str; 4] = ["decimal", "ip", "datetime", "duration"];
 
 /// Operators that an implementation usually writes as one piece of code, under the first's name.
 const FAMILIES: [&[&str]; 10] = [
@@ -41,6 +40,7 @@ const FAMILIES: [&[&str]; 10] = [
     &["toSeconds", "toMinutes", "toHours", "toDays"],
 ];
 
+/// Features of a failure that may tell its bug from similar ones, such as "a star" in a pattern.
 pub(crate) type Traits = BTreeSet<String>;
 
 /// An expression that the engine gets wrong, though it is right about the operands.
@@ -84,11 +84,9 @@ impl Operation {
     ) -> Option<Self> {
         let prober = Prober::new(test, parsed, request, engine)?;
         let conditions = parts::conditions(&parsed.policies, suspects);
-        let wholes: Vec<String> =
-            conditions.iter().filter_map(|it| it.expressions.last().cloned()).collect();
+        let wholes: Vec<String> = conditions.iter().filter_map(|it| it.last().cloned()).collect();
         let (position, ..) = prober.first_wrong(&wholes)?;
-        let (_, mut probe, mut difference) =
-            prober.first_wrong(&conditions[position].expressions)?;
+        let (_, mut probe, mut difference) = prober.first_wrong(&conditions[position])?;
         // Each round goes down into the operands, or from data to a literal, so this ends.
         while let Some((_, simpler, found)) = prober.first_wrong(&parts::simpler(&prober, &probe)) {
             (probe, difference) = (simpler, found);
@@ -103,17 +101,12 @@ impl Operation {
         if !failure.harm().is_of_evaluation() {
             return None;
         }
-        Self::find(
-            &failure.test,
-            parsed,
-            request,
-            &suspects(&failure.case, &failure.answer),
-            engine,
-        )
+        let suspects = suspects(&failure.case, &failure.answer);
+        Self::find(&failure.test, parsed, request, &suspects, engine)
     }
 
-    /// For a shrunk failure to read or to validate: a string in it that the engine misreads, or that it
-    /// gets wrong as the argument of a constructor and passes without.
+    /// For a shrunk failure to read or to validate a file: finds a string in it that the engine
+    /// misreads. For a constructor's argument, the test must also pass with an ordinary one instead.
     pub(crate) fn literal_behind(failure: &Failure, engine: &Engine) -> Option<Self> {
         let uid = json!({ "type": "Action", "id": "a" });
         let (principal, action, resource) = (uid.clone(), uid.clone(), uid);
@@ -134,9 +127,9 @@ impl Operation {
             for string in BTreeSet::from_iter(strings) {
                 for constructor in CONSTRUCTORS {
                     let ordinary = format!("\"{}\"", extension::example(constructor));
-                    let mut mended = failure.test.clone();
-                    file.set_text(&mut mended, text.replace(string, &ordinary));
-                    if passes(mended, failure.step, engine)
+                    let mut fixed = failure.test.clone();
+                    file.set_text(&mut fixed, text.replace(string, &ordinary));
+                    if passes(fixed, failure.step, engine)
                         && let Some((_, probe, difference)) =
                             prober.first_wrong(&[format!("{constructor}({string})")])
                     {
@@ -151,7 +144,7 @@ impl Operation {
     fn new(prober: &Prober<'_>, probe: Probe, difference: Difference) -> Self {
         let (operator, operands) = operands(prober, &probe);
         let family = match (operator, difference) {
-            // They check their operands alike, but each has its own way to stop early.
+            // `&&` and `||` share their type checks, but each short-circuits in its own way.
             ("||", Difference::DoesNotFail) => "&&",
             _ => FAMILIES.iter().find(|it| it.contains(&operator)).map_or(operator, |it| it[0]),
         };
@@ -187,7 +180,7 @@ fn operands(prober: &Prober<'_>, probe: &Probe) -> (&'static str, Vec<Value>) {
     (operator, operands.into_iter().filter_map(|it| prober.evaluate(it).ok()).collect())
 }
 
-/// They tell apart the bugs of the operators that have room for several.
+/// What is unusual about the operands, to tell apart different bugs in one operator.
 fn traits(prober: &Prober<'_>, probe: &Probe, operator: &str, operands: &[Value]) -> Traits {
     let mut letters = String::from_iter(operands.iter().filter_map(classes::text));
     let mut traits = BTreeSet::new();

@@ -1,7 +1,9 @@
 //! Cedar's operators and functions as they are written. Its syntax tree rewrites several.
 
 use precedent_cedar::engine::expression::operands;
-use precedent_cedar::official::{BinaryOp, CedarPolicy, Expr, ExprKind, UnaryOp};
+use precedent_cedar::official::{
+    ActionConstraint, BinaryOp, CedarPolicy, Expr, ExprKind, PrincipalOrResourceConstraint, UnaryOp,
+};
 
 /// The operators that can fail even when their operands evaluate, as on a type error.
 #[rustfmt::skip]
@@ -14,6 +16,9 @@ const FALLIBLE: [&str; 47] = [
     "toHours", "toDays", "unless",
 ];
 const INFALLIBLE: [&str; 4] = ["==", "!=", "[]", "{}"];
+
+/// The generator picks by position, so the order must stay as it is.
+pub(super) const CONSTRUCTORS: [&str; 4] = ["decimal", "ip", "datetime", "duration"];
 
 /// A pseudo-operator for the conjunction of a policy's clauses.
 pub(super) const CLAUSES: &str = "clauses";
@@ -40,6 +45,13 @@ pub(super) fn scope(policy: &CedarPolicy) -> [Expr; 3] {
     ]
 }
 
+pub(super) fn has_scope(policy: &CedarPolicy) -> bool {
+    let open = PrincipalOrResourceConstraint::Any;
+    *policy.principal_constraint().as_inner() != open
+        || *policy.action_constraint() != ActionConstraint::Any
+        || *policy.resource_constraint().as_inner() != open
+}
+
 /// An expression's outermost operator, and its operands.
 pub(super) fn written(expr: &Expr) -> (&'static str, Vec<&Expr>) {
     // When Cedar desugars an operator, all the resulting nodes share its source span.
@@ -47,18 +59,15 @@ pub(super) fn written(expr: &Expr) -> (&'static str, Vec<&Expr>) {
         |inner: &Expr| !text(expr).is_empty() && text(inner).len() == text(expr).len();
     let name = match expr.expr_kind() {
         ExprKind::UnaryApp { op: UnaryOp::Not, .. } if text(expr).starts_with("unless") => "unless",
-        ExprKind::UnaryApp { op: UnaryOp::Not, arg } => match arg.expr_kind() {
-            ExprKind::BinaryApp { op: BinaryOp::Eq, .. } if is_rewritten(arg) => {
-                return ("!=", operands(arg));
+        ExprKind::UnaryApp { op: UnaryOp::Not, arg } if is_rewritten(arg) => {
+            match arg.expr_kind() {
+                ExprKind::BinaryApp { op: BinaryOp::Eq, .. } => return ("!=", operands(arg)),
+                ExprKind::BinaryApp { op: BinaryOp::Less, .. } => return (">=", operands(arg)),
+                ExprKind::BinaryApp { op: BinaryOp::LessEq, .. } => return (">", operands(arg)),
+                _ => "!",
             }
-            ExprKind::BinaryApp { op: BinaryOp::Less, .. } if is_rewritten(arg) => {
-                return (">=", operands(arg));
-            }
-            ExprKind::BinaryApp { op: BinaryOp::LessEq, .. } if is_rewritten(arg) => {
-                return (">", operands(arg));
-            }
-            _ => "!",
-        },
+        }
+        ExprKind::UnaryApp { op: UnaryOp::Not, .. } => "!",
         ExprKind::And { left, right }
             if matches!(left.expr_kind(), ExprKind::Is { .. }) && is_rewritten(left) =>
         {

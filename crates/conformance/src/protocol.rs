@@ -54,7 +54,7 @@ enum ReportedErrors {
     Counted(usize),
 }
 
-/// What a reply is the reply to.
+/// The message that a reply answers, and the cases that it asks about.
 struct Question<'a> {
     batch: &'a Batch<'a>,
     cases: &'a [Case],
@@ -64,7 +64,7 @@ pub(super) fn fail_all(batch: &Batch<'_>, error: &Diagnostic) -> Given {
     batch.cases().map(|case| (case, Some(Err(error.clone())))).collect()
 }
 
-/// The error says what the engine did wrong, as a predicate.
+/// The error completes a sentence that starts with "the engine".
 pub fn read(line: &[u8], batch: &Batch<'_>, cases: &[Case]) -> Result<Given, String> {
     let reply = serde_json::from_slice(line).map_err(|error| {
         let start: String = String::from_utf8_lossy(line).trim().chars().take(80).collect();
@@ -159,7 +159,7 @@ impl Question<'_> {
         }
     }
 
-    /// It passes only the test that expects just this file to be refused.
+    /// The engine refuses a file. That fails every case but one that expects exactly this refusal.
     fn refusal_of_file(&self, part: Part, text: Option<&str>) -> Given {
         let error = refusal(part, text);
         let mut given = fail_all(self.batch, &error);
@@ -172,7 +172,7 @@ impl Question<'_> {
         given
     }
 
-    /// The engine cannot say which policies are invalid, so the expected ones are granted.
+    /// The engine cannot say which policies are invalid, so the expected ones are assumed.
     fn invalid_as_a_whole(&self, case: usize) -> Decision {
         let reasons = self.cases[case].expect.reasons.names().unwrap_or_default().to_vec();
         Decision { reasons, ..Decision::of(Outcome::Invalid) }
@@ -229,7 +229,7 @@ impl Question<'_> {
         Reasons::set(ids.into_iter().map(|id| self.batch.renamed.get(&id).cloned().unwrap_or(id)))
     }
 
-    /// An engine does not say which part of a request it rejects, so the expected one is granted.
+    /// An engine does not say which part of a request it rejects, so the expected one is assumed.
     fn as_expected(&self, case: usize, mut refusal: Diagnostic) -> Answer {
         refusal.path.clone_from(&self.cases[case].expect.rejected_at);
         if refusal.path.is_some() { Ok(Decision::invalid(vec![refusal])) } else { Err(refusal) }

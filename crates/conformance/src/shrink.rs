@@ -14,7 +14,7 @@ use precedent_base::input::{Category, Code, Diagnostic, ErrorList, Private};
 use precedent_base::model::{Answer, Case};
 use precedent_base::system::{interrupt, progress};
 use precedent_cedar::formats::reference::{self, Verdict};
-use precedent_cedar::formats::refusal::{Part, Refusal};
+use precedent_cedar::formats::refusal::Refusal;
 use precedent_cedar::formats::written::{Request, Step, Test};
 
 use super::corpus::{self, Stored};
@@ -99,8 +99,8 @@ fn first_failure(stored: &Stored, id: &str, engine: &Engine) -> Result<Failure, 
     })
 }
 
-/// Makes cuts until none is left that keeps the failure as it is, or until Ctrl-C. `approve` is
-/// asked about each cut that would stand.
+/// Applies cuts that preserve the failure until none is left, or until Ctrl-C. `approve` can veto
+/// each of them.
 pub(super) fn smallest(
     mut failure: Failure,
     engine: &Engine,
@@ -120,15 +120,15 @@ pub(super) fn smallest(
                 if !tried.insert(fingerprint(&test)) {
                     return None;
                 }
-                // This can undo the cut: beside a file that is refused, the others become plain ones.
+                // This can undo the cut: if Cedar refuses a file, the others are reset to defaults.
                 let (test, verdict) = reference::answer(test)?;
                 let may_grow = cut.may_grow() && growths < MOST_GROWTHS;
                 if length(&test) >= length(&failure.test) && !may_grow {
                     return None;
                 }
                 let other = failing_alike(&failure, test, verdict, engine)?;
-                let stands = operation_in(&other) == operation && approve(&other);
-                if stands && !interrupt::requested() { Some((position, other)) } else { None }
+                let is_kept = operation_in(&other) == operation && approve(&other);
+                if is_kept && !interrupt::requested() { Some((position, other)) } else { None }
             });
         match smaller {
             Some((position, other)) => {
@@ -149,8 +149,7 @@ pub(super) fn passing_neighbours(failure: &Failure, engine: &Engine) -> Vec<(Tes
             && tried.insert(fingerprint(&test))
             && let Some((test, verdict)) = reference::answer(test)
             && has_same_outcome(failure, &test)
-            && let Some((case, answer)) = failure::ask(&test, &verdict, failure.step, engine)
-            && case.expect.mismatch(&answer).is_none()
+            && failure::passes(&test, &verdict, failure.step, engine)
         {
             neighbours.push((test, verdict));
         }
@@ -199,12 +198,11 @@ fn failing_alike(
     if is_alike { Some(other) } else { None }
 }
 
-/// What Cedar finds wrong with a test. A cut may mend some of it, but must not add to it.
+/// What Cedar finds wrong with a test. A cut may fix some of it, but must not add to it.
 fn faults(test: &Test, verdict: &Verdict, step: Step) -> BTreeSet<String> {
     let describe = |refusal: &Refusal| {
         let Refusal { part, kind, message, .. } = refusal;
-        let text = if *part == Part::Schema { test.schema_text() } else { &test.policies.text };
-        let token = if refusal.is_of_syntax() { behaviours::around(text, refusal)[1] } else { "" };
+        let token = if refusal.is_of_syntax() { behaviours::around(test, refusal)[1] } else { "" };
         // Nearly every cut in JSON makes some field go missing, so it matters which one.
         let field = message.split_once("field `").and_then(|(_, rest)| rest.split('`').next());
         format!("{part:?} {kind} {token} {field:?} {}", gist(message))

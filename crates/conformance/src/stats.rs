@@ -9,9 +9,7 @@ use precedent_base::system::progress;
 use precedent_cedar::formats::reference::Parsed;
 use precedent_cedar::formats::refusal::Part;
 use precedent_cedar::formats::written::{Format, Test};
-use precedent_cedar::official::{
-    ActionConstraint, CedarPolicy, Expr, ExprKind, PrincipalOrResourceConstraint,
-};
+use precedent_cedar::official::{CedarPolicy, Expr, ExprKind};
 use rayon::prelude::*;
 
 use super::behaviours::{self, Observed};
@@ -25,7 +23,7 @@ pub struct Comparison {
     pub new: Stats,
 }
 
-/// A corpus's figures. Only the behaviours and what never occurs take reading tests into account.
+/// A corpus's figures. Reading tests count only towards behaviours, productions and error kinds.
 #[derive(Debug)]
 pub struct Stats {
     pub reading_tests: usize,
@@ -52,7 +50,7 @@ pub struct Stats {
     pub error_kinds: Reach,
 }
 
-/// How much of a list the tests reach.
+/// How many grammar productions, or kinds of error, there are, and which of them no test covers.
 #[derive(Debug)]
 pub struct Reach {
     pub total: usize,
@@ -189,20 +187,13 @@ impl Counts {
 
 impl PolicyKind {
     fn of(policy: &CedarPolicy) -> Self {
-        match (has_scope(policy), has_condition(policy)) {
+        match (operators::has_scope(policy), has_condition(policy)) {
             (false, false) => Self::Trivial,
             (true, false) => Self::PureRbac,
             (false, true) => Self::PureAbac,
             (true, true) => Self::Mixed,
         }
     }
-}
-
-fn has_scope(policy: &CedarPolicy) -> bool {
-    let open = PrincipalOrResourceConstraint::Any;
-    *policy.principal_constraint().as_inner() != open
-        || *policy.action_constraint() != ActionConstraint::Any
-        || *policy.resource_constraint().as_inner() != open
 }
 
 /// Whether a clause reads the request. `1 + 1 == 2` is as constant as `true`.

@@ -84,7 +84,7 @@ pub fn triage(path: &Path, engine: &Engine, out: &Path) -> Result<Triage, ErrorL
         if !is_generated && let Some(first) = &mut first {
             withhold_words(first);
         }
-        return Err(ErrorList::new(error, Vec::from_iter(first)));
+        return Err(ErrorList::new(error, first));
     }
     let detail = if is_generated { Detail::Full } else { Detail::WithoutValues };
     let groups = causes::find(&stored, findings, &passing, engine);
@@ -99,11 +99,8 @@ pub fn triage(path: &Path, engine: &Engine, out: &Path) -> Result<Triage, ErrorL
 }
 
 impl Cause {
-    fn new(
-        Group { example, others, mut failures }: Group,
-        detail: Detail,
-        engine: &Engine,
-    ) -> Self {
+    fn new(group: Group, detail: Detail, engine: &Engine) -> Self {
+        let Group { example, others, mut failures } = group;
         failures.sort();
         let own = heading(&example, Detail::Full);
         let mut variants = Vec::new();

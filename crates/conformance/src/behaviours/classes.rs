@@ -50,7 +50,8 @@ pub(crate) fn magnitude(value: &Value) -> Option<i64> {
     }
 }
 
-/// The value's kind, and two things about it that depend on the kind.
+/// The value's kind, then a label and a number whose meaning depends on the kind, such as the size
+/// and the sign of a `Long`.
 pub(super) fn class(value: &Value, entities: &Entities) -> (&'static str, &'static str, i64) {
     let (name, measure) = match (&value.value, magnitude(value)) {
         (ValueKind::Lit(Literal::Long(_)), Some(number)) => (size(number), number.signum()),

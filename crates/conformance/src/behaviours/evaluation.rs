@@ -106,18 +106,16 @@ impl Walk<'_> {
 
     fn combination(&mut self, results: &[PolicyResult]) {
         let count = |is_forbid, holds| {
-            results
-                .iter()
-                .filter(|it| it.is_forbid == is_forbid && it.holds == holds)
-                .count()
-                .min(2)
+            let matching =
+                results.iter().filter(|it| it.is_forbid == is_forbid && it.holds == holds);
+            matching.count().min(2)
         };
         let counts =
             [false, true].map(|is_forbid| [count(is_forbid, Some(true)), count(is_forbid, None)]);
         let [[permits, _], [forbids, failing_forbids]] = counts;
-        let mut telling = results.iter().filter(|it| it.holds != Some(false));
-        let first = telling.next();
-        let last = telling.next_back();
+        let mut not_false = results.iter().filter(|it| it.holds != Some(false));
+        let first = not_false.next();
+        let last = not_false.next_back();
         let topic = ("several policies", "");
         self.observed.note(topic, (counts, first, last, results.len() > 10));
         self.observed.note(topic, (permits, forbids));
@@ -144,9 +142,9 @@ impl Walk<'_> {
         if failed_operand.is_none() {
             self.observed.outcomes.insert((operator, result.is_ok()));
         }
-        let sound: Option<Vec<&Value>> = values.iter().map(|value| value.as_ref().ok()).collect();
+        let all_ok: Option<Vec<&Value>> = values.iter().map(|value| value.as_ref().ok()).collect();
         if is_shown || result.is_err() {
-            match sound {
+            match all_ok {
                 _ if is_lazy(operator) => {
                     let seen = values.iter().map(|value| (value.is_ok(), truth(value)));
                     self.observed

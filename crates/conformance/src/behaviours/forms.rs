@@ -26,8 +26,8 @@ const WORDS: [&str; 31] = [
 ];
 
 impl Observed {
-    /// All that does not depend on a request or on the validator.
-    pub fn files(&mut self, test: &Test, verdict: &Verdict) {
+    /// Records the behaviours that depend neither on a request nor on the validator.
+    pub(super) fn files(&mut self, test: &Test, verdict: &Verdict) {
         let parsed = match verdict {
             Ok(parsed) => parsed,
             Err(refusal) => return self.refusal(test, refusal),
@@ -55,7 +55,7 @@ impl Observed {
         let notation = text.map(|text| text.notation);
         self.note((refusal.part.name(), refusal.kind), (refusal.kind, notation));
         if let Some(Text { text, notation: Notation::Cedar }) = text {
-            self.refused_text(text, refusal);
+            self.refused_text(test, text, refusal);
         }
     }
 

@@ -27,10 +27,15 @@ pub enum Focus<'a> {
 impl Focus<'_> {
     pub(super) fn includes(self, policy: &str) -> bool {
         match self {
-            Self::Shown | Self::Suspects([]) => true,
-            Self::Suspects(ids) => ids.iter().any(|id| id == policy),
+            Self::Shown => true,
+            Self::Suspects(ids) => is_suspect(ids, policy),
         }
     }
+}
+
+/// If no policy is named as a suspect, all of them are suspects.
+pub fn is_suspect(suspects: &[Name], policy: &str) -> bool {
+    suspects.is_empty() || suspects.iter().any(|id| id == policy)
 }
 
 /// What was seen in a test, or in a part of one.

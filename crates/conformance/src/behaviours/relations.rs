@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use precedent_cedar::engine::extension;
+use precedent_cedar::engine::store::uid_of;
 use precedent_cedar::official::{
     Entities, EntityUID, Expr, ExprKind, Literal, PatternElem, Value, ValueKind,
 };
@@ -21,7 +22,7 @@ pub(super) fn of(
             classes::text(subject).unwrap_or_default(),
         ),
         (ExprKind::Is { entity_type, .. }, [subject]) => {
-            let own = uid(subject).map(EntityUID::entity_type);
+            let own = uid_of(subject).map(EntityUID::entity_type);
             let names = own.map(|own| [own, entity_type].map(|it| it.name().basename_as_ref()));
             vec![format!("{:?}", (names.map(|[a, b]| a == b), entity_type.name().is_unqualified()))]
         }
@@ -50,10 +51,6 @@ pub(super) fn of(
     }
 }
 
-fn uid(value: &Value) -> Option<&EntityUID> {
-    if let ValueKind::Lit(Literal::EntityUID(uid)) = &value.value { Some(uid) } else { None }
-}
-
 /// A set's members, or the value itself.
 fn members(value: &Value) -> BTreeSet<&Value> {
     if let ValueKind::Set(members) = &value.value {
@@ -67,10 +64,8 @@ fn pair(left: &Value, right: &Value) -> String {
     if let (Some(a), Some(b)) = (magnitude(left), magnitude(right)) {
         let is_beyond_floats = a.unsigned_abs() > 1 << 53;
         let respelt = a == b && extension::spelling(left) != extension::spelling(right);
-        return format!(
-            "{:?}",
-            ((i128::from(a) - i128::from(b)).clamp(-2, 2), is_beyond_floats, respelt)
-        );
+        let difference = (i128::from(a) - i128::from(b)).clamp(-2, 2);
+        return format!("{:?}", (difference, is_beyond_floats, respelt));
     }
     match (&left.value, &right.value) {
         (ValueKind::Lit(Literal::String(a)), ValueKind::Lit(Literal::String(b))) => texts(a, b),
@@ -81,10 +76,8 @@ fn pair(left: &Value, right: &Value) -> String {
         }
         (ValueKind::Set(_), ValueKind::Set(_)) => {
             let (a, b) = (members(left), members(right));
-            format!(
-                "{:?}",
-                (a.is_subset(&b), b.is_subset(&a), a.is_disjoint(&b), a.len() == b.len())
-            )
+            let overlap = (a.is_subset(&b), b.is_subset(&a), a.is_disjoint(&b), a.len() == b.len());
+            format!("{overlap:?}")
         }
         (ValueKind::Record(a), ValueKind::Record(b)) => {
             let within = [(a, b), (b, a)]
@@ -97,10 +90,8 @@ fn pair(left: &Value, right: &Value) -> String {
                     .and_then(|it| classes::truth(&it))
             });
             let [a, b] = [left, right].map(|it| extension::spelling(it).unwrap_or_default().1);
-            format!(
-                "{:?}",
-                (within, left == right, a == b, a.split('/').next() == b.split('/').next())
-            )
+            let same_address = a.split('/').next() == b.split('/').next();
+            format!("{:?}", (within, left == right, a == b, same_address))
         }
         _ => String::new(),
     }
@@ -118,20 +109,20 @@ fn texts(a: &str, b: &str) -> String {
 
 /// Classifies a key: whether the entity has an attribute or a tag of that name, and its characters.
 fn key(owner: &Value, name: &str, entities: &Entities) -> Vec<String> {
-    let entity = uid(owner).and_then(|uid| stored(uid, entities));
+    let entity = uid_of(owner).and_then(|uid| stored(uid, entities));
     let found = entity.map(|it| (it.get(name).is_some(), it.get_tag(name).is_some()));
     vec![format!("{found:?}"), alphabet(name).into()]
 }
 
 fn membership(member: &Value, groups: &Value, entities: &Entities) -> Vec<String> {
-    let Some(member) = uid(member) else { return Vec::new() };
-    let groups: Vec<&EntityUID> = members(groups).into_iter().filter_map(uid).collect();
+    let Some(member) = uid_of(member) else { return Vec::new() };
+    let groups: Vec<&EntityUID> = members(groups).into_iter().filter_map(uid_of).collect();
     let relation = |(index, group): (usize, &&EntityUID)| {
         let steps =
             (distance(member, group, entities), distance(group, member, entities).is_some());
         let exist = [member, group].map(|uid| stored(uid, entities).is_some());
-        let is_namesake = member.eid() == group.eid();
-        format!("{:?}", (steps, exist, is_namesake, member.is_action(), index.min(1)))
+        let has_same_id = member.eid() == group.eid();
+        format!("{:?}", (steps, exist, has_same_id, member.is_action(), index.min(1)))
     };
     groups.iter().enumerate().map(relation).collect()
 }

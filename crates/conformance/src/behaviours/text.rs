@@ -1,13 +1,12 @@
 //! How Cedar text is spelt: its productions, white space, escapes and nearly reserved words.
 
 use precedent_cedar::formats::refusal::{Part, Refusal};
+use precedent_cedar::formats::written::Test;
 use precedent_cedar::syntax::tokens::tokens;
 
 use super::observed::Observed;
-use crate::grammar::{self, Grammar, is_word};
+use crate::grammar::{self, Grammar, RESERVED, is_word, words};
 
-const RESERVED: [&str; 10] =
-    ["true", "false", "if", "then", "else", "in", "is", "like", "has", "__cedar"];
 #[rustfmt::skip]
 const KEYWORDS: [&str; 29] = [
     "permit", "forbid", "when", "unless", "principal", "action", "resource", "context",
@@ -70,8 +69,9 @@ fn class(token: &str) -> &'static str {
 }
 
 /// The classes of the token that an error points to, and of the one before.
-pub fn around(text: &str, refusal: &Refusal) -> [&'static str; 2] {
+pub fn around(test: &Test, refusal: &Refusal) -> [&'static str; 2] {
     let Some(offset) = refusal.offset else { return [""; 2] };
+    let text = if refusal.part == Part::Schema { test.schema_text() } else { &test.policies.text };
     let mut before = "";
     for (span, token) in tokens(text, 0) {
         if span.end > offset {
@@ -84,16 +84,15 @@ pub fn around(text: &str, refusal: &Refusal) -> [&'static str; 2] {
 
 impl Observed {
     /// After a syntax error the rest is not parsed, so only the tokens at the error count.
-    pub(super) fn refused_text(&mut self, text: &str, refusal: &Refusal) {
-        let [before, at] = around(text, refusal);
+    pub(super) fn refused_text(&mut self, test: &Test, text: &str, refusal: &Refusal) {
+        let [before, at] = around(test, refusal);
         let topic =
             (refusal.part.name(), if refusal.is_of_syntax() { before } else { refusal.kind });
         self.note(topic, (refusal.kind, before, at));
         self.note(topic, (refusal.kind, "after", before));
         self.note(topic, (refusal.kind, "at", at));
-        let words: Vec<&str> = tokens(text, 0).map(|(_, token)| token).collect();
         let grammar = grammar(refusal.part);
-        for production in grammar.used_by(&words) {
+        for production in grammar.used_by(&words(text)) {
             self.productions.insert((refusal.part, &grammar.productions[production].name));
         }
     }

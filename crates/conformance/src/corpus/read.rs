@@ -110,14 +110,13 @@ fn read_test(
     if !FileKind::of(&document).is_corpus_test() {
         return Ok(None);
     }
-    // Upstream's tests are held to the limits by loading them.
-    if expectations == Expectations::MustHold || FileKind::of(&document) != FileKind::ReadingTest {
+    // A test in upstream's format is always loaded, since loading checks the limits.
+    let must_hold = expectations == Expectations::MustHold;
+    if must_hold || FileKind::of(&document) != FileKind::ReadingTest {
         let mut info = FileInfo::new(path, Language::Cedar);
         let suite = integration::load(files, &document, None, &mut info)?;
         for (index, case) in suite.cases.iter().enumerate() {
-            if expectations == Expectations::MustHold
-                && case.expect.mismatch(&integration::answer(&suite, index)).is_some()
-            {
+            if must_hold && case.expect.mismatch(&integration::answer(&suite, index)).is_some() {
                 let message = format!("`{}` fails on the built-in Cedar", case.id);
                 let error = Diagnostic::new(Category::Fixture, Code::TestsFail, message);
                 let error = error.help("`precedent test` shows why").at(source.place(case.offset));

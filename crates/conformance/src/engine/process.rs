@@ -51,7 +51,7 @@ impl Process {
         self.lines.try_recv() == Err(TryRecvError::Empty)
     }
 
-    /// The error says what the engine did wrong, as a predicate.
+    /// The error completes a sentence that starts with "the engine".
     pub(super) fn ask(&self, message: String, timeout: Duration) -> Result<Vec<u8>, String> {
         // If it has stopped reading, that shows in the reply.
         let _ = self.messages.send(message);

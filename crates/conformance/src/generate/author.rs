@@ -21,7 +21,7 @@ pub(super) struct Author<'a, 'b> {
     /// How many more validation errors to introduce.
     mistakes_left: usize,
     /// Whether most conditions should fail. Once a test is ill-typed, more errors cost nothing.
-    pub(super) is_reckless: bool,
+    pub(super) is_error_heavy: bool,
     /// Whether the current policy depends on the request.
     pub(super) reads_request: bool,
 }
@@ -32,7 +32,7 @@ pub(super) fn write_test(mut rng: Rng<'_>) -> Option<(Test, Parsed)> {
     let scene = Scene::new(&test).ok()?;
     let mut author = Author::new(rng, &schema, &scene);
     let count =
-        if author.is_reckless { 20 } else { author.rng.pick(&[2, 3, 3, 4, 4, 5, 5, 6, 7, 12]) };
+        if author.is_error_heavy { 20 } else { author.rng.pick(&[2, 3, 3, 4, 4, 5, 5, 6, 7, 12]) };
     let forbid_chance = author.rng.pick(&[0, 10, 25, 40]);
     let policies: Vec<String> = (0..count).map(|_| author.policy(forbid_chance)).collect();
     test.policies = Text::cedar(policies.join("\n"));
@@ -44,10 +44,10 @@ impl<'a, 'b> Author<'a, 'b> {
     pub(super) fn new(mut rng: Rng<'b>, schema: &'a Schema, scene: &'a Scene) -> Self {
         // Usually one, since a test of validity cannot tell whether an engine missed a second.
         let mistakes = if rng.chance(7) { rng.pick(&[1, 1, 1, 3]) } else { 0 };
-        let is_reckless = rng.chance(4);
-        let mistakes_left = if is_reckless { usize::MAX } else { mistakes };
+        let is_error_heavy = rng.chance(4);
+        let mistakes_left = if is_error_heavy { usize::MAX } else { mistakes };
         Self {
-            is_reckless,
+            is_error_heavy,
             rng,
             schema,
             scene,
@@ -110,10 +110,8 @@ impl<'a, 'b> Author<'a, 'b> {
     fn entity_scope(&mut self, variable: &str, entity_types: &[usize]) -> String {
         let value = self.value_of(variable);
         let holds_value = |entity_type: &&usize| {
-            self.schema.entity_types[**entity_type]
-                .uids
-                .iter()
-                .any(|uid| value == Some(uid.clone().into()))
+            let uids = &self.schema.entity_types[**entity_type].uids;
+            uids.iter().any(|uid| value == Some(uid.clone().into()))
         };
         let entity_type = *entity_types.iter().find(holds_value).unwrap_or(&entity_types[0]);
         let name = &self.schema.entity_types[entity_type].name;

@@ -4,9 +4,9 @@ use precedent_cedar::official::{Literal, Value, ValueKind};
 
 use super::author::Author;
 use super::expressions::{DATETIME, DURATION, has_optional};
-use super::schema::{CONSTRUCTORS, Field, GROUP, Type};
+use super::schema::{Field, GROUP, Type};
 use super::variants::is_identifier;
-use crate::operators;
+use crate::operators::{self, CONSTRUCTORS};
 
 const ADDRESS: Type = Type::Extension("ip");
 const DECIMAL: Type = Type::Extension("decimal");
@@ -31,11 +31,11 @@ impl Author<'_, '_> {
 
     pub(super) fn condition(&mut self, depth: usize) -> String {
         let inner = depth.saturating_sub(1);
-        if self.make_mistake(12) || self.is_reckless && self.rng.chance(65) {
+        if self.make_mistake(12) || self.is_error_heavy && self.rng.chance(65) {
             return if self.rng.chance(60) { self.misuse() } else { self.bad_literal() };
         }
         match self.rng.below(if depth == 0 { 34 } else { 39 }) {
-            0..=6 => self.pinned(inner),
+            0..=6 => self.value_check(inner),
             7..=11 => self.equality(inner),
             12..=15 => self.ordering(inner),
             16..=18 => self.pattern(),
@@ -43,7 +43,7 @@ impl Author<'_, '_> {
             23..=25 => self.address_test(),
             26..=29 if !self.schema.entity_types.is_empty() => self.membership(inner),
             30..=33 => self.presence(),
-            26..=29 => self.pinned(inner),
+            26..=29 => self.value_check(inner),
             _ => self.logic(inner),
         }
     }
@@ -87,7 +87,7 @@ impl Author<'_, '_> {
 
     /// Compares a computed value with its expected result, written so that an engine's bug cannot
     /// affect both sides.
-    fn pinned(&mut self, depth: usize) -> String {
+    fn value_check(&mut self, depth: usize) -> String {
         let of = self.rng.pick_from(&[Type::Long, Type::Long, DATETIME, DURATION]).clone();
         let computed = if of != Type::Long && self.rng.chance(45) {
             self.constant(&of)
@@ -111,7 +111,7 @@ impl Author<'_, '_> {
             _ => return self.expression(of, depth),
         };
         let value =
-            if self.rng.chance(50) { self.rng.remade(&first) } else { self.rng.near(&first) };
+            if self.rng.chance(50) { self.rng.equal_value(&first) } else { self.rng.near(&first) };
         if self.would_validate(&value) || self.make_mistake(50) {
             self.rng.spelt(&value)
         } else {
@@ -127,11 +127,7 @@ impl Author<'_, '_> {
             }
             ValueKind::Record(fields) => fields.values().all(|it| self.would_validate(it)),
             ValueKind::Lit(Literal::EntityUID(uid)) => {
-                let own = self
-                    .schema
-                    .entity_types
-                    .iter()
-                    .find(|entity_type| entity_type.name == *uid.entity_type());
+                let own = self.schema.entity_types.iter().find(|it| it.name == *uid.entity_type());
                 own.is_none_or(|entity_type| !entity_type.is_enum || entity_type.uids.contains(uid))
             }
             _ => true,

@@ -48,10 +48,8 @@ fn make_templates(test: &mut Test, rng: &mut Rng<'_>) {
         let Some(outline) = outline::outline(&original, span) else { continue };
         let mut values = BTreeMap::new();
         for (index, slot) in [(2, "?resource"), (0, "?principal")] {
-            let Some((_, entity)) = outline.scope.get(index).and_then(|it| it.relation.as_ref())
-            else {
-                continue;
-            };
+            let relation = outline.scope.get(index).and_then(|it| it.relation.as_ref());
+            let Some((_, entity)) = relation else { continue };
             let range = entity.span.start..entity.span.end;
             if let Ok(uid) = original[range.clone()].parse::<EntityUid>() {
                 values.insert(slot.to_owned(), render::uid_json(uid.as_ref()));

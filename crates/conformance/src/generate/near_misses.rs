@@ -45,15 +45,19 @@ pub(super) fn all(test: &Test, file: File) -> Vec<Test> {
             }
         }
     }
-    texts.into_iter().map(|text| with_text(test.clone(), file, text)).collect()
+    let mut tests = vec![test.clone(); texts.len()];
+    for (test, text) in tests.iter_mut().zip(texts) {
+        file.set_text(test, text);
+    }
+    tests
 }
 
 /// Makes one mistake at a random place.
-pub(super) fn spoil(test: &mut Test, rng: &mut Rng<'_>) -> Option<()> {
+pub(super) fn corrupt(test: &mut Test, rng: &mut Rng<'_>) -> Option<()> {
     let file =
         rng.pick(&[File::Policies, File::Policies, File::Schema, File::Entities, File::Context]);
     let (text, notation) = file.text(test)?;
-    let spoilt = if notation == Notation::Json {
+    let corrupted = if notation == Notation::Json {
         let json: Json = serde_json::from_str(text).ok()?;
         let pointer = rng.any(pointers(&json, ""))?;
         rng.pick(&MISTAKES).apply(&json, &pointer)?
@@ -67,13 +71,8 @@ pub(super) fn spoil(test: &mut Test, rng: &mut Rng<'_>) -> Option<()> {
         replaced(text, span, &new)
     };
     test.format = Format::Reading;
-    file.set_text(test, spoilt);
+    file.set_text(test, corrupted);
     Some(())
-}
-
-fn with_text(mut test: Test, file: File, text: String) -> Test {
-    file.set_text(&mut test, text);
-    test
 }
 
 /// The JSON pointers to a value and to all that it holds.

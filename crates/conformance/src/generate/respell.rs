@@ -2,10 +2,9 @@
 
 use precedent_cedar::formats::written::{Test, Text};
 use precedent_cedar::syntax::notation::Notation;
-use precedent_cedar::syntax::tokens::tokens;
 
 use super::rng::Rng;
-use crate::grammar::is_word;
+use crate::grammar::{is_word, words};
 
 #[rustfmt::skip]
 const GAPS: [&str; 10] = [
@@ -58,7 +57,7 @@ fn rename(test: &mut Test, old: &str, new: &str) {
 }
 
 fn policies(text: &str, rng: &mut Rng<'_>) -> String {
-    let words: Vec<&str> = tokens(text, 0).map(|(_, word)| word).collect();
+    let words = words(text);
     let mut spelt: Vec<String> = words.iter().map(|word| (*word).to_owned()).collect();
     // For each open bracket, whether a comma may come before its end.
     let mut lists = Vec::new();
@@ -92,7 +91,7 @@ fn policies(text: &str, rng: &mut Rng<'_>) -> String {
 }
 
 fn schema(text: &str, rng: &mut Rng<'_>) -> String {
-    let words: Vec<&str> = tokens(text, 0).map(|(_, word)| word).collect();
+    let words = words(text);
     let mut spelt = Vec::new();
     for (index, word) in words.iter().enumerate() {
         let before = if index == 0 { ";" } else { words[index - 1] };

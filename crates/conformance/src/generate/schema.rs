@@ -7,6 +7,7 @@ use precedent_cedar::engine::extension;
 use precedent_cedar::official::{Eid, EntityType, EntityUID, Value};
 
 use super::rng::Rng;
+use crate::operators::CONSTRUCTORS;
 
 /// The entity types that every schema has: the usual principal, the usual resource, and the group.
 const USER: usize = 0;
@@ -21,7 +22,6 @@ const NAMES: [&str; 14] = [
 ];
 const IDS: [&str; 14] =
     ["alice", "bob", "a", "b", "A", "1", "root", "", "a b", "a::\"b\"", "é", "😀", "a\0", "x\n\\"];
-pub(super) const CONSTRUCTORS: [&str; 4] = ["decimal", "ip", "datetime", "duration"];
 
 /// Entity types and actions, with the uids that a test's entities will have.
 #[derive(Debug, Default)]

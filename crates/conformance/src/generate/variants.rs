@@ -6,11 +6,12 @@ use precedent_cedar::engine::{extension, render};
 use precedent_cedar::official::{Eid, EntityUID, Literal, Value, ValueKind};
 
 use super::rng::Rng;
+use crate::grammar::RESERVED;
 
 pub(super) fn is_identifier(name: &str) -> bool {
     let is_word = name.starts_with(|it: char| it.is_ascii_alphabetic())
         && name.chars().all(|it| it.is_ascii_alphanumeric());
-    is_word && !["if", "then", "else", "in", "is", "has", "like", "true", "false"].contains(&name)
+    is_word && !RESERVED.contains(&name)
 }
 
 impl Rng<'_> {
@@ -50,17 +51,18 @@ impl Rng<'_> {
     }
 
     /// An equal value, made from another text if it is of an extension type or holds one.
-    pub(super) fn remade(&mut self, value: &Value) -> Value {
-        let remade = match (&value.value, extension::spelling(value)) {
+    pub(super) fn equal_value(&mut self, value: &Value) -> Value {
+        let equal = match (&value.value, extension::spelling(value)) {
             (ValueKind::Set(members), _) => {
-                Some(Value::set(members.iter().map(|it| self.remade(it)).collect::<Vec<_>>(), None))
+                let members: Vec<Value> = members.iter().map(|it| self.equal_value(it)).collect();
+                Some(Value::set(members, None))
             }
             (_, Some((constructor, text))) => self
                 .respelt(&constructor, &text, value)
                 .and_then(|it| extension::construct(&constructor, &it)),
             _ => None,
         };
-        remade.unwrap_or_else(|| value.clone())
+        equal.unwrap_or_else(|| value.clone())
     }
 
     fn respelt(&mut self, constructor: &str, text: &str, value: &Value) -> Option<String> {

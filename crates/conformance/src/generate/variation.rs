@@ -8,7 +8,8 @@ use precedent_cedar::syntax::outline::{self, Form, Syntax, token_from};
 
 use super::author::Author;
 use super::rng::Rng;
-use super::schema::{CONSTRUCTORS, Schema};
+use super::schema::Schema;
+use crate::operators::CONSTRUCTORS;
 
 /// Operators and methods that take the same operands.
 const FAMILIES: [&str; 9] = [
@@ -61,7 +62,7 @@ fn change(author: &mut Author<'_, '_>, text: &str) -> Option<(Span, String)> {
     };
     if author.rng.chance(10) {
         let word = author.rng.pick(&[outline.effect, clause.keyword]);
-        return Some((word, relative(&mut author.rng, slice(word))?));
+        return Some((word, similar_word(&mut author.rng, slice(word))?));
     }
     let condition = author.rng.any(clause.body.conditions())?;
     let edits = author.rng.shuffled(condition.all());
@@ -103,11 +104,11 @@ fn edit(author: &mut Author<'_, '_>, part: &Syntax, text: &str) -> Option<(Span,
         Form::Sum | Form::Product => token_from(text, part.parts.first()?.span.end),
         _ => return None,
     };
-    Some((operator, relative(rng, slice(operator))?))
+    Some((operator, similar_word(rng, slice(operator))?))
 }
 
 /// Another word of the same family.
-fn relative(rng: &mut Rng<'_>, word: &str) -> Option<String> {
+fn similar_word(rng: &mut Rng<'_>, word: &str) -> Option<String> {
     let family = FAMILIES.iter().rfind(|family| family.split(' ').any(|member| member == word))?;
     rng.any(family.split(' ').filter(|member| *member != word)).map(str::to_owned)
 }

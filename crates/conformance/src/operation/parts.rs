@@ -10,16 +10,15 @@ use precedent_cedar::syntax::outline::{self, Form, Syntax};
 use precedent_cedar::syntax::tokens::tokens;
 
 use super::probe::{Probe, Prober};
+use crate::behaviours::is_suspect;
 use crate::operators;
 
-/// Two sets have many pairs of members.
+/// A limit on the simpler expressions to try, since two sets have many pairs of members.
 const MOST_SIMPLER: usize = 40;
 
-/// A scope constraint or the body of a clause, as it is written.
-pub(super) struct Condition {
-    /// Its subexpressions, each before those that hold it. The last is the whole condition.
-    pub(super) expressions: Vec<String>,
-}
+/// The subexpressions of a scope constraint or of a clause's body, as they are written. Each comes
+/// before those that contain it, so the last is the whole condition.
+pub(super) type Condition = Vec<String>;
 
 /// The conditions of the suspected policies, or of all if none is suspected.
 pub(super) fn conditions(policies: &PolicySet, suspects: &[Name]) -> Vec<Condition> {
@@ -27,7 +26,7 @@ pub(super) fn conditions(policies: &PolicySet, suspects: &[Name]) -> Vec<Conditi
     for policy in policies.policies() {
         let id = reference::name(policy.id());
         let template = policy.template_id().and_then(|id| policies.template(id));
-        if (suspects.is_empty() || suspects.iter().any(|it| *it == id))
+        if is_suspect(suspects, &id)
             && let Some(mut text) = template.map(Template::to_cedar).or_else(|| policy.to_cedar())
         {
             for (slot, uid) in policy.template_links().unwrap_or_default() {
@@ -42,23 +41,21 @@ pub(super) fn conditions(policies: &PolicySet, suspects: &[Name]) -> Vec<Conditi
 
 fn of_policy(text: &str) -> Vec<Condition> {
     let Some(outline) = outline::outline(text, Span::new(0, text.len())) else { return Vec::new() };
-    let mut conditions = Vec::new();
+    let mut conditions: Vec<Vec<Span>> = Vec::new();
     for part in outline.scope.iter().filter(|part| part.is_constrained()) {
-        let inner = part.relation.iter().flat_map(|(_, target)| inside_out(target));
+        let inner = part.relation.iter().flat_map(|(_, target)| post_order(target));
         conditions.push(inner.chain([part.span]).collect());
     }
-    conditions.extend(outline.clauses.iter().map(|clause| inside_out(&clause.body)));
-    let condition = |spans: Vec<Span>| Condition {
-        expressions: spans.iter().map(|span| text[span.start..span.end].to_owned()).collect(),
-    };
-    conditions.into_iter().map(condition).collect()
+    conditions.extend(outline.clauses.iter().map(|clause| post_order(&clause.body)));
+    let slice = |span: &Span| text[span.start..span.end].to_owned();
+    conditions.iter().map(|spans| spans.iter().map(slice).collect()).collect()
 }
 
-fn inside_out(syntax: &Syntax) -> Vec<Span> {
+fn post_order(syntax: &Syntax) -> Vec<Span> {
     let is_chain = matches!(syntax.form, Form::Sum | Form::Product | Form::And | Form::Or);
     let mut spans = Vec::new();
     for (index, part) in syntax.parts.iter().enumerate() {
-        spans.extend(inside_out(part));
+        spans.extend(post_order(part));
         // `a + b - c` holds `a + b`.
         if is_chain && index > 0 && index + 1 < syntax.parts.len() {
             spans.push(syntax.parts[0].span.to(part.span));
@@ -113,8 +110,8 @@ fn operand(text: &str) -> String {
     if is_simple { text.to_owned() } else { format!("({text})") }
 }
 
-/// The keys and the members of a record or a set, whose keys are empty. Those of a literal are as
-/// it has them, since their order and their repeats may matter.
+/// The entries of a record, or the members of a set with empty keys. A literal's are listed as
+/// written, since their order and their repeats may matter.
 fn members(prober: &Prober<'_>, collection: &Expr) -> Vec<(String, String)> {
     match (collection.expr_kind(), prober.evaluate(collection).map(|it| it.value)) {
         (ExprKind::Set(members), _) => {

@@ -23,7 +23,7 @@ pub(super) enum Cut {
     /// JSON policies become Cedar text, which more cuts work on.
     Translate,
     Replace(File, Replacement),
-    /// An expression gives way to its value.
+    /// Replaces an expression by its value.
     Evaluate {
         span: Span,
         is_constant: bool,
@@ -156,9 +156,8 @@ impl Cut {
             }
             Self::Schema => test.schema = None,
         }
-        // Each of these must stay a text that a test can hold.
-        let is_whole = test.requests.iter().all(|request| !request.context.is_empty());
-        if is_whole { Some(test) } else { None }
+        // A test cannot hold a request whose context has no text.
+        if test.requests.iter().any(|it| it.context.is_empty()) { None } else { Some(test) }
     }
 }
 
@@ -171,7 +170,7 @@ fn replace(test: &mut Test, file: File, (span, new): &Replacement) {
     file.set_text(test, edited);
 }
 
-/// Templates go by position, which changes when earlier policies are cut.
+/// A template's id is its position, which changes when earlier policies are cut.
 fn renumber_links(test: &mut Test, cut: Span) {
     let spans = outline::policy_spans(&test.policies.text);
     test.links.retain_mut(|link| {

@@ -7,8 +7,9 @@ use precedent_base::input::Span;
 use precedent_cedar::syntax::tokens::tokens;
 
 use crate::file::replaced;
+use crate::grammar;
 
-/// A stretch of text, and the shorter text that takes its place.
+/// A span of text, and the shorter text that takes its place.
 pub(super) type Replacement = (Span, String);
 
 /// A token, or a pair of brackets with all that is between them.
@@ -144,10 +145,9 @@ impl<'t> Pieces<'t> {
     /// Comments and odd white space.
     pub(super) fn gaps(&self) -> Vec<Replacement> {
         let mut pieces = Vec::new();
-        let (mut end, last) = (0, Span::new(self.text.len(), self.text.len()));
-        for span in tokens(self.text, 0).map(|(span, _)| span).chain([last]) {
-            let gap = &self.text[end..span.start];
-            let plain = if end == 0 || span == last && !gap.contains('\n') {
+        for span in grammar::gaps(self.text) {
+            let gap = &self.text[span.start..span.end];
+            let plain = if span.start == 0 || span.end == self.text.len() && !gap.contains('\n') {
                 ""
             } else if gap.contains('\n') {
                 "\n"
@@ -156,9 +156,8 @@ impl<'t> Pieces<'t> {
             };
             let is_plain = gap.strip_prefix('\n').unwrap_or(gap).chars().all(|it| it == ' ');
             if gap.len() > plain.len() && (plain.is_empty() || !is_plain) {
-                pieces.push((Span::new(end, span.start), plain.to_owned()));
+                pieces.push((span, plain.to_owned()));
             }
-            end = span.end;
         }
         pieces
     }
@@ -220,7 +219,7 @@ impl<'t> Pieces<'t> {
     }
 }
 
-/// Each with the separator that ends it.
+/// Splits units into statements or list items, each with the separator that ends it.
 fn items<'u, 't>(units: &'u [Unit<'t>]) -> Vec<&'u [Unit<'t>]> {
     let has_statements = units.iter().any(|unit| unit.word == ";" || unit.word == "namespace");
     let (mut items, mut start, mut is_namespace) = (Vec::new(), 0, false);

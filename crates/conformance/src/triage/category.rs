@@ -42,11 +42,9 @@ impl Category {
             Part::Validation if is_in_link => return Self { input: "links", fault: String::new() },
             part => part.name(),
         };
-        // Cedar has a kind for each fault, but for those in syntax and in the shape of JSON.
+        // Cedar's error kind identifies the fault, except in syntax and in the shape of JSON.
         let fault = if refusal.is_of_syntax() {
-            let is_in_schema = refusal.part == Part::Schema;
-            let text = if is_in_schema { test.schema_text() } else { &test.policies.text };
-            of_syntax(behaviours::around(text, refusal))
+            of_syntax(behaviours::around(test, refusal))
         } else if refusal.kind == "Serde" || refusal.kind.starts_with("Json") {
             of_json(&essence(&refusal.message))
         } else {

@@ -1,4 +1,4 @@
-//! Shrinks failures until each of them is put down to a cause.
+//! Shrinks failures until each of them is assigned to a cause.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -7,16 +7,16 @@ use precedent_base::system::{interrupt, progress};
 use rayon::prelude::*;
 
 use super::example::Example;
-use super::root::Root;
+use super::root::RootCause;
 use super::sign::Evidence;
 use super::survey::{Diagnosis, Finding, Passing};
 use crate::Engine;
 use crate::corpus::Stored;
 use crate::operation::Traits;
 
-/// Shrinking stops for a diagnosis after so many failures without new traits show no new cause.
+/// Shrinking stops for a diagnosis once this many failures without new traits show no new cause.
 const PATIENCE: usize = 5;
-/// It also stops after so many in all, which bounds the work for an engine that answers at random.
+/// It also stops after this many in all, which bounds the work for an engine that answers at random.
 const MOST_SHRUNK: usize = 40;
 
 /// The failures of one cause.
@@ -69,7 +69,7 @@ fn split(
     let (mut groups, mut seen_traits, mut fruitless) = (Vec::new(), Traits::new(), 0);
     let evidence = Evidence::new(&pending, passing);
     for _ in 0..MOST_SHRUNK {
-        let Some(next) = most_telling(&pending, &evidence, &seen_traits) else { break };
+        let Some(next) = next_to_shrink(&pending, &evidence, &seen_traits) else { break };
         let mut finding = pending.remove(next);
         let is_new = !finding.traits.is_subset(&seen_traits);
         seen_traits.extend(finding.traits.iter().cloned());
@@ -84,7 +84,7 @@ fn split(
             _ => sign.is_some_and(|sign| other.behaviours.contains(&sign.behaviour)),
         };
         failures.extend(pending.extract_if(.., is_explained).flat_map(|finding| finding.ids));
-        // Each cut that stands takes the whole time-out.
+        // Shrinking a time-out is slow, since each cut that is kept waits for the whole of it.
         let is_slow =
             matches!(&example.diagnosis, Diagnosis::Error(it) if it.heading.contains("timed out"));
         let before = groups.len();
@@ -96,7 +96,7 @@ fn split(
     }
     for finding in pending {
         // Of equally likely causes, this takes the first.
-        if let Some(group) = groups.iter_mut().rev().max_by_key(|group| group.likeness(&finding)) {
+        if let Some(group) = groups.iter_mut().rev().max_by_key(|group| group.score(&finding)) {
             group.failures.extend(finding.ids);
         }
     }
@@ -104,9 +104,9 @@ fn split(
 }
 
 /// The position of the failure to shrink next. One with new traits comes first, then the most
-/// harmful, the plainest, the most suspicious and the smallest. So a rare bug has its turn before a vague sign can
-/// claim its failures.
-fn most_telling(
+/// harmful, the one with the fewest traits, the most suspicious and the smallest. That way a rare
+/// bug is found before a vague sign attributes its failures to another cause.
+fn next_to_shrink(
     pending: &[Finding],
     evidence: &Evidence<'_>,
     seen_traits: &Traits,
@@ -145,17 +145,17 @@ impl Group {
         (self.example.failure.harm(), Reverse(self.failures.len()))
     }
 
-    /// How much of what marks this cause is in a failure that was not shrunk.
-    fn likeness(&self, finding: &Finding) -> usize {
-        let likeness = |example: &Example| match (&example.sign, &example.root) {
+    /// A score for how well a failure that was not shrunk matches this cause.
+    fn score(&self, finding: &Finding) -> usize {
+        let score = |example: &Example| match (&example.sign, &example.root) {
             (Some(sign), _) => usize::from(finding.behaviours.contains(&sign.behaviour)),
-            (_, Some(Root::Operation(it))) if it.traits.is_subset(&finding.traits) => {
+            (_, Some(RootCause::Operation(it))) if it.traits.is_subset(&finding.traits) => {
                 it.traits.len() + 1
             }
-            (_, Some(Root::Construct(construct))) if finding.traits.contains(construct) => 3,
-            (_, None | Some(Root::Combination { .. } | Root::Policy)) => 2,
+            (_, Some(RootCause::Construct(construct))) if finding.traits.contains(construct) => 3,
+            (_, None | Some(RootCause::Combination { .. } | RootCause::Policy)) => 2,
             _ => 0,
         };
-        self.examples().map(likeness).max().unwrap_or(0)
+        self.examples().map(score).max().unwrap_or(0)
     }
 }

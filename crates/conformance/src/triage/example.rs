@@ -5,12 +5,12 @@ use precedent_base::system::interrupt;
 use precedent_cedar::formats::reference;
 use precedent_cedar::formats::written::{Format, Step, Test};
 
-use super::root::Root;
-use super::sign::{self, Evidence, Sign};
+use super::root::RootCause;
+use super::sign::{Evidence, Sign};
 use super::survey::{Diagnosis, Finding};
 use crate::behaviours::{self, Behaviour, Topic};
 use crate::failure::{self, Failure, Harm};
-use crate::symptom::Symptom;
+use crate::symptom::{Symptom, suspects};
 use crate::{Engine, shrink};
 
 /// How far a cause's example got.
@@ -23,13 +23,13 @@ pub enum State {
     NotRepeated,
 }
 
-/// A shrunk failure, and what it is put down to.
+/// A shrunk failure, and its likely cause.
 #[derive(Debug)]
 pub(super) struct Example {
     pub(super) failure: Failure,
     pub(super) state: State,
     pub(super) diagnosis: Diagnosis,
-    pub(super) root: Option<Root>,
+    pub(super) root: Option<RootCause>,
     pub(super) sign: Option<Sign>,
     observed: HashMap<Behaviour, Topic>,
 }
@@ -42,7 +42,7 @@ impl Example {
         evidence: &Evidence<'_>,
         engine: &Engine,
     ) -> Option<Self> {
-        let Some(failure) = repeat(&finding, test, engine) else {
+        let Some(failure) = reproduce(&finding, test, engine) else {
             return Some(Self {
                 failure: Failure::recorded(test, *finding.steps.first()?, finding.answer)?,
                 state: if interrupt::requested() { State::Cancelled } else { State::NotRepeated },
@@ -60,14 +60,17 @@ impl Example {
         // If two bugs get the same message, only this keeps a cut from trading one for the other.
         let own = triggers(&failure);
         let keeps_a_trigger = |smaller: &Failure| {
-            own.is_empty() || {
-                let left = triggers(smaller);
-                left.is_empty() || !left.is_disjoint(&own)
+            if own.is_empty() {
+                return true;
             }
+            let left = triggers(smaller);
+            left.is_empty() || !left.is_disjoint(&own)
         };
         let failure = shrink::smallest(failure, engine, &keeps_a_trigger);
-        let root = Root::of(&failure, engine);
-        let observed = sign::observe(&failure);
+        let root = RootCause::of(&failure, engine);
+        let suspects = suspects(&failure.case, &failure.answer);
+        let observed =
+            behaviours::of_failure(&failure.test, &failure.verdict, failure.step, &suspects).topics;
         let needs_sign = finding.diagnosis.needs_sign();
         let sign = if needs_sign { evidence.best_sign(&failure, &observed, engine) } else { None };
         let state = if interrupt::requested() { State::Cancelled } else { State::Shrunk };
@@ -103,8 +106,8 @@ impl Example {
     }
 }
 
-/// The failure again, by itself, in the plainest form of the test that shows it.
-fn repeat(finding: &Finding, test: &Test, engine: &Engine) -> Option<Failure> {
+/// Reproduces the failure by itself, with the simplest form of the test that still fails.
+fn reproduce(finding: &Finding, test: &Test, engine: &Engine) -> Option<Failure> {
     let cases = test.cases("");
     let first = failure::position(test, *finding.steps.first()?)?;
     let symptom = Symptom::of(&cases[first], &finding.answer);

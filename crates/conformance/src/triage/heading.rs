@@ -7,7 +7,7 @@ use precedent_cedar::syntax::notation::Notation;
 use super::category::essence;
 use super::example::{Example, State};
 use super::response;
-use super::root::Root;
+use super::root::RootCause;
 use crate::failure::{Failure, Harm};
 use crate::operation::{Difference, Operation};
 use crate::operators;
@@ -27,7 +27,7 @@ pub(super) enum Detail {
 pub(super) fn heading(example: &Example, detail: Detail) -> String {
     let failure = &example.failure;
     let sentence = match (&example.root, failure.refusal(), &failure.answer) {
-        (Some(Root::Operation(operation)), ..) if failure.harm().is_of_evaluation() => {
+        (Some(RootCause::Operation(operation)), ..) if failure.harm().is_of_evaluation() => {
             of_operation(operation, detail)
         }
         (_, Some(refusal), _) if failure.harm() == Harm::AcceptsInvalid => {
@@ -47,14 +47,14 @@ pub(super) fn heading(example: &Example, detail: Detail) -> String {
     let doubt =
         if example.state == State::NotRepeated { " (but not when asked again)" } else { "" };
     match &example.root {
-        Some(Root::Comment { part, .. }) => {
+        Some(RootCause::Comment { part, .. }) => {
             format!("The engine misreads a comment in the {}, and so {sentence}", part.name())
         }
-        Some(Root::Schema(_)) => format!("The engine misreads a schema, and so {sentence}"),
-        Some(Root::Construct(construct)) => {
+        Some(RootCause::Schema(_)) => format!("The engine misreads a schema, and so {sentence}"),
+        Some(RootCause::Construct(construct)) => {
             format!("The engine gets {construct} wrong, and so {sentence}")
         }
-        Some(Root::Combination { .. }) => {
+        Some(RootCause::Combination { .. }) => {
             format!("The engine combines policies wrongly, and so {sentence}")
         }
         _ => format!("The engine {sentence}{doubt}"),

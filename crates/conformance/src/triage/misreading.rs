@@ -22,8 +22,7 @@ impl Misreading {
         let schema = failure.test.schema.as_ref()?;
         let passes = |test: Test, step| {
             let Some((test, verdict)) = reference::answer(test) else { return false };
-            let asked = failure::ask(&test, &verdict, step, engine);
-            asked.is_some_and(|(case, answer)| case.expect.mismatch(&answer).is_none())
+            failure::passes(&test, &verdict, step, engine)
         };
         let passes_with = |schema: Option<Text>| {
             schema.is_some() && passes(Test { schema, ..failure.test.clone() }, failure.step)
@@ -33,9 +32,8 @@ impl Misreading {
             passes_with_names_resolved: passes_with(with_names_resolved(schema)),
         };
         let alone = Test { schema: Some(schema.clone()), ..Test::plain() };
-        let is_mended =
-            misreading.passes_in_other_notation || misreading.passes_with_names_resolved;
-        if is_mended && passes(alone, Step::Reading) { Some(misreading) } else { None }
+        let is_fixed = misreading.passes_in_other_notation || misreading.passes_with_names_resolved;
+        if is_fixed && passes(alone, Step::Reading) { Some(misreading) } else { None }
     }
 }
 

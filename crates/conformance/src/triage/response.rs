@@ -8,10 +8,11 @@ use precedent_cedar::official::{
 };
 use precedent_cedar::syntax::notation::Notation;
 
+use crate::behaviours::is_suspect;
 use crate::failure::Harm;
-use crate::operators::{self, CLAUSES, LEAF};
+use crate::operators::{self, CLAUSES, LEAF, has_scope};
 
-/// What is wrong with a response, as a predicate.
+/// What is wrong with a response. It completes a sentence that starts with "the engine".
 pub(super) fn mistake(case: &Case, answer: &Answer) -> &'static str {
     let (expected, Ok(decision)) = (&case.expect, answer) else { return "has no response" };
     let reasons = expected.reasons.names().unwrap_or_default();
@@ -32,11 +33,11 @@ pub(super) fn mistake(case: &Case, answer: &Answer) -> &'static str {
     }
 }
 
-/// The constructs of the suspected policies that have code of their own in an engine, the most
-/// specific first. Shrinking leaves only those that a failure needs.
+/// The constructs in the suspected policies that an engine is likely to implement separately, the
+/// most specific first. Shrinking leaves only those that a failure needs.
 pub(super) fn constructs(test: &Test, parsed: &Parsed, suspects: &[Name]) -> Vec<String> {
     let mut policies: Vec<&CedarPolicy> = parsed.policies.policies().map(AsRef::as_ref).collect();
-    policies.retain(|it| suspects.is_empty() || suspects.iter().any(|id| id == it.id().as_ref()));
+    policies.retain(|it| is_suspect(suspects, it.id().as_ref()));
     policies.sort_by_key(|policy| policy.id());
     let mut found = Vec::new();
     if test.policies.notation == Notation::Json {
@@ -57,10 +58,7 @@ pub(super) fn constructs(test: &Test, parsed: &Parsed, suspects: &[Name]) -> Vec
             has(|it| matches!(it.action_constraint(), ActionConstraint::In(_))),
             "`action in` in a scope",
         ),
-        (
-            has(|it| entity_scope(it).iter().any(|it| matches!(it, Constraint::IsIn(..)))),
-            "`is … in` in a scope",
-        ),
+        (has(has_is_in), "`is … in` in a scope"),
         (has(|it| !it.env().is_empty()), "a template link"),
         (has(has_scope), "a policy's scope"),
         (has(has_several_clauses), "several clauses"),
@@ -71,16 +69,12 @@ pub(super) fn constructs(test: &Test, parsed: &Parsed, suspects: &[Name]) -> Vec
     found
 }
 
-fn entity_scope(policy: &CedarPolicy) -> [Constraint; 2] {
-    [
+fn has_is_in(policy: &CedarPolicy) -> bool {
+    let parts = [
         policy.principal_constraint().as_inner().clone(),
         policy.resource_constraint().as_inner().clone(),
-    ]
-}
-
-fn has_scope(policy: &CedarPolicy) -> bool {
-    *policy.action_constraint() != ActionConstraint::Any
-        || entity_scope(policy).iter().any(|it| *it != Constraint::Any)
+    ];
+    parts.iter().any(|it| matches!(it, Constraint::IsIn(..)))
 }
 
 fn has_several_clauses(policy: &CedarPolicy) -> bool {

@@ -2,19 +2,18 @@
 
 use precedent_cedar::formats::refusal::Part;
 use precedent_cedar::syntax::notation::Notation;
-use precedent_cedar::syntax::tokens::tokens;
 
 use super::misreading::Misreading;
 use super::response;
-use crate::Engine;
 use crate::failure::Failure;
 use crate::file::File;
 use crate::operation::Operation;
 use crate::symptom::suspects;
+use crate::{Engine, grammar};
 
-/// Failures with equal roots have one cause, however they show.
+/// A root cause. Failures with equal ones come from one bug, whatever their symptoms.
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum Root {
+pub(super) enum RootCause {
     Operation(Operation),
     /// Shrinking could not cut a comment out of this file.
     Comment {
@@ -32,7 +31,7 @@ pub(super) enum Root {
     Policy,
 }
 
-impl Root {
+impl RootCause {
     /// Nothing for most files that are wrongly refused or accepted, and for most crashes.
     pub(super) fn of(failure: &Failure, engine: &Engine) -> Option<Self> {
         let is_of_evaluation = failure.harm().is_of_evaluation();
@@ -51,16 +50,11 @@ impl Root {
     fn comment(failure: &Failure) -> Option<Self> {
         for (file, part) in [(File::Policies, Part::Policies), (File::Schema, Part::Schema)] {
             let Some((text, Notation::Cedar)) = file.text(&failure.test) else { continue };
-            let mut end = 0;
-            let spans = tokens(text, 0).map(|(span, _)| (span.start, span.end));
-            for (start, next_end) in spans.chain([(text.len(), text.len())]) {
-                if let Some((_, comment)) = text[end..start].split_once("//") {
-                    return Some(Self::Comment {
-                        part,
-                        ends_at_carriage_return: comment.contains('\r'),
-                    });
+            for gap in grammar::gaps(text) {
+                if let Some((_, comment)) = text[gap.start..gap.end].split_once("//") {
+                    let ends_at_carriage_return = comment.contains('\r');
+                    return Some(Self::Comment { part, ends_at_carriage_return });
                 }
-                end = next_end;
             }
         }
         None

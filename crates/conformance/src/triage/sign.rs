@@ -4,17 +4,16 @@ use foldhash::{HashMap, HashSet};
 
 use super::survey::{Finding, Passing};
 use crate::Engine;
-use crate::behaviours::{self, Behaviour, Focus, Topic};
+use crate::behaviours::{self, Behaviour, Topic};
 use crate::failure::Failure;
 use crate::shrink::passing_neighbours;
-use crate::symptom::suspects;
 
 /// A sign is trusted if at least this share of the tests that show it fail.
 const TRUSTED: f64 = 0.8;
-/// So many of the failing tests are enough to find a suspicious behaviour.
+/// How many failing tests are counted. More are not needed to find a suspicious behaviour.
 const MOST_COUNTED: usize = 2_000;
 
-/// The behaviour that a shrunk test is put down to.
+/// The behaviour that most likely triggers a shrunk failure.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Sign {
     pub(super) behaviour: Behaviour,
@@ -60,9 +59,8 @@ impl<'a> Evidence<'a> {
     ) -> Option<Sign> {
         let mut near = Passing::default();
         for (test, verdict) in passing_neighbours(failure, engine) {
-            let mut shown = behaviours::of_files(&test, &verdict);
-            // Whatever the cut left in place is less likely the cause, even if it has no say now.
-            shown.add(behaviours::of_step(&test, &verdict, failure.step, Focus::Suspects(&[])));
+            // Whatever the cut left in place is less likely the cause, even if it now has no effect.
+            let shown = behaviours::of_failure(&test, &verdict, failure.step, &[]);
             for behaviour in shown.behaviours() {
                 *near.entry(behaviour).or_default() += 1;
             }
@@ -81,15 +79,6 @@ impl<'a> Evidence<'a> {
         let count = |tests: &HashMap<Behaviour, usize>| tests.get(&behaviour).copied().unwrap_or(0);
         (count(&self.failing), count(self.passing))
     }
-}
-
-/// The behaviours that may be behind a failure.
-pub(super) fn observe(failure: &Failure) -> HashMap<Behaviour, Topic> {
-    let Failure { test, verdict, step, case, answer } = failure;
-    let mut observed = behaviours::of_files(test, verdict);
-    let suspects = suspects(case, answer);
-    observed.add(behaviours::of_step(test, verdict, *step, Focus::Suspects(&suspects)));
-    observed.topics
 }
 
 /// Precision weighs most, since a bug that is split in two costs less than one that is hidden in

@@ -169,7 +169,7 @@ impl Survey {
     }
 }
 
-/// The diagnosis and the traits of a failure that is not put down to an operation.
+/// The diagnosis and the traits of a failure that no single operation explains.
 fn diagnose(
     test: &Test,
     verdict: &Verdict,

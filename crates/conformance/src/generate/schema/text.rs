@@ -1,37 +1,33 @@
 //! Prints a made-up schema in Cedar's own syntax.
 
+use std::collections::BTreeMap;
+
 use precedent_cedar::official::{EntityType, EntityUID};
 
 use super::{ACTION_GROUPS, DeclaredType, Field, Schema, Type, USER};
 use crate::generate::rng::Rng;
 use crate::generate::variants::is_identifier;
 
-/// One line of a schema, without its `;`.
-#[derive(Debug)]
-struct Declaration {
-    namespace: Option<String>,
-    line: String,
-}
-
 impl Schema {
     pub(super) fn text(&self, rng: &mut Rng<'_>) -> String {
-        let mut declarations = Vec::new();
+        // The lines of each namespace, without their `;`.
+        let mut namespaces: BTreeMap<Option<String>, Vec<String>> = BTreeMap::new();
+        let mut declare = |beside: &EntityType, line: String| {
+            let namespace = beside.to_string().rsplit_once("::").map(|(path, _)| path.to_owned());
+            namespaces.entry(namespace).or_default().push(line);
+        };
         for entity_type in &self.entity_types {
-            declarations
-                .push(Declaration::beside(&entity_type.name, self.entity_line(entity_type)));
+            declare(&entity_type.name, self.entity_line(entity_type));
         }
         let mut context = self.record_text(&self.context);
         if rng.chance(40) {
-            let line = format!("type Context = {context}");
-            declarations.push(Declaration::beside(&self.entity_types[USER].name, line));
+            declare(&self.entity_types[USER].name, format!("type Context = {context}"));
             context = "Context".into();
         }
         for (index, action) in self.actions.iter().enumerate() {
-            let line = self.action_line(index, &context);
-            declarations.push(Declaration::beside(action.uid.entity_type(), line));
+            declare(action.uid.entity_type(), self.action_line(index, &context));
         }
-        declarations.sort_by(|a, b| a.namespace.cmp(&b.namespace));
-        declarations.chunk_by(|a, b| a.namespace == b.namespace).map(block).collect()
+        namespaces.iter().map(|(name, lines)| block(name.as_deref(), lines)).collect()
     }
 
     fn entity_line(&self, entity_type: &DeclaredType) -> String {
@@ -70,10 +66,8 @@ impl Schema {
     }
 
     fn names(&self, entity_types: &[usize]) -> String {
-        let names: Vec<_> = entity_types
-            .iter()
-            .map(|entity_type| self.entity_types[*entity_type].name.to_string())
-            .collect();
+        let name = |index: &usize| self.entity_types[*index].name.to_string();
+        let names: Vec<_> = entity_types.iter().map(name).collect();
         names.join(", ")
     }
 
@@ -101,20 +95,11 @@ impl Schema {
     }
 }
 
-impl Declaration {
-    /// A line in the namespace of this type.
-    fn beside(name: &EntityType, line: String) -> Self {
-        let namespace = name.to_string().rsplit_once("::").map(|(path, _)| path.to_owned());
-        Self { namespace, line }
-    }
-}
-
-/// The declarations of one namespace, of which there is at least one.
-fn block(declarations: &[Declaration]) -> String {
+fn block(namespace: Option<&str>, declarations: &[String]) -> String {
     let lines = |indent: &str| -> String {
-        declarations.iter().map(|it| format!("{indent}{};\n", it.line)).collect()
+        declarations.iter().map(|line| format!("{indent}{line};\n")).collect()
     };
-    match &declarations[0].namespace {
+    match namespace {
         Some(name) => format!("namespace {name} {{\n{}}}\n", lines("  ")),
         None => lines(""),
     }
