@@ -115,7 +115,7 @@ impl Condition {
         }
     }
 
-    /// The checks that are made however the condition is met.
+    /// The checks that every way of meeting the condition includes.
     pub(crate) fn required(&self) -> Vec<&Check> {
         match self {
             Self::Check(check) => vec![check],
@@ -307,7 +307,6 @@ pub(crate) fn has_word(name: &str, wanted: &[&str]) -> bool {
 
 /// Cedar text without the brackets that Cedar's own printer puts around every operand.
 pub(crate) fn text(expr: &Expr) -> String {
-    use BinaryOp::{Contains, ContainsAll, ContainsAny, GetTag, HasTag};
     let list = |items: &[Expr]| items.iter().map(text).collect::<Vec<_>>().join(", ");
     let is_name = |attr: &str| {
         attr.parse::<precedent_cedar::official::ast::Id>().is_ok_and(|id| id.as_ref() == attr)
@@ -319,11 +318,9 @@ pub(crate) fn text(expr: &Expr) -> String {
         ExprKind::HasAttr { expr, attr } if is_name(attr) => {
             format!("{} has {attr}", operand_text(expr))
         }
-        ExprKind::BinaryApp {
-            op: op @ (Contains | ContainsAll | ContainsAny | GetTag | HasTag),
-            arg1,
-            arg2,
-        } => format!("{}.{op}({})", operand_text(arg1), text(arg2)),
+        ExprKind::BinaryApp { op, arg1, arg2 } if is_method(*op) => {
+            format!("{}.{op}({})", operand_text(arg1), text(arg2))
+        }
         ExprKind::BinaryApp { op, arg1, arg2 } => {
             format!("{} {op} {}", operand_text(arg1), operand_text(arg2))
         }
@@ -339,22 +336,24 @@ pub(crate) fn text(expr: &Expr) -> String {
     }
 }
 
+fn is_method(operator: BinaryOp) -> bool {
+    use BinaryOp::{Contains, ContainsAll, ContainsAny, GetTag, HasTag};
+    matches!(operator, Contains | ContainsAll | ContainsAny | GetTag | HasTag)
+}
+
 fn is_constructor(function: &str) -> bool {
     ["ip", "decimal", "datetime", "duration"].contains(&function)
 }
 
 fn operand_text(expr: &Expr) -> String {
-    use BinaryOp::{Contains, ContainsAll, ContainsAny, GetTag, HasTag};
     match expr.expr_kind() {
         ExprKind::Lit(_)
         | ExprKind::Var(_)
         | ExprKind::Set(_)
         | ExprKind::GetAttr { .. }
         | ExprKind::ExtensionFunctionApp { .. }
-        | ExprKind::UnaryApp { op: UnaryOp::IsEmpty, .. }
-        | ExprKind::BinaryApp {
-            op: Contains | ContainsAll | ContainsAny | GetTag | HasTag, ..
-        } => text(expr),
+        | ExprKind::UnaryApp { op: UnaryOp::IsEmpty, .. } => text(expr),
+        ExprKind::BinaryApp { op, .. } if is_method(*op) => text(expr),
         _ => format!("({})", text(expr)),
     }
 }

@@ -30,7 +30,7 @@ impl<'s> Declaration<'s> {
             return Self { source: &tool.source, offset: tool.span.start };
         }
         let location = schema.declared().get_action_id(action).and_then(|it| it.loc());
-        Self::find(schema, location, id_of(action), "actions")
+        Self::find(schema, location, id, "actions")
     }
 
     /// An attribute may lie in a common type, and so before the declaration that it belongs to.

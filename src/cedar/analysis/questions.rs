@@ -1,6 +1,6 @@
 //! Questions without tests: who may do what, and what a change does to recorded requests.
 //!
-//! Both rest on `evaluation`, in which a condition that reads what we were not told is unknown.
+//! Both use `evaluation`, a partial evaluator: a condition that reads an unknown value is unknown.
 
 pub(crate) mod access;
 mod decider;

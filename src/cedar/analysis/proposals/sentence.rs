@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use precedent_base::input::Place;
 use precedent_base::model::Name;
-use precedent_cedar::engine::{RequestEnv, Schema, Types};
+use precedent_cedar::engine::{RequestEnv, Schema, Types, expression};
 use precedent_cedar::load::names::id_of;
 use precedent_cedar::official::{
     BinaryOp, EntityType, Expr, ExprKind, Literal, Type, UnaryOp, Var,
@@ -40,7 +40,7 @@ pub(super) fn of(candidate: &Candidate, schema: &Schema, except: &[(Name, Place)
     let is_anyone = candidate.selection.principals.is_empty();
     let nobody =
         if is_anyone { "Nobody".to_owned() } else { format!("No {}", principals.join(" or ")) };
-    let deed = deed(candidate, &resources);
+    let deed = verb_phrase(candidate, &resources);
     let condition = nouns.condition(&candidate.condition);
     let mut sentence = match candidate.form {
         _ if condition.is_empty() => format!("{nobody} may ever {deed}"),
@@ -71,7 +71,7 @@ fn with_article(noun: &str) -> String {
 }
 
 /// As in "`edit` or `delete` a Document".
-fn deed(candidate: &Candidate, resources: &[String]) -> String {
+fn verb_phrase(candidate: &Candidate, resources: &[String]) -> String {
     let object = with_article(&resources.join(" or "));
     if candidate.selection.actions.is_empty() {
         let is_anything = candidate.selection.resources.is_empty() && resources.len() > 1;
@@ -105,7 +105,7 @@ impl Nouns<'_> {
         match condition {
             Condition::Check(check) => self.check(check),
             Condition::All(parts) => {
-                // That a value is there goes without saying, except before "is not".
+                // Leave out a `has` if another check reads the value, unless that one says "is not".
                 let implies_presence = |it: &&Check| {
                     it.holds
                         || it.ordered().is_some()
@@ -135,23 +135,14 @@ impl Nouns<'_> {
 
     fn check(&self, check: &Check) -> String {
         let say = |yes: &'static str, no: &'static str| if check.holds { yes } else { no };
-        let relate = |left: &Expr, verb: &str, right: &Expr| {
-            format!("{} {verb} {}", self.value(left), self.value(right))
-        };
         match check.expr.expr_kind() {
-            ExprKind::GetAttr { expr, attr } => {
-                format!("{}'s `{attr}` is {}", self.value(expr), check.holds)
-            }
+            ExprKind::GetAttr { .. } => format!("{} is {}", self.value(&check.expr), check.holds),
             ExprKind::HasAttr { expr, attr } => {
                 format!("{} {} `{attr}`", self.value(expr), say("has a value for", "has no"))
             }
             ExprKind::Is { expr, entity_type } => {
-                format!(
-                    "{} {} {}",
-                    self.value(expr),
-                    say("is", "is not"),
-                    with_article(&type_name(entity_type))
-                )
+                let noun = with_article(&type_name(entity_type));
+                format!("{} {} {noun}", self.value(expr), say("is", "is not"))
             }
             ExprKind::Like { expr, pattern } => {
                 format!("{} {} \"{pattern}\"", self.value(expr), say("matches", "does not match"))
@@ -159,49 +150,38 @@ impl Nouns<'_> {
             ExprKind::UnaryApp { op: UnaryOp::IsEmpty, arg } => {
                 format!("{} {}", self.value(arg), say("is empty", "is not empty"))
             }
-            ExprKind::BinaryApp { op, arg1, arg2 } => match op {
-                BinaryOp::Eq => relate(arg1, say("is", "is not"), arg2),
-                BinaryOp::In => relate(arg1, say("is in", "is not in"), arg2),
-                BinaryOp::Contains => relate(arg2, say("is among", "is not among"), arg1),
-                BinaryOp::ContainsAll => {
-                    relate(arg1, say("include all of", "do not include all of"), arg2)
-                }
-                BinaryOp::ContainsAny => {
-                    relate(arg1, say("include any of", "include none of"), arg2)
-                }
-                BinaryOp::HasTag => relate(arg1, say("has the tag", "lacks the tag"), arg2),
-                BinaryOp::Less if self.is_time(arg1) || self.is_time(arg2) => {
-                    relate(arg1, say("is before", "is not before"), arg2)
-                }
-                BinaryOp::LessEq if self.is_time(arg1) || self.is_time(arg2) => {
-                    relate(arg1, say("is not after", "is after"), arg2)
-                }
-                BinaryOp::Less => relate(arg1, say("is less than", "is at least"), arg2),
-                BinaryOp::LessEq => relate(arg1, say("is at most", "is more than"), arg2),
-                _ => format!("`{}`", check.text()),
-            },
-            ExprKind::ExtensionFunctionApp { fn_name, args } => {
-                match (&*fn_name.to_string(), &args[..]) {
-                    ("isInRange", [left, right]) => {
-                        relate(left, say("is within", "is outside"), right)
-                    }
-                    ("lessThan", [left, right]) => {
-                        relate(left, say("is less than", "is at least"), right)
-                    }
-                    ("lessThanOrEqual", [left, right]) => {
-                        relate(left, say("is at most", "is more than"), right)
-                    }
-                    ("greaterThan", [left, right]) => {
-                        relate(left, say("is more than", "is at most"), right)
-                    }
-                    ("greaterThanOrEqual", [left, right]) => {
-                        relate(left, say("is at least", "is less than"), right)
-                    }
-                    _ => format!("`{}`", check.text()),
-                }
-            }
-            _ => format!("`{}`", check.text()),
+            _ => self.relation(check).unwrap_or_else(|| format!("`{}`", check.text())),
         }
+    }
+
+    /// A check on two operands. `None` if there are no words for its operator.
+    fn relation(&self, check: &Check) -> Option<String> {
+        let operator = match check.expr.expr_kind() {
+            ExprKind::BinaryApp { op, .. } => op.to_string(),
+            ExprKind::ExtensionFunctionApp { fn_name, .. } => fn_name.to_string(),
+            _ => return None,
+        };
+        let [left, right] = expression::operands(&check.expr)[..] else { return None };
+        let is_time = self.is_time(left) || self.is_time(right);
+        let (yes, no) = match &*operator {
+            "==" => ("is", "is not"),
+            "in" => ("is in", "is not in"),
+            "contains" => ("is among", "is not among"),
+            "containsAll" => ("include all of", "do not include all of"),
+            "containsAny" => ("include any of", "include none of"),
+            "hasTag" => ("has the tag", "lacks the tag"),
+            "isInRange" => ("is within", "is outside"),
+            "<" if is_time => ("is before", "is not before"),
+            "<=" if is_time => ("is not after", "is after"),
+            "<" | "lessThan" => ("is less than", "is at least"),
+            "<=" | "lessThanOrEqual" => ("is at most", "is more than"),
+            "greaterThan" => ("is more than", "is at most"),
+            "greaterThanOrEqual" => ("is at least", "is less than"),
+            _ => return None,
+        };
+        let (subject, object) = if operator == "contains" { (right, left) } else { (left, right) };
+        let verb = if check.holds { yes } else { no };
+        Some(format!("{} {verb} {}", self.value(subject), self.value(object)))
     }
 
     fn is_time(&self, value: &Expr) -> bool {
@@ -228,10 +208,8 @@ impl Nouns<'_> {
                 _ => format!("`{}`", text(value)),
             },
             ExprKind::Set(members) => {
-                format!(
-                    "[{}]",
-                    members.iter().map(|it| self.value(it)).collect::<Vec<_>>().join(", ")
-                )
+                let members: Vec<String> = members.iter().map(|it| self.value(it)).collect();
+                format!("[{}]", members.join(", "))
             }
             ExprKind::ExtensionFunctionApp { fn_name, args } => {
                 match (&*fn_name.to_string(), &args[..]) {

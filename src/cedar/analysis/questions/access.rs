@@ -16,7 +16,7 @@ use self::axes::{Axes, Selection};
 use self::survey::{Grant, Survey};
 use super::select::Selector;
 
-/// All that is not denied in every context.
+/// The combinations of principal, action and resource that may be allowed in some context.
 #[derive(Debug)]
 pub(crate) struct Grants {
     /// What was looked at. Each list is sorted.
@@ -69,12 +69,9 @@ pub(crate) fn grants(
 }
 
 fn past_limit(what: &str, limit: usize) -> Diagnostic {
-    Diagnostic::new(
-        Category::Selection,
-        Code::LimitExceeded,
-        format!("{what}; the limit is {limit}"),
-    )
-    .help("ask about fewer, with `--principal`, `--action` or `--resource`")
+    let message = format!("{what}; the limit is {limit}");
+    Diagnostic::new(Category::Selection, Code::LimitExceeded, message)
+        .help("ask about fewer, with `--principal`, `--action` or `--resource`")
 }
 
 /// If the schema does not check requests, entities of types that no action applies to could be
@@ -83,9 +80,8 @@ fn other_types(project: &Project, selector: &Selector<'_>, axes: &Axes) -> Optio
     if project.data_schema().is_some() {
         return None;
     }
-    let actions: Vec<_> = axes.actions.iter().map(|action| Arc::clone(&action.uid)).collect();
-    let mut taken = axes::types(project, &actions, PRINCIPAL)?;
-    taken.extend(axes::types(project, &actions, RESOURCE)?);
+    let mut taken = axes.types(project, PRINCIPAL)?;
+    taken.extend(axes.types(project, RESOURCE)?);
     let others = selector.listed().map(EntityUID::entity_type).filter(|it| !taken.contains(it));
     let names: BTreeSet<String> = others.map(|name| format!("`{name}`")).collect();
     if names.is_empty() {
@@ -102,7 +98,6 @@ fn other_types(project: &Project, selector: &Selector<'_>, axes: &Axes) -> Optio
 /// Warns of possible principals and resources that a permit's scope names, and the store lacks.
 fn left_out(project: &Project, selection: &Selection, axes: &Axes) -> Option<Diagnostic> {
     const MOST_NAMED: usize = 5;
-    let actions: Vec<_> = axes.actions.iter().map(|action| Arc::clone(&action.uid)).collect();
     let is_enumerated = |uid: &EntityUID| {
         project.schema.as_ref().is_some_and(|it| it.enums().contains_key(uid.entity_type()))
     };
@@ -111,7 +106,7 @@ fn left_out(project: &Project, selection: &Selection, axes: &Axes) -> Option<Dia
         if written.iter().all(|it| it.contains('"')) && !written.is_empty() {
             continue;
         }
-        let types = axes::types(project, &actions, part);
+        let types = axes.types(project, part);
         let permits = project.policies.all.iter().filter(|it| it.effect == Effect::Permit);
         for uid in permits.flat_map(|policy| policy.scope[part].targets.iter().flatten()) {
             let axis = if part == PRINCIPAL { &axes.principals } else { &axes.resources };

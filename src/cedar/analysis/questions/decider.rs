@@ -14,19 +14,19 @@ pub(super) struct Decider<'p> {
     pub(super) policies: Vec<&'p Policy>,
     /// The schema, if the data fits it.
     schema: Option<&'p Schema>,
-    /// One for each value of [`Gaps`].
+    /// One for each value of [`UnknownAncestors`].
     scopes: [[OnceLock<Scopes>; 2]; 2],
 }
 
 /// Which of the principal and the resource have unknown ancestors. An `in` on one of those cannot
 /// rule a policy out.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-struct Gaps {
+struct UnknownAncestors {
     principal: bool,
     resource: bool,
 }
 
-/// The part of each policy's scope that can be checked.
+/// The policies' scopes, without the constraints that depend on unknown ancestors.
 #[derive(Debug)]
 struct Scopes {
     each: Vec<[Constraint; 3]>,
@@ -44,12 +44,13 @@ impl<'p> Decider<'p> {
         question: &Question,
         lineages: &Lineages<'_>,
     ) -> Vec<(usize, Possible)> {
-        let has_gap = |part: usize| {
+        let is_unknown = |part: usize| {
             question.unlisted == Unlisted::Unknown
                 && lineages[part].iter().any(|uid| question.is_unknown(uid))
         };
-        let gaps = Gaps { principal: has_gap(PRINCIPAL), resource: has_gap(RESOURCE) };
-        let positions = self.candidates(lineages, gaps);
+        let unknown =
+            UnknownAncestors { principal: is_unknown(PRINCIPAL), resource: is_unknown(RESOURCE) };
+        let positions = self.candidates(lineages, unknown);
         if positions.is_empty() {
             return Vec::new();
         }
@@ -57,7 +58,7 @@ impl<'p> Decider<'p> {
         evaluate(question, self.schema, &candidates, |evaluation| {
             let mut results = Vec::new();
             for (position, policy) in positions.into_iter().zip(&candidates) {
-                let result = if gaps == Gaps::default() {
+                let result = if unknown == UnknownAncestors::default() {
                     evaluation.clauses(policy)
                 } else {
                     evaluation.truth(&policy.condition)
@@ -72,13 +73,13 @@ impl<'p> Decider<'p> {
 
     /// The positions of the policies whose scope is met, given all ancestors.
     pub(super) fn in_scope(&self, lineages: &Lineages<'_>) -> Vec<usize> {
-        self.candidates(lineages, Gaps::default())
+        self.candidates(lineages, UnknownAncestors::default())
     }
 
-    fn candidates(&self, lineages: &Lineages<'_>, gaps: Gaps) -> Vec<usize> {
-        let cell = &self.scopes[usize::from(gaps.principal)][usize::from(gaps.resource)];
+    fn candidates(&self, lineages: &Lineages<'_>, unknown: UnknownAncestors) -> Vec<usize> {
+        let cell = &self.scopes[usize::from(unknown.principal)][usize::from(unknown.resource)];
         let scopes = cell.get_or_init(|| {
-            let each: Vec<_> = self.policies.iter().map(|it| checkable(it, gaps)).collect();
+            let each: Vec<_> = self.policies.iter().map(|it| checkable(it, unknown)).collect();
             Scopes { index: Index::for_scopes(&each), each }
         });
         let mut positions = scopes.index.candidates(lineages);
@@ -90,10 +91,10 @@ impl<'p> Decider<'p> {
     }
 }
 
-fn checkable(policy: &Policy, gaps: Gaps) -> [Constraint; 3] {
+fn checkable(policy: &Policy, unknown: UnknownAncestors) -> [Constraint; 3] {
     let mut scope = (*policy.reach).clone();
-    for (part, has_gap) in [(PRINCIPAL, gaps.principal), (RESOURCE, gaps.resource)] {
-        if has_gap && !scope[part].exact {
+    for (part, is_unknown) in [(PRINCIPAL, unknown.principal), (RESOURCE, unknown.resource)] {
+        if is_unknown && !scope[part].exact {
             scope[part].targets = None;
         }
     }

@@ -30,14 +30,15 @@ enum Knowledge<'a> {
     Known,
     /// It is an error whatever the unknown parts are.
     Fails,
-    Unknown(Unknown<'a>),
+    /// It depends on something unknown. `declared` is its type, if the schema gives that.
+    Unknown { declared: Option<&'a Type>, can_fail: bool },
 }
 
-/// A value that we were not told, with its type if the schema gives that.
-#[derive(Clone, Copy, Debug)]
-struct Unknown<'a> {
-    declared: Option<&'a Type>,
-    can_fail: bool,
+impl Knowledge<'_> {
+    /// An unknown value of unknown type.
+    fn unknown(can_fail: bool) -> Self {
+        Self::Unknown { declared: None, can_fail }
+    }
 }
 
 /// What an expression does with an attribute.
@@ -81,9 +82,7 @@ impl<'a> Evaluation<'a> {
             _ => match self.knowledge(expr) {
                 Knowledge::Known => expression::truth(self.evaluator, expr).into(),
                 Knowledge::Fails => Possible::ERROR,
-                Knowledge::Unknown(Unknown { can_fail, .. }) => {
-                    Possible { can_be_true: true, can_be_false: true, can_fail }
-                }
+                Knowledge::Unknown { can_fail, .. } => Possible { can_fail, ..Possible::BOTH },
             },
         }
     }
@@ -91,7 +90,7 @@ impl<'a> Evaluation<'a> {
     fn knowledge(&self, expr: &Expr) -> Knowledge<'a> {
         match expr.expr_kind() {
             ExprKind::Var(Var::Context) if !self.question.unknown_keys.is_nothing() => {
-                Knowledge::Unknown(Unknown { declared: None, can_fail: self.schema.is_none() })
+                Knowledge::unknown(self.schema.is_none())
             }
             ExprKind::Var(_) | ExprKind::Lit(_) => Knowledge::Known,
             ExprKind::GetAttr { expr, attr } => self.attribute(expr, attr, Access::Get),
@@ -123,9 +122,9 @@ impl<'a> Evaluation<'a> {
             match self.knowledge(operand) {
                 Knowledge::Known => {}
                 Knowledge::Fails => return Knowledge::Fails,
-                Knowledge::Unknown(operand) => {
+                Knowledge::Unknown { can_fail: operand_can_fail, .. } => {
                     unknown.push(index);
-                    can_fail |= operand.can_fail;
+                    can_fail |= operand_can_fail;
                 }
             }
         }
@@ -137,8 +136,7 @@ impl<'a> Evaluation<'a> {
                 return Knowledge::Fails;
             }
         }
-        can_fail |= self.schema.is_none() || is_fallible(expr);
-        Knowledge::Unknown(Unknown { declared: None, can_fail })
+        Knowledge::unknown(can_fail || self.schema.is_none() || is_fallible(expr))
     }
 
     /// `if`, `&&` or `||` inside a value. A branch that is `None` is a constant.
@@ -158,30 +156,27 @@ impl<'a> Evaluation<'a> {
                 };
                 taken.map_or(Knowledge::Known, |branch| self.knowledge(branch))
             }
-            Knowledge::Unknown(test) => {
-                let can_fail = |branch: &Expr| match self.knowledge(branch) {
+            Knowledge::Unknown { can_fail, .. } => {
+                let branch_can_fail = |branch: &Expr| match self.knowledge(branch) {
                     Knowledge::Known => self.value(branch).is_none(),
                     Knowledge::Fails => true,
-                    Knowledge::Unknown(unknown) => unknown.can_fail,
+                    Knowledge::Unknown { can_fail, .. } => can_fail,
                 };
-                let can_fail = test.can_fail
+                let can_fail = can_fail
                     || self.schema.is_none()
-                    || then.is_some_and(can_fail)
-                    || otherwise.is_some_and(can_fail);
-                Knowledge::Unknown(Unknown { declared: None, can_fail })
+                    || then.is_some_and(branch_can_fail)
+                    || otherwise.is_some_and(branch_can_fail);
+                Knowledge::unknown(can_fail)
             }
         }
     }
 
     fn attribute(&self, holder: &Expr, name: &SmolStr, access: Access) -> Knowledge<'a> {
-        let unknown = |declared: Option<&'a AttributeType>, can_fail| {
-            let declared = match access {
-                Access::Get => declared.map(|attribute| &*attribute.attr_type),
-                Access::Has => None,
-            };
-            Knowledge::Unknown(Unknown { declared, can_fail })
-        };
         let is_read = access == Access::Get;
+        let unknown = |attribute: Option<&'a AttributeType>, can_fail| {
+            let declared = attribute.filter(|_| is_read).map(|it| &*it.attr_type);
+            Knowledge::Unknown { declared, can_fail }
+        };
         if is_context(holder) {
             if !self.question.unknown_keys.contains(name) {
                 return Knowledge::Known;
@@ -191,16 +186,17 @@ impl<'a> Evaluation<'a> {
         match self.knowledge(holder) {
             Knowledge::Fails => Knowledge::Fails,
             // The validator has made sure that an optional attribute is read only after `has`.
-            Knowledge::Unknown(Unknown {
-                declared: Some(Type::Record { attrs, .. }),
-                can_fail,
-            }) => unknown(attrs.get_attr(name), can_fail),
-            // It may be an entity that does not exist.
-            Knowledge::Unknown(holder) => {
-                unknown(None, holder.can_fail || is_read || self.schema.is_none())
+            Knowledge::Unknown { declared: Some(Type::Record { attrs, .. }), can_fail } => {
+                unknown(attrs.get_attr(name), can_fail)
             }
-            Knowledge::Known if self.entity_test(holder, |uid| self.lacks(uid, name)) => {
-                unknown(None, is_read)
+            // It may be an entity that does not exist.
+            Knowledge::Unknown { can_fail, .. } => {
+                Knowledge::unknown(can_fail || is_read || self.schema.is_none())
+            }
+            Knowledge::Known
+                if self.entity_test(holder, |uid| self.is_unknown_attribute(uid, name)) =>
+            {
+                Knowledge::unknown(is_read)
             }
             Knowledge::Known => Knowledge::Known,
         }
@@ -208,7 +204,7 @@ impl<'a> Evaluation<'a> {
 
     /// Whether this attribute of an entity is unknown. A listed entity lacks a required attribute
     /// only if it was written for another version of the schema.
-    fn lacks(&self, uid: &EntityUID, name: &SmolStr) -> bool {
+    fn is_unknown_attribute(&self, uid: &EntityUID, name: &SmolStr) -> bool {
         let declared = || self.schema?.entity_type(uid.entity_type())?.attr(name);
         match self.question.request.store.get(uid) {
             Some(entity) => {
@@ -227,9 +223,8 @@ impl<'a> Evaluation<'a> {
             match self.attribute(&holder, name, Access::Has) {
                 Knowledge::Known => {}
                 Knowledge::Fails => return Knowledge::Fails,
-                Knowledge::Unknown(step) => {
-                    let can_fail = step.can_fail || self.schema.is_none();
-                    return Knowledge::Unknown(Unknown { declared: None, can_fail });
+                Knowledge::Unknown { can_fail, .. } => {
+                    return Knowledge::unknown(can_fail || self.schema.is_none());
                 }
             }
             let step = Expr::has_attr(holder.clone(), name.clone());
@@ -256,7 +251,7 @@ impl<'a> Evaluation<'a> {
             targets.iter().any(|target| gaps.iter().any(|gap| self.may_be_in(gap, target)))
         };
         if self.entity_test(member, may_reach) {
-            return Knowledge::Unknown(Unknown { declared: None, can_fail: false });
+            return Knowledge::unknown(false);
         }
         Knowledge::Known
     }
@@ -274,8 +269,7 @@ impl<'a> Evaluation<'a> {
         if !self.entity_test(holder, may_have_tags) || self.value(name).is_none() {
             return Knowledge::Known;
         }
-        let can_fail = self.schema.is_none() || is_fallible(expr);
-        Knowledge::Unknown(Unknown { declared: None, can_fail })
+        Knowledge::unknown(self.schema.is_none() || is_fallible(expr))
     }
 
     /// Whether a known expression is an entity that passes the test.
@@ -298,6 +292,7 @@ impl<'a> Evaluation<'a> {
     }
 }
 
+/// Like `expression::can_fail`, but a tag that is read may also be missing.
 fn is_fallible(expr: &Expr) -> bool {
     expression::can_fail(expr)
         || matches!(expr.expr_kind(), ExprKind::BinaryApp { op: BinaryOp::GetTag, .. })

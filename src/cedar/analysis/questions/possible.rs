@@ -10,12 +10,7 @@ pub(super) fn outcome(
     action: &EntityUID,
     results: impl Iterator<Item = (Effect, Possible)>,
 ) -> Option<Outcome> {
-    let [best, worst] = extremes(results).map(|results| host.allows(action, results));
-    if best == worst { Some(Outcome::allow_if(best)) } else { None }
-}
-
-/// The results that favour an allow the most, and the least.
-fn extremes(results: impl Iterator<Item = (Effect, Possible)>) -> [Results; 2] {
+    // The results that favour an allow the most, and the least.
     let (mut best, mut worst) = (Results::default(), Results::default());
     for (effect, result) in results {
         if effect == Effect::Permit {
@@ -28,14 +23,15 @@ fn extremes(results: impl Iterator<Item = (Effect, Possible)>) -> [Results; 2] {
         best.has_error |= result == Possible::ERROR;
         worst.has_error |= result.can_fail;
     }
-    [best, worst]
+    let [best, worst] = [best, worst].map(|results| host.allows(action, results));
+    if best == worst { Some(Outcome::allow_if(best)) } else { None }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    const EITHER: Possible = Possible { can_be_true: true, can_be_false: true, can_fail: false };
+    const EITHER: Possible = Possible::BOTH;
     const ANYTHING: Possible = Possible { can_fail: true, ..EITHER };
 
     #[test]

@@ -1,4 +1,4 @@
-//! A request of which we may have been told only a part.
+//! A partial request: some of its context and entities may be unknown.
 
 use std::sync::Arc;
 

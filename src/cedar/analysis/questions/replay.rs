@@ -72,7 +72,7 @@ pub(crate) enum Use {
     Failed,
 }
 
-/// The old version on the new one's entities, as far as its own schema has them.
+/// The old version with the new one's entities, without whatever the old schema lacks.
 pub(crate) fn on_entities_of(old: &Project, new: &Project) -> Result<Project, Diagnostic> {
     let store = narrow::store(&new.store, &old.store, old.data_schema())?;
     Ok(Project { store: Arc::new(store), ..old.clone() })
@@ -137,7 +137,7 @@ impl<'p> Replayer<'p> {
         let after = outcomes(self.new.project.host(), action, &new);
         let uses = uses(&new, after[0]);
         let (before, after) = match &self.old {
-            // A change counts if it is one for either answer of RBAC's.
+            // The decision counts as changed if it changes for either answer that RBAC may give.
             Some(_) if before[0] == after[0] && (before[1] != after[1] || after[1].is_none()) => {
                 (before[1], after[1])
             }
@@ -184,7 +184,7 @@ impl<'p> Replayer<'p> {
                 }
                 replayed.is_touched = true;
                 let applies = |other: &Evaluated<'_>| other.result == Possible::TRUE;
-                let is_namesake = |other: &&Evaluated<'_>| {
+                let is_same_policy = |other: &&Evaluated<'_>| {
                     other.policy.id == it.policy.id && other.policy.effect == it.policy.effect
                 };
                 // A policy that fails then acts as a forbid, whatever its effect.
@@ -198,7 +198,7 @@ impl<'p> Replayer<'p> {
                 }
                 // If an edited policy certainly applies in one version, its other version cannot
                 // apply to more.
-                if others.iter().find(is_namesake).is_some_and(applies) {
+                if others.iter().find(is_same_policy).is_some_and(applies) {
                     continue;
                 }
                 if it.policy.effect == opening_effect {

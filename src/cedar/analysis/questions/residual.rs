@@ -8,7 +8,7 @@ use precedent_cedar::syntax::tokens::tokens;
 
 use super::evaluation::Evaluation;
 
-/// A policy that a grant rests on, or may fall by.
+/// A permit that allows a request, or a forbid that may deny it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Reason {
     pub(crate) policy: Name,
@@ -20,7 +20,7 @@ pub(crate) struct Reason {
     pub(crate) conditions: Vec<Condition>,
 }
 
-/// A condition that a grant hangs on.
+/// A condition whose result is unknown, and on which a grant depends.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Condition {
     pub(crate) text: String,
@@ -30,7 +30,7 @@ pub(crate) struct Condition {
 }
 
 impl Reason {
-    /// The host's own rule: it allows, or else it denies if the `failing` policy fails.
+    /// The host's own rule: it allows by default or, given a `failing` policy, denies if that fails.
     pub(super) fn of_host(host: Host, place: Place, failing: Option<&Name>) -> Self {
         let failure = failing.map(|id| format!("{id} fails to evaluate"));
         let condition = |text| Condition { text, place: place.clone(), needs: Some(false) };
@@ -58,11 +58,11 @@ pub(super) fn reason(
     } else if let Some(outline) = statement.outline() {
         let walk = Walk { outline, source: &statement.source, evaluation };
         for clause in &outline.clauses {
-            let rest = walk.rest(&clause.body, Some(forbids == clause.unless));
-            if !rest.result.is_certain() {
+            let residual = walk.residual(&clause.body, Some(forbids == clause.unless));
+            if !residual.result.is_certain() {
                 let keyword = if clause.unless { "unless" } else { "when" };
-                clauses.push(format!("{keyword} {{ {} }}", rest.text));
-                conditions.extend(rest.conditions);
+                clauses.push(format!("{keyword} {{ {} }}", residual.text));
+                conditions.extend(residual.conditions);
             }
         }
     } else if let Some(whole) = policy.policy.non_scope_constraints() {
@@ -81,7 +81,7 @@ pub(super) fn reason(
 
 /// What is left of one part of a clause.
 #[derive(Debug)]
-struct Rest {
+struct Residual {
     result: Possible,
     text: String,
     conditions: Vec<Condition>,
@@ -95,38 +95,39 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    fn rest(&self, syntax: &Syntax, needs: Option<bool>) -> Rest {
-        let mut rest = match (syntax.form, &syntax.parts[..]) {
+    fn residual(&self, syntax: &Syntax, needs: Option<bool>) -> Residual {
+        let mut residual = match (syntax.form, &syntax.parts[..]) {
             (Form::Brackets, [inner]) => {
-                let inner = self.rest(inner, needs);
-                Rest { text: format!("({})", inner.text), ..inner }
+                let inner = self.residual(inner, needs);
+                Residual { text: format!("({})", inner.text), ..inner }
             }
             (Form::Not, [inner]) => {
-                let inner = self.rest(inner, needs.map(|needs| !needs));
-                Rest { result: inner.result.negated(), text: format!("!{}", inner.text), ..inner }
+                let inner = self.residual(inner, needs.map(|needs| !needs));
+                let text = format!("!{}", inner.text);
+                Residual { result: inner.result.negated(), text, ..inner }
             }
             (Form::If, [test, then, otherwise]) => self.choice([test, then, otherwise], needs),
             (Form::And | Form::Or, _) => self.chain(syntax, needs),
             _ => self.condition(syntax.span, needs),
         };
-        if rest.result.is_certain() {
-            rest.conditions.clear();
-            if rest.result != Possible::ERROR {
-                rest.text = rest.result.can_be_true.to_string();
+        if residual.result.is_certain() {
+            residual.conditions.clear();
+            if residual.result != Possible::ERROR {
+                residual.text = residual.result.can_be_true.to_string();
             }
         }
-        rest
+        residual
     }
 
-    fn choice(&self, [test, then, otherwise]: [&Syntax; 3], needs: Option<bool>) -> Rest {
-        let test = self.rest(test, None);
+    fn choice(&self, [test, then, otherwise]: [&Syntax; 3], needs: Option<bool>) -> Residual {
+        let test = self.residual(test, None);
         match test.result {
-            Possible::TRUE => return self.rest(then, needs),
-            Possible::FALSE => return self.rest(otherwise, needs),
+            Possible::TRUE => return self.residual(then, needs),
+            Possible::FALSE => return self.residual(otherwise, needs),
             _ => {}
         }
-        let (then, otherwise) = (self.rest(then, needs), self.rest(otherwise, needs));
-        Rest {
+        let (then, otherwise) = (self.residual(then, needs), self.residual(otherwise, needs));
+        Residual {
             result: test.result.choose(|| then.result, || otherwise.result),
             text: format!("if {} then {} else {}", test.text, then.text, otherwise.text),
             conditions: [test.conditions, then.conditions, otherwise.conditions].concat(),
@@ -134,33 +135,34 @@ impl Walk<'_> {
     }
 
     /// Operands joined by `&&` or by `||`.
-    fn chain(&self, syntax: &Syntax, needs: Option<bool>) -> Rest {
+    fn chain(&self, syntax: &Syntax, needs: Option<bool>) -> Residual {
         let is_and = syntax.form == Form::And;
         let neutral = if is_and { Possible::TRUE } else { Possible::FALSE };
         let (mut result, mut texts, mut conditions) = (neutral, Vec::new(), Vec::new());
         for operand in &syntax.parts {
-            let rest = self.rest(operand, needs);
-            if rest.result == neutral {
+            let residual = self.residual(operand, needs);
+            if residual.result == neutral {
                 continue;
             }
-            result = if is_and { result.and(|| rest.result) } else { result.or(|| rest.result) };
-            texts.push(rest.text);
-            conditions.extend(rest.conditions);
+            result =
+                if is_and { result.and(|| residual.result) } else { result.or(|| residual.result) };
+            texts.push(residual.text);
+            conditions.extend(residual.conditions);
             let goes_on = if is_and { result.can_be_true } else { result.can_be_false };
             if !goes_on {
                 break;
             }
         }
-        Rest { result, text: texts.join(if is_and { " && " } else { " || " }), conditions }
+        Residual { result, text: texts.join(if is_and { " && " } else { " || " }), conditions }
     }
 
-    fn condition(&self, span: Span, needs: Option<bool>) -> Rest {
+    fn condition(&self, span: Span, needs: Option<bool>) -> Residual {
         let operand = trace::operand(self.outline, self.outline.condition_from(span.start));
         let result = operand.map_or(Possible::ERROR, |operand| self.evaluation.truth(operand));
         let written = self.source.slice(span);
         let place = self.source.place(span.start);
         let conditions = vec![Condition { text: written.to_owned(), place, needs }];
-        Rest { result, text: on_one_line(written), conditions }
+        Residual { result, text: on_one_line(written), conditions }
     }
 }
 

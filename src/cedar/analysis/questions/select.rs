@@ -93,10 +93,8 @@ impl<'p> Selector<'p> {
             self.listed().filter(|uid| *uid.entity_type() == wanted).collect()
         };
         if found.is_empty() {
-            return Err(error(
-                Code::EmptySelection,
-                format!("no entity is selected by `{written}`"),
-            ));
+            let message = format!("no entity is selected by `{written}`");
+            return Err(error(Code::EmptySelection, message));
         }
         Ok(found.into_iter().cloned().collect())
     }

@@ -64,7 +64,7 @@ impl Axes {
         let mut requested = Vec::new();
         for uid in actions {
             let positions = |axis: &[Arc<EntityUID>], part| -> Vec<usize> {
-                let types = types(project, std::slice::from_ref(&uid), part);
+                let types = types(project, [&uid], part);
                 (0..axis.len()).filter(|it| takes(types.as_ref(), &axis[*it])).collect()
             };
             let (principals, resources) =
@@ -81,6 +81,15 @@ impl Axes {
             check_keys(project, &requested, context)?;
         }
         Ok(Self { principals, actions: requested, resources })
+    }
+
+    /// The types that the actions take as principal or as resource. `None` stands for any type.
+    pub(super) fn types<'p>(
+        &self,
+        project: &'p Project,
+        part: usize,
+    ) -> Option<BTreeSet<&'p EntityType>> {
+        types(project, self.actions.iter().map(|action| &action.uid), part)
     }
 
     pub(super) fn combinations(&self) -> usize {
@@ -125,10 +134,11 @@ fn axis(
     Ok(sorted(all))
 }
 
-/// The types that these actions take as principal or as resource. Any, if one is not declared.
-pub(super) fn types<'p>(
+/// The types that these actions take as principal or as resource. `None` stands for any type,
+/// which is the result if an action is not declared.
+fn types<'p, 'a>(
     project: &'p Project,
-    actions: &[Arc<EntityUID>],
+    actions: impl IntoIterator<Item = &'a Arc<EntityUID>>,
     part: usize,
 ) -> Option<BTreeSet<&'p EntityType>> {
     let schema = project.schema.as_ref()?;

@@ -21,8 +21,8 @@ use crate::cedar::analysis::questions::possible;
 use crate::cedar::analysis::questions::question::{Question, Unlisted};
 use crate::cedar::analysis::questions::residual::{Reason, reason};
 
-/// Combinations that one thread takes at a time.
-const STRETCH: usize = 2_048;
+/// How many combinations one thread takes at a time.
+const CHUNK: usize = 2_048;
 
 /// One principal may do one action to one resource. The numbers are positions in the axes.
 #[derive(Debug)]
@@ -85,19 +85,19 @@ impl<'a> Survey<'a> {
     /// Stops early once it has found more than the limit.
     pub(super) fn run(&self) -> Vec<Grant> {
         let bar = progress::bar(self.axes.combinations(), "combinations");
-        let mut stretches = Vec::new();
+        let mut chunks = Vec::new();
         for (position, action) in self.axes.actions.iter().enumerate() {
             let count = action.principals.len() * action.resources.len();
-            for start in (0..count).step_by(STRETCH) {
-                stretches.push((position, start..count.min(start + STRETCH)));
+            for start in (0..count).step_by(CHUNK) {
+                chunks.push((position, start..count.min(start + CHUNK)));
             }
         }
-        let each = stretches.into_par_iter().flat_map_iter(|(action, stretch)| {
+        let each = chunks.into_par_iter().flat_map_iter(|(action, chunk)| {
             if self.found.load(Ordering::Relaxed) > limits::ACCESS_GRANTS {
                 return Vec::new();
             }
-            bar.inc(stretch.len() as u64);
-            let grants = self.stretch(action, stretch);
+            bar.inc(chunk.len() as u64);
+            let grants = self.chunk(action, chunk);
             self.found.fetch_add(grants.len(), Ordering::Relaxed);
             grants
         });
@@ -105,11 +105,11 @@ impl<'a> Survey<'a> {
     }
 
     /// Decides a range of an action's (principal, resource) pairs.
-    fn stretch(&self, position: usize, pairs: std::ops::Range<usize>) -> Vec<Grant> {
+    fn chunk(&self, position: usize, pairs: std::ops::Range<usize>) -> Vec<Grant> {
         let action = &self.axes.actions[position];
         let mut question = self.question(action);
         let mut lineages: Lineages<'_> = Default::default();
-        self.fill(&mut lineages[ACTION], &action.uid);
+        self.set_lineage(&mut lineages[ACTION], &action.uid);
         let (mut grants, mut current) = (Vec::new(), [usize::MAX; 3]);
         for pair in pairs {
             let principal = action.principals[pair / action.resources.len()];
@@ -121,7 +121,7 @@ impl<'a> Survey<'a> {
                 if current[part] != at {
                     current[part] = at;
                     question.request.scope[part] = Arc::clone(&axis[at]);
-                    self.fill(&mut lineages[part], &axis[at]);
+                    self.set_lineage(&mut lineages[part], &axis[at]);
                 }
             }
             if let Some(basis) = self.decide(&question, &lineages) {
@@ -143,7 +143,7 @@ impl<'a> Survey<'a> {
         Question { request, unknown_keys: action.unknown_keys.clone(), unlisted: Unlisted::Absent }
     }
 
-    fn fill(&self, lineage: &mut Vec<&'a EntityUID>, uid: &'a EntityUID) {
+    fn set_lineage(&self, lineage: &mut Vec<&'a EntityUID>, uid: &'a EntityUID) {
         lineage.clear();
         lineage.push(uid);
         lineage.extend(self.project.store.get(uid).into_iter().flat_map(|it| it.ancestors()));
