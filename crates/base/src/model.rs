@@ -1,5 +1,6 @@
 //! What both languages have in common, and the trait that each implements.
 
+mod both;
 mod case;
 mod comparison;
 mod explanation;
@@ -15,6 +16,7 @@ mod suspect;
 pub mod waivers;
 mod witness;
 
+pub use both::Both;
 pub use case::{
     Answer, Case, Cell, Decision, Errors, Expectation, HostRule, MatrixSetup, Mismatch, Outcome,
     Reasons,

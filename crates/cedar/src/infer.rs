@@ -31,7 +31,7 @@ use precedent_base::input::Source as SourceText;
 pub use self::actions::{unlisted_groups, unnamed_action};
 pub use self::attribute_types::{AttributeTypes, ValueType};
 pub use self::classes::Key;
-pub use self::decode::{decode, is_odd};
+pub use self::decode::{Names, example};
 pub use self::encoding::{Encoding, Source};
 use self::environments::{Environment, Environments};
 pub use self::kind::{Kind, signature};

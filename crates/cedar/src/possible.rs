@@ -14,7 +14,7 @@ use crate::syntax::outline::{Form, Outline, ScopePart, Syntax};
 /// For each statement, the results that each of its conditions can have.
 pub fn possible_results(project: &Project) -> Vec<Vec<Possible>> {
     let schema = project.data_schema();
-    let envs = schema.map(Schema::request_envs).unwrap_or_default();
+    let envs = schema.map(Schema::envs).unwrap_or_default();
     let mut typings: Vec<Option<Types<'_>>> = Vec::new();
     if let Some(schema) = schema {
         typings.extend(envs.iter().map(|env| Some(Types { schema, env })));

@@ -3,14 +3,13 @@
 use std::sync::Arc;
 
 use precedent_base::model::{Effect, Outcome};
-use precedent_cedar::engine::{ForAll, Links, Policy, Project, Statement};
+use precedent_cedar::engine::{ForAll, Links, Policy, Project, Replacement, Statement};
 use precedent_cedar::official::{Expr, Template};
 
 use crate::links;
 use crate::proof::Assumption;
 use crate::prover::{Prover, Question};
-use crate::query::{Query, Selection};
-use crate::replacement::Replacement;
+use crate::query::Query;
 
 /// A claim, with the policies that must keep it.
 #[derive(Debug)]
@@ -24,7 +23,6 @@ pub struct Obligation<'a> {
     templates: Vec<&'a Arc<Template>>,
     /// The most general link of each of those templates that could break the claim.
     links: Vec<Policy>,
-    anything: Policy,
     /// Applies where `when` is false. A request on which `when` fails is selected.
     unselected: Policy,
 }
@@ -32,9 +30,10 @@ pub struct Obligation<'a> {
 impl<'a> Obligation<'a> {
     /// For the project's policies, or for those that a replacement leaves.
     pub fn new(project: &'a Project, claim: &'a ForAll, edit: Option<&'a Replacement>) -> Self {
-        let mut templates = Vec::new();
-        for (index, statement) in project.policies.statements.iter().enumerate() {
-            if takes_any_link(project, statement) && !claim.except.contains(&statement.id) {
+        let (statements, mut templates) = (&project.policies.statements, Vec::new());
+        for (index, statement) in statements.iter().enumerate() {
+            let takes_links = !statement.template.is_static() && project.assume.links == Links::Any;
+            if takes_links && !claim.except.contains(&statement.id) {
                 templates.push(edit.map_or(&statement.template, |it| it.template(project, index)));
             }
         }
@@ -42,27 +41,16 @@ impl<'a> Obligation<'a> {
             Some(edit) => edit.kept(project).chain(&edit.added).collect(),
             None => project.policies.all.iter().collect(),
         };
-        policies.retain(|policy| {
-            let statement = project.policies.statements.get(policy.statement);
-            !claim
-                .except
-                .iter()
-                .any(|id| *id == policy.id || statement.is_some_and(|it| it.id == *id))
-        });
+        for id in &claim.except {
+            policies.retain(|it| it.id != *id && statements[it.statement].id != *id);
+        }
         let (host, schema) = (project.host(), project.schema.as_deref());
         let mut host_permits = host.own_permits(policies.iter().copied(), schema);
         host_permits
             .extend(host.possible_permit(schema).filter(|_| claim.outcome == Outcome::Deny));
-        Self {
-            project,
-            claim,
-            host_permits,
-            policies,
-            links: links::widest(templates.iter().copied(), breaking_effect(claim)),
-            templates,
-            anything: Policy::invented(Effect::Permit, Expr::val(true)),
-            unselected: Policy::invented(Effect::Permit, Expr::not(claim.when.clone())),
-        }
+        let links = links::widest(templates.iter().copied(), claim.breaking_effect());
+        let unselected = Policy::invented(Effect::Permit, Expr::not(claim.when.clone()));
+        Self { project, claim, policies, host_permits, templates, links, unselected }
     }
 
     pub fn policies(&self) -> &[&'a Policy] {
@@ -74,49 +62,44 @@ impl<'a> Obligation<'a> {
         &self.templates
     }
 
-    pub fn selection(&self) -> Selection {
-        let ForAll { principals, actions, resources, .. } = self.claim;
-        Selection {
-            principals: principals.clone(),
-            actions: actions.clone(),
-            resources: resources.clone(),
-        }
-    }
-
     /// Every way in which the claim could fail, those that need no further link first.
     pub fn question(&self, prover: &Prover<'_>) -> Question<'_> {
+        let mut question = prover.question(self.queries());
+        let could_break = |statement: &&Statement| {
+            let links = links::widest([&statement.template], self.claim.breaking_effect());
+            !prover.question([self.selected(links.iter().collect())]).subqueries.is_empty()
+        };
+        if self.project.assume.links == Links::Listed {
+            let statements = self.project.policies.statements.iter();
+            question.listed_links = Assumption::listed_links(statements.filter(could_break));
+        }
+        question
+    }
+
+    /// The queries of that question.
+    pub fn queries(&self) -> Vec<Query<'_>> {
         let mut queries = self.with_listed_links();
         queries.push(self.broken_by(self.links.iter().collect()));
-        let mut question = prover.question(queries);
-        let could_break = |statement: &&Statement| {
-            let links = links::widest([&statement.template], breaking_effect(self.claim));
-            let applies = Query::any_of(links.iter().collect()).within(self.selection());
-            !takes_any_link(self.project, statement)
-                && !prover.question([applies]).subqueries().is_empty()
-        };
-        let statements = self.project.policies.statements.iter();
-        question.listed_links = Assumption::listed_links(statements.filter(could_break));
-        question
+        queries
     }
 
     /// The ways in which the listed policies and links could break the claim.
     pub fn with_listed_links(&self) -> Vec<Query<'_>> {
         let mut queries = Vec::new();
         if self.claim.outcome == Outcome::Allow {
-            let no_permit = self.selected(vec![&self.anything]).mark_initial_constraints();
-            queries.push(no_permit.without(self.with_effect(Effect::Permit)));
+            queries.push(
+                self.selected(vec![Policy::always()]).without(self.with_effect(Effect::Permit)),
+            );
         }
-        queries.push(self.broken_by(self.with_effect(breaking_effect(self.claim)).collect()));
+        queries.push(self.broken_by(self.with_effect(self.claim.breaking_effect()).collect()));
         queries
     }
 
     /// A selected request that one of these policies decides. A permit decides only if no forbid applies.
     fn broken_by<'q>(&'q self, policies: Vec<&'q Policy>) -> Query<'q> {
-        let query = self.selected(policies);
-        if self.claim.outcome == Outcome::Allow {
-            return query;
-        }
-        query.without(self.with_effect(Effect::Forbid)).mark_initial_constraints()
+        let forbids =
+            self.with_effect(Effect::Forbid).filter(|_| self.claim.outcome == Outcome::Deny);
+        self.selected(policies).without(forbids).mark_initial_constraints()
     }
 
     /// The policies of one effect, among those under which Cedar decides as the host does.
@@ -126,16 +109,7 @@ impl<'a> Obligation<'a> {
     }
 
     fn selected<'q>(&'q self, wanted: Vec<&'q Policy>) -> Query<'q> {
-        Query::any_of(wanted).without([&self.unselected]).within(self.selection())
+        let query = Query::any_of(wanted).without([&self.unselected]).mark_initial_constraints();
+        query.within(self.claim.selection.clone())
     }
-}
-
-/// The effect of the policies that could break a claim.
-pub fn breaking_effect(claim: &ForAll) -> Effect {
-    if claim.outcome == Outcome::Allow { Effect::Forbid } else { Effect::Permit }
-}
-
-/// Whether a claim has to hold for links of this template that the project does not list.
-fn takes_any_link(project: &Project, statement: &Statement) -> bool {
-    !statement.template.is_static() && project.assume.links == Links::Any
 }

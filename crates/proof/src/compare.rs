@@ -4,14 +4,12 @@
 //! written. `rewrite` makes each version's policies decide there as they do in their own project.
 //! `check` then compares the two sets of policies in each request environment.
 
-mod both;
 mod check;
 mod data_reads;
 mod edits;
 mod elements;
 mod enum_reads;
 mod env_policies;
-mod hierarchy;
 mod matching;
 mod membership;
 mod merged;
@@ -20,12 +18,10 @@ mod symbolic_links;
 mod union_schema;
 mod version;
 
-pub use both::Both;
 pub use check::{Comparison, Open};
 pub use data_reads::{ChangedData, edited_in_files};
-pub use edits::{Edit, Edits, Obstacle, Rule, StatementPair};
-pub use elements::{Element, ValueEdit, compared_data, direct_groups, fields, listed_data};
+pub use edits::{Edit, Edits, Rule, StatementPair};
+pub use elements::{Element, ValueEdit, compared_data, direct_groups};
 pub use env_policies::EnvPolicies;
 pub use merged::Merged;
-pub use symbolic_links::SymbolicLink;
 pub use version::Version;

@@ -3,12 +3,9 @@
 use precedent_cedar::engine::expression;
 use precedent_cedar::official::{BinaryOp, Expr, ExprKind, Literal};
 
-/// A duration in whole units, rounded towards zero.
-#[derive(Debug)]
-struct Rounded {
-    milliseconds: Expr,
-    unit: i64,
-}
+/// The functions that round a duration towards zero, each with its unit in milliseconds.
+const UNITS: [(&str, i64); 4] =
+    [("toSeconds", 1_000), ("toMinutes", 60_000), ("toHours", 3_600_000), ("toDays", 86_400_000)];
 
 /// The same condition, with each comparison of whole units and a number made in milliseconds.
 pub(crate) fn without_division(expr: &Expr) -> Expr {
@@ -18,11 +15,11 @@ pub(crate) fn without_division(expr: &Expr) -> Expr {
 fn comparison(expr: &Expr) -> Option<Expr> {
     let ExprKind::BinaryApp { op, arg1, arg2 } = expr.expr_kind() else { return None };
     let (rounded, number, is_number_first) = match (arg1.expr_kind(), arg2.expr_kind()) {
-        (_, ExprKind::Lit(Literal::Long(number))) => (Rounded::of(arg1)?, *number, false),
-        (ExprKind::Lit(Literal::Long(number)), _) => (Rounded::of(arg2)?, *number, true),
+        (_, ExprKind::Lit(Literal::Long(number))) => (arg1, *number, false),
+        (ExprKind::Lit(Literal::Long(number)), _) => (arg2, *number, true),
         _ => return None,
     };
-    let (below, at_most) = (rounded.below(number)?, rounded.below(number.checked_add(1)?)?);
+    let (below, at_most) = (is_below(rounded, number)?, is_below(rounded, number.checked_add(1)?)?);
     match op {
         BinaryOp::Less if is_number_first => Some(Expr::not(at_most)),
         BinaryOp::LessEq if is_number_first => Some(Expr::not(below)),
@@ -33,34 +30,17 @@ fn comparison(expr: &Expr) -> Option<Expr> {
     }
 }
 
-impl Rounded {
-    fn of(expr: &Expr) -> Option<Self> {
-        let ExprKind::ExtensionFunctionApp { fn_name, args } = expr.expr_kind() else {
-            return None;
-        };
-        let unit = match fn_name.basename_as_ref().as_ref() {
-            "toSeconds" => 1_000,
-            "toMinutes" => 60_000,
-            "toHours" => 3_600_000,
-            "toDays" => 86_400_000,
-            _ => return None,
-        };
-        let operands = args.iter().map(without_division).collect();
-        Some(Self {
-            milliseconds: Expr::call_extension_fn("toMilliseconds".parse().ok()?, operands),
-            unit,
-        })
-    }
-
-    /// Nothing if the bound in milliseconds would overflow.
-    fn below(&self, number: i64) -> Option<Expr> {
-        let bound = if number > 0 {
-            number.checked_mul(self.unit)?
-        } else {
-            number.checked_sub(1)?.checked_mul(self.unit)? + 1
-        };
-        Some(Expr::less(self.milliseconds.clone(), Expr::val(bound)))
-    }
+/// `None` unless the expression rounds a duration, and the bound in milliseconds does not overflow.
+fn is_below(rounded: &Expr, number: i64) -> Option<Expr> {
+    let ExprKind::ExtensionFunctionApp { fn_name, args } = rounded.expr_kind() else { return None };
+    let (_, unit) = UNITS.iter().find(|(name, _)| *name == fn_name.basename_as_ref().as_ref())?;
+    let bound = match number {
+        1.. => number.checked_mul(*unit)?,
+        _ => number.checked_sub(1)?.checked_mul(*unit)? + 1,
+    };
+    let operands = args.iter().map(without_division).collect();
+    let milliseconds = Expr::call_extension_fn("toMilliseconds".parse().ok()?, operands);
+    Some(Expr::less(milliseconds, Expr::val(bound)))
 }
 
 #[cfg(test)]

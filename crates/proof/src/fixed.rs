@@ -6,143 +6,123 @@
 use std::collections::BTreeSet;
 
 use foldhash::HashSet;
-use precedent_cedar::engine::expression::literals;
-use precedent_cedar::engine::{EntityData, Project, Record, Types, expression};
-use precedent_cedar::official::{
-    Attributes, BinaryOp, EntityUID, Expr, ExprKind, Literal, Type, Value, ValueKind,
-};
-use smol_str::SmolStr;
+use precedent_cedar::engine::expression::{all, any, entity, literals};
+use precedent_cedar::engine::{EntityData, Project, Types};
+use precedent_cedar::official::{EntityUID, Expr, ExprKind, Literal, Type, Value, ValueKind};
 
-/// Conditions that hold of production. Leaving one out can cost a proof, and never gives a wrong one.
-pub(crate) fn fixed_conditions(project: &Project, exprs: &[&Expr], types: Types<'_>) -> Vec<Expr> {
+use crate::conditions::{Conditions, Reads};
+
+/// Conditions that are never true in production. Leaving one out can cost a proof, and never gives a
+/// wrong one. With `types` they all type-check. Without, one that fails excludes nothing.
+pub(crate) fn excluded(project: &Project, of: &Conditions, types: Option<Types<'_>>) -> Vec<Expr> {
     if !project.assume.fixes_any() {
         return Vec::new();
     }
-    let (mut attributes, mut tags, mut targets) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
-    for part in exprs.iter().flat_map(|expr| expr.subexpressions()) {
-        match part.expr_kind() {
-            ExprKind::GetAttr { attr, .. } | ExprKind::HasAttr { attr, .. } => {
-                attributes.insert(attr);
-            }
-            ExprKind::ExtHasAttr { attrs, .. } => attributes.extend(attrs),
-            ExprKind::BinaryApp { op: BinaryOp::HasTag | BinaryOp::GetTag, arg2, .. } => {
-                if let ExprKind::Lit(Literal::String(key)) = arg2.expr_kind() {
-                    tags.insert(key);
-                }
-            }
-            ExprKind::BinaryApp { op: BinaryOp::In, arg2, .. } => match arg2.expr_kind() {
-                ExprKind::Set(members) => targets.extend(members.iter()),
-                _ => targets.push(arg2),
-            },
-            _ => {}
-        }
-    }
-    let mut seen_targets = HashSet::default();
-    targets.retain(|target| types.is_always_there(target) && seen_targets.insert(*target));
-    let mut pending: Vec<EntityUID> = exprs.iter().flat_map(|expr| literals(expr)).collect();
-    let (mut conditions, mut seen) = (Vec::new(), BTreeSet::new());
+    let (mut reads, mut seen) = (Reads::of(of.iter()), HashSet::default());
+    reads
+        .groups
+        .retain(|it| types.is_none_or(|types| types.is_always_there(it)) && seen.insert(*it));
+    let mut pending: Vec<EntityUID> = of.iter().flat_map(literals).collect();
+    let (mut excluded, mut seen) = (Vec::new(), BTreeSet::new());
     while let Some(uid) = pending.pop() {
-        let listed = project.store.get(&uid).filter(|entity| project.is_fixed(entity.uid()));
-        let (Some(listed), Some(declared)) = (listed, types.schema.entity_type(uid.entity_type()))
-        else {
+        let Some(listed) = project.store.get(&uid).filter(|_| project.is_fixed(&uid)) else {
             continue;
         };
-        if types.schema.check_entity(listed).is_err() || !seen.insert(uid.clone()) {
+        if !seen.insert(uid.clone())
+            || types.is_some_and(|it| it.schema.check_entity(listed).is_err())
+        {
             continue;
         }
-        let (data, own) = (EntityData::of(listed), expression::entity(&uid));
-        let mut known =
-            fields_are(&own, &data.attrs, declared.attributes(), &|name| attributes.contains(name));
-        if let Some(tag_type) = declared.tag_type() {
-            for key in tags.iter().copied().chain(data.tags.keys()).collect::<BTreeSet<_>>() {
-                let (has, get) = (
-                    Expr::has_tag(own.clone(), Expr::val(key.clone())),
-                    Expr::get_tag(own.clone(), Expr::val(key.clone())),
-                );
-                known.push(data.tags.get(key).map_or(Expr::not(has.clone()), |value| {
-                    Expr::and(has, equals(&get, value, tag_type))
-                }));
+        let (data, start) = (EntityData::of(listed), excluded.len());
+        excluded.extend(values_are(&uid, &data, &reads, types).into_iter().map(Expr::not));
+        if !reads.groups.is_empty() {
+            let is_apart = |parent| Expr::not(Expr::is_in(entity(&uid), entity(parent)));
+            excluded.extend(data.parents.iter().map(is_apart));
+        }
+        // It is in a group only as that group, or through a parent.
+        for &group in &reads.groups {
+            let is_in = |member: &EntityUID| Expr::is_in(entity(member), group.clone());
+            let has_no_reason = Expr::not(any(&Vec::from_iter(data.parents.iter().map(is_in))));
+            for is_other in is_not(&uid, group, types) {
+                excluded.push(all(&[is_other, is_in(&uid), has_no_reason.clone()]));
             }
         }
-        if !targets.is_empty() {
-            known.extend(
-                data.parents
-                    .iter()
-                    .map(|parent| Expr::is_in(own.clone(), expression::entity(parent))),
-            );
-            known.extend(
-                targets
-                    .iter()
-                    .filter_map(|target| only_through_parents(&uid, &data.parents, target, types)),
-            );
-        }
-        pending.extend(known.iter().flat_map(literals));
-        conditions.extend(known);
+        pending.extend(excluded[start..].iter().flat_map(literals));
     }
-    conditions
+    excluded
 }
 
-/// The entity is in the target only if it is the target, or a parent is in it.
-fn only_through_parents(
+/// Tests that an entity is not a group, nor a member of a set of groups.
+fn is_not(uid: &EntityUID, group: &Expr, types: Option<Types<'_>>) -> Vec<Expr> {
+    let is_other = Expr::not(Expr::is_eq(entity(uid), group.clone()));
+    let is_unlisted = Expr::not(Expr::contains(group.clone(), entity(uid)));
+    let Some(types) = types else {
+        // `group in group` fails on a set, and `contains` on an entity, so each is about one of the two.
+        return vec![Expr::and(Expr::is_in(group.clone(), group.clone()), is_other), is_unlisted];
+    };
+    match types.target_types(group).and_then(|mut all| all.pop()) {
+        Some(name) if !types.schema.may_be_in(uid.entity_type(), &name) => Vec::new(),
+        Some(name) if name != *uid.entity_type() => vec![Expr::val(true)],
+        Some(_) if types.entity_type(group).is_some() => vec![is_other],
+        Some(_) => vec![is_unlisted],
+        None => Vec::new(),
+    }
+}
+
+/// Conditions that are true of the attributes and tags that are read.
+fn values_are(
     uid: &EntityUID,
-    parents: &[EntityUID],
-    target: &Expr,
-    types: Types<'_>,
-) -> Option<Expr> {
-    let own = expression::entity(uid);
-    let target_type = types.target_types(target)?.pop()?;
-    if !types.schema.may_be_in(uid.entity_type(), &target_type) {
-        return None;
-    }
-    let mut ways = vec![Expr::not(Expr::is_in(own.clone(), target.clone()))];
-    if target_type == *uid.entity_type() {
-        let is_set = types.entity_type(target).is_none();
-        ways.push(if is_set {
-            Expr::contains(target.clone(), own)
-        } else {
-            Expr::is_eq(own, target.clone())
-        });
-    }
-    ways.extend(
-        parents.iter().map(|parent| Expr::is_in(expression::entity(parent), target.clone())),
-    );
-    Some(expression::any(&ways))
-}
-
-fn fields_are(
-    owner: &Expr,
-    record: &Record,
-    declared: &Attributes,
-    is_read: &dyn Fn(&SmolStr) -> bool,
+    data: &EntityData,
+    reads: &Reads<'_>,
+    types: Option<Types<'_>>,
 ) -> Vec<Expr> {
     let mut conditions = Vec::new();
-    for (name, attribute) in declared.iter().filter(|(name, _)| is_read(name)) {
-        let has = Expr::has_attr(owner.clone(), name.clone());
-        conditions.push(match record.get(name) {
-            Some(value) => Expr::and(
-                has,
-                equals(&Expr::get_attr(owner.clone(), name.clone()), value, &attribute.attr_type),
-            ),
-            None => Expr::not(has),
-        });
+    for &name in &reads.attributes {
+        let has = Expr::has_attr(entity(uid), name.clone());
+        let read = Expr::get_attr(entity(uid), name.clone());
+        conditions.extend(value_is(has, &read, data.attrs.get(name), types));
+    }
+    let mut keys = BTreeSet::from_iter(data.tags.keys().filter(|_| types.is_some()));
+    for key in &reads.tag_keys {
+        if let ExprKind::Lit(Literal::String(key)) = key.expr_kind() {
+            keys.insert(key);
+        }
+    }
+    for key in keys {
+        let has = Expr::has_tag(entity(uid), Expr::val(key.clone()));
+        let read = Expr::get_tag(entity(uid), Expr::val(key.clone()));
+        conditions.extend(value_is(has, &read, data.tags.get(key), types));
     }
     conditions
 }
 
-/// Strict typing has no literal for an empty set, or for a record with optional attributes.
-fn equals(read: &Expr, value: &Value, declared: &Type) -> Expr {
-    match (value.value_kind(), declared) {
-        (ValueKind::Record(fields), Type::Record { attrs, .. }) => {
-            expression::all(&fields_are(read, fields, attrs, &|_| true))
+/// `None` for a value that the schema does not declare.
+fn value_is(
+    has: Expr,
+    read: &Expr,
+    value: Option<&Value>,
+    types: Option<Types<'_>>,
+) -> Option<Expr> {
+    let declared = match types {
+        Some(types) => Some(types.declared(read)?),
+        None => None,
+    };
+    let Some(value) = value else { return Some(Expr::not(has)) };
+    // Strict typing has no literal for an empty set, or for a record with optional attributes.
+    let is_nested = |it: &Value| matches!(it.value, ValueKind::Set(_) | ValueKind::Record(_));
+    let equals = match (value.value_kind(), declared) {
+        (ValueKind::Record(fields), Some(Type::Record { attrs, .. })) => {
+            let field_is = |name: &smol_str::SmolStr| {
+                let has = Expr::has_attr(read.clone(), name.clone());
+                value_is(has, &Expr::get_attr(read.clone(), name.clone()), fields.get(name), types)
+            };
+            all(&Vec::from_iter(attrs.keys().filter_map(field_is)))
         }
-        (ValueKind::Set(members), _) if members.is_empty() => Expr::is_empty(read.clone()),
-        (ValueKind::Set(members), _)
-            if members
-                .iter()
-                .any(|it| matches!(it.value, ValueKind::Set(_) | ValueKind::Record(_))) =>
-        {
+        (ValueKind::Set(members), Some(_)) if members.is_empty() => Expr::is_empty(read.clone()),
+        (ValueKind::Set(members), Some(_)) if members.iter().any(is_nested) => {
             Expr::not(Expr::is_empty(read.clone()))
         }
         _ => Expr::is_eq(read.clone(), Expr::from(value.clone())),
-    }
+    };
+    Some(Expr::and(has, equals))
 }

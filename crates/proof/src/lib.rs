@@ -6,23 +6,26 @@
 
 pub mod claim;
 pub mod compare;
+mod conditions;
 pub mod contrast;
 mod cvc5;
+mod declared;
 mod durations;
+mod environment;
+pub mod equivalence;
 mod fixed;
-mod groups;
 pub mod links;
 mod open;
 mod proof;
 mod prover;
 mod query;
-pub mod replacement;
 mod solve;
 mod symcc;
 #[cfg(test)]
 mod tests;
+mod unknowns;
 
 pub use cvc5::Solver;
 pub use proof::{Assumption, Proof};
 pub use prover::{Prover, Question};
-pub use query::{Query, Selection, Subquery};
+pub use query::{Query, Subquery};

@@ -5,25 +5,28 @@
 
 use std::sync::Arc;
 
+use EntityReference::{EUID, Slot};
 use PrincipalOrResourceConstraint::{Any, Eq, In, Is, IsIn};
-use precedent_base::model::Effect;
+use precedent_base::model::{Both, Effect};
 use precedent_cedar::engine::types::parent_types;
 use precedent_cedar::engine::{Policy, RequestEnv, Schema};
 use precedent_cedar::official::{
-    EntityReference, EntityType, EntityUID, Expr, PrincipalConstraint,
-    PrincipalOrResourceConstraint, ResourceConstraint, SlotEnv, SlotId, Template,
+    EntityReference, EntityUID, PrincipalConstraint, PrincipalOrResourceConstraint,
+    ResourceConstraint, Template,
 };
 
 /// What the entity in a slot is to the request's principal or resource.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Relation {
     Itself,
     Ancestor,
     Stranger,
+    /// A particular group, whatever the request's entity is to it.
+    Group(Arc<EntityUID>),
 }
 
 /// A kind of link.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct LinkKind {
     pub principal: Relation,
     pub resource: Relation,
@@ -31,10 +34,9 @@ pub struct LinkKind {
 
 /// A kind of link, as it acts in two versions of a template. Nothing where it never applies.
 #[derive(Debug)]
-pub struct LinkedPair {
+pub struct SymbolicLink {
     pub kind: LinkKind,
-    pub old: Option<Policy>,
-    pub new: Option<Policy>,
+    pub policies: Both<Option<Policy>>,
 }
 
 impl LinkKind {
@@ -42,166 +44,99 @@ impl LinkKind {
     pub const WIDEST: Self = Self { principal: Relation::Itself, resource: Relation::Itself };
 
     /// What a link of this kind does to a request, as a policy without slots.
-    pub fn policy(self, template: &Template) -> Option<Policy> {
-        let principal = self.principal.fill(template.principal_constraint().as_inner())?;
-        let resource = self.resource.fill(template.resource_constraint().as_inner())?;
-        let linked = with_scope(template, principal, resource);
+    pub fn policy(&self, template: &Template) -> Option<Policy> {
+        let linked = Template::new_shared(
+            template.id().clone(),
+            None,
+            Arc::clone(template.annotations_arc()),
+            template.effect(),
+            PrincipalConstraint::new(
+                self.principal.fill(template.principal_constraint().as_inner())?,
+            ),
+            template.action_constraint().clone(),
+            ResourceConstraint::new(self.resource.fill(template.resource_constraint().as_inner())?),
+            template.non_scope_constraints_arc().cloned(),
+        );
         Some(Policy::new(usize::MAX, Template::try_as_policy(Arc::new(linked)).ok()?))
     }
 
     /// Whether a request of this environment can have such a link.
-    pub fn suits(self, env: &RequestEnv, schema: Option<&Schema>) -> bool {
-        let suits = |relation, name| {
-            relation != Relation::Ancestor
-                || schema.is_none_or(|it| parent_type(it, name).is_some())
-        };
-        suits(self.principal, &env.principal) && suits(self.resource, &env.resource)
+    pub(crate) fn suits(&self, env: &RequestEnv, schema: Option<&Schema>) -> bool {
+        let has_parents = |name| schema.is_none_or(|it| !parent_types(it, name).is_empty());
+        (self.principal != Relation::Ancestor || has_parents(&env.principal))
+            && (self.resource != Relation::Ancestor || has_parents(&env.resource))
     }
 }
 
 impl Relation {
-    const ALL: [Self; 3] = [Self::Itself, Self::Ancestor, Self::Stranger];
-
-    fn fill(
-        self,
-        constraint: &PrincipalOrResourceConstraint,
-    ) -> Option<PrincipalOrResourceConstraint> {
-        match (constraint, self) {
-            (Eq(EntityReference::Slot(_)), Self::Itself)
-            | (In(EntityReference::Slot(_)), Self::Itself | Self::Ancestor) => Some(Any),
-            (IsIn(name, EntityReference::Slot(_)), Self::Itself | Self::Ancestor) => {
-                Some(Is(Arc::clone(name)))
+    fn fill(&self, scope: &PrincipalOrResourceConstraint) -> Option<PrincipalOrResourceConstraint> {
+        Some(match (scope, self) {
+            (Eq(Slot(_)), Self::Group(uid)) => Eq(EUID(Arc::clone(uid))),
+            (In(Slot(_)), Self::Group(uid)) => In(EUID(Arc::clone(uid))),
+            (IsIn(name, Slot(_)), Self::Group(uid)) => {
+                IsIn(Arc::clone(name), EUID(Arc::clone(uid)))
             }
-            (
-                Eq(EntityReference::Slot(_))
-                | In(EntityReference::Slot(_))
-                | IsIn(_, EntityReference::Slot(_)),
-                _,
-            ) => None,
-            _ => Some(constraint.clone()),
-        }
+            (Eq(Slot(_)), Self::Itself) | (In(Slot(_)), Self::Itself | Self::Ancestor) => Any,
+            (IsIn(name, Slot(_)), Self::Itself | Self::Ancestor) => Is(Arc::clone(name)),
+            (Eq(Slot(_)) | In(Slot(_)) | IsIn(_, Slot(_)), _) => return None,
+            _ => scope.clone(),
+        })
     }
 }
 
-fn with_scope(
-    template: &Template,
-    principal: PrincipalOrResourceConstraint,
-    resource: PrincipalOrResourceConstraint,
-) -> Template {
-    Template::new_shared(
-        template.id().clone(),
-        None,
-        Arc::clone(template.annotations_arc()),
-        template.effect(),
-        PrincipalConstraint::new(principal),
-        template.action_constraint().clone(),
-        ResourceConstraint::new(resource),
-        template.non_scope_constraints_arc().cloned(),
-    )
-}
-
-/// A template with some of its slots filled.
-pub fn filled(template: &Template, values: &SlotEnv) -> Template {
-    let fill = |constraint: &PrincipalOrResourceConstraint, slot| match (
-        constraint,
-        values.get(&slot).cloned().map(Arc::new),
-    ) {
-        (Eq(EntityReference::Slot(_)), Some(uid)) => Eq(EntityReference::EUID(uid)),
-        (In(EntityReference::Slot(_)), Some(uid)) => In(EntityReference::EUID(uid)),
-        (IsIn(name, EntityReference::Slot(_)), Some(uid)) => {
-            IsIn(Arc::clone(name), EntityReference::EUID(uid))
-        }
-        _ => constraint.clone(),
-    };
-    let principal = fill(template.principal_constraint().as_inner(), SlotId::principal());
-    with_scope(
-        template,
-        principal,
-        fill(template.resource_constraint().as_inner(), SlotId::resource()),
-    )
-}
-
-/// The slots that stand for a group.
-pub(crate) fn group_slots(template: &Template) -> Vec<SlotId> {
-    let scope = [
-        (template.principal_constraint().as_inner(), SlotId::principal()),
-        (template.resource_constraint().as_inner(), SlotId::resource()),
-    ];
-    let is_group = |it: &PrincipalOrResourceConstraint| {
-        matches!(it, In(EntityReference::Slot(_)) | IsIn(_, EntityReference::Slot(_)))
-    };
-    scope.into_iter().filter(|(constraint, _)| is_group(constraint)).map(|(_, slot)| slot).collect()
-}
-
-pub fn parent_type<'s>(schema: &'s Schema, member: &EntityType) -> Option<&'s EntityType> {
-    parent_types(schema, member).pop_first()
-}
-
-/// Each kind of link that acts differently in two versions of a template, the plainest first.
-pub fn pairs(old: Option<&Template>, new: Option<&Template>) -> Vec<LinkedPair> {
-    let mut pairs = kinds(old, new);
-    pairs.retain(|pair| meaning(pair.old.as_ref()) != meaning(pair.new.as_ref()));
-    pairs
-}
-
-/// All that a policy does, or nothing for one that is not there.
-pub fn meaning(policy: Option<&Policy>) -> Option<(Effect, &Expr)> {
-    policy.map(|it| (it.effect, &it.condition))
-}
-
-/// Each kind of link that does something of its own in either version of a template.
-pub fn kinds(old: Option<&Template>, new: Option<&Template>) -> Vec<LinkedPair> {
-    let mut pairs: Vec<LinkedPair> = Vec::new();
-    for principal in Relation::ALL {
-        for resource in Relation::ALL {
-            let kind = LinkKind { principal, resource };
-            let pair = LinkedPair {
-                kind,
-                old: old.and_then(|it| kind.policy(it)),
-                new: new.and_then(|it| kind.policy(it)),
-            };
-            // Not every entity can have an ancestor, so a kind that needs one does not cover a kind that does not.
-            let is_covered_by = |other: &LinkedPair| {
-                let needs_no_more =
-                    |theirs, ours| theirs != Relation::Ancestor || ours == Relation::Ancestor;
-                needs_no_more(other.kind.principal, principal)
-                    && needs_no_more(other.kind.resource, resource)
-                    && meaning(other.old.as_ref()) == meaning(pair.old.as_ref())
-                    && meaning(other.new.as_ref()) == meaning(pair.new.as_ref())
-            };
-            if (pair.old.is_some() || pair.new.is_some()) && !pairs.iter().any(is_covered_by) {
-                pairs.push(pair);
+impl SymbolicLink {
+    /// Each kind of link that does something of its own in either version of a template, the
+    /// plainest first. Each of `groups` is also tried in each slot that stands after `in`.
+    pub(crate) fn all(templates: Both<Option<&Template>>, groups: &[EntityUID]) -> Vec<Self> {
+        let [principals, resources] = group_slots(templates).map(|takes_groups| {
+            let groups = groups.iter().filter(|_| takes_groups).cloned().map(Arc::new);
+            let plain = [Relation::Itself, Relation::Ancestor, Relation::Stranger];
+            Vec::from_iter(plain.into_iter().chain(groups.map(Relation::Group)))
+        });
+        let mut links: Vec<Self> = Vec::new();
+        for principal in &principals {
+            for resource in &resources {
+                let kind = LinkKind { principal: principal.clone(), resource: resource.clone() };
+                let link = Self { policies: templates.map(|it| kind.policy(it?)), kind };
+                let applies = link.policies.iter().any(Option::is_some);
+                if applies && !links.iter().any(|other| other.covers(&link)) {
+                    links.push(link);
+                }
             }
         }
+        links
     }
-    pairs
+
+    /// Not every entity can have an ancestor, so a kind that needs one does not cover a kind that does not.
+    fn covers(&self, other: &Self) -> bool {
+        let needs_no_more = |own: &_, other: &_| *own != Relation::Ancestor || own == other;
+        needs_no_more(&self.kind.principal, &other.kind.principal)
+            && needs_no_more(&self.kind.resource, &other.kind.resource)
+            && Policy::act_alike(self.policies.old.as_ref(), other.policies.old.as_ref())
+            && Policy::act_alike(self.policies.new.as_ref(), other.policies.new.as_ref())
+    }
+}
+
+/// Whether `?principal`, and whether `?resource`, stands after `in` in either version.
+pub(crate) fn group_slots(templates: Both<Option<&Template>>) -> [bool; 2] {
+    let is_group =
+        |it: &PrincipalOrResourceConstraint| matches!(it, In(Slot(_)) | IsIn(_, Slot(_)));
+    [
+        templates.iter().flatten().any(|it| is_group(it.principal_constraint().as_inner())),
+        templates.iter().flatten().any(|it| is_group(it.resource_constraint().as_inner())),
+    ]
 }
 
 /// The widest link of each template that has this effect.
-pub fn widest<'t>(
-    templates: impl IntoIterator<Item = &'t Arc<Template>>,
+pub(crate) fn widest<'t>(
+    all: impl IntoIterator<Item = &'t Arc<Template>>,
     effect: Effect,
 ) -> Vec<Policy> {
-    let templates = templates.into_iter().filter(|template| !template.is_static());
+    let templates = all.into_iter().filter(|template| !template.is_static());
     templates
         .filter_map(|it| LinkKind::WIDEST.policy(it))
-        .filter(|policy| policy.effect == effect)
+        .filter(|it| it.effect == effect)
         .collect()
-}
-
-/// A real link of a template, with those of the values that it has slots for.
-pub fn link(template: &Arc<Template>, values: &SlotEnv) -> Option<Policy> {
-    let mut values = values.clone();
-    values.retain(|slot, _| template.slots().any(|it| it.id == *slot));
-    Some(Policy::new(
-        usize::MAX,
-        Template::link(Arc::clone(template), template.id().clone(), values).ok()?,
-    ))
-}
-
-/// A link's values for `?principal` and `?resource`.
-pub fn slot_values(link: &Policy) -> [Option<&EntityUID>; 2] {
-    [SlotId::principal(), SlotId::resource()].map(|slot| link.policy.env().get(&slot))
 }
 
 #[cfg(test)]
@@ -210,12 +145,11 @@ mod tests {
     use precedent_cedar::official::parser::parse_policy_or_template;
 
     fn differing(old: &str, new: &str) -> Vec<(Relation, Relation)> {
-        let [old, new] = [old, new]
+        let templates = Both { old, new }
             .map(|scope| parse_policy_or_template(None, &format!("permit ({scope});")).unwrap());
-        pairs(Some(&old), Some(&new))
-            .iter()
-            .map(|it| (it.kind.principal, it.kind.resource))
-            .collect()
+        let mut links = SymbolicLink::all(templates.each_ref().map(Some), &[]);
+        links.retain(|it| !Policy::act_alike(it.policies.old.as_ref(), it.policies.new.as_ref()));
+        links.into_iter().map(|it| (it.kind.principal, it.kind.resource)).collect()
     }
 
     #[test]

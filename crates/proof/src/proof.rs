@@ -1,27 +1,14 @@
 //! A proof, and the assumptions that it rests on.
 
-use std::fmt;
-
 use precedent_base::model;
 use precedent_cedar::engine::expression::owner_of;
 use precedent_cedar::engine::scope::part_of;
 use precedent_cedar::engine::types::is_context;
 use precedent_cedar::engine::{ACTION, Links, Policy, Project, Statement};
-use precedent_cedar::official::{BinaryOp, ExprKind};
+use precedent_cedar::official::{BinaryOp, Expr, ExprKind};
 
 /// Shows that no request answers a question. Only this crate can make one.
-///
-/// ```compile_fail,E0624
-/// let proof = precedent_proof::Proof::new(Vec::new());
-/// ```
-///
-/// ```compile_fail,E0451
-/// let proof = precedent_proof::Proof { assumptions: Vec::new(), clauses: Vec::new() };
-/// ```
-///
-/// ```compile_fail,E0599
-/// let proof = precedent_proof::Proof::default();
-/// ```
+#[cfg_attr(doctest, doc = include_str!("tests/private_proof.md"))]
 #[derive(Clone, Debug)]
 pub struct Proof {
     assumptions: Vec<Assumption>,
@@ -33,25 +20,16 @@ pub struct Proof {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Assumption {
     FitsSchema,
-    /// Without a schema, this replaces `FitsSchema` and `EntitiesLoaded`. It is about action groups too, if a
-    /// policy asks for any.
-    InferredTypes {
-        has_groups: bool,
-    },
     EntitiesLoaded,
-    /// The fixed types and entities, in words.
-    Fixed(String),
     /// A fact under `assume`: its index and its text.
     Fact(usize, String),
-    /// The ids of the templates that have only their listed links, in words.
-    ListedLinks(String),
-    /// Something about how a host's files are deployed, in words.
-    Deployed(String),
+    /// One that the user's data cannot be checked against, in words.
+    Other(String),
 }
 
 impl Proof {
     pub(crate) fn new(assumptions: Vec<Assumption>) -> Self {
-        Self { clauses: assumptions.iter().map(ToString::to_string).collect(), assumptions }
+        Self { clauses: assumptions.iter().map(Assumption::clause).collect(), assumptions }
     }
 
     /// The same proof, with a remark after some of its assumptions.
@@ -72,70 +50,56 @@ impl model::Proof for Proof {
 impl Assumption {
     /// What any proof about these policies of a project rests on, apart from its links.
     pub fn all<'p>(project: &Project, policies: impl IntoIterator<Item = &'p Policy>) -> Vec<Self> {
+        let mut parts = policies.into_iter().flat_map(|it| it.condition.subexpressions());
         let mut all = vec![Self::FitsSchema];
         if project.schema.is_none() {
-            all =
-                vec![Self::InferredTypes { has_groups: policies.into_iter().any(asks_for_groups) }];
-        } else if policies.into_iter().any(reads_entities) {
+            let mut clause = "each value that is present has its inferred type".to_owned();
+            if parts.any(asks_for_groups) {
+                clause += ", and an action that a policy names is in no group that the entities do not list";
+            }
+            all = vec![Self::Other(clause)];
+        } else if parts.filter_map(owner_of).any(|owner| !is_context(owner)) {
             all.push(Self::EntitiesLoaded);
         }
-        all.extend(project.policies.deployment.clauses().into_iter().map(Self::Deployed));
+        all.extend(project.policies.deployment.clauses().into_iter().map(Self::Other));
         let assume = &project.assume;
-        let types = assume.fixed_types.iter().map(|name| format!("each listed `{name}`"));
-        let entities = assume.fixed_entities.iter().map(|uid| format!("`{uid}`"));
-        let fixed: Vec<String> = types.chain(entities).collect();
-        if !fixed.is_empty() {
-            all.push(Self::Fixed(fixed.join(", ")));
+        if assume.fixes_any() {
+            let types = assume.fixed_types.iter().map(|name| format!("each listed `{name}`"));
+            let entities = assume.fixed_entities.iter().map(|uid| format!("`{uid}`"));
+            let fixed = Vec::from_iter(types.chain(entities)).join(", ");
+            all.push(Self::Other(format!("production has {fixed} exactly as listed")));
         }
         for (index, fact) in assume.facts.iter().enumerate() {
-            let words: Vec<&str> = fact.text.split_whitespace().collect();
-            all.push(Self::Fact(index, words.join(" ")));
+            all.push(Self::Fact(index, Vec::from_iter(fact.text.split_whitespace()).join(" ")));
         }
         all
     }
 
     /// What `links: listed` says, if the project says that and has templates.
     pub fn of_links(project: &Project) -> Option<Self> {
-        if project.assume.links != Links::Listed {
-            return None;
-        }
-        Self::listed_links(&project.policies.statements)
+        let is_listed = project.assume.links == Links::Listed;
+        Self::listed_links(project.policies.statements.iter().filter(|_| is_listed))
     }
 
     /// That the templates among these statements have only their listed links.
-    pub(crate) fn listed_links<'s>(
-        statements: impl IntoIterator<Item = &'s Statement>,
-    ) -> Option<Self> {
-        let templates = statements.into_iter().filter(|it| !it.template.is_static());
-        let ids: Vec<String> = templates.map(|it| format!("`{}`", it.id)).collect();
-        if ids.is_empty() { None } else { Some(Self::ListedLinks(ids.join(", "))) }
+    pub(crate) fn listed_links<'s>(all: impl IntoIterator<Item = &'s Statement>) -> Option<Self> {
+        let templates = all.into_iter().filter(|it| !it.template.is_static());
+        let ids = Vec::from_iter(templates.map(|it| format!("`{}`", it.id))).join(", ");
+        let clause = format!("production has only the listed links of {ids}");
+        if ids.is_empty() { None } else { Some(Self::Other(clause)) }
     }
-}
 
-impl fmt::Display for Assumption {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    pub fn clause(&self) -> String {
         match self {
-            Self::FitsSchema => f.write_str("requests and entities fit the schema"),
-            Self::InferredTypes { has_groups } => {
-                f.write_str("each value that is present has its inferred type")?;
-                let groups = ", and an action that a policy names is in no group that the entities do not list";
-                f.write_str(if *has_groups { groups } else { "" })
-            }
-            Self::Deployed(clause) => f.write_str(clause),
-            Self::EntitiesLoaded => f.write_str("every entity that a policy reads is loaded"),
-            Self::Fixed(entities) => write!(f, "production has {entities} exactly as listed"),
-            Self::Fact(_, text) => write!(f, "`{text}` holds"),
-            Self::ListedLinks(ids) => write!(f, "production has only the listed links of {ids}"),
+            Self::FitsSchema => "requests and entities fit the schema".into(),
+            Self::EntitiesLoaded => "every entity that a policy reads is loaded".into(),
+            Self::Fact(_, text) => format!("`{text}` holds"),
+            Self::Other(clause) => clause.clone(),
         }
     }
 }
 
-fn reads_entities(policy: &Policy) -> bool {
-    policy.condition.subexpressions().filter_map(owner_of).any(|owner| !is_context(owner))
-}
-
-fn asks_for_groups(policy: &Policy) -> bool {
-    policy.condition.subexpressions().any(|part| {
-        matches!(part.expr_kind(), ExprKind::BinaryApp { op: BinaryOp::In, arg1, .. } if part_of(arg1) == Some(ACTION))
-    })
+fn asks_for_groups(part: &Expr) -> bool {
+    let ExprKind::BinaryApp { op: BinaryOp::In, arg1, .. } = part.expr_kind() else { return false };
+    part_of(arg1) == Some(ACTION)
 }

@@ -1,9 +1,7 @@
 //! Describes a request by the policies that apply to it.
 
 use precedent_base::model::Truth;
-use precedent_cedar::engine::schema::{is_any_type, is_other_action};
-use precedent_cedar::engine::{ACTION, Policy, Project, Request, RequestEnv};
-use precedent_cedar::official::{EntityType, EntityUID};
+use precedent_cedar::engine::{Policy, Project, Request, RequestEnv, Selection};
 
 /// Asks for a request to which some policies apply and others do not. Their effects do not count.
 #[derive(Clone, Debug, Default)]
@@ -21,15 +19,6 @@ pub struct Query<'a> {
 
 /// A query for one request environment, with only the policies whose scope can match there.
 pub type Subquery<'a> = (Query<'a>, RequestEnv);
-
-/// The requests that a query is about. An empty list selects all.
-#[derive(Clone, Debug, Default)]
-pub struct Selection {
-    pub principals: Vec<EntityType>,
-    /// Actions, or groups of them.
-    pub actions: Vec<EntityUID>,
-    pub resources: Vec<EntityType>,
-}
 
 impl<'a> Query<'a> {
     pub fn of(wanted: &'a Policy) -> Self {
@@ -50,7 +39,7 @@ impl<'a> Query<'a> {
     }
 
     /// Gives the solver the policies that are unwanted so far from the start.
-    pub(crate) fn mark_initial_constraints(self) -> Self {
+    pub fn mark_initial_constraints(self) -> Self {
         Self { initial: self.unwanted.len(), ..self }
     }
 
@@ -63,35 +52,25 @@ impl<'a> Query<'a> {
         self.wanted.is_empty() || self.also.as_ref().is_some_and(Vec::is_empty)
     }
 
-    /// The query for one request environment, unless it is not selected or the scopes rule it out.
-    pub fn narrow(&self, project: &Project, env: &RequestEnv) -> Option<Self> {
-        if !self.selection.admits(project, env, &project.lineage(&env.action)) {
-            return None;
-        }
-        self.restricted(project.may_apply(env))
+    /// The query for each request environment that it selects, and that the scopes do not rule out.
+    pub fn split<'e>(
+        &self,
+        project: &Project,
+        envs: impl IntoIterator<Item = &'e RequestEnv>,
+    ) -> Vec<Subquery<'a>> {
+        let selected = envs.into_iter().filter(|env| self.selection.admits(project, env));
+        let narrow = |env| Some((self.restricted(project.may_apply(env))?, RequestEnv::clone(env)));
+        selected.filter_map(narrow).collect()
     }
 
     /// The query with only the policies that `keep` keeps, unless it is then empty.
     pub(crate) fn restricted(&self, keep: impl Fn(&Policy) -> bool) -> Option<Self> {
-        let kept = |policies: &[&'a Policy]| -> Vec<&'a Policy> {
-            policies.iter().copied().filter(|it| keep(it)).collect()
-        };
-        let mut query = Self::any_of(kept(&self.wanted));
-        if query.is_empty() {
-            return None;
-        }
-        query.also = self.also.as_deref().map(kept);
-        if query.is_empty() {
-            return None;
-        }
+        let kept = |all: &[&'a Policy]| Vec::from_iter(all.iter().copied().filter(|it| keep(it)));
+        let wanted = Some(kept(&self.wanted)).filter(|it| !it.is_empty())?;
         let (initial, others) = self.unwanted.split_at(self.initial.min(self.unwanted.len()));
-        query.selection = self.selection.clone();
-        Some(query.without(kept(initial)).mark_initial_constraints().without(kept(others)))
-    }
-
-    /// Whether it selects a request, in whatever groups that request's own entities put the action.
-    pub fn selects(&self, project: &Project, request: &Request) -> bool {
-        self.selection.admits(project, &request.request_env(), &request.lineages()[ACTION])
+        let query = Self::any_of(wanted).without(kept(initial)).mark_initial_constraints();
+        let query = Self { also: self.also.as_deref().map(kept), ..query.without(kept(others)) };
+        if query.is_empty() { None } else { Some(query.within(self.selection.clone())) }
     }
 
     /// Whether the policies apply to a request as the query asks, by the official evaluator.
@@ -106,37 +85,5 @@ impl<'a> Query<'a> {
                 && query.also.as_ref().is_none_or(one_applies)
                 && !one_applies(&query.unwanted)
         })
-    }
-}
-
-impl Selection {
-    pub fn of_action(action: &EntityUID) -> Self {
-        Self { actions: vec![action.clone()], ..Self::default() }
-    }
-
-    pub fn of_env(env: &RequestEnv) -> Self {
-        Self {
-            principals: vec![env.principal.clone()],
-            resources: vec![env.resource.clone()],
-            ..Self::of_action(&env.action)
-        }
-    }
-
-    /// A group selects an action if either `lineage` or the schema puts the action in it.
-    fn admits(&self, project: &Project, env: &RequestEnv, lineage: &[&EntityUID]) -> bool {
-        let has_action = |group: &EntityUID| {
-            let declared = || project.schema.as_ref()?.action(&env.action);
-            lineage.contains(&group) || declared().is_some_and(|it| it.is_descendant_of(group))
-        };
-        let has_type = |types: &[EntityType], own| {
-            types.is_empty()
-                || is_any_type(own)
-                || types.iter().any(|it| it == own || is_any_type(it))
-        };
-        has_type(&self.principals, &env.principal)
-            && has_type(&self.resources, &env.resource)
-            && (self.actions.is_empty()
-                || is_other_action(&env.action)
-                || self.actions.iter().any(has_action))
     }
 }

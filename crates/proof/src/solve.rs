@@ -1,108 +1,131 @@
-//! Decides one subquery with as few policies as the solver needs to see.
+//! Decides one subquery with as few policies as the solver needs to see. Leaving out a constraint
+//! only admits more requests, so an unsat result holds for the whole query.
+
+use std::collections::BTreeSet;
+use std::fmt::Debug;
 
 use precedent_base::model::{Search, Truth};
-use precedent_cedar::engine::{Policy, Project, Request};
+use precedent_cedar::engine::{Policy, Project, Request, RequestEnv};
 
 use crate::links::LinkKind;
 use crate::query::Query;
 
-/// The most wanted policies in one call to the solver.
-const WANTED_AT_ONCE: usize = 48;
-/// With more unwanted policies than this, each is added only once it applies to a model.
-const FEW_UNWANTED: usize = 12;
+/// The most wanted policies in one call to the solver, and the most unwanted ones in the first.
+const AT_ONCE: usize = 48;
+/// A list of this many policies costs the solver little.
+const FEW: usize = 12;
 /// After this many models, all the remaining unwanted policies are added.
 const MOST_ROUNDS: usize = 6;
 
-/// Gives a model of a query, or `None` if it is unsat. An error says why neither is known.
-type CheckSat<'a> = &'a dyn Fn(&Query<'_>) -> Result<Option<Request>, String>;
+/// Puts queries to the solver, under a project's schema or under an open one.
+pub(crate) trait Encoder: Debug + Send + Sync {
+    /// All request environments, given those of the user's tests.
+    fn envs(&self, tested: &BTreeSet<RequestEnv>) -> Vec<RequestEnv>;
 
-pub(crate) fn solve(
-    project: &Project,
-    check_sat: CheckSat<'_>,
-    query: &Query<'_>,
-) -> Search<Request> {
-    let is_same_template = |a: &&Policy, b: &&Policy| {
-        !a.policy.is_static() && std::ptr::eq(a.policy.template(), b.policy.template())
-    };
-    let mut wanted = Vec::new();
-    for links in query.wanted.chunk_by(is_same_template) {
-        // If the most general link is unsat, skip the concrete links.
-        if links.len() > WANTED_AT_ONCE
-            && let Some(widest) = LinkKind::WIDEST.policy(links[0].policy.template())
-            && let Search::Impossible(()) = refine(project, check_sat, &[&widest], query)
-        {
-            continue;
-        }
-        wanted.extend(links);
+    /// False if this schema shows that a policy's scope cannot match in an environment.
+    fn may_apply(&self, _: &Policy, _: &RequestEnv) -> bool {
+        true
     }
-    Search::first(
-        wanted.chunks(WANTED_AT_ONCE).map(|wanted| refine(project, check_sat, wanted, query)),
-    )
+
+    /// A model of the query, or `None` if it is unsat. An error says why neither is known.
+    fn model(&self, query: &Query<'_>, env: &RequestEnv) -> Result<Option<Request>, String>;
+
+    /// Whether `model` would give `None`. This is quicker.
+    fn is_unsat(&self, query: &Query<'_>, env: &RequestEnv) -> bool;
 }
 
-/// Starts with few of the query's constraints, and adds those that a model breaks. Leaving out a
-/// constraint only admits more requests, so an unsat result holds for the whole query.
-fn refine(
-    project: &Project,
-    check_sat: CheckSat<'_>,
-    wanted: &[&Policy],
-    query: &Query<'_>,
-) -> Search<Request> {
-    let mut start = query.unwanted.len();
-    if start > FEW_UNWANTED {
-        start = start.min(query.initial).min(WANTED_AT_ONCE);
+/// Decides the subqueries of one request environment.
+pub(crate) struct Refiner<'a> {
+    pub(crate) project: &'a Project,
+    pub(crate) encoder: &'a dyn Encoder,
+    pub(crate) env: &'a RequestEnv,
+}
+
+impl Refiner<'_> {
+    pub(crate) fn is_plainly_unsat(&self, query: &Query<'_>) -> bool {
+        let relaxed = relaxed(&query.wanted, query, AT_ONCE);
+        query.wanted.len() <= AT_ONCE && self.encoder.is_unsat(&relaxed, self.env)
     }
-    let mut asked = Query::any_of(wanted.to_vec()).without(query.unwanted[..start].to_vec());
-    asked.selection = query.selection.clone();
-    // One policy of `also` is enough, so a long list is tried in parts. Every part must be unsat.
-    let mut parts = growing_parts(query.also.as_deref().unwrap_or_default());
-    if query.also.as_ref().is_some_and(|also| also.len() <= FEW_UNWANTED) {
-        asked.also = Some(parts.next().unwrap_or_default());
-    }
-    let mut left = query.unwanted[start..].to_vec();
-    let mut rounds = 0;
-    loop {
-        let request = match check_sat(&asked) {
-            Ok(Some(request)) => request,
-            Ok(None) => {
-                asked.also = asked.also.and_then(|_| parts.next());
-                if asked.also.is_none() {
-                    return Search::Impossible(());
-                }
-                continue;
+
+    pub(crate) fn solve(&self, query: &Query<'_>) -> Search<Request> {
+        if query.wanted.len() > 1 && query.initial > 0 && self.leaves_no_request(query) {
+            return Search::Impossible(());
+        }
+        let mut wanted = Vec::new();
+        for links in query.wanted.chunk_by(|a, b| a.has_template_of(b)) {
+            // If the most general link is unsat, skip the concrete links.
+            let is_unsat = |widest: Policy| self.refine(&[&widest], query).is_impossible();
+            let template = links[0].policy.template();
+            if links.len() <= AT_ONCE || !LinkKind::WIDEST.policy(template).is_some_and(is_unsat) {
+                wanted.extend(links);
             }
-            Err(why) => return Search::Unknown(why),
-        };
-        if !asked.holds(&request) || !project.assume.allow(&request) {
-            return Search::Unknown(
-                "Cedar's authorizer does not confirm the solver's counterexample".into(),
-            );
         }
-        let lineages = request.lineages();
-        let applies =
-            |policy: &Policy| policy.admits(&lineages) && request.result(policy) == Truth::True;
-        let broken: Vec<&Policy> = left.extract_if(.., |policy| applies(policy)).collect();
-        let has_also = query.also.as_ref().is_none_or(|also| also.iter().any(|it| applies(it)));
-        if broken.is_empty() && has_also {
-            return Search::Found(request);
+        Search::first(wanted.chunks(AT_ONCE).map(|wanted| self.refine(wanted, query)))
+    }
+
+    /// Whether the initial constraints rule out every request, whatever policies are wanted.
+    fn leaves_no_request(&self, query: &Query<'_>) -> bool {
+        let any = relaxed(&[Policy::always()], query, usize::MAX);
+        if any.unwanted.len() <= FEW {
+            return self.encoder.is_unsat(&any, self.env);
         }
-        asked.unwanted.extend(broken);
-        if !has_also {
-            asked.also = Some(parts.next().unwrap_or_default());
-        }
-        rounds += 1;
-        if rounds == MOST_ROUNDS {
-            asked.unwanted.append(&mut left);
+        self.refine(&[Policy::always()], &Query { initial: 1, ..any }).is_impossible()
+    }
+
+    /// Starts with the query's initial constraints, and adds those that a model breaks.
+    fn refine(&self, wanted: &[&Policy], query: &Query<'_>) -> Search<Request> {
+        let mut asked = relaxed(wanted, query, AT_ONCE);
+        let mut left = query.unwanted[asked.unwanted.len()..].to_vec();
+        // One policy of `also` is enough, so a long list is tried in parts. Every part must be unsat.
+        let mut parts = growing_parts(query.also.as_deref().unwrap_or_default());
+        let mut rounds = 0;
+        loop {
+            let request = match self.encoder.model(&asked, self.env) {
+                Ok(Some(request)) => request,
+                Ok(None) => {
+                    asked.also = asked.also.and_then(|_| parts.next());
+                    if asked.also.is_none() {
+                        return Search::Impossible(());
+                    }
+                    continue;
+                }
+                Err(why) => return Search::Unknown(why),
+            };
+            if !asked.holds(&request) || !self.project.assume.allow(&request) {
+                let why = "Cedar's authorizer does not confirm the solver's counterexample";
+                return Search::Unknown(why.into());
+            }
+            let lineages = request.lineages();
+            let result = |it: &Policy| it.admits(&lineages).then(|| request.result(it));
+            let applies = |it: &&Policy| result(it) == Some(Truth::True);
+            // A model has only the entities that the solver was told of, so another policy may fail.
+            let fails = |it| self.project.schema.is_some() && result(it) == Some(Truth::Error);
+            let broken: Vec<&Policy> = left.extract_if(.., |it| applies(it) || fails(it)).collect();
+            if query.also.as_ref().is_some_and(|also| !also.iter().any(applies)) {
+                asked.also = Some(parts.next().unwrap_or_default());
+            } else if broken.is_empty() {
+                return Search::Found(request);
+            }
+            asked.unwanted.extend(broken);
+            rounds += 1;
+            if rounds == MOST_ROUNDS {
+                asked.unwanted.append(&mut left);
+            }
         }
     }
+}
+
+/// Wants these policies, under at most `most` of a query's initial constraints.
+fn relaxed<'q>(wanted: &[&'q Policy], query: &Query<'q>, most: usize) -> Query<'q> {
+    let initial = query.unwanted.iter().copied().take(query.initial.min(most));
+    Query::any_of(wanted.to_vec()).without(initial).within(query.selection.clone())
 }
 
 /// Splits a list into parts, each four times as long as the one before.
 fn growing_parts<T: Clone>(mut rest: &[T]) -> impl Iterator<Item = Vec<T>> {
-    let mut length = FEW_UNWANTED;
+    let mut length = FEW;
     std::iter::from_fn(move || {
-        let (part, after) = rest.split_at(length.min(rest.len()));
-        rest = after;
+        let part = rest.split_off(..length.min(rest.len()))?;
         length *= 4;
         (!part.is_empty()).then(|| part.to_vec())
     })

@@ -21,13 +21,13 @@ use std::sync::Arc;
 
 use precedent_base::input::{Category, Code, Diagnostic, Document, ErrorList, Files};
 use precedent_base::model::{Check, Direction, FileInfo, Language, Purpose, Suite};
-use precedent_cedar::engine::{Claim, Project};
+use precedent_cedar::engine::{Claim, Links, Project, Replacement};
 use precedent_cedar::formats::fixture::{self, Options};
 use rayon::prelude::*;
 
 use crate::claim::Obligation;
 use crate::compare::{Comparison, Edit, Edits, Merged};
-use crate::replacement::{Equivalence, Replacement};
+use crate::equivalence::Equivalence;
 use crate::{Prover, Solver};
 
 const SCHEMA: [&str; 6] = [
@@ -64,7 +64,7 @@ fn left_open(
     new: &Suite<Project>,
     solver: &Arc<Solver>,
 ) -> String {
-    let prover = Prover::new(&old.policies, solver, [].into());
+    let prover = Prover::new(&old.policies, None, solver, [].into());
     if let [Check::Claim(Claim::ForAll(claim))] = &old.checks[..] {
         let obligation = Obligation::new(&old.policies, claim, None);
         let holds = prover.answer(&obligation.question(&prover)).is_impossible();
@@ -79,7 +79,7 @@ fn left_open(
     let is_accepted = |cause| body.contains(&format!("accept {cause}\n"));
     let tested = new.samples().iter().map(|it| it.request.request_env()).collect();
     let merged = Merged::new(&edits, (0..edits.causes.len()).map(is_accepted).collect(), tested);
-    let results = Comparison::new(&merged, solver).check();
+    let results = Comparison::new(&merged, solver).check(&|_| false);
     let mut open = Vec::new();
     for (direction, word) in [(Direction::Gain, "gain"), (Direction::Loss, "loss")] {
         if results[&direction].is_err() {
@@ -89,9 +89,10 @@ fn left_open(
     if old.source.text == new.source.text
         && let Some(replacement) = replacement(&edits)
     {
-        let equivalence = Equivalence::new(edits.old, &replacement);
-        let any = equivalence.with_any_links(&prover);
-        let question = any.unwrap_or_else(|| equivalence.with_listed_links(&prover));
+        let has_templates = before.policies.statements.iter().any(|it| !it.template.is_static());
+        let links = if has_templates { before.assume.links } else { Links::Listed };
+        let equivalence = Equivalence::new(edits.old, &replacement, links);
+        let question = equivalence.question(&prover, &Direction::BOTH);
         if prover.answer(&question).is_impossible() != open.is_empty() {
             open.push("(and another result as a mutant)");
         }

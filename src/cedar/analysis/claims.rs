@@ -7,8 +7,8 @@ use precedent_base::input::{Category, Code, Diagnostic, Place};
 use precedent_base::model::{Case, Decision, Effect, Fact, FactValue, Name, Origin, Search, Truth};
 use precedent_cedar::engine::{ForAll, Policy, Request};
 use precedent_cedar::formats::write::Writer;
-use precedent_proof::claim::{Obligation, breaking_effect};
-use precedent_proof::links::{self, LinkKind};
+use precedent_proof::claim::Obligation;
+use precedent_proof::links::LinkKind;
 use precedent_proof::{Proof, Query};
 
 use super::search::assumptions;
@@ -52,8 +52,7 @@ pub(crate) fn decide(finder: &Finder<'_>, claim: &ForAll, case: &Case) -> Checke
         Search::Unknown(why) => return Err(error(Code::NotProved, format!("not proved: {why}"))),
         Search::Impossible(proof) => proof,
     };
-    let selected = Policy::invented(Effect::Permit, claim.when.clone());
-    match finder.search(&[Query::of(&selected).within(obligation.selection())], Wanted::Any) {
+    match selected_request(finder, claim) {
         Search::Found(_) => {
             let warnings = unneeded_exceptions(finder, claim);
             Ok((
@@ -79,9 +78,13 @@ pub(super) fn decide_plainly(finder: &Finder<'_>, claim: &ForAll) -> Option<Proo
     let Search::Impossible(proof) = finder.prove(&obligation.question(&finder.prover)) else {
         return None;
     };
+    if selected_request(finder, claim).is_found() { Some(proof) } else { None }
+}
+
+/// A claim that selects no request checks nothing.
+fn selected_request(finder: &Finder<'_>, claim: &ForAll) -> Search<Found, Proof> {
     let selected = Policy::invented(Effect::Permit, claim.when.clone());
-    let query = Query::of(&selected).within(obligation.selection());
-    if finder.search(&[query], Wanted::Any).is_found() { Some(proof) } else { None }
+    finder.search(&[Query::of(&selected).within(claim.selection.clone())], Wanted::Any)
 }
 
 /// Looks for a counterexample where a proof may not: in the user's tests, and in the pairs of their
@@ -119,7 +122,7 @@ pub(super) fn breakers(finder: &Finder<'_>, claim: &ForAll) -> Vec<(Name, Place)
             break;
         };
         let applies = |it: &Policy| {
-            it.effect == breaking_effect(&claim) && found.request.result(it) == Truth::True
+            it.effect == claim.breaking_effect() && found.request.result(it) == Truth::True
         };
         let mut more: Vec<usize> =
             obligation.policies().iter().filter(|it| applies(it)).map(|it| it.statement).collect();
@@ -171,11 +174,12 @@ fn refuted(
     let is_rbac_to_blame = listed.outcome == claim.outcome && listed.host_rule.is_some();
     // The listed policies keep the claim, so it takes a link to break it.
     if listed.outcome == claim.outcome {
-        let values = link_values(LinkKind::WIDEST, &mut request, finder.schema).unwrap_or_default();
+        let values =
+            link_values(&LinkKind::WIDEST, &mut request, finder.schema).unwrap_or_default();
         let mut linked =
-            obligation.templates().iter().filter_map(|template| links::link(template, &values));
+            obligation.templates().iter().filter_map(|template| Policy::link(template, &values));
         link = linked
-            .find(|it| it.effect == breaking_effect(claim) && request.result(it) == Truth::True);
+            .find(|it| it.effect == claim.breaking_effect() && request.result(it) == Truth::True);
     }
     let all: Vec<&Policy> = obligation.policies().iter().copied().chain(&link).collect();
     let mut witness = finder.witness(found, &Purpose::NONE);

@@ -9,6 +9,7 @@ mod differences;
 mod element_causes;
 mod env_search;
 mod example;
+mod old_values;
 mod policy_causes;
 mod renames;
 mod sample_data;

@@ -1,15 +1,18 @@
 //! The policies with one edit. Only the edited policy is parsed and validated again.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use precedent_base::input::Source;
-use precedent_base::model::{Decision, Effect, Mutant, Name, Operator, Search, Truth};
-use precedent_cedar::engine::{Claim, EditedSet, Policy, Project, Request};
+use precedent_base::model::{
+    Decision, Direction, Effect, Mutant, Name, Operator, Outcome, Search, Truth,
+};
+use precedent_cedar::engine::{Claim, EditedSet, Links, Policy, Project, Replacement, Request};
 use precedent_cedar::load::policy_text;
 use precedent_cedar::official::{PolicyID, Template};
 use precedent_cedar::syntax::notation::Notation;
 use precedent_proof::claim::Obligation;
-use precedent_proof::replacement::{Equivalence, Replacement};
+use precedent_proof::equivalence::Equivalence;
 use precedent_proof::{Proof, Query};
 
 use super::search::finder::Finder;
@@ -60,7 +63,7 @@ impl Edit {
                 edit.added.push(Policy::new(mutant.policy, policy.ok()?));
             }
             if let Some(schema) = &project.schema {
-                validates = statement.validate(&template, &edit.added, schema).errors.is_empty();
+                validates = statement.validates_as(&template, &edit.added, schema);
             }
             edit.edited = Some(template);
         }
@@ -110,13 +113,17 @@ impl Edit {
             Claim::ForAll(claim) => claim,
         };
         let obligation = Obligation::new(project, claim, Some(edit));
-        let pairs = edit.link_pairs(project);
-        let links = pairs.iter().flat_map(|pair| pair.old.iter().chain(&pair.new));
-        let edited: Vec<&Policy> =
-            edit.removed(project).iter().chain(&edit.added).chain(links).collect();
+        let equivalence = Equivalence::new(project, edit, project.assume.links);
+        let direction =
+            if claim.outcome == Outcome::Allow { Direction::Loss } else { Direction::Gain };
+        let changes = equivalence.question(&finder.prover, &[direction]);
         // The claim held before, so it can only fail where the edit applies.
-        let mut subqueries = obligation.question(&finder.prover).subqueries().to_vec();
-        subqueries.retain(|(_, env)| edited.iter().copied().any(project.may_apply(env)));
+        let envs = BTreeSet::from_iter(changes.subqueries().iter().map(|(_, env)| env));
+        let subqueries: Vec<_> = obligation
+            .queries()
+            .iter()
+            .flat_map(|it| it.split(project, envs.iter().copied()))
+            .collect();
         // Most edits keep most claims, and the solver shows that sooner than a search gives up.
         match finder
             .in_tests(&subqueries)
@@ -135,11 +142,12 @@ impl Edit {
         finder: &Finder<'_>,
         wanted: Wanted,
     ) -> Search<Option<Request>, Proof> {
-        let equivalence = Equivalence::new(finder.project, &self.replacement);
-        let question = equivalence.with_listed_links(&finder.prover);
+        let project = finder.project;
+        let equivalence = Equivalence::new(project, &self.replacement, Links::Listed);
+        let question = equivalence.question(&finder.prover, &Direction::BOTH);
         if self.misspells && wanted == Wanted::Readable {
             // A request to which the original applies does not need the misspelt name.
-            let originals = self.replacement.removed(finder.project);
+            let originals = self.replacement.removed(project);
             let is_original =
                 |query: &&Query<'_>| originals.iter().any(|it| std::ptr::eq(it, query.wanted[0]));
             let queries: Vec<Query<'_>> =
@@ -149,12 +157,13 @@ impl Edit {
             }
         }
         let listed = finder.answer(&question, wanted).map(|found| Some(found.request));
-        if matches!(listed, Search::Found(_)) {
+        let has_templates = project.policies.statements.iter().any(|it| !it.template.is_static());
+        if listed.is_found() || !has_templates || project.assume.links == Links::Listed {
             return listed;
         }
-        match equivalence.with_any_links(&finder.prover) {
-            Some(question) => finder.answer(&question, Wanted::Any).map(|_| None),
-            None => listed,
-        }
+        let equivalence = Equivalence::new(project, &self.replacement, Links::Any);
+        finder
+            .answer(&equivalence.question(&finder.prover, &Direction::BOTH), Wanted::Any)
+            .map(|_| None)
     }
 }

@@ -126,9 +126,7 @@ fn prove(finder: &Finder<'_>, candidate: Candidate, place: &Place) -> Option<Pro
     };
     let mut claim = ForAll {
         request_envs: candidate.envs.clone(),
-        principals: candidate.selection.principals.clone(),
-        actions: candidate.selection.actions.clone(),
-        resources: candidate.selection.resources.clone(),
+        selection: candidate.selection.clone(),
         when: condition,
         except: Vec::new(),
         outcome: Outcome::Deny,

@@ -82,8 +82,7 @@ pub(super) fn cover(
 /// The actions that a request can have.
 pub(super) fn actions(project: &Project, schema: Option<&Schema>) -> BTreeSet<EntityUID> {
     if let Some(schema) = schema {
-        let mut all: BTreeSet<_> =
-            schema.request_envs().into_iter().map(|env| env.action).collect();
+        let mut all: BTreeSet<_> = schema.envs().iter().map(|env| env.action.clone()).collect();
         all.remove(&fixed_uid(ACTION_TYPE, "UnknownTool"));
         return all;
     }

@@ -113,20 +113,20 @@ fn link(template: &Statement, name: &str, schema: Option<&Schema>) -> Option<Pol
     let guessed = linked(template, name, &["User".parse().ok()?, "Resource".parse().ok()?], None)?;
     if let Some(schema) = schema {
         let mut pairs: Vec<[EntityType; 2]> =
-            schema.request_envs().into_iter().map(|it| [it.principal, it.resource]).collect();
+            schema.envs().iter().cloned().map(|it| [it.principal, it.resource]).collect();
         pairs.sort();
         pairs.dedup();
         let tried = pairs.iter().take(MOST_TRIED);
         let mut candidates = tried.filter_map(|types| linked(template, name, types, Some(schema)));
         let can_apply = |policy: &Policy| {
-            let found = template.validate(&template.template, std::slice::from_ref(policy), schema);
+            let found = template.validate(std::slice::from_ref(policy), schema);
             found.errors.is_empty() && found.warnings.is_empty()
         };
         if let Some(policy) = candidates.find(can_apply) {
             return Some(policy);
         }
         // A guessed link would be the only thing that does not validate.
-        if template.validate(&template.template, &[], schema).errors.is_empty() {
+        if template.validate(&[], schema).errors.is_empty() {
             return None;
         }
     }

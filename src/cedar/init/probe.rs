@@ -121,8 +121,7 @@ impl<'a> Probe<'a> {
                 break;
             }
             if action.is_none_or(|action| *action == env.action) {
-                subqueries
-                    .extend(query.narrow(finder.project, env).map(|query| (query, env.clone())));
+                subqueries.extend(query.split(finder.project, [env]));
             }
         }
         // `in` also holds for a group itself, but it is the members who make requests.

@@ -107,6 +107,11 @@ pub enum Direction {
     Sideways,
 }
 
+impl Direction {
+    /// The two in which access can change.
+    pub const BOTH: [Self; 2] = [Self::Gain, Self::Loss];
+}
+
 impl Cause {
     pub const ID_DIGITS: usize = 16;
 

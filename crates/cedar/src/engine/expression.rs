@@ -151,9 +151,8 @@ pub fn operands(expr: &Expr) -> Vec<&Expr> {
 /// The most attributes and tags that it reads in a row.
 pub fn read_depth(expr: &Expr) -> usize {
     let own = match expr.expr_kind() {
-        ExprKind::GetAttr { .. } | ExprKind::BinaryApp { op: BinaryOp::GetTag, .. } => 1,
         ExprKind::ExtHasAttr { attrs, .. } => attrs.len(),
-        _ => 0,
+        _ => usize::from(is_get(expr)),
     };
     own + operands(expr).into_iter().map(read_depth).max().unwrap_or(0)
 }
@@ -167,6 +166,19 @@ pub fn owner_of(expr: &Expr) -> Option<&Expr> {
         ExprKind::BinaryApp { op: BinaryOp::GetTag | BinaryOp::HasTag, arg1, .. } => Some(arg1),
         _ => None,
     }
+}
+
+/// Whether an expression takes the value of an attribute or a tag.
+pub fn is_get(expr: &Expr) -> bool {
+    matches!(
+        expr.expr_kind(),
+        ExprKind::GetAttr { .. } | ExprKind::BinaryApp { op: BinaryOp::GetTag, .. }
+    )
+}
+
+/// A condition that type-checks and always fails, by an overflow.
+pub fn failure() -> Expr {
+    Expr::is_eq(Expr::add(Expr::val(i64::MAX), Expr::val(1)), Expr::val(0))
 }
 
 /// Whether an operator can fail on operands of the right types, given that what it reads is there.

@@ -94,9 +94,7 @@ impl PolicySet {
 
     /// What strict validation says, each finding with the index of its statement.
     pub fn validate(&self, schema: &Schema) -> Validation<(usize, Diagnostic)> {
-        let validate = |statement: &Statement| {
-            statement.validate(&statement.template, self.of(statement), schema)
-        };
+        let validate = |statement: &Statement| statement.validate(self.of(statement), schema);
         let each: Vec<_> = self.statements.par_iter().with_min_len(8).map(validate).collect();
         let mut all = Validation { errors: Vec::new(), warnings: Vec::new() };
         for (index, found) in each.into_iter().enumerate() {

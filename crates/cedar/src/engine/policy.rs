@@ -1,6 +1,6 @@
 //! A policy that takes part in decisions, and how the results of several combine.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use precedent_base::input::{Source, Span};
 use precedent_base::model::{Effect, Name, Truth};
@@ -9,7 +9,7 @@ use super::expression::{literals, read_depth, truth};
 use super::scope::{Constraint, Lineages};
 use crate::official::{
     ActionConstraint, Annotations, CedarEffect, CedarPolicy, EntityUID, Evaluator, Expr, PolicyID,
-    PrincipalConstraint, ResourceConstraint, Template,
+    PrincipalConstraint, ResourceConstraint, SlotEnv, SlotId, Template,
 };
 
 /// A policy that takes part in decisions: a static one, or a template with a link's values.
@@ -77,6 +77,41 @@ impl Policy {
             Some(condition),
         );
         Self::new(usize::MAX, static_policy(template))
+    }
+
+    /// A permit that applies to every request.
+    pub fn always() -> &'static Self {
+        static ALWAYS: LazyLock<Policy> =
+            LazyLock::new(|| Policy::invented(Effect::Permit, Expr::val(true)));
+        &ALWAYS
+    }
+
+    /// A link of a template, with those of the values that it has slots for.
+    pub fn link(template: &Arc<Template>, values: &SlotEnv) -> Option<Self> {
+        let mut values = values.clone();
+        values.retain(|slot, _| template.slots().any(|it| it.id == *slot));
+        let link = Template::link(Arc::clone(template), template.id().clone(), values).ok()?;
+        Some(Self::new(usize::MAX, link))
+    }
+
+    /// A link's values for `?principal` and `?resource`.
+    pub fn slot_values(&self) -> [Option<&EntityUID>; 2] {
+        [SlotId::principal(), SlotId::resource()].map(|slot| self.policy.env().get(&slot))
+    }
+
+    /// Whether both are links of one template.
+    pub fn has_template_of(&self, other: &Self) -> bool {
+        !self.policy.is_static() && std::ptr::eq(self.policy.template(), other.policy.template())
+    }
+
+    /// Whether two policies have the same effect and condition, or neither is there.
+    pub fn act_alike(first: Option<&Self>, second: Option<&Self>) -> bool {
+        match (first, second) {
+            (Some(a), Some(b)) => {
+                std::ptr::eq(a, b) || a.effect == b.effect && a.condition == b.condition
+            }
+            _ => first.is_none() && second.is_none(),
+        }
     }
 
     /// This policy with another condition.

@@ -6,11 +6,13 @@ use foldhash::HashMap;
 use precedent_base::model::{RequestNames, Truth};
 
 use super::policy::Policy;
+use super::project::Project;
 use super::schema::{RequestEnv, Schema};
 use super::scope::Lineages;
 use super::store::{self, EntityData, PatchedStore, Record};
 use crate::official::{
-    CedarRequest, Context, EntityUID, EntityUIDEntry, Evaluator, Extensions, RequestSchema,
+    CedarRequest, Context, Entities, EntityUID, EntityUIDEntry, Evaluator, Extensions,
+    RequestSchema,
 };
 
 /// A request, and the entities that it is decided on.
@@ -25,6 +27,29 @@ pub struct Request {
 impl Request {
     pub fn fits(&self, schema: &Schema) -> bool {
         schema.declared().validate_request(&self.official(), Extensions::all_available()).is_ok()
+    }
+
+    /// A request of Cedar's, with its entities apart from the actions. `None` if a part is unknown.
+    pub fn from_official(request: &CedarRequest, entities: &Entities) -> Option<Self> {
+        let Context::Value(context) = request.context()? else { return None };
+        let parts = [request.principal(), request.action(), request.resource()];
+        let [principal, action, resource] = parts.map(|it| it.uid().cloned().map(Arc::new));
+        let mut store = PatchedStore::default();
+        for entity in entities.iter().filter(|it| !it.uid().is_action()) {
+            let mut parents: Vec<_> = entity.ancestors().cloned().collect();
+            parents.sort();
+            store.set(entity.uid(), EntityData { parents, ..EntityData::of(entity) });
+        }
+        Some(Self { scope: [principal?, action?, resource?], context: Arc::clone(context), store })
+    }
+
+    /// This request with its entities as changes to a project's. Fixed entities stay as they are.
+    pub fn laid_over(self, project: &Project) -> Self {
+        let mut store = PatchedStore::new(&project.store);
+        for (uid, entity) in self.store.changes.iter().filter(|(uid, _)| !project.is_fixed(uid)) {
+            store.set(uid, EntityData::of(entity));
+        }
+        Self { store, ..self }
     }
 
     pub fn official(&self) -> CedarRequest {

@@ -1,14 +1,16 @@
 //! A Cedar schema: what it declares, and what it accepts.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use cedar_policy_symcc::CompiledSchema;
+use foldhash::HashMap;
 use precedent_base::input::{Excerpt, Source};
 
+use crate::official::validator::typecheck::{PolicyCheck, Typechecker};
 use crate::official::{
     ActionConstraint, Annotations, Attributes, CedarEffect, CoreSchema, Entity, EntitySchema,
     EntitySchemaConformanceChecker, EntitySchemaConformanceError, EntityType,
@@ -32,6 +34,9 @@ pub struct Schema {
     pub actions: Vec<Arc<Entity>>,
     /// For the solver.
     pub compiled: OnceLock<Result<CompiledSchema, String>>,
+    /// The index of each of `actions`.
+    positions: HashMap<EntityUID, usize>,
+    envs: OnceLock<Vec<RequestEnv>>,
     enums: OnceLock<BTreeMap<EntityType, Vec<EntityUID>>>,
 }
 
@@ -69,6 +74,10 @@ impl RequestEnv {
         Self { action, principal: ANY_TYPE.clone(), resource: ANY_TYPE.clone() }
     }
 
+    pub fn with_action(&self, action: &EntityUID) -> Self {
+        Self { action: action.clone(), ..self.clone() }
+    }
+
     pub fn has_any_types(&self) -> bool {
         is_any_type(&self.principal)
     }
@@ -93,6 +102,8 @@ impl Schema {
             tools: BTreeMap::new(),
             notation,
             validator: Validator::new(declared),
+            positions: actions.iter().map(|it| it.uid().clone()).zip(0..).collect(),
+            envs: OnceLock::new(),
             actions,
             compiled: OnceLock::new(),
             enums: OnceLock::new(),
@@ -111,6 +122,19 @@ impl Schema {
             ResourceConstraint::any(),
             Some(condition.clone()),
         );
+        let mut errors: Vec<_> =
+            Validator::validate_entity_types_and_literals(self.declared(), &template).collect();
+        if let PolicyCheck::Irrelevant(more, _) | PolicyCheck::Fail(more) =
+            self.type_check(&template, env)?
+        {
+            errors.extend(more);
+        }
+        let first = errors.iter().map(ToString::to_string).min()?;
+        Some(first.strip_prefix("for policy `it`, ").unwrap_or(&first).to_owned())
+    }
+
+    /// What Cedar's type checker says of a static policy in one request environment.
+    pub(super) fn type_check(&self, policy: &Template, env: &RequestEnv) -> Option<PolicyCheck> {
         let request = validator::types::RequestEnv::DeclaredAction {
             principal: &env.principal,
             action: &env.action,
@@ -119,17 +143,8 @@ impl Schema {
             principal_slot: None,
             resource_slot: None,
         };
-        let mut errors: Vec<_> =
-            Validator::validate_entity_types_and_literals(self.declared(), &template).collect();
-        let checker =
-            validator::typecheck::Typechecker::new(self.declared(), ValidationMode::Strict);
-        match checker.typecheck_by_single_request_env(&template, &request) {
-            validator::typecheck::PolicyCheck::Success(_) => {}
-            validator::typecheck::PolicyCheck::Irrelevant(more, _)
-            | validator::typecheck::PolicyCheck::Fail(more) => errors.extend(more),
-        }
-        let first = errors.iter().map(ToString::to_string).min()?;
-        Some(first.strip_prefix("for policy `it`, ").unwrap_or(&first).to_owned())
+        let checker = Typechecker::new(self.declared(), ValidationMode::Strict);
+        Some(checker.typecheck_by_single_request_env(policy, &request))
     }
 
     /// A derived schema that keeps this one's source files, for diagnostics.
@@ -146,10 +161,7 @@ impl Schema {
     }
 
     pub fn action(&self, uid: &EntityUID) -> Option<&Arc<Entity>> {
-        self.actions
-            .binary_search_by(|action| action.uid().cmp(uid))
-            .ok()
-            .map(|index| &self.actions[index])
+        self.actions.get(*self.positions.get(uid)?)
     }
 
     /// An action, and then the groups that this schema puts it in, at any depth.
@@ -188,8 +200,28 @@ impl Schema {
         self.entity_type(group).is_some_and(|group| group.has_descendant_entity_type(member))
     }
 
-    /// Sorted.
-    pub fn request_envs(&self) -> Vec<RequestEnv> {
+    /// The request environments, sorted.
+    pub fn envs(&self) -> &[RequestEnv] {
+        self.envs.get_or_init(|| self.list_envs())
+    }
+
+    /// The request environments of these actions, and of those that are in them.
+    pub(super) fn envs_below(&self, groups: &[EntityUID]) -> Vec<&RequestEnv> {
+        let declared = groups.iter().filter_map(|group| self.declared().get_action_id(group));
+        let actions: BTreeSet<_> = declared.flat_map(|it| it.descendants()).chain(groups).collect();
+        let mut found = Vec::new();
+        for action in actions {
+            let rest = &self.envs()[self.envs().partition_point(|it| it.action < *action)..];
+            found.extend(rest.iter().take_while(|it| it.action == *action));
+        }
+        found
+    }
+
+    pub fn declares(&self, env: &RequestEnv) -> bool {
+        self.applies(&env.principal, &env.action, &env.resource)
+    }
+
+    fn list_envs(&self) -> Vec<RequestEnv> {
         let mut all = Vec::new();
         for action in self.declared().action_ids() {
             for principal in action.principals() {

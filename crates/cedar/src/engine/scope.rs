@@ -153,6 +153,21 @@ pub fn may_match(
         && (env.has_any_types() || has_types())
 }
 
+/// The schema's request environments in which a scope can match, by the schema's own action groups.
+pub fn envs_in_scope<'s>(scope: &[Constraint; 3], schema: &'s Schema) -> Vec<&'s RequestEnv> {
+    let action = &scope[ACTION];
+    let mut envs = match &action.targets {
+        Some(targets) => schema.envs_below(targets),
+        None => schema.envs().iter().collect(),
+    };
+    envs.retain(|env| {
+        scope[RESOURCE].admits_type(&env.resource, Some(schema))
+            && scope[PRINCIPAL].admits_type(&env.principal, Some(schema))
+            && (!action.exact || action.admits(&[&env.action]))
+    });
+    envs
+}
+
 /// Which part of the scope an expression is, if it is one of the three variables.
 pub fn part_of(expr: &Expr) -> Option<usize> {
     match expr.expr_kind() {

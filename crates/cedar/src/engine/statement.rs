@@ -11,7 +11,10 @@ use precedent_base::model::{Name, PolicyOutline};
 
 use super::policy::Policy;
 use super::schema::Schema;
-use crate::official::{CedarPolicySet, Template, ValidationMode, ValidationWarning};
+use super::scope::envs_in_scope;
+use crate::official::validator::confusable_string_checks;
+use crate::official::validator::typecheck::PolicyCheck;
+use crate::official::{CedarPolicySet, Template, ValidationMode, ValidationWarning, Validator};
 use crate::syntax::errors::diagnostic;
 use crate::syntax::notation::Notation;
 use crate::syntax::outline::{self, Outline, token_from};
@@ -88,8 +91,27 @@ impl Statement {
         self.source.place(self.span.start)
     }
 
-    /// Validates this statement, or an edited form of it, with its links.
-    pub fn validate(
+    /// Validates this statement with its links.
+    pub fn validate(&self, policies: &[Policy], schema: &Schema) -> Validation<Diagnostic> {
+        let template = &*self.template;
+        let is_confusable = || confusable_string_checks([template].into_iter()).next().is_some();
+        if is_plainly_valid(policies, schema) == Some(true) && !is_confusable() {
+            debug_assert!(self.ask_validator(template, policies, schema).warnings.is_empty());
+            debug_assert!(self.ask_validator(template, policies, schema).errors.is_empty());
+            return Validation { errors: Vec::new(), warnings: Vec::new() };
+        }
+        self.ask_validator(template, policies, schema)
+    }
+
+    /// Whether an edited form of this statement validates, with its links.
+    pub fn validates_as(&self, edited: &Template, policies: &[Policy], schema: &Schema) -> bool {
+        let ask = || self.ask_validator(edited, policies, schema).errors.is_empty();
+        let is_valid = is_plainly_valid(policies, schema).unwrap_or_else(ask);
+        debug_assert_eq!(is_valid, ask());
+        is_valid
+    }
+
+    fn ask_validator(
         &self,
         template: &Template,
         policies: &[Policy],
@@ -150,6 +172,27 @@ impl Statement {
             warnings: in_order(warnings.into_iter().map(describe_warning).collect()),
         }
     }
+}
+
+/// Whether a static policy validates. The validator checks it in every request environment, which
+/// is slow on a large schema. This skips those that its scope rules out, where the type checker
+/// never gets past the scope. `None` for links, and for a policy that may never apply.
+fn is_plainly_valid(policies: &[Policy], schema: &Schema) -> Option<bool> {
+    let policy = policies.first().filter(|it| it.policy.is_static())?;
+    let template = policy.policy.template();
+    if Validator::validate_entity_types_and_literals(schema.declared(), template).next().is_some() {
+        return Some(false);
+    }
+    let mut can_apply = false;
+    for env in envs_in_scope(&policy.scope, schema) {
+        match schema.type_check(template, env)? {
+            PolicyCheck::Success(_) => can_apply = true,
+            PolicyCheck::Irrelevant(errors, _) if errors.is_empty() => {}
+            PolicyCheck::Fail(errors) if errors.is_empty() => return None,
+            PolicyCheck::Irrelevant(..) | PolicyCheck::Fail(_) => return Some(false),
+        }
+    }
+    can_apply.then_some(true)
 }
 
 /// The validator's own order changes from run to run.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use foldhash::{HashMap, HashSet};
-use precedent_base::input::{Category, Code, Diagnostic, Excerpt, limits};
+use precedent_base::input::{Category, Code, Diagnostic, Excerpt, Source, Span, limits};
 use rayon::prelude::*;
 use smol_str::SmolStr;
 
@@ -72,6 +72,23 @@ impl Store {
         excerpt: impl Fn(usize) -> Excerpt,
     ) -> Result<Self, Diagnostic> {
         Self::of_shared(listed.into_iter().map(Arc::new).collect(), schema, excerpt)
+    }
+
+    /// A store of entities that are derived from those of other stores, and placed where those are
+    /// written. The actions come from the schema, if there is one.
+    pub fn derived<'u>(
+        uids: impl Iterator<Item = &'u EntityUID>,
+        entity: impl Fn(&EntityUID) -> EntityData,
+        schema: Option<&Schema>,
+        origins: &[&Self],
+    ) -> Result<Self, Diagnostic> {
+        let uids: Vec<_> = uids.filter(|uid| schema.is_none() || !uid.is_action()).collect();
+        let nowhere =
+            Excerpt { source: Arc::new(Source::new("", String::new())), span: Span::new(0, 0) };
+        let excerpt = |index: usize| {
+            origins.iter().find_map(|it| it.excerpt(uids[index])).unwrap_or(&nowhere).clone()
+        };
+        Self::new(uids.iter().map(|uid| entity(uid).into_entity(uid)).collect(), schema, excerpt)
     }
 
     /// Like [`Self::new`]. Only an entity that gains ancestors is copied, if it is shared.
@@ -233,6 +250,10 @@ impl Store {
     pub fn get(&self, uid: &EntityUID) -> Option<&Arc<Entity>> {
         self.positions.get(uid, &self.all).map(|position| &self.all[position])
     }
+
+    pub fn data(&self, uid: &EntityUID) -> Option<EntityData> {
+        self.get(uid).map(|entity| EntityData::of(entity))
+    }
 }
 
 fn add_ancestors(entities: &mut [Arc<Entity>], positions: &Positions) -> Result<(), Flaw> {
@@ -298,6 +319,10 @@ impl PatchedStore {
 
     pub fn get(&self, uid: &EntityUID) -> Option<&Arc<Entity>> {
         self.changes.get(uid).or_else(|| self.base.get(uid))
+    }
+
+    pub fn data(&self, uid: &EntityUID) -> Option<EntityData> {
+        self.get(uid).map(|entity| EntityData::of(entity))
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Arc<Entity>> {

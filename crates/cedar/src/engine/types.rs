@@ -11,7 +11,7 @@ use crate::official::{
 };
 
 /// What holds an attribute.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Holder {
     Entity(EntityType),
     /// The value of any tag of such an entity.
@@ -21,7 +21,7 @@ pub enum Holder {
 }
 
 /// A place in the schema where a value's type is declared.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct SchemaPath {
     pub holder: Holder,
     pub steps: Vec<SmolStr>,
@@ -153,6 +153,13 @@ impl<'a> Types<'a> {
 /// The types that an entity of this type may be in, at any depth.
 pub fn parent_types<'s>(schema: &'s Schema, member: &EntityType) -> BTreeSet<&'s EntityType> {
     schema.declared().entity_type_names().filter(|group| schema.may_be_in(member, group)).collect()
+}
+
+pub fn fields(declared: &Type) -> Option<&Attributes> {
+    match declared {
+        Type::Record { attrs, .. } => Some(attrs),
+        _ => None,
+    }
 }
 
 pub fn is_context(expr: &Expr) -> bool {

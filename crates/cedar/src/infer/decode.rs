@@ -5,15 +5,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use precedent_base::model::{Effect, Truth};
+
+use super::actions::unnamed_action;
 use super::classes::Key;
 use super::encoding::{Encoding, Source};
 use super::kind::Kind;
-use crate::engine::expression::{any, entity, literal, literal_targets};
-use crate::engine::schema::known_name;
+use crate::engine::expression::{any, entity, literal, literal_targets, read_depth};
+use crate::engine::schema::{is_other_action, known_name};
 use crate::engine::scope::part_of;
 use crate::engine::store::uid_of;
 use crate::engine::{
-    ACTION, EntityData, PatchedStore, Project, Record, Request, RequestEnv, extension,
+    ACTION, EntityData, PatchedStore, Policy, Project, Record, Request, RequestEnv, extension,
 };
 use crate::official::{
     BinaryOp, Eid, EntityType, EntityUID, Expr, ExprKind, Literal, Value, ValueKind, Var,
@@ -22,9 +25,57 @@ use crate::official::{
 /// The most records in one request. In a model, a record can contain itself.
 const MOST_RECORDS: usize = 10_000;
 
+/// Where a request gets the names that its environment leaves open.
+#[derive(Clone, Copy, Debug)]
+pub struct Names<'a> {
+    pub env: &'a RequestEnv,
+    /// The environments of the user's tests.
+    pub tested: &'a BTreeSet<RequestEnv>,
+    /// The actions that have an environment of their own.
+    pub actions: &'a BTreeSet<EntityUID>,
+}
+
+/// The request for a model of some conditions. If that is a poor example, `without` is asked for a
+/// model of which a further condition is not true.
+pub fn example(
+    project: &Project,
+    model: (Request, Encoding),
+    conditions: &[&Expr],
+    names: Names<'_>,
+    without: impl FnOnce(Expr) -> Option<(Request, Encoding)>,
+) -> Option<Request> {
+    let odd = Policy::invented(Effect::Permit, is_odd(conditions.iter().copied()));
+    let depth = conditions.iter().map(|it| read_depth(it)).max().unwrap_or(0) + 1;
+    let decoded = |(model, encoding): (Request, Encoding)| {
+        decode(project, &encoding, &model, &names.filled(&encoding), depth)
+    };
+    let request = decoded(model)?;
+    if request.result(&odd) != Truth::True {
+        return Some(request);
+    }
+    Some(without(odd.condition).and_then(decoded).unwrap_or(request))
+}
+
+impl Names<'_> {
+    fn filled(self, encoding: &Encoding) -> RequestEnv {
+        let mut env = self.env.clone();
+        if env.has_any_types() {
+            let usual =
+                self.tested.iter().find(|it| it.action == env.action).or(self.tested.first());
+            env.principal = usual.map_or(known_name("User"), |it| it.principal.clone());
+            env.resource = usual.map_or(known_name("Resource"), |it| it.resource.clone());
+        }
+        if is_other_action(&env.action) {
+            env.action =
+                unnamed_action(&self.actions.iter().chain(&encoding.entities).cloned().collect());
+        }
+        env
+    }
+}
+
 /// `names` has the action, and the types for a principal and a resource that may have any.
 /// `depth` is the most attributes that a condition reads in a row.
-pub fn decode(
+fn decode(
     project: &Project,
     encoding: &Encoding,
     model: &Request,
@@ -64,7 +115,7 @@ pub fn decode(
 
 /// A condition that is true of poor examples. The solver likes to make one entity the principal, its
 /// group and the resource at once.
-pub fn is_odd<'e>(conditions: impl Iterator<Item = &'e Expr>) -> Expr {
+fn is_odd<'e>(conditions: impl Iterator<Item = &'e Expr>) -> Expr {
     let (mut groups, mut compared) = (BTreeSet::new(), BTreeSet::new());
     let (mut has_action, mut tested) = (false, Vec::new());
     for part in conditions.flat_map(Expr::subexpressions) {

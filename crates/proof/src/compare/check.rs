@@ -3,30 +3,28 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use precedent_base::model::{Direction, Effect, Search};
+use precedent_base::model::{Both, Direction, Effect};
 use precedent_base::system::progress;
 use precedent_cedar::engine::{Links, Policy, RequestEnv};
 use rayon::prelude::*;
 
-use super::both::Both;
 use super::elements::{Element, strictness};
 use super::env_policies::{EnvPolicies, PolicyVersions};
 use super::merged::Merged;
-use super::symbolic_links::{SymbolicLink, symbolic_links};
+use super::symbolic_links::SymbolicLinks;
 use super::version::Version;
 use crate::cvc5::Solver;
-use crate::links::meaning;
 use crate::proof::{Assumption, Proof};
 use crate::prover::Prover;
-use crate::query::Query;
+use crate::query::{Query, Subquery};
 
 /// Two versions, ready to be compared.
 #[derive(Debug)]
 pub struct Comparison<'a> {
+    merged: &'a Merged<'a>,
     versions: Both<Version<'a>>,
     prover: Prover<'a>,
-    symbolic_links: Vec<SymbolicLink>,
-    covers_all_links: bool,
+    links: SymbolicLinks,
     /// The policies and links that are edited.
     edited: Vec<PolicyVersions<'a>>,
 }
@@ -35,58 +33,48 @@ pub struct Comparison<'a> {
 #[derive(Debug)]
 pub struct Open {
     /// What is in the way of a proof for all requests.
-    pub obstacles: Vec<String>,
+    pub obstacles: Vec<&'static str>,
     /// The request environments that have a change, or in which that is not known.
     pub envs: BTreeSet<RequestEnv>,
 }
 
+/// Says that a request meets a subquery, which spares the solver. It can only keep a direction open.
+type HasWitness<'h> = &'h (dyn Fn(&Subquery<'_>) -> bool + Sync);
+
 impl<'a> Comparison<'a> {
     pub fn new(merged: &'a Merged<'a>, solver: &Arc<Solver>) -> Self {
-        let versions = Version::both(merged);
-        let (symbolic_links, covers_all_links) = symbolic_links(&versions);
-        let mut edited = Vec::new();
-        for rule in &merged.edits.rules {
-            if merged.edits.causes_of(rule).any(|cause| !merged.made[cause]) {
-                edited.push(versions.each_ref().map(|version| version.policy(rule)));
-            }
-        }
-        let prover = Prover::comparing(
-            &merged.project,
-            Some(merged.edits.old),
-            solver,
-            merged.tested.clone(),
-        );
-        Self { versions, prover, symbolic_links, covers_all_links, edited }
-    }
-
-    pub fn versions(&self) -> &Both<Version<'a>> {
-        &self.versions
+        let (versions, edits) = (Version::both(merged), merged.edits);
+        let rules =
+            edits.rules.iter().filter(|it| edits.causes_of(it).any(|cause| !merged.made[cause]));
+        let edited = rules.map(|rule| versions.each_ref().map(|it| it.policy(rule))).collect();
+        let prover = Prover::new(&merged.project, Some(edits.old), solver, merged.tested.clone());
+        Self { links: SymbolicLinks::new(&versions), merged, versions, prover, edited }
     }
 
     pub fn policies(&self, env: &RequestEnv) -> EnvPolicies<'_> {
-        EnvPolicies::new(&self.versions, &self.symbolic_links, env)
+        EnvPolicies::new(&self.versions, &self.links, env)
     }
 
     /// Each edited policy, link and symbolic link, as the two versions have it.
     pub fn edited(&self) -> impl Iterator<Item = Both<Option<&Policy>>> {
         let listed = self.edited.iter().map(|both| both.each_ref().map(Option::as_deref));
         listed
-            .chain(self.symbolic_links.iter().map(|it| it.policies.each_ref().map(Option::as_ref)))
+            .chain(self.links.all.iter().map(|(_, it)| it.policies.each_ref().map(Option::as_ref)))
     }
 
     /// For a gain and for a loss: a proof that there is none, or what is left open.
-    pub fn check(&self) -> BTreeMap<Direction, Result<Proof, Open>> {
-        let directions = [Direction::Gain, Direction::Loss];
-        let possible: Vec<Direction> =
-            directions.into_iter().filter(|it| self.can_move(*it)).collect();
+    pub fn check(&self, has_witness: HasWitness<'_>) -> BTreeMap<Direction, Result<Proof, Open>> {
+        let possible = Vec::from_iter(Direction::BOTH.into_iter().filter(|it| self.can_move(*it)));
         let envs = if possible.is_empty() { &[] } else { self.prover.envs() };
         let bar = progress::bar(envs.len(), "request environments");
         let open_directions = |env: &RequestEnv| -> Vec<Direction> {
             let policies = self.policies(env);
-            let open = possible.par_iter().filter(|it| !self.rules_out(&policies, env, **it));
-            let open = open.copied().collect();
             bar.inc(1);
-            open
+            possible
+                .par_iter()
+                .copied()
+                .filter(|it| !self.rules_out(&policies, env, *it, has_witness))
+                .collect()
         };
         let results: Vec<Vec<Direction>> = envs.par_iter().map(open_directions).collect();
         let conclude = |direction: Direction| {
@@ -97,24 +85,22 @@ impl<'a> Comparison<'a> {
             if envs.is_empty() && obstacles.is_empty() {
                 return (direction, Ok(Proof::new(self.assumptions(is_possible))));
             }
-
             (direction, Err(Open { obstacles, envs }))
         };
-        directions.map(conclude).into()
+        Direction::BOTH.map(conclude).into()
     }
 
-    /// Access moves only through edited data, a host's own rule, a permit that the allowing version has to itself, or a
-    /// forbid that the denying version has to itself.
+    /// Access moves only through edited data, a host's own rule, a permit that the allowing version
+    /// has to itself, or a forbid that the denying version has to itself.
     fn can_move(&self, direction: Direction) -> bool {
         let has = |policy: &Option<&Policy>, effect| policy.is_some_and(|it| it.effect == effect);
-        let merged = self.versions.old.merged;
+        let mut edited = self.edited().filter(|it| !Policy::act_alike(it.old, it.new));
         let has_own_rule = self.versions.iter().any(|version| version.host().has_own_rule());
-        merged.elements_matter
-            || has_own_rule && merged.made.contains(&false)
-            || self.edited().any(|both| {
-                meaning(both.old) != meaning(both.new)
-                    && (has(both.allowing(direction), Effect::Permit)
-                        || has(both.denying(direction), Effect::Forbid))
+        self.merged.elements_matter
+            || has_own_rule && self.merged.made.contains(&false)
+            || edited.any(|it| {
+                has(it.allowing(direction), Effect::Permit)
+                    || has(it.denying(direction), Effect::Forbid)
             })
     }
 
@@ -123,71 +109,61 @@ impl<'a> Comparison<'a> {
         policies: &EnvPolicies<'_>,
         env: &RequestEnv,
         direction: Direction,
+        has_witness: HasWitness<'_>,
     ) -> bool {
         if !policies.obstacles.is_empty() {
             return false;
         }
-        let (merged, contrast) = (self.versions.old.merged, policies.contrast(direction));
-        let is_unsat = |queries: Vec<Query<'_>>| {
-            let mut narrowed = queries.iter().filter_map(|it| it.narrow(&merged.project, env));
-            narrowed.all(|query| matches!(self.prover.solve(&query, env), Search::Impossible(())))
+        let (project, contrast) = (&self.merged.project, policies.contrast());
+        let is_unsat = |subquery: Subquery<'_>| {
+            self.prover.is_plainly_unsat(&subquery.0, env)
+                || !has_witness(&subquery) && self.prover.solve(&subquery.0, env).is_impossible()
+        };
+        let are_unsat = |queries: Vec<Query<'_>>| {
+            queries.iter().flat_map(|it| it.split(project, [env])).all(is_unsat)
         };
         let mut open_templates = BTreeSet::new();
-        for (link, both) in &policies.symbolic_links {
-            let (allowing, denying) = (both.allowing(direction), both.denying(direction));
-            if !is_unsat(contrast.with_link(allowing.as_deref(), denying.as_deref())) {
-                if merged.project.assume.links != Links::Listed {
+        for (template, _, link) in &policies.symbolic_links {
+            if !are_unsat(contrast.with_link(direction, link.each_ref().map(Option::as_deref))) {
+                if project.assume.links == Links::Any {
                     return false;
                 }
-                open_templates.insert(link.statement);
+                open_templates.insert(*template);
             }
         }
         // If all symbolic links of a template are unsat, so are its listed links that were not edited.
-        let own = policies.own(|rule, both| {
-            let is_covered = merged.elements.is_empty()
-                && rule.link.is_none()
-                && both.iter().flatten().any(|it| !it.policy.is_static())
-                && !open_templates.contains(&rule.statement);
-            !is_covered
-        });
-        is_unsat(contrast.queries_through(own.allowing(direction), own.denying(direction)))
+        let own = policies.own(|it| it.covered_by.is_none_or(|it| open_templates.contains(&it)));
+        are_unsat(contrast.queries_through(direction, &own))
     }
 
     /// What is in the way of a proof, whatever the policies say.
-    fn obstacles(&self, direction: Direction, is_possible: bool) -> Vec<String> {
-        let merged = self.versions.old.merged;
-        let (old, new) = (merged.edits.old, merged.edits.new);
-        let mut reasons = Vec::new();
+    fn obstacles(&self, direction: Direction, is_possible: bool) -> Vec<&'static str> {
+        let (merged, mut reasons) = (self.merged, Vec::new());
+        let Both { old, new } = merged.edits.projects();
         let has_deployed_entities =
             old.assume.fixes_any() || new.assume.fixes_any() || old.data_schema().is_none();
         if old.unread_entities.is_some() && has_deployed_entities {
-            reasons.push("the old version's entities cannot be read, so its fixed entities and action groups are not known".into());
+            reasons.push("the old version's entities cannot be read, so its fixed entities and action groups are not known");
         }
         let strictness = merged.edits.projects().map(strictness);
-        if merged.elements.contains_key(&Element::Binding)
-            && strictness.allowing(direction) < strictness.denying(direction)
-        {
-            reasons.push("only one version holds requests to the schema, so the other may allow some that it does not describe".into());
+        let is_laxer = strictness.allowing(direction) < strictness.denying(direction);
+        if is_laxer && merged.elements.contains_key(&Element::Binding) {
+            reasons.push("only one version holds requests to the schema, so the other may allow some that it does not describe");
         }
-
-        if is_possible && !self.covers_all_links && merged.project.assume.links != Links::Listed {
-            reasons
-                .push("the members of too many groups changed to try a link to each group".into());
+        if is_possible && !self.links.is_complete && merged.project.assume.links == Links::Any {
+            reasons.push("the members of too many groups changed to try a link to each group");
         }
         reasons
     }
 
     fn assumptions(&self, is_possible: bool) -> Vec<Assumption> {
-        let merged = self.versions.old.merged;
-        let mut assumptions = Vec::new();
+        let (Merged { edits, project, made, .. }, mut assumptions) = (self.merged, Vec::new());
         if is_possible {
-            let listed = merged.edits.old.policies.all.iter().chain(&merged.edits.new.policies.all);
+            let listed = edits.old.policies.all.iter().chain(&edits.new.policies.all);
             let edited = self.edited().flat_map(|both| [both.old, both.new]).flatten();
-            assumptions = Assumption::all(&merged.project, listed.chain(edited));
+            assumptions = Assumption::all(project, listed.chain(edited));
         }
-        if merged.made.contains(&false) {
-            assumptions.extend(Assumption::of_links(&merged.project));
-        }
+        assumptions.extend(Assumption::of_links(project).filter(|_| made.contains(&false)));
         assumptions
     }
 }

@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use precedent_cedar::engine::Project;
-use precedent_cedar::engine::expression::literal_targets;
-use precedent_cedar::official::{BinaryOp, EntityUID, Expr, ExprKind};
+use precedent_cedar::engine::expression::literal;
+use precedent_cedar::official::{EntityUID, Expr};
 use smol_str::SmolStr;
 
-use super::elements::{Element, compared_data, direct_groups};
+use super::elements::{Element, Elements, compared_data, direct_groups};
+use crate::conditions::Reads;
 
 /// The entities whose edit in an entity file some policy can read. Production may load that file,
 /// unless both versions declare it to be samples.
@@ -19,17 +20,17 @@ pub fn edited_in_files(old: &Project, new: &Project) -> BTreeSet<EntityUID> {
     let statements = old.policies.statements.iter().chain(&new.policies.statements);
     let conditions: Vec<Expr> = statements.map(|it| it.template.condition()).collect();
     for (project, other) in [(old, new), (new, old)] {
-        for entity in &project.store.all {
+        for entity in project.store.all.iter().filter(|it| !it.uid().is_action()) {
             let uid = entity.uid();
-            if other.store.get(uid).is_some_and(|it| it.deep_eq(entity)) || !project.is_in_file(uid)
+            if project.is_in_file(uid) && other.store.get(uid).is_none_or(|it| !it.deep_eq(entity))
             {
-                continue;
-            }
-            let mut changed = ChangedData::default();
-            changed.add_entity([old, new], uid);
-            let read = |changed: &ChangedData| conditions.iter().any(|it| changed.is_read_by(it));
-            if !uid.is_action() && *is_read.entry(changed).or_insert_with_key(read) {
-                edited.insert(uid.clone());
+                let mut changed = ChangedData::default();
+                changed.add_entity([old, new], uid);
+                let read =
+                    |changed: &ChangedData| conditions.iter().any(|it| changed.is_read_by(it));
+                if *is_read.entry(changed).or_insert_with_key(read) {
+                    edited.insert(uid.clone());
+                }
             }
         }
     }
@@ -47,26 +48,17 @@ pub struct ChangedData {
 }
 
 impl ChangedData {
-    /// `elements` are those of `all` that are compared.
-    pub(super) fn new(
-        versions: [&Project; 2],
-        all: &BTreeMap<Element, usize>,
-        elements: &BTreeMap<Element, usize>,
-    ) -> Self {
+    /// `compared` are those of `all` the edited elements that are not yet accepted.
+    pub(super) fn new(versions: [&Project; 2], all: &Elements, compared: &Elements) -> Self {
         let ([old, new], mut changed) = (versions, Self::default());
-        let mut is_regrouped = false;
-        for element in elements.keys() {
-            match element {
-                Element::Action(action) => {
-                    is_regrouped |= direct_groups(old, action) != direct_groups(new, action);
-                }
-                Element::Entity(uid) => changed.add_entity(versions, uid),
-                Element::Binding | Element::Type(_) | Element::Parents(_) | Element::Value(_) => {}
-            }
-        }
-        // An edit that is already accepted may change what a group is in, so its groups count too.
-        for element in all.keys() {
-            if is_regrouped && let Element::Action(action) = element {
+        compared
+            .keys()
+            .filter_map(Element::entity)
+            .for_each(|uid| changed.add_entity(versions, uid));
+        let mut actions = compared.keys().filter_map(Element::action);
+        if actions.any(|action| direct_groups(old, action) != direct_groups(new, action)) {
+            // An edit that is already accepted may change what a group is in, so its groups count too.
+            for action in all.keys().filter_map(Element::action) {
                 changed.groups.extend(versions.iter().flat_map(|it| it.groups(action)));
             }
         }
@@ -76,27 +68,19 @@ impl ChangedData {
     pub fn add_entity(&mut self, versions: [&Project; 2], uid: &EntityUID) {
         let [old, new] = versions.map(|it| compared_data(it, uid).unwrap_or_default());
         let keys = old.attrs.keys().chain(new.attrs.keys());
-        self.attributes
-            .extend(keys.filter(|key| old.attrs.get(*key) != new.attrs.get(*key)).cloned());
+        let edited = keys.filter(|key| old.attrs.get(*key) != new.attrs.get(*key));
+        self.attributes.extend(edited.cloned());
         self.tags |= old.tags != new.tags;
         self.parents |= old.parents != new.parents;
     }
 
     pub fn is_read_by(&self, condition: &Expr) -> bool {
-        condition.subexpressions().any(|expr| match expr.expr_kind() {
-            ExprKind::BinaryApp { op: BinaryOp::In, arg2, .. } => match literal_targets(arg2) {
-                _ if self.parents => true,
-                Some(targets) => targets.iter().any(|target| self.groups.contains(target)),
-                None => !self.groups.is_empty(),
-            },
-            ExprKind::BinaryApp { op: BinaryOp::GetTag | BinaryOp::HasTag, .. } => self.tags,
-            ExprKind::GetAttr { attr, .. } | ExprKind::HasAttr { attr, .. } => {
-                self.attributes.contains(attr)
-            }
-            ExprKind::ExtHasAttr { attrs, .. } => {
-                attrs.iter().any(|it| self.attributes.contains(it))
-            }
-            _ => false,
-        })
+        let reads = Reads::of([condition]);
+        let may_be_regrouped = |group: &&Expr| {
+            self.groups.iter().any(|uid| literal(group).is_none_or(|named| named == uid))
+        };
+        reads.attributes.iter().any(|name| self.attributes.contains(*name))
+            || self.tags && !reads.tag_keys.is_empty()
+            || reads.groups.iter().any(|group| self.parents || may_be_regrouped(group))
     }
 }

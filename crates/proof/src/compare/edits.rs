@@ -1,15 +1,14 @@
 //! Everything that differs between two versions of a project.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
+use precedent_base::model::Both;
 use precedent_cedar::engine::{Policy, Project, Statement};
 use precedent_cedar::official::EntityUID;
 
-use super::both::Both;
 use super::data_reads::edited_in_files;
-use super::elements::{self, Element};
+use super::elements::{self, Element, Elements};
 use super::matching::{self, Matching, meaning};
-use crate::links::slot_values;
 
 /// Two versions, with the parts of one matched to those of the other.
 #[derive(Debug)]
@@ -22,8 +21,7 @@ pub struct Edits<'a> {
     pub rules: Vec<Rule>,
     /// The cause, if the hosts of the versions have different rules.
     pub host: Option<usize>,
-    /// The edited elements of the schema and the entities, each with its cause.
-    pub elements: BTreeMap<Element, usize>,
+    pub elements: Elements,
     /// The entities that were edited in an entity file, where a policy can read the edit.
     pub in_files: BTreeSet<EntityUID>,
 }
@@ -57,14 +55,6 @@ pub struct Rule {
     pub new: Option<usize>,
     /// The cause, if it is a link and was itself edited.
     pub link: Option<usize>,
-}
-
-/// An edit about which nothing can be proved.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Obstacle {
-    pub cause: usize,
-    /// The rest of a sentence that starts with the name of what was edited.
-    pub why: String,
 }
 
 impl<'a> Edits<'a> {
@@ -102,13 +92,12 @@ impl<'a> Edits<'a> {
         let (before, after) = (&self.old.policies.all, &self.new.policies.all);
         let ranges = both.map(|it| it.map_or(0..0, |it| it.policies.clone()));
         let mut links = Matching::of(ranges.old, ranges.new);
-        links.by(before, after, |policy| Some(slot_values(policy)));
+        links.by(before, after, |policy| Some(policy.slot_values()));
         links.by(before, after, |policy| Some(&policy.id));
         for (old, new) in links.finish() {
-            let values = |index: Option<usize>, all: &'a [Policy]| {
-                index.map_or([None, None], |it| slot_values(&all[it]))
-            };
-            let is_edited = values(old, before) != values(new, after);
+            let policies = Both { old: old.map(|it| &before[it]), new: new.map(|it| &after[it]) };
+            let values = policies.map(|it| it.map_or([None, None], Policy::slot_values));
+            let is_edited = values.old != values.new;
             let link = is_edited.then(|| self.add(Edit::Link(self.rules.len())));
             self.rules.push(Rule { statement, old, new, link });
         }

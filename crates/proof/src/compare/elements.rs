@@ -1,10 +1,10 @@
 //! The elements of the schema and of the deployed entities in which two versions differ.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use precedent_cedar::engine::types::parent_types;
+use precedent_cedar::engine::types::{fields, parent_types};
 use precedent_cedar::engine::{EntityData, Holder, Project, Schema, SchemaPath};
-use precedent_cedar::official::{Attributes, EntityType, EntityUID, Type};
+use precedent_cedar::official::{EntityType, EntityUID};
 
 /// A part of the schema or of the entities.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,6 +21,19 @@ pub enum Element {
     Action(EntityUID),
     /// A fixed entity, one in an entity file, or an action's attributes.
     Entity(EntityUID),
+}
+
+/// Edited elements, each with its cause.
+pub(super) type Elements = BTreeMap<Element, usize>;
+
+impl Element {
+    pub fn action(&self) -> Option<&EntityUID> {
+        if let Self::Action(uid) = self { Some(uid) } else { None }
+    }
+
+    pub fn entity(&self) -> Option<&EntityUID> {
+        if let Self::Entity(uid) = self { Some(uid) } else { None }
+    }
 }
 
 /// What became of an attribute, a context key or a type's tags.
@@ -50,13 +63,11 @@ pub(super) fn edited(old: &Project, new: &Project, in_files: &BTreeSet<EntityUID
     }
     if old.unread_entities.is_none() {
         let uids = old.store.all.iter().chain(&new.store.all).map(|entity| entity.uid());
-        let deployed =
-            uids.filter(|it| it.is_action() || old.assume.fixes(it) || new.assume.fixes(it));
-        for uid in deployed.chain(in_files).collect::<BTreeSet<_>>() {
-            if compared_data(old, uid) != compared_data(new, uid) {
-                edited.push(Element::Entity(uid.clone()));
-            }
-        }
+        let is_fixed =
+            |it: &&EntityUID| it.is_action() || old.assume.fixes(it) || new.assume.fixes(it);
+        let mut deployed = BTreeSet::from_iter(uids.filter(is_fixed).chain(in_files));
+        deployed.retain(|uid| compared_data(old, uid) != compared_data(new, uid));
+        edited.extend(deployed.into_iter().cloned().map(Element::Entity));
     }
     edited
 }
@@ -68,20 +79,17 @@ pub(super) fn strictness(project: &Project) -> (bool, bool) {
 
 fn add_type(edited: &mut Vec<Element>, name: &EntityType, old: &Schema, new: &Schema) {
     let (Some(before), Some(after)) = (old.entity_type(name), new.entity_type(name)) else {
-        edited.push(Element::Type(name.clone()));
-        return;
+        return edited.push(Element::Type(name.clone()));
     };
-    let [old_values, new_values] =
-        [old, new].map(|it| it.enums().get(name).map(BTreeSet::from_iter));
-    if old_values != new_values {
+    let values = [old, new].map(|it| it.enums().get(name).map(BTreeSet::from_iter));
+    if values[0] != values[1] {
         edited.push(Element::Type(name.clone()));
     }
     if parent_types(old, name) != parent_types(new, name) {
         edited.push(Element::Parents(name.clone()));
     }
     let root = SchemaPath::of(Holder::Entity(name.clone()));
-    for key in before.attributes().keys().chain(after.attributes().keys()).collect::<BTreeSet<_>>()
-    {
+    for key in BTreeSet::from_iter(before.attributes().keys().chain(after.attributes().keys())) {
         add_value(edited, root.child(key), old, new);
     }
     add_value(edited, SchemaPath::of(Holder::Tag(name.clone())), old, new);
@@ -121,11 +129,8 @@ fn declaration<'p>(project: &'p Project, action: &EntityUID) -> Option<impl Eq +
     if project.data_schema().is_none() {
         groups.extend(schema.action(action)?.ancestors());
     }
-    Some((
-        BTreeSet::from_iter(declared.principals()),
-        BTreeSet::from_iter(declared.resources()),
-        groups,
-    ))
+    let principals = BTreeSet::from_iter(declared.principals());
+    Some((principals, BTreeSet::from_iter(declared.resources()), groups))
 }
 
 fn actions(project: &Project) -> BTreeSet<EntityUID> {
@@ -142,39 +147,26 @@ pub fn direct_groups(project: &Project, action: &EntityUID) -> BTreeSet<EntityUI
 
 /// An entity as `Element::Entity` covers it. An action's presence and groups are another element.
 pub fn compared_data(project: &Project, uid: &EntityUID) -> Option<EntityData> {
-    let data = listed_data(project, uid);
+    let data = project.store.data(uid);
     if uid.is_action() {
         return Some(EntityData { parents: Vec::new(), ..data.unwrap_or_default() });
     }
     data
 }
 
-pub fn listed_data(project: &Project, uid: &EntityUID) -> Option<EntityData> {
-    project.store.get(uid).map(|entity| EntityData::of(entity))
-}
-
 impl ValueEdit {
     /// The fields of a record that both versions have are elements of their own.
     pub(super) fn of(path: &SchemaPath, old: &Schema, new: &Schema) -> Option<Self> {
-        match (path.declared(old), path.declared(new)) {
-            (None, None) => None,
-            (None, Some(_)) => Some(Self::Added),
-            (Some(_), None) => Some(Self::Removed),
-            (Some((old, _)), Some((new, _)))
-                if old != new && (fields(old).is_none() || fields(new).is_none()) =>
-            {
-                Some(Self::Retyped)
+        let are_records = |old, new| fields(old).is_some() && fields(new).is_some();
+        Some(match (path.declared(old), path.declared(new)) {
+            (None, Some(_)) => Self::Added,
+            (Some(_), None) => Self::Removed,
+            (Some((old, _)), Some((new, _))) if old != new && !are_records(old, new) => {
+                Self::Retyped
             }
-            (Some((_, false)), Some((_, true))) => Some(Self::NowRequired),
-            (Some((_, true)), Some((_, false))) => Some(Self::NowOptional),
-            (Some(_), Some(_)) => None,
-        }
-    }
-}
-
-pub fn fields(declared: &Type) -> Option<&Attributes> {
-    match declared {
-        Type::Record { attrs, .. } => Some(attrs),
-        _ => None,
+            (Some((_, false)), Some((_, true))) => Self::NowRequired,
+            (Some((_, true)), Some((_, false))) => Self::NowOptional,
+            (None, None) | (Some(_), Some(_)) => return None,
+        })
     }
 }

@@ -3,14 +3,15 @@
 //! A version refuses a request with a value that its own schema lacks, as it refuses an action
 //! that it lacks. A value that no policy reads is left out, since nothing can hang on it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use precedent_cedar::engine::types::entity_type;
-use precedent_cedar::engine::{ACTION, Policy, RequestEnv, Schema, Types, expression};
+use precedent_cedar::engine::expression::{all, entity, is_get, literal};
+use precedent_cedar::engine::types::{entity_type, is_context};
+use precedent_cedar::engine::{ACTION, Policy, RequestEnv, Schema, Types};
 use precedent_cedar::official::{BinaryOp, EntityType, EntityUID, Expr, ExprKind, Type, Var};
 
 use super::edits::Edits;
-use super::elements::Element;
+use super::elements::{Element, Elements};
 use crate::links::LinkKind;
 
 /// The principal, the resource, or an attribute or tag that a policy reads.
@@ -23,16 +24,14 @@ pub(super) struct EnumRead {
     guards: Vec<Expr>,
 }
 
+pub(super) type EnumReads = BTreeMap<RequestEnv, Vec<EnumRead>>;
+
 /// `schema` admits the requests of both versions.
-pub(super) fn list(
-    edits: &Edits<'_>,
-    schema: &Schema,
-    elements: &BTreeMap<Element, usize>,
-) -> BTreeMap<RequestEnv, Vec<EnumRead>> {
+pub(super) fn list(edits: &Edits<'_>, schema: &Schema, elements: &Elements) -> EnumReads {
     let schemas = [edits.old, edits.new].into_iter().filter_map(|it| it.schema.as_deref());
-    let mut edited: BTreeSet<&EntityType> = schemas.flat_map(|it| it.enums().keys()).collect();
+    let mut edited: Vec<&EntityType> = schemas.flat_map(|it| it.enums().keys()).collect();
     edited.retain(|name| elements.contains_key(&Element::Type((*name).clone())));
-    let mut by_env = BTreeMap::new();
+    let mut by_env = EnumReads::new();
     if edited.is_empty() {
         return by_env;
     }
@@ -40,35 +39,23 @@ pub(super) fn list(
     let policies: Vec<Policy> =
         statements.filter_map(|it| LinkKind::WIDEST.policy(&it.template)).collect();
     let scope = [Expr::var(Var::Principal), Expr::var(Var::Resource)];
-    for env in schema.request_envs() {
-        let groups = &edits.old.groups(&env.action) | &edits.new.groups(&env.action);
-        let lineage: Vec<&EntityUID> = [&env.action].into_iter().chain(&groups).collect();
-        let mut parts: Vec<&Expr> = scope.iter().collect();
-        for policy in policies.iter().filter(|policy| policy.reach[ACTION].admits(&lineage)) {
-            parts.extend(policy.condition.subexpressions());
-        }
-        let mut reads = Vec::new();
-        for part in parts {
-            if let Some(read) = EnumRead::of(part, Types { schema, env: &env })
-                && edited.contains(&read.name)
-                && !reads.contains(&read)
-            {
+    for env in schema.envs() {
+        let lineage = [edits.old.lineage(&env.action), edits.new.lineage(&env.action)].concat();
+        let applying = policies.iter().filter(|policy| policy.reach[ACTION].admits(&lineage));
+        let parts = scope.iter().chain(applying.flat_map(|it| it.condition.subexpressions()));
+        let reads = by_env.entry(env.clone()).or_default();
+        for read in parts.filter_map(|part| EnumRead::of(part, Types { schema, env })) {
+            if edited.contains(&&read.name) && !reads.contains(&read) {
                 reads.push(read);
             }
         }
-        by_env.insert(env, reads);
     }
     by_env
 }
 
 /// Whether a read may give a value of this type that no [`EnumRead`] accounts for.
 pub(super) fn is_unfollowed(read: &Expr, name: &EntityType, types: Types<'_>) -> bool {
-    let is_read = matches!(
-        read.expr_kind(),
-        ExprKind::Var(Var::Context)
-            | ExprKind::GetAttr { .. }
-            | ExprKind::BinaryApp { op: BinaryOp::GetTag, .. }
-    );
+    let is_read = is_context(read) || is_get(read);
     is_read
         && types.declared(read).is_none_or(|declared| holds(declared, name))
         && EnumRead::of(read, types).is_none()
@@ -85,25 +72,16 @@ fn holds(declared: &Type, name: &EntityType) -> bool {
 
 impl EnumRead {
     fn of(read: &Expr, types: Types<'_>) -> Option<Self> {
-        if matches!(read.expr_kind(), ExprKind::Lit(_)) {
-            return None;
-        }
-        let guards = guards(read, types)?;
+        let guards = guards(read, types).filter(|_| literal(read).is_none())?;
         let name = types.target_types(read)?.pop()?;
         Some(Self { name, read: read.clone(), is_set: types.entity_type(read).is_none(), guards })
     }
 
     /// True of the requests that have some other value here.
     pub(super) fn is_outside(&self, values: &[EntityUID]) -> Expr {
-        let (listed, read) = (Expr::set(values.iter().map(expression::entity)), self.read.clone());
-        let is_inside = if self.is_set {
-            Expr::contains_all(listed, read)
-        } else {
-            Expr::contains(listed, read)
-        };
-        let mut tests = self.guards.clone();
-        tests.push(Expr::not(is_inside));
-        expression::all(&tests)
+        let has = if self.is_set { Expr::contains_all } else { Expr::contains };
+        let is_inside = has(Expr::set(values.iter().map(entity)), self.read.clone());
+        all(&[&self.guards[..], &[Expr::not(is_inside)]].concat())
     }
 }
 

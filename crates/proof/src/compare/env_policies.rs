@@ -3,21 +3,18 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use precedent_base::model::{Direction, Effect};
-use precedent_cedar::engine::{
-    ACTION, Links, PRINCIPAL, Policy, Project, RESOURCE, RequestEnv, Schema, Types,
-};
-use precedent_cedar::official::{EntityType, EntityUID};
+use precedent_base::model::{Both, Effect};
+use precedent_cedar::engine::{Links, Policy, Project, RequestEnv, Types};
+use precedent_cedar::official::EntityUID;
 
-use super::both::Both;
-use super::edits::{Obstacle, Rule};
+use super::edits::Rule;
 use super::elements::Element;
 use super::merged::Merged;
-use super::rewrite::Rewriter;
-use super::symbolic_links::SymbolicLink;
+use super::rewrite::{Obstacles, Rewriter};
+use super::symbolic_links::SymbolicLinks;
 use super::version::Version;
-use crate::contrast::Contrast;
-use crate::links;
+use crate::contrast::{Contrast, Policies};
+use crate::links::{self, LinkKind};
 
 /// A rule or a symbolic link, as the old and the new version have it.
 pub type PolicyVersions<'a> = Both<Option<Cow<'a, Policy>>>;
@@ -25,196 +22,163 @@ pub type PolicyVersions<'a> = Both<Option<Cow<'a, Policy>>>;
 /// The policies for one request environment.
 #[derive(Debug, Default)]
 pub struct EnvPolicies<'a> {
-    pub shared: Vec<Cow<'a, Policy>>,
-    /// The rules that act differently. The host's permit and the forbid for an enumerated type have no rule.
-    pub differing: Vec<(Option<&'a Rule>, PolicyVersions<'a>)>,
-    pub symbolic_links: Vec<(&'a SymbolicLink, PolicyVersions<'a>)>,
+    shared: Vec<Cow<'a, Policy>>,
+    pub differing: Vec<Differing<'a>>,
+    /// Those that act differently, each with its template as an index into the statement pairs.
+    pub symbolic_links: Vec<(usize, &'a LinkKind, PolicyVersions<'a>)>,
     /// For each version, the widest link of each permit template, and any permit that the host may have.
-    linkable: Both<Vec<Policy>>,
+    possible: Both<Vec<Policy>>,
     /// Why nothing can be proved about these requests.
-    pub obstacles: BTreeSet<Obstacle>,
+    pub obstacles: Obstacles,
+}
+
+/// A policy or a link that acts differently in the two versions.
+#[derive(Debug)]
+pub struct Differing<'a> {
+    /// The host's permit and the forbid for an enumerated type have none.
+    pub rule: Option<&'a Rule>,
+    /// Its template, if it is a link that differs only as the symbolic links of that template do.
+    pub covered_by: Option<usize>,
+    pub policies: PolicyVersions<'a>,
 }
 
 impl<'a> EnvPolicies<'a> {
     pub(super) fn new(
         versions: &'a Both<Version<'a>>,
-        symbolic_links: &'a [SymbolicLink],
-
+        links: &'a SymbolicLinks,
         env: &RequestEnv,
     ) -> Self {
-        let merged = versions.old.merged;
-        let (schema, may_apply) = (merged.project.schema.as_deref(), merged.project.may_apply(env));
-        let adapters = versions.each_ref().map(|version| Adapter::new(version, schema, env));
-        let adapt = |adapter: &Adapter<'_>, policy: Option<Cow<'a, Policy>>| {
-            adapter.policy(policy?).filter(|policy| may_apply(policy))
+        let Merged { edits, project, elements, .. } = versions.old.merged;
+        let (schema, may_apply) = (project.schema.as_deref(), project.may_apply(env));
+        // If only policies were edited, or no schema describes these requests, nothing is rewritten.
+        let described =
+            schema.filter(|it| !elements.is_empty() && it.action(&env.action).is_some());
+        let sides = versions.each_ref().map(|version| {
+            let rewriter = described.map(|schema| Rewriter::new(version, Types { schema, env }));
+            Side { version, rewriter, is_refused: version.refuses(env) }
+        });
+        let fit = |side: &Side<'_, '_>, policy: Option<Cow<'a, Policy>>| {
+            side.fit(policy?).filter(|it| may_apply(it))
         };
-        let adapt_both = |policies: PolicyVersions<'a>| {
-            adapters.each_ref().zip(policies).map(|(adapter, policy)| adapt(adapter, policy))
-        };
+        let (mut found, hosts) = (Self::default(), versions.each_ref().map(Version::host));
 
-        let mut found = Self::default();
-        let adapted = |rule| adapt_both(versions.each_ref().map(|version| version.policy(rule)));
-        let listed: Vec<PolicyVersions<'a>> = merged.edits.rules.iter().map(adapted).collect();
-        let hosts = versions.each_ref().map(Version::host);
-        let own_permit = |adapter: &Adapter<'_>, policies: Vec<&Policy>| {
-            let mut permits = adapter.version.host().own_permits(policies, schema).into_iter();
-            permits.find(|it| may_apply(it) && !adapter.is_refused).map(Cow::Owned)
-        };
-        let old =
-            own_permit(&adapters.old, listed.iter().filter_map(|it| it.old.as_deref()).collect());
-        let new =
-            own_permit(&adapters.new, listed.iter().filter_map(|it| it.new.as_deref()).collect());
-        for (rule, both) in merged.edits.rules.iter().zip(listed) {
-            found.add(Some(rule), both.zip(hosts).map(|(it, host)| it.filter(|it| host.keeps(it))));
-        }
-        found.add(None, Both { old, new });
-        for symbolic_link in symbolic_links.iter().filter(|it| it.kind.suits(env, schema)) {
-            let both = adapt_both(
-                symbolic_link.policies.each_ref().map(|it| it.as_ref().map(Cow::Borrowed)),
-            );
-            if !is_same(&both) {
-                found.symbolic_links.push((symbolic_link, both));
+        let mut listed = Vec::new();
+        for rule in &edits.rules {
+            let policies = sides.each_ref().map(|side| fit(side, side.version.policy(rule)));
+            if policies.iter().any(Option::is_some) {
+                listed.push((rule, policies));
             }
         }
-        if merged.project.assume.links != Links::Listed {
-            found.linkable = adapters.each_ref().map(|adapter| {
-                let statements = merged.edits.statements.iter();
-                let templates = statements.filter_map(|pair| adapter.version.template(pair));
-                let widest = links::widest(templates, Effect::Permit).into_iter();
-                let adapted = widest.filter_map(|link| adapt(adapter, Some(Cow::Owned(link))));
-                adapted.map(Cow::into_owned).collect()
-            });
+        let old = Vec::from_iter(listed.iter().filter_map(|(_, it)| it.old.as_deref()));
+        let new = Vec::from_iter(listed.iter().filter_map(|(_, it)| it.new.as_deref()));
+        let host_permits = sides.each_ref().zip(Both { old, new }).map(|(side, policies)| {
+            let mut permits = side.version.host().own_permits(policies, schema).into_iter();
+            permits.find(|it| may_apply(it) && !side.is_refused).map(Cow::Owned)
+        });
+        for (rule, policies) in listed {
+            let policies = policies.zip(hosts).map(|(it, host)| it.filter(|it| host.keeps(it)));
+            let is_link = policies.iter().flatten().any(|it| !it.policy.is_static());
+            let is_covered = is_link && rule.link.is_none() && elements.is_empty();
+            found.add(Some(rule), is_covered.then_some(rule.statement), policies);
         }
-        for (host, linkable) in
-            [(hosts.old, &mut found.linkable.old), (hosts.new, &mut found.linkable.new)]
-        {
-            linkable.extend(host.possible_permit(schema));
+        found.add(None, None, host_permits);
+        let guards = sides.each_ref().map(|it| it.rewriter.as_ref()?.enum_guard().map(Cow::Owned));
+        if !act_alike(&guards) {
+            found.add(None, None, guards);
         }
-        let guards =
-            adapters.each_ref().map(|it| it.rewriter.as_ref()?.enum_guard().map(Cow::Owned));
-        if !is_same(&guards) {
-            found.differing.push((None, guards));
+        for (template, link) in links.all.iter().filter(|(_, it)| it.kind.suits(env, schema)) {
+            let policies = link.policies.each_ref().map(|it| it.as_ref().map(Cow::Borrowed));
+            let policies = sides.each_ref().zip(policies).map(|(side, policy)| fit(side, policy));
+            if !act_alike(&policies) {
+                found.symbolic_links.push((*template, &link.kind, policies));
+            }
         }
-        for rewriter in [adapters.old.rewriter, adapters.new.rewriter].into_iter().flatten() {
-            found.obstacles.extend(rewriter.into_obstacles());
+        found.possible = sides.each_ref().map(|side| {
+            let pairs = edits.statements.iter().filter(|_| project.assume.links == Links::Any);
+            let widest =
+                links::widest(pairs.filter_map(|it| side.version.template(it)), Effect::Permit);
+            let fitted = widest.into_iter().filter_map(|link| fit(side, Some(Cow::Owned(link))));
+            fitted.map(Cow::into_owned).chain(side.version.host().possible_permit(schema)).collect()
+        });
+        for rewriter in [sides.old.rewriter, sides.new.rewriter].into_iter().flatten() {
+            found.obstacles.extend(rewriter.obstacles.into_inner());
         }
-        found.obstacles.extend(unfollowed_edit(merged, env));
+        found.obstacles.extend(unfollowed_edit(versions.old.merged, env));
         found
     }
 
-    fn add(&mut self, rule: Option<&'a Rule>, both: PolicyVersions<'a>) {
-        if is_same(&both) {
-            self.shared.extend(both.new);
+    fn add(
+        &mut self,
+        rule: Option<&'a Rule>,
+        covered_by: Option<usize>,
+        policies: PolicyVersions<'a>,
+    ) {
+        if act_alike(&policies) {
+            self.shared.extend(policies.new);
         } else {
-            self.differing.push((rule, both));
+            self.differing.push(Differing { rule, covered_by, policies });
         }
     }
 
-    /// The two sets of policies, for a change in one direction.
-    pub fn contrast(&self, direction: Direction) -> Contrast<'_> {
-        let own = self.own(|_, _| true);
+    pub fn contrast(&self) -> Contrast<'_> {
+        let shared = self.shared.iter().map(|policy| &**policy).collect();
         Contrast {
-            allowing: own.allowing(direction).clone(),
-            denying: own.denying(direction).clone(),
-            shared: self.shared.iter().map(|policy| &**policy).collect(),
-            linkable: self.linkable.allowing(direction),
+            own: self.own(|_| true),
+            shared,
+            possible: self.possible.each_ref().map(Vec::from_iter),
         }
     }
 
-    /// The policies that each version has to itself, without the rules that `keep` refuses.
-    pub(super) fn own(
-        &self,
-        keep: impl Fn(&Rule, &PolicyVersions<'_>) -> bool,
-    ) -> Both<Vec<&Policy>> {
-        let mut own = Both::<Vec<&Policy>>::default();
-        for (rule, both) in &self.differing {
-            if rule.is_none_or(|rule| keep(rule, both)) {
-                own.old.extend(both.old.as_deref());
-                own.new.extend(both.new.as_deref());
-            }
+    /// The policies that each version has to itself, without those that `keep` refuses.
+    pub(super) fn own(&self, keep: impl Fn(&Differing<'_>) -> bool) -> Policies<'_> {
+        let mut own = Policies::default();
+        for Differing { policies, .. } in self.differing.iter().filter(|it| keep(it)) {
+            own.old.extend(policies.old.as_deref());
+            own.new.extend(policies.new.as_deref());
         }
         own
     }
 }
 
-/// Fits one version's policies to one request environment of the merged project.
-struct Adapter<'a> {
+/// One version, in one request environment of the merged project.
+struct Side<'a, 'e> {
     version: &'a Version<'a>,
-    env: &'a RequestEnv,
-    /// Nothing if only policies were edited, or if no schema describes these requests.
-    rewriter: Option<Rewriter<'a>>,
+    rewriter: Option<Rewriter<'e>>,
     is_refused: bool,
-    /// The action's groups, as this version has them.
-    groups: BTreeSet<EntityUID>,
 }
 
-impl<'a> Adapter<'a> {
-    fn new(version: &'a Version<'a>, schema: Option<&'a Schema>, env: &'a RequestEnv) -> Self {
-        let rewriter = match schema {
-            Some(schema)
-                if !version.merged.elements.is_empty() && schema.action(&env.action).is_some() =>
-            {
-                Some(Rewriter::new(version, Types { schema, env }))
-            }
-            _ => None,
-        };
-        Self {
-            version,
-            env,
-            rewriter,
-            is_refused: version.refuses(env),
-            groups: version.groups(&env.action),
-        }
-    }
-
-    /// Nothing if the policy cannot apply to these requests on this version.
-    fn policy<'p>(&self, policy: Cow<'p, Policy>) -> Option<Cow<'p, Policy>> {
-        if self.is_refused {
-            return None;
-        }
+impl Side<'_, '_> {
+    /// Nothing if the policy cannot apply to these requests in this version.
+    fn fit<'p>(&self, policy: Cow<'p, Policy>) -> Option<Cow<'p, Policy>> {
         match &self.rewriter {
-            Some(rewriter) if self.has_action_and_types(&policy) => Some(rewriter.policy(policy)),
-            Some(_) => None,
+            _ if self.is_refused => None,
+            Some(rewriter) => rewriter.policy(policy),
             None => Some(policy),
         }
     }
-
-    fn has_action_and_types(&self, policy: &Policy) -> bool {
-        let has_type = |part: usize, name: &EntityType| {
-            policy.reach[part].entity_type.as_ref().is_none_or(|it| it == name)
-        };
-        let lineage: Vec<&EntityUID> = [&self.env.action].into_iter().chain(&self.groups).collect();
-        policy.reach[ACTION].admits(&lineage)
-            && has_type(PRINCIPAL, &self.env.principal)
-            && has_type(RESOURCE, &self.env.resource)
-    }
 }
 
-fn is_same(both: &PolicyVersions<'_>) -> bool {
-    match (both.old.as_deref(), both.new.as_deref()) {
-        (Some(old), Some(new)) if std::ptr::eq(old, new) => true,
-        (old, new) => links::meaning(old) == links::meaning(new),
-    }
+fn act_alike(both: &PolicyVersions<'_>) -> bool {
+    Policy::act_alike(both.old.as_deref(), both.new.as_deref())
 }
 
 /// An edit that no rewriting accounts for, because the schema does not describe these requests.
-fn unfollowed_edit(merged: &Merged<'_>, env: &RequestEnv) -> Option<Obstacle> {
-    let obstacle =
-        |cause: &usize, why| Obstacle { cause: *cause, why: format!("changed, and {why}") };
-    let disputed = "the schema and the entities do not agree on an action";
-    let first = merged.elements.values().next().filter(|_| merged.elements_matter)?;
-    let Some(schema) = &merged.project.schema else {
-        return Some(obstacle(first, "there is no schema"));
-    };
-    if schema.action(&env.action).is_none() {
-        return Some(obstacle(first, disputed));
+fn unfollowed_edit(merged: &Merged<'_>, env: &RequestEnv) -> Option<(usize, String)> {
+    let disputed = "changed, and the schema and the entities do not agree on an action";
+    let first = *merged.elements.values().next().filter(|_| merged.elements_matter)?;
+    match &merged.project.schema {
+        None => return Some((first, "changed, and there is no schema".into())),
+        Some(schema) if schema.action(&env.action).is_none() => {
+            return Some((first, disputed.into()));
+        }
+        Some(_) => {}
     }
+    let cause = *merged.elements.get(&Element::Action(env.action.clone()))?;
     let declared = |project: &Project| -> Option<BTreeSet<EntityUID>> {
         Some(project.schema.as_ref()?.action(&env.action)?.ancestors().cloned().collect())
     };
     let is_disputed = |it: &Project| declared(it).is_some_and(|own| own != it.groups(&env.action));
-    let (old, new) = (merged.edits.old, merged.edits.new);
-    let cause = merged.elements.get(&Element::Action(env.action.clone()))?;
+    let Both { old, new } = merged.edits.projects();
     let is_in_the_way = declared(old) != declared(new) && (is_disputed(old) || is_disputed(new));
-    is_in_the_way.then(|| obstacle(cause, disputed))
+    is_in_the_way.then(|| (cause, disputed.into()))
 }

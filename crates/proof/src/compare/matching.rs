@@ -25,10 +25,9 @@ pub(super) fn statements(
     guess: impl FnOnce(&[usize], &[usize]) -> Vec<(usize, usize)>,
 ) -> Vec<Pair> {
     let start = |is_static: bool| {
-        let indexes = |all: &[Statement]| -> Vec<usize> {
-            (0..all.len()).filter(|it| all[*it].template.is_static() == is_static).collect()
-        };
-        Matching::of(indexes(old), indexes(new))
+        let [old, new] = [old, new]
+            .map(|all| (0..all.len()).filter(move |it| all[*it].template.is_static() == is_static));
+        Matching::of(old, new)
     };
     let (mut policies, mut templates) = (start(true), start(false));
     policies.by(old, new, |it| Some((&it.id, meaning(it))));
@@ -41,8 +40,7 @@ pub(super) fn statements(
 
     templates.by(old, new, |it| Some(&it.id));
     // When an `@id` is given up, its links reach nothing, whatever takes the template's place.
-    let renamed: Vec<usize> =
-        templates.old.extract_if(.., |it| !old[*it].goes_by_position).collect();
+    let renamed = Vec::from_iter(templates.old.extract_if(.., |it| !old[*it].goes_by_position));
     templates.by(old, new, |it| Some(meaning(it)));
     templates.old.extend(renamed);
 
@@ -56,11 +54,8 @@ pub(super) fn meaning(statement: &Statement) -> (CedarEffect, Expr) {
 }
 
 impl Matching {
-    pub(super) fn of(
-        old: impl IntoIterator<Item = usize>,
-        new: impl IntoIterator<Item = usize>,
-    ) -> Self {
-        Self { pairs: Vec::new(), old: old.into_iter().collect(), new: new.into_iter().collect() }
+    pub(super) fn of(old: impl Iterator<Item = usize>, new: impl Iterator<Item = usize>) -> Self {
+        Self { pairs: Vec::new(), old: old.collect(), new: new.collect() }
     }
 
     /// Pairs those that are left and have the same key, in order.
@@ -70,15 +65,13 @@ impl Matching {
         new: &'t [T],
         key: impl Fn(&'t T) -> Option<K>,
     ) {
-        let mut waiting: HashMap<K, Vec<usize>> = HashMap::default();
+        let mut waiting: HashMap<Option<K>, Vec<usize>> = HashMap::default();
         for index in self.old.iter().rev() {
-            if let Some(key) = key(&old[*index]) {
-                waiting.entry(key).or_default().push(*index);
-            }
+            waiting.entry(key(&old[*index])).or_default().push(*index);
         }
+        waiting.remove(&None);
         for index in self.new.clone() {
-            let alike = key(&new[index]).and_then(|key| waiting.get_mut(&key));
-            if let Some(partner) = alike.and_then(Vec::pop) {
+            if let Some(partner) = waiting.get_mut(&key(&new[index])).and_then(Vec::pop) {
                 self.pair(partner, index);
             }
         }

@@ -6,63 +6,99 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use precedent_base::model::Effect;
-use precedent_cedar::engine::expression::literal;
-use precedent_cedar::engine::{EntityData, Holder, Policy, SchemaPath, Types, example, expression};
+use precedent_cedar::engine::expression::{self, entity, is_get, literal};
+use precedent_cedar::engine::scope::may_match;
+use precedent_cedar::engine::{EntityData, Holder, Policy, SchemaPath, Types, example};
 use precedent_cedar::official::{BinaryOp, EntityType, EntityUID, Expr, ExprKind, Type, Value};
 use smol_str::SmolStr;
 
-use super::edits::Obstacle;
-use super::elements::{Element, ValueEdit, listed_data};
-use super::enum_reads;
-use super::hierarchy::{Edge, LackingParent, lacking_parents, own_edges};
+use super::elements::{Element, ValueEdit};
+use super::enum_reads::is_unfollowed;
 use super::merged::EditedValue;
-use super::version::Version;
-use crate::groups::with_groups;
+use super::version::{Edge, Version};
+use crate::environment::{asks_for_groups, specialised};
 
 /// Edited fixed entities that one read is told apart from.
 const MOST_PINNED: usize = 100;
 
-/// Rewrites for one version and one type of request.
+pub(super) const TOO_MANY: &str = "changed along with too many other entities";
+
+/// The edits about which nothing can be proved. Each is a cause, and the rest of a sentence that
+/// starts with the name of what was edited.
+pub(super) type Obstacles = BTreeSet<(usize, String)>;
+
+/// Rewrites for one version and one request environment.
 #[derive(Debug)]
 pub(super) struct Rewriter<'a> {
     pub(super) version: &'a Version<'a>,
     pub(super) types: Types<'a>,
-    pub(super) edges: Vec<Edge<'a>>,
-    pub(super) lacking_parents: Vec<LackingParent<'a>>,
-    /// Why a rewriting is not faithful, each naming the edit that stands in the way.
-    obstacles: RefCell<BTreeSet<Obstacle>>,
+    pub(super) edges: Vec<Edge<EntityUID>>,
+    pub(super) lacking_parents: Vec<Edge<&'a EntityType>>,
+    /// The action's groups, as this version has them.
+    groups: BTreeSet<EntityUID>,
+    /// Why a rewriting is not faithful.
+    pub(super) obstacles: RefCell<Obstacles>,
+}
+
+/// A use of an attribute or a tag, in both its forms.
+struct Read {
+    has: Expr,
+    get: Expr,
+    is_get: bool,
+}
+
+impl Read {
+    fn plain(&self) -> Expr {
+        if self.is_get { self.get.clone() } else { self.has.clone() }
+    }
 }
 
 impl<'a> Rewriter<'a> {
     pub(super) fn new(version: &'a Version<'a>, types: Types<'a>) -> Self {
-        Self {
-            version,
-            types,
-            edges: own_edges(version),
-            lacking_parents: lacking_parents(version),
-            obstacles: RefCell::default(),
+        let (edges, lacking_parents) = (version.own_edges(), version.lacking_parents());
+        let groups = version.groups(&types.env.action);
+        Self { version, types, edges, lacking_parents, groups, obstacles: RefCell::default() }
+    }
+
+    /// Nothing if its scope cannot match.
+    pub(super) fn policy<'p>(&self, policy: Cow<'p, Policy>) -> Option<Cow<'p, Policy>> {
+        let (merged, env) = (self.version.merged, self.types.env);
+        let lineage = Vec::from_iter([&env.action].into_iter().chain(&self.groups));
+        if !may_match(&policy.reach, env, &lineage, None) {
+            return None;
         }
-    }
-
-    pub(super) fn into_obstacles(self) -> BTreeSet<Obstacle> {
-        self.obstacles.into_inner()
-    }
-
-    pub(super) fn policy<'p>(&self, policy: Cow<'p, Policy>) -> Cow<'p, Policy> {
         if policy.effect == Effect::Forbid {
             self.give_up_on_required_reads(&policy.condition);
         }
-        let condition = self.with_own_groups(self.expr(&policy.condition));
-        if condition == policy.condition {
+        let mut condition = self.expr(&policy.condition);
+        if let Some((_, &cause)) = merged.elements.iter().find(|(it, _)| it.action().is_some()) {
+            let with_own_groups = specialised(&condition, env, &lineage);
+            if asks_for_groups(&with_own_groups, self.types) {
+                self.cannot_follow(cause, "asks about action groups");
+            } else if self.groups != merged.project.groups(&env.action) {
+                condition = with_own_groups;
+            }
+        }
+        Some(if condition == policy.condition {
             policy
         } else {
             Cow::Owned(policy.with_condition(condition))
-        }
+        })
     }
 
     pub(super) fn enum_guard(&self) -> Option<Policy> {
-        let guard = self.version.enum_guard(self.types.env)?;
-        Some(self.policy(Cow::Owned(guard)).into_owned())
+        Some(self.policy(Cow::Owned(self.version.enum_guard(self.types.env)?))?.into_owned())
+    }
+
+    pub(super) fn give_up(&self, cause: usize, why: &str) {
+        self.obstacles.borrow_mut().insert((cause, why.to_owned()));
+    }
+
+    pub(super) fn cannot_follow(&self, cause: usize, what: &str) {
+        self.give_up(
+            cause,
+            &format!("changed, and a policy {what} in a way that the proof cannot follow"),
+        );
     }
 
     /// Data that a schema does not declare can still arrive, unless it is held to that schema.
@@ -72,62 +108,41 @@ impl<'a> Rewriter<'a> {
         }
     }
 
-    pub(super) fn give_up(&self, cause: usize, why: &str) {
-        self.obstacles.borrow_mut().insert(Obstacle { cause, why: why.to_owned() });
+    pub(super) fn give_up_unless_fixed(&self, cause: usize, uid: &EntityUID) {
+        if !self.version.merged.project.assume.fixes(uid) {
+            self.give_up(cause, "changed, and only one version says that it is fixed");
+        }
     }
 
     /// A version refuses a request that lacks a value which its schema requires. A permit that fails
     /// on such a request acts the same, but a forbid that fails lets it through.
     fn give_up_on_required_reads(&self, forbid: &Expr) {
-        if self.version.merged.values.is_empty() {
-            return;
-        }
-        for path in forbid.subexpressions().filter_map(|part| self.types.path(part)) {
-            if let Some(value) = self.edited_value(&path)
-                && matches!(value.edit, ValueEdit::NowRequired | ValueEdit::NowOptional)
-                && self.requires(value)
-            {
+        for value in self.version.merged.values.iter().filter(|it| self.alone_requires(it)) {
+            if forbid.subexpressions().any(|it| self.types.path(it).as_ref() == Some(&value.path)) {
                 self.give_up(value.cause, "is required in only one version, and a forbid reads it");
             }
         }
     }
 
-    fn requires(&self, value: &EditedValue) -> bool {
-        let schema = self.version.project(Some(value.cause)).schema.as_ref();
-        matches!(schema.and_then(|it| value.path.declared(it)), Some((_, true)))
-    }
-
-    fn with_own_groups(&self, condition: Expr) -> Expr {
-        let (merged, action) = (self.version.merged, &self.types.env.action);
-        let mut edited =
-            merged.elements.iter().filter(|(element, _)| matches!(element, Element::Action(_)));
-        let Some((_, cause)) = edited.next() else { return condition };
-        let own = self.version.groups(action);
-        match with_groups(&condition, self.types, &own) {
-            Some(folded) if own != merged.project.groups(action) => folded,
-            Some(_) => condition,
-            None => {
-                let why = "changed, and a policy asks about action groups in a way that the \
-                           proof cannot follow";
-                self.give_up(*cause, why);
-                condition
-            }
-        }
+    fn alone_requires(&self, value: &EditedValue) -> bool {
+        let is_new = self.version.has_made(Some(value.cause));
+        value.edit == if is_new { ValueEdit::NowRequired } else { ValueEdit::NowOptional }
     }
 
     pub(super) fn expr(&self, expr: &Expr) -> Expr {
+        let merged = self.version.merged;
         if let Some(path) = self.types.path(expr) {
-            for value in self.version.merged.values.iter().filter(|it| it.path.is_inside(&path)) {
-                let why = "changed, and a policy uses the record that holds it as a whole";
-                self.give_up(value.cause, why);
+            for value in merged.values.iter().filter(|it| it.path.is_inside(&path)) {
+                self.give_up(
+                    value.cause,
+                    "changed, and a policy uses the record that holds it as a whole",
+                );
             }
         }
-        for (name, cause) in self.version.smaller_enums() {
-            if enum_reads::is_unfollowed(expr, name, self.types) {
-                self.give_up(
-                    cause,
-                    "changed, and a policy reads it in a way that the proof cannot follow",
-                );
+        for (element, &cause) in &merged.elements {
+            let Element::Type(name) = element else { continue };
+            if self.version.fewer_values(name).is_some() && is_unfollowed(expr, name, self.types) {
+                self.cannot_follow(cause, "reads it");
             }
         }
         self.owner(expr)
@@ -136,61 +151,75 @@ impl<'a> Rewriter<'a> {
     /// Like `expr`, for a record or an entity of which only one field is read.
     fn owner(&self, expr: &Expr) -> Expr {
         match expr.expr_kind() {
-            ExprKind::GetAttr { expr: owner, attr } => self.attribute(owner, attr, Access::Get),
-            ExprKind::HasAttr { expr: owner, attr } => self.attribute(owner, attr, Access::Has),
-            ExprKind::ExtHasAttr { .. } => {
-                let steps = expression::has_by_steps(expr);
-                let rewritten = self.expr(&steps);
-                if rewritten == steps { expr.clone() } else { rewritten }
+            ExprKind::GetAttr { expr: owner, attr } | ExprKind::HasAttr { expr: owner, attr } => {
+                self.attribute(owner, attr, is_get(expr))
             }
-            ExprKind::BinaryApp { op: BinaryOp::GetTag, arg1, arg2 } => {
-                self.tag(arg1, arg2, Access::Get)
-            }
-            ExprKind::BinaryApp { op: BinaryOp::HasTag, arg1, arg2 } => {
-                self.tag(arg1, arg2, Access::Has)
+            ExprKind::ExtHasAttr { .. } => self.expr(&expression::has_by_steps(expr)),
+            ExprKind::BinaryApp { op: BinaryOp::GetTag | BinaryOp::HasTag, arg1, arg2 } => {
+                self.tag(arg1, arg2, is_get(expr))
             }
             ExprKind::BinaryApp { op: BinaryOp::In, arg1, arg2 } => self.membership(arg1, arg2),
             _ => expression::map_operands(expr, |operand| self.expr(operand)),
         }
     }
 
-    fn attribute(&self, owner: &Expr, key: &SmolStr, access: Access) -> Expr {
-        let rewritten = self.owner(owner);
-        let read = Read {
-            has: Expr::has_attr(rewritten.clone(), key.clone()),
-            get: Expr::get_attr(rewritten.clone(), key.clone()),
-            access,
-        };
-        let Some(path) = self.types.owner(owner).map(|path| path.child(key)) else {
-            let is_named = |path: &SchemaPath| path.steps.last() == Some(key);
-            self.give_up_on_untyped_read(&is_named, &|data| data.attrs.get(key).cloned());
+    fn attribute(&self, written: &Expr, key: &SmolStr, is_get: bool) -> Expr {
+        let owner = self.owner(written);
+        let [has, get] = [Expr::has_attr, Expr::get_attr].map(|it| it(owner.clone(), key.clone()));
+        let read = Read { has, get, is_get };
+        let mut edited = self.differing(|data| data.attrs.get(key).cloned());
+        let Some(path) = self.types.owner(written).map(|path| path.child(key)) else {
+            self.give_up_on_untyped_read(|path| path.steps.last() == Some(key), &edited);
             return read.plain();
         };
-        let plain = self.declared_value(&path, &read);
-        match (&path.holder, path.steps.len()) {
-            (Holder::Entity(name), 1) if !self.lacks(&path) => {
-                self.pinned(name, &rewritten, &path, &read, plain)
-            }
-            _ => plain,
+        let mut expr = self.declared_value(&path, &read);
+        let may_be_owner = |uid: &EntityUID| {
+            path == SchemaPath::of(Holder::Entity(uid.entity_type().clone())).child(key)
+                && literal(&owner).is_none_or(|it| it == uid)
+        };
+        edited.retain(|(uid, ..)| may_be_owner(uid));
+        if edited.is_empty()
+            || self.edited_value(&path).is_some_and(|it| self.version.lacks_value(it))
+        {
+            return expr;
         }
+        // Wherever the owner is an edited fixed entity, the read gives this version's own value.
+        let Some((declared, is_required)) = path.declared(self.types.schema) else {
+            let why = "changed in an attribute that the schema does not declare";
+            edited.iter().for_each(|(_, cause, _)| self.give_up(*cause, why));
+            return expr;
+        };
+        // The validator no longer sees the `has` that came before.
+        if is_get && !is_required {
+            expr = self.guarded(&read, declared);
+        }
+        if let Some((_, cause, _)) = edited.get(MOST_PINNED) {
+            self.give_up(*cause, TOO_MANY);
+        }
+        for (uid, cause, value) in edited.into_iter().take(MOST_PINNED) {
+            self.give_up_unless_fixed(cause, uid);
+            let own = match value {
+                Some(value) if is_get => Expr::from(value),
+                None if is_get => self.failing(declared),
+                _ => Expr::val(value.is_some()),
+            };
+            expr = Expr::ite(Expr::is_eq(owner.clone(), entity(uid)), own, expr);
+        }
+        expr
     }
 
-    fn tag(&self, owner: &Expr, key: &Expr, access: Access) -> Expr {
-        let (rewritten, key) = (self.expr(owner), self.expr(key));
-        let read = Read {
-            has: Expr::has_tag(rewritten.clone(), key.clone()),
-            get: Expr::get_tag(rewritten, key),
-            access,
-        };
-        let tags = |data: &EntityData| {
-            if data.tags.is_empty() { None } else { Some(Value::record(data.tags.clone(), None)) }
-        };
-        let Some(name) = self.types.entity_type(owner) else {
-            self.give_up_on_untyped_read(&|path| matches!(path.holder, Holder::Tag(_)), &tags);
+    fn tag(&self, written: &Expr, key: &Expr, is_get: bool) -> Expr {
+        let (owner, key) = (self.expr(written), self.expr(key));
+        let [has, get] = [Expr::has_tag, Expr::get_tag].map(|it| it(owner.clone(), key.clone()));
+        let read = Read { has, get, is_get };
+        let edited =
+            self.differing(|it| (!it.tags.is_empty()).then(|| Value::record(it.tags, None)));
+        let Some(name) = self.types.entity_type(written) else {
+            self.give_up_on_untyped_read(|path| matches!(path.holder, Holder::Tag(_)), &edited);
             return read.plain();
         };
-        for (_, cause, _) in self.differing(&tags).filter(|(uid, ..)| *uid.entity_type() == name) {
-            self.give_up(cause, "has other tags, and a policy reads tags of its type");
+        for (_, cause, _) in edited.iter().filter(|(uid, ..)| *uid.entity_type() == name) {
+            self.give_up(*cause, "has other tags, and a policy reads tags of its type");
         }
         self.declared_value(&SchemaPath::of(Holder::Tag(name)), &read)
     }
@@ -199,120 +228,52 @@ impl<'a> Rewriter<'a> {
         self.version.merged.values.iter().find(|value| value.path == *path)
     }
 
-    fn lacks(&self, path: &SchemaPath) -> bool {
-        self.edited_value(path).is_some_and(|value| self.version.lacks_value(value))
-    }
-
-    /// A read, as the side's schema has the value.
+    /// A read, as this version's schema has the value.
     fn declared_value(&self, path: &SchemaPath, read: &Read) -> Expr {
-        let (Some(value @ EditedValue { edit, cause, .. }), Some((declared, _))) =
-            (self.edited_value(path), path.declared(self.types.schema))
+        let Some((value, (declared, _))) =
+            self.edited_value(path).zip(path.declared(self.types.schema))
         else {
             return read.plain();
         };
-
-        if self.lacks(path) {
-            self.give_up_unless_binding(*cause);
+        if self.version.lacks_value(value) {
+            self.give_up_unless_binding(value.cause);
+            return if read.is_get {
+                self.failing(declared)
+            } else {
+                Expr::and(read.plain(), Expr::val(false))
+            };
         }
-        match (edit, read.access) {
-            (_, Access::Has) if self.lacks(path) => {
-                return Expr::and(read.has.clone(), Expr::val(false));
-            }
-            (_, Access::Get) if self.lacks(path) => return self.failing(declared),
-            (ValueEdit::Retyped, _) => {
-                self.give_up(*cause, "changed its type, and a policy reads it")
-            }
-            (ValueEdit::NowRequired | ValueEdit::NowOptional, Access::Has)
-                if self.requires(value) =>
-            {
-                self.give_up(
-                    *cause,
-                    "is required in only one version, and a policy tests whether it is there",
-                );
-            }
-            (ValueEdit::NowRequired | ValueEdit::NowOptional, Access::Get) => {
-                return self.guarded(read, declared);
-            }
-            _ => {}
+        if read.is_get && matches!(value.edit, ValueEdit::NowRequired | ValueEdit::NowOptional) {
+            return self.guarded(read, declared);
+        } else if value.edit == ValueEdit::Retyped {
+            self.give_up(value.cause, "changed its type, and a policy reads it");
+        } else if self.alone_requires(value) {
+            let why = "is required in only one version, and a policy tests whether it is there";
+            self.give_up(value.cause, why);
         }
         read.plain()
     }
 
-    /// Gives the side's own value wherever the owner is an edited fixed entity.
-    fn pinned(
-        &self,
-        name: &EntityType,
-        owner: &Expr,
-        path: &SchemaPath,
-        read: &Read,
-        plain: Expr,
-    ) -> Expr {
-        let value_of = |data: &EntityData| data.attrs.get(&path.steps[0]).cloned();
-        let may_be = |uid: &EntityUID| {
-            uid.entity_type() == name && literal(owner).is_none_or(|it| it == uid)
-        };
-        let pins: Vec<_> = self.differing(&value_of).filter(|(uid, ..)| may_be(uid)).collect();
-        if pins.is_empty() {
-            return plain;
+    /// The fixed entities in which this version has another value than the merged project.
+    fn differing(&self, value_of: impl Fn(EntityData) -> Option<Value>) -> Vec<OwnValue<'a>> {
+        let (merged, mut differing) = (self.version.merged, Vec::new());
+        for (uid, cause) in merged.entities() {
+            let projects = [self.version.project(Some(cause)), &merged.project];
+            let [own, common] = projects.map(|it| value_of(it.store.data(uid)?));
+            differing.extend((own != common).then_some((uid, cause, own)));
         }
-        let Some((declared, is_required)) = path.declared(self.types.schema) else {
-            for (_, cause, _) in pins {
-                self.give_up(cause, "changed in an attribute that the schema does not declare");
-            }
-            return plain;
-        };
-        // The validator no longer sees the `has` that came before.
-        let mut expr = if read.access == Access::Get && !is_required {
-            self.guarded(read, declared)
-        } else {
-            plain
-        };
-        for (index, (uid, cause, value)) in pins.into_iter().enumerate() {
-            if !self.version.merged.project.assume.fixes(uid) {
-                self.give_up(cause, "changed, and only one version says that it is fixed");
-            } else if index >= MOST_PINNED {
-                self.give_up(cause, "changed along with too many other entities");
-                break;
-            } else {
-                let own = match (read.access, value) {
-                    (Access::Has, value) => Expr::val(value.is_some()),
-                    (Access::Get, value) => {
-                        value.map_or_else(|| self.failing(declared), Expr::from)
-                    }
-                };
-                expr = Expr::ite(Expr::is_eq(owner.clone(), expression::entity(uid)), own, expr);
-            }
-        }
-        expr
-    }
-
-    /// The fixed entities in which the side has another value than the merged project, each with
-    /// its cause and that value.
-    fn differing(
-        &self,
-        value_of: &dyn Fn(&EntityData) -> Option<Value>,
-    ) -> impl Iterator<Item = (&'a EntityUID, usize, Option<Value>)> {
-        let merged = self.version.merged;
-        merged.entities().filter_map(move |(uid, cause)| {
-            let [own, common] = [self.version.project(Some(cause)), &merged.project]
-                .map(|it| value_of(&listed_data(it, uid)?));
-            if own == common { None } else { Some((uid, cause, own)) }
-        })
+        differing
     }
 
     /// For a read whose owner's type is not known.
     fn give_up_on_untyped_read(
         &self,
-        may_be: &dyn Fn(&SchemaPath) -> bool,
-        value_of: &dyn Fn(&EntityData) -> Option<Value>,
+        may_be: impl Fn(&SchemaPath) -> bool,
+        edited: &[OwnValue<'_>],
     ) {
         let values = self.version.merged.values.iter().filter(|value| may_be(&value.path));
-        let entities = self.differing(value_of).map(|(_, cause, _)| cause);
-        for cause in values.map(|value| value.cause).chain(entities) {
-            self.give_up(
-                cause,
-                "changed, and a policy may read it in a way that the proof cannot follow",
-            );
+        for cause in values.map(|it| it.cause).chain(edited.iter().map(|(_, cause, _)| *cause)) {
+            self.cannot_follow(cause, "may read it");
         }
     }
 
@@ -322,41 +283,17 @@ impl<'a> Rewriter<'a> {
 
     /// An expression of this type that fails, as reading an absent value does.
     fn failing(&self, declared: &Type) -> Expr {
-        let overflow = Expr::less(Expr::add(Expr::val(i64::MAX), Expr::val(1)), Expr::val(0));
-        let (first, second) = match declared {
-            // The validator would take a literal for the only value.
-            Type::Bool(_) => (Expr::val(true), Expr::val(false)),
-            _ => (self.example(declared), self.example(declared)),
-        };
-        Expr::ite(overflow, first, second)
-    }
-
-    /// The validator refuses an empty set.
-    fn example(&self, declared: &Type) -> Expr {
         match declared {
-            Type::Set { element_type: Some(element) } => Expr::set([self.example(element)]),
-            _ => example::value(declared, self.types.schema.enums()).into(),
+            Type::Bool(_) => expression::failure(),
+            // The validator refuses an empty set.
+            Type::Set { element_type: Some(member) } => Expr::set([self.failing(member)]),
+            _ => {
+                let any = Expr::from(example::value(declared, self.types.schema.enums()));
+                Expr::ite(expression::failure(), any.clone(), any)
+            }
         }
     }
 }
 
-/// What an expression does with an attribute or a tag.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Access {
-    Has,
-    Get,
-}
-
-/// A use of an attribute or a tag, in both its forms.
-#[derive(Debug)]
-struct Read {
-    has: Expr,
-    get: Expr,
-    access: Access,
-}
-
-impl Read {
-    fn plain(&self) -> Expr {
-        if self.access == Access::Has { self.has.clone() } else { self.get.clone() }
-    }
-}
+/// An edited fixed entity, its cause, and a version's value in it.
+type OwnValue<'a> = (&'a EntityUID, usize, Option<Value>);

@@ -2,90 +2,65 @@
 
 use std::collections::BTreeSet;
 
+use precedent_base::model::Both;
 use precedent_cedar::engine::expression::literals;
-use precedent_cedar::engine::{Policy, store};
-use precedent_cedar::official::{Eid, EntityType, EntityUID, SlotEnv, SlotId};
+use precedent_cedar::engine::store;
+use precedent_cedar::official::{Eid, EntityType, EntityUID};
 
-use super::both::Both;
-use super::hierarchy::{LackingParent, lacking_parents, own_edges};
-use super::merged::Merged;
+use super::edits::Edits;
 use super::version::Version;
-use crate::links::{self, LinkKind, LinkedPair};
+use crate::links::{SymbolicLink, group_slots};
 
 /// Groups tried in one slot.
 const MOST_GROUPS: usize = 30;
 
-/// One kind of link of a template, as each version has it.
-#[derive(Clone, Debug)]
-pub struct SymbolicLink {
-    /// An index into the statement pairs.
-    pub statement: usize,
-    pub kind: LinkKind,
-    /// The slots that hold a particular group, whatever the kind says.
-    pub groups: SlotEnv,
-    pub policies: Both<Option<Policy>>,
+/// What stands for every link that the application could make.
+#[derive(Debug)]
+pub(super) struct SymbolicLinks {
+    /// Each with its template, as an index into the statement pairs.
+    pub(super) all: Vec<(usize, SymbolicLink)>,
+    /// Whether they cover all links.
+    pub(super) is_complete: bool,
 }
 
-/// The stand-ins for each template that the versions may treat differently, and whether they cover
-/// all links.
-pub fn symbolic_links(versions: &Both<Version<'_>>) -> (Vec<SymbolicLink>, bool) {
-    let merged = versions.old.merged;
-    let groups = regrouped(versions);
-    let (mut all, mut is_complete) = (Vec::new(), true);
-    for (statement, pair) in merged.edits.statements.iter().enumerate() {
-        let templates =
-            versions.each_ref().map(|version| version.template(pair).filter(|it| !it.is_static()));
-        let is_untouched = pair.cause.is_none() && merged.elements.is_empty();
-        if is_untouched || templates.iter().all(Option::is_none) {
-            continue;
-        }
-        let mut fills = vec![SlotEnv::new()];
-        let slots: BTreeSet<SlotId> =
-            templates.iter().flatten().flat_map(|it| links::group_slots(it)).collect();
-        for slot in slots {
-            is_complete &= groups.len() <= MOST_GROUPS;
-            for fill in fills.clone() {
-                for group in groups.iter().take(MOST_GROUPS) {
-                    let mut fill = fill.clone();
-                    fill.insert(slot, group.clone());
-                    fills.push(fill);
-                }
+impl SymbolicLinks {
+    pub(super) fn new(versions: &Both<Version<'_>>) -> Self {
+        let merged = versions.old.merged;
+        let regrouped = BTreeSet::from_iter(versions.iter().flat_map(regrouped));
+        let groups = Vec::from_iter(regrouped.iter().take(MOST_GROUPS).cloned());
+        let (mut all, mut is_complete) = (Vec::new(), true);
+        for (statement, pair) in merged.edits.statements.iter().enumerate() {
+            if pair.cause.is_some() || !merged.elements.is_empty() {
+                let templates = versions.each_ref().map(|it| it.template(pair).map(|it| &**it));
+                is_complete &=
+                    regrouped.len() <= MOST_GROUPS || group_slots(templates) == [false; 2];
+                all.extend(
+                    SymbolicLink::all(templates, &groups).into_iter().map(|it| (statement, it)),
+                );
             }
         }
-        for groups in fills {
-            let Both { old, new } =
-                templates.map(|template| Some(links::filled(template?, &groups)));
-            for LinkedPair { kind, old, new } in links::kinds(old.as_ref(), new.as_ref()) {
-                let policies = Both { old, new };
-                all.push(SymbolicLink { statement, kind, groups: groups.clone(), policies });
-            }
-        }
+        Self { all, is_complete }
     }
-    (all, is_complete)
 }
 
-/// The groups that have other members on the two versions. Even a template that is the same tells the
+/// The groups that have other members in this version. Even a template that is the same tells the
 /// versions apart when it is linked to one of them.
-fn regrouped(versions: &Both<Version<'_>>) -> BTreeSet<EntityUID> {
-    let mut groups = BTreeSet::new();
-    for version in versions.iter() {
-        groups.extend(own_edges(version).into_iter().map(|edge| edge.parent));
-        for LackingParent { group, .. } in lacking_parents(version) {
-            let schema = version.merged.project.schema.as_ref();
-            if let Some(values) = schema.and_then(|schema| schema.enums().get(group)) {
-                groups.extend(values.iter().cloned());
-            } else {
-                groups.insert(fresh(group, version.merged));
-            }
-        }
+fn regrouped(version: &Version<'_>) -> Vec<EntityUID> {
+    let mut groups = Vec::from_iter(version.own_edges().into_iter().map(|edge| edge.parent));
+    for lacking in version.lacking_parents() {
+        let values =
+            version.merged.project.schema.as_ref().and_then(|it| it.enums().get(lacking.parent));
+        groups.extend(
+            values.cloned().unwrap_or_else(|| vec![fresh(lacking.parent, version.merged.edits)]),
+        );
     }
     groups
 }
 
 /// An entity of which no policy, link, fact or entity file says anything, so that it can be any other.
-fn fresh(name: &EntityType, merged: &Merged<'_>) -> EntityUID {
+fn fresh(name: &EntityType, edits: &Edits<'_>) -> EntityUID {
     let mut named = BTreeSet::new();
-    for project in merged.edits.projects().iter() {
+    for project in [edits.old, edits.new] {
         named.extend(project.policies.named_entities());
         named.extend(project.assume.facts.iter().flat_map(|fact| literals(&fact.test.condition)));
         for entity in &project.store.all {

@@ -4,35 +4,41 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use precedent_base::model::Effect;
+use precedent_base::model::{Both, Effect};
+use precedent_cedar::engine::types::parent_types;
 use precedent_cedar::engine::{Host, Policy, Project, RequestEnv, Schema, expression};
-use precedent_cedar::official::{EntityType, EntityUID, SlotEnv, Template};
+use precedent_cedar::official::{EntityType, EntityUID, Template};
 
-use super::both::Both;
 use super::edits::{Rule, StatementPair};
-use super::elements::{Element, ValueEdit, direct_groups};
+use super::elements::{Element, ValueEdit, compared_data, direct_groups};
 use super::merged::{EditedValue, Merged};
-use crate::links;
 
 /// The old version with some of the causes made. With all of them it is the new version.
 #[derive(Clone, Debug)]
 pub struct Version<'a> {
     pub merged: &'a Merged<'a>,
-    made: Cow<'a, [bool]>,
+    made: Vec<bool>,
+}
+
+/// A parent, of an entity or of a type, that only one version has.
+#[derive(Debug)]
+pub(super) struct Edge<T> {
+    pub(super) child: T,
+    pub(super) parent: T,
+    pub(super) cause: usize,
 }
 
 impl<'a> Version<'a> {
     /// The two versions that are compared.
     pub fn both(merged: &'a Merged<'a>) -> Both<Self> {
-        let old = Self { merged, made: Cow::Borrowed(&merged.made) };
-        let new = Self { merged, made: Cow::Owned(vec![true; merged.made.len()]) };
-        Both { old, new }
+        let made = Both { old: merged.made.clone(), new: vec![true; merged.made.len()] };
+        made.map(|made| Self { merged, made })
     }
 
     /// This version with one cause made, or taken back.
     pub fn toggled(&self, cause: usize) -> Self {
         let mut version = self.clone();
-        version.made.to_mut()[cause] = !self.made[cause];
+        version.made[cause] = !self.made[cause];
         version
     }
 
@@ -50,54 +56,43 @@ impl<'a> Version<'a> {
         self.project(self.merged.edits.host).host()
     }
 
-    fn project_of(&self, element: &Element) -> &'a Project {
-        self.project(self.merged.elements.get(element).copied())
+    /// The project from which this version takes an element. `None` if that is not compared.
+    pub fn source_of(&self, element: &Element) -> Option<&'a Project> {
+        Some(self.project(Some(*self.merged.elements.get(element)?)))
     }
 
+    /// `None` if this version lacks it, or if it is a static policy.
     pub fn template(&self, pair: &StatementPair) -> Option<&'a Arc<Template>> {
         let index = if self.has_made(pair.cause) { pair.new } else { pair.old };
-        Some(&self.project(pair.cause).policies.statements[index?].template)
+        let template = &self.project(pair.cause).policies.statements[index?].template;
+        if template.is_static() { None } else { Some(template) }
     }
 
     pub fn policy(&self, rule: &Rule) -> Option<Cow<'a, Policy>> {
-        let pair = &self.merged.edits.statements[rule.statement];
-        let deciding = rule.link.or(pair.cause);
-        let index = if self.has_made(deciding) { rule.new? } else { rule.old? };
-        let listed = &self.project(deciding).policies.all[index];
-        if pair.cause.is_none() || self.has_made(deciding) == self.has_made(pair.cause) {
+        let (edits, pair) = (self.merged.edits, &self.merged.edits.statements[rule.statement]);
+        let both = edits.projects().zip(Both { old: rule.old, new: rule.new });
+        let both = both.map(|(project, index)| Some(&project.policies.all[index?]));
+        let is_new = self.has_made(rule.link.or(pair.cause));
+        let listed = if is_new { both.new? } else { both.old? };
+        if pair.cause.is_none() || is_new == self.has_made(pair.cause) {
             return Some(Cow::Borrowed(listed));
         }
-        let mut mixed = links::link(self.template(pair)?, &self.slot_values(rule, listed))?;
+        // A slot that only the other version's template has is filled as that version fills it.
+        let values = both.iter().flatten().chain([&listed]).flat_map(|it| it.policy.env().clone());
+        let mut mixed = Policy::link(self.template(pair)?, &values.collect())?;
         mixed.id = listed.id.clone();
         Some(Cow::Owned(mixed))
     }
 
-    /// A slot that only the other version's template has is filled as that version fills it.
-    fn slot_values(&self, rule: &Rule, listed: &Policy) -> SlotEnv {
-        let edits = self.merged.edits;
-        let mut values = SlotEnv::new();
-        for (project, index) in [(edits.old, rule.old), (edits.new, rule.new)] {
-            if let Some(index) = index {
-                values.extend(project.policies.all[index].policy.env().clone());
-            }
-        }
-        values.extend(listed.policy.env().clone());
-        values
-    }
-
     /// Whether its schema lacks a request environment that the other version's has.
     pub fn refuses(&self, env: &RequestEnv) -> bool {
-        let declares = |schema: &Schema| schema.applies(&env.principal, &env.action, &env.resource);
-        let element = Element::Action(env.action.clone());
-        if self.merged.elements.contains_key(&element)
-            && self.merged.project.schema.as_deref().is_some_and(declares)
+        let is_lacking = |schema: &Schema| !schema.declares(env);
+        if let Some(own) = self.source_of(&Element::Action(env.action.clone()))
+            && self.merged.project.schema.as_ref().is_some_and(|it| it.declares(env))
         {
-            let own = self.project_of(&element);
-            return own.schema.as_deref().is_some_and(|schema| !declares(schema))
-                && !self.has_undeclared(own, env);
+            return own.schema.as_deref().is_some_and(is_lacking) && !self.has_undeclared(own, env);
         }
-        self.merged.elements.contains_key(&Element::Binding)
-            && self.project_of(&Element::Binding).data_schema().is_some_and(|it| !declares(it))
+        self.source_of(&Element::Binding).and_then(Project::data_schema).is_some_and(is_lacking)
     }
 
     /// Whether requests that a schema does not declare may still arrive, because it does not bind them.
@@ -111,26 +106,15 @@ impl<'a> Version<'a> {
 
     /// A forbid for the requests with a value that only the other version's enumerated type has.
     pub fn enum_guard(&self, env: &RequestEnv) -> Option<Policy> {
-        let mut tests = Vec::new();
-        for read in self.merged.enum_reads.get(env)? {
-            tests.extend(self.fewer_values(&read.name).map(|values| read.is_outside(values)));
-        }
-        if tests.is_empty() {
-            return None;
-        }
-        Some(Policy::invented(Effect::Forbid, expression::any(&tests)))
-    }
-
-    /// The enumerated types of which this version refuses some values, each with its cause.
-    pub(crate) fn smaller_enums(&self) -> impl Iterator<Item = (&'a EntityType, usize)> {
-        self.merged.elements.iter().filter_map(|(element, cause)| match element {
-            Element::Type(name) if self.fewer_values(name).is_some() => Some((name, *cause)),
-            _ => None,
-        })
+        let reads = self.merged.enum_reads.get(env)?.iter();
+        let tests = Vec::from_iter(
+            reads.filter_map(|it| Some(it.is_outside(self.fewer_values(&it.name)?))),
+        );
+        (!tests.is_empty()).then(|| Policy::invented(Effect::Forbid, expression::any(&tests)))
     }
 
     /// This version's values of an enumerated type, if it refuses some that the other version has.
-    fn fewer_values(&self, name: &EntityType) -> Option<&'a [EntityUID]> {
+    pub(super) fn fewer_values(&self, name: &EntityType) -> Option<&'a [EntityUID]> {
         let cause = *self.merged.elements.get(&Element::Type(name.clone()))?;
         let version = self.project(Some(cause));
         // Removing a value from a schema that does not bind the data does not stop it from arriving.
@@ -141,14 +125,43 @@ impl<'a> Version<'a> {
         if all.is_some_and(|all| all.len() == own.len()) { None } else { Some(own) }
     }
 
+    /// The parents that only this version gives to fixed entities.
+    pub(super) fn own_edges(&self) -> Vec<Edge<EntityUID>> {
+        let mut edges = Vec::new();
+        for (child, cause) in self.merged.entities() {
+            let parents = |project| compared_data(project, child).unwrap_or_default().parents;
+            let (mut own, common) =
+                (parents(self.project(Some(cause))), parents(&self.merged.project));
+            own.retain(|parent| !common.contains(parent));
+            edges.extend(own.into_iter().map(|parent| Edge {
+                child: child.clone(),
+                parent,
+                cause,
+            }));
+        }
+        edges
+    }
+
+    /// The types of group that only the other version lets a type of member be in.
+    pub(super) fn lacking_parents(&self) -> Vec<Edge<&'a EntityType>> {
+        let mut lacking = Vec::new();
+        for (element, &cause) in &self.merged.elements {
+            if let (Element::Parents(child), Some(schema)) = (element, &self.merged.project.schema)
+            {
+                let parents = parent_types(schema, child)
+                    .into_iter()
+                    .filter(|it| self.lacks_parent(child, it));
+                lacking.extend(parents.map(|parent| Edge { child, parent, cause }));
+            }
+        }
+        lacking
+    }
+
     /// Whether only the other version lets one type be in another.
     pub fn lacks_parent(&self, member: &EntityType, group: &EntityType) -> bool {
-        let element = Element::Parents(member.clone());
-        let allows = |project: &Project| {
-            project.schema.as_ref().is_some_and(|it| it.may_be_in(member, group))
-        };
-        self.merged.elements.contains_key(&element)
-            && !allows(self.project_of(&element))
+        let allows =
+            |it: &Project| it.schema.as_ref().is_some_and(|it| it.may_be_in(member, group));
+        self.source_of(&Element::Parents(member.clone())).is_some_and(|own| !allows(own))
             && (allows(self.merged.edits.old) || allows(self.merged.edits.new))
     }
 
@@ -157,19 +170,18 @@ impl<'a> Version<'a> {
     }
 
     /// The groups that an action is in, in this version, at any depth.
-    pub fn groups(&self, action: &EntityUID) -> BTreeSet<EntityUID> {
+    pub(super) fn groups(&self, action: &EntityUID) -> BTreeSet<EntityUID> {
         let (mut found, mut pending) = (BTreeSet::new(), vec![action.clone()]);
         while let Some(member) = pending.pop() {
-            for group in self.direct_groups(&member) {
-                if found.insert(group.clone()) {
-                    pending.push(group);
-                }
-            }
+            pending.extend(
+                self.direct_groups(&member).into_iter().filter(|it| found.insert(it.clone())),
+            );
         }
         found
     }
 
     pub fn direct_groups(&self, action: &EntityUID) -> BTreeSet<EntityUID> {
-        direct_groups(self.project_of(&Element::Action(action.clone())), action)
+        let own = self.source_of(&Element::Action(action.clone()));
+        direct_groups(own.unwrap_or(self.merged.edits.new), action)
     }
 }

@@ -5,11 +5,20 @@
 
 use std::collections::BTreeMap;
 
-use precedent_cedar::engine::expression::{self, has_by_steps, map_operands, operands};
+use precedent_cedar::engine::expression::{
+    self, failure, has_by_steps, is_get, map_operands, operands,
+};
 use precedent_cedar::engine::extension;
+use precedent_cedar::infer::Kind::{Bool, Datetime, Duration, Entity, Long, Record};
 use precedent_cedar::infer::{AttributeTypes, Encoding, Key, Kind, Source, ValueType, signature};
-use precedent_cedar::official::{BinaryOp, Expr, ExprKind, Literal, UnaryOp, Var};
+use precedent_cedar::official::ExprKind::{
+    self, BinaryApp, ExtensionFunctionApp, GetAttr, HasAttr, Is, Like, UnaryApp,
+};
+use precedent_cedar::official::UnaryOp::{IsEmpty, Neg, Not};
+use precedent_cedar::official::{BinaryOp, Expr, Literal, Var};
 use smol_str::SmolStr;
+
+use self::Term::{Scalar, Set};
 
 /// The most cases of one expression, and the most nodes of one rewritten condition.
 const MOST_CASES: usize = 256;
@@ -32,9 +41,11 @@ struct Case {
 #[derive(Clone, Debug)]
 enum Term {
     Scalar(Kind, Expr),
-    /// A set, as one set for each type of member.
-    Set(BTreeMap<Kind, Expr>),
+    Set(Parts),
 }
+
+/// A set, as one set for each type of member.
+type Parts = BTreeMap<Kind, Expr>;
 
 /// Rewrites conditions, and collects what they name.
 #[derive(Debug)]
@@ -67,18 +78,15 @@ impl<'a> Translator<'a> {
         for (index, uid) in self.names.entities.iter().enumerate() {
             for (position, name) in self.names.tested_types.iter().enumerate() {
                 let has_type = is_of_type(Expr::val(Encoding::uid(index)), position);
-                excluded.push(if name == uid.entity_type() {
-                    Expr::not(has_type)
-                } else {
-                    has_type
-                });
+                let is_own = name == uid.entity_type();
+                excluded.push(if is_own { Expr::not(has_type) } else { has_type });
             }
         }
         for (index, record) in self.names.records.iter().enumerate() {
             let ExprKind::Record(written) = record.expr_kind() else { continue };
             for (field, (key, _)) in self.names.fields.iter().enumerate() {
                 if matches!(key, Key::Attribute(name) if !written.contains_key(name)) {
-                    excluded.push(self.is_present(&record_variable(index), field));
+                    excluded.push(self.is_present(&in_context(Encoding::record(index)), field));
                 }
             }
         }
@@ -91,7 +99,7 @@ impl<'a> Translator<'a> {
                 Expr::and(self.condition(left)?, self.condition(right)?)
             }
             ExprKind::Or { left, right } => Expr::or(self.condition(left)?, self.condition(right)?),
-            ExprKind::UnaryApp { op: UnaryOp::Not, arg } => Expr::not(self.condition(arg)?),
+            UnaryApp { op: Not, arg } => Expr::not(self.condition(arg)?),
             ExprKind::ExtHasAttr { .. } => self.condition(&has_by_steps(expr))?,
             ExprKind::If { test_expr, then_expr, else_expr } => Expr::ite(
                 self.condition(test_expr)?,
@@ -101,12 +109,8 @@ impl<'a> Translator<'a> {
             _ => {
                 let mut result = failure();
                 for case in self.cases(expr)? {
-                    let Term::Scalar(Kind::Bool, value) = case.value else { continue };
-                    result = if is_true(&case.guard) {
-                        value
-                    } else {
-                        Expr::ite(case.guard, value, result)
-                    };
+                    let Case { guard, value: Scalar(Bool, value), .. } = case else { continue };
+                    result = if is_true(&guard) { value } else { Expr::ite(guard, value, result) };
                 }
                 result
             }
@@ -117,19 +121,24 @@ impl<'a> Translator<'a> {
         let only = match expr.expr_kind() {
             ExprKind::Lit(Literal::EntityUID(uid)) => {
                 let index = position(&mut self.names.entities, uid);
-                scalar(Kind::Entity, Expr::val(Encoding::uid(index)))
+                scalar(Entity, Expr::val(Encoding::uid(index)))
             }
             ExprKind::Lit(literal) => scalar(Kind::of_literal(literal), expr.clone()),
             ExprKind::Var(var) => {
-                let kind = if *var == Var::Context { Kind::Record } else { Kind::Entity };
+                // The action and the context are entities too, which the open schema's own context holds.
+                let case = match var {
+                    Var::Principal | Var::Resource => scalar(Entity, expr.clone()),
+                    Var::Action => scalar(Entity, in_context("action".into())),
+                    Var::Context => scalar(Record, in_context("context".into())),
+                };
                 self.names.reads.entry(Source::Var(*var)).or_default();
-                Case { source: Source::Var(*var), ..scalar(kind, variable(*var)) }
+                Case { source: Source::Var(*var), ..case }
             }
             ExprKind::Slot(_) | ExprKind::Unknown(_) => return Err("a slot is not filled".into()),
             ExprKind::And { .. }
             | ExprKind::Or { .. }
-            | ExprKind::UnaryApp { op: UnaryOp::Not, .. }
-            | ExprKind::ExtHasAttr { .. } => fallible(Kind::Bool, self.condition(expr)?),
+            | UnaryApp { op: Not, .. }
+            | ExprKind::ExtHasAttr { .. } => fallible(Bool, self.condition(expr)?),
             ExprKind::If { test_expr, then_expr, else_expr } => {
                 let test = self.condition(test_expr)?;
                 let mut cases = guarded(&test, self.cases(then_expr)?);
@@ -157,103 +166,90 @@ impl<'a> Translator<'a> {
                 number /= operand.len();
             }
             let guard = all(chosen.iter().map(|case| case.guard.clone()));
-            let results = self.operation(expr, &chosen, &guard)?;
-            cases.extend(guarded(&guard, results));
+            cases.extend(guarded(&guard, self.operation(expr, &chosen, &guard)?));
         }
         Ok(cases)
     }
 
     /// Gives no case if the operation fails on operands of these types.
     fn operation(&mut self, expr: &Expr, operands: &[&Case], guard: &Expr) -> Result<Vec<Case>> {
-        use Kind::{Bool, Datetime, Duration, Entity, Long, Record};
-        use Term::{Scalar, Set};
         let terms: Vec<&Term> = operands.iter().map(|case| &case.value).collect();
         let only = match (expr.expr_kind(), &terms[..]) {
-            (ExprKind::GetAttr { attr, .. }, [Scalar(Entity | Record, owner)]) => {
+            (GetAttr { attr, .. } | HasAttr { attr, .. }, [Scalar(Entity | Record, owner)]) => {
                 let field = self.field(&operands[0].source, Key::Attribute(attr.clone()))?;
-                return Ok(self.read(owner, field));
+                if is_get(expr) {
+                    return Ok(self.read(owner, field));
+                }
+                boolean(self.is_present(owner, field))
             }
-            (ExprKind::HasAttr { attr, .. }, [Scalar(Entity | Record, owner)]) => {
-                let field = self.field(&operands[0].source, Key::Attribute(attr.clone()))?;
-                scalar(Bool, self.is_present(owner, field))
+            (Is { entity_type, .. }, [Scalar(Entity, entity)]) => {
+                let name = position(&mut self.names.tested_types, entity_type);
+                boolean(is_of_type(entity.clone(), name))
             }
-            (ExprKind::Is { entity_type, .. }, [Scalar(Entity, entity)]) => scalar(
-                Bool,
-                is_of_type(entity.clone(), position(&mut self.names.tested_types, entity_type)),
-            ),
-            (ExprKind::Like { .. }, [Scalar(Kind::String, _)]) => {
-                scalar(Bool, applied(expr, &terms))
-            }
-            (ExprKind::UnaryApp { op: UnaryOp::Neg, .. }, [Scalar(Long, _)]) => {
-                fallible(Long, applied(expr, &terms))
-            }
-            (ExprKind::UnaryApp { op: UnaryOp::IsEmpty, .. }, [Set(parts)]) => {
-                scalar(Bool, all(parts.values().cloned().map(Expr::is_empty)))
-            }
-            (ExprKind::ExtensionFunctionApp { fn_name, .. }, _) => {
+            (Like { .. }, [Scalar(Kind::String, _)]) => boolean(applied(expr, &terms)),
+            (UnaryApp { op: Neg, .. }, [Scalar(Long, _)]) => fallible(Long, applied(expr, &terms)),
+            (UnaryApp { op: IsEmpty, .. }, [Set(parts)]) => boolean(is_empty(parts.values())),
+            (ExtensionFunctionApp { fn_name, .. }, _) => {
                 return self.call(&fn_name.to_string(), expr, &terms);
             }
             (ExprKind::Set(_), _) => set(&terms)?,
             (ExprKind::Record(fields), _) => self.record(expr, fields.keys().zip(terms), guard)?,
-            (ExprKind::BinaryApp { op, .. }, [left, right]) => match (op, left, right) {
-                (BinaryOp::Eq, _, _) => {
-                    self.names.compared.extend(operands.iter().map(|case| case.source.clone()));
-                    scalar(Bool, equal(left, right))
+            (BinaryApp { op, .. }, _) => return self.binary(*op, expr, [operands[0], operands[1]]),
+            _ => return Ok(Vec::new()),
+        };
+        Ok(vec![only])
+    }
+
+    fn binary(
+        &mut self,
+        op: BinaryOp,
+        expr: &Expr,
+        [left, right]: [&Case; 2],
+    ) -> Result<Vec<Case>> {
+        use BinaryOp::{
+            Add, Contains, ContainsAll, ContainsAny, Eq, GetTag, HasTag, In, Less, LessEq, Mul, Sub,
+        };
+        let unchanged = || applied(expr, &[&left.value, &right.value]);
+        let only = match (op, &left.value, &right.value) {
+            (Eq, first, second) => {
+                self.names.compared.extend([left.source.clone(), right.source.clone()]);
+                boolean(equal(first, second))
+            }
+            (Less | LessEq, Scalar(Long, _), Scalar(Long, _))
+            | (Less | LessEq, Scalar(Datetime, _), Scalar(Datetime, _))
+            | (Less | LessEq, Scalar(Duration, _), Scalar(Duration, _))
+            | (In, Scalar(Entity, _), Scalar(Entity, _)) => boolean(unchanged()),
+            (Add | Sub | Mul, Scalar(Long, _), Scalar(Long, _)) => fallible(Long, unchanged()),
+            (In, Scalar(Entity, member), Set(parts)) => {
+                let mut others = parts.clone();
+                let is_in = others.remove(&Entity).map(|it| Expr::is_in(member.clone(), it));
+                Case {
+                    guard: is_empty(others.values()),
+                    ..boolean(is_in.unwrap_or(Expr::val(false)))
                 }
-                (
-                    BinaryOp::Less | BinaryOp::LessEq,
-                    Scalar(kind @ (Long | Datetime | Duration), _),
-                    Scalar(other, _),
-                ) if kind == other => scalar(Bool, applied(expr, &terms)),
-                (
-                    BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul,
-                    Scalar(Long, _),
-                    Scalar(Long, _),
-                ) => fallible(Long, applied(expr, &terms)),
-                (BinaryOp::In, Scalar(Entity, _), Scalar(Entity, _)) => {
-                    scalar(Bool, applied(expr, &terms))
+            }
+            (Contains, Set(_), Set(_)) => return Err(NESTED_SETS.into()),
+            (Contains, Set(parts), Scalar(kind, member)) => {
+                self.names.compared.insert(right.source.clone());
+                let contains = parts.get(kind).map(|it| Expr::contains(it.clone(), member.clone()));
+                boolean(contains.unwrap_or(Expr::val(false)))
+            }
+            (ContainsAll, Set(whole), Set(parts)) => {
+                boolean(all(
+                    in_both(whole, parts, Expr::contains_all).chain([has_no_others(parts, whole)])
+                ))
+            }
+            (ContainsAny, Set(first), Set(second)) => boolean(expression::any(&Vec::from_iter(
+                in_both(first, second, Expr::contains_any),
+            ))),
+            (HasTag | GetTag, Scalar(Entity, owner), Scalar(Kind::String, key)) => {
+                let (field, (has_tag, tag)) =
+                    (self.field(&left.source, Key::Tag)?, tag(owner, key));
+                if op == GetTag {
+                    return Ok(guarded(&has_tag, self.read(&tag, field)));
                 }
-                (BinaryOp::In, Scalar(Entity, member), Set(parts)) => {
-                    let others = parts.iter().filter(|(kind, _)| **kind != Entity);
-                    let guard = all(others.map(|(_, part)| Expr::is_empty(part.clone())));
-                    let is_in =
-                        parts.get(&Entity).map(|it| Expr::is_in(member.clone(), it.clone()));
-                    Case { guard, ..scalar(Bool, is_in.unwrap_or(Expr::val(false))) }
-                }
-                (BinaryOp::Contains, Set(_), Set(_)) => return Err(NESTED_SETS.into()),
-                (BinaryOp::Contains, Set(parts), Scalar(kind, member)) => {
-                    self.names.compared.insert(operands[1].source.clone());
-                    let contains =
-                        parts.get(kind).map(|it| Expr::contains(it.clone(), member.clone()));
-                    scalar(Bool, contains.unwrap_or(Expr::val(false)))
-                }
-                (BinaryOp::ContainsAll, Set(whole), Set(parts)) => {
-                    let includes = |(kind, part): (&Kind, &Expr)| match whole.get(kind) {
-                        Some(own) => Expr::contains_all(own.clone(), part.clone()),
-                        None => Expr::is_empty(part.clone()),
-                    };
-                    scalar(Bool, all(parts.iter().map(includes)))
-                }
-                (BinaryOp::ContainsAny, Set(first), Set(second)) => {
-                    let overlaps = first.iter().filter_map(|(kind, part)| {
-                        Some(Expr::contains_any(part.clone(), second.get(kind)?.clone()))
-                    });
-                    scalar(Bool, expression::any(&overlaps.collect::<Vec<_>>()))
-                }
-                (
-                    BinaryOp::HasTag | BinaryOp::GetTag,
-                    Scalar(Entity, owner),
-                    Scalar(Kind::String, key),
-                ) => {
-                    let field = self.field(&operands[0].source, Key::Tag)?;
-                    let (has_tag, tag) = tag(owner, key);
-                    if *op == BinaryOp::GetTag {
-                        return Ok(guarded(&has_tag, self.read(&tag, field)));
-                    }
-                    scalar(Bool, Expr::and(has_tag, self.is_present(&tag, field)))
-                }
-                _ => return Ok(Vec::new()),
-            },
+                boolean(Expr::and(has_tag, self.is_present(&tag, field)))
+            }
             _ => return Ok(Vec::new()),
         };
         Ok(vec![only])
@@ -263,12 +259,11 @@ impl<'a> Translator<'a> {
         let (parameters, result) = signature(function)
             .filter(|(parameters, _)| parameters.len() == arguments.len())
             .ok_or_else(|| format!("a call of `{function}` cannot be analysed"))?;
-        let fits =
-            |(term, kind): (&&Term, &Kind)| matches!(term, Term::Scalar(own, _) if own == kind);
+        let fits = |(term, kind): (&&Term, &Kind)| matches!(term, Scalar(own, _) if own == kind);
         if !arguments.iter().zip(parameters).all(fits) {
             return Ok(Vec::new());
         }
-        let [Term::Scalar(Kind::String, text)] = arguments else {
+        let [Scalar(Kind::String, text)] = arguments else {
             return Ok(vec![fallible(result, applied(expr, arguments))]);
         };
         if let ExprKind::Lit(Literal::String(text)) = text.expr_kind() {
@@ -277,12 +272,8 @@ impl<'a> Translator<'a> {
         }
         // The solver cannot parse, so the constructor becomes any partial function of the text.
         position(&mut self.names.parsers, &function.to_owned());
-        let (is_valid, parsed) =
-            tag(&Expr::get_attr(Expr::var(Var::Context), function.into()), text);
-        Ok(vec![Case {
-            guard: is_valid,
-            ..scalar(result, Expr::get_attr(parsed, function.into()))
-        }])
+        let (guard, parsed) = tag(&in_context(function.into()), text);
+        Ok(vec![Case { guard, ..scalar(result, Expr::get_attr(parsed, function.into())) }])
     }
 
     /// A record that is written out is a variable, of which other values are excluded.
@@ -292,13 +283,13 @@ impl<'a> Translator<'a> {
         fields: impl Iterator<Item = (&'t SmolStr, &'t Term)>,
         guard: &Expr,
     ) -> Result<Case> {
-        let record = record_variable(position(&mut self.names.records, expr));
+        let record = in_context(Encoding::record(position(&mut self.names.records, expr)));
         let mut equalities = Vec::new();
         for (name, written) in fields {
             let field = self.field(&Source::Other, Key::Attribute(name.clone()))?;
             let can_hold = |case: &Case| match (&case.value, written) {
-                (Term::Scalar(own, _), Term::Scalar(kind, _)) => own == kind,
-                (Term::Set(own), Term::Set(parts)) => parts.keys().all(|it| own.contains_key(it)),
+                (Scalar(own, _), Scalar(kind, _)) => own == kind,
+                (Set(own), Set(parts)) => parts.keys().all(|it| own.contains_key(it)),
                 _ => false,
             };
             let case = self.read(&record, field).into_iter().find(can_hold);
@@ -307,7 +298,7 @@ impl<'a> Translator<'a> {
         }
         let is_another = Expr::and(guard.clone(), Expr::not(all(equalities.into_iter())));
         position(&mut self.excluded, &is_another);
-        Ok(scalar(Kind::Record, record))
+        Ok(scalar(Record, record))
     }
 
     fn field(&mut self, owner: &Source, key: Key) -> Result<usize> {
@@ -324,17 +315,14 @@ impl<'a> Translator<'a> {
         let (key, ValueType { kinds, members }) = &self.names.fields[field];
         let get = |name| Expr::get_attr(owner.clone(), name);
         let case = |(index, kind): (usize, &Kind)| {
-            let earlier =
-                kinds[..index].iter().map(|it| Expr::not(get(Encoding::flag(field, *it))));
+            let flag = |kind: &Kind| get(Encoding::flag(field, *kind));
             let part = |member: &Kind| (*member, get(Encoding::part(field, *member)));
-            Case {
-                guard: all(earlier.chain([get(Encoding::flag(field, *kind))])),
-                value: match kind {
-                    Kind::Set => Term::Set(members.iter().map(part).collect()),
-                    _ => Term::Scalar(*kind, get(Encoding::value(field, *kind))),
-                },
-                source: Source::Field(key.clone()),
-            }
+            let guard = all(kinds[..index].iter().map(flag).map(Expr::not).chain([flag(kind)]));
+            let value = match kind {
+                Kind::Set => Set(members.iter().map(part).collect()),
+                _ => Scalar(*kind, get(Encoding::value(field, *kind))),
+            };
+            Case { guard, value, source: Source::Field(key.clone()) }
         };
         kinds.iter().enumerate().map(case).collect()
     }
@@ -345,18 +333,8 @@ impl<'a> Translator<'a> {
     }
 }
 
-fn record_variable(index: usize) -> Expr {
-    Expr::get_attr(Expr::var(Var::Context), Encoding::record(index))
-}
-
-/// The action and the context are entities too, which the open schema's own context holds.
-fn variable(var: Var) -> Expr {
-    match var {
-        Var::Principal | Var::Resource => Expr::var(var),
-        Var::Action | Var::Context => {
-            Expr::get_attr(Expr::var(Var::Context), var.to_string().into())
-        }
-    }
+fn in_context(name: SmolStr) -> Expr {
+    Expr::get_attr(Expr::var(Var::Context), name)
 }
 
 fn is_of_type(entity: Expr, position: usize) -> Expr {
@@ -373,41 +351,52 @@ fn tag(owner: &Expr, key: &Expr) -> (Expr, Expr) {
 fn set(members: &[&Term]) -> Result<Case> {
     let mut parts: BTreeMap<Kind, Vec<Expr>> = BTreeMap::new();
     for member in members {
-        let Term::Scalar(kind, value) = member else { return Err(NESTED_SETS.into()) };
+        let Scalar(kind, value) = member else { return Err(NESTED_SETS.into()) };
         parts.entry(*kind).or_default().push(value.clone());
     }
     let parts = parts.into_iter().map(|(kind, members)| (kind, Expr::set(members)));
-    Ok(Case { guard: Expr::val(true), value: Term::Set(parts.collect()), source: Source::Other })
+    Ok(Case { guard: Expr::val(true), value: Set(parts.collect()), source: Source::Other })
 }
 
 fn equal(left: &Term, right: &Term) -> Expr {
     match (left, right) {
-        (Term::Scalar(kind, left), Term::Scalar(other, right)) if kind == other => {
-            Expr::is_eq(left.clone(), right.clone())
-        }
-        (Term::Set(left), Term::Set(right)) => {
-            let only_right = right.iter().filter(|(kind, _)| !left.contains_key(kind));
-            let same = left.iter().map(|(kind, part)| match right.get(kind) {
-                Some(other) => Expr::is_eq(part.clone(), other.clone()),
-                None => Expr::is_empty(part.clone()),
-            });
-            all(same.chain(only_right.map(|(_, part)| Expr::is_empty(part.clone()))))
+        (Scalar(kind, a), Scalar(other, b)) if kind == other => Expr::is_eq(a.clone(), b.clone()),
+        (Set(a), Set(b)) => {
+            all(in_both(a, b, Expr::is_eq).chain([has_no_others(a, b), has_no_others(b, a)]))
         }
         _ => Expr::val(false),
     }
+}
+
+/// A test of the two parts, for each type of member that both sets can have.
+fn in_both(a: &Parts, b: &Parts, test: fn(Expr, Expr) -> Expr) -> impl Iterator<Item = Expr> {
+    a.iter().filter_map(move |(kind, part)| Some(test(part.clone(), b.get(kind)?.clone())))
+}
+
+/// That a set has no member of a type that the other set cannot have.
+fn has_no_others(own: &Parts, other: &Parts) -> Expr {
+    is_empty(own.iter().filter(|(kind, _)| !other.contains_key(kind)).map(|(_, part)| part))
+}
+
+fn is_empty<'e>(parts: impl Iterator<Item = &'e Expr>) -> Expr {
+    all(parts.cloned().map(Expr::is_empty))
+}
+
+fn boolean(value: Expr) -> Case {
+    scalar(Bool, value)
 }
 
 /// The same operation on rewritten operands, none of which is a set.
 fn applied(operation: &Expr, operands: &[&Term]) -> Expr {
     let mut operands = operands.iter();
     map_operands(operation, |original| match operands.next() {
-        Some(Term::Scalar(_, value)) => value.clone(),
+        Some(Scalar(_, value)) => value.clone(),
         _ => original.clone(),
     })
 }
 
 fn scalar(kind: Kind, value: Expr) -> Case {
-    Case { guard: Expr::val(true), value: Term::Scalar(kind, value), source: Source::Other }
+    Case { guard: Expr::val(true), value: Scalar(kind, value), source: Source::Other }
 }
 
 /// The guard evaluates the value, so that a failure shows even if the value is then not needed.
@@ -420,11 +409,6 @@ fn guarded(guard: &Expr, mut cases: Vec<Case>) -> Vec<Case> {
         case.guard = all([guard.clone(), case.guard.clone()].into_iter());
     }
     cases
-}
-
-/// A condition that type-checks and always fails, by an overflow.
-fn failure() -> Expr {
-    Expr::is_eq(Expr::add(Expr::val(i64::MAX), Expr::val(1)), Expr::val(0))
 }
 
 fn all(conditions: impl Iterator<Item = Expr>) -> Expr {

@@ -7,7 +7,7 @@ use precedent_base::model::Cause;
 use precedent_cedar::engine::{ACTION, Holder, Policy, Project, Statement};
 use precedent_cedar::official::{CedarEffect, EntityUID};
 use precedent_proof::compare::{ChangedData, Edit, Edits, Element, StatementPair};
-use precedent_proof::links::{LinkKind, slot_values};
+use precedent_proof::links::LinkKind;
 
 /// An action that either version names, or `None` for all the others.
 type Action<'a> = Option<&'a EntityUID>;
@@ -81,7 +81,7 @@ fn statement_contexts(edits: &Edits<'_>) -> Vec<Context> {
     for (index, rule) in edits.rules.iter().enumerate() {
         if let Some(link) = rule.new.map(|it| &policies.all[it]).filter(|it| !it.policy.is_static())
         {
-            let values = slot_values(link).map(|uid| uid.map(ToString::to_string));
+            let values = link.slot_values().map(|uid| uid.map(ToString::to_string));
             links[rule.statement]
                 .add(is_added_permit(edits, &Edit::Link(index)), format!("{values:?}"));
         }

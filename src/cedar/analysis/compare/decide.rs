@@ -3,12 +3,11 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use precedent_base::model::{Decision, HostRule, Outcome, Truth};
+use precedent_base::model::{Both, Decision, HostRule, Outcome, Truth};
 use precedent_cedar::engine::store::{get_in, set_in};
 use precedent_cedar::engine::{ACTION, EntityData, Holder, Policy, Record, Request, SchemaPath};
 use precedent_cedar::official::{EntityUID, SlotEnv};
-use precedent_proof::compare::{Both, Edits, Element, ValueEdit, Version, compared_data};
-use precedent_proof::links;
+use precedent_proof::compare::{Edits, Element, ValueEdit, Version, compared_data};
 use smol_str::SmolStr;
 
 use crate::cedar::analysis::search::location::Location;
@@ -141,7 +140,7 @@ impl<'a> Decider<'a> {
             let policy = self
                 .version
                 .template(pair)
-                .and_then(|template| links::link(template, &link.values));
+                .and_then(|template| Policy::link(template, &link.values));
             found.extend(policy.map(|policy| (Cow::Owned(policy), Vec::from_iter(pair.cause))));
         }
         found.retain(|(policy, _)| policy.admits(&lineages));
@@ -189,19 +188,13 @@ impl<'a> Decider<'a> {
     }
 
     fn entity(&self, uid: &EntityUID, mut data: EntityData) -> Option<EntityData> {
-        if let Some(cause) = self.version.merged.elements.get(&Element::Entity(uid.clone())) {
-            let own = compared_data(self.version.project(Some(*cause)), uid)?;
+        if let Some(project) = self.version.source_of(&Element::Entity(uid.clone())) {
+            let own = compared_data(project, uid)?;
             data = if uid.is_action() { EntityData { parents: data.parents, ..own } } else { own };
         }
         if uid.is_action() {
             // A test may bring groups of its own, which stay unless some action was edited.
-            if self
-                .version
-                .merged
-                .elements
-                .keys()
-                .any(|element| matches!(element, Element::Action(_)))
-            {
+            if self.version.merged.elements.keys().any(|it| it.action().is_some()) {
                 data.parents = self.version.direct_groups(uid).into_iter().collect();
             }
             return Some(data);

@@ -7,10 +7,12 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use precedent_base::input::Place;
-use precedent_base::model::{Cause, CauseKind, Differences, Direction, Ending, Name, Proof as _};
+use precedent_base::model::{
+    Both, Cause, CauseKind, Differences, Direction, Ending, Name, Proof as _,
+};
 use precedent_cedar::engine::{GatewayMode, Host, Project, RequestEnv};
 use precedent_cedar::load::any_deployment::{self, Deployments};
-use precedent_proof::compare::{Both, Comparison, Edit, Edits, Merged};
+use precedent_proof::compare::{Comparison, Edit, Edits, Merged};
 use precedent_proof::{Proof, Solver};
 
 use crate::cedar::analysis::search::finder::Finder;
@@ -70,7 +72,7 @@ impl AllDeployments {
             let edits = edits(&pair.projects);
             let made = pair.causes.iter().map(|cause| made.contains(cause)).collect();
             let merged = Merged::new(&edits, made, tested.clone());
-            results.push(Comparison::new(&merged, solver).check());
+            results.push(Comparison::new(&merged, solver).check(&|_| false));
         }
         for (direction, noun, ending) in [
             (Direction::Gain, "gain", &mut listed.gains),

@@ -1,13 +1,14 @@
 //! Asks the kernel what is ruled out, and lists examples of the changes that are not.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use precedent_base::model::{Affected, Cause, Change, Differences, Direction, Ending};
 use precedent_cedar::engine::schema::is_other_action;
 use precedent_cedar::engine::{Policy, RequestEnv};
-use precedent_proof::compare::{Comparison, Merged, Open};
-use precedent_proof::{Proof, Solver};
+use precedent_proof::Solver;
+use precedent_proof::compare::{Comparison, Merged, Version};
 use rayon::prelude::*;
 
 use super::census;
@@ -16,7 +17,6 @@ use super::env_search::{EnvSearch, MOST_LISTED};
 use super::example::Examples;
 use super::samples::Samples;
 use crate::cedar::analysis::search::assumptions::MOST_PAIRS;
-use crate::cedar::analysis::search::finder::Finder;
 use crate::cedar::analysis::search::unassumed::Unassumed;
 
 /// Pairs of the user's entities tried as examples in all, and for one request environment at least.
@@ -41,9 +41,15 @@ pub(super) fn find(
     counts_affected: bool,
 ) -> Differences {
     let comparison = Comparison::new(merged, solver);
-    let results: BTreeMap<Direction, Result<Proof, Open>> = comparison.check();
-    let (finder, deciders) =
-        (samples.finder(solver), index.deciders(comparison.versions().clone()));
+    let (finder, deciders) = (samples.finder(solver), index.deciders(Version::both(merged)));
+    let results = comparison.check(&|subquery| finder.has_plain_witness(subquery));
+    let kernel_envs: HashSet<&RequestEnv> = finder.prover.envs().iter().collect();
+    // The kernel's environment that has the requests of one of ours.
+    let kernel_env = |env: &RequestEnv| match RequestEnv::with_any_types(Some(&env.action)) {
+        _ if finder.schema.is_some() => env.clone(),
+        own if kernel_envs.contains(&own) => own,
+        _ => RequestEnv::with_any_types(None),
+    };
     let focus: Vec<&Policy> =
         comparison.edited().flat_map(|it| [it.old, it.new]).flatten().collect();
     let mut envs = Vec::new();
@@ -58,18 +64,15 @@ pub(super) fn find(
         let mut examples = Examples::new(&finder, &deciders, direction);
         // The user's own tests count, whatever the kernel says.
         examples.add_tests(env);
-        let is_open = results[&direction].as_ref().is_err_and(|open| {
-            open.envs.contains(env) || open.envs.contains(&kernel_env(&finder, env))
-        });
+        let is_open = results[&direction]
+            .as_ref()
+            .is_err_and(|open| open.envs.contains(env) || open.envs.contains(&kernel_env(env)));
         let mut reasons = BTreeSet::new();
         // A proof says nothing of data that breaks its assumptions, so such data is searched too.
-        if is_open
-            || finder.flaws().exist()
-            || !finder.prover.envs().contains(&kernel_env(&finder, env))
-        {
+        if is_open || finder.flaws().exist() || !kernel_envs.contains(&kernel_env(env)) {
             let policies = comparison.policies(env);
-            let search =
-                EnvSearch { finder: &finder, env, policies: &policies, causes, most_pairs };
+            let (finder, policies, is_known) = (&finder, &policies, kernel_envs.contains(env));
+            let search = EnvSearch { finder, env, policies, causes, most_pairs, is_known };
             reasons = search.run(&mut examples, is_open);
         }
         // An edit to the schema or the entities can reach any pair.
@@ -86,11 +89,12 @@ pub(super) fn find(
         }
         Searched { direction, changes, affected, reasons }
     };
-    let directions = [Direction::Gain, Direction::Loss];
-    let mut searched: Vec<Searched> =
-        envs.par_iter().flat_map(|env| directions.par_iter().map(|it| search(env, *it))).collect();
+    let mut searched: Vec<Searched> = envs
+        .par_iter()
+        .flat_map(|env| Direction::BOTH.par_iter().map(|it| search(env, *it)))
+        .collect();
     // Without a schema, a change may need types or action groups that no guessed environment has.
-    for direction in directions {
+    for direction in Direction::BOTH {
         let Err(open) = &results[&direction] else { continue };
         for env in
             open.envs.iter().filter(|env| env.has_any_types() && !is_other_action(&env.action))
@@ -117,9 +121,8 @@ pub(super) fn find(
         Ok(proof) => Ending::RuledOut(Arc::new(finder.with_remarks(proof.clone()))),
         Err(open) => {
             let own = searched.iter().filter(|it| it.direction == direction);
-            Ending::without_proof(
-                open.obstacles.iter().chain(own.flat_map(|it| &it.reasons)).cloned(),
-            )
+            let obstacles = open.obstacles.iter().map(ToString::to_string);
+            Ending::without_proof(obstacles.chain(own.flat_map(|it| it.reasons.clone())))
         }
     };
     Differences {
@@ -129,15 +132,6 @@ pub(super) fn find(
         affected,
         changes: searched.into_iter().flat_map(|it| it.changes).collect(),
     }
-}
-
-/// The kernel's environment that has the requests of `env`.
-fn kernel_env(finder: &Finder<'_>, env: &RequestEnv) -> RequestEnv {
-    if finder.schema.is_some() {
-        return env.clone();
-    }
-    let own = RequestEnv::with_any_types(Some(&env.action));
-    if finder.prover.envs().contains(&own) { own } else { RequestEnv::with_any_types(None) }
 }
 
 /// The differences that there are if production loads the entity files or if it does not. A change

@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 
 use precedent_base::input::Excerpt;
-use precedent_base::model::{Cause, CauseKind};
+use precedent_base::model::{Both, Cause, CauseKind};
+use precedent_cedar::engine::types::fields;
 use precedent_cedar::engine::types::parent_types;
 use precedent_cedar::engine::{EntityData, Project, Schema, SchemaChecks, render};
 use precedent_cedar::load::names::id_of;
 use precedent_cedar::official::{EntityType, EntityUID, Type, Value};
-use precedent_proof::compare::{Both, Element, compared_data, direct_groups, fields};
+use precedent_proof::compare::{Element, compared_data, direct_groups};
 
 use crate::cedar::analysis::declarations::Declaration;
 

@@ -5,14 +5,15 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 use precedent_base::model::{
-    AffectedRequest, Change, Decision, Direction, HostRule, Name, Origin, Outcome, RequestNames,
+    AffectedRequest, Both, Change, Decision, Direction, HostRule, Name, Origin, Outcome,
+    RequestNames,
 };
 use precedent_cedar::engine::{Links, Policy, Record, Request, RequestEnv};
-use precedent_proof::compare::{Both, Element, Merged, SymbolicLink};
-use precedent_proof::links::{self, LinkKind};
+use precedent_proof::compare::{Element, Merged};
+use precedent_proof::links::LinkKind;
 
 use super::decide::{Access, Decided, Decider, ExtraLink};
-use super::samples::is_made_up;
+use super::old_values::OldValues;
 use crate::cedar::analysis::search::finder::{Finder, Found};
 use crate::cedar::analysis::search::links::{describe_link, link_values};
 use crate::cedar::analysis::search::witness::Purpose;
@@ -97,27 +98,26 @@ impl<'a> Examples<'a> {
         }
     }
 
-    /// Whether the request is such a change, with a link like the symbolic link and one more if it needs that.
-    pub(super) fn add(&mut self, found: &Found, symbolic_link: Option<&SymbolicLink>) -> bool {
+    /// Whether the request is such a change, with a link of this kind to this template, and with one
+    /// more if it needs that.
+    pub(super) fn add(&mut self, found: &Found, link: Option<(usize, &LinkKind)>) -> bool {
         let (mut found, schema) = (found.clone(), self.finder.schema);
         let mut first = Vec::new();
-        if let Some(link) = symbolic_link
-            && let Some(mut values) = link_values(link.kind, &mut found.request, schema)
+        if let Some((statement, kind)) = link
+            && let Some(values) = link_values(kind, &mut found.request, schema)
         {
             // The link may have needed a new parent, which a fixed entity cannot get.
             if self.finder.project.assume.altered_entity(&found.request).is_some() {
                 return false;
             }
-            values.extend(link.groups.clone());
-            first.push(ExtraLink { statement: link.statement, values });
+            first.push(ExtraLink { statement, values });
         }
         let mut choices = vec![first.clone()];
         if self.finder.project.assume.links != Links::Listed {
             let values =
-                link_values(LinkKind::WIDEST, &mut found.request, schema).unwrap_or_default();
+                link_values(&LinkKind::WIDEST, &mut found.request, schema).unwrap_or_default();
             for (statement, pair) in self.merged().edits.statements.iter().enumerate() {
-                let mut templates = self.versions.iter().filter_map(|it| it.version.template(pair));
-                if templates.any(|template| !template.is_static()) {
+                if self.versions.iter().any(|it| it.version.template(pair).is_some()) {
                     let mut links = first.clone();
                     links.push(ExtraLink { statement, values: values.clone() });
                     choices.push(links);
@@ -181,13 +181,13 @@ impl<'a> Examples<'a> {
             policies: &relevant,
             in_scope: &in_scope,
             holds: &|other| self.decide(other, links).is_some_and(is_alike),
-            is_made_up: &|location| is_made_up(self.merged(), location, request),
+            is_made_up: &|location| OldValues(self.merged()).is_made_up(location, request),
         };
         let mut witness = self.finder.witness(found, &purpose);
         for link in links {
             let pair = &self.merged().edits.statements[link.statement];
             let templates = self.versions.iter().filter_map(|it| it.version.template(pair));
-            let linked = templates.filter_map(|template| links::link(template, &link.values));
+            let linked = templates.filter_map(|template| Policy::link(template, &link.values));
             // The versions may differ in their slots.
             if let Some(fullest) = linked.max_by_key(|it| it.policy.env().len()) {
                 witness.links.push(describe_link(&fullest));

@@ -6,7 +6,6 @@ use foldhash::HashSet;
 use precedent_base::model::{Cause, CauseKind};
 use precedent_cedar::engine::{Policy, PolicySet, Statement};
 use precedent_cedar::syntax::tokens::tokens;
-use precedent_proof::links::slot_values;
 
 /// With more pairs of unmatched policies than this, none is taken for an edit of another.
 const MOST_GUESSES: usize = 250_000;
@@ -83,7 +82,7 @@ pub(super) fn link_cause(
     let (policies, shown) = new.or(old)?;
     let text = |link: Option<(&PolicySet, &Policy)>| {
         let Some((policies, link)) = link else { return String::new() };
-        let named = ["?principal", "?resource"].into_iter().zip(slot_values(link));
+        let named = ["?principal", "?resource"].into_iter().zip(link.slot_values());
         let values: Vec<String> =
             named.filter_map(|(slot, uid)| Some(format!("{slot} = {}", uid?))).collect();
         format!("{} with {}", policies.statements[link.statement].id, values.join(", "))

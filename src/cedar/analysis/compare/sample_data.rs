@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use precedent_base::model::{Change, Origin};
+use precedent_base::model::{Both, Change, Origin};
 use precedent_cedar::engine::{PatchedStore, Request, RequestEnv};
 use precedent_cedar::official::{EntityType, EntityUID};
-use precedent_proof::compare::{Both, Edits, Element, Merged, Version};
+use precedent_proof::compare::{Edits, Element, Merged, Version};
 use rayon::prelude::*;
 
 use super::decide::{Decider, RuleIndex};
@@ -38,7 +38,7 @@ pub(super) fn changes(
                 let request = Request {
                     scope: scope.clone(),
                     context: Arc::clone(context),
-                    store: PatchedStore::new(&merged.project.store),
+                    store: PatchedStore::new(&finder.project.store),
                 };
                 change(
                     finder,

@@ -8,7 +8,6 @@ use precedent_base::system::progress;
 use precedent_cedar::engine::Policy;
 use precedent_cedar::engine::expression::literals;
 use precedent_cedar::official::EntityUID;
-use precedent_proof::links::slot_values;
 use precedent_proof::{Proof, Query};
 use rayon::prelude::*;
 
@@ -113,14 +112,14 @@ impl<'a> Linter<'a> {
         let mut templates_of: HashMap<[Option<&EntityUID>; 2], BTreeSet<usize>> =
             HashMap::default();
         for link in links() {
-            templates_of.entry(slot_values(link)).or_default().insert(link.statement);
+            templates_of.entry(link.slot_values()).or_default().insert(link.statement);
         }
 
         let mut classes: Vec<Vec<&Policy>> = Vec::new();
         let (mut indexes, mut seen) = (HashMap::default(), HashSet::default());
         // A repeated link has its own finding.
-        for link in links().filter(|link| seen.insert((link.statement, slot_values(link)))) {
-            let [principal, resource] = slot_values(link);
+        for link in links().filter(|link| seen.insert((link.statement, link.slot_values()))) {
+            let [principal, resource] = link.slot_values();
             let traits = [principal, resource].map(|uid| {
                 let uid = uid?;
                 let is_special = named.contains(uid) || assume.fixes(uid);

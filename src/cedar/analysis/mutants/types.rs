@@ -1,7 +1,8 @@
 //! Uses the schema's types to skip edits that cannot change a decision. Without a schema, or in
 //! doubt, an edit is kept.
 
-use precedent_cedar::engine::scope::may_match;
+use foldhash::HashSet;
+use precedent_cedar::engine::scope::envs_in_scope;
 use precedent_cedar::engine::types::entity_type;
 use precedent_cedar::engine::{
     ACTION, Constraint, PRINCIPAL, Policy, Project, RequestEnv, Schema, Statement,
@@ -16,7 +17,6 @@ pub(super) struct PolicyTypes<'p> {
     statement: &'p Statement,
     /// The policy itself, or the template's links.
     instances: &'p [Policy],
-    request_envs: Vec<RequestEnv>,
     /// Whether a schema or an entity could put one action in another.
     has_action_groups: bool,
 }
@@ -31,21 +31,18 @@ impl<'p> PolicyTypes<'p> {
             instances,
             has_action_groups: project.schema.is_some()
                 || project.store.actions().any(|action| project.lineage(action).len() > 1),
-            request_envs: schema.map(Schema::request_envs).unwrap_or_default(),
         }
     }
 
     /// The request types that the policy may apply to, after a change to its scope.
-    fn applying(&self, change: impl Fn(&mut [Constraint; 3])) -> Vec<&RequestEnv> {
-        let mut scopes: Vec<_> = self.instances.iter().map(|it| (*it.scope).clone()).collect();
-        for scope in &mut scopes {
-            change(scope);
+    fn applying(&self, change: impl Fn(&mut [Constraint; 3])) -> HashSet<&RequestEnv> {
+        let mut envs = HashSet::default();
+        for policy in self.instances {
+            let mut scope = (*policy.scope).clone();
+            change(&mut scope);
+            envs.extend(self.schema.iter().flat_map(|schema| envs_in_scope(&scope, schema)));
         }
-        let applies = |env: &&RequestEnv| {
-            let lineage = self.schema.map_or(vec![&env.action], |it| it.lineage(&env.action));
-            scopes.iter().any(|scope| may_match(scope, env, &lineage, self.schema))
-        };
-        self.request_envs.iter().filter(applies).collect()
+        envs
     }
 
     fn widens(&self, change: impl Fn(&mut [Constraint; 3])) -> bool {
@@ -153,12 +150,9 @@ impl<'p> PolicyTypes<'p> {
 
     /// Whether one action or enumerated value could be written by mistake for another.
     pub(super) fn can_stand_for(&self, other: &EntityUID, written: &EntityUID) -> bool {
-        let resources = |action: &EntityUID| {
-            self.request_envs
-                .iter()
-                .filter(|request_env| request_env.action == *action)
-                .map(|request_env| &request_env.resource)
-                .collect::<Vec<_>>()
+        let resources = |action: &EntityUID| -> Vec<&EntityType> {
+            let declared = self.schema.and_then(|it| it.declared().get_action_id(action));
+            declared.into_iter().flat_map(|it| it.resources()).collect()
         };
         let own = resources(written);
         own.is_empty() || resources(other).iter().any(|resource| own.contains(resource))

@@ -7,11 +7,10 @@ use precedent_base::model::{Effect, Name};
 use precedent_cedar::engine::expression::{literal, literal_targets};
 use precedent_cedar::engine::scope::part_of;
 use precedent_cedar::engine::{
-    ACTION, PRINCIPAL, Policy, Project, RESOURCE, RequestEnv, Schema, Types,
+    ACTION, PRINCIPAL, Policy, Project, RESOURCE, RequestEnv, Schema, Selection, Types,
 };
 use precedent_cedar::load::names::id_of;
 use precedent_cedar::official::{BinaryOp, EntityUID, ExprKind, Var};
-use precedent_proof::Selection;
 use precedent_proof::links::LinkKind;
 
 use crate::cedar::analysis::condition::{Check, Condition, read_name, reads, words};
@@ -61,7 +60,7 @@ struct Guesser<'a> {
 }
 
 pub(super) fn list(project: &Project, schema: &Schema) -> Vec<Candidate> {
-    let envs = schema.request_envs();
+    let envs = schema.envs().to_vec();
     let (permits, forbids): (Vec<_>, Vec<_>) =
         statements(project, &envs).into_iter().partition(|it| it.policy.effect == Effect::Permit);
     let guesser = Guesser { project, schema, envs, permits };
@@ -326,14 +325,7 @@ impl Guesser<'_> {
     }
 
     fn selected(&self, selection: &Selection) -> Vec<RequestEnv> {
-        let Selection { principals, actions, resources } = selection;
-        let is_selected = |env: &&RequestEnv| {
-            (principals.is_empty() || principals.contains(&env.principal))
-                && (resources.is_empty() || resources.contains(&env.resource))
-                && (actions.is_empty()
-                    || self.project.lineage(&env.action).iter().any(|it| actions.contains(it)))
-        };
-        self.envs.iter().filter(is_selected).cloned().collect()
+        self.envs.iter().filter(|env| selection.admits(self.project, env)).cloned().collect()
     }
 }
 

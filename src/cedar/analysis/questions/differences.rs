@@ -102,8 +102,7 @@ fn same_entity_types(old: &Schema, new: &Schema) -> bool {
 
 fn same_requests(old: &Schema, new: &Schema) -> bool {
     let same_context = |action: &EntityUID| old.context(action) == new.context(action);
-    old.request_envs() == new.request_envs()
-        && old.actions.iter().all(|action| same_context(action.uid()))
+    old.envs() == new.envs() && old.actions.iter().all(|action| same_context(action.uid()))
 }
 
 fn has_entities(declared: &Type) -> bool {

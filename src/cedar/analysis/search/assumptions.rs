@@ -24,7 +24,7 @@ impl Finder<'_> {
     ) -> Vec<String> {
         let mut all = Assumption::all(self.project, policies);
         all.extend(Assumption::of_links(self.project));
-        all.iter().map(|it| format!("{it}{}", self.remark(it).unwrap_or_default())).collect()
+        all.iter().map(|it| it.clause() + &self.remark(it).unwrap_or_default()).collect()
     }
 
     pub(crate) fn with_remarks(&self, proof: Proof) -> Proof {
@@ -40,10 +40,7 @@ impl Finder<'_> {
                 let pair = self.flaws().broken_facts.get(*index)?.as_ref()?;
                 return Some(format!(" (but it does not for your {pair})"));
             }
-            Assumption::InferredTypes { .. }
-            | Assumption::Deployed(_)
-            | Assumption::Fixed(_)
-            | Assumption::ListedLinks(_) => return None,
+            Assumption::Other(_) => return None,
         };
         if self.prover.envs().iter().any(|env| self.pair_count(env) > MOST_PAIRS) {
             return Some(format!(

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use precedent_cedar::engine::scope::part_of;
 use precedent_cedar::engine::store::{self, uid_of};
-use precedent_cedar::engine::{EntityData, PRINCIPAL, RESOURCE, Request, example, expression};
+use precedent_cedar::engine::{PRINCIPAL, RESOURCE, Request, example, expression};
 use precedent_cedar::infer::{AttributeTypes, Key, Kind, ValueType};
 use precedent_cedar::official::{
     BinaryOp, EntityUID, Evaluator, Expr, ExprKind, Type, Value, ValueKind,
@@ -272,9 +272,7 @@ fn membership_edits(request: &Request, member: &Value, groups: &Value) -> Vec<Re
     {
         edits.push(RequestEdit::AddParent(member.clone(), EntityUID::clone(group)));
     }
-    for parent in
-        request.store.get(member).map(|entity| EntityData::of(entity).parents).unwrap_or_default()
-    {
+    for parent in request.store.data(member).map(|it| it.parents).unwrap_or_default() {
         if groups
             .iter()
             .any(|group| **group == parent || request.store.ancestors(&parent).contains(group))

@@ -115,7 +115,7 @@ impl<'a> Finder<'a> {
         let tested = samples.iter().map(|it| it.request.request_env()).collect();
         let mut finder = Self {
             project,
-            prover: Prover::comparing(project, old, solver, tested),
+            prover: Prover::new(project, old, solver, tested),
             schema,
             samples,
             ruled_out,
@@ -177,7 +177,7 @@ impl<'a> Finder<'a> {
             for action in actions.into_iter().filter(|it| envs.iter().all(|env| env.action != **it))
             {
                 if !self.project.store.all.iter().any(|entity| entity.is_child_of(action)) {
-                    like.push(RequestEnv { action: action.clone(), ..envs[0].clone() });
+                    like.push(envs[0].with_action(action));
                 }
             }
             let is_known =
@@ -199,9 +199,9 @@ impl<'a> Finder<'a> {
     /// At least one. Those of the tests come first.
     fn list_usual_envs(&self) -> Vec<RequestEnv> {
         let mut envs: Vec<RequestEnv> = self.tests.keys().cloned().collect();
-        let drafted = self.shapes().map(Schema::request_envs).unwrap_or_default();
+        let drafted = self.shapes().map(Schema::envs).unwrap_or_default();
         envs.extend(
-            drafted.into_iter().filter(|env| !self.tests.contains_key(env)).take(MOST_GUESSED),
+            drafted.iter().filter(|env| !self.tests.contains_key(env)).take(MOST_GUESSED).cloned(),
         );
         let mut named: BTreeSet<EntityUID> =
             self.prover.envs().iter().map(|it| it.action.clone()).collect();

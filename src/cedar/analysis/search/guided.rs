@@ -8,7 +8,7 @@ use precedent_base::model::{Origin, Truth};
 use precedent_cedar::engine::expression::literal_targets;
 use precedent_cedar::engine::scope::part_of;
 use precedent_cedar::engine::{ACTION, Policy, Request, RequestEnv, expression};
-use precedent_cedar::official::{BinaryOp, Evaluator, Expr, ExprKind, UnaryOp};
+use precedent_cedar::official::{Evaluator, Expr, ExprKind, UnaryOp};
 use precedent_proof::Query;
 
 use super::edits::RequestEdit;
@@ -270,15 +270,6 @@ fn is_settled_by_type(expr: &Expr) -> bool {
 }
 
 fn missing_reads(evaluator: &Evaluator<'_>, condition: &Expr) -> usize {
-    let is_read = |part: &&Expr| {
-        matches!(
-            part.expr_kind(),
-            ExprKind::GetAttr { .. } | ExprKind::BinaryApp { op: BinaryOp::GetTag, .. }
-        )
-    };
-    condition
-        .subexpressions()
-        .filter(is_read)
-        .filter(|read| expression::value(evaluator, read).is_none())
-        .count()
+    let reads = condition.subexpressions().filter(|part| expression::is_get(part));
+    reads.filter(|read| expression::value(evaluator, read).is_none()).count()
 }

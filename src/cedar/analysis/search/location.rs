@@ -31,8 +31,8 @@ impl Root {
     pub(crate) fn record(&self, request: &Request) -> Option<Record> {
         match self {
             Self::Context => Some(Record::clone(&request.context)),
-            Self::Attrs(uid) => request.store.get(uid).map(|entity| EntityData::of(entity).attrs),
-            Self::Tags(uid) => request.store.get(uid).map(|entity| EntityData::of(entity).tags),
+            Self::Attrs(uid) => request.store.data(uid).map(|it| it.attrs),
+            Self::Tags(uid) => request.store.data(uid).map(|it| it.tags),
         }
     }
 
@@ -154,7 +154,7 @@ pub(crate) fn with_entity(
     uid: &EntityUID,
     change: impl FnOnce(&mut EntityData),
 ) -> Request {
-    let mut data = request.store.get(uid).map(|entity| EntityData::of(entity)).unwrap_or_default();
+    let mut data = request.store.data(uid).unwrap_or_default();
     change(&mut data);
     let mut request = request.clone();
     request.store.set(uid, data);

@@ -4,11 +4,12 @@ use std::borrow::Cow;
 use std::ops::RangeInclusive;
 
 use precedent_base::model::{Origin, Search};
-use precedent_cedar::engine::{Request, RequestEnv};
+use precedent_cedar::engine::{ACTION, Request, RequestEnv};
 use precedent_proof::{Proof, Query, Question, Subquery};
 
 use super::assumptions::MOST_PAIRS;
 use super::finder::{Finder, Found, Start};
+use super::tidy::errors;
 use crate::language::Wanted;
 
 /// Requests made in one search, over all request environments. With a solver to fall back on, a short
@@ -59,13 +60,9 @@ impl Finder<'_> {
 
     /// The queries, narrowed to each request environment in which they can be met.
     pub(crate) fn subqueries<'q>(&self, queries: &[Query<'q>]) -> Vec<Subquery<'q>> {
-        let mut subqueries = Vec::new();
-        for query in queries {
-            for env in self.request_envs(&query.wanted).iter() {
-                subqueries.extend(query.narrow(self.project, env).map(|it| (it, env.clone())));
-            }
-        }
-        subqueries
+        let split =
+            |query: &Query<'q>| query.split(self.project, &*self.request_envs(&query.wanted));
+        queries.iter().flat_map(split).collect()
     }
 
     fn subqueries_of<'s, 'q>(&self, question: &'s Question<'q>) -> Cow<'s, [Subquery<'q>]> {
@@ -85,6 +82,18 @@ impl Finder<'_> {
         })
     }
 
+    /// Whether a short search finds a request that the solver could find too: one on data that
+    /// fits the schema, and on which no policy fails.
+    pub(crate) fn has_plain_witness(&self, subquery: &Subquery<'_>) -> bool {
+        let (query, env) = subquery;
+        if self.schema.is_none() || self.flaws().exist() {
+            return false;
+        }
+        let in_tests = self.in_tests(std::slice::from_ref(subquery));
+        let found = in_tests.or_else(|| self.guided(query, env, *CHANGES_EACH.start()));
+        found.is_some_and(|it| errors(query, &it.request) == 0)
+    }
+
     fn in_data(&self, subqueries: &[Subquery<'_>]) -> Option<Found> {
         // Only the solver can choose the types.
         if subqueries.iter().any(|(_, env)| env.has_any_types()) {
@@ -99,7 +108,10 @@ impl Finder<'_> {
     pub(crate) fn in_regrouped_tests(&self, queries: &[Query<'_>]) -> Option<Found> {
         let meets = |test: &&usize| {
             let request = self.samples[**test].request;
-            queries.iter().any(|it| it.selects(self.project, request) && it.holds(request))
+            let (env, lineage) = (request.request_env(), || request.lineages()[ACTION].clone());
+            queries.iter().any(|it| {
+                it.selection.admits_with(self.project, &env, lineage) && it.holds(request)
+            })
         };
         self.regrouped.iter().find(meets).map(|test| self.found_in_test(*test))
     }
@@ -147,13 +159,9 @@ impl Finder<'_> {
     }
 
     fn in_undeclared_envs(&self, queries: &[Query<'_>]) -> Option<Found> {
-        let mut subqueries = Vec::new();
-        for query in queries {
-            for env in self.undeclared_envs(&query.wanted) {
-                subqueries.extend(query.narrow(self.project, &env).map(|it| (it, env.clone())));
-            }
-        }
-        self.in_pairs(&subqueries, MOST_PAIRS)
+        let splits =
+            queries.iter().map(|it| it.split(self.project, &self.undeclared_envs(&it.wanted)));
+        self.in_pairs(&splits.flatten().collect::<Vec<_>>(), MOST_PAIRS)
     }
 
     /// The same witness with ordinary values, and with as few evaluation errors as possible.

@@ -65,7 +65,7 @@ impl Finder<'_> {
 }
 
 /// How many of a query's policies fail on a request.
-fn errors(query: &Query<'_>, request: &Request) -> usize {
+pub(super) fn errors(query: &Query<'_>, request: &Request) -> usize {
     let lineages = request.lineages();
     let admitted: Vec<&Policy> =
         query.policies().filter(|policy| policy.admits(&lineages)).collect();

@@ -29,16 +29,17 @@ fn load(project: &Project, name: &str, version: &Version) -> Arc<Loaded> {
 }
 
 /// The directions that are ruled out, given a guess at which policies belong together, and request
-/// environments that tests are said to have.
+/// environments that tests are said to have, and whether every subquery is said to have a witness.
 fn ruled_out(
     old: &Loaded,
     new: &Loaded,
     guess: &[(usize, usize)],
     tested: BTreeSet<RequestEnv>,
+    has_witness: bool,
 ) -> Vec<Direction> {
     let edits = Edits::new(old, new, |_, _| guess.to_vec());
     let merged = Merged::new(&edits, vec![false; edits.causes.len()], tested);
-    let results = compare::Comparison::new(&merged, &Arc::default()).check();
+    let results = compare::Comparison::new(&merged, &Arc::default()).check(&|_| has_witness);
     results
         .into_iter()
         .filter(|(_, result)| result.is_ok())
@@ -53,7 +54,7 @@ fn a_comparison_needs_no_heuristic_and_survives_nonsense() {
     let cases = (pairs(generate::groups()), vec((0..6usize, 0..6usize), 0..8));
     check(25, Project::new, cases, |project, (pair, guess)| {
         let (old, new) = (load(project, "old", &pair.old), load(project, "new", &pair.new));
-        let proved = ruled_out(&old, &new, &[], BTreeSet::new());
+        let proved = ruled_out(&old, &new, &[], BTreeSet::new(), false);
         let has_schema = pair.old.groups != Groups::NoSchema;
         let situations = if has_schema { &situations.valid } else { &situations.any };
         let found = Comparison::new(&pair.old, &pair.new).brute_force(&[], situations);
@@ -68,7 +69,7 @@ fn a_comparison_needs_no_heuristic_and_survives_nonsense() {
             action: r#"Action::"nonsense""#.parse().unwrap(),
             resource: "Nothing".parse().unwrap(),
         };
-        for direction in ruled_out(&old, &new, guess, [nonsense].into()) {
+        for direction in ruled_out(&old, &new, guess, [nonsense].into(), guess.len() % 2 == 0) {
             prop_assert!(proved.contains(&direction), "nonsense rules out a {direction:?}");
         }
         Ok(())
@@ -91,7 +92,7 @@ fn a_query_has_one_answer_whatever_constraints_come_first() {
         let loaded = load(project, "a", &version);
         let (first, others): (Vec<_>, Vec<_>) =
             loaded.policies.all.iter().partition(|it| it.id == "p0");
-        let prover = Prover::new(&loaded, &Arc::default(), BTreeSet::new());
+        let prover = Prover::new(&loaded, None, &Arc::default(), BTreeSet::new());
         let answer = |initial| {
             let query = Query { initial, ..Query::any_of(first.clone()).without(others.clone()) };
             prover.answer(&prover.question([query]))

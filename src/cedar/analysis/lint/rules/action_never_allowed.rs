@@ -25,8 +25,7 @@ pub(super) fn check(linter: &Linter<'_>) -> Vec<Finding> {
     // Without a schema, an action that only a forbid names is meant to be denied.
     // So is a tool that nothing permits: a gateway has whatever tools its targets list.
     let Some(schema) = linter.schema.filter(|it| it.tools.is_empty()) else { return Vec::new() };
-    let actions: BTreeSet<EntityUID> =
-        schema.request_envs().into_iter().map(|it| it.action).collect();
+    let actions: BTreeSet<EntityUID> = schema.envs().iter().map(|it| it.action.clone()).collect();
     let actions = Vec::from_iter(actions);
     let mut overridden = linter.idle().to_vec();
     overridden.retain(|(_, idleness)| matches!(idleness, Idleness::Overridden(_)));

@@ -3,13 +3,14 @@
 
 use precedent_base::input::Code;
 use precedent_base::model::{Effect, Level, Rule};
+use precedent_cedar::engine::Selection;
 use precedent_cedar::engine::service::{fixed_type, fixed_uid};
 use precedent_cedar::engine::{ACTION, Host, PRINCIPAL, Policy};
 use precedent_cedar::load::calls::agentcore::{ACTION_TYPE, IAM_ENTITY, OAUTH_USER, covers};
 use precedent_cedar::load::json;
 use precedent_cedar::load::names::id_of;
 use precedent_cedar::official::ExprKind;
-use precedent_proof::{Query, Selection};
+use precedent_proof::Query;
 use rayon::prelude::*;
 
 use crate::cedar::analysis::lint::finding::{Finding, listed};

@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 
 use precedent_base::input::Code;
 use precedent_base::model::{Effect, FactValue, Level, Rule, Search, Truth, Witness};
+use precedent_cedar::engine::Selection;
 use precedent_cedar::engine::{Policy, Types, expression};
 use precedent_cedar::explain;
 use precedent_cedar::official::{BorrowedRestrictedExpr, Expr, ExprKind, Type};
-use precedent_proof::{Query, Selection, Subquery};
+use precedent_proof::{Query, Subquery};
 use rayon::prelude::*;
 
 use crate::cedar::analysis::lint::finding::Finding;

@@ -86,7 +86,7 @@ fn is_demand(check: &Check, value: &Expr) -> bool {
 /// Whether a request in the forbid's scope may have the value or not. A `has` can also tell types apart.
 fn is_optional(linter: &Linter<'_>, forbid: &Policy, value: &Expr) -> bool {
     let Some(schema) = linter.schema else { return true };
-    schema.request_envs().iter().any(|env| {
+    schema.envs().iter().any(|env| {
         let path = Types { schema, env }.path(value);
         linter.finder.project.may_apply(env)(forbid)
             && matches!(path.and_then(|path| path.declared(schema)), Some((_, false)))

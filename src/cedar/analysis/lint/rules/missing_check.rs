@@ -67,14 +67,14 @@ struct Permit<'a> {
 }
 
 pub(super) fn check(linter: &Linter<'_>) -> Vec<Finding> {
-    let envs = linter.schema.map(|schema| schema.request_envs()).unwrap_or_default();
+    let envs = linter.schema.map(|schema| schema.envs()).unwrap_or_default();
     let mut permits = Vec::new();
     for &policy in linter.subjects.iter().filter(|policy| policy.effect == Effect::Permit) {
         let condition = Condition::of_clauses(policy);
         let required = condition.required().into_iter().cloned().collect();
         permits.push(Permit { policy, condition, required, envs: Vec::new() });
     }
-    for env in &envs {
+    for env in envs {
         let may_apply = linter.finder.project.may_apply(env);
         for permit in permits.iter_mut().filter(|permit| may_apply(permit.policy)) {
             permit.envs.push(env);

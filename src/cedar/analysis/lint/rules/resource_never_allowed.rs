@@ -27,7 +27,7 @@ pub(super) fn check(linter: &Linter<'_>) -> Vec<Finding> {
         return Vec::new();
     }
     let mut actions: BTreeMap<EntityType, BTreeSet<EntityUID>> = BTreeMap::new();
-    for env in schema.request_envs() {
+    for env in schema.envs().iter().cloned() {
         actions.entry(env.resource).or_default().insert(env.action);
     }
     let check = |(name, actions)| never_allowed(linter, schema, name, actions);

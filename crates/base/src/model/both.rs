@@ -1,6 +1,6 @@
 //! Something of which the old and the new version each have one.
 
-use precedent_base::model::Direction;
+use super::comparison::Direction;
 
 /// The old version's and the new version's.
 #[derive(Clone, Copy, Debug, Default)]

@@ -1,0 +1,108 @@
+//! Decides queries about a project that has a schema.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use foldhash::HashMap;
+use precedent_cedar::engine::{Project, Request, RequestEnv, Schema, Types, expression};
+use precedent_cedar::official::{Entity, EntityUID, Expr};
+
+use crate::conditions::Conditions;
+use crate::cvc5::Solver;
+use crate::environment::{Observed, Uses, asks_for_groups, specialised};
+use crate::fixed;
+use crate::query::Query;
+use crate::solve::Encoder;
+use crate::unknowns::Unknowns;
+
+/// A project's schema, and what is known to be unsat under it.
+#[derive(Debug)]
+pub(crate) struct DeclaredSchema<'a> {
+    project: &'a Project,
+    schema: &'a Schema,
+    solver: Arc<Solver>,
+    /// SymCC takes an action's groups from the schema, and decisions may use other ones.
+    has_other_groups: bool,
+    is_unsat: Mutex<HashMap<(Conditions, Vec<Observed<'a>>), bool>>,
+}
+
+impl<'a> DeclaredSchema<'a> {
+    pub(crate) fn new(project: &'a Project, schema: &'a Schema, solver: &Arc<Solver>) -> Self {
+        let groups = |action: &Entity| BTreeSet::from_iter(action.ancestors().cloned());
+        let has_other_groups =
+            schema.actions.iter().any(|it| groups(it) != project.groups(it.uid()));
+        let (solver, is_unsat) = (Arc::clone(solver), Mutex::default());
+        Self { project, schema, solver, has_other_groups, is_unsat }
+    }
+
+    /// The query and the project's assumptions, for one environment.
+    fn conditions(&self, query: &Query<'_>, env: &RequestEnv) -> Result<Conditions, String> {
+        if !self.schema.declares(env) {
+            return Err(format!("your tests or entities have {env}, and the schema does not"));
+        }
+        let facts = self.project.assume.facts.iter().filter(|it| it.request_envs.contains(env));
+        let facts = expression::all(&Vec::from_iter(facts.map(|it| it.test.condition.clone())));
+        let mut conditions = Conditions::of(query);
+        for wanted in &mut conditions.wanted {
+            *wanted = Expr::and(facts.clone(), wanted.clone());
+        }
+        let (types, lineage) =
+            (Types { schema: self.schema, env }, self.project.lineage(&env.action));
+        conditions = conditions.map(|it| specialised(it, env, &lineage));
+        if self.has_other_groups && conditions.iter().any(|it| asks_for_groups(it, types)) {
+            return Err("the schema and the entities disagree on the groups of an action".into());
+        }
+        conditions.unwanted.extend(fixed::excluded(self.project, &conditions, Some(types)));
+        Ok(conditions)
+    }
+
+    /// Asks once for all the environments that the conditions cannot tell apart. It always asks in
+    /// the first of them, so that no answer depends on the order of the questions.
+    fn are_unsat(&self, conditions: &Conditions, env: &RequestEnv) -> bool {
+        let mut uses = Uses::default();
+        conditions.iter().for_each(|condition| uses.add(condition));
+        let key = (conditions.clone(), uses.observe(self.schema, env));
+        let answers = || self.is_unsat.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(is_unsat) = answers().get(&key) {
+            return *is_unsat;
+        }
+        let first = self.schema.envs().iter().find(|it| uses.observe(self.schema, it) == key.1);
+        let is_unsat = matches!(self.ask(conditions, first.unwrap_or(env)), Ok(None));
+        answers().insert(key, is_unsat);
+        is_unsat
+    }
+
+    fn ask(&self, conditions: &Conditions, env: &RequestEnv) -> Result<Option<Request>, String> {
+        let (project, solver, types) =
+            (self.project, &*self.solver, Types { schema: self.schema, env });
+        Unknowns { project, solver, types, as_written: &EntityUID::clone }.model(conditions)
+    }
+}
+
+impl Encoder for DeclaredSchema<'_> {
+    /// If the schema does not bind requests, there are also those of the tests, and each action that
+    /// only the entities have, with every pair of types that some declared action takes.
+    fn envs(&self, tested: &BTreeSet<RequestEnv>) -> Vec<RequestEnv> {
+        let (declared, mut others) = (self.schema.envs(), BTreeSet::new());
+        if self.project.data_schema().is_none() {
+            others.extend(tested.iter().filter(|env| !self.schema.declares(env)).cloned());
+            for action in self.project.store.actions().filter(|it| self.schema.action(it).is_none())
+            {
+                others.extend(declared.iter().map(|it| it.with_action(action)));
+            }
+        }
+        declared.iter().cloned().chain(others).collect()
+    }
+
+    fn model(&self, query: &Query<'_>, env: &RequestEnv) -> Result<Option<Request>, String> {
+        let conditions = self.conditions(query, env)?;
+        if self.are_unsat(&conditions, env) {
+            return Ok(None);
+        }
+        Ok(self.ask(&conditions, env)?.map(|model| model.laid_over(self.project)))
+    }
+
+    fn is_unsat(&self, query: &Query<'_>, env: &RequestEnv) -> bool {
+        self.conditions(query, env).is_ok_and(|it| self.are_unsat(&it, env))
+    }
+}

@@ -1,0 +1,81 @@
+//! What conditions can observe of a request environment.
+
+use std::collections::BTreeSet;
+
+use precedent_cedar::engine::expression::{self, entity, literal, literal_targets, operands};
+use precedent_cedar::engine::scope::part_of;
+use precedent_cedar::engine::{ACTION, PRINCIPAL, RESOURCE, RequestEnv, Schema, SchemaPath, Types};
+use precedent_cedar::official::{BinaryOp, EntityUID, Expr, ExprKind, Type, Var};
+use smol_str::SmolStr;
+
+/// The expression for one action and pair of types, with the tests of those replaced by their
+/// results. `lineage` is the action and its groups.
+pub(crate) fn specialised(expr: &Expr, env: &RequestEnv, lineage: &[&EntityUID]) -> Expr {
+    let result = match expr.expr_kind() {
+        ExprKind::Var(Var::Action) => return entity(&env.action),
+        ExprKind::BinaryApp { op, arg1, arg2 } if part_of(arg1) == Some(ACTION) => match op {
+            BinaryOp::Eq => literal(arg2).map(|uid| *uid == env.action),
+            BinaryOp::In => literal_targets(arg2).map(|it| lineage.iter().any(|g| it.contains(g))),
+            _ => None,
+        },
+        ExprKind::Is { expr, entity_type } if !env.has_any_types() => match part_of(expr) {
+            Some(PRINCIPAL) => Some(*entity_type == env.principal),
+            Some(RESOURCE) => Some(*entity_type == env.resource),
+            _ => None,
+        },
+        _ => None,
+    };
+    let unsettled = || expression::map_operands(expr, |it| specialised(it, env, lineage));
+    result.map_or_else(unsettled, Expr::val)
+}
+
+/// Whether a specialised condition may still ask about the groups of some action.
+pub(crate) fn asks_for_groups(condition: &Expr, types: Types<'_>) -> bool {
+    condition.subexpressions().any(|part| match part.expr_kind() {
+        ExprKind::BinaryApp { op: BinaryOp::In, arg1, .. } => {
+            types.entity_type(arg1).is_none_or(|name| name.is_action())
+        }
+        _ => false,
+    })
+}
+
+/// Each use of a variable in specialised conditions: one of its attributes, or else the whole of it.
+#[derive(Debug, Default)]
+pub(crate) struct Uses<'e>(BTreeSet<(Var, Option<&'e SmolStr>)>);
+
+/// All that one use depends on in an environment.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Observed<'s> {
+    /// The attribute's type and whether it is required, if it is declared.
+    Attribute(Option<(&'s Type, bool)>),
+    /// The variable's entity type, or the action whose context it is.
+    Whole(Option<SchemaPath>),
+}
+
+impl<'e> Uses<'e> {
+    pub(crate) fn add(&mut self, expr: &'e Expr) {
+        let (owner, attribute) = match expr.expr_kind() {
+            ExprKind::GetAttr { expr, attr } | ExprKind::HasAttr { expr, attr } => {
+                (&**expr, Some(attr))
+            }
+            ExprKind::ExtHasAttr { expr, attrs } => (&**expr, Some(attrs.first())),
+            _ => (expr, None),
+        };
+        match owner.expr_kind() {
+            ExprKind::Var(var) => _ = self.0.insert((*var, attribute)),
+            _ => operands(expr).into_iter().for_each(|operand| self.add(operand)),
+        }
+    }
+
+    /// Where this is the same for two environments, the conditions are unsat in both or in neither.
+    pub(crate) fn observe<'s>(&self, schema: &'s Schema, env: &RequestEnv) -> Vec<Observed<'s>> {
+        let observe = |(var, attribute): &(Var, Option<&SmolStr>)| match (
+            Types { schema, env }.owner(&Expr::var(*var)),
+            attribute,
+        ) {
+            (Some(owner), Some(name)) => Observed::Attribute(owner.child(name).declared(schema)),
+            (owner, _) => Observed::Whole(owner),
+        };
+        self.0.iter().map(observe).collect()
+    }
+}

@@ -1,0 +1,74 @@
+//! The question whether replacing one policy, template or link changes any decision.
+
+use precedent_base::model::{Both, Direction, Effect};
+use precedent_cedar::engine::{Links, Policy, Project, Replacement};
+
+use crate::contrast::Contrast;
+use crate::links::{self, SymbolicLink};
+use crate::proof::Assumption;
+use crate::prover::{Prover, Question};
+
+/// A project's policies before and after a replacement.
+#[derive(Debug)]
+pub struct Equivalence<'a> {
+    project: &'a Project,
+    edit: &'a Replacement,
+    /// Whether production has only the listed links.
+    links: Links,
+    host_permits: Both<Vec<Policy>>,
+    /// The permits that each version may have besides.
+    possible: Both<Vec<Policy>>,
+    /// Those that the replacement changes, if it edits a template.
+    symbolic_links: Vec<SymbolicLink>,
+}
+
+impl<'a> Equivalence<'a> {
+    pub fn new(project: &'a Project, edit: &'a Replacement, links: Links) -> Self {
+        let (host, schema) = (project.host(), project.schema.as_deref());
+        let own = Both { old: edit.removed(project), new: &edit.added[..] };
+        let host_permits = own.map(|own| host.own_permits(edit.kept(project).chain(own), schema));
+        let statements = &project.policies.statements;
+        let templates =
+            |at: usize| Both { old: &statements[at].template, new: edit.template(project, at) };
+        let mut possible = own.map(|_| Vec::from_iter(host.possible_permit(schema)));
+        let mut symbolic_links = Vec::new();
+        if links == Links::Any {
+            let all = (0..statements.len()).map(templates);
+            possible.old.extend(links::widest(all.clone().map(|it| it.old), Effect::Permit));
+            possible.new.extend(links::widest(all.map(|it| it.new), Effect::Permit));
+            let edited =
+                templates(edit.statement).map(|it| Some(&**it).filter(|it| !it.is_static()));
+            symbolic_links = SymbolicLink::all(edited, &[]);
+            symbolic_links.retain(|it| {
+                !Policy::act_alike(it.policies.old.as_ref(), it.policies.new.as_ref())
+            });
+        }
+        Self { project, edit, links, host_permits, possible, symbolic_links }
+    }
+
+    /// Whether a decision changes in one of these directions.
+    pub fn question(&self, prover: &Prover<'_>, directions: &[Direction]) -> Question<'_> {
+        let (project, edit) = (self.project, self.edit);
+        let is_kept = |it: &&Policy| project.host().keeps(it);
+        let own = Both { old: edit.removed(project), new: &edit.added[..] }
+            .zip(self.host_permits.each_ref());
+        let contrast = Contrast {
+            own: own.map(|(own, host)| own.iter().filter(is_kept).chain(host).collect()),
+            shared: edit.kept(project).filter(is_kept).collect(),
+            possible: self.possible.each_ref().map(Vec::from_iter),
+        };
+        let mut question = prover.question(directions.iter().flat_map(|it| contrast.queries(*it)));
+        for SymbolicLink { kind, policies } in &self.symbolic_links {
+            let link = policies.each_ref().map(Option::as_ref);
+            let mut more =
+                prover.question(directions.iter().flat_map(|it| contrast.with_link(*it, link)));
+            more.subqueries.retain(|(_, env)| kind.suits(env, project.schema.as_deref()));
+            question.queries.append(&mut more.queries);
+            question.subqueries.append(&mut more.subqueries);
+        }
+        if self.links == Links::Listed {
+            question.listed_links = Assumption::listed_links(&project.policies.statements);
+        }
+        question
+    }
+}
