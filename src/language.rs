@@ -28,6 +28,8 @@ pub(crate) type Checked<R> = Result<(Decision, Option<R>), Diagnostic>;
 pub(crate) trait Mutate: Prove {
     /// A mutant, parsed and ready to decide with.
     type Edit: Send + Sync;
+    /// A request, with what is worked out once for all the edits that it is decided with.
+    type Baseline<'r>: Send + Sync;
     type Proof: Proof;
 
     /// How many tests one fixture can hold.
@@ -41,15 +43,18 @@ pub(crate) trait Mutate: Prove {
     /// Nothing if the policies no longer validate.
     fn edit(&self, mutant: &Mutant) -> Option<Self::Edit>;
 
-    /// The decision with the edit. Nothing where it is plain that the edit changes no part of it.
-    fn decide_edited(&self, edit: &Self::Edit, request: &Self::Request) -> Option<Decision>;
+    fn baseline(request: &Self::Request) -> Self::Baseline<'_>;
 
-    /// Whether a claim that holds without the edit fails with it. An error says why that is not known.
-    fn refutes(
+    /// The decision with the edit. Nothing where it is plain that the edit changes no part of it.
+    fn decide_edited(&self, edit: &Self::Edit, baseline: &Self::Baseline<'_>) -> Option<Decision>;
+
+    /// The index of a claim that fails with the edit, of some that hold without it. An error says
+    /// why it is not known whether one does.
+    fn refuted(
         finder: &Self::Finder<'_>,
         edit: &Self::Edit,
-        claim: &Self::Claim,
-    ) -> Result<bool, String>;
+        claims: &[&Self::Claim],
+    ) -> Result<Option<usize>, String>;
 
     /// Looks for a request whose outcome the edit changes. Not every such case fits in a test.
     fn tell_apart(

@@ -47,6 +47,7 @@ impl Prove for Manifest {
 
 impl Mutate for Manifest {
     type Edit = Edit;
+    type Baseline<'r> = &'r Request;
     type Proof = Proof;
 
     const MOST_TESTS: usize = precedent_rulegate::MOST_TESTS;
@@ -64,15 +65,19 @@ impl Mutate for Manifest {
         Some(Edit { original: mutant.policy, edited })
     }
 
-    fn decide_edited(&self, edit: &Edit, request: &Request) -> Option<Decision> {
+    fn baseline(request: &Request) -> &Request {
+        request
+    }
+
+    fn decide_edited(&self, edit: &Edit, request: &&Request) -> Option<Decision> {
         if request.route != self.policies[edit.original].route {
             return None;
         }
         Some(decide(edit.edited.as_ref(), request))
     }
 
-    fn refutes(_: &Finder<'_>, _: &Edit, claim: &Infallible) -> Result<bool, String> {
-        match *claim {}
+    fn refuted(_: &Finder<'_>, _: &Edit, _: &[&Infallible]) -> Result<Option<usize>, String> {
+        Ok(None)
     }
 
     fn tell_apart(finder: &Finder<'_>, edit: &Edit, _: Wanted) -> Search<Option<Request>, Proof> {

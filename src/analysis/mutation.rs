@@ -53,7 +53,7 @@ pub(crate) struct Mutation {
 pub(crate) struct Trial {
     pub(crate) mutant: Mutant,
     pub(crate) status: Status,
-    /// The id of the first test that fails.
+    /// The id of a test that fails.
     pub(crate) killed_by: Option<String>,
     /// Where its policy or template starts.
     pub(crate) policy: Position,

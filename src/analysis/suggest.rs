@@ -42,7 +42,7 @@ impl Suggestions {
 
 /// Whether the edit changes the outcome of a request.
 pub(super) fn kills<P: Mutate>(policies: &P, edit: &P::Edit, request: &P::Request) -> bool {
-    let edited = policies.decide_edited(edit, request);
+    let edited = policies.decide_edited(edit, &P::baseline(request));
     edited.is_some_and(|edited| edited.outcome != policies.decide(request).outcome)
 }
 

@@ -9,7 +9,7 @@ use precedent_cedar::engine::{Claim, Project, Request};
 use precedent_cedar::formats::write;
 use precedent_proof::Proof;
 
-use super::analysis::edited::Edit;
+use super::analysis::edited::{Baseline, Edit};
 use super::analysis::search::finder::Finder;
 use super::analysis::{claims, mutants};
 use crate::language::{Checked, Mutate, Prove, Wanted};
@@ -36,6 +36,7 @@ impl Prove for Project {
 
 impl Mutate for Project {
     type Edit = Edit;
+    type Baseline<'r> = Baseline<'r>;
     type Proof = Proof;
 
     fn mutants(&self) -> Vec<Mutant> {
@@ -50,12 +51,20 @@ impl Mutate for Project {
         Edit::new(self, mutant)
     }
 
-    fn decide_edited(&self, edit: &Edit, request: &Request) -> Option<Decision> {
-        edit.decide(self, request)
+    fn baseline(request: &Request) -> Baseline<'_> {
+        Baseline::new(request)
     }
 
-    fn refutes(finder: &Finder<'_>, edit: &Edit, claim: &Claim) -> Result<bool, String> {
-        edit.refutes(finder, claim)
+    fn decide_edited(&self, edit: &Edit, baseline: &Baseline<'_>) -> Option<Decision> {
+        edit.decide(self, baseline)
+    }
+
+    fn refuted(
+        finder: &Finder<'_>,
+        edit: &Edit,
+        claims: &[&Claim],
+    ) -> Result<Option<usize>, String> {
+        edit.refuted(finder, claims)
     }
 
     fn tell_apart(

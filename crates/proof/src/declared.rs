@@ -23,7 +23,8 @@ pub(crate) struct DeclaredSchema<'a> {
     solver: Arc<Solver>,
     /// SymCC takes an action's groups from the schema, and decisions may use other ones.
     has_other_groups: bool,
-    is_unsat: Mutex<HashMap<(Conditions, Vec<Observed<'a>>), bool>>,
+    /// Whether conditions are unsat, by what they observe of an environment.
+    answers: Mutex<HashMap<(Conditions, Vec<Observed<'a>>), bool>>,
 }
 
 impl<'a> DeclaredSchema<'a> {
@@ -31,8 +32,8 @@ impl<'a> DeclaredSchema<'a> {
         let groups = |action: &Entity| BTreeSet::from_iter(action.ancestors().cloned());
         let has_other_groups =
             schema.actions.iter().any(|it| groups(it) != project.groups(it.uid()));
-        let (solver, is_unsat) = (Arc::clone(solver), Mutex::default());
-        Self { project, schema, solver, has_other_groups, is_unsat }
+        let (solver, answers) = (Arc::clone(solver), Mutex::default());
+        Self { project, schema, solver, has_other_groups, answers }
     }
 
     /// The query and the project's assumptions, for one environment.
@@ -56,26 +57,14 @@ impl<'a> DeclaredSchema<'a> {
         Ok(conditions)
     }
 
-    /// Asks once for all the environments that the conditions cannot tell apart. It always asks in
-    /// the first of them, so that no answer depends on the order of the questions.
-    fn are_unsat(&self, conditions: &Conditions, env: &RequestEnv) -> bool {
-        let mut uses = Uses::default();
-        conditions.iter().for_each(|condition| uses.add(condition));
-        let key = (conditions.clone(), uses.observe(self.schema, env));
-        let answers = || self.is_unsat.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(is_unsat) = answers().get(&key) {
-            return *is_unsat;
+    fn unknowns<'u>(&'u self, env: &'u RequestEnv) -> Unknowns<'u> {
+        let types = Types { schema: self.schema, env };
+        Unknowns {
+            project: self.project,
+            solver: &self.solver,
+            types,
+            as_written: &EntityUID::clone,
         }
-        let first = self.schema.envs().iter().find(|it| uses.observe(self.schema, it) == key.1);
-        let is_unsat = matches!(self.ask(conditions, first.unwrap_or(env)), Ok(None));
-        answers().insert(key, is_unsat);
-        is_unsat
-    }
-
-    fn ask(&self, conditions: &Conditions, env: &RequestEnv) -> Result<Option<Request>, String> {
-        let (project, solver, types) =
-            (self.project, &*self.solver, Types { schema: self.schema, env });
-        Unknowns { project, solver, types, as_written: &EntityUID::clone }.model(conditions)
     }
 }
 
@@ -94,15 +83,25 @@ impl Encoder for DeclaredSchema<'_> {
         declared.iter().cloned().chain(others).collect()
     }
 
-    fn model(&self, query: &Query<'_>, env: &RequestEnv) -> Result<Option<Request>, String> {
-        let conditions = self.conditions(query, env)?;
-        if self.are_unsat(&conditions, env) {
-            return Ok(None);
+    /// Asks once for all the environments that the conditions cannot tell apart. It always asks in
+    /// the first of them, so that no answer depends on the order of the questions.
+    fn is_unsat(&self, query: &Query<'_>, env: &RequestEnv) -> bool {
+        let Ok(conditions) = self.conditions(query, env) else { return false };
+        let mut uses = Uses::default();
+        conditions.iter().for_each(|condition| uses.add(condition));
+        let key = (conditions.clone(), uses.observe(self.schema, env));
+        let answers = || self.answers.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(is_unsat) = answers().get(&key) {
+            return *is_unsat;
         }
-        Ok(self.ask(&conditions, env)?.map(|model| model.laid_over(self.project)))
+        let first = self.schema.envs().iter().find(|it| uses.observe(self.schema, it) == key.1);
+        let is_unsat = self.unknowns(first.unwrap_or(env)).are_unsat(&conditions);
+        answers().insert(key, is_unsat);
+        is_unsat
     }
 
-    fn is_unsat(&self, query: &Query<'_>, env: &RequestEnv) -> bool {
-        self.conditions(query, env).is_ok_and(|it| self.are_unsat(&it, env))
+    fn model(&self, query: &Query<'_>, env: &RequestEnv) -> Result<Option<Request>, String> {
+        let model = self.unknowns(env).model(&self.conditions(query, env)?)?;
+        Ok(model.map(|model| model.laid_over(self.project)))
     }
 }

@@ -139,12 +139,13 @@ impl<'a> OpenSchema<'a> {
         excluded
     }
 
-    /// A model over the open schema, and what its names stand for. `None` if the conditions are unsat.
-    fn ask(
+    /// Translates conditions to the open schema, and asks about them. Also gives what its names stand for.
+    fn ask<T>(
         &self,
         mut conditions: Conditions,
         types: &AttributeTypes,
-    ) -> Result<Option<(Request, Encoding)>, String> {
+        ask: fn(&Unknowns<'_>, &Conditions) -> Result<T, String>,
+    ) -> Result<(T, Encoding), String> {
         let mut translator = Translator::new(types);
         for condition in conditions.iter_mut() {
             *condition = translator.translate(condition)?;
@@ -154,8 +155,7 @@ impl<'a> OpenSchema<'a> {
         let as_written = &|uid: &EntityUID| translator.names.decoded(uid).unwrap_or(uid).clone();
         let (project, solver, types) =
             (self.project, &*self.solver, Types { schema: &schema, env: &env });
-        let model = Unknowns { project, solver, types, as_written }.model(&conditions)?;
-        Ok(model.map(|model| (model, translator.names)))
+        Ok((ask(&Unknowns { project, solver, types, as_written }, &conditions)?, translator.names))
     }
 }
 
@@ -173,12 +173,14 @@ impl Encoder for OpenSchema<'_> {
 
     fn model(&self, query: &Query<'_>, env: &RequestEnv) -> Result<Option<Request>, String> {
         let (conditions, types) = self.conditions(query, env);
-        let Some(model) = self.ask(conditions.clone(), &types)? else { return Ok(None) };
-        let without = |unwanted: Expr| {
-            let mut stricter = conditions.clone();
-            stricter.unwanted.push(unwanted);
-            self.ask(stricter, &types).ok()?
+        let model_without = |unwanted: Option<Expr>| {
+            let mut conditions = conditions.clone();
+            conditions.unwanted.extend(unwanted);
+            let (model, names) = self.ask(conditions, &types, |it, all| it.model(all))?;
+            Ok::<_, String>(model.zip(Some(names)))
         };
+        let Some(model) = model_without(None)? else { return Ok(None) };
+        let without = |unwanted| model_without(Some(unwanted)).ok()?;
         let names = infer::Names { env, tested: &self.tested, actions: &self.actions };
         let request =
             infer::example(self.project, model, &Vec::from_iter(conditions.iter()), names, without);
@@ -187,6 +189,6 @@ impl Encoder for OpenSchema<'_> {
 
     fn is_unsat(&self, query: &Query<'_>, env: &RequestEnv) -> bool {
         let (conditions, types) = self.conditions(query, env);
-        matches!(self.ask(conditions, &types), Ok(None))
+        matches!(self.ask(conditions, &types, |it, all| Ok(it.are_unsat(all))), Ok((true, _)))
     }
 }

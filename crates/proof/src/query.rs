@@ -75,15 +75,9 @@ impl<'a> Query<'a> {
 
     /// Whether the policies apply to a request as the query asks, by the official evaluator.
     pub fn holds(&self, request: &Request) -> bool {
-        let lineages = request.lineages();
-        let Some(query) = self.restricted(|policy| policy.admits(&lineages)) else { return false };
-        request.evaluate(&query.policies().collect::<Vec<_>>(), |evaluator| {
-            let one_applies = |policies: &Vec<&Policy>| {
-                policies.iter().any(|it| it.evaluate(evaluator) == Truth::True)
-            };
-            one_applies(&query.wanted)
-                && query.also.as_ref().is_none_or(one_applies)
-                && !one_applies(&query.unwanted)
-        })
+        let one_applies = |all: &Vec<&Policy>| !request.with_result(all, Truth::True).is_empty();
+        one_applies(&self.wanted)
+            && self.also.as_ref().is_none_or(one_applies)
+            && !one_applies(&self.unwanted)
     }
 }

@@ -30,7 +30,7 @@ pub(crate) trait Encoder: Debug + Send + Sync {
     /// A model of the query, or `None` if it is unsat. An error says why neither is known.
     fn model(&self, query: &Query<'_>, env: &RequestEnv) -> Result<Option<Request>, String>;
 
-    /// Whether `model` would give `None`. This is quicker.
+    /// A quick test, which may miss that a query is unsat.
     fn is_unsat(&self, query: &Query<'_>, env: &RequestEnv) -> bool;
 }
 
@@ -80,7 +80,9 @@ impl Refiner<'_> {
         let mut parts = growing_parts(query.also.as_deref().unwrap_or_default());
         let mut rounds = 0;
         loop {
-            let request = match self.encoder.model(&asked, self.env) {
+            let is_unsat = self.encoder.is_unsat(&asked, self.env);
+            let model = if is_unsat { Ok(None) } else { self.encoder.model(&asked, self.env) };
+            let request = match model {
                 Ok(Some(request)) => request,
                 Ok(None) => {
                     asked.also = asked.also.and_then(|_| parts.next());
@@ -95,17 +97,18 @@ impl Refiner<'_> {
                 let why = "Cedar's authorizer does not confirm the solver's counterexample";
                 return Search::Unknown(why.into());
             }
-            let lineages = request.lineages();
-            let result = |it: &Policy| it.admits(&lineages).then(|| request.result(it));
-            let applies = |it: &&Policy| result(it) == Some(Truth::True);
-            // A model has only the entities that the solver was told of, so another policy may fail.
-            let fails = |it| self.project.schema.is_some() && result(it) == Some(Truth::Error);
-            let broken: Vec<&Policy> = left.extract_if(.., |it| applies(it) || fails(it)).collect();
-            if query.also.as_ref().is_some_and(|also| !also.iter().any(applies)) {
+            let mut broken = request.with_result(&left, Truth::True);
+            if self.project.schema.is_some() {
+                // A model has only the entities that the solver was told of, so another policy may fail.
+                broken.extend(request.with_result(&left, Truth::Error));
+            }
+            if query.also.as_ref().is_some_and(|it| request.with_result(it, Truth::True).is_empty())
+            {
                 asked.also = Some(parts.next().unwrap_or_default());
             } else if broken.is_empty() {
                 return Search::Found(request);
             }
+            left.retain(|policy| !broken.iter().any(|it| std::ptr::eq(*it, *policy)));
             asked.unwanted.extend(broken);
             rounds += 1;
             if rounds == MOST_ROUNDS {

@@ -32,49 +32,65 @@ pub(crate) struct Unknowns<'a> {
 }
 
 impl Unknowns<'_> {
-    /// A model of the conditions as they are spelt, or `None` if they are unsat for all values.
-    pub(crate) fn model(&self, conditions: &Conditions) -> Result<Option<Request>, String> {
-        let numbers = &self.project.policies.deployment.unknown_numbers;
-        let (mut unknown, mut spelt, mut lists) = (Vec::new(), Vec::new(), Vec::new());
-        let (mut name, mut seen) = (None, HashSet::default());
-        for part in conditions.iter().flat_map(Expr::subexpressions) {
-            let text = self.text_of(part);
-            let placeholder = text.as_deref().and_then(first_placeholder).map(str::to_owned);
-            let list = match part.expr_kind() {
-                ExprKind::Lit(Literal::Long(it)) if numbers.contains(it) => &mut unknown,
-                ExprKind::Set(it) if it.len() > SHORT_LIST && type_of(part).is_some() => &mut lists,
-                _ if placeholder.is_some() => &mut unknown,
-                ExprKind::Lit(_) => &mut spelt,
-                _ => continue,
-            };
-            list.extend(Some(part).filter(|it| seen.insert(*it)));
-            name = name.or(placeholder);
+    /// Whether the conditions are unsat, whatever the members of their long lists are.
+    pub(crate) fn are_unsat(&self, conditions: &Conditions) -> bool {
+        let is_long =
+            |it: &&Expr| matches!(it.expr_kind(), ExprKind::Set(it) if it.len() > SHORT_LIST);
+        let mut lists =
+            Vec::from_iter(conditions.iter().flat_map(Expr::subexpressions).filter(is_long));
+        lists.retain(|it| type_of(it).is_some());
+        if lists.is_empty() {
+            return matches!(self.model(conditions), Ok(None));
         }
+        self.are_always_unsat(conditions, lists) == Ok(true)
+    }
+
+    /// A model of the conditions as they are spelt, or `None` if they are unsat for all names.
+    pub(crate) fn model(&self, conditions: &Conditions) -> Result<Option<Request>, String> {
+        let model = symcc::model(self.solver, conditions, self.types)?;
+        let mut unknown =
+            conditions.iter().flat_map(Expr::subexpressions).filter(|it| self.is_unknown(it));
+        if model.is_some()
+            || unknown.next().is_none()
+            || self.are_always_unsat(conditions, Vec::new())?
+        {
+            return Ok(model);
+        }
+        let mut parts = conditions.iter().flat_map(Expr::subexpressions);
+        let name = parts.find_map(|it| self.name_in(it)).unwrap_or("a parameter".into());
+        Err(format!("the answer depends on the value of `{name}`, which only a deployment knows"))
+    }
+
+    /// Leaves the unknown names free, and the parts that are already in `free`.
+    fn are_always_unsat<'c>(
+        &self,
+        conditions: &'c Conditions,
+        mut free: Vec<&'c Expr>,
+    ) -> Result<bool, String> {
+        let (mut general, mut seen) = (conditions.clone(), HashSet::default());
+        let parts = conditions.iter().flat_map(Expr::subexpressions).filter(|it| seen.insert(*it));
+        let (unknown, spelt): (Vec<&Expr>, Vec<&Expr>) = parts.partition(|it| self.is_unknown(it));
         // The solver is told only which literals differ whatever the names stand for.
-        let mut general = conditions.clone();
         for (index, &first) in unknown.iter().enumerate() {
             let others = unknown[..index].iter().chain(&spelt).filter(|it| self.differ(first, it));
             general.unwanted.extend(others.map(|&it| Expr::is_eq(first.clone(), it.clone())));
         }
-        if !lists.is_empty()
-            && self.is_always_unsat(&general, &[&lists[..], &unknown].concat()) == Ok(true)
-        {
-            return Ok(None);
-        }
-        let model = symcc::model(self.solver, conditions, self.types)?;
-        if model.is_some() || unknown.is_empty() || self.is_always_unsat(&general, &unknown)? {
-            return Ok(model);
-        }
-        let name = name.as_deref().unwrap_or("a parameter");
-        Err(format!("the answer depends on the value of `{name}`, which only a deployment knows"))
-    }
-
-    fn is_always_unsat(&self, conditions: &Conditions, parts: &[&Expr]) -> Result<bool, String> {
-        let Some((schema, holder)) = with_holder(self.types.schema, parts) else {
+        free.extend(unknown);
+        let Some((schema, holder)) = with_holder(self.types.schema, &free) else {
             return Ok(false);
         };
-        let general = conditions.clone().map(|it| replaced(it, parts, &holder));
+        let general = general.map(|it| replaced(it, &free, &holder));
         Ok(symcc::model(self.solver, &general, Types { schema: &schema, ..self.types })?.is_none())
+    }
+
+    fn is_unknown(&self, expr: &Expr) -> bool {
+        let numbers = &self.project.policies.deployment.unknown_numbers;
+        matches!(expr.expr_kind(), ExprKind::Lit(Literal::Long(it)) if numbers.contains(it))
+            || self.name_in(expr).is_some()
+    }
+
+    fn name_in(&self, expr: &Expr) -> Option<String> {
+        first_placeholder(&self.text_of(expr)?).map(str::to_owned)
     }
 
     fn differ(&self, first: &Expr, second: &Expr) -> bool {

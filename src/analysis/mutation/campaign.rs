@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use precedent_base::input::{Category, Code, Diagnostic, ErrorList, Position};
-use precedent_base::model::{Check, Mutant, PolicyOutline, Suite};
+use precedent_base::model::{Mutant, PolicyOutline, Suite};
 use precedent_base::system::progress;
 use rayon::prelude::*;
 
@@ -121,7 +121,7 @@ impl<'s, P: Mutate> Campaign<'s, P> {
     }
 
     pub(super) fn judge_all(&mut self, mutation: &mut Mutation) {
-        let reached: Vec<Reached> =
+        let reached: Vec<Reached<'_, P>> =
             self.runners.par_iter().map(|it| Reached::new(it.suite)).collect();
         let bar = progress::bar(self.trials.len(), "mutants");
         let judge = |trial: &Trial| {
@@ -175,26 +175,32 @@ impl<'s, P: Mutate> Campaign<'s, P> {
         Some(applied)
     }
 
-    fn judge(&self, trial: &Trial, reached: &[Reached]) -> Fate {
+    fn judge(&self, trial: &Trial, reached: &[Reached<'_, P>]) -> Fate {
         let Some(applied) = self.apply(trial) else { return Fate::Invalid };
-        let mut fate = Fate::Survived;
-        for Applied { suite: index, policy, edit } in applied {
-            let (runner, suite) = (&self.runners[index], self.runners[index].suite);
-            for case in reached[index].cases(policy, trial.mutant.reach) {
-                let test = &suite.cases[case];
-                let failure = match &suite.checks[case] {
-                    Check::Request(request) | Check::Unvalidated(request) => {
-                        let decision = suite.policies.decide_edited(&edit, request);
-                        Ok(decision.is_some_and(|it| test.expect.mismatch(&Ok(it)).is_some()))
-                    }
-                    Check::Claim(claim) => P::refutes(runner.finder(), &edit, claim),
-                    Check::Rejected(..) | Check::Broken(_) => Ok(false),
-                };
-                match failure {
-                    Ok(true) => return Fate::KilledBy(test.id.clone()),
-                    Err(why) => fate = Fate::Undecided(why),
-                    Ok(false) => {}
+        for Applied { suite: index, policy, edit } in &applied {
+            let suite = self.runners[*index].suite;
+            for (case, baseline) in reached[*index].requests(*policy, trial.mutant.reach) {
+                let (test, decision) =
+                    (&suite.cases[*case], suite.policies.decide_edited(edit, baseline));
+                if decision.is_some_and(|it| test.expect.mismatch(&Ok(it)).is_some()) {
+                    return Fate::KilledBy(test.id.clone());
                 }
+            }
+        }
+        // Claims come last, since they may take the solver.
+        let mut fate = Fate::Survived;
+        for Applied { suite: index, edit, .. } in &applied {
+            let (runner, Reached { claims, claim_cases, .. }) =
+                (&self.runners[*index], &reached[*index]);
+            if claims.is_empty() {
+                continue;
+            }
+            match P::refuted(runner.finder(), edit, claims) {
+                Ok(Some(claim)) => {
+                    return Fate::KilledBy(runner.suite.cases[claim_cases[claim]].id.clone());
+                }
+                Ok(None) => {}
+                Err(why) => fate = Fate::Undecided(why),
             }
         }
         fate

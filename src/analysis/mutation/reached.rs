@@ -1,45 +1,61 @@
 //! Which tests can notice an edit, from their traces.
 
 use foldhash::HashMap;
-use precedent_base::model::{Policies, PolicyTrace, Reach, Suite, Truth};
+use precedent_base::model::{Check, PolicyTrace, Reach, Suite, Truth};
 use rayon::prelude::*;
 
+use crate::language::Mutate;
+
 /// How far each test of a suite gets into each policy.
-#[derive(Debug, Default)]
-pub(super) struct Reached {
+pub(super) struct Reached<'s, P: Mutate> {
+    /// The tests of one request, each with its index among the suite's.
+    requests: Vec<(usize, P::Baseline<'s>)>,
+    /// For each policy, indexes into `requests`.
     by_policy: HashMap<usize, Vec<(usize, PolicyTrace)>>,
-    requests: Vec<usize>,
-    /// Tests that are not about a single request. Any edit may affect them.
-    others: Vec<usize>,
+    /// The other tests, which any edit may affect, and their indexes.
+    pub(super) claims: Vec<&'s P::Claim>,
+    pub(super) claim_cases: Vec<usize>,
 }
 
-impl Reached {
-    pub(super) fn new<P: Policies>(suite: &Suite<P>) -> Self {
-        let trace = |case| suite.request(case).map(|request| suite.policies.trace(request));
-        let traces: Vec<_> = (0..suite.cases.len()).into_par_iter().map(trace).collect();
-        let mut reached = Self::default();
-        for (case, traces) in traces.into_iter().enumerate() {
-            let Some(traces) = traces else {
-                reached.others.push(case);
-                continue;
-            };
-            reached.requests.push(case);
-            for trace in traces {
-                reached.by_policy.entry(trace.policy).or_default().push((case, trace));
+impl<'s, P: Mutate> Reached<'s, P> {
+    pub(super) fn new(suite: &'s Suite<P>) -> Self {
+        let (mut requests, mut claims, mut claim_cases) = (Vec::new(), Vec::new(), Vec::new());
+        for (case, check) in suite.checks.iter().enumerate() {
+            match check {
+                Check::Request(request) | Check::Unvalidated(request) => {
+                    requests.push((case, request))
+                }
+                Check::Claim(claim) => {
+                    claims.push(claim);
+                    claim_cases.push(case);
+                }
+                Check::Rejected(..) | Check::Broken(_) => {}
             }
         }
-        reached
+        let traces: Vec<_> = requests.par_iter().map(|(_, it)| suite.policies.trace(it)).collect();
+        let mut by_policy: HashMap<usize, Vec<_>> = HashMap::default();
+        for (index, traces) in traces.into_iter().enumerate() {
+            for trace in traces {
+                by_policy.entry(trace.policy).or_default().push((index, trace));
+            }
+        }
+        let requests = requests.into_iter().map(|(case, it)| (case, P::baseline(it))).collect();
+        Self { requests, by_policy, claims, claim_cases }
     }
 
-    pub(super) fn cases(&self, policy: usize, reach: Reach) -> impl Iterator<Item = usize> {
-        let every: &[usize] = if reach == Reach::All { &self.requests } else { &[] };
+    pub(super) fn requests(
+        &self,
+        policy: usize,
+        reach: Reach,
+    ) -> impl Iterator<Item = &(usize, P::Baseline<'s>)> {
+        let every = if reach == Reach::All { &self.requests[..] } else { &[] };
         let gets_there = move |trace: &PolicyTrace| match reach {
             Reach::All => false,
             Reach::Applied => trace.result != Truth::False,
             Reach::Condition(condition) => trace.conditions.get(condition) != Some(&Truth::Skipped),
         };
         let traces = self.by_policy.get(&policy).into_iter().flatten();
-        let some = traces.filter(move |(_, trace)| gets_there(trace)).map(|(case, _)| *case);
-        every.iter().copied().chain(some).chain(self.others.iter().copied())
+        let some = traces.filter(move |(_, trace)| gets_there(trace));
+        every.iter().chain(some.map(|(index, _)| &self.requests[*index]))
     }
 }

@@ -1,138 +1,138 @@
 //! The policies with one edit. Only the edited policy is parsed and validated again.
 
-use std::collections::BTreeSet;
-use std::sync::Arc;
+mod claims;
+mod member;
+
+use std::sync::{Arc, OnceLock};
 
 use precedent_base::input::Source;
-use precedent_base::model::{
-    Decision, Direction, Effect, Mutant, Name, Operator, Outcome, Search, Truth,
+use precedent_base::model::{Decision, Direction, Effect, Mutant, Name, Operator, Search, Truth};
+use precedent_cedar::engine::{
+    ACTION, Claim, Lineages, Links, Policy, Project, Replacement, Request,
 };
-use precedent_cedar::engine::{Claim, EditedSet, Links, Policy, Project, Replacement, Request};
 use precedent_cedar::load::policy_text;
 use precedent_cedar::official::{PolicyID, Template};
 use precedent_cedar::syntax::notation::Notation;
-use precedent_proof::claim::Obligation;
 use precedent_proof::equivalence::Equivalence;
 use precedent_proof::{Proof, Query};
 
+use self::member::MemberEdit;
 use super::search::finder::Finder;
 use crate::language::Wanted;
 
-/// A mutant, parsed.
+const UNPARSED: &str = "the mutant does not parse";
+
+/// A mutant that leaves the policies valid, or that need not.
 #[derive(Debug)]
 pub(crate) struct Edit {
-    replacement: Replacement,
+    mutant: Mutant,
+    /// If this is set, the mutant is parsed only once a test could notice it.
+    member: Option<MemberEdit>,
+    replacement: OnceLock<Option<Replacement>>,
     /// Whether the edited policy validates. Only matters where the original did not have to.
     validates: bool,
-    /// Whether the edit invents a name or a value, which a suggested test should avoid.
-    misspells: bool,
+}
+
+/// A request, and how the unedited policies fare on it.
+#[derive(Debug)]
+pub(crate) struct Baseline<'r> {
+    request: &'r Request,
+    lineages: Lineages<'r>,
+    /// The index and the result of each policy that applies or fails.
+    results: OnceLock<Vec<(usize, Truth)>>,
+}
+
+impl<'r> Baseline<'r> {
+    pub(crate) fn new(request: &'r Request) -> Self {
+        Self { request, lineages: request.lineages(), results: OnceLock::new() }
+    }
+
+    /// Those of some numbered policies that apply or fail, each with its result.
+    fn evaluate<'p>(
+        &self,
+        policies: impl Iterator<Item = (usize, &'p Policy)>,
+    ) -> Vec<(usize, Truth)> {
+        let (indexes, admitted): (Vec<usize>, Vec<&Policy>) =
+            policies.filter(|(_, it)| it.admits(&self.lineages)).unzip();
+        if admitted.is_empty() {
+            return Vec::new();
+        }
+        self.request.evaluate(&admitted, |evaluator| {
+            let results = indexes.into_iter().zip(admitted.iter().map(|it| it.evaluate(evaluator)));
+            results.filter(|(_, result)| *result != Truth::False).collect()
+        })
+    }
 }
 
 impl Edit {
     /// Nothing if the edited policy does not parse, or ceases to validate.
     pub(crate) fn new(project: &Project, mutant: &Mutant) -> Option<Self> {
-        let (policies, statement) =
-            (&project.policies, &project.policies.statements[mutant.policy]);
-        let mut edit = Replacement {
-            statement: mutant.policy,
-            removed: statement.policies.clone(),
-            added: Vec::new(),
-            edited: None,
-        };
-        let mut validates = true;
-        if mutant.operator == Operator::DeleteLink {
-            let link = edit.removed.find(|index| policies.all[*index].id == mutant.policy_id)?;
-            edit.removed = link..link + 1;
-        } else if mutant.operator != Operator::DeletePolicy {
-            let text = statement.source.edited(statement.span, mutant.span, &mutant.replacement);
-            let parsed = policy_text::parse(&Arc::new(Source::new("", text)), Notation::Cedar)
-                .ok()?
-                .pop()?;
-            let template =
-                Arc::new(parsed.template.new_id(PolicyID::from_smolstr(statement.id.clone())));
-            for old in policies.of(statement) {
-                let policy = if template.is_static() {
-                    Template::try_as_policy(Arc::clone(&template))
-                } else {
-                    Template::link(
-                        Arc::clone(&template),
-                        old.policy.id().clone(),
-                        old.policy.env().clone(),
-                    )
-                };
-                edit.added.push(Policy::new(mutant.policy, policy.ok()?));
+        let member = MemberEdit::of(project, mutant);
+        let mut edit =
+            Self { mutant: mutant.clone(), member, replacement: OnceLock::new(), validates: true };
+        if edit.member.is_none() {
+            let Replacement { statement, added, edited, .. } = edit.replacement(project)?;
+            if let (Some(schema), Some(edited)) = (&project.schema, edited) {
+                edit.validates =
+                    project.policies.statements[*statement].validates_as(edited, added, schema);
             }
-            if let Some(schema) = &project.schema {
-                validates = statement.validates_as(&template, &edit.added, schema);
-            }
-            edit.edited = Some(template);
         }
-        if !validates && project.validation_errors.is_empty() {
-            return None;
-        }
-        let misspells = matches!(mutant.operator, Operator::ChangeEntity | Operator::ChangeLiteral);
-        Some(Self { replacement: edit, validates, misspells })
+        Some(edit).filter(|it| it.validates || !project.validation_errors.is_empty())
+    }
+
+    fn replacement(&self, project: &Project) -> Option<&Replacement> {
+        self.replacement.get_or_init(|| parse(project, &self.mutant)).as_ref()
     }
 
     /// The decision with the edit. Nothing if the edited policy has the same result and effect,
     /// since the response is then the same.
-    pub(crate) fn decide(&self, project: &Project, request: &Request) -> Option<Decision> {
-        let lineages = request.lineages();
-        let results = |policies: &[Policy]| -> Vec<(Name, Effect, Truth)> {
-            let admitted: Vec<&Policy> =
-                policies.iter().filter(|policy| policy.admits(&lineages)).collect();
-            if admitted.is_empty() {
-                return Vec::new();
-            }
-            request.evaluate(&admitted, |evaluator| {
-                let results =
-                    admitted.iter().map(|it| (it.id.clone(), it.effect, it.evaluate(evaluator)));
-                results.filter(|(.., result)| *result != Truth::False).collect()
-            })
-        };
-        let Replacement { removed, added, .. } = &self.replacement;
-        if results(self.replacement.removed(project)) == results(added) {
+    pub(crate) fn decide(&self, project: &Project, baseline: &Baseline<'_>) -> Option<Decision> {
+        if self.member.as_ref().is_some_and(|it| !it.may_matter(project, baseline.request)) {
             return None;
         }
-        Some(EditedSet { base: &project.policies, removed: removed.clone(), added }.decide(request))
+        let (edit, policies) = (self.replacement(project)?, &project.policies);
+        let results = |all: &'_ [Policy]| baseline.evaluate(all.iter().enumerate());
+        let before = described(edit.removed(project), results(edit.removed(project)));
+        let after = described(&edit.added, results(&edit.added));
+        if before == after {
+            return None;
+        }
+        let all = baseline.results.get_or_init(|| {
+            let admitting = policies.admitting(&baseline.lineages).into_iter();
+            baseline.evaluate(admitting.map(|index| (index, &policies.all[index])))
+        });
+        let kept = all.iter().copied().filter(|(index, _)| !edit.removed.contains(index));
+        let each = [described(&policies.all, kept), after].concat();
+        Some(project.host().respond(&baseline.request.scope[ACTION], &each))
     }
 
-    /// Whether a claim that holds of the project fails with the edit. An error says why that is not known.
-    pub(crate) fn refutes(&self, finder: &Finder<'_>, claim: &Claim) -> Result<bool, String> {
-        let (project, edit) = (finder.project, &self.replacement);
-        let claim = match claim {
-            // The test expects the policies to be invalid, and the edit mends the only one that is.
-            Claim::Validation => {
-                let is_only_fault =
-                    project.validation_errors.iter().all(|(at, _)| *at == edit.statement);
-                return Ok(self.validates
-                    && !project.validation_errors.is_empty()
-                    && is_only_fault);
+    /// The index of a claim that fails with the edit, of some that hold of the project. An error
+    /// says why it is not known whether one does.
+    pub(crate) fn refuted(
+        &self,
+        finder: &Finder<'_>,
+        all: &[&Claim],
+    ) -> Result<Option<usize>, String> {
+        let errors = &finder.project.validation_errors;
+        let mut for_all = Vec::new();
+        for (index, claim) in all.iter().enumerate() {
+            match claim {
+                // The test expects the policies to be invalid, and the edit mends the only one that is.
+                Claim::Validation
+                    if self.validates
+                        && !errors.is_empty()
+                        && errors.iter().all(|(at, _)| *at == self.mutant.policy) =>
+                {
+                    return Ok(Some(index));
+                }
+                Claim::ForAll(claim) => for_all.push((index, &**claim)),
+                Claim::Validation | Claim::Answered(_) => {}
             }
-            Claim::Answered(_) => return Ok(false),
-            Claim::ForAll(claim) => claim,
-        };
-        let obligation = Obligation::new(project, claim, Some(edit));
-        let equivalence = Equivalence::new(project, edit, project.assume.links);
-        let direction =
-            if claim.outcome == Outcome::Allow { Direction::Loss } else { Direction::Gain };
-        let changes = equivalence.question(&finder.prover, &[direction]);
-        // The claim held before, so it can only fail where the edit applies.
-        let envs = BTreeSet::from_iter(changes.subqueries().iter().map(|(_, env)| env));
-        let subqueries: Vec<_> = obligation
-            .queries()
-            .iter()
-            .flat_map(|it| it.split(project, envs.iter().copied()))
-            .collect();
-        // Most edits keep most claims, and the solver shows that sooner than a search gives up.
-        match finder
-            .in_tests(&subqueries)
-            .map_or_else(|| finder.by_solver(&subqueries), Search::Found)
-        {
-            Search::Found(_) => Ok(true),
-            Search::Impossible(()) => Ok(false),
-            Search::Unknown(why) => Err(why),
         }
+        if for_all.is_empty() {
+            return Ok(None);
+        }
+        claims::refuted(finder, self.replacement(finder.project).ok_or(UNPARSED)?, &for_all)
     }
 
     /// Looks for a request that the edit decides differently. It is returned only if it needs no
@@ -143,11 +143,15 @@ impl Edit {
         wanted: Wanted,
     ) -> Search<Option<Request>, Proof> {
         let project = finder.project;
-        let equivalence = Equivalence::new(project, &self.replacement, Links::Listed);
+        let Some(edit) = self.replacement(project) else { return Search::Unknown(UNPARSED.into()) };
+        // Such an edit invents a name or a value, which a suggested test should avoid.
+        let misspells =
+            matches!(self.mutant.operator, Operator::ChangeEntity | Operator::ChangeLiteral);
+        let equivalence = Equivalence::new(project, edit, Links::Listed);
         let question = equivalence.question(&finder.prover, &Direction::BOTH);
-        if self.misspells && wanted == Wanted::Readable {
+        if misspells && wanted == Wanted::Readable {
             // A request to which the original applies does not need the misspelt name.
-            let originals = self.replacement.removed(project);
+            let originals = edit.removed(project);
             let is_original =
                 |query: &&Query<'_>| originals.iter().any(|it| std::ptr::eq(it, query.wanted[0]));
             let queries: Vec<Query<'_>> =
@@ -161,9 +165,54 @@ impl Edit {
         if listed.is_found() || !has_templates || project.assume.links == Links::Listed {
             return listed;
         }
-        let equivalence = Equivalence::new(project, &self.replacement, Links::Any);
+        let equivalence = Equivalence::new(project, edit, Links::Any);
         finder
             .answer(&equivalence.question(&finder.prover, &Direction::BOTH), Wanted::Any)
             .map(|_| None)
     }
+}
+
+/// The id, the effect and the result of some of the policies.
+fn described(
+    policies: &[Policy],
+    results: impl IntoIterator<Item = (usize, Truth)>,
+) -> Vec<(&Name, Effect, Truth)> {
+    results
+        .into_iter()
+        .map(|(at, result)| (&policies[at].id, policies[at].effect, result))
+        .collect()
+}
+
+fn parse(project: &Project, mutant: &Mutant) -> Option<Replacement> {
+    let (policies, statement) = (&project.policies, &project.policies.statements[mutant.policy]);
+    let mut edit = Replacement {
+        statement: mutant.policy,
+        removed: statement.policies.clone(),
+        added: Vec::new(),
+        edited: None,
+    };
+    if mutant.operator == Operator::DeleteLink {
+        let link = edit.removed.find(|index| policies.all[*index].id == mutant.policy_id)?;
+        edit.removed = link..link + 1;
+    } else if mutant.operator != Operator::DeletePolicy {
+        let text = statement.source.edited(statement.span, mutant.span, &mutant.replacement);
+        let parsed =
+            policy_text::parse(&Arc::new(Source::new("", text)), Notation::Cedar).ok()?.pop()?;
+        let template =
+            Arc::new(parsed.template.new_id(PolicyID::from_smolstr(statement.id.clone())));
+        for old in policies.of(statement) {
+            let policy = if template.is_static() {
+                Template::try_as_policy(Arc::clone(&template))
+            } else {
+                Template::link(
+                    Arc::clone(&template),
+                    old.policy.id().clone(),
+                    old.policy.env().clone(),
+                )
+            };
+            edit.added.push(Policy::new(mutant.policy, policy.ok()?));
+        }
+        edit.edited = Some(template);
+    }
+    Some(edit)
 }

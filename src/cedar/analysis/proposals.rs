@@ -80,8 +80,7 @@ pub(crate) fn propose(
             &draft
         }
     };
-    let mut candidates = candidates::list(project, schema);
-    candidates.truncate(2 * MOST_CLAIMS);
+    let candidates = candidates::list(project, schema, 2 * MOST_CLAIMS);
     let place = suite.source.place(0);
     let mut proved: Vec<Proved> =
         candidates.into_par_iter().filter_map(|it| prove(&finder, it, &place)).collect();
@@ -151,7 +150,7 @@ fn implies(finder: &Finder<'_>, general: &Proved, special: &Proved) -> bool {
     let is_related =
         checks.is_empty() || checks.iter().any(|a| special_checks.iter().any(|b| a.expr == b.expr));
     if !is_related
-        || !special.candidate.envs.iter().all(|env| general.candidate.envs.contains(env))
+        || !special.candidate.envs.iter().all(|env| general.candidate.has(env))
         || !general.claim.except.iter().all(|id| special.claim.except.contains(id))
     {
         return false;

@@ -77,6 +77,18 @@ impl Request {
         self.evaluate(&[policy], |evaluator| policy.evaluate(evaluator))
     }
 
+    /// Those of some policies whose scope it meets, and that have this result.
+    pub fn with_result<'p>(&self, policies: &[&'p Policy], result: Truth) -> Vec<&'p Policy> {
+        let lineages = self.lineages();
+        let admitted: Vec<_> = policies.iter().copied().filter(|it| it.admits(&lineages)).collect();
+        if admitted.is_empty() {
+            return admitted;
+        }
+        self.evaluate(&admitted, |evaluator| {
+            admitted.iter().copied().filter(|it| it.evaluate(evaluator) == result).collect()
+        })
+    }
+
     /// This request with only the entities that the policies can reach, each mapped by `change`.
     /// Those that map to `None` are left out.
     pub fn rebuilt(

@@ -95,7 +95,7 @@ impl Statement {
     pub fn validate(&self, policies: &[Policy], schema: &Schema) -> Validation<Diagnostic> {
         let template = &*self.template;
         let is_confusable = || confusable_string_checks([template].into_iter()).next().is_some();
-        if is_plainly_valid(policies, schema) == Some(true) && !is_confusable() {
+        if check_in_scope(policies, schema) == Some(Checked::CanApply) && !is_confusable() {
             debug_assert!(self.ask_validator(template, policies, schema).warnings.is_empty());
             debug_assert!(self.ask_validator(template, policies, schema).errors.is_empty());
             return Validation { errors: Vec::new(), warnings: Vec::new() };
@@ -106,7 +106,8 @@ impl Statement {
     /// Whether an edited form of this statement validates, with its links.
     pub fn validates_as(&self, edited: &Template, policies: &[Policy], schema: &Schema) -> bool {
         let ask = || self.ask_validator(edited, policies, schema).errors.is_empty();
-        let is_valid = is_plainly_valid(policies, schema).unwrap_or_else(ask);
+        let is_valid =
+            check_in_scope(policies, schema).map_or_else(ask, |it| it != Checked::Invalid);
         debug_assert_eq!(is_valid, ask());
         is_valid
     }
@@ -174,25 +175,35 @@ impl Statement {
     }
 }
 
-/// Whether a static policy validates. The validator checks it in every request environment, which
-/// is slow on a large schema. This skips those that its scope rules out, where the type checker
-/// never gets past the scope. `None` for links, and for a policy that may never apply.
-fn is_plainly_valid(policies: &[Policy], schema: &Schema) -> Option<bool> {
+/// What the type checker says of a policy.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Checked {
+    Invalid,
+    NeverApplies,
+    CanApply,
+}
+
+/// The validator checks a policy in every request environment, which is slow on a large schema.
+/// This skips those that its scope rules out, where the type checker never gets past the scope.
+/// `None` for links, and for a scope that rules out all.
+fn check_in_scope(policies: &[Policy], schema: &Schema) -> Option<Checked> {
     let policy = policies.first().filter(|it| it.policy.is_static())?;
     let template = policy.policy.template();
     if Validator::validate_entity_types_and_literals(schema.declared(), template).next().is_some() {
-        return Some(false);
+        return Some(Checked::Invalid);
     }
-    let mut can_apply = false;
+    let mut checked = None;
     for env in envs_in_scope(&policy.scope, schema) {
-        match schema.type_check(template, env)? {
-            PolicyCheck::Success(_) => can_apply = true,
-            PolicyCheck::Irrelevant(errors, _) if errors.is_empty() => {}
+        checked = match schema.type_check(template, env)? {
+            PolicyCheck::Success(_) => Some(Checked::CanApply),
+            PolicyCheck::Irrelevant(errors, _) if errors.is_empty() => {
+                checked.or(Some(Checked::NeverApplies))
+            }
             PolicyCheck::Fail(errors) if errors.is_empty() => return None,
-            PolicyCheck::Irrelevant(..) | PolicyCheck::Fail(_) => return Some(false),
-        }
+            PolicyCheck::Irrelevant(..) | PolicyCheck::Fail(_) => return Some(Checked::Invalid),
+        };
     }
-    can_apply.then_some(true)
+    checked
 }
 
 /// The validator's own order changes from run to run.

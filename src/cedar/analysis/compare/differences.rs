@@ -42,7 +42,7 @@ pub(super) fn find(
 ) -> Differences {
     let comparison = Comparison::new(merged, solver);
     let (finder, deciders) = (samples.finder(solver), index.deciders(Version::both(merged)));
-    let results = comparison.check(&|subquery| finder.has_plain_witness(subquery));
+    let results = comparison.check(&|subquery| finder.plain_witness(subquery).is_some());
     let kernel_envs: HashSet<&RequestEnv> = finder.prover.envs().iter().collect();
     // The kernel's environment that has the requests of one of ours.
     let kernel_env = |env: &RequestEnv| match RequestEnv::with_any_types(Some(&env.action)) {

@@ -162,7 +162,7 @@ impl<'a> EnvSearch<'a> {
     fn is_ruled_out(&self, subquery: &Subquery<'_>) -> bool {
         let finder = self.finder;
         let is_plainly_unsat = finder.prover.is_plainly_unsat(&subquery.0, self.env);
-        (is_plainly_unsat || !finder.has_plain_witness(subquery))
+        (is_plainly_unsat || finder.plain_witness(subquery).is_none())
             && finder.by_solver(std::slice::from_ref(subquery)).is_impossible()
     }
 

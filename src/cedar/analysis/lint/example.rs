@@ -39,9 +39,9 @@ impl Linter<'_> {
         let may_close = |forbid: &Policy| {
             let mut read = forbid.condition.subexpressions().filter_map(read_name);
             read.any(|name| names.last() == Some(&name))
-                && found.request.result(forbid) == Truth::Error
         };
-        if self.forbids().any(may_close) {
+        let forbids: Vec<&Policy> = self.forbids().collect();
+        if found.request.with_result(&forbids, Truth::Error).into_iter().any(may_close) {
             return None;
         }
         let request = self.describe(&query, &found);

@@ -160,10 +160,8 @@ impl<'a> Linter<'a> {
         let Search::Found(found) = self.finder.find(&subqueries, Wanted::Any) else {
             return None;
         };
-        let lineages = found.request.lineages();
-        let applies =
-            |other: &&Policy| other.admits(&lineages) && found.request.result(other) == Truth::True;
-        let mut suspects = candidates.iter().copied().filter(applies).take(MOST_TRIED);
+        let mut suspects =
+            found.request.with_result(candidates, Truth::True).into_iter().take(MOST_TRIED);
         suspects.find(|other| self.prove(query.clone().without([*other])).is_impossible())
     }
 }

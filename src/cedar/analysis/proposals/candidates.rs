@@ -1,7 +1,7 @@
 //! Guesses guarantees: from each forbid, from the checks that permits share, and from who can ever
 //! do an action.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use precedent_base::model::{Effect, Name};
 use precedent_cedar::engine::expression::{literal, literal_targets};
@@ -24,12 +24,18 @@ const MOST_EXCEPTIONS: usize = 3;
 pub(super) struct Candidate {
     pub(super) id: String,
     pub(super) selection: Selection,
-    /// Those of the schema that are selected.
+    /// Those of the schema that are selected, sorted.
     pub(super) envs: Vec<RequestEnv>,
     pub(super) form: Form,
     pub(super) condition: Condition,
     /// The permits that may be named as exceptions, if they break it.
     pub(super) may_except: Vec<Name>,
+}
+
+impl Candidate {
+    pub(super) fn has(&self, env: &RequestEnv) -> bool {
+        self.envs.binary_search(env).is_ok()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,22 +61,22 @@ struct Statement {
 struct Guesser<'a> {
     project: &'a Project,
     schema: &'a Schema,
-    envs: Vec<RequestEnv>,
+    envs: &'a [RequestEnv],
     permits: Vec<Statement>,
 }
 
-pub(super) fn list(project: &Project, schema: &Schema) -> Vec<Candidate> {
-    let envs = schema.envs().to_vec();
+/// At most `most`, the most general first.
+pub(super) fn list(project: &Project, schema: &Schema, most: usize) -> Vec<Candidate> {
+    let envs = schema.envs();
     let (permits, forbids): (Vec<_>, Vec<_>) =
-        statements(project, &envs).into_iter().partition(|it| it.policy.effect == Effect::Permit);
+        statements(project, envs).into_iter().partition(|it| it.policy.effect == Effect::Permit);
     let guesser = Guesser { project, schema, envs, permits };
-    let mut candidates: Vec<Candidate> =
-        forbids.iter().filter_map(|it| guesser.of_forbid(it)).collect();
     let shared = guesser.of_shared_checks();
     let by_action = guesser.of_actions(&shared);
-    candidates.extend(shared.into_iter().chain(by_action));
-    candidates.retain(|it| length(&it.condition) <= MOST_CHECKS && !it.envs.is_empty());
-    candidates
+    let all = forbids.iter().filter_map(|it| guesser.of_forbid(it)).chain(shared).chain(by_action);
+    all.filter(|it| length(&it.condition) <= MOST_CHECKS && !it.envs.is_empty())
+        .take(most)
+        .collect()
 }
 
 fn statements(project: &Project, envs: &[RequestEnv]) -> Vec<Statement> {
@@ -192,51 +198,46 @@ impl Guesser<'_> {
     }
 
     /// For each action, that only those whom its permits describe can do it. Actions with the same permits share a claim.
-    fn of_actions(&self, shared: &[Candidate]) -> Vec<Candidate> {
+    fn of_actions<'s>(&'s self, shared: &[Candidate]) -> impl Iterator<Item = Candidate> + use<'s> {
+        let mut applying: Vec<Vec<&Statement>> = vec![Vec::new(); self.envs.len()];
+        for permit in &self.permits {
+            permit.envs.iter().for_each(|index| applying[*index].push(permit));
+        }
+        let permitted = self.envs.iter().zip(&applying).filter(|(_, permits)| !permits.is_empty());
+        let permitted: BTreeSet<&EntityUID> = permitted.map(|(env, _)| &env.action).collect();
         let mut groups: Vec<(Condition, Vec<Name>, BTreeSet<usize>)> = Vec::new();
+        let mut by_types: BTreeMap<_, Vec<usize>> = BTreeMap::new();
         for (index, env) in self.envs.iter().enumerate() {
-            let applying = self.permits.iter().filter(|it| it.envs.contains(&index));
             // Anybody may be given a link, so a template says nothing about who.
             let (templates, permits): (Vec<&Statement>, Vec<&Statement>) =
-                applying.partition(|it| it.is_template);
+                applying[index].iter().partition(|it| it.is_template);
             let Some(condition) = self.who(&permits, env, shared) else { continue };
             let templates: Vec<Name> = templates.iter().map(|it| it.id.clone()).collect();
-            let is_alike =
-                |(other, others, envs): &&mut (Condition, Vec<Name>, BTreeSet<usize>)| {
-                    let first = envs.first().map(|index| &self.envs[*index]);
-                    *other == condition
-                        && *others == templates
-                        && first.is_some_and(|it| {
-                            it.principal == env.principal && it.resource == env.resource
-                        })
-                };
-            match groups.iter_mut().find(is_alike) {
-                Some((.., envs)) => _ = envs.insert(index),
-                None => groups.push((condition, templates, BTreeSet::from([index]))),
+            let alike = by_types.entry((&env.principal, &env.resource)).or_default();
+            match alike.iter().find(|it| groups[**it].0 == condition && groups[**it].1 == templates)
+            {
+                Some(group) => _ = groups[*group].2.insert(index),
+                None => {
+                    alike.push(groups.len());
+                    groups.push((condition, templates, BTreeSet::from([index])));
+                }
             }
         }
-        let mut candidates = Vec::new();
-        for (condition, may_except, envs) in groups {
+        // That nobody can do an action is a finding of lint. That one type of principal cannot is a guarantee.
+        groups
+            .retain(|(.., envs)| envs.iter().all(|it| permitted.contains(&self.envs[*it].action)));
+        groups.retain(|(condition, ..)| length(condition) <= MOST_CHECKS);
+        groups.sort_by_key(|(condition, ..)| *condition == Condition::FALSE);
+        groups.into_iter().map(|(condition, may_except, envs)| {
             let actions: Vec<EntityUID> =
                 envs.iter().map(|index| self.envs[*index].action.clone()).collect();
             let id = format!("who-may-{}", slug(actions.iter().take(2).map(id_of)));
-            // That nobody can do an action is a finding of lint. That one type of principal cannot is a guarantee.
-            let is_permitted = |action: &EntityUID| {
-                self.permits
-                    .iter()
-                    .flat_map(|it| &it.envs)
-                    .any(|index| self.envs[*index].action == *action)
-            };
-            if actions.iter().all(is_permitted) {
-                candidates.push(Candidate {
-                    id,
-                    may_except,
-                    ..self.candidate(&envs, Some(actions), Form::OnlyIf, condition)
-                });
+            Candidate {
+                id,
+                may_except,
+                ..self.candidate(&envs, Some(actions), Form::OnlyIf, condition)
             }
-        }
-        candidates.sort_by_key(|it| it.condition == Condition::FALSE);
-        candidates
+        })
     }
 
     /// What one of the permits asks in a request environment, without what a shared claim says.
@@ -247,9 +248,8 @@ impl Guesser<'_> {
         env: &RequestEnv,
         shared: &[Candidate],
     ) -> Option<Condition> {
-        let is_shared = |check: &Check| {
-            shared.iter().any(|it| it.envs.contains(env) && it.condition.checks() == [check])
-        };
+        let is_shared =
+            |check: &Check| shared.iter().any(|it| it.has(env) && it.condition.checks() == [check]);
         let known = |check: &Check| self.result_in(env, check).or(is_shared(check).then_some(true));
         let mut ways: Vec<Condition> = Vec::new();
         for way in permits.iter().map(|permit| permit.condition.given(&known)) {

@@ -19,6 +19,8 @@ const MOST_MEASURED: usize = 24;
 const MOST_STARTS: usize = 3;
 /// Wanted policies that are measured. Those in whose scope a request lies come first.
 const MOST_POLICIES: usize = 16;
+/// Up to this many unwanted policies are all measured from the start.
+const FEW_UNWANTED: usize = 32;
 /// The distance of a condition whose result no change to the request can alter.
 const HOPELESS: usize = 1_000;
 
@@ -39,6 +41,24 @@ impl Finder<'_> {
         env: &RequestEnv,
         mut tries: usize,
     ) -> Option<Found> {
+        if query.unwanted.len() <= FEW_UNWANTED {
+            return self.approach(query, env, &mut tries);
+        }
+        // Measuring every policy at each step is slow, so each counts only once it is in the way.
+        let mut measured =
+            Query { also: query.also.clone(), ..Query::any_of(query.wanted.clone()) };
+        loop {
+            let found = self.approach(&measured, env, &mut tries)?;
+            let in_the_way = found.request.with_result(&query.unwanted, Truth::True);
+            if in_the_way.is_empty() {
+                return Some(found);
+            }
+            tries = tries.checked_sub(1)?;
+            measured.unwanted.extend(in_the_way);
+        }
+    }
+
+    fn approach(&self, query: &Query<'_>, env: &RequestEnv, tries: &mut usize) -> Option<Found> {
         let tested = self.tests(env).filter(|(_, request)| {
             let lineages = request.lineages();
             query.wanted.iter().any(|policy| policy.admits(&lineages))
@@ -70,7 +90,7 @@ impl Finder<'_> {
         while let Some(Reverse((steps @ ..HOPELESS, changes, index))) = queue.pop() {
             let from = reached[index].0.clone();
             for edit in self.edits_for(query, &reached[index].1.wrong, &from.request) {
-                tries = tries.checked_sub(1)?;
+                *tries = tries.checked_sub(1)?;
                 let Some(request) = self.apply(&from.request, &edit) else { continue };
                 let distance = self.distance(query, env, &request);
                 let found = Found { request, origin: Origin::Search, start: from.start };
@@ -175,12 +195,10 @@ impl Finder<'_> {
 
 /// How far the policies that fail on a request are from having a result.
 fn failures<'e>(policies: &[&'e Policy], request: &Request) -> Distance<'e> {
-    let lineages = request.lineages();
-    let admitted: Vec<&Policy> =
-        policies.iter().copied().filter(|policy| policy.admits(&lineages)).collect();
-    request.evaluate(&admitted, |evaluator| {
+    let failing = request.with_result(policies, Truth::Error);
+    request.evaluate(&failing, |evaluator| {
         let mut total = Distance::default();
-        for policy in admitted.iter().filter(|policy| policy.evaluate(evaluator) == Truth::Error) {
+        for policy in &failing {
             total.add(Distance::of_failures(evaluator, &policy.condition));
         }
         total

@@ -82,19 +82,20 @@ impl Finder<'_> {
         })
     }
 
-    /// Whether a short search finds a request that the solver could find too: one on data that
-    /// fits the schema, and on which no policy fails.
-    pub(crate) fn has_plain_witness(&self, subquery: &Subquery<'_>) -> bool {
+    /// A short search for a request that the solver could find too: one on data that fits the
+    /// schema, and on which no policy fails.
+    pub(crate) fn plain_witness(&self, subquery: &Subquery<'_>) -> Option<Request> {
         let (query, env) = subquery;
         if self.schema.is_none() || self.flaws().exist() {
-            return false;
+            return None;
         }
         let in_tests = self.in_tests(std::slice::from_ref(subquery));
-        let found = in_tests.or_else(|| self.guided(query, env, *CHANGES_EACH.start()));
-        found.is_some_and(|it| errors(query, &it.request) == 0)
+        let found = in_tests.or_else(|| self.guided(query, env, *CHANGES_EACH.start()))?;
+        Some(found.request).filter(|request| errors(query, request) == 0)
     }
 
-    fn in_data(&self, subqueries: &[Subquery<'_>]) -> Option<Found> {
+    /// A request for any of the subqueries that takes no solver to find.
+    pub(crate) fn in_data(&self, subqueries: &[Subquery<'_>]) -> Option<Found> {
         // Only the solver can choose the types.
         if subqueries.iter().any(|(_, env)| env.has_any_types()) {
             return None;

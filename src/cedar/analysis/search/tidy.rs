@@ -7,9 +7,7 @@ use std::sync::Arc;
 use precedent_base::model::Truth;
 use precedent_cedar::engine::expression::literals;
 use precedent_cedar::engine::store::{self, uid_of};
-use precedent_cedar::engine::{
-    EntityData, Lineages, PatchedStore, Policy, Record, Request, extension,
-};
+use precedent_cedar::engine::{EntityData, Lineages, PatchedStore, Record, Request, extension};
 use precedent_cedar::official::{EntityUID, Value, ValueKind};
 use precedent_proof::Query;
 
@@ -66,12 +64,7 @@ impl Finder<'_> {
 
 /// How many of a query's policies fail on a request.
 pub(super) fn errors(query: &Query<'_>, request: &Request) -> usize {
-    let lineages = request.lineages();
-    let admitted: Vec<&Policy> =
-        query.policies().filter(|policy| policy.admits(&lineages)).collect();
-    request.evaluate(&admitted, |evaluator| {
-        admitted.iter().filter(|it| it.evaluate(evaluator) == Truth::Error).count()
-    })
+    request.with_result(&query.policies().collect::<Vec<_>>(), Truth::Error).len()
 }
 
 /// Every entity that the request, its context or a changed entity refers to.

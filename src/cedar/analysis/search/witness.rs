@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use precedent_base::input::Private;
 use precedent_base::model::{Fact, FactValue, Origin, Witness};
 use precedent_cedar::engine::store::{self, uid_of};
@@ -228,7 +229,8 @@ impl Finder<'_> {
 fn locations_read(request: &Request, policies: &[&Policy]) -> BTreeSet<Location> {
     let read = request.evaluate(policies, |evaluator| {
         let parts = policies.iter().flat_map(|policy| policy.condition.subexpressions());
-        let locations = parts.filter_map(|part| Location::of(evaluator, part));
+        let reads: HashSet<&Expr> = parts.filter(|it| expression::owner_of(it).is_some()).collect();
+        let locations = reads.into_iter().filter_map(|read| Location::of(evaluator, read));
         locations.filter(|location| !location.path.is_empty()).collect()
     });
     innermost(request, read)
