@@ -46,9 +46,9 @@ impl<'a> Obligation<'a> {
         }
         let (host, schema) = (project.host(), project.schema.as_deref());
         let mut host_permits = host.own_permits(policies.iter().copied(), schema);
-        host_permits
-            .extend(host.possible_permit(schema).filter(|_| claim.outcome == Outcome::Deny));
-        let links = links::widest(templates.iter().copied(), claim.breaking_effect());
+        let is_denial = claim.outcome == Outcome::Deny;
+        host_permits.extend(host.possible_permit(schema).filter(|_| is_denial));
+        let links = links::widest(&templates, claim.breaking_effect());
         let unselected = Policy::invented(Effect::Permit, Expr::not(claim.when.clone()));
         Self { project, claim, policies, host_permits, templates, links, unselected }
     }
@@ -66,12 +66,13 @@ impl<'a> Obligation<'a> {
     pub fn question(&self, prover: &Prover<'_>) -> Question<'_> {
         let mut question = prover.question(self.queries());
         let could_break = |statement: &&Statement| {
-            let links = links::widest([&statement.template], self.claim.breaking_effect());
+            let links = links::widest(&[&statement.template], self.claim.breaking_effect());
             !prover.question([self.selected(links.iter().collect())]).subqueries.is_empty()
         };
         if self.project.assume.links == Links::Listed {
             let statements = self.project.policies.statements.iter();
-            question.listed_links = Assumption::listed_links(statements.filter(could_break));
+            let templates = statements.filter(|it| !it.template.is_static());
+            question.listed_links = Assumption::listed_links(templates.filter(could_break));
         }
         question
     }
@@ -87,9 +88,8 @@ impl<'a> Obligation<'a> {
     pub fn with_listed_links(&self) -> Vec<Query<'_>> {
         let mut queries = Vec::new();
         if self.claim.outcome == Outcome::Allow {
-            queries.push(
-                self.selected(vec![Policy::always()]).without(self.with_effect(Effect::Permit)),
-            );
+            let any = self.selected(vec![Policy::always()]);
+            queries.push(any.without(self.with_effect(Effect::Permit)));
         }
         queries.push(self.broken_by(self.with_effect(self.claim.breaking_effect()).collect()));
         queries

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use foldhash::HashSet;
 use precedent_cedar::engine::Policy;
 use precedent_cedar::official::{BinaryOp, Expr, ExprKind};
 use smol_str::SmolStr;
@@ -29,6 +30,12 @@ impl Conditions {
 
     pub(crate) fn iter_mut(&mut self) -> impl Iterator<Item = &mut Expr> {
         self.wanted.iter_mut().chain(self.also.iter_mut().flatten()).chain(&mut self.unwanted)
+    }
+
+    /// Their distinct subexpressions.
+    pub(crate) fn parts(&self) -> Vec<&Expr> {
+        let mut seen = HashSet::default();
+        self.iter().flat_map(Expr::subexpressions).filter(|it| seen.insert(*it)).collect()
     }
 
     pub(crate) fn map(mut self, change: impl Fn(&Expr) -> Expr) -> Self {

@@ -9,6 +9,9 @@ use crate::query::Query;
 /// Some policies of each version.
 pub type Policies<'a> = Both<Vec<&'a Policy>>;
 
+/// A link as each version has it.
+type Link<'a> = Both<Option<&'a Policy>>;
+
 /// Two sets of policies, split into what each has to itself and what they share.
 #[derive(Clone, Debug)]
 pub struct Contrast<'a> {
@@ -40,22 +43,18 @@ impl<'a> Contrast<'a> {
         }
         let forbid = only_in(through.denying(direction), through.allowing(direction), Forbid);
         if !forbid.is_empty() {
-            let kept =
-                |effect| with_effect(allowing, effect).chain(with_effect(&self.shared, effect));
-            let query = forbid.without(kept(Forbid));
-            queries.push(Query { also: Some(kept(Permit).collect()), ..query.clone() });
+            let all = [&allowing[..], &self.shared].concat();
+            let query = forbid.without(with_effect(&all, Forbid));
+            let permits = with_effect(&all, Permit).collect();
+            queries.push(Query { also: Some(permits), ..query.clone() });
             let possible = Query { also: Some(self.possible.allowing(direction).clone()), ..query };
             queries.extend(Some(possible).filter(|it| !it.is_empty()));
         }
         queries
     }
 
-    /// The ways to differ through one more link, given as each version has it.
-    pub fn with_link(
-        &self,
-        direction: Direction,
-        link: Both<Option<&'a Policy>>,
-    ) -> Vec<Query<'a>> {
+    /// The ways to differ through one more link.
+    pub fn with_link(&self, direction: Direction, link: Link<'a>) -> Vec<Query<'a>> {
         let mut linked = self.clone();
         linked.own.old.extend(link.old);
         linked.own.new.extend(link.new);

@@ -4,15 +4,16 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use foldhash::HashMap;
-use precedent_cedar::engine::{Project, Request, RequestEnv, Schema, Types, expression};
+use precedent_cedar::engine::{Project, RequestEnv, Schema, Types, expression};
 use precedent_cedar::official::{Entity, EntityUID, Expr};
 
+use crate::Solver;
 use crate::conditions::Conditions;
-use crate::cvc5::Solver;
 use crate::environment::{Observed, Uses, asks_for_groups, specialised};
 use crate::fixed;
 use crate::query::Query;
 use crate::solve::Encoder;
+use crate::symcc::Model;
 use crate::unknowns::Unknowns;
 
 /// A project's schema, and what is known to be unsat under it.
@@ -29,42 +30,37 @@ pub(crate) struct DeclaredSchema<'a> {
 
 impl<'a> DeclaredSchema<'a> {
     pub(crate) fn new(project: &'a Project, schema: &'a Schema, solver: &Arc<Solver>) -> Self {
-        let groups = |action: &Entity| BTreeSet::from_iter(action.ancestors().cloned());
-        let has_other_groups =
-            schema.actions.iter().any(|it| groups(it) != project.groups(it.uid()));
+        let groups = |it: &Entity| BTreeSet::from_iter(it.ancestors().cloned());
+        let mut actions = schema.actions.iter();
+        let has_other_groups = actions.any(|it| groups(it) != project.groups(it.uid()));
         let (solver, answers) = (Arc::clone(solver), Mutex::default());
         Self { project, schema, solver, has_other_groups, answers }
     }
 
     /// The query and the project's assumptions, for one environment.
     fn conditions(&self, query: &Query<'_>, env: &RequestEnv) -> Result<Conditions, String> {
-        if !self.schema.declares(env) {
+        let Self { project, schema, .. } = *self;
+        if !schema.declares(env) {
             return Err(format!("your tests or entities have {env}, and the schema does not"));
         }
-        let facts = self.project.assume.facts.iter().filter(|it| it.request_envs.contains(env));
+        let facts = project.assume.facts.iter().filter(|it| it.request_envs.contains(env));
         let facts = expression::all(&Vec::from_iter(facts.map(|it| it.test.condition.clone())));
         let mut conditions = Conditions::of(query);
         for wanted in &mut conditions.wanted {
             *wanted = Expr::and(facts.clone(), wanted.clone());
         }
-        let (types, lineage) =
-            (Types { schema: self.schema, env }, self.project.lineage(&env.action));
+        let (lineage, types) = (project.lineage(&env.action), Types { schema, env });
         conditions = conditions.map(|it| specialised(it, env, &lineage));
         if self.has_other_groups && conditions.iter().any(|it| asks_for_groups(it, types)) {
             return Err("the schema and the entities disagree on the groups of an action".into());
         }
-        conditions.unwanted.extend(fixed::excluded(self.project, &conditions, Some(types)));
+        conditions.unwanted.extend(fixed::excluded(project, &conditions, Some(types)));
         Ok(conditions)
     }
 
     fn unknowns<'u>(&'u self, env: &'u RequestEnv) -> Unknowns<'u> {
-        let types = Types { schema: self.schema, env };
-        Unknowns {
-            project: self.project,
-            solver: &self.solver,
-            types,
-            as_written: &EntityUID::clone,
-        }
+        let (project, solver, schema) = (self.project, &*self.solver, self.schema);
+        Unknowns { project, solver, types: Types { schema, env }, as_written: &EntityUID::clone }
     }
 }
 
@@ -75,10 +71,8 @@ impl Encoder for DeclaredSchema<'_> {
         let (declared, mut others) = (self.schema.envs(), BTreeSet::new());
         if self.project.data_schema().is_none() {
             others.extend(tested.iter().filter(|env| !self.schema.declares(env)).cloned());
-            for action in self.project.store.actions().filter(|it| self.schema.action(it).is_none())
-            {
-                others.extend(declared.iter().map(|it| it.with_action(action)));
-            }
+            let stored = self.project.store.actions().filter(|it| self.schema.action(it).is_none());
+            others.extend(stored.flat_map(|uid| declared.iter().map(|it| it.with_action(uid))));
         }
         declared.iter().cloned().chain(others).collect()
     }
@@ -100,7 +94,7 @@ impl Encoder for DeclaredSchema<'_> {
         is_unsat
     }
 
-    fn model(&self, query: &Query<'_>, env: &RequestEnv) -> Result<Option<Request>, String> {
+    fn model(&self, query: &Query<'_>, env: &RequestEnv) -> Model {
         let model = self.unknowns(env).model(&self.conditions(query, env)?)?;
         Ok(model.map(|model| model.laid_over(self.project)))
     }

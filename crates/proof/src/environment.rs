@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use precedent_cedar::engine::expression::{self, entity, literal, literal_targets, operands};
 use precedent_cedar::engine::scope::part_of;
 use precedent_cedar::engine::{ACTION, PRINCIPAL, RESOURCE, RequestEnv, Schema, SchemaPath, Types};
-use precedent_cedar::official::{BinaryOp, EntityUID, Expr, ExprKind, Type, Var};
+use precedent_cedar::official::ExprKind::{self, BinaryApp, GetAttr, HasAttr};
+use precedent_cedar::official::{BinaryOp, EntityUID, Expr, Type, Var};
 use smol_str::SmolStr;
 
 /// The expression for one action and pair of types, with the tests of those replaced by their
@@ -13,7 +14,7 @@ use smol_str::SmolStr;
 pub(crate) fn specialised(expr: &Expr, env: &RequestEnv, lineage: &[&EntityUID]) -> Expr {
     let result = match expr.expr_kind() {
         ExprKind::Var(Var::Action) => return entity(&env.action),
-        ExprKind::BinaryApp { op, arg1, arg2 } if part_of(arg1) == Some(ACTION) => match op {
+        BinaryApp { op, arg1, arg2 } if part_of(arg1) == Some(ACTION) => match op {
             BinaryOp::Eq => literal(arg2).map(|uid| *uid == env.action),
             BinaryOp::In => literal_targets(arg2).map(|it| lineage.iter().any(|g| it.contains(g))),
             _ => None,
@@ -31,12 +32,9 @@ pub(crate) fn specialised(expr: &Expr, env: &RequestEnv, lineage: &[&EntityUID])
 
 /// Whether a specialised condition may still ask about the groups of some action.
 pub(crate) fn asks_for_groups(condition: &Expr, types: Types<'_>) -> bool {
-    condition.subexpressions().any(|part| match part.expr_kind() {
-        ExprKind::BinaryApp { op: BinaryOp::In, arg1, .. } => {
-            types.entity_type(arg1).is_none_or(|name| name.is_action())
-        }
-        _ => false,
-    })
+    let may_be_action = |member: &Expr| types.entity_type(member).is_none_or(|it| it.is_action());
+    let mut parts = condition.subexpressions().map(Expr::expr_kind);
+    parts.any(|it| matches!(it, BinaryApp { op: BinaryOp::In, arg1, .. } if may_be_action(arg1)))
 }
 
 /// Each use of a variable in specialised conditions: one of its attributes, or else the whole of it.
@@ -55,9 +53,7 @@ pub(crate) enum Observed<'s> {
 impl<'e> Uses<'e> {
     pub(crate) fn add(&mut self, expr: &'e Expr) {
         let (owner, attribute) = match expr.expr_kind() {
-            ExprKind::GetAttr { expr, attr } | ExprKind::HasAttr { expr, attr } => {
-                (&**expr, Some(attr))
-            }
+            GetAttr { expr, attr } | HasAttr { expr, attr } => (&**expr, Some(attr)),
             ExprKind::ExtHasAttr { expr, attrs } => (&**expr, Some(attrs.first())),
             _ => (expr, None),
         };
@@ -69,10 +65,8 @@ impl<'e> Uses<'e> {
 
     /// Where this is the same for two environments, the conditions are unsat in both or in neither.
     pub(crate) fn observe<'s>(&self, schema: &'s Schema, env: &RequestEnv) -> Vec<Observed<'s>> {
-        let observe = |(var, attribute): &(Var, Option<&SmolStr>)| match (
-            Types { schema, env }.owner(&Expr::var(*var)),
-            attribute,
-        ) {
+        let owner = |var: &Var| Types { schema, env }.owner(&Expr::var(*var));
+        let observe = |(var, attribute): &(Var, Option<&SmolStr>)| match (owner(var), attribute) {
             (Some(owner), Some(name)) => Observed::Attribute(owner.child(name).declared(schema)),
             (owner, _) => Observed::Whole(owner),
         };

@@ -27,22 +27,19 @@ impl<'a> Equivalence<'a> {
         let (host, schema) = (project.host(), project.schema.as_deref());
         let own = Both { old: edit.removed(project), new: &edit.added[..] };
         let host_permits = own.map(|own| host.own_permits(edit.kept(project).chain(own), schema));
-        let statements = &project.policies.statements;
-        let templates =
-            |at: usize| Both { old: &statements[at].template, new: edit.template(project, at) };
         let mut possible = own.map(|_| Vec::from_iter(host.possible_permit(schema)));
         let mut symbolic_links = Vec::new();
-        if links == Links::Any {
-            let all = (0..statements.len()).map(templates);
-            possible.old.extend(links::widest(all.clone().map(|it| it.old), Effect::Permit));
-            possible.new.extend(links::widest(all.map(|it| it.new), Effect::Permit));
-            let edited =
-                templates(edit.statement).map(|it| Some(&**it).filter(|it| !it.is_static()));
-            symbolic_links = SymbolicLink::all(edited, &[]);
-            symbolic_links.retain(|it| {
-                !Policy::act_alike(it.policies.old.as_ref(), it.policies.new.as_ref())
-            });
+        for (index, statement) in project.policies.statements.iter().enumerate() {
+            if links == Links::Any && !statement.template.is_static() {
+                let both = Both { old: &statement.template, new: edit.template(project, index) };
+                possible.old.extend(links::widest(&[both.old], Effect::Permit));
+                possible.new.extend(links::widest(&[both.new], Effect::Permit));
+                if index == edit.statement {
+                    symbolic_links = SymbolicLink::all(both.map(|it| Some(&**it)), &[]);
+                }
+            }
         }
+        symbolic_links.retain(|it| !Policy::act_alike(it.versions().old, it.versions().new));
         Self { project, edit, links, host_permits, possible, symbolic_links }
     }
 
@@ -58,11 +55,10 @@ impl<'a> Equivalence<'a> {
             possible: self.possible.each_ref().map(Vec::from_iter),
         };
         let mut question = prover.question(directions.iter().flat_map(|it| contrast.queries(*it)));
-        for SymbolicLink { kind, policies } in &self.symbolic_links {
-            let link = policies.each_ref().map(Option::as_ref);
-            let mut more =
-                prover.question(directions.iter().flat_map(|it| contrast.with_link(*it, link)));
-            more.subqueries.retain(|(_, env)| kind.suits(env, project.schema.as_deref()));
+        for link in &self.symbolic_links {
+            let queries = directions.iter().flat_map(|it| contrast.with_link(*it, link.versions()));
+            let mut more = prover.question(queries);
+            more.subqueries.retain(|(_, env)| link.kind.suits(env, project.schema.as_deref()));
             question.queries.append(&mut more.queries);
             question.subqueries.append(&mut more.subqueries);
         }

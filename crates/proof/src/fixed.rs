@@ -7,34 +7,34 @@ use std::collections::BTreeSet;
 
 use foldhash::HashSet;
 use precedent_cedar::engine::expression::{all, any, entity, literals};
-use precedent_cedar::engine::{EntityData, Project, Types};
+use precedent_cedar::engine::{EntityData, Project, Record, Types};
 use precedent_cedar::official::{EntityUID, Expr, ExprKind, Literal, Type, Value, ValueKind};
+use smol_str::SmolStr;
 
 use crate::conditions::{Conditions, Reads};
 
+/// `None` in a project without a schema.
+type Typing<'a> = Option<Types<'a>>;
+
 /// Conditions that are never true in production. Leaving one out can cost a proof, and never gives a
 /// wrong one. With `types` they all type-check. Without, one that fails excludes nothing.
-pub(crate) fn excluded(project: &Project, of: &Conditions, types: Option<Types<'_>>) -> Vec<Expr> {
+pub(crate) fn excluded(project: &Project, of: &Conditions, types: Typing<'_>) -> Vec<Expr> {
     if !project.assume.fixes_any() {
         return Vec::new();
     }
     let (mut reads, mut seen) = (Reads::of(of.iter()), HashSet::default());
-    reads
-        .groups
-        .retain(|it| types.is_none_or(|types| types.is_always_there(it)) && seen.insert(*it));
+    reads.groups.retain(|group| seen.insert(*group));
+    reads.groups.retain(|group| types.is_none_or(|it| it.is_always_there(group)));
     let mut pending: Vec<EntityUID> = of.iter().flat_map(literals).collect();
     let (mut excluded, mut seen) = (Vec::new(), BTreeSet::new());
     while let Some(uid) = pending.pop() {
-        let Some(listed) = project.store.get(&uid).filter(|_| project.is_fixed(&uid)) else {
-            continue;
-        };
-        if !seen.insert(uid.clone())
-            || types.is_some_and(|it| it.schema.check_entity(listed).is_err())
-        {
+        let is_new = project.is_fixed(&uid) && seen.insert(uid.clone());
+        let Some(listed) = project.store.get(&uid).filter(|_| is_new) else { continue };
+        if types.is_some_and(|it| it.schema.check_entity(listed).is_err()) {
             continue;
         }
         let (data, start) = (EntityData::of(listed), excluded.len());
-        excluded.extend(values_are(&uid, &data, &reads, types).into_iter().map(Expr::not));
+        excluded.extend(values_are(&entity(&uid), &data, &reads, types).into_iter().map(Expr::not));
         if !reads.groups.is_empty() {
             let is_apart = |parent| Expr::not(Expr::is_in(entity(&uid), entity(parent)));
             excluded.extend(data.parents.iter().map(is_apart));
@@ -53,7 +53,7 @@ pub(crate) fn excluded(project: &Project, of: &Conditions, types: Option<Types<'
 }
 
 /// Tests that an entity is not a group, nor a member of a set of groups.
-fn is_not(uid: &EntityUID, group: &Expr, types: Option<Types<'_>>) -> Vec<Expr> {
+fn is_not(uid: &EntityUID, group: &Expr, types: Typing<'_>) -> Vec<Expr> {
     let is_other = Expr::not(Expr::is_eq(entity(uid), group.clone()));
     let is_unlisted = Expr::not(Expr::contains(group.clone(), entity(uid)));
     let Some(types) = types else {
@@ -70,18 +70,9 @@ fn is_not(uid: &EntityUID, group: &Expr, types: Option<Types<'_>>) -> Vec<Expr> 
 }
 
 /// Conditions that are true of the attributes and tags that are read.
-fn values_are(
-    uid: &EntityUID,
-    data: &EntityData,
-    reads: &Reads<'_>,
-    types: Option<Types<'_>>,
-) -> Vec<Expr> {
-    let mut conditions = Vec::new();
-    for &name in &reads.attributes {
-        let has = Expr::has_attr(entity(uid), name.clone());
-        let read = Expr::get_attr(entity(uid), name.clone());
-        conditions.extend(value_is(has, &read, data.attrs.get(name), types));
-    }
+fn values_are(owner: &Expr, data: &EntityData, reads: &Reads<'_>, types: Typing<'_>) -> Vec<Expr> {
+    let names = reads.attributes.iter().copied().collect();
+    let mut conditions = fields_are(owner, names, &data.attrs, types);
     let mut keys = BTreeSet::from_iter(data.tags.keys().filter(|_| types.is_some()));
     for key in &reads.tag_keys {
         if let ExprKind::Lit(Literal::String(key)) = key.expr_kind() {
@@ -89,20 +80,23 @@ fn values_are(
         }
     }
     for key in keys {
-        let has = Expr::has_tag(entity(uid), Expr::val(key.clone()));
-        let read = Expr::get_tag(entity(uid), Expr::val(key.clone()));
+        let has = Expr::has_tag(owner.clone(), Expr::val(key.clone()));
+        let read = Expr::get_tag(owner.clone(), Expr::val(key.clone()));
         conditions.extend(value_is(has, &read, data.tags.get(key), types));
     }
     conditions
 }
 
+fn fields_are(owner: &Expr, names: Vec<&SmolStr>, record: &Record, types: Typing<'_>) -> Vec<Expr> {
+    let field_is = |name: &SmolStr| {
+        let has = Expr::has_attr(owner.clone(), name.clone());
+        value_is(has, &Expr::get_attr(owner.clone(), name.clone()), record.get(name), types)
+    };
+    names.into_iter().filter_map(field_is).collect()
+}
+
 /// `None` for a value that the schema does not declare.
-fn value_is(
-    has: Expr,
-    read: &Expr,
-    value: Option<&Value>,
-    types: Option<Types<'_>>,
-) -> Option<Expr> {
+fn value_is(has: Expr, read: &Expr, value: Option<&Value>, types: Typing<'_>) -> Option<Expr> {
     let declared = match types {
         Some(types) => Some(types.declared(read)?),
         None => None,
@@ -112,11 +106,7 @@ fn value_is(
     let is_nested = |it: &Value| matches!(it.value, ValueKind::Set(_) | ValueKind::Record(_));
     let equals = match (value.value_kind(), declared) {
         (ValueKind::Record(fields), Some(Type::Record { attrs, .. })) => {
-            let field_is = |name: &smol_str::SmolStr| {
-                let has = Expr::has_attr(read.clone(), name.clone());
-                value_is(has, &Expr::get_attr(read.clone(), name.clone()), fields.get(name), types)
-            };
-            all(&Vec::from_iter(attrs.keys().filter_map(field_is)))
+            all(&fields_are(read, attrs.keys().collect(), fields, types))
         }
         (ValueKind::Set(members), Some(_)) if members.is_empty() => Expr::is_empty(read.clone()),
         (ValueKind::Set(members), Some(_)) if members.iter().any(is_nested) => {

@@ -8,9 +8,8 @@ pub mod claim;
 pub mod compare;
 mod conditions;
 pub mod contrast;
-mod cvc5;
 mod declared;
-mod durations;
+mod easier;
 mod environment;
 pub mod equivalence;
 mod fixed;
@@ -19,13 +18,14 @@ mod open;
 mod proof;
 mod prover;
 mod query;
+mod script;
 mod solve;
 mod symcc;
 #[cfg(test)]
 mod tests;
 mod unknowns;
 
-pub use cvc5::Solver;
+pub use precedent_base::system::cvc5::Solver;
 pub use proof::{Assumption, Proof};
 pub use prover::{Prover, Question};
 pub use query::{Query, Subquery};

@@ -5,15 +5,14 @@
 
 use std::sync::Arc;
 
-use EntityReference::{EUID, Slot};
-use PrincipalOrResourceConstraint::{Any, Eq, In, Is, IsIn};
 use precedent_base::model::{Both, Effect};
 use precedent_cedar::engine::types::parent_types;
 use precedent_cedar::engine::{Policy, RequestEnv, Schema};
-use precedent_cedar::official::{
-    EntityReference, EntityUID, PrincipalConstraint, PrincipalOrResourceConstraint,
-    ResourceConstraint, Template,
+use precedent_cedar::official::EntityReference::{EUID, Slot};
+use precedent_cedar::official::PrincipalOrResourceConstraint::{
+    self as Scope, Any, Eq, In, Is, IsIn,
 };
+use precedent_cedar::official::{EntityUID, PrincipalConstraint, ResourceConstraint, Template};
 
 /// What the entity in a slot is to the request's principal or resource.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -45,16 +44,16 @@ impl LinkKind {
 
     /// What a link of this kind does to a request, as a policy without slots.
     pub fn policy(&self, template: &Template) -> Option<Policy> {
+        let principal = self.principal.fill(template.principal_constraint().as_inner())?;
+        let resource = self.resource.fill(template.resource_constraint().as_inner())?;
         let linked = Template::new_shared(
             template.id().clone(),
             None,
             Arc::clone(template.annotations_arc()),
             template.effect(),
-            PrincipalConstraint::new(
-                self.principal.fill(template.principal_constraint().as_inner())?,
-            ),
+            PrincipalConstraint::new(principal),
             template.action_constraint().clone(),
-            ResourceConstraint::new(self.resource.fill(template.resource_constraint().as_inner())?),
+            ResourceConstraint::new(resource),
             template.non_scope_constraints_arc().cloned(),
         );
         Some(Policy::new(usize::MAX, Template::try_as_policy(Arc::new(linked)).ok()?))
@@ -69,15 +68,13 @@ impl LinkKind {
 }
 
 impl Relation {
-    fn fill(&self, scope: &PrincipalOrResourceConstraint) -> Option<PrincipalOrResourceConstraint> {
+    fn fill(&self, scope: &Scope) -> Option<Scope> {
         Some(match (scope, self) {
-            (Eq(Slot(_)), Self::Group(uid)) => Eq(EUID(Arc::clone(uid))),
-            (In(Slot(_)), Self::Group(uid)) => In(EUID(Arc::clone(uid))),
-            (IsIn(name, Slot(_)), Self::Group(uid)) => {
-                IsIn(Arc::clone(name), EUID(Arc::clone(uid)))
-            }
+            (Eq(Slot(_)), Self::Group(uid)) => Eq(EUID(uid.clone())),
+            (In(Slot(_)), Self::Group(uid)) => In(EUID(uid.clone())),
+            (IsIn(name, Slot(_)), Self::Group(uid)) => IsIn(name.clone(), EUID(uid.clone())),
             (Eq(Slot(_)), Self::Itself) | (In(Slot(_)), Self::Itself | Self::Ancestor) => Any,
-            (IsIn(name, Slot(_)), Self::Itself | Self::Ancestor) => Is(Arc::clone(name)),
+            (IsIn(name, Slot(_)), Self::Itself | Self::Ancestor) => Is(name.clone()),
             (Eq(Slot(_)) | In(Slot(_)) | IsIn(_, Slot(_)), _) => return None,
             _ => scope.clone(),
         })
@@ -107,20 +104,22 @@ impl SymbolicLink {
         links
     }
 
+    pub(crate) fn versions(&self) -> Both<Option<&Policy>> {
+        self.policies.each_ref().map(Option::as_ref)
+    }
+
     /// Not every entity can have an ancestor, so a kind that needs one does not cover a kind that does not.
     fn covers(&self, other: &Self) -> bool {
         let needs_no_more = |own: &_, other: &_| *own != Relation::Ancestor || own == other;
         needs_no_more(&self.kind.principal, &other.kind.principal)
             && needs_no_more(&self.kind.resource, &other.kind.resource)
-            && Policy::act_alike(self.policies.old.as_ref(), other.policies.old.as_ref())
-            && Policy::act_alike(self.policies.new.as_ref(), other.policies.new.as_ref())
+            && self.versions().zip(other.versions()).iter().all(|(a, b)| Policy::act_alike(*a, *b))
     }
 }
 
 /// Whether `?principal`, and whether `?resource`, stands after `in` in either version.
 pub(crate) fn group_slots(templates: Both<Option<&Template>>) -> [bool; 2] {
-    let is_group =
-        |it: &PrincipalOrResourceConstraint| matches!(it, In(Slot(_)) | IsIn(_, Slot(_)));
+    let is_group = |it: &Scope| matches!(it, In(Slot(_)) | IsIn(_, Slot(_)));
     [
         templates.iter().flatten().any(|it| is_group(it.principal_constraint().as_inner())),
         templates.iter().flatten().any(|it| is_group(it.resource_constraint().as_inner())),
@@ -128,15 +127,9 @@ pub(crate) fn group_slots(templates: Both<Option<&Template>>) -> [bool; 2] {
 }
 
 /// The widest link of each template that has this effect.
-pub(crate) fn widest<'t>(
-    all: impl IntoIterator<Item = &'t Arc<Template>>,
-    effect: Effect,
-) -> Vec<Policy> {
-    let templates = all.into_iter().filter(|template| !template.is_static());
-    templates
-        .filter_map(|it| LinkKind::WIDEST.policy(it))
-        .filter(|it| it.effect == effect)
-        .collect()
+pub(crate) fn widest(templates: &[&Arc<Template>], effect: Effect) -> Vec<Policy> {
+    let links = templates.iter().filter_map(|it| LinkKind::WIDEST.policy(it));
+    links.filter(|it| it.effect == effect).collect()
 }
 
 #[cfg(test)]
@@ -148,7 +141,7 @@ mod tests {
         let templates = Both { old, new }
             .map(|scope| parse_policy_or_template(None, &format!("permit ({scope});")).unwrap());
         let mut links = SymbolicLink::all(templates.each_ref().map(Some), &[]);
-        links.retain(|it| !Policy::act_alike(it.policies.old.as_ref(), it.policies.new.as_ref()));
+        links.retain(|it| !Policy::act_alike(it.versions().old, it.versions().new));
         links.into_iter().map(|it| (it.kind.principal, it.kind.resource)).collect()
     }
 

@@ -11,17 +11,18 @@ use std::sync::{Arc, OnceLock};
 
 use precedent_cedar::engine::expression::{any, entity, literals};
 use precedent_cedar::engine::schema::{is_any_type, is_other_action};
-use precedent_cedar::engine::{ACTION, Policy, Project, Request, RequestEnv, Selection, Types};
+use precedent_cedar::engine::{Project, RequestEnv, Selection, Types};
 use precedent_cedar::infer::{self, AttributeTypes, Encoding};
-use precedent_cedar::official::{BinaryOp, EntityUID, Expr, Var};
+use precedent_cedar::official::{BinaryOp, EntityType, EntityUID, Expr, Var};
 
 use self::translate::Translator;
+use crate::Solver;
 use crate::conditions::Conditions;
-use crate::cvc5::Solver;
 use crate::environment::specialised;
 use crate::fixed;
 use crate::query::Query;
 use crate::solve::Encoder;
+use crate::symcc::Model;
 use crate::unknowns::Unknowns;
 
 /// What the kernel knows of a project in place of a schema.
@@ -50,9 +51,8 @@ impl<'a> OpenSchema<'a> {
         let mut actions: BTreeSet<EntityUID> = tested.iter().map(|it| it.action.clone()).collect();
         let mut open_groups = BTreeSet::new();
         for version in [project].into_iter().chain(old) {
-            actions
-                .extend(version.policies.named_entities().into_iter().filter(EntityUID::is_action));
-            actions.extend(version.store.actions().cloned());
+            let named = version.policies.named_entities().into_iter().filter(EntityUID::is_action);
+            actions.extend(named.chain(version.store.actions().cloned()));
             open_groups.extend(infer::unlisted_groups(version));
         }
         actions.retain(|action| !is_other_action(action));
@@ -96,15 +96,10 @@ impl<'a> OpenSchema<'a> {
             (Var::Principal, &env.principal, &selection.principals),
             (Var::Resource, &env.resource, &selection.resources),
         ] {
-            for types in [vec![own.clone()], selected.clone()] {
-                if !types.iter().any(is_any_type) {
-                    choices.push(
-                        types
-                            .into_iter()
-                            .map(|it| Expr::is_entity_type(Expr::var(var), it))
-                            .collect(),
-                    );
-                }
+            let is = |name: &EntityType| Expr::is_entity_type(Expr::var(var), name.clone());
+            choices.extend((!is_any_type(own)).then(|| vec![is(own)]));
+            if !selected.iter().any(is_any_type) {
+                choices.push(selected.iter().map(is).collect());
             }
         }
         if is_other_action(&env.action) && !selection.actions.iter().any(is_other_action) {
@@ -153,9 +148,9 @@ impl<'a> OpenSchema<'a> {
         conditions.unwanted.extend(translator.excluded());
         let (schema, env) = translator.names.schema()?;
         let as_written = &|uid: &EntityUID| translator.names.decoded(uid).unwrap_or(uid).clone();
-        let (project, solver, types) =
-            (self.project, &*self.solver, Types { schema: &schema, env: &env });
-        Ok((ask(&Unknowns { project, solver, types, as_written }, &conditions)?, translator.names))
+        let types = Types { schema: &schema, env: &env };
+        let unknowns = Unknowns { project: self.project, solver: &self.solver, types, as_written };
+        Ok((ask(&unknowns, &conditions)?, translator.names))
     }
 }
 
@@ -164,14 +159,7 @@ impl Encoder for OpenSchema<'_> {
         self.actions.iter().map(Some).chain([None]).map(RequestEnv::with_any_types).collect()
     }
 
-    fn may_apply(&self, policy: &Policy, env: &RequestEnv) -> bool {
-        let scope = &policy.reach[ACTION];
-        let is_named = |all: &Vec<EntityUID>| all.iter().all(|it| self.actions.contains(it));
-        let is_elsewhere = scope.exact && scope.targets.as_ref().is_some_and(is_named);
-        !(is_other_action(&env.action) && is_elsewhere && self.open_groups.is_empty())
-    }
-
-    fn model(&self, query: &Query<'_>, env: &RequestEnv) -> Result<Option<Request>, String> {
+    fn model(&self, query: &Query<'_>, env: &RequestEnv) -> Model {
         let (conditions, types) = self.conditions(query, env);
         let model_without = |unwanted: Option<Expr>| {
             let mut conditions = conditions.clone();
@@ -182,8 +170,7 @@ impl Encoder for OpenSchema<'_> {
         let Some(model) = model_without(None)? else { return Ok(None) };
         let without = |unwanted| model_without(Some(unwanted)).ok()?;
         let names = infer::Names { env, tested: &self.tested, actions: &self.actions };
-        let request =
-            infer::example(self.project, model, &Vec::from_iter(conditions.iter()), names, without);
+        let request = infer::example(self.project, model, conditions.iter(), names, without);
         request.map(Some).ok_or("the solver's answer is incomplete".into())
     }
 

@@ -7,7 +7,7 @@ use precedent_base::input::{Category, Code, Diagnostic};
 use precedent_base::model::Search;
 use precedent_cedar::engine::{Policy, Project, Request, RequestEnv};
 
-use crate::cvc5::Solver;
+use crate::Solver;
 use crate::declared::DeclaredSchema;
 use crate::open::OpenSchema;
 use crate::proof::{Assumption, Proof};
@@ -91,17 +91,15 @@ impl<'a> Prover<'a> {
 
     /// Puts one subquery to the solver. This is for finding examples, so it gives no `Proof`.
     pub fn solve(&self, query: &Query<'_>, env: &RequestEnv) -> Search<Request> {
-        match (query.restricted(|it| self.encoder.may_apply(it, env)), self.can_prove()) {
-            (None, _) => Search::Impossible(()),
-            (Some(query), Ok(())) => self.refiner(env).solve(&query),
-            (Some(_), Err(why)) => Search::Unknown(why.summary()),
+        match self.can_prove() {
+            Ok(()) => self.refiner(env).solve(query),
+            Err(why) => Search::Unknown(why.summary()),
         }
     }
 
     /// Whether a subquery is unsat with its initial constraints alone, which is quick to find out.
     pub fn is_plainly_unsat(&self, query: &Query<'_>, env: &RequestEnv) -> bool {
-        let query = query.restricted(|it| self.encoder.may_apply(it, env));
-        query.is_none_or(|it| self.can_prove().is_ok() && self.refiner(env).is_plainly_unsat(&it))
+        self.can_prove().is_ok() && self.refiner(env).is_plainly_unsat(query)
     }
 
     fn refiner<'r>(&'r self, env: &'r RequestEnv) -> Refiner<'r> {
@@ -112,7 +110,7 @@ impl<'a> Prover<'a> {
     pub fn can_prove(&self) -> Result<(), Diagnostic> {
         let check = || {
             self.project.policies.deployment.check_stand_ins()?;
-            self.solver.version()?;
+            self.solver.check_installed()?;
             self.check_facts()
         };
         self.readiness.get_or_init(check).clone()
@@ -120,9 +118,9 @@ impl<'a> Prover<'a> {
 
     /// Fails if the assumed facts contradict each other, since anything could be proved from them.
     fn check_facts(&self) -> Result<(), Diagnostic> {
+        let facts = &self.project.assume.facts;
         for env in &self.envs {
-            let mut facts = self.project.assume.facts.iter();
-            let Some(fact) = facts.rfind(|fact| fact.is_about(env)) else { continue };
+            let Some(fact) = facts.iter().rfind(|fact| fact.is_about(env)) else { continue };
             let message = match self.refiner(env).solve(&Query::of(Policy::always())) {
                 Search::Found(_) => continue,
                 // A test is weaker evidence, since it may lack an entity that a proof takes to be there.

@@ -53,18 +53,14 @@ impl<'a> Query<'a> {
     }
 
     /// The query for each request environment that it selects, and that the scopes do not rule out.
-    pub fn split<'e>(
-        &self,
-        project: &Project,
-        envs: impl IntoIterator<Item = &'e RequestEnv>,
-    ) -> Vec<Subquery<'a>> {
-        let selected = envs.into_iter().filter(|env| self.selection.admits(project, env));
+    pub fn split(&self, project: &Project, envs: &[RequestEnv]) -> Vec<Subquery<'a>> {
+        let selected = envs.iter().filter(|env| self.selection.admits(project, env));
         let narrow = |env| Some((self.restricted(project.may_apply(env))?, RequestEnv::clone(env)));
         selected.filter_map(narrow).collect()
     }
 
     /// The query with only the policies that `keep` keeps, unless it is then empty.
-    pub(crate) fn restricted(&self, keep: impl Fn(&Policy) -> bool) -> Option<Self> {
+    fn restricted(&self, keep: impl Fn(&Policy) -> bool) -> Option<Self> {
         let kept = |all: &[&'a Policy]| Vec::from_iter(all.iter().copied().filter(|it| keep(it)));
         let wanted = Some(kept(&self.wanted)).filter(|it| !it.is_empty())?;
         let (initial, others) = self.unwanted.split_at(self.initial.min(self.unwanted.len()));

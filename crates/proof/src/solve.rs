@@ -9,6 +9,7 @@ use precedent_cedar::engine::{Policy, Project, Request, RequestEnv};
 
 use crate::links::LinkKind;
 use crate::query::Query;
+use crate::symcc::Model;
 
 /// The most wanted policies in one call to the solver, and the most unwanted ones in the first.
 const AT_ONCE: usize = 48;
@@ -22,13 +23,7 @@ pub(crate) trait Encoder: Debug + Send + Sync {
     /// All request environments, given those of the user's tests.
     fn envs(&self, tested: &BTreeSet<RequestEnv>) -> Vec<RequestEnv>;
 
-    /// False if this schema shows that a policy's scope cannot match in an environment.
-    fn may_apply(&self, _: &Policy, _: &RequestEnv) -> bool {
-        true
-    }
-
-    /// A model of the query, or `None` if it is unsat. An error says why neither is known.
-    fn model(&self, query: &Query<'_>, env: &RequestEnv) -> Result<Option<Request>, String>;
+    fn model(&self, query: &Query<'_>, env: &RequestEnv) -> Model;
 
     /// A quick test, which may miss that a query is unsat.
     fn is_unsat(&self, query: &Query<'_>, env: &RequestEnv) -> bool;
@@ -102,8 +97,8 @@ impl Refiner<'_> {
                 // A model has only the entities that the solver was told of, so another policy may fail.
                 broken.extend(request.with_result(&left, Truth::Error));
             }
-            if query.also.as_ref().is_some_and(|it| request.with_result(it, Truth::True).is_empty())
-            {
+            let none_applies = |all: &Vec<_>| request.with_result(all, Truth::True).is_empty();
+            if query.also.as_ref().is_some_and(none_applies) {
                 asked.also = Some(parts.next().unwrap_or_default());
             } else if broken.is_empty() {
                 return Search::Found(request);

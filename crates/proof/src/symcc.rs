@@ -6,20 +6,20 @@ use std::task::{Context, Poll, Waker};
 use cedar_policy_symcc::err::Error;
 use cedar_policy_symcc::solver::SolverError;
 use cedar_policy_symcc::{CedarSymCompiler, CompiledPolicySet, CompiledSchema};
-use precedent_cedar::engine::{Request, Types};
+use precedent_cedar::engine::{Request, RequestEnv, Types};
 use precedent_cedar::official::CedarEffect::{self, Forbid, Permit};
 use precedent_cedar::official::{CedarPolicy, CedarPolicySet, Expr, PolicyID};
 
+use crate::Solver;
 use crate::conditions::Conditions;
-use crate::cvc5::Solver;
-use crate::durations::without_division;
+use crate::easier::easier;
+use crate::script::Script;
 
-/// The solver's request on its own entities, or `None` if the conditions are unsat.
-pub(crate) fn model(
-    solver: &Solver,
-    conditions: &Conditions,
-    types: Types<'_>,
-) -> Result<Option<Request>, String> {
+/// A request that meets some conditions, or `None` if they are unsat. An error says why neither is known.
+pub(crate) type Model = Result<Option<Request>, String>;
+
+/// The request has only the solver's own entities.
+pub(crate) fn model(solver: &Solver, conditions: &Conditions, types: Types<'_>) -> Model {
     // The first set allows where a wanted condition is true and no unwanted one is. The second
     // denies where one of `also` is. So a model is a request that only the first allows.
     let first = compile(&[(Permit, &conditions.wanted), (Forbid, &conditions.unwanted)], types)?;
@@ -27,7 +27,8 @@ pub(crate) fn model(
         Some(also) => compile(&[(Forbid, also), (Permit, &[Expr::val(true)])], types)?,
         None => compile(&[], types)?,
     };
-    let mut compiler = CedarSymCompiler::new(solver.script()).map_err(failed)?;
+    let script = Script { solver, text: Vec::new() };
+    let mut compiler = CedarSymCompiler::new(script).map_err(failed)?;
     // Our solver blocks instead of waiting, so the future is done when first polled.
     let future = pin!(compiler.check_implies_with_counterexample_opt(&first, &second));
     let Poll::Ready(answer) = future.poll(&mut Context::from_waker(Waker::noop())) else {
@@ -48,12 +49,11 @@ fn compile(
     let mut set = CedarPolicySet::new();
     for (index, (effect, condition)) in all.enumerate() {
         let id = PolicyID::from_string(index.to_string());
-        let policy = CedarPolicy::from_when_clause(effect, without_division(condition), id, None);
+        let policy = CedarPolicy::from_when_clause(effect, easier(condition), id, None);
         set.add(policy).map_err(|error| error.to_string())?;
     }
-    let env = env.clone();
-    let env =
-        cedar_policy::RequestEnv::new(env.principal.into(), env.action.into(), env.resource.into());
+    let RequestEnv { principal, action, resource } = env.clone();
+    let env = cedar_policy::RequestEnv::new(principal.into(), action.into(), resource.into());
     CompiledPolicySet::compile(&set.into(), &env, compiled).map_err(failed)
 }
 

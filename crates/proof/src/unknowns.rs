@@ -5,22 +5,19 @@
 //! tried that way, because its members cost the solver much and often do not matter.
 
 use foldhash::HashSet;
-use precedent_cedar::engine::expression::{entity, map_operands};
+use precedent_cedar::engine::expression::{entity, long_list, map_operands, operands};
 use precedent_cedar::engine::host::placeholders::{can_be_equal, first_placeholder};
-use precedent_cedar::engine::{Project, Request, Schema, Types};
+use precedent_cedar::engine::{Project, Schema, Types};
 use precedent_cedar::load::names::id_of;
-use precedent_cedar::official::validator::types::{EntityLUB, OpenTag};
+use precedent_cedar::official::validator::types::{EntityLUB, OpenTag::ClosedAttributes};
 use precedent_cedar::official::{
     Attributes, Eid, EntityKind, EntityType, EntityUID, Expr, ExprKind, Literal, Type,
     ValidatorEntityType, ValidatorSchema, ast,
 };
 
+use crate::Solver;
 use crate::conditions::Conditions;
-use crate::cvc5::Solver;
-use crate::symcc;
-
-/// A list with more members than this is long.
-const SHORT_LIST: usize = 20;
+use crate::symcc::{self, Model};
 
 /// Asks the solver about conditions of which some parts may be unknown.
 pub(crate) struct Unknowns<'a> {
@@ -32,50 +29,51 @@ pub(crate) struct Unknowns<'a> {
 }
 
 impl Unknowns<'_> {
-    /// Whether the conditions are unsat, whatever the members of their long lists are.
+    /// Whether the conditions are unsat for any long lists that overlap as theirs do.
     pub(crate) fn are_unsat(&self, conditions: &Conditions) -> bool {
-        let is_long =
-            |it: &&Expr| matches!(it.expr_kind(), ExprKind::Set(it) if it.len() > SHORT_LIST);
-        let mut lists =
-            Vec::from_iter(conditions.iter().flat_map(Expr::subexpressions).filter(is_long));
-        lists.retain(|it| type_of(it).is_some());
+        let (mut general, mut lists) = (conditions.clone(), conditions.parts());
+        let is_known = |members: &[Expr]| !members.iter().any(|it| self.is_unknown(it));
+        lists.retain(|it| long_list(it).is_some_and(is_known));
         if lists.is_empty() {
             return matches!(self.model(conditions), Ok(None));
         }
-        self.are_always_unsat(conditions, lists) == Ok(true)
+        let members = Vec::from_iter(lists.iter().map(|it| HashSet::from_iter(operands(it))));
+        for (&list, own) in lists.iter().zip(&members) {
+            for (&other, others) in lists.iter().zip(&members) {
+                if own.is_superset(others) {
+                    let has_all = Expr::contains_all(list.clone(), other.clone());
+                    general.unwanted.push(Expr::not(has_all));
+                } else if own.is_disjoint(others) && type_of(list) == type_of(other) {
+                    general.unwanted.push(Expr::contains_any(list.clone(), other.clone()));
+                }
+            }
+        }
+        self.are_always_unsat(&general, &lists) == Ok(true)
     }
 
     /// A model of the conditions as they are spelt, or `None` if they are unsat for all names.
-    pub(crate) fn model(&self, conditions: &Conditions) -> Result<Option<Request>, String> {
-        let model = symcc::model(self.solver, conditions, self.types)?;
-        let mut unknown =
-            conditions.iter().flat_map(Expr::subexpressions).filter(|it| self.is_unknown(it));
-        if model.is_some()
-            || unknown.next().is_none()
-            || self.are_always_unsat(conditions, Vec::new())?
-        {
-            return Ok(model);
+    pub(crate) fn model(&self, conditions: &Conditions) -> Model {
+        if let Some(model) = symcc::model(self.solver, conditions, self.types)? {
+            return Ok(Some(model));
         }
-        let mut parts = conditions.iter().flat_map(Expr::subexpressions);
-        let name = parts.find_map(|it| self.name_in(it)).unwrap_or("a parameter".into());
+        let parts = conditions.parts();
+        if !parts.iter().any(|it| self.is_unknown(it)) || self.are_always_unsat(conditions, &[])? {
+            return Ok(None);
+        }
+        let name = parts.iter().find_map(|it| self.name_in(it)).unwrap_or("a parameter".into());
         Err(format!("the answer depends on the value of `{name}`, which only a deployment knows"))
     }
 
-    /// Leaves the unknown names free, and the parts that are already in `free`.
-    fn are_always_unsat<'c>(
-        &self,
-        conditions: &'c Conditions,
-        mut free: Vec<&'c Expr>,
-    ) -> Result<bool, String> {
-        let (mut general, mut seen) = (conditions.clone(), HashSet::default());
-        let parts = conditions.iter().flat_map(Expr::subexpressions).filter(|it| seen.insert(*it));
+    /// Leaves the unknown names free, and these lists.
+    fn are_always_unsat(&self, conditions: &Conditions, lists: &[&Expr]) -> Result<bool, String> {
+        let (mut general, parts) = (conditions.clone(), conditions.parts().into_iter());
         let (unknown, spelt): (Vec<&Expr>, Vec<&Expr>) = parts.partition(|it| self.is_unknown(it));
         // The solver is told only which literals differ whatever the names stand for.
         for (index, &first) in unknown.iter().enumerate() {
             let others = unknown[..index].iter().chain(&spelt).filter(|it| self.differ(first, it));
             general.unwanted.extend(others.map(|&it| Expr::is_eq(first.clone(), it.clone())));
         }
-        free.extend(unknown);
+        let free = [lists, &unknown].concat();
         let Some((schema, holder)) = with_holder(self.types.schema, &free) else {
             return Ok(false);
         };
@@ -94,12 +92,10 @@ impl Unknowns<'_> {
     }
 
     fn differ(&self, first: &Expr, second: &Expr) -> bool {
+        let texts = self.text_of(first).zip(self.text_of(second));
         matches!((first.expr_kind(), second.expr_kind()), (ExprKind::Lit(_), ExprKind::Lit(_)))
             && type_of(first) == type_of(second)
-            && self
-                .text_of(first)
-                .zip(self.text_of(second))
-                .is_some_and(|(a, b)| !can_be_equal(&a, &b))
+            && texts.is_some_and(|(first, second)| !can_be_equal(&first, &second))
     }
 
     /// The text that an expression has written in it, apart from its operands.
@@ -114,7 +110,7 @@ impl Unknowns<'_> {
     }
 }
 
-/// `None` for what a value cannot replace: an action, the name of an attribute, or what may fail.
+/// `None` for what a value cannot replace: an action, or the name of an attribute.
 fn type_of(expr: &Expr) -> Option<Type> {
     match expr.expr_kind() {
         ExprKind::Lit(Literal::EntityUID(uid)) if !uid.is_action() => {
@@ -125,10 +121,9 @@ fn type_of(expr: &Expr) -> Option<Type> {
         ExprKind::Lit(Literal::Long(_)) => Some(Type::Long),
         ExprKind::Like { .. } => Some(Type::primitive_boolean()),
         ExprKind::Set(members) => {
-            let first = type_of(members.first()?);
-            let is_alike =
-                |it: &Expr| matches!(it.expr_kind(), ExprKind::Lit(_)) && type_of(it) == first;
-            members.iter().all(is_alike).then_some(Type::Set { element_type: Some(first?.into()) })
+            let first = type_of(members.first()?)?;
+            let is_alike = members.iter().all(|it| type_of(it).as_ref() == Some(&first));
+            is_alike.then(|| Type::Set { element_type: Some(first.into()) })
         }
         _ => None,
     }
@@ -142,8 +137,7 @@ fn with_holder(schema: &Schema, parts: &[&Expr]) -> Option<(Schema, Expr)> {
     for (index, part) in parts.iter().enumerate() {
         attributes.push((index.to_string().into(), type_of(part)?.into()));
     }
-    let (attributes, tag) =
-        (Attributes::with_required_attributes(attributes), OpenTag::ClosedAttributes);
+    let (attributes, tag) = (Attributes::with_required_attributes(attributes), ClosedAttributes);
     let holder = ValidatorEntityType::new_standard(name.clone(), [], attributes, tag, None, None);
     let types = schema.declared().entity_types().cloned().chain([holder]);
     let declared = ValidatorSchema::new(types, schema.declared().action_ids().cloned());

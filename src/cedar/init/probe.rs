@@ -121,7 +121,7 @@ impl<'a> Probe<'a> {
                 break;
             }
             if action.is_none_or(|action| *action == env.action) {
-                subqueries.extend(query.split(finder.project, [env]));
+                subqueries.extend(query.split(finder.project, std::slice::from_ref(env)));
             }
         }
         // `in` also holds for a group itself, but it is the members who make requests.

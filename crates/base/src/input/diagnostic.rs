@@ -7,6 +7,7 @@ use smol_str::SmolStr;
 
 use super::private::Private;
 use super::{Code, Place, Source, Span};
+use crate::system::cvc5::Unavailable;
 
 /// One problem with the input. Only `with_values` may hold an attribute, tag or context value.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -244,4 +245,22 @@ pub fn nearest<T: AsRef<str>>(written: &str, candidates: impl IntoIterator<Item 
         .filter(|(distance, _)| *distance <= allowed)
         .min_by(|a, b| (a.0, a.1.as_ref()).cmp(&(b.0, b.1.as_ref())))
         .map(|(_, candidate)| candidate)
+}
+
+impl From<Unavailable> for Diagnostic {
+    fn from(why: Unavailable) -> Self {
+        let (code, message, help) = match why {
+            Unavailable::Missing => (
+                Code::SolverMissing,
+                "a proof needs the solver `cvc5`, which was not found",
+                "install it (`apt-get install cvc5`, or the wheel's extra `[prove]`), or set `CVC5` to its path",
+            ),
+            Unavailable::Broken => (
+                Code::SolverFailed,
+                "the solver `cvc5` does not answer a trivial question",
+                "check the program that `CVC5` or the PATH names",
+            ),
+        };
+        Self::new(Category::Analysis, code, message).help(help)
+    }
 }

@@ -1,9 +1,10 @@
 //! Runs the solver: one process for each script, so that no answer depends on an earlier one.
 
+use std::collections::BTreeMap;
 use std::io::{self, Read, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::sync::mpsc;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, mpsc};
 use std::time::Duration;
 
 use super::children::Supervised;
@@ -22,16 +23,59 @@ const PACKAGED: &str = "precedent-cvc5";
 /// How that program, like a shell, says that there is no solver.
 const NOT_INSTALLED: i32 = 127;
 
+/// What the solver printed, or why it could not.
+type Reply = Result<Arc<str>, String>;
+
+/// The program cvc5, and the answers that it has given so far.
+#[derive(Debug, Default)]
+pub struct Solver {
+    version: OnceLock<Result<Version, Unavailable>>,
+    /// By the hash of the script.
+    answers: Mutex<BTreeMap<[u8; 20], Arc<OnceLock<Reply>>>>,
+}
+
+/// Why the solver cannot be used.
+#[derive(Clone, Copy, Debug)]
+pub enum Unavailable {
+    Missing,
+    Broken,
+}
+
 /// The versions of cvc5 that count their work differently.
 #[derive(Clone, Copy, Debug)]
-pub enum Version {
+enum Version {
     V1_0,
     /// 1.4.2 counts each rewriting step twice. Other versions get the same allowance.
     Later,
 }
 
-/// The version of the solver. Fails unless it starts, and can tell true from false.
-pub fn detect() -> io::Result<Version> {
+impl Solver {
+    /// Fails unless the solver starts, and can tell true from false.
+    pub fn check_installed(&self) -> Result<(), Unavailable> {
+        self.version().map(drop)
+    }
+
+    fn version(&self) -> Result<Version, Unavailable> {
+        *self.version.get_or_init(|| match detect() {
+            Ok(version) => Ok(version),
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Err(Unavailable::Missing),
+            Err(_) => Err(Unavailable::Broken),
+        })
+    }
+
+    /// Runs a script, unless it has been run before.
+    pub fn answer(&self, script: String) -> Reply {
+        let key = sha1_smol::Sha1::from(&script).digest().bytes();
+        let mut answers = self.answers.lock().unwrap_or_else(PoisonError::into_inner);
+        let answer = Arc::clone(answers.entry(key).or_default());
+        drop(answers);
+        let version = self.version().map_err(|_| "it cannot be run")?;
+        let run = || run(script, version).map(Arc::from).map_err(|error| error.to_string());
+        answer.get_or_init(run).clone()
+    }
+}
+
+fn detect() -> io::Result<Version> {
     let answer = |claim: &str| {
         let script =
             format!("(set-logic ALL)\n(assert {claim})\n(check-sat)\n(get-info :version)\n");
@@ -80,8 +124,7 @@ fn start(effort: usize) -> io::Result<Supervised> {
     }
 }
 
-/// What the solver prints for a script.
-pub fn run(script: String, version: Version) -> io::Result<String> {
+fn run(script: String, version: Version) -> io::Result<String> {
     let mut solver = start(effort(&script, version))?;
     let (mut stdin, stdout) =
         solver.0.stdin.take().zip(solver.0.stdout.take()).ok_or(io::ErrorKind::BrokenPipe)?;

@@ -34,6 +34,14 @@ pub fn literal_targets(expr: &Expr) -> Option<Vec<&EntityUID>> {
     }
 }
 
+/// The members of a set that is written out as many literals, such as a list of allowed names.
+pub fn long_list(expr: &Expr) -> Option<&[Expr]> {
+    const SHORT: usize = 20;
+    let ExprKind::Set(members) = expr.expr_kind() else { return None };
+    let is_literal = |member: &Expr| matches!(member.expr_kind(), ExprKind::Lit(_));
+    (members.len() > SHORT && members.iter().all(is_literal)).then_some(members)
+}
+
 pub fn entity(uid: &EntityUID) -> Expr {
     Expr::val(Arc::new(uid.clone()))
 }

@@ -8,8 +8,8 @@ use precedent_base::model::{Effect, Name, Truth};
 use super::expression::{literals, read_depth, truth};
 use super::scope::{Constraint, Lineages};
 use crate::official::{
-    ActionConstraint, Annotations, CedarEffect, CedarPolicy, EntityUID, Evaluator, Expr, PolicyID,
-    PrincipalConstraint, ResourceConstraint, SlotEnv, SlotId, Template,
+    ActionConstraint, Annotations, CedarEffect, CedarPolicy, EntityUID, Evaluator, Expr, ExprKind,
+    PolicyID, PrincipalConstraint, ResourceConstraint, SlotEnv, SlotId, Template,
 };
 
 /// A policy that takes part in decisions: a static one, or a template with a link's values.
@@ -139,7 +139,14 @@ impl Policy {
     }
 
     pub fn evaluate(&self, evaluator: &Evaluator<'_>) -> Truth {
-        truth(evaluator, &self.condition)
+        // An open scope is a run of `true &&`, which often costs more than the clauses do.
+        let mut condition = &self.condition;
+        while let ExprKind::And { left, right } = condition.expr_kind()
+            && *left.expr_kind() == ExprKind::Lit(true.into())
+        {
+            condition = right;
+        }
+        truth(evaluator, condition)
     }
 
     pub fn reads(&self) -> &Reads {

@@ -11,10 +11,12 @@ use precedent_base::model::{Name, PolicyOutline};
 
 use super::policy::Policy;
 use super::schema::Schema;
-use super::scope::envs_in_scope;
+use super::scope::{ACTION, envs_in_scope};
 use crate::official::validator::confusable_string_checks;
 use crate::official::validator::typecheck::PolicyCheck;
-use crate::official::{CedarPolicySet, Template, ValidationMode, ValidationWarning, Validator};
+use crate::official::{
+    CedarPolicySet, Expr, ExprKind, Template, ValidationMode, ValidationWarning, Validator, Var,
+};
 use crate::syntax::errors::diagnostic;
 use crate::syntax::notation::Notation;
 use crate::syntax::outline::{self, Outline, token_from};
@@ -184,26 +186,36 @@ enum Checked {
 }
 
 /// The validator checks a policy in every request environment, which is slow on a large schema.
-/// This skips those that its scope rules out, where the type checker never gets past the scope.
-/// `None` for links, and for a scope that rules out all.
+/// This skips those that its scope rules out, where the type checker never gets past the scope, and
+/// those that differ only in a variable which its clauses do not use. `None` where that is not enough.
 fn check_in_scope(policies: &[Policy], schema: &Schema) -> Option<Checked> {
     let policy = policies.first().filter(|it| it.policy.is_static())?;
     let template = policy.policy.template();
     if Validator::validate_entity_types_and_literals(schema.declared(), template).next().is_some() {
         return Some(Checked::Invalid);
     }
-    let mut checked = None;
+    let mut actions = policy.scope[ACTION].targets.iter().flatten().map(|it| it.entity_type());
+    if actions.next().is_some_and(|first| actions.any(|other| other != first)) {
+        return None;
+    }
+    let parts = || template.non_scope_constraints().into_iter().flat_map(Expr::subexpressions);
+    let [principal, action, resource, context] =
+        [Var::Principal, Var::Action, Var::Resource, Var::Context]
+            .map(|var| parts().any(|it| *it.expr_kind() == ExprKind::Var(var)));
+    let (mut checked, mut seen) = (Checked::NeverApplies, HashSet::default());
     for env in envs_in_scope(&policy.scope, schema) {
-        checked = match schema.type_check(template, env)? {
-            PolicyCheck::Success(_) => Some(Checked::CanApply),
-            PolicyCheck::Irrelevant(errors, _) if errors.is_empty() => {
-                checked.or(Some(Checked::NeverApplies))
-            }
+        let types = (principal.then_some(&env.principal), resource.then_some(&env.resource));
+        if !seen.insert((types, (action || context).then_some(&env.action))) {
+            continue;
+        }
+        match schema.type_check(template, env)? {
+            PolicyCheck::Success(_) => checked = Checked::CanApply,
+            PolicyCheck::Irrelevant(errors, _) if errors.is_empty() => {}
             PolicyCheck::Fail(errors) if errors.is_empty() => return None,
             PolicyCheck::Irrelevant(..) | PolicyCheck::Fail(_) => return Some(Checked::Invalid),
-        };
+        }
     }
-    checked
+    Some(checked)
 }
 
 /// The validator's own order changes from run to run.

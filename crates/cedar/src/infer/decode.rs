@@ -37,13 +37,14 @@ pub struct Names<'a> {
 
 /// The request for a model of some conditions. If that is a poor example, `without` is asked for a
 /// model of which a further condition is not true.
-pub fn example(
+pub fn example<'e>(
     project: &Project,
     model: (Request, Encoding),
-    conditions: &[&Expr],
+    conditions: impl Iterator<Item = &'e Expr>,
     names: Names<'_>,
     without: impl FnOnce(Expr) -> Option<(Request, Encoding)>,
 ) -> Option<Request> {
+    let conditions: Vec<&Expr> = conditions.collect();
     let odd = Policy::invented(Effect::Permit, is_odd(conditions.iter().copied()));
     let depth = conditions.iter().map(|it| read_depth(it)).max().unwrap_or(0) + 1;
     let decoded = |(model, encoding): (Request, Encoding)| {

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use precedent_base::model::{Both, Direction, Effect};
+use precedent_base::model::Effect::{Forbid, Permit};
+use precedent_base::model::{Both, Direction};
 use precedent_base::system::progress;
 use precedent_cedar::engine::{Links, Policy, RequestEnv};
 use rayon::prelude::*;
@@ -13,7 +14,7 @@ use super::env_policies::{EnvPolicies, PolicyVersions};
 use super::merged::Merged;
 use super::symbolic_links::SymbolicLinks;
 use super::version::Version;
-use crate::cvc5::Solver;
+use crate::Solver;
 use crate::proof::{Assumption, Proof};
 use crate::prover::Prover;
 use crate::query::{Query, Subquery};
@@ -39,13 +40,12 @@ pub struct Open {
 }
 
 /// Says that a request meets a subquery, which spares the solver. It can only keep a direction open.
-type HasWitness<'h> = &'h (dyn Fn(&Subquery<'_>) -> bool + Sync);
+type Hint<'h> = &'h (dyn Fn(&Subquery<'_>) -> bool + Sync);
 
 impl<'a> Comparison<'a> {
     pub fn new(merged: &'a Merged<'a>, solver: &Arc<Solver>) -> Self {
         let (versions, edits) = (Version::both(merged), merged.edits);
-        let rules =
-            edits.rules.iter().filter(|it| edits.causes_of(it).any(|cause| !merged.made[cause]));
+        let rules = edits.rules.iter().filter(|it| edits.causes_of(it).any(|at| !merged.made[at]));
         let edited = rules.map(|rule| versions.each_ref().map(|it| it.policy(rule))).collect();
         let prover = Prover::new(&merged.project, Some(edits.old), solver, merged.tested.clone());
         Self { links: SymbolicLinks::new(&versions), merged, versions, prover, edited }
@@ -58,23 +58,20 @@ impl<'a> Comparison<'a> {
     /// Each edited policy, link and symbolic link, as the two versions have it.
     pub fn edited(&self) -> impl Iterator<Item = Both<Option<&Policy>>> {
         let listed = self.edited.iter().map(|both| both.each_ref().map(Option::as_deref));
-        listed
-            .chain(self.links.all.iter().map(|(_, it)| it.policies.each_ref().map(Option::as_ref)))
+        listed.chain(self.links.all.iter().map(|(_, link)| link.versions()))
     }
 
     /// For a gain and for a loss: a proof that there is none, or what is left open.
-    pub fn check(&self, has_witness: HasWitness<'_>) -> BTreeMap<Direction, Result<Proof, Open>> {
+    pub fn check(&self, hint: Hint<'_>) -> BTreeMap<Direction, Result<Proof, Open>> {
         let possible = Vec::from_iter(Direction::BOTH.into_iter().filter(|it| self.can_move(*it)));
         let envs = if possible.is_empty() { &[] } else { self.prover.envs() };
         let bar = progress::bar(envs.len(), "request environments");
         let open_directions = |env: &RequestEnv| -> Vec<Direction> {
             let policies = self.policies(env);
+            let is_blocked = !policies.obstacles.is_empty();
+            let is_open = |it: &Direction| is_blocked || !self.rules_out(&policies, env, *it, hint);
             bar.inc(1);
-            possible
-                .par_iter()
-                .copied()
-                .filter(|it| !self.rules_out(&policies, env, *it, has_witness))
-                .collect()
+            possible.par_iter().copied().filter(is_open).collect()
         };
         let results: Vec<Vec<Direction>> = envs.par_iter().map(open_directions).collect();
         let conclude = |direction: Direction| {
@@ -92,16 +89,13 @@ impl<'a> Comparison<'a> {
 
     /// Access moves only through edited data, a host's own rule, a permit that the allowing version
     /// has to itself, or a forbid that the denying version has to itself.
-    fn can_move(&self, direction: Direction) -> bool {
+    fn can_move(&self, way: Direction) -> bool {
         let has = |policy: &Option<&Policy>, effect| policy.is_some_and(|it| it.effect == effect);
         let mut edited = self.edited().filter(|it| !Policy::act_alike(it.old, it.new));
         let has_own_rule = self.versions.iter().any(|version| version.host().has_own_rule());
         self.merged.elements_matter
             || has_own_rule && self.merged.made.contains(&false)
-            || edited.any(|it| {
-                has(it.allowing(direction), Effect::Permit)
-                    || has(it.denying(direction), Effect::Forbid)
-            })
+            || edited.any(|it| has(it.allowing(way), Permit) || has(it.denying(way), Forbid))
     }
 
     fn rules_out(
@@ -109,19 +103,16 @@ impl<'a> Comparison<'a> {
         policies: &EnvPolicies<'_>,
         env: &RequestEnv,
         direction: Direction,
-        has_witness: HasWitness<'_>,
+        hint: Hint<'_>,
     ) -> bool {
-        if !policies.obstacles.is_empty() {
-            return false;
-        }
         let (project, contrast) = (&self.merged.project, policies.contrast());
-        let is_unsat = |subquery: Subquery<'_>| {
-            self.prover.is_plainly_unsat(&subquery.0, env)
-                || !has_witness(&subquery) && self.prover.solve(&subquery.0, env).is_impossible()
+        let is_unsat = |it: Subquery<'_>| {
+            self.prover.is_plainly_unsat(&it.0, &it.1)
+                || !hint(&it) && self.prover.solve(&it.0, &it.1).is_impossible()
         };
-        let are_unsat = |queries: Vec<Query<'_>>| {
-            queries.iter().flat_map(|it| it.split(project, [env])).all(is_unsat)
-        };
+        let envs = std::slice::from_ref(env);
+        let are_unsat =
+            |all: Vec<Query<'_>>| all.iter().flat_map(|it| it.split(project, envs)).all(is_unsat);
         let mut open_templates = BTreeSet::new();
         for (template, _, link) in &policies.symbolic_links {
             if !are_unsat(contrast.with_link(direction, link.each_ref().map(Option::as_deref))) {

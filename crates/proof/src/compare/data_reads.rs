@@ -22,12 +22,11 @@ pub fn edited_in_files(old: &Project, new: &Project) -> BTreeSet<EntityUID> {
     for (project, other) in [(old, new), (new, old)] {
         for entity in project.store.all.iter().filter(|it| !it.uid().is_action()) {
             let uid = entity.uid();
-            if project.is_in_file(uid) && other.store.get(uid).is_none_or(|it| !it.deep_eq(entity))
-            {
+            let is_same = other.store.get(uid).is_some_and(|it| it.deep_eq(entity));
+            if !is_same && project.is_in_file(uid) {
                 let mut changed = ChangedData::default();
                 changed.add_entity([old, new], uid);
-                let read =
-                    |changed: &ChangedData| conditions.iter().any(|it| changed.is_read_by(it));
+                let read = |data: &ChangedData| conditions.iter().any(|it| data.is_read_by(it));
                 if *is_read.entry(changed).or_insert_with_key(read) {
                     edited.insert(uid.clone());
                 }
@@ -51,10 +50,9 @@ impl ChangedData {
     /// `compared` are those of `all` the edited elements that are not yet accepted.
     pub(super) fn new(versions: [&Project; 2], all: &Elements, compared: &Elements) -> Self {
         let ([old, new], mut changed) = (versions, Self::default());
-        compared
-            .keys()
-            .filter_map(Element::entity)
-            .for_each(|uid| changed.add_entity(versions, uid));
+        for uid in compared.keys().filter_map(Element::entity) {
+            changed.add_entity(versions, uid);
+        }
         let mut actions = compared.keys().filter_map(Element::action);
         if actions.any(|action| direct_groups(old, action) != direct_groups(new, action)) {
             // An edit that is already accepted may change what a group is in, so its groups count too.

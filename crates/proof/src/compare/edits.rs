@@ -95,9 +95,8 @@ impl<'a> Edits<'a> {
         links.by(before, after, |policy| Some(policy.slot_values()));
         links.by(before, after, |policy| Some(&policy.id));
         for (old, new) in links.finish() {
-            let policies = Both { old: old.map(|it| &before[it]), new: new.map(|it| &after[it]) };
-            let values = policies.map(|it| it.map_or([None, None], Policy::slot_values));
-            let is_edited = values.old != values.new;
+            let values = |policy: Option<&'a Policy>| policy.map_or([None; 2], Policy::slot_values);
+            let is_edited = values(old.map(|it| &before[it])) != values(new.map(|it| &after[it]));
             let link = is_edited.then(|| self.add(Edit::Link(self.rules.len())));
             self.rules.push(Rule { statement, old, new, link });
         }

@@ -63,9 +63,8 @@ pub(super) fn edited(old: &Project, new: &Project, in_files: &BTreeSet<EntityUID
     }
     if old.unread_entities.is_none() {
         let uids = old.store.all.iter().chain(&new.store.all).map(|entity| entity.uid());
-        let is_fixed =
-            |it: &&EntityUID| it.is_action() || old.assume.fixes(it) || new.assume.fixes(it);
-        let mut deployed = BTreeSet::from_iter(uids.filter(is_fixed).chain(in_files));
+        let uids = uids.filter(|it| it.is_action() || old.assume.fixes(it) || new.assume.fixes(it));
+        let mut deployed = BTreeSet::from_iter(uids.chain(in_files));
         deployed.retain(|uid| compared_data(old, uid) != compared_data(new, uid));
         edited.extend(deployed.into_iter().cloned().map(Element::Entity));
     }
@@ -107,9 +106,8 @@ fn add_value(edited: &mut Vec<Element>, path: SchemaPath, old: &Schema, new: &Sc
 }
 
 fn add_action(edited: &mut Vec<Element>, action: EntityUID, old: &Project, new: &Project) {
-    let are_groups_known = old.unread_entities.is_none() || old.data_schema().is_some();
-    let mut differs =
-        are_groups_known && direct_groups(old, &action) != direct_groups(new, &action);
+    let has_groups = old.unread_entities.is_none() || old.data_schema().is_some();
+    let mut differs = has_groups && direct_groups(old, &action) != direct_groups(new, &action);
     if let (Some(before), Some(after)) = (&old.schema, &new.schema) {
         differs |= declaration(old, &action) != declaration(new, &action);
         if before.action(&action).is_some() && after.action(&action).is_some() {
@@ -147,23 +145,20 @@ pub fn direct_groups(project: &Project, action: &EntityUID) -> BTreeSet<EntityUI
 
 /// An entity as `Element::Entity` covers it. An action's presence and groups are another element.
 pub fn compared_data(project: &Project, uid: &EntityUID) -> Option<EntityData> {
-    let data = project.store.data(uid);
-    if uid.is_action() {
-        return Some(EntityData { parents: Vec::new(), ..data.unwrap_or_default() });
+    match project.store.data(uid) {
+        data if uid.is_action() => Some(EntityData { parents: vec![], ..data.unwrap_or_default() }),
+        data => data,
     }
-    data
 }
 
 impl ValueEdit {
     /// The fields of a record that both versions have are elements of their own.
     pub(super) fn of(path: &SchemaPath, old: &Schema, new: &Schema) -> Option<Self> {
-        let are_records = |old, new| fields(old).is_some() && fields(new).is_some();
+        let is_retyped = |old, new| old != new && fields(old).and(fields(new)).is_none();
         Some(match (path.declared(old), path.declared(new)) {
             (None, Some(_)) => Self::Added,
             (Some(_), None) => Self::Removed,
-            (Some((old, _)), Some((new, _))) if old != new && !are_records(old, new) => {
-                Self::Retyped
-            }
+            (Some((old, _)), Some((new, _))) if is_retyped(old, new) => Self::Retyped,
             (Some((_, false)), Some((_, true))) => Self::NowRequired,
             (Some((_, true)), Some((_, false))) => Self::NowOptional,
             (None, None) | (Some(_), Some(_)) => return None,

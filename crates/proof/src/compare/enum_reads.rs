@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use precedent_cedar::engine::expression::{all, entity, is_get, literal};
 use precedent_cedar::engine::types::{entity_type, is_context};
-use precedent_cedar::engine::{ACTION, Policy, RequestEnv, Schema, Types};
+use precedent_cedar::engine::{ACTION, RequestEnv, Schema, Types};
 use precedent_cedar::official::{BinaryOp, EntityType, EntityUID, Expr, ExprKind, Type, Var};
 
 use super::edits::Edits;
@@ -36,12 +36,11 @@ pub(super) fn list(edits: &Edits<'_>, schema: &Schema, elements: &Elements) -> E
         return by_env;
     }
     let statements = edits.old.policies.statements.iter().chain(&edits.new.policies.statements);
-    let policies: Vec<Policy> =
-        statements.filter_map(|it| LinkKind::WIDEST.policy(&it.template)).collect();
+    let widest = Vec::from_iter(statements.filter_map(|it| LinkKind::WIDEST.policy(&it.template)));
     let scope = [Expr::var(Var::Principal), Expr::var(Var::Resource)];
     for env in schema.envs() {
         let lineage = [edits.old.lineage(&env.action), edits.new.lineage(&env.action)].concat();
-        let applying = policies.iter().filter(|policy| policy.reach[ACTION].admits(&lineage));
+        let applying = widest.iter().filter(|policy| policy.reach[ACTION].admits(&lineage));
         let parts = scope.iter().chain(applying.flat_map(|it| it.condition.subexpressions()));
         let reads = by_env.entry(env.clone()).or_default();
         for read in parts.filter_map(|part| EnumRead::of(part, Types { schema, env })) {
@@ -55,8 +54,7 @@ pub(super) fn list(edits: &Edits<'_>, schema: &Schema, elements: &Elements) -> E
 
 /// Whether a read may give a value of this type that no [`EnumRead`] accounts for.
 pub(super) fn is_unfollowed(read: &Expr, name: &EntityType, types: Types<'_>) -> bool {
-    let is_read = is_context(read) || is_get(read);
-    is_read
+    (is_context(read) || is_get(read))
         && types.declared(read).is_none_or(|declared| holds(declared, name))
         && EnumRead::of(read, types).is_none()
 }

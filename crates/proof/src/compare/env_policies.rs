@@ -51,14 +51,16 @@ impl<'a> EnvPolicies<'a> {
         let Merged { edits, project, elements, .. } = versions.old.merged;
         let (schema, may_apply) = (project.schema.as_deref(), project.may_apply(env));
         // If only policies were edited, or no schema describes these requests, nothing is rewritten.
-        let described =
-            schema.filter(|it| !elements.is_empty() && it.action(&env.action).is_some());
+        let described = schema.filter(|it| it.action(&env.action).is_some());
+        let described = described.filter(|_| !elements.is_empty());
         let sides = versions.each_ref().map(|version| {
             let rewriter = described.map(|schema| Rewriter::new(version, Types { schema, env }));
             Side { version, rewriter, is_refused: version.refuses(env) }
         });
-        let fit = |side: &Side<'_, '_>, policy: Option<Cow<'a, Policy>>| {
-            side.fit(policy?).filter(|it| may_apply(it))
+        let fit = |side: &Side<'_, '_>, policy: Option<Cow<'a, Policy>>| match &side.rewriter {
+            _ if side.is_refused => None,
+            Some(rewriter) => rewriter.policy(policy?).filter(|it| may_apply(it)),
+            None => policy.filter(|it| may_apply(it)),
         };
         let (mut found, hosts) = (Self::default(), versions.each_ref().map(Version::host));
 
@@ -79,25 +81,24 @@ impl<'a> EnvPolicies<'a> {
             let policies = policies.zip(hosts).map(|(it, host)| it.filter(|it| host.keeps(it)));
             let is_link = policies.iter().flatten().any(|it| !it.policy.is_static());
             let is_covered = is_link && rule.link.is_none() && elements.is_empty();
-            found.add(Some(rule), is_covered.then_some(rule.statement), policies);
+            let covered_by = is_covered.then_some(rule.statement);
+            found.add(Differing { rule: Some(rule), covered_by, policies });
         }
-        found.add(None, None, host_permits);
+        found.add(Differing { rule: None, covered_by: None, policies: host_permits });
         let guards = sides.each_ref().map(|it| it.rewriter.as_ref()?.enum_guard().map(Cow::Owned));
-        if !act_alike(&guards) {
-            found.add(None, None, guards);
-        }
+        found.add(Differing { rule: None, covered_by: None, policies: guards });
         for (template, link) in links.all.iter().filter(|(_, it)| it.kind.suits(env, schema)) {
-            let policies = link.policies.each_ref().map(|it| it.as_ref().map(Cow::Borrowed));
-            let policies = sides.each_ref().zip(policies).map(|(side, policy)| fit(side, policy));
+            let both = sides.each_ref().zip(link.versions());
+            let policies = both.map(|(side, policy)| fit(side, policy.map(Cow::Borrowed)));
             if !act_alike(&policies) {
                 found.symbolic_links.push((*template, &link.kind, policies));
             }
         }
         found.possible = sides.each_ref().map(|side| {
             let pairs = edits.statements.iter().filter(|_| project.assume.links == Links::Any);
-            let widest =
-                links::widest(pairs.filter_map(|it| side.version.template(it)), Effect::Permit);
-            let fitted = widest.into_iter().filter_map(|link| fit(side, Some(Cow::Owned(link))));
+            let templates = Vec::from_iter(pairs.filter_map(|it| side.version.template(it)));
+            let widest = links::widest(&templates, Effect::Permit).into_iter();
+            let fitted = widest.filter_map(|link| fit(side, Some(Cow::Owned(link))));
             fitted.map(Cow::into_owned).chain(side.version.host().possible_permit(schema)).collect()
         });
         for rewriter in [sides.old.rewriter, sides.new.rewriter].into_iter().flatten() {
@@ -107,26 +108,18 @@ impl<'a> EnvPolicies<'a> {
         found
     }
 
-    fn add(
-        &mut self,
-        rule: Option<&'a Rule>,
-        covered_by: Option<usize>,
-        policies: PolicyVersions<'a>,
-    ) {
-        if act_alike(&policies) {
-            self.shared.extend(policies.new);
+    fn add(&mut self, candidate: Differing<'a>) {
+        if act_alike(&candidate.policies) {
+            self.shared.extend(candidate.policies.new);
         } else {
-            self.differing.push(Differing { rule, covered_by, policies });
+            self.differing.push(candidate);
         }
     }
 
     pub fn contrast(&self) -> Contrast<'_> {
         let shared = self.shared.iter().map(|policy| &**policy).collect();
-        Contrast {
-            own: self.own(|_| true),
-            shared,
-            possible: self.possible.each_ref().map(Vec::from_iter),
-        }
+        let possible = self.possible.each_ref().map(Vec::from_iter);
+        Contrast { own: self.own(|_| true), shared, possible }
     }
 
     /// The policies that each version has to itself, without those that `keep` refuses.
@@ -147,17 +140,6 @@ struct Side<'a, 'e> {
     is_refused: bool,
 }
 
-impl Side<'_, '_> {
-    /// Nothing if the policy cannot apply to these requests in this version.
-    fn fit<'p>(&self, policy: Cow<'p, Policy>) -> Option<Cow<'p, Policy>> {
-        match &self.rewriter {
-            _ if self.is_refused => None,
-            Some(rewriter) => rewriter.policy(policy),
-            None => Some(policy),
-        }
-    }
-}
-
 fn act_alike(both: &PolicyVersions<'_>) -> bool {
     Policy::act_alike(both.old.as_deref(), both.new.as_deref())
 }
@@ -166,12 +148,11 @@ fn act_alike(both: &PolicyVersions<'_>) -> bool {
 fn unfollowed_edit(merged: &Merged<'_>, env: &RequestEnv) -> Option<(usize, String)> {
     let disputed = "changed, and the schema and the entities do not agree on an action";
     let first = *merged.elements.values().next().filter(|_| merged.elements_matter)?;
-    match &merged.project.schema {
-        None => return Some((first, "changed, and there is no schema".into())),
-        Some(schema) if schema.action(&env.action).is_none() => {
-            return Some((first, disputed.into()));
-        }
-        Some(_) => {}
+    let Some(schema) = &merged.project.schema else {
+        return Some((first, "changed, and there is no schema".into()));
+    };
+    if schema.action(&env.action).is_none() {
+        return Some((first, disputed.into()));
     }
     let cause = *merged.elements.get(&Element::Action(env.action.clone()))?;
     let declared = |project: &Project| -> Option<BTreeSet<EntityUID>> {

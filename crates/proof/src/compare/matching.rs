@@ -33,8 +33,8 @@ pub(super) fn statements(
     policies.by(old, new, |it| Some((&it.id, meaning(it))));
     policies.by(old, new, |it| Some(meaning(it)));
     policies.by(old, new, |it| if it.goes_by_position { None } else { Some(&it.id) });
-    let [left_old, left_new] = [&policies.old, &policies.new].map(|it| Vec::from_iter(it.clone()));
-    for (first, second) in guess(&left_old, &left_new) {
+    let left = |indexes: &BTreeSet<usize>| Vec::from_iter(indexes.clone());
+    for (first, second) in guess(&left(&policies.old), &left(&policies.new)) {
         policies.pair(first, second);
     }
 

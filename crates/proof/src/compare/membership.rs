@@ -18,15 +18,13 @@ impl Rewriter<'_> {
         let plain = Expr::is_in(left.clone(), right.clone());
         let group_type = self.types.target_types(group).and_then(|all| all.into_iter().next());
         let Some((member_type, group_type)) = self.types.entity_type(member).zip(group_type) else {
-            self.edges.iter().for_each(|edge| self.cannot_follow(edge.cause, "uses `in`"));
-            self.lacking_parents
-                .iter()
-                .for_each(|edge| self.cannot_follow(edge.cause, "uses `in`"));
+            let causes = self.edges.iter().map(|it| it.cause);
+            let causes = causes.chain(self.lacking_parents.iter().map(|it| it.cause));
+            causes.for_each(|cause| self.cannot_follow(cause, "uses `in`"));
             return plain;
         };
-        let mut lacking = self.lacking_parents.iter();
-        if let Some(edge) = lacking.find(|it| *it.child == member_type && *it.parent == group_type)
-        {
+        let mut lacking = self.lacking_parents.iter().filter(|it| *it.child == member_type);
+        if let Some(edge) = lacking.find(|it| *it.parent == group_type) {
             self.give_up_unless_binding(edge.cause);
             return match self.types.entity_type(group) {
                 _ if member_type != group_type => Expr::and(plain, Expr::val(false)),
@@ -67,9 +65,9 @@ impl Rewriter<'_> {
                 ways.truncate(next);
                 break;
             }
-            for edge in self.edges.iter().filter(|edge| way.iter().all(|it| it.child != edge.child))
-            {
-                if self.may_lead_to(&last.parent, &edge.child) {
+            for edge in &self.edges {
+                let is_taken = way.iter().any(|it| it.child == edge.child);
+                if !is_taken && self.may_lead_to(&last.parent, &edge.child) {
                     ways.push([&way[..], &[edge]].concat());
                 }
             }
@@ -98,9 +96,7 @@ impl Rewriter<'_> {
         let (project, schema) = (&self.version.merged.project, self.types.schema);
         let ancestors = project.store.get(member).into_iter().flat_map(|entity| entity.ancestors());
         let has_type = |uid: &EntityUID| schema.may_be_in(uid.entity_type(), group.entity_type());
-        [member]
-            .into_iter()
-            .chain(ancestors)
-            .any(|it| it == group || !project.is_fixed(it) && has_type(it))
+        let mut lineage = [member].into_iter().chain(ancestors);
+        lineage.any(|it| it == group || !project.is_fixed(it) && has_type(it))
     }
 }

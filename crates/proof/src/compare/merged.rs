@@ -50,8 +50,8 @@ impl<'a> Merged<'a> {
             || !elements.is_empty()
                 && statements.any(|it| changed.is_read_by(&it.template.condition()));
         let (mut project, mut values, mut enum_reads) = (new.clone(), Vec::new(), EnumReads::new());
-        if let (Some(old), Some(new), false) = (&old.schema, &new.schema, edits.elements.is_empty())
-        {
+        let schemas = old.schema.as_ref().zip(new.schema.as_ref());
+        if let Some((old, new)) = schemas.filter(|_| !edits.elements.is_empty()) {
             for (element, &cause) in &elements {
                 let Element::Value(path) = element else { continue };
                 let edit = ValueEdit::of(path, old, new);
@@ -84,10 +84,9 @@ impl<'a> Merged<'a> {
         let removed = old.all.iter().map(|it| it.uid()).filter(|uid| new.get(uid).is_none());
         let removed = removed.filter(|uid| uid.is_action() || self.is_compared(uid));
         let uids = new.all.iter().map(|it| it.uid()).chain(removed);
-        let store =
-            Store::derived(uids, |uid| self.entity(uid), self.project.data_schema(), &[new, old]);
+        let schema = self.project.data_schema();
         #[expect(clippy::expect_used, reason = "they have only parents that the new version has")]
-        store.expect("the entities of both versions")
+        Store::derived(uids, |it| self.entity(it), schema, &[new, old]).expect("no cycle")
     }
 
     /// A fixed entity that is compared has only the parents that both versions give it.
@@ -108,8 +107,8 @@ impl<'a> Merged<'a> {
         let mut fixed_entities = &old.fixed_entities | &new.fixed_entities;
         fixed_entities.retain(|uid| old.fixes(uid) && new.fixes(uid));
         // Such an edit matters only if production loads the file, and the entity is then as listed.
-        fixed_entities
-            .extend(self.edits.in_files.iter().filter(|it| self.is_compared(it)).cloned());
+        let in_files = self.edits.in_files.iter().filter(|it| self.is_compared(it));
+        fixed_entities.extend(in_files.cloned());
         // A fact about an edited entity or group would say different things in the two versions.
         let facts = new.facts.iter().filter(|fact| !changed.is_read_by(&fact.test.condition));
         Assume {

@@ -79,11 +79,8 @@ impl<'a> Rewriter<'a> {
                 condition = with_own_groups;
             }
         }
-        Some(if condition == policy.condition {
-            policy
-        } else {
-            Cow::Owned(policy.with_condition(condition))
-        })
+        let is_same = condition == policy.condition;
+        Some(if is_same { policy } else { Cow::Owned(policy.with_condition(condition)) })
     }
 
     pub(super) fn enum_guard(&self) -> Option<Policy> {
@@ -95,10 +92,8 @@ impl<'a> Rewriter<'a> {
     }
 
     pub(super) fn cannot_follow(&self, cause: usize, what: &str) {
-        self.give_up(
-            cause,
-            &format!("changed, and a policy {what} in a way that the proof cannot follow"),
-        );
+        let why = format!("changed, and a policy {what} in a way that the proof cannot follow");
+        self.give_up(cause, &why);
     }
 
     /// Data that a schema does not declare can still arrive, unless it is held to that schema.
@@ -133,10 +128,8 @@ impl<'a> Rewriter<'a> {
         let merged = self.version.merged;
         if let Some(path) = self.types.path(expr) {
             for value in merged.values.iter().filter(|it| it.path.is_inside(&path)) {
-                self.give_up(
-                    value.cause,
-                    "changed, and a policy uses the record that holds it as a whole",
-                );
+                let why = "changed, and a policy uses the record that holds it as a whole";
+                self.give_up(value.cause, why);
             }
         }
         for (element, &cause) in &merged.elements {
@@ -169,7 +162,7 @@ impl<'a> Rewriter<'a> {
         let read = Read { has, get, is_get };
         let mut edited = self.differing(|data| data.attrs.get(key).cloned());
         let Some(path) = self.types.owner(written).map(|path| path.child(key)) else {
-            self.give_up_on_untyped_read(|path| path.steps.last() == Some(key), &edited);
+            self.give_up_on_read(|path| path.steps.last() == Some(key), &edited);
             return read.plain();
         };
         let mut expr = self.declared_value(&path, &read);
@@ -178,9 +171,8 @@ impl<'a> Rewriter<'a> {
                 && literal(&owner).is_none_or(|it| it == uid)
         };
         edited.retain(|(uid, ..)| may_be_owner(uid));
-        if edited.is_empty()
-            || self.edited_value(&path).is_some_and(|it| self.version.lacks_value(it))
-        {
+        let is_lacking = self.edited_value(&path).is_some_and(|it| self.version.lacks_value(it));
+        if edited.is_empty() || is_lacking {
             return expr;
         }
         // Wherever the owner is an edited fixed entity, the read gives this version's own value.
@@ -212,10 +204,10 @@ impl<'a> Rewriter<'a> {
         let (owner, key) = (self.expr(written), self.expr(key));
         let [has, get] = [Expr::has_tag, Expr::get_tag].map(|it| it(owner.clone(), key.clone()));
         let read = Read { has, get, is_get };
-        let edited =
-            self.differing(|it| (!it.tags.is_empty()).then(|| Value::record(it.tags, None)));
+        let tags = |it: EntityData| (!it.tags.is_empty()).then(|| Value::record(it.tags, None));
+        let edited = self.differing(tags);
         let Some(name) = self.types.entity_type(written) else {
-            self.give_up_on_untyped_read(|path| matches!(path.holder, Holder::Tag(_)), &edited);
+            self.give_up_on_read(|path| matches!(path.holder, Holder::Tag(_)), &edited);
             return read.plain();
         };
         for (_, cause, _) in edited.iter().filter(|(uid, ..)| *uid.entity_type() == name) {
@@ -230,18 +222,12 @@ impl<'a> Rewriter<'a> {
 
     /// A read, as this version's schema has the value.
     fn declared_value(&self, path: &SchemaPath, read: &Read) -> Expr {
-        let Some((value, (declared, _))) =
-            self.edited_value(path).zip(path.declared(self.types.schema))
-        else {
-            return read.plain();
-        };
+        let edited = self.edited_value(path).zip(path.declared(self.types.schema));
+        let Some((value, (declared, _))) = edited else { return read.plain() };
         if self.version.lacks_value(value) {
             self.give_up_unless_binding(value.cause);
-            return if read.is_get {
-                self.failing(declared)
-            } else {
-                Expr::and(read.plain(), Expr::val(false))
-            };
+            let is_absent = Expr::and(read.has.clone(), Expr::val(false));
+            return if read.is_get { self.failing(declared) } else { is_absent };
         }
         if read.is_get && matches!(value.edit, ValueEdit::NowRequired | ValueEdit::NowOptional) {
             return self.guarded(read, declared);
@@ -266,11 +252,7 @@ impl<'a> Rewriter<'a> {
     }
 
     /// For a read whose owner's type is not known.
-    fn give_up_on_untyped_read(
-        &self,
-        may_be: impl Fn(&SchemaPath) -> bool,
-        edited: &[OwnValue<'_>],
-    ) {
+    fn give_up_on_read(&self, may_be: impl Fn(&SchemaPath) -> bool, edited: &[OwnValue<'_>]) {
         let values = self.version.merged.values.iter().filter(|value| may_be(&value.path));
         for cause in values.map(|it| it.cause).chain(edited.iter().map(|(_, cause, _)| *cause)) {
             self.cannot_follow(cause, "may read it");

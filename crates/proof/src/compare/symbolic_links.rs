@@ -8,7 +8,8 @@ use precedent_cedar::engine::store;
 use precedent_cedar::official::{Eid, EntityType, EntityUID};
 
 use super::edits::Edits;
-use super::version::Version;
+use super::merged::Merged;
+use super::version::{Edge, Version};
 use crate::links::{SymbolicLink, group_slots};
 
 /// Groups tried in one slot.
@@ -28,15 +29,14 @@ impl SymbolicLinks {
         let merged = versions.old.merged;
         let regrouped = BTreeSet::from_iter(versions.iter().flat_map(regrouped));
         let groups = Vec::from_iter(regrouped.iter().take(MOST_GROUPS).cloned());
+        let has_all = groups.len() == regrouped.len();
         let (mut all, mut is_complete) = (Vec::new(), true);
         for (statement, pair) in merged.edits.statements.iter().enumerate() {
             if pair.cause.is_some() || !merged.elements.is_empty() {
                 let templates = versions.each_ref().map(|it| it.template(pair).map(|it| &**it));
-                is_complete &=
-                    regrouped.len() <= MOST_GROUPS || group_slots(templates) == [false; 2];
-                all.extend(
-                    SymbolicLink::all(templates, &groups).into_iter().map(|it| (statement, it)),
-                );
+                is_complete &= has_all || !group_slots(templates).contains(&true);
+                let links = SymbolicLink::all(templates, &groups);
+                all.extend(links.into_iter().map(|link| (statement, link)));
             }
         }
         Self { all, is_complete }
@@ -47,12 +47,10 @@ impl SymbolicLinks {
 /// versions apart when it is linked to one of them.
 fn regrouped(version: &Version<'_>) -> Vec<EntityUID> {
     let mut groups = Vec::from_iter(version.own_edges().into_iter().map(|edge| edge.parent));
-    for lacking in version.lacking_parents() {
-        let values =
-            version.merged.project.schema.as_ref().and_then(|it| it.enums().get(lacking.parent));
-        groups.extend(
-            values.cloned().unwrap_or_else(|| vec![fresh(lacking.parent, version.merged.edits)]),
-        );
+    let Merged { edits, project, .. } = version.merged;
+    for Edge { parent, .. } in version.lacking_parents() {
+        let values = project.schema.as_ref().and_then(|it| it.enums().get(parent));
+        groups.extend(values.cloned().unwrap_or_else(|| vec![fresh(parent, edits)]));
     }
     groups
 }

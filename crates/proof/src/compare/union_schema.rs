@@ -94,14 +94,8 @@ impl<'a> Union<'a> {
             [Some(_), Some(_)] => self.value(&SchemaPath::of(Holder::Context(uid.clone())))?.0,
             [old, new] => new.or(old)?.clone(),
         };
-        Some(ValidatorActionId::new_defined(
-            uid.clone(),
-            principals,
-            resources,
-            members,
-            context,
-            None,
-        ))
+        let name = uid.clone();
+        Some(ValidatorActionId::new_defined(name, principals, resources, members, context, None))
     }
 
     /// What one version lacks stays as the other has it, since the first never looks at it.

@@ -107,9 +107,8 @@ impl<'a> Version<'a> {
     /// A forbid for the requests with a value that only the other version's enumerated type has.
     pub fn enum_guard(&self, env: &RequestEnv) -> Option<Policy> {
         let reads = self.merged.enum_reads.get(env)?.iter();
-        let tests = Vec::from_iter(
-            reads.filter_map(|it| Some(it.is_outside(self.fewer_values(&it.name)?))),
-        );
+        let tests = reads.filter_map(|it| Some(it.is_outside(self.fewer_values(&it.name)?)));
+        let tests = Vec::from_iter(tests);
         (!tests.is_empty()).then(|| Policy::invented(Effect::Forbid, expression::any(&tests)))
     }
 
@@ -118,9 +117,8 @@ impl<'a> Version<'a> {
         let cause = *self.merged.elements.get(&Element::Type(name.clone()))?;
         let version = self.project(Some(cause));
         // Removing a value from a schema that does not bind the data does not stop it from arriving.
-        let schema =
-            if self.made[cause] { version.data_schema() } else { version.schema.as_deref() };
-        let own = schema?.enums().get(name)?;
+        let binds = !self.made[cause] || version.data_schema().is_some();
+        let own = version.schema.as_ref().filter(|_| binds)?.enums().get(name)?;
         let all = self.merged.project.schema.as_ref()?.enums().get(name);
         if all.is_some_and(|all| all.len() == own.len()) { None } else { Some(own) }
     }
@@ -130,14 +128,11 @@ impl<'a> Version<'a> {
         let mut edges = Vec::new();
         for (child, cause) in self.merged.entities() {
             let parents = |project| compared_data(project, child).unwrap_or_default().parents;
-            let (mut own, common) =
-                (parents(self.project(Some(cause))), parents(&self.merged.project));
-            own.retain(|parent| !common.contains(parent));
-            edges.extend(own.into_iter().map(|parent| Edge {
-                child: child.clone(),
-                parent,
-                cause,
-            }));
+            let common = parents(&self.merged.project);
+            let own = parents(self.project(Some(cause))).into_iter();
+            for parent in own.filter(|parent| !common.contains(parent)) {
+                edges.push(Edge { child: child.clone(), parent, cause });
+            }
         }
         edges
     }
@@ -145,22 +140,19 @@ impl<'a> Version<'a> {
     /// The types of group that only the other version lets a type of member be in.
     pub(super) fn lacking_parents(&self) -> Vec<Edge<&'a EntityType>> {
         let mut lacking = Vec::new();
+        let Some(schema) = &self.merged.project.schema else { return lacking };
         for (element, &cause) in &self.merged.elements {
-            if let (Element::Parents(child), Some(schema)) = (element, &self.merged.project.schema)
-            {
-                let parents = parent_types(schema, child)
-                    .into_iter()
-                    .filter(|it| self.lacks_parent(child, it));
-                lacking.extend(parents.map(|parent| Edge { child, parent, cause }));
-            }
+            let Element::Parents(child) = element else { continue };
+            let all = parent_types(schema, child).into_iter();
+            lacking.extend(all.map(|parent| Edge { child, parent, cause }));
         }
+        lacking.retain(|edge| self.lacks_parent(edge.child, edge.parent));
         lacking
     }
 
     /// Whether only the other version lets one type be in another.
     pub fn lacks_parent(&self, member: &EntityType, group: &EntityType) -> bool {
-        let allows =
-            |it: &Project| it.schema.as_ref().is_some_and(|it| it.may_be_in(member, group));
+        let allows = |it: &Project| it.schema.iter().any(|it| it.may_be_in(member, group));
         self.source_of(&Element::Parents(member.clone())).is_some_and(|own| !allows(own))
             && (allows(self.merged.edits.old) || allows(self.merged.edits.new))
     }
@@ -173,9 +165,8 @@ impl<'a> Version<'a> {
     pub(super) fn groups(&self, action: &EntityUID) -> BTreeSet<EntityUID> {
         let (mut found, mut pending) = (BTreeSet::new(), vec![action.clone()]);
         while let Some(member) = pending.pop() {
-            pending.extend(
-                self.direct_groups(&member).into_iter().filter(|it| found.insert(it.clone())),
-            );
+            let groups = self.direct_groups(&member).into_iter();
+            pending.extend(groups.filter(|it| found.insert(it.clone())));
         }
         found
     }

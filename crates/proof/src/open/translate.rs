@@ -5,17 +5,18 @@
 
 use std::collections::BTreeMap;
 
-use precedent_cedar::engine::expression::{
-    self, failure, has_by_steps, is_get, map_operands, operands,
-};
-use precedent_cedar::engine::extension;
+use precedent_cedar::engine::expression::{any, has_by_steps, is_get, map_operands, operands};
+use precedent_cedar::engine::{expression, extension};
 use precedent_cedar::infer::Kind::{Bool, Datetime, Duration, Entity, Long, Record};
 use precedent_cedar::infer::{AttributeTypes, Encoding, Key, Kind, Source, ValueType, signature};
+use precedent_cedar::official::BinaryOp::{
+    self, Add, Eq, GetTag, HasTag, In, Less, LessEq, Mul, Sub,
+};
 use precedent_cedar::official::ExprKind::{
-    self, BinaryApp, ExtensionFunctionApp, GetAttr, HasAttr, Is, Like, UnaryApp,
+    self, And, GetAttr, HasAttr, If, Is, Like, Or, UnaryApp,
 };
 use precedent_cedar::official::UnaryOp::{IsEmpty, Neg, Not};
-use precedent_cedar::official::{BinaryOp, Expr, Literal, Var};
+use precedent_cedar::official::{Expr, Literal, Var};
 use smol_str::SmolStr;
 
 use self::Term::{Scalar, Set};
@@ -95,19 +96,16 @@ impl<'a> Translator<'a> {
 
     fn condition(&mut self, expr: &Expr) -> Result<Expr> {
         Ok(match expr.expr_kind() {
-            ExprKind::And { left, right } => {
-                Expr::and(self.condition(left)?, self.condition(right)?)
-            }
-            ExprKind::Or { left, right } => Expr::or(self.condition(left)?, self.condition(right)?),
+            And { left, right } => Expr::and(self.condition(left)?, self.condition(right)?),
+            Or { left, right } => Expr::or(self.condition(left)?, self.condition(right)?),
             UnaryApp { op: Not, arg } => Expr::not(self.condition(arg)?),
             ExprKind::ExtHasAttr { .. } => self.condition(&has_by_steps(expr))?,
-            ExprKind::If { test_expr, then_expr, else_expr } => Expr::ite(
-                self.condition(test_expr)?,
-                self.condition(then_expr)?,
-                self.condition(else_expr)?,
-            ),
+            If { test_expr, then_expr, else_expr } => {
+                let test = self.condition(test_expr)?;
+                Expr::ite(test, self.condition(then_expr)?, self.condition(else_expr)?)
+            }
             _ => {
-                let mut result = failure();
+                let mut result = expression::failure();
                 for case in self.cases(expr)? {
                     let Case { guard, value: Scalar(Bool, value), .. } = case else { continue };
                     result = if is_true(&guard) { value } else { Expr::ite(guard, value, result) };
@@ -135,11 +133,10 @@ impl<'a> Translator<'a> {
                 Case { source: Source::Var(*var), ..case }
             }
             ExprKind::Slot(_) | ExprKind::Unknown(_) => return Err("a slot is not filled".into()),
-            ExprKind::And { .. }
-            | ExprKind::Or { .. }
-            | UnaryApp { op: Not, .. }
-            | ExprKind::ExtHasAttr { .. } => fallible(Bool, self.condition(expr)?),
-            ExprKind::If { test_expr, then_expr, else_expr } => {
+            And { .. } | Or { .. } | UnaryApp { op: Not, .. } | ExprKind::ExtHasAttr { .. } => {
+                fallible(Bool, self.condition(expr)?)
+            }
+            If { test_expr, then_expr, else_expr } => {
                 let test = self.condition(test_expr)?;
                 let mut cases = guarded(&test, self.cases(then_expr)?);
                 cases.extend(guarded(&Expr::not(test), self.cases(else_expr)?));
@@ -189,26 +186,19 @@ impl<'a> Translator<'a> {
             (Like { .. }, [Scalar(Kind::String, _)]) => boolean(applied(expr, &terms)),
             (UnaryApp { op: Neg, .. }, [Scalar(Long, _)]) => fallible(Long, applied(expr, &terms)),
             (UnaryApp { op: IsEmpty, .. }, [Set(parts)]) => boolean(is_empty(parts.values())),
-            (ExtensionFunctionApp { fn_name, .. }, _) => {
+            (ExprKind::ExtensionFunctionApp { fn_name, .. }, _) => {
                 return self.call(&fn_name.to_string(), expr, &terms);
             }
             (ExprKind::Set(_), _) => set(&terms)?,
             (ExprKind::Record(fields), _) => self.record(expr, fields.keys().zip(terms), guard)?,
-            (BinaryApp { op, .. }, _) => return self.binary(*op, expr, [operands[0], operands[1]]),
+            (ExprKind::BinaryApp { op, .. }, _) => return self.binary(*op, expr, operands),
             _ => return Ok(Vec::new()),
         };
         Ok(vec![only])
     }
 
-    fn binary(
-        &mut self,
-        op: BinaryOp,
-        expr: &Expr,
-        [left, right]: [&Case; 2],
-    ) -> Result<Vec<Case>> {
-        use BinaryOp::{
-            Add, Contains, ContainsAll, ContainsAny, Eq, GetTag, HasTag, In, Less, LessEq, Mul, Sub,
-        };
+    fn binary(&mut self, op: BinaryOp, expr: &Expr, operands: &[&Case]) -> Result<Vec<Case>> {
+        let (left, right) = (operands[0], operands[1]);
         let unchanged = || applied(expr, &[&left.value, &right.value]);
         let only = match (op, &left.value, &right.value) {
             (Eq, first, second) => {
@@ -223,28 +213,25 @@ impl<'a> Translator<'a> {
             (In, Scalar(Entity, member), Set(parts)) => {
                 let mut others = parts.clone();
                 let is_in = others.remove(&Entity).map(|it| Expr::is_in(member.clone(), it));
-                Case {
-                    guard: is_empty(others.values()),
-                    ..boolean(is_in.unwrap_or(Expr::val(false)))
-                }
+                let guard = is_empty(others.values());
+                Case { guard, ..boolean(is_in.unwrap_or(Expr::val(false))) }
             }
-            (Contains, Set(_), Set(_)) => return Err(NESTED_SETS.into()),
-            (Contains, Set(parts), Scalar(kind, member)) => {
+            (BinaryOp::Contains, Set(_), Set(_)) => return Err(NESTED_SETS.into()),
+            (BinaryOp::Contains, Set(parts), Scalar(kind, member)) => {
                 self.names.compared.insert(right.source.clone());
                 let contains = parts.get(kind).map(|it| Expr::contains(it.clone(), member.clone()));
                 boolean(contains.unwrap_or(Expr::val(false)))
             }
-            (ContainsAll, Set(whole), Set(parts)) => {
-                boolean(all(
-                    in_both(whole, parts, Expr::contains_all).chain([has_no_others(parts, whole)])
-                ))
+            (BinaryOp::ContainsAll, Set(whole), Set(parts)) => {
+                let has_each = in_both(whole, parts, Expr::contains_all);
+                boolean(all(has_each.chain([has_no_others(parts, whole)])))
             }
-            (ContainsAny, Set(first), Set(second)) => boolean(expression::any(&Vec::from_iter(
-                in_both(first, second, Expr::contains_any),
-            ))),
+            (BinaryOp::ContainsAny, Set(first), Set(second)) => {
+                boolean(any(&Vec::from_iter(in_both(first, second, Expr::contains_any))))
+            }
             (HasTag | GetTag, Scalar(Entity, owner), Scalar(Kind::String, key)) => {
-                let (field, (has_tag, tag)) =
-                    (self.field(&left.source, Key::Tag)?, tag(owner, key));
+                let field = self.field(&left.source, Key::Tag)?;
+                let (has_tag, tag) = tag(owner, key);
                 if op == GetTag {
                     return Ok(guarded(&has_tag, self.read(&tag, field)));
                 }
@@ -329,7 +316,7 @@ impl<'a> Translator<'a> {
 
     fn is_present(&self, owner: &Expr, field: usize) -> Expr {
         let flag = |kind: &Kind| Expr::get_attr(owner.clone(), Encoding::flag(field, *kind));
-        expression::any(&self.names.fields[field].1.kinds.iter().map(flag).collect::<Vec<_>>())
+        any(&self.names.fields[field].1.kinds.iter().map(flag).collect::<Vec<_>>())
     }
 }
 

@@ -93,7 +93,10 @@ impl<'a> EnvSearch<'a> {
         let (merged, direction) = (examples.merged(), examples.direction);
         let project = self.finder.project;
         let narrowed = |queries: Vec<Query<'c>>| -> Vec<Subquery<'c>> {
-            queries.iter().flat_map(|query| query.split(project, [self.env])).collect()
+            queries
+                .iter()
+                .flat_map(|query| query.split(project, std::slice::from_ref(self.env)))
+                .collect()
         };
         let mut of_links = Vec::new();
         for (template, kind, link) in &self.policies.symbolic_links {

@@ -49,12 +49,13 @@ pub(super) fn refuted(
         if !finder.flaws().exist() && !project.host().has_own_rule() {
             changes.retain(|(query, env)| !finder.prover.is_plainly_unsat(query, env));
         }
-        let envs: BTreeSet<&RequestEnv> = changes.iter().map(|(_, env)| env).collect();
+        let envs: BTreeSet<RequestEnv> = changes.into_iter().map(|(_, env)| env).collect();
+        let envs = Vec::from_iter(envs);
         for (number, claim) in claims.iter().filter(|_| !envs.is_empty()) {
             let obligation = Obligation::new(project, claim, Some(edit));
             let queries = obligation.queries();
             let subqueries: Vec<_> =
-                queries.iter().flat_map(|it| it.split(project, envs.iter().copied())).collect();
+                queries.iter().flat_map(|it| it.split(project, &envs)).collect();
             match finder
                 .in_tests(&subqueries)
                 .map_or_else(|| finder.by_solver(&subqueries), Search::Found)

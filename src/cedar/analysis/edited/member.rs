@@ -7,9 +7,6 @@ use precedent_cedar::engine::store::uid_of;
 use precedent_cedar::engine::{Project, Request, expression};
 use precedent_cedar::official::{BinaryOp, Expr, ExprKind, Literal, Value, ValueKind};
 
-/// A list with no more members than this is quick to parse.
-const SHORT_LIST: usize = 20;
-
 /// Drops or replaces a string or an entity, in a list in which a policy only looks for values.
 /// That leaves a valid policy valid.
 #[derive(Debug)]
@@ -66,19 +63,11 @@ impl MemberEdit {
 /// A long list that a condition looks in, and what it looks for.
 fn lookup(condition: &Expr) -> Option<(&[Expr], &Expr)> {
     let ExprKind::BinaryApp { op, arg1, arg2 } = condition.expr_kind() else { return None };
-    match (op, arg1.expr_kind(), arg2.expr_kind()) {
+    match (op, expression::long_list(arg1), expression::long_list(arg2)) {
+        (BinaryOp::Contains | BinaryOp::ContainsAny, Some(list), _) => Some((list, arg2)),
+        (BinaryOp::ContainsAny, _, Some(list)) => Some((list, arg1)),
         // `in` fails if any member is not an entity.
-        (BinaryOp::In, ..) if expression::literal_targets(arg2).is_none() => None,
-        (BinaryOp::Contains | BinaryOp::ContainsAny, ExprKind::Set(list), _)
-            if list.len() > SHORT_LIST =>
-        {
-            Some((list, arg2))
-        }
-        (BinaryOp::In | BinaryOp::ContainsAny, _, ExprKind::Set(list))
-            if list.len() > SHORT_LIST =>
-        {
-            Some((list, arg1))
-        }
+        (BinaryOp::In, _, Some(list)) => expression::literal_targets(arg2).map(|_| (list, &**arg1)),
         _ => None,
     }
 }

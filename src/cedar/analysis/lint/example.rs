@@ -1,7 +1,7 @@
 //! Finds the request or the proof behind a finding, and puts a request into words.
 
 use precedent_base::input::Private;
-use precedent_base::model::{Effect, FactValue, Outcome, Search, Truth};
+use precedent_base::model::{Decision, Effect, FactValue, Origin, Outcome, Search, Truth};
 use precedent_cedar::engine::{Policy, render};
 use precedent_cedar::official::Expr;
 use precedent_proof::{Proof, Query};
@@ -19,7 +19,7 @@ impl Linter<'_> {
         if self.finder.can_prove().is_err() {
             return self.search(query);
         }
-        if self.suite.samples().iter().any(|test| query.holds(test.request)) {
+        if self.tests.iter().any(|test| query.holds(test.request)) {
             return Search::Found(());
         }
         self.finder.prove(&self.finder.prover.question([query])).map(drop)
@@ -32,7 +32,16 @@ impl Linter<'_> {
             Effect::Permit => Query::of(hole).without(self.forbids()),
             Effect::Forbid => self.allowed(hole),
         };
-        let found = self.find_readable(&query)?;
+        let subqueries = self.finder.subqueries(std::slice::from_ref(&query));
+        let Search::Found(mut found) = self.finder.find(&subqueries, Wanted::Any) else {
+            return None;
+        };
+        let mut decision = self.policies.as_they_are().decide(&found.request);
+        let failed = |decision: &Decision| decision.errors.names().unwrap_or_default().to_vec();
+        if found.origin == Origin::Solver || !failed(&decision).is_empty() {
+            found = self.finder.readable(&subqueries, found);
+            decision = self.policies.as_they_are().decide(&found.request);
+        }
         // A forbid that looks at the same values may close the hole, and fail here only because
         // this request lacks something else.
         let names: Vec<&str> = reads(about).into_iter().filter_map(read_name).collect();
@@ -40,12 +49,12 @@ impl Linter<'_> {
             let mut read = forbid.condition.subexpressions().filter_map(read_name);
             read.any(|name| names.last() == Some(&name))
         };
-        let forbids: Vec<&Policy> = self.forbids().collect();
-        if found.request.with_result(&forbids, Truth::Error).into_iter().any(may_close) {
+        let failed = failed(&decision);
+        if self.forbids().filter(|it| failed.contains(&it.id)).any(may_close) {
             return None;
         }
         let request = self.describe(&query, &found);
-        if self.policies.as_they_are().decide(&found.request).outcome == Outcome::Allow {
+        if decision.outcome == Outcome::Allow {
             return Some(format!("allows {request}"));
         }
         let mut templates = self.templates.values().filter(|it| it.effect == Effect::Permit);
@@ -55,20 +64,13 @@ impl Linter<'_> {
 
     /// A request that meets a query, with what the project decides.
     pub(super) fn example(&self, query: &Query<'_>) -> Option<String> {
-        let found = self.find_readable(query)?;
+        let subqueries = self.finder.subqueries(std::slice::from_ref(query));
+        let Search::Found(found) = self.finder.find(&subqueries, Wanted::Readable) else {
+            return None;
+        };
         let outcome = self.policies.as_they_are().decide(&found.request).outcome;
         let verb = if outcome == Outcome::Allow { "allows" } else { "denies" };
         Some(format!("{verb} {}", self.describe(query, &found)))
-    }
-
-    fn find_readable(&self, query: &Query<'_>) -> Option<Found> {
-        match self
-            .finder
-            .find(&self.finder.subqueries(std::slice::from_ref(query)), Wanted::Readable)
-        {
-            Search::Found(found) => Some(found),
-            Search::Impossible(_) | Search::Unknown(_) => None,
-        }
     }
 
     /// The request, with the values that make it meet the query. The user's own are only named.

@@ -32,7 +32,7 @@ pub(super) struct Linter<'a> {
     /// The permits that the host adds, or may add.
     host_permits: Vec<Policy>,
     /// All of the user's tests, including those that break an assumption.
-    tests: Vec<Sample<'a, Request>>,
+    pub(super) tests: Vec<Sample<'a, Request>>,
     /// The action groups whose members the schema and the entities do not agree on.
     disputed: HashSet<&'a EntityUID>,
     /// Empty with a schema.

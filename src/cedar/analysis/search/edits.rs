@@ -17,7 +17,7 @@ use super::ordinary;
 
 const MOST_VALUES: usize = 12;
 /// Parts of one condition that are looked at.
-pub(super) const MOST_PARTS: usize = 200;
+const MOST_PARTS: usize = 200;
 
 /// One change to a request.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -37,7 +37,7 @@ impl Finder<'_> {
         condition: &Expr,
         request: &Request,
     ) -> Vec<RequestEdit> {
-        let parts: Vec<&Expr> = condition.subexpressions().take(MOST_PARTS).collect();
+        let parts = parts_of(condition);
         let nearby = nearby_values(evaluator, condition, &parts);
         let (mut edits, mut last) = (Vec::new(), Vec::new());
         for part in &parts {
@@ -176,6 +176,19 @@ impl Finder<'_> {
         };
         if fits && changed.store.cycle().is_none() { Some(changed) } else { None }
     }
+}
+
+/// A condition and its subexpressions, with only a few members from each end of a long list.
+pub(super) fn parts_of(condition: &Expr) -> Vec<&Expr> {
+    let (mut parts, mut pending) = (Vec::new(), vec![condition]);
+    while let Some(part) = pending.pop().filter(|_| parts.len() < MOST_PARTS) {
+        parts.push(part);
+        match expression::long_list(part) {
+            Some(list) => pending.extend(list[..3].iter().chain(&list[list.len() - 3..])),
+            None => pending.extend(expression::operands(part)),
+        }
+    }
+    parts
 }
 
 /// Values for something that the draft lacks, because only an old version or a claim reads it.

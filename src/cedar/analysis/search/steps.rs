@@ -61,7 +61,7 @@ impl Finder<'_> {
     /// The queries, narrowed to each request environment in which they can be met.
     pub(crate) fn subqueries<'q>(&self, queries: &[Query<'q>]) -> Vec<Subquery<'q>> {
         let split =
-            |query: &Query<'q>| query.split(self.project, &*self.request_envs(&query.wanted));
+            |query: &Query<'q>| query.split(self.project, &self.request_envs(&query.wanted));
         queries.iter().flat_map(split).collect()
     }
 
@@ -94,8 +94,7 @@ impl Finder<'_> {
         Some(found.request).filter(|request| errors(query, request) == 0)
     }
 
-    /// A request for any of the subqueries that takes no solver to find.
-    pub(crate) fn in_data(&self, subqueries: &[Subquery<'_>]) -> Option<Found> {
+    fn in_data(&self, subqueries: &[Subquery<'_>]) -> Option<Found> {
         // Only the solver can choose the types.
         if subqueries.iter().any(|(_, env)| env.has_any_types()) {
             return None;

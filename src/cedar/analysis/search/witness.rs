@@ -10,7 +10,7 @@ use precedent_cedar::engine::store::{self, uid_of};
 use precedent_cedar::engine::{EntityData, PatchedStore, Policy, Request, expression, render};
 use precedent_cedar::official::{Entity, Expr, Value, ValueKind};
 
-use super::edits::{MOST_PARTS, nearby_values};
+use super::edits::{nearby_values, parts_of};
 use super::finder::{Finder, Found, Start};
 use super::location::{Location, Root, with_entity};
 use super::ordinary;
@@ -156,7 +156,7 @@ impl Finder<'_> {
             for condition in
                 policies.iter().flat_map(|policy| expression::conditions(&policy.condition))
             {
-                let parts: Vec<&Expr> = condition.subexpressions().take(MOST_PARTS).collect();
+                let parts = parts_of(condition);
                 let nearby = nearby_values(evaluator, condition, &parts);
                 for location in parts
                     .iter()

@@ -115,14 +115,11 @@ fn let_through(linter: &Linter<'_>, forbid: &Policy) -> BTreeMap<EntityType, (Re
     let subqueries = permits.iter().flat_map(|permit| {
         linter.finder.subqueries(&[Query { also: Some(vec![permit]), ..query.clone() }])
     });
-    // The user's own data is tried with every permit, before the solver is with any.
-    let subqueries: Vec<_> = subqueries.take(MOST_PERMITS).collect();
-    let in_data = subqueries.chunks(1).filter_map(|it| linter.finder.in_data(it));
-    let by_solver = subqueries.chunks(1).filter_map(|it| match linter.finder.by_solver(it) {
-        Search::Found(found) => Some(found),
-        Search::Impossible(()) | Search::Unknown(_) => None,
-    });
-    for Found { request, .. } in in_data.chain(by_solver) {
+    for subquery in subqueries.take(MOST_PERMITS) {
+        let Search::Found(Found { request, .. }) = linter.finder.find(&[subquery], Wanted::Any)
+        else {
+            continue;
+        };
         let read = entities_read(&request);
         let admitting = linter.policies.admitting(&request.lineages());
         let listed = admitting.into_iter().map(|index| &linter.policies.all[index]);

@@ -1,17 +1,30 @@
-//! Spares the solver the division in `d.toHours() < 9`, which it finds very hard.
+//! Spares the solver what it finds very hard: the division in `d.toHours() < 9`, and long sets.
 
-use precedent_cedar::engine::expression;
+use precedent_cedar::engine::expression::{any, long_list, map_operands};
 use precedent_cedar::official::{BinaryOp, Expr, ExprKind, Literal};
 
 /// The functions that round a duration towards zero, each with its unit in milliseconds.
 const UNITS: [(&str, i64); 4] =
     [("toSeconds", 1_000), ("toMinutes", 60_000), ("toHours", 3_600_000), ("toDays", 86_400_000)];
 
-/// The same condition, with each comparison of whole units and a number made in milliseconds.
-pub(crate) fn without_division(expr: &Expr) -> Expr {
-    comparison(expr).unwrap_or_else(|| expression::map_operands(expr, without_division))
+/// An expression with the same result.
+pub(crate) fn easier(expr: &Expr) -> Expr {
+    lookup(expr).or_else(|| comparison(expr)).unwrap_or_else(|| map_operands(expr, easier))
 }
 
+/// Looks in a long list with one test for each member.
+fn lookup(expr: &Expr) -> Option<Expr> {
+    let ExprKind::BinaryApp { op, arg1, arg2 } = expr.expr_kind() else { return None };
+    let (list, sought, test): (_, _, fn(Expr, Expr) -> Expr) = match (op, long_list(arg1)) {
+        (BinaryOp::Contains, Some(list)) => (list, easier(arg2), Expr::is_eq),
+        (BinaryOp::ContainsAny, Some(list)) => (list, easier(arg2), Expr::contains),
+        (BinaryOp::ContainsAny, None) => (long_list(arg2)?, easier(arg1), Expr::contains),
+        _ => return None,
+    };
+    Some(any(&Vec::from_iter(list.iter().map(|member| test(sought.clone(), member.clone())))))
+}
+
+/// Compares whole units and a number in milliseconds.
 fn comparison(expr: &Expr) -> Option<Expr> {
     let ExprKind::BinaryApp { op, arg1, arg2 } = expr.expr_kind() else { return None };
     let (rounded, number, is_number_first) = match (arg1.expr_kind(), arg2.expr_kind()) {
@@ -38,7 +51,7 @@ fn is_below(rounded: &Expr, number: i64) -> Option<Expr> {
         1.. => number.checked_mul(*unit)?,
         _ => number.checked_sub(1)?.checked_mul(*unit)? + 1,
     };
-    let operands = args.iter().map(without_division).collect();
+    let operands = args.iter().map(easier).collect();
     let milliseconds = Expr::call_extension_fn("toMilliseconds".parse().ok()?, operands);
     Some(Expr::less(milliseconds, Expr::val(bound)))
 }
@@ -65,7 +78,7 @@ mod tests {
                         [format!("{seconds} {sign} {number}"), format!("{number} {sign} {seconds}")]
                     {
                         let written: Expr = text.parse().unwrap();
-                        let rewritten = without_division(&written);
+                        let rewritten = easier(&written);
                         assert!(!rewritten.to_string().contains("toSeconds"), "{text}");
                         assert_eq!(result(&rewritten), result(&written), "{text}");
                     }
