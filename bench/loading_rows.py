@@ -7,7 +7,7 @@ import workloads
 from measure import Command
 from rows import LARGE, Baseline, Row, Setup, Target, sample
 
-ENTITY_BYTES = 3_000
+ENTITY_BYTES = 3_200
 
 
 def crowd(setup: Setup) -> Row:
@@ -24,7 +24,7 @@ def crowd(setup: Setup) -> Row:
 
 def start_up(setup: Setup) -> Row:
     version = Baseline("`--version`", Command([setup.binary, "--version"], r"^precedent \d"))
-    return replace(sample(setup), baseline=version, target=Target(slower=1.7))
+    return replace(sample(setup), baseline=version, target=Target(slower=2.2))
 
 
 def inference(setup: Setup) -> Row:

@@ -16,6 +16,8 @@ SMALL = (100, 1_000, 1_000)
 LARGE = (1_000, 10_000, 10_000)
 PASSED = r"^Summary: (\d+) passed, 0 failed"
 MUTANTS = r"^Mutation score: \S+ \((\d+) killed, (\d+) survived(?:, (\d+) invalid)?\)"
+PROVED = r"^Mutation score: \S+ \((\d+) killed, (\d+) survived"
+PROVED += r"(?:, (\d+) equivalent)?(?:, (\d+) invalid)?\)"
 
 
 class NotRun(Exception):
@@ -66,8 +68,11 @@ class Target:
     slower: float | None = None
     seconds: float | None = None
     peak_bytes: int | None = None
-    memory_growth: float | None = None
-    """The most at ten times the size, where memory should not grow with it."""
+    growth: float = 13
+    """How many times as long it may take at ten times the size."""
+    grown_seconds: float | None = None
+    """A time that will do at ten times the size, whatever the growth."""
+    memory_growth: float = 13
 
 
 @dataclass(frozen=True)
@@ -201,6 +206,26 @@ def suggest(setup: Setup) -> Row:
     return Row(work, command, None, Target(seconds=60))
 
 
+def suggest_with_claims(setup: Setup) -> Row:
+    need_program(SOLVER)
+    fixture = workloads.project("project-claims")
+    claims, out = fixture.with_name("claims.yaml"), fixture.with_name("suggested.yaml")
+    _, count = execute(
+        Command(
+            [setup.binary, "claims", fixture, "--write", claims],
+            r"^(\d+) claims proved",
+            writes=claims,
+        )
+    )
+
+    def command(*more: Path) -> Command:
+        mutate = setup.mutate(fixture, *more, "--prove", "--suggest", out)
+        return replace(mutate, summary=rf"{PROVED}[\s\S]*^Wrote \d+ tests", writes=out)
+
+    work = f"`mutate --prove --suggest` with {count} proposed claims"
+    return Row(work, command(claims), Baseline("Without them", command()), Target(slower=3))
+
+
 def need_program(program: str | Path) -> None:
     if not shutil.which(program):
         raise NotRun(f"`{Path(program).name}` was not found")
@@ -220,4 +245,5 @@ TEST_ROWS: dict[str, Callable[[Setup], Row]] = {
     "diff": diff,
     "diff-equivalent": diff_equivalent,
     "suggest": suggest,
+    "suggest-claims": suggest_with_claims,
 }

@@ -5,13 +5,13 @@ from dataclasses import replace
 from gateway_rows import GATEWAY_ROWS
 from loading_rows import LOADING_ROWS
 from question_rows import QUESTION_ROWS
+from real_rows import LOOP_ROWS, REAL_ROWS
 from rows import TEST_ROWS, Row, Setup
 from shape_rows import SHAPE_ROWS
 
-ROWS = TEST_ROWS | SHAPE_ROWS | LOADING_ROWS | QUESTION_ROWS | GATEWAY_ROWS
+ROWS = TEST_ROWS | SHAPE_ROWS | REAL_ROWS | LOOP_ROWS | LOADING_ROWS | QUESTION_ROWS | GATEWAY_ROWS
 
 GROWTH = 10
-MOST_GROWTH = 13
 GROWING = ("run-tests", "shared-entities", "integration", "patch", "archive", "replay")
 GROWING_TO_FULL_SIZE = (
     # RuleGate's format allows no more than 10,000 tests.
@@ -25,7 +25,7 @@ GROWING_TO_FULL_SIZE = (
     "wide-100",
     "crowd",
 )
-SCALED = (*GROWING, *GROWING_TO_FULL_SIZE)
+SCALED = (*GROWING, *GROWING_TO_FULL_SIZE, *REAL_ROWS)
 
 
 def growth(name: str, setup: Setup) -> tuple[Row, Row]:

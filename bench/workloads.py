@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import cedar_workload
+import real_workload
 import shapes_workload
 from measure import Command, WrongRun
 
@@ -82,7 +83,10 @@ def cached(name: str, write: Callable[..., None], *arguments: object) -> Path:
 
 
 def write_shape(folder: Path, binary: Path, name: str, size: int) -> None:
-    files = shapes_workload.SHAPES[name](size)
+    if name in real_workload.SHAPES:
+        files = real_workload.files(real_workload.SHAPES[name](size))
+    else:
+        files = shapes_workload.SHAPES[name](size)
     for path, text in files.items():
         (folder / path).parent.mkdir(exist_ok=True)
         (folder / path).write_text(text)

@@ -40,10 +40,16 @@ impl Suggestions {
     }
 }
 
-/// Whether the edit changes the outcome of a request.
-pub(super) fn kills<P: Mutate>(policies: &P, edit: &P::Edit, request: &P::Request) -> bool {
-    let edited = policies.decide_edited(edit, &P::baseline(request));
-    edited.is_some_and(|edited| edited.outcome != policies.decide(request).outcome)
+/// Tells whether an edit changes the outcome of a request.
+pub(super) fn kills<'a, P: Mutate>(
+    policies: &'a P,
+    request: &'a P::Request,
+) -> impl Fn(&P::Edit) -> bool {
+    let baseline = P::baseline(request);
+    move |edit| {
+        let edited = policies.decide_edited(edit, &baseline);
+        edited.is_some_and(|edited| edited.outcome != policies.decide(request).outcome)
+    }
 }
 
 /// `examples` are requests, each with the index of the survivor that it was found for.
@@ -54,7 +60,8 @@ pub(super) fn choose<P: Mutate>(
     examples: &[(usize, P::Request)],
 ) -> Suggestions {
     let killed_by = |(_, request): &(usize, P::Request)| {
-        (0..survivors.len()).filter(|it| kills(policies, &survivors[*it].edit, request)).collect()
+        let kills = kills(policies, request);
+        (0..survivors.len()).filter(|it| kills(&survivors[*it].edit)).collect()
     };
     let mut chosen = cover(examples.par_iter().map(killed_by).collect());
     let too_many = chosen.split_off(chosen.len().min(P::MOST_TESTS));

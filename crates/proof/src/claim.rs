@@ -57,7 +57,6 @@ impl<'a> Obligation<'a> {
         &self.policies
     }
 
-    /// The templates that may have any link.
     pub fn templates(&self) -> &[&'a Arc<Template>] {
         &self.templates
     }
@@ -77,7 +76,6 @@ impl<'a> Obligation<'a> {
         question
     }
 
-    /// The queries of that question.
     pub fn queries(&self) -> Vec<Query<'_>> {
         let mut queries = self.with_listed_links();
         queries.push(self.broken_by(self.links.iter().collect()));

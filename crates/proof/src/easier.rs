@@ -51,8 +51,7 @@ fn is_below(rounded: &Expr, number: i64) -> Option<Expr> {
         1.. => number.checked_mul(*unit)?,
         _ => number.checked_sub(1)?.checked_mul(*unit)? + 1,
     };
-    let operands = args.iter().map(easier).collect();
-    let milliseconds = Expr::call_extension_fn("toMilliseconds".parse().ok()?, operands);
+    let milliseconds = Expr::call_extension_fn("toMilliseconds".parse().ok()?, args.to_vec());
     Some(Expr::less(milliseconds, Expr::val(bound)))
 }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use precedent_cedar::engine::expression::{self, entity, literal, literal_targets, operands};
+use precedent_cedar::engine::host::placeholders::is_unknown;
 use precedent_cedar::engine::scope::part_of;
 use precedent_cedar::engine::{ACTION, PRINCIPAL, RESOURCE, RequestEnv, Schema, SchemaPath, Types};
 use precedent_cedar::official::ExprKind::{self, BinaryApp, GetAttr, HasAttr};
@@ -14,11 +15,14 @@ use smol_str::SmolStr;
 pub(crate) fn specialised(expr: &Expr, env: &RequestEnv, lineage: &[&EntityUID]) -> Expr {
     let result = match expr.expr_kind() {
         ExprKind::Var(Var::Action) => return entity(&env.action),
-        BinaryApp { op, arg1, arg2 } if part_of(arg1) == Some(ACTION) => match op {
-            BinaryOp::Eq => literal(arg2).map(|uid| *uid == env.action),
-            BinaryOp::In => literal_targets(arg2).map(|it| lineage.iter().any(|g| it.contains(g))),
-            _ => None,
-        },
+        BinaryApp { op, arg1, arg2 } if part_of(arg1) == Some(ACTION) => {
+            let known = literal_targets(arg2).filter(|all| !all.iter().any(|it| is_unknown(it)));
+            match op {
+                BinaryOp::Eq => known.and(literal(arg2)).map(|uid| *uid == env.action),
+                BinaryOp::In => known.map(|all| lineage.iter().any(|it| all.contains(it))),
+                _ => None,
+            }
+        }
         ExprKind::Is { expr, entity_type } if !env.has_any_types() => match part_of(expr) {
             Some(PRINCIPAL) => Some(*entity_type == env.principal),
             Some(RESOURCE) => Some(*entity_type == env.resource),

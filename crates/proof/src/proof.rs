@@ -5,7 +5,7 @@ use precedent_cedar::engine::expression::owner_of;
 use precedent_cedar::engine::scope::part_of;
 use precedent_cedar::engine::types::is_context;
 use precedent_cedar::engine::{ACTION, Links, Policy, Project, Statement};
-use precedent_cedar::official::{BinaryOp, Expr, ExprKind};
+use precedent_cedar::official::{BinaryOp::In, Expr, ExprKind::BinaryApp};
 
 /// Shows that no request answers a question. Only this crate can make one.
 #[cfg_attr(doctest, doc = include_str!("tests/private_proof.md"))]
@@ -100,6 +100,5 @@ impl Assumption {
 }
 
 fn asks_for_groups(part: &Expr) -> bool {
-    let ExprKind::BinaryApp { op: BinaryOp::In, arg1, .. } = part.expr_kind() else { return false };
-    part_of(arg1) == Some(ACTION)
+    matches!(part.expr_kind(), BinaryApp { op: In, arg1, .. } if part_of(arg1) == Some(ACTION))
 }

@@ -28,7 +28,7 @@ pub struct Prover<'a> {
 
 /// Asks whether any request meets one of some queries. Callers can read its subqueries, to look for
 /// a witness in their own way, but cannot remove one.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Question<'q> {
     pub(crate) queries: Vec<Query<'q>>,
     pub(crate) subqueries: Vec<Subquery<'q>>,
@@ -118,6 +118,8 @@ impl<'a> Prover<'a> {
 
     /// Fails if the assumed facts contradict each other, since anything could be proved from them.
     fn check_facts(&self) -> Result<(), Diagnostic> {
+        const HELP: &str =
+            "correct the facts; to limit a fact to some requests, write `!(condition) || fact`";
         let facts = &self.project.assume.facts;
         for env in &self.envs {
             let Some(fact) = facts.iter().rfind(|fact| fact.is_about(env)) else { continue };
@@ -132,10 +134,8 @@ impl<'a> Prover<'a> {
                     "it is not known whether any request {env} can meet the assumed facts: {why}"
                 ),
             };
-            let error = Diagnostic::new(Category::Fixture, Code::AssumptionInvalid, message).help(
-                "correct the facts; to limit a fact to some requests, write `!(condition) || fact`",
-            );
-            return Err(error.at(fact.place.clone()));
+            let error = Diagnostic::new(Category::Fixture, Code::AssumptionInvalid, message);
+            return Err(error.help(HELP).at(fact.place.clone()));
         }
         Ok(())
     }

@@ -43,7 +43,12 @@ impl Refiner<'_> {
     }
 
     pub(crate) fn solve(&self, query: &Query<'_>) -> Search<Request> {
-        if query.wanted.len() > 1 && query.initial > 0 && self.leaves_no_request(query) {
+        // A model costs the most, so these come first. Fixed entities make even few policies slow.
+        let is_small = query.policies().count() <= FEW && !self.project.assume.fixes_any();
+        let is_covered = || query.wanted.len() > 1 && self.leaves_no_request(query);
+        if query.initial > 0 && (is_covered() || self.is_plainly_unsat(query))
+            || is_small && self.encoder.is_unsat(query, self.env)
+        {
             return Search::Impossible(());
         }
         let mut wanted = Vec::new();

@@ -3,6 +3,7 @@
 //! A case starts with `=== NAME => OPEN`, where OPEN lists what must not be proved: `gain`, `loss`,
 //! or `broken` for a claim. Everything else must be proved. A line that starts with `- ` or `+ ` is
 //! in the old or the new version only. `20x LINE` repeats a line, with a count in place of `{n}`.
+//! `<<"a{n}">>` is 25 such members of a long list.
 //!
 //! | A line | Is |
 //! |---|---|
@@ -46,7 +47,7 @@ fn each_case_is_proved_or_left_open_as_it_says() {
     let text = std::fs::read_to_string("src/tests/cases.txt").unwrap();
     let cases: Vec<&str> = text.split("\n=== ").skip(1).collect();
     assert!(cases.len() > 100);
-    let wrong = cases.par_iter().filter_map(|case| {
+    let wrong = cases.par_iter().find_map_any(|case| {
         let (head, body) = case.split_once('\n').unwrap();
         let (name, expected) = head.split_once(" =>").unwrap();
         let open = match (load(body, "- "), load(body, "+ ")) {
@@ -55,7 +56,7 @@ fn each_case_is_proved_or_left_open_as_it_says() {
         };
         (open != expected.trim()).then(|| format!("{name}: expected `{expected}`, got `{open}`"))
     });
-    assert_eq!(wrong.collect::<Vec<_>>(), [""; 0]);
+    assert_eq!(wrong, None);
 }
 
 fn left_open(
@@ -162,7 +163,7 @@ fn load(body: &str, mark: &str) -> Result<Suite<Project>, ErrorList> {
 
 fn lines(body: &str, mark: &str) -> Vec<String> {
     let mut lines = Vec::new();
-    for line in body.lines().map(|line| line.strip_prefix(mark).unwrap_or(line)) {
+    for line in with_lists(body).lines().map(|line| line.strip_prefix(mark).unwrap_or(line)) {
         if line.is_empty() || line.starts_with(['-', '+']) {
             continue;
         }
@@ -174,6 +175,13 @@ fn lines(body: &str, mark: &str) -> Vec<String> {
         }
     }
     lines
+}
+
+fn with_lists(body: &str) -> String {
+    let Some((before, rest)) = body.split_once("<<") else { return body.to_owned() };
+    let (member, after) = rest.split_once(">>").unwrap();
+    let members: Vec<String> = (0..25).map(|n| member.replace("{n}", &n.to_string())).collect();
+    format!("{before}{}{}", members.join(", "), with_lists(after))
 }
 
 fn policy(line: &str) -> String {

@@ -120,8 +120,11 @@ fn search<P: Mutate>(
     let mut open = None;
     for Applied { suite, edit, .. } in applied {
         let runner = &campaign.runners[*suite];
-        let mut known = examples.get(suite).into_iter().flat_map(|own| &own.requests);
-        if known.any(|(_, request)| suggest::kills(&*runner.suite.policies, edit, request)) {
+        let known = examples.get(suite).into_iter().flat_map(|own| &own.requests);
+        // To suggest few tests, all are worth trying. Otherwise only those for nearby mutants are.
+        let most = if wanted == Wanted::Readable { usize::MAX } else { AT_ONCE };
+        let mut known = known.rev().take(most);
+        if known.any(|(_, request)| suggest::kills(&*runner.suite.policies, request)(edit)) {
             return Finding::Killable(*suite, None);
         }
         match P::tell_apart(runner.finder(), edit, wanted) {

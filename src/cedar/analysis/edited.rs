@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use precedent_base::input::Source;
 use precedent_base::model::{Decision, Direction, Effect, Mutant, Name, Operator, Search, Truth};
 use precedent_cedar::engine::{
-    ACTION, Claim, Lineages, Links, Policy, Project, Replacement, Request,
+    ACTION, Claim, Lineages, Links, Policy, PolicySet, Project, Replacement, Request,
 };
 use precedent_cedar::load::policy_text;
 use precedent_cedar::official::{PolicyID, Template};
@@ -47,19 +47,21 @@ impl<'r> Baseline<'r> {
         Self { request, lineages: request.lineages(), results: OnceLock::new() }
     }
 
-    /// Those of some numbered policies that apply or fail, each with its result.
-    fn evaluate<'p>(
-        &self,
-        policies: impl Iterator<Item = (usize, &'p Policy)>,
-    ) -> Vec<(usize, Truth)> {
-        let (indexes, admitted): (Vec<usize>, Vec<&Policy>) =
-            policies.filter(|(_, it)| it.admits(&self.lineages)).unzip();
-        if admitted.is_empty() {
-            return Vec::new();
-        }
-        self.request.evaluate(&admitted, |evaluator| {
-            let results = indexes.into_iter().zip(admitted.iter().map(|it| it.evaluate(evaluator)));
-            results.filter(|(_, result)| *result != Truth::False).collect()
+    /// The id, the effect and the result of each of a few policies that applies or fails.
+    fn evaluate<'p>(&self, policies: &'p [Policy]) -> Vec<(&'p Name, Effect, Truth)> {
+        let admitted = policies.iter().filter(|it| it.admits(&self.lineages));
+        let results = admitted.map(|it| (&it.id, it.effect, self.request.result(it)));
+        results.filter(|(.., result)| *result != Truth::False).collect()
+    }
+
+    fn results(&self, policies: &PolicySet) -> &[(usize, Truth)] {
+        self.results.get_or_init(|| {
+            let indexes = policies.admitting(&self.lineages);
+            let admitted: Vec<&Policy> = indexes.iter().map(|it| &policies.all[*it]).collect();
+            self.request.evaluate(&admitted, |evaluator| {
+                let results = admitted.iter().map(|it| it.evaluate(evaluator));
+                indexes.into_iter().zip(results).filter(|(_, it)| *it != Truth::False).collect()
+            })
         })
     }
 }
@@ -91,18 +93,15 @@ impl Edit {
             return None;
         }
         let (edit, policies) = (self.replacement(project)?, &project.policies);
-        let results = |all: &'_ [Policy]| baseline.evaluate(all.iter().enumerate());
-        let before = described(edit.removed(project), results(edit.removed(project)));
-        let after = described(&edit.added, results(&edit.added));
-        if before == after {
+        let mut each = baseline.evaluate(&edit.added);
+        if each == baseline.evaluate(edit.removed(project)) {
             return None;
         }
-        let all = baseline.results.get_or_init(|| {
-            let admitting = policies.admitting(&baseline.lineages).into_iter();
-            baseline.evaluate(admitting.map(|index| (index, &policies.all[index])))
-        });
-        let kept = all.iter().copied().filter(|(index, _)| !edit.removed.contains(index));
-        let each = [described(&policies.all, kept), after].concat();
+        for &(index, result) in baseline.results(policies) {
+            if !edit.removed.contains(&index) {
+                each.push((&policies.all[index].id, policies.all[index].effect, result));
+            }
+        }
         Some(project.host().respond(&baseline.request.scope[ACTION], &each))
     }
 
@@ -170,17 +169,6 @@ impl Edit {
             .answer(&equivalence.question(&finder.prover, &Direction::BOTH), Wanted::Any)
             .map(|_| None)
     }
-}
-
-/// The id, the effect and the result of some of the policies.
-fn described(
-    policies: &[Policy],
-    results: impl IntoIterator<Item = (usize, Truth)>,
-) -> Vec<(&Name, Effect, Truth)> {
-    results
-        .into_iter()
-        .map(|(at, result)| (&policies[at].id, policies[at].effect, result))
-        .collect()
 }
 
 fn parse(project: &Project, mutant: &Mutant) -> Option<Replacement> {

@@ -5,6 +5,7 @@
 //! pairs, one for each seed from `PRECEDENT_SEED` on, and prints a count of the verdicts.
 
 mod kernel;
+mod shortcuts;
 
 use std::cell::Cell;
 use std::collections::BTreeMap;

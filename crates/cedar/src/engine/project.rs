@@ -1,5 +1,6 @@
 //! Everything that decides a request, and nothing about tests.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
@@ -10,10 +11,11 @@ use smol_str::SmolStr;
 
 use super::assume::Assume;
 use super::host::Host;
+use super::host::placeholders::is_unknown;
 use super::policies::PolicySet;
 use super::policy::Policy;
 use super::schema::{RequestEnv, Schema};
-use super::scope::may_match;
+use super::scope::{ACTION, may_match};
 use super::store::Store;
 use crate::official::EntityUID;
 
@@ -72,8 +74,21 @@ impl Project {
 
     /// Tells whether a policy's scope can match some request of one environment.
     pub fn may_apply<'a>(&'a self, env: &'a RequestEnv) -> impl Fn(&Policy) -> bool + 'a {
-        let (lineage, schema) = (self.lineage(&env.action), self.data_schema());
-        move |policy| may_match(&policy.reach, env, &lineage, schema)
+        let lineage = OnceCell::new();
+        move |policy| {
+            let action = &policy.reach[ACTION];
+            // Without a schema, an action whose name only a deployment knows may be any other.
+            if self.schema.is_none() && action.targets.iter().flatten().any(is_unknown) {
+                return true;
+            }
+            // Looking up the groups takes longer than all the rest.
+            let lineage = if action.exact || action.targets.is_none() {
+                &[&env.action][..]
+            } else {
+                lineage.get_or_init(|| self.lineage(&env.action))
+            };
+            may_match(&policy.reach, env, lineage, self.data_schema())
+        }
     }
 
     /// Whether the project lists this entity, and says that production has it just so.

@@ -77,8 +77,8 @@ impl Schema {
     pub(super) fn with_context_attributes(&self, names: &[String]) -> Result<Self, Diagnostic> {
         let part = SchemaText { source: Arc::clone(&self.source), notation: self.notation };
         let mut whole = serde_json::to_value(part.parse()?).unwrap_or_default();
-        for namespace in whole.as_object_mut().into_iter().flat_map(|it| it.values_mut()) {
-            let common = namespace.get("commonTypes").cloned().unwrap_or_default();
+        let written = whole.clone();
+        for (own, namespace) in whole.as_object_mut().into_iter().flatten() {
             let actions =
                 namespace["actions"].as_object_mut().into_iter().flat_map(|it| it.values_mut());
             for applies_to in
@@ -87,7 +87,20 @@ impl Schema {
                 let context = &mut applies_to["context"];
                 let named =
                     context["name"].as_str().or(context["type"].as_str()).unwrap_or_default();
-                if let Some(record) = common.get(named.rsplit("::").next().unwrap_or_default()) {
+                let (prefix, name) = named.rsplit_once("::").unwrap_or((own, named));
+                // The names in such a type would mean other types once it is copied here.
+                if prefix != own {
+                    let message = format!(
+                        "a context of the type `{named}` cannot be used with `when guardrails` or `when temporal`"
+                    );
+                    let error = Diagnostic::new(Category::Schema, Code::SchemaInvalid, message);
+                    return Err(error
+                        .help("declare it in the action's namespace")
+                        .in_file(&self.source.path));
+                }
+                if let Some(record) =
+                    [prefix, ""].iter().find_map(|it| written[it]["commonTypes"].get(name))
+                {
                     *context = record.clone();
                 } else if context.is_null() {
                     *context = json!({ "type": "Record", "attributes": {} });

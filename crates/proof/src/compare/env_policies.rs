@@ -148,11 +148,10 @@ fn act_alike(both: &PolicyVersions<'_>) -> bool {
 fn unfollowed_edit(merged: &Merged<'_>, env: &RequestEnv) -> Option<(usize, String)> {
     let disputed = "changed, and the schema and the entities do not agree on an action";
     let first = *merged.elements.values().next().filter(|_| merged.elements_matter)?;
-    let Some(schema) = &merged.project.schema else {
-        return Some((first, "changed, and there is no schema".into()));
-    };
-    if schema.action(&env.action).is_none() {
-        return Some((first, disputed.into()));
+    match merged.project.schema.as_ref().map(|schema| schema.action(&env.action)) {
+        None => return Some((first, "changed, and there is no schema".into())),
+        Some(None) => return Some((first, disputed.into())),
+        Some(Some(_)) => {}
     }
     let cause = *merged.elements.get(&Element::Action(env.action.clone()))?;
     let declared = |project: &Project| -> Option<BTreeSet<EntityUID>> {

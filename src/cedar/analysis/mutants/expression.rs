@@ -1,8 +1,8 @@
 //! Edits to the expressions in a policy's clauses.
 
 use precedent_base::input::Span;
-use precedent_base::model::Operator;
 use precedent_base::model::Shift::{self, Either, Narrows, Widens};
+use precedent_base::model::{Operator, Reach};
 use precedent_cedar::engine::extension;
 use precedent_cedar::official::EntityUID;
 use precedent_cedar::syntax::outline::{Form, Syntax, token_from};
@@ -83,12 +83,14 @@ impl Mutator<'_> {
         if parent != Parent::Not && syntax.form != Form::Boolean {
             self.push(syntax.span, format!("!({text})"), Operator::Negate, Either);
         }
-        for (constant, operator, shift) in
-            [("true", Operator::ForceTrue, Widens), ("false", Operator::ForceFalse, Narrows)]
-        {
-            if text != constant {
-                self.push(syntax.span, constant, operator, shift);
-            }
+        if text != "true" {
+            self.push(syntax.span, "true", Operator::ForceTrue, Widens);
+        }
+        if text != "false" {
+            // A test that fails the very first condition does so with this edit too.
+            self.reach = Reach::Condition(self.outline.condition_from(syntax.span.start));
+            self.push(syntax.span, "false", Operator::ForceFalse, Narrows);
+            self.reaching(syntax.span);
         }
         if syntax.form != Form::Boolean {
             self.operand(syntax, Widens);

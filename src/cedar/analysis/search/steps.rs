@@ -125,7 +125,7 @@ impl Finder<'_> {
     /// Tries about `most` pairs of the user's entities in all.
     pub(crate) fn in_pairs(&self, subqueries: &[Subquery<'_>], most: usize) -> Option<Found> {
         let each = (most / subqueries.len().max(1)).max(4);
-        subqueries.iter().find_map(|(query, env)| {
+        subqueries.iter().take(most / each).find_map(|(query, env)| {
             self.pairs(&query.wanted, env, each).find(|found| query.holds(&found.request))
         })
     }

@@ -21,6 +21,10 @@ use crate::project::Project;
 
 fn load(project: &Project, name: &str, version: &Version) -> Arc<Loaded> {
     cedar::write(project, name, version, &[generate::plain_test()]);
+    load_fixture(project, name)
+}
+
+pub(super) fn load_fixture(project: &Project, name: &str) -> Arc<Loaded> {
     let (files, path) = (Files::disk(), project.root.join(format!("{name}.yaml")));
     let document = Document::yaml(&files.read(&path).ok().unwrap()).unwrap();
     let (options, mut info) =

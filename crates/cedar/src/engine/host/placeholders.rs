@@ -2,6 +2,8 @@
 
 use precedent_base::input::Span;
 
+use crate::official::EntityUID;
+
 /// Each `${name}` in a text.
 pub fn placeholders(text: &str) -> Vec<(Span, &str)> {
     let mut found = Vec::new();
@@ -18,6 +20,11 @@ pub fn placeholders(text: &str) -> Vec<(Span, &str)> {
 
 pub fn first_placeholder(text: &str) -> Option<&str> {
     placeholders(text).first().map(|(span, _)| &text[span.start..span.end])
+}
+
+/// Whether only a deployment knows an entity's id.
+pub fn is_unknown(uid: &EntityUID) -> bool {
+    first_placeholder(uid.eid().as_ref()).is_some()
 }
 
 /// False only if two texts differ whatever their placeholders stand for.
