@@ -24,7 +24,7 @@ pub struct Policy {
     pub scope: Arc<[Constraint; 3]>,
     /// The scope, narrowed by the scope-like tests at the start of the clauses.
     pub reach: Arc<[Constraint; 3]>,
-    /// The first of those tests, with the part of the scope that it constrains.
+    /// The test that the clauses start with, if it is one of those, with the part of the scope that it constrains.
     leading: Option<Box<(usize, Constraint)>>,
     /// The scope and all clauses, as one expression.
     pub condition: Expr,
@@ -49,7 +49,7 @@ impl Policy {
         let (reach, leading) = Constraint::with_leading(&scope, policy.non_scope_constraints());
         Self {
             id: policy.id().clone().into_smolstr(),
-            reach: if leading.is_some() { Arc::new(reach) } else { Arc::clone(&scope) },
+            reach: reach.map_or_else(|| Arc::clone(&scope), Arc::new),
             leading: leading.map(Box::new),
             statement,
             effect,

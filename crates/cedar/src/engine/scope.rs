@@ -4,7 +4,7 @@ use super::expression::{literal, literal_targets};
 use super::schema::{RequestEnv, Schema, is_other_action};
 use crate::official::{
     ActionConstraint, BinaryOp, CedarPolicy, EntityReference, EntityType, EntityUID, Expr,
-    ExprKind, PrincipalOrResourceConstraint, Var,
+    ExprKind, PrincipalOrResourceConstraint, UnaryOp, Var,
 };
 
 pub const PRINCIPAL: usize = 0;
@@ -58,14 +58,14 @@ impl Constraint {
         }
     }
 
-    /// The scope, narrowed by scope-like tests at the start of the clauses. Those tests never fail
-    /// with an error, so a policy that one rules out can be skipped. Also returns the first such
-    /// test, with its part of the scope.
+    /// The scope, narrowed by scope-like tests at the start of the clauses, if there are any. Those
+    /// tests and their negations never fail with an error, so a policy that one rules out can be
+    /// skipped. Also returns the test that the clauses start with, and its part of the scope.
     pub(crate) fn with_leading(
         scope: &[Self; 3],
         clauses: Option<&Expr>,
-    ) -> ([Self; 3], Option<(usize, Self)>) {
-        let (mut narrowed, mut first) = (scope.clone(), None);
+    ) -> (Option<[Self; 3]>, Option<(usize, Self)>) {
+        let (mut narrowed, mut first, mut is_first) = (None, None, true);
         let mut pending = Vec::from_iter(clauses);
         while let Some(expr) = pending.pop() {
             if let ExprKind::And { left, right } = expr.expr_kind() {
@@ -75,9 +75,17 @@ impl Constraint {
             if *expr.expr_kind() == ExprKind::Lit(true.into()) {
                 continue;
             }
+            if let ExprKind::UnaryApp { op: UnaryOp::Not, arg } = expr.expr_kind()
+                && Self::of_test(arg).is_some()
+            {
+                is_first = false;
+                continue;
+            }
             let Some((part, test)) = Self::of_test(expr) else { break };
-            first = first.or(Some((part, test.clone())));
-            let known = &mut narrowed[part];
+            if is_first {
+                (first, is_first) = (Some((part, test.clone())), false);
+            }
+            let known = &mut narrowed.get_or_insert_with(|| scope.clone())[part];
             known.entity_type = known.entity_type.take().or(test.entity_type);
             if known.targets.is_none() {
                 (known.targets, known.exact) = (test.targets, test.exact);
