@@ -96,6 +96,6 @@ impl Encoder for DeclaredSchema<'_> {
 
     fn model(&self, query: &Query<'_>, env: &RequestEnv) -> Model {
         let model = self.unknowns(env).model(&self.conditions(query, env)?)?;
-        Ok(model.map(|model| model.laid_over(self.project)))
+        Ok(model.map(|model| self.project.complete(model)))
     }
 }

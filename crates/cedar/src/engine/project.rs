@@ -14,9 +14,10 @@ use super::host::Host;
 use super::host::placeholders::is_unknown;
 use super::policies::PolicySet;
 use super::policy::Policy;
+use super::request::Request;
 use super::schema::{RequestEnv, Schema};
 use super::scope::{ACTION, may_match};
-use super::store::Store;
+use super::store::{EntityData, PatchedStore, Store};
 use crate::official::EntityUID;
 
 /// Policies, schema and base data. Fixtures that name the same files share the parts.
@@ -94,6 +95,15 @@ impl Project {
     /// Whether the project lists this entity, and says that production has it just so.
     pub fn is_fixed(&self, uid: &EntityUID) -> bool {
         self.assume.fixes(uid) && self.store.get(uid).is_some()
+    }
+
+    /// A request with its entities as changes to the project's. Fixed entities stay as they are.
+    pub fn complete(&self, request: Request) -> Request {
+        let mut store = PatchedStore::new(&self.store);
+        for (uid, entity) in request.store.changes.iter().filter(|(uid, _)| !self.is_fixed(uid)) {
+            store.set(uid, EntityData::of(entity));
+        }
+        Request { store, ..request }
     }
 
     /// Whether an entity comes from an entity file, and not from the fixture or the schema.

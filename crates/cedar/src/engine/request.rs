@@ -6,7 +6,6 @@ use foldhash::HashMap;
 use precedent_base::model::{RequestNames, Truth};
 
 use super::policy::Policy;
-use super::project::Project;
 use super::schema::{RequestEnv, Schema};
 use super::scope::Lineages;
 use super::store::{self, EntityData, PatchedStore, Record};
@@ -41,15 +40,6 @@ impl Request {
             store.set(entity.uid(), EntityData { parents, ..EntityData::of(entity) });
         }
         Some(Self { scope: [principal?, action?, resource?], context: Arc::clone(context), store })
-    }
-
-    /// This request with its entities as changes to a project's. Fixed entities stay as they are.
-    pub fn laid_over(self, project: &Project) -> Self {
-        let mut store = PatchedStore::new(&project.store);
-        for (uid, entity) in self.store.changes.iter().filter(|(uid, _)| !project.is_fixed(uid)) {
-            store.set(uid, EntityData::of(entity));
-        }
-        Self { store, ..self }
     }
 
     pub fn official(&self) -> CedarRequest {

@@ -122,17 +122,23 @@ impl Comparison {
     /// A listed change can happen in production, and has the decisions that it states.
     fn check_change(&self, change: &Json, tests: &[Situation]) -> TestCaseResult {
         let situation = self.described(change, tests);
-        let (mut before, mut after) = self.outcomes(&situation);
-        // Production may not load an edited entity file. Both versions then see the same entities.
-        if !self.fixed.is_empty() && (change["before"] != before || change["after"] != after) {
-            (before, after) = (self.old.outcome(&situation), self.new.outcome(&situation));
-        }
-        prop_assert!(
-            before != after && change["before"] == before && change["after"] == after,
-            "Cedar says {before} and then {after} for {change}"
-        );
-        for oracle in [&self.old, &self.new] {
-            let fit = oracle.validate(&self.seen_by(oracle, &situation));
+        let oracles = [&self.old, &self.new];
+        // Production may not load an edited entity file. Only what `assume` fixes is then as listed.
+        let mut assumed = self.fixed.clone();
+        assumed.retain(|uid| oracles.iter().any(|it| it.version.assume.fixes(uid)));
+        let shows_change = |fixed: &&BTreeSet<String>| {
+            let [before, after] = oracles.map(|oracle| {
+                let seen = seen_by(oracle, &situation, fixed);
+                oracle.can_load(&seen).then(|| oracle.outcome(&seen))
+            });
+            before != after
+                && change["before"].as_str() == before
+                && change["after"].as_str() == after
+        };
+        let fixed = [&self.fixed, &assumed].into_iter().find(shows_change);
+        prop_assert!(fixed.is_some(), "Cedar does not decide as this says: {change}");
+        for oracle in oracles {
+            let fit = oracle.validate(&seen_by(oracle, &situation, fixed.unwrap()));
             prop_assert!(fit.is_ok(), "{change} breaks a schema: {fit:?}");
         }
         // A change that the user's own data shows counts even if it breaks a fact.
@@ -190,20 +196,8 @@ impl Comparison {
         situation
     }
 
-    /// The situation with the fixed entities as one version lists them.
-    fn seen_by<'s>(&self, oracle: &Oracle, situation: &'s Situation) -> Cow<'s, Situation> {
-        let mut seen = Cow::Borrowed(situation);
-        for uid in &self.fixed {
-            match oracle.version.entities.get(uid) {
-                Some(entity) => seen.to_mut().entities.insert(uid.clone(), entity.clone()),
-                None => seen.to_mut().entities.remove(uid),
-            };
-        }
-        seen
-    }
-
     fn outcomes(&self, situation: &Situation) -> (&'static str, &'static str) {
-        let outcome = |oracle: &Oracle| oracle.outcome(&self.seen_by(oracle, situation));
+        let outcome = |oracle: &Oracle| oracle.outcome(&seen_by(oracle, situation, &self.fixed));
         (outcome(&self.old), outcome(&self.new))
     }
 
@@ -215,4 +209,20 @@ impl Comparison {
         }
         self.facts.iter().all(|fact| self.new.evaluate(fact, situation) == Some(true))
     }
+}
+
+/// The situation with the fixed entities as one version lists them.
+fn seen_by<'s>(
+    oracle: &Oracle,
+    situation: &'s Situation,
+    fixed: &BTreeSet<String>,
+) -> Cow<'s, Situation> {
+    let mut seen = Cow::Borrowed(situation);
+    for uid in fixed {
+        match oracle.version.entities.get(uid) {
+            Some(entity) => seen.to_mut().entities.insert(uid.clone(), entity.clone()),
+            None => seen.to_mut().entities.remove(uid),
+        };
+    }
+    seen
 }

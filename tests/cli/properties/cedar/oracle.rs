@@ -72,6 +72,11 @@ impl Oracle {
         if self.answer(situation).is_allowed { "allow" } else { "deny" }
     }
 
+    /// Whether Cedar takes the entities, which it does not if their groups form a cycle.
+    pub fn can_load(&self, situation: &Situation) -> bool {
+        self.entities(situation, None).is_ok()
+    }
+
     /// `None` if it fails to evaluate.
     pub fn evaluate(&self, condition: &Condition, situation: &Situation) -> Option<bool> {
         let response = self.authorize(situation, &condition.0);
