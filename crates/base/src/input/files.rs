@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Read};
+use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -156,9 +157,7 @@ impl Files {
     pub fn is_folder(&self, path: &Path) -> bool {
         match &self.origin {
             Origin::Disk => path.is_dir(),
-            Origin::Archive { members, .. } => {
-                members.keys().any(|it| it != path && it.starts_with(path))
-            }
+            Origin::Archive { members, .. } => members_below(members, path).next().is_some(),
             Origin::Git(revision) => revision.may_be_folder(path),
         }
     }
@@ -176,7 +175,9 @@ impl Files {
         };
         match &self.origin {
             Origin::Disk => walk(folder, &enter),
-            Origin::Archive { members, .. } => Ok(members.keys().filter(wanted).cloned().collect()),
+            Origin::Archive { members, .. } => {
+                Ok(members_below(members, folder).filter(wanted).cloned().collect())
+            }
             Origin::Git(revision) => revision.below(folder, &enter, git::Foreign::Refuse),
         }
     }
@@ -226,6 +227,15 @@ impl Files {
             paths.lock().unwrap_or_else(PoisonError::into_inner).insert(path.to_owned());
         }
     }
+}
+
+/// Paths are ordered by their components, so those below a folder come right after it.
+fn members_below<'m>(
+    members: &'m BTreeMap<PathBuf, Vec<u8>>,
+    folder: &Path,
+) -> impl Iterator<Item = &'m PathBuf> {
+    let later = members.range::<Path, _>((Bound::Excluded(folder), Bound::Unbounded));
+    later.map(|(path, _)| path).take_while(move |path| path.starts_with(folder))
 }
 
 fn walk(folder: &Path, enter: &impl Fn(&str) -> bool) -> Result<Vec<PathBuf>, Diagnostic> {
