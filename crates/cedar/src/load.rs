@@ -5,6 +5,7 @@ pub mod calls;
 pub mod dogwood;
 pub mod entities;
 pub mod entity_files;
+mod explicit_json;
 pub mod file_kind;
 pub mod hosts;
 pub mod identity;

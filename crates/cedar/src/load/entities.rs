@@ -9,7 +9,7 @@ use precedent_base::input::{
 use rayon::prelude::*;
 
 use super::values::Reader;
-use super::verified_permissions;
+use super::{explicit_json, verified_permissions};
 use crate::engine::{EntityData, Record, Schema, Store};
 use crate::official::{CoreSchema, Entity, EntityJsonParser, EntityUID, Extensions, TCComputation};
 
@@ -74,7 +74,12 @@ pub(super) fn parse_json(item: Node<'_>, schema: Option<&Schema>) -> Result<Enti
         Extensions::all_available(),
         TCComputation::AssumeAlreadyComputed,
     );
-    parser.single_from_json_str(item.source_text()).map_err(|_| {
+    let official = || parser.single_from_json_str(item.source_text()).ok();
+    if let Some(entity) = schema.and_then(|schema| explicit_json::entity(item, schema)) {
+        debug_assert!(official().is_some_and(|it| it.deep_eq(&entity)));
+        return Ok(entity);
+    }
+    official().ok_or_else(|| {
         let mut reader = Reader::without_names(schema, Category::Entities);
         if reader.entity(item).is_some() || reader.problems.errors.is_empty() {
             reader.problems.error(item, Code::EntityInvalid, "Cedar cannot read this entity");

@@ -11,6 +11,7 @@ use precedent_base::model::Outcome;
 
 use super::calls::{self, Call};
 use super::entities;
+use super::explicit_json;
 use super::names::id_of;
 use super::values::Reader;
 use super::verified_permissions::{self, Listed};
@@ -368,11 +369,17 @@ pub fn from_json(
     validate: bool,
 ) -> Result<Request, ErrorList> {
     let action = &scope[ACTION].1;
-    let context_type =
-        schema.and_then(|schema| context_schema_for_action(schema.declared(), action));
-    let parsed = ContextJsonParser::new(context_type.as_ref(), Extensions::all_available())
-        .from_json_str(context.source_text());
-    if let Ok(Context::Value(record)) = parsed {
+    let official = || {
+        let declared = schema.and_then(|it| context_schema_for_action(it.declared(), action));
+        let parser = ContextJsonParser::new(declared.as_ref(), Extensions::all_available());
+        match parser.from_json_str(context.source_text()) {
+            Ok(Context::Value(record)) => Some(record),
+            _ => None,
+        }
+    };
+    let explicit = schema.and_then(|it| explicit_json::record(context, it.context(action)?));
+    debug_assert!(explicit.is_none() || explicit.as_ref() == official().as_deref());
+    if let Some(record) = explicit.map(Arc::new).or_else(official) {
         let request =
             Request { scope: scope.clone().map(|(_, uid)| Arc::new(uid)), context: record, store };
         if schema.is_none_or(|schema| !validate || request.fits(schema)) {
