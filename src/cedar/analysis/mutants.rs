@@ -20,10 +20,8 @@ const PLACEHOLDER: &str = "permit (principal, action, resource) when { false };"
 
 pub(crate) fn list(project: &Project) -> Vec<Mutant> {
     let statements = &project.policies.statements;
-    let numbered_end = statements
-        .iter()
-        .rposition(|statement| statement.goes_by_position)
-        .map_or(0, |last| last + 1);
+    let last_numbered = statements.iter().rposition(|it| it.goes_by_position);
+    let numbered_end = last_numbered.map_or(0, |last| last + 1);
     let of_policy = |(index, statement): (usize, &Statement)| {
         // `Policies::outline` has already refused a policy that has none.
         let Some(outline) = statement.outline() else { return Vec::new() };
@@ -45,12 +43,8 @@ pub(crate) fn list(project: &Project) -> Vec<Mutant> {
         if !statement.template.is_static() {
             mutator.delete_links(project);
         } else if renames_others {
-            mutator.push(
-                outline.effect.to(statement.span),
-                PLACEHOLDER,
-                Operator::DeletePolicy,
-                Narrows,
-            );
+            let span = outline.effect.to(statement.span);
+            mutator.push(span, PLACEHOLDER, Operator::DeletePolicy, Narrows);
         } else {
             mutator.push(statement.span, "", Operator::DeletePolicy, Narrows);
         }
@@ -89,19 +83,13 @@ impl<'p> Mutator<'p> {
         self.statement.source.slice(span)
     }
 
-    fn push(
-        &mut self,
-        span: Span,
-        replacement: impl Into<String>,
-        operator: Operator,
-        shift: Shift,
-    ) {
+    fn push(&mut self, span: Span, new_text: impl Into<String>, operator: Operator, shift: Shift) {
         self.mutants.push(Mutant {
             policy: self.index,
             policy_id: self.statement.id.clone(),
             source: Arc::clone(&self.statement.source),
             span,
-            replacement: replacement.into(),
+            replacement: new_text.into(),
             condition: self.condition_around(span),
             operator,
             shift: shift.reversed_if(self.is_reversed),
@@ -125,12 +113,10 @@ impl<'p> Mutator<'p> {
     }
 
     fn delete_links(&mut self, project: &Project) {
-        for link in &project.policies.all[self.statement.policies.clone()] {
+        for link in project.policies.of(self.statement) {
             // A link in a JSON policy set has no text of its own to cut.
-            let (source, span) = link
-                .link
-                .clone()
-                .unwrap_or((Arc::clone(&self.statement.source), self.statement.span));
+            let template = (Arc::clone(&self.statement.source), self.statement.span);
+            let (source, span) = link.link.clone().unwrap_or(template);
             self.push(span, "", Operator::DeleteLink, Narrows);
             if let Some(mutant) = self.mutants.last_mut() {
                 mutant.source = source;

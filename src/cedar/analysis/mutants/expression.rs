@@ -148,10 +148,8 @@ impl Mutator<'_> {
             _ => {}
         }
         for (index, part) in syntax.parts.iter().enumerate() {
-            self.operand(
-                part,
-                parts_growth.get(index).map_or(Either, |shift| shift.through(growth)),
-            );
+            let shift = parts_growth.get(index).map_or(Either, |shift| shift.through(growth));
+            self.operand(part, shift);
         }
     }
 
@@ -163,11 +161,8 @@ impl Mutator<'_> {
             let shift = growth.reversed_if(boundary.len() < operator.len());
             self.push(span, *boundary, Operator::MoveBoundary, shift);
             self.push(span, *opposite, Operator::ReverseComparison, Either);
-            return if operator.starts_with(['<', 'l']) {
-                [Narrows, Widens]
-            } else {
-                [Widens, Narrows]
-            };
+            let is_less = operator.starts_with(['<', 'l']);
+            return if is_less { [Narrows, Widens] } else { [Widens, Narrows] };
         }
         match operator {
             "==" if self.types.may_be_member(left, right) => {
@@ -222,23 +217,16 @@ impl Mutator<'_> {
             Some(schema) if uid.is_action() => {
                 Some(schema.actions.iter().map(|action| action.uid()).collect())
             }
-            Some(schema) => {
-                schema.enums().get(uid.entity_type()).map(|values| values.iter().collect())
-            }
+            Some(schema) => schema.enums().get(uid.entity_type()).map(Vec::from_iter),
             None => None,
         };
-        let replacement = match listed {
-            None => Some(misspelt(text)),
-            Some(all) => {
-                let after =
-                    all.iter().position(|other| **other == uid).map_or(0, |position| position + 1);
-                let mut others =
-                    all[after..].iter().chain(&all[..after]).filter(|other| ***other != uid);
-                others.find(|other| self.types.can_stand_for(other, &uid)).map(ToString::to_string)
-            }
+        let Some(listed) = listed else {
+            return self.push(syntax.span, misspelt(text), Operator::ChangeEntity, Either);
         };
-        if let Some(other) = replacement {
-            self.push(syntax.span, other, Operator::ChangeEntity, Either);
+        let next = listed.iter().position(|it| **it == uid).map_or(0, |position| position + 1);
+        let mut others = listed[next..].iter().chain(&listed[..next]).filter(|it| ***it != uid);
+        if let Some(other) = others.find(|other| self.types.can_stand_for(other, &uid)) {
+            self.push(syntax.span, other.to_string(), Operator::ChangeEntity, Either);
         }
     }
 }

@@ -77,7 +77,7 @@ impl<'p> Mutator<'p> {
     /// The index of the last `later` conjunct that needs the guard, and the text that replaces
     /// everything from the guard to there. It has to be an `if` to pass the validator.
     fn opened(&self, guard: &Syntax, later: &[Conjunct<'_>]) -> Option<(usize, String)> {
-        let optional = self.asked_for(without_brackets(guard))?;
+        let optional = self.asked_for(guard)?;
         let last = later.iter().rposition(|it| self.reads(it.syntax, &optional))?;
         let (mut guarded, mut texts) = (Vec::new(), Vec::new());
         for conjunct in &later[..=last] {
@@ -87,17 +87,14 @@ impl<'p> Mutator<'p> {
                 texts.push(self.conjunct(*conjunct));
             }
         }
-        texts.push(format!(
-            "(if {} then {} else true)",
-            self.text(guard.span),
-            guarded.join(" && ")
-        ));
+        let (guard, guarded) = (self.text(guard.span), guarded.join(" && "));
+        texts.push(format!("(if {guard} then {guarded} else true)"));
         Some((last, texts.join(" && ")))
     }
 
     /// Turns `!(a has b) || bad` into `a has b && bad`.
     fn negated_guard(&mut self, whole: Span, guard: &Syntax, later: &[Syntax]) {
-        let Some(optional) = self.asked_for(without_brackets(guard)) else { return };
+        let Some(optional) = self.asked_for(guard) else { return };
         let Some(last) = later.iter().rposition(|it| self.reads(it, &optional)) else { return };
         let mut texts = Vec::new();
         for operand in &later[..=last] {
@@ -120,7 +117,9 @@ impl<'p> Mutator<'p> {
         }
     }
 
+    /// The attribute or tag that a `has` or a `hasTag` tests for.
     fn asked_for(&self, guard: &Syntax) -> Option<Optional<'p>> {
+        let guard = without_brackets(guard);
         match (guard.form, &guard.parts[..]) {
             (Form::Has, [owner]) => {
                 let text = &self.statement.source.text;

@@ -35,23 +35,15 @@ impl Mutator<'_> {
                 let membership = Span::new(entity_type.end, written.span.end);
                 self.push(membership, "", Operator::WidenScope, Widens);
             }
-        } else if self.text(*operator) == "in" && target.form != Form::Set {
-            if self.types.scope_target_has_members(part) {
-                self.push(*operator, "==", Operator::SwapEqualsIn, Narrows);
-            }
         } else if target.form != Form::Set && self.types.scope_target_has_members(part) {
-            self.push(*operator, "in", Operator::SwapEqualsIn, Widens);
+            let (other, shift) =
+                if self.text(*operator) == "in" { ("==", Narrows) } else { ("in", Widens) };
+            self.push(*operator, other, Operator::SwapEqualsIn, shift);
         }
-        match target.form {
-            Form::Set if target.parts.len() > 1 => {
-                self.drop_each(target, Operator::DropAction, Narrows)
-            }
-            Form::Set => {
-                if let Some(action) = target.parts.first() {
-                    self.entity(action);
-                }
-            }
-            Form::Entity => self.entity(target),
+        match (target.form, &target.parts[..]) {
+            (Form::Set, [action]) => self.entity(action),
+            (Form::Set, _) => self.drop_each(target, Operator::DropAction, Narrows),
+            (Form::Entity, _) => self.entity(target),
             _ => {}
         }
     }

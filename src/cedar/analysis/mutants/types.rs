@@ -3,7 +3,7 @@
 
 use foldhash::HashSet;
 use precedent_cedar::engine::scope::envs_in_scope;
-use precedent_cedar::engine::types::entity_type;
+use precedent_cedar::engine::types::{entity_type, fields};
 use precedent_cedar::engine::{
     ACTION, Constraint, PRINCIPAL, Policy, Project, RequestEnv, Schema, Statement,
 };
@@ -34,7 +34,7 @@ impl<'p> PolicyTypes<'p> {
         }
     }
 
-    /// The request types that the policy may apply to, after a change to its scope.
+    /// The request environments that the policy may apply to, after a change to its scope.
     fn applying(&self, change: impl Fn(&mut [Constraint; 3])) -> HashSet<&RequestEnv> {
         let mut envs = HashSet::default();
         for policy in self.instances {
@@ -49,7 +49,7 @@ impl<'p> PolicyTypes<'p> {
         self.schema.is_none() || self.applying(change).len() > self.applying(|_| {}).len()
     }
 
-    /// Whether this part of the scope rules out any request type.
+    /// Whether this part of the scope rules out any request environment.
     pub(super) fn narrows(&self, part: usize) -> bool {
         self.widens(|scope| scope[part] = Constraint::default())
     }
@@ -61,36 +61,24 @@ impl<'p> PolicyTypes<'p> {
     /// Whether the scope's target can have members, so that `==` and `in` differ.
     pub(super) fn scope_target_has_members(&self, part: usize) -> bool {
         let Some(schema) = self.schema else { return part != ACTION || self.has_action_groups };
-        let mut targets = self
-            .instances
-            .iter()
-            .filter_map(|policy| policy.scope[part].targets.as_ref())
-            .flatten();
-        let request_envs = self.applying(|scope| scope[part] = Constraint::default());
+        let mut targets = self.instances.iter().flat_map(|it| &it.scope[part].targets).flatten();
+        let envs = self.applying(|scope| scope[part] = Constraint::default());
         targets.any(|target| {
-            request_envs.iter().any(|request_env| match part {
-                ACTION => schema
-                    .action(&request_env.action)
-                    .is_some_and(|action| action.is_descendant_of(target)),
-                PRINCIPAL => schema.may_be_in(&request_env.principal, target.entity_type()),
-                _ => schema.may_be_in(&request_env.resource, target.entity_type()),
+            envs.iter().any(|env| match part {
+                ACTION => schema.action(&env.action).is_some_and(|it| it.is_descendant_of(target)),
+                PRINCIPAL => schema.may_be_in(&env.principal, target.entity_type()),
+                _ => schema.may_be_in(&env.resource, target.entity_type()),
             })
         })
     }
 
     /// Whether `==` and `in` could differ on these operands.
     pub(super) fn may_be_member(&self, member: &Syntax, group: &Syntax) -> bool {
-        let could_be_entity = |it: &Syntax| {
-            matches!(
-                it.form,
-                Form::Variable
-                    | Form::Entity
-                    | Form::Attribute(_)
-                    | Form::Method(_)
-                    | Form::Brackets
-            )
-        };
         let is_entity = |it: &Syntax| matches!(it.form, Form::Variable | Form::Entity);
+        let could_be_entity = |it: &Syntax| {
+            is_entity(it)
+                || matches!(it.form, Form::Attribute(_) | Form::Method(_) | Form::Brackets)
+        };
         if !could_be_entity(member) || !could_be_entity(group) {
             return false;
         }
@@ -99,8 +87,8 @@ impl<'p> PolicyTypes<'p> {
             return (is_entity(member) || is_entity(group))
                 && (self.has_action_groups || !is_action);
         };
-        self.applying(|_| {}).into_iter().any(|request_env| {
-            match [member, group].map(|operand| self.type_of(operand, request_env)) {
+        self.applying(|_| {}).into_iter().any(|env| {
+            match [member, group].map(|operand| self.type_of(operand, env)) {
                 [Some(OperandType::Entity(member)), Some(OperandType::Entity(group))] => {
                     member.is_action() || schema.may_be_in(&member, &group)
                 }
@@ -109,28 +97,19 @@ impl<'p> PolicyTypes<'p> {
         })
     }
 
-    fn type_of(&self, syntax: &Syntax, request_env: &RequestEnv) -> Option<OperandType<'p>> {
+    fn type_of(&self, syntax: &Syntax, env: &RequestEnv) -> Option<OperandType<'p>> {
         let (schema, source) = (self.schema?, &self.statement.source);
-        let declared = |declared: &'p Type| match declared {
-            Type::Entity(kind) => entity_type(kind).cloned().map(OperandType::Entity),
-            other => Some(OperandType::Other(other)),
-        };
-        match (syntax.form, source.slice(syntax.span)) {
-            (Form::Variable, "principal") => {
-                Some(OperandType::Entity(request_env.principal.clone()))
-            }
-            (Form::Variable, "resource") => Some(OperandType::Entity(request_env.resource.clone())),
-            (Form::Variable, "action") => {
-                Some(OperandType::Entity(request_env.action.entity_type().clone()))
-            }
-            (Form::Variable, _) => declared(schema.declared().context_type(&request_env.action)?),
-            (Form::Entity, text) => {
-                Some(OperandType::Entity(text.parse::<EntityUID>().ok()?.entity_type().clone()))
-            }
-            (Form::Brackets, _) => self.type_of(syntax.parts.first()?, request_env),
+        let entity = |name: &EntityType| Some(OperandType::Entity(name.clone()));
+        let declared: &Type = match (syntax.form, source.slice(syntax.span)) {
+            (Form::Variable, "principal") => return entity(&env.principal),
+            (Form::Variable, "resource") => return entity(&env.resource),
+            (Form::Variable, "action") => return entity(env.action.entity_type()),
+            (Form::Variable, _) => schema.declared().context_type(&env.action)?,
+            (Form::Entity, text) => return entity(text.parse::<EntityUID>().ok()?.entity_type()),
+            (Form::Brackets, _) => return self.type_of(syntax.parts.first()?, env),
             (Form::Attribute(name) | Form::Method(name), _) => {
                 let name = source.slice(name).trim_matches('"');
-                declared(match self.type_of(syntax.parts.first()?, request_env)? {
+                match self.type_of(syntax.parts.first()?, env)? {
                     OperandType::Entity(owner) if syntax.parts.len() > 1 => match name {
                         "getTag" => schema.entity_type(&owner)?.tag_type()?,
                         _ => return None,
@@ -138,13 +117,14 @@ impl<'p> PolicyTypes<'p> {
                     OperandType::Entity(owner) => {
                         &schema.entity_type(&owner)?.attr(name)?.attr_type
                     }
-                    OperandType::Other(Type::Record { attrs, .. }) => {
-                        &attrs.get_attr(name)?.attr_type
-                    }
-                    OperandType::Other(_) => return None,
-                })
+                    OperandType::Other(record) => &fields(record)?.get_attr(name)?.attr_type,
+                }
             }
-            _ => None,
+            _ => return None,
+        };
+        match declared {
+            Type::Entity(kind) => entity(entity_type(kind)?),
+            other => Some(OperandType::Other(other)),
         }
     }
 
