@@ -25,9 +25,10 @@ const MOST_ROUNDS: usize = 100;
 
 pub(crate) fn decide(finder: &Finder<'_>, claim: &ForAll, case: &Case) -> Checked<Request> {
     let obligation = Obligation::new(finder.project, claim, None);
-    let error = |code, message: String| {
+    let error = |code, message: &str| {
         Diagnostic::new(Category::Analysis, code, message).at(claim.place.clone())
     };
+    let not_proved = |why| error(Code::NotProved, &format!("not proved: {why}"));
     let listed = obligation.with_listed_links();
     let refute =
         |finder: &Finder<'_>, found: &Found| refuted(finder, &obligation, claim, found, case);
@@ -49,30 +50,26 @@ pub(crate) fn decide(finder: &Finder<'_>, claim: &ForAll, case: &Case) -> Checke
             let found = finder.readable(question.subqueries(), real.unwrap_or(found));
             return Ok(refuted(finder, &obligation, claim, &found, case));
         }
-        Search::Unknown(why) => return Err(error(Code::NotProved, format!("not proved: {why}"))),
+        Search::Unknown(why) => return Err(not_proved(why)),
         Search::Impossible(proof) => proof,
     };
     match selected_request(finder, claim) {
         Search::Found(_) => {
             let warnings = unneeded_exceptions(finder, claim);
-            Ok((
-                Decision { proof: Some(Arc::new(proof)), warnings, ..Decision::of(claim.outcome) },
-                None,
-            ))
+            let proved = Decision::of(claim.outcome);
+            Ok((Decision { proof: Some(Arc::new(proof)), warnings, ..proved }, None))
         }
-        Search::Impossible(_) => Err(error(
-            Code::Vacuous,
-            "no request can satisfy `when`, so the test checks nothing".into(),
-        )),
-        Search::Unknown(why) => Err(error(Code::NotProved, format!("not proved: {why}"))),
+        Search::Impossible(_) => {
+            Err(error(Code::Vacuous, "no request can satisfy `when`, so the test checks nothing"))
+        }
+        Search::Unknown(why) => Err(not_proved(why)),
     }
 }
 
 /// The proof of a claim that holds and is about some request. No time is spent on a counterexample.
 pub(super) fn decide_plainly(finder: &Finder<'_>, claim: &ForAll) -> Option<Proof> {
     let obligation = Obligation::new(finder.project, claim, None);
-    let listed = obligation.with_listed_links();
-    if in_own_requests(finder, &listed, |_, _| ()).is_some() {
+    if in_own_requests(finder, &obligation.with_listed_links(), |_, _| ()).is_some() {
         return None;
     }
     let Search::Impossible(proof) = finder.prove(&obligation.question(&finder.prover)) else {
@@ -137,10 +134,8 @@ pub(super) fn breakers(finder: &Finder<'_>, claim: &ForAll) -> Vec<(Name, Place)
         claim.except.extend(more.iter().map(|index| statements[*index].id.clone()));
         breaking.extend(more);
     }
-    breaking
-        .into_iter()
-        .map(|index| (statements[index].id.clone(), statements[index].place()))
-        .collect()
+    let breaking = breaking.into_iter().map(|index| &statements[index]);
+    breaking.map(|it| (it.id.clone(), it.place())).collect()
 }
 
 /// Warns of each exception without which a claim is still proved.
@@ -170,7 +165,7 @@ fn refuted(
     let mut request = found.request.clone();
     let (host, mut link) = (finder.project.host(), None);
     let listed = host.decide(obligation.policies(), &request);
-    // No test of one request shows that RBAC may allow it.
+    // A test of one request cannot show that the host's RBAC may allow it.
     let is_rbac_to_blame = listed.outcome == claim.outcome && listed.host_rule.is_some();
     // The listed policies keep the claim, so it takes a link to break it.
     if listed.outcome == claim.outcome {
@@ -181,7 +176,6 @@ fn refuted(
         link = linked
             .find(|it| it.effect == claim.breaking_effect() && request.result(it) == Truth::True);
     }
-    let all: Vec<&Policy> = obligation.policies().iter().copied().chain(&link).collect();
     let mut witness = finder.witness(found, &Purpose::NONE);
     witness.links.extend(link.iter().map(describe_link));
     let is_private = |fact: &Fact| matches!(fact.value, FactValue::FromData(_));
@@ -191,17 +185,16 @@ fn refuted(
         && !is_rbac_to_blame
         && !witness.facts.iter().any(is_private)
     {
-        let (id, expect) = (
-            format!("{}-counterexample", case.id),
-            format!("{{ outcome: {} }}", claim.outcome.name()),
-        );
+        let id = format!("{}-counterexample", case.id);
+        let expect = format!("{{ outcome: {} }}", claim.outcome.name());
         let test = Writer::for_pasting(finder.project).test(&id, None, &request, &expect);
         // A context that comes from one of the user's tests is private.
         witness.as_test =
             Some(test).filter(|it| found.start == Start::Entities || !it.contains("context:"));
     }
     let rbac = host.possible_permit(finder.project.schema.as_deref()).filter(|_| is_rbac_to_blame);
-    let all: Vec<&Policy> = all.into_iter().chain(&rbac).collect();
+    let all: Vec<&Policy> =
+        obligation.policies().iter().copied().chain(&link).chain(&rbac).collect();
     let decision =
         Decision { counterexample: Some(Box::new(witness)), ..host.decide(&all, &request) };
     (decision, Some(request))

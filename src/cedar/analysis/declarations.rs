@@ -73,8 +73,8 @@ impl<'s> Declaration<'s> {
         if let Some(location) = location.filter(|it| *it.src == *source.text) {
             return Self { source, offset: location.start() };
         }
-        let section = key(&source.text, 0, section);
-        Self { source, offset: key(&source.text, section.unwrap_or(0), name).unwrap_or(0) }
+        let section = key(&source.text, 0, section).unwrap_or(0);
+        Self { source, offset: key(&source.text, section, name).unwrap_or(0) }
     }
 }
 
