@@ -3,8 +3,9 @@
 //! The form ignores the order of evaluation, and so errors. It only suggests what to search for.
 
 use foldhash::HashSet;
-use precedent_cedar::engine::{Policy, expression};
-use precedent_cedar::official::{BinaryOp, Expr, ExprKind, Literal, UnaryOp, Var};
+use precedent_cedar::engine::Policy;
+use precedent_cedar::engine::expression::{self, is_get, owner_of};
+use precedent_cedar::official::{BinaryOp, Expr, ExprKind, Literal, UnaryOp, Var, ast};
 
 /// A condition with more branches than this is not taken apart further.
 const MOST_BRANCHES: usize = 256;
@@ -30,8 +31,7 @@ impl Condition {
 
     /// The `when` and `unless` clauses, without the scope.
     pub(crate) fn of_clauses(policy: &Policy) -> Self {
-        let clauses = policy.policy.non_scope_constraints();
-        clauses.map_or(Self::TRUE, Self::of)
+        policy.policy.non_scope_constraints().map_or(Self::TRUE, Self::of)
     }
 
     pub(crate) fn of(expr: &Expr) -> Self {
@@ -94,17 +94,22 @@ impl Condition {
         }
     }
 
+    /// The same condition with each check replaced.
+    pub(crate) fn map(&self, replace: &dyn Fn(&Check) -> Self) -> Self {
+        match self {
+            Self::Check(check) => replace(check),
+            Self::All(parts) => Self::all(parts.iter().map(|part| part.map(replace))),
+            Self::Any(parts) => Self::any(parts.iter().map(|part| part.map(replace))),
+        }
+    }
+
     /// What is left once some checks are known to pass or to fail.
     pub(crate) fn given(&self, passes: &dyn Fn(&Check) -> Option<bool>) -> Self {
-        match self {
-            Self::Check(check) => match passes(check) {
-                Some(true) => Self::TRUE,
-                Some(false) => Self::FALSE,
-                None => self.clone(),
-            },
-            Self::All(parts) => Self::all(parts.iter().map(|part| part.given(passes))),
-            Self::Any(parts) => Self::any(parts.iter().map(|part| part.given(passes))),
-        }
+        self.map(&|check| match passes(check) {
+            Some(true) => Self::TRUE,
+            Some(false) => Self::FALSE,
+            None => Self::Check(check.clone()),
+        })
     }
 
     /// In the order written.
@@ -178,13 +183,18 @@ impl Check {
 
     /// The check after a `has` for each value that it reads, so that it type-checks for any request.
     pub(crate) fn guarded(&self) -> Expr {
-        let mut parts: Vec<Expr> = reads(&self.expr).into_iter().filter_map(guard).collect();
+        let mut parts = guards(&self.expr);
         parts.push(self.to_expr());
         expression::all(&parts)
     }
 
     pub(crate) fn mentions(&self, variable: Var) -> bool {
         self.expr.subexpressions().any(|part| *part.expr_kind() == ExprKind::Var(variable))
+    }
+
+    /// Whether it is a `has` or a `hasTag`, or the negation of one.
+    pub(crate) fn is_guard(&self) -> bool {
+        self.guarded_read().is_some()
     }
 
     /// The read whose presence this tests, if it is a `has` or a `hasTag`.
@@ -235,7 +245,7 @@ impl Check {
 pub(crate) fn reads(expr: &Expr) -> Vec<&Expr> {
     let mut found: Vec<&Expr> = Vec::new();
     let inner = expression::operands(expr).into_iter().flat_map(reads);
-    for read in inner.chain(owner(expr).map(|_| expr)) {
+    for read in inner.chain(is_get(expr).then_some(expr)) {
         if !found.contains(&read) {
             found.push(read);
         }
@@ -243,13 +253,9 @@ pub(crate) fn reads(expr: &Expr) -> Vec<&Expr> {
     found
 }
 
-/// The entity or record from which an attribute or a tag is read.
-fn owner(read: &Expr) -> Option<&Expr> {
-    match read.expr_kind() {
-        ExprKind::GetAttr { expr, .. } => Some(expr),
-        ExprKind::BinaryApp { op: BinaryOp::GetTag, arg1, .. } => Some(arg1),
-        _ => None,
-    }
+/// The [`guard`] of each value that an expression reads, in the order of [`reads`].
+pub(crate) fn guards(expr: &Expr) -> Vec<Expr> {
+    reads(expr).into_iter().filter_map(guard).collect()
 }
 
 /// The `has` or `hasTag` that makes a read safe.
@@ -267,7 +273,8 @@ pub(crate) fn guard(read: &Expr) -> Option<Expr> {
 pub(crate) fn root(path: &Expr) -> Option<Var> {
     match path.expr_kind() {
         ExprKind::Var(variable) => Some(*variable),
-        _ => root(owner(path)?),
+        _ if is_get(path) => root(owner_of(path)?),
+        _ => None,
     }
 }
 
@@ -308,9 +315,7 @@ pub(crate) fn has_word(name: &str, wanted: &[&str]) -> bool {
 /// Cedar text without the brackets that Cedar's own printer puts around every operand.
 pub(crate) fn text(expr: &Expr) -> String {
     let list = |items: &[Expr]| items.iter().map(text).collect::<Vec<_>>().join(", ");
-    let is_name = |attr: &str| {
-        attr.parse::<precedent_cedar::official::ast::Id>().is_ok_and(|id| id.as_ref() == attr)
-    };
+    let is_name = |attr: &str| attr.parse::<ast::Id>().is_ok_and(|id| id.as_ref() == attr);
     match expr.expr_kind() {
         ExprKind::GetAttr { expr, attr } if is_name(attr) => {
             format!("{}.{attr}", operand_text(expr))
@@ -341,7 +346,7 @@ fn is_method(operator: BinaryOp) -> bool {
     matches!(operator, Contains | ContainsAll | ContainsAny | GetTag | HasTag)
 }
 
-fn is_constructor(function: &str) -> bool {
+pub(crate) fn is_constructor(function: &str) -> bool {
     ["ip", "decimal", "datetime", "duration"].contains(&function)
 }
 

@@ -13,8 +13,7 @@ use precedent_base::model::{Level, Lint, Rule, Suite, waivers};
 use precedent_cedar::engine::{Policy, Project};
 
 use self::finding::Finding;
-
-pub(crate) use self::finding::listed;
+pub(crate) use self::finding::{joined, listed};
 use self::linter::Linter;
 use self::rules::REGISTRY;
 use super::declarations::Declaration;
@@ -32,15 +31,15 @@ pub(crate) fn lint(suite: &Suite<Project>) -> Lint {
     let (mut lint, findings) = run(&linter, |_| true);
     for list in [&mut lint.findings, &mut lint.advice] {
         *list = finding::merge_repeats(std::mem::take(list), &findings);
+        // No proof ignores a policy that fails validation, and that policy is already reported.
+        if !suite.policies.validation_errors.is_empty() && finder.can_prove().is_ok() {
+            list.retain(|it| it.code != Code::CedarNotProved);
+        }
     }
-    // No proof ignores a policy that fails validation, and that policy is already reported.
-    if !suite.policies.validation_errors.is_empty() && finder.can_prove().is_ok() {
-        lint.findings.retain(|it| it.code != Code::CedarNotProved);
-        lint.advice.retain(|it| it.code != Code::CedarNotProved);
-    }
+    let all = &linter.policies.all;
     match finder.can_prove().map_err(|why| why.in_file(&suite.source.path)) {
-        Ok(()) => lint.assumptions = linter.assumptions(),
-        // That is a finding.
+        Ok(()) => lint.assumptions = finder.assumptions(all.iter().chain(templates.values())),
+        // The rule `not_proved` reports that.
         Err(why) if why.code == Code::SolverFailed => {}
         Err(mut why) => {
             why.message =
@@ -80,7 +79,7 @@ fn run(
             behind.insert(diagnostic, finding);
         }
     }
-    apply_waivers(linter.finder.project, &mut lint);
+    apply_waivers(linter.project, &mut lint);
     (lint, behind)
 }
 

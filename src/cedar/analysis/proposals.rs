@@ -9,7 +9,7 @@ mod when;
 
 use precedent_base::input::yaml_text::{list, scalar};
 use precedent_base::input::{Category, Code, Diagnostic, Place};
-use precedent_base::model::{Effect, Name, Outcome, Proof, Search, Suite};
+use precedent_base::model::{Effect, Name, Outcome, Proof, Suite};
 use precedent_cedar::engine::render::uid_yaml;
 use precedent_cedar::engine::{ForAll, Policy, Project};
 use precedent_cedar::formats::write::unused_id;
@@ -24,7 +24,7 @@ use super::claims;
 use super::search::finder::Finder;
 use crate::language::Wanted;
 
-/// More than this are not read by anyone, and each takes the solver to check.
+/// Nobody reads more claims than this, and each needs a call to the solver.
 const MOST_CLAIMS: usize = 100;
 
 /// The claims that are proposed for a project.
@@ -158,7 +158,7 @@ fn implies(finder: &Finder<'_>, general: &Proved, special: &Proved) -> bool {
     let [wide, narrow] =
         [general, special].map(|it| Policy::invented(Effect::Permit, it.claim.when.clone()));
     let query = Query::of(&narrow).without([&wide]).within(special.candidate.selection.clone());
-    matches!(finder.search(&[query], Wanted::Any), Search::Impossible(_))
+    finder.search(&[query], Wanted::Any).is_impossible()
 }
 
 /// Whether a policy applies to some of the requests that a claim selects, and the claim denies them all.
@@ -182,31 +182,27 @@ fn action_name(action: &EntityUID, project: &Project) -> String {
 impl Proposal {
     /// As an entry of a fixture's `tests`, not indented.
     pub(crate) fn test(&self) -> String {
-        let mut keys = Vec::new();
-        let except: Vec<String> = self.except.iter().map(|(id, _)| id.to_string()).collect();
         let item = |name: &String| name.parse().map_or_else(|_| scalar(name), |uid| uid_yaml(&uid));
+        let mut keys = String::new();
         for (key, names) in [
             ("principals", &self.principals),
             ("actions", &self.actions),
             ("resources", &self.resources),
         ] {
             if !names.is_empty() {
-                keys.push(format!("{key}: {}", list(names.iter().map(item))));
+                keys += &format!("\n    {key}: {}", list(names.iter().map(item)));
             }
         }
-        keys.extend(self.when.iter().map(|when| format!("when: {}", scalar(when))));
-        if !except.is_empty() {
-            keys.push(format!("except: {}", list(except.iter().map(|id| scalar(id)))));
+        if let Some(when) = &self.when {
+            keys += &format!("\n    when: {}", scalar(when));
         }
-        let keys = if keys.is_empty() {
-            " {}".to_owned()
-        } else {
-            format!("\n    {}", keys.join("\n    "))
-        };
+        if !self.except.is_empty() {
+            keys += &format!("\n    except: {}", list(self.except.iter().map(|it| scalar(&it.0))));
+        }
+        let keys = if keys.is_empty() { " {}" } else { &keys };
+        let (id, sentence) = (scalar(&self.id), scalar(&self.sentence));
         format!(
-            "- id: {}\n  description: {}\n  forAll:{keys}\n  expect: {{ outcome: deny }}",
-            scalar(&self.id),
-            scalar(&self.sentence)
+            "- id: {id}\n  description: {sentence}\n  forAll:{keys}\n  expect: {{ outcome: deny }}"
         )
     }
 }

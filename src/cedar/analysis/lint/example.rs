@@ -25,6 +25,14 @@ impl Linter<'_> {
         self.finder.prove(&self.finder.prover.question([query])).map(drop)
     }
 
+    /// A request that meets a query. Finding none proves nothing.
+    pub(super) fn find(&self, query: &Query<'_>, wanted: Wanted) -> Option<Found> {
+        match self.finder.find(&self.finder.subqueries(std::slice::from_ref(query)), wanted) {
+            Search::Found(found) => Some(found),
+            Search::Impossible(()) | Search::Unknown(_) => None,
+        }
+    }
+
     /// A request that the project allows and to which `hole`, a [`Linter::narrowed`] policy, applies.
     /// `about` is the expression that the finding is about.
     pub(super) fn allowed_example(&self, hole: &Policy, about: &Expr) -> Option<String> {
@@ -64,10 +72,7 @@ impl Linter<'_> {
 
     /// A request that meets a query, with what the project decides.
     pub(super) fn example(&self, query: &Query<'_>) -> Option<String> {
-        let subqueries = self.finder.subqueries(std::slice::from_ref(query));
-        let Search::Found(found) = self.finder.find(&subqueries, Wanted::Readable) else {
-            return None;
-        };
+        let found = self.find(query, Wanted::Readable)?;
         let outcome = self.policies.as_they_are().decide(&found.request).outcome;
         let verb = if outcome == Outcome::Allow { "allows" } else { "denies" };
         Some(format!("{verb} {}", self.describe(query, &found)))

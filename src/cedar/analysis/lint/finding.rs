@@ -1,5 +1,7 @@
 //! What a rule reports, and how repeats of one mistake become one finding.
 
+use std::fmt::Display;
+
 use foldhash::HashMap;
 use precedent_base::input::{Category, Code, Diagnostic, Place, Severity};
 use precedent_base::model::{Level, Name, Rule};
@@ -61,8 +63,9 @@ impl Finding {
         self
     }
 
-    /// Turns it into a suspicion. `cause` is empty, or starts with a colon.
-    pub(super) fn unproved(self, cause: &str) -> Self {
+    /// Turns it into a suspicion, with the reason why there is no proof if that is known.
+    pub(super) fn unproved(self, why: Option<&str>) -> Self {
+        let cause = why.map(|why| format!(": {why}")).unwrap_or_default();
         let message = format!("it seems that {}, but that is not proved{cause}", self.message);
         Self { message, is_proved: false, ..self }
     }
@@ -104,22 +107,30 @@ pub(super) fn merge_repeats(
     }
     let name_repeats = |(mut diagnostic, subjects): (Diagnostic, Vec<&str>)| {
         if subjects.len() > 1 {
-            diagnostic.message += &format!(". The same goes for {}", listed(&subjects[1..]));
+            diagnostic.message += &format!(". The same goes for {}", abridged(&subjects[1..]));
         }
         diagnostic
     };
     merged.into_iter().map(name_repeats).collect()
 }
 
-/// As in "a, b and c".
-pub(crate) fn listed(names: &[impl AsRef<str>]) -> String {
-    let mut names: Vec<String> = names.iter().map(|name| name.as_ref().to_owned()).collect();
-    if names.len() > MOST_NAMED + 1 {
-        let others = names.split_off(MOST_NAMED).len();
-        names.push(format!("{others} more"));
+/// As in "`a`, `b` and `c`".
+pub(crate) fn listed(names: impl IntoIterator<Item = impl Display>) -> String {
+    abridged(names.into_iter().map(|name| format!("`{name}`")))
+}
+
+/// As in "a, b and c", with a count in place of the end of a long list.
+pub(super) fn abridged(items: impl IntoIterator<Item = impl Display>) -> String {
+    let mut items: Vec<String> = items.into_iter().map(|it| it.to_string()).collect();
+    if items.len() > MOST_NAMED + 1 {
+        let others = items.split_off(MOST_NAMED).len();
+        items.push(format!("{others} more"));
     }
-    match names.split_last() {
-        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
-        _ => names.concat(),
-    }
+    joined(items, "and")
+}
+
+/// As in "a, b or c".
+pub(crate) fn joined(mut items: Vec<String>, conjunction: &str) -> String {
+    let last = items.pop().unwrap_or_default();
+    if items.is_empty() { last } else { format!("{} {conjunction} {last}", items.join(", ")) }
 }

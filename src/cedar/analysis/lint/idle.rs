@@ -26,7 +26,7 @@ impl<'a> Linter<'a> {
     fn find_idle(&self) -> Vec<(&'a Policy, Idleness)> {
         let mut classes: Vec<Vec<&Policy>> = self.subjects.iter().map(|it| vec![*it]).collect();
         classes.extend(self.link_classes());
-        let validation_errors = &self.finder.project.validation_errors;
+        let validation_errors = &self.project.validation_errors;
         let is_reported = |policy: &Policy| {
             self.has_type_error(policy)
                 || validation_errors.iter().any(|(it, _)| *it == policy.statement)
@@ -34,25 +34,23 @@ impl<'a> Linter<'a> {
         classes.retain(|class| !self.is_disputed(class[0]) && !is_reported(class[0]));
         let bar = progress::bar(classes.len(), "policies");
         let originals = self.originals();
-        let is_needed = |policy: &Policy| {
-            let mut others = originals.clone();
-            others.retain(|other| !self.is_part_of(other, policy));
-            self.search(self.adding_to(policy, &others)).is_found()
-                || self.denied_by_failure(policy, |query| self.search(query).is_found())
-                    == Some(true)
-        };
         // The application may act on a policy's annotations, or show a forbid's as the reason.
         let has_own_reason = |policy: &Policy| {
             let is_forbid = policy.effect == Effect::Forbid;
             let mut keys = policy.policy.annotations().map(|(key, _)| key.as_ref());
             keys.any(|key| key != "id" && (is_forbid || !DOCUMENTATION.contains(&key)))
         };
+        let is_needed = |policy: &Policy| {
+            if has_own_reason(policy) {
+                return self.search(self.adding_to(policy, &[])).is_found();
+            }
+            let mut others = originals.clone();
+            others.retain(|other| !self.is_part_of(other, policy));
+            self.search(self.adding_to(policy, &others)).is_found()
+                || self.denied_by_failure(policy, |it| self.search(it).is_found()) == Some(true)
+        };
         let is_idle = |class: &Vec<&Policy>| {
-            let is_idle = if has_own_reason(class[0]) {
-                !self.search(self.adding_to(class[0], &[])).is_found()
-            } else {
-                !is_needed(class[0])
-            };
+            let is_idle = !is_needed(class[0]);
             bar.inc(1);
             is_idle
         };
@@ -92,18 +90,15 @@ impl<'a> Linter<'a> {
     /// The listed policies without the copies, which must not make their originals look needless.
     pub(super) fn originals(&self) -> Vec<&'a Policy> {
         let mut seen = HashSet::default();
-        self.policies
-            .all
-            .iter()
-            .filter(|it| seen.insert((it.effect.name(), &it.condition)))
-            .collect()
+        let is_new = |it: &&'a Policy| seen.insert((it.effect.name(), &it.condition));
+        self.policies.all.iter().filter(is_new).collect()
     }
 
-    /// The links, in classes whose members most likely fare alike, so that only the first is tried
+    /// The links, in classes whose members most likely behave alike, so only the first is tried
     /// unless it is idle. Links of one template differ if a policy or an assumption names their
     /// entities, or if other templates are linked to the same entities.
     fn link_classes(&self) -> Vec<Vec<&'a Policy>> {
-        let assume = &self.finder.project.assume;
+        let assume = &self.project.assume;
         let conditions = self.policies.statements.iter().map(|it| it.template.condition());
         let facts = assume.facts.iter().map(|fact| fact.test.condition.clone());
         let named: HashSet<EntityUID> =
@@ -156,10 +151,7 @@ impl<'a> Linter<'a> {
         candidates: &[&'q Policy],
     ) -> Option<&'q Policy> {
         const MOST_TRIED: usize = 30;
-        let subqueries = self.finder.subqueries(std::slice::from_ref(query));
-        let Search::Found(found) = self.finder.find(&subqueries, Wanted::Any) else {
-            return None;
-        };
+        let found = self.find(query, Wanted::Any)?;
         let mut suspects =
             found.request.with_result(candidates, Truth::True).into_iter().take(MOST_TRIED);
         suspects.find(|other| self.prove(query.clone().without([*other])).is_impossible())

@@ -12,6 +12,7 @@ use precedent_cedar::infer::{Inferred, TypeError};
 use precedent_cedar::official::{EntityUID, Expr};
 use precedent_proof::links::LinkKind;
 use precedent_proof::{Proof, Query};
+use rayon::prelude::*;
 
 use super::finding::Finding;
 use crate::cedar::analysis::condition::{Check, Condition};
@@ -22,6 +23,7 @@ use crate::language::Wanted;
 pub(super) struct Linter<'a> {
     pub(super) finder: &'a Finder<'a>,
     pub(super) suite: &'a Suite<Project>,
+    pub(super) project: &'a Project,
     pub(super) policies: &'a PolicySet,
     /// The schema that the user wrote, if there is one.
     pub(super) schema: Option<&'a Schema>,
@@ -95,9 +97,8 @@ impl<'a> Linter<'a> {
         let (mut subjects, mut seen) = (Vec::new(), HashSet::default());
         for (index, statement) in policies.statements.iter().enumerate() {
             let is_new = |it: &&'a Policy| seen.insert((it.effect.name(), &it.condition));
-            subjects.extend(
-                templates.get(&index).or_else(|| policies.of(statement).first().filter(is_new)),
-            );
+            let own = || policies.of(statement).first().filter(is_new);
+            subjects.extend(templates.get(&index).or_else(own));
         }
         let mut type_errors = Vec::new();
         if project.schema.is_none() {
@@ -111,6 +112,7 @@ impl<'a> Linter<'a> {
             host_permits,
             finder,
             suite,
+            project,
             policies,
             schema,
             subjects,
@@ -148,7 +150,7 @@ impl<'a> Linter<'a> {
             Search::Impossible(_) => Some(finding),
             Search::Unknown(why) if self.schema.is_some() => {
                 let has_solver = self.finder.can_prove().is_ok();
-                Some(finding.unproved(&if has_solver { format!(": {why}") } else { String::new() }))
+                Some(finding.unproved(has_solver.then_some(why)))
             }
             Search::Found(()) | Search::Unknown(_) => None,
         }
@@ -162,6 +164,10 @@ impl<'a> Linter<'a> {
     pub(super) fn is_disputed(&self, policy: &Policy) -> bool {
         !self.disputed.is_empty()
             && literals(&policy.condition).iter().any(|uid| self.disputed.contains(uid))
+    }
+
+    pub(super) fn forbid_subjects(&self) -> impl ParallelIterator<Item = &'a Policy> {
+        self.subjects.par_iter().copied().filter(|policy| policy.effect == Effect::Forbid)
     }
 
     pub(super) fn with_effect(&self, effect: Effect) -> impl Iterator<Item = &Policy> {
@@ -199,13 +205,18 @@ impl<'a> Linter<'a> {
     }
 
     pub(super) fn linkable(&self) -> impl Iterator<Item = &Policy> {
-        let takes_links = self.finder.project.assume.links != Links::Listed;
+        let takes_links = self.project.assume.links != Links::Listed;
         self.templates.values().filter(move |policy| takes_links && policy.effect == Effect::Permit)
+    }
+
+    /// The query for a request to which both a permit and `selector` apply.
+    pub(super) fn permitted<'q>(&'q self, selector: &'q Policy) -> Query<'q> {
+        Query { also: Some(self.permits()), ..Query::of(selector) }
     }
 
     /// The query for a request that the project allows, and to which `selector` applies.
     pub(super) fn allowed<'q>(&'q self, selector: &'q Policy) -> Query<'q> {
-        Query { also: Some(self.permits()), ..Query::of(selector) }.without(self.forbids())
+        self.permitted(selector).without(self.forbids())
     }
 
     /// Whether a subject stands for a whole template.
@@ -219,20 +230,19 @@ impl<'a> Linter<'a> {
         policy: &Policy,
         checks: impl IntoIterator<Item = &'c Check>,
     ) -> Policy {
-        let start = if policy.effect == Effect::Permit {
-            policy.condition.clone()
-        } else {
-            scope_of(policy)
+        let mut parts = match policy.effect {
+            Effect::Permit => vec![policy.condition.clone()],
+            Effect::Forbid => vec![scope_of(policy)],
         };
-        let mut parts = vec![start];
         for check in checks {
             parts.push(if self.schema.is_some() { check.guarded() } else { check.to_expr() });
         }
         policy.with_condition(expression::all(&parts))
     }
 
-    pub(super) fn assumptions(&self) -> Vec<String> {
-        self.finder.assumptions(self.policies.all.iter().chain(self.templates.values()))
+    /// As in "`id` (file:line:column)".
+    pub(super) fn cite(&self, policy: &Policy) -> String {
+        format!("`{}` ({})", policy.id, self.place(policy))
     }
 
     pub(super) fn place(&self, policy: &Policy) -> Place {

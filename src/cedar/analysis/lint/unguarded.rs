@@ -12,7 +12,7 @@ use rayon::prelude::*;
 
 use super::finding::Finding;
 use super::linter::{Linter, Unguarded, scope_of};
-use crate::cedar::analysis::condition::{Check, Condition, guard, reads, text};
+use crate::cedar::analysis::condition::{Check, Condition, guard, guards, text};
 use crate::cedar::analysis::search::finder::Start;
 use crate::cedar::analysis::search::location::{Location, Root};
 
@@ -30,12 +30,10 @@ impl Unguarded<'_> {
     /// Is true where the forbid's values are all there, apart from one that is `missing`.
     pub(super) fn with_values(&self, missing: Option<&Expr>) -> Expr {
         let mut parts = vec![scope_of(self.policy)];
-        for read in self.reads.iter().filter(|it| missing.is_none_or(|missing| !needs(it, missing)))
-        {
-            parts.extend(reads(read).into_iter().filter_map(guard));
-        }
+        let is_there = |read: &&Expr| missing.is_none_or(|missing| !needs(read, missing));
+        parts.extend(self.reads.iter().filter(is_there).flat_map(guards));
         if let Some(missing) = missing {
-            let mut guards: Vec<Expr> = reads(missing).into_iter().filter_map(guard).collect();
+            let mut guards = guards(missing);
             let own = guards.pop();
             parts.extend(guards.into_iter().chain(own.map(Expr::not)));
         }
@@ -47,12 +45,8 @@ impl<'a> Linter<'a> {
     /// Empty with a schema. A forbid with a type error is left to that finding.
     pub(super) fn unguarded_forbids(&self) -> &[Unguarded<'a>] {
         self.unguarded.get_or_init(|| {
-            let is_candidate = |policy: &&&Policy| {
-                policy.effect == Effect::Forbid
-                    && self.schema.is_none()
-                    && !self.has_type_error(policy)
-            };
-            let judge = |policy: &&'a Policy| {
+            let is_candidate = |it: &&Policy| self.schema.is_none() && !self.has_type_error(it);
+            let judge = |policy: &'a Policy| {
                 let mut forbid = Unguarded { policy, reads: Vec::new(), finding: None };
                 collect(&policy.condition, &[], &mut forbid.reads);
                 if forbid.reads.is_empty() {
@@ -61,7 +55,7 @@ impl<'a> Linter<'a> {
                 forbid.finding = self.in_samples(&forbid).or_else(|| self.by_omission(&forbid));
                 Some(forbid)
             };
-            self.subjects.par_iter().filter(is_candidate).filter_map(judge).collect()
+            self.forbid_subjects().filter(is_candidate).filter_map(judge).collect()
         })
     }
 
@@ -94,23 +88,22 @@ impl<'a> Linter<'a> {
                 let read = failing_part(evaluator, &policy.condition);
                 Some((read.clone(), Location::of(evaluator, read)?))
             })?;
-            let is_shown = match &location.root {
-                Root::Context => found.origin == Origin::Test,
-                Root::Attrs(uid) | Root::Tags(uid) if found.origin == Origin::Test => {
-                    request.store.get(uid).is_some()
-                }
-                Root::Attrs(uid) | Root::Tags(uid) => request.store.base.get(uid).is_some(),
-            };
-            if !is_shown || !forbid.reads.contains(&read) || location.get(request).is_some() {
-                return None;
-            }
+            let is_test = found.origin == Origin::Test;
             let lacking = match (&location.root, found.start) {
-                (Root::Attrs(uid) | Root::Tags(uid), _) if found.origin != Origin::Test => {
-                    format!("your `{uid}`")
+                (Root::Attrs(uid) | Root::Tags(uid), _) if !is_test => {
+                    request.store.base.get(uid).map(|_| format!("your `{uid}`"))?
                 }
-                (_, Start::Test(test)) => format!("the test `{}`", finder.samples[test].id),
+                (Root::Attrs(uid) | Root::Tags(uid), _) if request.store.get(uid).is_none() => {
+                    return None;
+                }
+                (_, Start::Test(test)) if is_test => {
+                    format!("the test `{}`", finder.samples[test].id)
+                }
                 _ => return None,
             };
+            if !forbid.reads.contains(&read) || location.get(request).is_some() {
+                return None;
+            }
             let example = format!("skips it for {}", request.names());
             Some(self.skipped(policy, &read, &format!("and {lacking} lacks it")).example(example))
         })
@@ -126,18 +119,11 @@ impl<'a> Linter<'a> {
         for read in &forbid.reads {
             let without_it = forbid.with_values(Some(read));
             if let Some(rest) = without(&clauses, read) {
-                suspects.push((
-                    read,
-                    "even where its other conditions are enough".to_owned(),
-                    Expr::and(without_it.clone(), rest),
-                ));
+                let reason = "even where its other conditions are enough".to_owned();
+                suspects.push((read, reason, Expr::and(without_it.clone(), rest)));
             }
             if let Some(other) = self.policies.all.iter().find(|it| tests_for(it, read, policy)) {
-                let reason = format!(
-                    "and the `has` in `{}` ({}) says that it can be",
-                    other.id,
-                    self.place(other)
-                );
+                let reason = format!("and the `has` in {} says that it can be", self.cite(other));
                 suspects.push((read, reason, without_it));
             }
         }

@@ -73,10 +73,10 @@ pub(super) fn list(project: &Project, schema: &Schema, most: usize) -> Vec<Candi
     let guesser = Guesser { project, schema, envs, permits };
     let shared = guesser.of_shared_checks();
     let by_action = guesser.of_actions(&shared);
-    let all = forbids.iter().filter_map(|it| guesser.of_forbid(it)).chain(shared).chain(by_action);
-    all.filter(|it| length(&it.condition) <= MOST_CHECKS && !it.envs.is_empty())
-        .take(most)
-        .collect()
+    let by_forbid = forbids.iter().filter(|it| !it.is_template).map(|it| guesser.of_forbid(it));
+    let all = by_forbid.chain(shared).chain(by_action);
+    let usable = all.filter(|it| length(&it.condition) <= MOST_CHECKS && !it.envs.is_empty());
+    usable.take(most).collect()
 }
 
 fn statements(project: &Project, envs: &[RequestEnv]) -> Vec<Statement> {
@@ -95,14 +95,12 @@ fn statements(project: &Project, envs: &[RequestEnv]) -> Vec<Statement> {
         let scope = Condition::all(scope.iter().map(Condition::of));
         let relations = scope
             .given(&|check| matches!(check.expr.expr_kind(), ExprKind::Is { .. }).then_some(true));
+        let clauses = without_repeated_guards(Condition::of_clauses(&policy));
         statements.push(Statement {
             id: statement.id.clone(),
             is_template,
             is_named: !statement.goes_by_position,
-            condition: Condition::all([
-                relations,
-                without_repeated_guards(Condition::of_clauses(&policy)),
-            ]),
+            condition: Condition::all([relations, clauses]),
             policy,
             envs: BTreeSet::new(),
         });
@@ -119,25 +117,21 @@ fn statements(project: &Project, envs: &[RequestEnv]) -> Vec<Statement> {
 /// `has a && (!has a || b)` as `has a && b`.
 fn without_repeated_guards(condition: Condition) -> Condition {
     let Condition::All(parts) = &condition else { return condition };
-    let is_known = |check: &Check| {
-        check.guarded_read().is_some() && parts.contains(&Condition::Check(check.clone()))
-    };
+    let is_known =
+        |check: &Check| check.is_guard() && parts.contains(&Condition::Check(check.clone()));
     let known = |check: &Check| is_known(&check.negated()).then_some(false);
     Condition::all(parts.iter().map(|part| part.given(&known)))
 }
 
 impl Guesser<'_> {
-    fn of_forbid(&self, forbid: &Statement) -> Option<Candidate> {
-        if forbid.is_template {
-            return None;
-        }
+    fn of_forbid(&self, forbid: &Statement) -> Candidate {
         let actions = forbid.policy.scope[ACTION].targets.clone().unwrap_or_default();
         let mut candidate =
             self.candidate(&forbid.envs, Some(actions), Form::NeverWhen, forbid.condition.clone());
         if forbid.is_named {
             candidate.id = slug([&*forbid.id]);
         }
-        Some(candidate)
+        candidate
     }
 
     /// For a check that most permits make: in all requests that have its values, or else for a type of resource.
@@ -147,9 +141,8 @@ impl Guesser<'_> {
         let (mut candidates, mut tried) = (Vec::new(), Vec::new());
         for &check in required.iter().flatten() {
             let makes_it = |index: &usize| required[*index].contains(&check);
-            let is_guard = check.guarded_read().is_some()
-                || matches!(check.expr.expr_kind(), ExprKind::Is { .. });
-            if is_guard
+            if check.is_guard()
+                || matches!(check.expr.expr_kind(), ExprKind::Is { .. })
                 || check.mentions(Var::Action)
                 || tried.contains(&check)
                 || (0..required.len()).filter(makes_it).count() < 2
@@ -169,9 +162,10 @@ impl Guesser<'_> {
                 }
                 let may_except =
                     lacking.iter().map(|index| self.permits[*index].id.clone()).collect();
+                let condition = Condition::Check(check.clone());
                 Some(Candidate {
                     may_except,
-                    ..self.candidate(envs, None, Form::OnlyIf, Condition::Check(check.clone()))
+                    ..self.candidate(envs, None, Form::OnlyIf, condition)
                 })
             };
             let values = reads(&check.expr);
@@ -184,15 +178,11 @@ impl Guesser<'_> {
                 candidates.push(candidate);
                 continue;
             }
-            for resource in
-                BTreeSet::from_iter(readable.iter().map(|index| &self.envs[*index].resource))
-            {
-                let own = readable
-                    .iter()
-                    .copied()
-                    .filter(|index| self.envs[*index].resource == *resource);
-                candidates.extend(guess(&own.collect()));
+            let mut by_resource: BTreeMap<_, BTreeSet<usize>> = BTreeMap::new();
+            for index in readable {
+                by_resource.entry(&self.envs[index].resource).or_default().insert(index);
             }
+            candidates.extend(by_resource.values().filter_map(guess));
         }
         candidates
     }
@@ -232,11 +222,8 @@ impl Guesser<'_> {
             let actions: Vec<EntityUID> =
                 envs.iter().map(|index| self.envs[*index].action.clone()).collect();
             let id = format!("who-may-{}", slug(actions.iter().take(2).map(id_of)));
-            Candidate {
-                id,
-                may_except,
-                ..self.candidate(&envs, Some(actions), Form::OnlyIf, condition)
-            }
+            let candidate = self.candidate(&envs, Some(actions), Form::OnlyIf, condition);
+            Candidate { id, may_except, ..candidate }
         })
     }
 
@@ -334,7 +321,7 @@ fn sorted<'t, T: Clone + Ord + 't>(items: impl Iterator<Item = &'t T>) -> Vec<T>
 }
 
 fn length(condition: &Condition) -> usize {
-    condition.checks().iter().filter(|check| check.guarded_read().is_none()).count()
+    condition.checks().iter().filter(|check| !check.is_guard()).count()
 }
 
 /// Only what a condition asks of the principal, if it asks anything.

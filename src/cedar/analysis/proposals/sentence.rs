@@ -4,15 +4,17 @@ use std::collections::BTreeSet;
 
 use precedent_base::input::Place;
 use precedent_base::model::Name;
-use precedent_cedar::engine::{RequestEnv, Schema, Types, expression};
+use precedent_cedar::engine::{RequestEnv, Schema, Selection, Types, expression};
 use precedent_cedar::load::names::id_of;
 use precedent_cedar::official::{
     BinaryOp, EntityType, Expr, ExprKind, Literal, Type, UnaryOp, Var,
 };
 
 use super::candidates::{Candidate, Form};
-use crate::cedar::analysis::condition::{Check, Condition, read_name, reads, text, words};
-use crate::cedar::analysis::lint::listed;
+use crate::cedar::analysis::condition::{
+    Check, Condition, is_constructor, read_name, reads, text, words,
+};
+use crate::cedar::analysis::lint::{joined, listed};
 
 /// What the parts of a request are called.
 struct Nouns<'a> {
@@ -38,21 +40,19 @@ pub(super) fn of(candidate: &Candidate, schema: &Schema, except: &[(Name, Place)
         types: Types { schema, env: &envs[0] },
     };
     let is_anyone = candidate.selection.principals.is_empty();
-    let nobody =
-        if is_anyone { "Nobody".to_owned() } else { format!("No {}", principals.join(" or ")) };
+    let no_principal = format!("No {}", principals.join(" or "));
+    let nobody = if is_anyone { "Nobody" } else { &no_principal };
     let deed = verb_phrase(candidate, &resources);
     let condition = nouns.condition(&candidate.condition);
     let mut sentence = match candidate.form {
         _ if condition.is_empty() => format!("{nobody} may ever {deed}"),
         Form::NeverWhen => format!("{nobody} may {deed} when {condition}"),
-        Form::OnlyIf if is_anyone && principals.len() > 1 => {
-            format!("Nobody may {deed} unless {condition}")
-        }
-        Form::OnlyIf => format!("No {} may {deed} unless {condition}", principals.join(" or ")),
+        Form::OnlyIf if principals.len() > 1 => format!("{nobody} may {deed} unless {condition}"),
+        Form::OnlyIf => format!("{no_principal} may {deed} unless {condition}"),
     };
     if !except.is_empty() {
-        let ids: Vec<String> = except.iter().map(|(id, _)| format!("`{id}`")).collect();
-        sentence += &format!(". This leaves out what {} may grant", listed(&ids));
+        let ids = listed(except.iter().map(|(id, _)| id));
+        sentence += &format!(". This leaves out what {ids} may grant");
     }
     sentence + "."
 }
@@ -73,25 +73,16 @@ fn with_article(noun: &str) -> String {
 /// As in "`edit` or `delete` a Document".
 fn verb_phrase(candidate: &Candidate, resources: &[String]) -> String {
     let object = with_article(&resources.join(" or "));
-    if candidate.selection.actions.is_empty() {
-        let is_anything = candidate.selection.resources.is_empty() && resources.len() > 1;
-        return if is_anything {
-            "do anything".to_owned()
-        } else {
-            format!("do anything to {object}")
-        };
+    let Selection { actions: named_actions, resources: named_resources, .. } = &candidate.selection;
+    let is_anything = named_resources.is_empty() && resources.len() > 1;
+    if named_actions.is_empty() {
+        return if is_anything { "do anything".into() } else { format!("do anything to {object}") };
     }
     let actions = BTreeSet::from_iter(candidate.envs.iter().map(|env| id_of(&env.action)));
-    let names: Vec<String> = actions.iter().map(|id| format!("`{id}`")).collect();
-    let verbs = match names.split_last() {
-        Some((last, rest)) if !rest.is_empty() => format!("{} or {last}", rest.join(", ")),
-        _ => names.concat(),
-    };
+    let verbs = joined(actions.iter().map(|id| format!("`{id}`")).collect(), "or");
     // An action such as `signChart` names its object.
     let names_object = |id: &&str| words(id).len() > 1;
-    if candidate.selection.resources.is_empty()
-        && (resources.len() > 1 || actions.iter().all(names_object))
-    {
+    if is_anything || named_resources.is_empty() && actions.iter().all(names_object) {
         verbs
     } else if actions.iter().any(names_object) {
         format!("{verbs} on {object}")
@@ -119,13 +110,13 @@ impl Nouns<'_> {
                     }
                     _ => false,
                 };
-                self.joined(parts.iter().filter(|part| !is_implied(part)), " and ")
+                self.join(parts.iter().filter(|part| !is_implied(part)), " and ")
             }
-            Condition::Any(parts) => self.joined(parts.iter(), ", or "),
+            Condition::Any(parts) => self.join(parts.iter(), ", or "),
         }
     }
 
-    fn joined<'c>(&self, parts: impl Iterator<Item = &'c Condition>, conjunction: &str) -> String {
+    fn join<'c>(&self, parts: impl Iterator<Item = &'c Condition>, conjunction: &str) -> String {
         let part = |part: &Condition| match part {
             Condition::Any(_) => format!("({})", self.condition(part)),
             _ => self.condition(part),
@@ -213,7 +204,7 @@ impl Nouns<'_> {
             }
             ExprKind::ExtensionFunctionApp { fn_name, args } => {
                 match (&*fn_name.to_string(), &args[..]) {
-                    ("ip" | "decimal" | "datetime" | "duration", [constant]) => {
+                    (name, [constant]) if is_constructor(name) => {
                         text(constant).trim_matches('"').to_owned()
                     }
                     ("durationSince", [end, start]) => {

@@ -13,23 +13,16 @@ pub(super) fn text(candidate: &Candidate, schema: Option<&Schema>) -> Option<Str
     };
     let is_optional =
         |read: &Expr| !candidate.envs.iter().all(|env| Types { schema, env }.is_always_there(read));
-    let type_checks = |text: &String| {
-        text.is_empty()
-            || text.parse().is_ok_and(|it| {
-                candidate.envs.iter().all(|env| schema.type_error(&it, env).is_none())
-            })
-    };
+    let fits = |it: Expr| candidate.envs.iter().all(|env| schema.type_error(&it, env).is_none());
+    let type_checks = |text: &String| text.is_empty() || text.parse().is_ok_and(fits);
     let forms = [candidate.condition.clone(), with_guards(&candidate.condition, &is_optional)];
     forms.iter().map(|it| denied_when(candidate.form, it)).find(type_checks)
 }
 
 fn denied_when(form: Form, condition: &Condition) -> String {
     match (form, condition) {
-        (Form::NeverWhen, Condition::All(parts)) | (Form::OnlyIf, Condition::Any(parts))
-            if parts.is_empty() =>
-        {
-            String::new()
-        }
+        (Form::NeverWhen, _) if *condition == Condition::TRUE => String::new(),
+        (Form::OnlyIf, _) if *condition == Condition::FALSE => String::new(),
         (Form::NeverWhen, _) => cedar(condition),
         (Form::OnlyIf, Condition::Check(check)) => check.negated().text(),
         (Form::OnlyIf, _) => format!("!({})", cedar(condition)),
@@ -37,24 +30,16 @@ fn denied_when(form: Form, condition: &Condition) -> String {
 }
 
 fn with_guards(condition: &Condition, is_optional: &dyn Fn(&Expr) -> bool) -> Condition {
-    let each = |parts: &[Condition]| {
-        parts.iter().map(|it| with_guards(it, is_optional)).collect::<Vec<_>>()
-    };
-    match condition {
-        Condition::All(parts) => Condition::all(each(parts)),
-        Condition::Any(parts) => Condition::any(each(parts)),
-        Condition::Check(check) => {
-            let guards =
-                reads(&check.expr).into_iter().filter(|read| is_optional(read)).filter_map(guard);
-            Condition::all(
-                guards.map(|it| Condition::Check(Check::of(&it))).chain([condition.clone()]),
-            )
-        }
-    }
+    condition.map(&|check| {
+        let optional = reads(&check.expr).into_iter().filter(|read| is_optional(read));
+        let guards = optional.filter_map(guard).map(|it| Check::of(&it));
+        Condition::all(guards.chain([check.clone()]).map(Condition::Check))
+    })
 }
 
 fn cedar(condition: &Condition) -> String {
-    let is_absence = |part: &Condition| matches!(part, Condition::Check(it) if !it.holds && it.guarded_read().is_some());
+    let is_absence =
+        |part: &Condition| matches!(part, Condition::Check(it) if !it.holds && it.is_guard());
     let joined = |parts: &[Condition], operator: &str| {
         let part = |part: &Condition| match (part, cedar(part)) {
             (Condition::Check(_), text) => text,

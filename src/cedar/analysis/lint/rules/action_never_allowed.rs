@@ -25,15 +25,10 @@ pub(super) fn check(linter: &Linter<'_>) -> Vec<Finding> {
     // Without a schema, an action that only a forbid names is meant to be denied.
     // So is a tool that nothing permits: a gateway has whatever tools its targets list.
     let Some(schema) = linter.schema.filter(|it| it.tools.is_empty()) else { return Vec::new() };
-    let actions: BTreeSet<EntityUID> = schema.envs().iter().map(|it| it.action.clone()).collect();
-    let actions = Vec::from_iter(actions);
-    let mut overridden = linter.idle().to_vec();
-    overridden.retain(|(_, idleness)| matches!(idleness, Idleness::Overridden(_)));
-    let overridden: Vec<usize> = overridden.iter().map(|(permit, _)| permit.statement).collect();
-    actions
-        .par_iter()
-        .filter_map(|action| never_allowed(linter, schema, action, &overridden))
-        .collect()
+    let actions: BTreeSet<&EntityUID> = schema.envs().iter().map(|it| &it.action).collect();
+    let overridden = linter.idle().iter().filter(|(_, it)| matches!(it, Idleness::Overridden(_)));
+    let overridden: Vec<usize> = overridden.map(|(permit, _)| permit.statement).collect();
+    actions.par_iter().filter_map(|it| never_allowed(linter, schema, it, &overridden)).collect()
 }
 
 /// `overridden` has the statements of the permits that are reported as always overridden.
@@ -45,7 +40,7 @@ fn never_allowed(
 ) -> Option<Finding> {
     let selector =
         Policy::invented(Effect::Permit, Expr::is_eq(Expr::var(Var::Action), entity(action)));
-    let lineage = linter.finder.project.lineage(action);
+    let lineage = linter.project.lineage(action);
     let mut permits = linter.permits();
     permits.retain(|permit| permit.reach[ACTION].admits(&lineage));
     let is_reported =

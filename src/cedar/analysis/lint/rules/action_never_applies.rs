@@ -22,10 +22,10 @@ pub(super) fn check(linter: &Linter<'_>) -> Vec<Finding> {
     if linter.schema.is_none() {
         return Vec::new();
     }
-    linter.subjects.par_iter().filter_map(|policy| listed_in_vain(linter, policy)).collect()
+    linter.subjects.par_iter().filter_map(|policy| unreachable_actions(linter, policy)).collect()
 }
 
-fn listed_in_vain(linter: &Linter<'_>, policy: &Policy) -> Option<Finding> {
+fn unreachable_actions(linter: &Linter<'_>, policy: &Policy) -> Option<Finding> {
     let actions = policy.scope[ACTION].targets.as_ref().filter(|actions| actions.len() > 1)?;
     if linter.is_disputed(policy) {
         return None;
@@ -35,20 +35,21 @@ fn listed_in_vain(linter: &Linter<'_>, policy: &Policy) -> Option<Finding> {
             Policy::invented(Effect::Permit, Expr::is_in(Expr::var(Var::Action), entity(action)));
         linter.search(Query { also: Some(vec![&selector]), ..Query::of(policy) }).is_impossible()
     };
-    let in_vain: Vec<&EntityUID> = actions.iter().filter(|it| never_applies(policy, it)).collect();
+    let unreached: Vec<&EntityUID> =
+        actions.iter().filter(|it| never_applies(policy, it)).collect();
     // A policy that applies to nothing has its own finding.
-    if in_vain.is_empty() || in_vain.len() == actions.len() {
+    if unreached.is_empty() || unreached.len() == actions.len() {
         return None;
     }
-    let names: Vec<String> = in_vain.iter().map(|action| format!("`{action}`")).collect();
-    let them = if names.len() == 1 { "it" } else { "them" };
-    let cause = if never_applies(&policy.with_condition(scope_of(policy)), in_vain[0]) {
+    let them = if unreached.len() == 1 { "it" } else { "them" };
+    let cause = if never_applies(&policy.with_condition(scope_of(policy)), unreached[0]) {
         "the schema does not give that action the policy's principal and resource types"
     } else {
         "its conditions are never true for that action"
     };
     let message =
-        format!("`{}` lists {}, and can never apply to {them}", policy.id, listed(&names));
+        format!("`{}` lists {}, and can never apply to {them}", policy.id, listed(&unreached));
     let help = format!("{cause}; write a separate policy for {them}, or take {them} off the list");
-    Some(linter.finding(policy, message).help(help).mistake(names.concat()))
+    let mistake: String = unreached.iter().map(|action| format!("`{action}`")).collect();
+    Some(linter.finding(policy, message).help(help).mistake(mistake))
 }

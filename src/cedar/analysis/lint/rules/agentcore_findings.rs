@@ -3,9 +3,8 @@
 
 use precedent_base::input::Code;
 use precedent_base::model::{Effect, Level, Rule};
-use precedent_cedar::engine::Selection;
 use precedent_cedar::engine::service::{fixed_type, fixed_uid};
-use precedent_cedar::engine::{ACTION, Host, PRINCIPAL, Policy};
+use precedent_cedar::engine::{ACTION, Host, PRINCIPAL, Policy, Selection};
 use precedent_cedar::load::calls::agentcore::{ACTION_TYPE, IAM_ENTITY, OAUTH_USER, covers};
 use precedent_cedar::load::json;
 use precedent_cedar::load::names::id_of;
@@ -13,7 +12,7 @@ use precedent_cedar::official::ExprKind;
 use precedent_proof::Query;
 use rayon::prelude::*;
 
-use crate::cedar::analysis::lint::finding::{Finding, listed};
+use crate::cedar::analysis::lint::finding::{Finding, abridged};
 use crate::cedar::analysis::lint::linter::Linter;
 
 pub(super) const PERMISSIVE: Rule = Rule {
@@ -49,10 +48,9 @@ pub(super) fn check_restrictive(linter: &Linter<'_>) -> Vec<Finding> {
 
 fn restrictive(linter: &Linter<'_>, forbid: &Policy) -> Option<Finding> {
     let finding = |reason: &str| {
-        linter.finding(
-            forbid,
-            format!("AgentCore would refuse `{}` as Overly Restrictive: {reason}", forbid.id),
-        )
+        let message =
+            format!("AgentCore would refuse `{}` as Overly Restrictive: {reason}", forbid.id);
+        linter.finding(forbid, message)
     };
     if is_unconditional(forbid) {
         let help =
@@ -74,17 +72,11 @@ fn restrictive(linter: &Linter<'_>, forbid: &Policy) -> Option<Finding> {
             Some(other) => format!("write `principal is {other}` in its scope"),
             None => "limit its scope to tools that are permitted, or add a permit".to_owned(),
         };
-        let name = |tool: &&&str| {
-            if **tool == "UnknownTool" {
-                "tools that are added later".to_owned()
-            } else {
-                format!("`{tool}`")
-            }
-        };
-        let reason = format!(
-            "it covers `{kind}` calling {}, which no permit allows",
-            listed(&Vec::from_iter(idle.iter().map(name)))
-        );
+        let names = abridged(idle.iter().map(|tool| match **tool {
+            "UnknownTool" => "tools that are added later".to_owned(),
+            tool => format!("`{tool}`"),
+        }));
+        let reason = format!("it covers `{kind}` calling {names}, which no permit allows");
         return Some(finding(&reason).mistake(format!("{kind} {help}")).help(help));
     }
     None
@@ -107,6 +99,7 @@ fn is_unconditional(policy: &Policy) -> bool {
         && clauses.is_none_or(|it| *it.expr_kind() == ExprKind::Lit(true.into()))
 }
 
+/// Whether a policy's scope allows this type of principal.
 fn takes(policy: &Policy, kind: &'static str) -> bool {
     let (scope, kind) = (&policy.scope[PRINCIPAL], fixed_type(kind));
     let named = scope.targets.iter().flatten().map(|uid| uid.entity_type());
@@ -118,22 +111,15 @@ fn tools_of<'p>(linter: &'p Linter<'_>, policy: &'p Policy) -> Vec<&'p str> {
     let listed = linter.policies.service.tools.keys().map(String::as_str).chain(["UnknownTool"]);
     let mut tools = Vec::from_iter(listed.filter(|tool| covers(policy, tool)));
     if tools.is_empty() {
-        tools.extend(
-            policy.scope[ACTION]
-                .targets
-                .iter()
-                .flatten()
-                .map(id_of)
-                .filter(|id| id.contains("___")),
-        );
+        let named = policy.scope[ACTION].targets.iter().flatten().map(id_of);
+        tools.extend(named.filter(|id| id.contains("___")));
     }
     tools
 }
 
 fn has_no_permit(linter: &Linter<'_>, kind: &'static str, tool: &str) -> bool {
-    let permits =
-        linter.with_effect(Effect::Permit).filter(|it| takes(it, kind) && covers(it, tool));
-    let permits: Vec<&Policy> = permits.collect();
+    let permits = linter.with_effect(Effect::Permit);
+    let permits = Vec::from_iter(permits.filter(|it| takes(it, kind) && covers(it, tool)));
     // A permit that asks for a claim covers no `IamEntity`, whatever its scope.
     let selection = Selection {
         principals: vec![fixed_type(kind)],

@@ -4,11 +4,12 @@ use precedent_base::input::Code;
 use precedent_base::model::{Level, Rule};
 use precedent_cedar::engine::expression::{literals, operands};
 use precedent_cedar::engine::service::{fixed_type, target_of};
+use precedent_cedar::engine::types::is_context;
 use precedent_cedar::engine::{ACTION, Host, PRINCIPAL, Policy, RESOURCE};
 use precedent_cedar::load::calls::agentcore::{RESERVED_ACTIONS, UNAUTHENTICATED_USER};
 use precedent_cedar::load::json;
 use precedent_cedar::load::names::id_of;
-use precedent_cedar::official::{Expr, ExprKind, Var};
+use precedent_cedar::official::{Expr, ExprKind};
 
 use crate::cedar::analysis::lint::finding::Finding;
 use crate::cedar::analysis::lint::linter::Linter;
@@ -22,7 +23,8 @@ pub(super) const RULE: Rule = Rule {
 
 const MOST_CHARACTERS: usize = 10_000;
 const MOST_POLICIES: usize = 1_000;
-const MOST_BYTES_IN_ALL: usize = 200 << 10;
+const MOST_KB_IN_ALL: usize = 200;
+const MOST_BYTES_IN_ALL: usize = MOST_KB_IN_ALL << 10;
 const DEEPEST: usize = 64;
 const LONGEST_NAME: usize = 48;
 
@@ -40,23 +42,17 @@ pub(super) fn check(linter: &Linter<'_>) -> Vec<Finding> {
             reasons.push((format!("it has more than {MOST_CHARACTERS} characters"), "split it"));
         }
         if index == MOST_POLICIES {
-            reasons.push((
-                format!("an engine holds at most {MOST_POLICIES} policies"),
-                "merge policies",
-            ));
+            let reason = format!("an engine holds at most {MOST_POLICIES} policies");
+            reasons.push((reason, "merge policies"));
         }
         if bytes <= MOST_BYTES_IN_ALL && bytes + text.len() > MOST_BYTES_IN_ALL {
-            reasons.push((
-                format!("a gateway's policies may have {} KB in all", MOST_BYTES_IN_ALL >> 10),
-                "merge policies",
-            ));
+            let reason = format!("a gateway's policies may have {MOST_KB_IN_ALL} KB in all");
+            reasons.push((reason, "merge policies"));
         }
         bytes += text.len();
         let declared = linter.policies.deployment.declaration_of(statement);
-        if declared
-            .and_then(|it| json::text_at(&it.properties, &["name"]))
-            .is_some_and(is_invalid_name)
-        {
+        let name = declared.and_then(|it| json::text_at(&it.properties, &["name"]));
+        if name.is_some_and(is_invalid_name) {
             let help = "use a letter, then at most 47 letters, digits and underscores";
             reasons.push(("its name is not one that the service takes".to_owned(), help));
         }
@@ -73,6 +69,7 @@ fn scope_fault(linter: &Linter<'_>, policy: &Policy) -> Option<(String, &'static
         [PRINCIPAL, ACTION, RESOURCE].map(|part| &policy.scope[part]);
     let name_gateway = "write `resource == AgentCore::Gateway::\"ARN\"`";
     let unauthenticated = fixed_type(UNAUTHENTICATED_USER);
+    let target_types = principal.targets.iter().flatten().map(|uid| uid.entity_type());
     let named = literals(&policy.condition);
     let reserved =
         named.iter().find(|uid| uid.is_action() && RESERVED_ACTIONS.contains(&id_of(uid)));
@@ -86,16 +83,9 @@ fn scope_fault(linter: &Linter<'_>, policy: &Policy) -> Option<(String, &'static
         let help = "leave `action` open, or write `action in` a target";
         Some((format!("`{}` is the service's own action", id_of(reserved)), help))
     } else if action.exact && action.targets.iter().flatten().any(|uid| is_target(id_of(uid))) {
-        Some((
-            "a target is a group of actions, and never equal to one".to_owned(),
-            "write `action in` in place of `action ==`",
-        ))
-    } else if principal
-        .entity_type
-        .iter()
-        .chain(principal.targets.iter().flatten().map(|uid| uid.entity_type()))
-        .any(|it| *it == unauthenticated)
-    {
+        let help = "write `action in` in place of `action ==`";
+        Some(("a target is a group of actions, and never equal to one".to_owned(), help))
+    } else if principal.entity_type.iter().chain(target_types).any(|it| *it == unauthenticated) {
         Some(("its scope names `UnauthenticatedUser`".to_owned(), "leave `principal` open"))
     } else {
         None
@@ -106,18 +96,14 @@ fn condition_fault(policy: &Policy) -> Option<(String, &'static str)> {
     let clauses = policy.policy.non_scope_constraints()?;
     let reads_output = |part: &Expr| {
         matches!(part.expr_kind(), ExprKind::GetAttr { expr, attr } | ExprKind::HasAttr { expr, attr }
-            if attr == "output" && *expr.expr_kind() == ExprKind::Var(Var::Context))
+            if attr == "output" && is_context(expr))
     };
     if clauses.subexpressions().any(reads_output) {
-        Some((
-            "it reads `context.output`".to_owned(),
-            "only a `temporal` clause can read a tool's output",
-        ))
+        let help = "only a `temporal` clause can read a tool's output";
+        Some(("it reads `context.output`".to_owned(), help))
     } else if depth(clauses) > DEEPEST {
-        Some((
-            format!("it is more than {DEEPEST} levels deep"),
-            "use a set with `contains`, or split it",
-        ))
+        let help = "use a set with `contains`, or split it";
+        Some((format!("it is more than {DEEPEST} levels deep"), help))
     } else {
         None
     }

@@ -21,24 +21,21 @@ pub(super) fn check(linter: &Linter<'_>) -> Vec<Finding> {
     let report = |(permit, idleness): &(&Policy, Idleness)| {
         let Idleness::Overridden(search) = idleness else { return None };
         let query = Query::of(permit);
-        let finding = match linter.single_cover(&query, &forbids) {
-            Some(forbid) => {
-                let (id, place) = (&forbid.id, linter.place(forbid));
-                let message =
-                    format!("`{id}` ({place}) overrides `{}` wherever it applies", permit.id);
-                let help = if forbid.is_unconditional() {
-                    format!(
-                        "delete `{id}`: Cedar denies by default, and a forbid beats every permit"
-                    )
-                } else {
-                    format!("narrow `{id}` with an `unless`, or delete the permit")
-                };
-                linter.finding(permit, message).help(help).mistake(&**id)
-            }
-            None => linter
-                .finding(permit, format!("a forbid overrides `{}` wherever it applies", permit.id))
-                .help("narrow the forbids, or delete the permit"),
-        };
+        let forbid = linter.single_cover(&query, &forbids);
+        let subject = forbid.map_or("a forbid".to_owned(), |it| linter.cite(it));
+        let message = format!("{subject} overrides `{}` wherever it applies", permit.id);
+        let mut finding = linter.finding(permit, message);
+        if let Some(forbid) = forbid {
+            let id = &forbid.id;
+            let help = if forbid.is_unconditional() {
+                format!("delete `{id}`: Cedar denies by default, and a forbid beats every permit")
+            } else {
+                format!("narrow `{id}` with an `unless`, or delete the permit")
+            };
+            finding = finding.help(help).mistake(&**id);
+        } else {
+            finding = finding.help("narrow the forbids, or delete the permit");
+        }
         let finding = finding.example(linter.example(&query)).wrong_where(Policy::clone(permit));
         linter.unless_found(search, finding)
     };

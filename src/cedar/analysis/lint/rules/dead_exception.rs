@@ -1,14 +1,14 @@
 //! Exceptions to a forbid that no permit takes up. An `unless` only lifts the forbid, and allows nothing.
 
 use precedent_base::input::Code;
-use precedent_base::model::{Effect, Level, Rule};
+use precedent_base::model::{Level, Rule};
 use precedent_cedar::engine::Policy;
 use precedent_cedar::official::{BinaryOp, Expr, ExprKind, Var};
 use precedent_proof::Query;
 use rayon::prelude::*;
 
 use crate::cedar::analysis::condition::Check;
-use crate::cedar::analysis::lint::finding::{Finding, listed};
+use crate::cedar::analysis::lint::finding::{Finding, abridged};
 use crate::cedar::analysis::lint::linter::{Linter, requirements};
 
 pub(super) const RULE: Rule = Rule {
@@ -28,13 +28,12 @@ pub(super) fn check(linter: &Linter<'_>) -> Vec<Finding> {
     {
         return Vec::new();
     }
-    let forbids = linter.subjects.par_iter().filter(|policy| policy.effect == Effect::Forbid);
-    forbids.filter_map(|forbid| dead_exceptions(linter, forbid)).collect()
+    linter.forbid_subjects().filter_map(|forbid| dead_exceptions(linter, forbid)).collect()
 }
 
 fn dead_exceptions(linter: &Linter<'_>, forbid: &Policy) -> Option<Finding> {
     let is_exception =
-        |check: &Check| check.holds && check.ordered().is_none() && check.guarded_read().is_none();
+        |check: &Check| check.holds && check.ordered().is_none() && !check.is_guard();
     let exceptions = requirements(forbid, is_exception);
     if exceptions.is_empty() || linter.has_type_error(forbid) || linter.is_disputed(forbid) {
         return None;
@@ -44,15 +43,13 @@ fn dead_exceptions(linter: &Linter<'_>, forbid: &Policy) -> Option<Finding> {
         exceptions.iter().flat_map(|it| members(&it.check).into_iter().map(move |one| (it, one)));
     for (exception, check) in each.take(MOST_EXCEPTIONS) {
         let spared = linter.narrowed(forbid, exception.beside.iter().chain([&check]));
-        let permitted = Query { also: Some(linter.permits()), ..Query::of(&spared) };
-        if !linter.search(permitted.without([forbid])).is_impossible() {
+        if !linter.search(linter.permitted(&spared).without([forbid])).is_impossible() {
             continue;
         }
         // An action that no permit includes has its own finding, if a schema declares it.
         let actions = exception.beside.iter().filter(|it| it.holds && it.mentions(Var::Action));
         let in_scope = linter.narrowed(forbid, actions);
-        let any_permit = Query { also: Some(linter.permits()), ..Query::of(&in_scope) };
-        if linter.schema.is_some() && !linter.search(any_permit).is_found() {
+        if linter.schema.is_some() && !linter.search(linter.permitted(&in_scope)).is_found() {
             continue;
         }
         if let Some(denied) = linter.example(&Query::of(&spared).without([forbid])) {
@@ -61,7 +58,7 @@ fn dead_exceptions(linter: &Linter<'_>, forbid: &Policy) -> Option<Finding> {
             wrong.push(spared);
         }
     }
-    let message = format!("`{}` spares {}, but no permit allows that", forbid.id, listed(&texts));
+    let message = format!("`{}` spares {}, but no permit allows that", forbid.id, abridged(&texts));
     let help = format!(
         "an exception to a forbid allows nothing; add a permit with `when {{ {} }}`, or delete the exception",
         texts.first()?.trim_matches('`')
@@ -79,8 +76,6 @@ fn members(check: &Check) -> Vec<Check> {
         _ => return vec![check.clone()],
     };
     let ExprKind::Set(members) = set.expr_kind() else { return vec![check.clone()] };
-    members
-        .iter()
-        .map(|it| Check::of(&Expr::binary_app(op, Expr::clone(value), it.clone())))
-        .collect()
+    let compare = |member: &Expr| Expr::binary_app(op, Expr::clone(value), member.clone());
+    members.iter().map(|member| Check::of(&compare(member))).collect()
 }

@@ -19,8 +19,7 @@ pub(super) fn check(linter: &Linter<'_>) -> Vec<Finding> {
     for policy in &linter.policies.all {
         let original = *firsts.entry((policy.effect.name(), &policy.condition)).or_insert(policy);
         if !std::ptr::eq(original, policy) {
-            let message =
-                format!("`{}` repeats `{}` ({})", policy.id, original.id, linter.place(original));
+            let message = format!("`{}` repeats {}", policy.id, linter.cite(original));
             let help = "delete it, or finish the edit for which it was copied";
             findings.push(linter.finding(policy, message).help(help).mistake(&*original.id));
         }

@@ -23,7 +23,7 @@ pub(super) fn check(linter: &Linter<'_>) -> Vec<Finding> {
             policy.id
         );
         let help = "test with `has` before each read, or narrow its scope";
-        Some(linter.finding(policy, message).help(help).example(Some(example)))
+        Some(linter.finding(policy, message).help(help).example(example))
     };
     linter.subjects.par_iter().filter_map(report).collect()
 }

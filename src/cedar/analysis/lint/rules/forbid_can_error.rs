@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 
 use precedent_base::input::Code;
 use precedent_base::model::{Effect, FactValue, Level, Rule, Search, Truth, Witness};
-use precedent_cedar::engine::Selection;
-use precedent_cedar::engine::{Policy, Types, expression};
+use precedent_cedar::engine::{Policy, Selection, Types, expression};
 use precedent_cedar::explain;
 use precedent_cedar::official::{BorrowedRestrictedExpr, Expr, ExprKind, Type};
 use precedent_proof::{Query, Subquery};
@@ -34,8 +33,8 @@ pub(super) fn check(linter: &Linter<'_>) -> Vec<Finding> {
     if !linter.skips_errors() {
         return Vec::new();
     }
-    let forbids = linter.subjects.par_iter().filter(|policy| policy.effect == Effect::Forbid);
-    let mut findings: Vec<Finding> = forbids.filter_map(|it| linter.failing_forbid(it)).collect();
+    let mut findings: Vec<Finding> =
+        linter.forbid_subjects().filter_map(|it| linter.failing_forbid(it)).collect();
     findings.extend(linter.unguarded_forbids().iter().filter_map(|it| it.finding.clone()));
     findings
 }
@@ -53,7 +52,7 @@ impl Linter<'_> {
         let is_false = Policy::invented(Effect::Permit, Expr::not(policy.condition.clone()));
         let mut subqueries =
             self.finder.subqueries(&[Query::of(&in_scope).without([policy, &is_false])]);
-        subqueries.retain(|(_, env)| self.finder.project.may_apply(env)(policy));
+        subqueries.retain(|(_, env)| self.project.may_apply(env)(policy));
         // Once a policy validates, only a missing entity or a computation can make it fail.
         let search = if can_overflow {
             self.finder.find(&subqueries, Wanted::Readable)
@@ -62,14 +61,13 @@ impl Linter<'_> {
             if found.is_none() && self.finder.flaws().exist() {
                 found = self.finder.in_pairs(&subqueries, MOST_PAIRS);
             }
-
             found.map_or(Search::Impossible(()), Search::Found)
         };
         let found = match search {
             Search::Found(found) => found,
             Search::Unknown(why) if self.finder.can_prove().is_ok() => {
                 let finding = self.finding(policy, format!("`{}` can fail to evaluate", policy.id));
-                return Some(finding.unproved(&format!(": {why}")));
+                return Some(finding.unproved(Some(&why)));
             }
             Search::Unknown(_) | Search::Impossible(_) => return None,
         };
@@ -115,14 +113,10 @@ impl Linter<'_> {
     ) -> Option<String> {
         let env = found.request.request_env();
         let types = Types { schema: self.finder.shapes()?, env: &env };
-        let operands = policy
-            .condition
-            .subexpressions()
-            .filter(|it| is_computation(it))
-            .flat_map(expression::operands);
-        let bounds: BTreeSet<String> =
-            operands.filter_map(|operand| bound(operand, types)).collect();
-        let text = bounds.into_iter().collect::<Vec<_>>().join(" && ");
+        let computations = policy.condition.subexpressions().filter(|it| is_computation(it));
+        let operands = computations.flat_map(expression::operands);
+        let bounds: BTreeSet<String> = operands.filter_map(|it| bound(it, types)).collect();
+        let text = Vec::from_iter(bounds).join(" && ");
         let breaks_it = Policy::invented(Effect::Permit, Expr::not(text.parse().ok()?));
         let (query, _) = subqueries.iter().find(|(_, it)| *it == env)?;
         let bounded = query.clone().without([&breaks_it]).within(Selection::of_env(&env));
@@ -153,9 +147,8 @@ fn bound(read: &Expr, types: Types<'_>) -> Option<String> {
         part = owner;
     }
     let within = format!("{read} >= {least} && {read} <= {most}");
-    Some(if guards.is_empty() {
-        within
-    } else {
-        format!("(!({}) || {within})", guards.join(" && "))
-    })
+    if guards.is_empty() {
+        return Some(within);
+    }
+    Some(format!("(!({}) || {within})", guards.join(" && ")))
 }

@@ -1,7 +1,7 @@
 //! Forbids that a request escapes by leaving a value out.
 
 use precedent_base::input::Code;
-use precedent_base::model::{Effect, Level, Rule};
+use precedent_base::model::{Level, Rule};
 use precedent_cedar::engine::{Policy, Types};
 use precedent_cedar::official::{BinaryOp, Expr, ExprKind, Var};
 use rayon::prelude::*;
@@ -18,8 +18,7 @@ pub(super) const RULE: Rule = Rule {
 };
 
 pub(super) fn check(linter: &Linter<'_>) -> Vec<Finding> {
-    let forbids = linter.subjects.par_iter().filter(|policy| policy.effect == Effect::Forbid);
-    forbids.flat_map_iter(|forbid| escapes(linter, forbid)).collect()
+    linter.forbid_subjects().flat_map_iter(|forbid| escapes(linter, forbid)).collect()
 }
 
 fn escapes(linter: &Linter<'_>, forbid: &Policy) -> Vec<Finding> {
@@ -50,12 +49,9 @@ fn escapes(linter: &Linter<'_>, forbid: &Policy) -> Vec<Finding> {
             let Some(example) = linter.allowed_example(&hole, &value) else { continue };
             let message =
                 format!("`{}` does not apply to a request without `{}`", forbid.id, text(&value));
+            let (has, bad, good) = (guard.text(), demand.text(), demand.negated().text());
             let help = format!(
-                "write `!({} && {})` in place of `{} && {}`, or make the value required",
-                guard.text(),
-                demand.negated().text(),
-                guard.text(),
-                demand.text()
+                "write `!({has} && {good})` in place of `{has} && {bad}`, or make the value required"
             );
             let finding = linter.finding(forbid, message).help(help).example(example);
             findings.push(finding.mistake(text(&value)).wrong_where(hole));
@@ -78,7 +74,7 @@ fn is_demand(check: &Check, value: &Expr) -> bool {
                 matches!(check.expr.expr_kind(), ExprKind::BinaryApp { op: BinaryOp::Eq, .. });
             is_equality && !check.holds && check.mentions(Var::Principal)
         }
-        Some(_) => check.guarded_read().is_none() && (!check.holds || check.ordered().is_some()),
+        Some(_) => !check.is_guard() && (!check.holds || check.ordered().is_some()),
         None => false,
     }
 }
@@ -88,7 +84,7 @@ fn is_optional(linter: &Linter<'_>, forbid: &Policy, value: &Expr) -> bool {
     let Some(schema) = linter.schema else { return true };
     schema.envs().iter().any(|env| {
         let path = Types { schema, env }.path(value);
-        linter.finder.project.may_apply(env)(forbid)
+        linter.project.may_apply(env)(forbid)
             && matches!(path.and_then(|path| path.declared(schema)), Some((_, false)))
     })
 }

@@ -57,9 +57,8 @@ pub(super) fn check(linter: &Linter<'_>) -> Vec<Finding> {
     let names = all_names(linter);
     let mut typos = Vec::new();
     for (kind, names) in names.iter().filter(|(_, names)| names.len() <= MOST_NAMES) {
-        for (name, uses) in
-            names.iter().filter(|(_, uses)| uses.policies.len() == 1 && !uses.is_in_entities)
-        {
+        let is_rare = |uses: &Uses| uses.policies.len() == 1 && !uses.is_in_entities;
+        for (name, uses) in names.iter().filter(|(_, uses)| is_rare(uses)) {
             // Of two names that are each used once, the later one is reported.
             let is_established = |other: &Uses| {
                 other.is_in_entities
@@ -67,18 +66,25 @@ pub(super) fn check(linter: &Linter<'_>) -> Vec<Finding> {
                     || other.policies.len() > 1
                     || *kind == Kind::Attribute && other.policies.first() < uses.policies.first()
             };
-            let meant = names
-                .iter()
-                .find(|(other, uses)| is_established(uses) && is_misspelling(name, other));
+            let mut established = names.iter().filter(|(_, other)| is_established(other));
+            let meant = established.find(|(other, _)| is_misspelling(name, other));
             if let (Some((meant, _)), Some(&index)) = (meant, uses.policies.first()) {
                 typos.push((linter.subjects[index], kind, name, meant));
             }
         }
     }
-    typos
-        .par_iter()
-        .filter_map(|(policy, kind, name, meant)| report(linter, policy, kind, name, meant))
-        .collect()
+    let report = |(policy, kind, name, meant): (&Policy, &Kind, &String, &String)| {
+        let corrected = policy.with_condition(corrected(&policy.condition, kind, name, meant));
+        let query = match policy.effect {
+            Effect::Permit => Query::of(&corrected).without(&linter.policies.all),
+            Effect::Forbid => linter.allowed(&corrected),
+        };
+        let example = linter.example(&query)?;
+        let message = format!("only `{}` has `{name}`, which is close to `{meant}`", policy.id);
+        let finding = linter.finding(policy, message).help(format!("write `{meant}`"));
+        Some(finding.example(example).wrong_where(corrected))
+    };
+    typos.into_par_iter().filter_map(report).collect()
 }
 
 fn all_names(linter: &Linter<'_>) -> Names {
@@ -88,7 +94,7 @@ fn all_names(linter: &Linter<'_>) -> Names {
             names.entry(kind).or_default().entry(name).or_default().policies.insert(index);
         }
     }
-    for (kind, name) in linter.finder.project.store.all.iter().flat_map(|it| names_in_entity(it)) {
+    for (kind, name) in linter.project.store.all.iter().flat_map(|it| names_in_entity(it)) {
         names.entry(kind).or_default().entry(name).or_default().is_in_entities = true;
     }
     for request in linter.finder.samples.iter().map(|test| test.request) {
@@ -133,23 +139,21 @@ fn names_of(uid: &EntityUID) -> [(Kind, String); 2] {
     [(Kind::Type, entity_type.to_string()), (Kind::Id(entity_type.clone()), id_of(uid).to_owned())]
 }
 
-/// Whether two names differ by a slip of the finger, and not as `v1` and `v2`, `user` and `users`,
+/// Whether two names differ by a typo, and not as `v1` and `v2`, `user` and `users`,
 /// or `lock` and `unlock` do.
 fn is_misspelling(name: &str, other: &str) -> bool {
     let (own, others) = (words(name), words(other));
     if name == other || own.concat() == others.concat() {
         return name != other;
     }
-    let mut differing = own.iter().zip(&others).filter(|(a, b)| a != b);
-    let (Some((a, b)), None, true) =
-        (differing.next(), differing.next(), own.len() == others.len())
-    else {
+    if own.len() != others.len() {
         return false;
-    };
+    }
+    let mut differing = own.iter().zip(&others).filter(|(a, b)| a != b);
+    let (Some((a, b)), None) = (differing.next(), differing.next()) else { return false };
     let (shorter, longer) = if a.len() < b.len() { (a, b) } else { (b, a) };
-    let is_other_word = ["s", "r", "d", "er", "ed", "es", "or"]
-        .iter()
-        .any(|end| *longer == format!("{shorter}{end}"))
+    let ending = longer.strip_prefix(shorter);
+    let is_other_word = matches!(ending, Some("s" | "r" | "d" | "er" | "ed" | "es" | "or"))
         || a.chars().next() != b.chars().next()
         || a.chars().rev().skip(1).eq(b.chars().rev().skip(1))
         || [a, b].iter().any(|word| word.contains(|letter: char| letter.is_ascii_digit()));
@@ -159,24 +163,6 @@ fn is_misspelling(name: &str, other: &str) -> bool {
         _ => 2,
     };
     !is_other_word && edit_distance(a, b) <= most_edits
-}
-
-fn report(
-    linter: &Linter<'_>,
-    policy: &Policy,
-    kind: &Kind,
-    name: &str,
-    meant: &str,
-) -> Option<Finding> {
-    let corrected = policy.with_condition(corrected(&policy.condition, kind, name, meant));
-    let query = match policy.effect {
-        Effect::Permit => Query::of(&corrected).without(&linter.policies.all),
-        Effect::Forbid => linter.allowed(&corrected),
-    };
-    let example = linter.example(&query)?;
-    let message = format!("only `{}` has `{name}`, which is close to `{meant}`", policy.id);
-    let finding = linter.finding(policy, message).help(format!("write `{meant}`")).example(example);
-    Some(finding.wrong_where(corrected))
 }
 
 fn corrected(expr: &Expr, kind: &Kind, name: &str, meant: &str) -> Expr {
@@ -204,7 +190,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn slips_are_told_from_related_names() {
+    fn typos_are_told_from_related_names() {
         for (a, b) in [
             ("traigers", "triagers"),
             ("tenantId", "tenant_id"),

@@ -97,11 +97,9 @@ impl Looseness {
                 "forbid `{subject}` when it has `;`, `&`, `|`, `$(`, a backtick or a line break, or \
                  have the application pass the program by itself"
             ),
-            Self::Name(name) => {
-                format!(
-                    "pass the names as a set and use `contains({name:?})`, or match the delimiters too"
-                )
-            }
+            Self::Name(name) => format!(
+                "pass the names as a set and use `contains({name:?})`, or match the delimiters too"
+            ),
         }
     }
 
@@ -126,10 +124,8 @@ fn bypass(pattern: &str, name: &str, holder: Option<Var>) -> Option<Bypass> {
         return None;
     }
     if has_word(name, &["command", "cmd", "commandline"]) {
-        return found(
-            Looseness::Command,
-            format!("{}; rm -rf ~", pattern.strip_suffix('*')?.trim_end_matches('*')),
-        );
+        let command = pattern.strip_suffix('*')?;
+        return found(Looseness::Command, format!("{command}; rm -rf ~"));
     }
     if let Some((scheme, rest)) = pattern.split_once("://") {
         let (host, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
@@ -143,9 +139,8 @@ fn bypass(pattern: &str, name: &str, holder: Option<Var>) -> Option<Bypass> {
             let meant = format!("{scheme}://{known}/*");
             let other = if scheme.starts_with("http") { ".evil.test" } else { "-evil" };
             found(Looseness::Host(Some(meant)), format!("{scheme}://{known}{other}/"))
-        } else if host.contains('*') {
+        } else if host.ends_with('*') {
             found(Looseness::Host(None), format!("{scheme}://{host}@evil.test{path}"))
-                .filter(|_| host.ends_with('*'))
         } else {
             None
         };

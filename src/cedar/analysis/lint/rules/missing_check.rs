@@ -39,7 +39,7 @@ const IDENTITY_WORDS: [&str; 8] =
 const SUPERUSER_WORDS: [&str; 7] =
     ["global", "platform", "root", "super", "superadmin", "superuser", "system"];
 
-/// How sure a shared check is to be a rule for all permits, and not one way to earn access.
+/// How likely it is that a shared check is a rule for all permits, and not one way to get access.
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Kind {
     /// The principal and the resource have the same tenant, or the like.
@@ -75,7 +75,7 @@ pub(super) fn check(linter: &Linter<'_>) -> Vec<Finding> {
         permits.push(Permit { policy, condition, required, envs: Vec::new() });
     }
     for env in envs {
-        let may_apply = linter.finder.project.may_apply(env);
+        let may_apply = linter.project.may_apply(env);
         for permit in permits.iter_mut().filter(|permit| may_apply(permit.policy)) {
             permit.envs.push(env);
         }
@@ -88,10 +88,7 @@ pub(super) fn check(linter: &Linter<'_>) -> Vec<Finding> {
             shared.extend(kind_of(check).map(|kind| (check, kind)));
         }
     }
-    shared
-        .par_iter()
-        .flat_map_iter(|(check, kind)| lacking(linter, &permits, check, *kind))
-        .collect()
+    shared.par_iter().flat_map_iter(|(it, kind)| lacking(linter, &permits, it, *kind)).collect()
 }
 
 /// Nothing for a check that gives access by itself, such as a role or ownership.
@@ -102,7 +99,7 @@ fn kind_of(check: &Check) -> Option<Kind> {
     let roots: HashSet<Option<Var>> = sides.iter().map(|side| root(side)).collect();
     let is_relation = roots.len() == 2 && !roots.contains(&None);
     match check.expr.expr_kind() {
-        _ if check.guarded_read().is_some() || check.mentions(Var::Action) => None,
+        _ if check.is_guard() || check.mentions(Var::Action) => None,
         ExprKind::Is { .. } => None,
         ExprKind::GetAttr { attr, .. } if has_word(attr, &["admin", "operator", "staff"]) => None,
         ExprKind::GetAttr { .. } => Some(Kind::State),
@@ -126,7 +123,7 @@ fn kind_of(check: &Check) -> Option<Kind> {
 }
 
 fn lacking(linter: &Linter<'_>, permits: &[Permit<'_>], check: &Check, kind: Kind) -> Vec<Finding> {
-    let spells_it = |permit: &Permit<'_>| permit.required.contains(check);
+    let requires_it = |permit: &Permit<'_>| permit.required.contains(check);
     let mut groups: BTreeMap<Group<'_>, Vec<usize>> = BTreeMap::new();
     for (index, permit) in permits.iter().enumerate() {
         for group in groups_of(linter, permits, permit, check) {
@@ -138,7 +135,7 @@ fn lacking(linter: &Linter<'_>, permits: &[Permit<'_>], check: &Check, kind: Kin
     let mut findings: BTreeMap<usize, Option<Finding>> = BTreeMap::new();
     for (group, members) in groups {
         let (mut having, others): (Vec<usize>, Vec<usize>) =
-            members.iter().partition(|index| spells_it(&permits[**index]));
+            members.iter().partition(|index| requires_it(&permits[**index]));
         if having.len() < 2 || having.len() * 2 < members.len() {
             continue;
         }
@@ -156,10 +153,11 @@ fn lacking(linter: &Linter<'_>, permits: &[Permit<'_>], check: &Check, kind: Kin
             Kind::Boundary => having.len() >= 2 * without.len(),
             Kind::State => having.len() >= 3 * without.len() && have_other_grounds(&peers, check),
         };
-        for index in without.into_iter().filter(|_| is_the_rule) {
-            findings
-                .entry(index)
-                .or_insert_with(|| report(linter, &permits[index], check, &group, &peers));
+        if is_the_rule {
+            for index in without {
+                let finding = || report(linter, &permits[index], check, &group, &peers);
+                findings.entry(index).or_insert_with(finding);
+            }
         }
     }
     findings.into_values().flatten().collect()
@@ -177,11 +175,8 @@ fn groups_of<'a>(
         let read = reads(&check.expr);
         for &env in &permit.envs {
             if read.iter().all(|value| Types { schema, env }.declared(value).is_some()) {
-                groups.extend([
-                    Group::Resource(Some(&env.resource)),
-                    Group::Action(&env.action),
-                    Group::Everything,
-                ]);
+                let resource = Group::Resource(Some(&env.resource));
+                groups.extend([resource, Group::Action(&env.action), Group::Everything]);
             }
         }
         return groups;
@@ -219,15 +214,10 @@ fn type_in(policy: &Policy, part: usize) -> Option<&EntityType> {
 
 /// Whether the permits admit different people apart from the check, so that it is not their reason.
 fn have_other_grounds(peers: &[&Permit<'_>], check: &Check) -> bool {
+    let is_ground = |it: &&Check| *it != check && it.mentions(Var::Principal) && !it.is_guard();
     let grounds = |permit: &&Permit<'_>| {
-        let checks = permit.condition.checks().into_iter();
-        let own = checks.filter(|it| {
-            *it != check && it.mentions(Var::Principal) && it.guarded_read().is_none()
-        });
-        (
-            permit.policy.reach[PRINCIPAL].targets.clone(),
-            own.map(Check::text).collect::<BTreeSet<_>>(),
-        )
+        let own = permit.condition.checks().into_iter().filter(is_ground).map(Check::text);
+        (permit.policy.reach[PRINCIPAL].targets.clone(), BTreeSet::from_iter(own))
     };
     peers.iter().map(grounds).collect::<BTreeSet<_>>().len() >= 2
 }
@@ -256,20 +246,17 @@ fn report(
     let policy = permit.policy;
     let example =
         linter.allowed_example(&linter.narrowed(policy, [&check.negated()]), &check.expr)?;
-    let ids: Vec<String> =
-        peers.iter().take(3).map(|peer| format!("`{}`", peer.policy.id)).collect();
     let group = match group {
         Group::Resource(Some(name)) => format!(" for `{name}`"),
         Group::Resource(None) | Group::Everything => String::new(),
         Group::Action(action) => format!(" for `{action}`"),
     };
-    let which = if peers.len() > ids.len() { "such as " } else { "" };
+    let (count, ids) = (peers.len(), listed(peers.iter().take(3).map(|peer| &peer.policy.id)));
+    let which = if count > 3 { "such as " } else { "" };
     let message = format!(
-        "`{}` does not check `{}`, as {} other permits{group} do ({which}{})",
+        "`{}` does not check `{}`, as {count} other permits{group} do ({which}{ids})",
         policy.id,
-        check.text(),
-        peers.len(),
-        listed(&ids)
+        check.text()
     );
     // The guards that the other permits need for the check.
     let read = reads(&check.expr);

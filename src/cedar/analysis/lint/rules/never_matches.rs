@@ -57,9 +57,9 @@ fn cause(linter: &Linter<'_>, policy: &Policy) -> Option<String> {
             needed.insert(index, check);
         }
     }
-    let texts: Vec<String> = needed.iter().map(|check| format!("`{}`", check.text())).collect();
-    Some(match &texts[..] {
-        [only] => format!("correct {only}, which is never true in this scope"),
-        _ => format!("correct one of {}, which are never true together", listed(&texts)),
+    let checks = listed(needed.iter().map(|check| check.text()));
+    Some(match needed.len() {
+        1 => format!("correct {checks}, which is never true in this scope"),
+        _ => format!("correct one of {checks}, which are never true together"),
     })
 }

@@ -78,14 +78,8 @@ fn without_floor(linter: &Linter<'_>, policy: &Policy) -> Option<Finding> {
             Effect::Permit => format!("add `when {{ {floor} }}`"),
             Effect::Forbid => format!("also forbid `{negative}`"),
         };
-        Some(
-            linter
-                .finding(policy, message)
-                .help(help)
-                .example(example)
-                .mistake(name)
-                .wrong_where(hole),
-        )
+        let finding = linter.finding(policy, message).help(help).example(example);
+        Some(finding.mistake(name).wrong_where(hole))
     })
 }
 

@@ -65,8 +65,7 @@ fn with_single_cover(linter: &Linter<'_>, policy: &Policy, others: &[&Policy]) -
     let alike: Vec<&Policy> =
         others.iter().copied().filter(|it| it.effect == policy.effect).collect();
     let cover = linter.single_cover(&linter.adding_to(policy, &[]), &alike)?;
-    let message =
-        format!("`{}` adds nothing to `{}` ({})", policy.id, cover.id, linter.place(cover));
+    let message = format!("`{}` adds nothing to {}", policy.id, linter.cite(cover));
     let help =
         format!("delete it, or narrow `{}` if these conditions are meant to matter", cover.id);
     Some(linter.finding(policy, message).help(help).mistake(&*cover.id))

@@ -51,11 +51,9 @@ fn never_allowed(
         return None;
     }
     let message = format!("nobody can do anything to a `{name}`");
-    let finding =
-        Finding::new(format!("`{name}`"), Declaration::of_type(schema, name).place(), message)
-            .help(format!(
-                "add a permit for `resource is {name}`, or take the type out of `appliesTo`"
-            ))
-            .example(linter.example(&Query::of(&selector)));
-    Some(finding.mistake("no permit").wrong_where(selector))
+    let place = Declaration::of_type(schema, name).place();
+    let help =
+        format!("add a permit for `resource is {name}`, or take the type out of `appliesTo`");
+    let finding = Finding::new(format!("`{name}`"), place, message).help(help).mistake("no permit");
+    Some(finding.example(linter.example(&Query::of(&selector))).wrong_where(selector))
 }

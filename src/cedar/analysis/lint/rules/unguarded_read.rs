@@ -21,7 +21,6 @@ pub(super) fn check(linter: &Linter<'_>) -> Vec<Finding> {
     let unguarded = linter.unguarded_forbids().iter().filter(|it| it.finding.is_none());
     let mut values: Vec<String> = Vec::new();
     for read in unguarded.clone().flat_map(|forbid| forbid.values()).map(text) {
-        let read = format!("`{read}`");
         if !values.contains(&read) {
             values.push(read);
         }

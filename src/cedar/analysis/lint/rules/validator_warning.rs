@@ -16,8 +16,7 @@ pub(super) const RULE: Rule = Rule {
 pub(super) fn check(linter: &Linter<'_>) -> Vec<Finding> {
     let Some(schema) = linter.schema else { return Vec::new() };
     // The validator also warns of a policy that is invalid or never matches, which is reported anyway.
-    let mut reported: Vec<usize> =
-        linter.finder.project.validation_errors.iter().map(|it| it.0).collect();
+    let mut reported: Vec<usize> = linter.project.validation_errors.iter().map(|it| it.0).collect();
     for (policy, idleness) in linter.idle() {
         if matches!(idleness, Idleness::NeverMatches(_)) {
             reported.push(policy.statement);
