@@ -5,6 +5,7 @@ use std::fmt;
 
 use smol_str::SmolStr;
 
+use crate::engine::expression::is_get;
 use crate::engine::schema::{RequestEnv, Schema};
 use crate::official::{
     Attributes, BinaryOp, EntityKind, EntityType, EntityUID, Expr, ExprKind, Literal, Type, Var,
@@ -103,9 +104,17 @@ impl<'a> Types<'a> {
 
     /// Where the attributes of an entity or a record are declared.
     pub fn owner(self, expr: &Expr) -> Option<SchemaPath> {
-        match self.entity_type(expr) {
-            Some(name) => Some(SchemaPath::of(Holder::Entity(name))),
-            None => self.path(expr),
+        let of_entity = |name| SchemaPath::of(Holder::Entity(name));
+        if !is_get(expr) && !is_context(expr) {
+            return self.entity_type(expr).map(of_entity);
+        }
+        // Asking for both the path and the entity type would double the time with each step.
+        let path = self.path(expr)?;
+        match path.declared(self.schema) {
+            Some((Type::Entity(kind), _)) => {
+                entity_type(kind).cloned().map(of_entity).or(Some(path))
+            }
+            _ => Some(path),
         }
     }
 

@@ -33,9 +33,11 @@ pub(super) fn check(linter: &Linter<'_>) -> Vec<Finding> {
     if !linter.skips_errors() {
         return Vec::new();
     }
+    // The first call works in parallel itself, and so could deadlock inside the loop.
+    let unguarded = linter.unguarded_forbids();
     let mut findings: Vec<Finding> =
         linter.forbid_subjects().filter_map(|it| linter.failing_forbid(it)).collect();
-    findings.extend(linter.unguarded_forbids().iter().filter_map(|it| it.finding.clone()));
+    findings.extend(unguarded.iter().filter_map(|it| it.finding.clone()));
     findings
 }
 
