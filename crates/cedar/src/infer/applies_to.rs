@@ -25,17 +25,23 @@ struct Evidence {
 
 impl Environments {
     /// Gives each action its principal or resource types, using the strongest evidence first.
-    pub(super) fn choose_types(&mut self, part: usize, project: &Project, conditions: &[Expr]) {
+    /// `scopes` holds the actions to which each statement may apply.
+    pub(super) fn choose_types(
+        &mut self,
+        part: usize,
+        project: &Project,
+        conditions: &[Expr],
+        scopes: &[Vec<EntityUID>],
+    ) {
         let evidence = conditions.iter().enumerate();
         let evidence: Vec<Evidence> =
             evidence.map(|(index, it)| Evidence::of(project, index, it, VARS[part])).collect();
-        let scopes = std::mem::take(&mut self.scopes);
         let requested = self.actions.iter().filter(|(_, action)| !action.is_group);
         let mut by_action: BTreeMap<EntityUID, Evidence> =
             requested.map(|(uid, _)| (uid.clone(), Evidence::default())).collect();
         let action_count = by_action.len();
         let mut general = Vec::new();
-        for (policy, scope) in evidence.iter().zip(&scopes) {
+        for (policy, scope) in evidence.iter().zip(scopes) {
             let is_general = scope.len() == action_count && action_count > 1;
             for action in scope {
                 let own = by_action.entry(action.clone()).or_default();
@@ -51,7 +57,6 @@ impl Environments {
                 add_new(&mut general, &policy.types);
             }
         }
-        self.scopes = scopes;
         for (action, evidence) in &by_action {
             let compared = evidence.compared.iter().filter_map(|name| self.referenced.get(name));
             let is_suited =
@@ -86,7 +91,7 @@ impl Environments {
             }
         }
         // A policy that says `in Group::"a"` must be able to match.
-        for (policy, scope) in evidence.iter().zip(self.scopes.clone()) {
+        for (policy, scope) in evidence.iter().zip(scopes) {
             let members: Types = if policy.types.is_empty() && !policy.groups.is_empty() {
                 scope.iter().flat_map(|action| self.actions[action].types[part].clone()).collect()
             } else {
@@ -138,13 +143,11 @@ impl Environments {
                     && !is_parent(name)
             }),
         ];
-        match candidates.into_iter().find(|types| !types.is_empty()) {
-            Some(types) => types,
-            None => {
-                let name = if is_principal { "User" } else { "Resource" };
-                Types::from_iter(self.invent(name, action.entity_type()))
-            }
+        if let Some(types) = candidates.into_iter().find(|types| !types.is_empty()) {
+            return types;
         }
+        let name = if is_principal { "User" } else { "Resource" };
+        Types::from_iter(self.invent(name, action.entity_type()))
     }
 }
 

@@ -35,7 +35,7 @@ pub struct Names<'a> {
     pub actions: &'a BTreeSet<EntityUID>,
 }
 
-/// The request for a model of some conditions. If that is a poor example, `without` is asked for a
+/// The request for a model of some conditions. If it is unrealistic, `without` is asked for a
 /// model of which a further condition is not true.
 pub fn example<'e>(
     project: &Project,
@@ -45,7 +45,7 @@ pub fn example<'e>(
     without: impl FnOnce(Expr) -> Option<(Request, Encoding)>,
 ) -> Option<Request> {
     let conditions: Vec<&Expr> = conditions.collect();
-    let odd = Policy::invented(Effect::Permit, is_odd(conditions.iter().copied()));
+    let odd = Policy::invented(Effect::Permit, is_unrealistic(conditions.iter().copied()));
     let depth = conditions.iter().map(|it| read_depth(it)).max().unwrap_or(0) + 1;
     let decoded = |(model, encoding): (Request, Encoding)| {
         decode(project, &encoding, &model, &names.filled(&encoding), depth)
@@ -114,9 +114,9 @@ fn decode(
     })
 }
 
-/// A condition that is true of poor examples. The solver likes to make one entity the principal, its
+/// A condition that is true of unrealistic requests. The solver likes to make one entity the principal, its
 /// group and the resource at once.
-fn is_odd<'e>(conditions: impl Iterator<Item = &'e Expr>) -> Expr {
+fn is_unrealistic<'e>(conditions: impl Iterator<Item = &'e Expr>) -> Expr {
     let (mut groups, mut compared) = (BTreeSet::new(), BTreeSet::new());
     let (mut has_action, mut tested) = (false, Vec::new());
     for part in conditions.flat_map(Expr::subexpressions) {
@@ -164,8 +164,7 @@ impl Decoder<'_> {
     /// The project's entities, with the attributes, tags and parents that the conditions look at.
     fn store(&mut self) -> Option<PatchedStore> {
         let base = &self.project.store;
-        let listed =
-            |uid: &EntityUID| base.get(uid).map(|it| EntityData::of(it)).unwrap_or_default();
+        let listed = |uid: &EntityUID| base.data(uid).unwrap_or_default();
         let mut entities: BTreeMap<EntityUID, EntityData> = BTreeMap::new();
         let mut next = 0;
         while let Some((uid, source)) = self.reached.get(next).cloned() {
@@ -206,7 +205,7 @@ impl Decoder<'_> {
     }
 
     fn data(&self, uid: &EntityUID) -> EntityData {
-        self.model.store.get(uid).map(|entity| EntityData::of(entity)).unwrap_or_default()
+        self.model.store.data(uid).unwrap_or_default()
     }
 
     /// Names one of the model's entities. It gets the `usual` type if the conditions allow that.
@@ -240,10 +239,8 @@ impl Decoder<'_> {
             return None;
         }
         let encoding = self.encoding;
-        let is_this = |index: &usize| {
-            self.model.context.get(&Encoding::record(*index)).and_then(uid_of) == Some(uid)
-        };
-        let is_written_out = (0..encoding.records.len()).any(|index| is_this(&index));
+        let variable = |index| self.model.context.get(&Encoding::record(index)).and_then(uid_of);
+        let is_written_out = (0..encoding.records.len()).any(|index| variable(index) == Some(uid));
         let mut keys = encoding.reads.get(source).cloned().unwrap_or_default();
         let mut record = Record::new();
         if is_written_out {

@@ -22,8 +22,6 @@ pub(super) const VARS: [Var; 2] = [Var::Principal, Var::Resource];
 pub(super) struct Environments {
     pub(super) types: BTreeMap<EntityType, TypeInfo>,
     pub(super) actions: BTreeMap<EntityUID, ActionInfo>,
-    /// The actions to which each statement may apply.
-    pub(super) scopes: Vec<Vec<EntityUID>>,
     /// The types of the entities that the samples have in the attributes of each name.
     pub(super) referenced: BTreeMap<SmolStr, Types>,
     /// The attributes that the samples of any principal type, and of any resource type, have.
@@ -72,15 +70,16 @@ impl Environments {
         if all.actions.values().all(|action| action.is_group) {
             all.actions.extend(r#"Action::"any""#.parse().map(|uid| (uid, ActionInfo::default())));
         }
+        let mut scopes = Vec::new();
         for condition in conditions {
             let actions = all.actions.iter().filter(|(uid, action)| {
                 let environment = Environment { action: Some(uid), ..all.open() };
                 !action.is_group && environment.result(condition) != Some(false)
             });
-            all.scopes.push(actions.map(|(uid, _)| uid.clone()).collect());
+            scopes.push(actions.map(|(uid, _)| uid.clone()).collect());
         }
         for part in 0..VARS.len() {
-            all.choose_types(part, project, conditions);
+            all.choose_types(part, project, conditions, &scopes);
             let types = all.actions.values().flat_map(|action| &action.types[part]);
             let sampled =
                 types.collect::<BTreeSet<_>>().into_iter().map(|it| &all.types[it].sampled);
@@ -97,15 +96,13 @@ impl Environments {
             if environment.result(scope) == Some(false) {
                 continue;
             }
-            for principal in principals {
-                let with = |it| Environment {
-                    principal: Some(principal),
-                    resource: Some(it),
-                    ..environment
-                };
-                found.extend(
-                    resources.iter().map(with).filter(|it| it.result(scope) != Some(false)),
-                );
+            for principal in principals.iter().map(Some) {
+                for resource in resources.iter().map(Some) {
+                    let whole = Environment { principal, resource, ..environment };
+                    if whole.result(scope) != Some(false) {
+                        found.push(whole);
+                    }
+                }
             }
         }
         found
@@ -117,7 +114,11 @@ impl Environments {
 
     fn add_names(&mut self, project: &Project, conditions: &[Expr]) {
         for uid in project.policies.named_entities() {
-            self.add_name(&uid);
+            if uid.is_action() {
+                self.actions.entry(uid.clone()).or_default();
+            } else {
+                self.info(uid.entity_type());
+            }
         }
         for part in conditions.iter().flat_map(Expr::subexpressions) {
             if let ExprKind::Is { entity_type, .. } = part.expr_kind()
@@ -125,14 +126,6 @@ impl Environments {
             {
                 self.info(entity_type);
             }
-        }
-    }
-
-    fn add_name(&mut self, uid: &EntityUID) {
-        if uid.is_action() {
-            self.actions.entry(uid.clone()).or_default();
-        } else {
-            self.info(uid.entity_type());
         }
     }
 

@@ -6,7 +6,7 @@ use precedent_base::input::Place;
 use super::classes::{Conflict, Use};
 use super::kind::{Kind, Kinds, ORDERED};
 use super::usage::{Mistake, Problem, Usage};
-use crate::engine::expression::operands;
+use crate::engine::expression::{is_get, operands};
 use crate::engine::{ACTION, Constraint, PolicySet, Project, RESOURCE};
 use crate::official::{BinaryOp, Expr, ExprKind, Literal, Var};
 use crate::syntax::hints::{self, IN_IS_FOR_ENTITIES, OFFSET_HAS_NO_COLON};
@@ -36,8 +36,8 @@ pub(super) fn list(project: &Project, usage: &Usage) -> Vec<TypeError> {
         if let Problem::TwoTypes(conflict) = problem {
             // Comparing with two types in one policy, as in `x == true || x == "true"`, is intended.
             let is_tolerant = conflict.earlier.statement == *statement
-                && is_equality(operation)
-                && is_equality(&conflict.earlier.operation);
+                && operator(operation) == Some(BinaryOp::Eq)
+                && operator(&conflict.earlier.operation) == Some(BinaryOp::Eq);
             is_new = !is_tolerant
                 && describer.is_about_one_value(conflict)
                 && seen_classes.insert(usage.classes.root(conflict.class));
@@ -77,12 +77,13 @@ impl Describer<'_> {
         let (id, text) =
             (&self.policies.statements[*statement].id, self.quote(*statement, operation));
         let fails = format!("in `{id}`, `{text}` always fails, and Cedar then skips the policy");
+        let is_ordering = matches!(operator(operation), Some(BinaryOp::Less | BinaryOp::LessEq));
         let message = match problem {
             Problem::WrongOperand { found, wanted } => {
                 format!("{fails}: it has {} where it needs {}", found.noun(), nouns(wanted))
             }
             Problem::WrongArguments => format!("{fails}: the argument is not valid"),
-            Problem::NeverEqual(left, right) if is_ordering(operation) => {
+            Problem::NeverEqual(left, right) if is_ordering => {
                 format!("{fails}: it compares {} with {}", left.noun(), right.noun())
             }
             Problem::NeverEqual(left, right) => format!(
@@ -120,10 +121,8 @@ impl Describer<'_> {
     /// Policies about different actions or resources may mean different things by one name.
     fn is_about_one_value(&self, conflict: &Conflict) -> bool {
         let scope = |usage: &Use| {
-            self.policies
-                .of(&self.policies.statements[usage.statement])
-                .first()
-                .map(|it| &*it.reach)
+            let statement = &self.policies.statements[usage.statement];
+            self.policies.of(statement).first().map(|it| &*it.reach)
         };
         let (Some(earlier), Some(later)) = (scope(&conflict.earlier), scope(&conflict.later))
         else {
@@ -173,24 +172,17 @@ impl Describer<'_> {
 /// The value from the data that an operation uses as one of `kinds`, and whether it is its members
 /// that are used so.
 fn subject(operation: &Expr, kinds: Kinds) -> (&Expr, bool) {
-    let is_read = |expr: &&Expr| {
-        matches!(
-            expr.expr_kind(),
-            ExprKind::GetAttr { .. } | ExprKind::BinaryApp { op: BinaryOp::GetTag, .. }
-        )
-    };
-    if is_read(&operation) && kinds == [Kind::Bool] {
+    if is_get(operation) && kinds == [Kind::Bool] {
         return (operation, false);
     }
     let mut operands = operands(operation);
-    let op = match operation.expr_kind() {
-        ExprKind::BinaryApp { op, .. } => Some(*op),
-        _ => None,
-    };
+    let op = operator(operation);
     if op == Some(BinaryOp::In) && kinds.contains(&Kind::Set) {
         operands.reverse();
     }
-    let Some(position) = operands.iter().position(is_read) else { return (operation, false) };
+    let Some(position) = operands.iter().position(|it| is_get(it)) else {
+        return (operation, false);
+    };
     let is_set = match op {
         Some(BinaryOp::Contains) => position == 0,
         Some(BinaryOp::ContainsAll | BinaryOp::ContainsAny) => true,
@@ -227,15 +219,11 @@ fn help(operation: &Expr, problem: &Problem) -> Option<&'static str> {
     }
 }
 
-fn is_ordering(operation: &Expr) -> bool {
-    matches!(
-        operation.expr_kind(),
-        ExprKind::BinaryApp { op: BinaryOp::Less | BinaryOp::LessEq, .. }
-    )
-}
-
-fn is_equality(operation: &Expr) -> bool {
-    matches!(operation.expr_kind(), ExprKind::BinaryApp { op: BinaryOp::Eq, .. })
+fn operator(operation: &Expr) -> Option<BinaryOp> {
+    match operation.expr_kind() {
+        ExprKind::BinaryApp { op, .. } => Some(*op),
+        _ => None,
+    }
 }
 
 fn nouns(kinds: Kinds) -> String {
