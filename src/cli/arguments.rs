@@ -2,19 +2,12 @@
 
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Arg, Args, Command, ValueEnum};
 use precedent_base::input::paths;
-use precedent_cedar::engine::Host;
-use precedent_cedar::formats::run_tests::Flags;
-use precedent_cedar::syntax::notation::Notation;
-
-use super::status::Usage;
-use crate::workspace::find::Settings;
-use crate::workspace::project::ProjectSource;
 
 /// Whether `JSON` may stand for `json`.
 const IGNORES_CASE: bool = false;
@@ -85,8 +78,7 @@ impl Offered {
             "diff" => Self { formats: &[Github, Markdown], reports: &[Html] },
             "lint" => Self { formats: &[Github, Format::Sarif], reports: &[ReportKind::Sarif] },
             "validate" => Self { formats: &[Github], reports: &[] },
-            "access" => Self { formats: &[Csv, Markdown], reports: &[Html] },
-            "replay" => Self { formats: &[Csv, Markdown], reports: &[Html] },
+            "access" | "replay" => Self { formats: &[Csv, Markdown], reports: &[Html] },
             "stats" => Self { formats: &[Markdown], reports: &[] },
             _ => Self { formats: &[], reports: &[] },
         }
@@ -134,91 +126,6 @@ fn report(text: &str) -> Result<(ReportKind, PathBuf), &'static str> {
         return Ok((kind, file.into()));
     }
     Err("expected json, junit, lcov, html or sarif, then `=` and a file")
-}
-
-/// Where tests are read from.
-#[derive(Args)]
-#[command(next_help_heading = "Cedar's own test formats")]
-pub(super) struct Sources {
-    /// The folder from which the paths in integration tests start
-    #[arg(long, value_name = "DIR")]
-    root: Option<PathBuf>,
-    /// The policy file or folder for a `cedar run-tests` file
-    #[arg(short, long, value_name = "PATH")]
-    policies: Option<PathBuf>,
-    /// Its schema
-    #[arg(short, long, value_name = "FILE", requires = "policies")]
-    schema: Option<PathBuf>,
-    /// Its template links
-    #[arg(short = 'k', long, value_name = "FILE", requires = "policies")]
-    template_linked: Option<PathBuf>,
-    /// What enforces the policies, unless their file says
-    #[arg(long, value_name = "HOST", requires = "policies", value_parser = host_parser())]
-    host: Option<Host>,
-    /// [default: json for *.json, else cedar]
-    #[arg(long, value_name = "FORMAT", requires = "policies")]
-    policy_format: Option<Syntax>,
-    /// [default: json for *.json, else cedar]
-    #[arg(long, value_name = "FORMAT", requires = "schema")]
-    schema_format: Option<Syntax>,
-    /// The same as PATH, as the Cedar CLI spells it
-    #[arg(long, value_name = "FILE", requires = "policies")]
-    tests: Option<PathBuf>,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Syntax {
-    Cedar,
-    Json,
-}
-
-impl Sources {
-    /// The project that `-p`, `-s` and `-k` name, for a command that reads no tests.
-    pub(super) fn project(&self, fixture: Option<&Path>) -> Result<ProjectSource, Usage> {
-        if fixture.is_some() && self.policies.is_some() {
-            return Err(Usage("give a fixture or `--policies`, not both".into()));
-        }
-        Ok(ProjectSource {
-            fixture: fixture.map(paths::absolute),
-            policies: absolute_paths(self.policies.as_slice()),
-            schema: absolute_paths(self.schema.as_slice()),
-            links: self.template_linked.as_deref().map(paths::absolute),
-            host: self.host,
-            ..ProjectSource::default()
-        })
-    }
-
-    pub(super) fn resolve(&self, given: &[OsString]) -> Result<(Vec<PathBuf>, Settings), Usage> {
-        let given: Vec<PathBuf> =
-            named_paths(given).into_iter().chain(self.tests.clone()).collect();
-        let may_be_list =
-            |path: &PathBuf| !path.is_dir() && !paths::is_yaml(path) && !paths::is_archive(path);
-        if self.policies.is_some() && !given.iter().any(may_be_list) {
-            return Err(Usage(
-                "`--policies` is for a `cedar run-tests` file, and none is named; other tests \
-                 name their own policies"
-                    .into(),
-            ));
-        }
-        let notation = |syntax| match syntax {
-            Syntax::Cedar => Notation::Cedar,
-            Syntax::Json => Notation::Json,
-        };
-        let run_tests = self.policies.as_deref().map(|policies| Flags {
-            policies: paths::absolute(policies),
-            policy_notation: self.policy_format.map(notation),
-            schema: self.schema.as_deref().map(paths::absolute),
-            schema_notation: self.schema_format.map(notation),
-            links: self.template_linked.as_deref().map(paths::absolute),
-            host: self.host,
-        });
-        Ok((given, Settings { root: self.root.clone(), run_tests, ..Settings::default() }))
-    }
-}
-
-pub(super) fn host_parser() -> impl TypedValueParser<Value = Host> {
-    let names = PossibleValuesParser::new(Host::NAMED.map(Host::name));
-    names.map(|name| Host::from_name(&name).unwrap_or_default())
 }
 
 pub(super) fn absolute_paths(given: &[PathBuf]) -> Vec<PathBuf> {

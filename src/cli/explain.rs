@@ -4,11 +4,10 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::ArgGroup;
-use precedent_base::input::paths;
 
-use super::arguments::{Common, Sources, named_paths, not_blank};
+use super::arguments::{Common, named_paths, not_blank};
 use super::output::Output;
-use super::project::fixture_at;
+use super::project::Sources;
 use super::status::{Status, Usage};
 use crate::workspace::explain::explain_test;
 use crate::workspace::find::Tests;
@@ -63,9 +62,9 @@ pub(super) fn run(arguments: &Arguments, output: &Output<'_>) -> Result<Status, 
         return Ok(output.show(&explain_test(&Tests::find(&paths, &settings), id)));
     }
     let flags = &arguments.asked;
-    let fixture = named_paths(arguments.path.as_slice()).pop().map(|path| fixture_at(&path));
-    let mut source = arguments.sources.project(fixture.as_deref())?;
-    source.entities = flags.entities.as_deref().map(paths::absolute);
+    let fixture = named_paths(arguments.path.as_slice()).pop();
+    let source =
+        arguments.sources.project(flags.entities.clone()).resolve_one(fixture.as_deref())?;
     let asked = match &flags.request {
         Some(path) => Asked::File(path.clone()),
         None => Asked::Flags {

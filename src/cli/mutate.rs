@@ -5,8 +5,9 @@ use std::path::PathBuf;
 
 use precedent_base::input::paths;
 
-use super::arguments::{Common, Format, ReportKind, Sources};
+use super::arguments::{Common, Format, ReportKind};
 use super::output::Output;
+use super::project::Sources;
 use super::status::{Status, Usage};
 use crate::analysis::mutation::{Options, Trial};
 use crate::analysis::{Percent, Shard};

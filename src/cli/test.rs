@@ -7,9 +7,10 @@ use precedent_base::input::paths;
 use precedent_base::system::interrupt;
 use precedent_conformance::known::Known;
 
-use super::arguments::{Common, ReportKind, Sources, not_blank};
+use super::arguments::{Common, ReportKind, not_blank};
 use super::engine::EngineOptions;
 use super::output::Output;
+use super::project::Sources;
 use super::status::{Status, Usage};
 use super::watch;
 use crate::analysis::run::Run;
