@@ -7,6 +7,7 @@ use precedent_base::model::{
 };
 
 use super::approvals::Approvals;
+use super::run::distinct;
 
 /// How many more comparisons are run to find the causes that fail the gate. After that many, all
 /// remaining causes count as failing.
@@ -185,7 +186,8 @@ impl Comparison {
 
     /// Why changes may have been missed, with or without the accepted causes.
     pub(crate) fn not_proved(&self) -> Vec<String> {
-        let reasons = merged(self.whole.not_proved(), self.gated().not_proved());
+        let reasons =
+            distinct(self.whole.not_proved().into_iter().chain(self.gated().not_proved()));
         let mut reasons: Vec<String> = reasons.into_iter().map(str::to_owned).collect();
         if let Some(first) = self.opaque.values().next() {
             let others = match self.opaque.len() - 1 {
@@ -200,7 +202,7 @@ impl Comparison {
 
     /// What the verdict and the gate rest on.
     pub(crate) fn assumptions(&self) -> Vec<&str> {
-        merged(self.whole.assumptions(), self.gated().assumptions())
+        distinct(self.whole.assumptions().into_iter().chain(self.gated().assumptions()))
     }
 
     /// For each cause, the changes that show what it does. One that is not accepted is judged
@@ -236,12 +238,6 @@ fn to_blame(
         blamed.extend(if traced.is_empty() { suspects } else { &traced });
     }
     blamed
-}
-
-fn merged<'a>(mut first: Vec<&'a str>, mut second: Vec<&'a str>) -> Vec<&'a str> {
-    second.retain(|text| !first.contains(text));
-    first.append(&mut second);
-    first
 }
 
 fn order(change: &Change) -> (Direction, &str, &[Name]) {

@@ -18,7 +18,7 @@ use super::{Percent, Shard};
 pub(crate) use campaign::Campaign;
 
 /// What the user asked of `mutate`.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Options {
     pub(crate) list: bool,
     pub(crate) prove: bool,
@@ -31,6 +31,7 @@ pub(crate) struct Options {
 /// The result of `mutate`.
 #[derive(Debug, Default)]
 pub(crate) struct Mutation {
+    pub(crate) options: Options,
     /// The test run on the unmutated policies.
     pub(crate) baseline: Run,
     pub(crate) errors: Vec<Diagnostic>,
@@ -43,9 +44,6 @@ pub(crate) struct Mutation {
     pub(crate) suggestions: Option<Suggestions>,
     /// What the proofs of equivalence rest on.
     pub(crate) assumptions: Vec<String>,
-    pub(crate) minimum: Option<Percent>,
-    pub(crate) was_asked_to_prove: bool,
-    pub(crate) shard: Option<Shard>,
 }
 
 /// A mutant, and what became of it.
@@ -96,7 +94,7 @@ impl Mutation {
     }
 
     pub(crate) fn meets_minimum(&self) -> bool {
-        self.minimum.is_none_or(|minimum| self.score() >= Some(minimum))
+        self.options.min_score.is_none_or(|minimum| self.score() >= Some(minimum))
     }
 
     pub(crate) fn is_success(&self) -> bool {

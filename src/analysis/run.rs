@@ -286,7 +286,9 @@ impl SuiteRun {
 }
 
 /// Removes duplicates, since suites that share a file each report its problems.
-pub(crate) fn distinct<'a, T: Eq + Hash>(items: impl Iterator<Item = &'a T>) -> Vec<&'a T> {
+pub(crate) fn distinct<'a, T: Eq + Hash + ?Sized>(
+    items: impl Iterator<Item = &'a T>,
+) -> Vec<&'a T> {
     let mut seen = HashSet::default();
     items.filter(|item| seen.insert(*item)).collect()
 }

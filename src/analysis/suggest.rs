@@ -17,8 +17,8 @@ const HEADER: &str = "\
 # which may not be what they should decide: review every one before you keep it.
 ";
 
-/// A fixture of new tests, not yet saved.
-#[derive(Debug)]
+/// A fixture of new tests, not yet saved. With no tests, it has no path or text.
+#[derive(Debug, Default)]
 pub(crate) struct Suggestions {
     pub(crate) path: PathBuf,
     pub(crate) text: String,
@@ -32,12 +32,6 @@ pub(crate) struct Suggestions {
 pub(super) struct Survivor<P: Mutate> {
     pub(super) mutant: Mutant,
     pub(super) edit: Arc<P::Edit>,
-}
-
-impl Suggestions {
-    pub(super) fn none(path: &Path) -> Self {
-        Self { path: path.to_owned(), text: String::new(), tests: 0, kills: 0, left_out: 0 }
-    }
 }
 
 /// Tells whether an edit changes the outcome of a request.

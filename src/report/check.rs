@@ -23,7 +23,7 @@ const MOST_LISTED: usize = 12;
 
 impl Report for Checked {
     fn is_success(&self) -> bool {
-        Self::is_success(self)
+        self.files.iter().all(|file| file.errors.is_empty() && file.lint.findings.is_empty())
     }
 
     fn text(&self, screen: &mut Screen) {
@@ -72,12 +72,8 @@ impl Report for Checked {
 
     fn annotations(&self, _: Privacy) -> Vec<Annotation> {
         let findings = self.by_harm().into_iter().map(|(it, _)| {
-            Annotation::new(
-                it.severity.into(),
-                it.place.as_ref(),
-                it.code.as_str(),
-                with_example(it),
-            )
+            let message = with_example(it);
+            Annotation::new(it.severity.into(), it.place.as_ref(), it.code.as_str(), message)
         });
         github::diagnostics(self.errors(), self.warnings()).chain(findings).collect()
     }

@@ -29,8 +29,7 @@ pub(super) fn gaps(screen: &mut Screen, coverage: &Coverage) {
         if covered.counts.determined == 0 {
             rest += &format!(" {NEVER_DETERMINED}");
         }
-        lines.gap();
-        lines.styled(STRONG, &covered.policy.id, rest);
+        lines.heading(STRONG, &covered.policy.id, rest);
         for (place, text, seen) in covered.conditions() {
             if let Some(gap) = seen.gap() {
                 let condition = format!(" line {}: {}", place.line, one_line(text));

@@ -5,12 +5,11 @@ use std::path::Path;
 
 use anstyle::Style;
 use precedent_base::input::{Diagnostic, paths};
-use serde::Serialize;
 
 use super::annotation::Annotation;
 use super::formats::Report;
 use super::github;
-use super::json::{DiagnosticJson, JsonOutput};
+use super::json::JsonOutput;
 use super::privacy::Privacy;
 use super::screen::{BAD, CAUTION, Lines, Screen, Verbosity};
 
@@ -47,9 +46,8 @@ pub(super) fn location(diagnostic: &Diagnostic) -> Option<String> {
 }
 
 fn write(lines: &mut Lines, style: Style, severity: &str, diagnostic: &Diagnostic) {
-    lines.gap();
     let mut message = diagnostic.message.lines();
-    lines.styled(style, severity, format!(": {}", message.next().unwrap_or_default()));
+    lines.heading(style, severity, format!(": {}", message.next().unwrap_or_default()));
     for more in message {
         lines.line(format!("  | {more}"));
     }
@@ -85,8 +83,7 @@ pub(super) fn rulegate_errors(
     files: &[(&str, &Path)],
     errors: &[&Diagnostic],
 ) {
-    lines.gap();
-    lines.styled(BAD, heading, "");
+    lines.heading(BAD, heading, "");
     if !files.is_empty() {
         lines.gap();
     }
@@ -94,8 +91,7 @@ pub(super) fn rulegate_errors(
         lines.line(format!("{label}: {}", path.display()));
     }
     for error in errors {
-        lines.gap();
-        lines.styled(BAD, error.category.name().to_uppercase(), format!(" {}", error.code));
+        lines.heading(BAD, error.category.name().to_uppercase(), format!(" {}", error.code));
         if let Some(path) = &error.path {
             lines.line(format!("  Path: {path}"));
         }
@@ -117,15 +113,6 @@ pub(super) fn rulegate_errors(
     }
 }
 
-/// The document of a command that has only errors to show.
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-struct ErrorsJson<'a> {
-    is_valid: bool,
-    is_success: bool,
-    errors: Vec<DiagnosticJson<'a>>,
-}
-
 /// A command that got no further than these errors.
 impl Report for Vec<Diagnostic> {
     fn is_success(&self) -> bool {
@@ -137,8 +124,7 @@ impl Report for Vec<Diagnostic> {
     }
 
     fn json(&self, out: JsonOutput<'_>) -> io::Result<()> {
-        let errors = DiagnosticJson::list(self);
-        out.write(&ErrorsJson { is_valid: self.is_empty(), is_success: self.is_empty(), errors })
+        out.write_errors(self)
     }
 
     fn annotations(&self, _: Privacy) -> Vec<Annotation> {

@@ -131,8 +131,7 @@ fn policies(screen: &mut Screen, all: &[PolicyNote], decision: &Decision) {
         if section == Section::Closest {
             members.sort_by_key(|note| note.closeness);
         }
-        lines.gap();
-        lines.styled(style, heading, "");
+        lines.heading(style, heading, "");
         for note in members {
             lines.line(format!("  {} {} ({})", note.effect.name(), note.id, note.place));
             for condition in &note.conditions {

@@ -44,11 +44,8 @@ pub(super) fn expected(expect: &Expectation) -> String {
 }
 
 pub(super) fn actual(decision: &Decision) -> String {
-    let parts: Vec<&str> = decision
-        .validation_errors
-        .iter()
-        .filter_map(|validation_error| validation_error.path.as_deref())
-        .collect();
+    let parts: Vec<&str> =
+        decision.validation_errors.iter().filter_map(|it| it.path.as_deref()).collect();
     let by_host = match decision.host_rule {
         Some(HostRule::ErrorDenies) => " by the host's rule on errors",
         Some(HostRule::AdmittedByDefault) => " by default, since admission needs no permit",

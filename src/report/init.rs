@@ -73,8 +73,7 @@ impl Report for Initialised {
             }
         }
         if !self.left_out.is_empty() {
-            screen.out.gap();
-            screen.out.styled(CAUTION, "Left out", "");
+            screen.out.heading(CAUTION, "Left out", "");
         }
         for file in &self.left_out {
             screen.out.line(format!("  - {}: {}", paths::short(&file.path), file.reason));
@@ -118,8 +117,7 @@ fn next_steps(result: &Initialised, out: &mut Lines) {
         path if path.starts_with('-') => format!(" {}", shell_words::quote(&format!("./{path}"))),
         path => format!(" {}", shell_words::quote(path)),
     };
-    out.gap();
-    out.styled(STRONG, "Next", "");
+    out.heading(STRONG, "Next", "");
     for (command, purpose) in NEXT {
         let padding = " ".repeat("mutate".len() - command.len());
         out.line(format!("  precedent {command}{argument}{padding}  # {purpose}"));

@@ -41,6 +41,12 @@ impl<'a> JsonOutput<'a> {
         self.write(&Envelope { is_valid, is_success: is_valid, body, errors, warnings })
     }
 
+    /// For a command that has only errors to show.
+    pub(super) fn write_errors(self, errors: &[Diagnostic]) -> io::Result<()> {
+        let (is_valid, errors) = (errors.is_empty(), DiagnosticJson::list(errors));
+        self.write(&Envelope { is_valid, is_success: is_valid, body: (), errors, warnings: None })
+    }
+
     /// For a command that has saved a corpus, which is incomplete if it was cancelled.
     pub(super) fn write_saved(self, body: impl Serialize, was_cancelled: bool) -> io::Result<()> {
         let is_success = !was_cancelled;

@@ -1,17 +1,13 @@
 //! Puts users' text into Markdown so that it stays text.
 
 use super::screen::visible;
+use super::words::shortened;
 
 const LONGEST_CODE: usize = 300;
 
 /// A code span, cut if it is long.
 pub(super) fn code(text: &str) -> String {
-    let mut text = visible(text).into_owned();
-    if text.len() > LONGEST_CODE {
-        text.truncate(text.floor_char_boundary(LONGEST_CODE));
-        text.push('…');
-    }
-    whole_code(&text)
+    whole_code(&shortened(&visible(text), LONGEST_CODE))
 }
 
 /// A code span of any length.

@@ -87,9 +87,8 @@ fn write_group(lines: &mut Lines, group: &[&Trial]) {
     if let Some(test) = killed_by {
         title += &format!(", by {test}");
     }
-    lines.gap();
     let style = if *status == Status::Survived { BAD } else { STRONG };
-    lines.styled(style, status_name(*status).to_uppercase(), title);
+    lines.heading(style, status_name(*status).to_uppercase(), title);
     for line in diff_lines(group) {
         let style = if line.starts_with('-') { AnsiColor::Red.on_default() } else { GOOD };
         lines.styled(style, format!("  {line}"), "");
@@ -100,7 +99,7 @@ fn shortfall(mutation: &Mutation) -> Option<String> {
     if mutation.meets_minimum() {
         return None;
     }
-    let minimum = mutation.minimum?;
+    let minimum = mutation.options.min_score?;
     Some(format!(
         "the mutation score of {} is below the minimum of {}%",
         mutation.score()?,
@@ -143,7 +142,7 @@ fn summary(lines: &mut Lines, mutation: &Mutation) {
         }
         Some(_) => lines.line("There is no test to suggest, so no file was written."),
         None if mutation.count(Status::Survived) == 0 => {}
-        None if mutation.was_asked_to_prove => {
+        None if mutation.options.prove => {
             lines.line("`--suggest FILE` writes tests that kill survivors.");
         }
         None => lines.line(

@@ -116,8 +116,7 @@ fn results(screen: &mut Screen, run: &Run) {
     if is_verbose || run.is_single && screen.verbosity == Verbosity::Normal {
         for suite in run.suites.iter().filter(|suite| !suite.results.is_empty()) {
             if !run.is_single {
-                screen.out.gap();
-                screen.out.styled(STRONG, paths::short(&suite.info.path), "");
+                screen.out.heading(STRONG, paths::short(&suite.info.path), "");
             }
             passes(&mut screen.out, suite, screen.verbosity);
         }
@@ -189,8 +188,7 @@ pub(super) fn failures(screen: &mut Screen, run: &Run) {
             || screen.verbosity == Verbosity::Normal && explained < MOST_EXPLAINED;
         if is_distinct && has_room {
             explained += 1;
-            screen.out.gap();
-            screen.out.styled(BAD, "FAIL", title);
+            screen.out.heading(BAD, "FAIL", title);
             failure::write_details(&mut screen.out, suite, result);
         } else {
             screen.out.styled(BAD, "FAIL", format!("{title}: {}", failure::headline(case, result)));
@@ -199,7 +197,6 @@ pub(super) fn failures(screen: &mut Screen, run: &Run) {
 }
 
 fn summary(lines: &mut Lines, run: &Run) {
-    lines.gap();
     let (selected, failed) = (run.selected(), run.failed());
     let broken = run.suites.iter().filter(|suite| !suite.errors.is_empty()).count();
     let files = if run.is_single {
@@ -218,7 +215,7 @@ fn summary(lines: &mut Lines, run: &Run) {
         selected - failed,
         run.total()
     );
-    lines.styled(if failed == 0 && trouble.is_empty() { GOOD } else { BAD }, "Summary:", counts);
+    lines.heading(if failed == 0 && trouble.is_empty() { GOOD } else { BAD }, "Summary:", counts);
     if let count @ 1.. = run.proofs_left_out() {
         lines.line(format!("Unchecked: `--no-proofs` left out {}.", counted(count, "claim")));
     }

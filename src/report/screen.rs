@@ -57,6 +57,12 @@ impl Lines {
         );
     }
 
+    /// A styled line that is set apart from what came before.
+    pub(super) fn heading(&mut self, style: Style, head: impl AsRef<str>, rest: impl AsRef<str>) {
+        self.gap();
+        self.styled(style, head, rest);
+    }
+
     /// A heading and its items. Nothing if there are none.
     pub(super) fn list(&mut self, heading: &str, items: &[impl AsRef<str>]) {
         if !items.is_empty() {

@@ -10,6 +10,7 @@ use super::json::JsonOutput;
 use super::privacy::Privacy;
 use super::screen::Screen;
 use super::words::{backticks, first_few};
+use crate::analysis::Percent;
 
 /// Enough for every operator.
 const MOST_LISTED: usize = 51;
@@ -34,9 +35,7 @@ enum Figure {
 fn rows(stats: &Stats) -> [Row; 20] {
     let row = |key, label, figure| Row { key, label, figure };
     let count = |count: usize| Figure::Count(count as i64);
-    let share = |part: usize, whole: usize| {
-        Figure::Share(part as i64, 100.0 * part as f64 / whole.max(1) as f64)
-    };
+    let share = |part: usize, whole: usize| Figure::Share(part as i64, Percent::of(part, whole).0);
     let reached = |it: &Reach| share(it.total - it.never_occurring.len(), it.total);
     [
         row("tests", "Tests", count(stats.tests)),
@@ -159,9 +158,9 @@ fn corpus_json(stats: &Stats) -> Json {
     object
 }
 
-fn difference(comparison: &Comparison) -> Option<Vec<Row>> {
-    let pairs = rows(&comparison.new).into_iter().zip(rows(comparison.original.as_ref()?));
-    Some(pairs.map(|(new, old)| Row { figure: new.figure.minus(old.figure), ..new }).collect())
+fn difference(new: &Stats, original: &Stats) -> Vec<Row> {
+    let pairs = rows(new).into_iter().zip(rows(original));
+    pairs.map(|(new, old)| Row { figure: new.figure.minus(old.figure), ..new }).collect()
 }
 
 impl Report for Comparison {
@@ -176,11 +175,11 @@ impl Report for Comparison {
     }
 
     fn json(&self, out: JsonOutput<'_>) -> io::Result<()> {
-        let mut document = match self.original.as_ref().zip(difference(self)) {
-            Some((original, difference)) => json!({
+        let mut document = match &self.original {
+            Some(original) => json!({
                 "original": corpus_json(original),
                 "new": corpus_json(&self.new),
-                "difference": figures_json(&difference),
+                "difference": figures_json(&difference(&self.new, original)),
             }),
             None => corpus_json(&self.new),
         };
@@ -195,11 +194,11 @@ impl Report for Comparison {
         let figures = |title: &str, rows: &[Row], sign: Sign| {
             column(title, rows.iter().map(|row| row.figure.text(sign)))
         };
-        match self.original.as_ref().zip(difference(self)) {
-            Some((original, difference)) => columns.extend([
+        match &self.original {
+            Some(original) => columns.extend([
                 figures("Original", &rows(original), Sign::IfNegative),
                 figures("New", &new, Sign::IfNegative),
-                figures("Difference", &difference, Sign::Always),
+                figures("Difference", &difference(&self.new, original), Sign::Always),
             ]),
             None => columns.push(figures("Value", &new, Sign::IfNegative)),
         }

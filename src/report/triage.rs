@@ -80,7 +80,6 @@ impl Report for Triage {
                 (harm_name(cause.example.harm()), counted(cause.failures.len(), "test"));
             lines.line(format!("   {harm}; {count}; {}", cause.example.id()));
         }
-        lines.gap();
         let text = format!(
             " {}: the engine fails {} of {}, with {}. {PAGE} describes each, and {KNOWN} is for `--known`.",
             paths::short(&self.path),
@@ -88,7 +87,7 @@ impl Report for Triage {
             counted(self.tests, "test"),
             counted(self.causes.len(), "cause"),
         );
-        lines.styled(GOOD, "Wrote", text);
+        lines.heading(GOOD, "Wrote", text);
         if self.was_cancelled {
             lines
                 .line("It was stopped early, so causes may be missing and tests not fully shrunk.");

@@ -45,12 +45,13 @@ pub(super) fn unchecked(counts: &BTreeMap<&'static str, usize>) -> Vec<String> {
 pub(super) fn one_line(text: &str) -> String {
     const LONGEST: usize = 160;
     let lines: Vec<&str> = text.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
-    let line = lines.join(" ");
-    if line.len() > LONGEST {
-        format!("{}…", &line[..line.floor_char_boundary(LONGEST)])
-    } else {
-        line
-    }
+    shortened(&lines.join(" "), LONGEST)
+}
+
+/// Cuts a text after some bytes, and marks the cut.
+pub(super) fn shortened(text: &str, longest: usize) -> String {
+    let end = text.floor_char_boundary(longest);
+    if end < text.len() { format!("{}…", &text[..end]) } else { text.to_owned() }
 }
 
 #[cfg(test)]

@@ -100,6 +100,39 @@ pub(crate) fn check(given: &[PathBuf], flags: &ProjectSource, depth: Depth) -> C
 }
 
 impl Checked {
+    /// The result, if one file was named.
+    pub(crate) fn single(&self) -> Option<&CheckedFile> {
+        if self.is_single { self.files.first() } else { None }
+    }
+
+    pub(crate) fn errors(&self) -> Vec<&Diagnostic> {
+        distinct(self.files.iter().flat_map(|file| &file.errors))
+    }
+
+    pub(crate) fn warnings(&self) -> Vec<&Diagnostic> {
+        distinct(self.files.iter().flat_map(|file| &file.info.warnings))
+    }
+
+    pub(crate) fn waived(&self) -> Vec<&(Diagnostic, String)> {
+        distinct(self.files.iter().flat_map(|file| &file.lint.waived))
+    }
+
+    /// All findings and advice. Those of one manifest stay in RuleGate's order.
+    pub(crate) fn by_harm(&self) -> Vec<(&Diagnostic, Level)> {
+        let mut all = Vec::new();
+        for lint in self.files.iter().map(|file| &file.lint) {
+            let level = |it: &Diagnostic| {
+                if it.severity == Severity::Error { Level::Error } else { Level::Warning }
+            };
+            all.extend(lint.findings.iter().map(|it| (it, level(it))));
+            all.extend(lint.advice.iter().map(|it| (it, Level::Advice)));
+        }
+        if self.single().is_none_or(|file| file.info.language == Language::Cedar) {
+            all.sort_by_key(|(it, _)| rules().position(|rule| rule.code == it.code));
+        }
+        all
+    }
+
     /// Gives the default manifest or fixture, or else what the current folder holds.
     fn add_default(&mut self, files: &Files) -> Vec<Result<PathBuf, Diagnostic>> {
         let [manifest, fixture] =
@@ -225,10 +258,8 @@ fn check_file(files: &Files, path: &Path, flags: &ProjectSource, depth: Depth) -
 
 impl CheckedFile {
     fn broken(info: FileInfo, errors: ErrorList) -> Self {
-        Self {
-            errors: errors.into_iter().collect(),
-            ..Self::new(info, 0, Lint::default(), Depth::Validate)
-        }
+        let errors = errors.into_iter().collect();
+        Self { info, policy_count: 0, errors, lint: Lint::default(), found_in: None }
     }
 
     fn unreadable(errors: ErrorList) -> Self {
@@ -300,44 +331,5 @@ impl CheckedFile {
             lint.findings.append(&mut lint.advice);
         }
         Self { info, policy_count, errors: Vec::new(), lint, found_in: None }
-    }
-}
-
-impl Checked {
-    /// The result, if one file was named.
-    pub(crate) fn single(&self) -> Option<&CheckedFile> {
-        if self.is_single { self.files.first() } else { None }
-    }
-
-    pub(crate) fn errors(&self) -> Vec<&Diagnostic> {
-        distinct(self.files.iter().flat_map(|file| &file.errors))
-    }
-
-    pub(crate) fn warnings(&self) -> Vec<&Diagnostic> {
-        distinct(self.files.iter().flat_map(|file| &file.info.warnings))
-    }
-
-    pub(crate) fn waived(&self) -> Vec<&(Diagnostic, String)> {
-        distinct(self.files.iter().flat_map(|file| &file.lint.waived))
-    }
-
-    /// All findings and advice. Those of one manifest stay in RuleGate's order.
-    pub(crate) fn by_harm(&self) -> Vec<(&Diagnostic, Level)> {
-        let mut all = Vec::new();
-        for lint in self.files.iter().map(|file| &file.lint) {
-            let level = |it: &Diagnostic| {
-                if it.severity == Severity::Error { Level::Error } else { Level::Warning }
-            };
-            all.extend(lint.findings.iter().map(|it| (it, level(it))));
-            all.extend(lint.advice.iter().map(|it| (it, Level::Advice)));
-        }
-        if self.single().is_none_or(|file| file.info.language == Language::Cedar) {
-            all.sort_by_key(|(it, _)| rules().position(|rule| rule.code == it.code));
-        }
-        all
-    }
-
-    pub(crate) fn is_success(&self) -> bool {
-        self.files.iter().all(|file| file.errors.is_empty() && file.lint.findings.is_empty())
     }
 }

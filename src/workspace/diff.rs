@@ -11,7 +11,7 @@ use std::path::Path;
 
 use foldhash::HashSet;
 use precedent_base::input::{Category, Code, Diagnostic, ErrorList, Files, paths};
-use precedent_base::model::{Comparer, FileInfo, OpaqueEdit, Policies, ShortNames};
+use precedent_base::model::{Comparer, FileInfo, OpaqueEdit, Policies};
 use precedent_rulegate as rulegate;
 use rayon::prelude::*;
 
@@ -78,14 +78,12 @@ impl Diff {
         self.warnings.extend(history.warning());
         self.old_commit = history.files.commit().map(short_hash);
 
-        let (pairs, found);
-        if !source.path().is_dir() {
-            pairs = vec![history.pair(source)];
-            found = vec![history.identify(source.path())];
+        let (pairs, found) = if source.path().is_dir() {
+            let found = history.found_in(&source.path())?;
+            (history.pairs(&found), found)
         } else {
-            found = history.found_in(&source.path())?;
-            pairs = history.pairs(&found);
-        }
+            (vec![history.pair(source)], vec![history.identify(source.path())])
+        };
         if pairs.is_empty() {
             return Err(nothing_in(&source.path()));
         }
@@ -157,12 +155,12 @@ impl Diff {
 }
 
 fn approvals(path: &Path, history: &History) -> Result<Approvals, Diagnostic> {
-    let read = |files: &Files| files.read(path).map_err(|it| it.about(Category::Load, path));
-    let new = read(&Files::disk())?;
+    let new = Files::disk().load(path, Category::Load)?;
     if history.work_tree.is_none() || !history.files.is_file(path) {
         return Ok(Approvals::new(&new.text, ""));
     }
-    Ok(Approvals::new(&new.text, &read(&history.files).map_err(in_old_version)?.text))
+    let old = history.files.load(path, Category::Load).map_err(in_old_version)?;
+    Ok(Approvals::new(&new.text, &old.text))
 }
 
 fn nothing_in(folder: &Path) -> Diagnostic {
@@ -189,11 +187,6 @@ fn compare(
 ) -> ProjectDiff {
     let Pair { mut info, suites, note, .. } = pair;
     let name = project_name(&info.path, source);
-    info.short_names = match &suites {
-        Ok(Suites::Cedar { new, .. }) => new.policies.short_names(),
-        Ok(Suites::RuleGate { new, .. }) => new.policies.short_names(),
-        Err(_) => ShortNames::default(),
-    };
     let judge = |comparer: &dyn Comparer| {
         info.warnings.extend(comparer.warnings());
         let mut comparison = Comparison::new(comparer, opaque, &name, approvals, fail_on);
@@ -202,11 +195,13 @@ fn compare(
     };
     let result = suites.and_then(|suites| match suites {
         Suites::Cedar { old, new } => {
+            info.short_names = new.policies.short_names();
             cedar::check_facts(&new.policies, new.samples())?;
             let versions = cedar::Versions::new(&old, &new.policies, new.samples());
             Ok(judge(&versions.counting_affected(counts_affected)))
         }
         Suites::RuleGate { old, new } => {
+            info.short_names = new.policies.short_names();
             Ok(judge(&rulegate::Versions::new(&old, &new.policies, new.samples())))
         }
     });

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use precedent_base::input::{Category, Code, Diagnostic, ErrorList, nearest, paths};
+use precedent_base::input::{Category, Code, Diagnostic, ErrorList, paths};
 use precedent_base::model::{Case, FileInfo, Policies, ShortNames};
 use rayon::prelude::*;
 
@@ -70,13 +70,11 @@ fn not_found(id: &str, suites: &[(FileInfo, Arc<Vec<Case>>)]) -> Diagnostic {
     }
     let cases = || suites.iter().flat_map(|(_, cases)| cases.iter());
     let message = format!("no test has the id `{id}`");
-    let error = Diagnostic::new(Category::Selection, Code::RgExplainTestNotFound, message);
+    let mut error = Diagnostic::new(Category::Selection, Code::RgExplainTestNotFound, message);
     let is_its_cell = |case: &&Case| case.cell.as_ref().is_some_and(|cell| *cell.matrix == *id);
     if let Some(cell) = cases().find(is_its_cell) {
         return error.help(format!("it is a matrix; name one of its cells, such as `{}`", cell.id));
     }
-    match nearest(id, cases().map(|case| &case.id)) {
-        Some(meant) => error.help(format!("did you mean `{meant}`?")),
-        None => error,
-    }
+    error.suggest(id, cases().map(|case| &case.id));
+    error
 }

@@ -322,9 +322,8 @@ impl Tests {
             if target.origin == Origin::Named
                 && let Some(flags) = &self.settings.run_tests
             {
-                read.extend(
-                    [&flags.policies].into_iter().chain(&flags.schema).chain(&flags.links).cloned(),
-                );
+                read.insert(flags.policies.clone());
+                read.extend(flags.schema.iter().chain(&flags.links).cloned());
             }
             (&*target.path, read)
         })

@@ -15,7 +15,7 @@ use rayon::prelude::*;
 use self::moves::Origin;
 use super::classify;
 use super::load::{self, Loaded};
-use super::project::ProjectSource;
+use super::project::{ProjectSource, load_policies};
 use super::projects::{self, Identity};
 
 pub(crate) use pair::{Pair, Suites, in_old_version};
@@ -176,7 +176,7 @@ impl History {
         let old_path = self.old_path(&path);
         let is_named = matches!(self.named, OldVersion::Path(_)) && path == self.new_path;
         if is_named || self.files.is_file(&old_path) {
-            let (old, new) = rayon::join(|| load_old(&self.files, &old_path), load_new);
+            let (old, new) = rayon::join(|| load_policies(&self.files, &old_path), load_new);
             let mut pair = Pair::new(old, new);
             if is_named && projects::have_same_policies(&disk, &old_path, &path) {
                 pair.note = Some(format!(
@@ -192,7 +192,7 @@ impl History {
         }
         let in_place = match self.named {
             OldVersion::Revision(_) => {
-                ProjectSource::of_fixture(&path).load_from(&disk, &self.files, Purpose::Policies)
+                ProjectSource::of_fixture(&path).load_from(&disk, &self.files)
             }
             OldVersion::Path(_) => load_as_if_at(&path, &old_path),
         };
@@ -226,16 +226,13 @@ impl History {
     /// remain on disk are the new version.
     fn deleted(&self, path: &Path) -> Pair {
         let old_path = self.old_path(path);
-        let old = load_old(&self.files, &old_path);
+        let old = load_policies(&self.files, &old_path);
+        let (disk, source) = (Files::disk(), ProjectSource::of_fixture(path));
         let left = match self.named {
-            OldVersion::Revision(_) => ProjectSource::of_fixture(path).load_from(
-                &self.files,
-                &Files::disk(),
-                Purpose::Policies,
-            ),
+            OldVersion::Revision(_) => source.load_from(&self.files, &disk),
             OldVersion::Path(_) => load_as_if_at(&old_path, path),
         };
-        let is_gone = is_absent(&left, &Files::disk());
+        let is_gone = is_absent(&left, &disk);
         let pair = if is_gone { Pair::deleted(old, path) } else { Pair::new(old, left) };
         let note = format!("The change deletes `{}`.", paths::short(path));
         Pair { note: Some(note), old_fixture: Some(old_path), is_deleted: true, ..pair }
@@ -264,14 +261,10 @@ pub(super) fn rebased(path: &Path, from: &Path, to: &Path) -> PathBuf {
     paths::absolute(&to.join(paths::relative(path, from)))
 }
 
-fn load_old(files: &Files, path: &Path) -> Loaded {
-    ProjectSource::of_fixture(path).load(files, Purpose::Policies)
-}
-
 /// What a fixture would name if it lay in the other version's folder.
 fn load_as_if_at(path: &Path, place: &Path) -> Loaded {
     let disk = Files::disk();
-    let Ok(source) = disk.read(path) else { return load_old(&disk, path) };
+    let Ok(source) = disk.read(path) else { return load_policies(&disk, path) };
     let mut options = fixture::Options::new(Purpose::Policies);
     if let classify::Format::CedarFixture(document) = classify::text(&source) {
         for base in fixture::bases(&disk, &document) {
@@ -299,10 +292,8 @@ fn moved(origin: Origin, new: Loaded) -> Pair {
 
 /// Whether a version lacks the project altogether. It may have files that projects share.
 fn is_absent(loaded: &Loaded, files: &Files) -> bool {
-    let lacks_files = match &loaded.suite {
-        Ok(_) => false,
-        Err(errors) => errors.iter().any(|it| it.code == Code::FileNotFound),
-    };
+    let Err(errors) = &loaded.suite else { return false };
+    let lacks_files = errors.iter().any(|it| it.code == Code::FileNotFound);
     has_no_policies(loaded) || lacks_files && !files.is_folder(paths::folder_of(&loaded.info.path))
 }
 

@@ -47,7 +47,7 @@ pub(crate) struct NewFixture {
 /// All paths are absolute. `exclude` holds globs.
 pub(crate) fn init(folder: &Path, given: Given, exclude: &[String]) -> Initialised {
     let mut result = Initialised { folder: folder.to_owned(), ..Initialised::default() };
-    if let Err(errors) = result.write(folder, given, exclude) {
+    if let Err(errors) = result.write(given, exclude) {
         result.errors.extend(errors);
     }
     let unreadable = result.left_out.iter().flat_map(|file| &file.errors);
@@ -62,13 +62,8 @@ pub(crate) fn init(folder: &Path, given: Given, exclude: &[String]) -> Initialis
 }
 
 impl Initialised {
-    fn write(
-        &mut self,
-        folder: &Path,
-        mut given: Given,
-        exclude: &[String],
-    ) -> Result<(), ErrorList> {
-        let files = Files::disk();
+    fn write(&mut self, mut given: Given, exclude: &[String]) -> Result<(), ErrorList> {
+        let (files, folder) = (Files::disk(), self.folder.as_path());
         refuse_existing(&folder.join(DEFAULT_FIXTURE))?;
         let listed = list_files(&files, folder, &mut given, exclude)?;
         let found = cedar::find(&files, &listed, folder, &given)?;

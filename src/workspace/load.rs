@@ -33,13 +33,6 @@ impl AnySuite {
         }
     }
 
-    pub(super) fn select(&self, filter: Option<&str>) -> Vec<usize> {
-        match self {
-            Self::Cedar(suite) => suite.select(filter),
-            Self::RuleGate(suite) => suite.select(filter),
-        }
-    }
-
     pub(super) fn coverage(&self, cases: &[usize]) -> Result<Vec<PolicyCoverage>, ErrorList> {
         match self {
             Self::Cedar(suite) => Coverage::measure(suite, cases),
@@ -49,6 +42,15 @@ impl AnySuite {
 }
 
 impl Loaded {
+    /// The tests whose id contains the filter. A file that cannot be run has none.
+    pub(super) fn select(&self, filter: Option<&str>) -> Vec<usize> {
+        match &self.suite {
+            Ok(AnySuite::Cedar(suite)) => suite.select(filter),
+            Ok(AnySuite::RuleGate(suite)) => suite.select(filter),
+            Err(_) => Vec::new(),
+        }
+    }
+
     pub(super) fn failed(path: &Path, language: Language, error: Diagnostic) -> Self {
         Self { info: FileInfo::new(path, language), suite: Err(error.into()) }
     }
@@ -69,10 +71,8 @@ pub(super) fn test_list(
     let mut info = FileInfo::new(&document.source.path, Language::Cedar);
     info.test_count = document.root().items().count();
     let error = |code, message, help| {
-        Err(Diagnostic::new(Category::Fixture, code, message)
-            .at(document.root().place())
-            .help(help)
-            .into())
+        let error = Diagnostic::new(Category::Fixture, code, message);
+        Err(error.at(document.root().place()).help(help).into())
     };
     let suite = match (document.root().kind(), project) {
         (Kind::List, Some(Ok(project))) => run_tests::load(files, document, project, &mut info),
@@ -106,10 +106,8 @@ pub(super) fn fixture(
             Loaded { info, suite: loaded.map(|fixture| AnySuite::Cedar(fixture.suite)) }
         }
         Format::Manifest(document) if options.purpose != Purpose::Tests => {
-            let info = FileInfo {
-                policies: Some(path.to_owned()),
-                ..FileInfo::new(path, Language::RuleGate)
-            };
+            let mut info = FileInfo::new(path, Language::RuleGate);
+            info.policies = Some(path.to_owned());
             let suite = Manifest::load(files, path)
                 .map(|it| Suite::new(&document.source, Arc::new(it), Vec::new()));
             Loaded { info, suite: suite.map(AnySuite::RuleGate) }

@@ -15,13 +15,11 @@ pub(crate) fn mutate(tests: &Tests, options: &Options, settled: &dyn Fn(&[Trial]
     let loaded: Vec<Loaded> = tests.load_all().collect();
     let mut mutation = Mutation {
         baseline: baseline(tests, &loaded, options),
-        minimum: options.min_score,
-        was_asked_to_prove: options.prove,
-        shard: options.shard,
+        options: options.clone(),
         ..Mutation::default()
     };
     if mutation.baseline.all_errors().is_empty()
-        && let Err(errors) = run(&loaded, options, &mut mutation, settled)
+        && let Err(errors) = run(&loaded, &mut mutation, settled)
     {
         mutation.errors.extend(errors);
     }
@@ -30,10 +28,7 @@ pub(crate) fn mutate(tests: &Tests, options: &Options, settled: &dyn Fn(&[Trial]
 
 fn baseline(tests: &Tests, loaded: &[Loaded], options: &Options) -> Run {
     let options = test::Options { coverage: options.coverage, ..test::Options::default() };
-    let run_one = |loaded: &Loaded| {
-        let all = loaded.suite.as_ref().map(|suite| suite.select(None)).unwrap_or_default();
-        test::run_file(loaded, &all, &options)
-    };
+    let run_one = |loaded: &Loaded| test::run_file(loaded, &loaded.select(None), &options);
     let (suites, measured): (Vec<_>, Vec<_>) = loaded.par_iter().map(run_one).unzip();
     let mut coverage = Coverage::default();
     for policies in measured {
@@ -44,10 +39,10 @@ fn baseline(tests: &Tests, loaded: &[Loaded], options: &Options) -> Run {
 
 fn run(
     loaded: &[Loaded],
-    options: &Options,
     mutation: &mut Mutation,
     settled: &dyn Fn(&[Trial]),
 ) -> Result<(), ErrorList> {
+    let options = &mutation.options;
     let error = |code, message| Diagnostic::new(Category::Analysis, code, message);
     if !options.list && mutation.baseline.failed() > 0 {
         return Err(error(Code::TestsFail, "mutation needs a green suite, and some tests fail")
@@ -79,8 +74,8 @@ fn run(
             return Err(shard.empty_error("mutants", total).into());
         }
     }
-    cedar.run(options, mutation, settled);
-    rulegate.run(options, mutation, settled);
+    cedar.run(mutation, settled);
+    rulegate.run(mutation, settled);
     mutation::sort(&mut mutation.trials);
     Ok(())
 }

@@ -28,6 +28,11 @@ pub(crate) struct ProjectSource {
     pub(crate) entities: Option<PathBuf>,
 }
 
+/// Loads the project of a fixture or manifest, and none of its tests.
+pub(super) fn load_policies(files: &Files, path: &Path) -> Loaded {
+    ProjectSource::of_fixture(path).load(files, Purpose::Policies)
+}
+
 impl ProjectSource {
     pub(crate) fn of_fixture(path: &Path) -> Self {
         Self { fixture: Some(path.to_owned()), ..Self::default() }
@@ -49,9 +54,9 @@ impl ProjectSource {
         load::fixture(files, &self.path(), self.read(files), &self.options(purpose))
     }
 
-    /// Reads the fixture from `own`, and all that it names from `files`.
-    pub(super) fn load_from(&self, own: &Files, files: &Files, purpose: Purpose) -> Loaded {
-        let (format, mut options) = (self.read(own), self.options(purpose));
+    /// Reads the fixture from `own`, and all that it names from `files`. Tests are not read.
+    pub(super) fn load_from(&self, own: &Files, files: &Files) -> Loaded {
+        let (format, mut options) = (self.read(own), self.options(Purpose::Policies));
         if let Format::CedarFixture(document) = &format {
             options.spare_bases = fixture::bases(own, document);
         }

@@ -5,14 +5,13 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 use precedent_base::input::{Files, ReadError, Source, paths};
-use precedent_base::model::Purpose;
 use precedent_cedar::formats::fixture;
 use precedent_cedar::load::inputs::Input;
 use precedent_cedar::load::project::ProjectFiles;
 use precedent_rulegate as rulegate;
 
 use super::classify::{self, Damage, Format};
-use super::project::ProjectSource;
+use super::project::load_policies;
 
 /// Equal for files that describe the same project.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -62,11 +61,7 @@ impl Identity {
     }
 
     /// The files and folders under its `policies`.
-    pub(super) fn policy_paths(&self) -> impl Iterator<Item = PathBuf> + use<'_> {
-        self.policies().iter().map(|input| input.path.clone())
-    }
-
-    fn policies(&self) -> &[Input] {
+    pub(super) fn policies(&self) -> &[Input] {
         match self {
             Self::Cedar(named, _) => &named.policies,
             Self::RuleGate(_) | Self::Unknown(_) | Self::Missing => &[],
@@ -137,14 +132,12 @@ fn parts_of_others(files: &Files, all: &[&PathBuf]) -> HashSet<PathBuf> {
         let mut seen = extending.iter().flat_map(Identity::policies);
         seen.any(|other| input.path.starts_with(&other.path) && input.select == other.select)
     };
-    let stands_alone =
-        |path: &Path| ProjectSource::of_fixture(path).load(files, Purpose::Policies).suite.is_ok();
     bases.retain(|path| {
         let base = Identity::of(files, path);
         if base.policies().is_empty() || extending.iter().any(|it| it.keeps_all_of(&base)) {
             return true;
         }
-        base.policies().iter().all(is_seen) && !stands_alone(path)
+        base.policies().iter().all(is_seen) && load_policies(files, path).suite.is_err()
     });
     bases
 }

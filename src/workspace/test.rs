@@ -36,15 +36,11 @@ pub(crate) struct Options<'a> {
 
 pub(crate) fn run(tests: &Tests, options: &Options<'_>) -> Run {
     let (bar, failed) = (progress::bar(tests.count(), "files"), AtomicUsize::new(0));
-    let select = |loaded: Loaded| {
-        let selected = loaded.suite.as_ref().map(|suite| suite.select(options.filter));
-        let selected = selected.unwrap_or_default();
-        (loaded, selected)
-    };
+    let select = |loaded: Loaded| (loaded.select(options.filter), loaded);
     let (mut suites, mut coverage, mut matching) = (Vec::new(), Coverage::default(), 0);
     for start in (0..tests.count()).step_by(FILES_AT_ONCE) {
         let end = tests.count().min(start + FILES_AT_ONCE);
-        let finish = |(loaded, selected): (Loaded, Vec<usize>)| {
+        let finish = |(selected, loaded): (Vec<usize>, Loaded)| {
             let finished = match options.engine {
                 None => run_file(&loaded, &selected, options),
                 Some(engine) => {
@@ -65,7 +61,7 @@ pub(crate) fn run(tests: &Tests, options: &Options<'_>) -> Run {
         let finished: Vec<_> = if let Some(shard) = options.shard {
             // Tests are assigned to shards round-robin, so all earlier files must be counted first.
             let mut loaded: Vec<_> = loaded.collect();
-            for (_, selected) in &mut loaded {
+            for (selected, _) in &mut loaded {
                 for case in std::mem::take(selected) {
                     if shard.holds(matching) {
                         selected.push(case);

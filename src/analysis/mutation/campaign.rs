@@ -150,11 +150,8 @@ impl<'s, P: Mutate> Campaign<'s, P> {
             let message = format!(
                 "{count} mutant(s) count as survivors because a claim could be neither proved nor refuted with them: {why}"
             );
-            mutation.warnings.push(Diagnostic::warning(
-                Category::Analysis,
-                Code::NotProved,
-                message,
-            ));
+            let warning = Diagnostic::warning(Category::Analysis, Code::NotProved, message);
+            mutation.warnings.push(warning);
         }
     }
 

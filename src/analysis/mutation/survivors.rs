@@ -9,8 +9,8 @@ use precedent_base::system::progress;
 use rayon::prelude::*;
 
 use super::campaign::Applied;
-use super::{Campaign, Mutation, Options, Status, Trial};
-use crate::analysis::suggest::{self, Suggestions, Survivor};
+use super::{Campaign, Mutation, Status, Trial};
+use crate::analysis::suggest::{self, Survivor};
 use crate::language::{Mutate, Wanted};
 
 /// Survivors searched at once. Later ones are often killed by what earlier ones found.
@@ -36,10 +36,10 @@ struct Examples<P: Mutate> {
 
 pub(super) fn examine<P: Mutate>(
     campaign: &mut Campaign<'_, P>,
-    options: &Options,
     mutation: &mut Mutation,
     settled: &dyn Fn(&[Trial]),
 ) {
+    let options = mutation.options.clone();
     let wanted = if options.suggest.is_some() { Wanted::Readable } else { Wanted::Any };
     let survived = |index: &usize| campaign.trials[*index].status == Status::Survived;
     let survivors: Vec<usize> = (0..campaign.trials.len()).filter(survived).collect();
@@ -148,7 +148,7 @@ fn add_suggestions<P: Mutate>(
     examples: &BTreeMap<usize, Examples<P>>,
     mutation: &mut Mutation,
 ) {
-    let suggestions = mutation.suggestions.get_or_insert_with(|| Suggestions::none(path));
+    let suggestions = mutation.suggestions.get_or_insert_default();
     let mut elsewhere = 0;
     for (suite, own) in examples {
         if suggestions.tests == 0 {

@@ -16,8 +16,7 @@ pub(super) fn write(screen: &mut Screen, listing: &Listing, selection: &Selectio
             write_section(lines, section, layout.words.preposition);
         }
         if !layout.without.is_empty() {
-            lines.gap();
-            lines.styled(STRONG, layout.without_heading(), "");
+            lines.heading(STRONG, layout.without_heading(), "");
             wrapped(lines, "  ", &layout.without);
         }
         lines.gap();
@@ -29,8 +28,7 @@ pub(super) fn write(screen: &mut Screen, listing: &Listing, selection: &Selectio
 }
 
 fn write_section(lines: &mut Lines, section: &Section<'_>, preposition: &str) {
-    lines.gap();
-    lines.styled(STRONG, section.name, format!(": {}", section.count.describe()));
+    lines.heading(STRONG, section.name, format!(": {}", section.count.describe()));
     for block in &section.blocks {
         let style = if block.basis.is_always() { GOOD } else { CAUTION };
         let head = format!("  {}:", layout::certainty(block.basis));

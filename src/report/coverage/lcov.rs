@@ -52,10 +52,10 @@ fn branches(policies: &[&PolicyCoverage]) -> Vec<String> {
 }
 
 fn lines(policies: &[&PolicyCoverage]) -> Vec<String> {
-    let mut headings: BTreeMap<usize, usize> = BTreeMap::new();
+    let mut counts: BTreeMap<usize, usize> = BTreeMap::new();
     let mut conditions: BTreeMap<usize, usize> = BTreeMap::new();
     for covered in policies {
-        *headings.entry(covered.policy.place().line).or_default() += covered.counts.determined;
+        *counts.entry(covered.policy.place().line).or_default() += covered.counts.determined;
         for (place, _, seen) in covered.conditions() {
             if !seen.goals().is_empty() {
                 let count = conditions.entry(place.line).or_default();
@@ -63,7 +63,7 @@ fn lines(policies: &[&PolicyCoverage]) -> Vec<String> {
             }
         }
     }
-    let mut counts = headings;
+    // On a line that has both, the conditions' count replaces the policy's.
     counts.extend(conditions);
     let mut records: Vec<_> =
         counts.iter().map(|(line, count)| format!("DA:{line},{count}")).collect();

@@ -40,8 +40,7 @@ pub(super) fn write(diff: &Diff, screen: &mut Screen) {
         lines.line(note);
     }
     if let Some(reason) = review::gate_reason(diff) {
-        lines.gap();
-        lines.styled(style, if diff.is_success() { "PASS" } else { "FAIL" }, format!(" {reason}"));
+        lines.heading(style, if diff.is_success() { "PASS" } else { "FAIL" }, format!(" {reason}"));
     }
     let to_accept = review.lines_to_accept();
     if !to_accept.is_empty() {
@@ -54,8 +53,7 @@ pub(super) fn write(diff: &Diff, screen: &mut Screen) {
 
 fn write_project(lines: &mut Lines, project: &ProjectReview<'_>, limits: Limits) {
     if let Some((file, verdict)) = &project.heading {
-        lines.gap();
-        lines.styled(STRONG, format!("Project {file}:"), format!(" {}", verdict.name()));
+        lines.heading(STRONG, format!("Project {file}:"), format!(" {}", verdict.name()));
     }
     for note in project.notes {
         lines.styled(CAUTION, "Note:", format!(" {note}"));
@@ -76,8 +74,7 @@ fn write_project(lines: &mut Lines, project: &ProjectReview<'_>, limits: Limits)
         }
         for (title, effects) in project.other_effects() {
             if !effects.is_empty() {
-                lines.gap();
-                lines.styled(STRONG, title, "");
+                lines.heading(STRONG, title, "");
                 write_effects(lines, effects, limits);
             }
         }
@@ -91,8 +88,7 @@ fn write_project(lines: &mut Lines, project: &ProjectReview<'_>, limits: Limits)
 fn write_edit<'a>(lines: &mut Lines, edit: &Edit<'a>, project: &ProjectReview<'a>, limits: Limits) {
     let cause = edit.cause;
     let accepted = if edit.is_accepted { ", accepted" } else { "" };
-    lines.gap();
-    lines.styled(
+    lines.heading(
         STRONG,
         &cause.name,
         format!(": {} at {} (id {}{accepted})", edit.summary(), cause.place, cause.id),

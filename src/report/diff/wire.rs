@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::review;
 use crate::analysis::diff::{Comparison, Verdict};
+use crate::analysis::run::distinct;
 use crate::report::json::{DiagnosticJson, PathJson};
 use crate::report::privacy::Privacy;
 use crate::report::witness::{self, LinkJson};
@@ -90,6 +91,7 @@ impl<'a> Document<'a> {
             verdict: verdict.map(Verdict::name),
             proved: verdict.is_some() && diff.comparisons().all(|(_, it)| it.is_proved()),
             conclusion: verdict.map(|verdict| review::conclusion(diff, verdict)),
+            assumptions: distinct(diff.comparisons().flat_map(|(_, it)| it.assumptions())),
             errors: DiagnosticJson::list(diff.all_errors()),
             warnings: DiagnosticJson::list(diff.all_warnings()),
             ..Self::default()
@@ -109,11 +111,6 @@ impl<'a> Document<'a> {
     fn add(&mut self, language: Language, comparison: &'a Comparison, privacy: Privacy) {
         self.not_proved.extend(comparison.not_proved());
         self.notes.extend(comparison.notes.iter().map(String::as_str));
-        for assumption in comparison.assumptions() {
-            if !self.assumptions.contains(&assumption) {
-                self.assumptions.push(assumption);
-            }
-        }
         for (index, (cause, changes)) in
             comparison.causes.iter().zip(comparison.changes_by_cause()).enumerate()
         {
@@ -160,11 +157,7 @@ impl<'a> ChangeJson<'a> {
             with: witness::changed_facts(witness, privacy),
             because: witness::deciding_facts(witness, privacy),
             links: witness.links.iter().map(LinkJson::new).collect(),
-            causes: change
-                .causes
-                .iter()
-                .map(|cause| comparison.causes[*cause].id.as_str())
-                .collect(),
+            causes: change.causes.iter().map(|it| comparison.causes[*it].id.as_str()).collect(),
         }
     }
 }

@@ -68,7 +68,8 @@ impl<'r> Failures<'r> {
             for culprit in culprits {
                 if let Culprit::Listed(number) = culprit {
                     let words = format!("{lead} {}", counted(failures.len(), "failure"));
-                    links.entry(*number).or_default().push(Text::link(words, anchor(position)));
+                    let link = Text::link(words, Some(anchor(position)));
+                    links.entry(*number).or_default().push(link);
                 }
             }
         }
@@ -151,9 +152,8 @@ fn number_of(suspect: &Suspect, policies: &SuitePolicies<'_>) -> Option<usize> {
 
 /// What the likeliest suspects did, with links to the deciding lines.
 fn why(result: &TestResult, policies: &SuitePolicies<'_>) -> Text {
-    let link = |words: &str, number: Option<usize>, line: usize| match number {
-        Some(number) => Text::link(words, policies::line_anchor(number, line)),
-        None => words.into(),
+    let link = |words: &str, number: Option<usize>, line: usize| {
+        Text::link(words, number.map(|number| policies::line_anchor(number, line)))
     };
     let at_line = |number, line: usize, words: String| {
         link(&format!("line {line}"), number, line).and(format!(": {words}"))

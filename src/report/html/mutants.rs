@@ -29,13 +29,13 @@ pub(super) fn heading(mutation: &Mutation) -> Page {
         page.figure("Mutation score", score, &format!("{killed} killed, {survived} survived"));
         let widening = survivors(mutation).filter(|trial| trial.mutant.can_widen()).count();
         page.figure("Can widen access", widening, "of the survivors");
-        if let Some(minimum) = mutation.minimum
+        if let Some(minimum) = mutation.options.min_score
             && !mutation.meets_minimum()
         {
             page.note(Tone::Bad, format!("The score is below the minimum of {}%.", minimum.0));
         }
     }
-    if let Some(shard) = mutation.shard {
+    if let Some(shard) = mutation.options.shard {
         page.note(
             Tone::Caution,
             format!("A partial run: --shard {shard} chose some of the mutants."),
@@ -119,11 +119,7 @@ fn row(trials: &[&Trial], index: &PolicyIndex<'_>) -> [Text; 4] {
         let tone = if line.starts_with('-') { Tone::Bad } else { Tone::Good };
         change = change.above(Text::toned(tone, line));
     }
-    let place = mutant.place().to_string();
-    let place = match anchor(trials[0], index) {
-        Some(anchor) => Text::link(place, anchor),
-        None => place.into(),
-    };
+    let place = Text::link(mutant.place().to_string(), anchor(trials[0], index));
     [Text::from(&mutant.policy_id), edits::name(trials).into(), change, place]
 }
 

@@ -55,10 +55,7 @@ impl SuitePolicies<'_> {
 
     /// The id, as a link if the policy is on the page.
     pub(super) fn link(&self, id: &str) -> Text {
-        match self.number(id) {
-            Some(number) => Text::link(id, anchor(number)),
-            None => id.into(),
-        }
+        Text::link(id, self.number(id).map(anchor))
     }
 }
 
@@ -71,7 +68,7 @@ pub(super) fn line_anchor(number: usize, line: usize) -> String {
 }
 
 pub(super) fn place_link(number: usize, place: &Place) -> Text {
-    Text::link(place.to_string(), line_anchor(number, place.line))
+    Text::link(place.to_string(), Some(line_anchor(number, place.line)))
 }
 
 /// The ids of the policies that made a decision. RuleGate's reasons are failure codes.

@@ -56,8 +56,9 @@ impl Text {
     }
 
     /// Leads to the group with this anchor, or with `ANCHOR:LINE` to a line of its code.
-    pub(crate) fn link(words: impl AsRef<str>, anchor: impl Into<String>) -> Self {
-        Self(vec![Part(visible(words.as_ref()).into_owned(), Tone::Plain, Some(anchor.into()))])
+    /// Without an anchor, it is plain text.
+    pub(crate) fn link(words: impl AsRef<str>, anchor: Option<String>) -> Self {
+        Self(vec![Part(visible(words.as_ref()).into_owned(), Tone::Plain, anchor)])
     }
 
     /// Each item on a line of its own.

@@ -84,7 +84,7 @@ impl<'a> MutationJson<'a> {
             is_valid: mutation.all_errors().is_empty(),
             is_success: mutation.is_success(),
             score: mutation.score().map(|score| score.0),
-            minimum: mutation.minimum.map(|minimum| minimum.0),
+            minimum: mutation.options.min_score.map(|minimum| minimum.0),
             errors: DiagnosticJson::list(mutation.all_errors()),
             warnings: DiagnosticJson::list(mutation.all_warnings()),
             failing_tests,

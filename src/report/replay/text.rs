@@ -22,11 +22,11 @@ pub(super) fn write(screen: &mut Screen, replay: &Replay, replayed: &Replayed) {
         list(lines, STRONG, "Decisions determined", &used(replayed), most);
     }
     if screen.verbosity > Verbosity::Quiet {
-        list(lines, STRONG, &wording::unused_heading(replayed), &unused(replayed), most);
+        let unused: Vec<String> = wording::unused(replayed).into_iter().map(with_place).collect();
+        list(lines, STRONG, &wording::unused_heading(replayed), &unused, most);
     }
-    lines.gap();
     let style = if replay.is_success() { GOOD } else { BAD };
-    lines.styled(style, "Replayed ", wording::summary(counts));
+    lines.heading(style, "Replayed ", wording::summary(counts));
     for note in wording::notes(replay, counts, backticks) {
         lines.line(format!("  {note}"));
     }
@@ -35,8 +35,7 @@ pub(super) fn write(screen: &mut Screen, replay: &Replay, replayed: &Replayed) {
 fn changes(lines: &mut Lines, replayed: &Replayed, most: usize) {
     for (change, groups) in wording::by_change(&replayed.tally.groups) {
         let style = if matches!(change, Change::Gained | Change::Lost) { BAD } else { CAUTION };
-        lines.gap();
-        lines.styled(style, wording::heading(change), "");
+        lines.heading(style, wording::heading(change), "");
         for group in groups.iter().take(most) {
             let size = format!(": {}", wording::size(group));
             lines.styled(STRONG, format!("  {}", group.key.action), size);
@@ -60,8 +59,7 @@ fn changes(lines: &mut Lines, replayed: &Replayed, most: usize) {
 fn broken_facts(lines: &mut Lines, replayed: &Replayed) {
     let facts = &replayed.tally.broken_facts;
     if !facts.is_empty() {
-        lines.gap();
-        lines.styled(
+        lines.heading(
             CAUTION,
             "Real requests break these assumed facts, so proofs do not cover those requests",
             "",
@@ -104,18 +102,13 @@ fn used(replayed: &Replayed) -> Vec<String> {
     items
 }
 
-fn unused(replayed: &Replayed) -> Vec<String> {
-    wording::unused(replayed).into_iter().map(with_place).collect()
-}
-
 fn with_place(label: &PolicyLabel) -> String {
     format!("{}  ({})", wording::policy(label), label.place)
 }
 
 fn list(lines: &mut Lines, style: Style, heading: &str, items: &[String], most: usize) {
     if !items.is_empty() {
-        lines.gap();
-        lines.styled(style, heading, "");
+        lines.heading(style, heading, "");
     }
     for item in items.iter().take(most) {
         lines.line(format!("  {item}"));

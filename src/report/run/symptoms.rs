@@ -31,8 +31,7 @@ pub(super) fn write(screen: &mut Screen, run: &Run) {
 
     let lines = &mut screen.out;
     for (symptom, failures) in groups {
-        lines.gap();
-        lines.styled(STRONG, format!("{}: {symptom}", counted(failures.len(), "test")), "");
+        lines.heading(STRONG, format!("{}: {symptom}", counted(failures.len(), "test")), "");
         for (index, (suite, result)) in failures.iter().take(EXAMPLES).enumerate() {
             let title = format!(" {} ({})", suite.cases[result.case].id, suite.place(result));
             lines.styled(BAD, "FAIL", title);

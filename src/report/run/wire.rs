@@ -19,7 +19,7 @@ use crate::report::words::unchecked;
 /// A run, or one file of it.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Document<'a, Results> {
+struct Document<'a, R> {
     is_valid: bool,
     is_success: bool,
     #[serde(flatten)]
@@ -33,7 +33,7 @@ struct Document<'a, Results> {
     left_out_proof_count: Option<NonZeroUsize>,
     errors: Vec<DiagnosticJson<'a>>,
     #[serde(flatten)]
-    results: Results,
+    results: R,
     warnings: Vec<DiagnosticJson<'a>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     unchecked: Vec<String>,
@@ -48,16 +48,12 @@ struct Files<'a> {
     manifest: Option<PathJson<'a>>,
 }
 
-/// The results of one file.
+/// The tests of one file, or the documents of several files.
 #[derive(Debug, Serialize)]
-struct Tests<T> {
-    tests: T,
-}
-
-/// The results of several.
-#[derive(Debug, Serialize)]
-struct Suites<T> {
-    suites: T,
+#[serde(rename_all = "camelCase")]
+enum Results<T> {
+    Tests(T),
+    Suites(T),
 }
 
 /// One test, with RuleGate's keys first.
@@ -149,7 +145,7 @@ pub(super) fn write(run: &Run, out: JsonOutput<'_>) -> io::Result<()> {
         return out.write(&whole(run, Some(files(suite)), tests(suite, privacy)));
     }
     let suites = Streamed(run.suites.iter().map(|suite| part(run, suite, privacy)));
-    out.write(&whole(run, None, Suites { suites }))
+    out.write(&whole(run, None, Results::Suites(suites)))
 }
 
 fn whole<'a>(run: &'a Run, files: Option<Files<'a>>, results: impl Serialize) -> impl Serialize {
@@ -200,7 +196,7 @@ fn files(suite: &SuiteRun) -> Files<'_> {
 }
 
 fn tests(suite: &SuiteRun, privacy: Privacy) -> impl Serialize {
-    Tests { tests: Streamed(suite.results.iter().map(move |result| test(suite, result, privacy))) }
+    Results::Tests(Streamed(suite.results.iter().map(move |result| test(suite, result, privacy))))
 }
 
 fn test<'a>(suite: &'a SuiteRun, result: &'a TestResult, privacy: Privacy) -> Test<'a> {

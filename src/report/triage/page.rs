@@ -11,7 +11,7 @@ use serde_json::{Value as Json, json};
 
 use crate::report::markdown;
 use crate::report::privacy::Privacy;
-use crate::report::words::{counted, unchecked};
+use crate::report::words::{counted, shortened, unchecked};
 
 /// The page is saved beside the shrunk tests and repeats them, so it hides nothing.
 const WHOLE: Privacy = Privacy::ShowValues;
@@ -204,12 +204,8 @@ fn response(step: Step, outcome: Outcome, reasons: &[Name], errors: &Errors) -> 
 
 /// A sentence, with both ends of the message that goes with it.
 fn quoting(sentence: &str, message: &str) -> String {
-    let shortened = |line: &str| match line.floor_char_boundary(LONGEST_LINE) {
-        end if end < line.len() => format!("{}…", &line[..end]),
-        _ => line.to_owned(),
-    };
-    let mut lines =
-        Vec::from_iter(message.lines().filter(|it| !it.trim().is_empty()).map(shortened));
+    let filled = message.lines().filter(|line| !line.trim().is_empty());
+    let mut lines: Vec<String> = filled.map(|line| shortened(line, LONGEST_LINE)).collect();
     if lines.len() > 2 * LINES_AT_EACH_END + 1 {
         lines.splice(LINES_AT_EACH_END..lines.len() - LINES_AT_EACH_END, ["[…]".to_owned()]);
     }

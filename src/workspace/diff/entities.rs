@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 use precedent_base::input::Files;
-use precedent_base::model::{CauseKind, Comparer, OpaqueEdit, Purpose};
+use precedent_base::model::{CauseKind, Comparer, OpaqueEdit};
 use precedent_cedar::engine::Project;
 use precedent_proof::compare::edited_in_files;
 
@@ -12,7 +12,7 @@ use super::inputs;
 use crate::cedar;
 use crate::workspace::history::{History, Pair, Suites};
 use crate::workspace::load::AnySuite;
-use crate::workspace::project::ProjectSource;
+use crate::workspace::project::{ProjectSource, load_policies};
 
 /// With more edited entities than this, nobody would read a cause for each.
 const MOST_COMPARED: usize = 100;
@@ -91,8 +91,7 @@ fn use_given_entities(
     let causes = |old: &Project, new: &Project| cedar::Versions::new(old, new, Vec::new()).causes();
     let shown = causes(old, &new.policies);
     let shown: HashSet<_> = shown.iter().map(|cause| (&cause.name, &cause.after)).collect();
-    let own = ProjectSource::of_fixture(&source.path()).load(&Files::disk(), Purpose::Policies);
-    let mut hidden = match own.suite {
+    let mut hidden = match load_policies(&Files::disk(), &source.path()).suite {
         Ok(AnySuite::Cedar(own)) => causes(&as_written, &own.policies),
         Ok(AnySuite::RuleGate(_)) => Vec::new(),
         Err(errors) => {

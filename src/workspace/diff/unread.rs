@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use precedent_base::input::{Category, Diagnostic, Files, ReadError, WorkTree, paths};
-use precedent_base::model::{CauseKind, OpaqueEdit, OpaqueInput, Purpose};
+use precedent_base::model::{CauseKind, OpaqueEdit, OpaqueInput};
 use precedent_cedar::load::hosts::terraform;
 use rayon::prelude::*;
 
@@ -13,7 +13,7 @@ use super::inputs::{self, Inputs};
 use crate::cedar::init;
 use crate::workspace::history::{self, History, Pair};
 use crate::workspace::load::AnySuite;
-use crate::workspace::project::ProjectSource;
+use crate::workspace::project::{ProjectSource, load_policies};
 use crate::workspace::projects::{self, Identity};
 
 const UNREAD: &str = "No project reads it, so it was not compared. If it is deployed, name it in a \
@@ -64,7 +64,8 @@ pub(super) fn edits(
     let mut edits: Vec<OpaqueEdit> =
         changed.par_iter().filter_map(edit).collect::<Result<_, _>>()?;
     if let Some(work_tree) = &history.work_tree {
-        for path in folders.tracked(work_tree) {
+        let tracked = folders.outermost().flat_map(|folder| work_tree.tracked_below(folder));
+        for path in BTreeSet::from_iter(tracked) {
             if work_tree.has_changed(&path) && !covered.covers(&path) {
                 edits.extend(missing_from_disk(&path, work_tree)?);
             }
@@ -81,9 +82,9 @@ impl Folders {
     /// The folders of the files that a project reads. An application that loads a folder of
     /// policies may well load its subfolders, but those of the fixture's own hold other things.
     fn add(&mut self, fixture: &Path, read: &Inputs, source: &ProjectSource) {
-        let mut named = source.policies.clone();
-        named.extend(Identity::of(&Files::disk(), fixture).policy_paths());
-        self.deep.extend(named.into_iter().filter(|path| path.is_dir()));
+        let identity = Identity::of(&Files::disk(), fixture);
+        let named = source.policies.iter().chain(identity.policies().iter().map(|it| &it.path));
+        self.deep.extend(named.filter(|path| path.is_dir()).cloned());
         for file in read.all().filter(|file| Some(*file) != source.entities.as_ref()) {
             let folder = paths::folder_of(file).to_owned();
             if read.policies.contains(file) && !fixture.starts_with(&folder) {
@@ -108,10 +109,6 @@ impl Folders {
             files.extend(Files::disk().below(folder, |_| false)?);
         }
         Ok(files.into_iter().filter(|path| !paths::is_litter(path)).collect())
-    }
-
-    fn tracked(&self, work_tree: &WorkTree) -> BTreeSet<PathBuf> {
-        self.outermost().flat_map(|folder| work_tree.tracked_below(folder)).collect()
     }
 }
 
@@ -141,8 +138,7 @@ impl Covered {
         folders.retain(|folder| folder.is_dir() && !folder.starts_with(source.path()));
         for folder in folders {
             for fixture in projects::among(&disk, disk.below(folder, |_| false)?) {
-                let loaded = ProjectSource::of_fixture(&fixture).load(&disk, Purpose::Policies);
-                if let Ok(AnySuite::Cedar(suite)) = loaded.suite
+                if let Ok(AnySuite::Cedar(suite)) = load_policies(&disk, &fixture).suite
                     && history.old_path(&source.path()) != fixture
                 {
                     self.add(&fixture, &Inputs::of_project(&suite.policies));

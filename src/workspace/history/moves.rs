@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
 use precedent_base::input::{Files, paths};
-use precedent_base::model::{Policies, Purpose};
+use precedent_base::model::Policies;
 
 use crate::workspace::load::{AnySuite, Loaded};
-use crate::workspace::project::ProjectSource;
+use crate::workspace::project::load_policies;
 use crate::workspace::{classify, projects};
 
 /// Where a project has moved from.
@@ -44,7 +44,7 @@ pub(super) fn origin(
         if !may_be_project || !is_deleted(path) {
             continue;
         }
-        let old = ProjectSource::of_fixture(path).load(files, Purpose::Policies);
+        let old = load_policies(files, path);
         let likeness = Likeness {
             names_same_policies: old.info.policies.is_some()
                 && old.info.policies == new.info.policies,

@@ -100,13 +100,7 @@ impl Replay {
             refuse_existing(path)?;
         }
         let logs = Logs::open(&options.logs)?;
-        let (old, new) = match &options.old {
-            Some(named) => {
-                let (old, new) = self.load_both(source, named)?;
-                (Some(old), new)
-            }
-            None => (None, self.load_new(source)?),
-        };
+        let (old, new) = self.load_versions(source)?;
         let replayer = Replayer::new(old.as_deref(), &new);
         if replayer.have_other_entities() {
             self.notes
@@ -146,18 +140,16 @@ impl Replay {
         Ok(())
     }
 
-    fn load_new(&mut self, source: &ProjectSource) -> Result<Arc<Project>, ErrorList> {
-        let Loaded { info, suite } = project::load(source);
-        self.info = info;
-        cedar_project(suite?, "replay")
-    }
-
-    /// The old version and the new one.
-    fn load_both(
+    /// The old version, if one is named, and the new one.
+    fn load_versions(
         &mut self,
         source: &ProjectSource,
-        named: &OldVersion,
-    ) -> Result<(Arc<Project>, Arc<Project>), ErrorList> {
+    ) -> Result<(Option<Arc<Project>>, Arc<Project>), ErrorList> {
+        let Some(named) = &self.old else {
+            let Loaded { info, suite } = project::load(source);
+            self.info = info;
+            return Ok((None, cedar_project(suite?, "replay")?));
+        };
         let history = History::open(&source.path(), named).map_err(in_old_version)?;
         let Pair { info, suites, note, guess, .. } = history.pair(source);
         self.info = info;
@@ -184,7 +176,7 @@ impl Replay {
             let help = "with `--entities FILE`, both versions use that file";
             return Err(in_old_version(error.clone()).help(help).into());
         }
-        Ok((old, new.policies))
+        Ok((Some(old), new.policies))
     }
 }
 

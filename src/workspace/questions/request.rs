@@ -159,8 +159,7 @@ fn read_file(path: &Path) -> Result<Arc<Source>, Diagnostic> {
         let name = Path::new("(stdin)");
         return read_stdin(name).map_err(|error| error.about(Category::Load, name));
     }
-    let path = paths::absolute(path);
-    Files::disk().read(&path).map_err(|error| error.about(Category::Load, &path))
+    Files::disk().load(&paths::absolute(path), Category::Load)
 }
 
 fn read_stdin(name: &Path) -> Result<Arc<Source>, ReadError> {

@@ -40,10 +40,8 @@ pub(crate) fn schema(source: &ProjectSource) -> SchemaInUse {
     let result = suite.and_then(|suite| match suite {
         AnySuite::RuleGate(_) => Err(cedar_only("schema").into()),
         AnySuite::Cedar(suite) => match &suite.policies.schema {
-            Some(schema) if !schema.tools.is_empty() => {
-                Ok((SchemaSource::Tools, as_cedar(schema)?))
-            }
-            Some(schema) => Ok((SchemaSource::Declared, as_cedar(schema)?)),
+            Some(it) if it.tools.is_empty() => Ok((SchemaSource::Declared, as_cedar(it)?)),
+            Some(it) => Ok((SchemaSource::Tools, as_cedar(it)?)),
             None => Ok((SchemaSource::Inferred, draft(&suite, &mut info.warnings))),
         },
     });
