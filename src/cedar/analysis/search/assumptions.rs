@@ -1,17 +1,19 @@
 //! Finds where the user's own data breaks what a proof assumes.
 
 use std::collections::BTreeSet;
+use std::fmt::Display;
 use std::sync::Arc;
 
 use precedent_base::input::{Code, Diagnostic};
 use precedent_base::model::{Sample, Truth};
 use precedent_cedar::engine::expression::{literal, owner_of};
 use precedent_cedar::engine::types::is_context;
-use precedent_cedar::engine::{AssumedFact, PatchedStore, Policy, Project, Request, Schema, store};
-use precedent_cedar::official::{Entity, EntityUID, Expr, Value};
+use precedent_cedar::engine::{AssumedFact, Policy, Project, Request, Schema, store};
+use precedent_cedar::official::{Entity, EntityUID, Expr};
 use precedent_proof::{Assumption, Proof};
 
 use super::finder::{Finder, Flaws, Start};
+use super::location::readable_uids;
 
 /// Pairs of the user's entities that are tried for each request type, where a proof may not cover them.
 pub(crate) const MOST_PAIRS: usize = 20_000;
@@ -62,25 +64,19 @@ impl Finder<'_> {
         let reads_context = fact.test.condition.subexpressions().any(is_context);
         let mut seen = BTreeSet::new();
         for env in &fact.request_envs {
-            let (start, context) = self.contexts(env).swap_remove(0);
-            let (Some(principals), Some(resources)) =
-                (self.entities.get(&env.principal), self.entities.get(&env.resource))
-            else {
-                continue;
-            };
-            let is_made_up = reads_context && start == Start::Entities;
+            let context = self.contexts(env).swap_remove(0);
+            let is_made_up = reads_context && context.0 == Start::Entities;
             if is_made_up || !seen.insert((&env.principal, &env.resource)) {
                 continue;
             }
-            let store = PatchedStore::new(&self.project.store);
+            let principals = self.entities_of(&env.principal);
+            let resources = self.entities_of(&env.resource);
             let count = principals.len().max(resources.len()).min(MOST_PAIRS);
-            for (principal, resource) in
-                principals.iter().cycle().zip(resources.iter().cycle()).take(count)
-            {
+            let pairs = principals.iter().cycle().zip(resources.iter().cycle());
+            for (principal, resource) in pairs.take(count) {
                 let scope = [principal, &env.action, resource].map(|uid| Arc::new(uid.clone()));
-                let request =
-                    Request { scope, context: Arc::clone(&context), store: store.clone() };
-                if request.result(&fact.test) != Truth::True {
+                if self.found_in_entities(scope, &context).request.result(&fact.test) != Truth::True
+                {
                     return Some(format!("`{principal}` on `{resource}`"));
                 }
             }
@@ -92,11 +88,6 @@ impl Finder<'_> {
         let (store, mut flaws) = (&self.project.store, Flaws::default());
         let is_missing =
             |uid: &&EntityUID| store.get(uid).is_none() && !self.needs_no_data(uid.entity_type());
-        let first_missing = |values: &mut dyn Iterator<Item = &Value>| {
-            let mut uids = Vec::new();
-            values.for_each(|value| store::readable_uids(value, &mut uids));
-            uids.into_iter().find(is_missing).cloned()
-        };
         let is_checked = self.project.data_schema().is_some();
         let facts = &self.project.assume.facts;
         flaws.broken_facts = facts.iter().map(|fact| self.pair_that_breaks(fact)).collect();
@@ -105,50 +96,48 @@ impl Finder<'_> {
         let has_data = |action: &Entity| store::values(action).next().is_some();
         for entity in store.all.iter().filter(|it| !it.uid().is_action() || has_data(it)) {
             let uid = entity.uid();
-            if let Some(missing) = first_missing(&mut store::values(entity)) {
-                flaws.missing.get_or_insert_with(|| {
-                    format!("`{uid}` refers to `{missing}`, which your entities lack")
-                });
+            if let Some(missing) = readable_uids(store::values(entity)).into_iter().find(is_missing)
+            {
+                flaws.note_missing(format_args!("`{uid}` refers to"), missing);
                 flaws.entities.insert(uid.clone());
             }
             if !is_checked && schema.check_entity(entity).is_err() {
                 flaws.violation.get_or_insert_with(|| format!("your `{uid}` does not"));
                 for parent in entity.parents() {
-                    flaws
-                        .memberships
-                        .insert((uid.entity_type().clone(), parent.entity_type().clone()));
+                    let types = (uid.entity_type().clone(), parent.entity_type().clone());
+                    flaws.memberships.insert(types);
                 }
                 flaws.entities.insert(uid.clone());
             }
         }
-        for Sample { id, request } in
-            self.contexts.values().flatten().map(|test| &self.samples[*test])
-        {
-            if let Some(missing) = first_missing(&mut request.context.values()) {
-                flaws.missing.get_or_insert_with(|| {
-                    format!("the test `{id}` refers to `{missing}`, which your entities lack")
-                });
+        for test in self.contexts.values().flatten() {
+            let Sample { id, request } = &self.samples[*test];
+            if let Some(missing) =
+                readable_uids(request.context.values()).into_iter().find(is_missing)
+            {
+                flaws.note_missing(format_args!("the test `{id}` refers to"), missing);
             }
             if !is_checked && !request.fits(schema) {
                 flaws.violation.get_or_insert_with(|| format!("the test `{id}` does not"));
             }
         }
-        let clauses = self
-            .project
-            .policies
-            .statements
-            .iter()
-            .filter_map(|it| it.template.non_scope_constraints());
-        let read =
+        let statements = &self.project.policies.statements;
+        let clauses = statements.iter().filter_map(|it| it.template.non_scope_constraints());
+        let mut read =
             clauses.flat_map(Expr::subexpressions).filter_map(|part| literal(owner_of(part)?));
         if !store.excerpts.is_empty()
-            && let Some(missing) = read.into_iter().find(is_missing)
+            && let Some(missing) = read.find(is_missing)
         {
-            flaws.missing.get_or_insert_with(|| {
-                format!("a policy reads `{missing}`, which your entities lack")
-            });
+            flaws.note_missing("a policy reads", missing);
         }
         flaws
+    }
+}
+
+impl Flaws {
+    /// Only the first missing entity is described.
+    fn note_missing(&mut self, user: impl Display, uid: &EntityUID) {
+        self.missing.get_or_insert_with(|| format!("{user} `{uid}`, which your entities lack"));
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use precedent_cedar::engine::scope::part_of;
-use precedent_cedar::engine::store::{self, uid_of};
+use precedent_cedar::engine::store::uid_of;
 use precedent_cedar::engine::{PRINCIPAL, RESOURCE, Request, example, expression};
 use precedent_cedar::infer::{AttributeTypes, Key, Kind, ValueType};
 use precedent_cedar::official::{
@@ -12,7 +12,7 @@ use precedent_cedar::official::{
 };
 
 use super::finder::Finder;
-use super::location::{Location, Root, with_entity};
+use super::location::{Location, Root, parents_of, readable_uids, with_entity, without_parent};
 use super::ordinary;
 
 const MOST_VALUES: usize = 12;
@@ -47,29 +47,22 @@ impl Finder<'_> {
             {
                 edits.extend(membership_edits(request, &member, &groups));
             }
-            if let Some(location) = Location::of(evaluator, part).filter(|it| !it.path.is_empty()) {
-                let values = self.values_for(&location, request, &nearby, condition);
-                edits.extend(
-                    values.into_iter().map(|value| RequestEdit::Set(location.clone(), value)),
-                );
+            if let Some(location) = Location::of_field(evaluator, part) {
+                for value in self.values_for(&location, request, &nearby, condition) {
+                    edits.push(RequestEdit::Set(location.clone(), value));
+                }
             }
             if let Some(index @ (PRINCIPAL | RESOURCE)) = part_of(part) {
-                let current = &request.scope[index];
-                let named = nearby
-                    .iter()
-                    .filter_map(uid_of)
-                    .filter(|uid| uid.entity_type() == current.entity_type());
-                edits.extend(
-                    named
-                        .filter(|uid| **uid != **current)
-                        .take(MOST_VALUES)
-                        .map(|uid| RequestEdit::Scope(index, uid.clone())),
-                );
-                last.extend(
-                    self.others(current, request)
-                        .into_iter()
-                        .map(|uid| RequestEdit::Scope(index, uid)),
-                );
+                let current = &*request.scope[index];
+                let fits = |uid: &&EntityUID| {
+                    uid.entity_type() == current.entity_type() && *uid != current
+                };
+                for uid in nearby.iter().filter_map(uid_of).filter(fits).take(MOST_VALUES) {
+                    edits.push(RequestEdit::Scope(index, uid.clone()));
+                }
+                for uid in self.others(current, request) {
+                    last.push(RequestEdit::Scope(index, uid));
+                }
             }
         }
         edits.append(&mut last);
@@ -78,9 +71,8 @@ impl Finder<'_> {
 
     /// A few entities of the same type, and one that does not exist yet.
     fn others(&self, uid: &EntityUID, request: &Request) -> Vec<EntityUID> {
-        let existing = self.entities.get(uid.entity_type()).into_iter().flatten();
-        let mut others: Vec<EntityUID> =
-            existing.filter(|other| *other != uid).take(2).cloned().collect();
+        let existing = self.entities_of(uid.entity_type()).iter();
+        let mut others: Vec<_> = existing.filter(|other| *other != uid).take(2).cloned().collect();
         if !self.is_enumerated(uid.entity_type()) {
             others.push(ordinary::unused(uid.entity_type(), request));
         }
@@ -115,19 +107,17 @@ impl Finder<'_> {
             Some((model, _)) => {
                 let typed = nearby.iter().filter(|it| ordinary::same_type(it, model)).cloned();
                 let others = uid_of(model).map(|uid| self.others(uid, request)).unwrap_or_default();
-                let plain = others
-                    .into_iter()
-                    .map(Value::from)
-                    .chain(ordinary::like(model).into_iter().take(3));
-                typed.take(MOST_VALUES).chain(plain).chain([model.clone()]).collect()
+                let plain = ordinary::like(model).into_iter().take(3);
+                let others = others.into_iter().map(Value::from);
+                typed.take(MOST_VALUES).chain(others).chain(plain).chain([model.clone()]).collect()
             }
         };
         let mut seen = BTreeSet::from_iter(current.clone());
         values.retain(|value| seen.insert(value.clone()));
         let mut values: Vec<Option<Value>> = values.into_iter().map(Some).collect();
-        if current.is_some()
-            && (self.schema.or(self.guide).is_none() || matches!(declared, Some((_, false))))
-        {
+        let is_optional =
+            self.schema.or(self.guide).is_none() || matches!(declared, Some((_, false)));
+        if current.is_some() && is_optional {
             values.push(None);
         }
         values
@@ -138,9 +128,7 @@ impl Finder<'_> {
         let mut introduced = Vec::new();
         let (mut changed, touched) = match edit {
             RequestEdit::Set(location, value) => {
-                if let Some(value) = value {
-                    store::readable_uids(value, &mut introduced);
-                }
+                introduced = readable_uids(value);
                 let touched = match &location.root {
                     Root::Attrs(uid) | Root::Tags(uid) => Some(uid),
                     Root::Context => None,
@@ -156,10 +144,9 @@ impl Finder<'_> {
                 }
                 (with_entity(request, child, |data| data.parents.push(parent.clone())), Some(child))
             }
-            RequestEdit::RemoveParent(child, parent) => (
-                with_entity(request, child, |data| data.parents.retain(|it| it != parent)),
-                Some(child),
-            ),
+            RequestEdit::RemoveParent(child, parent) => {
+                (without_parent(request, child, parent), Some(child))
+            }
             RequestEdit::Scope(part, uid) => {
                 let mut changed = request.clone();
                 changed.scope[*part] = Arc::new(uid.clone());
@@ -215,14 +202,10 @@ fn other_sets(members: &[Value], example: Option<Value>, nearby: &[Value]) -> Ve
     let addable: Vec<Value> =
         nearby.iter().filter(suits).take(MOST_VALUES).cloned().chain(example.clone()).collect();
     let added = addable.iter().map(|new| Value::set(members.iter().chain([new]).cloned(), None));
-    let removed = members
-        .iter()
-        .take(MOST_VALUES)
-        .map(|old| Value::set(members.iter().filter(|it| *it != old).cloned(), None));
-    added
-        .chain(removed)
-        .chain([Value::empty_set(None), Value::set(addable.clone(), None)])
-        .collect()
+    let without = |old| Value::set(members.iter().filter(|it| *it != old).cloned(), None);
+    let removed = members.iter().take(MOST_VALUES).map(without);
+    let extremes = [Value::empty_set(None), Value::set(addable.clone(), None)];
+    added.chain(removed).chain(extremes).collect()
 }
 
 /// The scalars that a condition works with on this request, and their neighbours.
@@ -245,24 +228,20 @@ pub(super) fn nearby_values(
         .collect();
     let operands =
         others.into_iter().filter(|part| !owners.iter().any(|owner| std::ptr::eq(*owner, *part)));
-    for found in
-        constants.into_iter().chain(operands).filter_map(|part| expression::value(evaluator, part))
-    {
+    for part in constants.into_iter().chain(operands) {
+        let Some(found) = expression::value(evaluator, part) else { continue };
         match found.value_kind() {
             ValueKind::Set(members) => values.extend(members.iter().take(MOST_VALUES).cloned()),
             ValueKind::Record(_) => {}
             _ => values.extend(ordinary::with_neighbours(found)),
         }
     }
-    // Arithmetic may overflow, and a forbid that fails is skipped.
-    let is_arithmetic = |part: &&Expr| {
-        matches!(
-            part.expr_kind(),
-            ExprKind::BinaryApp { op: BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul, .. }
-        )
-    };
     let mut seen = BTreeSet::new();
     values.retain(|value| seen.insert(value.clone()));
+    // Arithmetic may overflow, and a forbid that fails is skipped.
+    let is_arithmetic = |part: &&Expr| {
+        matches!(part.expr_kind(), ExprKind::BinaryApp { .. }) && expression::can_fail(part)
+    };
     if parts.iter().any(is_arithmetic) {
         values.truncate(MOST_VALUES - 2);
         values.extend([i64::MAX, i64::MIN].map(Value::from));
@@ -278,18 +257,13 @@ fn membership_edits(request: &Request, member: &Value, groups: &Value) -> Vec<Re
     };
     let ancestors = request.store.ancestors(member);
     let mut edits = Vec::new();
-    for group in groups
-        .iter()
-        .filter(|group| **group != member && !ancestors.contains(group))
-        .take(MOST_VALUES)
-    {
-        edits.push(RequestEdit::AddParent(member.clone(), EntityUID::clone(group)));
+    let is_new = |group: &&EntityUID| *group != member && !ancestors.contains(group);
+    for group in groups.iter().copied().filter(is_new).take(MOST_VALUES) {
+        edits.push(RequestEdit::AddParent(member.clone(), group.clone()));
     }
-    for parent in request.store.data(member).map(|it| it.parents).unwrap_or_default() {
-        if groups
-            .iter()
-            .any(|group| **group == parent || request.store.ancestors(&parent).contains(group))
-        {
+    for parent in parents_of(request.store.get(member)) {
+        let above = request.store.ancestors(&parent);
+        if groups.iter().any(|group| **group == parent || above.contains(group)) {
             edits.push(RequestEdit::RemoveParent(member.clone(), parent));
         }
     }

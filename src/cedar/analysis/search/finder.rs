@@ -132,21 +132,23 @@ impl<'a> Finder<'a> {
         for (index, Sample { request, .. }) in finder.samples.iter().enumerate() {
             finder.tests.entry(request.request_env()).or_default().push(index);
             let action = &request.scope[ACTION];
-            if request.store.ancestors(action).into_iter().cloned().collect::<BTreeSet<_>>()
-                != project.groups(action)
-            {
+            let groups: BTreeSet<_> =
+                request.store.ancestors(action).into_iter().cloned().collect();
+            if groups != project.groups(action) {
                 finder.regrouped.push(index);
             }
-            let contexts =
-                finder.contexts.entry(EntityUID::clone(&request.scope[ACTION])).or_default();
+            let contexts = finder.contexts.entry(EntityUID::clone(action)).or_default();
             if contexts.len() < MOST_CONTEXTS
                 && contexts.iter().all(|it| finder.samples[*it].request.context != request.context)
             {
                 contexts.push(index);
             }
         }
-
         finder
+    }
+
+    pub(super) fn entities_of(&self, name: &EntityType) -> &[EntityUID] {
+        self.entities.get(name).map_or(&[], Vec::as_slice)
     }
 
     /// What made-up requests should look like: the schema, or else the inferred draft.
@@ -169,14 +171,12 @@ impl<'a> Finder<'a> {
         for policy in focus {
             let [principal, action, resource] = &*policy.reach;
             let in_conditions = policy.reads().literals.iter().filter(|uid| uid.is_action());
-            let actions: Vec<&EntityUID> =
-                action.targets.iter().flatten().chain(in_conditions).collect();
             let mut like: Vec<RequestEnv> = envs.clone();
             like.retain(|env| action.admits(&self.project.lineage(&env.action)));
             // A policy of an old version, or a claim, may name what the draft lacks.
-            for action in actions.into_iter().filter(|it| envs.iter().all(|env| env.action != **it))
-            {
-                if !self.project.store.all.iter().any(|entity| entity.is_child_of(action)) {
+            for action in action.targets.iter().flatten().chain(in_conditions) {
+                let is_new = envs.iter().all(|env| env.action != *action);
+                if is_new && !self.project.store.all.iter().any(|it| it.is_child_of(action)) {
                     like.push(envs[0].with_action(action));
                 }
             }
@@ -185,8 +185,8 @@ impl<'a> Finder<'a> {
             let known: HashSet<EntityUID> =
                 like.iter().filter(is_known).map(|it| it.action.clone()).collect();
             for env in like.into_iter().filter(|env| !known.contains(&env.action)) {
-                let (principal, resource) =
-                    (fitting(principal, env.principal), fitting(resource, env.resource));
+                let principal = fitting(principal, env.principal);
+                let resource = fitting(resource, env.resource);
                 let env = RequestEnv { action: env.action, principal, resource };
                 if envs.len() < MOST_GUESSED && seen.insert(env.clone()) {
                     envs.push(env);
@@ -200,24 +200,21 @@ impl<'a> Finder<'a> {
     fn list_usual_envs(&self) -> Vec<RequestEnv> {
         let mut envs: Vec<RequestEnv> = self.tests.keys().cloned().collect();
         let drafted = self.shapes().map(Schema::envs).unwrap_or_default();
-        envs.extend(
-            drafted.iter().filter(|env| !self.tests.contains_key(env)).take(MOST_GUESSED).cloned(),
-        );
+        let untested = drafted.iter().filter(|env| !self.tests.contains_key(env));
+        envs.extend(untested.take(MOST_GUESSED).cloned());
         let mut named: BTreeSet<EntityUID> =
             self.prover.envs().iter().map(|it| it.action.clone()).collect();
         named.retain(|action| !is_other_action(action));
         let action = infer::unnamed_action(&named);
-        let types: BTreeSet<_> =
+        let mut types: BTreeSet<_> =
             envs.iter().map(|it| (it.principal.clone(), it.resource.clone())).collect();
-        let usual = if types.is_empty() {
-            [(known_name("User"), known_name("Resource"))].into()
-        } else {
-            types
-        };
+        if types.is_empty() {
+            types.insert((known_name("User"), known_name("Resource")));
+        }
         envs.retain(|env| named.contains(&env.action) || self.guide.is_some());
-        envs.extend(
-            usual.iter().map(|(principal, resource)| request_env(principal, &action, resource)),
-        );
+        for (principal, resource) in &types {
+            envs.push(request_env(principal, &action, resource));
+        }
         envs
     }
 

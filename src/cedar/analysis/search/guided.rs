@@ -63,33 +63,26 @@ impl Finder<'_> {
             let lineages = request.lineages();
             query.wanted.iter().any(|policy| policy.admits(&lineages))
         });
-        let tested = tested
-            .take(MOST_MEASURED)
-            .chain(self.tests(env).take(2))
-            .map(|(test, _)| self.found_in_test(test));
+        let tested = tested.take(MOST_MEASURED).chain(self.tests(env).take(2));
+        let tested = tested.map(|(test, _)| self.found_in_test(test));
         let starts =
             tested.chain(self.pairs(&query.wanted, env, 4)).chain([self.plain_request(env)]);
-        let mut reached: Vec<(Found, Distance<'_>)> = starts
-            .map(|found| {
-                let distance = self.distance(query, env, &found.request);
-                (found, distance)
-            })
-            .collect();
-        reached.sort_by_key(|(_, distance)| distance.steps);
+        let mut reached: Vec<(Distance<'_>, Found)> =
+            starts.map(|found| (self.distance(query, env, &found.request), found)).collect();
+        reached.sort_by_key(|(distance, _)| distance.steps);
         reached.truncate(MOST_STARTS);
-        if let Some((found, _)) = reached.first().filter(|(_, distance)| distance.steps == 0) {
+        if let Some((_, found)) = reached.first().filter(|(distance, _)| distance.steps == 0) {
             return Some(found.clone());
         }
         // The nearest first, then the one with the fewest changes, then the earliest.
-        let mut queue: BinaryHeap<_> = reached
-            .iter()
-            .enumerate()
-            .map(|(index, (_, it))| Reverse((it.steps, 0, index)))
-            .collect();
+        let mut queue = BinaryHeap::new();
+        for (index, (distance, _)) in reached.iter().enumerate() {
+            queue.push(Reverse((distance.steps, 0, index)));
+        }
         let mut seen = HashSet::default();
         while let Some(Reverse((steps @ ..HOPELESS, changes, index))) = queue.pop() {
-            let from = reached[index].0.clone();
-            for edit in self.edits_for(query, &reached[index].1.wrong, &from.request) {
+            let from = reached[index].1.clone();
+            for edit in self.edits_for(query, &reached[index].0.wrong, &from.request) {
                 *tries = tries.checked_sub(1)?;
                 let Some(request) = self.apply(&from.request, &edit) else { continue };
                 let distance = self.distance(query, env, &request);
@@ -99,12 +92,11 @@ impl Finder<'_> {
                 }
                 let is_nearer = distance.steps < steps;
                 // Building on a change that leaves the same conditions wrong would only repeat the search.
-                if seen.insert((
-                    distance.steps,
-                    distance.wrong.iter().map(|it| std::ptr::from_ref(*it)).collect::<Vec<_>>(),
-                )) {
+                let wrong: Vec<_> =
+                    distance.wrong.iter().copied().map(std::ptr::from_ref).collect();
+                if seen.insert((distance.steps, wrong)) {
                     queue.push(Reverse((distance.steps, changes + 1, reached.len())));
-                    reached.push((found, distance));
+                    reached.push((distance, found));
                     if is_nearer {
                         // This one's other changes can wait.
                         queue.push(Reverse((steps, changes, index)));
@@ -126,11 +118,9 @@ impl Finder<'_> {
             let edits = self.edits_for(&Query::any_of(all.clone()), &before.wrong, &found.request);
             let changed = edits.iter().filter(|edit| matches!(edit, RequestEdit::Set(..)));
             let mut changed = changed.filter_map(|edit| self.apply(&found.request, edit));
-            let Some(request) = changed
-                .find(|it| failures(&all, it).steps < before.steps && self.accepts(query, it))
-            else {
-                break;
-            };
+            let is_better =
+                |it: &Request| failures(&all, it).steps < before.steps && self.accepts(query, it);
+            let Some(request) = changed.find(is_better) else { break };
             // The change may copy a value from the user's data, so the witness no longer counts as
             // the solver's.
             found = Found { request, origin: Origin::Search, start: found.start };
@@ -178,15 +168,14 @@ impl Finder<'_> {
         request.evaluate(&all, |evaluator| {
             let mut total = Distance::default();
             for alternatives in &required {
-                total.add(Distance::nearest(
-                    alternatives.iter().map(|policy| Distance::of_policy(evaluator, policy)),
-                ));
+                let each = alternatives.iter().map(|policy| Distance::of_policy(evaluator, policy));
+                total =
+                    total.plus(each.reduce(Distance::either).unwrap_or_else(Distance::hopeless));
             }
-            for policy in unwanted.iter().filter(|policy| policy.evaluate(evaluator) == Truth::True)
-            {
+            for policy in unwanted.iter().filter(|it| it.evaluate(evaluator) == Truth::True) {
                 let mut distance = Distance::of(evaluator, &policy.condition, Truth::False);
                 distance.steps = distance.steps.max(1);
-                total.add(distance);
+                total = total.plus(distance);
             }
             total
         })
@@ -197,18 +186,14 @@ impl Finder<'_> {
 fn failures<'e>(policies: &[&'e Policy], request: &Request) -> Distance<'e> {
     let failing = request.with_result(policies, Truth::Error);
     request.evaluate(&failing, |evaluator| {
-        let mut total = Distance::default();
-        for policy in &failing {
-            total.add(Distance::of_failures(evaluator, &policy.condition));
-        }
-        total
+        let each = failing.iter().map(|policy| Distance::of_failures(evaluator, &policy.condition));
+        each.fold(Distance::default(), Distance::plus)
     })
 }
 
 impl<'e> Distance<'e> {
     fn of_policy(evaluator: &Evaluator<'_>, policy: &'e Policy) -> Self {
-        let result = policy.evaluate(evaluator);
-        if result == Truth::True {
+        if policy.evaluate(evaluator) == Truth::True {
             return Self::default();
         }
         let distance = Self::of(evaluator, &policy.condition, Truth::True);
@@ -219,34 +204,28 @@ impl<'e> Distance<'e> {
     fn of_failures(evaluator: &Evaluator<'_>, expr: &'e Expr) -> Self {
         let mut wrong = expression::conditions(expr);
         wrong.retain(|condition| expression::truth(evaluator, condition) == Truth::Error);
-        Self {
-            steps: wrong.iter().map(|it| 1 + missing_reads(evaluator, it)).sum::<usize>().max(1),
-            wrong,
-        }
+        let steps: usize = wrong.iter().map(|it| 1 + missing_reads(evaluator, it)).sum();
+        Self { steps: steps.max(1), wrong }
     }
 
     fn of(evaluator: &Evaluator<'_>, expr: &'e Expr, wanted: Truth) -> Self {
         let of = |expr: &'e Expr, wanted| Self::of(evaluator, expr, wanted);
-        let both = |mut first: Self, second: Self| {
-            first.add(second);
-            first
-        };
         match (expr.expr_kind(), wanted) {
             (ExprKind::And { left, right }, Truth::True)
             | (ExprKind::Or { left, right }, Truth::False) => {
-                both(of(left, wanted), of(right, wanted))
+                of(left, wanted).plus(of(right, wanted))
             }
             (ExprKind::And { left, right } | ExprKind::Or { left, right }, _) => {
                 Self::either(of(left, wanted), of(right, wanted))
             }
             (ExprKind::UnaryApp { op: UnaryOp::Not, arg }, _) => of(arg, wanted.negated()),
             (ExprKind::If { test_expr, then_expr, else_expr }, _) => Self::either(
-                both(of(test_expr, Truth::True), of(then_expr, wanted)),
-                both(of(test_expr, Truth::False), of(else_expr, wanted)),
+                of(test_expr, Truth::True).plus(of(then_expr, wanted)),
+                of(test_expr, Truth::False).plus(of(else_expr, wanted)),
             ),
             _ => match expression::truth(evaluator, expr) {
                 result if result == wanted => Self::default(),
-                _ if is_settled_by_type(expr) => Self { steps: HOPELESS, wrong: Vec::new() },
+                _ if is_settled_by_type(expr) => Self::hopeless(),
                 Truth::Error => {
                     Self { steps: 2 + missing_reads(evaluator, expr), wrong: vec![expr] }
                 }
@@ -255,9 +234,10 @@ impl<'e> Distance<'e> {
         }
     }
 
-    fn add(&mut self, other: Self) {
+    fn plus(mut self, other: Self) -> Self {
         self.steps += other.steps;
         self.wrong.extend(other.wrong);
+        self
     }
 
     /// The nearer of two ways. The other's conditions stay as a second choice.
@@ -270,8 +250,8 @@ impl<'e> Distance<'e> {
         nearer
     }
 
-    fn nearest(ways: impl Iterator<Item = Self>) -> Self {
-        ways.reduce(Self::either).unwrap_or(Self { steps: HOPELESS, wrong: Vec::new() })
+    fn hopeless() -> Self {
+        Self { steps: HOPELESS, wrong: Vec::new() }
     }
 }
 

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use precedent_base::model::Truth;
-use precedent_cedar::engine::store::{get_in, set_in, uid_of};
+use precedent_cedar::engine::store::{self, get_in, set_in, uid_of};
 use precedent_cedar::engine::{
-    ACTION, EntityData, Holder, Record, Request, Schema, SchemaPath, expression,
+    ACTION, EntityData, Holder, PatchedStore, Record, Request, Schema, SchemaPath, expression,
 };
 use precedent_cedar::official::{
-    BinaryOp, EntityUID, Evaluator, Expr, ExprKind, Literal, Type, Value, ValueKind, Var,
+    BinaryOp, Entity, EntityUID, Evaluator, Expr, ExprKind, Literal, Type, Value, ValueKind, Var,
 };
 use smol_str::SmolStr;
 
@@ -38,20 +38,17 @@ impl Root {
 
     /// The context, and the attributes and tags of each changed entity.
     pub(crate) fn changed(request: &Request) -> Vec<Self> {
-        let entities = request
-            .store
-            .changes
-            .keys()
-            .flat_map(|uid| [Self::Attrs(uid.clone()), Self::Tags(uid.clone())]);
-        [Self::Context].into_iter().chain(entities).collect()
+        let mut roots = vec![Self::Context];
+        for uid in request.store.changes.keys() {
+            roots.extend([Self::Attrs(uid.clone()), Self::Tags(uid.clone())]);
+        }
+        roots
     }
 
     /// Every location below this root, each record before its fields.
     pub(crate) fn locations(&self, request: &Request) -> Vec<Location> {
-        let mut pending = vec![(
-            Location { root: self.clone(), path: Vec::new() },
-            Arc::new(self.record(request).unwrap_or_default()),
-        )];
+        let whole = Location { root: self.clone(), path: Vec::new() };
+        let mut pending = vec![(whole, Arc::new(self.record(request).unwrap_or_default()))];
         let mut all = Vec::new();
         while let Some((at, record)) = pending.pop() {
             for (key, value) in record.iter() {
@@ -117,6 +114,11 @@ impl Location {
         self.schema_path(request).declared(schema)
     }
 
+    /// Like [`Self::of`], but never the context as a whole.
+    pub(super) fn of_field(evaluator: &Evaluator<'_>, expr: &Expr) -> Option<Self> {
+        Self::of(evaluator, expr).filter(|it| !it.path.is_empty())
+    }
+
     /// Where the value lies that an expression reads or tests for.
     pub(crate) fn of(evaluator: &Evaluator<'_>, expr: &Expr) -> Option<Self> {
         let entity = |expr: &Expr| uid_of(&expression::value(evaluator, expr)?).cloned();
@@ -137,12 +139,9 @@ impl Location {
                 Self::of(evaluator, missing.or(steps.last())?)
             }
             ExprKind::BinaryApp { op: BinaryOp::GetTag | BinaryOp::HasTag, arg1, arg2 } => {
-                match expression::value(evaluator, arg2)?.value {
-                    ValueKind::Lit(Literal::String(key)) => {
-                        Some(Self { root: Root::Tags(entity(arg1)?), path: vec![key] })
-                    }
-                    _ => None,
-                }
+                let key = expression::value(evaluator, arg2)?.value;
+                let ValueKind::Lit(Literal::String(key)) = key else { return None };
+                Some(Self { root: Root::Tags(entity(arg1)?), path: vec![key] })
             }
             _ => None,
         }
@@ -159,6 +158,27 @@ pub(crate) fn with_entity(
     let mut request = request.clone();
     request.store.set(uid, data);
     request
+}
+
+pub(super) fn without_parent(request: &Request, child: &EntityUID, parent: &EntityUID) -> Request {
+    with_entity(request, child, |data| data.parents.retain(|it| it != parent))
+}
+
+/// The direct parents, sorted. A missing entity has none.
+pub(super) fn parents_of(entity: Option<&Arc<Entity>>) -> Vec<EntityUID> {
+    entity.map(|entity| EntityData::of(entity).parents).unwrap_or_default()
+}
+
+/// The request without its changes to the entities.
+pub(super) fn unpatched(request: &Request) -> Request {
+    Request { store: PatchedStore::new(&request.store.base), ..request.clone() }
+}
+
+/// The entities that a policy could read out of these values.
+pub(crate) fn readable_uids<'v>(values: impl IntoIterator<Item = &'v Value>) -> Vec<&'v EntityUID> {
+    let mut uids = Vec::new();
+    values.into_iter().for_each(|value| store::readable_uids(value, &mut uids));
+    uids
 }
 
 impl std::fmt::Display for Location {

@@ -75,11 +75,8 @@ pub(super) fn numbered(name: &EntityType, number: usize) -> EntityUID {
 /// client has one address.
 pub(crate) fn with_neighbours(value: Value) -> Vec<Value> {
     if let ValueKind::Lit(Literal::Long(number)) = value.value {
-        return [0, 1, -1]
-            .into_iter()
-            .filter_map(|step| number.checked_add(step))
-            .map(Value::from)
-            .collect();
+        let steps = [0, 1, -1].into_iter();
+        return steps.filter_map(|step| number.checked_add(step)).map(Value::from).collect();
     }
     let Some((constructor, text)) = extension::spelling(&value) else { return vec![value] };
     let build = |texts: Vec<String>| {
@@ -108,11 +105,8 @@ fn addresses_around(range: &str) -> Vec<String> {
         32 => Some(Ipv4Addr::from_bits(number.try_into().ok()?).to_string()),
         _ => Some(Ipv6Addr::from_bits(number).to_string()),
     };
-    [Some(inside), Some(last), last.checked_add(1), first.checked_sub(1), Some(first)]
-        .into_iter()
-        .flatten()
-        .filter_map(text)
-        .collect()
+    let edges = [Some(inside), Some(last), last.checked_add(1), first.checked_sub(1), Some(first)];
+    edges.into_iter().flatten().filter_map(text).collect()
 }
 
 pub(crate) fn constants<'p>(policies: impl Iterator<Item = &'p Policy>) -> Vec<Value> {
@@ -124,38 +118,28 @@ pub(crate) fn constants<'p>(policies: impl Iterator<Item = &'p Policy>) -> Vec<V
     let found = clauses.flat_map(Expr::subexpressions).filter(|expr| {
         expr.subexpressions().nth(2).is_none() || matches!(expr.expr_kind(), ExprKind::Like { .. })
     });
-    found
-        .flat_map(spelt_out)
-        .flat_map(with_neighbours)
-        .filter(|value| seen.insert(value.to_string()))
-        .collect()
+    let values = found.flat_map(spelt_out).flat_map(with_neighbours);
+    values.filter(|value| seen.insert(value.to_string())).collect()
 }
 
+/// The value of a constant, or strings that match a `like` pattern and that nearly do.
 pub(crate) fn spelt_out(expr: &Expr) -> Vec<Value> {
     match expr.expr_kind() {
         ExprKind::Like { pattern, .. } => {
             let filled = |wildcard: &str| -> String {
-                let piece = |element: &PatternElem| {
-                    if let PatternElem::Char(letter) = element {
-                        letter.to_string()
-                    } else {
-                        wildcard.into()
-                    }
+                let piece = |element: &PatternElem| match element {
+                    PatternElem::Char(letter) => letter.to_string(),
+                    PatternElem::Wildcard => wildcard.into(),
                 };
                 pattern.iter().map(piece).collect()
             };
-            [filled("x"), filled(""), filled("x") + "x", format!("x{}", filled("x"))]
-                .map(|text| text.as_str().into())
-                .into()
+            let texts = [filled("x"), filled(""), filled("x") + "x", format!("x{}", filled("x"))];
+            texts.map(|text| text.as_str().into()).into()
         }
         ExprKind::Lit(_) | ExprKind::ExtensionFunctionApp { .. } => {
-            let constant = BorrowedRestrictedExpr::new(expr).ok();
-            constant
-                .and_then(|it| {
-                    RestrictedEvaluator::new(Extensions::all_available()).interpret(it).ok()
-                })
-                .into_iter()
-                .collect()
+            let Ok(constant) = BorrowedRestrictedExpr::new(expr) else { return Vec::new() };
+            let evaluator = RestrictedEvaluator::new(Extensions::all_available());
+            Vec::from_iter(evaluator.interpret(constant).ok())
         }
         _ => Vec::new(),
     }

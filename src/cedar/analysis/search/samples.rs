@@ -7,30 +7,35 @@ use foldhash::HashSet;
 use precedent_base::model::Origin;
 use precedent_cedar::engine::{
     EntityData, PRINCIPAL, PatchedStore, Policy, RESOURCE, Record, Request, RequestEnv, example,
-    store,
 };
 use precedent_cedar::official::{EntityType, EntityUID};
 
 use super::finder::{Finder, Found, Start};
+use super::location::readable_uids;
 
 impl Finder<'_> {
     pub(crate) fn tests(
         &self,
         env: &RequestEnv,
     ) -> impl Iterator<Item = (usize, &Request)> + use<'_> {
-        self.tests
-            .get(env)
-            .into_iter()
-            .flatten()
-            .map(|index| (*index, self.samples[*index].request))
+        let tests = self.tests.get(env).into_iter().flatten();
+        tests.map(|index| (*index, self.samples[*index].request))
     }
 
     pub(crate) fn found_in_test(&self, test: usize) -> Found {
-        Found {
-            request: self.samples[test].request.clone(),
-            origin: Origin::Test,
-            start: Start::Test(test),
-        }
+        let request = self.samples[test].request.clone();
+        Found { request, origin: Origin::Test, start: Start::Test(test) }
+    }
+
+    /// A request on the project's own entities, in one of the [`Self::contexts`].
+    pub(crate) fn found_in_entities(
+        &self,
+        scope: [Arc<EntityUID>; 3],
+        (start, context): &(Start, Arc<Record>),
+    ) -> Found {
+        let store = PatchedStore::new(&self.project.store);
+        let request = Request { scope, context: Arc::clone(context), store };
+        Found { request, origin: Origin::Entities, start: *start }
     }
 
     /// At most `most` pairs of entities that meet the scope of a policy in `focus`, or any pairs
@@ -50,27 +55,16 @@ impl Finder<'_> {
         // Pairs that links name are added first, since most would fall beyond the limit.
         let mut pairs: Vec<(EntityUID, EntityUID)> = Vec::new();
         if principals.len() * resources.len() >= room {
-            pairs.extend(
-                focus.iter().filter_map(|policy| self.named_pair(policy, env)).take(room / 2),
-            );
+            let named = focus.iter().filter_map(|policy| self.named_pair(policy, env));
+            pairs.extend(named.take(room / 2));
         }
         let grid = principals.into_iter().flat_map(move |principal| {
             resources.clone().into_iter().map(move |it| (principal.clone(), it))
         });
-        let (store, action) =
-            (PatchedStore::new(&self.project.store), Arc::new(env.action.clone()));
+        let action = Arc::new(env.action.clone());
         let in_each_context = move |(principal, resource)| {
             let scope = [Arc::new(principal), Arc::clone(&action), Arc::new(resource)];
-            let found = |(start, context): &(Start, Arc<Record>)| Found {
-                request: Request {
-                    scope: scope.clone(),
-                    context: Arc::clone(context),
-                    store: store.clone(),
-                },
-                origin: Origin::Entities,
-                start: *start,
-            };
-            contexts.iter().map(found).collect::<Vec<_>>()
+            contexts.iter().map(|it| self.found_in_entities(scope.clone(), it)).collect::<Vec<_>>()
         };
         let all = pairs.into_iter().chain(grid).flat_map(in_each_context).take(most);
         all.filter(|found| self.project.assume.allow(&found.request))
@@ -78,18 +72,16 @@ impl Finder<'_> {
 
     /// How many requests `pairs` would give with no focus and no limit.
     pub(crate) fn pair_count(&self, env: &RequestEnv) -> usize {
-        let count = |name| self.entities.get(name).map_or(0, Vec::len);
-        count(&env.principal)
-            .saturating_mul(count(&env.resource))
-            .saturating_mul(self.contexts(env).len())
+        let [principals, resources] =
+            [&env.principal, &env.resource].map(|name| self.entities_of(name).len());
+        principals.saturating_mul(resources).saturating_mul(self.contexts(env).len())
     }
 
     fn named_pair(&self, policy: &Policy, env: &RequestEnv) -> Option<(EntityUID, EntityUID)> {
         let named = |part: usize, name: &EntityType| {
-            let mut targets = policy.reach[part].targets.iter().flatten();
-            targets
-                .find(|uid| uid.entity_type() == name && self.project.store.get(uid).is_some())
-                .cloned()
+            let targets = policy.reach[part].targets.iter().flatten();
+            let mut of_type = targets.filter(|uid| uid.entity_type() == name);
+            of_type.find(|uid| self.project.store.get(uid).is_some()).cloned()
         };
         named(PRINCIPAL, &env.principal).zip(named(RESOURCE, &env.resource))
     }
@@ -101,8 +93,7 @@ impl Finder<'_> {
         name: &EntityType,
         most: usize,
     ) -> Vec<EntityUID> {
-        let store = &self.project.store;
-        let existing = self.entities.get(name).map_or(&[][..], Vec::as_slice);
+        let (store, existing) = (&self.project.store, self.entities_of(name));
         let is_open =
             focus.is_empty() || focus.iter().any(|policy| policy.reach[part].targets.is_none());
         let targets: HashSet<&EntityUID> =
@@ -119,21 +110,17 @@ impl Finder<'_> {
         let ordered = first.chain(existing.iter().filter(|uid| !is_flawed(uid)));
         let mut found: Vec<EntityUID> = ordered.filter(in_scope).take(most).cloned().collect();
         if self.needs_no_data(name) {
-            let absent: BTreeSet<&EntityUID> = targets
-                .iter()
-                .copied()
-                .filter(|uid| uid.entity_type() == name && !self.exists(uid))
-                .collect();
-            found.extend(absent.into_iter().take(most).cloned());
+            if !self.is_enumerated(name) {
+                let is_absent =
+                    |uid: &&EntityUID| uid.entity_type() == name && store.get(uid).is_none();
+                let absent: BTreeSet<_> = targets.iter().copied().filter(is_absent).collect();
+                found.extend(absent.into_iter().take(most).cloned());
+            }
             if existing.is_empty() && is_open {
                 found.push(example::entity(name, &self.entities));
             }
         }
         found
-    }
-
-    fn exists(&self, uid: &EntityUID) -> bool {
-        self.project.store.get(uid).is_some() || self.is_enumerated(uid.entity_type())
     }
 
     pub(super) fn is_enumerated(&self, name: &EntityType) -> bool {
@@ -146,34 +133,20 @@ impl Finder<'_> {
         declared.is_none_or(|it| it.attributes().keys().next().is_none() && it.tag_type().is_none())
     }
 
-    /// At least one.
+    /// The contexts in which to try pairs of entities. There is at least one.
     pub(crate) fn contexts(&self, env: &RequestEnv) -> Vec<(Start, Arc<Record>)> {
         let declared = self.shapes().and_then(|schema| schema.context(&env.action));
         // The context of another action will do if the schema gives both the same.
         let is_alike = |action: &EntityUID| {
             declared.is_none() || self.shapes().and_then(|it| it.context(action)) == declared
         };
-        let alike = || {
-            self.contexts
-                .iter()
-                .filter(|(action, _)| is_alike(action))
-                .map(|(_, tests)| tests)
-                .min()
+        let alike = self.contexts.iter().filter(|(action, _)| is_alike(action)).map(|it| it.1);
+        let Some(tests) = self.contexts.get(&env.action).or_else(|| alike.min()) else {
+            let made_up = declared.map(|it| example::record(it, &self.entities));
+            return vec![(Start::Entities, Arc::new(made_up.unwrap_or_default()))];
         };
-        match self.contexts.get(&env.action).or_else(alike) {
-            Some(tests) => tests
-                .iter()
-                .map(|test| {
-                    (Start::ContextOf(*test), Arc::clone(&self.samples[*test].request.context))
-                })
-                .collect(),
-            None => vec![(
-                Start::Entities,
-                Arc::new(
-                    declared.map(|it| example::record(it, &self.entities)).unwrap_or_default(),
-                ),
-            )],
-        }
+        let context_of = |test: usize| Arc::clone(&self.samples[test].request.context);
+        tests.iter().map(|test| (Start::ContextOf(*test), context_of(*test))).collect()
     }
 
     /// Adds ordinary entities for those of `uids` that a request lacks, and for all that they refer to.
@@ -185,11 +158,7 @@ impl Finder<'_> {
                 continue;
             }
             let attrs = example::record(declared.attributes(), &self.entities);
-            let mut inside = Vec::new();
-            for value in attrs.values() {
-                store::readable_uids(value, &mut inside);
-            }
-            uids.extend(inside.into_iter().cloned());
+            uids.extend(readable_uids(attrs.values()).into_iter().cloned());
             request.store.set(&uid, EntityData { attrs, ..EntityData::default() });
         }
     }
@@ -201,7 +170,7 @@ impl Finder<'_> {
             [&env.principal, &env.resource].map(|name| example::entity(name, &self.entities));
         let mut missing = vec![&principal, &resource];
         if start == Start::Entities {
-            context.values().for_each(|value| store::readable_uids(value, &mut missing));
+            missing.extend(readable_uids(context.values()));
         }
         let missing = missing.into_iter().cloned().collect();
         let scope = [principal, env.action.clone(), resource].map(Arc::new);

@@ -33,19 +33,20 @@ impl Finder<'_> {
 
     /// Tries the user's data before the solver, which is best when a request is expected.
     pub(crate) fn answer(&self, question: &Question<'_>, wanted: Wanted) -> Search<Found, Proof> {
-        let subqueries = self.subqueries_of(question);
+        let subqueries = match self.schema {
+            Some(_) => Cow::Borrowed(question.subqueries()),
+            None => Cow::Owned(self.subqueries(question.queries())),
+        };
         let concrete =
             self.in_regrouped_tests(question.queries()).or_else(|| self.in_data(&subqueries));
         let search = concrete.map_or_else(|| self.prove(question), Search::Found);
-        search.map(|found| {
-            if wanted == Wanted::Readable { self.readable(&subqueries, found) } else { found }
-        })
+        search.map(|found| self.as_wanted(wanted, &subqueries, found))
     }
 
     /// Asks the kernel at once. Its proof stands unless the user's own data refutes it.
     pub(crate) fn prove(&self, question: &Question<'_>) -> Search<Found, Proof> {
         let search = self.prover.answer(question).map(from_solver);
-        if matches!(search, Search::Found(_)) {
+        if search.is_found() {
             return search;
         }
         let refutation = self
@@ -65,21 +66,16 @@ impl Finder<'_> {
         queries.iter().flat_map(split).collect()
     }
 
-    fn subqueries_of<'s, 'q>(&self, question: &'s Question<'q>) -> Cow<'s, [Subquery<'q>]> {
-        match self.schema {
-            Some(_) => Cow::Borrowed(question.subqueries()),
-            None => Cow::Owned(self.subqueries(question.queries())),
-        }
-    }
-
     /// A request for any of the subqueries, from the earliest source that has one. This is for
     /// examples: it gives no proof.
     pub(crate) fn find(&self, subqueries: &[Subquery<'_>], wanted: Wanted) -> Search<Found> {
         let search =
             self.in_data(subqueries).map_or_else(|| self.by_solver(subqueries), Search::Found);
-        search.map(|found| {
-            if wanted == Wanted::Readable { self.readable(subqueries, found) } else { found }
-        })
+        search.map(|found| self.as_wanted(wanted, subqueries, found))
+    }
+
+    fn as_wanted(&self, wanted: Wanted, subqueries: &[Subquery<'_>], found: Found) -> Found {
+        if wanted == Wanted::Readable { self.readable(subqueries, found) } else { found }
     }
 
     /// A short search for a request that the solver could find too: one on data that fits the
@@ -130,7 +126,7 @@ impl Finder<'_> {
         })
     }
 
-    pub(crate) fn by_changes(&self, subqueries: &[Subquery<'_>]) -> Option<Found> {
+    fn by_changes(&self, subqueries: &[Subquery<'_>]) -> Option<Found> {
         let total = self.effort().changes;
         let each =
             (total / subqueries.len().max(1)).clamp(*CHANGES_EACH.start(), *CHANGES_EACH.end());
@@ -151,11 +147,10 @@ impl Finder<'_> {
             return None;
         }
         let found = self.in_pairs(subqueries, MOST_PAIRS.saturating_mul(subqueries.len()));
-        if found.is_none() && self.flaws().has_violation() {
-            self.by_changes(subqueries)
-        } else {
-            found
+        if found.is_some() || !self.flaws().has_violation() {
+            return found;
         }
+        self.by_changes(subqueries)
     }
 
     fn in_undeclared_envs(&self, queries: &[Query<'_>]) -> Option<Found> {

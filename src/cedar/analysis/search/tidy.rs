@@ -7,21 +7,22 @@ use std::sync::Arc;
 use precedent_base::model::Truth;
 use precedent_cedar::engine::expression::literals;
 use precedent_cedar::engine::store::{self, uid_of};
-use precedent_cedar::engine::{EntityData, Lineages, PatchedStore, Record, Request, extension};
+use precedent_cedar::engine::{EntityData, PatchedStore, Record, Request, extension};
 use precedent_cedar::official::{EntityUID, Value, ValueKind};
 use precedent_proof::Query;
 
 use super::finder::Finder;
-use super::location::{Location, Root, with_entity};
+use super::location::{Location, Root, parents_of, unpatched, with_entity, without_parent};
 use super::ordinary;
 
 /// How many of the user's entities are tried in place of one that the solver made up.
-const MOST_STAND_INS: usize = 25;
+const MOST_REPLACEMENTS: usize = 25;
 
 /// A witness on its way to being readable.
 struct Tidier<'a> {
     finder: &'a Finder<'a>,
     query: &'a Query<'a>,
+    /// The values that the query's policies and the facts spell out.
     constants: Vec<Value>,
     /// How many policies fail on the solver's own witness. No step may add to that.
     errors: usize,
@@ -31,7 +32,9 @@ struct Tidier<'a> {
 impl Finder<'_> {
     pub(super) fn tidy(&self, query: &Query<'_>, request: Request) -> Request {
         let lineages = request.lineages();
-        let constants = self.constants_of(query, &lineages);
+        let admitted = query.policies().filter(|policy| policy.admits(&lineages));
+        let facts = self.project.assume.facts.iter().map(|fact| &fact.test);
+        let constants = ordinary::constants(admitted.chain(facts));
         let mut tidier =
             Tidier { finder: self, query, constants, errors: errors(query, &request), request };
         tidier.drop_entities();
@@ -40,11 +43,7 @@ impl Finder<'_> {
             tidier.drop_entities();
             tidier.simplify_parents();
             tidier.restore_removed();
-            for location in Root::changed(&tidier.request)
-                .iter()
-                .flat_map(|root| root.locations(&tidier.request))
-                .collect::<Vec<_>>()
-            {
+            for location in tidier.locations() {
                 tidier.simplify(&location);
             }
             if pass == 0 {
@@ -53,12 +52,6 @@ impl Finder<'_> {
         }
         tidier.drop_entities();
         tidier.request
-    }
-
-    /// The values that the query's policies and the facts spell out.
-    fn constants_of(&self, query: &Query<'_>, lineages: &Lineages<'_>) -> Vec<Value> {
-        let facts = self.project.assume.facts.iter().map(|fact| &fact.test);
-        ordinary::constants(query.policies().filter(|policy| policy.admits(lineages)).chain(facts))
     }
 }
 
@@ -81,6 +74,11 @@ fn references(request: &Request) -> Vec<EntityUID> {
 }
 
 impl Tidier<'_> {
+    /// Every location in the context and in the changed entities.
+    fn locations(&self) -> Vec<Location> {
+        Root::changed(&self.request).iter().flat_map(|root| root.locations(&self.request)).collect()
+    }
+
     /// Takes the first of the candidates that holds.
     fn attempt_each(&mut self, candidates: Vec<Request>) {
         for candidate in candidates {
@@ -117,12 +115,8 @@ impl Tidier<'_> {
 
     fn rename(&mut self) {
         let lineages = self.request.lineages();
-        let named: BTreeSet<EntityUID> = self
-            .query
-            .policies()
-            .filter(|policy| policy.admits(&lineages))
-            .flat_map(|policy| literals(&policy.condition))
-            .collect();
+        let admitted = self.query.policies().filter(|policy| policy.admits(&lineages));
+        let named: BTreeSet<EntityUID> = admitted.flat_map(|it| literals(&it.condition)).collect();
         let keeps_name = |uid: &EntityUID| {
             named.contains(uid)
                 || uid.is_action()
@@ -130,14 +124,12 @@ impl Tidier<'_> {
                 || self.finder.is_enumerated(uid.entity_type())
         };
         let mut seen = BTreeSet::new();
-        let all =
-            references(&self.request).into_iter().chain(self.request.store.changes.keys().cloned());
-        let made_up: Vec<EntityUID> =
-            all.filter(|uid| !keeps_name(uid) && seen.insert(uid.clone())).collect();
+        let mut made_up = references(&self.request);
+        made_up.extend(self.request.store.changes.keys().cloned());
+        made_up.retain(|uid| !keeps_name(uid) && seen.insert(uid.clone()));
         for uid in made_up {
             let in_use = references(&self.request);
-            let existing =
-                self.finder.entities.get(uid.entity_type()).map_or(&[][..], Vec::as_slice);
+            let existing = self.finder.entities_of(uid.entity_type());
             let is_free = |other: &EntityUID| {
                 !in_use.contains(other)
                     && !self.request.store.changes.contains_key(other)
@@ -146,35 +138,25 @@ impl Tidier<'_> {
             };
             let fresh = (1..).map(|count| ordinary::numbered(uid.entity_type(), count));
             let free = existing.iter().cloned().chain(fresh).find(is_free);
-            let stand_ins = existing.iter().take(MOST_STAND_INS).filter(|other| **other != uid);
-            let mut candidates: Vec<Request> = stand_ins
-                .map(|other| renamed(&self.request, &uid, other, OwnData::Dropped))
-                .collect();
-            candidates
-                .extend(free.map(|other| renamed(&self.request, &uid, &other, OwnData::Kept)));
+            // One of the user's entities is best, as it is. Otherwise only the name changes.
+            let mut without_data = self.request.clone();
+            without_data.store.revert(&uid);
+            let real = existing.iter().take(MOST_REPLACEMENTS).filter(|other| **other != uid);
+            let mut candidates: Vec<_> = real.map(|it| renamed(&without_data, &uid, it)).collect();
+            candidates.extend(free.map(|other| renamed(&self.request, &uid, &other)));
             self.attempt_each(candidates);
         }
     }
 
     fn simplify_parents(&mut self) {
         for (uid, entity) in Arc::clone(&self.request.store.changes).iter() {
-            let real = self
-                .request
-                .store
-                .base
-                .get(uid)
-                .map(|it| EntityData::of(it).parents)
-                .unwrap_or_default();
-            if self.attempt(with_entity(&self.request, uid, |data| data.parents.clone_from(&real)))
-            {
+            let real = parents_of(self.request.store.base.get(uid));
+            let restored = with_entity(&self.request, uid, |data| data.parents.clone_from(&real));
+            if self.attempt(restored) {
                 continue;
             }
-            for parent in
-                EntityData::of(entity).parents.iter().filter(|parent| !real.contains(parent))
-            {
-                self.attempt(with_entity(&self.request, uid, |data| {
-                    data.parents.retain(|other| other != parent)
-                }));
+            for parent in parents_of(Some(entity)).iter().filter(|parent| !real.contains(parent)) {
+                self.attempt(without_parent(&self.request, uid, parent));
             }
             for parent in real {
                 self.attempt(with_entity(&self.request, uid, |data| data.parents.push(parent)));
@@ -184,8 +166,7 @@ impl Tidier<'_> {
 
     /// Puts back the optional attributes and tags that the user's version of an entity has.
     fn restore_removed(&mut self) {
-        let plain =
-            Request { store: PatchedStore::new(&self.request.store.base), ..self.request.clone() };
+        let plain = unpatched(&self.request);
         for root in Root::changed(&self.request) {
             for location in root.locations(&plain).into_iter().filter(|it| it.path.len() == 1) {
                 if location.get(&self.request).is_none() {
@@ -197,75 +178,67 @@ impl Tidier<'_> {
 
     /// The value in the user's version of the entity, if there is one. `None` inside means absent.
     fn real(&self, location: &Location) -> Option<Option<Value>> {
-        let plain =
-            Request { store: PatchedStore::new(&self.request.store.base), ..self.request.clone() };
+        let plain = unpatched(&self.request);
         if location.root == Root::Context || location.root.record(&plain).is_none() {
             return None;
         }
         Some(location.get(&plain))
     }
 
+    /// Values to try in place of this one, the most ordinary first.
     fn choices(&self, value: &Value) -> Vec<Value> {
-        let existing = uid_of(value).and_then(|uid| self.finder.entities.get(uid.entity_type()));
-        let constants =
-            self.constants.iter().filter(|constant| ordinary::same_type(constant, value)).cloned();
-        existing
-            .into_iter()
-            .flatten()
-            .take(5)
-            .cloned()
-            .map(Value::from)
-            .chain(ordinary::like(value))
-            .chain(constants)
-            .chain(ordinary::on_an_ordinary_day(value))
-            .collect()
+        let mut choices = Vec::new();
+        if let Some(uid) = uid_of(value) {
+            let existing = self.finder.entities_of(uid.entity_type());
+            choices.extend(existing.iter().take(5).cloned().map(Value::from));
+        }
+        choices.extend(ordinary::like(value));
+        choices.extend(self.constants.iter().filter(|it| ordinary::same_type(it, value)).cloned());
+        choices.extend(ordinary::on_an_ordinary_day(value));
+        choices
+    }
+
+    /// The choices that are more ordinary than the value itself.
+    fn better_choices(&self, value: &Value) -> Vec<Value> {
+        self.choices(value).into_iter().take_while(|choice| choice != value).collect()
     }
 
     fn simplify(&mut self, location: &Location) {
         let Some(current) = location.get(&self.request) else { return };
         // A patch replaces a whole attribute, so a partly real record would reveal the user's
         // values.
-        let real = if location.path.len() == 1 { self.real(location) } else { None };
-        let is_inside_real = location.path.len() > 1 && {
-            let top = location.top();
-            self.real(&top) == Some(top.get(&self.request))
-        };
-        if is_inside_real
-            || real.is_some_and(|real| {
-                real.as_ref() == Some(&current) || self.attempt(location.set(&self.request, real))
-            })
-        {
-            return;
+        let top = location.top();
+        if let Some(real) = self.real(&top) {
+            let is_real = real == top.get(&self.request);
+            if is_real || *location == top && self.attempt(location.set(&self.request, real)) {
+                return;
+            }
         }
-        let is_optional = self
-            .finder
-            .schema
-            .and_then(|schema| location.declared(schema, &self.request))
-            .is_some_and(|(_, required)| !required);
-        if (is_optional || self.finder.schema.is_none())
-            && self.attempt(location.set(&self.request, None))
-        {
+        let is_optional = self.finder.schema.is_none_or(|schema| {
+            location.declared(schema, &self.request).is_some_and(|(_, required)| !required)
+        });
+        if is_optional && self.attempt(location.set(&self.request, None)) {
             return;
         }
         if let ValueKind::Set(members) = current.value_kind() {
             let mut kept: Vec<Value> = members.iter().cloned().collect();
             for member in members.iter() {
-                let others = kept.iter().filter(|other| *other != member).cloned();
-                let replacements = [None].into_iter().chain(
-                    self.choices(member).into_iter().take_while(|it| it != member).map(Some),
-                );
-                let mut sets = replacements.map(|it| others.clone().chain(it).collect::<Vec<_>>());
-                kept = sets
-                    .find(|set| {
-                        self.attempt(
-                            location.set(&self.request, Some(Value::set(set.clone(), None))),
-                        )
-                    })
-                    .unwrap_or(kept.clone());
+                // Leave the member out, or else replace it.
+                let better = self.better_choices(member).into_iter().map(Some);
+                for replacement in [None].into_iter().chain(better) {
+                    let others = kept.iter().filter(|other| *other != member).cloned();
+                    let set: Vec<Value> = others.chain(replacement).collect();
+                    if self
+                        .attempt(location.set(&self.request, Some(Value::set(set.clone(), None))))
+                    {
+                        kept = set;
+                        break;
+                    }
+                }
             }
             return;
         }
-        for choice in self.choices(&current).into_iter().take_while(|choice| *choice != current) {
+        for choice in self.better_choices(&current) {
             if self.attempt(location.set(&self.request, Some(choice))) {
                 return;
             }
@@ -275,52 +248,43 @@ impl Tidier<'_> {
     /// Values that a policy relates to each other can only become ordinary together.
     fn simplify_together(&mut self) {
         const MOST_ODD: usize = 8;
-        let values = |this: &Self| -> Vec<(Location, Value)> {
-            let locations = Root::changed(&this.request)
-                .into_iter()
-                .flat_map(|root| root.locations(&this.request));
-            let values = locations
-                .filter_map(|it| Some((it.get(&this.request)?, it)))
-                .map(|(value, it)| (it, value));
-            values
-                .filter(|(it, value)| {
-                    !ordinary::like(value).is_empty() && this.real(it) != Some(Some(value.clone()))
-                })
-                .collect()
-        };
-        let is_odd = |this: &Self, value: &Value| !this.choices(value).contains(value);
-        let odd: Vec<_> = values(self)
-            .into_iter()
-            .filter(|(_, value)| is_odd(self, value))
-            .take(MOST_ODD)
-            .collect();
-        for (location, _) in odd {
-            let Some(value) = location.get(&self.request).filter(|value| is_odd(self, value))
-            else {
+        let odd = self.made_up_scalars().into_iter().filter(|(_, value)| self.is_odd(value));
+        for (location, _) in odd.take(MOST_ODD).collect::<Vec<_>>() {
+            let Some(value) = location.get(&self.request).filter(|it| self.is_odd(it)) else {
                 continue;
             };
-            let all = values(self);
-            let mut candidates: Vec<Request> = self
-                .choices(&value)
-                .iter()
-                .map(|choice| shifted(&self.request, &all, &value, choice))
-                .collect();
-            for (other, other_value) in all
-                .iter()
-                .filter(|(other, it)| *other != location && it.to_string().len() > 5)
-                .take(MOST_ODD)
-            {
+            let (all, mut candidates) = (self.made_up_scalars(), Vec::new());
+            for choice in self.choices(&value) {
+                candidates.push(shifted(&self.request, &all, &value, &choice));
+            }
+            let long = all.iter().filter(|(at, it)| *at != location && it.to_string().len() > 5);
+            for (other, other_value) in long.take(MOST_ODD) {
                 for choice in ordinary::like(&value) {
                     let first = location.set(&self.request, Some(choice));
-                    candidates.extend(
-                        ordinary::like(other_value)
-                            .into_iter()
-                            .map(|it| other.set(&first, Some(it))),
-                    );
+                    for other_choice in ordinary::like(other_value) {
+                        candidates.push(other.set(&first, Some(other_choice)));
+                    }
                 }
             }
             self.attempt_each(candidates);
         }
+    }
+
+    fn made_up_scalars(&self) -> Vec<(Location, Value)> {
+        let mut scalars = Vec::new();
+        for location in self.locations() {
+            if let Some(value) = location.get(&self.request)
+                && !ordinary::like(&value).is_empty()
+                && self.real(&location) != Some(Some(value.clone()))
+            {
+                scalars.push((location, value));
+            }
+        }
+        scalars
+    }
+
+    fn is_odd(&self, value: &Value) -> bool {
+        !self.choices(value).contains(value)
     }
 }
 
@@ -328,10 +292,7 @@ impl Tidier<'_> {
 fn shifted(request: &Request, all: &[(Location, Value)], from: &Value, to: &Value) -> Request {
     let distance = extension::call("durationSince", &[to.clone(), from.clone()]);
     all.iter().fold(request.clone(), |request, (location, value)| {
-        let moved = distance
-            .clone()
-            .and_then(|distance| extension::call("offset", &[value.clone(), distance]));
-        match moved {
+        match distance.clone().and_then(|it| extension::call("offset", &[value.clone(), it])) {
             Some(moved) => location.set(&request, Some(moved)),
             None if value == from => location.set(&request, Some(to.clone())),
             None => request,
@@ -339,15 +300,8 @@ fn shifted(request: &Request, all: &[(Location, Value)], from: &Value, to: &Valu
     })
 }
 
-/// What becomes of the attributes, tags and parents of an entity that is renamed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum OwnData {
-    Kept,
-    Dropped,
-}
-
 /// The request with every reference to `from` pointing to `to`.
-fn renamed(request: &Request, from: &EntityUID, to: &EntityUID, data: OwnData) -> Request {
+fn renamed(request: &Request, from: &EntityUID, to: &EntityUID) -> Request {
     fn in_value(value: &Value, swap: &dyn Fn(&EntityUID) -> EntityUID) -> Value {
         match value.value_kind() {
             ValueKind::Set(members) => {
@@ -363,18 +317,10 @@ fn renamed(request: &Request, from: &EntityUID, to: &EntityUID, data: OwnData) -
     let swap = |uid: &EntityUID| if uid == from { to } else { uid }.clone();
     let mut store = PatchedStore::new(&request.store.base);
     for (uid, entity) in request.store.changes.iter() {
-        if uid == from && data == OwnData::Dropped {
-            continue;
-        }
         let EntityData { attrs, tags, parents } = EntityData::of(entity);
-        store.set(
-            &swap(uid),
-            EntityData {
-                attrs: in_record(&attrs, &swap),
-                tags: in_record(&tags, &swap),
-                parents: parents.iter().map(swap).collect(),
-            },
-        );
+        let (attrs, tags) = (in_record(&attrs, &swap), in_record(&tags, &swap));
+        let parents = parents.iter().map(swap).collect();
+        store.set(&swap(uid), EntityData { attrs, tags, parents });
     }
     Request {
         scope: request.scope.each_ref().map(|uid| Arc::new(swap(uid))),

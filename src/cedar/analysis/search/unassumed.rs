@@ -29,10 +29,8 @@ impl<'a> Unassumed<'a> {
 
     pub(crate) fn finder(&self) -> Finder<'_> {
         let tests = self.with_facts.samples.iter().chain(&self.with_facts.ruled_out);
-        Finder::new(
-            &self.project,
-            tests.map(|it| Sample { id: it.id, request: it.request }).collect(),
-        )
+        let tests = tests.map(|it| Sample { id: it.id, request: it.request });
+        Finder::new(&self.project, tests.collect())
     }
 
     /// The tests that break a fact, and those among `most` pairs of entities that do. `finder` is

@@ -7,12 +7,12 @@ use foldhash::HashSet;
 use precedent_base::input::Private;
 use precedent_base::model::{Fact, FactValue, Origin, Witness};
 use precedent_cedar::engine::store::{self, uid_of};
-use precedent_cedar::engine::{EntityData, PatchedStore, Policy, Request, expression, render};
+use precedent_cedar::engine::{Policy, Request, expression, render};
 use precedent_cedar::official::{Entity, Expr, Value, ValueKind};
 
 use super::edits::{nearby_values, parts_of};
 use super::finder::{Finder, Found, Start};
-use super::location::{Location, Root, with_entity};
+use super::location::{Location, Root, parents_of, unpatched, with_entity};
 use super::ordinary;
 
 /// What a witness is meant to show, which decides the values in it that matter.
@@ -37,11 +37,7 @@ impl Purpose<'_> {
 impl Finder<'_> {
     pub(crate) fn witness(&self, found: &Found, purpose: &Purpose<'_>) -> Witness {
         let request = &found.request;
-        let mut start = Request {
-            context: Arc::default(),
-            store: PatchedStore::new(&request.store.base),
-            ..request.clone()
-        };
+        let mut start = Request { context: Arc::default(), ..unpatched(request) };
         let (mut test, mut context_of, mut reads_context) = (None, None, false);
         let admitting = self.project.policies.admitting(&request.lineages());
         let mut in_scope: Vec<&Policy> =
@@ -99,48 +95,45 @@ impl Finder<'_> {
                 }
             }
         }
-        changed.extend(
-            all_read.iter().filter(|it| it.path.len() == 1 && (purpose.is_made_up)(it)).cloned(),
-        );
-        let mut decisive: BTreeSet<&Location> = read
-            .iter()
-            .filter(|(it, others)| self.is_decisive(it, others, request, purpose))
-            .map(|(it, _)| it)
-            .collect();
+        let made_up = all_read.iter().filter(|it| it.path.len() == 1 && (purpose.is_made_up)(it));
+        changed.extend(made_up.cloned());
+        let mut decisive = BTreeSet::new();
+        for (location, others) in &read {
+            let breaks_witness = |other: &Option<Value>| {
+                let mut changed = location.set(request, other.clone());
+                self.make_up(&mut changed, other.iter().filter_map(uid_of).cloned().collect());
+                !(purpose.holds)(&changed)
+            };
+            if others.iter().any(breaks_witness) {
+                decisive.insert(location);
+            }
+        }
         decisive.extend(all_read.iter().filter(|it| changed.contains(&it.top())));
         let mut facts = Vec::new();
         for location in changed.iter().chain(decisive.iter().copied()).collect::<BTreeSet<_>>() {
             let is_changed = changed.contains(location);
             // A change to an entity that the user has is only made where it is needed.
             let is_needed_change = || {
-                let has_root = location
-                    .root
-                    .record(start)
-                    .is_some_and(|it| location.root != Root::Context || !it.is_empty());
-                is_changed
-                    && has_root
-                    && !(purpose.holds)(&location.set(request, location.get(start)))
+                let record = location.root.record(start);
+                let has_root =
+                    record.is_some_and(|it| location.root != Root::Context || !it.is_empty());
+                has_root && !(purpose.holds)(&location.set(request, location.get(start)))
             };
             let is_shown_inside =
                 decisive.iter().any(|it| it.path.len() > 1 && it.top() == *location);
-            let matters = !is_shown_inside && (decisive.contains(location) || is_needed_change());
+            let matters = !is_shown_inside
+                && (decisive.contains(location) || is_changed && is_needed_change());
             let is_ours = changed.contains(&location.top());
+            let can_show = |value: &Value| {
+                uid_of(value).is_some() || is_ours && self.is_open(value, found.origin)
+            };
             let value = match location.get(request) {
                 None => FactValue::Absent,
-                Some(value)
-                    if uid_of(&value).is_some()
-                        || is_ours && self.is_open(&value, found.origin) =>
-                {
-                    FactValue::Open(render::cedar(&value))
-                }
+                Some(value) if can_show(&value) => FactValue::Open(render::cedar(&value)),
                 Some(value) => FactValue::FromData(Private::new(render::cedar(&value))),
             };
-            facts.push(Fact {
-                name: self.name_of(location, start, found.origin),
-                value,
-                is_changed,
-                matters,
-            });
+            let name = self.name_of(location, start, found.origin);
+            facts.push(Fact { name, value, is_changed, matters });
         }
         facts
     }
@@ -153,16 +146,10 @@ impl Finder<'_> {
     ) -> BTreeMap<Location, Vec<Option<Value>>> {
         let mut read: BTreeMap<Location, Vec<Option<Value>>> = BTreeMap::new();
         request.evaluate(policies, |evaluator| {
-            for condition in
-                policies.iter().flat_map(|policy| expression::conditions(&policy.condition))
-            {
+            for condition in policies.iter().flat_map(|it| expression::conditions(&it.condition)) {
                 let parts = parts_of(condition);
                 let nearby = nearby_values(evaluator, condition, &parts);
-                for location in parts
-                    .iter()
-                    .filter_map(|part| Location::of(evaluator, part))
-                    .filter(|it| !it.path.is_empty())
-                {
+                for location in parts.iter().filter_map(|it| Location::of_field(evaluator, it)) {
                     let others = self.values_for(&location, request, &nearby, condition);
                     read.entry(location).or_default().extend(others);
                 }
@@ -171,20 +158,6 @@ impl Finder<'_> {
         let innermost = innermost(request, read.keys().cloned().collect());
         read.retain(|location, _| innermost.contains(location));
         read
-    }
-
-    fn is_decisive(
-        &self,
-        location: &Location,
-        others: &[Option<Value>],
-        request: &Request,
-        purpose: &Purpose<'_>,
-    ) -> bool {
-        others.iter().any(|other| {
-            let mut changed = location.set(request, other.clone());
-            self.make_up(&mut changed, other.iter().filter_map(uid_of).cloned().collect());
-            !(purpose.holds)(&changed)
-        })
     }
 
     /// A tag's key may have been computed from a value of the user's.
@@ -230,8 +203,7 @@ fn locations_read(request: &Request, policies: &[&Policy]) -> BTreeSet<Location>
     let read = request.evaluate(policies, |evaluator| {
         let parts = policies.iter().flat_map(|policy| policy.condition.subexpressions());
         let reads: HashSet<&Expr> = parts.filter(|it| expression::owner_of(it).is_some()).collect();
-        let locations = reads.into_iter().filter_map(|read| Location::of(evaluator, read));
-        locations.filter(|location| !location.path.is_empty()).collect()
+        reads.into_iter().filter_map(|read| Location::of_field(evaluator, read)).collect()
     });
     innermost(request, read)
 }
@@ -254,26 +226,20 @@ fn innermost(request: &Request, all: BTreeSet<Location>) -> BTreeSet<Location> {
 
 /// The parents that we changed, and those that a test's patch gives and the example needs.
 fn parent_facts(start: &Request, request: &Request, purpose: &Purpose<'_>) -> Vec<Fact> {
-    let parents = |entity: Option<&Arc<Entity>>| {
-        entity.map(|entity| EntityData::of(entity).parents).unwrap_or_default()
-    };
     let mut facts = Vec::new();
     for uid in request.store.changes.keys() {
-        let (own, listed) = (parents(request.store.get(uid)), parents(request.store.base.get(uid)));
-        let is_changed = own != parents(start.store.get(uid));
+        let own = parents_of(request.store.get(uid));
+        let listed = parents_of(request.store.base.get(uid));
+        let is_changed = own != parents_of(start.store.get(uid));
         let needs_patch = || {
-            let unpatched = with_entity(request, uid, |data| data.parents.clone_from(&listed));
-            own != listed && !(purpose.holds)(&unpatched)
+            let reverted = with_entity(request, uid, |data| data.parents.clone_from(&listed));
+            own != listed && !(purpose.holds)(&reverted)
         };
         if is_changed || needs_patch() {
             let names: Vec<String> = own.iter().map(ToString::to_string).collect();
             let value = FactValue::Open(format!("[{}]", names.join(", ")));
-            facts.push(Fact {
-                name: format!("parents of {uid}"),
-                value,
-                is_changed,
-                matters: true,
-            });
+            let name = format!("parents of {uid}");
+            facts.push(Fact { name, value, is_changed, matters: true });
         }
     }
     facts
