@@ -75,8 +75,8 @@ impl Finder<'_> {
             let pairs = principals.iter().cycle().zip(resources.iter().cycle());
             for (principal, resource) in pairs.take(count) {
                 let scope = [principal, &env.action, resource].map(|uid| Arc::new(uid.clone()));
-                if self.found_in_entities(scope, &context).request.result(&fact.test) != Truth::True
-                {
+                let request = self.found_in_entities(scope, &context).request;
+                if request.result(&fact.test) != Truth::True {
                     return Some(format!("`{principal}` on `{resource}`"));
                 }
             }
@@ -88,6 +88,7 @@ impl Finder<'_> {
         let (store, mut flaws) = (&self.project.store, Flaws::default());
         let is_missing =
             |uid: &&EntityUID| store.get(uid).is_none() && !self.needs_no_data(uid.entity_type());
+        let first_missing = |uids: Vec<&EntityUID>| uids.into_iter().find(is_missing).cloned();
         let is_checked = self.project.data_schema().is_some();
         let facts = &self.project.assume.facts;
         flaws.broken_facts = facts.iter().map(|fact| self.pair_that_breaks(fact)).collect();
@@ -96,9 +97,8 @@ impl Finder<'_> {
         let has_data = |action: &Entity| store::values(action).next().is_some();
         for entity in store.all.iter().filter(|it| !it.uid().is_action() || has_data(it)) {
             let uid = entity.uid();
-            if let Some(missing) = readable_uids(store::values(entity)).into_iter().find(is_missing)
-            {
-                flaws.note_missing(format_args!("`{uid}` refers to"), missing);
+            if let Some(missing) = first_missing(readable_uids(store::values(entity))) {
+                flaws.note_missing(format_args!("`{uid}` refers to"), &missing);
                 flaws.entities.insert(uid.clone());
             }
             if !is_checked && schema.check_entity(entity).is_err() {
@@ -112,10 +112,8 @@ impl Finder<'_> {
         }
         for test in self.contexts.values().flatten() {
             let Sample { id, request } = &self.samples[*test];
-            if let Some(missing) =
-                readable_uids(request.context.values()).into_iter().find(is_missing)
-            {
-                flaws.note_missing(format_args!("the test `{id}` refers to"), missing);
+            if let Some(missing) = first_missing(readable_uids(request.context.values())) {
+                flaws.note_missing(format_args!("the test `{id}` refers to"), &missing);
             }
             if !is_checked && !request.fits(schema) {
                 flaws.violation.get_or_insert_with(|| format!("the test `{id}` does not"));
@@ -136,8 +134,8 @@ impl Finder<'_> {
 
 impl Flaws {
     /// Only the first missing entity is described.
-    fn note_missing(&mut self, user: impl Display, uid: &EntityUID) {
-        self.missing.get_or_insert_with(|| format!("{user} `{uid}`, which your entities lack"));
+    fn note_missing(&mut self, subject: impl Display, uid: &EntityUID) {
+        self.missing.get_or_insert_with(|| format!("{subject} `{uid}`, which your entities lack"));
     }
 }
 

@@ -169,8 +169,8 @@ impl Finder<'_> {
             let mut total = Distance::default();
             for alternatives in &required {
                 let each = alternatives.iter().map(|policy| Distance::of_policy(evaluator, policy));
-                total =
-                    total.plus(each.reduce(Distance::either).unwrap_or_else(Distance::hopeless));
+                let nearest = each.reduce(Distance::either).unwrap_or_else(Distance::hopeless);
+                total = total.plus(nearest);
             }
             for policy in unwanted.iter().filter(|it| it.evaluate(evaluator) == Truth::True) {
                 let mut distance = Distance::of(evaluator, &policy.condition, Truth::False);

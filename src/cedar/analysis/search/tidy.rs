@@ -228,9 +228,8 @@ impl Tidier<'_> {
                 for replacement in [None].into_iter().chain(better) {
                     let others = kept.iter().filter(|other| *other != member).cloned();
                     let set: Vec<Value> = others.chain(replacement).collect();
-                    if self
-                        .attempt(location.set(&self.request, Some(Value::set(set.clone(), None))))
-                    {
+                    let value = Value::set(set.clone(), None);
+                    if self.attempt(location.set(&self.request, Some(value))) {
                         kept = set;
                         break;
                     }
