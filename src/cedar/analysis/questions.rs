@@ -4,7 +4,7 @@
 
 pub(crate) mod access;
 mod decider;
-mod differences;
+pub(crate) mod differences;
 mod evaluation;
 pub(crate) mod examples;
 mod narrow;

@@ -1,19 +1,18 @@
 //! How two versions differ in all but their policies: in entities, action groups and schema.
 
 use foldhash::HashSet;
-use precedent_cedar::engine::{ACTION, Policy, Project, Schema, store};
+use precedent_cedar::engine::{ACTION, Policy, Project, Schema, Store, store};
 use precedent_cedar::official::{EntityType, EntityUID, Type};
 
-use super::question::Question;
+use super::question::{Question, roots};
 
 /// What differs between the data of two versions.
 #[derive(Debug)]
 pub(super) struct DataDifferences<'p> {
     old_schema: Option<&'p Schema>,
     new_schema: Option<&'p Schema>,
-    /// The entities and actions that only one version has, or that differ in any way.
-    changed: HashSet<EntityUID>,
-    /// Whether any of those is not an action.
+    changed: HashSet<&'p EntityUID>,
+    /// Whether any changed entity is not an action.
     pub(super) in_entities: bool,
     /// Whether the attributes, tags or possible parents of some entity type differ.
     in_entity_types: bool,
@@ -24,15 +23,7 @@ pub(super) struct DataDifferences<'p> {
 impl<'p> DataDifferences<'p> {
     pub(super) fn new(old: &'p Project, new: &'p Project) -> Self {
         let (old_schema, new_schema) = (old.data_schema(), new.data_schema());
-        let (old, new) = (&old.store, &new.store);
-        let mut changed = HashSet::default();
-        for entity in &old.all {
-            if new.get(entity.uid()).is_none_or(|other| !other.deep_eq(entity)) {
-                changed.insert(entity.uid().clone());
-            }
-        }
-        let added = new.all.iter().map(|entity| entity.uid()).filter(|uid| old.get(uid).is_none());
-        changed.extend(added.cloned());
+        let changed = changed_entities(&old.store, &new.store);
         let (in_entity_types, in_requests) = match (old_schema, new_schema) {
             (Some(old), Some(new)) => (!same_entity_types(old, new), !same_requests(old, new)),
             (None, None) => (false, false),
@@ -60,11 +51,7 @@ impl<'p> DataDifferences<'p> {
         if self.in_entities && !question.has_whole_context() && may_name_entities {
             return true;
         }
-        let mut level: Vec<&EntityUID> = request.scope.iter().map(|uid| &**uid).collect();
-        level.extend(&policy.reads().literals);
-        for value in request.context.values() {
-            store::readable_uids(value, &mut level);
-        }
+        let mut level = roots(request, [policy]);
         let mut seen = HashSet::default();
         for _ in 0..=policy.reads().depth {
             let mut next = Vec::new();
@@ -83,6 +70,18 @@ impl<'p> DataDifferences<'p> {
         }
         false
     }
+}
+
+/// The entities and actions that only one version has, or that differ in any way.
+pub(crate) fn changed_entities<'s>(old: &'s Store, new: &'s Store) -> HashSet<&'s EntityUID> {
+    let mut changed = HashSet::default();
+    for entity in &old.all {
+        if new.get(entity.uid()).is_none_or(|other| !other.deep_eq(entity)) {
+            changed.insert(entity.uid());
+        }
+    }
+    changed.extend(new.all.iter().map(|entity| entity.uid()).filter(|uid| old.get(uid).is_none()));
+    changed
 }
 
 /// Types that only one version has are ignored, since reaching one requires some other difference.

@@ -55,9 +55,8 @@ pub(super) fn evaluate<T>(
     policies: &[&Policy],
     with: impl FnOnce(&Evaluation<'_>) -> T,
 ) -> T {
-    question
-        .request
-        .evaluate(policies, |evaluator| with(&Evaluation { question, schema, evaluator }))
+    let request = &question.request;
+    request.evaluate(policies, |evaluator| with(&Evaluation { question, schema, evaluator }))
 }
 
 impl<'a> Evaluation<'a> {
@@ -89,7 +88,7 @@ impl<'a> Evaluation<'a> {
 
     fn knowledge(&self, expr: &Expr) -> Knowledge<'a> {
         match expr.expr_kind() {
-            ExprKind::Var(Var::Context) if !self.question.unknown_keys.is_nothing() => {
+            ExprKind::Var(Var::Context) if !self.question.has_whole_context() => {
                 Knowledge::unknown(self.schema.is_none())
             }
             ExprKind::Var(_) | ExprKind::Lit(_) => Knowledge::Known,

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use precedent_cedar::engine::types::entity_type;
 use precedent_cedar::engine::{
-    ACTION, EntityData, PatchedStore, Project, Record, Request, Schema, extension, store,
+    ACTION, EntityData, PatchedStore, Project, Record, Request, Schema, extension,
 };
 use precedent_cedar::formats::write::{Writer, expectation};
 use precedent_cedar::load::names::id_of;
 use precedent_cedar::official::{Attributes, Eid, EntityUID, Type, Value};
 
-use super::question::Question;
+use super::question::{Question, roots};
 
 /// As in `bob-view-plan`.
 pub(crate) fn test_id(request: &Request) -> String {
@@ -38,14 +38,9 @@ pub(crate) fn as_test(id: &str, request: &Request, target: &Project) -> String {
 /// read.
 fn readable_part(request: &Request, project: &Project) -> PatchedStore {
     let policies = &project.policies.all;
-    let mut roots: Vec<&EntityUID> = request.scope.iter().map(|uid| &**uid).collect();
-    for value in request.context.values() {
-        store::readable_uids(value, &mut roots);
-    }
-    roots.extend(policies.iter().flat_map(|policy| &policy.reads().literals));
     let depth = policies.iter().map(|policy| policy.reads().depth).max().unwrap_or(0);
     let mut part = PatchedStore::new(&project.store);
-    for entity in request.store.slice(roots, depth).iter() {
+    for entity in request.store.slice(roots(request, policies), depth).iter() {
         for uid in entity.ancestors().chain([entity.uid()]) {
             if let Some(entity) = request.store.get(uid) {
                 part.set(uid, EntityData::of(entity));

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use precedent_base::input::{Category, Problems};
 use precedent_cedar::engine::{
-    ACTION, Host, PRINCIPAL, PatchedStore, Project, RESOURCE, Record, Request, Schema,
+    ACTION, Host, PRINCIPAL, PatchedStore, Policy, Project, RESOURCE, Record, Request, Schema,
+    store,
 };
 use precedent_cedar::load::names::Names;
 use precedent_cedar::load::requests::Parts;
@@ -67,11 +68,8 @@ impl Question {
         let store = parts.store(&project.store, project.data_schema(), problems)?;
         let request = parts.call(store, project, problems)?;
         let is_gateway = matches!(project.host(), Host::AgentCore(_) | Host::ToolHive);
-        let unlisted = if is_gateway || parts.entities.is_some() {
-            Unlisted::Absent
-        } else {
-            Unlisted::Unknown
-        };
+        let has_all_entities = is_gateway || parts.entities.is_some();
+        let unlisted = if has_all_entities { Unlisted::Absent } else { Unlisted::Unknown };
         Some(Self { request, unknown_keys: UnknownKeys::Only(Vec::new()), unlisted })
     }
 
@@ -87,8 +85,19 @@ impl Question {
     }
 
     pub(crate) fn has_whole_context(&self) -> bool {
-        self.unknown_keys.is_nothing()
+        matches!(&self.unknown_keys, UnknownKeys::Only(keys) if keys.is_empty())
     }
+}
+
+/// The entities from which the policies' expressions start.
+pub(super) fn roots<'a>(
+    request: &'a Request,
+    policies: impl IntoIterator<Item = &'a Policy>,
+) -> Vec<&'a EntityUID> {
+    let mut roots: Vec<&EntityUID> = request.scope.iter().map(|uid| &**uid).collect();
+    request.context.values().for_each(|value| store::readable_uids(value, &mut roots));
+    roots.extend(policies.into_iter().flat_map(|policy| &policy.reads().literals));
+    roots
 }
 
 /// A fast path for the context of a request that fits the schema. Other requests go to Cedar's
@@ -127,9 +136,5 @@ impl UnknownKeys {
             Self::Only(keys) => keys.contains(key),
             Self::AllBut(keys) => !keys.contains(key),
         }
-    }
-
-    pub(super) fn is_nothing(&self) -> bool {
-        matches!(self, Self::Only(keys) if keys.is_empty())
     }
 }

@@ -101,11 +101,8 @@ impl<'p> Replayer<'p> {
             }
             (Version::new(old, policies, texts), differences)
         });
-        Self {
-            new: Version::new(new, new.policies.all.iter().collect(), new_texts),
-            old,
-            old_texts,
-        }
+        let new = Version::new(new, new.policies.all.iter().collect(), new_texts);
+        Self { new, old, old_texts }
     }
 
     pub(crate) fn have_other_entities(&self) -> bool {

@@ -70,13 +70,8 @@ pub(super) fn reason(
         let place = statement.place();
         conditions.push(Condition { text: whole.to_string(), place, needs: Some(!forbids) });
     }
-    Reason {
-        policy: policy.id.clone(),
-        forbids,
-        place: statement.place(),
-        clauses: clauses.join(" "),
-        conditions,
-    }
+    let (place, clauses) = (statement.place(), clauses.join(" "));
+    Reason { policy: policy.id.clone(), forbids, place, clauses, conditions }
 }
 
 /// What is left of one part of a clause.
