@@ -80,22 +80,12 @@ impl<'a> Versions<'a> {
     fn compare(&self, made: &BTreeSet<usize>) -> Differences {
         let merged = self.merged(made);
         let samples = Samples::new(&merged, &self.samples);
-        let mut found = differences::find(
-            &merged,
-            &samples,
-            &self.index,
-            &self.causes,
-            &self.solver,
-            self.counts_affected && made.is_empty(),
-        );
+        let (solver, finder) = (&self.solver, samples.finder(&self.solver));
+        let counts = self.counts_affected && made.is_empty();
+        let mut found =
+            differences::find(&merged, &finder, &self.index, &self.causes, solver, counts);
         if let Some(deployments) = &self.deployments {
-            deployments.extend(
-                &mut found,
-                made,
-                &merged.tested,
-                &samples.finder(&self.solver),
-                &self.solver,
-            );
+            deployments.extend(&mut found, made, &merged.tested, &finder, solver);
         }
         found
     }
@@ -113,17 +103,13 @@ fn describe(edits: &Edits<'_>, edit: &Edit) -> Cause {
     let cause = match edit {
         Edit::Statement(index) => {
             let pair = &edits.statements[*index];
-            policy_causes::statement_cause(
-                pair.old.map(|it| &old.statements[it]),
-                pair.new.map(|it| &new.statements[it]),
-            )
+            let before = pair.old.map(|it| &old.statements[it]);
+            policy_causes::statement_cause(before, pair.new.map(|it| &new.statements[it]))
         }
         Edit::Link(index) => {
             let rule = &edits.rules[*index];
-            policy_causes::link_cause(
-                rule.old.map(|it| (old, &old.all[it])),
-                rule.new.map(|it| (new, &new.all[it])),
-            )
+            let before = rule.old.map(|it| (old, &old.all[it]));
+            policy_causes::link_cause(before, rule.new.map(|it| (new, &new.all[it])))
         }
         Edit::Host => Some(deployments::host_cause(edits.projects())),
         Edit::Element(element) => element_causes::element_cause(element, edits.projects()),

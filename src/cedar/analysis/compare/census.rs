@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 use precedent_base::model::Affected;
-use precedent_cedar::engine::{PRINCIPAL, Policy, RESOURCE, Record, Request, RequestEnv, store};
+use precedent_cedar::engine::{PRINCIPAL, Policy, RESOURCE, Record, Request, RequestEnv};
 use precedent_cedar::official::EntityUID;
 
 use super::example::Examples;
 use crate::cedar::analysis::search::finder::Finder;
+use crate::cedar::analysis::search::location::readable_uids;
 
 /// Contexts that are taken from the examples of one request environment.
 const MOST_CONTEXTS: usize = 8;
@@ -25,13 +26,10 @@ pub(super) fn affected(
 ) -> Affected {
     let is_listed = |uid: &EntityUID| finder.project.store.get(uid).is_some();
     // Without an entity that the context names, a policy would fail and not decide as in the example.
-    let names_only_listed = |context: &&Arc<Record>| {
-        let mut named = Vec::new();
-        context.values().for_each(|value| store::readable_uids(value, &mut named));
-        named.into_iter().all(is_listed)
-    };
+    let names_only_listed =
+        |it: &&Arc<Record>| readable_uids(it.values()).into_iter().all(is_listed);
     let contexts: Vec<_> =
-        examples.contexts().iter().filter(names_only_listed).take(MOST_CONTEXTS).collect();
+        examples.contexts.iter().filter(names_only_listed).take(MOST_CONTEXTS).collect();
     let mut affected = Affected { requests: Vec::new(), is_sampled: finder.pair_count(env) > most };
     let (mut tried, mut changed) = (HashSet::default(), HashSet::default());
     for found in finder.pairs(focus, env, most) {

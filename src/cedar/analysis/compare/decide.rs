@@ -112,7 +112,7 @@ impl<'a> Decider<'a> {
         Some(Decided { decision, access, view, policies })
     }
 
-    /// Whether its schema has no room for a request.
+    /// Whether this version's schema rejects a request.
     fn rejects(&self, request: &Request) -> bool {
         let env = request.request_env();
         let applies = |guard: Policy| self.view(request, &[&guard]).result(&guard) == Truth::True;
@@ -123,24 +123,19 @@ impl<'a> Decider<'a> {
         let (edits, lineages) = (self.version.merged.edits, view.lineages());
         let mut rules = self.index.doubly_edited.clone();
         for (project, rule_of) in edits.projects().zip(self.index.rule_of.each_ref()).iter() {
-            rules.extend(
-                project.policies.admitting(&lineages).into_iter().map(|index| rule_of[index]),
-            );
+            let admitting = project.policies.admitting(&lineages);
+            rules.extend(admitting.into_iter().map(|index| rule_of[index]));
         }
         rules.sort_unstable();
         rules.dedup();
         let mut found = Vec::new();
         for rule in rules.into_iter().map(|index| &edits.rules[index]) {
-            found.extend(
-                self.version.policy(rule).map(|policy| (policy, edits.causes_of(rule).collect())),
-            );
+            let policy = self.version.policy(rule);
+            found.extend(policy.map(|policy| (policy, edits.causes_of(rule).collect())));
         }
         for link in extra {
             let pair = &edits.statements[link.statement];
-            let policy = self
-                .version
-                .template(pair)
-                .and_then(|template| Policy::link(template, &link.values));
+            let policy = self.version.template(pair).and_then(|it| Policy::link(it, &link.values));
             found.extend(policy.map(|policy| (Cow::Owned(policy), Vec::from_iter(pair.cause))));
         }
         found.retain(|(policy, _)| policy.admits(&lineages));
@@ -179,12 +174,8 @@ impl<'a> Decider<'a> {
     }
 
     fn lacking(&self) -> impl Iterator<Item = &'a SchemaPath> {
-        self.version
-            .merged
-            .values
-            .iter()
-            .filter(|value| self.version.lacks_value(value))
-            .map(|value| &value.path)
+        let values = self.version.merged.values.iter();
+        values.filter(|value| self.version.lacks_value(value)).map(|value| &value.path)
     }
 
     fn entity(&self, uid: &EntityUID, mut data: EntityData) -> Option<EntityData> {

@@ -13,10 +13,10 @@ use rayon::prelude::*;
 
 use super::census;
 use super::decide::RuleIndex;
-use super::env_search::{EnvSearch, MOST_LISTED};
+use super::env_search::EnvSearch;
 use super::example::Examples;
-use super::samples::Samples;
 use crate::cedar::analysis::search::assumptions::MOST_PAIRS;
+use crate::cedar::analysis::search::finder::Finder;
 use crate::cedar::analysis::search::unassumed::Unassumed;
 
 /// Pairs of the user's entities tried as examples in all, and for one request environment at least.
@@ -34,14 +34,14 @@ struct Searched {
 
 pub(super) fn find(
     merged: &Merged<'_>,
-    samples: &Samples<'_>,
+    finder: &Finder<'_>,
     index: &RuleIndex,
     causes: &[Cause],
     solver: &Arc<Solver>,
     counts_affected: bool,
 ) -> Differences {
     let comparison = Comparison::new(merged, solver);
-    let (finder, deciders) = (samples.finder(solver), index.deciders(Version::both(merged)));
+    let deciders = index.deciders(Version::both(merged));
     let results = comparison.check(&|subquery| finder.plain_witness(subquery).is_some());
     let kernel_envs: HashSet<&RequestEnv> = finder.prover.envs().iter().collect();
     // The kernel's environment that has the requests of one of ours.
@@ -58,10 +58,10 @@ pub(super) fn find(
         envs.extend(finder.undeclared_envs(&focus));
     }
     let most_pairs = (PAIRS_IN_ALL / envs.len().max(1)).clamp(FEWEST_PAIRS, MOST_PAIRS);
-    let unassumed = Unassumed::of(&finder);
+    let unassumed = Unassumed::of(finder);
     let unassumed = unassumed.as_ref().map(|it| (it, it.finder()));
     let search = |env: &RequestEnv, direction: Direction| {
-        let mut examples = Examples::new(&finder, &deciders, direction);
+        let mut examples = Examples::new(finder, &deciders, direction);
         // The user's own tests count, whatever the kernel says.
         examples.add_tests(env);
         let is_open = results[&direction]
@@ -70,8 +70,7 @@ pub(super) fn find(
         let mut reasons = BTreeSet::new();
         // A proof says nothing of data that breaks its assumptions, so such data is searched too.
         if is_open || finder.flaws().exist() || !kernel_envs.contains(&kernel_env(env)) {
-            let policies = comparison.policies(env);
-            let (finder, policies, is_known) = (&finder, &policies, kernel_envs.contains(env));
+            let (policies, is_known) = (&comparison.policies(env), kernel_envs.contains(env));
             let search = EnvSearch { finder, env, policies, causes, most_pairs, is_known };
             reasons = search.run(&mut examples, is_open);
         }
@@ -79,13 +78,13 @@ pub(super) fn find(
         let focus = if merged.elements.is_empty() { &focus[..] } else { &[] };
         let mut affected = Affected::default();
         if counts_affected && !examples.is_empty() {
-            affected = census::affected(&finder, &examples, focus, env, PAIRS_IN_ALL / envs.len());
+            affected = census::affected(finder, &examples, focus, env, PAIRS_IN_ALL / envs.len());
         }
-        let mut changes = examples.into_changes();
+        let mut changes = examples.changes;
         if let Some((unassumed, finder)) = &unassumed {
             let mut examples = Examples::new(finder, &deciders, direction);
-            examples.add_pairs(unassumed.requests(finder, focus, env, most_pairs), MOST_LISTED);
-            changes.extend(examples.into_changes());
+            examples.add_pairs(unassumed.requests(finder, focus, env, most_pairs));
+            changes.extend(examples.changes);
         }
         Searched { direction, changes, affected, reasons }
     };
@@ -96,8 +95,7 @@ pub(super) fn find(
     // Without a schema, a change may need types or action groups that no guessed environment has.
     for direction in Direction::BOTH {
         let Err(open) = &results[&direction] else { continue };
-        for env in
-            open.envs.iter().filter(|env| env.has_any_types() && !is_other_action(&env.action))
+        for env in open.envs.iter().filter(|it| it.has_any_types() && !is_other_action(&it.action))
         {
             let action = env.action.to_string();
             let mut changes =
@@ -137,8 +135,8 @@ pub(super) fn find(
 /// The differences that there are if production loads the entity files or if it does not. A change
 /// is ruled out only if it is in both cases.
 pub(super) fn either(if_not: Differences, if_loaded: Differences) -> Differences {
-    // An example is best decided as each version's own files have it. The others are kept only for
-    // causes that would have none.
+    // Examples on each version's own entity files are preferred. The others are kept only for
+    // causes that would have no example.
     let mut shown = BTreeSet::new();
     for change in &if_loaded.changes {
         shown.extend(change.causes.iter().map(|cause| (change.direction(), *cause)));
@@ -150,15 +148,9 @@ pub(super) fn either(if_not: Differences, if_loaded: Differences) -> Differences
     });
     let ending = |first: Ending, second: Ending| match (first, second) {
         (Ending::RuledOut(proof), Ending::RuledOut(_)) => Ending::RuledOut(proof),
-        (first, second) => {
-            let mut reasons = Vec::new();
-            for ending in [first, second] {
-                if let Ending::CutShort(own) = ending {
-                    reasons.extend(own);
-                }
-            }
-            Ending::without_proof(reasons)
-        }
+        (Ending::CutShort(a), Ending::CutShort(b)) => Ending::without_proof([a, b].concat()),
+        (Ending::CutShort(why), _) | (_, Ending::CutShort(why)) => Ending::without_proof(why),
+        _ => Ending::Listed,
     };
     Differences {
         gains: ending(if_not.gains, if_loaded.gains),

@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 
 use precedent_base::input::Excerpt;
 use precedent_base::model::{Both, Cause, CauseKind};
-use precedent_cedar::engine::types::fields;
-use precedent_cedar::engine::types::parent_types;
+use precedent_cedar::engine::types::{fields, parent_types};
 use precedent_cedar::engine::{EntityData, Project, Schema, SchemaChecks, render};
 use precedent_cedar::load::names::id_of;
 use precedent_cedar::official::{EntityType, EntityUID, Type, Value};
@@ -19,10 +18,8 @@ pub(super) fn element_cause(element: &Element, projects: Both<&Project>) -> Opti
     let schemas = || Some(Both { old: old.schema.as_deref()?, new: new.schema.as_deref()? });
     let type_place = |name| {
         let Both { old, new } = schemas()?;
-        Some(
-            Declaration::of_type(if new.entity_type(name).is_some() { new } else { old }, name)
-                .place(),
-        )
+        let home = if new.entity_type(name).is_some() { new } else { old };
+        Some(Declaration::of_type(home, name).place())
     };
     let (name, texts, place) = match element {
         Element::Binding => {
@@ -38,17 +35,13 @@ pub(super) fn element_cause(element: &Element, projects: Both<&Project>) -> Opti
         }
         Element::Parents(name) => {
             let parents = schemas()?.map(|schema| parent_types(schema, name));
-            let title =
-                format!("{name} in {}", listed(parents.old.symmetric_difference(&parents.new)));
-            (
-                title,
-                parents.map(|it| format!("entity {name} in [{}]", listed(it))),
-                type_place(name)?,
-            )
+            let changed = listed(parents.old.symmetric_difference(&parents.new));
+            let texts = parents.map(|it| format!("entity {name} in [{}]", listed(it)));
+            (format!("{name} in {changed}"), texts, type_place(name)?)
         }
         Element::Value(path) => {
             let text = |(declared, is_required): (&Type, bool)| match path.steps.last() {
-                Some(key) => format!("{key}{}: {declared}", if is_required { "" } else { "?" }),
+                Some(key) => attribute_text(key, declared, is_required),
                 None => format!("tags {declared}"),
             };
             let Both { old, new } = schemas()?;
@@ -67,11 +60,8 @@ pub(super) fn element_cause(element: &Element, projects: Both<&Project>) -> Opti
                     in_entities.or(in_schema)
                 }
             };
-            (
-                action.to_string(),
-                action_texts(action, projects),
-                place_in(new).or_else(|| place_in(old))?,
-            )
+            let place = place_in(new).or_else(|| place_in(old))?;
+            (action.to_string(), action_texts(action, projects), place)
         }
         Element::Entity(uid) => return entity_cause(uid, projects),
     };
@@ -110,11 +100,8 @@ fn binding(project: &Project) -> String {
 /// The lines of an action's declaration, apart from the groups that decisions use.
 fn declared_action(project: &Project, action: &EntityUID, other: &Schema) -> String {
     let Some(schema) = project.schema.as_deref() else { return String::new() };
-    let (Some(declared), Some(entity)) =
-        (schema.declared().get_action_id(action), schema.action(action))
-    else {
-        return String::new();
-    };
+    let Some(declared) = schema.declared().get_action_id(action) else { return String::new() };
+    let Some(entity) = schema.action(action) else { return String::new() };
     let principals = listed(declared.principals().collect::<BTreeSet<_>>());
     let resources = listed(declared.resources().collect::<BTreeSet<_>>());
     let mut text = format!("\n  principal: [{principals}], resource: [{resources}]");
@@ -142,11 +129,8 @@ fn whole_type(schema: &Schema, name: &EntityType) -> String {
         text += &format!(" in [{}]", listed(parents));
     }
     for (key, attribute) in declared.attributes().iter() {
-        text += &format!(
-            "\n  {key}{}: {}",
-            if attribute.is_required { "" } else { "?" },
-            attribute.attr_type
-        );
+        text += "\n  ";
+        text += &attribute_text(key, &attribute.attr_type, attribute.is_required);
     }
     if let Some(tags) = declared.tag_type() {
         text += &format!("\n  tags {tags}");
@@ -154,12 +138,14 @@ fn whole_type(schema: &Schema, name: &EntityType) -> String {
     text
 }
 
+fn attribute_text(key: &str, declared: &Type, is_required: bool) -> String {
+    format!("{key}{}: {declared}", if is_required { "" } else { "?" })
+}
+
 fn enum_values(schema: &Schema, name: &EntityType) -> String {
     let Some(values) = schema.enums().get(name) else { return String::new() };
-    format!(
-        " enum [{}]",
-        listed(values.iter().map(|uid| format!("{:?}", id_of(uid))).collect::<BTreeSet<_>>())
-    )
+    let ids: BTreeSet<String> = values.iter().map(|uid| format!("{:?}", id_of(uid))).collect();
+    format!(" enum [{}]", listed(ids))
 }
 
 fn listed(items: impl IntoIterator<Item = impl ToString>) -> String {

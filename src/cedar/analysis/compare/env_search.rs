@@ -13,8 +13,7 @@ use super::example::Examples;
 use crate::cedar::analysis::search::finder::Finder;
 use crate::language::Wanted;
 
-/// Changes listed from the user's entities, and edits that get a search of their own.
-pub(super) const MOST_LISTED: usize = 100;
+/// Edits that get a search of their own.
 const MOST_SINGLED_OUT: usize = 50;
 
 /// The subqueries for one edit, or for one symbolic link.
@@ -47,7 +46,7 @@ impl<'a> EnvSearch<'a> {
             contrast.queries(examples.direction).into_iter().flat_map(|it| it.wanted).collect();
         if (has_obstacles || !suspects.is_empty()) && !self.env.has_any_types() {
             let focus = if has_obstacles { &[] } else { &suspects[..] };
-            examples.add_pairs(self.finder.pairs(focus, self.env, self.most_pairs), MOST_LISTED);
+            examples.add_pairs(self.finder.pairs(focus, self.env, self.most_pairs));
         }
         let mut reasons = BTreeSet::new();
         if is_open || self.finder.flaws().exist() && self.is_known {
@@ -63,12 +62,8 @@ impl<'a> EnvSearch<'a> {
             return BTreeSet::new();
         }
         if has_obstacles {
-            return self
-                .policies
-                .obstacles
-                .iter()
-                .map(|(cause, why)| self.describe(*cause, why))
-                .collect();
+            let obstacles = self.policies.obstacles.iter();
+            return obstacles.map(|(cause, why)| self.describe(*cause, why)).collect();
         }
         // A counterexample already fails the gate, so an unknown result can be ignored.
         if !examples.is_empty() && self.finder.can_prove().is_ok() {
@@ -93,10 +88,8 @@ impl<'a> EnvSearch<'a> {
         let (merged, direction) = (examples.merged(), examples.direction);
         let project = self.finder.project;
         let narrowed = |queries: Vec<Query<'c>>| -> Vec<Subquery<'c>> {
-            queries
-                .iter()
-                .flat_map(|query| query.split(project, std::slice::from_ref(self.env)))
-                .collect()
+            let envs = std::slice::from_ref(self.env);
+            queries.iter().flat_map(|query| query.split(project, envs)).collect()
         };
         let mut of_links = Vec::new();
         for (template, kind, link) in &self.policies.symbolic_links {
@@ -170,10 +163,8 @@ impl<'a> EnvSearch<'a> {
     }
 
     fn not_replayed(&self) -> String {
-        format!(
-            "for `{}`, Cedar's authorizer does not confirm the request that was found",
-            self.env.action
-        )
+        let action = &self.env.action;
+        format!("for `{action}`, Cedar's authorizer does not confirm the request that was found")
     }
 
     fn describe(&self, cause: usize, why: &str) -> String {

@@ -9,15 +9,17 @@ use precedent_base::model::{
     RequestNames,
 };
 use precedent_cedar::engine::{Links, Policy, Record, Request, RequestEnv};
-use precedent_proof::compare::{Element, Merged};
+use precedent_proof::compare::Merged;
 use precedent_proof::links::LinkKind;
 
 use super::decide::{Access, Decided, Decider, ExtraLink};
-use super::old_values::OldValues;
+use super::old_values;
 use crate::cedar::analysis::search::finder::{Finder, Found};
 use crate::cedar::analysis::search::links::{describe_link, link_values};
 use crate::cedar::analysis::search::witness::Purpose;
 
+/// Changes listed from the user's entities.
+const MOST_LISTED: usize = 100;
 /// How many changes with the same policies and causes get their deciding facts worked out.
 const MOST_EXPLAINED: usize = 3;
 
@@ -27,11 +29,11 @@ pub(super) struct Examples<'a> {
     finder: &'a Finder<'a>,
     versions: &'a Both<Decider<'a>>,
     pub(super) direction: Direction,
-    changes: Vec<Change>,
+    pub(super) changes: Vec<Change>,
     /// The requests on the project's own entities that are listed.
     listed: HashSet<RequestNames>,
     /// The distinct contexts of the changes.
-    contexts: Vec<Arc<Record>>,
+    pub(super) contexts: Vec<Arc<Record>>,
 }
 
 impl<'a> Examples<'a> {
@@ -62,18 +64,10 @@ impl<'a> Examples<'a> {
         self.changes.iter().any(|change| change.causes.contains(&cause))
     }
 
-    pub(super) fn contexts(&self) -> &[Arc<Record>] {
-        &self.contexts
-    }
-
     /// Nothing unless the request changes in this direction with the listed links.
     pub(super) fn affected(&self, request: &Request) -> Option<AffectedRequest> {
         let causes = self.causes(request, &[], &self.decide(request, &[])?);
         Some(AffectedRequest { direction: self.direction, request: request.names(), causes })
-    }
-
-    pub(super) fn into_changes(self) -> Vec<Change> {
-        self.changes
     }
 
     pub(super) fn add_tests(&mut self, env: &RequestEnv) {
@@ -84,8 +78,8 @@ impl<'a> Examples<'a> {
         }
     }
 
-    pub(super) fn add_pairs(&mut self, pairs: impl Iterator<Item = Found>, most: usize) {
-        let enough = self.changes.len() + most;
+    pub(super) fn add_pairs(&mut self, pairs: impl Iterator<Item = Found>) {
+        let enough = self.changes.len() + MOST_LISTED;
         for found in pairs {
             if self.changes.len() == enough {
                 return;
@@ -98,8 +92,8 @@ impl<'a> Examples<'a> {
         }
     }
 
-    /// Whether the request is such a change, with a link of this kind to this template, and with one
-    /// more if it needs that.
+    /// Lists the request if its decision changes in this direction, and says whether it does. It is
+    /// given a link of this kind to this template, and one more link if it needs that.
     pub(super) fn add(&mut self, found: &Found, link: Option<(usize, &LinkKind)>) -> bool {
         let (mut found, schema) = (found.clone(), self.finder.schema);
         let mut first = Vec::new();
@@ -170,10 +164,8 @@ impl<'a> Examples<'a> {
         }
         // Another edit may have the same effect, and must not hide what these policies read.
         let is_alike = |decided: Both<Decided<'_>>| {
-            decided
-                .iter()
-                .flat_map(|version| grounds(&version.decision))
-                .any(|id| policies.contains(id))
+            let mut ids = decided.iter().flat_map(|version| grounds(&version.decision));
+            ids.any(|id| policies.contains(id))
         };
         let in_scope = decided.iter().flat_map(|version| &version.policies);
         let in_scope: Vec<&Policy> = in_scope.map(|(policy, _)| &**policy).collect();
@@ -181,7 +173,7 @@ impl<'a> Examples<'a> {
             policies: &relevant,
             in_scope: &in_scope,
             holds: &|other| self.decide(other, links).is_some_and(is_alike),
-            is_made_up: &|location| OldValues(self.merged()).is_made_up(location, request),
+            is_made_up: &|location| old_values::is_made_up(self.merged(), location, request),
         };
         let mut witness = self.finder.witness(found, &purpose);
         for link in links {
@@ -219,13 +211,8 @@ impl<'a> Examples<'a> {
             candidates.extend(merged.edits.statements[link.statement].cause);
         }
         for (element, cause) in &merged.elements {
-            let may_matter = match element {
-                Element::Entity(uid) => {
-                    decided.iter().any(|version| version.view.store.get(uid).is_some())
-                }
-                _ => true,
-            };
-            if may_matter {
+            let is_seen = |uid| decided.iter().any(|version| version.view.store.get(uid).is_some());
+            if element.entity().is_none_or(is_seen) {
                 candidates.insert(*cause);
             }
         }

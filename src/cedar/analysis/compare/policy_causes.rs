@@ -43,36 +43,22 @@ pub(super) fn similar(
 
 fn words(statement: &Statement) -> HashSet<&str> {
     let is_telling = |word: &&str| word.len() > 1 || word.chars().all(char::is_alphanumeric);
-    tokens(statement.source.slice(statement.span), 0)
-        .map(|(_, word)| word)
-        .filter(is_telling)
-        .collect()
-}
-
-fn kind_of(statement: &Statement) -> CauseKind {
-    if statement.template.is_static() { CauseKind::Policy } else { CauseKind::Template }
+    let text = statement.source.slice(statement.span);
+    tokens(text, 0).map(|(_, word)| word).filter(is_telling).collect()
 }
 
 pub(super) fn statement_cause(old: Option<&Statement>, new: Option<&Statement>) -> Option<Cause> {
     let shown = new.or(old)?;
-    let kind = kind_of(shown);
-    let content = |statement: Option<&Statement>| {
-        statement.map_or(String::new(), |it| {
-            let name = if it.template.is_static() || it.goes_by_position { "" } else { &it.id };
-            format!("{name:?} {} {}", it.template.effect(), it.template.condition())
-        })
+    let kind = if shown.template.is_static() { CauseKind::Policy } else { CauseKind::Template };
+    let content = |it: &Statement| {
+        let name = if it.template.is_static() || it.goes_by_position { "" } else { &it.id };
+        format!("{name:?} {} {}", it.template.effect(), it.template.condition())
     };
-    let text = |statement: Option<&Statement>| {
-        statement.map_or(String::new(), |it| it.source.slice(it.span).to_owned())
-    };
-    Some(Cause {
-        id: Cause::id_of(kind, &content(old), &content(new)),
-        kind,
-        name: shown.id.to_string(),
-        place: shown.place(),
-        before: text(old),
-        after: text(new),
-    })
+    let text = |it: &Statement| it.source.slice(it.span).to_owned();
+    let [old_content, new_content] = [old, new].map(|it| it.map(content).unwrap_or_default());
+    let [before, after] = [old, new].map(|it| it.map(text).unwrap_or_default());
+    let id = Cause::id_of(kind, &old_content, &new_content);
+    Some(Cause { id, kind, name: shown.id.to_string(), place: shown.place(), before, after })
 }
 
 pub(super) fn link_cause(
@@ -89,18 +75,12 @@ pub(super) fn link_cause(
     };
     let (before, after) = (text(old), text(new));
     let in_file = shown.link.as_ref().map(|(source, span)| {
-        // The span takes a neighbouring comma along.
+        // The span may include a neighbouring comma.
         let text = source.slice(*span);
-        source.place(
-            span.start + text.len() - text.trim_start_matches([',', ' ', '\t', '\r', '\n']).len(),
-        )
+        let trimmed = text.trim_start_matches([',', ' ', '\t', '\r', '\n']);
+        source.place(span.start + text.len() - trimmed.len())
     });
-    Some(Cause {
-        id: Cause::id_of(CauseKind::Link, &before, &after),
-        kind: CauseKind::Link,
-        name: shown.id.to_string(),
-        place: in_file.unwrap_or_else(|| policies.statements[shown.statement].place()),
-        before,
-        after,
-    })
+    let place = in_file.unwrap_or_else(|| policies.statements[shown.statement].place());
+    let id = Cause::id_of(CauseKind::Link, &before, &after);
+    Some(Cause { id, kind: CauseKind::Link, name: shown.id.to_string(), place, before, after })
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use precedent_base::model::{Both, Change, Origin};
+use precedent_base::model::{Both, Change};
 use precedent_cedar::engine::{PatchedStore, Request, RequestEnv};
 use precedent_cedar::official::{EntityType, EntityUID};
 use precedent_proof::compare::{Edits, Element, Merged, Version};
@@ -11,6 +11,7 @@ use rayon::prelude::*;
 
 use super::decide::{Decider, RuleIndex};
 use super::example::deciding_policies;
+use crate::cedar::analysis::questions::differences::changed_entities;
 use crate::cedar::analysis::search::finder::{Finder, Found};
 use crate::cedar::analysis::search::witness::Purpose;
 
@@ -29,29 +30,18 @@ pub(super) fn changes(
     let envs = finder.request_envs(&[]);
     let most = MOST_TRIED / envs.len().max(1);
     let of_env = |env: &RequestEnv| {
-        let (pairs, contexts) = (pairs(edits, edited, env), finder.contexts(env));
-        let mut pairs = pairs.peekable();
+        let (mut pairs, contexts) = (pairs(edits, edited, env), finder.contexts(env));
         let mut changes = Vec::new();
         for (principal, resource) in pairs.by_ref().take(most / contexts.len() + 1) {
             let scope = [principal, &env.action, resource].map(|uid| Arc::new(uid.clone()));
-            let change = contexts.iter().find_map(|(start, context)| {
-                let request = Request {
-                    scope: scope.clone(),
-                    context: Arc::clone(context),
-                    store: PatchedStore::new(&finder.project.store),
-                };
-                change(
-                    finder,
-                    &versions,
-                    &Found { request, origin: Origin::Entities, start: *start },
-                )
-            });
-            changes.extend(change);
+            let mut requests =
+                contexts.iter().map(|it| finder.found_in_entities(scope.clone(), it));
+            changes.extend(requests.find_map(|found| change(finder, &versions, &found)));
             if changes.len() == MOST_LISTED {
                 break;
             }
         }
-        (changes, pairs.peek().is_some())
+        (changes, pairs.next().is_some())
     };
     let (changes, cut_short): (Vec<Vec<Change>>, Vec<bool>) = envs.par_iter().map(of_env).unzip();
     let mut changes: Vec<Change> = changes.into_iter().flatten().collect();
@@ -69,13 +59,7 @@ pub(super) fn edited_entities<'a>(edits: &Edits<'a>) -> HashSet<&'a EntityUID> {
     if Arc::ptr_eq(old, new) || edits.old.unread_entities.is_some() {
         return HashSet::default();
     }
-    let mut edited = HashSet::default();
-    for entity in &new.all {
-        if old.get(entity.uid()).is_none_or(|earlier| !earlier.deep_eq(entity)) {
-            edited.insert(entity.uid());
-        }
-    }
-    edited.extend(old.all.iter().map(|entity| entity.uid()).filter(|uid| new.get(uid).is_none()));
+    let mut edited = changed_entities(old, new);
     edited.retain(|uid| {
         !uid.is_action() && !edits.elements.contains_key(&Element::Entity((*uid).clone()))
     });
@@ -118,10 +102,8 @@ fn change(finder: &Finder<'_>, versions: &Both<Decider<'_>>, found: &Found) -> O
         return None;
     }
     let between = versions.old.decide(request, &[])?;
-    let before = old
-        .policies
-        .as_they_are()
-        .decide(&Request { store: PatchedStore::new(&old.store), ..between.view });
+    let on_old_entities = Request { store: PatchedStore::new(&old.store), ..between.view };
+    let before = old.policies.as_they_are().decide(&on_old_entities);
     if before.outcome == between.decision.outcome {
         return None;
     }
@@ -131,11 +113,6 @@ fn change(finder: &Finder<'_>, versions: &Both<Decider<'_>>, found: &Found) -> O
     }
     let policies = deciding_policies(Both { old: &before, new: &after });
     let witness = finder.witness(found, &Purpose::NONE);
-    Some(Change {
-        witness,
-        before: before.outcome,
-        after: after.outcome,
-        policies,
-        causes: Vec::new(),
-    })
+    let (before, after) = (before.outcome, after.outcome);
+    Some(Change { witness, before, after, policies, causes: Vec::new() })
 }

@@ -9,7 +9,7 @@ use precedent_proof::Solver;
 use precedent_proof::compare::Merged;
 use precedent_proof::links::LinkKind;
 
-use super::old_values::OldValues;
+use super::old_values;
 use crate::cedar::analysis::search::finder::Finder;
 use crate::cedar::analysis::search::ordinary;
 
@@ -23,24 +23,26 @@ pub(super) struct Samples<'a> {
 
 impl<'a> Samples<'a> {
     pub(super) fn new(merged: &'a Merged<'a>, samples: &[Sample<'a, Request>]) -> Self {
-        let project = OldValues(merged).project();
-        let tests = samples.iter().map(|it| (it.id, OldValues(merged).test(it.request, &project)));
+        let project = old_values::project(merged);
+        let tests =
+            samples.iter().map(|it| (it.id, old_values::test(merged, it.request, &project)));
         Self { merged, tests: tests.collect(), project }
     }
 
     pub(super) fn finder(&self, solver: &Arc<Solver>) -> Finder<'_> {
         let samples =
             self.tests.iter().map(|(id, request)| Sample { id, request: &**request }).collect();
-        let mut finder =
-            Finder::with_solver(&self.project, Some(self.merged.edits.old), samples, solver);
+        let edits = self.merged.edits;
+        let mut finder = Finder::with_solver(&self.project, Some(edits.old), samples, solver);
+        // The finder also needs the constants of old policies, and of templates without links.
         let mut symbolic_links = Vec::new();
-        for pair in &self.merged.edits.statements {
+        for pair in &edits.statements {
             if let (Some(index), Some(_)) = (pair.old, pair.cause) {
-                let edited = &self.merged.edits.old.policies.statements[index];
+                let edited = &edits.old.policies.statements[index];
                 symbolic_links.extend(LinkKind::WIDEST.policy(&edited.template));
             }
         }
-        for statement in &self.merged.edits.new.policies.statements {
+        for statement in &edits.new.policies.statements {
             if statement.policies.is_empty() {
                 symbolic_links.extend(LinkKind::WIDEST.policy(&statement.template));
             }
