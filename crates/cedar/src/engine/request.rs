@@ -113,7 +113,7 @@ impl Request {
     }
 
     /// The entities from which the policies' expressions start.
-    fn roots<'a>(&'a self, policies: &[&'a Policy]) -> Vec<&'a EntityUID> {
+    pub fn roots<'a>(&'a self, policies: &[&'a Policy]) -> Vec<&'a EntityUID> {
         let mut roots: Vec<&EntityUID> = self.scope.iter().map(|uid| &**uid).collect();
         for value in self.context.values() {
             store::readable_uids(value, &mut roots);

@@ -4,7 +4,7 @@ use foldhash::HashSet;
 use precedent_cedar::engine::{ACTION, Policy, Project, Schema, Store, store};
 use precedent_cedar::official::{EntityType, EntityUID, Type};
 
-use super::question::{Question, roots};
+use super::question::Question;
 
 /// What differs between the data of two versions.
 #[derive(Debug)]
@@ -51,7 +51,7 @@ impl<'p> DataDifferences<'p> {
         if self.in_entities && !question.has_whole_context() && may_name_entities {
             return true;
         }
-        let mut level = roots(request, [policy]);
+        let mut level = request.roots(&[policy]);
         let mut seen = HashSet::default();
         for _ in 0..=policy.reads().depth {
             let mut next = Vec::new();

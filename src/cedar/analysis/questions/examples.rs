@@ -10,7 +10,7 @@ use precedent_cedar::formats::write::{Writer, expectation};
 use precedent_cedar::load::names::id_of;
 use precedent_cedar::official::{Attributes, Eid, EntityUID, Type, Value};
 
-use super::question::{Question, roots};
+use super::question::Question;
 
 /// As in `bob-view-plan`.
 pub(crate) fn test_id(request: &Request) -> String {
@@ -40,7 +40,7 @@ fn readable_part(request: &Request, project: &Project) -> PatchedStore {
     let policies = &project.policies.all;
     let depth = policies.iter().map(|policy| policy.reads().depth).max().unwrap_or(0);
     let mut part = PatchedStore::new(&project.store);
-    for entity in request.store.slice(roots(request, policies), depth).iter() {
+    for entity in request.store.slice(request.roots(&Vec::from_iter(policies)), depth).iter() {
         for uid in entity.ancestors().chain([entity.uid()]) {
             if let Some(entity) = request.store.get(uid) {
                 part.set(uid, EntityData::of(entity));

@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use precedent_base::input::{Category, Problems};
 use precedent_cedar::engine::{
-    ACTION, Host, PRINCIPAL, PatchedStore, Policy, Project, RESOURCE, Record, Request, Schema,
-    store,
+    ACTION, Host, PRINCIPAL, PatchedStore, Project, RESOURCE, Record, Request, Schema,
 };
 use precedent_cedar::load::names::Names;
 use precedent_cedar::load::requests::Parts;
@@ -87,17 +86,6 @@ impl Question {
     pub(crate) fn has_whole_context(&self) -> bool {
         matches!(&self.unknown_keys, UnknownKeys::Only(keys) if keys.is_empty())
     }
-}
-
-/// The entities from which the policies' expressions start.
-pub(super) fn roots<'a>(
-    request: &'a Request,
-    policies: impl IntoIterator<Item = &'a Policy>,
-) -> Vec<&'a EntityUID> {
-    let mut roots: Vec<&EntityUID> = request.scope.iter().map(|uid| &**uid).collect();
-    request.context.values().for_each(|value| store::readable_uids(value, &mut roots));
-    roots.extend(policies.into_iter().flat_map(|policy| &policy.reads().literals));
-    roots
 }
 
 /// A fast path for the context of a request that fits the schema. Other requests go to Cedar's

@@ -104,7 +104,7 @@ impl Finder<'_> {
                 || store.get(uid).is_some_and(|it| it.ancestors().any(|it| targets.contains(it)))
         };
         // Prefer entities that violate a proof's assumptions, since the proof does not cover them.
-        let flawed = self.flaws.get().map(|flaws| &flaws.entities).filter(|it| !it.is_empty());
+        let flawed = Some(&self.flaws().entities).filter(|it| !it.is_empty());
         let is_flawed = |uid: &&EntityUID| flawed.is_some_and(|it| it.contains(*uid));
         let first = flawed.map_or(&[][..], |_| existing).iter().filter(is_flawed);
         let ordered = first.chain(existing.iter().filter(|uid| !is_flawed(uid)));
