@@ -7,7 +7,7 @@ import workloads
 from measure import Command
 from rows import LARGE, Baseline, Row, Setup, Target, sample
 
-ENTITY_BYTES = 3_200
+ENTITY_BYTES = 3_000
 
 
 def crowd(setup: Setup) -> Row:

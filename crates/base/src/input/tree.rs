@@ -301,7 +301,24 @@ impl<'d> Node<'d> {
 
     /// The value written under a key, even a null.
     pub fn written(self, key: &str) -> Option<Self> {
-        self.pairs().find(|(name, _)| name.raw_text() == key).map(|(_, value)| value)
+        let Form::Map { next, .. } = self.entry().form else { return None };
+        // Readers ask for many keys that are not there, so this is a plain loop.
+        let (document, mut index) = (self.document, self.index + 1);
+        while index < next {
+            let value = document.after(index);
+            if document.node(index).has_text(key) {
+                return Some(document.node(value));
+            }
+            index = document.after(value);
+        }
+        None
+    }
+
+    fn has_text(self, text: &str) -> bool {
+        match self.entry().form {
+            Form::Scalar { start, end, .. } if (end - start) as usize != text.len() => false,
+            _ => self.raw_text() == text,
+        }
     }
 
     /// The value under a key, unless it is null.

@@ -278,6 +278,9 @@ pub fn read_entities<'d>(node: Node<'d>, schema: Option<&Schema>) -> Result<List
 
 /// `User::"alice"` as a string, Verified Permissions' object or Cedar's.
 fn uid(node: Node<'_>, key: &str, problems: &mut Problems) -> Option<EntityUID> {
+    if let Some(uid) = node.text().and_then(|text| EntityUID::from_normalized_str(text).ok()) {
+        return Some(uid);
+    }
     let what = format!("`{key}`");
     if verified_permissions::is_uid(node) {
         return verified_permissions::uid(node, &what, problems);
@@ -287,11 +290,9 @@ fn uid(node: Node<'_>, key: &str, problems: &mut Problems) -> Option<EntityUID> 
         let uid = reader.new_uid(node, &what);
         return problems.keep(reader.problems.finish(uid));
     }
-    let parsed = EntityUID::from_normalized_str(problems.text(node, &what)?);
-    parsed.ok().or_else(|| {
-        let message = format!("{what} must be an entity, such as `User::\"alice\"`");
-        problems.fail(node, Code::UidInvalid, message)
-    })
+    problems.text(node, &what)?;
+    let message = format!("{what} must be an entity, such as `User::\"alice\"`");
+    problems.fail(node, Code::UidInvalid, message)
 }
 
 /// A word, or a response that may hold one under `decision`. The outer `None` is an error.
