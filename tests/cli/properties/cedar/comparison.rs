@@ -123,9 +123,9 @@ impl Comparison {
     fn check_change(&self, change: &Json, tests: &[Situation]) -> TestCaseResult {
         let situation = self.described(change, tests);
         let oracles = [&self.old, &self.new];
-        // Production may not load an edited entity file. Only what `assume` fixes is then as listed.
+        // Production may not load an edited entity file. Only what both versions fix is then as listed.
         let mut assumed = self.fixed.clone();
-        assumed.retain(|uid| oracles.iter().any(|it| it.version.assume.fixes(uid)));
+        assumed.retain(|uid| oracles.iter().all(|it| it.version.assume.fixes(uid)));
         let shows_change = |fixed: &&BTreeSet<String>| {
             let [before, after] = oracles.map(|oracle| {
                 let seen = seen_by(oracle, &situation, fixed);
